@@ -1,0 +1,92 @@
+// An offset field: one measurement for each window of a regular grid.
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "subpix/geometry.h"
+
+namespace subpix {
+
+/// Why a window has no measurement. Files store these numbers, so they never change.
+enum class Status : std::uint8_t {
+  measured = 0,
+  masked = 1,      ///< The mask is zero at the window's centre.
+  outside = 2,     ///< The window or its match leaves an image.
+  no_data = 3,     ///< The window or its match touches missing or filled pixels.
+  no_texture = 4,  ///< The window or its search area is flat.
+  no_peak = 5,     ///< The best match is no better than chance.
+  edge = 6,        ///< The best match lies at or beyond the limit of the search.
+  ambiguous = 7,   ///< Another offset fits about as well.
+  weak = 8,        ///< The peak or the SNR is below the caller's threshold.
+  uncertain = 9,   ///< The standard error is above the threshold.
+  outlier = 10,    ///< The offset disagrees with its neighbours.
+};
+inline constexpr int kStatusCount = 11;
+
+/// The enumerator's name, such as "no_data".
+[[nodiscard]] std::string_view to_string(Status status);
+
+/// What one window gave. Whatever could not be computed is NaN.
+struct Match {
+  static constexpr float kNone = std::numeric_limits<float>::quiet_NaN();
+
+  float down = kNone;  ///< Pixels, any prior included. NaN unless measured or filled.
+  float across = kNone;
+  float peak = kNone;      ///< Normalised correlation at the sub-pixel peak, at most 1.
+  float snr = kNone;       ///< Ampcor's: the squared whole-pixel peak over the mean square around it.
+  float var_down = kNone;  ///< Square pixels. NaN unless measured.
+  float var_across = kNone;
+  float covariance = kNone;
+  Status status = Status::measured;
+  bool filled = false;  ///< The offset comes from the neighbours; `status` still says why.
+};
+
+/// Where the windows lie in the reference.
+struct Grid {
+  Size count;
+  Pixel start;  ///< The top-left pixel of the first window.
+  Size step;
+  Size window;
+
+  [[nodiscard]] constexpr Pixel corner(Index i, Index j) const {
+    return {start.row + i * step.rows, start.col + j * step.cols};
+  }
+  [[nodiscard]] constexpr Point centre(Index i, Index j) const {
+    return {static_cast<double>(corner(i, j).row) + static_cast<double>(window.rows - 1) / 2,
+            static_cast<double>(corner(i, j).col) + static_cast<double>(window.cols - 1) / 2};
+  }
+  friend constexpr bool operator==(const Grid&, const Grid&) = default;
+};
+
+struct Field {
+  Grid grid;
+  std::vector<Match> matches;  ///< Row by row.
+
+  [[nodiscard]] const Match& at(Index i, Index j) const {
+    return matches[static_cast<std::size_t>(i * grid.count.cols + j)];
+  }
+};
+
+/// Receives a field as it is measured.
+class FieldSink {
+ public:
+  virtual ~FieldSink() = default;
+
+  /// Takes whole rows of the grid. Each row comes once, from the top down, and calls never overlap.
+  virtual void write(Index first_row, std::span<const Match> rows) = 0;
+};
+
+/// An offset for every position in the reference, such as an earlier result or a flow model.
+class OffsetSource {
+ public:
+  virtual ~OffsetSource() = default;
+
+  /// The offsets at `first` and at every `spacing` columns after it. NaN means unknown. Calls never overlap.
+  virtual void sample(Point first, double spacing, std::span<Offset> out) const = 0;
+};
+
+}  // namespace subpix

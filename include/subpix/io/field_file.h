@@ -1,0 +1,51 @@
+// Offset fields as GeoTIFF files. Link subpix::io.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "subpix/field.h"
+#include "subpix/io/raster.h"
+
+namespace subpix::io {
+
+/// What a field file records besides the measurements.
+struct FieldHeader {
+  Grid grid;
+  Size reference_size;
+  Georeference georeference;  ///< The reference's; the file gets that of the window centres.
+  Offset origin_shift;        ///< See OffsetsOptions::origin_shift.
+  bool filled_band = false;
+  /// The inputs and options used, as names and values.
+  std::vector<std::pair<std::string, std::string>> settings;
+};
+
+/// Writes to a temporary name beside `path`, which the file takes only in commit(). Without that call,
+/// nothing is left behind and an earlier file is untouched.
+class FieldWriter final : public FieldSink {
+ public:
+  /// Throws InputError if `path` cannot be created, or exists and `overwrite` is false.
+  FieldWriter(const std::string& path, const FieldHeader& header, bool overwrite);
+  ~FieldWriter() override;
+
+  void write(Index first_row, std::span<const Match> rows) override;
+  void commit();
+
+ private:
+  class Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+struct FieldFile {
+  FieldHeader header;
+  Field field;
+};
+
+[[nodiscard]] FieldFile read_field(const std::string& path);
+
+/// Opens a field file, or a raster of size `reference` whose two bands are down and across.
+[[nodiscard]] std::unique_ptr<OffsetSource> open_offsets(const std::string& name, Size reference);
+
+}  // namespace subpix::io

@@ -1,0 +1,59 @@
+// Raster files as image sources. Link subpix::io.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "subpix/image.h"
+
+namespace subpix::io {
+
+/// Where an image lies on the map.
+struct Georeference {
+  /// GDAL's geotransform, which counts from the outer corner of the first pixel.
+  std::optional<std::array<double, 6>> transform;
+  /// Control points, for images such as Sentinel-1's that have no transform.
+  struct ControlPoint {
+    double pixel, line, x, y, z;
+  };
+  std::vector<ControlPoint> control_points;
+  std::string projection;  ///< WKT; empty if unknown.
+};
+
+enum class ByteOrder : std::uint8_t { little, big };
+
+/// The layout of a file that has no header: one band, row by row.
+struct RawLayout {
+  Size shape;
+  std::string dtype;  ///< One of raw_dtypes().
+  ByteOrder byte_order = ByteOrder::little;
+};
+
+[[nodiscard]] std::vector<std::string> raw_dtypes();
+
+struct OpenOptions {
+  /// From 1. With 0, colour and palette images become grey, and others give their first band.
+  int band = 0;
+  std::optional<RawLayout> raw;
+  std::optional<double> no_data;  ///< Replaces the value that the file declares.
+};
+
+class Raster : public ImageSource {
+ public:
+  [[nodiscard]] virtual const std::string& name() const = 0;
+  [[nodiscard]] virtual const Georeference& georeference() const = 0;
+};
+
+/// Opens a path or any other name that GDAL takes, such as an HDF5 subdataset's. Throws InputError if the
+/// file is missing, unreadable or truncated; damage that only shows later makes read() throw it.
+[[nodiscard]] std::unique_ptr<Raster> open_raster(const std::string& name, const OpenOptions& options = {});
+
+/// Where the reference's first pixel lies in the secondary, from their map origins; zero unless both have
+/// a transform. Throws InputError if their projections or pixel sizes differ.
+[[nodiscard]] Offset origin_shift(const Raster& reference, const Raster& secondary);
+
+}  // namespace subpix::io

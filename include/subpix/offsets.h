@@ -1,0 +1,122 @@
+// Dense offsets by zero-mean normalised cross-correlation. See docs/offsets.md.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "subpix/execution.h"
+#include "subpix/field.h"
+#include "subpix/geometry.h"
+#include "subpix/image.h"
+
+namespace subpix {
+
+/// How the whole-pixel search is computed. The results agree to rounding; only the speed differs.
+enum class Correlator : std::uint8_t { automatic, direct, fft };
+
+/// "auto", "direct" or "fft".
+[[nodiscard]] std::string_view to_string(Correlator correlator);
+
+/// What a match must meet to count as measured. Zero turns a test off.
+struct Thresholds {
+  /// How far the peak must stand above chance, in standard deviations. Else: no_peak.
+  double min_significance = 6;
+  /// How far it must stand above the next best peak, likewise. Else: ambiguous.
+  double min_margin = 1.5;
+  double min_peak = 0;  ///< Else: weak.
+  double min_snr = 0;   ///< Else: weak.
+  /// The largest standard error on either axis, in pixels. Else: uncertain.
+  double max_sigma = 1;
+};
+
+struct OffsetsOptions {
+  /// From 8 to 1024. Larger windows match weaker signal and blur the motion more.
+  Size window{64, 64};
+  /// The reach to either side of the prior, in pixels.
+  Size search{20, 20};
+  Size step{32, 32};
+  /// The top-left pixel of the first window; by default the reach.
+  std::optional<Pixel> start;
+
+  /// The expected offset, on which the search is centred. Results include it.
+  Offset prior;
+  /// Where the reference's first pixel lies in the secondary when nothing has moved. It centres the search
+  /// too, but results leave it out.
+  Offset origin_shift;
+
+  Correlator correlator = Correlator::automatic;
+  Thresholds thresholds;
+
+  /// This many equal samples in a row or a column are fill, not data; 0 turns the test off. A quarter as
+  /// many suffice where they cannot repeat by chance: complex samples, and zeros wider than 8 bits.
+  Index constant_run = 32;
+
+  /// Rejects offsets that lie further from their neighbours' median than this many times the neighbours'
+  /// own scatter; 3 is usual, and 0 turns the filter off.
+  double outlier_threshold = 0;
+  /// Gives failed windows the median of their neighbours, where enough of those were measured.
+  bool fill = false;
+};
+
+/// Each option's name, spelt as its flag, and its value as the flag takes it.
+[[nodiscard]] std::vector<std::pair<std::string, std::string>> settings(const OffsetsOptions& options);
+
+/// What a run may take besides the two images.
+struct OffsetsExtras {
+  /// On the reference's grid. A window is measured if the mask is non-zero at its centre.
+  const ImageSource* mask = nullptr;
+  /// A prior for each window, sampled at its centre. Where it is unknown, OffsetsOptions::prior serves.
+  const OffsetSource* prior = nullptr;
+  Progress progress;
+};
+
+struct OffsetsSummary {
+  std::array<Index, kStatusCount> windows{};  ///< How many have each status.
+  Index filled = 0;
+  Offset median;  ///< Of the measured windows, to 0.001 px; NaN if there are none.
+  Device device;  ///< Never automatic.
+  int threads = 0;
+  Correlator correlator = Correlator::direct;  ///< Never automatic.
+  double seconds = 0;                          ///< The whole run, start-up included.
+  double start_up_seconds = 0;                 ///< Starting the GPU, which a process pays once.
+
+  [[nodiscard]] Index count(Status status) const { return windows.at(static_cast<std::size_t>(status)); }
+};
+
+struct OffsetsResult {
+  Field field;
+  OffsetsSummary summary;
+};
+
+/// Measures any number of pairs whose reference has one size. Buffers are allocated by the first run and
+/// kept. A plan runs one pair at a time; separate plans may run at once.
+class OffsetsPlan {
+ public:
+  /// Throws OptionError if an option is out of range, no window fits, or the device does not exist.
+  OffsetsPlan(Size reference, const OffsetsOptions& options, const Execution& execution = {});
+  ~OffsetsPlan();
+  OffsetsPlan(OffsetsPlan&&) noexcept;
+  OffsetsPlan& operator=(OffsetsPlan&&) noexcept;
+
+  [[nodiscard]] const Grid& grid() const;
+
+  /// Streams the field to `sink`, so memory does not grow with the scene.
+  OffsetsSummary run(const ImageSource& reference, const ImageSource& secondary, FieldSink& sink,
+                     const OffsetsExtras& extras = {});
+
+  /// Returns the whole field.
+  [[nodiscard]] OffsetsResult run(const ImageSource& reference, const ImageSource& secondary,
+                                  const OffsetsExtras& extras = {});
+
+ private:
+  class Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace subpix

@@ -1,0 +1,33 @@
+#include "core/gpu.h"
+#include "subpix/error.h"
+
+namespace subpix {
+namespace {
+constexpr const char* kReason = "this subpix was built without CUDA";
+}
+
+Gpus list_gpus() {
+  return {{}, kReason};
+}
+
+namespace gpu {
+
+void start(int /*index*/) {
+  throw OptionError("device", std::string("no GPU can be used: ") + kReason);
+}
+
+bool started() {
+  return false;
+}
+
+int owner(const void* /*pointer*/) {
+  throw InputError(std::string("an image is in device memory, but ") + kReason);
+}
+
+void download(void* /*out*/, Index /*out_row_bytes*/, const void* in, Index /*in_row_bytes*/, Index /*rows*/,
+              Index /*bytes*/) {
+  static_cast<void>(owner(in));
+}
+
+}  // namespace gpu
+}  // namespace subpix

@@ -1,0 +1,37 @@
+#include "core/simd.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "core/simd.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace subpix::HWY_NAMESPACE {
+
+const char* target() {
+  return hwy::TargetName(HWY_TARGET);
+}
+
+int lanes() {
+  return static_cast<int>(Lanes(hwy::HWY_NAMESPACE::CappedTag<float, 16>()));
+}
+
+}  // namespace subpix::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace subpix {
+
+HWY_EXPORT(target);
+HWY_EXPORT(lanes);
+
+const char* simd_target() {
+  return HWY_DYNAMIC_DISPATCH(target)();
+}
+
+int simd_lanes() {
+  return HWY_DYNAMIC_DISPATCH(lanes)();
+}
+
+}  // namespace subpix
+#endif
