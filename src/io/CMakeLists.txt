@@ -1,0 +1,24 @@
+# Files: rasters in, fields out. GDAL stays out of the public headers.
+find_package(GDAL 3.6 CONFIG REQUIRED)
+
+add_library(subpix_io SHARED
+  band_decoder.cpp
+  chunk_cache.cpp
+  decoded_source.cpp
+  direct_source.cpp
+  field_format.cpp
+  field_reader.cpp
+  field_writer.cpp
+  file_layout.cpp
+  gdal_support.cpp
+  georeference.cpp
+  nearest_fill.cpp
+  offset_sources.cpp
+  raster.cpp
+  staged_file.cpp
+)
+add_library(subpix::io ALIAS subpix_io)
+target_include_directories(subpix_io PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(subpix_io PUBLIC subpix::subpix PRIVATE GDAL::GDAL fmt::fmt TBB::tbb ${CMAKE_DL_LIBS})
+set_target_properties(subpix_io PROPERTIES
+  EXPORT_NAME io VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})

@@ -1,0 +1,48 @@
+// From a dataset's bands to the one band that jobs see: colour becomes grey, and masked pixels become NaN.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "io/gdal_support.h"
+#include "subpix/io/raster.h"
+
+namespace subpix::io {
+
+class BandDecoder {
+ public:
+  /// Throws InputError if there is no such band, or its sample type is unknown.
+  BandDecoder(std::string name, GDALDataset& dataset, const OpenOptions& options);
+
+  [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] const ImageInfo& info() const { return info_; }
+
+  /// The band that is read; for colour, the red one.
+  [[nodiscard]] int band() const { return bands_.front(); }
+
+  /// Whether the result is that band's samples, changed in nothing but their width.
+  [[nodiscard]] bool is_verbatim() const;
+
+  /// Fills `out` with `area`, its rows packed, and leaves nothing in GDAL's block cache. Throws InputError.
+  void decode(GDALDataset& dataset, const Rect& area, std::byte* out) const;
+
+ private:
+  void choose_bands(GDALDataset& dataset, const OpenOptions& options);
+  void read_palette(const GDALColorTable& table, std::optional<double> no_data);
+  [[nodiscard]] CPLErr read_combined(GDALDataset& dataset, const Rect& area, std::byte* out) const;
+  [[nodiscard]] double grey(const double* samples) const;
+
+  std::string name_;
+  ImageInfo info_;
+  std::vector<int> bands_;  ///< One, or red, green and blue; then the alpha band, if any.
+  bool colour_ = false;
+  bool alpha_ = false;
+  bool mask_ = false;                   ///< GDAL holds a mask that is neither alpha nor a no-data value.
+  bool signed_bytes_ = false;           ///< Before 3.7, GDAL delivers them as unsigned.
+  std::vector<double> palette_;         ///< The grey of each index; NaN for missing.
+  std::vector<double> missing_colour_;  ///< Empty, or the red, green and blue that together mean missing.
+};
+
+}  // namespace subpix::io

@@ -1,0 +1,95 @@
+#include "io/chunk_cache.h"
+
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+namespace subpix::io {
+namespace {
+
+/// The strip being read, the one before, which it overlaps, and the one that the fastest threads have begun.
+constexpr Index kStripsKept = 3;
+
+Rect intersection(const Rect& a, const Rect& b) {
+  const Index row = std::max(a.row, b.row);
+  const Index col = std::max(a.col, b.col);
+  return {row, col, std::min(a.end_row(), b.end_row()) - row, std::min(a.end_col(), b.end_col()) - col};
+}
+
+}  // namespace
+
+ChunkCache::ChunkCache(const ImageInfo& info, Size chunk, Index min_bytes, Decode decode)
+    : size_(info.size),
+      chunk_(chunk),
+      sample_bytes_(sample_bytes(info.type)),
+      decode_(std::move(decode)),
+      capacity_(min_bytes / sample_bytes_) {}
+
+void ChunkCache::read(const Rect& area, void* out, Index row_bytes) {
+  for (const auto& chunk : fetch(area)) {
+    const Rect& held = chunk->area;
+    const Rect part = intersection(held, area);
+    for (Index row = part.row; row < part.end_row(); ++row) {
+      std::memcpy(
+          static_cast<std::byte*>(out) + (row - area.row) * row_bytes + (part.col - area.col) * sample_bytes_,
+          &chunk->pixels[((row - held.row) * held.cols + part.col - held.col) * sample_bytes_],
+          part.cols * sample_bytes_);
+    }
+  }
+}
+
+void ChunkCache::load(const Rect& area) {
+  fetch(area);
+}
+
+ChunkCache::Chunks ChunkCache::fetch(const Rect& area) {
+  Chunks chunks = find_or_add(area);
+  // Threads that want the same chunks share the work: each first takes those that no other has begun.
+  for (const auto& chunk : chunks) {
+    if (const std::unique_lock lock(chunk->mutex, std::try_to_lock); lock) decode(*chunk);
+  }
+  for (const auto& chunk : chunks) {
+    const std::scoped_lock lock(chunk->mutex);
+    decode(*chunk);
+  }
+  return chunks;
+}
+
+ChunkCache::Chunks ChunkCache::find_or_add(const Rect& area) {
+  const std::scoped_lock lock(mutex_);
+  Chunks chunks;
+  for (Index row = area.row - area.row % chunk_.rows; row < area.end_row(); row += chunk_.rows) {
+    for (Index col = area.col - area.col % chunk_.cols; col < area.end_col(); col += chunk_.cols) {
+      const Index key = row * size_.cols + col;
+      if (const auto place = places_.find(key); place != places_.end()) {
+        recent_.splice(recent_.begin(), recent_, place->second);
+      } else {
+        Chunk& added = *recent_.emplace_front(std::make_shared<Chunk>());
+        added.key = key;
+        added.area = intersection({row, col, chunk_.rows, chunk_.cols}, {0, 0, size_.rows, size_.cols});
+        places_.emplace(key, recent_.begin());
+        pixels_ += added.area.area();
+      }
+      chunks.push_back(recent_.front());
+    }
+  }
+
+  capacity_ = std::max(capacity_, kStripsKept * (area.rows + chunk_.rows) * size_.cols);
+  // Chunks that a reader still holds stay, since dropping them would free nothing.
+  for (auto oldest = recent_.end(); pixels_ > capacity_ && oldest != recent_.begin();) {
+    if ((--oldest)->use_count() > 1) continue;
+    pixels_ -= (*oldest)->area.area();
+    places_.erase((*oldest)->key);
+    oldest = recent_.erase(oldest);
+  }
+  return chunks;
+}
+
+void ChunkCache::decode(Chunk& chunk) const {
+  if (chunk.pixels) return;
+  auto pixels = std::make_unique_for_overwrite<std::byte[]>(chunk.area.area() * sample_bytes_);
+  decode_(chunk.area, pixels.get());
+  chunk.pixels = std::move(pixels);
+}
+
+}  // namespace subpix::io

@@ -1,0 +1,57 @@
+// Decoded pixels shared between threads, so that neighbouring reads decode what they have in common once.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <list>
+#include <memory>
+#include <mutex>
+#include <unordered_map>
+#include <vector>
+
+#include "subpix/image.h"
+
+namespace subpix::io {
+
+/// Keeps the most recently used chunks of an image. It sizes itself to the strip that its readers are
+/// working across, whatever the height of the scene.
+class ChunkCache {
+ public:
+  /// Fills a buffer with an area, its rows packed. Called from several threads at once, for different chunks.
+  using Decode = std::function<void(const Rect& area, std::byte* out)>;
+
+  /// `min_bytes` may be kept however small the reads are.
+  ChunkCache(const ImageInfo& info, Size chunk, Index min_bytes, Decode decode);
+
+  void read(const Rect& area, void* out, Index row_bytes);
+
+  /// Decodes `area` and keeps it as if it had been read.
+  void load(const Rect& area);
+
+ private:
+  struct Chunk {
+    Index key = 0;
+    Rect area;
+    std::mutex mutex;                     ///< Held while decoding.
+    std::unique_ptr<std::byte[]> pixels;  ///< Null until decoded, and constant from then on.
+  };
+  using Chunks = std::vector<std::shared_ptr<Chunk>>;
+
+  /// The chunks under `area`, decoded. They outlive eviction for as long as the caller holds them.
+  Chunks fetch(const Rect& area);
+  Chunks find_or_add(const Rect& area);
+  void decode(Chunk& chunk) const;
+
+  const Size size_;
+  const Size chunk_;
+  const Index sample_bytes_;
+  const Decode decode_;
+
+  std::mutex mutex_;                          ///< Guards what follows.
+  std::list<std::shared_ptr<Chunk>> recent_;  ///< Most recently used first.
+  std::unordered_map<Index, decltype(recent_)::iterator> places_;
+  Index pixels_ = 0;
+  Index capacity_;  ///< Pixels.
+};
+
+}  // namespace subpix::io

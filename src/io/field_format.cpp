@@ -1,0 +1,191 @@
+#include "io/field_format.h"
+
+#include <fmt/core.h>
+
+#include <charconv>
+#include <cmath>
+
+#include "io/georeference.h"
+#include "subpix/execution.h"
+
+namespace subpix::io {
+namespace {
+
+constexpr int kFormatVersion = 1;
+constexpr std::string_view kSettingPrefix = "SETTING_";
+
+/// Where QGIS puts an image that has no georeferencing: x is the column and y is minus the row.
+constexpr std::array<double, 6> kPixelTransform = {0, 1, 0, 0, 0, -1};
+
+/// The outer corner of the first cell, in reference pixels from the reference's outer corner.
+Point first_corner(const Grid& grid) {
+  const Point centre = grid.centre(0, 0);
+  return {centre.row + 0.5 - grid.step.rows / 2.0, centre.col + 0.5 - grid.step.cols / 2.0};
+}
+
+Georeference cell_georeference(Georeference reference, const Grid& grid) {
+  if (!reference.transform && reference.control_points.empty()) reference = {kPixelTransform, {}, {}};
+  return regrid(reference, first_corner(grid),
+                {static_cast<double>(grid.step.rows), static_cast<double>(grid.step.cols)});
+}
+
+Georeference reference_georeference(const Georeference& cells, const Grid& grid) {
+  if (cells.projection.empty() && cells.transform == cell_georeference({}, grid).transform) return {};
+  const Point corner = first_corner(grid);
+  return regrid(cells, {-corner.row / grid.step.rows, -corner.col / grid.step.cols},
+                {1.0 / grid.step.rows, 1.0 / grid.step.cols});
+}
+
+/// The metadata is XML, which one byte that is not UTF-8 would spoil for strict readers.
+std::string as_utf8(const std::string& text) {
+  if (CPLIsUTF8(text.c_str(), -1) != 0) return text;
+  return GdalText(CPLRecode(text.c_str(), CPL_ENC_ISO8859_1, CPL_ENC_UTF8)).get();
+}
+
+std::string status_legend() {
+  std::string legend;
+  for (int code = 0; code < kStatusCount; ++code) {
+    legend += fmt::format("{}{} {}", code == 0 ? "" : ", ", code, to_string(static_cast<Status>(code)));
+  }
+  return legend;
+}
+
+void describe_band(GDALRasterBand& band, const char* name, const char* unit, const char* meaning) {
+  band.SetDescription(name);
+  band.SetUnitType(unit);
+  band.SetMetadataItem("MEANING", meaning);
+  band.SetNoDataValue(Match::kNone);
+}
+
+GDALRasterBand* find_band(GDALDataset& dataset, std::string_view name) {
+  for (GDALRasterBand* band : dataset.GetBands()) {
+    if (band->GetDescription() == name) return band;
+  }
+  return nullptr;
+}
+
+/// Reads the numbers in a field's metadata, whatever the locale.
+class HeaderItems {
+ public:
+  HeaderItems(const std::string& path, GDALDataset& dataset) : path_(path), dataset_(dataset) {}
+
+  [[nodiscard]] int integer(const char* key) const { return number<int>(key, metadata(dataset_, key)); }
+
+  template <class Pair, class Number>
+  [[nodiscard]] Pair pair(const char* key) const {
+    const std::string_view text = metadata(dataset_, key);
+    const std::size_t comma = text.find(',');
+    if (comma == std::string_view::npos) refuse(key);
+    return {number<Number>(key, text.substr(0, comma)), number<Number>(key, text.substr(comma + 1))};
+  }
+
+  [[nodiscard]] Size size(const char* key) const {
+    const auto size = pair<Size, Index>(key);
+    if (size.rows <= 0 || size.cols <= 0) refuse(key);
+    return size;
+  }
+
+ private:
+  template <class Number>
+  [[nodiscard]] Number number(const char* key, std::string_view text) const {
+    Number value{};
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+    if (error != std::errc() || end != text.data() + text.size() || !std::isfinite(value)) refuse(key);
+    return value;
+  }
+
+  [[noreturn]] void refuse(const char* key) const {
+    throw InputError(
+        fmt::format("{}: not a valid offset field: {} is '{}'", path_, key, metadata(dataset_, key)));
+  }
+
+  const std::string& path_;
+  GDALDataset& dataset_;
+};
+
+}  // namespace
+
+void write_header(GDALDataset& dataset, const FieldHeader& header) {
+  const Grid& grid = header.grid;
+  const auto set = [&](const std::string& key, const std::string& value) {
+    dataset.SetMetadataItem(key.c_str(), value.c_str());
+  };
+  const auto set_pair = [&](const char* key, auto pair) {
+    const auto [first, second] = pair;
+    set(key, fmt::format("{},{}", first, second));
+  };
+  set("FORMAT_VERSION", std::to_string(kFormatVersion));
+  set("TIFFTAG_SOFTWARE", fmt::format("subpix {}", version()));
+  set("SIGN",
+      "reference pixel (row, col) lies at (row + down, col + across) + ORIGIN_SHIFT in the secondary");
+  set_pair("FIRST_CENTRE", grid.centre(0, 0));
+  set_pair("STEP", grid.step);
+  set_pair("WINDOW", grid.window);
+  set_pair("COUNT", grid.count);
+  set_pair("REFERENCE_SIZE", header.reference_size);
+  set_pair("ORIGIN_SHIFT", header.origin_shift);
+  for (const auto& [name, value] : header.settings) set(std::string(kSettingPrefix) + name, as_utf8(value));
+
+  int number = 0;
+  for (const MeasurementBand& band : kMeasurementBands) {
+    describe_band(*dataset.GetRasterBand(++number), band.name, band.unit, band.meaning);
+  }
+  describe_band(*dataset.GetRasterBand(++number), kStatusBand, "", status_legend().c_str());
+  if (header.filled_band) {
+    describe_band(*dataset.GetRasterBand(++number), kFilledBand, "",
+                  "1 where the offset comes from the neighbours, else 0");
+  }
+  write_georeference(dataset, cell_georeference(header.georeference, grid));
+}
+
+bool is_field(GDALDataset& dataset) {
+  return !metadata(dataset, "FIRST_CENTRE").empty();
+}
+
+FieldHeader read_header(const std::string& path, GDALDataset& dataset) {
+  if (!is_field(dataset)) throw InputError(path + ": not an offset field: it has no FIRST_CENTRE");
+  const HeaderItems items(path, dataset);
+  if (const int found = items.integer("FORMAT_VERSION"); found > kFormatVersion) {
+    throw InputError(fmt::format("{}: is in version {} of the field format, and subpix {} reads up to {}",
+                                 path, found, version(), kFormatVersion));
+  }
+
+  FieldHeader header;
+  Grid& grid = header.grid;
+  grid.count = items.size("COUNT");
+  // GIS tools copy the metadata unchanged, so the centres would be silently wrong.
+  if (grid.count != size_of(dataset)) {
+    throw InputError(path + ": was cropped or resampled, so its window centres are no longer known");
+  }
+  grid.step = items.size("STEP");
+  grid.window = items.size("WINDOW");
+  const auto centre = items.pair<Point, double>("FIRST_CENTRE");
+  grid.start = {std::llround(centre.row - (grid.window.rows - 1) / 2.0),
+                std::llround(centre.col - (grid.window.cols - 1) / 2.0)};
+  header.reference_size = items.size("REFERENCE_SIZE");
+  header.origin_shift = items.pair<Offset, double>("ORIGIN_SHIFT");
+  header.georeference = reference_georeference(read_georeference(dataset), grid);
+  header.filled_band = find_band(dataset, kFilledBand) != nullptr;
+  for (CSLConstList item = dataset.GetMetadata(); item != nullptr && *item != nullptr; ++item) {
+    std::string_view text = *item;
+    if (!text.starts_with(kSettingPrefix)) continue;
+    text.remove_prefix(kSettingPrefix.size());
+    header.settings.emplace_back(text.substr(0, text.find('=')), text.substr(text.find('=') + 1));
+  }
+  return header;
+}
+
+std::vector<float> read_band(const std::string& path, GDALDataset& dataset, const char* name) {
+  const GdalErrors errors;
+  GDALRasterBand* band = find_band(dataset, name);
+  if (band == nullptr) throw InputError(fmt::format("{}: has no band named '{}'", path, name));
+  const Size size = size_of(dataset);
+  std::vector<float> values(size.area());
+  const CPLErr result = band->RasterIO(GF_Read, 0, 0, size.cols, size.rows, values.data(), size.cols,
+                                       size.rows, GDT_Float32, 0, 0, nullptr);
+  band->FlushCache();
+  errors.check(path, "truncated or damaged", result);
+  return values;
+}
+
+}  // namespace subpix::io

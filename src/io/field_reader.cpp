@@ -1,0 +1,38 @@
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "io/field_format.h"
+#include "io/file_layout.h"
+#include "subpix/io/field_file.h"
+
+namespace subpix::io {
+
+FieldFile read_field(const std::string& path) {
+  const GdalErrors ignored;
+  const Dataset dataset = open_complete(path);
+  FieldFile file;
+  file.header = read_header(path, *dataset);
+  file.field.grid = file.header.grid;
+  std::vector<Match>& matches = file.field.matches;
+  matches.resize(file.field.grid.count.area());
+
+  const auto take = [&](const char* band, auto store) {
+    const std::vector<float> values = read_band(path, *dataset, band);
+    for (std::size_t k = 0; k < values.size(); ++k) store(matches[k], values[k]);
+  };
+  for (const MeasurementBand& band : kMeasurementBands) {
+    take(band.name, [&band](Match& match, float value) { match.*band.value = value; });
+  }
+  take(kStatusBand, [&path](Match& match, float code) {
+    if (code < 0 || code >= kStatusCount || code != std::floor(code)) {
+      throw InputError(fmt::format("{}: has the unknown status {}", path, code));
+    }
+    match.status = static_cast<Status>(static_cast<int>(code));
+  });
+  if (file.header.filled_band)
+    take(kFilledBand, [](Match& match, float value) { match.filled = value != 0; });
+  return file;
+}
+
+}  // namespace subpix::io

@@ -1,0 +1,138 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <limits>
+#include <vector>
+
+#include "io/field_format.h"
+#include "io/gdal_support.h"
+#include "io/staged_file.h"
+#include "subpix/io/field_file.h"
+
+namespace subpix::io {
+namespace {
+
+constexpr Index kStripCells = 16384;  // 64 KiB of each band.
+
+/// While it lives, GDAL on this thread is silent and puts nothing in an .aux.xml file.
+struct Writing {
+  GdalErrors errors;
+  CPLConfigOptionSetter no_sidecar{"GDAL_PAM_ENABLED", "NO", /*bSetOnlyIfUndefined=*/false};
+};
+
+const Grid& checked(const std::string& path, const Grid& grid) {
+  const auto [smallest, largest] = std::minmax(
+      {grid.count.rows, grid.count.cols, grid.step.rows, grid.step.cols, grid.window.rows, grid.window.cols});
+  if (smallest <= 0 || largest > std::numeric_limits<int>::max()) {
+    throw InputError(path + ": the grid's count, step and window must be from 1 to 2^31 - 1");
+  }
+  return grid;
+}
+
+}  // namespace
+
+/// Collects one strip of each band and hands it to the driver whole. That bypasses GDAL's block cache,
+/// which would hold the field in memory.
+class FieldWriter::Impl {
+ public:
+  Impl(const std::string& path, const FieldHeader& header, bool overwrite)
+      : count_(checked(path, header.grid).count),
+        strip_rows_(std::clamp<Index>(kStripCells / count_.cols, 1, count_.rows)),
+        strips_(band_count(header), std::vector<float>(strip_rows_ * count_.cols)),
+        file_(path, overwrite) {
+    register_drivers();
+    const Writing writing;
+    CPLStringList options;
+    options.SetNameValue("INTERLEAVE", "BAND");
+    options.SetNameValue("BLOCKYSIZE", std::to_string(strip_rows_).c_str());
+    options.SetNameValue("BIGTIFF", "IF_SAFER");
+    dataset_.reset(GetGDALDriverManager()->GetDriverByName("GTiff")->Create(
+        std::filesystem::absolute(file_.temporary_path()).c_str(), count_.cols, count_.rows,
+        band_count(header), GDT_Float32, options.List()));
+    writing.errors.check<Error>(path, "cannot be written", dataset_ ? CE_None : CE_Failure);
+    write_header(*dataset_, header);
+    writing.errors.check<Error>(path, "cannot be written");
+  }
+
+  ~Impl() {
+    const Writing writing;
+    // Otherwise closing would first fill in every strip that was never written.
+    if (dataset_) dataset_->MarkSuppressOnClose();
+    dataset_.reset();
+  }
+
+  void write(Index first_row, std::span<const Match> rows) {
+    const Index row_count = std::ssize(rows) / count_.cols;
+    if (!dataset_ || first_row != next_row_ || std::ssize(rows) % count_.cols != 0 ||
+        row_count > count_.rows - next_row_) {
+      throw Error(
+          fmt::format("{}: got {} windows from row {}, but whole rows of {} from row {} of {} are due",
+                      file_.path(), rows.size(), first_row, count_.cols, next_row_, count_.rows));
+    }
+    for (Index i = 0; i < row_count; ++i) add_row(rows.subspan(i * count_.cols, count_.cols));
+  }
+
+  void commit() {
+    if (!dataset_ || next_row_ != count_.rows) {
+      throw Error(fmt::format("{}: cannot be committed twice, or with only {} rows of {}", file_.path(),
+                              next_row_, count_.rows));
+    }
+    const Writing writing;
+    GDALClose(dataset_.release());
+    writing.errors.check<Error>(file_.path(), "cannot be written");
+    file_.commit();
+    // A GIS would show the replaced file's statistics and overviews for this one.
+    for (const char* suffix : {".aux.xml", ".ovr"}) {
+      std::error_code ignored;
+      std::filesystem::remove(file_.path() + suffix, ignored);
+    }
+  }
+
+ private:
+  void add_row(std::span<const Match> row) {
+    auto strip = strips_.begin();
+    const auto add_band = [&](auto value) {
+      std::ranges::transform(row, (strip++)->begin() + next_row_ % strip_rows_ * count_.cols, value);
+    };
+    for (const MeasurementBand& band : kMeasurementBands) {
+      add_band([&band](const Match& match) { return match.*band.value; });
+    }
+    add_band([](const Match& match) { return static_cast<float>(match.status); });
+    if (strip != strips_.end()) add_band([](const Match& match) { return static_cast<float>(match.filled); });
+
+    if ((next_row_ + 1) % strip_rows_ == 0 || next_row_ + 1 == count_.rows) write_strips();
+    ++next_row_;
+  }
+
+  void write_strips() {
+    const Writing writing;
+    for (int k = 0; k < std::ssize(strips_); ++k) {
+      const CPLErr result =
+          dataset_->GetRasterBand(k + 1)->WriteBlock(0, next_row_ / strip_rows_, strips_[k].data());
+      writing.errors.check<Error>(file_.path(), "cannot be written", result);
+    }
+  }
+
+  Size count_;
+  Index strip_rows_;
+  std::vector<std::vector<float>> strips_;
+  StagedFile file_;
+  Dataset dataset_;
+  Index next_row_ = 0;
+};
+
+FieldWriter::FieldWriter(const std::string& path, const FieldHeader& header, bool overwrite)
+    : impl_(std::make_unique<Impl>(path, header, overwrite)) {}
+
+FieldWriter::~FieldWriter() = default;
+
+void FieldWriter::write(Index first_row, std::span<const Match> rows) {
+  impl_->write(first_row, rows);
+}
+
+void FieldWriter::commit() {
+  impl_->commit();
+}
+
+}  // namespace subpix::io

@@ -1,0 +1,277 @@
+// GDALDataset::GetRawBinaryLayout serves only for ENVI and ISCE. VRT lacks it, and for TIFF it refuses
+// complex samples and tiles while accepting half floats and strips that were never written.
+#include "io/file_layout.h"
+
+#include <cpl_minixml.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <filesystem>
+#include <fstream>
+#include <set>
+#include <utility>
+
+namespace subpix::io {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::array<std::pair<std::string_view, GDALDataType>, 10> kRawTypes = {{
+    {"uint8", GDT_Byte},
+    {"uint16", GDT_UInt16},
+    {"int16", GDT_Int16},
+    {"uint32", GDT_UInt32},
+    {"int32", GDT_Int32},
+    {"float32", GDT_Float32},
+    {"float64", GDT_Float64},
+    {"complex_int16", GDT_CInt16},
+    {"complex64", GDT_CFloat32},
+    {"complex128", GDT_CFloat64},
+}};
+
+bool is_local_file(const std::string& path) {
+  std::error_code ignored;
+  return fs::is_regular_file(path, ignored);
+}
+
+/// Works for GDAL's virtual paths too.
+std::optional<Index> file_bytes(const std::string& path) {
+  VSIStatBufL status;
+  if (VSIStatL(path.c_str(), &status) != 0) return std::nullopt;
+  return status.st_size;
+}
+
+/// Just past the last byte of a flat file's band.
+Index end_of(const FileLayout& flat) {
+  return flat.block_starts.front() + std::max<Index>(0, (flat.block.rows - 1) * flat.row_bytes) +
+         std::max<Index>(0, (flat.block.cols - 1) * flat.pixel_bytes) + GDALGetDataTypeSizeBytes(flat.type);
+}
+
+// ENVI and ISCE.
+
+constexpr std::array<const char*, 3> kFlatDrivers = {"ENVI", "ISCE", nullptr};
+
+std::optional<FileLayout> flat_layout(GDALDataset& dataset, int band) {
+  GDALDataset::RawBinaryLayout raw;
+  const std::string_view driver = driver_name(dataset);
+  if ((driver != "ENVI" && driver != "ISCE") || !dataset.GetRawBinaryLayout(raw)) return std::nullopt;
+  return FileLayout{.path = dataset.GetDescription(),
+                    .type = raw.eDataType,
+                    .byte_order = raw.bLittleEndianOrder ? ByteOrder::little : ByteOrder::big,
+                    .block = size_of(dataset),
+                    .block_starts = {static_cast<Index>(raw.nImageOffset) + (band - 1) * raw.nBandOffset},
+                    .pixel_bytes = raw.nPixelOffset,
+                    .row_bytes = raw.nLineOffset};
+}
+
+/// Samples can begin with another format's signature by chance. A header beside the file that accounts for
+/// its every byte outranks that.
+Dataset open_flat(const std::string& name) {
+  if (!is_local_file(name)) return nullptr;
+  Dataset dataset = try_open(name, kFlatDrivers.data());
+  if (!dataset) return nullptr;
+  const auto last = flat_layout(*dataset, dataset->GetRasterCount());
+  return last && end_of(*last) == file_bytes(name) ? std::move(dataset) : nullptr;
+}
+
+// VRT, from the XML that GDAL writes for it, in which every default is filled in.
+
+CPLXMLTreeCloser vrt_tree(GDALDataset& dataset) {
+  const CSLConstList xml = dataset.GetMetadata("xml:VRT");
+  return CPLXMLTreeCloser(xml != nullptr && xml[0] != nullptr ? CPLParseXMLString(xml[0]) : nullptr);
+}
+
+std::vector<const CPLXMLNode*> vrt_bands(const CPLXMLTreeCloser& tree) {
+  std::vector<const CPLXMLNode*> bands;
+  for (const CPLXMLNode* node = tree ? tree->psChild : nullptr; node != nullptr; node = node->psNext) {
+    if (node->eType == CXT_Element && EQUAL(node->pszValue, "VRTRasterBand")) bands.push_back(node);
+  }
+  return bands;
+}
+
+/// The file that a raw band or a source names; empty if `node` names none.
+std::string vrt_source(GDALDataset& dataset, const CPLXMLNode* node) {
+  std::string source = CPLGetXMLValue(node, "SourceFilename", "");
+  if (!CPLTestBool(CPLGetXMLValue(node, "SourceFilename.relativeToVRT", "0"))) return source;
+  // As in GDAL, a link to a VRT finds the sources beside its target.
+  const fs::path vrt = dataset.GetDescription();
+  return (is_local_file(vrt) ? fs::canonical(vrt) : vrt).parent_path() / source;
+}
+
+std::optional<FileLayout> vrt_layout(GDALDataset& dataset, const CPLXMLNode* band) {
+  const std::string_view order = CPLGetXMLValue(band, "ByteOrder", "");
+  if (!EQUAL(CPLGetXMLValue(band, "subClass", ""), "VRTRawRasterBand") ||
+      (order != "LSB" && order != "MSB")) {
+    return std::nullopt;
+  }
+  const auto number = [band](const char* key) { return CPLAtoGIntBig(CPLGetXMLValue(band, key, "0")); };
+  return FileLayout{.path = vrt_source(dataset, band),
+                    .type = GDALGetDataTypeByName(CPLGetXMLValue(band, "dataType", "Byte")),
+                    .byte_order = order == "LSB" ? ByteOrder::little : ByteOrder::big,
+                    .block = size_of(dataset),
+                    .block_starts = {number("ImageOffset")},
+                    .pixel_bytes = number("PixelOffset"),
+                    .row_bytes = number("LineOffset")};
+}
+
+// TIFF, from the block positions that GDAL gives as metadata.
+
+/// A block's "OFFSET" or "SIZE" in bytes; 0 if it was never written.
+Index tiff_block(GDALRasterBand& band, std::string_view what, Index i, Index j) {
+  const char* value = band.GetMetadataItem(fmt::format("BLOCK_{}_{}_{}", what, j, i).c_str(), "TIFF");
+  return value != nullptr ? CPLAtoGIntBig(value) : 0;
+}
+
+Size block_count(GDALRasterBand& band) {
+  const Size block = block_size(band);
+  return {(band.GetYSize() + block.rows - 1) / block.rows, (band.GetXSize() + block.cols - 1) / block.cols};
+}
+
+std::vector<Index> tiff_block_starts(GDALRasterBand& band) {
+  const Size count = block_count(band);
+  std::vector<Index> starts;
+  for (Index k = 0; k < count.area(); ++k) {
+    starts.push_back(tiff_block(band, "OFFSET", k / count.cols, k % count.cols));
+  }
+  return starts;
+}
+
+bool is_pixel_interleaved(GDALDataset& dataset) {
+  return metadata(dataset, "INTERLEAVE", "IMAGE_STRUCTURE") == "PIXEL";
+}
+
+/// Just past the last byte of any block.
+Index end_of_tiff(GDALDataset& dataset) {
+  Index end = 0;
+  for (int plane = 1; plane <= (is_pixel_interleaved(dataset) ? 1 : dataset.GetRasterCount()); ++plane) {
+    GDALRasterBand& band = *dataset.GetRasterBand(plane);
+    const std::vector<Index> starts = tiff_block_starts(band);
+    const Index last = std::ranges::max_element(starts) - starts.begin();
+    const Index across = block_count(band).cols;
+    end = std::max(end, starts[last] + tiff_block(band, "SIZE", last / across, last % across));
+  }
+  return end;
+}
+
+std::optional<FileLayout> tiff_layout(GDALDataset& dataset, int number) {
+  GDALRasterBand& band = *dataset.GetRasterBand(number);
+  if (!metadata(dataset, "COMPRESSION", "IMAGE_STRUCTURE").empty() ||
+      !metadata(dataset, "SOURCE_COLOR_SPACE", "IMAGE_STRUCTURE").empty() ||
+      !metadata(band, "NBITS", "IMAGE_STRUCTURE").empty()) {
+    return std::nullopt;
+  }
+  const bool interleaved = is_pixel_interleaved(dataset);
+  const Index bytes = GDALGetDataTypeSizeBytes(band.GetRasterDataType());
+  const Index pixel_bytes = interleaved ? bytes * dataset.GetRasterCount() : bytes;
+  const Size block = block_size(band);
+  std::vector<Index> starts = tiff_block_starts(band);
+  // A short first block means samples packed more tightly than GDAL's type, such as complex half floats.
+  if (std::ranges::count(starts, 0) > 0 || tiff_block(band, "SIZE", 0, 0) < block.area() * pixel_bytes) {
+    return std::nullopt;
+  }
+  if (interleaved) {
+    for (Index& start : starts) start += (number - 1) * bytes;
+  }
+  const bool big_endian = std::ifstream(dataset.GetDescription(), std::ios::binary).get() == 'M';
+  return FileLayout{.path = dataset.GetDescription(),
+                    .type = band.GetRasterDataType(),
+                    .byte_order = big_endian ? ByteOrder::big : ByteOrder::little,
+                    .block = block,
+                    .block_starts = std::move(starts),
+                    .pixel_bytes = pixel_bytes,
+                    .row_bytes = block.cols * pixel_bytes};
+}
+
+// Truncation.
+
+/// `name` is what the user opened, and `seen` holds the sources already checked on its behalf.
+void require_complete(const std::string& name, GDALDataset& dataset, std::set<std::string>& seen) {
+  const auto require = [&name](const std::string& path, Index needed) {
+    const Index bytes = file_bytes(path).value_or(needed);
+    if (bytes >= needed) return;
+    throw InputError(fmt::format("{}: truncated: {} has {} bytes of {}", name,
+                                 path == name ? "the file" : path, bytes, needed));
+  };
+
+  if (const auto flat = flat_layout(dataset, dataset.GetRasterCount())) {
+    require(flat->path, end_of(*flat));
+  } else if (driver_name(dataset) == "GTiff" && is_local_file(dataset.GetDescription())) {
+    require(dataset.GetDescription(), end_of_tiff(dataset));
+  } else if (driver_name(dataset) == "VRT") {
+    const CPLXMLTreeCloser tree = vrt_tree(dataset);
+    for (const CPLXMLNode* band : vrt_bands(tree)) {
+      if (const auto raw = vrt_layout(dataset, band)) require(raw->path, end_of(*raw));
+      for (const CPLXMLNode* node = band->psChild; node != nullptr; node = node->psNext) {
+        const std::string path = vrt_source(dataset, node);
+        if (!is_local_file(path) || !seen.insert(path).second) continue;
+        if (const Dataset source = try_open(path, nullptr)) require_complete(name, *source, seen);
+      }
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> raw_dtypes() {
+  std::vector<std::string> names;
+  names.reserve(kRawTypes.size());
+  for (const auto& [name, type] : kRawTypes) names.emplace_back(name);
+  return names;
+}
+
+FileLayout headerless_layout(const std::string& path, const RawLayout& raw) {
+  const auto* const known = std::ranges::find(kRawTypes, raw.dtype, [](auto& entry) { return entry.first; });
+  if (known == kRawTypes.end()) {
+    throw OptionError("dtype",
+                      fmt::format("'{}' is not one of {}", raw.dtype, fmt::join(raw_dtypes(), ", ")));
+  }
+  if (raw.shape.rows <= 0 || raw.shape.cols <= 0) {
+    throw OptionError("shape", fmt::format("{}x{} has no pixels", raw.shape.rows, raw.shape.cols));
+  }
+  std::error_code error;
+  const auto bytes = static_cast<double>(fs::file_size(path, error));
+  if (error) throw InputError(fmt::format("{}: cannot be opened: {}", path, error.message()));
+
+  const Index pixel_bytes = GDALGetDataTypeSizeBytes(known->second);
+  // In floating point, where an absurd shape cannot overflow.
+  const double needed = static_cast<double>(raw.shape.rows) * raw.shape.cols * pixel_bytes;
+  if (bytes != needed) {
+    throw InputError(fmt::format("{}: has {:.0f} bytes, but {}x{} samples of {} take {:.0f}", path, bytes,
+                                 raw.shape.rows, raw.shape.cols, raw.dtype, needed));
+  }
+  return {path, known->second, raw.byte_order, raw.shape, {0}, pixel_bytes, raw.shape.cols * pixel_bytes};
+}
+
+Dataset open_complete(const std::string& name) {
+  const GdalErrors ignored;
+  if (Dataset flat = open_flat(name)) return flat;
+  Dataset dataset = open_dataset(name);
+  std::set<std::string> seen;
+  require_complete(name, *dataset, seen);
+  return dataset;
+}
+
+std::optional<FileLayout> find_layout(GDALDataset& dataset, int band) {
+  const GdalErrors ignored;
+  std::optional<FileLayout> layout;
+  if (driver_name(dataset) == "VRT") {
+    const CPLXMLTreeCloser tree = vrt_tree(dataset);
+    const auto bands = vrt_bands(tree);
+    if (band <= std::ssize(bands)) layout = vrt_layout(dataset, bands[band - 1]);
+  } else if (is_local_file(dataset.GetDescription())) {
+    layout = driver_name(dataset) == "GTiff" ? tiff_layout(dataset, band) : flat_layout(dataset, band);
+  }
+  const bool usable =
+      layout && is_local_file(layout->path) && layout->pixel_bytes >= GDALGetDataTypeSizeBytes(layout->type);
+  return usable ? layout : std::nullopt;
+}
+
+bool is_split_strip(GDALDataset& dataset) {
+  const GdalErrors ignored;
+  GDALRasterBand& band = *dataset.GetRasterBand(1);
+  return driver_name(dataset) == "GTiff" && block_size(band).rows == 1 &&
+         tiff_block(band, "OFFSET", 0, 0) != 0 && tiff_block(band, "OFFSET", band.GetYSize() - 1, 0) == 0;
+}
+
+}  // namespace subpix::io

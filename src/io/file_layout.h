@@ -1,0 +1,37 @@
+// Where an uncompressed band's samples lie in its file, and whether the file is long enough to hold them.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "io/gdal_support.h"
+#include "subpix/io/raster.h"
+
+namespace subpix::io {
+
+/// A band stored as a grid of blocks: a TIFF's strips or tiles, or one block for a flat file.
+struct FileLayout {
+  std::string path;
+  GDALDataType type = GDT_Unknown;
+  ByteOrder byte_order = ByteOrder::little;
+  Size block;
+  std::vector<Index> block_starts;  ///< The file position of each block's first sample, row by row.
+  Index pixel_bytes = 0;            ///< From a sample to the next one across.
+  Index row_bytes = 0;              ///< From a sample to the next one down; negative if stored bottom up.
+};
+
+/// The layout of a file with no header. Throws InputError unless the file has exactly the size it implies.
+[[nodiscard]] FileLayout headerless_layout(const std::string& path, const RawLayout& raw);
+
+/// Opens `name` and checks that no file behind it is cut short, which GDAL would often read as zeros.
+/// Throws InputError.
+[[nodiscard]] Dataset open_complete(const std::string& name);
+
+/// The layout of a band whose samples lie in a local file just as GDAL would deliver them.
+[[nodiscard]] std::optional<FileLayout> find_layout(GDALDataset& dataset, int band);
+
+/// Whether this is a TIFF compressed as a single strip, which GDAL presents as many strips of one row.
+[[nodiscard]] bool is_split_strip(GDALDataset& dataset);
+
+}  // namespace subpix::io

@@ -1,0 +1,161 @@
+#include "io/gdal_support.h"
+
+#include <dlfcn.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <mutex>
+
+namespace subpix::io {
+namespace {
+
+/// HDF5's error handler, reached through the copy of HDF5 that GDAL loaded. Null if it loaded none.
+struct Hdf5Handler {
+  static constexpr std::int64_t kDefaultStack = 0;
+
+  int (*get)(std::int64_t, void**,
+             void**) = reinterpret_cast<decltype(get)>(dlsym(RTLD_DEFAULT, "H5Eget_auto2"));
+  int (*set)(std::int64_t, void*,
+             void*) = reinterpret_cast<decltype(set)>(dlsym(RTLD_DEFAULT, "H5Eset_auto2"));
+};
+
+const Hdf5Handler& hdf5_handler() {
+  static const Hdf5Handler handler;
+  return handler;
+}
+
+Dataset open_with(const std::string& name, const char* const* drivers) {
+  static constexpr std::array<const char*, 3> kHdf5 = {"HDF5", "HDF5Image", nullptr};
+  register_drivers();
+  // Starting HDF5 takes milliseconds, which other formats should not pay.
+  std::optional<QuietHdf5> quiet;
+  if (GDALIdentifyDriverEx(name.c_str(), GDAL_OF_RASTER, kHdf5.data(), nullptr) != nullptr) quiet.emplace();
+  return Dataset(GDALDataset::Open(name.c_str(), GDAL_OF_RASTER | GDAL_OF_VERBOSE_ERROR, drivers));
+}
+
+}  // namespace
+
+GdalErrors::GdalErrors() {
+  CPLPushErrorHandlerEx(record, this);
+  CPLSetCurrentErrorHandlerCatchDebug(FALSE);  // Whoever sets CPL_DEBUG wants to see it.
+}
+
+GdalErrors::~GdalErrors() {
+  CPLPopErrorHandler();
+}
+
+void CPL_STDCALL GdalErrors::record(CPLErr severity, CPLErrorNum /*number*/, const char* message) {
+  std::string& failure = static_cast<GdalErrors*>(CPLGetErrorHandlerUserData())->failure_;
+  if (severity < CE_Failure || !failure.empty()) return;
+  failure = message;
+  std::ranges::replace(failure, '\n', ' ');
+  failure.erase(failure.find_last_not_of(" .") + 1);
+}
+
+QuietHdf5::QuietHdf5() {
+  if (hdf5_handler().set == nullptr) return;
+  hdf5_handler().get(Hdf5Handler::kDefaultStack, &handler_, &handler_data_);
+  hdf5_handler().set(Hdf5Handler::kDefaultStack, nullptr, nullptr);
+}
+
+QuietHdf5::~QuietHdf5() {
+  if (handler_ != nullptr) hdf5_handler().set(Hdf5Handler::kDefaultStack, handler_, handler_data_);
+}
+
+void CloseDataset::operator()(GDALDataset* dataset) const {
+  const GdalErrors ignored;
+  GDALClose(dataset);
+}
+
+void register_drivers() {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    const GdalErrors ignored;
+    GDALAllRegister();
+  });
+}
+
+Dataset try_open(const std::string& name, const char* const* drivers) {
+  const GdalErrors ignored;
+  return open_with(name, drivers);
+}
+
+Dataset open_dataset(const std::string& name, const char* const* drivers) {
+  const GdalErrors errors;
+  Dataset dataset = open_with(name, drivers);
+  if (dataset) return dataset;
+
+  std::string_view cause = errors.failure();
+  if (cause.find("not recognized as") != std::string_view::npos) {
+    cause = "not in a known raster format (a file with no header needs its shape and dtype given)";
+  } else if (cause.starts_with(name + ": ")) {
+    cause.remove_prefix(name.size() + 2);
+  }
+  throw InputError(fmt::format("{}: cannot be opened: {}", name, cause.empty() ? "damaged" : cause));
+}
+
+std::string_view driver_name(GDALDataset& dataset) {
+  return dataset.GetDriverName();
+}
+
+std::string_view metadata(GDALMajorObject& object, const char* key, const char* domain) {
+  const char* value = object.GetMetadataItem(key, domain);
+  return value != nullptr ? value : "";
+}
+
+Size size_of(GDALDataset& dataset) {
+  return {dataset.GetRasterYSize(), dataset.GetRasterXSize()};
+}
+
+Size block_size(GDALRasterBand& band) {
+  int rows = 0;
+  int cols = 0;
+  band.GetBlockSize(&cols, &rows);
+  return {rows, cols};
+}
+
+GDALDataType gdal_type(SampleType type) {
+  static constexpr std::array kTypes = {GDT_Byte,    GDT_UInt16, GDT_Int16,    GDT_Float32,
+                                        GDT_Float64, GDT_CInt16, GDT_CFloat32, GDT_CFloat64};
+  return kTypes.at(static_cast<std::size_t>(type));
+}
+
+std::optional<SampleType> sample_type(GDALDataType type) {
+  switch (type) {
+    case GDT_Byte:
+      return SampleType::uint8;
+    case GDT_UInt16:
+      return SampleType::uint16;
+#if GDAL_VERSION_NUM >= GDAL_COMPUTE_VERSION(3, 7, 0)
+    case GDT_Int8:
+#endif
+    case GDT_Int16:
+      return SampleType::int16;
+#if GDAL_VERSION_NUM >= GDAL_COMPUTE_VERSION(3, 11, 0)
+    case GDT_CFloat16:
+      return SampleType::complex64;
+    case GDT_Float16:
+#endif
+    case GDT_Float32:
+      return SampleType::float32;
+    case GDT_UInt32:
+    case GDT_Int32:
+    case GDT_UInt64:
+    case GDT_Int64:
+    case GDT_Float64:
+      return SampleType::float64;
+    case GDT_CInt16:
+      return SampleType::complex_int16;
+    case GDT_CFloat32:
+      return SampleType::complex64;
+    case GDT_CInt32:
+    case GDT_CFloat64:
+      return SampleType::complex128;
+    default:
+      return std::nullopt;
+  }
+}
+
+}  // namespace subpix::io

@@ -1,0 +1,87 @@
+// GDAL on the library's terms: silent, failing by exception, and with no process-wide setting changed.
+#pragma once
+
+#include <gdal_priv.h>
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "subpix/error.h"
+#include "subpix/image.h"
+
+namespace subpix::io {
+
+/// While it lives, GDAL prints nothing on this thread, and its first failure is kept. Every call into GDAL
+/// is made under one.
+class GdalErrors {
+ public:
+  GdalErrors();
+  ~GdalErrors();
+  GdalErrors(const GdalErrors&) = delete;
+  GdalErrors& operator=(const GdalErrors&) = delete;
+
+  /// The first failure, on one line; empty if there was none.
+  [[nodiscard]] const std::string& failure() const { return failure_; }
+
+  /// Throws "<name>: <what>: <cause>" if a call failed. Some drivers report a failure and return success,
+  /// others do the reverse, so both count.
+  template <class Exception = InputError>
+  void check(const std::string& name, std::string_view what, CPLErr result = CE_None) const {
+    if (result == CE_None && failure_.empty()) return;
+    throw Exception(name + ": " + std::string(what) + (failure_.empty() ? "" : ": " + failure_));
+  }
+
+ private:
+  static void CPL_STDCALL record(CPLErr severity, CPLErrorNum number, const char* message);
+
+  std::string failure_;
+};
+
+/// While it lives, the HDF5 library, which bypasses GDAL's error handler, prints nothing on this thread.
+class QuietHdf5 {
+ public:
+  QuietHdf5();
+  ~QuietHdf5();
+  QuietHdf5(const QuietHdf5&) = delete;
+  QuietHdf5& operator=(const QuietHdf5&) = delete;
+
+ private:
+  void* handler_ = nullptr;
+  void* handler_data_ = nullptr;
+};
+
+struct CloseDataset {
+  void operator()(GDALDataset* dataset) const;
+};
+using Dataset = std::unique_ptr<GDALDataset, CloseDataset>;
+
+struct FreeText {
+  void operator()(char* text) const { VSIFree(text); }
+};
+/// Text that GDAL allocated.
+using GdalText = std::unique_ptr<char, FreeText>;
+
+void register_drivers();
+
+/// Opens `name` for reading, with any of `drivers` (a null-terminated list). Null if none takes it.
+[[nodiscard]] Dataset try_open(const std::string& name, const char* const* drivers);
+
+/// Opens `name` for reading. Throws InputError.
+[[nodiscard]] Dataset open_dataset(const std::string& name, const char* const* drivers = nullptr);
+
+[[nodiscard]] std::string_view driver_name(GDALDataset& dataset);
+
+/// A metadata item, or nothing.
+[[nodiscard]] std::string_view metadata(GDALMajorObject& object, const char* key, const char* domain = "");
+
+[[nodiscard]] Size size_of(GDALDataset& dataset);
+[[nodiscard]] Size block_size(GDALRasterBand& band);
+
+[[nodiscard]] GDALDataType gdal_type(SampleType type);
+
+/// The narrowest sample type that holds every value of `type` (for 64-bit integers, those below 2^53).
+[[nodiscard]] std::optional<SampleType> sample_type(GDALDataType type);
+
+}  // namespace subpix::io

@@ -1,0 +1,16 @@
+// Georeferencing: to and from GDAL, and from one grid to another.
+#pragma once
+
+#include "io/gdal_support.h"
+#include "subpix/io/raster.h"
+
+namespace subpix::io {
+
+[[nodiscard]] Georeference read_georeference(GDALDataset& dataset);
+void write_georeference(GDALDataset& dataset, const Georeference& georeference);
+
+/// The same ground on a grid whose outer corner lies at `corner` and whose cells measure `cell`. Both are in
+/// the present grid's pixels, counted from its outer corner.
+[[nodiscard]] Georeference regrid(Georeference georeference, Point corner, Offset cell);
+
+}  // namespace subpix::io

@@ -1,0 +1,14 @@
+// Fills the holes in a grid of offsets.
+#pragma once
+
+#include <vector>
+
+#include "subpix/geometry.h"
+
+namespace subpix::io {
+
+/// Gives each cell that is not finite the value of the nearest that is, by exact distance on a grid whose
+/// cells lie `step` apart. If no cell is finite, all become NaN.
+void fill_from_nearest(std::vector<Offset>& cells, Size count, Size step);
+
+}  // namespace subpix::io

@@ -1,0 +1,106 @@
+#include "subpix/io/raster.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <utility>
+
+#include "io/band_decoder.h"
+#include "io/decoded_source.h"
+#include "io/direct_source.h"
+#include "io/file_layout.h"
+#include "io/gdal_support.h"
+#include "io/georeference.h"
+
+namespace subpix::io {
+namespace {
+
+/// The no-data value as samples of this type hold it: headers give it in decimal, often rounded.
+std::optional<double> as_stored(std::optional<double> no_data, SampleType type) {
+  if (!no_data || !std::isfinite(*no_data)) return std::nullopt;
+  if (type != SampleType::float32 && type != SampleType::complex64) return no_data;
+  const double value = GDALAdjustNoDataCloseToFloatMax(*no_data);
+  return std::abs(value) <= std::numeric_limits<float>::max() ? static_cast<float>(value) : value;
+}
+
+class FileRaster final : public Raster {
+ public:
+  FileRaster(std::string name, Georeference georeference, std::unique_ptr<ImageSource> pixels)
+      : name_(std::move(name)),
+        georeference_(std::move(georeference)),
+        pixels_(std::move(pixels)),
+        info_(pixels_->info()) {
+    info_.no_data = as_stored(info_.no_data, info_.type);
+  }
+
+  [[nodiscard]] const std::string& name() const override { return name_; }
+  [[nodiscard]] const Georeference& georeference() const override { return georeference_; }
+  [[nodiscard]] const ImageInfo& info() const override { return info_; }
+
+  void read(const Rect& area, void* out, Index row_bytes) const override {
+    if (area.empty()) return;
+    if (area.row < 0 || area.col < 0 || area.end_row() > info_.size.rows ||
+        area.end_col() > info_.size.cols) {
+      throw InputError(fmt::format("{}: {}x{} pixels at ({}, {}) lie outside the image", name_, area.rows,
+                                   area.cols, area.row, area.col));
+    }
+    pixels_->read(area, out, row_bytes);
+  }
+
+ private:
+  std::string name_;
+  Georeference georeference_;
+  std::unique_ptr<ImageSource> pixels_;
+  ImageInfo info_;
+};
+
+/// Says what a dataset with no band holds instead. The part that all names share is given once.
+std::string describe_contents(GDALDataset& dataset) {
+  std::vector<std::string> names;
+  while (const char* name = dataset.GetMetadataItem(
+             fmt::format("SUBDATASET_{}_NAME", names.size() + 1).c_str(), "SUBDATASETS")) {
+    names.emplace_back(name);
+  }
+  if (names.empty()) return "holds no image";
+
+  std::string prefix = names.front();
+  for (const std::string& name : names) prefix.erase(std::ranges::mismatch(prefix, name).in1, prefix.end());
+  prefix.erase(prefix.find_last_of("/:") + 1);
+  for (std::string& name : names) name.erase(0, prefix.size());
+  return fmt::format("holds only subdatasets; open one as {}NAME, where NAME is one of {}", prefix,
+                     fmt::join(names, ", "));
+}
+
+std::unique_ptr<Raster> open_headerless(const std::string& path, const OpenOptions& options) {
+  if (options.band != 0 && options.band != 1) {
+    throw InputError(fmt::format("{}: has no band {}; a file with no header has one", path, options.band));
+  }
+  FileLayout layout = headerless_layout(path, *options.raw);
+  const ImageInfo info{options.raw->shape, *sample_type(layout.type), options.no_data};
+  return std::make_unique<FileRaster>(path, Georeference{},
+                                      std::make_unique<DirectSource>(std::move(layout), info));
+}
+
+}  // namespace
+
+std::unique_ptr<Raster> open_raster(const std::string& name, const OpenOptions& options) {
+  if (options.raw) return open_headerless(name, options);
+
+  const GdalErrors ignored;
+  Dataset dataset = open_complete(name);
+  if (dataset->GetRasterCount() == 0) throw InputError(name + ": " + describe_contents(*dataset));
+  BandDecoder decoder(name, *dataset, options);
+  Georeference georeference = read_georeference(*dataset);
+
+  std::unique_ptr<ImageSource> pixels;
+  if (auto layout = decoder.is_verbatim() ? find_layout(*dataset, decoder.band()) : std::nullopt) {
+    pixels = std::make_unique<DirectSource>(std::move(*layout), decoder.info());
+  } else {
+    pixels = make_decoded_source(std::move(dataset), std::move(decoder));
+  }
+  return std::make_unique<FileRaster>(name, std::move(georeference), std::move(pixels));
+}
+
+}  // namespace subpix::io
