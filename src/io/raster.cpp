@@ -21,8 +21,8 @@ namespace {
 std::optional<double> as_stored(std::optional<double> no_data, SampleType type) {
   if (!no_data || !std::isfinite(*no_data)) return std::nullopt;
   if (type != SampleType::float32 && type != SampleType::complex64) return no_data;
-  const double value = GDALAdjustNoDataCloseToFloatMax(*no_data);
-  return std::abs(value) <= std::numeric_limits<float>::max() ? static_cast<float>(value) : value;
+  constexpr double kLargest = std::numeric_limits<float>::max();
+  return static_cast<float>(std::clamp(*no_data, -kLargest, kLargest));
 }
 
 class FileRaster final : public Raster {
