@@ -1,9 +1,28 @@
+find_package(Eigen3 REQUIRED NO_MODULE)
+
 # The engine. It opens no files, so it does not depend on GDAL.
 add_library(subpix SHARED
   core/execution.cpp
   core/field.cpp
   core/image.cpp
+  core/resources.cpp
   core/simd.cpp
+  dsp/cpu/correlate_direct.cpp
+  dsp/cpu/correlate_fft.cpp
+  dsp/cpu/patch.cpp
+  dsp/cpu/tile.cpp
+  dsp/fft.cpp
+  dsp/kernels.cpp
+  offsets/blocks.cpp
+  offsets/cpu/backend.cpp
+  offsets/cpu/conditioner.cpp
+  offsets/cpu/surface.cpp
+  offsets/cpu/worker.cpp
+  offsets/neighbours.cpp
+  offsets/options.cpp
+  offsets/plan.cpp
+  offsets/strategy.cpp
+  offsets/tally.cpp
 )
 add_library(subpix::subpix ALIAS subpix)
 target_include_directories(subpix
@@ -11,9 +30,33 @@ target_include_directories(subpix
   PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_features(subpix INTERFACE cxx_std_20)
 target_compile_definitions(subpix PRIVATE SUBPIX_VERSION="${PROJECT_VERSION}")
-target_link_libraries(subpix PRIVATE fmt::fmt hwy::hwy TBB::tbb)
+target_link_libraries(subpix PRIVATE Eigen3::Eigen fmt::fmt hwy::hwy TBB::tbb)
+# Our kernels keep vectors in arrays, which SVE's and RISC-V's cannot be; NEON serves there. SSSE3 alone
+# is too rare to repay its build time.
+target_compile_definitions(subpix PRIVATE
+  "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
 set_target_properties(subpix PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 
-target_sources(subpix PRIVATE core/no_cuda.cpp)
+if(SUBPIX_HAS_CUDA)
+  target_sources(subpix PRIVATE
+    core/cuda/probe.cu
+    core/cuda/runtime.cpp
+    core/cuda/uploader.cpp
+    dsp/cuda/cufft.cpp
+    dsp/cuda/survey.cu
+    offsets/cuda/backend.cpp
+    offsets/cuda/boxes.cu
+    offsets/cuda/condition.cu
+    offsets/cuda/correlate_direct.cu
+    offsets/cuda/correlate_fft.cu
+    offsets/cuda/match.cu
+    offsets/cuda/search.cu
+  )
+  target_link_libraries(subpix PRIVATE CUDA::cudart_static ${CMAKE_DL_LIBS})
+  # So that cuFFT is found at run time where the toolkit has it.
+  set_property(TARGET subpix APPEND PROPERTY BUILD_RPATH ${CUDAToolkit_LIBRARY_DIR})
+else()
+  target_sources(subpix PRIVATE core/no_cuda.cpp offsets/no_cuda.cpp)
+endif()
 
 add_subdirectory(simulate)

@@ -5,10 +5,13 @@
 
 namespace subpix::gpu {
 
-/// Creates the GPU's context unless it exists. Throws OptionError if there is no such GPU.
-void start(int index);
+/// Throws OptionError, with the reason, if there is no such GPU.
+void require(int index);
 
-/// Whether this process has already paid for start().
+/// Starts the GPU if need be. False if it is too old for this build, or busy in exclusive mode.
+[[nodiscard]] bool usable(int index);
+
+/// Whether this process has already paid for starting a GPU.
 [[nodiscard]] bool started();
 
 /// The GPU that holds `pointer`. Throws InputError if none does.

@@ -12,8 +12,12 @@ Gpus list_gpus() {
 
 namespace gpu {
 
-void start(int /*index*/) {
+void require(int /*index*/) {
   throw OptionError("device", std::string("no GPU can be used: ") + kReason);
+}
+
+bool usable(int /*index*/) {
+  return false;
 }
 
 bool started() {

@@ -1,8 +1,10 @@
 // Sample types as kernels see them, on the host and on the device.
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 
+#include "core/portable.h"
 #include "subpix/error.h"
 #include "subpix/image.h"
 
@@ -12,12 +14,36 @@ template <class T>
 struct Complex {
   T real;
   T imag;
+
+  friend constexpr bool operator==(const Complex&, const Complex&) = default;
 };
 
 template <class T>
 inline constexpr bool kIsComplex = false;
 template <class T>
 inline constexpr bool kIsComplex<Complex<T>> = true;
+
+/// The declared no-data value in single precision, in which samples are compared with it; NaN for none.
+inline float no_data_of(const ImageInfo& info) {
+  return info.no_data ? static_cast<float>(*info.no_data) : kNan;
+}
+
+/// A sample in single precision, or NaN if it is missing: NaN is how every kernel marks no-data.
+template <class T>
+SUBPIX_HD float decode(T sample, float no_data) {
+  const auto value = static_cast<float>(sample);
+  return (value != no_data) & (std::fabs(value) < kInfinity) ? value : kNan;
+}
+
+template <class T>
+SUBPIX_HD Complex<float> decode(Complex<T> sample, float no_data) {
+  const auto real = static_cast<float>(sample.real);
+  const auto imag = static_cast<float>(sample.imag);
+  // No short circuits, so that loops over this vectorise.
+  const bool declared = (real == no_data) & ((imag == 0) | (imag == no_data));
+  const bool valid = !declared & (std::fabs(real) + std::fabs(imag) < kInfinity);
+  return {valid ? real : kNan, valid ? imag : kNan};
+}
 
 /// Calls `visit` with a value of the C++ type that `type` names.
 template <class Visit>

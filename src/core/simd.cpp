@@ -3,7 +3,8 @@
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "core/simd.cpp"
 #include <hwy/foreach_target.h>
-#include <hwy/highway.h>
+
+#include "core/simd-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace subpix::HWY_NAMESPACE {
@@ -13,7 +14,7 @@ const char* target() {
 }
 
 int lanes() {
-  return static_cast<int>(Lanes(hwy::HWY_NAMESPACE::CappedTag<float, 16>()));
+  return kLanes;
 }
 
 }  // namespace subpix::HWY_NAMESPACE

@@ -1,0 +1,92 @@
+// A thread block as a team (see core/team.h). Its size must be a multiple of the warp's.
+#pragma once
+
+#include "core/team.h"
+
+namespace subpix::cuda {
+
+inline constexpr int kWarp = 32;
+inline constexpr unsigned kAllLanes = 0xFFFFFFFF;
+
+/// Every lane gets the sum, and the same bits of it.
+__device__ __forceinline__ float warp_sum(float value) {
+  for (int gap = kWarp / 2; gap > 0; gap /= 2) value += __shfl_xor_sync(kAllLanes, value, gap);
+  return value;
+}
+
+/// Each call begins with a barrier, so that it cannot overwrite what another thread is still reading.
+struct Crew {
+  template <class Work>
+  __device__ __forceinline__ void once(Work work) const {
+    __syncthreads();
+    if (threadIdx.x == 0) work();
+    __syncthreads();
+  }
+
+  template <class Work>
+  __device__ __forceinline__ void each(int count, Work work) const {
+    __syncthreads();
+    for (int i = threadIdx.x; i < count; i += blockDim.x) work(i);
+    __syncthreads();
+  }
+
+  /// The sum of every thread's value, in a fixed order.
+  __device__ __forceinline__ float total(float value) const {
+    __shared__ float warps[kWarp];
+    value = warp_sum(value);
+    __syncthreads();
+    if (threadIdx.x % kWarp == 0) warps[threadIdx.x / kWarp] = value;
+    __syncthreads();
+    float sum = 0;
+    for (int warp = 0; warp < blockDim.x / kWarp; ++warp) sum += warps[warp];
+    return sum;
+  }
+
+  /// Shares out the elements of a rectangle, neighbours to neighbours, with no barrier.
+  template <class Work>
+  __device__ __forceinline__ void spread(int rows, int cols, Work work) const {
+    const int down = blockDim.x / cols;
+    const int across = blockDim.x % cols;
+    int x = threadIdx.x % cols;
+#pragma unroll 4
+    for (int i = threadIdx.x, y = threadIdx.x / cols; i < rows * cols; i += blockDim.x) {
+      work(y, x);
+      x += across;
+      y += x >= cols ? down + 1 : down;
+      x -= x >= cols ? cols : 0;
+    }
+  }
+
+  template <class Term>
+  __device__ __forceinline__ float sum(int rows, int cols, Term term) const {
+    float own = 0;
+    spread(rows, cols, [&](int y, int x) { own += term(y, x); });
+    return total(own);
+  }
+
+  template <class Accept>
+  __device__ __forceinline__ Best best(const float* values, int count, Accept accept) const {
+    __shared__ float warp_value[kWarp];
+    __shared__ int warp_index[kWarp];
+    Best found;
+    const auto consider = [&](float value, int index) {
+      if (value > found.value || (value == found.value && index < found.index)) found = {value, index};
+    };
+    for (int i = threadIdx.x; i < count; i += blockDim.x) {
+      if (values[i] > found.value && accept(i)) found = {values[i], i};
+    }
+    for (int gap = kWarp / 2; gap > 0; gap /= 2) {
+      consider(__shfl_xor_sync(kAllLanes, found.value, gap), __shfl_xor_sync(kAllLanes, found.index, gap));
+    }
+    __syncthreads();
+    if (threadIdx.x % kWarp == 0) {
+      warp_value[threadIdx.x / kWarp] = found.value;
+      warp_index[threadIdx.x / kWarp] = found.index;
+    }
+    __syncthreads();
+    for (int warp = 0; warp < blockDim.x / kWarp; ++warp) consider(warp_value[warp], warp_index[warp]);
+    return found;
+  }
+};
+
+}  // namespace subpix::cuda

@@ -1,0 +1,131 @@
+#include "core/cuda/runtime.h"
+
+#include <fmt/core.h>
+
+#include <atomic>
+
+#include "core/cuda/probe.h"
+#include "core/gpu.h"
+#include "subpix/error.h"
+
+namespace subpix {
+namespace {
+
+std::atomic<bool> any_started = false;
+
+/// Why there is no GPU; empty if there is one.
+std::string count_gpus(int& count) {
+  const cudaError_t result = cudaGetDeviceCount(&count);
+  if (result == cudaSuccess) return count > 0 ? "" : "none is installed";
+  count = 0;
+  cudaGetLastError();
+  if (result != cudaErrorInsufficientDriver) return cudaGetErrorString(result);
+  return fmt::format("no NVIDIA driver for CUDA {} is installed", CUDART_VERSION / 1000);
+}
+
+}  // namespace
+
+namespace cuda {
+
+void check(cudaError_t result, const char* doing) {
+  if (result == cudaSuccess) return;
+  cudaGetLastError();  // or the next launch would be blamed for it
+  throw Error(fmt::format("the GPU failed while {}: {}", doing, cudaGetErrorString(result)));
+}
+
+DeviceScope::DeviceScope(int device) {
+  int current = 0;
+  check(cudaGetDevice(&current), "starting");
+  check(cudaSetDevice(device), "starting");
+  any_started = true;
+  // A thread that never chose a GPU reports the first, and restoring that would start it for nothing.
+  if (current != device && context_is_active(current)) previous_ = current;
+}
+
+DeviceScope::~DeviceScope() {
+  if (previous_ >= 0) cudaSetDevice(previous_);
+}
+
+Stream make_stream() {
+  cudaStream_t stream = nullptr;
+  check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "creating a stream");
+  return Stream(stream);
+}
+
+Event make_event() {
+  cudaEvent_t event = nullptr;
+  check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "creating an event");
+  return Event(event);
+}
+
+Allocation allocate_device(Index bytes) {
+  void* memory = nullptr;
+  check(cudaMalloc(&memory, bytes), "allocating its memory");
+  return {memory, cudaFree};
+}
+
+Allocation allocate_pinned(Index bytes) {
+  void* memory = nullptr;
+  check(cudaMallocHost(&memory, bytes), "pinning host memory");
+  return {memory, cudaFreeHost};
+}
+
+}  // namespace cuda
+
+Gpus list_gpus() {
+  int count = 0;
+  Gpus gpus{{}, count_gpus(count)};
+  for (int index = 0; index < count; ++index) {
+    cudaDeviceProp p{};
+    cuda::check(cudaGetDeviceProperties(&p, index), "describing itself");
+    gpus.found.push_back(
+        {index, p.name, 10 * p.major + p.minor, p.multiProcessorCount, static_cast<Index>(p.totalGlobalMem)});
+  }
+  return gpus;
+}
+
+namespace gpu {
+
+void require(int index) {
+  int count = 0;
+  if (const std::string reason = count_gpus(count); count == 0)
+    throw OptionError("device", "no GPU can be used: " + reason);
+  if (index < 0 || index >= count) {
+    throw OptionError("device",
+                      fmt::format("there is no cuda:{}; the last GPU is cuda:{}", index, count - 1));
+  }
+}
+
+bool usable(int index) {
+  try {
+    const cuda::DeviceScope scope(index);
+    cuda::check(cuda::probe_kernels(), "loading kernels");
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+bool started() {
+  return any_started;
+}
+
+int owner(const void* pointer) {
+  cudaPointerAttributes attributes{};
+  const cudaError_t result = cudaPointerGetAttributes(&attributes, pointer);
+  cudaGetLastError();
+  if (result != cudaSuccess ||
+      (attributes.type != cudaMemoryTypeDevice && attributes.type != cudaMemoryTypeManaged)) {
+    throw InputError("an image is said to be in device memory, but no GPU holds it");
+  }
+  return attributes.device;
+}
+
+void download(void* out, Index out_row_bytes, const void* in, Index in_row_bytes, Index rows, Index bytes) {
+  const cuda::DeviceScope scope(owner(in));
+  cuda::check(cudaMemcpy2D(out, out_row_bytes, in, in_row_bytes, bytes, rows, cudaMemcpyDeviceToHost),
+              "downloading");
+}
+
+}  // namespace gpu
+}  // namespace subpix

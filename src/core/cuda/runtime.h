@@ -1,0 +1,82 @@
+// Owners for the CUDA runtime's resources. Every failure throws.
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <memory>
+
+#include "subpix/geometry.h"
+
+namespace subpix::cuda {
+
+void check(cudaError_t result, const char* doing);
+
+/// After a kernel launch.
+inline void check_launch(const char* doing) {
+  check(cudaGetLastError(), doing);
+}
+
+/// Makes a GPU current on this thread, starting it if need be, and restores the caller's afterwards.
+class DeviceScope {
+ public:
+  explicit DeviceScope(int device);
+  ~DeviceScope();
+  DeviceScope(const DeviceScope&) = delete;
+  DeviceScope& operator=(const DeviceScope&) = delete;
+
+ private:
+  int previous_ = -1;
+};
+
+struct Release {
+  void operator()(cudaStream_t stream) const {
+    cudaStreamSynchronize(stream);
+    cudaStreamDestroy(stream);
+  }
+  void operator()(cudaEvent_t event) const {
+    cudaEventSynchronize(event);
+    cudaEventDestroy(event);
+  }
+};
+using Stream = std::unique_ptr<CUstream_st, Release>;
+using Event = std::unique_ptr<CUevent_st, Release>;
+
+[[nodiscard]] Stream make_stream();
+[[nodiscard]] Event make_event();
+
+using Allocation = std::unique_ptr<void, cudaError_t (*)(void*)>;
+
+[[nodiscard]] Allocation allocate_device(Index bytes);
+[[nodiscard]] Allocation allocate_pinned(Index bytes);
+
+/// Device memory that only grows. Growing discards the contents.
+template <class T>
+class DeviceBuffer {
+ public:
+  T* reserve(Index count) {
+    if (count > capacity_) {
+      // Growing waits for the whole device, so leave room for the next block to be a little larger.
+      const Index roomy = count + count / 8;
+      memory_.reset();
+      capacity_ = 0;
+      memory_ = allocate_device(roomy * Index{sizeof(T)});
+      capacity_ = roomy;
+    }
+    return data();
+  }
+
+  /// `values` may change as soon as this returns.
+  T* upload(const T* values, Index count, cudaStream_t stream) {
+    check(cudaMemcpyAsync(reserve(count), values, count * sizeof(T), cudaMemcpyHostToDevice, stream),
+          "uploading");
+    return data();
+  }
+
+  [[nodiscard]] T* data() const { return static_cast<T*>(memory_.get()); }
+
+ private:
+  Allocation memory_{nullptr, nullptr};
+  Index capacity_ = 0;
+};
+
+}  // namespace subpix::cuda

@@ -1,0 +1,53 @@
+// Brings parts of images to the GPU.
+#pragma once
+
+#include <vector>
+
+#include "core/cuda/runtime.h"
+#include "core/pool.h"
+#include "subpix/image.h"
+
+namespace subpix::cuda {
+
+/// Part of an image in device memory, still in the image's own sample type.
+struct DeviceImage {
+  const char* data;  ///< The first sample of `area`.
+  Index row_bytes;
+  Rect area;
+  SampleType type;
+  float no_data;
+
+  /// Counted from the corner of `area`.
+  template <class T>
+  [[nodiscard]] constexpr T at(int y, int x) const {
+    return static_cast<const T*>(static_cast<const void*>(data + y * row_bytes))[x];
+  }
+};
+
+/// The threads of the current arena read pieces of an image straight into a ring of pinned buffers, each of
+/// which is copied while the next ones fill.
+class Uploader {
+ public:
+  Uploader(int device, int threads) : device_(device), threads_(threads) {}
+
+  /// Queues `area` on `stream`, into `memory`. An image that is on the device already is used where it lies.
+  /// Calls must not overlap.
+  [[nodiscard]] DeviceImage fetch(const ImageSource& source, const Rect& area, DeviceBuffer<char>& memory,
+                                  cudaStream_t stream);
+
+ private:
+  struct Stage {
+    char* data;
+    Event copied;
+  };
+
+  void pin();
+
+  int device_;
+  int threads_;
+  Allocation pinned_{nullptr, nullptr};
+  std::vector<Stage> stages_;
+  Pool<Stage> idle_;
+};
+
+}  // namespace subpix::cuda

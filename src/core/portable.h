@@ -1,0 +1,34 @@
+// Marks arithmetic that is written once for the host and the device.
+#pragma once
+
+#include <limits>
+
+#ifdef __CUDACC__
+#define SUBPIX_HD __host__ __device__ __forceinline__
+#else
+#define SUBPIX_HD inline
+#endif
+
+namespace subpix {
+
+inline constexpr float kNan = std::numeric_limits<float>::quiet_NaN();
+inline constexpr float kInfinity = std::numeric_limits<float>::infinity();
+inline constexpr float kTwoPi = 6.28318530717958648F;
+
+/// std::min and its kin take references, which device code cannot bind to a host constant.
+template <class T>
+constexpr T lesser(T a, T b) {
+  return b < a ? b : a;
+}
+
+template <class T>
+constexpr T greater(T a, T b) {
+  return a < b ? b : a;
+}
+
+template <class T>
+constexpr T clamped(T value, T low, T high) {
+  return lesser(greater(value, low), high);
+}
+
+}  // namespace subpix

@@ -1,0 +1,64 @@
+#include "core/resources.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <optional>
+
+#include "core/gpu.h"
+#include "subpix/error.h"
+
+namespace subpix {
+namespace {
+
+// What a GPU run costs before its first pixel, in seconds: with the driver and context still to start,
+// and with only buffers to allocate.
+constexpr double kColdGpuSeconds = 0.7;
+constexpr double kWarmGpuSeconds = 0.02;
+
+std::optional<int> holder(std::initializer_list<const ImageSource*> images) {
+  std::optional<int> index;
+  for (const ImageSource* image : images) {
+    const ImageView* view = image->view();
+    if (view == nullptr || view->memory() != Memory::device) continue;
+    const int owner = gpu::owner(view->at({0, 0}));
+    if (index && *index != owner) throw InputError("the images lie on different GPUs");
+    index = owner;
+  }
+  return index;
+}
+
+}  // namespace
+
+Execution checked(Execution execution) {
+  if (execution.threads < 0) throw OptionError("threads", fmt::format("{} is negative", execution.threads));
+  if (execution.memory < 0) throw OptionError("memory", fmt::format("{} is negative", execution.memory));
+  const int cores = cpu_info().threads;
+  execution.threads = execution.threads == 0 ? cores : std::min(execution.threads, cores);
+  if (execution.device.kind == Device::Kind::cuda) gpu::require(execution.device.index);
+  return execution;
+}
+
+Device choose_device(const Execution& execution, double core_seconds,
+                     std::initializer_list<const ImageSource*> images) {
+  const bool automatic = execution.device.kind == Device::Kind::automatic;
+  if (const std::optional<int> index = holder(images)) {
+    const Device device{Device::Kind::cuda, *index};
+    if (automatic || device == execution.device) return device;
+    throw OptionError("device", fmt::format("{} cannot read an image in the memory of {}",
+                                            to_string(execution.device), to_string(device)));
+  }
+  if (!automatic) return execution.device;
+
+  // Even listing the GPUs starts the driver, so a short job does not ask.
+  if (core_seconds / execution.threads > (gpu::started() ? kWarmGpuSeconds : kColdGpuSeconds)) {
+    std::vector<GpuInfo> gpus = list_gpus().found;
+    std::ranges::stable_sort(gpus, std::greater{}, &GpuInfo::multiprocessors);
+    for (const GpuInfo& candidate : gpus) {
+      if (gpu::usable(candidate.index)) return {Device::Kind::cuda, candidate.index};
+    }
+  }
+  return {Device::Kind::cpu};
+}
+
+}  // namespace subpix

@@ -1,0 +1,50 @@
+// A team is the threads that work on one item together: a single one on the CPU (Solo), a thread block on
+// the GPU (cuda::Crew). Code written against a team runs on both. Every member makes every call, and what
+// a call wrote is visible to all when it returns.
+#pragma once
+
+#include "core/portable.h"
+
+namespace subpix {
+
+struct Best {
+  float value = -kInfinity;
+  int index = -1;
+};
+
+struct Solo {
+  template <class Work>
+  void once(Work work) const {
+    work();
+  }
+
+  template <class Work>
+  void each(int count, Work work) const {
+    for (int i = 0; i < count; ++i) work(i);
+  }
+
+  /// The sum of term(row, col).
+  template <class Term>
+  [[nodiscard]] float sum(int rows, int cols, Term term) const {
+    float total = 0;
+    for (int row = 0; row < rows; ++row) {
+      float part = 0;
+      for (int col = 0; col < cols; ++col) part += term(row, col);
+      total += part;
+    }
+    return total;
+  }
+
+  /// The largest value whose index is accepted; the first of equals.
+  template <class Accept>
+  [[nodiscard]] Best best(const float* values, int count, Accept accept) const {
+    Best found;
+    for (int i = 0; i < count; ++i) {
+      if (values[i] > found.value && accept(i)) [[unlikely]]
+        found = {values[i], i};
+    }
+    return found;
+  }
+};
+
+}  // namespace subpix

@@ -1,0 +1,36 @@
+// Sums over a template laid on a larger chip, at every lag where it fits. Each result is a packed array of
+// (chip - template + 1) rows and columns, and may be overrun by two vectors.
+#pragma once
+
+#include "core/buffer.h"
+#include "dsp/cpu/patch.h"
+#include "dsp/fft.h"
+
+namespace subpix::dsp::cpu {
+
+/// Lags down that correlate_direct() computes together.
+inline constexpr int kDirectLags = kSpareRows + 1;
+
+/// The sum of the products of `pattern` with the chip beneath it.
+void correlate_direct(const Patch& pattern, const Patch& chip, float* out);
+
+/// The sums of the chip's samples, and of their squares, beneath a box.
+void box_sums(const Patch& chip, Size box, float* sums, float* squares, Buffer<float>& scratch);
+
+/// The same as correlate_direct(), by FFT.
+class FftCorrelator {
+ public:
+  explicit FftCorrelator(Size largest_chip);
+
+  /// The capacity that both patches must have.
+  [[nodiscard]] Size padded() const { return {down_.length(), across_.length()}; }
+
+  void correlate(const Patch& pattern, const Patch& chip, float* out);
+
+ private:
+  FftPlan down_;
+  FftPlan across_;
+  Buffer<float> scratch_;
+};
+
+}  // namespace subpix::dsp::cpu

@@ -1,0 +1,122 @@
+#include "dsp/cpu/patch.h"
+
+#include <algorithm>
+#include <cmath>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "dsp/cpu/patch.cpp"
+#include <hwy/foreach_target.h>
+
+#include "core/simd-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace subpix::HWY_NAMESPACE {
+namespace {
+
+using dsp::cpu::Patch;
+
+template <bool kZeroGaps>
+HWY_INLINE void copy_rows(const float* from, Index from_pitch, Size size, float pedestal, float* to,
+                          Index pitch) {
+  const Index last = round_down(size.cols - 1, kLanes);
+  const auto tail = first_lanes(size.cols - last);
+  const Vec level = splat(pedestal);
+  for (Index y = 0; y < size.rows; ++y, from += from_pitch, to += pitch) {
+    for (Index x = 0; x <= last; x += kLanes) {
+      Vec value = hn::Sub(load(from + x), level);
+      if (kZeroGaps) value = hn::IfThenZeroElse(hn::IsNaN(value), value);
+      store(x == last ? hn::IfThenElseZero(tail, value) : value, to + x);
+    }
+  }
+}
+
+void copy_patch(const Plane<float>& plane, const Rect& area, float pedestal, Patch::Gaps gaps, Size old,
+                Patch& out) {
+  const float* from = plane.at(area.row, area.col);
+  if (gaps == Patch::Gaps::zero) {
+    copy_rows<true>(from, plane.pitch, area.size(), pedestal, out.row(0), out.pitch());
+  } else {
+    copy_rows<false>(from, plane.pitch, area.size(), pedestal, out.row(0), out.pitch());
+  }
+  const Index written = round_up(area.cols, kLanes);
+  for (Index y = old.cols > written ? 0 : area.rows; y < old.rows; ++y) {
+    for (Index x = y < area.rows ? written : 0; x < old.cols; x += kLanes) store(zero(), out.row(y) + x);
+  }
+}
+
+dsp::cpu::Moments patch_moments(const Patch& patch) {
+  const Size size = patch.size();
+  Vec sum = zero();
+  Vec squares = zero();
+  for (Index y = 0; y < size.rows; ++y) {
+    // A sum for each row keeps the rounding low and the chains of additions short.
+    Vec row_sum = zero();
+    Vec row_squares = zero();
+    for (Index x = 0; x < size.cols; x += kLanes) {
+      const Vec value = load(patch.row(y) + x);
+      row_sum = hn::Add(row_sum, value);
+      row_squares = hn::MulAdd(value, value, row_squares);
+    }
+    sum = hn::Add(sum, row_sum);
+    squares = hn::Add(squares, row_squares);
+  }
+  return {total(sum), total(squares)};
+}
+
+dsp::cpu::Mean area_mean(const Plane<float>& plane, const Rect& area) {
+  const float* row = plane.at(area.row, area.col);
+  const float first = std::isnan(*row) ? 0 : *row;
+  const Index last = round_down(area.cols - 1, kLanes);
+  const auto tail = first_lanes(area.cols - last);
+  Vec sum = zero();
+  Vec count = zero();
+  for (Index y = 0; y < area.rows; ++y, row += plane.pitch) {
+    Vec row_sum = zero();
+    Vec row_count = zero();
+    for (Index x = 0; x <= last; x += kLanes) {
+      const Vec value = hn::Sub(load(row + x), splat(first));
+      const auto use = x == last ? hn::And(present(value), tail) : present(value);
+      row_sum = hn::Add(row_sum, hn::IfThenElseZero(use, value));
+      row_count = hn::Add(row_count, hn::IfThenElseZero(use, splat(1)));
+    }
+    sum = hn::Add(sum, row_sum);
+    count = hn::Add(count, row_count);
+  }
+  const float samples = total(count);
+  return {first + total(sum) / std::max(samples, 1.0F), static_cast<Index>(samples)};
+}
+
+}  // namespace
+}  // namespace subpix::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace subpix {
+
+HWY_EXPORT(copy_patch);
+HWY_EXPORT(patch_moments);
+HWY_EXPORT(area_mean);
+
+namespace dsp::cpu {
+
+// An odd number of cache lines to a row spreads a column over all of the cache's sets.
+Patch::Patch(Size capacity) : pitch_(((ceil_div(capacity.cols, kMaxLanes) + 2) | 1) * kMaxLanes) {
+  data_.reserve((capacity.rows + kSpareRows) * pitch_);
+}
+
+void Patch::assign(const Plane<float>& plane, const Rect& area, float pedestal, Gaps gaps) {
+  HWY_DYNAMIC_DISPATCH(copy_patch)(plane, area, pedestal, gaps, size_, *this);
+  size_ = area.size();
+}
+
+Moments moments(const Patch& patch) {
+  return HWY_DYNAMIC_DISPATCH(patch_moments)(patch);
+}
+
+Mean mean(const Plane<float>& plane, const Rect& area) {
+  return HWY_DYNAMIC_DISPATCH(area_mean)(plane, area);
+}
+
+}  // namespace dsp::cpu
+}  // namespace subpix
+#endif

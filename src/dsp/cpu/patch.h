@@ -1,0 +1,49 @@
+// A small piece of an image, copied with a pedestal removed so that sums of its products keep their
+// precision.
+#pragma once
+
+#include "core/buffer.h"
+#include "core/plane.h"
+#include "core/rect.h"
+
+namespace subpix::dsp::cpu {
+
+/// Rows of zeros below a patch's capacity, for kernels that work on several lags at once.
+inline constexpr Index kSpareRows = 6;
+
+/// Everything outside size() is zero, to two vectors beyond the capacity's columns, so kernels need no tails.
+class Patch {
+ public:
+  Patch() = default;
+  explicit Patch(Size capacity);
+
+  enum class Gaps : unsigned char { keep, zero };
+
+  /// Copies `area` less `pedestal`. Reads up to a vector beyond the end of each row.
+  void assign(const Plane<float>& plane, const Rect& area, float pedestal, Gaps gaps);
+
+  [[nodiscard]] float* row(Index y) const { return data_.data() + y * pitch_; }
+  [[nodiscard]] Index pitch() const { return pitch_; }
+  [[nodiscard]] Size size() const { return size_; }
+
+ private:
+  Index pitch_ = 0;
+  Size size_;
+  Buffer<float> data_;
+};
+
+struct Moments {
+  float sum = 0;
+  float squares = 0;
+};
+
+[[nodiscard]] Moments moments(const Patch& patch);
+
+struct Mean {
+  float value = 0;  ///< Of the samples present; exact for a constant area whose first sample is.
+  Index count = 0;
+};
+
+[[nodiscard]] Mean mean(const Plane<float>& plane, const Rect& area);
+
+}  // namespace subpix::dsp::cpu

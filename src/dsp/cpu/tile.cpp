@@ -1,0 +1,187 @@
+#include "dsp/cpu/tile.h"
+
+#include <algorithm>
+
+#include "core/rect.h"
+#include "core/samples.h"
+#include "core/team.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "dsp/cpu/tile.cpp"
+#include <hwy/foreach_target.h>
+
+#include "dsp/cpu/fft-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace subpix::HWY_NAMESPACE {
+namespace {
+
+using dsp::kCarrierCols;
+
+/// Plain loops, which the compiler vectorises for each instruction set.
+struct RowDecoder {
+  const void* samples;
+  Index count;
+  float no_data;
+  float* real;
+  float* imag;
+
+  template <class T>
+  void operator()(T /*type*/) const {
+    const T* HWY_RESTRICT in = static_cast<const T*>(samples);
+    const float missing = no_data;
+    for (Index x = 0; x < count; ++x) {
+      const auto value = decode(in[x], missing);
+      if constexpr (kIsComplex<T>) {
+        real[x] = value.real;
+        imag[x] = value.imag;
+      } else {
+        real[x] = value;
+      }
+    }
+  }
+};
+
+void decode_row(SampleType type, const void* samples, Index count, float no_data, float* real, float* imag) {
+  with_sample_type(type, RowDecoder{samples, count, no_data, real, imag});
+}
+
+struct ProductSums {
+  HWY_INLINE ProductSums() : real(zero()), imag(zero()), count(zero()) {}
+
+  HWY_INLINE void add(ComplexVec later, ComplexVec earlier) {
+    const ComplexVec product = times_conjugate(later, earlier);
+    const auto equal = hn::And(hn::Eq(later.real, earlier.real), hn::Eq(later.imag, earlier.imag));
+    const auto use = hn::AndNot(equal, present(product.real));
+    real = hn::Add(real, hn::IfThenElseZero(use, product.real));
+    imag = hn::Add(imag, hn::IfThenElseZero(use, product.imag));
+    count = hn::Add(count, hn::IfThenElseZero(use, splat(1)));
+  }
+  [[nodiscard]] HWY_INLINE dsp::Products sum() const { return {total(real), total(imag), total(count)}; }
+
+  Vec real;
+  Vec imag;
+  Vec count;
+};
+
+void gather_carrier(const dsp::cpu::Tile& tile, const Rect& support, dsp::CarrierSums& sums) {
+  // Unit phasors of this row and the one above. They are NaN where a sample is missing or zero, and
+  // beyond the support.
+  constexpr Index kPitch = kCarrierCols + kMaxLanes;
+  HWY_ALIGN float real[2 * kPitch];
+  HWY_ALIGN float imag[2 * kPitch];
+  std::fill_n(real, 2 * kPitch, kNan);
+  std::fill_n(imag, 2 * kPitch, kNan);
+  const Strip units{real, imag, kPitch};
+  const Strip image{tile.real().at(support.row, support.col), tile.imag().at(support.row, support.col),
+                    tile.real().pitch};
+  const Index cols = support.cols;
+
+  ProductSums across;
+  for (Index y = 0; y <= support.rows; ++y) {
+    ProductSums down;
+    for (Index x = 0; x < cols; x += kLanes) {
+      // The row above, not this one: loading across two fresh stores would stall.
+      const ComplexVec above = units.from_column(x).get((y + 1) % 2);
+      across.add(units.from_column(x + 1).get((y + 1) % 2), above);
+      if (y == support.rows) continue;
+      const ComplexVec z = image.from_column(x).get(y);
+      const Vec power = hn::MulAdd(z.real, z.real, hn::Mul(z.imag, z.imag));
+      const auto use =
+          hn::And(first_lanes(cols - x), hn::Gt(power, splat(std::numeric_limits<float>::min())));
+      const Vec scale = hn::IfThenElse(use, hn::ApproximateReciprocalSqrt(power), splat(kNan));
+      const ComplexVec unit{hn::Mul(z.real, scale), hn::Mul(z.imag, scale)};
+      units.from_column(x).put(y % 2, unit);
+      down.add(unit, above);
+    }
+    if (y > 0 && y < support.rows) sums.down[y - 1] = down.sum();
+  }
+  sums.across = across.sum();
+}
+
+}  // namespace
+}  // namespace subpix::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace subpix {
+
+HWY_EXPORT(decode_row);
+HWY_EXPORT(gather_carrier);
+
+namespace dsp::cpu {
+
+void Tile::load(const ImageSource& source, const Rect& area) {
+  // Bytes read at a time: few enough to be decoded while still in cache.
+  constexpr Index kBandBytes = Index{256} << 10;
+
+  const ImageInfo& info = source.info();
+  const bool has_imag = is_complex(info.type);
+  const Index pitch = round_up(area.cols, kMaxLanes);
+  const Index plane = pitch * area.rows + kMaxLanes;
+  real_ = {samples_.reserve(has_imag ? 2 * plane : plane), pitch, area};
+  imag_ = {has_imag ? real_.data + plane : nullptr, pitch, area};
+
+  const ImageView* view = source.view();
+  const Index row_bytes = area.cols * sample_bytes(info.type);
+  const Index band = std::max<Index>(kBandBytes / row_bytes, 1);
+  std::uint8_t* encoded = view != nullptr ? nullptr : encoded_.reserve(band * row_bytes);
+  for (Index top = area.row; top < area.end_row(); top += band) {
+    const Rect part{top, area.col, std::min(band, area.end_row() - top), area.cols};
+    if (view == nullptr) source.read(part, encoded, row_bytes);
+    for (Index y = top; y < part.end_row(); ++y) {
+      const void* samples = view != nullptr ? view->at({y, area.col}) : encoded + (y - top) * row_bytes;
+      HWY_DYNAMIC_DISPATCH(decode_row)
+      (info.type, samples, area.cols, no_data_of(info), real_.at(y, area.col),
+       has_imag ? imag_.at(y, area.col) : nullptr);
+    }
+  }
+}
+
+Carrier Tile::carrier(const Rect& support) const {
+  CarrierSums sums{};
+  HWY_DYNAMIC_DISPATCH(gather_carrier)(*this, support, sums);
+  Carrier found;
+  fit_carrier(Solo{}, sums, support, found);
+  return found;
+}
+
+void Tile::erase_fill(const FillRule& rule) {
+  if (rule.run == 0) return;
+  const auto rows = static_cast<int>(real_.area.rows);
+  const auto cols = static_cast<int>(real_.area.cols);
+  const Index pitch = real_.pitch;
+  const int spacing = rule.spacing();
+  const float* real = real_.data;
+  const float* imag = complex() ? imag_.data : real;
+
+  // Marks wait in a mask, because erasing a sample would cut the runs through it.
+  fill_.clear();
+  const auto scan = [&](Index first, Index stride, int seed, int length) {
+    if (real[first + seed * stride] != real[first + (seed + spacing) * stride]) [[likely]]
+      return;
+    mark_fill(
+        rule, seed, length,
+        [&](int i) {
+          return Complex<float>{real[first + i * stride], imag[first + i * stride]};
+        },
+        [&](int i) {
+          fill_.resize(rows * pitch);
+          fill_[first + i * stride] = 1;
+        });
+  };
+  for (int y = 0; y < rows; ++y) {
+    for (int x = 0; x + spacing < cols; x += spacing) scan(y * pitch, 1, x, cols);
+    if (y % spacing != 0 || y + spacing >= rows) continue;
+    for (int x = 0; x < cols; ++x) scan(x, pitch, y, rows);
+  }
+  for (std::size_t i = 0; i < fill_.size(); ++i) {
+    if (fill_[i] == 0) continue;
+    real_.data[i] = kNan;
+    if (complex()) imag_.data[i] = kNan;
+  }
+}
+
+}  // namespace dsp::cpu
+}  // namespace subpix
+#endif

@@ -1,0 +1,31 @@
+// Batched real 2-D FFTs by cuFFT, which is loaded on first use so that the library runs without it.
+#pragma once
+
+#include <cufft.h>
+
+#include "subpix/geometry.h"
+
+namespace subpix::dsp::cuda {
+
+[[nodiscard]] bool cufft_available();
+
+/// Transforms `batch` packed arrays of `size`. A spectrum has size.cols / 2 + 1 columns.
+class RealFft {
+ public:
+  enum class Direction : unsigned char { forward, inverse };
+
+  /// Throws Error if cuFFT is not installed.
+  RealFft(Direction direction, Size size, Index batch, cudaStream_t stream);
+  ~RealFft();
+  RealFft(const RealFft&) = delete;
+  RealFft& operator=(const RealFft&) = delete;
+
+  /// The inverse is not scaled, and overwrites the spectra too.
+  void run(float* samples, float2* spectra) const;
+
+ private:
+  Direction direction_;
+  cufftHandle plan_ = 0;
+};
+
+}  // namespace subpix::dsp::cuda

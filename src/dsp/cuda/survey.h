@@ -1,0 +1,21 @@
+// What must be known of an image before it is filtered: its fill and its carriers.
+#pragma once
+
+#include <cstdint>
+
+#include "core/cuda/uploader.h"
+#include "dsp/carrier.h"
+#include "dsp/fill.h"
+
+namespace subpix::dsp::cuda {
+
+using subpix::cuda::DeviceImage;
+
+/// Writes a byte for each pixel of the image's area, packed: 1 for fill, else 0.
+void find_fill(const DeviceImage& image, const FillRule& rule, std::uint8_t* fill, cudaStream_t stream);
+
+/// Writes a carrier for each of `cells`, row by row. The image is complex, and holds their supports.
+void find_carriers(const DeviceImage& image, Size whole_image, const Rect& cells, Carrier* carriers,
+                   cudaStream_t stream);
+
+}  // namespace subpix::dsp::cuda

@@ -1,0 +1,36 @@
+// Plans for the CPU's small FFTs. The transforms themselves are in cpu/fft-inl.h.
+#pragma once
+
+#include <vector>
+
+#include "core/samples.h"
+#include "subpix/geometry.h"
+
+namespace subpix::dsp {
+
+/// The smallest length, at least `length` and 2, with no prime factor above 5.
+[[nodiscard]] Index smooth_length(Index length);
+
+/// A Stockham FFT, which needs no reordering pass.
+class FftPlan {
+ public:
+  /// Joins `radix` transforms of length `done` into one, `repeats` times over.
+  struct Pass {
+    int radix;
+    Index done;
+    Index repeats;
+    std::vector<Complex<float>> twiddles;  ///< radix - 1 for each of the `done` frequencies.
+  };
+
+  /// `length` must be smooth.
+  explicit FftPlan(Index length);
+
+  [[nodiscard]] Index length() const { return length_; }
+  [[nodiscard]] const std::vector<Pass>& passes() const { return passes_; }
+
+ private:
+  Index length_;
+  std::vector<Pass> passes_;
+};
+
+}  // namespace subpix::dsp

@@ -1,0 +1,66 @@
+#include "dsp/kernels.h"
+
+#include <Eigen/LU>
+#include <cmath>
+#include <numbers>
+
+namespace subpix::dsp {
+namespace {
+
+using Eigen::MatrixXd;
+
+double sinc(double x) {
+  return x == 0 ? 1 : std::sin(std::numbers::pi * x) / (std::numbers::pi * x);
+}
+
+double autocorrelation(const SignalModel& model, double lag) {
+  return model.shape == Spectrum::flat ? sinc(model.bandwidth * lag)
+                                       : std::pow(sinc(model.bandwidth * lag / 2), 2);
+}
+
+/// A column of weights for each position, by the normal equations with a multiplier for each constraint.
+MatrixXd solve_weights(const SignalModel& model, int taps, const std::vector<double>& positions) {
+  // A noise floor keeps the equations regular, and the weights small, for long kernels on narrow bands.
+  constexpr double kNoisePower = 1e-10;
+  const int size = taps + model.exact_degree + 1;
+  const double middle = (taps - 1) / 2.0;
+  const auto response = [&](int row, double position) {
+    return row < taps ? autocorrelation(model, position - row) : std::pow(position - middle, row - taps);
+  };
+  MatrixXd system = MatrixXd::Zero(size, size);
+  MatrixXd targets(size, std::ssize(positions));
+  for (int row = 0; row < size; ++row) {
+    for (int tap = 0; tap < taps; ++tap) {
+      system(row, tap) = system(tap, row) = response(row, tap) + (row == tap ? kNoisePower : 0);
+    }
+    for (Eigen::Index i = 0; i < targets.cols(); ++i) targets(row, i) = response(row, positions[i]);
+  }
+  const MatrixXd solution = system.partialPivLu().solve(targets);
+  return solution.topRows(taps);
+}
+
+std::vector<double> by_columns(const MatrixXd& matrix) {
+  return {matrix.data(), matrix.data() + matrix.size()};
+}
+
+}  // namespace
+
+std::vector<double> least_squares_weights(const SignalModel& model, int taps,
+                                          const std::vector<double>& positions) {
+  return by_columns(solve_weights(model, taps, positions));
+}
+
+std::vector<double> least_squares_polynomials(const SignalModel& model, int taps, int terms) {
+  // Interpolating at Chebyshev nodes is close to the best fit, and keeps the polynomial constraints exact.
+  std::vector<double> positions(terms);
+  MatrixXd powers(terms, terms);
+  for (int node = 0; node < terms; ++node) {
+    const double x = std::cos(std::numbers::pi * (node + 0.5) / terms);
+    positions[node] = (taps - 1) / 2.0 + x;
+    for (int term = 0; term < terms; ++term) powers(node, term) = std::pow(x, term);
+  }
+  const MatrixXd weights = solve_weights(model, taps, positions).transpose();
+  return by_columns(powers.partialPivLu().solve(weights));
+}
+
+}  // namespace subpix::dsp

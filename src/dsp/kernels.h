@@ -1,0 +1,26 @@
+// Interpolation kernels designed by least squares.
+#pragma once
+
+#include <vector>
+
+namespace subpix::dsp {
+
+enum class Spectrum : unsigned char { flat, triangular };
+
+/// The signals that a kernel is designed for.
+struct SignalModel {
+  Spectrum shape = Spectrum::flat;
+  double bandwidth = 1;  ///< The share of the sampling rate that the spectrum fills.
+  int exact_degree = 0;  ///< Polynomials up to this degree are reproduced exactly; 0 means a unit sum.
+};
+
+/// Weights on samples 0 to taps - 1 that give the least mean square error at each of `positions`: a row of
+/// `taps` weights for each.
+[[nodiscard]] std::vector<double> least_squares_weights(const SignalModel& model, int taps,
+                                                        const std::vector<double>& positions);
+
+/// The same weights as polynomials of `terms` terms in x, the distance from the middle sample, for |x| <= 1:
+/// a row of coefficients for each tap, the constant first.
+[[nodiscard]] std::vector<double> least_squares_polynomials(const SignalModel& model, int taps, int terms);
+
+}  // namespace subpix::dsp

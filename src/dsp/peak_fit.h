@@ -1,0 +1,140 @@
+// The maximum of a band-limited surface, from 7 x 7 samples around it, by Newton's method on its interpolant.
+#pragma once
+
+#include <cmath>
+
+#include "core/portable.h"
+#include "dsp/kernels.h"
+
+namespace subpix::dsp {
+
+inline constexpr int kPatchReach = 3;
+inline constexpr int kPatchSide = 2 * kPatchReach + 1;
+inline constexpr int kPatchArea = kPatchSide * kPatchSide;
+
+/// A symmetric 2 x 2 matrix over (down, across).
+struct Symmetric {
+  float down;
+  float across;
+  float mixed;
+
+  [[nodiscard]] constexpr float determinant() const { return down * across - mixed * mixed; }
+  [[nodiscard]] constexpr bool positive() const { return down > 0 && determinant() > 0; }
+  /// Scaled first, so that the determinant of a very flat peak does not underflow.
+  [[nodiscard]] constexpr Symmetric inverse() const {
+    const float scale = 1 / (down + across);
+    const Symmetric unit{down * scale, across * scale, mixed * scale};
+    const float factor = scale / unit.determinant();
+    return {unit.across * factor, unit.down * factor, -unit.mixed * factor};
+  }
+};
+
+struct Vector {
+  float down;
+  float across;
+};
+
+constexpr Vector operator*(const Symmetric& m, const Vector& v) {
+  return {m.down * v.down + m.mixed * v.across, m.mixed * v.down + m.across * v.across};
+}
+
+/// The surface near a point, in units of samples.
+struct Local {
+  float value;
+  Vector slope;
+  Symmetric curvature;  ///< Minus the Hessian, so positive at a peak.
+};
+
+/// The weights that give the interpolant and its two derivatives along one axis.
+struct AxisWeights {
+  float value[kPatchSide];
+  float slope[kPatchSide];
+  float bend[kPatchSide];
+};
+
+struct PeakKernel {
+  static constexpr int kTerms = 10;  // fits the weights to 1e-5
+  float coefficient[kTerms][kPatchSide];
+
+  /// At `x` samples from the middle, |x| <= 1.
+  [[nodiscard]] SUBPIX_HD AxisWeights at(float x) const {
+    AxisWeights w{};
+    for (int term = kTerms - 1; term >= 0; --term) {
+      for (int tap = 0; tap < kPatchSide; ++tap) {
+        w.bend[tap] = w.bend[tap] * x + 2 * w.slope[tap];
+        w.slope[tap] = w.slope[tap] * x + w.value[tap];
+        w.value[tap] = w.value[tap] * x + coefficient[term][tap];
+      }
+    }
+    return w;
+  }
+};
+
+inline PeakKernel peak_kernel(const SignalModel& model) {
+  const std::vector<double> rows = least_squares_polynomials(model, kPatchSide, PeakKernel::kTerms);
+  PeakKernel kernel{};
+  for (int tap = 0; tap < kPatchSide; ++tap) {
+    for (int term = 0; term < PeakKernel::kTerms; ++term) {
+      kernel.coefficient[term][tap] = static_cast<float>(rows[tap * PeakKernel::kTerms + term]);
+    }
+  }
+  return kernel;
+}
+
+SUBPIX_HD Local interpolate(const float* patch, const AxisWeights& down, const AxisWeights& across) {
+  // A broad peak is a small bump on a large constant, which would swamp the derivatives in rounding.
+  const float middle = patch[kPatchArea / 2];
+  float value[kPatchSide]{};
+  float slope[kPatchSide]{};
+  float bend[kPatchSide]{};
+  for (int y = 0; y < kPatchSide; ++y) {
+    for (int x = 0; x < kPatchSide; ++x) {
+      const float sample = patch[y * kPatchSide + x] - middle;
+      value[x] += down.value[y] * sample;
+      slope[x] += down.slope[y] * sample;
+      bend[x] += down.bend[y] * sample;
+    }
+  }
+  Local local{};
+  for (int x = 0; x < kPatchSide; ++x) {
+    local.value += across.value[x] * value[x];
+    local.slope.down += across.value[x] * slope[x];
+    local.slope.across += across.slope[x] * value[x];
+    local.curvature.down -= across.value[x] * bend[x];
+    local.curvature.across -= across.bend[x] * value[x];
+    local.curvature.mixed -= across.slope[x] * slope[x];
+  }
+  local.value += middle;
+  return local;
+}
+
+struct Summit {
+  Vector at;   ///< Samples from the middle, at most 1 on each axis.
+  bool found;  ///< If not, `at` is as far as the climb got.
+};
+
+/// Climbs from the middle of the patch.
+SUBPIX_HD Summit climb(const PeakKernel& kernel, const float* patch) {
+  constexpr int kMaxSteps = 8;
+  constexpr float kMaxStep = 0.5F;    // samples; the sharpest peak is concave to about 1
+  constexpr float kLastStep = 4e-3F;  // convergence is quadratic, so this leaves under 1e-4
+
+  Vector at{0, 0};
+  for (int i = 0; i < kMaxSteps; ++i) {
+    const Local local = interpolate(patch, kernel.at(at.down), kernel.at(at.across));
+    const bool concave = local.curvature.positive();
+    const Vector step = concave ? local.curvature.inverse() * local.slope : local.slope;
+    const float length = greater(std::fabs(step.down), std::fabs(step.across));
+    const bool last = concave && length < kLastStep;
+    if (!last && !(length > 0 && length < kInfinity)) break;
+    const float scale = concave && length < kMaxStep ? 1 : kMaxStep / length;
+    at = {at.down + scale * step.down, at.across + scale * step.across};
+    if (greater(std::fabs(at.down), std::fabs(at.across)) > 1) {
+      return {{clamped(at.down, -1.0F, 1.0F), clamped(at.across, -1.0F, 1.0F)}, false};
+    }
+    if (last) return {at, true};
+  }
+  return {at, false};
+}
+
+}  // namespace subpix::dsp

@@ -1,0 +1,64 @@
+// Conditioning turns an image, once for all windows, into the two planes that are correlated.
+//
+// The coarse plane is the image's brightness: its modulus if it is complex. The fine plane is the same at
+// every half pixel. A modulus has twice the bandwidth of its complex image, so it is taken after
+// oversampling; the other way round, aliasing pulls offsets toward whole pixels by up to 0.17 px.
+//
+// NaN marks no-data. In the fine plane it spreads as far as the filter reaches. Beyond the image the coarse
+// plane is NaN, and the fine one repeats the edge, so that windows need no margin.
+#pragma once
+
+#include "core/plane.h"
+#include "core/rect.h"
+#include "dsp/carrier.h"
+#include "dsp/fill.h"
+#include "dsp/kernels.h"
+
+namespace subpix::offsets {
+
+inline constexpr int kFilterReach = 6;
+
+/// The value midway between samples 0 and 1 is the sum of weight[k] * (sample[-k] + sample[k + 1]).
+struct HalfSampleFilter {
+  float weight[kFilterReach];
+};
+
+inline HalfSampleFilter half_sample_filter() {
+  // Radars fill about 0.8 of the band; the rest allows for the carrier's error.
+  constexpr dsp::SignalModel kModel{dsp::Spectrum::flat, 0.85, 0};
+  const std::vector<double> taps = dsp::least_squares_weights(kModel, 2 * kFilterReach, {kFilterReach - 0.5});
+  HalfSampleFilter filter{};
+  for (int k = 0; k < kFilterReach; ++k) filter.weight[k] = static_cast<float>(taps[kFilterReach + k]);
+  return filter;
+}
+
+struct Planes {
+  Plane<float> coarse;
+  Plane<float> fine;  ///< Element (2 row, 2 col) is pixel (row, col).
+};
+
+constexpr Rect doubled(const Rect& r) {
+  return {2 * r.row, 2 * r.col, 2 * r.rows, 2 * r.cols};
+}
+
+/// What it takes to condition part of an image.
+struct Footprint {
+  Rect planes;  ///< Its columns begin and end on multiples of kAlignment. It may leave the image.
+  Rect input;   ///< The pixels to read, within the image.
+
+  static constexpr Index kAlignment = 16;
+};
+
+/// `needed` must touch the image. The input reaches far enough for carriers and fill to be judged just as
+/// they would be in the whole image.
+inline Footprint footprint(const Rect& needed, const ImageInfo& image, const dsp::FillRule& fill) {
+  const Rect planes = between(needed.row, round_down(needed.col, Footprint::kAlignment), needed.end_row(),
+                              round_up(needed.end_col(), Footprint::kAlignment));
+  const Index margin = kFilterReach + fill.run;
+  Rect input = overlap(grown(planes, margin, margin), whole(image.size));
+  if (is_complex(image.type))
+    input = hull(input, dsp::carrier_support(dsp::carrier_cells(planes, image.size), image.size));
+  return {planes, input};
+}
+
+}  // namespace subpix::offsets

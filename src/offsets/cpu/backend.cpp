@@ -1,0 +1,57 @@
+#include "offsets/backend.h"
+
+#include "core/pool.h"
+#include "core/simd.h"
+#include "offsets/cpu/worker.h"
+
+namespace subpix::offsets {
+namespace {
+
+class CpuBackend final : public Backend {
+ public:
+  explicit CpuBackend(int threads) : threads_(threads) {}
+
+  [[nodiscard]] Traits traits(Size /*search*/) const override {
+    // Measured with AVX2 on Zen 3. Only their ratios matter, and those change little with the vector.
+    const SearchCosts costs{.direct_cell_tile = {1, simd_lanes()},
+                            .direct_lag_tile = {dsp::cpu::kDirectLags, 1},
+                            .direct_product = 0.028,
+                            .fft_butterfly = 0.17,
+                            .fft_start = 0,
+                            .cell = 300,
+                            .cell_sample = 0.6,
+                            .join = 0.25};
+    // Smaller blocks spend more on their margins, and larger ones leave the last-level cache.
+    return {costs, {512, 1024}, Index{256} << 20, threads_, false};
+  }
+
+  [[nodiscard]] bool has_fft() const override { return true; }
+
+  int begin(const Job& job, int blocks) override {
+    workers_.resize(blocks);
+    for (cpu::Worker& worker : workers_) worker.begin(job);
+    idle_.reset(workers_);
+    // Spare slots let threads go on while a slow block holds up those behind it. With fewer workers than
+    // threads, they would only wait for one.
+    return blocks < threads_ ? blocks : 4 * blocks;
+  }
+
+  void submit(int /*slot*/, const Block& /*block*/) override {}
+
+  void collect(int /*slot*/, const Block& block, std::span<Match> out) override {
+    idle_.lend([&](cpu::Worker& worker) { worker.match(block, out); });
+  }
+
+ private:
+  int threads_;
+  std::vector<cpu::Worker> workers_;
+  Pool<cpu::Worker> idle_;
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> cpu_backend(int threads) {
+  return std::make_unique<CpuBackend>(threads);
+}
+
+}  // namespace subpix::offsets

@@ -1,0 +1,34 @@
+// Conditions one image's part of a block on the CPU.
+#pragma once
+
+#include <vector>
+
+#include "dsp/cpu/tile.h"
+#include "offsets/backend.h"
+
+namespace subpix::offsets::cpu {
+
+/// The planes are computed a carrier cell at a time, as they are asked for: so they are used while still in
+/// cache, and the space between sparse or masked windows costs nothing.
+class Conditioner {
+ public:
+  void load(const Input& input, const Footprint& footprint, const HalfSampleFilter& filter);
+
+  /// Makes both planes valid over `area`, which lies within the footprint's.
+  void prepare(const Rect& area);
+
+  [[nodiscard]] const Planes& planes() const { return planes_; }
+
+ private:
+  Size image_;
+  HalfSampleFilter filter_{};
+  dsp::cpu::Tile tile_;
+  Planes planes_;
+  Rect pieces_;  ///< The carrier cells under the planes, those beyond the image included.
+  std::vector<dsp::Carrier> carriers_;
+  std::vector<bool> ready_;
+  Buffer<float> memory_;
+  Buffer<float> scratch_;
+};
+
+}  // namespace subpix::offsets::cpu

@@ -1,0 +1,134 @@
+#include "offsets/backend.h"
+
+#include <algorithm>
+#include <array>
+
+#include "core/cuda/probe.h"
+#include "offsets/cuda/kernels.h"
+
+namespace subpix::offsets {
+namespace {
+
+using subpix::cuda::check;
+using subpix::cuda::DeviceBuffer;
+using subpix::cuda::DeviceScope;
+
+// One block is read while another computes; a third covers the gaps between them.
+constexpr int kSlots = 3;
+
+struct Slot {
+  DeviceBuffer<Window> windows;
+  DeviceBuffer<Cell> cells;
+  DeviceBuffer<char> reference_samples;
+  DeviceBuffer<char> secondary_samples;
+  cuda::Conditioner reference;
+  cuda::Conditioner secondary;
+  DeviceBuffer<CellLevels> levels;
+  DeviceBuffer<float> surfaces;
+  cuda::FftCorrelator fft;
+  DeviceBuffer<Search> searches;
+  DeviceBuffer<Match> matches;
+  subpix::cuda::Stream stream;  ///< Last, so that its work ends before the memory goes.
+};
+
+class CudaBackend final : public Backend {
+ public:
+  CudaBackend(int device, int threads) : device_(device), uploader_(device, threads) {
+    const DeviceScope scope(device);
+    check(subpix::cuda::probe_kernels(), "loading kernels");
+    std::size_t total = 0;
+    check(cudaMemGetInfo(&free_bytes_, &total), "starting");
+    for (Slot& slot : slots_) slot.stream = subpix::cuda::make_stream();
+  }
+
+  [[nodiscard]] Traits traits(Size search) const override {
+    // Measured on an H100.
+    const SearchCosts costs{
+        .direct_cell_tile = {1, cuda::kDirectColumns},
+        .direct_lag_tile = {1, cuda::direct_lags_per_thread(static_cast<int>(2 * search.cols + 1))},
+        .direct_product = 4.5e-5,
+        .fft_butterfly = 1.6e-3,
+        .fft_start = 1e8,
+        .cell = 5,
+        .cell_sample = 2e-3,
+        .join = 3e-3};
+    // Whole rows of most scenes, which read fastest; enough of them that margins are a tenth of the reading.
+    // Other programs may want the GPU's memory too, so the slots take at most half of what is free.
+    const Index bytes = std::min(Index{1} << 30, static_cast<Index>(free_bytes_) / 2 / kSlots);
+    return {costs, {1024, 8192}, bytes, kSlots, true};
+  }
+
+  [[nodiscard]] bool has_fft() const override { return dsp::cuda::cufft_available(); }
+
+  int begin(const Job& job, int blocks) override {
+    job_ = job;
+    return blocks;
+  }
+
+  void submit(int index, const Block& block) override {
+    const DeviceScope scope(device_);
+    const Setup& setup = job_.setup;
+    Slot& slot = slots_.at(index);
+    cudaStream_t stream = slot.stream.get();
+
+    // First, while the stream is idle: a copy from pageable memory may wait for the work before it.
+    const cuda::WindowBatch windows{
+        slot.windows.upload(block.windows.data(), std::ssize(block.windows), stream),
+        static_cast<int>(block.place.rows), static_cast<int>(block.place.cols)};
+    const Cell* cells = slot.cells.upload(block.cells.data(), std::ssize(block.cells), stream);
+
+    const auto first =
+        uploader_.fetch(*job_.reference.source, block.reference.input, slot.reference_samples, stream);
+    const auto second =
+        uploader_.fetch(*job_.secondary.source, block.secondary.input, slot.secondary_samples, stream);
+    const Planes reference =
+        slot.reference.run(job_.reference, first, block.reference.planes, setup.filter, stream);
+    const Planes secondary =
+        slot.secondary.run(job_.secondary, second, block.secondary.planes, setup.filter, stream);
+
+    const Size count = setup.strategy.cells(block.place.size());
+    const Index floats = round_up(setup.lags().area(), 8);  // whole 32-byte sectors
+    float* surfaces = slot.surfaces.reserve((3 * count.area() + windows.count()) * floats);
+    const CellStore store{slot.levels.reserve(count.area()), surfaces, floats, static_cast<int>(count.rows),
+                          static_cast<int>(count.cols)};
+    const cuda::CellBatch batch{
+        cells, store, reference.coarse, secondary.coarse, setup.search, setup.largest_chip()};
+    cuda::sum_boxes(batch, stream);
+    if (setup.strategy.correlator == Correlator::fft) {
+      slot.fft.correlate(batch, stream);
+    } else {
+      cuda::correlate_direct(batch, stream);
+    }
+
+    Search* searches = slot.searches.reserve(windows.count());
+    cuda::search_windows(setup, windows, store, surfaces + 3 * count.area() * floats, searches, stream);
+    cuda::match_windows(setup, windows, searches, reference.fine, secondary.fine,
+                        slot.matches.reserve(windows.count()), stream);
+  }
+
+  void collect(int index, const Block& /*block*/, std::span<Match> out) override {
+    const DeviceScope scope(device_);
+    const Slot& slot = slots_.at(index);
+    // Waiting first keeps the copy, which holds the driver's staging memory, from blocking other threads.
+    check(cudaStreamSynchronize(slot.stream.get()), "matching");
+    check(cudaMemcpyAsync(out.data(), slot.matches.data(), out.size_bytes(), cudaMemcpyDeviceToHost,
+                          slot.stream.get()),
+          "downloading");
+    check(cudaStreamSynchronize(slot.stream.get()), "downloading");
+  }
+
+ private:
+  int device_;
+  std::size_t free_bytes_ = 0;
+  Job job_{};
+  subpix::cuda::Uploader uploader_;
+  std::array<Slot, kSlots> slots_;
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> cuda_backend(int device, int threads) {
+  return std::make_unique<CudaBackend>(device, threads);
+}
+
+}  // namespace subpix::offsets

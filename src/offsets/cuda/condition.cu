@@ -1,0 +1,174 @@
+#include <type_traits>
+
+#include "dsp/cuda/survey.h"
+#include "offsets/cuda/kernels.h"
+
+namespace subpix::offsets::cuda {
+namespace {
+
+// A thread block's tile. Tiles are laid from the image's first pixel, so each lies within one carrier cell.
+constexpr int kRows = 32;
+constexpr int kCols = 64;
+constexpr int kThreads = 256;
+constexpr int kRowsPerThread = kRows * kCols / kThreads;
+constexpr int kHalo = 2 * kFilterReach - 1;
+static_assert(dsp::kCarrierRows % kRows == 0 && dsp::kCarrierCols % kCols == 0);
+
+struct Conditioning {
+  DeviceImage image;
+  Size whole_image;
+  const std::uint8_t* fill;
+  const dsp::Carrier* carriers;
+  Rect carrier_cells;
+  HalfSampleFilter filter;
+  Rect tiles;
+  Planes out;
+};
+
+__device__ float add_pair(float sum, float weight, float a, float b) {
+  return fmaf(weight, a + b, sum);
+}
+__device__ float2 add_pair(float2 sum, float weight, float2 a, float2 b) {
+  return {fmaf(weight, a.x + b.x, sum.x), fmaf(weight, a.y + b.y, sum.y)};
+}
+
+__device__ float brightness(float value) {
+  return value;
+}
+__device__ float brightness(float2 z) {
+  // The exact root costs as much as the whole filter; this one is within 2 units in the last place.
+  float root;
+  asm("sqrt.approx.f32 %0, %1;" : "=f"(root) : "f"(fmaf(z.x, z.x, z.y * z.y)));
+  return root;
+}
+
+/// The value midway between taps[kFilterReach - 1] and the next.
+template <class Value>
+__device__ Value midway(const HalfSampleFilter& filter, const Value* taps) {
+  Value sum{};
+#pragma unroll
+  for (int k = kFilterReach - 1; k >= 0; --k)
+    sum = add_pair(sum, filter.weight[k], taps[kFilterReach - 1 - k], taps[kFilterReach + k]);
+  return sum;
+}
+
+__device__ float2 phasor(float cycles) {
+  float2 turn;
+  sincospif(2 * cycles, &turn.y, &turn.x);
+  return turn;
+}
+
+template <class T>
+__global__ void __launch_bounds__(kThreads) condition_kernel(const Conditioning job) {
+  using Value = std::conditional_t<kIsComplex<T>, float2, float>;
+  __shared__ Value samples[kRows + kHalo][kCols + kHalo];
+  __shared__ Value between[kRows + kHalo][kCols];
+
+  const int tiles_across = job.tiles.cols;
+  const int top = (static_cast<int>(job.tiles.row) + static_cast<int>(blockIdx.x) / tiles_across) * kRows;
+  const int left = (static_cast<int>(job.tiles.col) + static_cast<int>(blockIdx.x) % tiles_across) * kCols;
+  const Rect& held = job.image.area;
+  const int first_y = top - kFilterReach + 1 - static_cast<int>(held.row);
+  const int first_x = left - kFilterReach + 1 - static_cast<int>(held.col);
+  const auto source_y = [&](int y) { return clamped<int>(first_y + y, 0, held.rows - 1); };
+  const auto source_x = [&](int x) { return clamped<int>(first_x + x, 0, held.cols - 1); };
+
+  // The phasors borrow the memory of the next step's results.
+  [[maybe_unused]] Value* row_turns = between[0];
+  [[maybe_unused]] Value* col_turns = between[1];
+  if constexpr (kIsComplex<T>) {
+    const Rect& cells = job.carrier_cells;
+    const Index i = clamped<Index>(floor_div(top, dsp::kCarrierRows) - cells.row, 0, cells.rows - 1);
+    const Index j = clamped<Index>(floor_div(left, dsp::kCarrierCols) - cells.col, 0, cells.cols - 1);
+    const dsp::Carrier carrier = job.carriers[i * cells.cols + j];
+    const int k = threadIdx.x % (kThreads / 2);
+    if (threadIdx.x < kRows + kHalo) row_turns[k] = phasor(carrier.row_phase(held.row + source_y(k)));
+    if (threadIdx.x >= kThreads / 2 && k < kCols + kHalo)
+      col_turns[k] = phasor(carrier.col_phase(held.col + source_x(k)));
+    __syncthreads();
+  }
+
+  // A thread keeps its column, so that its loads need no arithmetic but a step down.
+  constexpr int kLoaders = kThreads / (kCols + kHalo);
+  if (const int x = threadIdx.x % (kCols + kHalo), start = threadIdx.x / (kCols + kHalo); start < kLoaders) {
+    const int from_x = source_x(x);
+#pragma unroll
+    for (int step = 0; step < ceil_div(kRows + kHalo, kLoaders); ++step) {
+      const int y = start + step * kLoaders;
+      const int from_y = source_y(y);
+      const auto value = decode(job.image.at<T>(from_y, from_x), job.image.no_data);
+      const float keep = job.fill[from_y * held.cols + from_x] == 0 ? 1 : kNan;
+      if (y >= kRows + kHalo) continue;
+      if constexpr (kIsComplex<T>) {
+        const float2 a = row_turns[y];
+        const float2 b = col_turns[x];
+        const float2 turn{keep * (a.x * b.x - a.y * b.y), a.x * b.y + a.y * b.x};
+        samples[y][x] = {value.real * turn.x + value.imag * turn.y,
+                         value.imag * turn.x - value.real * turn.y};
+      } else {
+        samples[y][x] = value * keep;
+      }
+    }
+  }
+  __syncthreads();
+
+  const int x = threadIdx.x % kCols;
+  const int group = threadIdx.x / kCols;
+  for (int y = group; y < kRows + kHalo; y += kThreads / kCols)
+    between[y][x] = midway(job.filter, &samples[y][x]);
+  __syncthreads();
+
+  const int first = group * kRowsPerThread;
+  float level[2][kRowsPerThread];
+  float below[2][kRowsPerThread];
+#pragma unroll
+  for (int phase = 0; phase < 2; ++phase) {
+    Value column[kRowsPerThread + kHalo];
+#pragma unroll
+    for (int y = 0; y < kRowsPerThread + kHalo; ++y)
+      column[y] = phase == 0 ? samples[first + y][x + kFilterReach - 1] : between[first + y][x];
+#pragma unroll
+    for (int y = 0; y < kRowsPerThread; ++y) {
+      level[phase][y] = brightness(column[y + kFilterReach - 1]);
+      below[phase][y] = brightness(midway(job.filter, column + y));
+    }
+  }
+
+  const Rect& area = job.out.coarse.area;
+  const Index col = left + x;
+  if (col < area.col || col >= area.end_col()) return;
+  const bool col_inside = col >= 0 && col < job.whole_image.cols;
+  float* coarse = job.out.coarse.at(top + first, col);
+  float* fine = job.out.fine.at(2 * Index{top + first}, 2 * col);
+#pragma unroll
+  for (int y = 0; y < kRowsPerThread; ++y, coarse += job.out.coarse.pitch, fine += 2 * job.out.fine.pitch) {
+    const int row = top + first + y;
+    if (row < area.row || row >= area.end_row()) continue;
+    *coarse = col_inside && row >= 0 && row < job.whole_image.rows ? level[0][y] : kNan;
+    *reinterpret_cast<float2*>(fine) = {level[0][y], level[1][y]};
+    *reinterpret_cast<float2*>(fine + job.out.fine.pitch) = {below[0][y], below[1][y]};
+  }
+}
+
+}  // namespace
+
+Planes Conditioner::run(const Input& input, const DeviceImage& image, const Rect& area,
+                        const HalfSampleFilter& filter, cudaStream_t stream) {
+  const Size size = input.source->info().size;
+  const Rect cells = dsp::carrier_cells(area, size);
+  dsp::cuda::find_fill(image, input.fill, fill_.reserve(image.area.area()), stream);
+  if (is_complex(image.type))
+    dsp::cuda::find_carriers(image, size, cells, carriers_.reserve(cells.area()), stream);
+
+  float* memory = planes_.reserve(5 * area.area());
+  const Planes planes{{memory, area.cols, area}, {memory + area.area(), 2 * area.cols, doubled(area)}};
+  const Conditioning job{
+      image, size, fill_.data(), carriers_.data(), cells, filter, tiles_under(area, {kRows, kCols}), planes};
+  with_sample_type(image.type, [&](auto sample) {
+    condition_kernel<decltype(sample)><<<job.tiles.area(), kThreads, 0, stream>>>(job);
+  });
+  subpix::cuda::check_launch("conditioning");
+  return planes;
+}
+
+}  // namespace subpix::offsets::cuda

@@ -1,0 +1,44 @@
+// Filters that judge or replace a window by its neighbours, as the field streams by.
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "subpix/field.h"
+
+namespace subpix::offsets {
+
+/// Changes a window, given the offsets of its measured neighbours, which it may reorder.
+using NeighbourRule = std::function<void(Match& window, std::span<float> down, std::span<float> across)>;
+
+/// The normalised median test (Westerweel and Scarano 2005).
+[[nodiscard]] NeighbourRule reject_outliers(double threshold);
+
+/// Gives a failed window its neighbours' median, unless it was masked.
+[[nodiscard]] NeighbourRule fill_holes();
+
+/// Applies a rule to each window, with its neighbours as they came in, and holds only the rows that takes.
+///
+/// The neighbours are 5 x 5, at least half a window apart: windows that share most of their pixels share
+/// their mistakes too. So the cost for each window is the same on any grid.
+class NeighbourFilter final : public FieldSink {
+ public:
+  NeighbourFilter(const Grid& grid, NeighbourRule rule, FieldSink& next);
+
+  void write(Index first_row, std::span<const Match> rows) override;
+
+ private:
+  [[nodiscard]] Match filtered(Index i, Index j) const;
+
+  Size count_;
+  Size spacing_;  ///< Windows between neighbours.
+  NeighbourRule rule_;
+  FieldSink& next_;
+  std::deque<std::vector<Match>> rows_;
+  Index first_held_ = 0;
+  Index written_ = 0;
+};
+
+}  // namespace subpix::offsets

@@ -1,0 +1,11 @@
+#include "core/gpu.h"
+#include "offsets/backend.h"
+
+namespace subpix::offsets {
+
+std::unique_ptr<Backend> cuda_backend(int device, int /*threads*/) {
+  gpu::require(device);  // throws in a build without CUDA
+  return nullptr;
+}
+
+}  // namespace subpix::offsets

@@ -1,0 +1,250 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <chrono>
+#include <optional>
+
+#include "core/pipeline.h"
+#include "core/resources.h"
+#include "offsets/blocks.h"
+#include "offsets/neighbours.h"
+#include "offsets/options.h"
+#include "offsets/strategy.h"
+#include "offsets/tally.h"
+#include "subpix/error.h"
+#include "subpix/offsets.h"
+
+namespace subpix {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+double seconds_since(Clock::time_point start) {
+  return std::chrono::duration<double>(Clock::now() - start).count();
+}
+
+/// At half-pixel lags, real images fill half of the band, and the intensity of speckle 0.8 of it, tapering.
+/// Both kernels are exact for a parabola, so that broad peaks are not drawn toward the samples.
+dsp::PeakKernel peak_kernel(bool moduli) {
+  return dsp::peak_kernel(moduli ? dsp::SignalModel{dsp::Spectrum::triangular, 0.84, 2}
+                                 : dsp::SignalModel{dsp::Spectrum::flat, 0.54, 4});
+}
+
+/// Joins blocks into whole rows for a sink.
+class StripWriter {
+ public:
+  StripWriter(Size grid, Index strip_rows, FieldSink& sink)
+      : grid_(grid), strip_rows_(strip_rows), sink_(sink) {}
+
+  void add(const Rect& place, const std::vector<Match>& matches) {
+    const Index top = round_down(place.row, strip_rows_);
+    strip_.resize(std::min(strip_rows_, grid_.rows - top) * grid_.cols);
+    for (Index i = 0; i < place.rows; ++i) {
+      std::copy_n(&matches[i * place.cols], place.cols,
+                  &strip_[(place.row - top + i) * grid_.cols + place.col]);
+    }
+    done_ += place.area();
+    if (done_ == top * grid_.cols + std::ssize(strip_)) sink_.write(top, strip_);
+  }
+
+  [[nodiscard]] double share_done() const {
+    return static_cast<double>(done_) / static_cast<double>(grid_.area());
+  }
+
+ private:
+  Size grid_;
+  Index strip_rows_;
+  FieldSink& sink_;
+  std::vector<Match> strip_;
+  Index done_ = 0;
+};
+
+class Collector final : public FieldSink {
+ public:
+  explicit Collector(Field& field) : field_(field) { field.matches.reserve(field.grid.count.area()); }
+  void write(Index /*first_row*/, std::span<const Match> rows) override {
+    field_.matches.insert(field_.matches.end(), rows.begin(), rows.end());
+  }
+
+ private:
+  Field& field_;
+};
+
+}  // namespace
+
+class OffsetsPlan::Impl {
+ public:
+  Impl(Size reference, const OffsetsOptions& options, const Execution& execution)
+      : reference_(reference), options_(options), grid_(offsets::lay_grid(reference, options)) {
+    const Clock::time_point start = Clock::now();
+    execution_ = checked(execution);
+    unreported_start_up_ = seconds_since(start);
+  }
+
+  [[nodiscard]] const Grid& grid() const { return grid_; }
+
+  OffsetsSummary run(const ImageSource& reference, const ImageSource& secondary, FieldSink& sink,
+                     const OffsetsExtras& extras) {
+    check_inputs(reference, secondary, extras);
+    const Clock::time_point start = Clock::now();
+    const bool one_shift = extras.prior == nullptr;
+    use(choose_device(execution_, core_seconds(one_shift), {&reference, &secondary}));
+    const double start_up = seconds_since(start);
+
+    const offsets::Traits traits = backend_->traits(options_.search);
+    const offsets::Job job = describe(reference, secondary, strategy(*backend_, one_shift).strategy);
+    Tally tally(sink);
+    FieldSink* first = &tally;
+    std::optional<offsets::NeighbourFilter> fill;
+    std::optional<offsets::NeighbourFilter> cull;
+    if (options_.fill) first = &fill.emplace(grid_, offsets::fill_holes(), *first);
+    if (options_.outlier_threshold > 0)
+      first = &cull.emplace(grid_, offsets::reject_outliers(options_.outlier_threshold), *first);
+    measure(job, traits, extras, *first);
+
+    OffsetsSummary summary = tally.summary();
+    summary.device = device_;
+    summary.threads = execution_.threads;
+    summary.correlator = job.setup.strategy.correlator;
+    summary.seconds = unreported_start_up_ + seconds_since(start);
+    if (device_.kind == Device::Kind::cuda) summary.start_up_seconds = unreported_start_up_ + start_up;
+    unreported_start_up_ = 0;
+    return summary;
+  }
+
+ private:
+  using Tally = offsets::Tally;
+
+  void check_inputs(const ImageSource& reference, const ImageSource& secondary,
+                    const OffsetsExtras& extras) const {
+    if (const Size size = reference.info().size; size != reference_) {
+      throw InputError(fmt::format("the reference is {}x{}, but the plan was made for {}x{}", size.rows,
+                                   size.cols, reference_.rows, reference_.cols));
+    }
+    const Size size = secondary.info().size;
+    offsets::check_image_size("secondary", size);
+    if (grid_.window.rows > size.rows || grid_.window.cols > size.cols) {
+      throw OptionError("window", fmt::format("{}x{} is larger than the secondary, which is {}x{}",
+                                              grid_.window.rows, grid_.window.cols, size.rows, size.cols));
+    }
+    if (extras.mask == nullptr) return;
+    const ImageInfo& mask = extras.mask->info();
+    if (mask.size != reference_) {
+      throw OptionError("mask", fmt::format("it is {}x{}, but the reference is {}x{}", mask.size.rows,
+                                            mask.size.cols, reference_.rows, reference_.cols));
+    }
+    if (is_complex(mask.type)) throw OptionError("mask", "its samples are complex");
+  }
+
+  [[nodiscard]] offsets::Choice strategy(const offsets::Backend& backend, bool one_shift) const {
+    const auto choose = [&](Correlator wanted) {
+      return offsets::choose_strategy(grid_, options_.search, wanted, one_shift,
+                                      backend.traits(options_.search).costs);
+    };
+    const offsets::Choice best = choose(options_.correlator);
+    if (best.strategy.correlator == Correlator::direct || backend.has_fft()) return best;
+    if (options_.correlator == Correlator::fft)
+      throw OptionError("correlator", "fft on the GPU needs cuFFT, which is not installed");
+    return choose(Correlator::direct);
+  }
+
+  /// Roughly what the run would take on one CPU core.
+  [[nodiscard]] double core_seconds(bool one_shift) const {
+    // Nanoseconds, as measured with AVX2: to condition a pixel of the pair, and to refine a pixel of a
+    // window.
+    constexpr double kCondition = 15;
+    constexpr double kRefine = 7;
+    const double pixels = static_cast<double>(grid_.count.area()) * static_cast<double>(grid_.window.area());
+    const double search = strategy(*offsets::cpu_backend(1), one_shift).nanoseconds;
+    return 1e-9 * (search + kRefine * pixels +
+                   kCondition * std::min(4 * pixels, static_cast<double>(reference_.area())));
+  }
+
+  void use(Device device) {
+    if (backend_ && device == device_) return;
+    backend_ = device.kind == Device::Kind::cuda ? offsets::cuda_backend(device.index, execution_.threads)
+                                                 : offsets::cpu_backend(execution_.threads);
+    device_ = device;
+  }
+
+  [[nodiscard]] offsets::Job describe(const ImageSource& reference, const ImageSource& secondary,
+                                      const offsets::Strategy& strategy) const {
+    const auto input = [&](const ImageSource& image) {
+      return offsets::Input{&image, dsp::fill_rule(image.info().type, options_.constant_run)};
+    };
+    const bool moduli = is_complex(reference.info().type) || is_complex(secondary.info().type);
+    return {{grid_.window, options_.search, secondary.info().size, options_.origin_shift, strategy,
+             options_.thresholds, offsets::half_sample_filter(), peak_kernel(moduli), moduli},
+            input(reference),
+            input(secondary)};
+  }
+
+  void measure(const offsets::Job& job, const offsets::Traits& traits, const OffsetsExtras& extras,
+               FieldSink& sink) {
+    struct Slot {
+      offsets::Block block;
+      std::vector<Match> matches;
+    };
+    offsets::BlockCutter cutter(job, grid_, options_.prior, extras, traits, execution_.memory);
+    StripWriter writer(grid_.count, cutter.strip_rows(), sink);
+    std::vector<Slot> slots(backend_->begin(job, cutter.concurrency()));
+
+    const auto begin = [&](int index) {
+      offsets::Block& block = slots[index].block;
+      if (!cutter.next(block)) return false;
+      if (!block.cells.empty()) backend_->submit(index, block);
+      return true;
+    };
+    const auto work = [&](int index) {
+      auto& [block, matches] = slots[index];
+      matches.resize(block.windows.size());
+      if (!block.cells.empty()) return backend_->collect(index, block, matches);
+      std::ranges::transform(block.windows, matches.begin(),
+                             [](const offsets::Window& w) { return Match{.status = w.status}; });
+    };
+    const auto end = [&](int index) {
+      writer.add(slots[index].block.place, slots[index].matches);
+      if (extras.progress && !extras.progress(writer.share_done())) throw Cancelled();
+    };
+    try {
+      run_pipeline(execution_.threads, static_cast<int>(slots.size()), begin, work, end);
+    } catch (...) {
+      // This waits for blocks still on the device, which may be reading the caller's images.
+      backend_.reset();
+      throw;
+    }
+  }
+
+  Size reference_;
+  OffsetsOptions options_;
+  Grid grid_;
+  Execution execution_;
+  double unreported_start_up_ = 0;  ///< Seconds spent on finding the GPU, which the first run reports.
+  Device device_;
+  std::unique_ptr<offsets::Backend> backend_;
+};
+
+OffsetsPlan::OffsetsPlan(Size reference, const OffsetsOptions& options, const Execution& execution)
+    : impl_(std::make_unique<Impl>(reference, options, execution)) {}
+OffsetsPlan::~OffsetsPlan() = default;
+OffsetsPlan::OffsetsPlan(OffsetsPlan&&) noexcept = default;
+OffsetsPlan& OffsetsPlan::operator=(OffsetsPlan&&) noexcept = default;
+
+const Grid& OffsetsPlan::grid() const {
+  return impl_->grid();
+}
+
+OffsetsSummary OffsetsPlan::run(const ImageSource& reference, const ImageSource& secondary, FieldSink& sink,
+                                const OffsetsExtras& extras) {
+  return impl_->run(reference, secondary, sink, extras);
+}
+
+OffsetsResult OffsetsPlan::run(const ImageSource& reference, const ImageSource& secondary,
+                               const OffsetsExtras& extras) {
+  OffsetsResult result{{grid(), {}}, {}};
+  Collector collector(result.field);
+  result.summary = run(reference, secondary, collector, extras);
+  return result;
+}
+
+}  // namespace subpix

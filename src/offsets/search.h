@@ -1,0 +1,117 @@
+// Reads a window's whole-pixel correlation surface.
+#pragma once
+
+#include <cmath>
+
+#include "core/team.h"
+#include "offsets/setup.h"
+
+namespace subpix::offsets {
+
+/// Half pixels from the middle of the search.
+struct HalfLag {
+  int down;
+  int across;
+
+  friend constexpr bool operator==(const HalfLag&, const HalfLag&) = default;
+};
+
+/// A local maximum of the surface, and where to start refining it.
+struct Candidate {
+  float value;
+  HalfLag lag;
+  float chip_mean;
+};
+
+struct Search {
+  Status status;
+  bool chip_has_gaps;
+  float pattern_mean;
+  float snr;
+  Candidate first;
+  Candidate second;  ///< Its value is 0 if there is none.
+};
+
+constexpr Search failed_search(Status status) {
+  return {status, false, 0, kNan, {}, {}};
+}
+
+/// Whether a window with these levels is worth a surface.
+SUBPIX_HD Status screen(const CellLevels& levels) {
+  if (!(levels.pattern_squares < kInfinity)) return Status::no_data;
+  return levels.pattern_squares > 0 ? Status::measured : Status::no_texture;
+}
+
+/// -1, 0 or 1: the half pixel nearest to the peak of three samples, by a Gaussian through them. The floor
+/// suits speckle, whose neighbouring lags fall to zero.
+SUBPIX_HD int nearest_half(float before, float peak, float after) {
+  constexpr float kFloor = 0.05F;
+  const auto fall = [&](float side) {
+    return std::log((1 + kFloor) / (greater(side / peak, 0.0F) + kFloor));
+  };
+  const float left = fall(before);
+  const float right = fall(after);
+  if (left > 3 * right) return 1;
+  return right > 3 * left ? -1 : 0;
+}
+
+SUBPIX_HD Candidate candidate(const Setup& setup, const float* surface, const WindowCells& cells,
+                              const CellLevels& levels, Best best) {
+  if (!(best.value > 0)) return {};
+  const auto rows = static_cast<int>(setup.lags().rows);
+  const auto cols = static_cast<int>(setup.lags().cols);
+  const int y = best.index / cols;
+  const int x = best.index % cols;
+  const float* peak = surface + best.index;
+  const int down = y > 0 && y + 1 < rows ? nearest_half(peak[-cols], *peak, peak[cols]) : 0;
+  const int across = x > 0 && x + 1 < cols ? nearest_half(peak[-1], *peak, peak[1]) : 0;
+  return {best.value,
+          {2 * y - (rows - 1) + down, 2 * x - (cols - 1) + across},
+          levels.chip_level + join(cells, levels, best.index).sum / levels.pixels};
+}
+
+template <class Team>
+SUBPIX_HD Search read_surface(const Team& team, const Setup& setup, const float* surface,
+                              const WindowCells& cells, const CellLevels& levels) {
+  constexpr int kSnrReach = 10;  // Ampcor's default box of 21 lags
+
+  const auto rows = static_cast<int>(setup.lags().rows);
+  const auto cols = static_cast<int>(setup.lags().cols);
+  const auto around = [&](int index, int reach) {
+    return overlap(grown({index / cols, index % cols, 1, 1}, reach, reach), {0, 0, rows, cols});
+  };
+
+  Search found{Status::measured, levels.chip_has_gaps, levels.pattern_mean, kNan, {}, {}};
+  const Best first = team.best(surface, rows * cols, [](int /*index*/) { return true; });
+  if (!(first.value > 0)) {
+    found.status = first.value == 0 ? Status::no_texture : Status::no_peak;
+    return found;
+  }
+
+  const Best second = team.best(surface, rows * cols, [&](int index) {
+    // Nearly every lag on the slope of a broad peak fails at once on its own row.
+    const int x = index % cols;
+    const float value = surface[index];
+    if ((x > 0 && surface[index - 1] >= value) || (x + 1 < cols && surface[index + 1] > value)) return false;
+    const Rect box = around(index, 1);
+    for (Index row = box.row; row < box.end_row(); ++row) {
+      for (Index other = row * cols + box.col; other < row * cols + box.end_col(); ++other) {
+        if (surface[other] > value || (surface[other] == value && other < index)) return false;
+      }
+    }
+    return index != first.index;
+  });
+
+  const Rect box = around(first.index, kSnrReach);
+  const auto corner = static_cast<int>(box.row * cols + box.col);
+  const float others = team.sum(static_cast<int>(box.rows), static_cast<int>(box.cols), [&](int y, int x) {
+    const int index = corner + y * cols + x;
+    return index == first.index ? 0 : surface[index] * surface[index];
+  });
+  found.snr = first.value * first.value * static_cast<float>(box.area() - 1) / others;
+  found.first = candidate(setup, surface, cells, levels, first);
+  found.second = candidate(setup, surface, cells, levels, second);
+  return found;
+}
+
+}  // namespace subpix::offsets

@@ -1,0 +1,61 @@
+// What is fixed for a run, in the form that kernels take.
+#pragma once
+
+#include "dsp/peak_fit.h"
+#include "offsets/cells.h"
+#include "offsets/conditioning.h"
+#include "subpix/offsets.h"
+
+namespace subpix::offsets {
+
+/// How the whole-pixel search is done.
+struct Strategy {
+  Correlator correlator;
+  CellAxis down;
+  CellAxis across;
+
+  [[nodiscard]] constexpr Size largest_cell() const { return {down.longest(), across.longest()}; }
+  [[nodiscard]] constexpr Size cells(Size windows) const {
+    return {down.count(windows.rows), across.count(windows.cols)};
+  }
+  [[nodiscard]] constexpr WindowCells cells_of(const CellStore& store, int i, int j) const {
+    return {store, i * down.per_step, j * across.per_step, down.span, across.span};
+  }
+};
+
+/// One window to match.
+struct Window {
+  int row;
+  int col;
+  int shift_down;  ///< The middle of the search, in whole pixels.
+  int shift_across;
+  Status status;  ///< Other than measured if the window is to be skipped.
+};
+
+struct Setup {
+  Size window;
+  Size search;
+  Size secondary;
+  Offset origin_shift;
+  Strategy strategy;
+  Thresholds thresholds;
+  HalfSampleFilter filter;
+  dsp::PeakKernel peak_kernel;
+  bool moduli;  ///< The planes are moduli of complex images.
+
+  [[nodiscard]] constexpr Size lags() const { return {2 * search.rows + 1, 2 * search.cols + 1}; }
+  [[nodiscard]] constexpr Size largest_chip() const {
+    return {strategy.down.longest() + 2 * search.rows, strategy.across.longest() + 2 * search.cols};
+  }
+  [[nodiscard]] constexpr Rect pattern(const Window& w) const {
+    return {w.row, w.col, window.rows, window.cols};
+  }
+  [[nodiscard]] constexpr Rect chip(const Window& w) const {
+    return grown(moved(pattern(w), w.shift_down, w.shift_across), search.rows, search.cols);
+  }
+};
+
+/// Pixels beyond a chip that refinement may read.
+inline constexpr Index kRefineMargin = (dsp::kPatchReach + 1) / 2;
+
+}  // namespace subpix::offsets

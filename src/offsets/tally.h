@@ -1,0 +1,29 @@
+// Counts a field as it streams by.
+#pragma once
+
+#include <unordered_map>
+
+#include "subpix/offsets.h"
+
+namespace subpix::offsets {
+
+class Tally final : public FieldSink {
+ public:
+  explicit Tally(FieldSink& next) : next_(next) {}
+
+  void write(Index first_row, std::span<const Match> rows) override;
+
+  /// With the counts and the median set.
+  [[nodiscard]] OffsetsSummary summary() const;
+
+ private:
+  /// Windows for each thousandth of a pixel. It grows with the range of the motion, not with the scene.
+  using Histogram = std::unordered_map<Index, Index>;
+
+  FieldSink& next_;
+  OffsetsSummary counts_;
+  Histogram down_;
+  Histogram across_;
+};
+
+}  // namespace subpix::offsets
