@@ -35,6 +35,20 @@ Dataset open_with(const std::string& name, const char* const* drivers) {
   return Dataset(GDALDataset::Open(name.c_str(), GDAL_OF_RASTER | GDAL_OF_VERBOSE_ERROR, drivers));
 }
 
+/// Why `name` did not open. When a driver gives up without a reason, GDAL says that the file is absent or
+/// in no known format, which misleads.
+std::string explain(const std::string& name, std::string failure) {
+  const auto says = [&failure](const char* words) { return failure.find(words) != std::string::npos; };
+  if (failure.starts_with(name + ": ")) failure.erase(0, name.size() + 2);
+  const bool unknown = says("not recognized as") && !says("plugin");
+  if (unknown || failure.empty() || failure == "No such file or directory") {
+    if (GDALDriverH driver = GDALIdentifyDriverEx(name.c_str(), GDAL_OF_RASTER, nullptr, nullptr)) {
+      return fmt::format("the {} data is missing, truncated or damaged", GDALGetDriverShortName(driver));
+    }
+  }
+  return unknown ? "not in a known raster format (a file with no header needs --shape and --dtype)" : failure;
+}
+
 }  // namespace
 
 GdalErrors::GdalErrors() {
@@ -86,14 +100,7 @@ Dataset open_dataset(const std::string& name, const char* const* drivers) {
   const GdalErrors errors;
   Dataset dataset = open_with(name, drivers);
   if (dataset) return dataset;
-
-  std::string_view cause = errors.failure();
-  if (cause.find("not recognized as") != std::string_view::npos) {
-    cause = "not in a known raster format (a file with no header needs its shape and dtype given)";
-  } else if (cause.starts_with(name + ": ")) {
-    cause.remove_prefix(name.size() + 2);
-  }
-  throw InputError(fmt::format("{}: cannot be opened: {}", name, cause.empty() ? "damaged" : cause));
+  throw InputError(fmt::format("{}: cannot be opened: {}", name, explain(name, errors.failure())));
 }
 
 std::string_view driver_name(GDALDataset& dataset) {

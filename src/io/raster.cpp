@@ -59,8 +59,9 @@ class FileRaster final : public Raster {
 /// Says what a dataset with no band holds instead. The part that all names share is given once.
 std::string describe_contents(GDALDataset& dataset) {
   std::vector<std::string> names;
-  while (const char* name = dataset.GetMetadataItem(
-             fmt::format("SUBDATASET_{}_NAME", names.size() + 1).c_str(), "SUBDATASETS")) {
+  const CSLConstList items = dataset.GetMetadata("SUBDATASETS");
+  while (const char* name =
+             CSLFetchNameValue(items, fmt::format("SUBDATASET_{}_NAME", names.size() + 1).c_str())) {
     names.emplace_back(name);
   }
   if (names.empty()) return "holds no image";

@@ -1,0 +1,15 @@
+find_package(GDAL 3.6 CONFIG REQUIRED)
+
+subpix_test(io_test
+  bad_input_test.cpp
+  caching_test.cpp
+  colour_test.cpp
+  field_file_test.cpp
+  files.cpp
+  formats_test.cpp
+  georeference_test.cpp
+  offset_sources_test.cpp
+  real_files_test.cpp
+)
+target_link_libraries(io_test PRIVATE subpix::io GDAL::GDAL)
+target_compile_definitions(io_test PRIVATE SUBPIX_DATA="${PROJECT_SOURCE_DIR}/../shared/data")

@@ -1,0 +1,76 @@
+// Compressed data is decoded once, and what is kept follows the strip.
+#include <atomic>
+#include <cstring>
+#include <fstream>
+#include <thread>
+
+#include "io/chunk_cache.h"
+#include "io/file_layout.h"
+#include "io/files.h"
+
+namespace subpix::io {
+namespace {
+
+constexpr ImageInfo kTall{{4000, 120}, SampleType::uint8, std::nullopt};
+
+TEST(ChunkCache, DecodesOnceForOverlappingTilesAndForgetsWhatIsFarBehind) {
+  std::atomic<Index> decoded = 0;
+  ChunkCache cache(kTall, {10, 120}, 0, [&](const Rect& area, std::byte* out) {
+    decoded += area.area();
+    std::memset(out, static_cast<int>(area.row / 10 % 256), area.area());
+  });
+  for (Index row = 0; row + 100 <= 4000; row += 75) {
+    std::vector<std::jthread> threads;
+    for (const Index col : {0, 35, 70}) {
+      threads.emplace_back([&, col] {
+        std::vector<std::uint8_t> tile(100 * 50);
+        cache.read({row, col, 100, 50}, tile.data(), 50);
+        EXPECT_EQ(tile.front(), row / 10 % 256);
+        EXPECT_EQ(tile.back(), (row + 99) / 10 % 256);
+      });
+    }
+  }
+  EXPECT_EQ(decoded, kTall.size.area());
+  cache.load({3500, 0, 1, 1});
+  EXPECT_EQ(decoded, kTall.size.area() + 10 * 120);
+}
+
+TEST(ChunkCache, KeepsNothingFromAFailure) {
+  const auto fail = [](const Rect&, std::byte*) { throw InputError("damaged"); };
+  ChunkCache cache(kTall, {10, 120}, 0, fail);
+  EXPECT_THROW(cache.load({0, 0, 1, 1}), InputError);
+  EXPECT_THROW(cache.load({0, 0, 1, 1}), InputError);
+}
+
+/// All that this process has read from files.
+Index bytes_read() {
+  std::string label;
+  Index bytes = 0;
+  std::ifstream("/proc/self/io") >> label >> bytes;
+  return bytes;
+}
+
+using Decoding = Files;
+
+TEST_F(Decoding, ReadsTheFileOnceInAnyOrderAndLeavesGdalsCacheEmpty) {
+  if (bytes_read() == 0) GTEST_SKIP() << "the system does not count reads";
+  const Dataset source = in_memory({2100, 600}, GDT_Byte, 3);
+  for (const std::string& file :
+       {save("a.png", source, "PNG", {"ZLEVEL=1"}), save("a.jpg", source, "JPEG"),
+        save("strips.tif", source, "GTiff", {"COMPRESS=LZW"}),
+        save("one-strip.tif", source, "GTiff", {"COMPRESS=LZW", "BLOCKYSIZE=2100"})}) {
+    const auto raster = open_raster(file);
+    const Index cached = GDALGetCacheUsed64();
+    const Index before = bytes_read();
+    for (Index row = 1800; row >= 0; row -= 300) {
+      for (const Index col : {0, 200, 400}) read_values(*raster, {row, col, 300, 200});
+    }
+    EXPECT_LT(bytes_read() - before, 1.2 * std::filesystem::file_size(file)) << file;
+    EXPECT_EQ(GDALGetCacheUsed64(), cached) << file;
+  }
+  EXPECT_TRUE(is_split_strip(*open_dataset(path("one-strip.tif"))));
+  EXPECT_FALSE(is_split_strip(*open_dataset(path("strips.tif"))));
+}
+
+}  // namespace
+}  // namespace subpix::io
