@@ -1,0 +1,21 @@
+find_package(CLI11 2.1 REQUIRED)
+find_package(nlohmann_json 3.9 REQUIRED)
+
+add_executable(subpix_cli
+  compare.cpp
+  devices.cpp
+  files.cpp
+  main.cpp
+  offsets.cpp
+  offsets_flags.cpp
+  offsets_summary.cpp
+  parser.cpp
+  progress.cpp
+  simulate.cpp
+  summary.cpp
+  values.cpp
+)
+target_link_libraries(subpix_cli PRIVATE subpix::subpix subpix::io CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
+set_target_properties(subpix_cli PROPERTIES OUTPUT_NAME subpix)
+# Nothing here is hot, and CLI11 and the JSON library take twice as long to compile at -O3.
+target_compile_options(subpix_cli PRIVATE $<$<CONFIG:Release>:-O1>)

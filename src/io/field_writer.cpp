@@ -47,9 +47,10 @@ class FieldWriter::Impl {
     options.SetNameValue("INTERLEAVE", "BAND");
     options.SetNameValue("BLOCKYSIZE", std::to_string(strip_rows_).c_str());
     options.SetNameValue("BIGTIFF", "IF_SAFER");
-    dataset_.reset(GetGDALDriverManager()->GetDriverByName("GTiff")->Create(
-        std::filesystem::absolute(file_.temporary_path()).c_str(), count_.cols, count_.rows,
-        band_count(header), GDT_Float32, options.List()));
+    // GDALDriver::Create would first offer the name to every driver, one of which spends 30 ms starting PROJ.
+    GDALDriver& tiff = *GetGDALDriverManager()->GetDriverByName("GTiff");
+    dataset_.reset(tiff.pfnCreate(std::filesystem::absolute(file_.temporary_path()).c_str(), count_.cols,
+                                  count_.rows, band_count(header), GDT_Float32, options.List()));
     writing.errors.check<Error>(path, "cannot be written", dataset_ ? CE_None : CE_Failure);
     write_header(*dataset_, header);
     writing.errors.check<Error>(path, "cannot be written");

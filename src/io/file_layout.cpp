@@ -137,19 +137,14 @@ std::vector<Index> tiff_block_starts(GDALRasterBand& band) {
   return starts;
 }
 
-bool is_pixel_interleaved(GDALDataset& dataset) {
-  return metadata(dataset, "INTERLEAVE", "IMAGE_STRUCTURE") == "PIXEL";
-}
-
-/// Just past the last byte of any block.
+/// Just past the bands' first and last blocks. Any other that is cut short fails when it is read.
 Index end_of_tiff(GDALDataset& dataset) {
   Index end = 0;
-  for (int plane = 1; plane <= (is_pixel_interleaved(dataset) ? 1 : dataset.GetRasterCount()); ++plane) {
-    GDALRasterBand& band = *dataset.GetRasterBand(plane);
-    const std::vector<Index> starts = tiff_block_starts(band);
-    const Index last = std::ranges::max_element(starts) - starts.begin();
-    const Index across = block_count(band).cols;
-    end = std::max(end, starts[last] + tiff_block(band, "SIZE", last / across, last % across));
+  for (GDALRasterBand* band : dataset.GetBands()) {
+    const Size count = block_count(*band);
+    for (const auto& [i, j] : {Pixel{0, 0}, Pixel{count.rows - 1, count.cols - 1}}) {
+      end = std::max(end, tiff_block(*band, "OFFSET", i, j) + tiff_block(*band, "SIZE", i, j));
+    }
   }
   return end;
 }
@@ -161,7 +156,7 @@ std::optional<FileLayout> tiff_layout(GDALDataset& dataset, int number) {
       !metadata(band, "NBITS", "IMAGE_STRUCTURE").empty()) {
     return std::nullopt;
   }
-  const bool interleaved = is_pixel_interleaved(dataset);
+  const bool interleaved = metadata(dataset, "INTERLEAVE", "IMAGE_STRUCTURE") == "PIXEL";
   const Index bytes = GDALGetDataTypeSizeBytes(band.GetRasterDataType());
   const Index pixel_bytes = interleaved ? bytes * dataset.GetRasterCount() : bytes;
   const Size block = block_size(band);

@@ -1,0 +1,101 @@
+#include "files.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <filesystem>
+
+#include "subpix/error.h"
+
+namespace subpix::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Through links, and whether or not the files exist yet.
+bool same_file(const std::string& a, const std::string& b) {
+  if (a.empty() || b.empty()) return false;
+  std::error_code error;
+  if (fs::equivalent(a, b, error)) return true;
+  const fs::path resolved = fs::weakly_canonical(fs::absolute(a), error);
+  return !error && resolved == fs::weakly_canonical(fs::absolute(b), error);
+}
+
+}  // namespace
+
+void ImageFlags::declare(Flags& flags, const std::string& prefix) {
+  flags.add(prefix + "band", "N", band, "From 1; by default colour becomes grey, and others give band 1");
+  flags.add(prefix + "no-data", "VALUE", no_data, "Marks missing pixels, in place of the file's own value");
+  flags.add(prefix + "shape", "ROWSxCOLS", shape, "Read a file with no header: one band, row by row");
+  flags.add(prefix + "dtype", "TYPE", dtype,
+            fmt::format("Its samples: {}", fmt::join(io::raw_dtypes(), ", ")));
+  flags.add_custom(prefix + "byte-order", "little|big", "Its byte order", "little",
+                   [this](std::string_view text) {
+                     if (text != "little" && text != "big") throw BadValue("little or big");
+                     byte_order = text == "big" ? io::ByteOrder::big : io::ByteOrder::little;
+                   });
+}
+
+ImageFlags ImageFlags::over(const ImageFlags& shared) const {
+  ImageFlags merged = *this;
+  if (!band) merged.band = shared.band;
+  if (!no_data) merged.no_data = shared.no_data;
+  if (!shape) merged.shape = shared.shape;
+  if (!dtype) merged.dtype = shared.dtype;
+  if (!byte_order) merged.byte_order = shared.byte_order;
+  return merged;
+}
+
+std::unique_ptr<io::Raster> ImageFlags::open(const std::string& name) const {
+  io::OpenOptions options;
+  options.band = band.value_or(options.band);
+  options.no_data = no_data;
+  if (shape) {
+    if (!dtype) throw OptionError("dtype", fmt::format("needed with --shape, to read {}", name));
+    options.raw = {*shape, *dtype, byte_order.value_or(io::ByteOrder::little)};
+  } else if (dtype || byte_order) {
+    throw OptionError("shape",
+                      fmt::format("needed with --{}, to read {}", dtype ? "dtype" : "byte-order", name));
+  }
+  return io::open_raster(name, options);
+}
+
+void ImageFlags::record(const std::string& prefix,
+                        std::vector<std::pair<std::string, std::string>>& settings) const {
+  if (band) settings.emplace_back(prefix + "band", show(band));
+  if (no_data) settings.emplace_back(prefix + "no-data", show(no_data));
+  if (shape) settings.emplace_back(prefix + "shape", show(shape));
+  if (dtype) settings.emplace_back(prefix + "dtype", *dtype);
+  if (byte_order == io::ByteOrder::big) settings.emplace_back(prefix + "byte-order", "big");
+}
+
+void PairFlags::declare(Flags& flags) {
+  flags.add_positional("REF", reference, "The reference image: anything that GDAL opens, real or complex");
+  flags.add_positional("SEC", secondary, "The secondary image, which may differ in size");
+  flags.group("Input (for one image alone, write --reference-band, --secondary-shape and so on)");
+  both.declare(flags, "--");
+  flags.group("");
+  reference_only.declare(flags, "--reference-");
+  secondary_only.declare(flags, "--secondary-");
+}
+
+Pair PairFlags::open() const {
+  return {reference_only.over(both).open(reference), secondary_only.over(both).open(secondary)};
+}
+
+void check_outputs(const std::vector<std::string>& outputs, const std::vector<std::string>& inputs,
+                   bool overwrite) {
+  for (const std::string& output : outputs) {
+    for (const std::string& input : inputs) {
+      if (same_file(output, input)) throw InputError(output + ": the output is also an input");
+    }
+    for (const std::string& other : outputs) {
+      if (&other != &output && same_file(output, other)) throw InputError(output + ": named for two outputs");
+    }
+    if (std::error_code error; !overwrite && fs::is_regular_file(output, error)) {
+      throw InputError(output + ": already exists; --overwrite replaces it");
+    }
+  }
+}
+
+}  // namespace subpix::cli

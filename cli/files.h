@@ -1,0 +1,53 @@
+// The files that a command reads and writes.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "flags.h"
+#include "subpix/io/raster.h"
+
+namespace subpix::cli {
+
+/// How to read an image: --band, --no-data, --shape, --dtype and --byte-order.
+struct ImageFlags {
+  /// `prefix` is "--", or such as "--secondary-".
+  void declare(Flags& flags, const std::string& prefix);
+  /// These, with `shared` standing in for any that were not given.
+  [[nodiscard]] ImageFlags over(const ImageFlags& shared) const;
+  [[nodiscard]] std::unique_ptr<io::Raster> open(const std::string& name) const;
+  /// Appends those that were given, for an output's metadata.
+  void record(const std::string& prefix, std::vector<std::pair<std::string, std::string>>& settings) const;
+
+  std::optional<int> band;
+  std::optional<double> no_data;
+  std::optional<Size> shape;
+  std::optional<std::string> dtype;
+  std::optional<io::ByteOrder> byte_order;
+};
+
+struct Pair {
+  std::unique_ptr<io::Raster> reference;
+  std::unique_ptr<io::Raster> secondary;
+};
+
+/// REF and SEC, with image flags for both and for each alone.
+struct PairFlags {
+  void declare(Flags& flags);
+  [[nodiscard]] Pair open() const;
+
+  std::string reference;
+  std::string secondary;
+  ImageFlags both;
+  ImageFlags reference_only;
+  ImageFlags secondary_only;
+};
+
+/// Throws InputError if an output is also an input or another output, or exists and may not be replaced.
+/// Empty names stand for files that were not asked for.
+void check_outputs(const std::vector<std::string>& outputs, const std::vector<std::string>& inputs,
+                   bool overwrite);
+
+}  // namespace subpix::cli

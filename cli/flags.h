@@ -1,0 +1,79 @@
+// A command's flags as plain data, so that only parser.cpp has to compile CLI11.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "values.h"
+
+namespace subpix::cli {
+
+struct Flag {
+  std::string name;        ///< "--window", "-o,--output", or "REF" for a positional argument.
+  std::string value_name;  ///< Empty for a switch or a positional argument.
+  std::string help;
+  std::string default_text;                    ///< Empty if there is none to show.
+  std::string group;                           ///< The heading in the help; empty hides the flag.
+  std::function<void(std::string_view)> read;  ///< Throws BadValue.
+  bool required = false;
+};
+
+/// Binds flags to variables. What a variable holds when it is bound is the default that the help shows.
+class Flags {
+ public:
+  /// Sets the heading of the flags that follow.
+  void group(std::string heading) { group_ = std::move(heading); }
+
+  void add_custom(std::string name, std::string value_name, std::string help, std::string default_text,
+                  std::function<void(std::string_view)> read) {
+    flags_.push_back({std::move(name), std::move(value_name), std::move(help), std::move(default_text),
+                      group_, std::move(read)});
+  }
+
+  template <class T>
+  void add(std::string name, std::string value_name, T& target, std::string help) {
+    add_custom(std::move(name), std::move(value_name), std::move(help), show(target),
+               [&target](std::string_view text) { parse(text, target); });
+  }
+
+  void add_switch(std::string name, bool& target, std::string help) {
+    add_custom(std::move(name), "", std::move(help), "", [&target](std::string_view) { target = true; });
+  }
+
+  /// For an enumeration that has a to_string.
+  template <class T>
+  void add_choice(std::string name, const std::vector<T>& choices, T& target, std::string help) {
+    std::string names;
+    for (const T choice : choices) names.append(names.empty() ? "" : "|").append(to_string(choice));
+    add_custom(std::move(name), names, std::move(help), std::string(to_string(target)),
+               [&target, choices, names](std::string_view text) {
+                 for (const T choice : choices) {
+                   if (to_string(choice) != text) continue;
+                   target = choice;
+                   return;
+                 }
+                 throw BadValue("one of " + names);
+               });
+  }
+
+  void add_positional(std::string name, std::string& target, std::string help) {
+    add(std::move(name), "", target, std::move(help));
+    flags_.back().required = true;
+  }
+
+  void add_output(std::string& target, std::string help) {
+    add("-o,--output", "FILE", target, std::move(help));
+    flags_.back().required = true;
+  }
+
+  [[nodiscard]] const std::vector<Flag>& all() const { return flags_; }
+
+ private:
+  std::string group_ = "Options";
+  std::vector<Flag> flags_;
+};
+
+}  // namespace subpix::cli

@@ -1,0 +1,124 @@
+#include "offsets_summary.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+namespace subpix::cli {
+namespace {
+
+struct Failure {
+  Status status;
+  std::string_view meaning;
+  /// The share of the unmasked windows from which the hint is given. Good runs have many of some failures,
+  /// such as no_data around a scene's footprint.
+  double notable;
+  std::string_view hint;
+};
+
+constexpr std::array<Failure, kStatusCount - 1> kFailures = {{
+    {Status::masked, "the mask is zero there", INFINITY,
+     "The mask must be non-zero where windows are to be measured."},
+    {Status::outside, "the window or its match leaves an image", 0.5,
+     "The images overlap little. Check --prior, and their map origins."},
+    {Status::no_data, "it touches missing or filled pixels", 0.5,
+     "Runs of equal pixels count as fill. If they are data, such as saturated snow, use --constant-run 0."},
+    {Status::no_texture, "the image is flat", 0.5,
+     "Much of the scene is flat. Try a larger --window, or another --band."},
+    {Status::no_peak, "no match is better than chance", 0.4,
+     "The images may be unrelated, the motion may exceed --search, or weak signal may need a larger "
+     "--window."},
+    {Status::edge, "the best match is at the limit of the search", 0.1,
+     "Many peaks lie at the edge: widen --search, or centre it with --prior."},
+    {Status::ambiguous, "another offset fits about as well", 0.25,
+     "The pattern may repeat. Narrow --search around a --prior, or try a larger --window."},
+    {Status::weak, "below --min-peak or --min-snr", 0.5,
+     "Lower --min-peak or --min-snr to keep more windows."},
+    {Status::uncertain, "the standard error is above --max-sigma", 0.25,
+     "A larger --window lowers the standard error; a larger --max-sigma accepts it."},
+    {Status::outlier, "it disagrees with its neighbours", 0.25,
+     "The motion may be rough at this scale. Raise --outlier-threshold, or lower --step."},
+}};
+
+void add_failures(Summary& summary, const OffsetsSummary& result, Index windows) {
+  // The commonest first.
+  auto failures = kFailures;
+  std::stable_sort(failures.begin(), failures.end(), [&](const Failure& a, const Failure& b) {
+    return result.count(a.status) > result.count(b.status);
+  });
+  const bool none_measured = result.count(Status::measured) == 0;
+  const Index unmasked = windows - result.count(Status::masked);
+
+  for (const Failure& failure : failures) {
+    const Index count = result.count(failure.status);
+    if (count == 0) break;
+    summary.add_line(to_string(failure.status),
+                     fmt::format("{}: {}", with_share(count, windows), failure.meaning));
+    const bool main_cause = none_measured && &failure == &failures.front();
+    if (main_cause || static_cast<double>(count) >= failure.notable * static_cast<double>(unmasked)) {
+      summary.hints.emplace_back(failure.hint);
+    }
+  }
+  if (none_measured) {
+    const Status status = failures.front().status;
+    summary.warnings.push_back(fmt::format("no window matched; {} of {} are {}",
+                                           grouped(result.count(status)), grouped(windows),
+                                           to_string(status)));
+  }
+}
+
+std::string describe_device(const OffsetsSummary& result) {
+  if (result.device.kind == Device::Kind::cpu) {
+    return fmt::format("{} thread{}, {}", result.threads, result.threads == 1 ? "" : "s",
+                       cpu_info().instruction_set);
+  }
+  return list_gpus().found.at(result.device.index).name;
+}
+
+}  // namespace
+
+Summary summarise_offsets(const std::string& output, const Grid& grid, const OffsetsOptions& options,
+                          const OffsetsSummary& result, double seconds) {
+  const Index windows = grid.count.area();
+  const Index measured = result.count(Status::measured);
+  const double rate = static_cast<double>(windows) / seconds;
+
+  Summary summary(fmt::format("Wrote {}: {}x{} windows", output, grid.count.rows, grid.count.cols));
+  summary.add_line("measured", with_share(measured, windows));
+  add_failures(summary, result, windows);
+  if (options.fill) summary.add_line("filled", with_share(result.filled, windows));
+  if (measured > 0) summary.add_line("median offset", in_words(result.median, 3));
+  if (options.origin_shift != Offset{}) {
+    summary.add_line("origins differ", in_words(options.origin_shift, 3) + "; left out of the offsets");
+  }
+  const std::string start_up = result.device.kind == Device::Kind::cuda
+                                   ? fmt::format(" ({:.2f} s to start the GPU)", result.start_up_seconds)
+                                   : "";
+  summary.add_line(
+      "time", fmt::format("{:.2f} s{}, {} windows a second", seconds, start_up, grouped(std::llround(rate))));
+  summary.add_line("device", fmt::format("{} ({}), {} correlator", to_string(result.device),
+                                         describe_device(result), to_string(result.correlator)));
+
+  Json failed;
+  for (const Failure& failure : kFailures)
+    failed[std::string(to_string(failure.status))] = result.count(failure.status);
+  summary.json = {{"output", output},
+                  {"grid", to_json(grid.count)},
+                  {"windows", windows},
+                  {"measured", measured},
+                  {"failed", failed},
+                  {"filled", result.filled},
+                  {"median", to_json(result.median)},
+                  {"origin_shift", to_json(options.origin_shift)},
+                  {"seconds", seconds},
+                  {"start_up_seconds", result.start_up_seconds},
+                  {"windows_per_second", rate},
+                  {"device", to_string(result.device)},
+                  {"threads", result.threads},
+                  {"correlator", to_string(result.correlator)}};
+  return summary;
+}
+
+}  // namespace subpix::cli

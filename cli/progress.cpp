@@ -1,0 +1,82 @@
+#include "progress.h"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cmath>
+#include <cstdio>
+
+namespace subpix::cli {
+namespace {
+
+// Seconds. Short runs show nothing.
+constexpr double kBarDelay = 0.5;
+constexpr double kBarInterval = 0.1;
+constexpr double kLineInterval = 10;
+constexpr int kBarWidth = 30;
+
+std::atomic<int> caught_signal{0};
+
+void catch_signal(int number) {
+  caught_signal = number;
+}
+
+std::string time_left(double seconds) {
+  const auto whole = static_cast<Index>(std::ceil(std::min(seconds, 1e9)));
+  if (whole < 60) return fmt::format("{} s left", whole);
+  if (whole < 3600) return fmt::format("{} min {:02} s left", whole / 60, whole % 60);
+  return fmt::format("{} h {:02} min left", whole / 3600, whole / 60 % 60);
+}
+
+ProgressText::Style style_for(bool quiet) {
+  if (quiet) return ProgressText::Style::none;
+  return isatty(STDERR_FILENO) != 0 ? ProgressText::Style::bar : ProgressText::Style::lines;
+}
+
+}  // namespace
+
+std::string ProgressText::update(double done, double seconds) {
+  if (style_ == Style::none || done <= 0 || done >= 1) return "";
+  // A log's lines thin out, so that a run of hours leaves a few dozen.
+  const double due = style_ == Style::bar ? std::max(kBarDelay, shown_at_ + kBarInterval)
+                                          : shown_at_ + std::max(kLineInterval, shown_at_ / 5);
+  if (seconds < due) return "";
+  shown_at_ = seconds;
+
+  const auto percent = static_cast<int>(100 * done);
+  const std::string left = time_left(seconds * (1 - done) / done);
+  if (style_ == Style::lines) return fmt::format("subpix: {}% done, {}\n", percent, left);
+  const std::string bar(static_cast<std::size_t>(done * kBarWidth), '#');
+  return fmt::format("\r[{:.<{}}] {:2}%  {}\x1b[K", bar, kBarWidth, percent, left);
+}
+
+std::string ProgressText::finish() const {
+  return style_ == Style::bar && shown_at_ > 0 ? "\r\x1b[K" : "";
+}
+
+ProgressMeter::ProgressMeter(bool quiet) : text_(style_for(quiet)) {
+  for (std::size_t i = 0; i < kSignals.size(); ++i) {
+    earlier_handlers_[i] = std::signal(kSignals[i], catch_signal);
+    if (earlier_handlers_[i] == SIG_IGN) std::signal(kSignals[i], SIG_IGN);  // As under nohup.
+  }
+}
+
+ProgressMeter::~ProgressMeter() {
+  std::fputs(text_.finish().c_str(), stderr);
+  for (std::size_t i = 0; i < kSignals.size(); ++i) std::signal(kSignals[i], earlier_handlers_[i]);
+}
+
+Progress ProgressMeter::callback(double from, double to) {
+  return [this, from, to](double done) {
+    std::fputs(text_.update(from + done * (to - from), stopwatch_.seconds()).c_str(), stderr);
+    return caught_signal == 0;
+  };
+}
+
+void raise_caught_signal() {
+  if (caught_signal != 0) std::raise(caught_signal);
+}
+
+}  // namespace subpix::cli

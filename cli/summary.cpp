@@ -1,0 +1,62 @@
+#include "summary.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdio>
+#include <system_error>
+
+namespace subpix::cli {
+
+void Summary::add_line(std::string_view label, std::string_view value) {
+  text_ += fmt::format("  {:<16}{}\n", label, value);
+}
+
+void Summary::print(const Common& common) const {
+  std::string out;
+  if (common.json) {
+    Json all = json;
+    all["hints"] = hints;
+    all["warnings"] = warnings;
+    // File names need not be UTF-8, but JSON must be.
+    out = all.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+  } else if (!common.quiet) {
+    out = text_;
+    for (const std::string& hint : hints) out += fmt::format("Hint: {}\n", hint);
+  }
+  if (std::fputs(out.c_str(), stdout) == EOF || std::fflush(stdout) == EOF) {
+    throw std::system_error(errno, std::generic_category(), "standard output");
+  }
+  for (const std::string& warning : warnings) complain("warning", warning);
+}
+
+void complain(std::string_view kind, std::string_view message) {
+  std::string line = fmt::format("subpix: {}: {}", kind, message);
+  std::replace(line.begin(), line.end(), '\n', ' ');
+  std::fprintf(stderr, "%s\n", line.c_str());
+}
+
+Json to_json(Offset offset) {
+  return {{"down", offset.down}, {"across", offset.across}};
+}
+
+Json to_json(Size size) {
+  return {{"rows", size.rows}, {"cols", size.cols}};
+}
+
+std::string grouped(Index count) {
+  return fmt::format("{}", fmt::group_digits(count));
+}
+
+std::string with_share(Index count, Index total) {
+  double percent = 100 * static_cast<double>(count) / static_cast<double>(total);
+  if (count > 0 && count < total) percent = std::clamp(percent, 0.1, 99.9);
+  return fmt::format("{} ({:.1f}%)", grouped(count), percent);
+}
+
+std::string in_words(Offset offset, int decimals) {
+  return fmt::format("{:.{}f} px down, {:.{}f} px across", offset.down, decimals, offset.across, decimals);
+}
+
+}  // namespace subpix::cli

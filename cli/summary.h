@@ -1,0 +1,47 @@
+// What a command tells its user at the end.
+#pragma once
+
+#include <nlohmann/json.hpp>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "command.h"
+#include "subpix/geometry.h"
+
+namespace subpix::cli {
+
+using Json = nlohmann::ordered_json;
+
+/// The same facts twice: as a table for people, and as JSON.
+class Summary {
+ public:
+  explicit Summary(std::string title) : text_(std::move(title) + '\n') {}
+
+  void add_line(std::string_view label, std::string_view value);
+  /// The warnings go to standard error, and the rest to standard output.
+  void print(const Common& common) const;
+
+  Json json = Json::object();
+  std::vector<std::string> hints;
+  std::vector<std::string> warnings;
+
+ private:
+  std::string text_;
+};
+
+/// Prints "subpix: <kind>: <message>" as one line of standard error.
+void complain(std::string_view kind, std::string_view message);
+
+/// NaN becomes null.
+[[nodiscard]] Json to_json(Offset offset);
+[[nodiscard]] Json to_json(Size size);
+
+/// "57,600".
+[[nodiscard]] std::string grouped(Index count);
+/// "57,012 (99.0%)". Only all is 100%, and only none is 0%.
+[[nodiscard]] std::string with_share(Index count, Index total);
+/// "3.300 px down, -2.700 px across".
+[[nodiscard]] std::string in_words(Offset offset, int decimals);
+
+}  // namespace subpix::cli
