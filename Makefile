@@ -1,0 +1,54 @@
+# Short cuts over the CMake presets. Each target first installs any system packages that are missing.
+#
+#   make            the command, build/release/bin/subpix
+#   make demo       simulates a glacier, measures it, and prints the error and the speed
+#   make test       every test, then the examples against a trial install
+#   make sanitize   the tests under ASan and UBSan
+#   make install    the command, headers and CMake package, under PREFIX
+
+PREFIX ?= /usr/local
+JOBS ?= $(shell nproc)
+CMAKE_FLAGS ?=
+
+SUBPIX := build/release/bin/subpix
+DEMO := build/demo
+TRIAL := build/trial
+
+.PHONY: command demo test sanitize install clean
+.NOTPARALLEL:
+
+command:
+	@scripts/setup
+	cmake --preset release $(CMAKE_FLAGS)
+	cmake --build --preset release --parallel $(JOBS) --target subpix_cli
+
+demo: command
+	@mkdir -p $(DEMO)
+	$(SUBPIX) simulate $(DEMO)/before.tif $(DEMO)/after.tif --truth $(DEMO)/truth.tif --size 4096 --flow 3 --overwrite
+	$(SUBPIX) offsets $(DEMO)/before.tif $(DEMO)/after.tif -o $(DEMO)/field.tif --overwrite
+	$(SUBPIX) compare $(DEMO)/field.tif $(DEMO)/truth.tif
+
+test:
+	@scripts/setup test
+	cmake --preset release -DSUBPIX_TESTS=ON $(CMAKE_FLAGS)
+	cmake --build --preset release --parallel $(JOBS)
+	ctest --preset release --parallel $(JOBS)
+	rm -rf $(TRIAL)
+	cmake --install build/release --prefix "$(CURDIR)/$(TRIAL)/install" >/dev/null
+	$(TRIAL)/install/bin/subpix --version
+	cmake -S examples -B $(TRIAL)/examples -G Ninja -DCMAKE_EXPORT_COMPILE_COMMANDS=ON \
+	  -DCMAKE_PREFIX_PATH="$(CURDIR)/$(TRIAL)/install"
+	cmake --build $(TRIAL)/examples
+	ctest --test-dir $(TRIAL)/examples --output-on-failure --no-tests=error
+
+sanitize:
+	@scripts/setup test
+	cmake --preset sanitize $(CMAKE_FLAGS)
+	cmake --build --preset sanitize --parallel $(JOBS)
+	ctest --preset sanitize --parallel $(JOBS)
+
+install: command
+	cmake --install build/release --prefix "$(PREFIX)"
+
+clean:
+	rm -rf build

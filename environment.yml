@@ -1,0 +1,26 @@
+# Everything that `make demo` and `make test` need, without root:
+#   conda env create -f environment.yml && conda activate subpix
+# For the GPU back end, add cuda-nvcc, cuda-cudart-static and cuda-cccl, version 12 or later.
+name: subpix
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - cxx-compiler
+  - cmake >=3.25
+  - make
+  - ninja
+  - ccache
+  - cli11 >=2.1
+  - eigen
+  - fmt >=9
+  - libgdal-core >=3.6
+  - libgdal-hdf5
+  - libhwy >=1.0
+  - nlohmann_json
+  - tbb-devel
+  # Tests and benchmarks
+  - benchmark
+  - gmock
+  - gtest
+  - rapidcheck

@@ -1,0 +1,24 @@
+# A project of its own, built against an installed subpix:
+#   cmake -S examples -B build/examples -DCMAKE_PREFIX_PATH=<install prefix>
+#   cmake --build build/examples
+cmake_minimum_required(VERSION 3.25)
+project(subpix_examples LANGUAGES CXX)
+
+find_package(subpix 0.1 REQUIRED)
+
+add_executable(measure_arrays measure_arrays.cpp)
+target_link_libraries(measure_arrays PRIVATE subpix::subpix)
+
+add_executable(measure_files measure_files.cpp)
+target_link_libraries(measure_files PRIVATE subpix::io)
+
+enable_testing()
+add_test(NAME measure_arrays COMMAND measure_arrays)
+set_tests_properties(measure_arrays PROPERTIES PASS_REGULAR_EXPRESSION "moved 2\\.25 down, -1\\.60 across")
+
+find_program(SUBPIX subpix REQUIRED)
+add_test(NAME make_pair COMMAND ${SUBPIX} simulate a.tif b.tif --size 512 --shift 3.3,-2.7 --overwrite)
+add_test(NAME measure_files COMMAND measure_files a.tif b.tif field.tif)
+set_tests_properties(make_pair PROPERTIES FIXTURES_SETUP pair)
+set_tests_properties(measure_files PROPERTIES
+  FIXTURES_REQUIRED pair PASS_REGULAR_EXPRESSION "moved 3\\.30 down, -2\\.70 across")
