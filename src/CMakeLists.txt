@@ -21,6 +21,7 @@ add_library(subpix SHARED
   offsets/neighbours.cpp
   offsets/options.cpp
   offsets/plan.cpp
+  offsets/setup.cpp
   offsets/strategy.cpp
   offsets/tally.cpp
 )
@@ -30,11 +31,14 @@ target_include_directories(subpix
   PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_features(subpix INTERFACE cxx_std_20)
 target_compile_definitions(subpix PRIVATE SUBPIX_VERSION="${PROJECT_VERSION}")
-target_link_libraries(subpix PRIVATE Eigen3::Eigen fmt::fmt hwy::hwy TBB::tbb)
+target_link_libraries(subpix PRIVATE Eigen3::Eigen fmt::fmt TBB::tbb)
 # Our kernels keep vectors in arrays, which SVE's and RISC-V's cannot be; NEON serves there. SSSE3 alone
 # is too rare to repay its build time.
-target_compile_definitions(subpix PRIVATE
+add_library(subpix_simd INTERFACE)
+target_link_libraries(subpix_simd INTERFACE hwy::hwy)
+target_compile_definitions(subpix_simd INTERFACE
   "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
+target_link_libraries(subpix PRIVATE $<BUILD_INTERFACE:subpix_simd>)
 set_target_properties(subpix PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 
 if(SUBPIX_HAS_CUDA)

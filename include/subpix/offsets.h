@@ -28,7 +28,7 @@ struct Thresholds {
   /// How far the peak must stand above chance, in standard deviations. Else: no_peak.
   double min_significance = 6;
   /// How far it must stand above the next best peak, likewise. Else: ambiguous.
-  double min_margin = 1.5;
+  double min_margin = 2.5;
   double min_peak = 0;  ///< Else: weak.
   double min_snr = 0;   ///< Else: weak.
   /// The largest standard error on either axis, in pixels. Else: uncertain.
@@ -73,7 +73,7 @@ struct OffsetsExtras {
   const ImageSource* mask = nullptr;
   /// A prior for each window, sampled at its centre. Where it is unknown, OffsetsOptions::prior serves.
   const OffsetSource* prior = nullptr;
-  Progress progress;
+  Progress progress{};
 };
 
 struct OffsetsSummary {

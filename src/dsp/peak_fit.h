@@ -38,6 +38,10 @@ constexpr Vector operator*(const Symmetric& m, const Vector& v) {
   return {m.down * v.down + m.mixed * v.across, m.mixed * v.down + m.across * v.across};
 }
 
+constexpr float dot(const Vector& a, const Vector& b) {
+  return a.down * b.down + a.across * b.across;
+}
+
 /// The surface near a point, in units of samples.
 struct Local {
   float value;

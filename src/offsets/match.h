@@ -17,8 +17,10 @@ SUBPIX_HD float fisher(float correlation) {
 /// match: a chance peak of relative curvature K comes from grains of pi / (2 sqrt(det K)) square pixels. So
 /// one threshold serves speckle, snowfields and paint alike.
 SUBPIX_HD float independent_samples(const Setup& setup, const Refined& peak) {
-  return static_cast<float>(setup.window.area()) * 4 / kTwoPi * std::sqrt(peak.curvature.determinant()) /
-         peak.value;
+  // For each pixel. White noise has one; the modulus of speckle that fills 0.8 of the band has (1.5 * 0.8)^2.
+  const float most = setup.moduli ? 1.44F : 1;
+  const float grains = 4 / kTwoPi * std::sqrt(peak.curvature.determinant()) / peak.value;
+  return static_cast<float>(setup.window.area()) * lesser(grains, most);
 }
 
 SUBPIX_HD float significance(const Setup& setup, const Refined& peak) {

@@ -23,13 +23,6 @@ double seconds_since(Clock::time_point start) {
   return std::chrono::duration<double>(Clock::now() - start).count();
 }
 
-/// At half-pixel lags, real images fill half of the band, and the intensity of speckle 0.8 of it, tapering.
-/// Both kernels are exact for a parabola, so that broad peaks are not drawn toward the samples.
-dsp::PeakKernel peak_kernel(bool moduli) {
-  return dsp::peak_kernel(moduli ? dsp::SignalModel{dsp::Spectrum::triangular, 0.84, 2}
-                                 : dsp::SignalModel{dsp::Spectrum::flat, 0.54, 4});
-}
-
 /// Joins blocks into whole rows for a sink.
 class StripWriter {
  public:
@@ -172,10 +165,7 @@ class OffsetsPlan::Impl {
     const auto input = [&](const ImageSource& image) {
       return offsets::Input{&image, dsp::fill_rule(image.info().type, options_.constant_run)};
     };
-    const bool moduli = is_complex(reference.info().type) || is_complex(secondary.info().type);
-    return {{grid_.window, options_.search, secondary.info().size, options_.origin_shift, strategy,
-             options_.thresholds, offsets::half_sample_filter(), peak_kernel(moduli), moduli},
-            input(reference),
+    return {offsets::set_up(options_, reference.info(), secondary.info(), strategy), input(reference),
             input(secondary)};
   }
 

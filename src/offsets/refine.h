@@ -186,6 +186,7 @@ SUBPIX_HD void share_out(const Team& team, const Rect& window, Workspace& w) {
 /// peak. It assumes nothing of the noise, and it grows where the window does not move as one.
 SUBPIX_HD dsp::Symmetric sandwich(const Workspace& w) {
   constexpr float kMaxLeverage = 0.9F;
+  constexpr float kInterpolationError = 0.001F;  // pixels; common to all parts, so their scatter misses it
 
   const dsp::Symmetric& k = w.result.curvature;
   const dsp::Symmetric inverse = dsp::Symmetric{k.down / 4, k.across / 4, k.mixed / 4}.inverse();
@@ -194,7 +195,7 @@ SUBPIX_HD dsp::Symmetric sandwich(const Workspace& w) {
     slope = {slope.down + share.slope.down, slope.across + share.slope.across};
   const dsp::Vector rest = inverse * slope;
 
-  dsp::Symmetric sum{};
+  dsp::Symmetric sum{kInterpolationError * kInterpolationError, kInterpolationError * kInterpolationError, 0};
   for (const dsp::Local& share : w.shares) {
     const dsp::Symmetric& own = share.curvature;
     const dsp::Vector explained = own * rest;
@@ -209,6 +210,40 @@ SUBPIX_HD dsp::Symmetric sandwich(const Workspace& w) {
     sum.mixed += weight * step.down * step.across;
   }
   return sum;
+}
+
+/// The curvature from the peak to the edges of the patch, 1.5 px away, per square pixel.
+SUBPIX_HD dsp::Symmetric wide_curvature(const Workspace& w) {
+  constexpr int kLast = dsp::kPatchSide - 1;
+  constexpr float kReachSquared = 0.25F * dsp::kPatchReach * dsp::kPatchReach;
+  const auto at = [&](int y, int x) { return w.surface[y * dsp::kPatchSide + x]; };
+  dsp::Symmetric fall{2 * w.result.value, 2 * w.result.value,
+                      (at(0, kLast) + at(kLast, 0) - at(0, 0) - at(kLast, kLast)) / 4};
+  for (int k = 0; k <= kLast; ++k) {
+    fall.down -= w.across.value[k] * (at(0, k) + at(kLast, k));
+    fall.across -= w.down.value[k] * (at(k, 0) + at(k, kLast));
+  }
+  return {fall.down / kReachSquared, fall.across / kReachSquared, fall.mixed / kReachSquared};
+}
+
+/// Where only broad features match, the summit is a ripple of noise on their peak, and its sharpness says
+/// nothing of where that peak lies. The sign is an error bar near the ripple's own width; the wide curvature
+/// then takes over.
+SUBPIX_HD dsp::Symmetric allow_for_ripples(const Workspace& w, const dsp::Symmetric& covariance) {
+  constexpr float kRippleVariance = 0.03F;  // square pixels: noise then makes 40% of a sharp curvature
+
+  const float ratio = greater(covariance.down, covariance.across) / kRippleVariance;
+  const float share = lesser(ratio * ratio, 1.0F);
+  const dsp::Symmetric& k = w.result.curvature;
+  const dsp::Symmetric wide = wide_curvature(w);
+  const dsp::Symmetric blend{k.down + share * (wide.down - k.down),
+                             k.across + share * (wide.across - k.across),
+                             k.mixed + share * (wide.mixed - k.mixed)};
+  if (!blend.positive()) return {kInfinity, kInfinity, 0};
+  const dsp::Symmetric inverse = blend.inverse();
+  const dsp::Vector down = k * dsp::Vector{inverse.down, inverse.mixed};
+  const dsp::Vector across = k * dsp::Vector{inverse.mixed, inverse.across};
+  return {dot(down, covariance * down), dot(across, covariance * across), dot(down, covariance * across)};
 }
 
 /// `sum_parts(request)` fills `w.parts`; the whole team calls it.
@@ -230,7 +265,7 @@ SUBPIX_HD Refined refine(const Team& team, const Setup& setup, const Window& win
   }
   if (w.result.status == Status::measured) {
     share_out(team, setup.pattern(window), w);
-    team.once([&] { w.result.covariance = sandwich(w); });
+    team.once([&] { w.result.covariance = allow_for_ripples(w, sandwich(w)); });
   }
   return w.result;
 }

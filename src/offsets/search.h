@@ -99,7 +99,8 @@ SUBPIX_HD Search read_surface(const Team& team, const Setup& setup, const float*
         if (surface[other] > value || (surface[other] == value && other < index)) return false;
       }
     }
-    return index != first.index;
+    // A slanted ridge has local maxima of its own just beside its summit.
+    return std::abs(index / cols - first.index / cols) > 2 || std::abs(x - first.index % cols) > 2;
   });
 
   const Rect box = around(first.index, kSnrReach);

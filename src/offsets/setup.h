@@ -55,6 +55,9 @@ struct Setup {
   }
 };
 
+[[nodiscard]] Setup set_up(const OffsetsOptions& options, const ImageInfo& reference,
+                           const ImageInfo& secondary, const Strategy& strategy);
+
 /// Pixels beyond a chip that refinement may read.
 inline constexpr Index kRefineMargin = (dsp::kPatchReach + 1) / 2;
 

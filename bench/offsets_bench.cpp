@@ -1,0 +1,95 @@
+// Dense offsets on arrays in memory. compare.py times whole runs from files, beside the peers.
+#include <benchmark/benchmark.h>
+#include <fmt/core.h>
+
+#include <map>
+#include <optional>
+
+#include "subpix/offsets.h"
+#include "support/images.h"
+
+namespace subpix::test {
+namespace {
+
+constexpr Index kStandardSide = 7752;
+
+enum class Place : std::uint8_t { cpu, cuda_from_host, cuda_resident };
+
+struct Case {
+  Place place;
+  Index side;
+  OffsetsOptions options;
+  int threads = 0;
+};
+
+const Pair<Complex64>& speckle(Index side) {
+  static std::map<Index, Pair<Complex64>> made;
+  return made.try_emplace(side, SceneOptions{.size = {side, side}, .shift = {3.3, -2.6}}).first->second;
+}
+
+void measure(benchmark::State& state, const Case& job) {
+  const Pair<Complex64>& pair = speckle(job.side);
+  ImageView reference = pair.reference.view();
+  ImageView secondary = pair.secondary.view();
+  std::optional<DeviceCopy> copies[2];
+  if (job.place == Place::cuda_resident) {
+    reference = copies[0].emplace(reference).view();
+    secondary = copies[1].emplace(secondary).view();
+  }
+  const Device device{job.place == Place::cpu ? Device::Kind::cpu : Device::Kind::cuda};
+  OffsetsPlan plan(pair.reference.size, job.options, {device, job.threads});
+  OffsetsSummary summary = plan.run(reference, secondary).summary;  // allocates the plan's buffers
+  for ([[maybe_unused]] auto turn : state) summary = plan.run(reference, secondary).summary;
+
+  const auto windows = static_cast<double>(plan.grid().count.area());
+  state.counters["windows"] = {windows, benchmark::Counter::kIsIterationInvariantRate};
+  state.counters["measured"] = static_cast<double>(summary.count(Status::measured)) / windows;
+  state.SetLabel(std::string(to_string(summary.correlator)));
+}
+
+void add(const std::string& name, const Case& job) {
+  if (job.place != Place::cpu && !has_gpu()) return;
+  benchmark::RegisterBenchmark(name.c_str(), measure, job)->UseRealTime()->Unit(benchmark::kMillisecond);
+}
+
+OffsetsOptions square(Index window, Index search, Index step) {
+  OffsetsOptions options;
+  options.window = {window, window};
+  options.search = {search, search};
+  options.step = {step, step};
+  return options;
+}
+
+/// The same jobs by each correlator, and by the cost model's choice.
+void add_correlators(const std::string& device, Place place, Index side) {
+  constexpr Index kShapes[][3] = {{16, 4, 8},   {32, 8, 16},  {32, 20, 32},  {64, 8, 32},   {64, 20, 32},
+                                  {64, 20, 64}, {64, 16, 15}, {128, 32, 64}, {128, 64, 75}, {256, 8, 100}};
+  for (const auto& [window, search, step] : kShapes) {
+    for (const Correlator correlator : {Correlator::direct, Correlator::fft, Correlator::automatic}) {
+      OffsetsOptions options = square(window, search, step);
+      options.correlator = correlator;
+      add(fmt::format("correlator/{}/{},{},{}/{}", device, window, search, step, to_string(correlator)),
+          {place, side, options, place == Place::cpu ? 1 : 0});
+    }
+  }
+}
+
+[[maybe_unused]] const bool kRegistered = [] {
+  add("standard/cpu/one_thread", {Place::cpu, kStandardSide, {}, 1});
+  add("standard/cpu/all_threads", {Place::cpu, kStandardSide, {}});
+  add("standard/cuda/from_host", {Place::cuda_from_host, kStandardSide, {}});
+  add("standard/cuda/resident", {Place::cuda_resident, kStandardSide, {}});
+
+  add_correlators("cpu", Place::cpu, 1536);
+  add_correlators("cuda", Place::cuda_resident, 4096);
+
+  OffsetsOptions fine = square(32, 8, 2);
+  add("fine_grid/plain", {Place::cpu, 1024, fine});
+  fine.outlier_threshold = 3;
+  fine.fill = true;
+  add("fine_grid/filtered", {Place::cpu, 1024, fine});
+  return true;
+}();
+
+}  // namespace
+}  // namespace subpix::test

@@ -1,0 +1,235 @@
+#include "engine/offsets/twin.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "offsets/match.h"
+#include "offsets/options.h"
+
+namespace subpix::test::twin {
+namespace {
+
+using Number = std::complex<double>;
+constexpr Number kMissing{NAN, NAN};
+
+Image<Number> decoded(const ImageView& view) {
+  Image<Number> image(view.info().size);
+  with_sample_type(view.info().type, [&]<class T>(T /*type*/) {
+    image.edit(image.all(), [&](Number& pixel, Index row, Index col) {
+      const T sample = *static_cast<const T*>(view.at({row, col}));
+      if constexpr (kIsComplex<T>) {
+        pixel = Number(sample.real, sample.imag);
+      } else {
+        pixel = sample;
+      }
+      const bool declared = view.info().no_data && pixel == *view.info().no_data;
+      if (declared || !std::isfinite(std::abs(pixel))) pixel = kMissing;
+    });
+  });
+  return image;
+}
+
+Image<Number> without_fill(const Image<Number>& image, const dsp::FillRule& rule) {
+  Image<Number> out = image;
+  out.edit(image.all(), [&](Number& pixel, Index row, Index col) {
+    const auto run = [&](Index down, Index across) {
+      Index length = 0;
+      for (Index y = row + down, x = col + across;
+           contains(image.all(), {y, x, 1, 1}) && image(y, x) == image(row, col); y += down, x += across) {
+        ++length;
+      }
+      return length;
+    };
+    const Index longest = 1 + std::max(run(1, 0) + run(-1, 0), run(0, 1) + run(0, -1));
+    if (rule.run > 0 && longest >= (pixel == 0.0 ? rule.zero_run : rule.run)) pixel = kMissing;
+  });
+  return out;
+}
+
+dsp::Carrier carrier(const Image<Number>& image, const Rect& support) {
+  const auto products = [&](const Rect& area, Index down, Index across) {
+    Number sum;
+    float count = 0;
+    for (Index y = area.row; y < area.end_row(); ++y) {
+      for (Index x = area.col; x < area.end_col(); ++x) {
+        const Number product = image(y + down, x + across) * std::conj(image(y, x));
+        if (image(y + down, x + across) == image(y, x) || !(std::abs(product) > 0)) continue;
+        sum += product / std::abs(product);
+        ++count;
+      }
+    }
+    return dsp::Products{static_cast<float>(sum.real()), static_cast<float>(sum.imag()), count};
+  };
+  dsp::CarrierSums sums{};
+  for (Index y = 0; y + 1 < support.rows; ++y)
+    sums.down[y] = products({support.row + y, support.col, 1, support.cols}, 1, 0);
+  sums.across = products({support.row, support.col, support.rows, support.cols - 1}, 0, 1);
+  dsp::Carrier found;
+  dsp::fit_carrier(Solo{}, sums, support, found);
+  return found;
+}
+
+/// The value at `half` half samples along a line.
+template <class Sample>
+Number interpolated(const offsets::HalfSampleFilter& filter, Index half, Sample sample) {
+  const Index before = floor_div(half, 2);
+  if (half % 2 == 0) return sample(before);
+  Number sum;
+  for (int k = 0; k < offsets::kFilterReach; ++k)
+    sum += double{filter.weight[k]} * (sample(before - k) + sample(before + 1 + k));
+  return sum;
+}
+
+offsets::Search search(const offsets::Setup& setup, const offsets::Window& window, const Values& reference,
+                       const Values& secondary) {
+  const Rect pattern = setup.pattern(window);
+  const Rect chip = setup.chip(window);
+  const double pattern_mean = mean(reference, pattern);
+  const double chip_mean = mean(secondary, chip);
+  const auto pixels = static_cast<double>(pattern.area());
+  const Index lags = setup.lags().area();
+
+  offsets::CellLevels levels{};
+  std::vector<float> surface(lags);
+  std::vector<float> stored(3 * lags);
+  const offsets::CellStore store{&levels, stored.data(), lags, 1, 1};
+  for (Index lag = 0; lag < lags; ++lag) {
+    const Pixel by{chip.row - pattern.row + lag / setup.lags().cols,
+                   chip.col - pattern.col + lag % setup.lags().cols};
+    const Sums s = sum(reference, secondary, pattern, by, pattern_mean, chip_mean, true);
+    const double spread = s.chip_squares - s.chip * s.chip / pixels;
+    const bool flat = spread <= offsets::kFlatShare * s.chip_squares;
+    surface[lag] = flat ? 0 : static_cast<float>(s.cross / std::sqrt(spread * s.pattern_squares));
+    store.sums(0)[lag] = static_cast<float>(s.chip);
+    levels.pattern_squares = static_cast<float>(s.pattern_squares);
+  }
+  levels.pixels = static_cast<float>(pixels);
+  levels.pattern_mean = static_cast<float>(pattern_mean);
+  levels.chip_level = static_cast<float>(chip_mean);
+  levels.chip_has_gaps = std::isnan(sum(secondary, secondary, chip, {}, 0, 0, false).chip);
+  if (const Status status = offsets::screen(levels); status != Status::measured)
+    return offsets::failed_search(status);
+  return offsets::read_surface(Solo{}, setup, surface.data(), {store, 0, 0, 1, 1}, levels);
+}
+
+void sum_parts(const offsets::FineRequest& request, const Values& reference, const Values& secondary,
+               offsets::Workspace& w) {
+  for (int index = 0; index < offsets::kParts; ++index) {
+    offsets::PartSums& out = w.parts[index];
+    for (int lag = 0; lag < dsp::kPatchArea; ++lag) {
+      const Pixel by{request.offset.row + lag / dsp::kPatchSide - dsp::kPatchReach,
+                     request.offset.col + lag % dsp::kPatchSide - dsp::kPatchReach};
+      const Sums s = sum(reference, secondary, offsets::fine_part(request.window, index), by,
+                         request.pattern_level, request.chip_level, false);
+      out.cross[lag] = static_cast<float>(s.cross);
+      out.sums[lag] = static_cast<float>(s.chip);
+      out.squares[lag] = static_cast<float>(s.chip_squares);
+      out.pattern[0] = static_cast<float>(s.pattern);
+      out.pattern[1] = static_cast<float>(s.pattern_squares);
+    }
+  }
+}
+
+}  // namespace
+
+Planes condition(const ImageView& image, const Rect& area, Index constant_run) {
+  const Size size = image.info().size;
+  const bool complex = is_complex(image.info().type);
+  const Image<Number> raw = decoded(image);
+  const Image<Number> clean = without_fill(raw, dsp::fill_rule(image.info().type, constant_run));
+  const offsets::HalfSampleFilter filter = offsets::half_sample_filter();
+
+  Planes out{Values(area), Values(offsets::doubled(area))};
+  const Size cell{dsp::kCarrierRows, dsp::kCarrierCols};
+  const Rect cells = tiles_under(area, cell);
+  const Rect inside = dsp::carrier_cells(whole(size), size);
+  for (Index k = 0; k < cells.area(); ++k) {
+    const Pixel at{cells.row + k / cells.cols, cells.col + k % cells.cols};
+    const Rect support = dsp::carrier_support(std::clamp<Index>(at.row, 0, inside.rows - 1),
+                                              std::clamp<Index>(at.col, 0, inside.cols - 1), size);
+    const dsp::Carrier found = complex ? carrier(raw, support) : dsp::Carrier{};
+    const Rect piece = overlap({at.row * cell.rows, at.col * cell.cols, cell.rows, cell.cols}, area);
+
+    const Rect wide = grown(piece, offsets::kFilterReach, offsets::kFilterReach);
+    Image<Number> baseband(wide.size());
+    baseband.edit(baseband.all(), [&](Number& pixel, Index i, Index j) {
+      const Index row = std::clamp<Index>(wide.row + i, 0, size.rows - 1);
+      const Index col = std::clamp<Index>(wide.col + j, 0, size.cols - 1);
+      const auto y = static_cast<double>(row - found.origin.row);
+      const double cycles =
+          y * (found.down + found.rate * y / 2) + found.across * static_cast<double>(col - found.origin.col);
+      pixel = clean(row, col) * std::polar(1.0, -2 * std::numbers::pi * cycles);
+    });
+    for (Index y = 2 * piece.row; y < 2 * piece.end_row(); ++y) {
+      for (Index x = 2 * piece.col; x < 2 * piece.end_col(); ++x) {
+        const Number value = interpolated(filter, y, [&](Index row) {
+          return interpolated(filter, x, [&](Index col) { return baseband(row - wide.row, col - wide.col); });
+        });
+        out.fine(y, x) = complex ? std::abs(value) : value.real();
+      }
+    }
+  }
+  out.coarse.image.edit(whole(area.size()), [&](double& pixel, Index i, Index j) {
+    pixel = contains(whole(size), {area.row + i, area.col + j, 1, 1}) ? out.fine.image(2 * i, 2 * j) : NAN;
+  });
+  return out;
+}
+
+Sums sum(const Values& reference, const Values& secondary, const Rect& area, Pixel lag, double pattern_level,
+         double chip_level, bool skip_gaps) {
+  Sums s;
+  for (Index y = area.row; y < area.end_row(); ++y) {
+    for (Index x = area.col; x < area.end_col(); ++x) {
+      const double t = reference(y, x) - pattern_level;
+      double b = secondary(y + lag.row, x + lag.col) - chip_level;
+      if (skip_gaps && std::isnan(b)) b = 0;
+      s.cross += t * b;
+      s.chip += b;
+      s.chip_squares += b * b;
+      s.pattern += t;
+      s.pattern_squares += t * t;
+    }
+  }
+  return s;
+}
+
+double mean(const Values& plane, const Rect& area) {
+  double total = 0;
+  double count = 0;
+  for (Index y = area.row; y < area.end_row(); ++y) {
+    for (Index x = area.col; x < area.end_col(); ++x) {
+      if (std::isnan(plane(y, x))) continue;
+      total += plane(y, x);
+      ++count;
+    }
+  }
+  return total / std::max(count, 1.0);
+}
+
+Field measure(const ImageView& reference, const ImageView& secondary, const OffsetsOptions& options) {
+  const Grid grid = offsets::lay_grid(reference.info().size, options);
+  const offsets::Setup setup = offsets::set_up(options, reference.info(), secondary.info(), {});
+  const auto down = static_cast<int>(std::lround(options.prior.down));
+  const auto across = static_cast<int>(std::lround(options.prior.across));
+  const Rect all = whole(reference.info().size);
+  const Planes first = condition(reference, all, options.constant_run);
+  const Planes second =
+      condition(secondary,
+                grown(moved(all, down, across), options.search.rows + offsets::kRefineMargin,
+                      options.search.cols + offsets::kRefineMargin),
+                options.constant_run);
+  Field field{grid, {}};
+  offsets::Workspace w{};
+  for (Index k = 0; k < grid.count.area(); ++k) {
+    const Pixel corner = grid.corner(k / grid.count.cols, k % grid.count.cols);
+    const offsets::Window window{static_cast<int>(corner.row), static_cast<int>(corner.col), down, across,
+                                 Status::measured};
+    field.matches.push_back(offsets::match_window(
+        Solo{}, setup, window, search(setup, window, first.coarse, second.coarse), w,
+        [&](const offsets::FineRequest& request) { sum_parts(request, first.fine, second.fine, w); }));
+  }
+  return field;
+}
+
+}  // namespace subpix::test::twin
