@@ -13,7 +13,7 @@ namespace {
 
 // What a GPU run costs before its first pixel, in seconds: with the driver and context still to start,
 // and with only buffers to allocate.
-constexpr double kColdGpuSeconds = 0.7;
+constexpr double kColdGpuSeconds = 0.4;
 constexpr double kWarmGpuSeconds = 0.02;
 
 std::optional<int> holder(std::initializer_list<const ImageSource*> images) {

@@ -116,32 +116,28 @@ SUBPIX_HD CellLevels join(const WindowCells& cells) {
 /// A chip whose variance is under this share of its squares is flat: what is left is rounding.
 inline constexpr float kFlatShare = 1e-5F;
 
-/// A window's sums at one lag, about the window's levels.
+/// Sums at one lag.
 struct LagSums {
   float cross = 0;
   float sum = 0;
   float squares = 0;
+
+  /// Adds a cell's, moved from the cell's levels to the window's.
+  SUBPIX_HD void add(const LagSums& own, const CellLevels& cell, const CellLevels& window) {
+    const float gap = cell.chip_level - window.chip_level;
+    const float moved = own.sum + cell.pixels * gap;
+    cross += own.cross + (cell.pattern_mean - window.pattern_mean) * moved;
+    sum += moved;
+    squares += own.squares + gap * (own.sum + moved);
+  }
 };
 
-SUBPIX_HD LagSums join(const WindowCells& cells, const CellLevels& window, int lag) {
+/// The mean of the chip beneath the window.
+SUBPIX_HD float chip_mean(const WindowCells& cells, const CellLevels& window, int lag) {
   LagSums all;
-  cells.each([&](int index) {
-    const CellLevels& cell = cells.store.levels[index];
-    const float gap = cell.chip_level - window.chip_level;
-    const float own = cells.store.sums(index)[lag];
-    const float sum = own + cell.pixels * gap;
-    all.cross += cells.store.cross(index)[lag] + (cell.pattern_mean - window.pattern_mean) * sum;
-    all.sum += sum;
-    all.squares += cells.store.squares(index)[lag] + gap * (own + sum);
-  });
-  return all;
-}
-
-/// The zero-mean normalised correlation; 0 where the chip is flat.
-SUBPIX_HD float correlation(const LagSums& sums, const CellLevels& window) {
-  const float spread = sums.squares - sums.sum * (sums.sum / window.pixels);
-  const bool flat = !(spread > kFlatShare * std::fabs(sums.squares));
-  return flat ? 0 : sums.cross / (std::sqrt(spread) * std::sqrt(window.pattern_squares));
+  cells.each(
+      [&](int index) { all.add({.sum = cells.store.sums(index)[lag]}, cells.store.levels[index], window); });
+  return window.chip_level + all.sum / window.pixels;
 }
 
 }  // namespace subpix::offsets

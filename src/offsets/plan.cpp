@@ -143,10 +143,9 @@ class OffsetsPlan::Impl {
 
   /// Roughly what the run would take on one CPU core.
   [[nodiscard]] double core_seconds(bool one_shift) const {
-    // Nanoseconds, as measured with AVX2: to condition a pixel of the pair, and to refine a pixel of a
-    // window.
-    constexpr double kCondition = 15;
-    constexpr double kRefine = 7;
+    // Nanoseconds on an EPYC core: to read and condition a pixel of the pair, and to refine one of a window.
+    constexpr double kCondition = 27;
+    constexpr double kRefine = 11;
     const double pixels = static_cast<double>(grid_.count.area()) * static_cast<double>(grid_.window.area());
     const double search = strategy(*offsets::cpu_backend(1), one_shift).nanoseconds;
     return 1e-9 * (search + kRefine * pixels +

@@ -67,7 +67,7 @@ SUBPIX_HD Candidate candidate(const Setup& setup, const float* surface, const Wi
   const int across = x > 0 && x + 1 < cols ? nearest_half(peak[-1], *peak, peak[1]) : 0;
   return {best.value,
           {2 * y - (rows - 1) + down, 2 * x - (cols - 1) + across},
-          levels.chip_level + join(cells, levels, best.index).sum / levels.pixels};
+          chip_mean(cells, levels, best.index)};
 }
 
 template <class Team>
@@ -77,9 +77,6 @@ SUBPIX_HD Search read_surface(const Team& team, const Setup& setup, const float*
 
   const auto rows = static_cast<int>(setup.lags().rows);
   const auto cols = static_cast<int>(setup.lags().cols);
-  const auto around = [&](int index, int reach) {
-    return overlap(grown({index / cols, index % cols, 1, 1}, reach, reach), {0, 0, rows, cols});
-  };
 
   Search found{Status::measured, levels.chip_has_gaps, levels.pattern_mean, kNan, {}, {}};
   const Best first = team.best(surface, rows * cols, [](int /*index*/) { return true; });
@@ -88,22 +85,23 @@ SUBPIX_HD Search read_surface(const Team& team, const Setup& setup, const float*
     return found;
   }
 
+  const int first_y = first.index / cols;
+  const int first_x = first.index % cols;
   const Best second = team.best(surface, rows * cols, [&](int index) {
-    // Nearly every lag on the slope of a broad peak fails at once on its own row.
-    const int x = index % cols;
-    const float value = surface[index];
-    if ((x > 0 && surface[index - 1] >= value) || (x + 1 < cols && surface[index + 1] > value)) return false;
-    const Rect box = around(index, 1);
-    for (Index row = box.row; row < box.end_row(); ++row) {
-      for (Index other = row * cols + box.col; other < row * cols + box.end_col(); ++other) {
-        if (surface[other] > value || (surface[other] == value && other < index)) return false;
-      }
-    }
+    const int y = index / cols;
+    const int x = index - y * cols;
     // A slanted ridge has local maxima of its own just beside its summit.
-    return std::abs(index / cols - first.index / cols) > 2 || std::abs(x - first.index % cols) > 2;
+    if (std::abs(y - first_y) <= 2 && std::abs(x - first_x) <= 2) return false;
+    // At the border, a lag stands in for its missing neighbour.
+    const auto highest = [&](const float* middle) {
+      return greater(*middle, greater(middle[x > 0 ? -1 : 0], middle[x + 1 < cols ? 1 : 0]));
+    };
+    const float* at = surface + index;
+    return *at >= highest(at) && *at >= highest(y > 0 ? at - cols : at) &&
+           *at >= highest(y + 1 < rows ? at + cols : at);
   });
 
-  const Rect box = around(first.index, kSnrReach);
+  const Rect box = overlap(grown({first_y, first_x, 1, 1}, kSnrReach, kSnrReach), {0, 0, rows, cols});
   const auto corner = static_cast<int>(box.row * cols + box.col);
   const float others = team.sum(static_cast<int>(box.rows), static_cast<int>(box.cols), [&](int y, int x) {
     const int index = corner + y * cols + x;

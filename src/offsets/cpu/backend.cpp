@@ -12,15 +12,16 @@ class CpuBackend final : public Backend {
   explicit CpuBackend(int threads) : threads_(threads) {}
 
   [[nodiscard]] Traits traits(Size /*search*/) const override {
-    // Measured with AVX2 on Zen 3. Only their ratios matter, and those change little with the vector.
+    // Measured with AVX-512 on an EPYC core. Only their ratios matter, and those change little with the
+    // vector.
     const SearchCosts costs{.direct_cell_tile = {1, simd_lanes()},
                             .direct_lag_tile = {dsp::cpu::kDirectLags, 1},
-                            .direct_product = 0.028,
-                            .fft_butterfly = 0.17,
+                            .direct_product = 0.04,
+                            .fft_butterfly = 0.22,
                             .fft_start = 0,
-                            .cell = 300,
-                            .cell_sample = 0.6,
-                            .join = 0.25};
+                            .cell = 400,
+                            .cell_sample = 0.9,
+                            .join = 0.5};
     // Smaller blocks spend more on their margins, and larger ones leave the last-level cache.
     return {costs, {512, 1024}, Index{256} << 20, threads_, false};
   }

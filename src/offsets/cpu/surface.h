@@ -5,7 +5,7 @@
 
 namespace subpix::offsets::cpu {
 
-/// correlation(join(cells, levels, lag), levels) for every lag, and up to a vector beyond.
+/// The zero-mean normalised correlation at every lag, 0 where the chip is flat. Writes up to a vector beyond.
 void join_surface(const WindowCells& cells, const CellLevels& levels, Index lags, float* out);
 
 }  // namespace subpix::offsets::cpu

@@ -1,16 +1,43 @@
+#include <algorithm>
+
 #include "core/cuda/crew.cuh"
 #include "offsets/cuda/kernels.h"
 
 namespace subpix::offsets::cuda {
 namespace {
 
-constexpr int kThreads = 128;
+constexpr int kMaxThreads = 256;
+
+/// Fills the surface with zero-mean normalised correlations, four lags to a thread; 0 where the chip is flat.
+__device__ void join_surface(const WindowCells& cells, const CellLevels& window, int lags, float* surface) {
+  const float per_pixel = 1 / window.pixels;
+  const float pattern_scale = rsqrtf(window.pattern_squares);
+  const auto correlation = [&](const LagSums& all) {
+    const float spread = all.squares - all.sum * (all.sum * per_pixel);
+    return spread > kFlatShare * fabsf(all.squares) ? all.cross * pattern_scale * rsqrtf(spread) : 0;
+  };
+  subpix::cuda::Crew{}.each((lags + 3) / 4, [&](int quad) {
+    const auto load = [&](const float* from) { return __ldg(reinterpret_cast<const float4*>(from) + quad); };
+    LagSums all[4];
+    cells.each([&](int index) {
+      const CellLevels cell = cells.store.levels[index];
+      const float4 cross = load(cells.store.cross(index));
+      const float4 sums = load(cells.store.sums(index));
+      const float4 squares = load(cells.store.squares(index));
+      all[0].add({cross.x, sums.x, squares.x}, cell, window);
+      all[1].add({cross.y, sums.y, squares.y}, cell, window);
+      all[2].add({cross.z, sums.z, squares.z}, cell, window);
+      all[3].add({cross.w, sums.w, squares.w}, cell, window);
+    });
+    reinterpret_cast<float4*>(surface)[quad] = {correlation(all[0]), correlation(all[1]), correlation(all[2]),
+                                                correlation(all[3])};
+  });
+}
 
 /// A block takes a window.
-__global__ void __launch_bounds__(kThreads)
+__global__ void __launch_bounds__(kMaxThreads)
     search_kernel(const __grid_constant__ Setup setup, const WindowBatch batch, const CellStore store,
                   float* surfaces, Search* out) {
-  const subpix::cuda::Crew crew;
   const WindowCells cells = setup.strategy.cells_of(store, blockIdx.x / batch.cols, blockIdx.x % batch.cols);
   Search search = failed_search(batch.windows[blockIdx.x].status);
   if (search.status == Status::measured) {
@@ -18,9 +45,8 @@ __global__ void __launch_bounds__(kThreads)
     search.status = screen(levels);
     if (search.status == Status::measured) {
       float* surface = surfaces + blockIdx.x * store.surface_floats;
-      crew.each(setup.lags().area(),
-                [&](int lag) { surface[lag] = correlation(join(cells, levels, lag), levels); });
-      search = read_surface(crew, setup, surface, cells, levels);
+      join_surface(cells, levels, setup.lags().area(), surface);
+      search = read_surface(subpix::cuda::Crew{}, setup, surface, cells, levels);
     }
   }
   if (threadIdx.x == 0) out[blockIdx.x] = search;
@@ -30,7 +56,11 @@ __global__ void __launch_bounds__(kThreads)
 
 void search_windows(const Setup& setup, const WindowBatch& batch, const CellStore& store, float* surfaces,
                     Search* out, cudaStream_t stream) {
-  search_kernel<<<batch.count(), kThreads, 0, stream>>>(setup, batch, store, surfaces, out);
+  // Every warp repeats the window's own arithmetic, so each thread should have a good many lags.
+  constexpr Index kLagsPerThread = 32;
+  const Index threads = round_up(ceil_div(setup.lags().area(), kLagsPerThread), subpix::cuda::kWarp);
+  search_kernel<<<batch.count(), std::min<Index>(threads, kMaxThreads), 0, stream>>>(setup, batch, store,
+                                                                                     surfaces, out);
   subpix::cuda::check_launch("searching");
 }
 
