@@ -33,7 +33,8 @@ DeviceImage Uploader::fetch(const ImageSource& source, const Rect& area, DeviceB
     return {static_cast<const char*>(view->at({area.row, area.col})), view->row_bytes(), area, info.type,
             no_data_of(info)};
   }
-  if (!pinned_) pin();
+  const DeviceScope outer(device_);
+  std::call_once(pinning_, [this] { pin(); });
 
   const Index bytes = sample_bytes(info.type);
   const Index row_bytes = area.cols * bytes;

@@ -1,6 +1,7 @@
 // Brings parts of images to the GPU.
 #pragma once
 
+#include <mutex>
 #include <vector>
 
 #include "core/cuda/runtime.h"
@@ -31,7 +32,7 @@ class Uploader {
   Uploader(int device, int threads) : device_(device), threads_(threads) {}
 
   /// Queues `area` on `stream`, into `memory`. An image that is on the device already is used where it lies.
-  /// Calls must not overlap.
+  /// Calls may overlap.
   [[nodiscard]] DeviceImage fetch(const ImageSource& source, const Rect& area, DeviceBuffer<char>& memory,
                                   cudaStream_t stream);
 
@@ -45,6 +46,7 @@ class Uploader {
 
   int device_;
   int threads_;
+  std::once_flag pinning_;
   Allocation pinned_{nullptr, nullptr};
   std::vector<Stage> stages_;
   Pool<Stage> idle_;

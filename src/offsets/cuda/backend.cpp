@@ -1,5 +1,7 @@
 #include "offsets/backend.h"
 
+#include <tbb/parallel_invoke.h>
+
 #include <algorithm>
 #include <array>
 
@@ -16,13 +18,17 @@ using subpix::cuda::DeviceScope;
 // One block is read while another computes; a third covers the gaps between them.
 constexpr int kSlots = 3;
 
+struct ImageSlot {
+  DeviceBuffer<char> samples;
+  cuda::DeviceImage uploaded{};
+  cuda::Conditioner conditioner;
+};
+
 struct Slot {
   DeviceBuffer<Window> windows;
   DeviceBuffer<Cell> cells;
-  DeviceBuffer<char> reference_samples;
-  DeviceBuffer<char> secondary_samples;
-  cuda::Conditioner reference;
-  cuda::Conditioner secondary;
+  ImageSlot reference;
+  ImageSlot secondary;
   DeviceBuffer<CellLevels> levels;
   DeviceBuffer<float> surfaces;
   cuda::FftCorrelator fft;
@@ -67,32 +73,50 @@ class CudaBackend final : public Backend {
 
   void submit(int index, const Block& block) override {
     const DeviceScope scope(device_);
-    const Setup& setup = job_.setup;
     Slot& slot = slots_.at(index);
     cudaStream_t stream = slot.stream.get();
-
     // First, while the stream is idle: a copy from pageable memory may wait for the work before it.
-    const cuda::WindowBatch windows{
-        slot.windows.upload(block.windows.data(), std::ssize(block.windows), stream),
-        static_cast<int>(block.place.rows), static_cast<int>(block.place.cols)};
-    const Cell* cells = slot.cells.upload(block.cells.data(), std::ssize(block.cells), stream);
+    slot.windows.upload(block.windows.data(), std::ssize(block.windows), stream);
+    slot.cells.upload(block.cells.data(), std::ssize(block.cells), stream);
+    const auto fetch = [&](const Input& input, const Footprint& footprint, ImageSlot& image) {
+      image.uploaded = uploader_.fetch(*input.source, footprint.input, image.samples, stream);
+    };
+    tbb::parallel_invoke([&] { fetch(job_.reference, block.reference, slot.reference); },
+                         [&] { fetch(job_.secondary, block.secondary, slot.secondary); });
+  }
 
-    const auto first =
-        uploader_.fetch(*job_.reference.source, block.reference.input, slot.reference_samples, stream);
-    const auto second =
-        uploader_.fetch(*job_.secondary.source, block.secondary.input, slot.secondary_samples, stream);
-    const Planes reference =
-        slot.reference.run(job_.reference, first, block.reference.planes, setup.filter, stream);
-    const Planes secondary =
-        slot.secondary.run(job_.secondary, second, block.secondary.planes, setup.filter, stream);
+  void collect(int index, const Block& block, std::span<Match> out) override {
+    const DeviceScope scope(device_);
+    Slot& slot = slots_.at(index);
+    // Here and not in submit(), so that the next block is read meanwhile.
+    launch(block, slot);
+    // Waiting first keeps the copy, which holds the driver's staging memory, from blocking other threads.
+    check(cudaStreamSynchronize(slot.stream.get()), "matching");
+    check(cudaMemcpyAsync(out.data(), slot.matches.data(), out.size_bytes(), cudaMemcpyDeviceToHost,
+                          slot.stream.get()),
+          "downloading");
+    check(cudaStreamSynchronize(slot.stream.get()), "downloading");
+  }
 
+ private:
+  void launch(const Block& block, Slot& slot) const {
+    const Setup& setup = job_.setup;
+    cudaStream_t stream = slot.stream.get();
+    const auto condition = [&](const Input& input, const Footprint& footprint, ImageSlot& image) {
+      return image.conditioner.run(input, image.uploaded, footprint.planes, setup.filter, stream);
+    };
+    const Planes reference = condition(job_.reference, block.reference, slot.reference);
+    const Planes secondary = condition(job_.secondary, block.secondary, slot.secondary);
+
+    const cuda::WindowBatch windows{slot.windows.data(), static_cast<int>(block.place.rows),
+                                    static_cast<int>(block.place.cols)};
     const Size count = setup.strategy.cells(block.place.size());
     const Index floats = round_up(setup.lags().area(), 8);  // whole 32-byte sectors
     float* surfaces = slot.surfaces.reserve((3 * count.area() + windows.count()) * floats);
     const CellStore store{slot.levels.reserve(count.area()), surfaces, floats, static_cast<int>(count.rows),
                           static_cast<int>(count.cols)};
-    const cuda::CellBatch batch{
-        cells, store, reference.coarse, secondary.coarse, setup.search, setup.largest_chip()};
+    const cuda::CellBatch batch{slot.cells.data(), store,        reference.coarse,
+                                secondary.coarse,  setup.search, setup.largest_chip()};
     cuda::sum_boxes(batch, stream);
     if (setup.strategy.correlator == Correlator::fft) {
       slot.fft.correlate(batch, stream);
@@ -106,18 +130,6 @@ class CudaBackend final : public Backend {
                         slot.matches.reserve(windows.count()), stream);
   }
 
-  void collect(int index, const Block& /*block*/, std::span<Match> out) override {
-    const DeviceScope scope(device_);
-    const Slot& slot = slots_.at(index);
-    // Waiting first keeps the copy, which holds the driver's staging memory, from blocking other threads.
-    check(cudaStreamSynchronize(slot.stream.get()), "matching");
-    check(cudaMemcpyAsync(out.data(), slot.matches.data(), out.size_bytes(), cudaMemcpyDeviceToHost,
-                          slot.stream.get()),
-          "downloading");
-    check(cudaStreamSynchronize(slot.stream.get()), "downloading");
-  }
-
- private:
   int device_;
   std::size_t free_bytes_ = 0;
   Job job_{};
