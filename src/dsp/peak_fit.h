@@ -5,42 +5,13 @@
 
 #include "core/portable.h"
 #include "dsp/kernels.h"
+#include "dsp/two_axes.h"
 
 namespace subpix::dsp {
 
 inline constexpr int kPatchReach = 3;
 inline constexpr int kPatchSide = 2 * kPatchReach + 1;
 inline constexpr int kPatchArea = kPatchSide * kPatchSide;
-
-/// A symmetric 2 x 2 matrix over (down, across).
-struct Symmetric {
-  float down;
-  float across;
-  float mixed;
-
-  [[nodiscard]] constexpr float determinant() const { return down * across - mixed * mixed; }
-  [[nodiscard]] constexpr bool positive() const { return down > 0 && determinant() > 0; }
-  /// Scaled first, so that the determinant of a very flat peak does not underflow.
-  [[nodiscard]] constexpr Symmetric inverse() const {
-    const float scale = 1 / (down + across);
-    const Symmetric unit{down * scale, across * scale, mixed * scale};
-    const float factor = scale / unit.determinant();
-    return {unit.across * factor, unit.down * factor, -unit.mixed * factor};
-  }
-};
-
-struct Vector {
-  float down;
-  float across;
-};
-
-constexpr Vector operator*(const Symmetric& m, const Vector& v) {
-  return {m.down * v.down + m.mixed * v.across, m.mixed * v.down + m.across * v.across};
-}
-
-constexpr float dot(const Vector& a, const Vector& b) {
-  return a.down * b.down + a.across * b.across;
-}
 
 /// The surface near a point, in units of samples.
 struct Local {
@@ -132,7 +103,7 @@ SUBPIX_HD Summit climb(const PeakKernel& kernel, const float* patch) {
     const bool last = concave && length < kLastStep;
     if (!last && !(length > 0 && length < kInfinity)) break;
     const float scale = concave && length < kMaxStep ? 1 : kMaxStep / length;
-    at = {at.down + scale * step.down, at.across + scale * step.across};
+    at = at + scale * step;
     if (greater(std::fabs(at.down), std::fabs(at.across)) > 1) {
       return {{clamped(at.down, -1.0F, 1.0F), clamped(at.across, -1.0F, 1.0F)}, false};
     }

@@ -1,11 +1,17 @@
 #include "core/cuda/runtime.h"
 
 #include <fmt/core.h>
+#include <sys/mman.h>
+#include <tbb/parallel_for.h>
+#include <tbb/task_arena.h>
 
 #include <atomic>
+#include <cstdlib>
+#include <cstring>
 
 #include "core/cuda/probe.h"
 #include "core/gpu.h"
+#include "core/rect.h"
 #include "subpix/error.h"
 
 namespace subpix {
@@ -65,9 +71,23 @@ Allocation allocate_device(Index bytes) {
 }
 
 Allocation allocate_pinned(Index bytes) {
-  void* memory = nullptr;
-  check(cudaMallocHost(&memory, bytes), "pinning host memory");
-  return {memory, cudaFreeHost};
+  // Most of what cudaMallocHost takes is one thread faulting in small pages.
+  constexpr Index kHugePage = Index{2} << 20;
+  bytes = round_up(bytes, kHugePage);
+  std::unique_ptr<char, decltype(&std::free)> memory(static_cast<char*>(std::aligned_alloc(kHugePage, bytes)),
+                                                     std::free);
+  if (!memory) throw std::bad_alloc();
+  madvise(memory.get(), bytes, MADV_HUGEPAGE);
+  tbb::this_task_arena::isolate([&] {
+    tbb::parallel_for(Index{0}, bytes, kHugePage,
+                      [&](Index at) { std::memset(memory.get() + at, 0, kHugePage); });
+  });
+  check(cudaHostRegister(memory.get(), bytes, cudaHostRegisterDefault), "pinning host memory");
+  return {memory.release(), [](void* pinned) {
+            const cudaError_t result = cudaHostUnregister(pinned);
+            std::free(pinned);
+            return result;
+          }};
 }
 
 }  // namespace cuda

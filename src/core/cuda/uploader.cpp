@@ -10,7 +10,7 @@
 namespace subpix::cuda {
 namespace {
 
-// Pinning costs about 0.6 ms a MiB, and each piece a few calls to the driver, which threads take in turn.
+// Each piece costs a few calls to the driver, which threads take in turn; at half this size they queue.
 constexpr Index kStageBytes = Index{1} << 20;
 
 // More readers than this outrun the bus.
@@ -19,7 +19,9 @@ constexpr int kMostReaders = 16;
 }  // namespace
 
 void Uploader::pin() {
-  const int count = std::min(threads_, kMostReaders) + 2;
+  const DeviceScope scope(device_);
+  // One for each reader to fill while its last is copied.
+  const int count = 2 * std::min(threads_, kMostReaders);
   pinned_ = allocate_pinned(count * kStageBytes);
   for (int i = 0; i < count; ++i)
     stages_.push_back({static_cast<char*>(pinned_.get()) + i * kStageBytes, make_event()});
@@ -33,7 +35,6 @@ DeviceImage Uploader::fetch(const ImageSource& source, const Rect& area, DeviceB
     return {static_cast<const char*>(view->at({area.row, area.col})), view->row_bytes(), area, info.type,
             no_data_of(info)};
   }
-  const DeviceScope outer(device_);
   std::call_once(pinning_, [this] { pin(); });
 
   const Index bytes = sample_bytes(info.type);
@@ -42,22 +43,26 @@ DeviceImage Uploader::fetch(const ImageSource& source, const Rect& area, DeviceB
   // Whole rows, or else parts of one row: either way a piece is contiguous on the device.
   const Size piece{std::max<Index>(kStageBytes / row_bytes, 1), std::min(area.cols, kStageBytes / bytes)};
   const Size pieces = tiles_under(whole(area.size()), piece).size();
-  tbb::parallel_for(Index{0}, pieces.area(), [&](Index k) {
-    const Rect part =
-        overlap({k / pieces.cols * piece.rows, k % pieces.cols * piece.cols, piece.rows, piece.cols},
-                whole(area.size()));
-    const DeviceScope scope(device_);
-    idle_.lend([&](Stage& stage) {
-      check(cudaEventSynchronize(stage.copied.get()), "uploading");
-      // A source may run loops of its own; a thread that took another piece meanwhile could starve the ring.
-      tbb::this_task_arena::isolate(
-          [&] { source.read(moved(part, area.row, area.col), stage.data, part.cols * bytes); });
-      check(cudaMemcpyAsync(device + part.row * row_bytes + part.col * bytes, stage.data, part.area() * bytes,
-                            cudaMemcpyHostToDevice, stream),
-            "uploading");
-      check(cudaEventRecord(stage.copied.get(), stream), "uploading");
-    });
-  });
+  tbb::parallel_for(
+      Index{0}, pieces.area(),
+      [&](Index k) {
+        const Rect part =
+            overlap({k / pieces.cols * piece.rows, k % pieces.cols * piece.cols, piece.rows, piece.cols},
+                    whole(area.size()));
+        const DeviceScope scope(device_);
+        idle_.lend([&](Stage& stage) {
+          check(cudaEventSynchronize(stage.copied.get()), "uploading");
+          // A source may run loops of its own; a thread that took another piece meanwhile could starve the
+          // ring.
+          tbb::this_task_arena::isolate(
+              [&] { source.read(moved(part, area.row, area.col), stage.data, part.cols * bytes); });
+          check(cudaMemcpyAsync(device + part.row * row_bytes + part.col * bytes, stage.data,
+                                part.area() * bytes, cudaMemcpyHostToDevice, stream),
+                "uploading");
+          check(cudaEventRecord(stage.copied.get(), stream), "uploading");
+        });
+      },
+      tbb::simple_partitioner());
   return {device, row_bytes, area, info.type, no_data_of(info)};
 }
 

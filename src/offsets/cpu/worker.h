@@ -7,7 +7,7 @@
 
 #include "dsp/cpu/correlate.h"
 #include "offsets/cpu/conditioner.h"
-#include "offsets/refine.h"
+#include "offsets/workspace.h"
 
 namespace subpix::offsets::cpu {
 

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "core/cuda/crew.cuh"
-#include "offsets/refine.h"
+#include "offsets/workspace.h"
 
 namespace subpix::offsets::cuda {
 

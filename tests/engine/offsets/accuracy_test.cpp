@@ -34,6 +34,16 @@ TEST_P(OffsetsAccuracy, ErrorBarsMatchTheScatterAtEveryFraction) {
   }
 }
 
+TEST_P(OffsetsAccuracy, ErrorBarsHoldUnderShear) {
+  const Scene scene({.size = {4096, 4096}, .flow = 3});
+  OffsetsOptions options = grid_of(48, 4, 48);
+  options.start = {3600, 1500};  // the glacier's snout
+  const Score found = score(measure(scene.reference(), scene.secondary(), options), scene.truth());
+  EXPECT_EQ(found.compared, found.windows);
+  EXPECT_NEAR(found.reported_sigma.down / found.rms.down, 1, 0.25);
+  EXPECT_NEAR(found.reported_sigma.across / found.rms.across, 1, 0.25);
+}
+
 TEST_P(OffsetsAccuracy, NoiselessShiftsAreFoundToAFewThousandths) {
   for (int eighth = 0; eighth < 8; ++eighth) {
     const Offset shift{eighth / 8.0, 2 - eighth / 8.0};

@@ -1,0 +1,128 @@
+// The covariance of a refined offset, from the disagreement of the window's parts.
+#pragma once
+
+#include "offsets/workspace.h"
+
+namespace subpix::offsets {
+
+/// Turns each part's cross sums into its share of the fit, and finds how that share pulls on the peak.
+/// With both images normalised over the window, the share is the sum of t b - c b^2 / 2: its slope is the
+/// residual t - c b times the gradient of b, and so is free of the image's own contrast.
+template <class Team>
+SUBPIX_HD void share_out(const Team& team, const Rect& window, Workspace& w) {
+  team.each(kParts, [&](int index) {
+    PartSums& part = w.parts[index];
+    const auto samples = static_cast<float>(fine_part(window, index).area());
+    const float pattern_sum = part.pattern[0] - samples * w.pattern_mean;
+    float share[dsp::kPatchArea];
+    for (int lag = 0; lag < dsp::kPatchArea; ++lag) {
+      const float mean = w.chip_mean[lag];
+      const float cross = part.cross[lag] - w.pattern_mean * part.sums[lag] - mean * pattern_sum;
+      const float squares = part.squares[lag] - mean * (2 * part.sums[lag] - samples * mean);
+      share[lag] =
+          (cross * w.pattern_scale - 0.5F * w.result.value * squares * w.chip_scale[lag]) * w.chip_scale[lag];
+    }
+    w.shares[index] = dsp::interpolate(share, w.down, w.across);
+  });
+}
+
+/// What one part would do to the peak.
+struct Pull {
+  dsp::Vector step;   ///< Pixels.
+  float weight;       ///< Its share of the curvature.
+  dsp::Vector place;  ///< Parts from the window's centre.
+};
+
+SUBPIX_HD void find_pulls(const Workspace& w, Pull (&pulls)[kParts]) {
+  constexpr float kMiddle = (kPartsPerSide - 1) / 2.0F;
+  const dsp::Symmetric inverse = (0.25F * w.result.curvature).inverse();  // in half pixels, as the shares are
+  dsp::Vector slope{};
+  for (const dsp::Local& share : w.shares) slope = slope + share.slope;
+  const dsp::Vector rest = inverse * slope;
+  for (int k = 0; k < kParts; ++k) {
+    const dsp::Symmetric& own = w.shares[k].curvature;
+    const float weight =
+        (inverse.down * own.down + inverse.across * own.across) / 2 + inverse.mixed * own.mixed;
+    pulls[k] = {
+        0.5F * (inverse * (w.shares[k].slope - own * rest)),
+        greater(weight, 0.0F),
+        {static_cast<float>(k / kPartsPerSide) - kMiddle, static_cast<float>(k % kPartsPerSide) - kMiddle}};
+  }
+}
+
+/// The sandwich estimator, in square pixels: the scatter of the parts' pulls, which assumes nothing of the
+/// noise. Under steady shear they pull opposite ways and cancel, so that trend is fitted and left out. What
+/// remains of it is the error of measuring where the texture is, and not at the window's centre.
+SUBPIX_HD dsp::Symmetric sandwich(const Workspace& w) {
+  constexpr float kMaxLeverage = 0.9F;
+  constexpr float kPartSpread = 1 / 12.0F;       // of the positions within a part
+  constexpr float kInterpolationError = 0.001F;  // pixels; common to all parts, so their scatter misses it
+
+  Pull pulls[kParts];
+  find_pulls(w, pulls);
+  float weights = 0;
+  dsp::Vector centroid{};
+  for (const Pull& pull : pulls) {
+    weights += pull.weight;
+    centroid = centroid + pull.weight * pull.place;
+  }
+  centroid = (1 / weights) * centroid;
+
+  dsp::Symmetric spread{kPartSpread, kPartSpread, 0};
+  dsp::Vector down{};
+  dsp::Vector across{};
+  for (Pull& pull : pulls) {
+    pull.place = pull.place - centroid;
+    spread = spread + pull.weight * square(pull.place);
+    down = down + pull.step.down * pull.place;
+    across = across + pull.step.across * pull.place;
+  }
+  const dsp::Symmetric inverse = spread.inverse();
+  down = inverse * down;
+  across = inverse * across;
+  const auto trend = [&](const dsp::Vector& place) {
+    return dsp::Vector{dot(down, place), dot(across, place)};
+  };
+
+  dsp::Symmetric sum =
+      square(trend(centroid)) + kInterpolationError * kInterpolationError * dsp::Symmetric{1, 1, 0};
+  for (const Pull& pull : pulls) {
+    // A part draws the fit toward itself, which hides that share of its error.
+    const float leverage = lesser(pull.weight * (1 + dot(pull.place, inverse * pull.place)), kMaxLeverage);
+    sum = sum + 1 / (1 - leverage) * square(pull.step - pull.weight * trend(pull.place));
+  }
+  return sum;
+}
+
+/// The curvature from the peak to the edges of the patch, 1.5 px away, per square pixel.
+SUBPIX_HD dsp::Symmetric wide_curvature(const Workspace& w) {
+  constexpr int kLast = dsp::kPatchSide - 1;
+  constexpr float kReachSquared = 0.25F * dsp::kPatchReach * dsp::kPatchReach;
+  const auto at = [&](int y, int x) { return w.surface[y * dsp::kPatchSide + x]; };
+  dsp::Symmetric fall{2 * w.result.value, 2 * w.result.value,
+                      (at(0, kLast) + at(kLast, 0) - at(0, 0) - at(kLast, kLast)) / 4};
+  for (int k = 0; k <= kLast; ++k) {
+    fall.down -= w.across.value[k] * (at(0, k) + at(kLast, k));
+    fall.across -= w.down.value[k] * (at(k, 0) + at(k, kLast));
+  }
+  return {fall.down / kReachSquared, fall.across / kReachSquared, fall.mixed / kReachSquared};
+}
+
+/// Where only broad features match, the summit is a ripple of noise on their peak, and its sharpness says
+/// nothing of where that peak lies. The sign is an error bar near the ripple's own width; the wide curvature
+/// then takes over.
+SUBPIX_HD dsp::Symmetric allow_for_ripples(const Workspace& w, const dsp::Symmetric& covariance) {
+  constexpr float kRippleVariance = 0.03F;  // square pixels: noise then makes 40% of a sharp curvature
+
+  const float ratio = greater(covariance.down, covariance.across) / kRippleVariance;
+  const float share = lesser(ratio * ratio, 1.0F);
+  const dsp::Symmetric& k = w.result.curvature;
+  const dsp::Symmetric blend = (1 - share) * k + share * wide_curvature(w);
+  if (!blend.positive()) return {kInfinity, kInfinity, 0};
+  const dsp::Symmetric inverse = blend.inverse();
+  const dsp::Vector down = k * dsp::Vector{inverse.down, inverse.mixed};
+  const dsp::Vector across = k * dsp::Vector{inverse.mixed, inverse.across};
+  return {dot(down, covariance * down), dot(across, covariance * across), dot(down, covariance * across)};
+}
+
+}  // namespace subpix::offsets
