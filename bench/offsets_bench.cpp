@@ -1,6 +1,6 @@
 // Dense offsets on arrays in memory. compare.py times whole runs from files, beside the peers.
 #include <benchmark/benchmark.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <map>
 #include <optional>

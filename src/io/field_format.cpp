@@ -1,6 +1,6 @@
 #include "io/field_format.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <charconv>
 #include <cmath>

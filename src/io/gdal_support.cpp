@@ -1,7 +1,7 @@
 #include "io/gdal_support.h"
 
 #include <dlfcn.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

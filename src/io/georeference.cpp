@@ -1,6 +1,6 @@
 #include "io/georeference.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <ogr_spatialref.h>
 
 #include <algorithm>

@@ -1,5 +1,5 @@
 // Offsets at any position in the reference, from a field file or from a raster with one for each pixel.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,5 +1,5 @@
 // Each bad input gives one line that names the file and the cause, and nothing is printed.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "io/files.h"
 
