@@ -1,6 +1,7 @@
 #include "subpix/io/raster.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
