@@ -51,7 +51,17 @@ class StandardCase:
     def ours(self, *flags: object) -> tuple[list[float], list[dict[str, Any]], float]:
         """Each whole process's seconds and summary, and the error."""
         field = self.folder / "field.tif"
-        command = [self.subpix, "offsets", *self.pair, "-o", field, "--json", "--quiet", "--overwrite", *flags]
+        command = [
+            self.subpix,
+            "offsets",
+            *self.pair,
+            "-o",
+            field,
+            "--json",
+            "--quiet",
+            "--overwrite",
+            *flags,
+        ]
         seconds, summaries = [], []
         for _ in range(self.repeats):
             start = time.perf_counter()

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <filesystem>
 
 #include "subpix/error.h"
@@ -83,12 +84,17 @@ Pair PairFlags::open() const {
   return {reference_only.over(both).open(reference), secondary_only.over(both).open(secondary)};
 }
 
-void check_outputs(const std::vector<std::string>& outputs, const std::vector<std::string>& inputs,
-                   bool overwrite) {
+void protect_inputs(const std::vector<std::string>& outputs, const std::vector<io::Frame>& inputs) {
   for (const std::string& output : outputs) {
-    for (const std::string& input : inputs) {
-      if (same_file(output, input)) throw InputError(output + ": the output is also an input");
+    for (const io::Frame& input : inputs) {
+      if (std::ranges::any_of(input.files, [&](const std::string& file) { return same_file(output, file); }))
+        throw InputError(output + ": the output is also an input");
     }
+  }
+}
+
+void check_outputs(const std::vector<std::string>& outputs, bool overwrite) {
+  for (const std::string& output : outputs) {
     for (const std::string& other : outputs) {
       if (&other != &output && same_file(output, other)) throw InputError(output + ": named for two outputs");
     }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "flags.h"
+#include "subpix/error.h"
 #include "subpix/io/raster.h"
 
 namespace subpix::cli {
@@ -45,9 +46,19 @@ struct PairFlags {
   ImageFlags secondary_only;
 };
 
-/// Throws InputError if an output is also an input or another output, or exists and may not be replaced.
+/// Throws InputError if an output is also another output, or exists and may not be replaced.
 /// Empty names stand for files that were not asked for.
-void check_outputs(const std::vector<std::string>& outputs, const std::vector<std::string>& inputs,
-                   bool overwrite);
+void check_outputs(const std::vector<std::string>& outputs, bool overwrite);
+
+/// Throws InputError if an output is one of the files behind an input.
+void protect_inputs(const std::vector<std::string>& outputs, const std::vector<io::Frame>& inputs);
+
+/// Puts any bad input that `open` meets down to a flag.
+template <class Open>
+void blame(const std::string& flag, Open open) try {
+  open();
+} catch (const InputError& error) {
+  throw OptionError(flag, error.what());
+}
 
 }  // namespace subpix::cli

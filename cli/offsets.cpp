@@ -24,36 +24,24 @@ class OffsetsCommand final : public Command {
   }
 
   [[nodiscard]] Summary run(const Common& common) override {
-    check_outputs({output_}, {pair_.reference, pair_.secondary, offsets_.mask_file, offsets_.prior_file},
-                  common.overwrite);
+    check_outputs({output_}, common.overwrite);
     const Stopwatch stopwatch;
-    const auto [reference, secondary] = pair_.open();
-    const auto mask = offsets_.open_mask(*reference);
-    const auto prior = offsets_.open_prior(*reference);
-    offsets_.options.origin_shift = io::origin_shift(*reference, *secondary);
+    const OffsetsInputs inputs = offsets_.open(pair_);
+    protect_inputs({output_}, inputs.frames);
+    const auto& [reference, secondary] = inputs.pair;
     OffsetsPlan plan(reference->info().size, offsets_.options, common.execution);
 
     ProgressMeter meter(common.quiet);
-    io::FieldWriter writer(output_, header(plan.grid(), *reference), common.overwrite);
+    io::FieldWriter writer(output_, offsets_.header(plan.grid(), pair_, inputs.pair), common.overwrite);
     const OffsetsSummary result =
-        plan.run(*reference, *secondary, writer, {mask.get(), prior.get(), meter.callback()});
+        plan.run(*reference, *secondary, writer, {inputs.mask.get(), inputs.prior.get(), meter.callback()});
     writer.commit();
-    return summarise_offsets(output_, plan.grid(), offsets_.options, result, stopwatch.seconds());
+    Summary summary = summarise_offsets(output_, plan.grid(), offsets_.options, result, stopwatch.seconds());
+    summary.warnings.insert(summary.warnings.begin(), inputs.warnings.begin(), inputs.warnings.end());
+    return summary;
   }
 
  private:
-  [[nodiscard]] io::FieldHeader header(const Grid& grid, const io::Raster& reference) const {
-    const OffsetsOptions& options = offsets_.options;
-    auto used = settings(options);
-    used.emplace_back("reference", pair_.reference);
-    used.emplace_back("secondary", pair_.secondary);
-    pair_.reference_only.over(pair_.both).record("reference-", used);
-    pair_.secondary_only.over(pair_.both).record("secondary-", used);
-    if (!offsets_.mask_file.empty()) used.emplace_back("mask", offsets_.mask_file);
-    if (!offsets_.prior_file.empty()) used.emplace_back("prior-field", offsets_.prior_file);
-    return {grid, reference.info().size, reference.georeference(), options.origin_shift, options.fill, used};
-  }
-
   PairFlags pair_;
   OffsetsFlags offsets_;
   std::string output_;

@@ -2,11 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <cmath>
-
-#include "subpix/error.h"
-#include "subpix/io/field_file.h"
-
 namespace subpix::cli {
 
 void OffsetsFlags::declare(Flags& flags) {
@@ -48,27 +43,43 @@ void OffsetsFlags::declare(Flags& flags) {
   flags.add_switch("--fill", options.fill, "Give failed windows their neighbours' median, flagged in a band");
 }
 
-std::unique_ptr<io::Raster> OffsetsFlags::open_mask(const io::Raster& reference) const try {
-  if (mask_file.empty()) return nullptr;
-  auto mask = io::open_raster(mask_file);
-  const Size size = mask->info().size;
-  if (const Size wanted = reference.info().size; size != wanted) {
-    throw InputError(fmt::format("{} is {}x{}, but the reference is {}x{}", mask_file, size.rows, size.cols,
-                                 wanted.rows, wanted.cols));
+OffsetsInputs OffsetsFlags::open(const PairFlags& images) {
+  OffsetsInputs inputs{images.open(), nullptr, nullptr, {}, {}};
+  const io::Frame& reference = inputs.pair.reference->frame();
+  const io::Frame& secondary = inputs.pair.secondary->frame();
+  inputs.frames = {reference, secondary};
+  options.origin_shift = io::origin_shift(reference, secondary);
+  if (reference.on_map() != secondary.on_map()) {
+    inputs.warnings.push_back(fmt::format("only {} is on a map, so both are taken to begin at the same place",
+                                          (reference.on_map() ? reference : secondary).name));
   }
-  if (const Offset apart = io::origin_shift(reference, *mask);
-      std::abs(apart.down) > 0.5 || std::abs(apart.across) > 0.5) {
-    throw InputError(fmt::format("{} does not have the reference's origin", mask_file));
+  if (!mask_file.empty()) {
+    blame("mask", [&] {
+      // Its stored values, not the colours of any palette.
+      inputs.mask = io::open_raster(mask_file, {.band = 1, .raw = {}, .no_data = {}});
+      io::require_same_grid(reference, inputs.frames.emplace_back(inputs.mask->frame()));
+    });
   }
-  return mask;
-} catch (const InputError& error) {
-  throw OptionError("mask", error.what());
+  if (!prior_file.empty()) {
+    blame("prior", [&] {
+      inputs.prior = io::open_offsets(prior_file, reference.size);
+      io::require_same_grid(reference, inputs.frames.emplace_back(io::offsets_frame(prior_file)));
+    });
+  }
+  return inputs;
 }
 
-std::unique_ptr<OffsetSource> OffsetsFlags::open_prior(const io::Raster& reference) const try {
-  return prior_file.empty() ? nullptr : io::open_offsets(prior_file, reference.info().size);
-} catch (const InputError& error) {
-  throw OptionError("prior", error.what());
+io::FieldHeader OffsetsFlags::header(const Grid& grid, const PairFlags& images, const Pair& pair) const {
+  auto used = settings(options);
+  used.emplace_back("reference", images.reference);
+  used.emplace_back("secondary", images.secondary);
+  images.reference_only.over(images.both).record("reference-", used);
+  images.secondary_only.over(images.both).record("secondary-", used);
+  if (!mask_file.empty()) used.emplace_back("mask", mask_file);
+  if (!prior_file.empty()) used.emplace_back("prior-field", prior_file);
+  return {
+      grid, pair.reference->info().size, pair.reference->georeference(), options.origin_shift, options.fill,
+      used, pair.secondary->info().size};
 }
 
 }  // namespace subpix::cli

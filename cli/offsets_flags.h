@@ -4,18 +4,27 @@
 #include <memory>
 #include <string>
 
+#include "files.h"
 #include "flags.h"
-#include "subpix/io/raster.h"
+#include "subpix/io/field_file.h"
 #include "subpix/offsets.h"
 
 namespace subpix::cli {
 
+struct OffsetsInputs {
+  Pair pair;
+  std::unique_ptr<io::Raster> mask;  ///< Null if none was named, as is the prior.
+  std::unique_ptr<OffsetSource> prior;
+  std::vector<io::Frame> frames;  ///< Of all these.
+  std::vector<std::string> warnings;
+};
+
 struct OffsetsFlags {
   void declare(Flags& flags);
 
-  /// Null where no file was named.
-  [[nodiscard]] std::unique_ptr<io::Raster> open_mask(const io::Raster& reference) const;
-  [[nodiscard]] std::unique_ptr<OffsetSource> open_prior(const io::Raster& reference) const;
+  /// Also sets the options' origin shift.
+  [[nodiscard]] OffsetsInputs open(const PairFlags& images);
+  [[nodiscard]] io::FieldHeader header(const Grid& grid, const PairFlags& images, const Pair& pair) const;
 
   OffsetsOptions options;
   std::string mask_file;

@@ -24,7 +24,8 @@ constexpr std::array<Failure, kStatusCount - 1> kFailures = {{
     {Status::outside, "the window or its match leaves an image", 0.5,
      "The images overlap little. Check --prior, and their map origins."},
     {Status::no_data, "it touches missing or filled pixels", 0.5,
-     "Runs of equal pixels count as fill. If they are data, such as saturated snow, use --constant-run 0."},
+     "One missing pixel voids a window, so scattered ones call for a smaller --window. Runs of equal pixels "
+     "count as missing too; if they are data, such as a black background, use --constant-run 0."},
     {Status::no_texture, "the image is flat", 0.5,
      "Much of the scene is flat. Try a larger --window, or another --band."},
     {Status::no_peak, "no match is better than chance", 0.4,

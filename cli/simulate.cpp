@@ -43,7 +43,7 @@ class SimulateCommand final : public Command {
   }
 
   [[nodiscard]] Summary run(const Common& common) override {
-    check_outputs({reference_, secondary_, truth_}, {}, common.overwrite);
+    check_outputs({reference_, secondary_, truth_}, common.overwrite);
     const Stopwatch stopwatch;
     write(Scene(options_), common);
     return summarise(stopwatch.seconds());

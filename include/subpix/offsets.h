@@ -54,7 +54,7 @@ struct OffsetsOptions {
   Thresholds thresholds;
 
   /// This many equal samples in a row or a column are fill, not data; 0 turns the test off. A quarter as
-  /// many suffice where they cannot repeat by chance: complex samples, and zeros wider than 8 bits.
+  /// many suffice where they cannot be chance: complex samples, and real ones far from those at both ends.
   Index constant_run = 32;
 
   /// Rejects offsets that lie further from their neighbours' median than this many times the neighbours'

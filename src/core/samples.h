@@ -23,6 +23,13 @@ inline constexpr bool kIsComplex = false;
 template <class T>
 inline constexpr bool kIsComplex<Complex<T>> = true;
 
+constexpr float real_part(float value) {
+  return value;
+}
+constexpr float real_part(Complex<float> value) {
+  return value.real;
+}
+
 /// The declared no-data value in single precision, in which samples are compared with it; NaN for none.
 inline float no_data_of(const ImageInfo& info) {
   return info.no_data ? static_cast<float>(*info.no_data) : kNan;

@@ -10,19 +10,39 @@ namespace subpix::dsp {
 /// How many equal samples, along a row or a column, are fill.
 struct FillRule {
   int run = 0;  ///< 0 finds nothing.
-  int zero_run = 0;
+  /// Complex samples never repeat by chance, so a short run is fill too. Quantised or clipped brightness
+  /// does, so there it also takes a cliff at each end.
+  bool complex = false;
 
-  /// Any such run holds two samples at consecutive multiples of this, so only those need comparing.
-  [[nodiscard]] constexpr int spacing() const { return zero_run / 2; }
+  [[nodiscard]] constexpr int short_run() const { return run / 4; }
+  /// Any run holds two samples at consecutive multiples of this, so only those need comparing.
+  [[nodiscard]] constexpr int spacing() const { return short_run() / 2; }
 };
 
 inline constexpr int kMinFillRun = 8;
 
-/// Quantised or clipped brightness repeats by chance, so it takes the full run. Complex samples do not,
-/// nor does zero in an image wider than 8 bits.
+/// Samples beyond a run that decide whether it ends in a cliff.
+inline constexpr int kCliffSamples = 6;
+
 inline FillRule fill_rule(SampleType type, Index run) {
-  const auto full = static_cast<int>(run);
-  return {is_complex(type) ? full / 4 : full, type == SampleType::uint8 ? full : full / 4};
+  return {static_cast<int>(run), is_complex(type)};
+}
+
+/// Whether height(0), height(1) and so on all lie far from zero, for how much they vary.
+template <class Height>
+SUBPIX_HD bool is_cliff(Height height) {
+  constexpr float kOverRange = 2;
+  constexpr float kOverQuantum = 16;  // or a step between two nearly flat areas would pass
+  float low = height(0);
+  float high = low;
+  float quantum = kInfinity;
+  for (int k = 1; k < kCliffSamples; ++k) {
+    low = lesser(low, height(k));
+    high = greater(high, height(k));
+    if (const float change = std::fabs(height(k) - height(k - 1)); change > 0)
+      quantum = lesser(quantum, change);
+  }
+  return greater(low, -high) > greater(kOverRange * (high - low), kOverQuantum * quantum);
 }
 
 /// If samples `seed` and `seed + spacing` of a line lie in a run of fill, calls mark(i) on the part of the
@@ -34,13 +54,20 @@ SUBPIX_HD void mark_fill(const FillRule& rule, int seed, int length, Sample samp
   if (!(sample(seed + spacing) == value)) [[likely]]
     return;
 
-  const int needed = value == decltype(value){} ? rule.zero_run : rule.run;
+  const int needed = rule.complex ? rule.short_run() : rule.run;
   int end = seed + 1;
   while (end < lesser(length, seed + needed) && sample(end) == value) ++end;
   if (end <= seed + spacing) return;
   int begin = seed;
   while (begin > greater(0, lesser(end - needed, seed - spacing + 1)) && sample(begin - 1) == value) --begin;
-  if (end - begin < needed) return;
+  if (end - begin < needed) {
+    const auto cliff = [&](int first, int direction) {
+      const int last = first + direction * (kCliffSamples - 1);
+      return last >= 0 && last < length &&
+             is_cliff([&](int k) { return real_part(sample(first + direction * k)) - real_part(value); });
+    };
+    if (end - begin < rule.short_run() || !cliff(end, 1) || !cliff(begin - 1, -1)) return;
+  }
   for (int i = greater(begin, seed - spacing + 1); i < lesser(end, seed + 2 * spacing); ++i) mark(i);
 }
 

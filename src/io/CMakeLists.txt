@@ -12,6 +12,7 @@ add_library(subpix_io SHARED
   file_layout.cpp
   gdal_support.cpp
   georeference.cpp
+  headerless.cpp
   image_file.cpp
   nearest_fill.cpp
   offset_sources.cpp

@@ -4,17 +4,13 @@
 #include <cstring>
 #include <utility>
 
+#include "core/rect.h"
+
 namespace subpix::io {
 namespace {
 
 /// The strip being read, the one before, which it overlaps, and the one that the fastest threads have begun.
 constexpr Index kStripsKept = 3;
-
-Rect intersection(const Rect& a, const Rect& b) {
-  const Index row = std::max(a.row, b.row);
-  const Index col = std::max(a.col, b.col);
-  return {row, col, std::min(a.end_row(), b.end_row()) - row, std::min(a.end_col(), b.end_col()) - col};
-}
 
 }  // namespace
 
@@ -28,7 +24,7 @@ ChunkCache::ChunkCache(const ImageInfo& info, Size chunk, Index min_bytes, Decod
 void ChunkCache::read(const Rect& area, void* out, Index row_bytes) {
   for (const auto& chunk : fetch(area)) {
     const Rect& held = chunk->area;
-    const Rect part = intersection(held, area);
+    const Rect part = overlap(held, area);
     for (Index row = part.row; row < part.end_row(); ++row) {
       std::memcpy(
           static_cast<std::byte*>(out) + (row - area.row) * row_bytes + (part.col - area.col) * sample_bytes_,
@@ -66,7 +62,7 @@ ChunkCache::Chunks ChunkCache::find_or_add(const Rect& area) {
       } else {
         Chunk& added = *recent_.emplace_front(std::make_shared<Chunk>());
         added.key = key;
-        added.area = intersection({row, col, chunk_.rows, chunk_.cols}, {0, 0, size_.rows, size_.cols});
+        added.area = overlap({row, col, chunk_.rows, chunk_.cols}, {0, 0, size_.rows, size_.cols});
         places_.emplace(key, recent_.begin());
         pixels_ += added.area.area();
       }

@@ -123,6 +123,7 @@ void write_header(GDALDataset& dataset, const FieldHeader& header) {
   set_pair("WINDOW", grid.window);
   set_pair("COUNT", grid.count);
   set_pair("REFERENCE_SIZE", header.reference_size);
+  if (header.secondary_size != Size{}) set_pair("SECONDARY_SIZE", header.secondary_size);
   set_pair("ORIGIN_SHIFT", header.origin_shift);
   for (const auto& [name, value] : header.settings) set(std::string(kSettingPrefix) + name, as_utf8(value));
 
@@ -163,6 +164,7 @@ FieldHeader read_header(const std::string& path, GDALDataset& dataset) {
   grid.start = {std::llround(centre.row - (grid.window.rows - 1) / 2.0),
                 std::llround(centre.col - (grid.window.cols - 1) / 2.0)};
   header.reference_size = items.size("REFERENCE_SIZE");
+  if (!metadata(dataset, "SECONDARY_SIZE").empty()) header.secondary_size = items.size("SECONDARY_SIZE");
   header.origin_shift = items.pair<Offset, double>("ORIGIN_SHIFT");
   header.georeference = reference_georeference(read_georeference(dataset), grid);
   header.filled_band = find_band(dataset, kFilledBand) != nullptr;

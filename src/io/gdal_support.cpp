@@ -62,7 +62,9 @@ GdalErrors::~GdalErrors() {
 
 void CPL_STDCALL GdalErrors::record(CPLErr severity, CPLErrorNum /*number*/, const char* message) {
   std::string& failure = static_cast<GdalErrors*>(CPLGetErrorHandlerUserData())->failure_;
-  if (severity < CE_Failure || !failure.empty()) return;
+  // libtiff only warns of tags that the end of the file has cut off, but they hold the map and the no-data.
+  const bool lost_tag = std::string_view(message).find("IO error during reading") != std::string_view::npos;
+  if ((severity < CE_Failure && !lost_tag) || !failure.empty()) return;
   failure = message;
   std::ranges::replace(failure, '\n', ' ');
   failure.erase(failure.find_last_not_of(" .") + 1);
@@ -99,6 +101,7 @@ Dataset try_open(const std::string& name, const char* const* drivers) {
 Dataset open_dataset(const std::string& name, const char* const* drivers) {
   const GdalErrors errors;
   Dataset dataset = open_with(name, drivers);
+  if (dataset && driver_name(*dataset) == "GTiff") errors.check(name, "truncated or damaged");
   if (dataset) return dataset;
   throw InputError(fmt::format("{}: cannot be opened: {}", name, explain(name, errors.failure())));
 }

@@ -38,22 +38,25 @@ OGRSpatialReference from_wkt(const std::string& wkt) {
   return system;
 }
 
-void require_same_projection(const Raster& reference, const Raster& secondary) {
-  const std::string& first = reference.georeference().projection;
-  const std::string& second = secondary.georeference().projection;
+void require_same_projection(const Frame& reference, const Frame& secondary) {
+  const std::string& first = reference.georeference.projection;
+  const std::string& second = secondary.georeference.projection;
   if (first.empty() || second.empty() || first == second) return;
 
   static constexpr std::array<const char*, 2> kOptions = {"IGNORE_DATA_AXIS_TO_SRS_AXIS_MAPPING=YES",
                                                           nullptr};
   const GdalErrors ignored;
-  const OGRSpatialReference a = from_wkt(first);
-  const OGRSpatialReference b = from_wkt(second);
+  OGRSpatialReference a = from_wkt(first);
+  OGRSpatialReference b = from_wkt(second);
+  // A vertical datum moves no pixel.
+  a.DemoteTo2D(nullptr);
+  b.DemoteTo2D(nullptr);
   if (a.IsSame(&b, kOptions.data()) != 0) return;
   const auto title = [](const OGRSpatialReference& system) {
     return system.GetName() != nullptr ? system.GetName() : "unnamed";
   };
-  throw InputError(fmt::format("{}: its projection ({}) differs from that of {} ({})", secondary.name(),
-                               title(b), reference.name(), title(a)));
+  throw InputError(fmt::format("{}: its projection ({}) differs from that of {} ({})", secondary.name,
+                               title(b), reference.name, title(a)));
 }
 
 std::string describe_pixel(const Transform& t) {
@@ -123,22 +126,44 @@ Georeference regrid(Georeference georeference, Point corner, Offset cell) {
   return georeference;
 }
 
-Offset origin_shift(const Raster& reference, const Raster& secondary) {
-  const Transform a = reference.georeference().transform.value_or(kPlaceholder);
-  const Transform b = secondary.georeference().transform.value_or(kPlaceholder);
-  if (a == kPlaceholder || b == kPlaceholder) return {};
+Frame read_frame(const std::string& name, GDALDataset& dataset) {
+  const CPLStringList files(dataset.GetFileList());
+  Frame frame{name, size_of(dataset), read_georeference(dataset), {}};
+  frame.files.assign(files.List(), files.List() + files.size());
+  return frame;
+}
+
+bool Frame::on_map() const {
+  return georeference.transform.value_or(kPlaceholder) != kPlaceholder;
+}
+
+Offset origin_shift(const Frame& reference, const Frame& secondary) {
+  if (!reference.on_map() || !secondary.on_map()) return {};
+  const Transform& a = *reference.georeference.transform;
+  const Transform& b = *secondary.georeference.transform;
   require_same_projection(reference, secondary);
 
-  const auto rows = static_cast<double>(reference.info().size.rows);
-  const auto cols = static_cast<double>(reference.info().size.cols);
+  const auto rows = static_cast<double>(reference.size.rows);
+  const auto cols = static_cast<double>(reference.size.cols);
   for (const Offset drift : {to_pixels(b, (a[1] - b[1]) * cols, (a[4] - b[4]) * cols),
                              to_pixels(b, (a[2] - b[2]) * rows, (a[5] - b[5]) * rows)}) {
     if (std::hypot(drift.down, drift.across) <= kMaxDrift) continue;
-    throw InputError(fmt::format("{}: its pixel size ({}) differs from that of {} ({})", secondary.name(),
-                                 describe_pixel(b), reference.name(), describe_pixel(a)));
+    throw InputError(fmt::format("{}: its pixel size ({}) differs from that of {} ({})", secondary.name,
+                                 describe_pixel(b), reference.name, describe_pixel(a)));
   }
   const Offset shift = to_pixels(b, a[0] - b[0], a[3] - b[3]);
   return {snap(shift.down), snap(shift.across)};
+}
+
+void require_same_grid(const Frame& reference, const Frame& other) {
+  if (other.size != reference.size) {
+    throw InputError(fmt::format("{}: is for a grid of {}x{}, but {} is {}x{}", other.name, other.size.rows,
+                                 other.size.cols, reference.name, reference.size.rows, reference.size.cols));
+  }
+  if (const Offset apart = origin_shift(reference, other);
+      std::max(std::abs(apart.down), std::abs(apart.across)) > 0.5) {
+    throw InputError(fmt::format("{}: does not have the origin of {}", other.name, reference.name));
+  }
 }
 
 }  // namespace subpix::io

@@ -7,6 +7,7 @@
 namespace subpix::io {
 
 [[nodiscard]] Georeference read_georeference(GDALDataset& dataset);
+[[nodiscard]] Frame read_frame(const std::string& name, GDALDataset& dataset);
 void write_georeference(GDALDataset& dataset, const Georeference& georeference);
 
 /// The same ground on a grid whose outer corner lies at `corner` and whose cells measure `cell`. Both are in

@@ -8,6 +8,7 @@
 
 #include "io/field_format.h"
 #include "io/file_layout.h"
+#include "io/georeference.h"
 #include "io/nearest_fill.h"
 #include "subpix/io/field_file.h"
 
@@ -132,6 +133,17 @@ class RasterOffsets final : public OffsetSource {
 };
 
 }  // namespace
+
+Frame offsets_frame(const std::string& name) {
+  const GdalErrors ignored;
+  const Dataset dataset = open_complete(name);
+  Frame frame = read_frame(name, *dataset);
+  if (!is_field(*dataset)) return frame;
+  const FieldHeader header = read_header(name, *dataset);
+  frame.size = header.reference_size;
+  frame.georeference = header.georeference;
+  return frame;
+}
 
 std::unique_ptr<OffsetSource> open_offsets(const std::string& name, Size reference) {
   const GdalErrors ignored;

@@ -28,31 +28,35 @@ std::optional<double> as_stored(std::optional<double> no_data, SampleType type) 
 
 class FileRaster final : public Raster {
  public:
-  FileRaster(std::string name, Georeference georeference, std::unique_ptr<ImageSource> pixels)
-      : name_(std::move(name)),
-        georeference_(std::move(georeference)),
+  FileRaster(Frame frame, BandLabel label, std::vector<int> picture_bands,
+             std::unique_ptr<ImageSource> pixels)
+      : frame_(std::move(frame)),
+        label_(std::move(label)),
+        picture_bands_(std::move(picture_bands)),
         pixels_(std::move(pixels)),
         info_(pixels_->info()) {
     info_.no_data = as_stored(info_.no_data, info_.type);
   }
 
-  [[nodiscard]] const std::string& name() const override { return name_; }
-  [[nodiscard]] const Georeference& georeference() const override { return georeference_; }
+  [[nodiscard]] const Frame& frame() const override { return frame_; }
+  [[nodiscard]] const BandLabel& label() const override { return label_; }
+  [[nodiscard]] const std::vector<int>& picture_bands() const override { return picture_bands_; }
   [[nodiscard]] const ImageInfo& info() const override { return info_; }
 
   void read(const Rect& area, void* out, Index row_bytes) const override {
     if (area.empty()) return;
     if (area.row < 0 || area.col < 0 || area.end_row() > info_.size.rows ||
         area.end_col() > info_.size.cols) {
-      throw InputError(fmt::format("{}: {}x{} pixels at ({}, {}) lie outside the image", name_, area.rows,
-                                   area.cols, area.row, area.col));
+      throw InputError(fmt::format("{}: {}x{} pixels at ({}, {}) lie outside the image", frame_.name,
+                                   area.rows, area.cols, area.row, area.col));
     }
     pixels_->read(area, out, row_bytes);
   }
 
  private:
-  std::string name_;
-  Georeference georeference_;
+  Frame frame_;
+  BandLabel label_;
+  std::vector<int> picture_bands_;
   std::unique_ptr<ImageSource> pixels_;
   ImageInfo info_;
 };
@@ -75,13 +79,27 @@ std::string describe_contents(GDALDataset& dataset) {
                      fmt::join(names, ", "));
 }
 
+std::vector<int> picture_bands(GDALDataset& dataset) {
+  if (dataset.GetRasterBand(1)->GetColorTable() != nullptr) return {0};
+  std::vector<int> numbers;
+  for (GDALRasterBand* band : dataset.GetBands()) {
+    if (numbers.empty() || band->GetColorInterpretation() != GCI_AlphaBand)
+      numbers.push_back(band->GetBand());
+  }
+  return numbers;
+}
+
 std::unique_ptr<Raster> open_headerless(const std::string& path, const OpenOptions& options) {
   if (options.band != 0 && options.band != 1) {
     throw InputError(fmt::format("{}: has no band {}; a file with no header has one", path, options.band));
   }
   FileLayout layout = headerless_layout(path, *options.raw);
   const ImageInfo info{options.raw->shape, *sample_type(layout.type), options.no_data};
-  return std::make_unique<FileRaster>(path, Georeference{},
+  Frame frame;
+  frame.name = path;
+  frame.size = info.size;
+  frame.files.push_back(path);
+  return std::make_unique<FileRaster>(std::move(frame), BandLabel{}, std::vector{1},
                                       std::make_unique<DirectSource>(std::move(layout), info));
 }
 
@@ -94,7 +112,10 @@ std::unique_ptr<Raster> open_raster(const std::string& name, const OpenOptions& 
   Dataset dataset = open_complete(name);
   if (dataset->GetRasterCount() == 0) throw InputError(name + ": " + describe_contents(*dataset));
   BandDecoder decoder(name, *dataset, options);
-  Georeference georeference = read_georeference(*dataset);
+  Frame frame = read_frame(name, *dataset);
+  GDALRasterBand& band = *dataset->GetRasterBand(decoder.band());
+  BandLabel label{band.GetDescription(), band.GetUnitType(), band.GetScale(), band.GetOffset()};
+  std::vector<int> bands = picture_bands(*dataset);
 
   std::unique_ptr<ImageSource> pixels;
   if (auto layout = decoder.is_verbatim() ? find_layout(*dataset, decoder.band()) : std::nullopt) {
@@ -102,7 +123,8 @@ std::unique_ptr<Raster> open_raster(const std::string& name, const OpenOptions& 
   } else {
     pixels = make_decoded_source(std::move(dataset), std::move(decoder));
   }
-  return std::make_unique<FileRaster>(name, std::move(georeference), std::move(pixels));
+  return std::make_unique<FileRaster>(std::move(frame), std::move(label), std::move(bands),
+                                      std::move(pixels));
 }
 
 }  // namespace subpix::io

@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "core/watch.h"
 #include "offsets/setup.h"
 
 namespace subpix::offsets {
@@ -64,8 +65,8 @@ class Backend {
   /// Starts a block. Calls never overlap.
   virtual void submit(int slot, const Block& block) = 0;
 
-  /// Finishes it, giving a match for each window. Calls for different slots overlap.
-  virtual void collect(int slot, const Block& block, std::span<Match> out) = 0;
+  /// Finishes it, giving a match for each window and counting them. Calls for different slots overlap.
+  virtual void collect(int slot, const Block& block, std::span<Match> out, Watch& watch) = 0;
 };
 
 [[nodiscard]] std::unique_ptr<Backend> cpu_backend(int threads);

@@ -74,7 +74,8 @@ Index BlockCutter::typical_bytes(Size windows) const {
     const ImageInfo& info = image.source->info();
     const Size carrier = is_complex(info.type) ? Size{dsp::kCarrierRows, dsp::kCarrierCols} : Size{};
     const auto side = [&](Index extent, Index search, Index cell, Index limit) {
-      const Index margin = std::max<Index>(kFilterReach + image.fill.run, cell) + Footprint::kAlignment;
+      const Index margin =
+          std::max<Index>(kFilterReach + image.fill.run + dsp::kCliffSamples, cell) + Footprint::kAlignment;
       return std::min(extent + 2 * margin, limit + 2 * (search + Footprint::kAlignment)) +
              2 * (search + kRefineMargin);
     };

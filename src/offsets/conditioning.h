@@ -54,7 +54,7 @@ struct Footprint {
 inline Footprint footprint(const Rect& needed, const ImageInfo& image, const dsp::FillRule& fill) {
   const Rect planes = between(needed.row, round_down(needed.col, Footprint::kAlignment), needed.end_row(),
                               round_up(needed.end_col(), Footprint::kAlignment));
-  const Index margin = kFilterReach + fill.run;
+  const Index margin = kFilterReach + fill.run + dsp::kCliffSamples;
   Rect input = overlap(grown(planes, margin, margin), whole(image.size));
   if (is_complex(image.type))
     input = hull(input, dsp::carrier_support(dsp::carrier_cells(planes, image.size), image.size));

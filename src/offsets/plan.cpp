@@ -1,11 +1,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <chrono>
+
 #include <optional>
 
 #include "core/pipeline.h"
 #include "core/resources.h"
+#include "core/watch.h"
 #include "offsets/blocks.h"
 #include "offsets/neighbours.h"
 #include "offsets/options.h"
@@ -16,12 +17,6 @@
 
 namespace subpix {
 namespace {
-
-using Clock = std::chrono::steady_clock;
-
-double seconds_since(Clock::time_point start) {
-  return std::chrono::duration<double>(Clock::now() - start).count();
-}
 
 /// Joins blocks into whole rows for a sink.
 class StripWriter {
@@ -38,10 +33,6 @@ class StripWriter {
     }
     done_ += place.area();
     if (done_ == top * grid_.cols + std::ssize(strip_)) sink_.write(top, strip_);
-  }
-
-  [[nodiscard]] double share_done() const {
-    return static_cast<double>(done_) / static_cast<double>(grid_.area());
   }
 
  private:
@@ -176,6 +167,7 @@ class OffsetsPlan::Impl {
     };
     offsets::BlockCutter cutter(job, grid_, options_.prior, extras, traits, execution_.memory);
     StripWriter writer(grid_.count, cutter.strip_rows(), sink);
+    Watch watch(extras.progress, grid_.count.area());
     std::vector<Slot> slots(backend_->begin(job, cutter.concurrency()));
 
     const auto begin = [&](int index) {
@@ -187,13 +179,14 @@ class OffsetsPlan::Impl {
     const auto work = [&](int index) {
       auto& [block, matches] = slots[index];
       matches.resize(block.windows.size());
-      if (!block.cells.empty()) return backend_->collect(index, block, matches);
+      if (!block.cells.empty()) return backend_->collect(index, block, matches, watch);
+      watch.advance(block.place.area());
       std::ranges::transform(block.windows, matches.begin(),
                              [](const offsets::Window& w) { return Match{.status = w.status}; });
     };
     const auto end = [&](int index) {
       writer.add(slots[index].block.place, slots[index].matches);
-      if (extras.progress && !extras.progress(writer.share_done())) throw Cancelled();
+      watch.report();
     };
     try {
       run_pipeline(execution_.threads, static_cast<int>(slots.size()), begin, work, end);

@@ -50,6 +50,21 @@ TEST_F(BadInput, TruncatedFile) {
   }
 }
 
+TEST_F(BadInput, OutputThatLiesBehindAnInput) {
+  tool("gdal_translate -of VRT b.tif b.vrt");
+  expect_refused("offsets a.tif b.vrt -o b.tif --overwrite", {"b.tif", "also an input"});
+  expect_refused("offsets a.tif GTIFF_DIR:1:b.tif -o b.tif --overwrite", {"b.tif", "also an input"});
+}
+
+TEST_F(BadInput, PriorFromAnotherPlace) {
+  tool("gdal_translate -a_srs EPSG:32607 -a_ullr 0 6000 6000 0 a.tif here.tif");
+  tool("gdal_translate -a_srs EPSG:32607+5773 -a_ullr 0 6000 6000 0 b.tif heights.tif");
+  tool("gdal_translate -a_srs EPSG:32607 -a_ullr 9000 6000 15000 0 a.tif there.tif");
+  subpix("offsets here.tif heights.tif -o prior.tif");
+  expect_refused("offsets there.tif there.tif -o f.tif --prior prior.tif", {"--prior", "origin"});
+  EXPECT_THAT(run("offsets here.tif b.tif -o f.tif").err, testing::HasSubstr("only here.tif is on a map"));
+}
+
 TEST_F(BadInput, DamageFoundMidwayLeavesTheEarlierOutput) {
   tool("gdal_translate -co COMPRESS=DEFLATE b.tif damaged.tif");
   std::string bytes = contents("damaged.tif");
@@ -89,7 +104,8 @@ TEST_F(BadInput, OutputThatIsAnInput) {
     expect_refused("offsets a.tif b.tif --overwrite -o " + name, {name, "input"});
   }
   expect_refused("offsets a.tif a.tif --mask b.tif -o b.tif --overwrite", {"b.tif", "input"});
-  expect_refused("offsets a.tif a.tif --prior b.tif -o b.tif --overwrite", {"b.tif", "input"});
+  subpix("offsets a.tif b.tif -o f.tif");
+  expect_refused("offsets a.tif b.tif --prior f.tif -o f.tif --overwrite", {"f.tif", "input"});
   EXPECT_TRUE(contents("b.tif") == before);
 }
 

@@ -97,7 +97,14 @@ TEST_F(OffsetsCommand, MeasuresOnlyWhereTheMaskIsNotZero) {
   writer.write();
   writer.commit();
 
-  EXPECT_EQ(summary("offsets a.tif b.tif -o f.tif --mask mask.tif")["hints"].size(), 0);
+  // Its colours, white for zero and black for the rest, must not matter.
+  write("mask.vrt",
+        R"(<VRTDataset rasterXSize="400" rasterYSize="400"><VRTRasterBand dataType="Byte" band="1">
+    <ColorTable><Entry c1="255" c2="255" c3="255" c4="255"/><Entry c1="0" c2="0" c3="0" c4="255"/></ColorTable>
+    <SimpleSource><SourceFilename relativeToVRT="1">mask.tif</SourceFilename></SimpleSource>
+    </VRTRasterBand></VRTDataset>)");
+
+  EXPECT_EQ(summary("offsets a.tif b.tif -o f.tif --mask mask.vrt")["hints"].size(), 0);
   const Field result = field("f.tif");
   for (Index i = 0; i < result.grid.count.rows; ++i) {
     EXPECT_EQ(result.at(i, 2).status, result.grid.centre(i, 2).row < 200 ? Status::measured : Status::masked);

@@ -46,6 +46,15 @@ TEST_F(BadInput, OneMissingByteShowsAtOpening) {
   }
 }
 
+TEST_F(BadInput, TiffWhoseLastTagsAreCutOff) {
+  // Editing a TIFF moves its tags to the end, where losing them would lose its place on the map.
+  const std::string file = save("a.tif", in_memory({40, 40}, GDT_Byte));
+  std::array<double, 6> transform{1000, 15, 0, 2000, 0, -15};
+  GDALSetGeoTransform(Dataset(GDALDataset::Open(file.c_str(), GDAL_OF_UPDATE)).get(), transform.data());
+  cut(file, 10);
+  EXPECT_THAT(refusal_to_open(file), names(file, "truncated"));
+}
+
 TEST_F(BadInput, TruncatedFileBehindAVrt) {
   const std::string data = save("a.dat", in_memory({50, 40}, GDT_CFloat32), "ENVI");
   const std::string raw = save_bytes("raw.vrt", R"(<VRTDataset rasterXSize="40" rasterYSize="50">

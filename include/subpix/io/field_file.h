@@ -20,6 +20,7 @@ struct FieldHeader {
   bool filled_band = false;
   /// The inputs and options used, as names and values.
   std::vector<std::pair<std::string, std::string>> settings;
+  Size secondary_size{};  ///< Zero if unknown.
 };
 
 /// Writes to a temporary name beside `path`, which the file takes only in commit(). Without that call,
@@ -44,6 +45,9 @@ struct FieldFile {
 };
 
 [[nodiscard]] FieldFile read_field(const std::string& path);
+
+/// The reference's grid, as a field file or a raster of offsets describes it.
+[[nodiscard]] Frame offsets_frame(const std::string& name);
 
 /// Opens a field file, or a raster of size `reference` whose two bands are down and across.
 [[nodiscard]] std::unique_ptr<OffsetSource> open_offsets(const std::string& name, Size reference);

@@ -24,6 +24,26 @@ struct Georeference {
   std::string projection;  ///< WKT; empty if unknown.
 };
 
+/// The grid of pixels that a file holds or describes.
+struct Frame {
+  std::string name;
+  Size size;
+  Georeference georeference;
+  /// Every file behind the name, such as a header or a VRT's sources.
+  std::vector<std::string> files;
+
+  /// Whether it has a transform that means something.
+  [[nodiscard]] bool on_map() const;
+};
+
+/// What a file says of one band's values.
+struct BandLabel {
+  std::string name{};
+  std::string unit{};
+  double scale = 1;  ///< A value means value * scale + offset.
+  double offset = 0;
+};
+
 enum class ByteOrder : std::uint8_t { little, big };
 
 /// The layout of a file that has no header: one band, row by row.
@@ -44,8 +64,12 @@ struct OpenOptions {
 
 class Raster : public ImageSource {
  public:
-  [[nodiscard]] virtual const std::string& name() const = 0;
-  [[nodiscard]] virtual const Georeference& georeference() const = 0;
+  [[nodiscard]] virtual const Frame& frame() const = 0;
+  [[nodiscard]] virtual const BandLabel& label() const = 0;
+  /// The values of OpenOptions::band that give all of the file's picture. Alpha is not among them.
+  [[nodiscard]] virtual const std::vector<int>& picture_bands() const = 0;
+
+  [[nodiscard]] const Georeference& georeference() const { return frame().georeference; }
 };
 
 /// Opens a path or any other name that GDAL takes, such as an HDF5 subdataset's. Throws InputError if the
@@ -54,6 +78,13 @@ class Raster : public ImageSource {
 
 /// Where the reference's first pixel lies in the secondary, from their map origins; zero unless both have
 /// a transform. Throws InputError if their projections or pixel sizes differ.
-[[nodiscard]] Offset origin_shift(const Raster& reference, const Raster& secondary);
+[[nodiscard]] Offset origin_shift(const Frame& reference, const Frame& secondary);
+
+[[nodiscard]] inline Offset origin_shift(const Raster& reference, const Raster& secondary) {
+  return origin_shift(reference.frame(), secondary.frame());
+}
+
+/// Throws InputError unless `other` has the reference's size and, if both are on a map, its place.
+void require_same_grid(const Frame& reference, const Frame& other);
 
 }  // namespace subpix::io

@@ -39,8 +39,8 @@ class CpuBackend final : public Backend {
 
   void submit(int /*slot*/, const Block& /*block*/) override {}
 
-  void collect(int /*slot*/, const Block& block, std::span<Match> out) override {
-    idle_.lend([&](cpu::Worker& worker) { worker.match(block, out); });
+  void collect(int /*slot*/, const Block& block, std::span<Match> out, Watch& watch) override {
+    idle_.lend([&](cpu::Worker& worker) { worker.match(block, out, watch); });
   }
 
  private:

@@ -76,7 +76,7 @@ void Worker::sum_parts(const FineRequest& request) {
   }
 }
 
-void Worker::match(const Block& block, std::span<Match> out) {
+void Worker::match(const Block& block, std::span<Match> out, Watch& watch) {
   const Setup& setup = job_.setup;
   const Strategy& strategy = setup.strategy;
   reference_.load(job_.reference, block.reference, setup.filter);
@@ -98,6 +98,7 @@ void Worker::match(const Block& block, std::span<Match> out) {
              x < cells.col + cells.cols; ++x) {
           const Cell& cell = block.cells[Index{y} * cols + x];
           if (cell.rows != 0) search_cell(cell, store, store.index(y, x));
+          watch.advance(0);
         }
       }
       const Index index = i * block.place.cols + j;
@@ -106,6 +107,7 @@ void Worker::match(const Block& block, std::span<Match> out) {
           window.status == Status::measured ? search_window(cells) : failed_search(window.status);
       out[index] = match_window(Solo{}, setup, window, search, workspace_,
                                 [&](const FineRequest& request) { sum_parts(request); });
+      watch.advance(1);
     }
   }
 }

@@ -14,7 +14,7 @@ namespace subpix::offsets::cpu {
 class Worker {
  public:
   void begin(const Job& job);
-  void match(const Block& block, std::span<Match> out);
+  void match(const Block& block, std::span<Match> out, Watch& watch);
 
  private:
   void search_cell(const Cell& cell, const CellStore& store, int index);

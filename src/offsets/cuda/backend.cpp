@@ -85,7 +85,7 @@ class CudaBackend final : public Backend {
                          [&] { fetch(job_.secondary, block.secondary, slot.secondary); });
   }
 
-  void collect(int index, const Block& block, std::span<Match> out) override {
+  void collect(int index, const Block& block, std::span<Match> out, Watch& watch) override {
     const DeviceScope scope(device_);
     Slot& slot = slots_.at(index);
     // Here and not in submit(), so that the next block is read meanwhile.
@@ -96,6 +96,7 @@ class CudaBackend final : public Backend {
                           slot.stream.get()),
           "downloading");
     check(cudaStreamSynchronize(slot.stream.get()), "downloading");
+    watch.advance(block.place.area());
   }
 
  private:

@@ -56,6 +56,33 @@ TEST_P(OffsetsFailure, AZeroBorderDoesNotCaptureTheMatch) {
   EXPECT_GT(share(field, Status::measured), 0.7);
 }
 
+TEST_P(OffsetsFailure, SmallUndeclaredPatchesDoNotCaptureTheMatch) {
+  for (const float value : {-9999.0F, 6.0F}) {
+    Pair<float> pair(texture());
+    for (Index k = 0; k < 4; ++k) {
+      pair.reference.fill({40 + 90 * k, 50 + 80 * k, 10 + 6 * k, 25}, value);
+      pair.secondary.fill({40 + 90 * k, 50 + 80 * k, 10 + 6 * k, 25}, value);
+    }
+    const Field field = measure(pair);
+    expect_right_or_flagged(field, kShift, 0.05);
+    EXPECT_GT(share(field, Status::measured), 0.5);
+  }
+}
+
+TEST_P(OffsetsFailure, RunsOfZeroInPhotonCountsAreData) {
+  const Pair<float> light(texture({400, 400}, 1));
+  std::mt19937 random(1);
+  const auto counted = [&](const Image<float>& scene) {
+    Image<std::uint16_t> image(scene.size);
+    std::ranges::transform(scene.pixels, image.pixels.begin(),
+                           [&](float value) { return std::poisson_distribution(std::exp(value))(random); });
+    return image;
+  };
+  const Field field = measure(Pair(counted(light.reference), counted(light.secondary)));
+  EXPECT_EQ(share(field, Status::measured), 1);
+  EXPECT_LT(rms_error(field, kShift), 0.06);
+}
+
 TEST_P(OffsetsFailure, TheDeclaredValueIsMissing) {
   Pair<float> pair(texture({200, 200}));
   pair.reference(60, 60) = -9999;

@@ -69,7 +69,7 @@ TEST_P(OffsetsKernels, ConditionsEverySampleType) {
     Image<T> image = converted<T>(real, [&](float value) { return static_cast<T>(level + gain * value); });
     image.fill({5, 60, 32, 1}, level);
     image.fill({50, 60, 1, 31}, level);
-    image.fill({60, 10, 1, 9}, 0);
+    image.fill({55, 10, 9, 9}, 0);
     image(30, 30) = 7;
     const ImageView view(image.pixels.data(), {image.size, sample_type_of<T>(), 7});
     expect_conditioned(view, area, 2e-6 * (level + 5 * gain));

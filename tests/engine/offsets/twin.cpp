@@ -41,8 +41,21 @@ Image<Number> without_fill(const Image<Number>& image, const dsp::FillRule& rule
       }
       return length;
     };
-    const Index longest = 1 + std::max(run(1, 0) + run(-1, 0), run(0, 1) + run(0, -1));
-    if (rule.run > 0 && longest >= (pixel == 0.0 ? rule.zero_run : rule.run)) pixel = kMissing;
+    const auto cliff = [&](Index down, Index across) {
+      const Index first = run(down, across) + 1;
+      const Index last = first + dsp::kCliffSamples - 1;
+      return contains(image.all(), {row + last * down, col + last * across, 1, 1}) &&
+             dsp::is_cliff([&](int k) {
+               return static_cast<float>(
+                   (image(row + (first + k) * down, col + (first + k) * across) - image(row, col)).real());
+             });
+    };
+    for (const Index down : {0, 1}) {
+      const Index across = 1 - down;
+      const Index length = 1 + run(down, across) + run(-down, -across);
+      const bool abrupt = rule.complex || (cliff(down, across) && cliff(-down, -across));
+      if (rule.run > 0 && length >= (abrupt ? rule.short_run() : rule.run)) pixel = kMissing;
+    }
   });
   return out;
 }
