@@ -23,4 +23,4 @@ dependencies:
   - benchmark
   - gmock
   - gtest
-  - rapidcheck
+  - hdf5

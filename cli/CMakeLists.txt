@@ -3,6 +3,7 @@ find_package(nlohmann_json 3.9 REQUIRED)
 
 add_executable(subpix_cli
   compare.cpp
+  coregister.cpp
   devices.cpp
   files.cpp
   main.cpp
@@ -10,7 +11,11 @@ add_executable(subpix_cli
   offsets_flags.cpp
   offsets_summary.cpp
   parser.cpp
+  picture.cpp
   progress.cpp
+  resample.cpp
+  resample_flags.cpp
+  resample_summary.cpp
   simulate.cpp
   summary.cpp
   values.cpp

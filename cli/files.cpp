@@ -24,8 +24,8 @@ bool same_file(const std::string& a, const std::string& b) {
 
 }  // namespace
 
-void ImageFlags::declare(Flags& flags, const std::string& prefix) {
-  flags.add(prefix + "band", "N", band, "From 1; by default colour becomes grey, and others give band 1");
+void ImageFlags::declare(Flags& flags, const std::string& prefix, const std::string& band_help) {
+  flags.add(prefix + "band", "N", band, band_help);
   flags.add(prefix + "no-data", "VALUE", no_data, "Marks missing pixels, in place of the file's own value");
   flags.add(prefix + "shape", "ROWSxCOLS", shape, "Read a file with no header: one band, row by row");
   flags.add(prefix + "dtype", "TYPE", dtype,
@@ -68,6 +68,14 @@ void ImageFlags::record(const std::string& prefix,
   if (shape) settings.emplace_back(prefix + "shape", show(shape));
   if (dtype) settings.emplace_back(prefix + "dtype", *dtype);
   if (byte_order == io::ByteOrder::big) settings.emplace_back(prefix + "byte-order", "big");
+}
+
+Offset Inputs::origin_shift(const io::Frame& reference, const io::Frame& secondary) {
+  if (reference.on_map() != secondary.on_map()) {
+    warnings.push_back(fmt::format("only {} is on a map, so both are taken to begin at the same place",
+                                   (reference.on_map() ? reference : secondary).name));
+  }
+  return io::origin_shift(reference, secondary);
 }
 
 void PairFlags::declare(Flags& flags) {

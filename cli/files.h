@@ -15,7 +15,9 @@ namespace subpix::cli {
 /// How to read an image: --band, --no-data, --shape, --dtype and --byte-order.
 struct ImageFlags {
   /// `prefix` is "--", or such as "--secondary-".
-  void declare(Flags& flags, const std::string& prefix);
+  void declare(
+      Flags& flags, const std::string& prefix,
+      const std::string& band_help = "From 1; by default colour becomes grey, and others give band 1");
   /// These, with `shared` standing in for any that were not given.
   [[nodiscard]] ImageFlags over(const ImageFlags& shared) const;
   [[nodiscard]] std::unique_ptr<io::Raster> open(const std::string& name) const;
@@ -27,6 +29,15 @@ struct ImageFlags {
   std::optional<Size> shape;
   std::optional<std::string> dtype;
   std::optional<io::ByteOrder> byte_order;
+};
+
+/// What opening a command's inputs turned up.
+struct Inputs {
+  /// Where the reference's first pixel lies in the secondary, with a warning if only one is on a map.
+  [[nodiscard]] Offset origin_shift(const io::Frame& reference, const io::Frame& secondary);
+
+  std::vector<io::Frame> frames;
+  std::vector<std::string> warnings;
 };
 
 struct Pair {

@@ -34,8 +34,8 @@ class Flags {
   }
 
   template <class T>
-  void add(std::string name, std::string value_name, T& target, std::string help) {
-    add_custom(std::move(name), std::move(value_name), std::move(help), show(target),
+  void add(const std::string& name, const std::string& value_name, T& target, const std::string& help) {
+    add_custom(name, value_name, help, show(target),
                [&target](std::string_view text) { parse(text, target); });
   }
 
@@ -45,10 +45,11 @@ class Flags {
 
   /// For an enumeration that has a to_string.
   template <class T>
-  void add_choice(std::string name, const std::vector<T>& choices, T& target, std::string help) {
+  void add_choice(const std::string& name, const std::vector<T>& choices, T& target,
+                  const std::string& help) {
     std::string names;
     for (const T choice : choices) names.append(names.empty() ? "" : "|").append(to_string(choice));
-    add_custom(std::move(name), names, std::move(help), std::string(to_string(target)),
+    add_custom(name, names, help, std::string(to_string(target)),
                [&target, choices, names](std::string_view text) {
                  for (const T choice : choices) {
                    if (to_string(choice) != text) continue;
@@ -59,13 +60,13 @@ class Flags {
                });
   }
 
-  void add_positional(std::string name, std::string& target, std::string help) {
-    add(std::move(name), "", target, std::move(help));
+  void add_positional(const std::string& name, std::string& target, const std::string& help) {
+    add(name, "", target, help);
     flags_.back().required = true;
   }
 
-  void add_output(std::string& target, std::string help) {
-    add("-o,--output", "FILE", target, std::move(help));
+  void add_output(std::string& target, const std::string& help) {
+    add("-o,--output", "FILE", target, help);
     flags_.back().required = true;
   }
 

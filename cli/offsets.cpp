@@ -37,7 +37,7 @@ class OffsetsCommand final : public Command {
         plan.run(*reference, *secondary, writer, {inputs.mask.get(), inputs.prior.get(), meter.callback()});
     writer.commit();
     Summary summary = summarise_offsets(output_, plan.grid(), offsets_.options, result, stopwatch.seconds());
-    summary.warnings.insert(summary.warnings.begin(), inputs.warnings.begin(), inputs.warnings.end());
+    summary.warn_first(inputs.warnings);
     return summary;
   }
 

@@ -1,7 +1,5 @@
 #include "offsets_flags.h"
 
-#include <fmt/format.h>
-
 namespace subpix::cli {
 
 void OffsetsFlags::declare(Flags& flags) {
@@ -44,19 +42,16 @@ void OffsetsFlags::declare(Flags& flags) {
 }
 
 OffsetsInputs OffsetsFlags::open(const PairFlags& images) {
-  OffsetsInputs inputs{images.open(), nullptr, nullptr, {}, {}};
+  OffsetsInputs inputs;
+  inputs.pair = images.open();
   const io::Frame& reference = inputs.pair.reference->frame();
   const io::Frame& secondary = inputs.pair.secondary->frame();
   inputs.frames = {reference, secondary};
-  options.origin_shift = io::origin_shift(reference, secondary);
-  if (reference.on_map() != secondary.on_map()) {
-    inputs.warnings.push_back(fmt::format("only {} is on a map, so both are taken to begin at the same place",
-                                          (reference.on_map() ? reference : secondary).name));
-  }
+  options.origin_shift = inputs.origin_shift(reference, secondary);
   if (!mask_file.empty()) {
     blame("mask", [&] {
       // Its stored values, not the colours of any palette.
-      inputs.mask = io::open_raster(mask_file, {.band = 1, .raw = {}, .no_data = {}});
+      inputs.mask = io::open_raster(mask_file, {.band = 1});
       io::require_same_grid(reference, inputs.frames.emplace_back(inputs.mask->frame()));
     });
   }

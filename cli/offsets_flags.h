@@ -11,12 +11,10 @@
 
 namespace subpix::cli {
 
-struct OffsetsInputs {
+struct OffsetsInputs : Inputs {
   Pair pair;
   std::unique_ptr<io::Raster> mask;  ///< Null if none was named, as is the prior.
   std::unique_ptr<OffsetSource> prior;
-  std::vector<io::Frame> frames;  ///< Of all these.
-  std::vector<std::string> warnings;
 };
 
 struct OffsetsFlags {

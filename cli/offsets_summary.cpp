@@ -70,23 +70,12 @@ void add_failures(Summary& summary, const OffsetsSummary& result, Index windows)
   }
 }
 
-std::string describe_device(const OffsetsSummary& result) {
-  if (result.device.kind == Device::Kind::cpu) {
-    return fmt::format("{} thread{}, {}", result.threads, result.threads == 1 ? "" : "s",
-                       cpu_info().instruction_set);
-  }
-  return list_gpus().found.at(result.device.index).name;
-}
-
 }  // namespace
 
-Summary summarise_offsets(const std::string& output, const Grid& grid, const OffsetsOptions& options,
-                          const OffsetsSummary& result, double seconds) {
+Json add_windows(Summary& summary, const Grid& grid, const OffsetsOptions& options,
+                 const OffsetsSummary& result) {
   const Index windows = grid.count.area();
   const Index measured = result.count(Status::measured);
-  const double rate = static_cast<double>(windows) / seconds;
-
-  Summary summary(fmt::format("Wrote {}: {}x{} windows", output, grid.count.rows, grid.count.cols));
   summary.add_line("measured", with_share(measured, windows));
   add_failures(summary, result, windows);
   if (options.fill) summary.add_line("filled", with_share(result.filled, windows));
@@ -94,31 +83,39 @@ Summary summarise_offsets(const std::string& output, const Grid& grid, const Off
   if (options.origin_shift != Offset{}) {
     summary.add_line("origins differ", in_words(options.origin_shift, 3) + "; left out of the offsets");
   }
+
+  Json failed;
+  for (const Failure& failure : kFailures)
+    failed[std::string(to_string(failure.status))] = result.count(failure.status);
+  return {{"grid", to_json(grid.count)},
+          {"windows", windows},
+          {"measured", measured},
+          {"failed", failed},
+          {"filled", result.filled},
+          {"median", to_json(result.median)},
+          {"origin_shift", to_json(options.origin_shift)}};
+}
+
+Summary summarise_offsets(const std::string& output, const Grid& grid, const OffsetsOptions& options,
+                          const OffsetsSummary& result, double seconds) {
+  const double rate = static_cast<double>(grid.count.area()) / seconds;
+  Summary summary(fmt::format("Wrote {}: {}x{} windows", output, grid.count.rows, grid.count.cols));
+  summary.json = {{"output", output}};
+  summary.json.update(add_windows(summary, grid, options, result));
+
   const std::string start_up = result.device.kind == Device::Kind::cuda
                                    ? fmt::format(" ({:.2f} s to start the GPU)", result.start_up_seconds)
                                    : "";
   summary.add_line(
       "time", fmt::format("{:.2f} s{}, {} windows a second", seconds, start_up, grouped(std::llround(rate))));
-  summary.add_line("device", fmt::format("{} ({}), {} correlator", to_string(result.device),
-                                         describe_device(result), to_string(result.correlator)));
-
-  Json failed;
-  for (const Failure& failure : kFailures)
-    failed[std::string(to_string(failure.status))] = result.count(failure.status);
-  summary.json = {{"output", output},
-                  {"grid", to_json(grid.count)},
-                  {"windows", windows},
-                  {"measured", measured},
-                  {"failed", failed},
-                  {"filled", result.filled},
-                  {"median", to_json(result.median)},
-                  {"origin_shift", to_json(options.origin_shift)},
-                  {"seconds", seconds},
-                  {"start_up_seconds", result.start_up_seconds},
-                  {"windows_per_second", rate},
-                  {"device", to_string(result.device)},
-                  {"threads", result.threads},
-                  {"correlator", to_string(result.correlator)}};
+  summary.add_line("device", fmt::format("{}, {} correlator", in_words(result.device, result.threads),
+                                         to_string(result.correlator)));
+  summary.json.update({{"seconds", seconds},
+                       {"start_up_seconds", result.start_up_seconds},
+                       {"windows_per_second", rate},
+                       {"device", to_string(result.device)},
+                       {"threads", result.threads},
+                       {"correlator", to_string(result.correlator)}});
   return summary;
 }
 

@@ -8,6 +8,10 @@
 
 namespace subpix::cli {
 
+/// Adds the counts, the reasons and their hints, and returns the same as JSON.
+[[nodiscard]] Json add_windows(Summary& summary, const Grid& grid, const OffsetsOptions& options,
+                               const OffsetsSummary& result);
+
 /// `seconds` runs from opening the inputs to committing `output`.
 [[nodiscard]] Summary summarise_offsets(const std::string& output, const Grid& grid,
                                         const OffsetsOptions& options, const OffsetsSummary& result,

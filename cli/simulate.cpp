@@ -53,18 +53,20 @@ class SimulateCommand final : public Command {
   /// No file takes its name until all are complete.
   void write(const Scene& scene, const Common& common) const {
     ProgressMeter meter(common.quiet);
-    io::ImageWriter reference(reference_, {{&scene.reference()}}, {}, common.overwrite);
-    io::ImageWriter secondary(secondary_, {{&scene.secondary()}}, {}, common.overwrite);
+    io::ImageWriter reference(reference_, {scene.reference().info()}, common.overwrite);
+    io::ImageWriter secondary(secondary_, {scene.secondary().info()}, common.overwrite);
     std::optional<io::ImageWriter> truth;
-    if (!truth_.empty()) {
-      const std::vector<io::Band> bands = {{&scene.truth_down(), "down"}, {&scene.truth_across(), "across"}};
-      truth.emplace(truth_, bands, io::Georeference{}, common.overwrite);
-    }
+    if (!truth_.empty())
+      truth.emplace(truth_, io::ImageHeader{scene.truth_down().info(), {{"down"}, {"across"}}},
+                    common.overwrite);
 
     const double images = truth ? 0.9 : 1;  // Their share of the time.
-    reference.write(common.execution, meter.callback(0, images / 2));
-    secondary.write(common.execution, meter.callback(images / 2, images));
-    if (truth) truth->write(common.execution, meter.callback(images, 1));
+    reference.copy(0, scene.reference(), common.execution, meter.callback(0, images / 2));
+    secondary.copy(0, scene.secondary(), common.execution, meter.callback(images / 2, images));
+    if (truth) {
+      truth->copy(0, scene.truth_down(), common.execution, meter.callback(images, (1 + images) / 2));
+      truth->copy(1, scene.truth_across(), common.execution, meter.callback((1 + images) / 2, 1));
+    }
 
     reference.commit();
     secondary.commit();

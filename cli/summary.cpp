@@ -59,4 +59,10 @@ std::string in_words(Offset offset, int decimals) {
   return fmt::format("{:.{}f} px down, {:.{}f} px across", offset.down, decimals, offset.across, decimals);
 }
 
+std::string in_words(Device device, int threads) {
+  if (device.kind == Device::Kind::cuda)
+    return fmt::format("{} ({})", to_string(device), list_gpus().found.at(device.index).name);
+  return fmt::format("cpu ({} thread{}, {})", threads, threads == 1 ? "" : "s", cpu_info().instruction_set);
+}
+
 }  // namespace subpix::cli

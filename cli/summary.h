@@ -19,6 +19,9 @@ class Summary {
   explicit Summary(std::string title) : text_(std::move(title) + '\n') {}
 
   void add_line(std::string_view label, std::string_view value);
+  void warn_first(const std::vector<std::string>& more) {
+    warnings.insert(warnings.begin(), more.begin(), more.end());
+  }
   /// The warnings go to standard error, and the rest to standard output.
   void print(const Common& common) const;
 
@@ -43,5 +46,7 @@ void complain(std::string_view kind, std::string_view message);
 [[nodiscard]] std::string with_share(Index count, Index total);
 /// "3.300 px down, -2.700 px across".
 [[nodiscard]] std::string in_words(Offset offset, int decimals);
+/// "cpu (2 threads, AVX2)".
+[[nodiscard]] std::string in_words(Device device, int threads);
 
 }  // namespace subpix::cli

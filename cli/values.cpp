@@ -52,6 +52,21 @@ void parse(std::string_view text, std::string& value) {
   value = text;
 }
 
+void parse(std::string_view text, std::vector<double>& values) {
+  values.clear();
+  for (const std::string_view item : split(text, ','))
+    expect(read(item, values.emplace_back()), "numbers with commas between them");
+}
+
+std::vector<std::string_view> split(std::string_view text, char separator) {
+  std::vector<std::string_view> items;
+  for (std::size_t end = 0; end != std::string_view::npos; text.remove_prefix(end + 1)) {
+    end = text.find(separator);
+    items.push_back(text.substr(0, end));
+  }
+  return items;
+}
+
 void parse(std::string_view text, Size& value) {
   const bool square = read(text, value.rows) && read(text, value.cols);
   expect(square || read_pair(text, "xX", value.rows, value.cols), "N or ROWSxCOLS");

@@ -6,6 +6,7 @@
 #include <stdexcept>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "subpix/geometry.h"
 
@@ -27,12 +28,17 @@ void parse(std::string_view text, Size& value);
 void parse(std::string_view text, Pixel& value);
 void parse(std::string_view text, Offset& value);
 
+/// Numbers with commas between them.
+void parse(std::string_view text, std::vector<double>& values);
+
 template <class T>
 void parse(std::string_view text, std::optional<T>& value) {
   T parsed{};
   parse(text, parsed);
   value = parsed;
 }
+
+[[nodiscard]] std::vector<std::string_view> split(std::string_view text, char separator);
 
 /// Bytes, with an optional unit in powers of 1024: "512M", "1.5GiB".
 [[nodiscard]] Index parse_bytes(std::string_view text);

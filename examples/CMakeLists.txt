@@ -12,7 +12,26 @@ target_link_libraries(measure_arrays PRIVATE subpix::subpix)
 add_executable(measure_files measure_files.cpp)
 target_link_libraries(measure_files PRIVATE subpix::io)
 
+add_executable(sample_points sample_points.cpp)
+target_link_libraries(sample_points PRIVATE subpix::subpix)
+
+include(CheckLanguage)
+check_language(CUDA)
+if(CMAKE_CUDA_COMPILER)
+  enable_language(CUDA)
+  # CMake 3.25.1 does not know nvcc's flag for C++20.
+  set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
+  set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
+  add_executable(rotate_on_gpu rotate_on_gpu.cu)
+  target_link_libraries(rotate_on_gpu PRIVATE subpix::subpix)
+endif()
+
 enable_testing()
+add_test(NAME sample_points COMMAND sample_points)
+if(TARGET rotate_on_gpu)
+  add_test(NAME rotate_on_gpu COMMAND rotate_on_gpu)
+  set_tests_properties(rotate_on_gpu PROPERTIES SKIP_REGULAR_EXPRESSION "no GPU")
+endif()
 add_test(NAME measure_arrays COMMAND measure_arrays)
 set_tests_properties(measure_arrays PROPERTIES PASS_REGULAR_EXPRESSION "moved 2\\.25 down, -1\\.60 across")
 

@@ -7,12 +7,21 @@ add_library(subpix SHARED
   core/image.cpp
   core/resources.cpp
   core/simd.cpp
+  coregister/coherence.cpp
+  coregister/coregister.cpp
+  coregister/model.cpp
+  coregister/observation.cpp
+  coregister/polynomial.cpp
+  coregister/sheet.cpp
   dsp/cpu/correlate_direct.cpp
   dsp/cpu/correlate_fft.cpp
+  dsp/cpu/decode.cpp
   dsp/cpu/patch.cpp
+  dsp/cpu/spectrum.cpp
   dsp/cpu/tile.cpp
   dsp/fft.cpp
   dsp/kernels.cpp
+  dsp/nearest_fill.cpp
   offsets/blocks.cpp
   offsets/cpu/backend.cpp
   offsets/cpu/conditioner.cpp
@@ -24,6 +33,18 @@ add_library(subpix SHARED
   offsets/setup.cpp
   offsets/strategy.cpp
   offsets/tally.cpp
+  resample/arrays.cpp
+  resample/bandwidth.cpp
+  resample/carrier_map.cpp
+  resample/cpu/backend.cpp
+  resample/cpu/interpolate.cpp
+  resample/cpu/oversample.cpp
+  resample/cpu/places.cpp
+  resample/cpu/worker.cpp
+  resample/field_warp.cpp
+  resample/kernel.cpp
+  resample/options.cpp
+  resample/plan.cpp
 )
 add_library(subpix::subpix ALIAS subpix)
 target_include_directories(subpix
@@ -47,6 +68,7 @@ if(SUBPIX_HAS_CUDA)
     core/cuda/runtime.cpp
     core/cuda/uploader.cpp
     dsp/cuda/cufft.cpp
+    dsp/cuda/decode.cu
     dsp/cuda/survey.cu
     offsets/cuda/backend.cpp
     offsets/cuda/boxes.cu
@@ -55,12 +77,15 @@ if(SUBPIX_HAS_CUDA)
     offsets/cuda/correlate_fft.cu
     offsets/cuda/match.cu
     offsets/cuda/search.cu
+    resample/cuda/arrays.cu
+    resample/cuda/backend.cpp
+    resample/cuda/resample.cu
   )
   target_link_libraries(subpix PRIVATE CUDA::cudart_static ${CMAKE_DL_LIBS})
   # So that cuFFT is found at run time where the toolkit has it.
   set_property(TARGET subpix APPEND PROPERTY BUILD_RPATH ${CUDAToolkit_LIBRARY_DIR})
 else()
-  target_sources(subpix PRIVATE core/no_cuda.cpp offsets/no_cuda.cpp)
+  target_sources(subpix PRIVATE core/no_cuda.cpp offsets/no_cuda.cpp resample/no_cuda.cpp)
 endif()
 
 add_subdirectory(simulate)

@@ -9,6 +9,13 @@ function(subpix_test name)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
 endfunction()
 
+# GDAL cannot write HDF5. FindHDF5 would need the C language enabled.
+find_path(HDF5_HEADERS hdf5.h PATH_SUFFIXES hdf5/serial REQUIRED)
+find_library(HDF5_LIBRARY NAMES hdf5_serial hdf5 NAMES_PER_DIR REQUIRED)
+add_library(subpix_hdf5 INTERFACE)
+target_include_directories(subpix_hdf5 SYSTEM INTERFACE ${HDF5_HEADERS})
+target_link_libraries(subpix_hdf5 INTERFACE ${HDF5_LIBRARY})
+
 add_subdirectory(engine)
 add_subdirectory(io)
 add_subdirectory(simulate)

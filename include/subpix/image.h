@@ -104,4 +104,30 @@ class ImageView final : public ImageSource {
   Memory memory_;
 };
 
+/// An array that the caller owns, and that a job fills.
+class OutputView {
+ public:
+  OutputView(void* data, Size size, SampleType type, Index row_bytes = 0, Memory memory = Memory::host)
+      : image_(data, {size, type, std::nullopt}, row_bytes, memory) {}
+
+  template <class T>
+  OutputView(T* data, Size size, Memory memory = Memory::host)
+      : OutputView(data, size, sample_type_of<T>(), 0, memory) {}
+
+  [[nodiscard]] const ImageView& image() const { return image_; }
+  [[nodiscard]] void* at(Pixel pixel) const { return const_cast<void*>(image_.at(pixel)); }
+
+ private:
+  ImageView image_;
+};
+
+/// Receives one band of an image as it is computed.
+class ImageSink {
+ public:
+  virtual ~ImageSink() = default;
+
+  /// Takes whole rows, packed. Each row comes once, from the top down, and calls never overlap.
+  virtual void write(Index first_row, Index rows, const void* samples) = 0;
+};
+
 }  // namespace subpix

@@ -1,13 +1,9 @@
-// Marks arithmetic that is written once for the host and the device.
+// Constants and comparisons for code that runs on the host and on the device.
 #pragma once
 
 #include <limits>
 
-#ifdef __CUDACC__
-#define SUBPIX_HD __host__ __device__ __forceinline__
-#else
-#define SUBPIX_HD inline
-#endif
+#include "subpix/host_device.h"
 
 namespace subpix {
 

@@ -1,6 +1,8 @@
 // Integer geometry.
 #pragma once
 
+#include <utility>
+
 #include "core/portable.h"
 #include "subpix/geometry.h"
 
@@ -51,6 +53,14 @@ constexpr Rect hull(const Rect& a, const Rect& b) {
 
 constexpr bool contains(const Rect& outer, const Rect& inner) {
   return overlap(outer, inner) == inner;
+}
+
+/// Cut across the longer side.
+constexpr std::pair<Rect, Rect> halves(const Rect& area) {
+  const Rect first = area.rows > area.cols ? Rect{area.row, area.col, area.rows / 2, area.cols}
+                                           : Rect{area.row, area.col, area.rows, area.cols / 2};
+  return {first, area.rows > area.cols ? between(first.end_row(), area.col, area.end_row(), area.end_col())
+                                       : between(area.row, first.end_col(), area.end_row(), area.end_col())};
 }
 
 /// The indices of the tiles, laid from pixel (0, 0), that `area` touches.

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <optional>
 
 #include "core/gpu.h"
@@ -19,7 +20,7 @@ constexpr double kWarmGpuSeconds = 0.02;
 std::optional<int> holder(std::initializer_list<const ImageSource*> images) {
   std::optional<int> index;
   for (const ImageSource* image : images) {
-    const ImageView* view = image->view();
+    const ImageView* view = image != nullptr ? image->view() : nullptr;
     if (view == nullptr || view->memory() != Memory::device) continue;
     const int owner = gpu::owner(view->at({0, 0}));
     if (index && *index != owner) throw InputError("the images lie on different GPUs");
@@ -29,6 +30,26 @@ std::optional<int> holder(std::initializer_list<const ImageSource*> images) {
 }
 
 }  // namespace
+
+void check_image_size(const char* which, Size size) {
+  if (std::min(size.rows, size.cols) >= 1 && std::max(size.rows, size.cols) <= kMaxImageSide) return;
+  throw InputError(fmt::format("the {} is {}x{}; each side must be from 1 to {} pixels", which, size.rows,
+                               size.cols, kMaxImageSide));
+}
+
+void check_reach(const char* option, Offset offset) {
+  if (std::abs(offset.down) <= kMaxImageSide && std::abs(offset.across) <= kMaxImageSide) return;
+  throw OptionError(option, fmt::format("{},{} is not within {} pixels of zero", offset.down, offset.across,
+                                        kMaxImageSide));
+}
+
+void check_companion(const char* option, const ImageSource& raster, const char* which, Size size) {
+  if (const Size own = raster.info().size; own != size) {
+    throw OptionError(option, fmt::format("it is {}x{}, but the {} is {}x{}", own.rows, own.cols, which,
+                                          size.rows, size.cols));
+  }
+  if (is_complex(raster.info().type)) throw OptionError(option, "its samples are complex");
+}
 
 Execution checked(Execution execution) {
   if (execution.threads < 0) throw OptionError("threads", fmt::format("{} is negative", execution.threads));

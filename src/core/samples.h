@@ -30,22 +30,28 @@ constexpr float real_part(Complex<float> value) {
   return value.real;
 }
 
-/// The declared no-data value in single precision, in which samples are compared with it; NaN for none.
-inline float no_data_of(const ImageInfo& info) {
-  return info.no_data ? static_cast<float>(*info.no_data) : kNan;
+constexpr bool is_double(SampleType type) {
+  return type == SampleType::float64 || type == SampleType::complex128;
 }
 
-/// A sample in single precision, or NaN if it is missing: NaN is how every kernel marks no-data.
-template <class T>
-SUBPIX_HD float decode(T sample, float no_data) {
-  const auto value = static_cast<float>(sample);
+/// The declared no-data value, in the precision in which samples are compared with it; NaN for none.
+template <class Real = float>
+Real no_data_of(const ImageInfo& info) {
+  if (!info.no_data) return kNan;
+  return is_double(info.type) ? static_cast<Real>(*info.no_data) : static_cast<float>(*info.no_data);
+}
+
+/// A sample in floating point, or NaN if it is missing: NaN is how every kernel marks no-data.
+template <class T, class Real>
+SUBPIX_HD Real decode(T sample, Real no_data) {
+  const auto value = static_cast<Real>(sample);
   return (value != no_data) & (std::fabs(value) < kInfinity) ? value : kNan;
 }
 
-template <class T>
-SUBPIX_HD Complex<float> decode(Complex<T> sample, float no_data) {
-  const auto real = static_cast<float>(sample.real);
-  const auto imag = static_cast<float>(sample.imag);
+template <class T, class Real>
+SUBPIX_HD Complex<Real> decode(Complex<T> sample, Real no_data) {
+  const auto real = static_cast<Real>(sample.real);
+  const auto imag = static_cast<Real>(sample.imag);
   // No short circuits, so that loops over this vectorise.
   const bool declared = (real == no_data) & ((imag == 0) | (imag == no_data));
   const bool valid = !declared & (std::fabs(real) + std::fabs(imag) < kInfinity);

@@ -8,6 +8,8 @@
 
 #include <hwy/highway.h>
 
+#include <concepts>
+
 #include "core/buffer.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -15,19 +17,29 @@ namespace subpix::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-using Floats = hn::CappedTag<float, kMaxLanes>;
-using Vec = hn::Vec<Floats>;
-inline constexpr Floats kFloats;
-inline constexpr Index kLanes = hn::MaxLanes(kFloats);
+template <class Real>
+using TagOf = hn::CappedTag<Real, kMaxLanes * sizeof(float) / sizeof(Real)>;
+template <class Real>
+using VecOf = hn::Vec<TagOf<Real>>;
+template <class Real>
+inline constexpr Index kLanesOf = hn::MaxLanes(TagOf<Real>());
 
-HWY_INLINE Vec load(const float* from) {
-  return hn::LoadU(kFloats, from);
+using Floats = TagOf<float>;
+using Vec = VecOf<float>;
+inline constexpr Floats kFloats;
+inline constexpr Index kLanes = kLanesOf<float>;
+
+template <class Real>
+HWY_INLINE VecOf<Real> load(const Real* from) {
+  return hn::LoadU(TagOf<Real>(), from);
 }
-HWY_INLINE void store(Vec value, float* to) {
-  hn::StoreU(value, kFloats, to);
+template <class Real>
+HWY_INLINE void store(VecOf<Real> value, Real* to) {
+  hn::StoreU(value, TagOf<Real>(), to);
 }
-HWY_INLINE Vec splat(float value) {
-  return hn::Set(kFloats, value);
+template <std::floating_point Real>
+HWY_INLINE VecOf<Real> splat(Real value) {
+  return hn::Set(TagOf<Real>(), value);
 }
 HWY_INLINE Vec zero() {
   return hn::Zero(kFloats);

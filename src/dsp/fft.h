@@ -11,26 +11,28 @@ namespace subpix::dsp {
 /// The smallest length, at least `length` and 2, with no prime factor above 5.
 [[nodiscard]] Index smooth_length(Index length);
 
+/// Joins `radix` transforms of length `done` into one, `repeats` times over.
+template <class Real>
+struct FftPass {
+  int radix;
+  Index done;
+  Index repeats;
+  std::vector<Complex<Real>> twiddles;  ///< radix - 1 for each of the `done` frequencies.
+};
+
 /// A Stockham FFT, which needs no reordering pass.
+template <class Real>
 class FftPlan {
  public:
-  /// Joins `radix` transforms of length `done` into one, `repeats` times over.
-  struct Pass {
-    int radix;
-    Index done;
-    Index repeats;
-    std::vector<Complex<float>> twiddles;  ///< radix - 1 for each of the `done` frequencies.
-  };
-
   /// `length` must be smooth.
   explicit FftPlan(Index length);
 
   [[nodiscard]] Index length() const { return length_; }
-  [[nodiscard]] const std::vector<Pass>& passes() const { return passes_; }
+  [[nodiscard]] const std::vector<FftPass<Real>>& passes() const { return passes_; }
 
  private:
   Index length_;
-  std::vector<Pass> passes_;
+  std::vector<FftPass<Real>> passes_;
 };
 
 }  // namespace subpix::dsp

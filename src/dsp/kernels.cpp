@@ -9,10 +9,6 @@ namespace {
 
 using Eigen::MatrixXd;
 
-double sinc(double x) {
-  return x == 0 ? 1 : std::sin(std::numbers::pi * x) / (std::numbers::pi * x);
-}
-
 double autocorrelation(const SignalModel& model, double lag) {
   return model.shape == Spectrum::flat ? sinc(model.bandwidth * lag)
                                        : std::pow(sinc(model.bandwidth * lag / 2), 2);
@@ -50,17 +46,31 @@ std::vector<double> least_squares_weights(const SignalModel& model, int taps,
   return by_columns(solve_weights(model, taps, positions));
 }
 
-std::vector<double> least_squares_polynomials(const SignalModel& model, int taps, int terms) {
-  // Interpolating at Chebyshev nodes is close to the best fit, and keeps the polynomial constraints exact.
-  std::vector<double> positions(terms);
+std::vector<double> least_squares_polynomials(const SignalModel& model, int taps, int terms, double reach) {
+  std::vector<double> positions = chebyshev_nodes(terms, reach);
+  for (double& position : positions) position += (taps - 1) / 2.0;
+  return polynomials_through(least_squares_weights(model, taps, positions), terms, reach);
+}
+
+std::vector<double> chebyshev_nodes(int count, double reach) {
+  std::vector<double> nodes(count);
+  for (int k = 0; k < count; ++k) nodes[k] = reach * std::cos(std::numbers::pi * (k + 0.5) / count);
+  return nodes;
+}
+
+std::vector<double> polynomials_through(const std::vector<double>& values, int terms, double reach) {
+  const std::vector<double> nodes = chebyshev_nodes(terms, reach);
   MatrixXd powers(terms, terms);
   for (int node = 0; node < terms; ++node) {
-    const double x = std::cos(std::numbers::pi * (node + 0.5) / terms);
-    positions[node] = (taps - 1) / 2.0 + x;
-    for (int term = 0; term < terms; ++term) powers(node, term) = std::pow(x, term);
+    for (int term = 0; term < terms; ++term) powers(node, term) = std::pow(nodes[node], term);
   }
-  const MatrixXd weights = solve_weights(model, taps, positions).transpose();
-  return by_columns(powers.partialPivLu().solve(weights));
+  const MatrixXd by_node = MatrixXd::Map(values.data(), std::ssize(values) / terms, terms).transpose();
+  const MatrixXd by_term = powers.partialPivLu().solve(by_node);
+  return by_columns(by_term.transpose());
+}
+
+double sinc(double x) {
+  return x == 0 ? 1 : std::sin(std::numbers::pi * x) / (std::numbers::pi * x);
 }
 
 }  // namespace subpix::dsp

@@ -19,8 +19,18 @@ struct SignalModel {
 [[nodiscard]] std::vector<double> least_squares_weights(const SignalModel& model, int taps,
                                                         const std::vector<double>& positions);
 
-/// The same weights as polynomials of `terms` terms in x, the distance from the middle sample, for |x| <= 1:
-/// a row of coefficients for each tap, the constant first.
-[[nodiscard]] std::vector<double> least_squares_polynomials(const SignalModel& model, int taps, int terms);
+/// The same weights as polynomials in x, the distance from the middle of the taps, for |x| <= reach.
+[[nodiscard]] std::vector<double> least_squares_polynomials(const SignalModel& model, int taps, int terms,
+                                                            double reach);
+
+/// Interpolating at these is close to the best fit over -reach to reach.
+[[nodiscard]] std::vector<double> chebyshev_nodes(int count, double reach);
+
+/// From a row of values for each node, a row of coefficients for each term, the constant first.
+[[nodiscard]] std::vector<double> polynomials_through(const std::vector<double>& values, int terms,
+                                                      double reach);
+
+/// sin(pi x) / (pi x).
+[[nodiscard]] double sinc(double x);
 
 }  // namespace subpix::dsp

@@ -14,7 +14,7 @@ add_library(subpix_io SHARED
   georeference.cpp
   headerless.cpp
   image_file.cpp
-  nearest_fill.cpp
+  numbers.cpp
   offset_sources.cpp
   raster.cpp
   staged_file.cpp

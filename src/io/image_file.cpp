@@ -28,33 +28,25 @@ struct Writing {
   CPLConfigOptionSetter no_sidecar{"GDAL_PAM_ENABLED", "NO", /*bSetOnlyIfUndefined=*/false};
 };
 
+bool ends_in(const std::string& path, std::initializer_list<const char*> extensions) {
+  const std::string own = fs::path(path).extension();
+  return std::ranges::any_of(extensions,
+                             [&](const char* extension) { return EQUAL(own.c_str(), extension); });
+}
+
 bool is_tiff(const std::string& path) {
-  const std::string extension = fs::path(path).extension();
-  return EQUAL(extension.c_str(), ".tif") || EQUAL(extension.c_str(), ".tiff");
+  return ends_in(path, {".tif", ".tiff"});
 }
 
-bool same(std::optional<double> a, std::optional<double> b) {
-  return a == b || (a && b && std::isnan(*a) && std::isnan(*b));
-}
-
-ImageInfo common_info(const std::string& path, const std::vector<Band>& bands) {
-  if (bands.empty()) throw InputError(path + ": there is no band to write");
-  for (const Band& band : bands) {
-    if (band.source == nullptr) throw InputError(path + ": a band has no source");
-    const ImageInfo& first = bands.front().source->info();
-    const ImageInfo& info = band.source->info();
-    if (info.size != first.size || info.type != first.type || !same(info.no_data, first.no_data)) {
-      throw InputError(path + ": the bands differ in size, sample type or no-data value");
-    }
-  }
-  const ImageInfo& info = bands.front().source->info();
-  if (std::max(info.size.rows, info.size.cols) > std::numeric_limits<int>::max()) {
+const ImageInfo& checked(const std::string& path, const ImageHeader& header) {
+  if (ends_in(path, {".png", ".jpg", ".jpeg", ".jp2", ".vrt", ".h5", ".nc", ".hdr", ".xml"}))
+    throw InputError(path + ": only GeoTIFF (.tif) and ENVI (such as .img or .slc) are written");
+  if (header.bands.empty()) throw InputError(path + ": there is no band to write");
+  if (std::max(header.info.size.rows, header.info.size.cols) > std::numeric_limits<int>::max())
     throw InputError(path + ": a side must be below 2^31 pixels");
-  }
-  if (info.type == SampleType::complex_int16 && !is_tiff(path)) {
+  if (header.info.type == SampleType::complex_int16 && !is_tiff(path))
     throw InputError(path + ": ENVI has no complex integers; name a .tif");
-  }
-  return info;
+  return header.info;
 }
 
 }  // namespace
@@ -62,19 +54,16 @@ ImageInfo common_info(const std::string& path, const std::vector<Band>& bands) {
 /// Hands the driver one row at a time, which bypasses GDAL's block cache.
 class ImageWriter::Impl {
  public:
-  Impl(const std::string& path, std::vector<Band> bands, const Georeference& georeference, bool overwrite)
-      : info_(common_info(path, bands)), bands_(std::move(bands)), file_(path, overwrite) {
+  Impl(const std::string& path, const ImageHeader& header, bool overwrite)
+      : info_(checked(path, header)), file_(path, overwrite) {
     if (!is_tiff(path)) header_.emplace(path + ".hdr", overwrite);
+    for (int k = 0; k < std::ssize(header.bands); ++k) bands_.emplace_back(*this, k + 1);
     register_drivers();
     const Writing writing;
     create();
     writing.errors.check<Error>(path, "cannot be written", dataset_ ? CE_None : CE_Failure);
-    write_georeference(*dataset_, georeference);
-    for (int k = 0; k < std::ssize(bands_); ++k) {
-      GDALRasterBand& band = *dataset_->GetRasterBand(k + 1);
-      if (!bands_[k].name.empty()) band.SetDescription(bands_[k].name.c_str());
-      if (info_.no_data) band.SetNoDataValue(*info_.no_data);
-    }
+    write_georeference(*dataset_, header.georeference);
+    for (int k = 0; k < std::ssize(bands_); ++k) label(*dataset_->GetRasterBand(k + 1), header.bands[k]);
     writing.errors.check<Error>(path, "cannot be written");
   }
 
@@ -85,37 +74,30 @@ class ImageWriter::Impl {
     dataset_.reset();
   }
 
-  void write(const Execution& execution, const Progress& progress) {
-    if (!dataset_) throw Error(file_.path() + ": was already written");
+  [[nodiscard]] ImageSink& band(int index) { return bands_.at(index); }
+
+  void copy(int index, const ImageSource& source, const Execution& execution, const Progress& progress) {
     const Size size = info_.size;
+    if (source.info().size != size || source.info().type != info_.type)
+      throw InputError(file_.path() + ": a band differs from the file in size or sample type");
     const Index row_bytes = size.cols * sample_bytes(info_.type);
     const Index strip_rows =
         std::clamp<Index>((execution.memory > 0 ? execution.memory : kStripBytes) / row_bytes, 1, kTile);
     std::vector<std::byte> strip(strip_rows * row_bytes);
     const int cores = tbb::this_task_arena::max_concurrency();
     tbb::task_arena arena(execution.threads > 0 ? std::min(execution.threads, cores) : cores);
-
-    for (int k = 0; k < std::ssize(bands_); ++k) {
-      for (Index row = 0; row < size.rows; row += strip_rows) {
-        const Rect area{row, 0, std::min(strip_rows, size.rows - row), size.cols};
-        arena.execute([&] { read_strip(*bands_[k].source, area, strip.data(), row_bytes); });
-        write_strip(k, area, strip.data(), row_bytes);
-        const auto done = static_cast<double>(k * size.rows + area.end_row());
-        if (progress && !progress(done / static_cast<double>(std::ssize(bands_) * size.rows)))
-          throw Cancelled();
-      }
+    for (Index row = 0; row < size.rows; row += strip_rows) {
+      const Rect area{row, 0, std::min(strip_rows, size.rows - row), size.cols};
+      arena.execute([&] { read_strip(source, area, strip.data(), row_bytes); });
+      band(index).write(row, area.rows, strip.data());
+      if (progress && !progress(static_cast<double>(area.end_row()) / static_cast<double>(size.rows)))
+        throw Cancelled();
     }
-
-    const Writing writing;
-    if (header_)
-      dataset_->SetDescription(fs::path(file_.path()).filename().c_str());  // The header quotes it.
-    GDALClose(dataset_.release());
-    writing.errors.check<Error>(file_.path(), "cannot be written");
-    complete_ = true;
   }
 
   void commit() {
-    if (!std::exchange(complete_, false)) throw Error(file_.path() + ": commit must follow write, once");
+    if (!std::exchange(complete_, false))
+      throw Error(file_.path() + ": is not complete, or was already committed");
     file_.commit();
     if (header_) header_->commit();
     // A GIS would show the replaced file's statistics and overviews for this one.
@@ -150,31 +132,74 @@ class ImageWriter::Impl {
     });
   }
 
-  void write_strip(int band, const Rect& area, std::byte* strip, Index row_bytes) {
-    const Writing writing;
-    for (Index y = 0; y < area.rows; ++y) {
-      const CPLErr result =
-          dataset_->GetRasterBand(band + 1)->WriteBlock(0, area.row + y, strip + y * row_bytes);
-      writing.errors.check<Error>(file_.path(), "cannot be written", result);
-    }
+  void label(GDALRasterBand& band, const BandLabel& own) const {
+    if (!own.name.empty()) band.SetDescription(own.name.c_str());
+    if (!own.unit.empty()) band.SetUnitType(own.unit.c_str());
+    if (own.scale != 1) band.SetScale(own.scale);
+    if (own.offset != 0) band.SetOffset(own.offset);
+    if (info_.no_data) band.SetNoDataValue(*info_.no_data);
   }
 
+  /// As soon as the last row is in, so that a full disk shows before any output is committed.
+  void close() {
+    const Writing writing;
+    if (header_)
+      dataset_->SetDescription(fs::path(file_.path()).filename().c_str());  // The header quotes it.
+    GDALClose(dataset_.release());
+    writing.errors.check<Error>(file_.path(), "cannot be written");
+    complete_ = true;
+  }
+
+  struct BandSink final : ImageSink {
+    BandSink(Impl& writer, int band) : owner(writer), number(band) {}
+
+    void write(Index first_row, Index rows, const void* samples) override {
+      const auto [size, type, no_data] = owner.info_;
+      if (first_row != written || rows < 1 || first_row + rows > size.rows)
+        throw Error(owner.file_.path() + ": rows must come once each, from the top down");
+      const Writing writing;
+      for (Index y = 0; y < rows; ++y) {
+        const std::byte* row = static_cast<const std::byte*>(samples) + y * size.cols * sample_bytes(type);
+        // GDAL alters a block only to swap its bytes, and we write the machine's order.
+        const CPLErr result =
+            owner.dataset_->GetRasterBand(number)->WriteBlock(0, first_row + y, const_cast<std::byte*>(row));
+        writing.errors.check<Error>(owner.file_.path(), "cannot be written", result);
+      }
+      written += rows;
+      if (written == owner.info_.size.rows && ++owner.bands_done_ == std::ssize(owner.bands_)) owner.close();
+    }
+
+    Impl& owner;
+    int number;
+    Index written = 0;
+  };
+
   ImageInfo info_;
-  std::vector<Band> bands_;
+  std::vector<BandSink> bands_;
+  Index bands_done_ = 0;
   StagedFile file_;
   std::optional<StagedFile> header_;  ///< Set for ENVI.
   Dataset dataset_;
   bool complete_ = false;
 };
 
-ImageWriter::ImageWriter(const std::string& path, std::vector<Band> bands, const Georeference& georeference,
-                         bool overwrite)
-    : impl_(std::make_unique<Impl>(path, std::move(bands), georeference, overwrite)) {}
+std::vector<std::string> image_files(const std::string& path) {
+  if (is_tiff(path)) return {path};
+  return {path, path + ".hdr"};
+}
+
+ImageWriter::ImageWriter(const std::string& path, const ImageHeader& header, bool overwrite)
+    : impl_(std::make_unique<Impl>(path, header, overwrite)) {}
 
 ImageWriter::~ImageWriter() = default;
 
-void ImageWriter::write(const Execution& execution, const Progress& progress) {
-  impl_->write(execution, progress);
+ImageSink& ImageWriter::band(int index) {
+  return impl_->band(index);
+}
+
+void ImageWriter::copy(int index, const ImageSource& source, const Execution& execution,
+                       const Progress& progress) {
+  impl_->copy(index, source, execution, progress);
 }
 
 void ImageWriter::commit() {

@@ -9,7 +9,8 @@
 #include "io/field_format.h"
 #include "io/file_layout.h"
 #include "io/georeference.h"
-#include "io/nearest_fill.h"
+
+#include "dsp/nearest_fill.h"
 #include "subpix/io/field_file.h"
 
 namespace subpix::io {
@@ -47,7 +48,7 @@ class FieldOffsets final : public OffsetSource {
     const std::vector<float> across = read_band(path, dataset, "across");
     cells_.reserve(down.size());
     for (std::size_t k = 0; k < down.size(); ++k) cells_.push_back({down[k], across[k]});
-    fill_from_nearest(cells_, grid.count, grid.step);
+    dsp::fill_from_nearest(cells_, grid.count, grid.step);
   }
 
   void sample(Point first, double spacing, std::span<Offset> out) const override {
@@ -66,43 +67,21 @@ class FieldOffsets final : public OffsetSource {
   std::vector<Offset> cells_;
 };
 
-/// One band of a per-pixel raster, in pixels.
-class OffsetBand {
- public:
-  OffsetBand(const std::string& name, GDALRasterBand& band)
-      : raster_(open_raster(name, {.band = band.GetBand(), .raw = {}, .no_data = {}})),
-        scale_(band.GetScale()),
-        bias_(band.GetOffset()) {
-    if (is_complex(raster_->info().type)) throw InputError(name + ": offsets cannot be complex");
+void require_two_bands(const std::string& name, GDALDataset& dataset) {
+  if (dataset.GetRasterCount() != 2) {
+    throw InputError(fmt::format("{}: offsets must be a field or have two bands, down and across, not {}",
+                                 name, dataset.GetRasterCount()));
   }
+}
 
-  /// Row by row, with NaN for what is missing.
-  [[nodiscard]] std::vector<double> read(const Rect& area) const {
-    const ImageInfo& info = raster_->info();
-    const Index bytes = sample_bytes(info.type);
-    std::vector<std::byte> stored(area.area() * bytes);
-    raster_->read(area, stored.data(), area.cols * bytes);
-    std::vector<double> values(area.area());
-    GDALCopyWords64(stored.data(), gdal_type(info.type), bytes, values.data(), GDT_Float64, sizeof(double),
-                    area.area());
-    for (double& value : values) {
-      value = value == info.no_data || !std::isfinite(value) ? std::nan("") : value * scale_ + bias_;
-    }
-    return values;
-  }
-
- private:
-  std::unique_ptr<Raster> raster_;
-  double scale_;  ///< Offsets packed as integers declare these.
-  double bias_;
-};
+std::unique_ptr<ImageSource> open_offset_band(const std::string& name, int band) {
+  return unpacked(open_raster(name, {.band = band}));
+}
 
 class RasterOffsets final : public OffsetSource {
  public:
   RasterOffsets(const std::string& name, GDALDataset& dataset)
-      : size_(size_of(dataset)),
-        down_(name, *dataset.GetRasterBand(1)),
-        across_(name, *dataset.GetRasterBand(2)) {}
+      : size_(size_of(dataset)), down_(open_offset_band(name, 1)), across_(open_offset_band(name, 2)) {}
 
   void sample(Point first, double spacing, std::span<Offset> out) const override {
     if (out.empty()) return;
@@ -112,8 +91,8 @@ class RasterOffsets final : public OffsetSource {
     const Bracket end = column(std::ssize(out) - 1);
     const Index left = std::min(begin.low, end.low);
     const Rect area{row.low, left, row.high - row.low + 1, std::max(begin.high, end.high) - left + 1};
-    const std::vector<double> down = down_.read(area);
-    const std::vector<double> across = across_.read(area);
+    const std::vector<double> down = read_numbers(*down_, area);
+    const std::vector<double> across = read_numbers(*across_, area);
 
     const auto interpolate = [&](const std::vector<double>& values, const Bracket& col) {
       return bilinear(row, col,
@@ -128,11 +107,30 @@ class RasterOffsets final : public OffsetSource {
 
  private:
   Size size_;
-  OffsetBand down_;
-  OffsetBand across_;
+  std::unique_ptr<ImageSource> down_;
+  std::unique_ptr<ImageSource> across_;
 };
 
 }  // namespace
+
+WarpFile::WarpFile(const std::string& name) {
+  const GdalErrors ignored;
+  const Dataset dataset = open_complete(name);
+  if (!is_field(*dataset)) {
+    require_two_bands(name, *dataset);
+    down_ = open_offset_band(name, 1);
+    across_ = open_offset_band(name, 2);
+    warp_ = {.down = down_.get(), .across = across_.get()};
+    return;
+  }
+  const FieldFile file = read_field(name);
+  header_ = file.header;
+  try {
+    warp_ = field_.emplace(file.field, file.header.origin_shift).warp();
+  } catch (const InputError& error) {
+    throw InputError(name + ": " + error.what());
+  }
+}
 
 Frame offsets_frame(const std::string& name) {
   const GdalErrors ignored;
@@ -159,10 +157,7 @@ std::unique_ptr<OffsetSource> open_offsets(const std::string& name, Size referen
     require_size(header.reference_size);
     return std::make_unique<FieldOffsets>(name, *dataset, header.grid);
   }
-  if (dataset->GetRasterCount() != 2) {
-    throw InputError(fmt::format("{}: offsets must be a field or have two bands, down and across, not {}",
-                                 name, dataset->GetRasterCount()));
-  }
+  require_two_bands(name, *dataset);
   require_size(size_of(*dataset));
   return std::make_unique<RasterOffsets>(name, *dataset);
 }

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <cstddef>
 
-#include "offsets/options.h"
+#include "core/resources.h"
 #include "subpix/error.h"
 
 namespace subpix::offsets {
@@ -225,11 +225,8 @@ bool BlockCutter::next(Block& block) {
     if (place.area() == 1 ||
         bytes(place.size(), extent(block.reference), extent(block.secondary)) <= block_bytes_)
       break;
-    const Rect first = place.rows > place.cols ? Rect{place.row, place.col, place.rows / 2, place.cols}
-                                               : Rect{place.row, place.col, place.rows, place.cols / 2};
-    pending_.push_back(place.rows > place.cols
-                           ? between(first.end_row(), place.col, place.end_row(), place.end_col())
-                           : between(place.row, first.end_col(), place.end_row(), place.end_col()));
+    const auto [first, second] = halves(place);
+    pending_.push_back(second);
     pending_.push_back(first);
   }
   list_cells(block);

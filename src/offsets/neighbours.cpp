@@ -8,6 +8,7 @@
 #include <cmath>
 #include <utility>
 
+#include "core/median.h"
 #include "core/rect.h"
 
 namespace subpix::offsets {
@@ -21,12 +22,6 @@ constexpr std::size_t kQuorum = 5;
 
 // Pixels added to the neighbours' scatter, so that a very smooth field does not make outliers of noise.
 constexpr float kScatterFloor = 0.1F;
-
-float median(std::span<float> values) {
-  const auto middle = values.begin() + std::ssize(values) / 2;
-  std::nth_element(values.begin(), middle, values.end());
-  return values.size() % 2 == 1 ? *middle : (*middle + *std::max_element(values.begin(), middle)) / 2;
-}
 
 float normalised_residual(float value, std::span<float> neighbours) {
   const float middle = median(neighbours);
@@ -43,6 +38,12 @@ NeighbourRule reject_outliers(double threshold) {
         threshold) {
       window = {.peak = window.peak, .snr = window.snr, .status = Status::outlier};
     }
+  };
+}
+
+NeighbourRule reject_loners() {
+  return [](Match& window, std::span<float> down, std::span<float> /*across*/) {
+    if (window.status == Status::measured && down.size() < kQuorum) window = {.status = Status::outlier};
   };
 }
 

@@ -16,6 +16,9 @@ using NeighbourRule = std::function<void(Match& window, std::span<float> down, s
 /// The normalised median test (Westerweel and Scarano 2005).
 [[nodiscard]] NeighbourRule reject_outliers(double threshold);
 
+/// Rejects the windows that have too few neighbours for that test.
+[[nodiscard]] NeighbourRule reject_loners();
+
 /// Gives a failed window its neighbours' median, unless it was masked.
 [[nodiscard]] NeighbourRule fill_holes();
 

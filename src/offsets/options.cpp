@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "core/rect.h"
+#include "core/resources.h"
 #include "dsp/fill.h"
 #include "subpix/error.h"
 
@@ -50,21 +51,14 @@ void check_range(const char* option, Size size, Index low, Index high) {
   }
 }
 
-void check_reach(const char* option, Offset offset) {
-  constexpr auto kLimit = static_cast<double>(offsets::kMaxImageSide);
-  if (!(std::fabs(offset.down) <= kLimit && std::fabs(offset.across) <= kLimit)) {
-    throw OptionError(option, fmt::format("{} is not within {} pixels of zero", text(offset), kLimit));
-  }
-}
-
 void check(const OffsetsOptions& options) {
   check_range("window", options.window, kMinWindow, kMaxWindow);
   check_range("search", options.search, 1, kMaxSearch);
-  check_range("step", options.step, 1, offsets::kMaxImageSide);
+  check_range("step", options.step, 1, kMaxImageSide);
   check_reach("prior", options.prior);
   check_reach("origin-shift", options.origin_shift);
   const Pixel start = start_of(options);
-  if (lesser(start.row, start.col) < 0 || greater(start.row, start.col) > offsets::kMaxImageSide) {
+  if (lesser(start.row, start.col) < 0 || greater(start.row, start.col) > kMaxImageSide) {
     throw OptionError("start", fmt::format("{} is not a pixel of the reference", text(start)));
   }
   for (const auto& [option, value] : thresholds(options)) {
@@ -100,13 +94,6 @@ std::vector<std::pair<std::string, std::string>> settings(const OffsetsOptions& 
   for (const auto& [option, value] : thresholds(options)) all.emplace_back(option, text(value));
   all.emplace_back("fill", options.fill ? "true" : "false");
   return all;
-}
-
-void offsets::check_image_size(const char* which, Size size) {
-  if (lesser(size.rows, size.cols) < 1 || greater(size.rows, size.cols) > kMaxImageSide) {
-    throw InputError(
-        fmt::format("the {} is {}; each side must be from 1 to {} pixels", which, text(size), kMaxImageSide));
-  }
 }
 
 Grid offsets::lay_grid(Size reference, const OffsetsOptions& options) {

@@ -8,6 +8,7 @@
 #include "core/resources.h"
 #include "core/watch.h"
 #include "offsets/blocks.h"
+#include "offsets/collector.h"
 #include "offsets/neighbours.h"
 #include "offsets/options.h"
 #include "offsets/strategy.h"
@@ -41,17 +42,6 @@ class StripWriter {
   FieldSink& sink_;
   std::vector<Match> strip_;
   Index done_ = 0;
-};
-
-class Collector final : public FieldSink {
- public:
-  explicit Collector(Field& field) : field_(field) { field.matches.reserve(field.grid.count.area()); }
-  void write(Index /*first_row*/, std::span<const Match> rows) override {
-    field_.matches.insert(field_.matches.end(), rows.begin(), rows.end());
-  }
-
- private:
-  Field& field_;
 };
 
 }  // namespace
@@ -106,18 +96,12 @@ class OffsetsPlan::Impl {
                                    size.cols, reference_.rows, reference_.cols));
     }
     const Size size = secondary.info().size;
-    offsets::check_image_size("secondary", size);
+    check_image_size("secondary", size);
     if (grid_.window.rows > size.rows || grid_.window.cols > size.cols) {
       throw OptionError("window", fmt::format("{}x{} is larger than the secondary, which is {}x{}",
                                               grid_.window.rows, grid_.window.cols, size.rows, size.cols));
     }
-    if (extras.mask == nullptr) return;
-    const ImageInfo& mask = extras.mask->info();
-    if (mask.size != reference_) {
-      throw OptionError("mask", fmt::format("it is {}x{}, but the reference is {}x{}", mask.size.rows,
-                                            mask.size.cols, reference_.rows, reference_.cols));
-    }
-    if (is_complex(mask.type)) throw OptionError("mask", "its samples are complex");
+    if (extras.mask != nullptr) check_companion("mask", *extras.mask, "reference", reference_);
   }
 
   [[nodiscard]] offsets::Choice strategy(const offsets::Backend& backend, bool one_shift) const {
@@ -224,7 +208,7 @@ OffsetsSummary OffsetsPlan::run(const ImageSource& reference, const ImageSource&
 OffsetsResult OffsetsPlan::run(const ImageSource& reference, const ImageSource& secondary,
                                const OffsetsExtras& extras) {
   OffsetsResult result{{grid(), {}}, {}};
-  Collector collector(result.field);
+  offsets::Collector collector(result.field);
   result.summary = run(reference, secondary, collector, extras);
   return result;
 }

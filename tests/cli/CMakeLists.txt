@@ -4,9 +4,11 @@ find_package(nlohmann_json REQUIRED)
 # called directly.
 subpix_test(cli_tests
   bad_input_test.cpp
+  coregister_test.cpp
   image_file_test.cpp
   offsets_test.cpp
   progress_test.cpp
+  resample_test.cpp
   sandbox.cpp
   simulate_test.cpp
   summary_test.cpp
@@ -14,7 +16,7 @@ subpix_test(cli_tests
   ${PROJECT_SOURCE_DIR}/cli/progress.cpp
 )
 target_include_directories(cli_tests PRIVATE ${PROJECT_SOURCE_DIR}/cli)
-target_link_libraries(cli_tests PRIVATE subpix::io nlohmann_json::nlohmann_json)
+target_link_libraries(cli_tests PRIVATE subpix::io subpix_hdf5 subpix_images nlohmann_json::nlohmann_json)
 target_compile_definitions(cli_tests PRIVATE SUBPIX_COMMAND="$<TARGET_FILE:subpix_cli>")
 # The time goes into the command, not into these files.
 target_compile_options(cli_tests PRIVATE -O0)

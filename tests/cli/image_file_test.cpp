@@ -28,8 +28,10 @@ TEST_F(ImageFile, KeepsPixelsNamesGeoreferenceAndNoData) {
   georeference.projection = tool("gdalsrsinfo --single-line -o wkt1 EPSG:32607");
   for (const std::string name : {"image.TIF", "image.dat"}) {
     SCOPED_TRACE(name);
-    io::ImageWriter writer(path(name), {{&first, "down"}, {&second, "across"}}, georeference, false);
-    writer.write();
+    io::ImageWriter writer(path(name), {info, {{"down"}, {"across"}}, georeference}, false);
+    writer.copy(0, first);
+    EXPECT_THROW(writer.commit(), Error);
+    writer.copy(1, second);
     EXPECT_FALSE(files().contains(name));
     writer.commit();
 
@@ -48,8 +50,8 @@ TEST_F(ImageFile, KeepsPixelsNamesGeoreferenceAndNoData) {
 TEST_F(ImageFile, CancellingLeavesTheEarlierFile) {
   for (const std::string name : {"image.tif", "image.dat"}) {
     write(name, "earlier");
-    io::ImageWriter writer(path(name), {{&first}}, {}, true);
-    EXPECT_THROW(writer.write({}, [](double) { return false; }), Cancelled);
+    io::ImageWriter writer(path(name), {info}, true);
+    EXPECT_THROW(writer.copy(0, first, {}, [](double) { return false; }), Cancelled);
     EXPECT_THROW(writer.commit(), Error);
   }
   EXPECT_THAT(files(), testing::ElementsAre("image.dat", "image.tif"));
@@ -58,10 +60,11 @@ TEST_F(ImageFile, CancellingLeavesTheEarlierFile) {
 
 TEST_F(ImageFile, RefusesBandsThatTheFormatCannotHold) {
   const ImageView smaller(samples.data(), {{10, 10}, info.type, info.no_data});
-  const ImageView integers(samples.data(), {kSize, SampleType::complex_int16, {}});
-  EXPECT_THROW(io::ImageWriter(path("image.tif"), {}, {}, false), InputError);
-  EXPECT_THROW(io::ImageWriter(path("image.tif"), {{&first}, {&smaller}}, {}, false), InputError);
-  EXPECT_THROW(io::ImageWriter(path("image.dat"), {{&integers}}, {}, false), InputError);
+  EXPECT_THROW(io::ImageWriter(path("image.tif"), {info, {}}, false), InputError);
+  EXPECT_THROW(io::ImageWriter(path("image.png"), {info}, false), InputError);
+  EXPECT_THROW(io::ImageWriter(path("image.tif"), {info}, false).copy(0, smaller), InputError);
+  EXPECT_THROW(io::ImageWriter(path("image.dat"), {{kSize, SampleType::complex_int16, {}}}, false),
+               InputError);
   EXPECT_THAT(files(), testing::IsEmpty());
 }
 

@@ -93,8 +93,8 @@ TEST_F(OffsetsCommand, MeasuresOnlyWhereTheMaskIsNotZero) {
   std::vector<std::uint8_t> pixels(400 * 400);
   std::fill_n(pixels.begin(), 200 * 400, 7);
   const ImageView mask(pixels.data(), {400, 400});
-  io::ImageWriter writer(path("mask.tif"), {{&mask}}, {}, false);
-  writer.write();
+  io::ImageWriter writer(path("mask.tif"), {mask.info()}, false);
+  writer.copy(0, mask);
   writer.commit();
 
   // Its colours, white for zero and black for the rest, must not matter.

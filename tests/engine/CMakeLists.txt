@@ -1,5 +1,6 @@
 subpix_test(engine_tests
   backends.cpp
+  coregister_test.cpp
   dsp_test.cpp
   offsets/accuracy_test.cpp
   offsets/failure_test.cpp
@@ -8,6 +9,12 @@ subpix_test(engine_tests
   offsets/plan_test.cpp
   offsets/stages.cpp
   offsets/twin.cpp
+  resample/arrays_test.cpp
+  resample/carrier_test.cpp
+  resample/kernels_test.cpp
+  resample/plan_test.cpp
+  resample/weights_test.cpp
 )
 target_link_libraries(engine_tests PRIVATE subpix_images subpix_simd TBB::tbb)
+target_compile_definitions(engine_tests PRIVATE SUBPIX_DATA="${PROJECT_SOURCE_DIR}/../shared/data")
 target_compile_options(engine_tests PRIVATE $<$<CONFIG:Release>:-O1>)

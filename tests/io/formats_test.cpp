@@ -176,6 +176,27 @@ TEST_F(Reading, ReachesBeyondFourGibibytes) {
               ElementsAre(0.0, 1.5));
 }
 
+TEST_F(Reading, TakesEnviBandsOfOverTwoGibibytes) {
+  constexpr Size kSize{34416, 34992};
+  save_bytes(
+      "a.hdr",
+      "ENVI\nsamples = 34992\nlines = 34416\nbands = 2\ndata type = 4\ninterleave = bsq\nbyte order = 0\n");
+  std::filesystem::resize_file(save_bytes("a.bin", ""), kSize.area() * 8 - 4);
+  const float marker = 1.5F;
+  std::ofstream(path("a.bin"), std::ios::app).write(reinterpret_cast<const char*>(&marker), sizeof marker);
+  EXPECT_THAT(read_values(*open_raster(path("a.bin"), with_band(2)), {kSize.rows - 1, kSize.cols - 2, 1, 2}),
+              ElementsAre(0.0, 1.5));
+}
+
+TEST_F(Reading, TakesHalfFloatsInATiffExactly) {
+  const auto extremes = [](int, Index row, Index) {
+    return std::array<Value, 4>{65504, 0x1p-24, -132.125, 0}[row];
+  };
+  const auto raster =
+      open_raster(save("a.tif", in_memory({4, 4}, GDT_Float32, 1, extremes), "GTiff", {"NBITS=16"}));
+  EXPECT_EQ(read_values(*raster), expected(extremes, 1, {0, 0, 4, 4}));
+}
+
 TEST_F(Reading, TakesHeaderlessFilesInEitherByteOrder) {
   const std::string file = save_bytes("a.bin", "\x01\x02\xff\xfe");
   const auto read_as = [&](Size shape, const char* dtype, ByteOrder order) {

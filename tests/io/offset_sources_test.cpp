@@ -3,8 +3,8 @@
 #include <cmath>
 #include <random>
 
+#include "dsp/nearest_fill.h"
 #include "io/files.h"
-#include "io/nearest_fill.h"
 
 namespace subpix::io {
 namespace {
@@ -91,7 +91,7 @@ TEST(NearestFill, AgreesWithExhaustiveSearch) {
       for (Index k = 0; k < kCount.area(); ++k) {
         if (random() % one_in == 0 || k == 400) known.push_back(cells[k] = position(k));
       }
-      fill_from_nearest(cells, kCount, step);
+      dsp::fill_from_nearest(cells, kCount, step);
       for (Index k = 0; k < kCount.area(); ++k) {
         const auto distance = [p = position(k)](Offset q) {
           return std::hypot(p.down - q.down, p.across - q.across);

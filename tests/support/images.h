@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "subpix/image.h"
+#include "subpix/interpolate.h"
 #include "subpix/simulate.h"
 
 namespace subpix::test {
@@ -24,6 +25,8 @@ struct Image {
   T& operator()(Index row, Index col) { return pixels[row * size.cols + col]; }
   const T& operator()(Index row, Index col) const { return pixels[row * size.cols + col]; }
   [[nodiscard]] ImageView view() const { return {pixels.data(), size}; }
+
+  [[nodiscard]] Samples<T> samples() const { return {pixels.data(), size.rows, size.cols, size.cols}; }
 
   /// Calls change(pixel, row, col) on each pixel of `area`.
   template <class Change>

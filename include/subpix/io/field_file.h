@@ -8,6 +8,7 @@
 
 #include "subpix/field.h"
 #include "subpix/io/raster.h"
+#include "subpix/resample.h"
 
 namespace subpix::io {
 
@@ -48,6 +49,27 @@ struct FieldFile {
 
 /// The reference's grid, as a field file or a raster of offsets describes it.
 [[nodiscard]] Frame offsets_frame(const std::string& name);
+
+/// A field file, or a raster whose two bands are down and across, ready for resampling.
+class WarpFile {
+ public:
+  /// Throws InputError if it is neither, or a field with no offset at all.
+  explicit WarpFile(const std::string& name);
+
+  /// Includes a field's origin shift.
+  [[nodiscard]] const Warp& warp() const { return warp_; }
+  /// Set for a field.
+  [[nodiscard]] const std::optional<FieldHeader>& header() const { return header_; }
+  /// A field's windows that had no offset.
+  [[nodiscard]] Index holes() const { return field_ ? field_->holes() : 0; }
+
+ private:
+  std::optional<FieldHeader> header_;
+  std::optional<FieldWarp> field_;
+  std::unique_ptr<ImageSource> down_;
+  std::unique_ptr<ImageSource> across_;
+  Warp warp_;
+};
 
 /// Opens a field file, or a raster of size `reference` whose two bands are down and across.
 [[nodiscard]] std::unique_ptr<OffsetSource> open_offsets(const std::string& name, Size reference);

@@ -1,4 +1,4 @@
-// Image sources as raster files. Link subpix::io.
+// Writes raster files. Link subpix::io.
 #pragma once
 
 #include <memory>
@@ -11,24 +11,33 @@
 
 namespace subpix::io {
 
-struct Band {
-  const ImageSource* source = nullptr;  ///< Must outlive the writer.
-  std::string name{};
+struct ImageHeader {
+  ImageInfo info;
+  std::vector<BandLabel> bands{{}};
+  Georeference georeference{};
 };
+
+/// The files that ImageWriter makes for this name.
+[[nodiscard]] std::vector<std::string> image_files(const std::string& path);
 
 /// Writes an uncompressed GeoTIFF if `path` ends in .tif or .tiff. Any other name gives flat binary, band
 /// after band, with an ENVI header at `path` + ".hdr". Files take their names only in commit(). Without that
 /// call, nothing is left behind and earlier files are untouched.
 class ImageWriter {
  public:
-  /// The bands must agree in size, sample type and no-data value. Throws InputError if they do not, or if
-  /// `path` cannot be created, or exists and `overwrite` is false.
-  ImageWriter(const std::string& path, std::vector<Band> bands, const Georeference& georeference,
-              bool overwrite);
+  /// Throws InputError if `path` cannot be created, or exists and `overwrite` is false, or ends as the files
+  /// of another format do.
+  ImageWriter(const std::string& path, const ImageHeader& header, bool overwrite);
   ~ImageWriter();
 
-  /// Pulls the pixels a strip at a time, on the CPU's threads.
-  void write(const Execution& execution = {}, const Progress& progress = {});
+  /// From 0. Write one band at a time.
+  [[nodiscard]] ImageSink& band(int index);
+
+  /// Fills a band from `source`, which the CPU's threads read a strip at a time.
+  void copy(int index, const ImageSource& source, const Execution& execution = {},
+            const Progress& progress = {});
+
+  /// Throws Error unless every band is complete.
   void commit();
 
  private:

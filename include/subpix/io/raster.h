@@ -58,8 +58,8 @@ struct RawLayout {
 struct OpenOptions {
   /// From 1. With 0, colour and palette images become grey, and others give their first band.
   int band = 0;
-  std::optional<RawLayout> raw;
-  std::optional<double> no_data;  ///< Replaces the value that the file declares.
+  std::optional<RawLayout> raw{};
+  std::optional<double> no_data{};  ///< Replaces the value that the file declares.
 };
 
 class Raster : public ImageSource {
@@ -75,6 +75,13 @@ class Raster : public ImageSource {
 /// Opens a path or any other name that GDAL takes, such as an HDF5 subdataset's. Throws InputError if the
 /// file is missing, unreadable or truncated; damage that only shows later makes read() throw it.
 [[nodiscard]] std::unique_ptr<Raster> open_raster(const std::string& name, const OpenOptions& options = {});
+
+/// The raster with any scale and offset that it declares applied, as for numbers packed into integers. It
+/// must be real.
+[[nodiscard]] std::unique_ptr<ImageSource> unpacked(std::unique_ptr<Raster> raster);
+
+/// Part of a real image, row by row, with NaN for what is missing.
+[[nodiscard]] std::vector<double> read_numbers(const ImageSource& source, const Rect& area);
 
 /// Where the reference's first pixel lies in the secondary, from their map origins; zero unless both have
 /// a transform. Throws InputError if their projections or pixel sizes differ.

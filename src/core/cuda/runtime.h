@@ -49,6 +49,15 @@ using Allocation = std::unique_ptr<void, cudaError_t (*)(void*)>;
 [[nodiscard]] Allocation allocate_device(Index bytes);
 [[nodiscard]] Allocation allocate_pinned(Index bytes);
 
+/// Waits for the stream, and copies to the host.
+template <class T>
+void download(const T* from, Index count, T* to, cudaStream_t stream) {
+  // Waiting first keeps the copy, which holds the driver's staging memory, from blocking other threads.
+  check(cudaStreamSynchronize(stream), "computing");
+  check(cudaMemcpyAsync(to, from, count * sizeof(T), cudaMemcpyDeviceToHost, stream), "downloading");
+  check(cudaStreamSynchronize(stream), "downloading");
+}
+
 /// Device memory that only grows. Growing discards the contents.
 template <class T>
 class DeviceBuffer {

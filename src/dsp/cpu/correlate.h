@@ -28,8 +28,8 @@ class FftCorrelator {
   void correlate(const Patch& pattern, const Patch& chip, float* out);
 
  private:
-  FftPlan down_;
-  FftPlan across_;
+  FftPlan<float> down_;
+  FftPlan<float> across_;
   Buffer<float> scratch_;
 };
 

@@ -15,7 +15,7 @@ HWY_BEFORE_NAMESPACE();
 namespace subpix::HWY_NAMESPACE {
 namespace {
 
-using dsp::FftPlan;
+using FftPlan = dsp::FftPlan<float>;
 using dsp::cpu::Patch;
 
 // Columns handled in one turn: two strips, and at least the 4 that a transposition moves.
@@ -27,8 +27,8 @@ struct Workspace {
     const Index pitch = round_up(half, HWY_MAX(kLanes, 4));
     const Index spectrum = round_up(across.length(), kGroup) * pitch;
     const Index longest = std::max(down.length(), across.length());
-    float* next =
-        memory.reserve(4 * spectrum + 2 * pitch * kGroup + 2 * kLanes * down.length() + fft_scratch(longest));
+    float* next = memory.reserve(4 * spectrum + 2 * pitch * kGroup + 2 * kLanes * down.length() +
+                                 fft_scratch<float>(longest));
     const auto take = [&](Index count) { return std::exchange(next, next + count); };
     pattern = {take(spectrum), take(spectrum), pitch};
     chip = {take(spectrum), take(spectrum), pitch};
@@ -39,16 +39,16 @@ struct Workspace {
 
   const FftPlan& down;
   const FftPlan& across;
-  Index half;       ///< Frequencies down that are kept.
-  Strip pattern{};  ///< A row for each column of the patch, a column for each frequency down.
-  Strip chip{};
-  Strip group{};   ///< Half spectra of kGroup columns, not transposed.
-  Strip packed{};  ///< The spectrum of one strip plus i times the next.
+  Index half;              ///< Frequencies down that are kept.
+  Strip<float> pattern{};  ///< A row for each column of the patch, a column for each frequency down.
+  Strip<float> chip{};
+  Strip<float> group{};   ///< Half spectra of kGroup columns, not transposed.
+  Strip<float> packed{};  ///< The spectrum of one strip plus i times the next.
   float* scratch = nullptr;
 };
 
 /// Twice the spectrum of each column of `patch`, into the rows of `out`.
-void transform_down(const Patch& patch, const Workspace& w, Strip out) {
+void transform_down(const Patch& patch, const Workspace& w, Strip<float> out) {
   const Index length = w.down.length();
   // Transposition rounds the frequencies up; left to themselves, the extra ones would decay to slow
   // denormals.
@@ -58,12 +58,12 @@ void transform_down(const Patch& patch, const Workspace& w, Strip out) {
   for (; x < patch.size().cols; x += kGroup) {
     for (Index pair = 0; pair < kGroup; pair += 2 * kLanes) {
       float* columns = patch.row(0) + x + pair;
-      fft_strip(w.down, {columns, columns + kLanes, patch.pitch()}, w.packed, w.scratch);
-      const Strip left = w.group.from_column(pair);
-      const Strip right = left.from_column(kLanes);
+      fft_strip(w.down, Strip<float>{columns, columns + kLanes, patch.pitch()}, w.packed, w.scratch);
+      const Strip<float> left = w.group.from_column(pair);
+      const Strip<float> right = left.from_column(kLanes);
       for (Index k = 0; k < w.half; ++k) {
-        const ComplexVec a = w.packed.get(k);
-        const ComplexVec b = w.packed.get(k == 0 ? 0 : length - k);
+        const ComplexVec<float> a = w.packed.get(k);
+        const ComplexVec<float> b = w.packed.get(k == 0 ? 0 : length - k);
         left.put(k, {hn::Add(a.real, b.real), hn::Sub(a.imag, b.imag)});
         right.put(k, {hn::Add(a.imag, b.imag), hn::Sub(b.real, a.real)});
       }
@@ -82,12 +82,12 @@ void correlate_across(const Workspace& w) {
   const Index length = w.across.length();
   const Vec scale = splat(0.25F / static_cast<float>(length * w.down.length()));
   for (Index k = 0; k < w.half; k += kLanes) {
-    const Strip pattern = w.pattern.from_column(k);
-    const Strip chip = w.chip.from_column(k);
+    const Strip<float> pattern = w.pattern.from_column(k);
+    const Strip<float> chip = w.chip.from_column(k);
     fft_strip(w.across, pattern, pattern, w.scratch);
     fft_strip(w.across, chip, chip, w.scratch);
     for (Index i = 0; i < length; ++i) {
-      const ComplexVec p = pattern.get(i);
+      const ComplexVec<float> p = pattern.get(i);
       chip.put(i, times_conjugate(chip.get(i), {hn::Mul(p.real, scale), hn::Mul(p.imag, scale)}));
     }
     fft_strip(w.across, chip.swapped(), chip.swapped(), w.scratch);
@@ -101,18 +101,18 @@ void invert_down(const Workspace& w, Size lags, float* out) {
     transpose(w.chip.real + x * w.chip.pitch, w.chip.pitch, kGroup, w.half, w.group.real, kGroup);
     transpose(w.chip.imag + x * w.chip.pitch, w.chip.pitch, kGroup, w.half, w.group.imag, kGroup);
     for (Index pair = kGroup - 2 * kLanes; pair >= 0; pair -= 2 * kLanes) {
-      const Strip left = w.group.from_column(pair);
-      const Strip right = left.from_column(kLanes);
+      const Strip<float> left = w.group.from_column(pair);
+      const Strip<float> right = left.from_column(kLanes);
       for (Index k = 0; k < w.half; ++k) {
-        const ComplexVec a = left.get(k);
-        const ComplexVec b = right.get(k);
+        const ComplexVec<float> a = left.get(k);
+        const ComplexVec<float> b = right.get(k);
         w.packed.put(k == 0 ? 0 : length - k, {hn::Add(a.real, b.imag), hn::Sub(b.real, a.imag)});
         w.packed.put(k, {hn::Sub(a.real, b.imag), hn::Add(a.imag, b.real)});
       }
       fft_strip(w.down, w.packed.swapped(), w.packed.swapped(), w.scratch);
       const Index col = x + pair;
       for (Index y = 0; y < lags.rows; ++y) {
-        const ComplexVec value = w.packed.get(y);
+        const ComplexVec<float> value = w.packed.get(y);
         if (col < lags.cols) store(value.real, out + y * lags.cols + col);
         if (col + kLanes < lags.cols) store(value.imag, out + y * lags.cols + col + kLanes);
       }

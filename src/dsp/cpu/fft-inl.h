@@ -6,54 +6,23 @@
 #define SUBPIX_DSP_CPU_FFT_INL_H
 #endif
 
-#include "core/simd-inl.h"
+#include "core/complex-inl.h"
 #include "dsp/fft.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace subpix::HWY_NAMESPACE {
 
-struct ComplexVec {
-  Vec real;
-  Vec imag;
-};
-
-HWY_INLINE ComplexVec operator+(ComplexVec a, ComplexVec b) {
-  return {hn::Add(a.real, b.real), hn::Add(a.imag, b.imag)};
-}
-HWY_INLINE ComplexVec operator-(ComplexVec a, ComplexVec b) {
-  return {hn::Sub(a.real, b.real), hn::Sub(a.imag, b.imag)};
-}
-HWY_INLINE ComplexVec operator*(ComplexVec a, ComplexVec b) {
-  return {hn::NegMulAdd(a.imag, b.imag, hn::Mul(a.real, b.real)),
-          hn::MulAdd(a.imag, b.real, hn::Mul(a.real, b.imag))};
-}
-
-/// a times the conjugate of b.
-HWY_INLINE ComplexVec times_conjugate(ComplexVec a, ComplexVec b) {
-  return {hn::MulAdd(a.imag, b.imag, hn::Mul(a.real, b.real)),
-          hn::NegMulAdd(a.real, b.imag, hn::Mul(a.imag, b.real))};
-}
-
-/// a + k b.
-HWY_INLINE ComplexVec plus(ComplexVec a, float k, ComplexVec b) {
-  return {hn::MulAdd(splat(k), b.real, a.real), hn::MulAdd(splat(k), b.imag, a.imag)};
-}
-
-/// a + i k b.
-HWY_INLINE ComplexVec plus_i(ComplexVec a, float k, ComplexVec b) {
-  return {hn::NegMulAdd(splat(k), b.imag, a.real), hn::MulAdd(splat(k), b.real, a.imag)};
-}
-
 /// One vector's width of complex columns.
+template <class Real>
 struct Strip {
-  float* real;
-  float* imag;
+  Real* real;
+  Real* imag;
   Index pitch;
 
-  [[nodiscard]] HWY_INLINE ComplexVec get(Index row) const {
+  [[nodiscard]] HWY_INLINE ComplexVec<Real> get(Index row) const {
     return {load(real + row * pitch), load(imag + row * pitch)};
   }
-  HWY_INLINE void put(Index row, ComplexVec value) const {
+  HWY_INLINE void put(Index row, ComplexVec<Real> value) const {
     store(value.real, real + row * pitch);
     store(value.imag, imag + row * pitch);
   }
@@ -62,46 +31,50 @@ struct Strip {
   [[nodiscard]] Strip swapped() const { return {imag, real, pitch}; }
 };
 
-HWY_INLINE void butterfly(ComplexVec (&x)[2]) {
-  const ComplexVec difference = x[0] - x[1];
+template <class Real>
+HWY_INLINE void butterfly(ComplexVec<Real> (&x)[2]) {
+  const ComplexVec<Real> difference = x[0] - x[1];
   x[0] = x[0] + x[1];
   x[1] = difference;
 }
 
-HWY_INLINE void butterfly(ComplexVec (&x)[3]) {
-  constexpr float kSin = 0.866025403784438647F;
-  const ComplexVec sum = x[1] + x[2];
-  const ComplexVec difference = x[1] - x[2];
-  const ComplexVec middle = plus(x[0], -0.5F, sum);
+template <class Real>
+HWY_INLINE void butterfly(ComplexVec<Real> (&x)[3]) {
+  constexpr double kSin = 0.866025403784438647;
+  const ComplexVec<Real> sum = x[1] + x[2];
+  const ComplexVec<Real> difference = x[1] - x[2];
+  const ComplexVec<Real> middle = plus(x[0], -0.5, sum);
   x[0] = x[0] + sum;
   x[1] = plus_i(middle, -kSin, difference);
   x[2] = plus_i(middle, kSin, difference);
 }
 
-HWY_INLINE void butterfly(ComplexVec (&x)[4]) {
-  const ComplexVec even_sum = x[0] + x[2];
-  const ComplexVec even = x[0] - x[2];
-  const ComplexVec odd_sum = x[1] + x[3];
-  const ComplexVec odd = x[1] - x[3];
+template <class Real>
+HWY_INLINE void butterfly(ComplexVec<Real> (&x)[4]) {
+  const ComplexVec<Real> even_sum = x[0] + x[2];
+  const ComplexVec<Real> even = x[0] - x[2];
+  const ComplexVec<Real> odd_sum = x[1] + x[3];
+  const ComplexVec<Real> odd = x[1] - x[3];
   x[0] = even_sum + odd_sum;
   x[1] = {hn::Add(even.real, odd.imag), hn::Sub(even.imag, odd.real)};
   x[2] = even_sum - odd_sum;
   x[3] = {hn::Sub(even.real, odd.imag), hn::Add(even.imag, odd.real)};
 }
 
-HWY_INLINE void butterfly(ComplexVec (&x)[5]) {
-  constexpr float kCos1 = 0.309016994374947424F;
-  constexpr float kCos2 = -0.809016994374947424F;
-  constexpr float kSin1 = 0.951056516295153572F;
-  constexpr float kSin2 = 0.587785252292473129F;
-  const ComplexVec sum1 = x[1] + x[4];
-  const ComplexVec sum2 = x[2] + x[3];
-  const ComplexVec difference1 = x[1] - x[4];
-  const ComplexVec difference2 = x[2] - x[3];
-  const ComplexVec even1 = plus(plus(x[0], kCos1, sum1), kCos2, sum2);
-  const ComplexVec even2 = plus(plus(x[0], kCos2, sum1), kCos1, sum2);
-  const ComplexVec odd1 = plus(difference1, kSin2 / kSin1, difference2);
-  const ComplexVec odd2 = plus(difference1, -kSin1 / kSin2, difference2);
+template <class Real>
+HWY_INLINE void butterfly(ComplexVec<Real> (&x)[5]) {
+  constexpr double kCos1 = 0.309016994374947424;
+  constexpr double kCos2 = -0.809016994374947424;
+  constexpr double kSin1 = 0.951056516295153572;
+  constexpr double kSin2 = 0.587785252292473129;
+  const ComplexVec<Real> sum1 = x[1] + x[4];
+  const ComplexVec<Real> sum2 = x[2] + x[3];
+  const ComplexVec<Real> difference1 = x[1] - x[4];
+  const ComplexVec<Real> difference2 = x[2] - x[3];
+  const ComplexVec<Real> even1 = plus(plus(x[0], kCos1, sum1), kCos2, sum2);
+  const ComplexVec<Real> even2 = plus(plus(x[0], kCos2, sum1), kCos1, sum2);
+  const ComplexVec<Real> odd1 = plus(difference1, kSin2 / kSin1, difference2);
+  const ComplexVec<Real> odd2 = plus(difference1, -kSin1 / kSin2, difference2);
   x[0] = x[0] + sum1 + sum2;
   x[1] = plus_i(even1, -kSin1, odd1);
   x[2] = plus_i(even2, -kSin2, odd2);
@@ -109,13 +82,13 @@ HWY_INLINE void butterfly(ComplexVec (&x)[5]) {
   x[4] = plus_i(even1, kSin1, odd1);
 }
 
-template <int kRadix, bool kTwiddled>
-HWY_INLINE void butterflies(const Complex<float>* twiddles, Strip in, Strip out, Index repeats,
+template <int kRadix, bool kTwiddled, class Real>
+HWY_INLINE void butterflies(const Complex<Real>* twiddles, Strip<Real> in, Strip<Real> out, Index repeats,
                             Index out_gap) {
-  ComplexVec factor[kRadix];
+  ComplexVec<Real> factor[kRadix];
   for (int k = 1; k < kRadix; ++k) factor[k] = {splat(twiddles[k - 1].real), splat(twiddles[k - 1].imag)};
   for (Index i = 0; i < repeats; ++i) {
-    ComplexVec x[kRadix];
+    ComplexVec<Real> x[kRadix];
     x[0] = in.get(i);
     for (int k = 1; k < kRadix; ++k)
       x[k] = kTwiddled ? in.get(k * repeats + i) * factor[k] : in.get(k * repeats + i);
@@ -124,11 +97,11 @@ HWY_INLINE void butterflies(const Complex<float>* twiddles, Strip in, Strip out,
   }
 }
 
-template <int kRadix>
-HWY_NOINLINE void fft_pass(const dsp::FftPlan::Pass& pass, Strip in, Strip out) {
+template <int kRadix, class Real>
+HWY_NOINLINE void fft_pass(const dsp::FftPass<Real>& pass, Strip<Real> in, Strip<Real> out) {
   const Index repeats = pass.repeats;
   const Index done = pass.done;
-  const Complex<float>* twiddles = pass.twiddles.data();
+  const Complex<Real>* twiddles = pass.twiddles.data();
   butterflies<kRadix, false>(twiddles, in, out, repeats, done * repeats);
   for (Index frequency = 1; frequency < done; ++frequency) {
     in = in.from_column(kRadix * repeats * in.pitch);
@@ -137,17 +110,19 @@ HWY_NOINLINE void fft_pass(const dsp::FftPlan::Pass& pass, Strip in, Strip out) 
   }
 }
 
-/// Floats of scratch that fft_strip() needs.
+/// Elements of scratch that fft_strip() needs.
+template <class Real>
 constexpr Index fft_scratch(Index length) {
-  return 4 * length * kLanes;
+  return 4 * length * kLanesOf<Real>;
 }
 
 /// The forward transform of each column of `in`. `out` may be `in`.
-inline void fft_strip(const dsp::FftPlan& plan, Strip in, Strip out, float* scratch) {
-  Strip next{scratch, scratch + kLanes, 2 * kLanes};
-  Strip spare = next.from_column(2 * kLanes * plan.length());
-  for (const dsp::FftPlan::Pass& pass : plan.passes()) {
-    const Strip to = &pass == &plan.passes().back() ? out : next;
+template <class Real>
+void fft_strip(const dsp::FftPlan<Real>& plan, Strip<Real> in, Strip<Real> out, Real* scratch) {
+  Strip<Real> next{scratch, scratch + kLanesOf<Real>, 2 * kLanesOf<Real>};
+  Strip<Real> spare = next.from_column(2 * kLanesOf<Real> * plan.length());
+  for (const auto& pass : plan.passes()) {
+    const Strip<Real> to = &pass == &plan.passes().back() ? out : next;
     switch (pass.radix) {
       case 2:
         fft_pass<2>(pass, in, to);

@@ -77,7 +77,7 @@ dsp::cpu::Mean area_mean(const Plane<float>& plane, const Rect& area) {
       const Vec value = hn::Sub(load(row + x), splat(first));
       const auto use = x == last ? hn::And(present(value), tail) : present(value);
       row_sum = hn::Add(row_sum, hn::IfThenElseZero(use, value));
-      row_count = hn::Add(row_count, hn::IfThenElseZero(use, splat(1)));
+      row_count = hn::Add(row_count, hn::IfThenElseZero(use, splat(1.0F)));
     }
     sum = hn::Add(sum, row_sum);
     count = hn::Add(count, row_count);

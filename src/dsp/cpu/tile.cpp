@@ -5,6 +5,7 @@
 #include "core/rect.h"
 #include "core/samples.h"
 #include "core/team.h"
+#include "dsp/cpu/decode.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "dsp/cpu/tile.cpp"
@@ -18,44 +19,16 @@ namespace {
 
 using dsp::kCarrierCols;
 
-/// Plain loops, which the compiler vectorises for each instruction set.
-struct RowDecoder {
-  const void* samples;
-  Index count;
-  float no_data;
-  float* real;
-  float* imag;
-
-  template <class T>
-  void operator()(T /*type*/) const {
-    const T* HWY_RESTRICT in = static_cast<const T*>(samples);
-    const float missing = no_data;
-    for (Index x = 0; x < count; ++x) {
-      const auto value = decode(in[x], missing);
-      if constexpr (kIsComplex<T>) {
-        real[x] = value.real;
-        imag[x] = value.imag;
-      } else {
-        real[x] = value;
-      }
-    }
-  }
-};
-
-void decode_row(SampleType type, const void* samples, Index count, float no_data, float* real, float* imag) {
-  with_sample_type(type, RowDecoder{samples, count, no_data, real, imag});
-}
-
 struct ProductSums {
   HWY_INLINE ProductSums() : real(zero()), imag(zero()), count(zero()) {}
 
-  HWY_INLINE void add(ComplexVec later, ComplexVec earlier) {
-    const ComplexVec product = times_conjugate(later, earlier);
+  HWY_INLINE void add(ComplexVec<float> later, ComplexVec<float> earlier) {
+    const ComplexVec<float> product = times_conjugate(later, earlier);
     const auto equal = hn::And(hn::Eq(later.real, earlier.real), hn::Eq(later.imag, earlier.imag));
     const auto use = hn::AndNot(equal, present(product.real));
     real = hn::Add(real, hn::IfThenElseZero(use, product.real));
     imag = hn::Add(imag, hn::IfThenElseZero(use, product.imag));
-    count = hn::Add(count, hn::IfThenElseZero(use, splat(1)));
+    count = hn::Add(count, hn::IfThenElseZero(use, splat(1.0F)));
   }
   [[nodiscard]] HWY_INLINE dsp::Products sum() const { return {total(real), total(imag), total(count)}; }
 
@@ -72,9 +45,9 @@ void gather_carrier(const dsp::cpu::Tile& tile, const Rect& support, dsp::Carrie
   HWY_ALIGN float imag[2 * kPitch];
   std::fill_n(real, 2 * kPitch, kNan);
   std::fill_n(imag, 2 * kPitch, kNan);
-  const Strip units{real, imag, kPitch};
-  const Strip image{tile.real().at(support.row, support.col), tile.imag().at(support.row, support.col),
-                    tile.real().pitch};
+  const Strip<float> units{real, imag, kPitch};
+  const Strip<float> image{tile.real().at(support.row, support.col), tile.imag().at(support.row, support.col),
+                           tile.real().pitch};
   const Index cols = support.cols;
 
   ProductSums across;
@@ -82,15 +55,15 @@ void gather_carrier(const dsp::cpu::Tile& tile, const Rect& support, dsp::Carrie
     ProductSums down;
     for (Index x = 0; x < cols; x += kLanes) {
       // The row above, not this one: loading across two fresh stores would stall.
-      const ComplexVec above = units.from_column(x).get((y + 1) % 2);
+      const ComplexVec<float> above = units.from_column(x).get((y + 1) % 2);
       across.add(units.from_column(x + 1).get((y + 1) % 2), above);
       if (y == support.rows) continue;
-      const ComplexVec z = image.from_column(x).get(y);
+      const ComplexVec<float> z = image.from_column(x).get(y);
       const Vec power = hn::MulAdd(z.real, z.real, hn::Mul(z.imag, z.imag));
       const auto use =
           hn::And(first_lanes(cols - x), hn::Gt(power, splat(std::numeric_limits<float>::min())));
       const Vec scale = hn::IfThenElse(use, hn::ApproximateReciprocalSqrt(power), splat(kNan));
-      const ComplexVec unit{hn::Mul(z.real, scale), hn::Mul(z.imag, scale)};
+      const ComplexVec<float> unit{hn::Mul(z.real, scale), hn::Mul(z.imag, scale)};
       units.from_column(x).put(y % 2, unit);
       down.add(unit, above);
     }
@@ -106,36 +79,17 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace subpix {
 
-HWY_EXPORT(decode_row);
 HWY_EXPORT(gather_carrier);
 
 namespace dsp::cpu {
 
 void Tile::load(const ImageSource& source, const Rect& area) {
-  // Bytes read at a time: few enough to be decoded while still in cache.
-  constexpr Index kBandBytes = Index{256} << 10;
-
-  const ImageInfo& info = source.info();
-  const bool has_imag = is_complex(info.type);
+  const bool has_imag = is_complex(source.info().type);
   const Index pitch = round_up(area.cols, kMaxLanes);
   const Index plane = pitch * area.rows + kMaxLanes;
   real_ = {samples_.reserve(has_imag ? 2 * plane : plane), pitch, area};
   imag_ = {has_imag ? real_.data + plane : nullptr, pitch, area};
-
-  const ImageView* view = source.view();
-  const Index row_bytes = area.cols * sample_bytes(info.type);
-  const Index band = std::max<Index>(kBandBytes / row_bytes, 1);
-  std::uint8_t* encoded = view != nullptr ? nullptr : encoded_.reserve(band * row_bytes);
-  for (Index top = area.row; top < area.end_row(); top += band) {
-    const Rect part{top, area.col, std::min(band, area.end_row() - top), area.cols};
-    if (view == nullptr) source.read(part, encoded, row_bytes);
-    for (Index y = top; y < part.end_row(); ++y) {
-      const void* samples = view != nullptr ? view->at({y, area.col}) : encoded + (y - top) * row_bytes;
-      HWY_DYNAMIC_DISPATCH(decode_row)
-      (info.type, samples, area.cols, no_data_of(info), real_.at(y, area.col),
-       has_imag ? imag_.at(y, area.col) : nullptr);
-    }
-  }
+  decode_area(source, area, real_, imag_, encoded_);
 }
 
 Carrier Tile::carrier(const Rect& support) const {

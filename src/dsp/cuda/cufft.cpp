@@ -36,23 +36,47 @@ void check(cufftResult result) {
     throw Error(fmt::format("cuFFT failed with code {}", static_cast<int>(result)));
 }
 
+cufftHandle make_plan(Size size, cufftType type, Index batch) {
+  std::array<int, 2> lengths{static_cast<int>(size.rows), static_cast<int>(size.cols)};
+  cufftHandle plan = 0;
+  check(SUBPIX_CUFFT(cufftPlanMany)(&plan, 2, lengths.data(), nullptr, 1, 0, nullptr, 1, 0, type,
+                                    static_cast<int>(batch)));
+  return plan;
+}
+
+void destroy(cufftHandle plan) noexcept {
+  // The library is loaded, or there would be no plan.
+  reinterpret_cast<decltype(&cufftDestroy)>(dlsym(library(), "cufftDestroy"))(plan);
+}
+
 }  // namespace
 
 bool cufft_available() {
   return library() != nullptr;
 }
 
-RealFft::RealFft(Direction direction, Size size, Index batch, cudaStream_t stream) : direction_(direction) {
-  std::array<int, 2> lengths{static_cast<int>(size.rows), static_cast<int>(size.cols)};
-  check(SUBPIX_CUFFT(cufftPlanMany)(&plan_, 2, lengths.data(), nullptr, 1, 0, nullptr, 1, 0,
-                                    direction == Direction::forward ? CUFFT_R2C : CUFFT_C2R,
-                                    static_cast<int>(batch)));
+ComplexFft::ComplexFft(Size size, Index batch, bool in_double)
+    : in_double_(in_double), plan_(make_plan(size, in_double ? CUFFT_Z2Z : CUFFT_C2C, batch)) {}
+
+ComplexFft::~ComplexFft() {
+  destroy(plan_);
+}
+
+void ComplexFft::run(void* samples, int direction) const {
+  auto* const wide = static_cast<double2*>(samples);
+  auto* const narrow = static_cast<float2*>(samples);
+  check(in_double_ ? SUBPIX_CUFFT(cufftExecZ2Z)(plan_, wide, wide, direction)
+                   : SUBPIX_CUFFT(cufftExecC2C)(plan_, narrow, narrow, direction));
+}
+
+RealFft::RealFft(Direction direction, Size size, Index batch, cudaStream_t stream)
+    : direction_(direction),
+      plan_(make_plan(size, direction == Direction::forward ? CUFFT_R2C : CUFFT_C2R, batch)) {
   SUBPIX_CUFFT(cufftSetStream)(plan_, stream);  // fails only for a plan that does not exist
 }
 
 RealFft::~RealFft() {
-  // The library is loaded, or the constructor would have thrown.
-  reinterpret_cast<decltype(&cufftDestroy)>(dlsym(library(), "cufftDestroy"))(plan_);
+  destroy(plan_);
 }
 
 void RealFft::run(float* samples, float2* spectra) const {

@@ -1,4 +1,4 @@
-// Batched real 2-D FFTs by cuFFT, which is loaded on first use so that the library runs without it.
+// Batched 2-D FFTs by cuFFT, which is loaded on first use so that the library runs without it.
 #pragma once
 
 #include <cufft.h>
@@ -26,6 +26,23 @@ class RealFft {
  private:
   Direction direction_;
   cufftHandle plan_ = 0;
+};
+
+/// Transforms `batch` packed arrays of `size` in place, on the default stream.
+class ComplexFft {
+ public:
+  /// Throws Error if cuFFT is not installed.
+  ComplexFft(Size size, Index batch, bool in_double);
+  ~ComplexFft();
+  ComplexFft(const ComplexFft&) = delete;
+  ComplexFft& operator=(const ComplexFft&) = delete;
+
+  /// `direction` is CUFFT_FORWARD or CUFFT_INVERSE, which is not scaled.
+  void run(void* samples, int direction) const;
+
+ private:
+  bool in_double_;
+  cufftHandle plan_;
 };
 
 }  // namespace subpix::dsp::cuda

@@ -56,27 +56,27 @@ HWY_INLINE Vec midway(const float* sample, Index stride, const Vec (&weight)[kFi
   return sum;
 }
 
-Complex<float> phasor(float cycles) {
+Complex<float> turn_of(float cycles) {
   const float angle = kTwoPi * (cycles - std::rint(cycles));
   return {std::cos(angle), std::sin(angle)};
 }
 
-void demodulate(const Piece& piece, Index rows, Strip out) {
+void demodulate(const Piece& piece, Index rows, Strip<float> out) {
   const Index count = piece.area.cols + 2 * kLead;
   HWY_ALIGN float turns[2][kWide];
   HWY_ALIGN float spare[2][kWide];
   for (Index x = 0; x < count; ++x) {
-    const Complex<float> turn = phasor(piece.carrier.col_phase(piece.source_col(x)));
+    const Complex<float> turn = turn_of(piece.carrier.col_phase(piece.source_col(x)));
     turns[0][x] = turn.real;
     turns[1][x] = turn.imag;
   }
   for (Index y = 0; y < rows; ++y) {
-    const Complex<float> turn = phasor(piece.carrier.row_phase(piece.source_row(y)));
-    const ComplexVec row_turn{splat(turn.real), splat(turn.imag)};
+    const Complex<float> turn = turn_of(piece.carrier.row_phase(piece.source_row(y)));
+    const ComplexVec<float> row_turn{splat(turn.real), splat(turn.imag)};
     const float* real = piece.samples(piece.tile.real(), y, spare[0]);
     const float* imag = piece.samples(piece.tile.imag(), y, spare[1]);
     for (Index x = 0; x < count; x += kLanes) {
-      const ComplexVec carrier = ComplexVec{load(turns[0] + x), load(turns[1] + x)} * row_turn;
+      const ComplexVec<float> carrier = ComplexVec<float>{load(turns[0] + x), load(turns[1] + x)} * row_turn;
       out.from_column(x).put(y, times_conjugate({load(real + x), load(imag + x)}, carrier));
     }
   }

@@ -90,12 +90,7 @@ class CudaBackend final : public Backend {
     Slot& slot = slots_.at(index);
     // Here and not in submit(), so that the next block is read meanwhile.
     launch(block, slot);
-    // Waiting first keeps the copy, which holds the driver's staging memory, from blocking other threads.
-    check(cudaStreamSynchronize(slot.stream.get()), "matching");
-    check(cudaMemcpyAsync(out.data(), slot.matches.data(), out.size_bytes(), cudaMemcpyDeviceToHost,
-                          slot.stream.get()),
-          "downloading");
-    check(cudaStreamSynchronize(slot.stream.get()), "downloading");
+    subpix::cuda::download(slot.matches.data(), std::ssize(out), out.data(), slot.stream.get());
     watch.advance(block.place.area());
   }
 

@@ -51,14 +51,9 @@ CellSums search_on_cpu(Correlator correlator, const Plane<float>& reference, con
 }
 
 #ifdef SUBPIX_HAS_CUDA
-template <class T>
-void download(const T* from, Index count, T* to) {
-  cuda::check(cudaMemcpy(to, from, count * sizeof(T), cudaMemcpyDeviceToHost), "downloading");
-}
-
 twin::Values downloaded(Plane<float> plane, const Rect& area) {
   std::vector<float> host(plane.area.rows * plane.pitch);
-  download(plane.data, std::ssize(host), host.data());
+  cuda::download(plane.data, std::ssize(host), host.data(), nullptr);
   plane.data = host.data();
   return copied(plane, area);
 }
@@ -82,10 +77,10 @@ CellSums search_on_gpu(Correlator correlator, Plane<float> reference, Plane<floa
   } else {
     offsets::cuda::correlate_direct(batch, nullptr);
   }
-  download(store.levels, 1, &out.levels);
-  download(store.cross(0), floats, out.cross.data());
-  download(store.sums(0), floats, out.sums.data());
-  download(store.squares(0), floats, out.squares.data());
+  cuda::download(store.levels, 1, &out.levels, nullptr);
+  cuda::download(store.cross(0), floats, out.cross.data(), nullptr);
+  cuda::download(store.sums(0), floats, out.sums.data(), nullptr);
+  cuda::download(store.squares(0), floats, out.squares.data(), nullptr);
   return out;
 }
 #endif

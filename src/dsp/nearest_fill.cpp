@@ -1,11 +1,11 @@
 // The separable distance transform of Felzenszwalb and Huttenlocher (2012), in linear time.
-#include "io/nearest_fill.h"
+#include "dsp/nearest_fill.h"
 
 #include <cmath>
 #include <cstdint>
 #include <limits>
 
-namespace subpix::io {
+namespace subpix::dsp {
 namespace {
 
 constexpr std::int32_t kNoRow = -1;
@@ -70,4 +70,4 @@ void fill_from_nearest(std::vector<Offset>& cells, Size count, Size step) {
   }
 }
 
-}  // namespace subpix::io
+}  // namespace subpix::dsp

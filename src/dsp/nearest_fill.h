@@ -5,10 +5,10 @@
 
 #include "subpix/geometry.h"
 
-namespace subpix::io {
+namespace subpix::dsp {
 
 /// Gives each cell that is not finite the value of the nearest that is, by exact distance on a grid whose
 /// cells lie `step` apart. If no cell is finite, all become NaN.
 void fill_from_nearest(std::vector<Offset>& cells, Size count, Size step);
 
-}  // namespace subpix::io
+}  // namespace subpix::dsp

@@ -1,0 +1,170 @@
+#include "subpix/coregister.h"
+
+#include <fmt/format.h>
+
+#include "command.h"
+#include "offsets_flags.h"
+#include "offsets_summary.h"
+#include "picture.h"
+#include "progress.h"
+#include "resample_flags.h"
+#include "resample_summary.h"
+
+namespace subpix::cli {
+namespace {
+
+// Pixels. Radar coherence suffers from about a tenth.
+constexpr double kNotableMisfit = 0.1;
+
+std::string in_words(const Model& model) {
+  if (model.type == ModelType::polynomial) return fmt::format("polynomial of degree {}", model.degree);
+  if (model.type != ModelType::rubbersheet) return std::string(to_string(model.type));
+  return fmt::format("rubbersheet, knots {:g}x{:g} px apart", model.knot_spacing.down,
+                     model.knot_spacing.across);
+}
+
+Json to_json(const std::vector<ModelTerm>& terms) {
+  Json all = Json::array();
+  for (const auto& [row_power, col_power, coefficient] : terms) {
+    all.push_back({{"row_power", row_power},
+                   {"col_power", col_power},
+                   {"down", coefficient.down},
+                   {"across", coefficient.across}});
+  }
+  return all;
+}
+
+void add_model(Summary& summary, const Model& model, Index measured, ModelType wanted) {
+  summary.add_line("model", in_words(model));
+  summary.add_line("inliers", with_share(model.inliers, measured));
+  summary.add_line("residual",
+                   fmt::format("{} (the error bars give {:.3f}, {:.3f})", cli::in_words(model.residual, 3),
+                               model.expected.down, model.expected.across));
+  summary.json["model"] = {
+      {"type", to_string(model.type)},
+      {"degree", model.degree},
+      {"terms", to_json(model.terms)},
+      {"knot_spacing", model.type == ModelType::rubbersheet ? cli::to_json(model.knot_spacing) : Json()},
+      {"inliers", model.inliers},
+      {"residual", cli::to_json(model.residual)},
+      {"expected", cli::to_json(model.expected)}};
+  const auto misfits = [](double residual, double expected) {
+    return residual > std::max(3 * expected, kNotableMisfit);
+  };
+  if (misfits(model.residual.down, model.expected.down) ||
+      misfits(model.residual.across, model.expected.across)) {
+    summary.warnings.push_back(fmt::format("the model leaves far more than the offsets' own error; try {}",
+                                           wanted == ModelType::automatic || wanted == ModelType::rubbersheet
+                                               ? "a smaller --window and --step"
+                                               : "--model auto"));
+  }
+}
+
+class CoregisterCommand final : public Command {
+ public:
+  [[nodiscard]] About about() const override {
+    return {
+        "coregister", "Align an image with a reference: offsets, a model, and resampling",
+        "The output has REF's grid and all of SEC's bands; --band chooses the one that is matched. If too\n"
+        "few windows match, no image is written, and the exit status is 1."};
+  }
+
+  void declare(Flags& flags) override {
+    using enum ModelType;
+    flags.add_output(output_, "SEC on REF's grid. A .tif gives GeoTIFF, and other names ENVI");
+    flags.add("--save-field", "FILE", field_file_, "Also write the measured offsets");
+    flags.add("--save-model", "FILE", model_file_, "Also write the model, as a field that resample takes");
+    flags.group("Model");
+    flags.add_choice("--model", {automatic, shift, affine, polynomial, rubbersheet}, model_.type,
+                     "auto takes the simplest that the offsets support");
+    flags.add("--degree", "N", model_.degree, "The polynomial's, from 2 to 5");
+    offsets_.declare(flags);
+    resample_.declare(flags);
+    pair_.declare(flags);
+  }
+
+  [[nodiscard]] Summary run(const Common& common) override {
+    std::vector<std::string> outputs = io::image_files(output_);
+    outputs.insert(outputs.end(), {field_file_, model_file_});
+    check_outputs(outputs, common.overwrite);
+    const Stopwatch stopwatch;
+    OffsetsInputs inputs = offsets_.open(pair_);
+    const auto& [reference, secondary] = inputs.pair;
+    const auto doppler = resample_.open(*secondary, inputs);
+    protect_inputs(outputs, inputs.frames);
+    const Picture picture(*secondary, pair_.secondary_only.over(pair_.both), true);
+    const io::ImageHeader header = picture.header(reference->frame());
+    const CoregisterResult result = align(inputs, picture, header, doppler.get(), common);
+
+    Summary summary = summarise_image(output_, header);
+    summary.json["offsets"] = add_windows(summary, result.grid, offsets_.options, result.offsets);
+    summary.json["offsets"]["device"] = to_string(result.offsets.device);
+    add_model(summary, result.model, result.offsets.count(Status::measured), model_.type);
+    if (const auto& coherence = result.coherence) {
+      summary.add_line("coherence",
+                       fmt::format("{:.3f} before, {:.3f} after", coherence->before, coherence->after));
+      summary.json["coherence"] = {{"before", coherence->before}, {"after", coherence->after}};
+    }
+    add_resampling(summary, header, resample_.options, result.resampled, stopwatch.seconds());
+    if (result.offsets.device != result.resampled.front().device)
+      summary.add_line("offsets' device", cli::in_words(result.offsets.device, result.offsets.threads));
+    summary.warn_first(inputs.warnings);
+    return summary;
+  }
+
+ private:
+  [[nodiscard]] CoregisterResult align(const OffsetsInputs& inputs, const Picture& picture,
+                                       const io::ImageHeader& header, const ImageSource* doppler,
+                                       const Common& common) const {
+    const auto& [reference, secondary] = inputs.pair;
+    io::FieldHeader described =
+        offsets_.header(OffsetsPlan(header.info.size, offsets_.options).grid(), pair_, inputs.pair);
+    ProgressMeter meter(common.quiet);
+    io::ImageWriter image(output_, header, common.overwrite);
+    std::optional<io::FieldWriter> field;
+    std::optional<io::FieldWriter> model;
+    if (!field_file_.empty()) field.emplace(field_file_, described, common.overwrite);
+    // The model's grid is not known yet, but a name that cannot be written should show now.
+    if (!model_file_.empty()) model.emplace(model_file_, described, common.overwrite);
+    std::vector<Transfer> transfers;
+    for (const io::Raster* band : picture.bands())
+      transfers.push_back({band, &image.band(static_cast<int>(transfers.size()))});
+
+    CoregisterResult result;
+    try {
+      result = coregister(
+          *reference, *secondary, transfers, {offsets_.options, model_, resample_.options}, common.execution,
+          {inputs.mask.get(), inputs.prior.get(), doppler, field ? &*field : nullptr, meter.callback()});
+    } catch (const NoAlignment& failure) {
+      if (field) field->commit();  // It shows why.
+      throw NoAlignment(fmt::format(
+          "{}. The images may be unrelated, or need a wider --search or a larger --window", failure.what()));
+    }
+    if (model) {
+      described.grid = result.model.field.grid;
+      described.filled_band = false;
+      described.settings.emplace_back("model", in_words(result.model));
+      model.emplace(model_file_, described, common.overwrite).write(0, result.model.field.matches);
+      model->commit();
+    }
+    if (field) field->commit();
+    image.commit();
+    return result;
+  }
+
+  PairFlags pair_;
+  OffsetsFlags offsets_;
+  ModelOptions model_;
+  ResampleFlags resample_;
+  std::string output_;
+  std::string field_file_;
+  std::string model_file_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> coregister_command() {
+  return std::make_unique<CoregisterCommand>();
+}
+
+}  // namespace subpix::cli

@@ -1,0 +1,36 @@
+#include "picture.h"
+
+#include <cmath>
+
+#include "subpix/resample.h"
+
+namespace subpix::cli {
+
+Picture::Picture(const io::Raster& opened, const ImageFlags& flags, bool all_bands) {
+  if (!all_bands || opened.picture_bands().size() == 1) {
+    bands_ = {&opened};
+    return;
+  }
+  for (const int number : opened.picture_bands()) {
+    // Real bands may have been mixed into grey.
+    if (is_complex(opened.info().type) && number == flags.band.value_or(1)) {
+      bands_.push_back(&opened);
+    } else {
+      ImageFlags own = flags;
+      own.band = number;
+      bands_.push_back(others_.emplace_back(own.open(opened.frame().name)).get());
+    }
+    if (resampled_type(bands_.back()->info().type) != resampled_type(bands_.front()->info().type))
+      throw InputError(opened.frame().name + ": its bands differ in type; resample each with --band");
+  }
+}
+
+io::ImageHeader Picture::header(const io::Frame& grid) const {
+  io::ImageHeader header{{grid.size, resampled_type(bands_.front()->info().type), {}}, {}, grid.georeference};
+  // No-data is a real number in these formats, and some readers object to one on complex samples.
+  if (!is_complex(header.info.type)) header.info.no_data = NAN;
+  for (const io::Raster* band : bands_) header.bands.push_back(band->label());
+  return header;
+}
+
+}  // namespace subpix::cli

@@ -1,0 +1,138 @@
+#include <fmt/format.h>
+
+#include "command.h"
+#include "picture.h"
+#include "progress.h"
+#include "resample_flags.h"
+#include "resample_summary.h"
+#include "subpix/io/field_file.h"
+
+namespace subpix::cli {
+namespace {
+
+class ResampleCommand final : public Command {
+ public:
+  [[nodiscard]] About about() const override {
+    return {"resample", "Warp an image by a shift, a field or a raster of offsets",
+            "out(p) = SEC(p + offset), which aligns SEC with the reference that the offsets were measured\n"
+            "against. A pixel is NaN if a sample that it needs is missing or outside SEC."};
+  }
+
+  void declare(Flags& flags) override {
+    flags.add_positional("SEC", secondary_,
+                         "The image to warp: anything that GDAL opens, with all its bands");
+    flags.add_output(output_, "A .tif gives GeoTIFF, and other names ENVI");
+    flags.group("Offsets (give one of the first two)");
+    flags.add("--offsets", "FIELD", offsets_file_,
+              "A field, or a raster whose two bands are down and across");
+    flags.add("--shift", "DOWN,ACROSS", shift_, "The same offset everywhere, in pixels");
+    flags.add("--like", "REF", like_, "Gives the output its grid [the field's reference, or else SEC]");
+    resample_.declare(flags);
+    flags.group("Input (for a REF with no header, write --like-shape and --like-dtype)");
+    image_.declare(flags, "--", "From 1; by default every band is resampled");
+    flags.group("");
+    like_image_.declare(flags, "--like-");
+  }
+
+  [[nodiscard]] Summary run(const Common& common) override {
+    if (shift_.has_value() == !offsets_file_.empty()) throw InputError("give either --offsets or --shift");
+    check_outputs(io::image_files(output_), common.overwrite);
+    const Stopwatch stopwatch;
+    const auto secondary = image_.open(secondary_);
+    inputs_.frames.push_back(secondary->frame());
+    const auto [grid, warp] = place(secondary->frame());
+    const auto doppler = resample_.open(*secondary, inputs_);
+    protect_inputs(io::image_files(output_), inputs_.frames);
+    const Picture picture(*secondary, image_, !image_.band);
+    ResamplePlan plan(grid.size, resample_.options, common.execution);
+
+    ProgressMeter meter(common.quiet);
+    const io::ImageHeader header = picture.header(grid);
+    io::ImageWriter writer(output_, header, common.overwrite);
+    std::vector<ResampleSummary> results;
+    for (const io::Raster* band : picture.bands()) {
+      const auto done = static_cast<int>(results.size());
+      const auto count = static_cast<double>(picture.bands().size());
+      results.push_back(plan.run(*band, warp, writer.band(done),
+                                 {doppler.get(), meter.callback(done / count, (done + 1) / count)}));
+    }
+    writer.commit();
+
+    Summary summary = summarise_image(output_, header);
+    add_offsets(summary, warp);
+    add_resampling(summary, header, resample_.options, results, stopwatch.seconds());
+    summary.warn_first(inputs_.warnings);
+    return summary;
+  }
+
+ private:
+  /// The output's grid, and where its pixels lie in the secondary.
+  [[nodiscard]] std::pair<io::Frame, Warp> place(const io::Frame& secondary) {
+    io::Frame grid = secondary;
+    if (!like_.empty())
+      blame("like", [&] { grid = inputs_.frames.emplace_back(like_image_.open(like_)->frame()); });
+    Warp warp{shift_.value_or(Offset{})};
+    if (!offsets_file_.empty()) {
+      blame("offsets", [&] {
+        warp = offsets_.emplace(offsets_file_).warp();
+        adopt(inputs_.frames.emplace_back(io::offsets_frame(offsets_file_)), secondary, grid);
+      });
+      if (offsets_->header()) return {grid, warp};
+    }
+    const Offset origins = inputs_.origin_shift(grid, secondary);
+    warp.shift = {warp.shift.down + origins.down, warp.shift.across + origins.across};
+    return {grid, warp};
+  }
+
+  /// Checks the grid that the offsets are for, which is the output's unless --like gave one.
+  void adopt(const io::Frame& own, const io::Frame& secondary, io::Frame& grid) const {
+    const std::optional<io::FieldHeader>& field = offsets_->header();
+    if (field && field->secondary_size != Size{} && field->secondary_size != secondary.size) {
+      throw InputError(fmt::format("{}: was measured on a secondary of {}x{}, but {} is {}x{}", own.name,
+                                   field->secondary_size.rows, field->secondary_size.cols, secondary.name,
+                                   secondary.size.rows, secondary.size.cols));
+    }
+    if (!like_.empty()) return io::require_same_grid(grid, own);
+    if (!field && own.size != secondary.size) {
+      throw InputError(fmt::format(
+          "{}: is {}x{}, but {} is {}x{}; if that is meant, name the reference with --like", own.name,
+          own.size.rows, own.size.cols, secondary.name, secondary.size.rows, secondary.size.cols));
+    }
+    if (field || own.on_map()) grid = own;
+  }
+
+  void add_offsets(Summary& summary, const Warp& warp) const {
+    const Offset given = shift_.value_or(Offset{});
+    const Offset origins{warp.shift.down - given.down, warp.shift.across - given.across};
+    summary.add_line("offsets", shift_ ? in_words(given, 3) : offsets_file_);
+    if (origins != Offset{})
+      summary.add_line("origins differ", in_words(origins, 3) + "; added to the offsets");
+    summary.json["origin_shift"] = to_json(origins);
+    if (!offsets_ || !offsets_->header()) return;
+    const Index windows = offsets_->header()->grid.count.area();
+    summary.add_line("holes bridged", with_share(offsets_->holes(), windows));
+    summary.json["holes"] = offsets_->holes();
+    if (2 * offsets_->holes() > windows)
+      summary.warnings.emplace_back(
+          "most windows of the field have no offset, so most of the warp is inferred");
+  }
+
+  std::string secondary_;
+  std::string output_;
+  std::string offsets_file_;
+  std::string like_;
+  std::optional<Offset> shift_;
+  ImageFlags image_;
+  ImageFlags like_image_;
+  ResampleFlags resample_;
+  Inputs inputs_;
+  std::optional<io::WarpFile> offsets_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> resample_command() {
+  return std::make_unique<ResampleCommand>();
+}
+
+}  // namespace subpix::cli

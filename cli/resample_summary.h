@@ -1,0 +1,20 @@
+// Tells how an image was resampled.
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "subpix/io/image_file.h"
+#include "subpix/resample.h"
+#include "summary.h"
+
+namespace subpix::cli {
+
+/// Begins a summary with the image that was written.
+[[nodiscard]] Summary summarise_image(const std::string& output, const io::ImageHeader& header);
+
+/// Ends it. There is a result for each band, and the first speaks for the kernel and the carrier.
+void add_resampling(Summary& summary, const io::ImageHeader& header, const ResampleOptions& options,
+                    std::span<const ResampleSummary> results, double seconds);
+
+}  // namespace subpix::cli

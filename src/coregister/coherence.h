@@ -1,0 +1,38 @@
+// Measures coherence as an aligned image streams by.
+#pragma once
+
+#include <complex>
+#include <optional>
+#include <vector>
+
+#include "dsp/cpu/tile.h"
+#include "subpix/coregister.h"
+
+namespace subpix::models {
+
+class CoherenceMeter final : public ImageSink {
+ public:
+  /// Both images are complex. Before alignment, the secondary is moved only by `origin_shift`.
+  CoherenceMeter(const ImageSource& reference, const ImageSource& secondary, Offset origin_shift,
+                 ImageSink& next);
+
+  void write(Index first_row, Index rows, const void* samples) override;
+
+  /// Over the boxes that are complete in all three images; nothing if there are none.
+  [[nodiscard]] std::optional<Coherence> result() const;
+
+ private:
+  void measure_band(Index top);
+
+  const ImageSource& reference_;
+  const ImageSource& secondary_;
+  Pixel shift_;
+  ImageSink& next_;
+  Index period_;  ///< Rows from one band of boxes to the next.
+  std::vector<std::byte> band_;
+  dsp::cpu::Tile tiles_[3];
+  Coherence sums_;
+  Index boxes_ = 0;
+};
+
+}  // namespace subpix::models

@@ -1,0 +1,66 @@
+#include "subpix/coregister.h"
+
+#include <tbb/task_arena.h>
+
+#include "core/resources.h"
+#include "coregister/coherence.h"
+#include "coregister/model.h"
+
+namespace subpix {
+namespace {
+
+// About the share of the time that measuring takes, with the default grid and one band.
+constexpr double kMeasuringShare = 0.8;
+
+Progress part_of(const Progress& whole, double from, double to) {
+  if (!whole) return {};
+  return [&whole, from, to](double done) { return whole(std::lerp(from, to, done)); };
+}
+
+}  // namespace
+
+CoregisterResult coregister(const ImageSource& reference, const ImageSource& secondary,
+                            std::span<const Transfer> transfers, const CoregisterOptions& options,
+                            const Execution& execution, const CoregisterExtras& extras) {
+  // Whatever can be refused is refused before the long work.
+  const Size size = reference.info().size;
+  models::check(options.model);
+  OffsetsPlan measuring(size, options.offsets, execution);
+  ResamplePlan resampling(size, options.resample, execution);
+  for (const Transfer& transfer : transfers) {
+    if (transfer.source == nullptr || transfer.sink == nullptr ||
+        transfer.source->info().size != secondary.info().size)
+      throw InputError("each transfer needs a sink, and a source of the secondary's size");
+  }
+  if (extras.doppler != nullptr)
+    check_companion("doppler", *extras.doppler, "secondary", secondary.info().size);
+
+  // A temporary takes the plan, so that its buffers are gone before resampling needs its own.
+  const OffsetsResult measured =
+      OffsetsPlan(std::move(measuring))
+          .run(reference, secondary,
+               {extras.mask, extras.prior, part_of(extras.progress, 0, kMeasuringShare)});
+  if (extras.field != nullptr) extras.field->write(0, measured.field.matches);
+  CoregisterResult result{measured.field.grid, measured.summary, {}, {}, {}};
+  tbb::task_arena(measured.summary.threads).execute([&] {
+    result.model = fit_model(measured.field, size, options.model);
+  });
+
+  const FieldWarp warp(result.model.field, options.offsets.origin_shift);
+  const auto share = [&](std::size_t done) {
+    return std::lerp(kMeasuringShare, 1, static_cast<double>(done) / static_cast<double>(transfers.size()));
+  };
+  for (const auto& [source, sink] : transfers) {
+    std::optional<models::CoherenceMeter> meter;
+    if (source == &secondary && is_complex(reference.info().type) && is_complex(secondary.info().type))
+      meter.emplace(reference, secondary, options.offsets.origin_shift, *sink);
+    const std::size_t done = result.resampled.size();
+    result.resampled.push_back(
+        resampling.run(*source, warp.warp(), meter ? *meter : *sink,
+                       {extras.doppler, part_of(extras.progress, share(done), share(done + 1))}));
+    if (meter) result.coherence = meter->result();
+  }
+  return result;
+}
+
+}  // namespace subpix

@@ -1,0 +1,123 @@
+#include "coregister/observation.h"
+
+#include <fmt/format.h>
+
+#include <Eigen/LU>
+#include <algorithm>
+#include <array>
+#include <random>
+
+#include "core/median.h"
+#include "core/rect.h"
+#include "offsets/collector.h"
+#include "offsets/neighbours.h"
+#include "subpix/coregister.h"
+
+namespace subpix::models {
+namespace {
+
+constexpr double kOutlierThreshold = 3;
+
+// Unrelated images match in up to 1 window of 100, but not in clusters that agree.
+constexpr double kTellingShare = 0.05;
+constexpr Index kTellingConfirmed = 10;
+constexpr Index kWindowsPerTerm = 3;
+
+Field filtered(const Field& field, offsets::NeighbourRule rule) {
+  Field out{field.grid, {}};
+  offsets::Collector collector(out);
+  offsets::NeighbourFilter(field.grid, std::move(rule), collector).write(0, field.matches);
+  return out;
+}
+
+void require_enough(const Field& field, const std::vector<Observation>& kept, Index terms) {
+  std::array<Index, kStatusCount> counts{};
+  for (const Match& match : field.matches) ++counts.at(static_cast<std::size_t>(match.status));
+  const auto count = [&](Status status) { return counts[static_cast<std::size_t>(status)]; };
+  const Index windows = std::ssize(field.matches);
+  const Index tried = windows - count(Status::masked) - count(Status::outside) - count(Status::no_data);
+  const Index matched = std::ssize(kept);
+  const Index needed = terms == 1 ? std::clamp<Index>(tried, 1, kWindowsPerTerm) : kWindowsPerTerm * terms;
+  const bool telling = static_cast<double>(matched) >= kTellingShare * static_cast<double>(tried) ||
+                       std::ranges::count(kept, true, &Observation::confirmed) >= kTellingConfirmed;
+  if (matched >= needed && telling) return;
+
+  std::string message =
+      fmt::format("too few windows match: {} of {}, {}", matched, windows,
+                  matched < needed ? fmt::format("and the model needs {}", needed) : "which could be chance");
+  if (const auto* worst = std::max_element(counts.begin() + 1, counts.end()); *worst > 0)
+    message += fmt::format("; {} are {}", *worst, to_string(static_cast<Status>(worst - counts.begin())));
+  throw NoAlignment(message);
+}
+
+}  // namespace
+
+Observations cull(const Field& field, Index terms) {
+  const Field culled = filtered(field, offsets::reject_outliers(kOutlierThreshold));
+  const Field crowded = filtered(culled, offsets::reject_loners());
+  Observations all;
+  std::vector<double> variances[2];
+  for (Index k = 0; k < std::ssize(culled.matches); ++k) {
+    const Match& m = culled.matches[k];
+    if (m.status != Status::measured ||
+        !std::isfinite(m.down + m.across + m.var_down + m.var_across + m.covariance))
+      continue;
+    const Point centre = field.grid.centre(k / field.grid.count.cols, k % field.grid.count.cols);
+    all.kept.push_back({{centre.row, centre.col},
+                        {m.down, m.across},
+                        Eigen::Matrix2d{{m.var_down, m.covariance}, {m.covariance, m.var_across}},
+                        crowded.matches[k].status == Status::measured});
+    variances[0].push_back(m.var_down);
+    variances[1].push_back(m.var_across);
+  }
+  require_enough(culled, all.kept, terms);
+  // No offset is known to better than its rounding.
+  all.usual_variance = Vector(median(variances[0]), median(variances[1])).cwiseMax(1e-10);
+  return all;
+}
+
+std::vector<Vector> shared_noise(std::span<const Observation> observations, const Grid& grid) {
+  // Each cell of one step has a random value, and a window sums those under it, by a summed-area table.
+  const Size span{ceil_div(grid.window.rows, grid.step.rows), ceil_div(grid.window.cols, grid.step.cols)};
+  const Index pitch = grid.count.cols + span.cols;
+  std::vector<Vector> table((grid.count.rows + span.rows) * pitch, Vector::Zero());
+  std::mt19937 random(1);
+  for (Index k = pitch; k < std::ssize(table); ++k) {
+    const auto bits = random();
+    const Vector own((bits & 1) != 0 ? 1 : -1, (bits & 2) != 0 ? 1 : -1);
+    if (k % pitch > 0) table[k] = own + table[k - 1] + table[k - pitch] - table[k - pitch - 1];
+  }
+  const Point first = grid.centre(0, 0);
+  std::vector<Vector> noise;
+  for (const Observation& observation : observations) {
+    const Vector* top = &table[std::llround(observation.at[0] - first.row) / grid.step.rows * pitch +
+                               std::llround(observation.at[1] - first.col) / grid.step.cols];
+    const Vector* bottom = top + span.rows * pitch;
+    noise.emplace_back(bottom[span.cols] - bottom[0] - top[span.cols] + top[0]);
+  }
+  return noise;
+}
+
+Trust::Trust(const Observations& all, std::span<const Vector> residuals) {
+  constexpr double kMedianSquare = 0.455;  // of a unit normal variable
+  // Variances are themselves estimates, so one that is small by luck must not rule the fit.
+  constexpr double kLeastShare = 0.25;
+  std::vector<double> squares(residuals.size());
+  for (int axis = 0; axis < 2; ++axis) {
+    std::ranges::transform(residuals, squares.begin(), [&](const Vector& r) { return r[axis] * r[axis]; });
+    const double usual = all.usual_variance[axis];
+    extra_[axis] = std::max(median(squares) / kMedianSquare - usual, kLeastShare * usual);
+  }
+}
+
+double Trust::distance(const Observation& observation, const Vector& residual) const {
+  return std::sqrt(residual.dot(covariance(observation).inverse() * residual));
+}
+
+double Trust::weight(const Observation& observation, const Vector& residual) const {
+  constexpr double kCutOff = 5.1;  // 95% efficient on two normal axes
+  const double share = distance(observation, residual) / kCutOff;
+  return share < 1 ? std::pow(1 - share * share, 2) : 0;
+}
+
+}  // namespace subpix::models

@@ -1,0 +1,32 @@
+// One layer of a rubbersheet: a plane fitted around each knot of a lattice, blended by quadratic B-splines.
+//
+// Layers are fitted from coarse to fine, each to what those before it left (after Lee, Wolberg and Shin
+// 1997). A knot with no windows near it stays zero, so a hole of any size is spanned smoothly by the coarser
+// layers, and the cost is linear in the windows. Planes, unlike means, keep the slope at the edges of the
+// data.
+#pragma once
+
+#include "coregister/observation.h"
+
+namespace subpix::models {
+
+class Sheet {
+ public:
+  /// Fits `values` at the observations' positions. Their weights, on each axis, are about 1 for a usual one.
+  Sheet(Size reference, Vector spacing, std::span<const Observation> observations,
+        std::span<const Vector> values, std::span<const Vector> weights);
+
+  [[nodiscard]] Vector at(const Vector& position) const;
+  [[nodiscard]] const Vector& spacing() const { return spacing_; }
+
+ private:
+  /// Calls visit(knot, its share, the plane's basis there) for the nine knots around a position.
+  template <class Visit>
+  void each_knot(const Vector& position, Visit visit) const;
+
+  Vector spacing_;
+  Size knots_;
+  std::vector<Eigen::Matrix<float, 2, 3>> planes_;
+};
+
+}  // namespace subpix::models

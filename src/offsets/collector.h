@@ -1,0 +1,19 @@
+// Gathers a streamed field in memory.
+#pragma once
+
+#include "subpix/field.h"
+
+namespace subpix::offsets {
+
+class Collector final : public FieldSink {
+ public:
+  explicit Collector(Field& field) : field_(field) { field.matches.reserve(field.grid.count.area()); }
+  void write(Index /*first_row*/, std::span<const Match> rows) override {
+    field_.matches.insert(field_.matches.end(), rows.begin(), rows.end());
+  }
+
+ private:
+  Field& field_;
+};
+
+}  // namespace subpix::offsets

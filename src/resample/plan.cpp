@@ -1,0 +1,226 @@
+#include <fmt/format.h>
+
+#include "core/pipeline.h"
+#include "core/resources.h"
+#include "core/samples.h"
+#include "dsp/cpu/tile.h"
+#include "resample/backend.h"
+#include "resample/bandwidth.h"
+#include "resample/carrier_map.h"
+#include "resample/options.h"
+
+namespace subpix {
+namespace {
+
+using resample::Job;
+
+/// Adds the estimated carrier, which `cells` then holds.
+void estimate_carrier(Job& job, std::vector<resample::CarrierCell>& cells) {
+  cells = resample::map_carriers(*job.secondary);
+  job.carriers.cells = cells.empty() ? nullptr : cells.data();
+  job.carriers.cells_across = static_cast<int>(ceil_div(job.secondary->info().size.cols, dsp::kCarrierCols));
+  job.cell_count = std::ssize(cells);
+}
+
+LocalCarrier<double> carrier_at(const Job& job, Pixel pixel) {
+  resample::Carriers carriers = job.carriers;
+  dsp::cpu::Tile tile;
+  if (job.doppler != nullptr) {
+    tile.load(*job.doppler, {pixel.row, pixel.col, 1, 1});
+    carriers.raster = {tile.real().data, 1, tile.real().area};
+  }
+  const auto t = whole_t<double>(job.geometry.down.taps);
+  return carriers.at<double>(job.geometry, {static_cast<int>(pixel.row), t},
+                             {static_cast<int>(pixel.col), t});
+}
+
+Offset bandwidth_of(const Job& job) {
+  return resample::best_bandwidth(*job.secondary, job.geometry.down.taps,
+                                  [&](Pixel pixel) { return carrier_at(job, pixel); });
+}
+
+}  // namespace
+
+SampleType resampled_type(SampleType input) {
+  if (is_double(input)) return input;
+  return is_complex(input) ? SampleType::complex64 : SampleType::float32;
+}
+
+Offset estimate_bandwidth(const ImageSource& image, int taps, const Execution& execution) {
+  const Size size = image.info().size;
+  check_image_size("image", size);
+  Job job{};
+  job.secondary = &image;
+  job.geometry = resample::geometry({}, size, size, Kernel({.taps = taps}).taps());
+  return tbb::task_arena(checked(execution).threads).execute([&] {
+    std::vector<resample::CarrierCell> cells;
+    if (is_complex(image.info().type)) estimate_carrier(job, cells);
+    return bandwidth_of(job);
+  });
+}
+
+class ResamplePlan::Impl {
+ public:
+  Impl(Size output, const ResampleOptions& options, const Execution& execution)
+      : output_(output), options_(options), polynomials_(resample::polynomials(options)) {
+    check_image_size("output", output);
+    resample::check(options);
+    if (options.bandwidth) {
+      design(*options.bandwidth);
+    } else {
+      down_ = across_ = Kernel(options.kernel);
+    }
+    execution_ = checked(execution);
+  }
+
+  /// Either `sink` or `array` is set.
+  ResampleSummary run(const ImageSource& secondary, const Warp& warp, ImageSink* sink,
+                      const OutputView* array, const ResampleExtras& extras) {
+    const Clock::time_point start = Clock::now();
+    Job job = describe(secondary, warp, extras);
+    if (array != nullptr) check_array(array->image().info(), job.type);
+    use(choose_device(
+        execution_, core_seconds(job),
+        {&secondary, warp.down, warp.across, job.doppler, array != nullptr ? &array->image() : nullptr}));
+
+    ResampleSummary summary;
+    tbb::task_arena(execution_.threads).execute([&] { study(job, summary); });
+    try {
+      summary.missing = stream(job, sink, array, extras.progress);
+    } catch (...) {
+      // This waits for strips still on the device, which may be using the caller's arrays.
+      backend_.reset();
+      throw;
+    }
+    summary.taps = down_.taps();
+    summary.device = device_;
+    summary.threads = execution_.threads;
+    summary.seconds = seconds_since(start);
+    return summary;
+  }
+
+ private:
+  void design(Offset bandwidth) {
+    down_ = Kernel(options_.kernel, bandwidth.down);
+    across_ = bandwidth.across == bandwidth.down ? down_ : Kernel(options_.kernel, bandwidth.across);
+  }
+
+  void check_array(const ImageInfo& info, SampleType type) const {
+    if (info.size != output_) {
+      throw InputError(fmt::format("the output array is {}x{}, but the plan was made for {}x{}",
+                                   info.size.rows, info.size.cols, output_.rows, output_.cols));
+    }
+    if (info.type != type) throw InputError("the output array's type is not resampled_type() of the image's");
+  }
+
+  [[nodiscard]] Job describe(const ImageSource& secondary, const Warp& warp,
+                             const ResampleExtras& extras) const {
+    const Size size = secondary.info().size;
+    check_image_size("secondary", size);
+    Job job{};
+    job.secondary = &secondary;
+    job.offsets_down = warp.down;
+    job.offsets_across = warp.across;
+    job.output = output_;
+    job.type = resampled_type(secondary.info().type);
+    job.geometry = resample::geometry(warp, output_, size, down_.taps());
+    job.kernel_down = &down_;
+    job.kernel_across = &across_;
+    if (!is_complex(job.type)) return job;
+
+    job.doppler = extras.doppler;
+    if (job.doppler != nullptr) check_companion("doppler", *job.doppler, "secondary", size);
+    job.carriers.doppler = options_.doppler.value_or(0) / options_.line_rate;
+    job.carriers.raster_scale = 1 / options_.line_rate;
+    job.carriers.polynomials = polynomials_.data();
+    job.carriers.polynomial_count = static_cast<int>(polynomials_.size());
+    job.fringe = resample::fringe(options_);
+    return job;
+  }
+
+  /// Finds in the data what was not given.
+  void study(Job& job, ResampleSummary& summary) {
+    if (is_complex(job.type)) {
+      // The nearest sample is expected to come back unchanged.
+      summary.carrier_estimated = !options_.doppler && job.doppler == nullptr && polynomials_.empty() &&
+                                  options_.kernel.type != KernelType::nearest;
+      if (summary.carrier_estimated) estimate_carrier(job, cells_);
+      const Size size = job.secondary->info().size;
+      summary.carrier = carrier_at(job, {size.rows / 2, size.cols / 2});
+    }
+    if (options_.kernel.type != KernelType::optimal) return;
+    summary.bandwidth = options_.bandwidth ? *options_.bandwidth : bandwidth_of(job);
+    if (!options_.bandwidth) design(*summary.bandwidth);
+  }
+
+  /// Roughly what a GPU would save one CPU core, which must still read and write the images.
+  [[nodiscard]] double core_seconds(const Job& job) const {
+    constexpr double kNanosecondsPerTapByte = 0.02;
+    return 1e-9 * kNanosecondsPerTapByte * static_cast<double>(output_.area()) * down_.taps() * down_.taps() *
+           static_cast<double>(sample_bytes(job.type));
+  }
+
+  void use(Device device) {
+    if (backend_ && device == device_) return;
+    backend_ = device.kind == Device::Kind::cuda ? resample::cuda_backend(device.index, execution_.threads)
+                                                 : resample::cpu_backend(execution_.threads);
+    device_ = device;
+  }
+
+  Index stream(const Job& job, ImageSink* sink, const OutputView* array, const Progress& progress) {
+    const resample::Backend::Layout layout = backend_->begin(job, execution_.memory);
+    std::vector<Rect> strips(layout.slots);
+    Watch watch(progress, output_.area());
+    std::atomic<Index> missing = 0;
+    Index next_row = 0;
+
+    const auto begin = [&](int slot) {
+      strips[slot] = overlap({next_row, 0, layout.strip_rows, output_.cols}, whole(output_));
+      next_row += layout.strip_rows;
+      return !strips[slot].empty();
+    };
+    const auto work = [&](int slot) {
+      const Rect& strip = strips[slot];
+      const resample::Target out =
+          array != nullptr
+              ? resample::Target{static_cast<std::byte*>(array->at({strip.row, 0})),
+                                 array->image().row_bytes(), array->image().memory()}
+              : resample::Target{backend_->staging(slot), strip.cols * sample_bytes(job.type), Memory::host};
+      missing += backend_->compute(slot, strip, out, watch);
+    };
+    const auto end = [&](int slot) {
+      if (sink != nullptr) sink->write(strips[slot].row, strips[slot].rows, backend_->staging(slot));
+      watch.report();
+    };
+    run_pipeline(execution_.threads, layout.slots, begin, work, end);
+    return missing;
+  }
+
+  Size output_;
+  ResampleOptions options_;
+  std::vector<resample::Polynomial> polynomials_;
+  Kernel down_{{.type = KernelType::nearest}};
+  Kernel across_ = down_;
+  std::vector<resample::CarrierCell> cells_;
+  Execution execution_;
+  Device device_;
+  std::unique_ptr<resample::Backend> backend_;
+};
+
+ResamplePlan::ResamplePlan(Size output, const ResampleOptions& options, const Execution& execution)
+    : impl_(std::make_unique<Impl>(output, options, execution)) {}
+ResamplePlan::~ResamplePlan() = default;
+ResamplePlan::ResamplePlan(ResamplePlan&&) noexcept = default;
+ResamplePlan& ResamplePlan::operator=(ResamplePlan&&) noexcept = default;
+
+ResampleSummary ResamplePlan::run(const ImageSource& secondary, const Warp& warp, ImageSink& sink,
+                                  const ResampleExtras& extras) {
+  return impl_->run(secondary, warp, &sink, nullptr, extras);
+}
+
+ResampleSummary ResamplePlan::run(const ImageSource& secondary, const Warp& warp, const OutputView& out,
+                                  const ResampleExtras& extras) {
+  return impl_->run(secondary, warp, nullptr, &out, extras);
+}
+
+}  // namespace subpix

@@ -1,0 +1,195 @@
+// Models fitted to fields with known motion, and whole pairs aligned.
+#include "subpix/coregister.h"
+
+#include <cstring>
+
+#include "core/rect.h"
+#include "engine/resample/fixture.h"
+
+namespace subpix::test {
+namespace {
+
+using Motion = std::function<Offset(Point)>;
+
+constexpr Size kScene{1024, 1024};
+constexpr double kSigma = 0.02;
+
+Offset steady(Point /*p*/) {
+  return {3.3, -2.6};
+}
+Offset sheared(Point p) {
+  return {3 + 0.002 * p.row - 0.001 * p.col, -2 + 0.003 * p.col};
+}
+Offset bowed(Point p) {
+  return {3 + 2e-6 * p.row * p.col, 1e-3 * p.row - 3e-6 * p.col * p.col};
+}
+Offset wavy(Point p) {
+  return {0.5 * std::sin(p.col / 90), 0.4 * std::cos((p.row + p.col) / 130)};
+}
+
+/// 30 x 30 windows that overlap by half, and share their noise accordingly.
+Field noisy_field(const Motion& motion, unsigned seed = 1, Size count = {30, 30}) {
+  Field field{{count, {16, 16}, {32, 32}, {64, 64}}, {}};
+  const Image<Number> cells = noise<Number>({count.rows + 1, count.cols + 1}, seed);
+  for (Index k = 0; k < count.area(); ++k) {
+    const Index i = k / count.cols;
+    const Index j = k % count.cols;
+    const Number error = kSigma / 2 * (cells(i, j) + cells(i + 1, j) + cells(i, j + 1) + cells(i + 1, j + 1));
+    const Offset d = motion(field.grid.centre(i, j));
+    field.matches.push_back({static_cast<float>(d.down + error.real()),
+                             static_cast<float>(d.across + error.imag()), 1, 1, kSigma * kSigma,
+                             kSigma * kSigma, 0});
+  }
+  return field;
+}
+
+/// The RMS over `area`, on one axis.
+double error_of(const Model& model, const Motion& motion, const Rect& area = whole(kScene)) {
+  double squares = 0;
+  double count = 0;
+  const Grid& grid = model.field.grid;
+  for (Index k = 0; k < grid.count.area(); ++k) {
+    const Pixel at = grid.corner(k / grid.count.cols, k % grid.count.cols);
+    if (!contains(area, {at.row, at.col, 1, 1})) continue;
+    const Offset d = motion(grid.centre(k / grid.count.cols, k % grid.count.cols));
+    squares += std::pow(model.field.matches[k].down - d.down, 2) +
+               std::pow(model.field.matches[k].across - d.across, 2);
+    count += 2;
+  }
+  return std::sqrt(squares / count);
+}
+
+TEST(Models, TheSimplestThatFitsIsChosen) {
+  for (unsigned seed = 1; seed <= 5; ++seed) {
+    const auto check = [&](const Motion& motion, ModelType type, double limit) {
+      const Model model = fit_model(noisy_field(motion, seed), kScene);
+      EXPECT_EQ(to_string(model.type), to_string(type));
+      EXPECT_LT(error_of(model, motion, grown(whole(kScene), -48, -48)), limit) << to_string(type);
+      EXPECT_LT(error_of(model, motion), 2 * limit) << to_string(type);
+      EXPECT_GT(model.inliers, 890);
+      EXPECT_NEAR(model.expected.down, kSigma, 1e-6);
+    };
+    check(steady, ModelType::shift, 0.003);
+    check(sheared, ModelType::affine, 0.005);
+    check(bowed, ModelType::polynomial, 0.006);
+    check(wavy, ModelType::rubbersheet, 0.02);
+  }
+}
+
+TEST(Models, TermsAreInTheStatedCoordinates) {
+  const Model model = fit_model(noisy_field(sheared), kScene, {ModelType::affine});
+  ASSERT_EQ(model.terms.size(), 3);
+  EXPECT_NEAR(model.terms[0].coefficient.down, sheared({511.5, 511.5}).down, 0.005);
+  EXPECT_EQ(model.terms[2].col_power, 1);
+  EXPECT_NEAR(model.terms[2].coefficient.across, 0.003 * 511.5, 0.008);
+  EXPECT_NEAR(model.residual.down, kSigma, 0.003);
+}
+
+TEST(Models, BlundersAndHolesDoNotBendThem) {
+  for (const auto& [motion, limit] : {std::pair<Motion, double>{bowed, 0.008}, {wavy, 0.035}}) {
+    Field field = noisy_field(motion);
+    std::mt19937 random(1);
+    for (Index k = 0; k < 900; ++k) {
+      if (random() % 8 == 0) field.matches[k].across = static_cast<float>(random() % 41) - 20;
+      if (contains({10, 10, 5, 5}, {k / 30, k % 30, 1, 1}) && k != 12 * 30 + 12)
+        field.matches[k] = {.status = Status::no_peak};
+    }
+    field.matches[12 * 30 + 12].down = 15;  // alone in the hole
+    EXPECT_LT(error_of(fit_model(field, kScene), motion, grown(whole(kScene), -48, -48)), limit);
+  }
+}
+
+TEST(Models, ARigidOneIgnoresAGlacierOverAQuarterOfTheScene) {
+  const Field field = noisy_field([](Point p) {
+    const Offset ground = sheared(p);
+    return Offset{ground.down + (p.col > 500 && p.col < 750 ? 4 : 0), ground.across};
+  });
+  EXPECT_LT(error_of(fit_model(field, kScene, {ModelType::affine}), sheared), 0.006);
+}
+
+TEST(Models, WindowsCountByTheirCovariance) {
+  // Every other window lies on an edge, and knows its offset only across that.
+  Field field = noisy_field(steady);
+  for (std::size_t k = 0; k < field.matches.size(); k += 2) {
+    Match& match = field.matches[k];
+    match = {match.down + 0.04F, match.across + 0.04F, 1, 1, 0.1004F, 0.1004F, 0.1F};
+  }
+  EXPECT_LT(error_of(fit_model(field, kScene, {ModelType::shift}), steady), 0.004);
+}
+
+TEST(Models, NudgingOneOffsetBarelyMovesTheSurface) {
+  Field field = noisy_field(bowed);
+  for (Match& match : field.matches) {
+    match.down = std::round(match.down * 32) / 32;
+    match.across = std::round(match.across * 32) / 32;
+  }
+  const Model before = fit_model(field, kScene, {ModelType::polynomial});
+  EXPECT_GT(before.inliers, 890);
+  for (const Index k : {0, 17, 29, 435, 465, 899}) {
+    Field nudged = field;
+    nudged.matches[k].down += 1.0F / 32;
+    const Model after = fit_model(nudged, kScene, {ModelType::polynomial});
+    EXPECT_NEAR(after.inliers, before.inliers, 1);
+    for (std::size_t node = 0; node < after.field.matches.size(); ++node)
+      ASSERT_NEAR(after.field.matches[node].down, before.field.matches[node].down, 0.002);
+  }
+}
+
+TEST(Models, OneRowOfWindowsGivesNoSlopeAcrossIt) {
+  const Motion along = [](Point p) { return Offset{0.002 * p.col, 1}; };
+  for (const ModelType type : {ModelType::automatic, ModelType::affine, ModelType::rubbersheet})
+    EXPECT_LT(error_of(fit_model(noisy_field(along, 1, {1, 30}), kScene, {type}), along), 0.03)
+        << to_string(type);
+  EXPECT_LT(error_of(fit_model(noisy_field(steady, 1, {1, 1}), kScene), steady), 3 * kSigma);
+}
+
+TEST(Models, AFewChanceMatchesAreNoAlignment) {
+  Field field = noisy_field(steady);
+  for (Index k = 0; k < 900; ++k) {
+    if (k % 97 != 0) field.matches[k] = {.status = Status::no_peak};
+  }
+  EXPECT_THAT([&] { return fit_model(field, kScene); },
+              testing::ThrowsMessage<NoAlignment>(
+                  "too few windows match: 10 of 900, which could be chance; 890 are no_peak"));
+  EXPECT_THROW((void)fit_model(noisy_field(steady, 1, {3, 3}), kScene, {ModelType::polynomial}), NoAlignment);
+  EXPECT_THROW((void)fit_model(field, kScene, {ModelType::polynomial, 6}), OptionError);
+}
+
+TEST(Models, ASmallIslandIsEnough) {
+  Field field = noisy_field(steady);
+  for (Index k = 0; k < 900; ++k) {
+    if (!contains({3, 3, 5, 5}, {k / 30, k % 30, 1, 1})) field.matches[k] = {.status = Status::no_peak};
+  }
+  EXPECT_LT(error_of(fit_model(field, kScene), steady), 0.02);
+}
+
+struct Kept final : ImageSink {
+  explicit Kept(Size size) : image(size) {}
+  void write(Index first_row, Index rows, const void* samples) override {
+    std::memcpy(&image(first_row, 0), samples, rows * image.size.cols * sizeof(Complex64));
+  }
+  Image<Complex64> image;
+};
+
+using Coregistration = BackendTest;
+SUBPIX_TEST_ON(devices, Coregistration);
+
+TEST_P(Coregistration, RestoresTheCoherenceOfRigidAndWarpedPairs) {
+  for (const double flow : {0.0, 0.6}) {
+    const Pair<Complex64> pair(
+        {.size = {1024, 1024}, .shift = {3.3, -2.6}, .flow = flow, .doppler_rate = 0.0072 * (flow == 0)});
+    const ImageView secondary = pair.secondary.view();
+    Kept kept(pair.reference.size);
+    const Transfer transfer{&secondary, &kept};
+    const CoregisterResult result =
+        coregister(pair.reference.view(), secondary, {&transfer, 1}, {}, execution());
+    EXPECT_EQ(result.model.type, flow == 0 ? ModelType::shift : ModelType::rubbersheet);
+    ASSERT_TRUE(result.coherence);
+    EXPECT_LT(result.coherence->before, 0.25);
+    EXPECT_NEAR(result.coherence->after, 0.9, 0.005);
+    EXPECT_NEAR(error_db(kept.image, pair.reference), 10 * std::log10(2 * (1 - 0.9)), 0.3);
+  }
+}
+
+}  // namespace
+}  // namespace subpix::test
