@@ -80,7 +80,7 @@ struct CoregisterExtras {
   Progress progress{};
 };
 
-/// The mean over boxes of 7 x 7 pixels, in evenly spread rows of the image. Noise alone gives about 0.15.
+/// The mean over boxes of 7 x 7 pixels, in evenly spread rows of the image. Noise alone gives about 0.13.
 struct Coherence {
   double before = 0;
   double after = 0;

@@ -125,12 +125,14 @@ SUBPIX_HD Parts<Real, 2> operator*(const Parts<Real, 2>& a, const Parts<Real, 2>
   return {{a.part[0] * b.part[0] - a.part[1] * b.part[1], a.part[0] * b.part[1] + a.part[1] * b.part[0]}};
 }
 
-template <class Real>
+template <bool kExact = false, class Real>
 SUBPIX_HD Parts<Real, 2> phasor(Real cycles) {
   const Real angle = static_cast<Real>(6.283185307179586477) * (cycles - std::rint(cycles));
 #ifdef __CUDA_ARCH__
-  // Good to 4e-7 within half a turn.
-  if constexpr (std::is_same_v<Real, float>) return {{__cosf(angle), __sinf(angle)}};
+  // The fast pair is good to 4e-7 within half a turn.
+  if constexpr (std::is_same_v<Real, float>) {
+    return {{kExact ? cospif(2 * cycles) : __cosf(angle), kExact ? sinpif(2 * cycles) : __sinf(angle)}};
+  }
 #endif
   return {{std::cos(angle), std::sin(angle)}};
 }
@@ -155,7 +157,8 @@ SUBPIX_HD auto sum_down(const Kernel& kernel, Real t, const LocalCarrier<Real>& 
       // By Horner's rule: the sum is turned to each row's phase before that row joins it.
       const Real nearest = static_cast<Real>(first) - t + whole_t<Real>(taps);
       const Real last = nearest + static_cast<Real>(taps - 1);
-      const Value chirp = phasor(carrier.rate);
+      // The error of this one grows with the square of the taps.
+      const Value chirp = carrier.rate == 0 ? Value{{1, 0}} : phasor<true>(carrier.rate);
       Value turn = phasor(carrier.down + carrier.rate * (nearest - Real{0.5}));
       SUBPIX_UNROLL
       for (int k = 0; k < taps; ++k) {

@@ -45,8 +45,8 @@ class Backend {
 [[nodiscard]] std::unique_ptr<Backend> cpu_backend(int threads);
 [[nodiscard]] std::unique_ptr<Backend> cuda_backend(int device, int threads);
 
-/// The carriers in some columns of cells of an image in device memory, row by row.
-[[nodiscard]] std::vector<dsp::Carrier> carriers_on_device(const ImageView& image,
-                                                           std::span<const Index> columns);
+/// The carriers of an image in device memory, row by row, in columns of cells that are `stride` apart.
+[[nodiscard]] std::vector<dsp::Carrier> carriers_on_device(const ImageView& image, const Rect& cells,
+                                                           int stride);
 
 }  // namespace subpix::resample

@@ -1,9 +1,9 @@
 #include "resample/bandwidth.h"
 
 #include <tbb/parallel_for.h>
-#include <tbb/task_arena.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <numbers>
 #include <numeric>
@@ -66,19 +66,20 @@ Offset best_bandwidth(const ImageSource& image, int taps,
   const Size count{std::min(kPatchesPerSide, ceil_div(size.rows, patch.rows)),
                    std::min(kPatchesPerSide, ceil_div(size.cols, patch.cols))};
   std::vector<dsp::cpu::AxisSpectra> spectra(count.area());
-  for (Index i = 0; i < count.rows; ++i) {
-    tbb::parallel_for(Index{0}, count.cols, [&](Index j) {
-      const Rect area{(2 * i + 1) * (size.rows - patch.rows) / (2 * count.rows),
-                      (2 * j + 1) * (size.cols - patch.cols) / (2 * count.cols), patch.rows, patch.cols};
-      dsp::cpu::Tile tile;
-      tile.load(image, area);
-      const Pixel centre{area.row + area.rows / 2, area.col + area.cols / 2};
-      const LocalCarrier<double> local = tile.complex() ? carrier(centre) : LocalCarrier<double>{};
-      spectra[i * count.cols + j] = dsp::cpu::axis_spectra(
-          tile, {centre, static_cast<float>(std::remainder(local.down, 1)), static_cast<float>(local.rate),
-                 static_cast<float>(std::remainder(local.across, 1))});
-    });
-  }
+  // In order down the image, which is how compressed files are cheapest to read.
+  std::atomic<Index> next = 0;
+  tbb::parallel_for(Index{0}, count.area(), [&](Index /*turn*/) {
+    const auto [i, j] = std::div(next++, count.cols);
+    const Rect area{(2 * i + 1) * (size.rows - patch.rows) / (2 * count.rows),
+                    (2 * j + 1) * (size.cols - patch.cols) / (2 * count.cols), patch.rows, patch.cols};
+    dsp::cpu::Tile tile;
+    tile.load(image, area);
+    const Pixel centre{area.row + area.rows / 2, area.col + area.cols / 2};
+    const LocalCarrier<double> local = tile.complex() ? carrier(centre) : LocalCarrier<double>{};
+    spectra[i * count.cols + j] = dsp::cpu::axis_spectra(
+        tile, {centre, static_cast<float>(std::remainder(local.down, 1)), static_cast<float>(local.rate),
+               static_cast<float>(std::remainder(local.across, 1))});
+  });
 
   // Each patch counts the same, so that one bright target does not decide.
   const auto choose = [&](PowerSpectrum dsp::cpu::AxisSpectra::*axis) {

@@ -13,7 +13,7 @@
 namespace subpix::resample {
 namespace {
 
-// A carrier changes slowly with range, so this many columns of cells are measured.
+// A carrier changes slowly with range, so at most this many columns of cells are measured.
 constexpr Index kMostColumns = 8;
 
 // Cycles. A smaller carrier costs a kernel less than the estimate's own noise would.
@@ -39,12 +39,13 @@ struct Survey {
 
 Survey survey(const ImageSource& image, Size cells) {
   Survey s{{}, {}, cells.rows};
-  const Index count = std::min(cells.cols, kMostColumns);
-  for (Index k = 0; k < count; ++k) s.columns.push_back((2 * k + 1) * cells.cols / (2 * count));
+  const Index stride = ceil_div(cells.cols, kMostColumns);
+  const Index count = ceil_div(cells.cols, stride);
+  for (Index k = 0; k < count; ++k) s.columns.push_back((cells.cols - 1) % stride / 2 + k * stride);
   s.found.resize(cells.rows * count);
 
   if (const ImageView* view = image.view(); view != nullptr && view->memory() == Memory::device) {
-    s.found = carriers_on_device(*view, s.columns);
+    s.found = carriers_on_device(*view, {0, s.columns[0], cells.rows, count}, static_cast<int>(stride));
     return s;
   }
   // In order down the image, which is how compressed files are cheapest to read.

@@ -10,7 +10,8 @@ std::unique_ptr<Backend> cuda_backend(int device, int /*threads*/) {
   return nullptr;
 }
 
-std::vector<dsp::Carrier> carriers_on_device(const ImageView& /*image*/, std::span<const Index> /*columns*/) {
+std::vector<dsp::Carrier> carriers_on_device(const ImageView& /*image*/, const Rect& /*cells*/,
+                                             int /*stride*/) {
   gpu::require(0);
   return {};
 }

@@ -45,14 +45,14 @@ __device__ void add_product(Products& sum, Complex<float> later, Complex<float> 
 /// A block takes a cell, a warp a band of its rows, and a lane every 32nd column.
 template <class T>
 __global__ void __launch_bounds__(kThreads)
-    carrier_kernel(DeviceImage image, Size whole_image, Rect cells, Carrier* carriers) {
+    carrier_kernel(DeviceImage image, Size whole_image, Rect cells, int stride, Carrier* carriers) {
   constexpr int kBand = kCarrierRows / (kThreads / kWarp);
   constexpr int kColumns = kCarrierCols / kWarp;
   __shared__ CarrierSums sums;
 
   const int cells_across = cells.cols;
   const Rect support = carrier_support(cells.row + blockIdx.x / cells_across,
-                                       cells.col + blockIdx.x % cells_across, whole_image);
+                                       cells.col + blockIdx.x % cells_across * stride, whole_image);
   const int top = support.row - image.area.row;
   const int left = support.col - image.area.col;
   const int rows = support.rows;
@@ -107,12 +107,12 @@ void find_fill(const DeviceImage& image, const FillRule& rule, std::uint8_t* fil
   check_launch("finding fill");
 }
 
-void find_carriers(const DeviceImage& image, Size whole_image, const Rect& cells, Carrier* carriers,
-                   cudaStream_t stream) {
+void find_carriers(const DeviceImage& image, Size whole_image, const Rect& cells, int stride,
+                   Carrier* carriers, cudaStream_t stream) {
   with_sample_type(image.type, [&](auto sample) {
     if constexpr (kIsComplex<decltype(sample)>) {
       carrier_kernel<decltype(sample)>
-          <<<cells.area(), kThreads, 0, stream>>>(image, whole_image, cells, carriers);
+          <<<cells.area(), kThreads, 0, stream>>>(image, whole_image, cells, stride, carriers);
     }
   });
   check_launch("finding carriers");

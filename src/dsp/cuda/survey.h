@@ -15,7 +15,8 @@ using subpix::cuda::DeviceImage;
 void find_fill(const DeviceImage& image, const FillRule& rule, std::uint8_t* fill, cudaStream_t stream);
 
 /// Writes a carrier for each of `cells`, row by row. The image is complex, and holds their supports.
-void find_carriers(const DeviceImage& image, Size whole_image, const Rect& cells, Carrier* carriers,
-                   cudaStream_t stream);
+/// The columns of cells are `stride` apart.
+void find_carriers(const DeviceImage& image, Size whole_image, const Rect& cells, int stride,
+                   Carrier* carriers, cudaStream_t stream);
 
 }  // namespace subpix::dsp::cuda

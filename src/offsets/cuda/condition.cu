@@ -158,7 +158,7 @@ Planes Conditioner::run(const Input& input, const DeviceImage& image, const Rect
   const Rect cells = dsp::carrier_cells(area, size);
   dsp::cuda::find_fill(image, input.fill, fill_.reserve(image.area.area()), stream);
   if (is_complex(image.type))
-    dsp::cuda::find_carriers(image, size, cells, carriers_.reserve(cells.area()), stream);
+    dsp::cuda::find_carriers(image, size, cells, 1, carriers_.reserve(cells.area()), stream);
 
   float* memory = planes_.reserve(5 * area.area());
   const Planes planes{{memory, area.cols, area}, {memory + area.area(), 2 * area.cols, doubled(area)}};

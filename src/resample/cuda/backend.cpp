@@ -200,22 +200,16 @@ cuda::DeviceKernel cuda::upload(const Kernel& kernel, SampleType type, DeviceBuf
   return {&kernel, memory.upload(reinterpret_cast<const char*>(bytes.data()), std::ssize(bytes), nullptr)};
 }
 
-std::vector<dsp::Carrier> carriers_on_device(const ImageView& image, std::span<const Index> columns) {
+std::vector<dsp::Carrier> carriers_on_device(const ImageView& image, const Rect& cells, int stride) {
   const DeviceScope scope(gpu::owner(image.at({0, 0})));
   const ImageInfo& info = image.info();
   const cuda::DeviceImage all{static_cast<const char*>(image.at({0, 0})), image.row_bytes(), whole(info.size),
                               info.type, no_data_of<float>(info)};
-  const Index rows = dsp::carrier_cells(all.area, info.size).rows;
-  const Index count = std::ssize(columns);
-  DeviceBuffer<dsp::Carrier> found;
-  found.reserve(rows * count);
-  for (Index k = 0; k < count; ++k)
-    dsp::cuda::find_carriers(all, info.size, {0, columns[k], rows, 1}, found.data() + k * rows, nullptr);
-  std::vector<dsp::Carrier> by_column(rows * count);
-  download(found.data(), rows * count, by_column.data(), nullptr);
-  std::vector<dsp::Carrier> by_row(by_column.size());
-  for (Index k = 0; k < rows * count; ++k) by_row[k] = by_column[k % count * rows + k / count];
-  return by_row;
+  DeviceBuffer<dsp::Carrier> on_device;
+  dsp::cuda::find_carriers(all, info.size, cells, stride, on_device.reserve(cells.area()), nullptr);
+  std::vector<dsp::Carrier> found(cells.area());
+  download(on_device.data(), cells.area(), found.data(), nullptr);
+  return found;
 }
 
 std::unique_ptr<Backend> cuda_backend(int device, int threads) {
