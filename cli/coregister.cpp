@@ -15,6 +15,7 @@ namespace {
 
 // Pixels. Radar coherence suffers from about a tenth.
 constexpr double kNotableMisfit = 0.1;
+constexpr double kNotableCoverage = 0.9;
 
 std::string in_words(const Model& model) {
   if (model.type == ModelType::polynomial) return fmt::format("polynomial of degree {}", model.degree);
@@ -37,6 +38,7 @@ Json to_json(const std::vector<ModelTerm>& terms) {
 void add_model(Summary& summary, const Model& model, Index measured, ModelType wanted) {
   summary.add_line("model", in_words(model));
   summary.add_line("inliers", with_share(model.inliers, measured));
+  summary.add_line("coverage", fmt::format("{:.0f}% of the scene is near an inlier", 100 * model.coverage));
   summary.add_line("residual",
                    fmt::format("{} (the error bars give {:.3f}, {:.3f})", cli::in_words(model.residual, 3),
                                model.expected.down, model.expected.across));
@@ -46,8 +48,14 @@ void add_model(Summary& summary, const Model& model, Index measured, ModelType w
       {"terms", to_json(model.terms)},
       {"knot_spacing", model.type == ModelType::rubbersheet ? cli::to_json(model.knot_spacing) : Json()},
       {"inliers", model.inliers},
+      {"coverage", model.coverage},
       {"residual", cli::to_json(model.residual)},
       {"expected", cli::to_json(model.expected)}};
+  if (model.coverage < kNotableCoverage) {
+    summary.warnings.push_back(
+        fmt::format("{:.0f}% of the scene has no inlier near, so the model is only inferred there",
+                    100 * (1 - model.coverage)));
+  }
   const auto misfits = [](double residual, double expected) {
     return residual > std::max(3 * expected, kNotableMisfit);
   };

@@ -53,8 +53,9 @@ class ResampleCommand final : public Command {
     for (const io::Raster* band : picture.bands()) {
       const auto done = static_cast<int>(results.size());
       const auto count = static_cast<double>(picture.bands().size());
-      results.push_back(plan.run(*band, warp, writer.band(done),
-                                 {doppler.get(), meter.callback(done / count, (done + 1) / count)}));
+      results.push_back(plan.run(
+          *band, warp, writer.band(done),
+          {doppler.get(), meter.callback(done / count, (done + 1) / count), picture.bands().front()}));
     }
     writer.commit();
 
@@ -77,7 +78,9 @@ class ResampleCommand final : public Command {
         warp = offsets_.emplace(offsets_file_).warp();
         adopt(inputs_.frames.emplace_back(io::offsets_frame(offsets_file_)), secondary, grid);
       });
-      if (offsets_->header()) return {grid, warp};
+      // A field's own origin shift serves only where the images do not say better.
+      if (offsets_->header() && !(grid.on_map() && secondary.on_map())) return {grid, warp};
+      warp.shift = {};
     }
     const Offset origins = inputs_.origin_shift(grid, secondary);
     warp.shift = {warp.shift.down + origins.down, warp.shift.across + origins.across};
@@ -87,7 +90,8 @@ class ResampleCommand final : public Command {
   /// Checks the grid that the offsets are for, which is the output's unless --like gave one.
   void adopt(const io::Frame& own, const io::Frame& secondary, io::Frame& grid) const {
     const std::optional<io::FieldHeader>& field = offsets_->header();
-    if (field && field->secondary_size != Size{} && field->secondary_size != secondary.size) {
+    if (field && !(own.on_map() && secondary.on_map()) && field->secondary_size != Size{} &&
+        field->secondary_size != secondary.size) {
       throw InputError(fmt::format("{}: was measured on a secondary of {}x{}, but {} is {}x{}", own.name,
                                    field->secondary_size.rows, field->secondary_size.cols, secondary.name,
                                    secondary.size.rows, secondary.size.cols));

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <array>
 #include <cmath>
 
 namespace subpix::cli {
@@ -9,6 +11,18 @@ namespace {
 
 // Cycles per row. The ends of a TOPS burst reach about 5.
 constexpr double kMostLikelyDoppler = 10;
+
+/// Fill usually reaches a top corner, which is also the cheapest place to look.
+bool begins_with_zeros(const ImageSource& image) {
+  constexpr Index kSide = 16;
+  const auto [size, type, no_data] = image.info();
+  if (no_data || std::min(size.rows, size.cols) < 2 * kSide) return false;
+  std::vector<char> bytes(kSide * kSide * sample_bytes(type));
+  return std::ranges::any_of(std::array{Index{0}, size.cols - kSide}, [&](Index col) {
+    image.read({0, col, kSide, kSide}, bytes.data(), kSide * sample_bytes(type));
+    return std::ranges::count(bytes, 0) == std::ssize(bytes);
+  });
+}
 
 void add_range(Flags& flags, const std::string& name, std::optional<RangeAxis>& target,
                const std::string& help) {
@@ -121,6 +135,10 @@ std::unique_ptr<ImageSource> ResampleFlags::open(const io::Raster& secondary, In
                                              !options.carriers.empty() || options.flattening)) {
     inputs.warnings.push_back(secondary.frame().name + " is real, so the radar flags have no effect");
   }
+  if (begins_with_zeros(secondary))
+    inputs.warnings.push_back(
+        secondary.frame().name +
+        " has a corner of zeros, which count as data; if they are fill, give --no-data 0");
   if (options.doppler) doubt_doppler(*options.doppler, inputs);
   std::unique_ptr<ImageSource> doppler;
   if (doppler_file_.empty()) return doppler;

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
+
 namespace subpix::cli {
 namespace {
 
@@ -18,9 +20,9 @@ void add_carrier(Summary& summary, const LocalCarrier<double>& carrier, bool est
   summary.add_line("carrier", text + (estimated ? " (found in the data)" : ""));
   summary.json["carrier"] = {
       {"down", carrier.down}, {"rate", carrier.rate}, {"across", carrier.across}, {"estimated", estimated}};
-  if (estimated && carrier.rate != 0) {
+  if (estimated && (carrier.rate != 0 || std::abs(carrier.down) > 0.4)) {
     summary.hints.emplace_back(
-        "The data fix a centroid only modulo one cycle per row. For TOPS interferometry, give --carrier or "
+        "The data fix a centroid only modulo one cycle per row. For interferometry, give --carrier or "
         "--doppler.");
   }
 }

@@ -42,11 +42,13 @@ struct Model {
   int degree = 0;
   /// The whole of a polynomial model, or the trend beneath a rubbersheet.
   std::vector<ModelTerm> terms;
-  Offset knot_spacing;  ///< A rubbersheet's finest, in pixels.
+  Offset knot_spacing;  ///< A rubbersheet's, in pixels. Finer detail is added where it stands out.
   /// The model's offsets on a lattice that covers the reference, as windows of one pixel.
   Field field;
 
   Index inliers = 0;
+  /// The share of the grid that has an inlier near. Elsewhere the model is inferred.
+  double coverage = 0;
   Offset residual;  ///< The inliers' RMS distance from the model, in pixels.
   Offset expected;  ///< What their error bars alone would give.
 };

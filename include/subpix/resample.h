@@ -83,6 +83,9 @@ struct ResampleExtras {
   /// The Doppler centroid of each pixel of the secondary, in the unit of ResampleOptions::doppler.
   const ImageSource* doppler = nullptr;
   Progress progress{};
+  /// A complex image of the same size, in which to find the carrier instead. Bands that are to keep their
+  /// relative phase must share one.
+  const ImageSource* carrier_from = nullptr;
 };
 
 struct ResampleSummary {

@@ -57,7 +57,8 @@ CoregisterResult coregister(const ImageSource& reference, const ImageSource& sec
     const std::size_t done = result.resampled.size();
     result.resampled.push_back(
         resampling.run(*source, warp.warp(), meter ? *meter : *sink,
-                       {extras.doppler, part_of(extras.progress, share(done), share(done + 1))}));
+                       {extras.doppler, part_of(extras.progress, share(done), share(done + 1)),
+                        is_complex(secondary.info().type) ? &secondary : nullptr}));
     if (meter) result.coherence = meter->result();
   }
   return result;

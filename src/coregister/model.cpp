@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 #include <tbb/parallel_for.h>
 
+#include <Eigen/Geometry>
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -11,6 +12,7 @@
 #include "coregister/model.h"
 #include "coregister/polynomial.h"
 #include "coregister/sheet.h"
+#include "offsets/neighbours.h"
 
 namespace subpix {
 namespace models {
@@ -22,43 +24,55 @@ constexpr double kBetterShare = 0.95;
 // Beyond this degree, polynomials swing wide outside the data, and a rubbersheet serves better.
 constexpr int kMostAutomaticDegree = 3;
 
+// Of the grid. With less of it measured, a curved polynomial is not chosen, since it would swing wide too.
+constexpr double kCurvedCoverage = 0.9;
+
 struct Surface {
   Polynomial trend;
   std::vector<Sheet> sheets{};
+  std::size_t depth = 0;  ///< The sheets that apply everywhere. Finer ones apply only where they stand out.
+  Eigen::AlignedBox2d reach{};  ///< Beyond this, the sheets keep their value at its edge.
 
   [[nodiscard]] Vector at(const Vector& position) const {
     Vector sum = trend.at(position);
-    for (const Sheet& sheet : sheets) sum += sheet.at(position);
+    for (const Sheet& sheet : sheets) sum += sheet.at(position.cwiseMax(reach.min()).cwiseMin(reach.max()));
     return sum;
   }
 };
 
+std::vector<Vector> residuals(const Surface& surface, const Observations& from) {
+  std::vector<Vector> left(from.kept.size());
+  tbb::parallel_for(std::size_t{0}, left.size(),
+                    [&](std::size_t k) { left[k] = from.kept[k].offset - surface.at(from.kept[k].at); });
+  return left;
+}
+
 class Fitter {
  public:
   Fitter(const Field& field, Size reference, Index terms)
-      : all_(cull(field, terms)),
+      : measured_(observe(field)),
+        all_(measured_),
         grid_(field.grid),
         reference_(reference),
         step_(field.grid.step.rows, field.grid.step.cols),
-        window_(Vector(field.grid.window.rows, field.grid.window.cols).cwiseMax(step_)) {}
+        window_(Vector(field.grid.window.rows, field.grid.window.cols).cwiseMax(step_)) {
+    all_ = cull(measured_, residuals(polynomial(1), measured_), grid_, offsets::kScatterFloor);
+    require_enough(field, all_.kept, terms);
+  }
 
   [[nodiscard]] Surface polynomial(int degree) const { return {Polynomial(all_, reference_, degree)}; }
 
+  /// Whatever its neighbours confirm is motion, however far it lies from the rest of the scene.
   [[nodiscard]] Surface rubbersheet() {
-    // A lone window could bend the sheet as it liked, so it counts only if it agrees with the trend.
     const Surface trend = polynomial(1);
-    const std::vector<Vector> left = residuals(trend);
-    const Trust trust(all_, left);
-
-    for (std::size_t k = 0; k < left.size(); ++k) {
-      const Observation& own = all_.kept[k];
-      weights_.push_back(usual_weight(own) * (own.confirmed ? 1 : trust.weight(own, left[k])));
-    }
+    weigh(trend);
     probe();
-    const std::vector<Vector> missed = residuals(layered(trend));
-    const Trust closer(all_, missed);
-    for (std::size_t k = 0; k < left.size(); ++k) weights_[k] *= closer.weight(all_.kept[k], missed[k]);
-    return layered(trend);
+    // Against a first sheet, the test can be as strict as the noise allows, and may take windows back.
+    const double floor = 2 * std::sqrt(all_.usual_variance.maxCoeff());
+    Observations closer = cull(measured_, residuals(layered(trend), measured_), grid_, floor);
+    if (!closer.kept.empty()) all_ = std::move(closer);
+    weigh(trend);
+    return detailed(layered(trend));
   }
 
   [[nodiscard]] Surface simplest() {
@@ -69,62 +83,67 @@ class Fitter {
       if (const double own = risk(other); own < kBetterShare * least)
         std::tie(best, least) = std::tie(other, own);
     };
-    for (int degree = 1; degree <= kMostAutomaticDegree; ++degree) consider(polynomial(degree));
+    const int most = coverage(all_.kept, grid_) < kCurvedCoverage ? 1 : kMostAutomaticDegree;
+    for (int degree = 1; degree <= most; ++degree) consider(polynomial(degree));
     consider(flexible);
     return best;
   }
 
   void describe(const Surface& surface, Model& model) const {
-    const std::vector<Vector> left = residuals(surface);
+    const std::vector<Vector> left = residuals(surface, all_);
     const Trust trust(all_, left);
+    std::vector<Observation> inliers;
     Vector squares = Vector::Zero();
     Vector variances = Vector::Zero();
     for (std::size_t k = 0; k < left.size(); ++k) {
-      if (trust.weight(all_.kept[k], left[k]) == 0) continue;
-      ++model.inliers;
+      if ((surface.sheets.empty() ? trust.weight(all_.kept[k], left[k]) : weights_[k].sum()) == 0) continue;
+      inliers.push_back(all_.kept[k]);
       squares += left[k].cwiseAbs2();
       variances += all_.kept[k].covariance.diagonal();
     }
     const auto rms = [&](const Vector& sum) {
-      const auto count = static_cast<double>(model.inliers);
+      const auto count = static_cast<double>(inliers.size());
       return Offset{std::sqrt(sum[0] / count), std::sqrt(sum[1] / count)};
     };
+    model.inliers = std::ssize(inliers);
+    model.coverage = coverage(inliers, grid_);
     model.residual = rms(squares);
     model.expected = rms(variances);
   }
 
  private:
-  [[nodiscard]] std::vector<Vector> residuals(const Surface& surface) const {
-    std::vector<Vector> left(all_.kept.size());
-    tbb::parallel_for(std::size_t{0}, left.size(),
-                      [&](std::size_t k) { left[k] = all_.kept[k].offset - surface.at(all_.kept[k].at); });
-    return left;
+  /// A lone window could bend a sheet as it liked, so it counts only if it agrees with the trend.
+  void weigh(const Surface& trend) {
+    const std::vector<Vector> left = residuals(trend, all_);
+    const Trust trust(all_, left);
+    const Vector& usual = all_.usual_variance;
+    weights_.clear();
+    for (std::size_t k = 0; k < left.size(); ++k) {
+      const Observation& own = all_.kept[k];
+      const double share = own.confirmed ? 1 : trust.weight(own, left[k]);
+      weights_.emplace_back(share * (1.5 * usual).cwiseQuotient(own.covariance.diagonal() + 0.5 * usual));
+    }
   }
 
-  [[nodiscard]] Vector usual_weight(const Observation& own) const {
-    return (1.5 * all_.usual_variance).cwiseQuotient(own.covariance.diagonal() + 0.5 * all_.usual_variance);
-  }
-
-  /// The error to expect at a window that took no part in the fit. `absorbed` is the share of the noise that
-  /// the model follows; overlapping windows share their noise, so it is more than terms over windows.
-  [[nodiscard]] double risk(const std::vector<Vector>& left, double absorbed) const {
+  /// The error to expect at a window that took no part in the fit: the residuals, over the share of the noise
+  /// that the model does not follow. Overlapping windows share their noise, so they count as fewer.
+  [[nodiscard]] double risk(const Surface& surface, const std::vector<Vector>& left) const {
+    const auto terms =
+        static_cast<double>(term_count(surface.trend.degree()) * (surface.sheets.empty() ? 1 : 2));
+    const auto windows = static_cast<double>(left.size());
+    if (terms > 1 && terms >= windows) return std::numeric_limits<double>::infinity();
+    // Half as much again, since a chance improvement by a few terms is common.
+    const double x = 1.5 * terms / std::max(windows * step_.prod() / window_.prod(), 1.0);
+    double inflation = 1 + x + x * x;  // 1 / (1 - x), but finite, so that a small grid can still show a slope
+    if (!surface.sheets.empty())
+      inflation = std::max(inflation, 1 / std::max(1 - absorbed_[surface.depth - 1], 0.01));
     double sum = 0;
     for (std::size_t k = 0; k < left.size(); ++k)
       sum += left[k].cwiseAbs2().cwiseQuotient(all_.usual_variance).dot(weights_[k]);
-    return absorbed < 1 ? sum / std::pow(1 - absorbed, 2) : std::numeric_limits<double>::infinity();
+    return sum * inflation * inflation;
   }
 
-  [[nodiscard]] double absorbed(const Surface& surface) const {
-    const double independent =
-        std::max(static_cast<double>(all_.kept.size()) * step_.prod() / window_.prod(), 1.0);
-    // Half as much again, since a chance improvement by a few terms is common.
-    const double by_trend = 1.5 * static_cast<double>(term_count(surface.trend.degree())) / independent;
-    return surface.sheets.empty() ? by_trend : std::max(absorbed_[surface.sheets.size() - 1], 2 * by_trend);
-  }
-
-  [[nodiscard]] double risk(const Surface& surface) const {
-    return risk(residuals(surface), absorbed(surface));
-  }
+  [[nodiscard]] double risk(const Surface& surface) const { return risk(surface, residuals(surface, all_)); }
 
   /// From the whole image down to half a window, which is the finest that windows resolve.
   [[nodiscard]] std::vector<Vector> spacings() const {
@@ -135,8 +154,9 @@ class Fitter {
   }
 
   /// Fits a layer to `left`, and takes it from that.
-  [[nodiscard]] Sheet peel(const Vector& spacing, std::vector<Vector>& left) const {
-    Sheet sheet(reference_, spacing, all_.kept, left, weights_);
+  [[nodiscard]] Sheet peel(const Vector& spacing, std::vector<Vector>& left,
+                           const Vector& least_gain = {0, 0}) const {
+    Sheet sheet(reference_, spacing, all_.kept, left, weights_, least_gain);
     tbb::parallel_for(std::size_t{0}, left.size(),
                       [&](std::size_t k) { left[k] -= sheet.at(all_.kept[k].at); });
     return sheet;
@@ -160,18 +180,34 @@ class Fitter {
 
   /// Adds the layers that help.
   [[nodiscard]] Surface layered(Surface surface) const {
-    std::vector<Vector> left = residuals(surface);
+    std::vector<Vector> left = residuals(surface, all_);
+    for (const Observation& own : all_.kept) surface.reach.extend(own.at - window_).extend(own.at + window_);
     std::pair best{std::numeric_limits<double>::infinity(), std::size_t{1}};
     for (const Vector& spacing : spacings()) {
       surface.sheets.push_back(peel(spacing, left));
-      const double own = risk(left, absorbed(surface));
+      surface.depth = surface.sheets.size();
+      const double own = risk(surface, left);
       if (own < kBetterShare * best.first) best = {own, surface.sheets.size()};
     }
     surface.sheets.erase(surface.sheets.begin() + static_cast<Index>(best.second), surface.sheets.end());
+    surface.depth = best.second;
     return surface;
   }
 
-  Observations all_;
+  /// Adds the finer layers where they explain far more than noise could, as for a landslide in a quiet scene.
+  [[nodiscard]] Surface detailed(Surface surface) const {
+    constexpr double kLeastGain = 8;  // variances, for windows that overlap by half; noise gives about 1.5
+    std::vector<Vector> left = residuals(surface, all_);
+    const Vector noise = Trust(all_, left).usual_variance();
+    const std::vector<Vector> all = spacings();
+    for (std::size_t k = surface.depth; k < all.size(); ++k)
+      surface.sheets.push_back(
+          peel(all[k], left, kLeastGain * std::max(window_.prod() / step_.prod() / 4, 1.0) * noise));
+    return surface;
+  }
+
+  Observations measured_;
+  Observations all_;  ///< Those not culled.
   Grid grid_;
   Size reference_;
   Vector step_;
@@ -232,7 +268,8 @@ Model fit_model(const Field& field, Size reference, const ModelOptions& options)
   model.terms = surface.trend.terms();
   if (!surface.sheets.empty()) {
     model.type = ModelType::rubbersheet;
-    model.knot_spacing = {surface.sheets.back().spacing()[0], surface.sheets.back().spacing()[1]};
+    const models::Vector& spacing = surface.sheets[surface.depth - 1].spacing();
+    model.knot_spacing = {spacing[0], spacing[1]};
   }
   model.field = models::tabulated(surface, reference);
   fitter.describe(surface, model);

@@ -30,7 +30,9 @@ Field filtered(const Field& field, offsets::NeighbourRule rule) {
   return out;
 }
 
-void require_enough(const Field& field, const std::vector<Observation>& kept, Index terms) {
+}  // namespace
+
+void require_enough(const Field& field, std::span<const Observation> kept, Index terms) {
   std::array<Index, kStatusCount> counts{};
   for (const Match& match : field.matches) ++counts.at(static_cast<std::size_t>(match.status));
   const auto count = [&](Status status) { return counts[static_cast<std::size_t>(status)]; };
@@ -50,15 +52,11 @@ void require_enough(const Field& field, const std::vector<Observation>& kept, In
   throw NoAlignment(message);
 }
 
-}  // namespace
-
-Observations cull(const Field& field, Index terms) {
-  const Field culled = filtered(field, offsets::reject_outliers(kOutlierThreshold));
-  const Field crowded = filtered(culled, offsets::reject_loners());
+Observations observe(const Field& field) {
   Observations all;
   std::vector<double> variances[2];
-  for (Index k = 0; k < std::ssize(culled.matches); ++k) {
-    const Match& m = culled.matches[k];
+  for (Index k = 0; k < std::ssize(field.matches); ++k) {
+    const Match& m = field.matches[k];
     if (m.status != Status::measured ||
         !std::isfinite(m.down + m.across + m.var_down + m.var_across + m.covariance))
       continue;
@@ -66,14 +64,44 @@ Observations cull(const Field& field, Index terms) {
     all.kept.push_back({{centre.row, centre.col},
                         {m.down, m.across},
                         Eigen::Matrix2d{{m.var_down, m.covariance}, {m.covariance, m.var_across}},
-                        crowded.matches[k].status == Status::measured});
+                        k,
+                        false});
     variances[0].push_back(m.var_down);
     variances[1].push_back(m.var_across);
   }
-  require_enough(culled, all.kept, terms);
+  if (all.kept.empty()) require_enough(field, all.kept, 1);
   // No offset is known to better than its rounding.
   all.usual_variance = Vector(median(variances[0]), median(variances[1])).cwiseMax(1e-10);
   return all;
+}
+
+Observations cull(const Observations& all, std::span<const Vector> residuals, const Grid& grid,
+                  double floor) {
+  Field field{grid, std::vector<Match>(grid.count.area(), {.status = Status::no_peak})};
+  for (std::size_t k = 0; k < residuals.size(); ++k)
+    field.matches[all.kept[k].window] = {static_cast<float>(residuals[k][0]),
+                                         static_cast<float>(residuals[k][1])};
+  field = filtered(field, offsets::reject_outliers(kOutlierThreshold, static_cast<float>(floor)));
+  const Field crowded = filtered(field, offsets::reject_loners());
+  Observations some{{}, all.usual_variance};
+  for (const Observation& observation : all.kept) {
+    if (field.matches[observation.window].status != Status::measured) continue;
+    some.kept.emplace_back(observation).confirmed =
+        crowded.matches[observation.window].status == Status::measured;
+  }
+  return some;
+}
+
+double coverage(std::span<const Observation> observations, const Grid& grid) {
+  const Size patches{std::max<Index>(grid.count.rows / ceil_div(2 * grid.window.rows, grid.step.rows), 1),
+                     std::max<Index>(grid.count.cols / ceil_div(2 * grid.window.cols, grid.step.cols), 1)};
+  std::vector<bool> seen(patches.area());
+  for (const Observation& observation : observations) {
+    const auto [i, j] = std::div(observation.window, grid.count.cols);
+    seen[i * patches.rows / grid.count.rows * patches.cols + j * patches.cols / grid.count.cols] = true;
+  }
+  return static_cast<double>(std::count(seen.begin(), seen.end(), true)) /
+         static_cast<double>(patches.area());
 }
 
 std::vector<Vector> shared_noise(std::span<const Observation> observations, const Grid& grid) {
@@ -87,18 +115,17 @@ std::vector<Vector> shared_noise(std::span<const Observation> observations, cons
     const Vector own((bits & 1) != 0 ? 1 : -1, (bits & 2) != 0 ? 1 : -1);
     if (k % pitch > 0) table[k] = own + table[k - 1] + table[k - pitch] - table[k - pitch - 1];
   }
-  const Point first = grid.centre(0, 0);
   std::vector<Vector> noise;
   for (const Observation& observation : observations) {
-    const Vector* top = &table[std::llround(observation.at[0] - first.row) / grid.step.rows * pitch +
-                               std::llround(observation.at[1] - first.col) / grid.step.cols];
+    const Vector* top =
+        &table[observation.window / grid.count.cols * pitch + observation.window % grid.count.cols];
     const Vector* bottom = top + span.rows * pitch;
     noise.emplace_back(bottom[span.cols] - bottom[0] - top[span.cols] + top[0]);
   }
   return noise;
 }
 
-Trust::Trust(const Observations& all, std::span<const Vector> residuals) {
+Trust::Trust(const Observations& all, std::span<const Vector> residuals) : usual_(all.usual_variance) {
   constexpr double kMedianSquare = 0.455;  // of a unit normal variable
   // Variances are themselves estimates, so one that is small by luck must not rule the fit.
   constexpr double kLeastShare = 0.25;

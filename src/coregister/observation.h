@@ -15,17 +15,28 @@ struct Observation {
   Vector at;  ///< The window's centre.
   Vector offset;
   Eigen::Matrix2d covariance;
+  Index window;    ///< Its place in the field.
   bool confirmed;  ///< It has enough neighbours, and agrees with them.
 };
 
 struct Observations {
-  /// The measured windows that their neighbours do not contradict.
   std::vector<Observation> kept;
   Vector usual_variance;
 };
 
+/// Every measured window. Throws NoAlignment if there is none.
+[[nodiscard]] Observations observe(const Field& field);
+
+/// Leaves out those whose residuals from some model fail the normalised median test, with this floor in
+/// pixels. Testing the offsets themselves would fault every window on the edge of a steep slope.
+[[nodiscard]] Observations cull(const Observations& all, std::span<const Vector> residuals, const Grid& grid,
+                                double floor);
+
 /// Throws NoAlignment if so few windows matched that chance could explain them, or too few for `terms`.
-[[nodiscard]] Observations cull(const Field& field, Index terms);
+void require_enough(const Field& field, std::span<const Observation> kept, Index terms);
+
+/// The share of the grid that has an observation in the same patch of two windows by two.
+[[nodiscard]] double coverage(std::span<const Observation> observations, const Grid& grid);
 
 /// Errors such as the windows would have: any two share as much of theirs as of their pixels. Always the
 /// same.
@@ -40,12 +51,14 @@ class Trust {
   [[nodiscard]] Eigen::Matrix2d covariance(const Observation& observation) const {
     return observation.covariance + Eigen::Matrix2d(extra_.asDiagonal());
   }
+  [[nodiscard]] Vector usual_variance() const { return usual_ + extra_; }
   /// In standard deviations.
   [[nodiscard]] double distance(const Observation& observation, const Vector& residual) const;
   /// Tukey's biweight: 1 on the model, falling smoothly to 0 for outliers, so that no one point flips a fit.
   [[nodiscard]] double weight(const Observation& observation, const Vector& residual) const;
 
  private:
+  Vector usual_;
   Vector extra_;
 };
 

@@ -7,12 +7,22 @@
 namespace subpix::models {
 namespace {
 
-// Each plane is drawn toward zero with this share of one window's weight.
+// Each plane is drawn toward zero with this share of the mean weight of the windows near it.
 constexpr double kRestraint = 0.1;
 
 struct Equations {
-  Eigen::Matrix3d normal = kRestraint * Eigen::Matrix3d::Identity();
+  Eigen::Matrix3d normal = Eigen::Matrix3d::Zero();
   Eigen::Vector3d right = Eigen::Vector3d::Zero();
+  double shares = 0;
+
+  [[nodiscard]] Eigen::Vector3d solve(double least_gain) const {
+    if (!(normal(0, 0) > 0)) return Eigen::Vector3d::Zero();
+    const double mean_weight = normal(0, 0) / shares;
+    const Eigen::Vector3d plane =
+        (normal / mean_weight + kRestraint * Eigen::Matrix3d::Identity()).inverse() * right / mean_weight;
+    const double gain = plane.dot(right);
+    return (gain > least_gain ? 1 - least_gain / gain : 0) * plane;
+  }
 };
 
 }  // namespace
@@ -33,7 +43,7 @@ void Sheet::each_knot(const Vector& position, Visit visit) const {
 }
 
 Sheet::Sheet(Size reference, Vector spacing, std::span<const Observation> observations,
-             std::span<const Vector> values, std::span<const Vector> weights)
+             std::span<const Vector> values, std::span<const Vector> weights, const Vector& least_gain)
     : spacing_(std::move(spacing)),
       knots_{static_cast<Index>(std::ceil(static_cast<double>(reference.rows) / spacing_[0])) + 3,
              static_cast<Index>(std::ceil(static_cast<double>(reference.cols) / spacing_[1])) + 3},
@@ -44,11 +54,12 @@ Sheet::Sheet(Size reference, Vector spacing, std::span<const Observation> observ
       each_knot(observations[k].at, [&](Index knot, double share, const Eigen::Vector3d& basis) {
         const Eigen::Vector3d weighted = share * weights[k][axis] * basis;
         knots[knot].normal += weighted * basis.transpose();
+        knots[knot].shares += share;
         knots[knot].right += weighted * values[k][axis];
       });
     }
     for (std::size_t knot = 0; knot < knots.size(); ++knot)
-      planes_[knot].row(axis) = (knots[knot].normal.inverse() * knots[knot].right).cast<float>();
+      planes_[knot].row(axis) = knots[knot].solve(least_gain[axis]).cast<float>();
   }
 }
 

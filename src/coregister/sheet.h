@@ -12,9 +12,10 @@ namespace subpix::models {
 
 class Sheet {
  public:
-  /// Fits `values` at the observations' positions. Their weights, on each axis, are about 1 for a usual one.
+  /// Fits `values` at the observations' positions. A plane is kept only so far as it explains more than
+  /// `least_gain` of their weighted squares, on each axis.
   Sheet(Size reference, Vector spacing, std::span<const Observation> observations,
-        std::span<const Vector> values, std::span<const Vector> weights);
+        std::span<const Vector> values, std::span<const Vector> weights, const Vector& least_gain);
 
   [[nodiscard]] Vector at(const Vector& position) const;
   [[nodiscard]] const Vector& spacing() const { return spacing_; }

@@ -135,6 +135,8 @@ class ImageWriter::Impl {
   void label(GDALRasterBand& band, const BandLabel& own) const {
     if (!own.name.empty()) band.SetDescription(own.name.c_str());
     if (!own.unit.empty()) band.SetUnitType(own.unit.c_str());
+    if (!own.colour.empty() && bands_.size() > 1)
+      band.SetColorInterpretation(GDALGetColorInterpretationByName(own.colour.c_str()));
     if (own.scale != 1) band.SetScale(own.scale);
     if (own.offset != 0) band.SetOffset(own.offset);
     if (info_.no_data) band.SetNoDataValue(*info_.no_data);

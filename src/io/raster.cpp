@@ -115,6 +115,8 @@ std::unique_ptr<Raster> open_raster(const std::string& name, const OpenOptions& 
   Frame frame = read_frame(name, *dataset);
   GDALRasterBand& band = *dataset->GetRasterBand(decoder.band());
   BandLabel label{band.GetDescription(), band.GetUnitType(), band.GetScale(), band.GetOffset()};
+  if (const GDALColorInterp role = band.GetColorInterpretation(); role >= GCI_RedBand && role <= GCI_BlueBand)
+    label.colour = GDALGetColorInterpretationName(role);
   std::vector<int> bands = picture_bands(*dataset);
 
   std::unique_ptr<ImageSource> pixels;

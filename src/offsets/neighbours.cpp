@@ -20,22 +20,19 @@ constexpr std::size_t kNeighbours = (2 * kReach + 1) * (2 * kReach + 1) - 1;
 // Fewer neighbours than this have no trustworthy median. A corner of the grid has 8.
 constexpr std::size_t kQuorum = 5;
 
-// Pixels added to the neighbours' scatter, so that a very smooth field does not make outliers of noise.
-constexpr float kScatterFloor = 0.1F;
-
-float normalised_residual(float value, std::span<float> neighbours) {
+float normalised_residual(float value, std::span<float> neighbours, float floor) {
   const float middle = median(neighbours);
   for (float& neighbour : neighbours) neighbour = std::fabs(neighbour - middle);
-  return std::fabs(value - middle) / (median(neighbours) + kScatterFloor);
+  return std::fabs(value - middle) / (median(neighbours) + floor);
 }
 
 }  // namespace
 
-NeighbourRule reject_outliers(double threshold) {
-  return [threshold](Match& window, std::span<float> down, std::span<float> across) {
+NeighbourRule reject_outliers(double threshold, float floor) {
+  return [threshold, floor](Match& window, std::span<float> down, std::span<float> across) {
     if (window.status != Status::measured || down.size() < kQuorum) return;
-    if (std::hypot(normalised_residual(window.down, down), normalised_residual(window.across, across)) >
-        threshold) {
+    if (std::hypot(normalised_residual(window.down, down, floor),
+                   normalised_residual(window.across, across, floor)) > threshold) {
       window = {.peak = window.peak, .snr = window.snr, .status = Status::outlier};
     }
   };

@@ -13,8 +13,11 @@ namespace subpix::offsets {
 /// Changes a window, given the offsets of its measured neighbours, which it may reorder.
 using NeighbourRule = std::function<void(Match& window, std::span<float> down, std::span<float> across)>;
 
+/// Pixels added to the neighbours' scatter, so that a very smooth field does not make outliers of noise.
+inline constexpr float kScatterFloor = 0.1F;
+
 /// The normalised median test (Westerweel and Scarano 2005).
-[[nodiscard]] NeighbourRule reject_outliers(double threshold);
+[[nodiscard]] NeighbourRule reject_outliers(double threshold, float floor = kScatterFloor);
 
 /// Rejects the windows that have too few neighbours for that test.
 [[nodiscard]] NeighbourRule reject_loners();

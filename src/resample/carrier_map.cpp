@@ -93,9 +93,9 @@ Row unwrapped_across(std::span<const dsp::Carrier> cells, float dsp::Carrier::*f
 }
 
 /// Centres a run of rows on zero, and averages each cell with its neighbours. They are taken in opposite
-/// pairs, which leaves a trend as it is.
-void settle(std::span<Row> run) {
-  const float whole = std::round((median(Row(run.front())) + median(Row(run.back()))) / 2);
+/// pairs, which leaves a trend as it is. `lead` is the change from the run's middle to its burst's.
+void settle(std::span<Row> run, float lead) {
+  const float whole = std::round((median(Row(run.front())) + median(Row(run.back()))) / 2 + lead);
   const std::vector<Row> before(run.begin(), run.end());
   const Index cols = std::ssize(run.front());
   for (Index i = 0; i < std::ssize(run); ++i) {
@@ -117,7 +117,17 @@ void settle(std::span<Row> run) {
 std::vector<Row> frequencies(const Survey& s, float dsp::Carrier::*frequency, const Row& rates) {
   std::vector<Row> rows(s.rows);
   std::vector<Index> known;
+  Row chirps = rates;
+  std::erase(chirps, 0.0F);
+  const float usual_rate = chirps.empty() ? 0 : median(chirps);
   Index run = 0;
+  // Rows with nothing significant, such as sea, are taken as part of the nearest burst.
+  Index burst = 0;
+  const auto end_run = [&](Index last, Index burst_end) {
+    settle(std::span(rows).subspan(run, last + 1 - run),
+           usual_rate * (s.rows_between(run, burst) + s.rows_between(last, burst_end)) / 2);
+    burst = burst_end + 1;
+  };
   for (Index i = 0; i < s.rows; ++i) {
     rows[i] = unwrapped_across(s.row(i), frequency);
     if (rows[i].empty()) continue;
@@ -126,16 +136,17 @@ std::vector<Row> frequencies(const Survey& s, float dsp::Carrier::*frequency, co
     known.push_back(i);
     Row changes = rows[i];
     for (std::size_t j = 0; j < changes.size(); ++j) changes[j] -= rows[last][j];
-    const float miss = median(changes) - (rates[i] + rates[last]) / 2 * s.rows_between(last, i);
-    for (float& value : rows[i]) value -= std::round(miss);
     const bool chirped = rates[i] != 0 || rates[last] != 0;
-    if (chirped && (i - last > 2 || std::abs(std::remainder(miss, 1.0F)) > kBurstBreak)) {
-      settle(std::span(rows).subspan(run, last + 1 - run));
+    const float rate = chirped && i - last > 1 ? usual_rate : (rates[i] + rates[last]) / 2;
+    const float miss = median(changes) - rate * s.rows_between(last, i);
+    for (float& value : rows[i]) value -= std::round(miss);
+    if (chirped && std::abs(std::remainder(miss, 1.0F)) > kBurstBreak) {
+      end_run(last, (last + i) / 2);
       run = i;
     }
   }
   if (known.empty()) return {};
-  settle(std::span(rows).subspan(run, known.back() + 1 - run));
+  end_run(known.back(), s.rows - 1);
 
   double squares = 0;
   for (const Index i : known) {

@@ -15,8 +15,8 @@ namespace {
 using resample::Job;
 
 /// Adds the estimated carrier, which `cells` then holds.
-void estimate_carrier(Job& job, std::vector<resample::CarrierCell>& cells) {
-  cells = resample::map_carriers(*job.secondary);
+void estimate_carrier(const ImageSource& image, Job& job, std::vector<resample::CarrierCell>& cells) {
+  cells = resample::map_carriers(image);
   job.carriers.cells = cells.empty() ? nullptr : cells.data();
   job.carriers.cells_across = static_cast<int>(ceil_div(job.secondary->info().size.cols, dsp::kCarrierCols));
   job.cell_count = std::ssize(cells);
@@ -54,7 +54,7 @@ Offset estimate_bandwidth(const ImageSource& image, int taps, const Execution& e
   job.geometry = resample::geometry({}, size, size, Kernel({.taps = taps}).taps());
   return tbb::task_arena(checked(execution).threads).execute([&] {
     std::vector<resample::CarrierCell> cells;
-    if (is_complex(image.info().type)) estimate_carrier(job, cells);
+    if (is_complex(image.info().type)) estimate_carrier(image, job, cells);
     return bandwidth_of(job);
   });
 }
@@ -84,7 +84,7 @@ class ResamplePlan::Impl {
         {&secondary, warp.down, warp.across, job.doppler, array != nullptr ? &array->image() : nullptr}));
 
     ResampleSummary summary;
-    tbb::task_arena(execution_.threads).execute([&] { study(job, summary); });
+    tbb::task_arena(execution_.threads).execute([&] { study(job, extras, summary); });
     try {
       summary.missing = stream(job, sink, array, extras.progress);
     } catch (...) {
@@ -130,6 +130,9 @@ class ResamplePlan::Impl {
 
     job.doppler = extras.doppler;
     if (job.doppler != nullptr) check_companion("doppler", *job.doppler, "secondary", size);
+    if (const ImageSource* other = extras.carrier_from;
+        other != nullptr && (other->info().size != size || !is_complex(other->info().type)))
+      throw InputError("the image that gives the carrier must be complex, and of the secondary's size");
     job.carriers.doppler = options_.doppler.value_or(0) / options_.line_rate;
     job.carriers.raster_scale = 1 / options_.line_rate;
     job.carriers.polynomials = polynomials_.data();
@@ -139,12 +142,13 @@ class ResamplePlan::Impl {
   }
 
   /// Finds in the data what was not given.
-  void study(Job& job, ResampleSummary& summary) {
+  void study(Job& job, const ResampleExtras& extras, ResampleSummary& summary) {
     if (is_complex(job.type)) {
       // The nearest sample is expected to come back unchanged.
       summary.carrier_estimated = !options_.doppler && job.doppler == nullptr && polynomials_.empty() &&
                                   options_.kernel.type != KernelType::nearest;
-      if (summary.carrier_estimated) estimate_carrier(job, cells_);
+      if (summary.carrier_estimated)
+        estimate_carrier(extras.carrier_from != nullptr ? *extras.carrier_from : *job.secondary, job, cells_);
       const Size size = job.secondary->info().size;
       summary.carrier = carrier_at(job, {size.rows / 2, size.cols / 2});
     }

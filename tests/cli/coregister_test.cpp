@@ -29,6 +29,7 @@ TEST_F(CoregisterCommand, MatchesColourAsGreyAndAlignsEachBand) {
     tool("gdal_translate -ot Byte -scale -5 5 -b 1 -b 1 -b 1 " + name + ".tif " + name + ".png");
   const auto json = summary("coregister a.png b.png -o out.tif --model affine");
   EXPECT_EQ(json["bands"], 3);
+  EXPECT_THAT(tool("gdalinfo out.tif"), HasSubstr("ColorInterp=Green"));
   EXPECT_EQ(json["model"]["terms"].size(), 3);
   EXPECT_FALSE(json.contains("coherence"));
   const auto left = summary("offsets a.tif out.tif -o f.tif --secondary-band 3")["median"];

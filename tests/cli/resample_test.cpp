@@ -61,7 +61,11 @@ TEST_F(ResampleCommand, GivesTheReferencesGridAndAppliesTheOrigins) {
     EXPECT_EQ(json["bands"][0]["noDataValue"], "NaN");
   }
   expect_refused("resample sec.tif -o no.tif --offsets f.tif --like sec.tif", {"--offsets", "400x400"});
-  expect_refused("resample ref.tif -o no.tif --offsets f.tif", {"--offsets", "395x393"});
+  expect_refused("resample b.tif -o no.tif --offsets f.tif", {"--offsets", "395x393"});
+
+  tool("gdal_translate -srcwin 30 70 300 300 sec.tif part.tif");
+  subpix("resample part.tif -o out.tif --overwrite --offsets f.tif");
+  EXPECT_LT(test::error_db(read<float>("out.tif"), read<float>("a.tif")), -40);
 }
 
 TEST_F(ResampleCommand, KeepsEveryBandAndItsLabel) {
@@ -130,6 +134,15 @@ TEST_F(ResampleCommand, FlattensAndTakesASincTable) {
       "resample in.tif -o out.tif --shift 0,0.5 --kernel sinc --sinc-table table.tif "
       "--flatten-reference 800000,2,8 --flatten-secondary 800000,2,8");
   EXPECT_LT(std::abs(read<Complex64>("out.tif")(3, 3) - Complex64(0, 2)), 1e-5);
+}
+
+TEST_F(ResampleCommand, PointsOutZerosThatLookLikeFill) {
+  Image<float> image({40, 40}, 5);
+  image.fill({0, 20, 20, 20}, 0);
+  save<float>("in.tif", {image});
+  EXPECT_THAT(run("resample in.tif -o a.tif --shift 0.5,0").err, HasSubstr("--no-data 0"));
+  EXPECT_EQ(run("resample in.tif -o b.tif --shift 0.5,0 --no-data 0").err, "");
+  EXPECT_TRUE(std::isnan(read<float>("b.tif")(22, 30)));
 }
 
 TEST_F(ResampleCommand, RefusesBadInput) {

@@ -67,6 +67,7 @@ TEST(Models, TheSimplestThatFitsIsChosen) {
       EXPECT_LT(error_of(model, motion, grown(whole(kScene), -48, -48)), limit) << to_string(type);
       EXPECT_LT(error_of(model, motion), 2 * limit) << to_string(type);
       EXPECT_GT(model.inliers, 890);
+      EXPECT_EQ(model.coverage, 1);
       EXPECT_NEAR(model.expected.down, kSigma, 1e-6);
     };
     check(steady, ModelType::shift, 0.003);
@@ -96,6 +97,25 @@ TEST(Models, BlundersAndHolesDoNotBendThem) {
     }
     field.matches[12 * 30 + 12].down = 15;  // alone in the hole
     EXPECT_LT(error_of(fit_model(field, kScene), motion, grown(whole(kScene), -48, -48)), limit);
+  }
+}
+
+TEST(Models, LocalMotionIsFollowedHoweverQuietTheRest) {
+  const Motion bump = [](Point p) {
+    return Offset{3 * std::exp(-(std::pow(p.row - 500, 2) + std::pow(p.col - 400, 2)) / 5000), 1};
+  };
+  const Model model = fit_model(noisy_field(bump), kScene);
+  EXPECT_LT(error_of(model, bump, {400, 300, 200, 200}), 0.1);
+  EXPECT_GT(model.inliers, 890);
+}
+
+TEST(Models, ARotationShowsOnSmallAndThinGrids) {
+  const Motion turned = [](Point p) { return Offset{0.0175 * p.col, -0.0175 * p.row}; };
+  for (const Size count : {Size{3, 3}, Size{2, 25}}) {
+    const Size scene{64 + 32 * count.rows, 64 + 32 * count.cols};
+    const Model model = fit_model(noisy_field(turned, 1, count), scene);
+    EXPECT_EQ(model.inliers, count.area());
+    EXPECT_LT(error_of(model, turned, whole(scene)), 0.04);
   }
 }
 
@@ -160,7 +180,9 @@ TEST(Models, ASmallIslandIsEnough) {
   for (Index k = 0; k < 900; ++k) {
     if (!contains({3, 3, 5, 5}, {k / 30, k % 30, 1, 1})) field.matches[k] = {.status = Status::no_peak};
   }
-  EXPECT_LT(error_of(fit_model(field, kScene), steady), 0.02);
+  const Model model = fit_model(field, kScene);
+  EXPECT_LT(error_of(model, steady), 0.02);
+  EXPECT_LT(model.coverage, 0.1);
 }
 
 struct Kept final : ImageSink {

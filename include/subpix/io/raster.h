@@ -42,6 +42,7 @@ struct BandLabel {
   std::string unit{};
   double scale = 1;  ///< A value means value * scale + offset.
   double offset = 0;
+  std::string colour{};  ///< "Red", "Green" or "Blue", in a colour image.
 };
 
 enum class ByteOrder : std::uint8_t { little, big };

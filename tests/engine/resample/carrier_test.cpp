@@ -84,6 +84,25 @@ TEST_P(ResampleSpectra, EachBurstIsCentredOnItsOwn) {
   EXPECT_LT(error_db(resampled(pair.secondary, {kShift}), pair.reference), -26);
 }
 
+TEST_P(ResampleSpectra, AGapDoesNotSplitOrMoveABurst) {
+  const Pair<Complex64> pair(same_scene(0, 0.0072, {1500, 512}));
+  for (const Rect& gap : {Rect{600, 0, 300, 512}, Rect{0, 0, 500, 512}}) {
+    Image<Complex64> image = pair.secondary;
+    image.fill(gap, NAN);
+    EXPECT_LT(error_db(resampled(image, {kShift}), pair.reference), -22) << gap.row;
+  }
+}
+
+TEST_P(ResampleSpectra, BandsCanShareOneCarrier) {
+  const Pair<Complex64> first(same_scene(0.46, 0, {200, 300}));
+  const Pair<Complex64> second(same_scene(0.54, 0, {200, 300}));
+  resampled(second.secondary, {kShift});
+  EXPECT_LT(summary.carrier->down, 0);
+  const ImageView shared = first.secondary.view();
+  resampled(second.secondary, {kShift}, {}, {.carrier_from = &shared});
+  EXPECT_NEAR(summary.carrier->down, 0.46, 0.02);
+}
+
 TEST_P(ResampleSpectra, PolynomialsHoldAtTensOfThousandsOfRadians) {
   Pair<Complex64> pair(same_scene(0, 0, {300, 200}));
   const CarrierPolynomial azimuth{{{0, 30}, {50, 3}, {22600}}, {-1000, 7}, {1000, 500}};
