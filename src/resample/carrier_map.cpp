@@ -179,8 +179,13 @@ float at_column(const std::vector<Row>& rows, const std::vector<Index>& columns,
 
 std::vector<CarrierCell> map_carriers(const ImageSource& image) {
   const Size cells = dsp::carrier_cells(whole(image.info().size), image.info().size).size();
-  const Survey s = survey(image, cells);
+  Survey s = survey(image, cells);
   const Row rates = chirp_rates(s);
+  // A cell that misses its neighbours' chirp has too few rows of data, and its frequency is not that of its
+  // middle.
+  for (std::size_t k = 0; k < s.found.size(); ++k) {
+    if (s.found[k].rate == 0 && rates[k / s.columns.size()] != 0) s.found[k].down = 0;
+  }
   const std::vector<Row> down = frequencies(s, &dsp::Carrier::down, rates);
   const std::vector<Row> across = frequencies(s, &dsp::Carrier::across, Row(s.rows));
   if (down.empty() && across.empty()) return {};

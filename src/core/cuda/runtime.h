@@ -28,6 +28,9 @@ class DeviceScope {
   int previous_ = -1;
 };
 
+/// Checks that the current GPU can run our kernels, and returns its free bytes.
+[[nodiscard]] Index start_job();
+
 struct Release {
   void operator()(cudaStream_t stream) const {
     cudaStreamSynchronize(stream);

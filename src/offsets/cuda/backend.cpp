@@ -5,13 +5,11 @@
 #include <algorithm>
 #include <array>
 
-#include "core/cuda/probe.h"
 #include "offsets/cuda/kernels.h"
 
 namespace subpix::offsets {
 namespace {
 
-using subpix::cuda::check;
 using subpix::cuda::DeviceBuffer;
 using subpix::cuda::DeviceScope;
 
@@ -41,9 +39,7 @@ class CudaBackend final : public Backend {
  public:
   CudaBackend(int device, int threads) : device_(device), uploader_(device, threads) {
     const DeviceScope scope(device);
-    check(subpix::cuda::probe_kernels(), "loading kernels");
-    std::size_t total = 0;
-    check(cudaMemGetInfo(&free_bytes_, &total), "starting");
+    free_bytes_ = subpix::cuda::start_job();
     for (Slot& slot : slots_) slot.stream = subpix::cuda::make_stream();
   }
 
@@ -60,7 +56,7 @@ class CudaBackend final : public Backend {
         .join = 3e-3};
     // Whole rows of most scenes, which read fastest; enough of them that margins are a tenth of the reading.
     // Other programs may want the GPU's memory too, so the slots take at most half of what is free.
-    const Index bytes = std::min(Index{1} << 30, static_cast<Index>(free_bytes_) / 2 / kSlots);
+    const Index bytes = std::min(Index{1} << 30, free_bytes_ / 2 / kSlots);
     return {costs, {1024, 8192}, bytes, kSlots, true};
   }
 
@@ -127,7 +123,7 @@ class CudaBackend final : public Backend {
   }
 
   int device_;
-  std::size_t free_bytes_ = 0;
+  Index free_bytes_ = 0;
   Job job_{};
   subpix::cuda::Uploader uploader_;
   std::array<Slot, kSlots> slots_;

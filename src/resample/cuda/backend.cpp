@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 
-#include "core/cuda/probe.h"
 #include "core/gpu.h"
 #include "core/samples.h"
 #include "dsp/cuda/decode.h"
@@ -55,9 +54,7 @@ class CudaBackend final : public Backend {
  public:
   CudaBackend(int device, int threads) : device_(device), uploader_(device, threads) {
     const DeviceScope scope(device);
-    check(subpix::cuda::probe_kernels(), "loading kernels");
-    std::size_t total = 0;
-    check(cudaMemGetInfo(&free_bytes_, &total), "starting");
+    free_bytes_ = subpix::cuda::start_job();
     for (Slot& slot : slots_) slot.stream = subpix::cuda::make_stream();
   }
 
@@ -77,7 +74,7 @@ class CudaBackend final : public Backend {
     const Index row_bytes =
         kSlots * job.output.cols * (bytes + 32 + Geometry::kMostInputShare * (2 * bytes + 12));
     // Other programs may want the GPU's memory too.
-    const Index spare = std::max(static_cast<Index>(free_bytes_) / 2, row_bytes);
+    const Index spare = std::max(free_bytes_ / 2, row_bytes);
     const Index rows =
         rows_within(memory > 0 ? std::min(memory, spare) : spare, row_bytes,
                     std::min({ceil_div(kStripPixels, job.output.cols), kMostStripRows, job.output.rows}));
@@ -178,7 +175,7 @@ class CudaBackend final : public Backend {
   }
 
   int device_;
-  std::size_t free_bytes_ = 0;
+  Index free_bytes_ = 0;
   Job job_{};
   Index strip_bytes_ = 0;
   std::array<DeviceBuffer<char>, 2> coefficients_;

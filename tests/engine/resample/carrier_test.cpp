@@ -86,7 +86,7 @@ TEST_P(ResampleSpectra, EachBurstIsCentredOnItsOwn) {
 
 TEST_P(ResampleSpectra, AGapDoesNotSplitOrMoveABurst) {
   const Pair<Complex64> pair(same_scene(0, 0.0072, {1500, 512}));
-  for (const Rect& gap : {Rect{600, 0, 300, 512}, Rect{0, 0, 500, 512}}) {
+  for (const Rect& gap : {Rect{600, 0, 300, 512}, Rect{500, 0, 200, 512}, Rect{0, 0, 500, 512}}) {
     Image<Complex64> image = pair.secondary;
     image.fill(gap, NAN);
     EXPECT_LT(error_db(resampled(image, {kShift}), pair.reference), -22) << gap.row;
