@@ -66,7 +66,7 @@ Index BlockCutter::bytes(Size windows, Size reference, Size secondary) const {
   // The correlators' patches and spectra come to about eight floats for each sample of a chip.
   return reference.area() * per_pixel(job_.reference) + secondary.area() * per_pixel(job_.secondary) +
          (surfaces * setup.lags().area() + 8 * setup.largest_chip().area()) * Index{sizeof(float)} +
-         (cells.area() + windows.area()) * 128;
+         cells.area() * 64 + windows.area() * 640;
 }
 
 Index BlockCutter::typical_bytes(Size windows) const {

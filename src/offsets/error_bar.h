@@ -5,13 +5,28 @@
 
 namespace subpix::offsets {
 
+/// The curvature from the peak to the edges of the patch, 1.5 px away, per square pixel.
+SUBPIX_HD dsp::Symmetric wide_curvature(const Workspace& w) {
+  constexpr int kLast = dsp::kPatchSide - 1;
+  constexpr float kReachSquared = 0.25F * dsp::kPatchReach * dsp::kPatchReach;
+  const auto at = [&](int y, int x) { return w.surface[y * dsp::kPatchSide + x]; };
+  dsp::Symmetric fall{2 * w.result.value, 2 * w.result.value,
+                      (at(0, kLast) + at(kLast, 0) - at(0, 0) - at(kLast, kLast)) / 4};
+  for (int k = 0; k <= kLast; ++k) {
+    fall.down -= w.across.value[k] * (at(0, k) + at(kLast, k));
+    fall.across -= w.down.value[k] * (at(k, 0) + at(k, kLast));
+  }
+  return {fall.down / kReachSquared, fall.across / kReachSquared, fall.mixed / kReachSquared};
+}
+
 /// Turns each part's cross sums into its share of the fit, and finds how that share pulls on the peak.
 /// With both images normalised over the window, the share is the sum of t b - c b^2 / 2: its slope is the
 /// residual t - c b times the gradient of b, and so is free of the image's own contrast.
 template <class Team>
-SUBPIX_HD void share_out(const Team& team, const Rect& window, Workspace& w) {
+SUBPIX_HD void share_out(const Team& team, const Rect& window, const Workspace& w, Evidence& out) {
   team.each(kParts, [&](int index) {
-    PartSums& part = w.parts[index];
+    if (index == 0) out.wide = wide_curvature(w);
+    const PartSums& part = w.parts[index];
     const auto samples = static_cast<float>(fine_part(window, index).area());
     const float pattern_sum = part.pattern[0] - samples * w.pattern_mean;
     float share[dsp::kPatchArea];
@@ -22,7 +37,7 @@ SUBPIX_HD void share_out(const Team& team, const Rect& window, Workspace& w) {
       share[lag] =
           (cross * w.pattern_scale - 0.5F * w.result.value * squares * w.chip_scale[lag]) * w.chip_scale[lag];
     }
-    w.shares[index] = dsp::interpolate(share, w.down, w.across);
+    out.shares[index] = dsp::interpolate(share, w.down, w.across);
   });
 }
 
@@ -33,18 +48,19 @@ struct Pull {
   dsp::Vector place;  ///< Parts from the window's centre.
 };
 
-SUBPIX_HD void find_pulls(const Workspace& w, Pull (&pulls)[kParts]) {
+SUBPIX_HD void find_pulls(const Evidence& evidence, Pull (&pulls)[kParts]) {
   constexpr float kMiddle = (kPartsPerSide - 1) / 2.0F;
-  const dsp::Symmetric inverse = (0.25F * w.result.curvature).inverse();  // in half pixels, as the shares are
+  const dsp::Symmetric inverse =
+      (0.25F * evidence.peak.curvature).inverse();  // in half pixels, as the shares are
   dsp::Vector slope{};
-  for (const dsp::Local& share : w.shares) slope = slope + share.slope;
+  for (const dsp::Local& share : evidence.shares) slope = slope + share.slope;
   const dsp::Vector rest = inverse * slope;
   for (int k = 0; k < kParts; ++k) {
-    const dsp::Symmetric& own = w.shares[k].curvature;
+    const dsp::Symmetric& own = evidence.shares[k].curvature;
     const float weight =
         (inverse.down * own.down + inverse.across * own.across) / 2 + inverse.mixed * own.mixed;
     pulls[k] = {
-        0.5F * (inverse * (w.shares[k].slope - own * rest)),
+        0.5F * (inverse * (evidence.shares[k].slope - own * rest)),
         greater(weight, 0.0F),
         {static_cast<float>(k / kPartsPerSide) - kMiddle, static_cast<float>(k % kPartsPerSide) - kMiddle}};
   }
@@ -53,13 +69,13 @@ SUBPIX_HD void find_pulls(const Workspace& w, Pull (&pulls)[kParts]) {
 /// The sandwich estimator, in square pixels: the scatter of the parts' pulls, which assumes nothing of the
 /// noise. Under steady shear they pull opposite ways and cancel, so that trend is fitted and left out. What
 /// remains of it is the error of measuring where the texture is, and not at the window's centre.
-SUBPIX_HD dsp::Symmetric sandwich(const Workspace& w) {
+SUBPIX_HD dsp::Symmetric sandwich(const Evidence& evidence) {
   constexpr float kMaxLeverage = 0.9F;
   constexpr float kPartSpread = 1 / 12.0F;       // of the positions within a part
   constexpr float kInterpolationError = 0.001F;  // pixels; common to all parts, so their scatter misses it
 
   Pull pulls[kParts];
-  find_pulls(w, pulls);
+  find_pulls(evidence, pulls);
   float weights = 0;
   dsp::Vector centroid{};
   for (const Pull& pull : pulls) {
@@ -94,30 +110,16 @@ SUBPIX_HD dsp::Symmetric sandwich(const Workspace& w) {
   return sum;
 }
 
-/// The curvature from the peak to the edges of the patch, 1.5 px away, per square pixel.
-SUBPIX_HD dsp::Symmetric wide_curvature(const Workspace& w) {
-  constexpr int kLast = dsp::kPatchSide - 1;
-  constexpr float kReachSquared = 0.25F * dsp::kPatchReach * dsp::kPatchReach;
-  const auto at = [&](int y, int x) { return w.surface[y * dsp::kPatchSide + x]; };
-  dsp::Symmetric fall{2 * w.result.value, 2 * w.result.value,
-                      (at(0, kLast) + at(kLast, 0) - at(0, 0) - at(kLast, kLast)) / 4};
-  for (int k = 0; k <= kLast; ++k) {
-    fall.down -= w.across.value[k] * (at(0, k) + at(kLast, k));
-    fall.across -= w.down.value[k] * (at(k, 0) + at(k, kLast));
-  }
-  return {fall.down / kReachSquared, fall.across / kReachSquared, fall.mixed / kReachSquared};
-}
-
 /// Where only broad features match, the summit is a ripple of noise on their peak, and its sharpness says
 /// nothing of where that peak lies. The sign is an error bar near the ripple's own width; the wide curvature
 /// then takes over.
-SUBPIX_HD dsp::Symmetric allow_for_ripples(const Workspace& w, const dsp::Symmetric& covariance) {
+SUBPIX_HD dsp::Symmetric allow_for_ripples(const Evidence& evidence, const dsp::Symmetric& covariance) {
   constexpr float kRippleVariance = 0.03F;  // square pixels: noise then makes 40% of a sharp curvature
 
   const float ratio = greater(covariance.down, covariance.across) / kRippleVariance;
   const float share = lesser(ratio * ratio, 1.0F);
-  const dsp::Symmetric& k = w.result.curvature;
-  const dsp::Symmetric blend = (1 - share) * k + share * wide_curvature(w);
+  const dsp::Symmetric& k = evidence.peak.curvature;
+  const dsp::Symmetric blend = (1 - share) * k + share * evidence.wide;
   if (!blend.positive()) return {kInfinity, kInfinity, 0};
   const dsp::Symmetric inverse = blend.inverse();
   const dsp::Vector down = k * dsp::Vector{inverse.down, inverse.mixed};

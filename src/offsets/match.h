@@ -3,6 +3,7 @@
 
 #include <cmath>
 
+#include "offsets/error_bar.h"
 #include "offsets/refine.h"
 
 namespace subpix::offsets {
@@ -42,8 +43,8 @@ SUBPIX_HD float highest_between(const Refined& peak, float sampled) {
   return sampled * std::exp((k.down + k.across + 2 * std::fabs(k.mixed)) / (8 * peak.value));
 }
 
-SUBPIX_HD Status judge(const Setup& setup, const Window& window, const Refined& peak, float rival,
-                       float snr) {
+SUBPIX_HD Status judge(const Setup& setup, const Window& window, const Refined& peak, float rival, float snr,
+                       const dsp::Symmetric& covariance) {
   // Pixels by which a match may overhang the secondary, so that a window on the border may stand still.
   constexpr float kOverhang = 0.5F;
 
@@ -63,7 +64,7 @@ SUBPIX_HD Status judge(const Setup& setup, const Window& window, const Refined& 
   if (below(significance(setup, peak), limit.min_significance)) return Status::no_peak;
   if (below(margin(setup, peak, rival), limit.min_margin)) return Status::ambiguous;
   if (below(peak.value, limit.min_peak) || below(snr, limit.min_snr)) return Status::weak;
-  const float sigma = std::sqrt(greater(peak.covariance.down, peak.covariance.across));
+  const float sigma = std::sqrt(greater(covariance.down, covariance.across));
   return limit.max_sigma > 0 && !(sigma <= static_cast<float>(limit.max_sigma)) ? Status::uncertain
                                                                                 : Status::measured;
 }
@@ -75,48 +76,71 @@ SUBPIX_HD Status blame_gaps(const Setup& setup, const Window& window, const Sear
   return contains(whole(setup.secondary), setup.chip(window)) ? Status::no_data : Status::outside;
 }
 
+/// Refines the best candidate of a search that succeeded, and the runner-up if it could come close.
 template <class Team, class SumParts>
-SUBPIX_HD Match match_window(const Team& team, const Setup& setup, const Window& window, const Search& search,
-                             Workspace& w, SumParts sum_parts) {
-  Match match;
-  if (search.status != Status::measured) {
-    match.status = blame_gaps(setup, window, search, search.status);
-    return match;
-  }
-
-  // The runner-up is refined too, but only if it could come close. One loop, so that the GPU compiles the
-  // large sum_parts() once.
+SUBPIX_HD void gather_evidence(const Team& team, const Setup& setup, const Window& window,
+                               const Search& search, Workspace& w, SumParts sum_parts, Evidence& out) {
+  // One loop, so that the GPU compiles the large sum_parts() once.
   Refined peak{};
   float rival = search.second.value;
   for (int turn = 0; turn < 2; ++turn) {
     const Refined found = refine(team, setup, window, search.pattern_mean,
                                  turn == 0 ? search.first : search.second, w, sum_parts);
-    if (turn == 0) {
-      peak = found;
-      const bool contested =
-          peak.status == Status::measured && peak.value > 0 && rival > 0 &&
-          significance(setup, peak) >= static_cast<float>(setup.thresholds.min_significance) &&
-          margin(setup, peak, highest_between(peak, rival)) < static_cast<float>(setup.thresholds.min_margin);
-      if (!contested) break;
-    } else if (found.status == Status::measured) {
+    if (turn == 0) peak = found;
+    if (found.status != Status::measured) break;
+    if (turn == 1) {
       const bool same = greater(std::fabs(found.at.down - peak.at.down),
                                 std::fabs(found.at.across - peak.at.across)) < 0.5F;
       rival = same ? 0 : lesser(found.value, peak.value);
-      if (!same && found.value > peak.value) peak = found;
+      if (same || found.value <= peak.value) break;
+      peak = found;
     }
+    share_out(team, setup.pattern(window), w, out);
+    const bool contested =
+        peak.value > 0 && rival > 0 &&
+        margin(setup, peak, highest_between(peak, rival)) < static_cast<float>(setup.thresholds.min_margin) &&
+        significance(setup, peak) >= static_cast<float>(setup.thresholds.min_significance);
+    if (!contested) break;
   }
+  team.once([&] {
+    out.peak = peak;
+    out.rival = rival;
+  });
+}
 
-  match.status = blame_gaps(setup, window, search, judge(setup, window, peak, rival, search.snr));
+/// Reads `evidence` only if the search succeeded.
+SUBPIX_HD Match conclude(const Setup& setup, const Window& window, const Search& search,
+                         const Evidence& evidence) {
+  Match match;
+  if (search.status != Status::measured) {
+    match.status = blame_gaps(setup, window, search, search.status);
+    return match;
+  }
+  const Refined& peak = evidence.peak;
+  const dsp::Symmetric covariance =
+      peak.status == Status::measured ? allow_for_ripples(evidence, sandwich(evidence)) : dsp::Symmetric{};
+  match.status =
+      blame_gaps(setup, window, search, judge(setup, window, peak, evidence.rival, search.snr, covariance));
   match.peak = peak.value;
   match.snr = search.snr;
   if (match.status == Status::measured) {
     match.down = static_cast<float>(window.shift_down - setup.origin_shift.down) + peak.at.down;
     match.across = static_cast<float>(window.shift_across - setup.origin_shift.across) + peak.at.across;
-    match.var_down = peak.covariance.down;
-    match.var_across = peak.covariance.across;
-    match.covariance = peak.covariance.mixed;
+    match.var_down = covariance.down;
+    match.var_across = covariance.across;
+    match.covariance = covariance.mixed;
   }
   return match;
+}
+
+/// Both steps on one thread.
+template <class SumParts>
+Match match_window(const Setup& setup, const Window& window, const Search& search, Workspace& w,
+                   SumParts sum_parts) {
+  Evidence evidence{};
+  if (search.status == Status::measured)
+    gather_evidence(Solo{}, setup, window, search, w, sum_parts, evidence);
+  return conclude(setup, window, search, evidence);
 }
 
 }  // namespace subpix::offsets

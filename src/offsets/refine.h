@@ -1,9 +1,9 @@
-// Refines a whole-pixel candidate on the fine planes, and gives it an error bar.
+// Refines a whole-pixel candidate on the fine planes.
 #pragma once
 
 #include <cmath>
 
-#include "offsets/error_bar.h"
+#include "offsets/workspace.h"
 
 namespace subpix::offsets {
 
@@ -78,7 +78,7 @@ SUBPIX_HD void locate(const Setup& setup, bool last_try, Workspace& w) {
         return fail(Status::edge);
       }
 
-      w.result = {Status::measured, at, lesser(top.value, 1.0F), 4 * top.curvature, {}};
+      w.result = {Status::measured, at, lesser(top.value, 1.0F), 4 * top.curvature};
       w.settled = true;
       return;
     }
@@ -110,10 +110,6 @@ SUBPIX_HD Refined refine(const Team& team, const Setup& setup, const Window& win
     normalise(team, setup, w);
     team.once([&] { locate(setup, attempt == kMaxTries, w); });
     if (w.settled) break;
-  }
-  if (w.result.status == Status::measured) {
-    share_out(team, setup.pattern(window), w);
-    team.once([&] { w.result.covariance = allow_for_ripples(w, sandwich(w)); });
   }
   return w.result;
 }

@@ -50,7 +50,14 @@ struct Refined {
   dsp::Vector at;            ///< Pixels from the middle of the search.
   float value;               ///< The correlation; NaN unless measured.
   dsp::Symmetric curvature;  ///< Per square pixel.
-  dsp::Symmetric covariance;
+};
+
+/// All that is needed to give a refined window its error bar and its status.
+struct Evidence {
+  Refined peak;
+  float rival;                ///< The height of the next best peak.
+  dsp::Local shares[kParts];  ///< Each part's share of the fit, at the peak.
+  dsp::Symmetric wide;        ///< The curvature out to 1.5 px.
 };
 
 /// A team's memory for refining.
@@ -68,7 +75,6 @@ struct Workspace {
   bool settled;
   dsp::AxisWeights down;
   dsp::AxisWeights across;
-  dsp::Local shares[kParts];
   Refined result;
 };
 

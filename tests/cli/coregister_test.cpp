@@ -25,8 +25,8 @@ TEST_F(CoregisterCommand, ReportsTheFitAndSavesWhatRepeatsIt) {
 
 TEST_F(CoregisterCommand, MatchesColourAsGreyAndAlignsEachBand) {
   make_pair("--pattern texture");
-  for (const std::string name : {"a", "b"})
-    tool("gdal_translate -ot Byte -scale -5 5 -b 1 -b 1 -b 1 " + name + ".tif " + name + ".png");
+  for (const std::string names : {"a.tif a.png", "b.tif b.png"})
+    tool("gdal_translate -ot Byte -scale -5 5 -b 1 -b 1 -b 1 " + names);
   const auto json = summary("coregister a.png b.png -o out.tif --model affine");
   EXPECT_EQ(json["bands"], 3);
   EXPECT_THAT(tool("gdalinfo out.tif"), HasSubstr("ColorInterp=Green"));

@@ -116,15 +116,15 @@ TEST_F(ResampleCommand, TakesTheChosenFrequencyOfAnHdf5FileAndNoOthersOffsets) {
 TEST_F(ResampleCommand, DopplerInAnyUnitAgreesAndDoubtfulOnesDrawAWarning) {
   make_pair("--doppler 0.3");
   save<std::int16_t>("hertz.tif", {Image<std::int16_t>({400, 400}, 4950)}, {.scale = 0.1});
-  const std::string command = "resample b.tif --shift 0.5,0 --bandwidth 0.8 --overwrite ";
+  const std::string command = "resample b.tif --shift 0.5,0 --bandwidth 0.8 --overwrite -o out.tif ";
   subpix(command + "-o cycles.tif --doppler 0.3");
   for (const std::string flags : {"--doppler 495 --line-rate 1650", "--doppler hertz.tif --line-rate 1650",
                                   "--carrier 7;188.49556 --carrier-scale 100,1 --carrier-origin 5,5"}) {
-    EXPECT_EQ(run(command + "-o out.tif " + flags).err, "");
+    EXPECT_EQ(run(command + flags).err, "");
     EXPECT_LT(test::error_db(read<Complex64>("out.tif"), read<Complex64>("cycles.tif")), -100) << flags;
   }
   for (const std::string flags : {"--doppler 495", "--doppler hertz.tif", "--doppler 0.3 --line-rate 1650"})
-    EXPECT_THAT(run(command + "-o out.tif " + flags).err, HasSubstr("implausible"));
+    EXPECT_THAT(run(command + flags).err, HasSubstr("implausible"));
 }
 
 TEST_F(ResampleCommand, FlattensAndTakesASincTable) {

@@ -105,7 +105,7 @@ void Worker::match(const Block& block, std::span<Match> out, Watch& watch) {
       const Window& window = block.windows[index];
       const Search search =
           window.status == Status::measured ? search_window(cells) : failed_search(window.status);
-      out[index] = match_window(Solo{}, setup, window, search, workspace_,
+      out[index] = match_window(setup, window, search, workspace_,
                                 [&](const FineRequest& request) { sum_parts(request); });
       watch.advance(1);
     }

@@ -31,6 +31,7 @@ struct Slot {
   DeviceBuffer<float> surfaces;
   cuda::FftCorrelator fft;
   DeviceBuffer<Search> searches;
+  DeviceBuffer<Evidence> evidence;
   DeviceBuffer<Match> matches;
   subpix::cuda::Stream stream;  ///< Last, so that its work ends before the memory goes.
 };
@@ -119,7 +120,8 @@ class CudaBackend final : public Backend {
     Search* searches = slot.searches.reserve(windows.count());
     cuda::search_windows(setup, windows, store, surfaces + 3 * count.area() * floats, searches, stream);
     cuda::match_windows(setup, windows, searches, reference.fine, secondary.fine,
-                        slot.matches.reserve(windows.count()), stream);
+                        slot.evidence.reserve(windows.count()), slot.matches.reserve(windows.count()),
+                        stream);
   }
 
   int device_;

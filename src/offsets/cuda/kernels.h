@@ -8,7 +8,7 @@
 #include "core/cuda/uploader.h"
 #include "dsp/cuda/cufft.h"
 #include "offsets/backend.h"
-#include "offsets/search.h"
+#include "offsets/workspace.h"
 
 namespace subpix::offsets::cuda {
 
@@ -80,9 +80,9 @@ struct WindowBatch {
 void search_windows(const Setup& setup, const WindowBatch& batch, const CellStore& store, float* surfaces,
                     Search* out, cudaStream_t stream);
 
-/// The planes are the fine ones.
+/// The planes are the fine ones, and `evidence` is scratch for each window.
 void match_windows(const Setup& setup, const WindowBatch& batch, const Search* searches,
-                   const Plane<float>& reference, const Plane<float>& secondary, Match* out,
-                   cudaStream_t stream);
+                   const Plane<float>& reference, const Plane<float>& secondary, Evidence* evidence,
+                   Match* out, cudaStream_t stream);
 
 }  // namespace subpix::offsets::cuda

@@ -7,22 +7,33 @@ namespace {
 
 /// A block takes a window. Three blocks to a multiprocessor leave each thread the registers that it needs.
 __global__ void __launch_bounds__(kRefineThreads, 3)
-    match_kernel(const __grid_constant__ Setup setup, const WindowBatch batch, const Search* searches,
-                 const Plane<float> reference, const Plane<float> secondary, Match* out) {
+    refine_kernel(const __grid_constant__ Setup setup, const WindowBatch batch, const Search* searches,
+                  const Plane<float> reference, const Plane<float> secondary, Evidence* out) {
   __shared__ Workspace workspace;
-  const Match match =
-      match_window(subpix::cuda::Crew{}, setup, batch.windows[blockIdx.x], searches[blockIdx.x], workspace,
-                   [&](const FineRequest& request) { sum_parts(request, reference, secondary, workspace); });
-  if (threadIdx.x == 0) out[blockIdx.x] = match;
+  if (searches[blockIdx.x].status != Status::measured) return;
+  gather_evidence(
+      subpix::cuda::Crew{}, setup, batch.windows[blockIdx.x], searches[blockIdx.x], workspace,
+      [&](const FineRequest& request) { sum_parts(request, reference, secondary, workspace); },
+      out[blockIdx.x]);
+}
+
+/// A thread takes a window. Within the kernel above, this would keep a whole block waiting on one thread.
+__global__ void conclude_kernel(const __grid_constant__ Setup setup, const WindowBatch batch,
+                                const Search* searches, const Evidence* evidence, Match* out) {
+  const int k = blockIdx.x * blockDim.x + threadIdx.x;
+  if (k < batch.count()) out[k] = conclude(setup, batch.windows[k], searches[k], evidence[k]);
 }
 
 }  // namespace
 
 void match_windows(const Setup& setup, const WindowBatch& batch, const Search* searches,
-                   const Plane<float>& reference, const Plane<float>& secondary, Match* out,
-                   cudaStream_t stream) {
-  match_kernel<<<batch.count(), kRefineThreads, 0, stream>>>(setup, batch, searches, reference, secondary,
-                                                             out);
+                   const Plane<float>& reference, const Plane<float>& secondary, Evidence* evidence,
+                   Match* out, cudaStream_t stream) {
+  constexpr int kThreads = 64;
+  refine_kernel<<<batch.count(), kRefineThreads, 0, stream>>>(setup, batch, searches, reference, secondary,
+                                                              evidence);
+  conclude_kernel<<<ceil_div(batch.count(), kThreads), kThreads, 0, stream>>>(setup, batch, searches,
+                                                                              evidence, out);
   subpix::cuda::check_launch("refining");
 }
 

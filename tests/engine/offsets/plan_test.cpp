@@ -59,9 +59,14 @@ TEST_P(OffsetsPlans, WindowSizesShareCentresAndRunsLeakNothing) {
     EXPECT_EQ(field.grid.centre(1, 1), (Point{127.5, 127.5}));
     EXPECT_LT(rms_error(field, kShift), 0.02);
   }
-  const Index before = bytes_in_use();
-  for (int turn = 0; turn < 200; ++turn) run(32 << turn % 3);
-  EXPECT_LT(bytes_in_use() - before, 1 << 20);
+  // Other programs use the GPU's memory too, but only a leak grows in every round.
+  Index least_growth = std::numeric_limits<Index>::max();
+  for (int round = 0; round < 5; ++round) {
+    const Index before = bytes_in_use();
+    for (int turn = 0; turn < 40; ++turn) run(32 << turn % 3);
+    least_growth = std::min(least_growth, bytes_in_use() - before);
+  }
+  EXPECT_LT(least_growth, 128 << 10);
 }
 
 TEST_P(OffsetsPlans, OnePlanServesPairsOfDifferentTypesAndSizes) {

@@ -239,7 +239,7 @@ Field measure(const ImageView& reference, const ImageView& secondary, const Offs
     const offsets::Window window{static_cast<int>(corner.row), static_cast<int>(corner.col), down, across,
                                  Status::measured};
     field.matches.push_back(offsets::match_window(
-        Solo{}, setup, window, search(setup, window, first.coarse, second.coarse), w,
+        setup, window, search(setup, window, first.coarse, second.coarse), w,
         [&](const offsets::FineRequest& request) { sum_parts(request, first.fine, second.fine, w); }));
   }
   return field;
