@@ -15,11 +15,12 @@ constexpr double kMostLikelyDoppler = 10;
 /// Fill usually reaches a top corner, which is also the cheapest place to look.
 bool begins_with_zeros(const ImageSource& image) {
   constexpr Index kSide = 16;
-  const auto [size, type, no_data] = image.info();
-  if (no_data || std::min(size.rows, size.cols) < 2 * kSide) return false;
-  std::vector<char> bytes(kSide * kSide * sample_bytes(type));
+  const Size size = image.info().size;
+  const Index row_bytes = kSide * sample_bytes(image.info().type);
+  if (image.info().no_data || std::min(size.rows, size.cols) < 2 * kSide) return false;
+  std::vector<char> bytes(kSide * row_bytes);
   return std::ranges::any_of(std::array{Index{0}, size.cols - kSide}, [&](Index col) {
-    image.read({0, col, kSide, kSide}, bytes.data(), kSide * sample_bytes(type));
+    image.read({0, col, kSide, kSide}, bytes.data(), row_bytes);
     return std::ranges::count(bytes, 0) == std::ssize(bytes);
   });
 }
