@@ -15,7 +15,7 @@ dependencies:
   - eigen
   - fmt >=9
   - libgdal-core >=3.6
-  - libgdal-hdf5
+  - libgdal-hdf5 >=3.11  # Older builds of the plug-in do not pin the GDAL that they need.
   - libhwy >=1.0
   - nlohmann_json
   - tbb-devel
