@@ -10,10 +10,6 @@ namespace {
 
 constexpr std::int32_t kNoRow = -1;
 
-bool is_known(const Offset& cell) {
-  return std::isfinite(cell.down) && std::isfinite(cell.across);
-}
-
 /// For each cell, the row of the nearest known cell in its column.
 std::vector<std::int32_t> nearest_rows(const std::vector<Offset>& cells, Size count) {
   std::vector<std::int32_t> rows(cells.size(), kNoRow);

@@ -15,12 +15,6 @@ namespace {
 
 constexpr Index kStripCells = 16384;  // 64 KiB of each band.
 
-/// While it lives, GDAL on this thread is silent and puts nothing in an .aux.xml file.
-struct Writing {
-  GdalErrors errors;
-  CPLConfigOptionSetter no_sidecar{"GDAL_PAM_ENABLED", "NO", /*bSetOnlyIfUndefined=*/false};
-};
-
 const Grid& checked(const std::string& path, const Grid& grid) {
   const auto [smallest, largest] = std::minmax(
       {grid.count.rows, grid.count.cols, grid.step.rows, grid.step.cols, grid.window.rows, grid.window.cols});

@@ -52,6 +52,12 @@ class QuietHdf5 {
   void* handler_data_ = nullptr;
 };
 
+/// While it lives, GDAL on this thread is silent and puts nothing in an .aux.xml file.
+struct Writing {
+  GdalErrors errors;
+  CPLConfigOptionSetter no_sidecar{"GDAL_PAM_ENABLED", "NO", /*bSetOnlyIfUndefined=*/false};
+};
+
 struct CloseDataset {
   void operator()(GDALDataset* dataset) const;
 };

@@ -22,12 +22,6 @@ namespace fs = std::filesystem;
 constexpr Index kTile = 256;  // Pixels. Sources that compute need a margin, so square reads suit them best.
 constexpr Index kStripBytes = Index{256} << 20;
 
-/// While it lives, GDAL on this thread is silent and puts nothing in an .aux.xml file.
-struct Writing {
-  GdalErrors errors;
-  CPLConfigOptionSetter no_sidecar{"GDAL_PAM_ENABLED", "NO", /*bSetOnlyIfUndefined=*/false};
-};
-
 bool ends_in(const std::string& path, std::initializer_list<const char*> extensions) {
   const std::string own = fs::path(path).extension();
   return std::ranges::any_of(extensions,

@@ -8,10 +8,6 @@
 namespace subpix {
 namespace {
 
-bool is_known(const Offset& cell) {
-  return std::isfinite(cell.down + cell.across);
-}
-
 /// Straight lines across a hole, summed with the weights that a stretched membrane would give them.
 struct Bridges {
   Offset sum;
@@ -21,7 +17,7 @@ struct Bridges {
 void bridge_line(const Offset* cells, Bridges* out, Index count, Index stride, Index step) {
   Index last = -1;
   for (Index next = 0; next < count; ++next) {
-    if (!is_known(cells[next * stride])) continue;
+    if (!dsp::is_known(cells[next * stride])) continue;
     for (Index k = last + 1; last >= 0 && k < next; ++k) {
       const double share = static_cast<double>(k - last) / static_cast<double>(next - last);
       const double weight =
@@ -56,7 +52,7 @@ FieldWarp::FieldWarp(const Field& field, Offset origin_shift) {
   std::ranges::transform(field.matches, cells.begin(), [](const Match& m) {
     return Offset{m.down, m.across};
   });
-  holes_ = count - std::ranges::count_if(cells, is_known);
+  holes_ = count - std::ranges::count_if(cells, dsp::is_known);
   if (holes_ == count) throw InputError("no window of the field has an offset");
   if (holes_ > 0) {
     bridge_holes(cells, grid);
