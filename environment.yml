@@ -14,10 +14,13 @@ dependencies:
   - cli11 >=2.1
   - eigen
   - fmt >=9
+  - libdeflate
   - libgdal-core >=3.6
   - libgdal-hdf5 >=3.11  # Older builds of the plug-in do not pin the GDAL that they need.
   - libhwy >=1.0
+  - libtiff
   - nlohmann_json
+  - pugixml
   - tbb-devel
   # Tests and benchmarks
   - benchmark

@@ -89,3 +89,5 @@ else()
 endif()
 
 add_subdirectory(simulate)
+add_subdirectory(mosaic)
+add_subdirectory(stitch)

@@ -22,5 +22,7 @@ target_link_libraries(subpix_hdf5 INTERFACE ${HDF5_LIBRARY})
 
 add_subdirectory(engine)
 add_subdirectory(io)
+add_subdirectory(mosaic)
+add_subdirectory(scan)
 add_subdirectory(simulate)
 add_subdirectory(cli)

@@ -24,3 +24,6 @@ target_include_directories(subpix_io PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(subpix_io PUBLIC subpix::subpix PRIVATE GDAL::GDAL fmt::fmt TBB::tbb ${CMAKE_DL_LIBS})
 set_target_properties(subpix_io PROPERTIES
   EXPORT_NAME io VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+
+add_subdirectory(mosaic)
+add_subdirectory(scan)
