@@ -17,6 +17,8 @@ add_executable(subpix_cli
   resample_flags.cpp
   resample_summary.cpp
   simulate.cpp
+  stitch.cpp
+  stitch_summary.cpp
   summary.cpp
   values.cpp
 )

@@ -13,6 +13,12 @@ void Summary::add_line(std::string_view label, std::string_view value) {
   text_ += fmt::format("  {:<16}{}\n", label, value);
 }
 
+void Summary::append(const Summary& part, std::string_view name) {
+  text_ += fmt::format("{}: {}", name, part.text_);
+  for (const std::string& warning : part.warnings) warnings.push_back(fmt::format("{}: {}", name, warning));
+  hints = part.hints;
+}
+
 void Summary::print(const Common& common) const {
   std::string out;
   if (common.json) {

@@ -19,6 +19,8 @@ class Summary {
   explicit Summary(std::string title) : text_(std::move(title) + '\n') {}
 
   void add_line(std::string_view label, std::string_view value);
+  /// Adds the table of one part of a run, and its warnings under its name.
+  void append(const Summary& part, std::string_view name);
   void warn_first(const std::vector<std::string>& more) {
     warnings.insert(warnings.begin(), more.begin(), more.end());
   }

@@ -45,6 +45,22 @@ struct Solo {
     }
     return found;
   }
+
+  /// The largest term(i); minus infinity if there is none.
+  template <class Term>
+  [[nodiscard]] auto largest(int count, Term term) const {
+    decltype(term(0)) found = -kInfinity;
+    for (int i = 0; i < count; ++i) found = greater(found, term(i));
+    return found;
+  }
+
+  /// The first index that is accepted, or `count`.
+  template <class Accept>
+  [[nodiscard]] int first(int count, Accept accept) const {
+    int i = 0;
+    while (i < count && !accept(i)) ++i;
+    return i;
+  }
 };
 
 }  // namespace subpix

@@ -3,16 +3,13 @@
 
 #include <cmath>
 
+#include "dsp/fisher.h"
 #include "offsets/error_bar.h"
 #include "offsets/refine.h"
 
 namespace subpix::offsets {
 
-/// Fisher's z: a correlation on a scale where its scatter is one over the root of the independent samples.
-SUBPIX_HD float fisher(float correlation) {
-  constexpr float kHighest = 0.99999F;  // nearer to 1, a correlation is rounding
-  return std::atanh(clamped(correlation, 0.0F, kHighest));
-}
+using dsp::fisher;
 
 /// Independent samples in the window. The sharper the peak for its height, the smaller the grains that
 /// match: a chance peak of relative curvature K comes from grains of pi / (2 sqrt(det K)) square pixels. So

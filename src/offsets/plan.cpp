@@ -4,6 +4,7 @@
 
 #include <optional>
 
+#include "core/backend_holder.h"
 #include "core/pipeline.h"
 #include "core/resources.h"
 #include "core/watch.h"
@@ -77,11 +78,11 @@ class OffsetsPlan::Impl {
     measure(job, traits, extras, *first);
 
     OffsetsSummary summary = tally.summary();
-    summary.device = device_;
+    summary.device = backend_.device();
     summary.threads = execution_.threads;
     summary.correlator = job.setup.strategy.correlator;
     summary.seconds = unreported_start_up_ + seconds_since(start);
-    if (device_.kind == Device::Kind::cuda) summary.start_up_seconds = unreported_start_up_ + start_up;
+    if (summary.device.kind == Device::Kind::cuda) summary.start_up_seconds = unreported_start_up_ + start_up;
     unreported_start_up_ = 0;
     return summary;
   }
@@ -128,10 +129,10 @@ class OffsetsPlan::Impl {
   }
 
   void use(Device device) {
-    if (backend_ && device == device_) return;
-    backend_ = device.kind == Device::Kind::cuda ? offsets::cuda_backend(device.index, execution_.threads)
-                                                 : offsets::cpu_backend(execution_.threads);
-    device_ = device;
+    backend_.use(device, [&] {
+      return device.kind == Device::Kind::cuda ? offsets::cuda_backend(device.index, execution_.threads)
+                                               : offsets::cpu_backend(execution_.threads);
+    });
   }
 
   [[nodiscard]] offsets::Job describe(const ImageSource& reference, const ImageSource& secondary,
@@ -172,13 +173,9 @@ class OffsetsPlan::Impl {
       writer.add(slots[index].block.place, slots[index].matches);
       watch.report();
     };
-    try {
+    backend_.run([&](offsets::Backend& /*backend*/) {
       run_pipeline(execution_.threads, static_cast<int>(slots.size()), begin, work, end);
-    } catch (...) {
-      // This waits for blocks still on the device, which may be reading the caller's images.
-      backend_.reset();
-      throw;
-    }
+    });
   }
 
   Size reference_;
@@ -186,8 +183,7 @@ class OffsetsPlan::Impl {
   Grid grid_;
   Execution execution_;
   double unreported_start_up_ = 0;  ///< Seconds spent on finding the GPU, which the first run reports.
-  Device device_;
-  std::unique_ptr<offsets::Backend> backend_;
+  BackendHolder<offsets::Backend> backend_;
 };
 
 OffsetsPlan::OffsetsPlan(Size reference, const OffsetsOptions& options, const Execution& execution)

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "core/backend_holder.h"
 #include "core/pipeline.h"
 #include "core/resources.h"
 #include "core/samples.h"
@@ -85,15 +86,9 @@ class ResamplePlan::Impl {
 
     ResampleSummary summary;
     tbb::task_arena(execution_.threads).execute([&] { study(job, extras, summary); });
-    try {
-      summary.missing = stream(job, sink, array, extras.progress);
-    } catch (...) {
-      // This waits for strips still on the device, which may be using the caller's arrays.
-      backend_.reset();
-      throw;
-    }
+    summary.missing = backend_.run([&](resample::Backend& /*backend*/) { return stream(job, sink, array, extras.progress); });
     summary.taps = down_.taps();
-    summary.device = device_;
+    summary.device = backend_.device();
     summary.threads = execution_.threads;
     summary.seconds = seconds_since(start);
     return summary;
@@ -165,10 +160,8 @@ class ResamplePlan::Impl {
   }
 
   void use(Device device) {
-    if (backend_ && device == device_) return;
-    backend_ = device.kind == Device::Kind::cuda ? resample::cuda_backend(device.index, execution_.threads)
-                                                 : resample::cpu_backend(execution_.threads);
-    device_ = device;
+    backend_.use(device, [&] { return device.kind == Device::Kind::cuda ? resample::cuda_backend(device.index, execution_.threads)
+                                                 : resample::cpu_backend(execution_.threads); });
   }
 
   Index stream(const Job& job, ImageSink* sink, const OutputView* array, const Progress& progress) {
@@ -207,8 +200,7 @@ class ResamplePlan::Impl {
   Kernel across_ = down_;
   std::vector<resample::CarrierCell> cells_;
   Execution execution_;
-  Device device_;
-  std::unique_ptr<resample::Backend> backend_;
+  BackendHolder<resample::Backend> backend_;
 };
 
 ResamplePlan::ResamplePlan(Size output, const ResampleOptions& options, const Execution& execution)

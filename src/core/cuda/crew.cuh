@@ -9,7 +9,8 @@ inline constexpr int kWarp = 32;
 inline constexpr unsigned kAllLanes = 0xFFFFFFFF;
 
 /// Every lane gets the sum, and the same bits of it.
-__device__ __forceinline__ float warp_sum(float value) {
+template <class Real>
+__device__ __forceinline__ Real warp_sum(Real value) {
   for (int gap = kWarp / 2; gap > 0; gap /= 2) value += __shfl_xor_sync(kAllLanes, value, gap);
   return value;
 }
@@ -86,6 +87,33 @@ struct Crew {
     __syncthreads();
     for (int warp = 0; warp < blockDim.x / kWarp; ++warp) consider(warp_value[warp], warp_index[warp]);
     return found;
+  }
+
+  template <class Term>
+  __device__ __forceinline__ auto largest(int count, Term term) const {
+    decltype(term(0)) found = -kInfinity;
+    for (int i = threadIdx.x; i < count; i += blockDim.x) found = greater(found, term(i));
+    return highest(found);
+  }
+
+  template <class Accept>
+  __device__ __forceinline__ int first(int count, Accept accept) const {
+    int i = threadIdx.x;
+    while (i < count && !accept(i)) i += blockDim.x;
+    return -highest(-lesser(i, count));
+  }
+
+  /// The largest of every thread's value.
+  template <class T>
+  __device__ __forceinline__ T highest(T value) const {
+    __shared__ T warps[kWarp];
+    for (int gap = kWarp / 2; gap > 0; gap /= 2)
+      value = greater(value, __shfl_xor_sync(kAllLanes, value, gap));
+    __syncthreads();
+    if (threadIdx.x % kWarp == 0) warps[threadIdx.x / kWarp] = value;
+    __syncthreads();
+    for (int warp = 0; warp < blockDim.x / kWarp; ++warp) value = greater(value, warps[warp]);
+    return value;
   }
 };
 

@@ -2,9 +2,12 @@
 // (chip - template + 1) rows and columns, and may be overrun by two vectors.
 #pragma once
 
+#include <map>
+
 #include "core/buffer.h"
 #include "dsp/cpu/patch.h"
 #include "dsp/fft.h"
+#include "dsp/whitening.h"
 
 namespace subpix::dsp::cpu {
 
@@ -31,6 +34,20 @@ class FftCorrelator {
   FftPlan<float> down_;
   FftPlan<float> across_;
   Buffer<float> scratch_;
+};
+
+/// Circular correlation with a whitened spectrum.
+template <class Real>
+class WhitenedCorrelator {
+ public:
+  /// The planes have one smooth size, and rows that may be read to a multiple of two vectors. `out` is
+  /// packed, and peaks at the lag l for which second(p) is first(p + l).
+  void correlate(const Plane<Real>& first, const Plane<Real>& second, const Whitening<Real>& whitening,
+                 Real* out);
+
+ private:
+  std::map<Index, FftPlan<Real>> plans_;
+  Buffer<Real> scratch_;
 };
 
 }  // namespace subpix::dsp::cpu

@@ -15,119 +15,168 @@ HWY_BEFORE_NAMESPACE();
 namespace subpix::HWY_NAMESPACE {
 namespace {
 
-using FftPlan = dsp::FftPlan<float>;
+using dsp::FftPlan;
 using dsp::cpu::Patch;
 
 // Columns handled in one turn: two strips, and at least the 4 that a transposition moves.
-constexpr Index kGroup = HWY_MAX(2 * kLanes, 4);
+template <class Real>
+constexpr Index kGroup = HWY_MAX(2 * kLanesOf<Real>, 4);
 
+template <class Real>
 struct Workspace {
-  Workspace(const FftPlan& down_plan, const FftPlan& across_plan, Buffer<float>& memory)
+  Workspace(const FftPlan<Real>& down_plan, const FftPlan<Real>& across_plan, Buffer<Real>& memory)
       : down(down_plan), across(across_plan), half(down.length() / 2 + 1) {
-    const Index pitch = round_up(half, HWY_MAX(kLanes, 4));
-    const Index spectrum = round_up(across.length(), kGroup) * pitch;
+    const Index pitch = round_up(half, HWY_MAX(kLanesOf<Real>, 4));
+    const Index spectrum = round_up(across.length(), kGroup<Real>) * pitch;
     const Index longest = std::max(down.length(), across.length());
-    float* next = memory.reserve(4 * spectrum + 2 * pitch * kGroup + 2 * kLanes * down.length() +
-                                 fft_scratch<float>(longest));
+    Real* next = memory.reserve(4 * spectrum + 2 * pitch * kGroup<Real> + 2 * kLanesOf<Real> * down.length() +
+                                fft_scratch<Real>(longest));
     const auto take = [&](Index count) { return std::exchange(next, next + count); };
     pattern = {take(spectrum), take(spectrum), pitch};
     chip = {take(spectrum), take(spectrum), pitch};
-    group = {take(pitch * kGroup), take(pitch * kGroup), kGroup};
-    packed = {take(kLanes * down.length()), take(kLanes * down.length()), kLanes};
+    group = {take(pitch * kGroup<Real>), take(pitch * kGroup<Real>), kGroup<Real>};
+    packed = {take(kLanesOf<Real> * down.length()), take(kLanesOf<Real> * down.length()), kLanesOf<Real>};
     scratch = next;
   }
 
-  const FftPlan& down;
-  const FftPlan& across;
-  Index half;              ///< Frequencies down that are kept.
-  Strip<float> pattern{};  ///< A row for each column of the patch, a column for each frequency down.
-  Strip<float> chip{};
-  Strip<float> group{};   ///< Half spectra of kGroup columns, not transposed.
-  Strip<float> packed{};  ///< The spectrum of one strip plus i times the next.
-  float* scratch = nullptr;
+  const FftPlan<Real>& down;
+  const FftPlan<Real>& across;
+  Index half;             ///< Frequencies down that are kept.
+  Strip<Real> pattern{};  ///< A row for each column of the patch, a column for each frequency down.
+  Strip<Real> chip{};
+  Strip<Real> group{};   ///< Half spectra of kGroup columns, not transposed.
+  Strip<Real> packed{};  ///< The spectrum of one strip plus i times the next.
+  Real* scratch = nullptr;
 };
 
-/// Twice the spectrum of each column of `patch`, into the rows of `out`.
-void transform_down(const Patch& patch, const Workspace& w, Strip<float> out) {
+/// Twice the spectrum of each column of `plane`, into the rows of `out`.
+template <class Real>
+void transform_down(const Plane<Real>& plane, const Workspace<Real>& w, Strip<Real> out) {
   const Index length = w.down.length();
   // Transposition rounds the frequencies up; left to themselves, the extra ones would decay to slow
   // denormals.
-  std::fill(w.group.real + w.half * kGroup, w.group.real + out.pitch * kGroup, 0.0F);
-  std::fill(w.group.imag + w.half * kGroup, w.group.imag + out.pitch * kGroup, 0.0F);
+  std::fill(w.group.real + w.half * kGroup<Real>, w.group.real + out.pitch * kGroup<Real>, Real{0});
+  std::fill(w.group.imag + w.half * kGroup<Real>, w.group.imag + out.pitch * kGroup<Real>, Real{0});
   Index x = 0;
-  for (; x < patch.size().cols; x += kGroup) {
-    for (Index pair = 0; pair < kGroup; pair += 2 * kLanes) {
-      float* columns = patch.row(0) + x + pair;
-      fft_strip(w.down, Strip<float>{columns, columns + kLanes, patch.pitch()}, w.packed, w.scratch);
-      const Strip<float> left = w.group.from_column(pair);
-      const Strip<float> right = left.from_column(kLanes);
+  for (; x < plane.area.cols; x += kGroup<Real>) {
+    for (Index pair = 0; pair < kGroup<Real>; pair += 2 * kLanesOf<Real>) {
+      Real* columns = plane.data + x + pair;
+      fft_strip(w.down, Strip<Real>{columns, columns + kLanesOf<Real>, plane.pitch}, w.packed, w.scratch);
+      const Strip<Real> left = w.group.from_column(pair);
+      const Strip<Real> right = left.from_column(kLanesOf<Real>);
       for (Index k = 0; k < w.half; ++k) {
-        const ComplexVec<float> a = w.packed.get(k);
-        const ComplexVec<float> b = w.packed.get(k == 0 ? 0 : length - k);
+        const ComplexVec<Real> a = w.packed.get(k);
+        const ComplexVec<Real> b = w.packed.get(k == 0 ? 0 : length - k);
         left.put(k, {hn::Add(a.real, b.real), hn::Sub(a.imag, b.imag)});
         right.put(k, {hn::Add(a.imag, b.imag), hn::Sub(b.real, a.real)});
       }
     }
-    const Index cols = std::min(kGroup, w.across.length() - x);
-    transpose(w.group.real, kGroup, w.half, cols, out.real + x * out.pitch, out.pitch);
-    transpose(w.group.imag, kGroup, w.half, cols, out.imag + x * out.pitch, out.pitch);
+    const Index cols = std::min(kGroup<Real>, w.across.length() - x);
+    transpose(w.group.real, kGroup<Real>, w.half, cols, out.real + x * out.pitch, out.pitch);
+    transpose(w.group.imag, kGroup<Real>, w.half, cols, out.imag + x * out.pitch, out.pitch);
   }
   const Index rest = std::max<Index>(w.across.length() - x, 0) * out.pitch;
-  std::fill_n(out.real + x * out.pitch, rest, 0.0F);
-  std::fill_n(out.imag + x * out.pitch, rest, 0.0F);
+  std::fill_n(out.real + x * out.pitch, rest, Real{0});
+  std::fill_n(out.imag + x * out.pitch, rest, Real{0});
 }
 
+struct Product {
+  float scale;
+
+  HWY_INLINE ComplexVec<float> operator()(ComplexVec<float> chip, ComplexVec<float> pattern) const {
+    return times_conjugate(chip, scaled(splat(scale), pattern));
+  }
+};
+
+template <class Real>
+struct WhitenedProduct {
+  dsp::Whitening<Real> whitening;
+  Real scale;
+
+  HWY_INLINE ComplexVec<Real> operator()(ComplexVec<Real> chip, ComplexVec<Real> pattern) const {
+    const auto first = hn::Sqrt(hn::MulAdd(chip.real, chip.real, hn::Mul(chip.imag, chip.imag)));
+    const auto second = hn::Sqrt(hn::MulAdd(pattern.real, pattern.real, hn::Mul(pattern.imag, pattern.imag)));
+    // These spectra are doubled.
+    const auto real = hn::And(hn::Gt(first, splat(2 * whitening.first_floor)),
+                              hn::Gt(second, splat(2 * whitening.second_floor)));
+    const auto modulus = hn::Mul(first, second);
+    const auto gain =
+        whitening.half ? hn::Div(splat(scale / 2), hn::Sqrt(modulus)) : hn::Div(splat(scale), modulus);
+    return scaled(hn::IfThenElseZero(real, gain), times_conjugate(chip, pattern));
+  }
+};
+
 /// Leaves in `chip` a row for each lag across, still by frequency down.
-void correlate_across(const Workspace& w) {
+template <class Real, class Multiply>
+void correlate_across(const Workspace<Real>& w, Multiply multiply) {
   const Index length = w.across.length();
-  const Vec scale = splat(0.25F / static_cast<float>(length * w.down.length()));
-  for (Index k = 0; k < w.half; k += kLanes) {
-    const Strip<float> pattern = w.pattern.from_column(k);
-    const Strip<float> chip = w.chip.from_column(k);
+  for (Index k = 0; k < w.half; k += kLanesOf<Real>) {
+    const Strip<Real> pattern = w.pattern.from_column(k);
+    const Strip<Real> chip = w.chip.from_column(k);
     fft_strip(w.across, pattern, pattern, w.scratch);
     fft_strip(w.across, chip, chip, w.scratch);
-    for (Index i = 0; i < length; ++i) {
-      const ComplexVec<float> p = pattern.get(i);
-      chip.put(i, times_conjugate(chip.get(i), {hn::Mul(p.real, scale), hn::Mul(p.imag, scale)}));
-    }
+    for (Index i = 0; i < length; ++i) chip.put(i, multiply(chip.get(i), pattern.get(i)));
     fft_strip(w.across, chip.swapped(), chip.swapped(), w.scratch);
   }
 }
 
-void invert_down(const Workspace& w, Size lags, float* out) {
+template <class Real>
+void invert_down(const Workspace<Real>& w, Size lags, Real* out) {
   const Index length = w.down.length();
   // From the right, so that what the last vector writes past the end of a row is overwritten later.
-  for (Index x = round_down(lags.cols - 1, kGroup); x >= 0; x -= kGroup) {
-    transpose(w.chip.real + x * w.chip.pitch, w.chip.pitch, kGroup, w.half, w.group.real, kGroup);
-    transpose(w.chip.imag + x * w.chip.pitch, w.chip.pitch, kGroup, w.half, w.group.imag, kGroup);
-    for (Index pair = kGroup - 2 * kLanes; pair >= 0; pair -= 2 * kLanes) {
-      const Strip<float> left = w.group.from_column(pair);
-      const Strip<float> right = left.from_column(kLanes);
+  for (Index x = round_down(lags.cols - 1, kGroup<Real>); x >= 0; x -= kGroup<Real>) {
+    transpose(w.chip.real + x * w.chip.pitch, w.chip.pitch, kGroup<Real>, w.half, w.group.real, kGroup<Real>);
+    transpose(w.chip.imag + x * w.chip.pitch, w.chip.pitch, kGroup<Real>, w.half, w.group.imag, kGroup<Real>);
+    for (Index pair = kGroup<Real> - 2 * kLanesOf<Real>; pair >= 0; pair -= 2 * kLanesOf<Real>) {
+      const Strip<Real> left = w.group.from_column(pair);
+      const Strip<Real> right = left.from_column(kLanesOf<Real>);
       for (Index k = 0; k < w.half; ++k) {
-        const ComplexVec<float> a = left.get(k);
-        const ComplexVec<float> b = right.get(k);
+        const ComplexVec<Real> a = left.get(k);
+        const ComplexVec<Real> b = right.get(k);
         w.packed.put(k == 0 ? 0 : length - k, {hn::Add(a.real, b.imag), hn::Sub(b.real, a.imag)});
         w.packed.put(k, {hn::Sub(a.real, b.imag), hn::Add(a.imag, b.real)});
       }
       fft_strip(w.down, w.packed.swapped(), w.packed.swapped(), w.scratch);
       const Index col = x + pair;
       for (Index y = 0; y < lags.rows; ++y) {
-        const ComplexVec<float> value = w.packed.get(y);
+        const ComplexVec<Real> value = w.packed.get(y);
         if (col < lags.cols) store(value.real, out + y * lags.cols + col);
-        if (col + kLanes < lags.cols) store(value.imag, out + y * lags.cols + col + kLanes);
+        if (col + kLanesOf<Real> < lags.cols) store(value.imag, out + y * lags.cols + col + kLanesOf<Real>);
       }
     }
   }
 }
 
-void by_fft(const FftPlan& down, const FftPlan& across, Buffer<float>& memory, const Patch& pattern,
-            const Patch& chip, float* out) {
+void by_fft(const FftPlan<float>& down, const FftPlan<float>& across, Buffer<float>& memory,
+            const Patch& pattern, const Patch& chip, float* out) {
   const Workspace w(down, across, memory);
-  transform_down(pattern, w, w.pattern);
-  transform_down(chip, w, w.chip);
-  correlate_across(w);
+  transform_down({pattern.row(0), pattern.pitch(), whole(pattern.size())}, w, w.pattern);
+  transform_down({chip.row(0), chip.pitch(), whole(chip.size())}, w, w.chip);
+  correlate_across(w, Product{0.25F / static_cast<float>(down.length() * across.length())});
   invert_down(w, {chip.size().rows - pattern.size().rows + 1, chip.size().cols - pattern.size().cols + 1},
               out);
+}
+
+template <class Real>
+void whitened(const Plane<Real>& first, const Plane<Real>& second, const dsp::Whitening<Real>& whitening,
+              const FftPlan<Real>& down, const FftPlan<Real>& across, Buffer<Real>& memory, Real* out) {
+  const Workspace w(down, across, memory);
+  transform_down(first, w, w.chip);
+  transform_down(second, w, w.pattern);
+  correlate_across(w, WhitenedProduct<Real>{whitening, 1 / static_cast<Real>(first.area.area())});
+  invert_down(w, first.area.size(), out);
+}
+
+void whitened_float(const Plane<float>& first, const Plane<float>& second,
+                    const dsp::Whitening<float>& whitening, const FftPlan<float>& down,
+                    const FftPlan<float>& across, Buffer<float>& memory, float* out) {
+  whitened(first, second, whitening, down, across, memory, out);
+}
+
+void whitened_double(const Plane<double>& first, const Plane<double>& second,
+                     const dsp::Whitening<double>& whitening, const FftPlan<double>& down,
+                     const FftPlan<double>& across, Buffer<double>& memory, double* out) {
+  whitened(first, second, whitening, down, across, memory, out);
 }
 
 }  // namespace
@@ -138,6 +187,8 @@ HWY_AFTER_NAMESPACE();
 namespace subpix {
 
 HWY_EXPORT(by_fft);
+HWY_EXPORT(whitened_float);
+HWY_EXPORT(whitened_double);
 
 namespace dsp::cpu {
 
@@ -147,6 +198,21 @@ FftCorrelator::FftCorrelator(Size largest_chip)
 void FftCorrelator::correlate(const Patch& pattern, const Patch& chip, float* out) {
   HWY_DYNAMIC_DISPATCH(by_fft)(down_, across_, scratch_, pattern, chip, out);
 }
+
+template <class Real>
+void WhitenedCorrelator<Real>::correlate(const Plane<Real>& first, const Plane<Real>& second,
+                                         const Whitening<Real>& whitening, Real* out) {
+  const FftPlan<Real>& down = plans_.try_emplace(first.area.rows, first.area.rows).first->second;
+  const FftPlan<Real>& across = plans_.try_emplace(first.area.cols, first.area.cols).first->second;
+  if constexpr (std::is_same_v<Real, float>) {
+    HWY_DYNAMIC_DISPATCH(whitened_float)(first, second, whitening, down, across, scratch_, out);
+  } else {
+    HWY_DYNAMIC_DISPATCH(whitened_double)(first, second, whitening, down, across, scratch_, out);
+  }
+}
+
+template class WhitenedCorrelator<float>;
+template class WhitenedCorrelator<double>;
 
 }  // namespace dsp::cpu
 }  // namespace subpix

@@ -171,6 +171,13 @@ inline void transpose(const float* in, Index in_pitch, Index rows, Index cols, f
 #endif
 }
 
+inline void transpose(const double* in, Index in_pitch, Index rows, Index cols, double* out,
+                      Index out_pitch) {
+  for (Index y = 0; y < rows; ++y) {
+    for (Index x = 0; x < cols; ++x) out[x * out_pitch + y] = in[y * in_pitch + x];
+  }
+}
+
 }  // namespace subpix::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

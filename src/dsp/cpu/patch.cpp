@@ -99,9 +99,16 @@ HWY_EXPORT(area_mean);
 
 namespace dsp::cpu {
 
-// An odd number of cache lines to a row spreads a column over all of the cache's sets.
-Patch::Patch(Size capacity) : pitch_(((ceil_div(capacity.cols, kMaxLanes) + 2) | 1) * kMaxLanes) {
+Patch::Patch(Size capacity) : pitch_(pitch_for(capacity.cols)) {
   data_.reserve((capacity.rows + kSpareRows) * pitch_);
+}
+
+void Patch::reshape(Size size) {
+  size_ = size;
+  pitch_ = pitch_for(size.cols);
+  data_.reserve((size.rows + kSpareRows) * pitch_);
+  for (Index y = 0; y < size.rows + kSpareRows; ++y)
+    std::fill(row(y) + (y < size.rows ? size.cols : 0), row(y + 1), 0.0F);
 }
 
 void Patch::assign(const Plane<float>& plane, const Rect& area, float pedestal, Gaps gaps) {

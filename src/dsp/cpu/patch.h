@@ -11,6 +11,12 @@ namespace subpix::dsp::cpu {
 /// Rows of zeros below a patch's capacity, for kernels that work on several lags at once.
 inline constexpr Index kSpareRows = 6;
 
+/// Elements between rows that leave two vectors spare. An odd number of cache lines to a row spreads a column
+/// over all of the cache's sets.
+constexpr Index pitch_for(Index cols) {
+  return ((ceil_div(cols, kMaxLanes) + 2) | 1) * kMaxLanes;
+}
+
 /// Everything outside size() is zero, to two vectors beyond the capacity's columns, so kernels need no tails.
 class Patch {
  public:
@@ -21,6 +27,9 @@ class Patch {
 
   /// Copies `area` less `pedestal`. Reads up to a vector beyond the end of each row.
   void assign(const Plane<float>& plane, const Rect& area, float pedestal, Gaps gaps);
+
+  /// Takes this size and capacity, for a caller that then writes every sample of it.
+  void reshape(Size size);
 
   [[nodiscard]] float* row(Index y) const { return data_.data() + y * pitch_; }
   [[nodiscard]] Index pitch() const { return pitch_; }

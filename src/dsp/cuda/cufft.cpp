@@ -69,9 +69,12 @@ void ComplexFft::run(void* samples, int direction) const {
                    : SUBPIX_CUFFT(cufftExecC2C)(plan_, narrow, narrow, direction));
 }
 
-RealFft::RealFft(Direction direction, Size size, Index batch, cudaStream_t stream)
+RealFft::RealFft(Direction direction, Size size, Index batch, cudaStream_t stream, bool in_double)
     : direction_(direction),
-      plan_(make_plan(size, direction == Direction::forward ? CUFFT_R2C : CUFFT_C2R, batch)) {
+      plan_(make_plan(size,
+                      direction == Direction::forward ? (in_double ? CUFFT_D2Z : CUFFT_R2C)
+                                                      : (in_double ? CUFFT_Z2D : CUFFT_C2R),
+                      batch)) {
   SUBPIX_CUFFT(cufftSetStream)(plan_, stream);  // fails only for a plan that does not exist
 }
 
@@ -84,6 +87,11 @@ void RealFft::run(float* samples, float2* spectra) const {
   static auto* const inverse = SUBPIX_CUFFT(cufftExecC2R);
   check(direction_ == Direction::forward ? forward(plan_, samples, spectra)
                                          : inverse(plan_, spectra, samples));
+}
+
+void RealFft::run(double* samples, double2* spectra) const {
+  check(direction_ == Direction::forward ? SUBPIX_CUFFT(cufftExecD2Z)(plan_, samples, spectra)
+                                         : SUBPIX_CUFFT(cufftExecZ2D)(plan_, spectra, samples));
 }
 
 }  // namespace subpix::dsp::cuda

@@ -15,13 +15,14 @@ class RealFft {
   enum class Direction : unsigned char { forward, inverse };
 
   /// Throws Error if cuFFT is not installed.
-  RealFft(Direction direction, Size size, Index batch, cudaStream_t stream);
+  RealFft(Direction direction, Size size, Index batch, cudaStream_t stream, bool in_double = false);
   ~RealFft();
   RealFft(const RealFft&) = delete;
   RealFft& operator=(const RealFft&) = delete;
 
   /// The inverse is not scaled, and overwrites the spectra too.
   void run(float* samples, float2* spectra) const;
+  void run(double* samples, double2* spectra) const;
 
  private:
   Direction direction_;

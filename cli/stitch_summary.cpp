@@ -1,0 +1,134 @@
+#include "stitch_summary.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace subpix::cli {
+namespace {
+
+constexpr SeamStatus kStatuses[] = {SeamStatus::measured, SeamStatus::guided, SeamStatus::inferred, SeamStatus::rejected};
+
+/// "10.2% down, 9.8% across", less whatever is unknown.
+std::string known_parts(Offset value, std::string_view unit) {
+  std::vector<std::string> parts;
+  if (!std::isnan(value.down)) parts.push_back(fmt::format("{:.1f}{} down", value.down, unit));
+  if (!std::isnan(value.across)) parts.push_back(fmt::format("{:.1f}{} across", value.across, unit));
+  return fmt::to_string(fmt::join(parts, ", "));
+}
+
+std::string in_words(const Orientation& orientation, bool staged) {
+  const char* rows = staged ? "y grows" : "rows count";
+  const char* cols = staged ? "x grows" : "columns count";
+  const char* down = orientation.flipped_down ? "upward" : "downward";
+  const char* across = orientation.flipped_across ? "leftward" : "rightward";
+  return fmt::format("{}: in the images, {} {} and {} {}", orientation.swapped ? "swapped" : "flipped", cols,
+                     orientation.swapped ? down : across, rows, orientation.swapped ? across : down);
+}
+
+void add_stage(Summary& summary, const io::ScanFiles& scan, const StageModel& stage) {
+  const auto add_known = [&](std::string_view label, Offset value, std::string_view unit) {
+    if (const std::string text = known_parts(value, unit); !text.empty()) summary.add_line(label, text);
+  };
+  add_known("overlap", stage.overlap, "%");
+  add_known("stage error", stage.repeatability, " px");
+  add_known("backlash", stage.backlash, " px");
+  if (!std::isnan(stage.angle)) summary.add_line("camera", fmt::format("turned {:.2f} degrees from the stage", stage.angle));
+  if (stage.orientation != Orientation{}) summary.add_line("axes", in_words(stage.orientation, scan.tiles.front().stage.has_value()));
+  if (std::abs(stage.scale - 1) > 0.02) {
+    summary.warnings.push_back(fmt::format("the tiles moved {:.3f} times as far as their stage positions say; check the pixel size", stage.scale));
+  }
+  summary.json["stage"] = {{"overlap", to_json(stage.overlap)},
+                           {"repeatability", to_json(stage.repeatability)},
+                           {"backlash", to_json(stage.backlash)},
+                           {"angle", stage.angle},
+                           {"scale", stage.scale},
+                           {"swapped", stage.orientation.swapped},
+                           {"flipped_down", stage.orientation.flipped_down},
+                           {"flipped_across", stage.orientation.flipped_across},
+                           {"guessed", stage.guessed}};
+}
+
+std::vector<std::string> doubts(const io::ScanFiles& scan, const StitchResult& result) {
+  constexpr double kVisible = 1.5;  // pixels of residual, at which detail looks doubled
+  constexpr double kLoose = 0.3;  // correlation
+  const StitchSummary& totals = result.summary;
+  const Index matched = totals.count(SeamStatus::measured) + totals.count(SeamStatus::guided);
+  const Index tiles = std::ssize(scan.tiles);
+  std::vector<std::string> doubts;
+  if (tiles > 1 && matched == 0) {
+    doubts.emplace_back(result.seams.empty() ? "no tiles are neighbours, so all lie where the layout puts them"
+                                             : "no seam could be measured, so every tile lies where the layout puts it; check the "
+                                               "layout, or choose another --channel");
+  } else if (totals.groups > 1) {
+    doubts.push_back(fmt::format("matches join the {} tiles into {} separate groups ({} of them lone tiles), which only the stage "
+                                 "model places; --seams lists the inferred seams",
+                                 grouped(tiles), grouped(totals.groups), grouped(totals.unmatched_tiles)));
+  }
+  if (result.stage.guessed) doubts.emplace_back("no seam showed the overlap on one axis or both, so it is a guess; --overlap sets it");
+  if (const Index rejected = totals.count(SeamStatus::rejected); rejected > 0) {
+    doubts.push_back(fmt::format("{} of the {} seams gave a match that the others contradict, and {} left out", grouped(rejected),
+                                 grouped(std::ssize(result.seams)), rejected == 1 ? "was" : "were"));
+  }
+  if (totals.rms_residual > kVisible) {
+    doubts.push_back(fmt::format("the seams disagree by {:.1f} px RMS, so shifts alone cannot join these tiles: the lens may distort, or "
+                                 "the specimen may have moved", totals.rms_residual));
+  }
+  const auto loose = std::ranges::count_if(result.seams, [](const Seam& seam) { return seam.matched() && seam.score < kLoose; });
+  if (2 * loose > matched) doubts.emplace_back("most matched overlaps correlate by less than 0.3: the tiles are very noisy, or turned or scaled against each other");
+  return doubts;
+}
+
+}  // namespace
+
+void add_scan(Summary& summary, const io::ScanFiles& scan) {
+  const Size size = scan.tiles.front().size;
+  const bool equal = std::ranges::all_of(scan.tiles, [&](const Tile& tile) { return tile.size == size; });
+  summary.add_line("tiles", fmt::format("{} of {}, from {}", grouped(std::ssize(scan.tiles)),
+                                        equal ? show(size) + " pixels" : "several sizes", scan.format));
+  summary.warn_first(scan.warnings);
+  summary.json.update({{"format", scan.format}, {"tiles", scan.tiles.size()}, {"channels", scan.channels}});
+}
+
+void add_registration(Summary& summary, const io::ScanFiles& scan, const StitchResult& result) {
+  const StitchSummary& totals = result.summary;
+  Json& seams = summary.json["seams"] = {{"total", result.seams.size()}};
+  summary.add_line("seams", grouped(std::ssize(result.seams)));
+  for (const SeamStatus status : kStatuses) {
+    seams[std::string(to_string(status))] = totals.count(status);
+    if (totals.count(status) > 0) summary.add_line(to_string(status), with_share(totals.count(status), std::ssize(result.seams)));
+  }
+  if (!std::isnan(totals.rms_residual))
+    summary.add_line("residual", fmt::format("{:.3f} px RMS, {:.3f} at most", totals.rms_residual, totals.max_residual));
+  if (totals.bin > 1) summary.add_line("bins", fmt::format("registered on {0}x{0} pixels", totals.bin));
+  add_stage(summary, scan, result.stage);
+  summary.add_line("device", in_words(totals.device, totals.threads));
+
+  const std::vector<std::string> found = doubts(scan, result);
+  summary.warnings.insert(summary.warnings.end(), found.begin(), found.end());
+  summary.json.update({{"doubtful", !found.empty()},
+                       {"groups", totals.groups},
+                       {"unmatched_tiles", totals.unmatched_tiles},
+                       {"rms_residual", totals.rms_residual},
+                       {"max_residual", totals.max_residual},
+                       {"threshold", totals.threshold},
+                       {"bin", totals.bin},
+                       {"device", to_string(totals.device)},
+                       {"threads", totals.threads},
+                       {"registration_seconds", totals.seconds},
+                       {"start_up_seconds", totals.start_up_seconds}});
+}
+
+void add_mosaic(Summary& summary, const MosaicSummary& mosaic) {
+  const MosaicShape& shape = mosaic.shape;
+  summary.add_line("mosaic", fmt::format("{} pixels, {} channel{}, {} blend", show(shape.size()), shape.channels(),
+                                         shape.channels() == 1 ? "" : "s", to_string(mosaic.blend)));
+  summary.json["mosaic"] = {{"size", to_json(shape.size())},
+                            {"levels", shape.levels.size()},
+                            {"blend", to_string(mosaic.blend)},
+                            {"seconds", mosaic.seconds}};
+}
+
+}  // namespace subpix::cli

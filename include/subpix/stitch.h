@@ -1,0 +1,100 @@
+// Finds where each tile of a scan lies. See docs/stitching.md.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "subpix/execution.h"
+#include "subpix/scan.h"
+#include "subpix/seam.h"
+
+namespace subpix {
+
+/// Nothing here need be set. What is set is a hint: matches that are strong win over it.
+struct StitchOptions {
+  /// Of neighbours in a grid, in percent of the tile; by default learnt from a sample of pairs.
+  std::optional<double> overlap_down{};
+  std::optional<double> overlap_across{};
+  /// How far from its expected place a tile is sought first, in pixels; by default learnt too.
+  std::optional<double> search{};
+  /// How far the stage may miss, in pixels, which bounds the second search on weak seams.
+  std::optional<double> repeatability{};
+  /// Registers on bins of this many pixels a side. 0 tries 1, and larger bins if the tiles are too blurred
+  /// or noisy for that.
+  int bin = 0;
+};
+
+/// How the layout's axes lie in the images.
+struct Orientation {
+  bool swapped = false;       ///< The layout's rows, or its y, run across the images.
+  bool flipped_down = false;  ///< The layout's axis that runs down the images runs backward.
+  bool flipped_across = false;
+
+  friend bool operator==(const Orientation&, const Orientation&) = default;
+};
+
+/// The stage, as the measured seams show it. Axes are the images'. What they cannot show is NaN.
+struct StageModel {
+  Orientation orientation;
+  Offset overlap;        ///< The median, in percent of the tile, of neighbours down and of those across.
+  Offset repeatability;  ///< The standard deviation of a step about the model's, in pixels.
+  Offset backlash;       ///< Pixels between passes made in opposite directions.
+  double angle = 0;      ///< Degrees by which the stage's axes are turned clockwise in the images.
+  double scale = 0;      ///< Pixels moved for each one that the stage positions state.
+  /// Some neighbours' overlap was neither given nor seen in any seam, so their steps are a guess.
+  bool guessed = false;
+};
+
+struct StitchSummary {
+  std::array<Index, 4> seams{};  ///< How many have each status.
+  /// Sets of tiles joined by matched seams. Only the stage model says how one lies against another.
+  Index groups = 0;
+  Index unmatched_tiles = 0;  ///< Tiles with no matched seam.
+  /// Of the lengths of the matched seams' residuals, in pixels. NaN if those seams close no loop, since
+  /// nothing then checks them.
+  double rms_residual = 0;
+  double max_residual = 0;
+  double threshold = 0;  ///< The significance that a match had to pass, learnt from pairs that cannot match.
+  int bin = 1;
+
+  Device device;  ///< Never automatic.
+  int threads = 0;
+  double seconds = 0;           ///< The whole run, start-up included.
+  double start_up_seconds = 0;  ///< Starting the GPU, which a process pays once.
+
+  [[nodiscard]] Index count(SeamStatus status) const { return seams.at(static_cast<std::size_t>(status)); }
+};
+
+struct StitchResult {
+  /// Each tile's top-left pixel in the mosaic. The smallest row and the smallest column are 0.
+  std::vector<Point> positions;
+  std::vector<Seam> seams;
+  StageModel stage;
+  StitchSummary summary;
+};
+
+/// Registers any number of scans. Buffers are allocated by the first run and kept. A plan runs one scan at a
+/// time; separate plans may run at once.
+class StitchPlan {
+ public:
+  /// Throws OptionError if an option is out of range or the device does not exist.
+  explicit StitchPlan(const StitchOptions& options = {}, const Execution& execution = {});
+  ~StitchPlan();
+  StitchPlan(StitchPlan&&) noexcept;
+  StitchPlan& operator=(StitchPlan&&) noexcept;
+
+  /// Tiles are real, in host or device memory or in files. A scan in which nothing matches is no error: its
+  /// seams are inferred. Throws InputError if two tiles share a cell.
+  [[nodiscard]] StitchResult run(std::span<const Tile> tiles, const TileReader& reader,
+                                 const Progress& progress = {});
+
+ private:
+  class Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace subpix

@@ -1,0 +1,51 @@
+// Where the job meets a device: tiles go into slots, searches run on them, and findings come out.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string_view>
+
+#include "stitch/phase_sums.h"
+#include "subpix/execution.h"
+
+namespace subpix::stitch {
+
+/// Pixels on a side of a tile. Kernels count a tile's pixels in 32 bits.
+inline constexpr Index kMaxTileSide = 32768;
+
+/// Throws InputError if the tile is empty or too large.
+void check_tile_size(std::string_view which, Size size);
+
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  /// Prepares for `findings` tasks on tiles in `slots` slots. Returns the device's copy of `pattern`.
+  virtual const float* begin(int slots, Index findings, std::span<const float> pattern) = 0;
+
+  /// Puts a tile in a slot, once the tasks submitted so far are done with it. A tile that is in the device's
+  /// memory already is used where it lies, and must last until finish(). Calls for different slots overlap.
+  [[nodiscard]] virtual TileView load(int slot, const ImageSource& tile) = 0;
+
+  /// Starts the tasks, which it may reorder.
+  virtual void submit(std::span<Task> tasks) = 0;
+
+  virtual void finish(std::span<Finding> findings) = 0;
+
+  /// Plain phase correlation of one task's tiles, with the readings scored on pixels treated so.
+  [[nodiscard]] virtual PhaseSums correlate(const Task& task, Treatment scored, bool in_double) = 0;
+};
+
+/// As for any job, but a GPU also needs its FFT library.
+[[nodiscard]] Device choose_device(const Execution& execution, double core_seconds,
+                                   std::initializer_list<const ImageSource*> images);
+[[nodiscard]] std::unique_ptr<Backend> make_backend(Device device, const Execution& execution);
+
+/// `memory` is the bytes of scratch to aim for, or 0. Work is shared among the current arena's threads.
+[[nodiscard]] std::unique_ptr<Backend> cpu_backend(Index memory);
+[[nodiscard]] std::unique_ptr<Backend> cuda_backend(int device, int threads, Index memory);
+
+/// Whether the GPU back end has the FFT library that it needs.
+[[nodiscard]] bool cuda_has_fft();
+
+}  // namespace subpix::stitch

@@ -1,0 +1,20 @@
+// The CPU's kernels.
+#pragma once
+
+#include "core/buffer.h"
+#include "core/plane.h"
+#include "stitch/band_pass.h"
+#include "stitch/likeness.h"
+
+namespace subpix::stitch::cpu {
+
+/// Writes the cut to rows `pitch` apart, each followed by zeros up to a whole vector.
+template <class Real>
+void prepare(const TileView& tile, const Cut& cut, Treatment treatment, Real* out, Index pitch,
+             Buffer<Real>& scratch);
+
+/// Sums over two arrays of `size`, whose rows are `pitch` apart. Reads up to a vector beyond each row.
+template <class Real>
+[[nodiscard]] Tally<double> tally(const Real* first, const Real* second, Index pitch, Size size);
+
+}  // namespace subpix::stitch::cpu

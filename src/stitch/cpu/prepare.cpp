@@ -1,0 +1,174 @@
+// Rows stream through two small rings, so that nothing but the tile and the result leaves the first cache.
+#include <algorithm>
+
+#include "stitch/cpu/kernels.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "stitch/cpu/prepare.cpp"
+#include <hwy/foreach_target.h>
+
+#include "core/simd-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace subpix::HWY_NAMESPACE {
+namespace {
+
+using namespace stitch;
+
+/// Reads columns `begin` to `end` of a row. A plain loop, which the compiler vectorises.
+template <class Real>
+struct RowReader {
+  const TileView& tile;
+  const Rect& frame;
+  Index y;
+  Index begin;
+  Index end;
+  Real* out;
+
+  template <class T>
+  void operator()(T /*type*/) const {
+    if constexpr (!kIsComplex<T>) {
+      const Index row =
+          reflect(static_cast<int>(y), static_cast<int>(frame.row), static_cast<int>(frame.end_row()));
+      const Index left = std::max(begin, frame.col);
+      const Index count = std::min(end, frame.end_col()) - left;
+      const T* HWY_RESTRICT in = tile.row<T>(row);
+      const float* HWY_RESTRICT pattern =
+          tile.pattern != nullptr ? tile.pattern + row * tile.size.cols : nullptr;
+      Real* HWY_RESTRICT to = out + (left - begin);
+      const Real level = pivot<T, Real>(tile);
+      const auto missing = static_cast<Real>(tile.no_data);
+      for (Index x = 0; x < count; ++x) to[x] = decode(in[left + x], missing) - level;
+      if (pattern != nullptr) {
+        for (Index x = 0; x < count; ++x) to[x] -= pattern[left + x];
+      }
+      const auto mirror = [&](Index x) {
+        const int col =
+            reflect(static_cast<int>(x), static_cast<int>(frame.col), static_cast<int>(frame.end_col()));
+        to[x - left] = decode(in[col], missing) - level - (pattern != nullptr ? pattern[col] : 0);
+      };
+      for (Index x = begin; x < left; ++x) mirror(x);
+      for (Index x = left + count; x < end; ++x) mirror(x);
+    }
+  }
+};
+
+template <class Real>
+HWY_INLINE VecOf<Real> blur(const Real* a, const Real* b, const Real* c, const Real* d, const Real* e) {
+  const auto middle =
+      hn::MulAdd(splat<Real>(0.25), hn::Add(load(b), load(d)), hn::Mul(splat<Real>(0.375), load(c)));
+  return hn::MulAdd(splat<Real>(0.0625), hn::Add(load(a), load(e)), middle);
+}
+
+/// Zero in place of NaN, and beyond the first `count` lanes.
+template <class Real>
+HWY_INLINE VecOf<Real> cleaned(VecOf<Real> value, Index count) {
+  const auto inside = hn::FirstN(TagOf<Real>(), static_cast<std::size_t>(std::min(count, kLanesOf<Real>)));
+  return hn::IfThenElseZero(hn::AndNot(hn::IsNaN(value), inside), value);
+}
+
+/// The middle row of `rows` less the mean of the box about each pixel.
+template <class Real>
+HWY_INLINE void high_pass(const Real* const (&rows)[kBoxSide], Index cols, Real* sums, Real* out) {
+  for (Index x = 0; x < cols + 2 * kBoxReach; x += kLanesOf<Real>) {
+    auto sum = load(rows[0] + x);
+#pragma GCC unroll 6
+    for (int k = 1; k < kBoxSide; k += 2)
+      sum = hn::Add(sum, hn::Add(load(rows[k] + x), load(rows[k + 1] + x)));
+    store(sum, sums + x);
+  }
+  for (Index x = 0; x < cols; x += kLanesOf<Real>) {
+    auto sum = load(sums + x);
+#pragma GCC unroll 6
+    for (int k = 1; k < kBoxSide; k += 2)
+      sum = hn::Add(sum, hn::Add(load(sums + x + k), load(sums + x + k + 1)));
+    const auto value = load(rows[kBoxReach] + x + kBoxReach);
+    const auto detail = hn::NegMulAdd(sum, splat(Real{1} / (kBoxSide * kBoxSide)), value);
+    const auto flat = hn::Le(hn::Abs(detail), hn::Mul(splat<Real>(kFlatShare), hn::Abs(value)));
+    store(hn::IfThenZeroElse(flat, detail), out + x);
+  }
+}
+
+template <class Real>
+void prepare_cut(const TileView& tile, const Cut& cut, Treatment treatment, Real* out, Index pitch,
+                 Buffer<Real>& scratch) {
+  constexpr int kRawRing = 16;
+  constexpr int kBlurRing = 8;
+  const Rect& area = cut.area;
+  if (treatment == Treatment::raw) {
+    for (Index y = 0; y < area.rows; ++y, out += pitch) {
+      with_sample_type(tile.type,
+                       RowReader<Real>{tile, cut.frame, area.row + y, area.col, area.end_col(), out});
+      for (Index x = 0; x < area.cols; x += kLanesOf<Real>)
+        store(cleaned<Real>(load(out + x), area.cols - x), out + x);
+    }
+    return;
+  }
+
+  const Index width = round_up(area.cols + 2 * kFilterReach, kMaxLanes) + 2 * kMaxLanes;
+  Real* const sums = scratch.reserve((2 + kRawRing + kBlurRing) * width);
+  Real* const detail = sums + width;
+  const auto raw = [&](Index y) { return detail + (1 + y % kRawRing) * width; };
+  const auto blurred = [&](Index y) { return detail + (1 + kRawRing + y % kBlurRing) * width; };
+  for (Index y = 0; y < area.rows + 2 * kFilterReach; ++y) {
+    with_sample_type(tile.type,
+                     RowReader<Real>{tile, cut.frame, area.row - kFilterReach + y, area.col - kFilterReach,
+                                     area.end_col() + kFilterReach, raw(y)});
+    if (y < 2 * kBoxReach) continue;
+    const Real* rows[kBoxSide];
+    for (int k = 0; k < kBoxSide; ++k) rows[k] = raw(y - 2 * kBoxReach + k);
+    high_pass(rows, area.cols + 2 * kBlurReach, sums, detail);
+    Real* const newest = blurred(y);
+    for (Index x = 0; x < area.cols; x += kLanesOf<Real>)
+      store(blur(detail + x, detail + x + 1, detail + x + 2, detail + x + 3, detail + x + 4), newest + x);
+    if (y < 2 * kFilterReach) continue;
+
+    const Real* const above[] = {blurred(y - 4), blurred(y - 3), blurred(y - 2), blurred(y - 1)};
+    for (Index x = 0; x < area.cols; x += kLanesOf<Real>) {
+      auto value = cleaned<Real>(blur(above[0] + x, above[1] + x, above[2] + x, above[3] + x, newest + x),
+                                 area.cols - x);
+      if (treatment == Treatment::compressed) value = hn::CopySignToAbs(hn::Sqrt(hn::Abs(value)), value);
+      store(value, out + x);
+    }
+    out += pitch;
+  }
+}
+
+void prepare_floats(const TileView& tile, const Cut& cut, Treatment treatment, float* out, Index pitch,
+                    Buffer<float>& scratch) {
+  prepare_cut(tile, cut, treatment, out, pitch, scratch);
+}
+
+void prepare_doubles(const TileView& tile, const Cut& cut, Treatment treatment, double* out, Index pitch,
+                     Buffer<double>& scratch) {
+  prepare_cut(tile, cut, treatment, out, pitch, scratch);
+}
+
+}  // namespace
+}  // namespace subpix::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace subpix {
+
+HWY_EXPORT(prepare_floats);
+HWY_EXPORT(prepare_doubles);
+
+namespace stitch::cpu {
+
+template <class Real>
+void prepare(const TileView& tile, const Cut& cut, Treatment treatment, Real* out, Index pitch,
+             Buffer<Real>& scratch) {
+  if constexpr (std::is_same_v<Real, float>) {
+    HWY_DYNAMIC_DISPATCH(prepare_floats)(tile, cut, treatment, out, pitch, scratch);
+  } else {
+    HWY_DYNAMIC_DISPATCH(prepare_doubles)(tile, cut, treatment, out, pitch, scratch);
+  }
+}
+
+template void prepare(const TileView&, const Cut&, Treatment, float*, Index, Buffer<float>&);
+template void prepare(const TileView&, const Cut&, Treatment, double*, Index, Buffer<double>&);
+
+}  // namespace stitch::cpu
+}  // namespace subpix
+#endif

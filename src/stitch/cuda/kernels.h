@@ -1,0 +1,62 @@
+// The GPU's kernels. Each works on a batch of tasks of one period.
+#pragma once
+
+#include "core/cuda/runtime.h"
+#include "dsp/whitening.h"
+#include "stitch/refine.h"
+
+namespace subpix::stitch::cuda {
+
+struct Batch {
+  const Task* tasks;  ///< On the device, as is every array below.
+  int count;
+  Size period;
+  int most_peaks;
+  int most_cells;
+  cudaStream_t stream;
+
+  [[nodiscard]] constexpr int readings() const { return most_peaks * kReadingsPerPeak; }
+  /// Of the planes that refinement uses, whose first has a margin for the lags.
+  [[nodiscard]] constexpr Size refined() const { return {period.rows + 2 * dsp::kPatchReach, period.cols + 2 * dsp::kPatchReach}; }
+};
+
+/// Fills two packed planes of the period for each task: by reflection if raw, and otherwise padded with zeros.
+template <class Real>
+void prepare_areas(const Batch& batch, Treatment treatment, Real* planes);
+
+/// Fills the cuts of each task that is being refined, into two planes of Batch::refined().
+void prepare_overlaps(const Batch& batch, const Finding* findings, float* planes);
+
+/// From each of `count` pairs of half spectra, one that transforms back to their whitened correlation.
+template <class Real>
+void whiten(const Complex<Real>* pairs, int count, Size period, const dsp::Whitening<Real>& whitening, Complex<Real>* products,
+            cudaStream_t stream);
+
+/// `cells` is scratch, with most_cells for each task.
+template <class Real>
+void find_peaks(const Batch& batch, const Real* surfaces, Real* cells, Peak<Real>* peaks);
+
+/// A reading's sums come in this many parts, to be added in order.
+inline constexpr int kTallyParts = 16;
+
+template <class Real>
+constexpr Tally<double> joined(const Tally<Real>* parts) {
+  Tally<double> all{};
+  for (int part = 0; part < kTallyParts; ++part) {
+    for (int term = 0; term < Tally<Real>::terms; ++term) all.sum[term] += parts[part].sum[term];
+  }
+  return all;
+}
+
+template <class Real>
+void tally_readings(const Batch& batch, const Real* planes, const Peak<Real>* peaks, Tally<Real>* parts);
+
+/// Writes each task's finding at its index.
+void choose_readings(const Batch& batch, const Peak<float>* peaks, const Tally<float>* parts, Finding* findings);
+
+/// How many partial sums refine_once() needs for each task.
+[[nodiscard]] int lag_parts(Size period);
+
+void refine_once(const Batch& batch, const float* planes, bool last_try, LagSums* parts, Finding* findings);
+
+}  // namespace subpix::stitch::cuda

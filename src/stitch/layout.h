@@ -1,0 +1,94 @@
+// Where the layout says that the tiles lie, and which are neighbours.
+#pragma once
+
+#include <cmath>
+#include <span>
+#include <vector>
+
+#include "subpix/scan.h"
+
+namespace subpix::stitch {
+
+constexpr Offset operator+(Offset a, Offset b) {
+  return {a.down + b.down, a.across + b.across};
+}
+constexpr Offset operator-(Offset a, Offset b) {
+  return {a.down - b.down, a.across - b.across};
+}
+constexpr Offset operator*(double k, Offset a) {
+  return {k * a.down, k * a.across};
+}
+constexpr Offset operator*(Offset a, Offset b) {
+  return {a.down * b.down, a.across * b.across};
+}
+inline double length(Offset a) {
+  return std::hypot(a.down, a.across);
+}
+inline bool within(Offset a, Offset reach) {
+  return std::abs(a.down) <= reach.down && std::abs(a.across) <= reach.across;
+}
+constexpr Offset extent(Size size) {
+  return {static_cast<double>(size.rows), static_cast<double>(size.cols)};
+}
+
+/// The components of an offset by number: 0 is down and 1 is across.
+constexpr double& part(Offset& offset, int axis) {
+  return axis == 0 ? offset.down : offset.across;
+}
+constexpr double part(const Offset& offset, int axis) {
+  return axis == 0 ? offset.down : offset.across;
+}
+
+inline int main_axis(Offset offset) {
+  return std::abs(offset.across) >= std::abs(offset.down) ? 1 : 0;
+}
+
+/// From the layout's units to pixels: where one unit along each of its axes leads.
+struct Axes {
+  Offset unit[2]{{1, 0}, {0, 1}};
+
+  [[nodiscard]] constexpr Offset operator()(Offset step) const {
+    return step.down * unit[0] + step.across * unit[1];
+  }
+};
+
+struct Link {
+  Index first;
+  Index second;
+  Offset step;  ///< In the layout's units.
+
+  /// The layout's axis along which the step mostly runs; it runs forward.
+  [[nodiscard]] int axis() const { return main_axis(step); }
+};
+
+class Layout {
+ public:
+  /// Describes the tiles after binning. Throws InputError if they cannot be a scan.
+  Layout(std::span<const Tile> tiles, int bin);
+
+  [[nodiscard]] Index count() const { return std::ssize(sizes_); }
+  /// Whether the units are cells; otherwise they are roughly pixels.
+  [[nodiscard]] bool is_grid() const { return grid_; }
+  [[nodiscard]] Offset place(Index tile) const { return places_[tile]; }
+  [[nodiscard]] Size size(Index tile) const { return sizes_[tile]; }
+  [[nodiscard]] Size usual_size() const { return usual_; }
+  /// The tile's turn in a sweep along the scan's longer side, which needs the fewest tiles in memory.
+  [[nodiscard]] Index turn(Index tile) const { return turns_[tile]; }
+
+  /// Pairs that are next to each other, whatever the stage's scale and orientation.
+  [[nodiscard]] std::vector<Link> nearest() const;
+  /// Pairs that overlap or come within `reach` pixels of it, less those that nearer tiles make needless.
+  [[nodiscard]] std::vector<Link> neighbours(const Axes& axes, Offset reach) const;
+
+ private:
+  [[nodiscard]] std::vector<Link> adjacent_cells() const;
+  [[nodiscard]] Link link(Index a, Index b) const;
+
+  bool grid_ = false;
+  std::vector<Offset> places_;
+  std::vector<Size> sizes_;
+  std::vector<Index> turns_;
+  Size usual_;
+};
+
+}  // namespace subpix::stitch

@@ -1,0 +1,57 @@
+// How alike two overlapping areas are, and whether that is more than chance.
+#pragma once
+
+#include <cmath>
+
+#include "dsp/fisher.h"
+
+namespace subpix::stitch {
+
+/// Sums over the overlap of a and b.
+template <class Real>
+struct Tally {
+  enum Term : unsigned char {
+    a,
+    b,
+    aa,
+    bb,
+    ab,
+    aabb,
+    a_down,  ///< This and the rest: squared differences between neighbours.
+    a_across,
+    b_down,
+    b_across,
+    terms
+  };
+  Real sum[terms];
+};
+
+struct Likeness {
+  double ncc = 0;
+  double samples = 0;       ///< Independent ones.
+  double significance = 0;  ///< Standard deviations above chance.
+  double contrast = 0;      ///< The lesser of the two sides' variances.
+};
+
+/// The independent samples are counted from the overlap itself, in two steps: the pixels that carry the
+/// products, which are few where two lone spots meet, over the pixels in a grain of the texture. So one scale
+/// serves dense tissue, sparse nuclei and noise.
+SUBPIX_HD Likeness likeness(const Tally<double>& tally, double pixels) {
+  using T = Tally<double>;
+  const double* sum = tally.sum;
+  const double first = sum[T::aa] - sum[T::a] * sum[T::a] / pixels;
+  const double second = sum[T::bb] - sum[T::b] * sum[T::b] / pixels;
+  if (!(first > 1e-6 * sum[T::aa] && second > 1e-6 * sum[T::bb])) return {};
+
+  const double ncc =
+      clamped((sum[T::ab] - sum[T::a] * sum[T::b] / pixels) / std::sqrt(first * second), -1.0, 1.0);
+  const double carrying = lesser(pixels, sum[T::aa] * sum[T::bb] / sum[T::aabb]);
+  const double down = (sum[T::a_down] / first + sum[T::b_down] / second) / 2;
+  const double across = (sum[T::a_across] / first + sum[T::b_across] / second) / 2;
+  const double samples = carrying * lesser(1.0, 2 * std::sqrt(down * across) / kTwoPi);
+  // Fisher's 3: a handful of samples can correlate perfectly.
+  return {ncc, samples, dsp::fisher(static_cast<float>(ncc)) * std::sqrt(greater(0.0, samples - 3)),
+          lesser(first, second) / pixels};
+}
+
+}  // namespace subpix::stitch

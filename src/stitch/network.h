@@ -1,0 +1,47 @@
+// Weighted least squares on a graph: nodes have positions, and each edge measures a difference of two.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "dsp/two_axes.h"
+#include "stitch/layout.h"
+
+namespace subpix::stitch {
+
+struct Edge {
+  Index first;
+  Index second;
+  Offset shift;                    ///< The second node's position less the first's.
+  dsp::Symmetric weight{1, 1, 0};  ///< The inverse of its covariance.
+};
+
+class Network {
+ public:
+  Network(Index nodes, std::vector<Edge> all_edges);
+  ~Network();
+  Network(const Network&) = delete;
+  Network& operator=(const Network&) = delete;
+
+  /// For each node, the first of those that it is joined to. That one is held at zero.
+  [[nodiscard]] const std::vector<Index>& roots() const { return roots_; }
+  [[nodiscard]] Index loops() const;
+
+  /// With the weights as they now are.
+  void solve();
+  [[nodiscard]] Offset position(Index node) const { return positions_[node]; }
+  [[nodiscard]] Offset residual(const Edge& edge) const {
+    return edge.shift - (positions_[edge.second] - positions_[edge.first]);
+  }
+
+  std::vector<Edge> edges;  ///< Only their weights may change.
+
+ private:
+  struct Solver;
+
+  std::vector<Index> roots_;
+  std::vector<Offset> positions_;
+  std::unique_ptr<Solver> solver_;
+};
+
+}  // namespace subpix::stitch

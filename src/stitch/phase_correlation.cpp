@@ -1,0 +1,107 @@
+#include "subpix/phase_correlation.h"
+
+#include <fmt/format.h>
+#include <tbb/task_arena.h>
+
+#include "core/backend_holder.h"
+#include "core/resources.h"
+#include "dsp/fft.h"
+#include "stitch/backend.h"
+
+namespace subpix {
+namespace {
+
+void check(const PhaseCorrelationOptions& options) {
+  constexpr int kMostPeaks = 64;
+  if (options.peaks < 1 || options.peaks > kMostPeaks)
+    throw OptionError("peaks", fmt::format("{} is not from 1 to {}", options.peaks, kMostPeaks));
+  if (!(options.min_distance >= 1 && options.min_distance <= stitch::kMaxTileSide))
+    throw OptionError("min-distance", fmt::format("{} is not from 1 to {} pixels", options.min_distance,
+                                                  stitch::kMaxTileSide));
+  if (options.min_overlap < 1)
+    throw OptionError("min-overlap", fmt::format("{} is less than a pixel", options.min_overlap));
+}
+
+}  // namespace
+
+class PhaseCorrelator::Impl {
+ public:
+  Impl(const PhaseCorrelationOptions& options, const Execution& execution) : options_(options) {
+    check(options);
+    execution_ = checked(execution);
+  }
+
+  PhaseCorrelation run(const ImageSource& first, const ImageSource& second) {
+    constexpr double kSeconds = 1e-8;  // for each pixel, on an EPYC core
+    stitch::Task task = describe(first.info(), second.info());
+    const double core_seconds = kSeconds * static_cast<double>(task.period.area());
+    const Device device = stitch::choose_device(execution_, core_seconds, {&first, &second});
+    backend_.use(device, [&] { return stitch::make_backend(device, execution_); });
+    const stitch::PhaseSums sums = backend_.run([&](stitch::Backend& backend) {
+      return tbb::task_arena(execution_.threads).execute([&] {
+        backend.begin(2, 0, {});
+        task.first = backend.load(0, first);
+        task.second = backend.load(1, second);
+        return backend.correlate(
+            task, options_.raw_scores ? stitch::Treatment::raw : stitch::Treatment::band_passed,
+            options_.double_precision);
+      });
+    });
+    return interpret(task, sums);
+  }
+
+ private:
+  [[nodiscard]] stitch::Task describe(const ImageInfo& first, const ImageInfo& second) const {
+    stitch::check_tile_size("the first image", first.size);
+    stitch::check_tile_size("the second image", second.size);
+    if (is_complex(first.type) || is_complex(second.type))
+      throw InputError("phase correlation takes real images, not complex ones");
+    stitch::Task task{.first_area = whole(first.size),
+                      .second_area = whole(second.size),
+                      .period = {dsp::smooth_length(std::max(first.size.rows, second.size.rows)),
+                                 dsp::smooth_length(std::max(first.size.cols, second.size.cols))},
+                      .peaks = options_.peaks,
+                      .min_distance = static_cast<float>(options_.min_distance)};
+    // Peaks are sought over the whole period, and each has the readings on either side of zero.
+    task.lags = between(1 - task.period.rows, 1 - task.period.cols, task.period.rows, task.period.cols);
+    return task;
+  }
+
+  [[nodiscard]] PhaseCorrelation interpret(const stitch::Task& task, const stitch::PhaseSums& sums) const {
+    PhaseCorrelation result{task.period, {}, {}};
+    for (int k = 0; k < task.peaks && sums.peaks[k].height > -kInfinity; ++k) {
+      PhasePeak& peak = result.peaks.emplace_back(
+          PhasePeak{{sums.peaks[k].down, sums.peaks[k].across}, sums.peaks[k].height, {}});
+      for (int index = k * stitch::kReadingsPerPeak; index < (k + 1) * stitch::kReadingsPerPeak; ++index) {
+        Pixel shift;
+        if (!task.reading(sums.peaks.data(), index, shift)) continue;
+        const Rect shared = task.shared(shift);
+        if (std::min(shared.rows, shared.cols) < options_.min_overlap) continue;
+        const stitch::Likeness likeness =
+            stitch::likeness(sums.tallies[index], static_cast<double>(shared.area()));
+        peak.readings.push_back({shift, likeness.ncc, likeness.significance});
+        // Like the peaks, readings that differ only by rounding stay in order.
+        constexpr double kTie = 1.001;
+        if (likeness.significance > (result.best ? kTie * result.best->significance : 0))
+          result.best = peak.readings.back();
+      }
+    }
+    return result;
+  }
+
+  PhaseCorrelationOptions options_;
+  Execution execution_;
+  BackendHolder<stitch::Backend> backend_;
+};
+
+PhaseCorrelator::PhaseCorrelator(const PhaseCorrelationOptions& options, const Execution& execution)
+    : impl_(std::make_unique<Impl>(options, execution)) {}
+PhaseCorrelator::~PhaseCorrelator() = default;
+PhaseCorrelator::PhaseCorrelator(PhaseCorrelator&&) noexcept = default;
+PhaseCorrelator& PhaseCorrelator::operator=(PhaseCorrelator&&) noexcept = default;
+
+PhaseCorrelation PhaseCorrelator::run(const ImageSource& first, const ImageSource& second) {
+  return impl_->run(first, second);
+}
+
+}  // namespace subpix

@@ -1,0 +1,150 @@
+#include <fmt/format.h>
+#include <tbb/task_arena.h>
+
+#include "core/backend_holder.h"
+#include "core/resources.h"
+#include "stitch/registration.h"
+#include "stitch/tiles.h"
+#include "subpix/stitch.h"
+
+namespace subpix {
+namespace {
+
+void check(const StitchOptions& options) {
+  constexpr int kMostBin = 64;
+  for (const std::optional<double>& overlap : {options.overlap_down, options.overlap_across}) {
+    if (overlap && !(*overlap >= 0 && *overlap < 100))
+      throw OptionError("overlap", fmt::format("{} is not a percentage from 0 to below 100", *overlap));
+  }
+  const auto check_pixels = [](const char* option, const std::optional<double>& value) {
+    if (value && !(*value >= 0 && *value <= kMaxImageSide))
+      throw OptionError(option, fmt::format("{} is not from 0 to {} pixels", *value, kMaxImageSide));
+  };
+  check_pixels("search", options.search);
+  check_pixels("repeatability", options.repeatability);
+  if (options.bin < 0 || options.bin > kMostBin)
+    throw OptionError("bin", fmt::format("{} is not from 0 to {}", options.bin, kMostBin));
+}
+
+StitchOptions in_bins(StitchOptions options, int bin) {
+  if (options.search) *options.search /= bin;
+  if (options.repeatability) *options.repeatability /= bin;
+  return options;
+}
+
+void to_pixels(StitchResult& result, int bin) {
+  using stitch::operator*;
+  for (Point& position : result.positions) position = {position.row * bin, position.col * bin};
+  for (Seam& seam : result.seams) {
+    seam.shift = bin * seam.shift;
+    seam.residual = bin * seam.residual;
+    seam.sigma *= bin;
+  }
+  result.stage.repeatability = bin * result.stage.repeatability;
+  result.stage.backlash = bin * result.stage.backlash;
+  result.summary.rms_residual *= bin;
+  result.summary.max_residual *= bin;
+  result.summary.bin = bin;
+}
+
+/// The scan at one size of bin.
+struct Level {
+  Level(std::span<const Tile> tiles, const TileReader& reader, int bin_size, const StitchOptions& all_options,
+        stitch::Backend& backend, const Execution& execution, Watch& watch)
+      : bin(bin_size),
+        options(in_bins(all_options, bin)),
+        layout(tiles, bin),
+        searcher(layout, stitch::binned(tiles, reader, bin), backend, execution, watch),
+        survey(searcher, options) {}
+
+  int bin;
+  StitchOptions options;
+  stitch::Layout layout;
+  stitch::Searcher searcher;
+  stitch::Survey survey;
+};
+
+}  // namespace
+
+class StitchPlan::Impl {
+ public:
+  Impl(const StitchOptions& options, const Execution& execution) : options_(options) {
+    check(options);
+    const Clock::time_point start = Clock::now();
+    execution_ = checked(execution);
+    unreported_start_up_ = seconds_since(start);
+  }
+
+  StitchResult run(std::span<const Tile> tiles, const TileReader& reader, const Progress& progress) {
+    const Clock::time_point start = Clock::now();
+    const stitch::Layout layout(tiles, 1);
+    // On an EPYC core, for each pixel of a scan with a tenth of overlap.
+    constexpr double kSeconds = 3e-9;
+    const double core_seconds = kSeconds * static_cast<double>(layout.count() * layout.usual_size().area());
+    const Device device = stitch::choose_device(execution_, core_seconds, {reader(0).get()});
+    backend_.use(device, [&] { return stitch::make_backend(device, execution_); });
+    const double start_up = seconds_since(start);
+
+    StitchResult result = backend_.run([&](stitch::Backend& backend) {
+      return tbb::task_arena(execution_.threads).execute([&] {
+        return find_positions(tiles, reader, backend, progress);
+      });
+    });
+    const double before = std::exchange(unreported_start_up_, 0);
+    result.summary.device = device;
+    result.summary.threads = execution_.threads;
+    result.summary.start_up_seconds = device.kind == Device::Kind::cuda ? before + start_up : 0;
+    result.summary.seconds = before + seconds_since(start);
+    return result;
+  }
+
+ private:
+  StitchResult find_positions(std::span<const Tile> tiles, const TileReader& reader, stitch::Backend& backend,
+                              const Progress& progress) const {
+    // Pairs on each axis: to judge a size of bin, and to find a specimen that covers little of the scan.
+    constexpr Index kFewPairs = 16;
+    constexpr Index kManyPairs = 256;
+    constexpr int kBinStep = 3;
+    constexpr Index kLeastSide = 96;  // bins; a tenth of this is a thin overlap already
+    constexpr double kGoodEnough = 0.5;
+
+    Watch watch(progress, stitch::kRegistrationWork);
+    const auto surveyed = [&](int bin) {
+      auto level = std::make_unique<Level>(tiles, reader, bin, options_, backend, execution_, watch);
+      level->survey.sample(kFewPairs);
+      return level;
+    };
+    std::unique_ptr<Level> best = surveyed(std::max(options_.bin, 1));
+    const Index side = std::min(best->layout.usual_size().rows, best->layout.usual_size().cols);
+    for (int bin = kBinStep;
+         options_.bin == 0 && best->survey.success() < kGoodEnough && side / bin >= kLeastSide;
+         bin *= kBinStep) {
+      // Bins cost precision, so they must match clearly more.
+      if (auto level = surveyed(bin); level->survey.success() > 1.5 * best->survey.success())
+        best = std::move(level);
+    }
+    best->survey.sample(kManyPairs);
+    StitchResult result = stitch::register_scan(best->searcher, best->survey, best->options);
+    to_pixels(result, best->bin);
+    if (progress && !progress(1)) throw Cancelled();
+    return result;
+  }
+
+  StitchOptions options_;
+  Execution execution_;
+  double unreported_start_up_ = 0;  ///< Seconds spent on finding the GPU, which the first run reports.
+  BackendHolder<stitch::Backend> backend_;
+};
+
+StitchPlan::StitchPlan(const StitchOptions& options, const Execution& execution)
+    : impl_(std::make_unique<Impl>(options, execution)) {}
+StitchPlan::~StitchPlan() = default;
+StitchPlan::StitchPlan(StitchPlan&&) noexcept = default;
+StitchPlan& StitchPlan::operator=(StitchPlan&&) noexcept = default;
+
+StitchResult StitchPlan::run(std::span<const Tile> tiles, const TileReader& reader,
+                             const Progress& progress) {
+  return impl_->run(tiles, reader, progress);
+}
+
+}  // namespace subpix

@@ -1,0 +1,207 @@
+#include "stitch/registration.h"
+
+#include <algorithm>
+
+#include "core/median.h"
+#include "stitch/solve.h"
+
+namespace subpix::stitch {
+namespace {
+
+class Registration {
+ public:
+  Registration(Searcher& searcher, const Survey& survey, const StitchOptions& options)
+      : searcher_(searcher),
+        layout_(searcher.layout()),
+        survey_(survey),
+        options_(options),
+        links_(layout_.neighbours(survey.axes(), survey.reach())),
+        stage_(layout_, links_, survey.axes(), survey.reach()),
+        statuses_(links_.size(), SeamStatus::inferred),
+        searched_(links_.size()) {}
+
+  StitchResult run() {
+    search_strips();
+    drop_doubtful();
+    search_widely();
+    settle();
+    // The second round has the loops that the first one closed.
+    for (int round = 0; round < 2 && search_narrowly(); ++round) settle();
+    return report();
+  }
+
+ private:
+  [[nodiscard]] Offset tolerance(std::size_t link) const {
+    return options_.repeatability ? Offset{*options_.repeatability, *options_.repeatability}
+                                  : stage_.tolerance(link);
+  }
+
+  void accept(std::size_t link, const Match& match, SeamStatus status) {
+    matches_[link] = match;
+    statuses_[link] = status;
+  }
+
+  void search_strips() {
+    std::vector<Query> queries;
+    for (const Link& link : links_)
+      queries.push_back({link.first, link.second, shifts_around(survey_.axes()(link.step), survey_.reach())});
+    matches_ = find_matches(searcher_, queries, Decoys::used, kRegistrationWork * 8 / 10);
+    std::vector<double> thresholds;
+    for (std::size_t i = 0; i < links_.size(); ++i) {
+      if (matches_[i].found) statuses_[i] = SeamStatus::measured;
+      if (std::isfinite(matches_[i].threshold)) thresholds.push_back(matches_[i].threshold);
+    }
+    if (!thresholds.empty()) threshold_ = median(thresholds);
+  }
+
+  /// A match that is barely significant must also be where the stage could have gone.
+  void drop_doubtful() {
+    stage_.fit(matches_);
+    for (std::size_t i = 0; i < links_.size(); ++i) {
+      Match& match = matches_[i];
+      if (!match.found || match.strong() || within(match.shift - stage_.step(i), tolerance(i))) continue;
+      match.found = false;
+      statuses_[i] = SeamStatus::inferred;
+    }
+  }
+
+  /// Finds the seams where the stage went far astray. Searching whole tiles is slow, and bare glass will
+  /// never match, so seams with the most contrast go first, and a round that finds nothing is the last.
+  void search_widely() {
+    std::vector<std::size_t> open;
+    for (std::size_t i = 0; i < links_.size(); ++i) {
+      if (!matches_[i].found) open.push_back(i);
+    }
+    std::ranges::stable_sort(open, std::greater{}, [&](std::size_t i) { return matches_[i].contrast; });
+    std::size_t count = 24;
+    for (std::size_t done = 0; done < open.size(); done += count, count *= 2) {
+      const std::span round = std::span(open).subspan(done, std::min(count, open.size() - done));
+      std::vector<Link> links(round.size());
+      std::ranges::transform(round, links.begin(), [&](std::size_t i) { return links_[i]; });
+      const std::vector<Match> found = strongest_matches(searcher_, links, [&](const Link& link) {
+        return std::vector{kAnywhere, side_shifts(layout_.size(link.first), survey_.axes()(link.step))};
+      });
+      bool any = false;
+      for (std::size_t k = 0; k < round.size(); ++k) {
+        // These searches had no decoys, so they answer to the strips' threshold too.
+        Match match = found[k];
+        match.threshold = std::max(match.threshold, matches_[round[k]].contrast > 0 ? threshold_ : 0);
+        if (!match.strong()) continue;
+        accept(round[k], match, SeamStatus::measured);
+        any = true;
+      }
+      if (!any) break;
+    }
+  }
+
+  /// Where chance has fewer lags to try, a weaker match is significant, and a periodic one is unique.
+  bool search_narrowly() {
+    constexpr double kLoopPixels = 1.5;
+    constexpr double kLoopSigmas = 6;  // a loop adds up the errors of several seams
+    std::vector<std::size_t> open;
+    std::vector<Query> queries;
+    for (std::size_t i = 0; i < links_.size(); ++i) {
+      const Link& link = links_[i];
+      if (matches_[i].found) continue;
+      const bool joined = solution_.groups[link.first] == solution_.groups[link.second];
+      const double closure = kLoopPixels + kLoopSigmas * solution_.scatter;
+      const Rect box = joined ? shifts_around(solution_.shift(link), {closure, closure})
+                              : shifts_around(stage_.step(i), tolerance(i));
+      // Much the same search would give the same answer.
+      if (!searched_[i].empty() && 2 * box.area() > searched_[i].area() &&
+          2 * overlap(box, searched_[i]).area() > box.area())
+        continue;
+      searched_[i] = box;
+      open.push_back(i);
+      queries.push_back({link.first, link.second, box});
+    }
+    const std::vector<Match> found = find_matches(searcher_, queries, Decoys::used, kRegistrationWork / 10);
+    for (std::size_t k = 0; k < open.size(); ++k) {
+      if (found[k].found) accept(open[k], found[k], SeamStatus::guided);
+    }
+    return std::ranges::any_of(found, &Match::found);
+  }
+
+  void settle() {
+    stage_.fit(matches_);
+    const std::vector<std::size_t> wrong = contradicted(layout_.count(), links_, matches_, stage_);
+    for (const std::size_t i : wrong) {
+      matches_[i].found = false;
+      statuses_[i] = SeamStatus::rejected;
+    }
+    if (!wrong.empty()) stage_.fit(matches_);
+    solution_ = solve(layout_.count(), links_, matches_, stage_);
+  }
+
+  [[nodiscard]] Seam seam(std::size_t i) const {
+    const Link& link = links_[i];
+    const Match& match = matches_[i];
+    const Offset solved = solution_.shift(link);
+    Seam seam{link.first,
+              link.second,
+              statuses_[i],
+              match.found ? match.shift : solved,
+              match.score,
+              match.significance,
+              match.found ? std::sqrt(std::max(match.covariance.down, match.covariance.across)) : kNan,
+              statuses_[i] == SeamStatus::inferred ? Offset{kNan, kNan} : match.shift - solved};
+    if (part(solved, main_axis(solved)) < 0) {
+      std::swap(seam.first, seam.second);
+      seam.shift = -1.0 * seam.shift;
+      seam.residual = -1.0 * seam.residual;
+    }
+    return seam;
+  }
+
+  [[nodiscard]] StitchResult report() const {
+    StitchResult result{{}, {}, stage_.describe(matches_), {}};
+    const double top = std::ranges::min(solution_.places, {}, &Offset::down).down;
+    const double left = std::ranges::min(solution_.places, {}, &Offset::across).across;
+    for (const Offset& place : solution_.places)
+      result.positions.push_back({place.down - top, place.across - left});
+
+    StitchSummary& summary = result.summary;
+    std::vector<bool> matched(layout_.count());
+    bool seen[2]{};
+    double squares = 0;
+    for (std::size_t i = 0; i < links_.size(); ++i) {
+      const Seam& added = result.seams.emplace_back(seam(i));
+      ++summary.seams.at(static_cast<std::size_t>(added.status));
+      if (!added.matched()) continue;
+      matched[added.first] = matched[added.second] = seen[links_[i].axis()] = true;
+      squares += std::pow(length(added.residual), 2);
+      summary.max_residual = std::max(summary.max_residual, length(added.residual));
+    }
+    summary.rms_residual = std::sqrt(squares / static_cast<double>(summary.count(SeamStatus::measured) +
+                                                                   summary.count(SeamStatus::guided)));
+    if (solution_.loops == 0) summary.rms_residual = summary.max_residual = kNan;
+    summary.unmatched_tiles = std::ranges::count(matched, false);
+    summary.threshold = threshold_;
+    for (Index tile = 0; tile < layout_.count(); ++tile) {
+      summary.groups += static_cast<Index>(solution_.groups[tile] == tile);
+      for (const int axis : {0, 1})
+        result.stage.guessed |= part(layout_.place(tile), axis) != 0 && !seen[axis] && !survey_.knows(axis);
+    }
+    return result;
+  }
+
+  Searcher& searcher_;
+  const Layout& layout_;
+  const Survey& survey_;
+  const StitchOptions& options_;
+  std::vector<Link> links_;
+  Stage stage_;
+  std::vector<Match> matches_;  ///< These three have an entry for each link.
+  std::vector<SeamStatus> statuses_;
+  std::vector<Rect> searched_;  ///< By the last narrow search.
+  double threshold_ = kNan;
+  Solution solution_;
+};
+
+}  // namespace
+
+StitchResult register_scan(Searcher& searcher, const Survey& survey, const StitchOptions& options) {
+  return Registration(searcher, survey, options).run();
+}
+
+}  // namespace subpix::stitch

@@ -1,0 +1,16 @@
+// Registers a surveyed scan.
+#pragma once
+
+#include "stitch/survey.h"
+#include "subpix/stitch.h"
+
+namespace subpix::stitch {
+
+/// What register_scan() counts on the searcher's watch, at most.
+inline constexpr Index kRegistrationWork = 1000;
+
+/// Lengths, in the options and in the result, are in the layout's pixels.
+[[nodiscard]] StitchResult register_scan(Searcher& searcher, const Survey& survey,
+                                         const StitchOptions& options);
+
+}  // namespace subpix::stitch

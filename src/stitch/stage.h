@@ -1,0 +1,55 @@
+// A model of the stage: what step it makes between two tiles, and how far it may miss.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "stitch/match.h"
+#include "subpix/stitch.h"
+
+namespace subpix::stitch {
+
+/// A step is a linear function of the layout's, plus backlash, plus in a grid whatever sets apart its line:
+/// the seams between the same two rows, or the same two columns.
+class Stage {
+ public:
+  /// Starts from `axes`, give or take `reach` pixels. The layout and the links must outlive it.
+  Stage(const Layout& layout, std::span<const Link> links, const Axes& axes, Offset reach);
+
+  /// Fits the matches that were found, one for each link. Outliers have little say.
+  void fit(std::span<const Match> matches);
+
+  [[nodiscard]] Offset place(Index tile) const { return axes_(layout_.place(tile)); }
+  [[nodiscard]] Offset step(std::size_t link) const {
+    return steady_step(link) + line_offsets_[lines_[link]];
+  }
+  /// The true step is seldom further from step() than this.
+  [[nodiscard]] Offset tolerance(std::size_t link) const;
+
+  [[nodiscard]] StageModel describe(std::span<const Match> matches) const;
+
+ private:
+  [[nodiscard]] Offset reversal(std::size_t link) const;
+  [[nodiscard]] Offset steady_step(std::size_t link) const {
+    return axes_(links_[link].step) + backlash_ * reversal(link);
+  }
+  void fit_steps(std::span<const Match> matches, const std::vector<std::size_t>& found, int axis);
+  void fit_lines(std::span<const Match> matches, const std::vector<std::size_t>& found, int axis);
+
+  const Layout& layout_;
+  std::span<const Link> links_;
+  Axes surveyed_;
+  Offset reach_;
+  std::vector<Offset> passes_;      ///< For each tile and axis of the layout, 1 if it was reached backward.
+  std::vector<std::size_t> lines_;  ///< Each link's.
+
+  Axes axes_;
+  Offset backlash_;
+  std::vector<Offset> line_offsets_;
+  std::vector<Index> line_counts_;  ///< Matches in each line.
+  Offset spread_;                   ///< Standard deviations: about steady_step(), and about step().
+  Offset repeatability_;
+  Index fitted_ = 0;
+};
+
+}  // namespace subpix::stitch

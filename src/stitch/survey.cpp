@@ -1,0 +1,224 @@
+#include "stitch/survey.h"
+
+#include <algorithm>
+#include <numbers>
+
+#include "core/median.h"
+
+namespace subpix::stitch {
+namespace {
+
+constexpr Index kEnoughAgreeing = 3;
+constexpr double kUsualOverlap = 10;  // percent
+constexpr double kAgreement = 0.08;   // of a tile: steps of one stage differ by less
+constexpr double kLeastReach = 0.03;  // of a tile, as MIST allows
+
+/// Any first few of the result are spread over the scan, beginning at its middle, where specimens lie.
+std::vector<Link> spread_out(const std::vector<Link>& links) {
+  std::vector<std::pair<double, std::size_t>> keys;
+  for (std::size_t i = 0; i < links.size(); ++i) {
+    const double turns =
+        (static_cast<double>(i) - static_cast<double>(links.size() >> 1U)) * std::numbers::phi;
+    keys.emplace_back(turns - std::floor(turns), i);
+  }
+  std::ranges::sort(keys);
+  std::vector<Link> order(links.size());
+  std::ranges::transform(keys, order.begin(), [&](const auto& key) { return links[key.second]; });
+  return order;
+}
+
+Offset median_of(const std::vector<Offset>& offsets) {
+  Offset middle;
+  for (const int axis : {0, 1}) {
+    std::vector<double> values(offsets.size());
+    std::ranges::transform(offsets, values.begin(), [&](const Offset& offset) { return part(offset, axis); });
+    part(middle, axis) = median(values);
+  }
+  return middle;
+}
+
+}  // namespace
+
+Rect side_shifts(Size tile, Offset direction) {
+  constexpr double kDepth = 0.32;
+  constexpr double kSideways = 0.25;
+  const int axis = main_axis(direction);
+  Offset centre;
+  Offset reach{kSideways, kSideways};
+  part(centre, axis) = std::copysign(1 - kDepth / 2, part(direction, axis));
+  part(reach, axis) = kDepth / 2;
+  return shifts_around(centre * extent(tile), reach * extent(tile));
+}
+
+Survey::Survey(Searcher& searcher, const StitchOptions& options)
+    : searcher_(searcher), layout_(searcher.layout()), options_(options), axes_(assumed_axes()) {
+  for (const Link& link : layout_.nearest()) families_.at(link.axis()).links.push_back(link);
+  for (Family& family : families_) family.links = spread_out(family.links);
+}
+
+bool Survey::stated(int axis) const {
+  return !layout_.is_grid() || (axis == 0 ? options_.overlap_down : options_.overlap_across).has_value();
+}
+
+Axes Survey::assumed_axes() const {
+  if (!layout_.is_grid()) return {};
+  const Offset tile = extent(layout_.usual_size());
+  return {{{tile.down * (1 - options_.overlap_down.value_or(kUsualOverlap) / 100), 0},
+           {0, tile.across * (1 - options_.overlap_across.value_or(kUsualOverlap) / 100)}}};
+}
+
+/// Of the eight ways to flip and swap the axes, the one under which the most matches point the right way.
+Axes Survey::voted_orientation() const {
+  constexpr double kCosine = 0.94;  // 20 degrees
+  Axes best;
+  Index most = -1;
+  for (unsigned way = 0; way < 8; ++way) {
+    const Offset signs{(way & 1U) != 0 ? -1.0 : 1.0, (way & 2U) != 0 ? -1.0 : 1.0};
+    Axes axes{{Offset{1, 0} * signs, Offset{0, 1} * signs}};
+    if ((way & 4U) != 0) std::swap(axes.unit[0], axes.unit[1]);
+    Index votes = 0;
+    for (const Family& family : families_) {
+      for (std::size_t i = 0; i < family.matches.size(); ++i) {
+        const Match& match = family.matches[i];
+        const Offset product = axes(family.links[i].step) * match.shift;
+        votes += static_cast<Index>(match.found &&
+                                    product.down + product.across >
+                                        kCosine * length(family.links[i].step) * length(match.shift));
+      }
+    }
+    if (votes > most) {
+      most = votes;
+      best = axes;
+    }
+  }
+  return best;
+}
+
+/// Sets one axis from the largest set of matches that agree on it.
+void Survey::agree(Family& family, int axis) {
+  // One match among many tries may be chance, unless it is far above the threshold.
+  constexpr double kStrengthAlone = 1.25;
+  const auto unit_of = [&](std::size_t i) {
+    const Offset step = family.links[i].step;
+    return 1 / part(step, axis) * (family.matches[i].shift - part(step, 1 - axis) * axes_.unit[1 - axis]);
+  };
+  const auto miss = [&](std::size_t i, Offset unit) {
+    return part(family.links[i].step, axis) * (unit_of(i) - unit);
+  };
+
+  std::vector<std::size_t> best;
+  double best_strength = 0;
+  for (std::size_t seed = 0; seed < family.matches.size(); ++seed) {
+    if (!family.matches[seed].found) continue;
+    std::vector<std::size_t> members;
+    double strength = 0;
+    for (std::size_t i = 0; i < family.matches.size(); ++i) {
+      if (!family.matches[i].found ||
+          !within(miss(i, unit_of(seed)), kAgreement * extent(layout_.usual_size())))
+        continue;
+      members.push_back(i);
+      strength += family.matches[i].strength();
+    }
+    if (strength > kStrengthAlone &&
+        std::pair(members.size(), strength) > std::pair(best.size(), best_strength)) {
+      best = members;
+      best_strength = strength;
+    }
+  }
+  family.agreeing = std::ssize(best);
+  family.scatter = {};
+  if (best.empty()) return;
+  std::vector<Offset> units(best.size());
+  std::ranges::transform(best, units.begin(), unit_of);
+  axes_.unit[axis] = median_of(units);
+  for (const std::size_t i : best) {
+    const Offset off = miss(i, axes_.unit[axis]);
+    family.scatter = {std::max(family.scatter.down, std::abs(off.down)),
+                      std::max(family.scatter.across, std::abs(off.across))};
+  }
+}
+
+void Survey::conclude() {
+  const Axes oriented = axes_ = voted_orientation();
+  const Axes assumed = assumed_axes();
+  for (const int axis : {0, 1})
+    axes_.unit[axis] = length(assumed.unit[main_axis(oriented.unit[axis])]) * oriented.unit[axis];
+  // Twice, since a slanting step's share along one axis depends on the other.
+  for (const int axis : {0, 1, 0, 1}) agree(families_.at(axis), axis);
+
+  // An axis that nothing shows is most likely like the other: the same overlap, or the same scale.
+  for (const int axis : {0, 1}) {
+    if (families_.at(axis).agreeing > 0 || families_.at(1 - axis).agreeing == 0 ||
+        (layout_.is_grid() && stated(axis)))
+      continue;
+    const Offset tile = extent(layout_.usual_size());
+    const Offset other = axes_.unit[1 - axis];
+    const double aspect =
+        layout_.is_grid() ? part(tile, 1 - main_axis(other)) / part(tile, main_axis(other)) : 1;
+    axes_.unit[axis] = aspect * length(other) * oriented.unit[axis];
+  }
+}
+
+void Survey::try_more(Family& family, int axis, Index count) {
+  const std::size_t first = family.matches.size();
+  const std::span<const Link> links = std::span(family.links).subspan(first, count);
+  const Size tile = layout_.usual_size();
+  const std::vector<Match> expected = strongest_matches(searcher_, links, [&](const Link& link) {
+    const Offset step = axes_(link.step);
+    return std::vector{stated(axis) ? shifts_around(step, kAgreement * extent(tile))
+                                    : side_shifts(tile, step)};
+  });
+  family.matches.insert(family.matches.end(), expected.begin(), expected.end());
+  conclude();
+  if (family.agreeing >= kEnoughAgreeing) return;
+
+  // A thin overlap is lost in the whole tile's spectrum, so each side's strips are searched as well.
+  const std::vector<Match> anywhere = strongest_matches(searcher_, links, [&](const Link& /*link*/) {
+    return std::vector{kAnywhere, side_shifts(tile, {0, 1}), side_shifts(tile, {0, -1}),
+                       side_shifts(tile, {1, 0}), side_shifts(tile, {-1, 0})};
+  });
+  for (std::size_t i = 0; i < links.size(); ++i) {
+    if (anywhere[i].found && (!expected[i].found || anywhere[i].significance > expected[i].significance))
+      family.matches[first + i] = anywhere[i];
+  }
+  conclude();
+}
+
+void Survey::sample(Index most) {
+  constexpr Index kFirstRound = 4;
+  for (const int axis : {1, 0}) {
+    Family& family = families_.at(axis);
+    while (family.agreeing < kEnoughAgreeing) {
+      const Index tried = std::ssize(family.matches);
+      const Index count =
+          std::min(std::max(tried, kFirstRound), std::min(most, std::ssize(family.links)) - tried);
+      if (count <= 0) break;
+      try_more(family, axis, count);
+    }
+  }
+}
+
+double Survey::success() const {
+  const std::size_t tried = families_[0].matches.size() + families_[1].matches.size();
+  return tried == 0 ? 1
+                    : static_cast<double>(families_[0].agreeing + families_[1].agreeing) /
+                          static_cast<double>(tried);
+}
+
+Offset Survey::reach() const {
+  if (options_.search) return {*options_.search, *options_.search};
+  constexpr double kLeastPixels = 8;
+  Offset reach;
+  for (const int axis : {0, 1}) {
+    const double side = part(extent(layout_.usual_size()), axis);
+    part(reach, axis) = std::max(kLeastReach * side, kLeastPixels);
+    for (const Family& family : families_) {
+      const bool unsure = family.agreeing < std::min(kEnoughAgreeing, std::ssize(family.links));
+      part(reach, axis) =
+          std::max({part(reach, axis), 2 * part(family.scatter, axis), unsure ? kAgreement * side : 0});
+    }
+  }
+  return reach;
+}
+
+}  // namespace subpix::stitch

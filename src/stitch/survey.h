@@ -1,0 +1,53 @@
+// Learns from a sample of pairs how the layout lies in the images, so that the rest need only their strips.
+#pragma once
+
+#include <array>
+
+#include "stitch/match.h"
+#include "subpix/stitch.h"
+
+namespace subpix::stitch {
+
+class Survey {
+ public:
+  /// Lengths in `options` are in the layout's pixels.
+  Survey(Searcher& searcher, const StitchOptions& options);
+
+  /// Samples more pairs, until each axis has three that agree, or `most` of its pairs have been tried.
+  void sample(Index most);
+
+  /// The share of the pairs tried that agree with axes().
+  [[nodiscard]] double success() const;
+  [[nodiscard]] const Axes& axes() const { return axes_; }
+  /// How far from what axes() predicts a match should be sought, in pixels.
+  [[nodiscard]] Offset reach() const;
+  /// Whether the step along one of the layout's axes was stated, or seen in the sample.
+  [[nodiscard]] bool knows(int axis) const { return stated(axis) || families_.at(axis).agreeing > 0; }
+
+ private:
+  /// The links along one of the layout's axes.
+  struct Family {
+    std::vector<Link> links;  ///< In the order in which to try them.
+    std::vector<Match> matches;
+    Index agreeing = 0;
+    Offset scatter;  ///< The furthest that one of those lies from the rest.
+  };
+
+  [[nodiscard]] bool stated(int axis) const;
+  [[nodiscard]] Axes assumed_axes() const;
+  [[nodiscard]] Axes voted_orientation() const;
+  void agree(Family& family, int axis);
+  void conclude();
+  void try_more(Family& family, int axis, Index count);
+
+  Searcher& searcher_;
+  const Layout& layout_;
+  StitchOptions options_;
+  std::array<Family, 2> families_;
+  Axes axes_;
+};
+
+/// The shifts at which a neighbour on one side overlaps by up to about a third.
+[[nodiscard]] Rect side_shifts(Size tile, Offset direction);
+
+}  // namespace subpix::stitch
