@@ -17,10 +17,14 @@ add_executable(subpix_cli
   resample_flags.cpp
   resample_summary.cpp
   simulate.cpp
+  simulate_pair.cpp
+  simulate_scan.cpp
+  simulate_staging.cpp
   summary.cpp
   values.cpp
 )
-target_link_libraries(subpix_cli PRIVATE subpix::subpix subpix::io CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
+target_link_libraries(subpix_cli PRIVATE subpix::subpix subpix::io CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json
+  TBB::tbb)
 set_target_properties(subpix_cli PROPERTIES OUTPUT_NAME subpix)
 # Nothing here is hot, and CLI11 and the JSON library take twice as long to compile at -O3.
 target_compile_options(subpix_cli PRIVATE $<$<CONFIG:Release>:-O1>)

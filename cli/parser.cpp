@@ -27,7 +27,7 @@ void declare_common(Flags& flags, Common& common) {
 }
 
 void add(CLI::App& app, const Flag& flag) {
-  if (flag.value_name.empty() && !flag.required) {
+  if (flag.value_name.empty() && flag.name.starts_with('-')) {
     app.add_flag_callback(
            flag.name, [flag] { flag.read(""); }, flag.help)
         ->group(flag.group);

@@ -1,1 +1,9 @@
-target_sources(subpix PRIVATE motion.cpp random_field.cpp scene.cpp score.cpp)
+target_sources(subpix PRIVATE
+  blurred_noise.cpp
+  motion.cpp
+  random_field.cpp
+  scan_scene.cpp
+  scene.cpp
+  score.cpp
+  specimen.cpp
+)

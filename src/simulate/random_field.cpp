@@ -6,6 +6,9 @@
 #include <numbers>
 #include <vector>
 
+#include "simulate/convolve.h"
+#include "simulate/hash.h"
+
 namespace subpix::simulate {
 namespace {
 
@@ -15,18 +18,6 @@ constexpr Index kTaps = RandomField::kTaps;
 constexpr Index kTapsBefore = kTaps / 2 - 1;
 constexpr Index kSplineTaps = 6;
 constexpr Index kSplineTapsBefore = 2;
-constexpr Index kChunk = 32;  // Floats that the filter keeps in registers.
-
-/// The finaliser of SplitMix64 (Steele, Lea and Flood, 2014).
-std::uint64_t hash(std::uint64_t x) {
-  x = (x ^ (x >> 30U)) * 0xbf58476d1ce4e5b9U;
-  x = (x ^ (x >> 27U)) * 0x94d049bb133111ebU;
-  return x ^ (x >> 31U);
-}
-
-std::uint64_t hash(std::uint64_t key, Index counter) {
-  return hash(key + static_cast<std::uint64_t>(counter) * 0x9e3779b97f4a7c15U);
-}
 
 /// A complex Gaussian of unit power, by Box and Muller's method.
 std::complex<float> gaussian(std::uint64_t bits) {
@@ -81,19 +72,6 @@ std::array<RandomField::Taps, 2> design_filter(Pattern pattern) {
   return filter;
 }
 
-/// `count` is a multiple of kChunk, so every output is rounded the same way wherever a block begins.
-void convolve(const float* in, Index stride, const RandomField::Taps& taps, Index count, float* out) {
-  for (Index x = 0; x < count; x += kChunk) {
-    std::array<float, kChunk> sum{};
-    for (Index k = 0; k < kTaps; ++k) {
-      const float* samples = in + x + k * stride;
-#pragma GCC unroll 32
-      for (Index i = 0; i < kChunk; ++i) sum[i] += taps[k] * samples[i];
-    }
-    std::copy(sum.begin(), sum.end(), out + x);
-  }
-}
-
 /// The pixels whose knots, two each way, the spline needs for these points. Its width is whole chunks.
 Rect support(std::span<const Point> points) {
   Point low = points.front();
@@ -104,9 +82,8 @@ Rect support(std::span<const Point> points) {
   }
   const auto first = [](double x) { return static_cast<Index>(std::floor(x)) - 1; };
   const auto end = [](double x) { return static_cast<Index>(std::floor(x)) + 3; };
-  const Index cols = end(high.col) - first(low.col);
   return {first(low.row), first(low.col), end(high.row) - first(low.row),
-          (cols + kChunk - 1) / kChunk * kChunk};
+          whole_chunks(end(high.col) - first(low.col))};
 }
 
 template <Index kChannels>

@@ -1,5 +1,3 @@
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 #include <complex>
@@ -9,6 +7,7 @@
 
 #include "simulate/motion.h"
 #include "simulate/random_field.h"
+#include "simulate/range.h"
 #include "subpix/error.h"
 #include "subpix/simulate.h"
 
@@ -17,22 +16,15 @@ namespace {
 
 using simulate::Motion;
 using simulate::RandomField;
+using simulate::require_within;
 
 constexpr Index kTile = 256;  // Pixels. A tile's knots fit the cache, and its margin costs a third more.
 constexpr Index kLargestSide = 1'000'000;
 constexpr double kLargestShift = 1e6;
 constexpr double kLargestFlow = 1000;  // The part of the scene that one tile shows grows with it.
 
-void require_within(const char* option, double value, double low, double high) {
-  if (std::isnan(value) || value < low || value > high) {
-    throw OptionError(option, fmt::format("{} is not between {} and {}", value, low, high));
-  }
-}
-
 const SceneOptions& validated(const SceneOptions& options) {
-  for (const Index side : {options.size.rows, options.size.cols}) {
-    require_within("size", static_cast<double>(side), 1, kLargestSide);
-  }
+  require_within("size", options.size, kLargestSide);
   require_within("coherence", options.coherence, 0, 1);
   require_within("shift", options.shift.down, -kLargestShift, kLargestShift);
   require_within("shift", options.shift.across, -kLargestShift, kLargestShift);

@@ -1,1 +1,1 @@
-subpix_test(simulate_tests scene_test.cpp score_test.cpp)
+subpix_test(simulate_tests scan_scene_test.cpp scene_test.cpp score_test.cpp)

@@ -9,61 +9,12 @@
 #include <thread>
 #include <vector>
 
+#include "pixels.h"
 #include "subpix/error.h"
 #include "subpix/simulate.h"
 
 namespace subpix {
 namespace {
-
-using Value = std::complex<double>;
-constexpr double kPi = std::numbers::pi;
-
-/// A whole image in double precision.
-class Pixels {
- public:
-  explicit Pixels(const ImageSource& source)
-      : size(source.info().size),
-        channels_(is_complex(source.info().type) ? 2 : 1),
-        samples_(size.area() * channels_) {
-    source.read({0, 0, size.rows, size.cols}, samples_.data(), size.cols * sample_bytes(source.info().type));
-  }
-
-  Value operator()(Index row, Index col) const {
-    const float* sample = &samples_[(row * size.cols + col) * channels_];
-    return {sample[0], channels_ == 2 ? sample[1] : 0};
-  }
-
-  /// By a long windowed sinc, which shares nothing with the simulator's spline.
-  [[nodiscard]] Value interpolated(Point point) const {
-    const auto down = weights(point.row);
-    const auto across = weights(point.col);
-    const Pixel first{static_cast<Index>(point.row) - kRadius + 1,
-                      static_cast<Index>(point.col) - kRadius + 1};
-    Value sum;
-    for (Index y = 0; y < 2 * kRadius; ++y) {
-      for (Index x = 0; x < 2 * kRadius; ++x)
-        sum += down[y] * across[x] * (*this)(first.row + y, first.col + x);
-    }
-    return sum;
-  }
-
-  static constexpr Index kRadius = 32;
-  Size size;
-
- private:
-  static std::array<double, 2 * kRadius> weights(double position) {
-    std::array<double, 2 * kRadius> result{};
-    for (Index k = 0; k < 2 * kRadius; ++k) {
-      const double x = kPi * (position - std::floor(position) + static_cast<double>(kRadius - 1 - k));
-      const double blackman = 0.42 + 0.5 * std::cos(x / kRadius) + 0.08 * std::cos(2 * x / kRadius);
-      result[k] = (x == 0 ? 1 : std::sin(x) / x) * blackman;
-    }
-    return result;
-  }
-
-  Index channels_;
-  std::vector<float> samples_;
-};
 
 /// The mean of conj(a(p)) b(p + lag).
 Value correlation(const Pixels& a, const Pixels& b, Pixel lag = {}) {

@@ -1,0 +1,89 @@
+#include "simulate/blurred_noise.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <numbers>
+
+#include "simulate/convolve.h"
+#include "simulate/hash.h"
+
+namespace subpix::simulate {
+namespace {
+
+constexpr Index kTaps = 14;  // Cuts a spot off at 5e-7 of its height.
+constexpr Index kTapsBefore = kTaps / 2 - 1;
+using Taps = std::array<float, kTaps>;
+
+/// For a point the share `fraction` of the way between two nodes. The squares add up to 1.
+Taps spot(double fraction) {
+  const double scale = 1 / std::sqrt(BlurredNoise::kBlur * std::sqrt(std::numbers::pi));
+  Taps taps{};
+  for (Index k = 0; k < kTaps; ++k) {
+    const double x = (static_cast<double>(k - kTapsBefore) - fraction) / BlurredNoise::kBlur;
+    taps[k] = static_cast<float>(scale * std::exp(-x * x / 2));
+  }
+  return taps;
+}
+
+/// Takes one axis from the lattice's nodes to `count` pixels, of which the first lies at origin + first.
+class Axis {
+ public:
+  Axis(double origin, Index first, Index count, Index spacing) : count_(count), spacing_(spacing) {
+    const double whole = std::floor(origin);
+    const Index start = static_cast<Index>(whole) + first;
+    phase_ = (start % spacing + spacing) % spacing;
+    first_node_ = (start - phase_) / spacing - kTapsBefore;
+    for (Index i = 0; i < std::min(count, spacing); ++i) {
+      const double past_node = static_cast<double>((phase_ + i) % spacing) + (origin - whole);
+      taps_.push_back(spot(past_node / static_cast<double>(spacing)));
+    }
+  }
+
+  [[nodiscard]] Index first_node() const { return first_node_; }
+  [[nodiscard]] Index nodes() const { return (phase_ + count_ - 1) / spacing_ + kTaps; }
+
+  /// From a line of `width` floats for each node to one of `kept` for each pixel. `width` is whole chunks.
+  [[nodiscard]] std::vector<float> filter(const std::vector<float>& lines, Index width, Index kept) const {
+    std::vector<float> out(count_ * kept + width);  // Each line's excess is overwritten by the next.
+    for (Index i = 0; i < count_; ++i) {
+      convolve(&lines[(phase_ + i) / spacing_ * width], width, taps_[i % spacing_], width, &out[i * kept]);
+    }
+    out.resize(count_ * kept);
+    return out;
+  }
+
+ private:
+  Index count_;
+  Index spacing_;
+  Index phase_;  ///< Whole pixels from the node before the first pixel.
+  Index first_node_;
+  std::vector<Taps> taps_;
+};
+
+}  // namespace
+
+std::vector<float> BlurredNoise::sample(const Block& block) const {
+  const Rect& area = block.area;
+  const Axis down(block.origin.row, area.row, area.rows, spacing_);
+  const Axis across(block.origin.col, area.col, area.cols, spacing_);
+  const Index rows = down.nodes();
+
+  // Column by column at first, so that both passes combine whole lines.
+  const Index height = whole_chunks(rows);
+  std::vector<float> noise(across.nodes() * height);
+  for (Index x = 0; x < across.nodes(); ++x) {
+    const std::uint64_t column = hash(key_, across.first_node() + x);
+    for (Index y = 0; y < rows; ++y) noise[x * height + y] = bell(hash(column, down.first_node() + y));
+  }
+  const std::vector<float> columns = across.filter(noise, height, rows);
+
+  const Index width = whole_chunks(area.cols);
+  std::vector<float> lines(rows * width);
+  for (Index y = 0; y < rows; ++y) {
+    for (Index x = 0; x < area.cols; ++x) lines[y * width + x] = columns[x * rows + y];
+  }
+  return down.filter(lines, width, area.cols);
+}
+
+}  // namespace subpix::simulate

@@ -1,0 +1,153 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <memory>
+#include <numbers>
+#include <vector>
+
+#include "simulate/hash.h"
+#include "simulate/range.h"
+#include "simulate/specimen.h"
+#include "subpix/error.h"
+#include "subpix/simulate_scan.h"
+
+namespace subpix {
+namespace {
+
+using simulate::bell;
+using simulate::hash;
+using simulate::require_within;
+
+constexpr Size kBlock{128, 224};  // Pixels. A block's layers fit the cache.
+constexpr Index kLargestGrid = 1000;
+constexpr Index kLargestTile = 100'000;
+constexpr double kLargestStageError = 1000;  // Pixels.
+constexpr double kLargestNoise = 10'000;     // Counts.
+constexpr float kPedestal = 500;             // Counts that the sensor gives in the dark.
+
+/// Each draws on random numbers of its own.
+enum class Part : std::uint8_t { specimen = 1, stage, sensor_pixels, sensor_columns, noise };
+
+std::uint64_t key(const ScanSceneOptions& options, Part part) {
+  return hash(options.seed, static_cast<Index>(part));
+}
+
+void validate(const ScanSceneOptions& options) {
+  require_within("tiles", options.grid, kLargestGrid);
+  require_within("size", options.tile, kLargestTile);
+  require_within("overlap", options.overlap, 0, 99);
+  require_within("jitter", options.jitter, 0, kLargestStageError);
+  require_within("backlash", options.backlash, -kLargestStageError, kLargestStageError);
+  require_within("angle", options.angle, -45, 45);
+  require_within("shading", options.shading, 0, 1);
+  require_within("sensor-pattern", options.sensor_pattern, 0, kLargestNoise);
+  require_within("noise", options.noise, 0, kLargestNoise);
+  require_within("empty", options.empty, 0, 1);
+}
+
+/// Where the stage stops for a cell, along the camera's axes.
+Point place(const ScanSceneOptions& options, Pixel cell) {
+  const std::uint64_t errors = hash(hash(key(options, Part::stage), cell.row), cell.col);
+  const double step = 1 - options.overlap / 100;
+  const double down =
+      step * static_cast<double>(cell.row * options.tile.rows) + options.jitter * bell(hash(errors, 1));
+  const double across = step * static_cast<double>(cell.col * options.tile.cols) +
+                        options.jitter * bell(hash(errors, 2)) + (cell.row % 2 == 1 ? options.backlash : 0);
+  const double angle = options.angle * std::numbers::pi / 180;
+  return {down * std::cos(angle) + across * std::sin(angle),
+          across * std::cos(angle) - down * std::sin(angle)};
+}
+
+void move_to_origin(std::vector<Point>& points) {
+  const Point low{std::ranges::min(points, {}, &Point::row).row,
+                  std::ranges::min(points, {}, &Point::col).col};
+  for (Point& point : points) point = {point.row - low.row, point.col - low.col};
+}
+
+/// The specimen as the camera records it at one position.
+class Exposure final : public ImageSource {
+ public:
+  Exposure(const ScanSceneOptions& options, Index tile, Point position)
+      : options_(options),
+        info_{options.tile, SampleType::uint16, std::nullopt},
+        specimen_(key(options, Part::specimen), options.empty,
+                  std::max(options.tile.rows, options.tile.cols)),
+        position_(position),
+        noise_key_(hash(key(options, Part::noise), tile)) {}
+
+  [[nodiscard]] const ImageInfo& info() const override { return info_; }
+
+  void read(const Rect& area, void* out, Index row_bytes) const override {
+    for (Index y = 0; y < area.rows; y += kBlock.rows) {
+      for (Index x = 0; x < area.cols; x += kBlock.cols) {
+        read_block({area.row + y, area.col + x, std::min(kBlock.rows, area.rows - y),
+                    std::min(kBlock.cols, area.cols - x)},
+                   static_cast<char*>(out) + y * row_bytes + x * sizeof(std::uint16_t), row_bytes);
+      }
+    }
+  }
+
+ private:
+  /// One axis's part of the shading: a parabola that reaches half of it at the tile's edges.
+  [[nodiscard]] float light_lost(Index pixel, Index side) const {
+    const double from_centre = static_cast<double>(2 * pixel + 1 - side) / static_cast<double>(side);
+    return static_cast<float>(options_.shading / 2 * from_centre * from_centre);
+  }
+
+  void read_block(const Rect& area, char* out, Index row_bytes) const {
+    // The squares of the two shares add up to 1.
+    const auto by_pixel = static_cast<float>(0.96 * options_.sensor_pattern);
+    const auto by_column = static_cast<float>(0.28 * options_.sensor_pattern);
+    const auto noise = static_cast<float>(options_.noise);
+
+    std::vector<float> lost(area.cols);
+    std::vector<float> dark(area.cols);
+    for (Index x = 0; x < area.cols; ++x) {
+      lost[x] = light_lost(area.col + x, info_.size.cols);
+      dark[x] = kPedestal + by_column * bell(hash(key(options_, Part::sensor_columns), area.col + x));
+    }
+
+    const std::vector<float> light = specimen_.light({position_, area});
+    std::vector<std::uint16_t> row(area.cols);
+    for (Index y = 0; y < area.rows; ++y) {
+      const float gain = 1 - light_lost(area.row + y, info_.size.rows);
+      const std::uint64_t sensor_row = hash(key(options_, Part::sensor_pixels), area.row + y);
+      const std::uint64_t noise_row = hash(noise_key_, area.row + y);
+      for (Index x = 0; x < area.cols; ++x) {
+        const float counts = light[y * area.cols + x] * (gain - lost[x]) + dark[x] +
+                             by_pixel * bell(hash(sensor_row, area.col + x)) +
+                             noise * bell(hash(noise_row, area.col + x));
+        row[x] = static_cast<std::uint16_t>(std::clamp(counts + 0.5F, 0.F, 65535.F));
+      }
+      std::memcpy(out + y * row_bytes, row.data(), row.size() * sizeof(std::uint16_t));
+    }
+  }
+
+  ScanSceneOptions options_;
+  ImageInfo info_;
+  simulate::Specimen specimen_;
+  Point position_;
+  std::uint64_t noise_key_;
+};
+
+}  // namespace
+
+ScanScene::ScanScene(const ScanSceneOptions& options) {
+  validate(options);
+  for (Index row = 0; row < options.grid.rows; ++row) {
+    for (Index col = 0; col < options.grid.cols; ++col) {
+      tiles_.push_back({options.tile, Pixel{row, col}});
+      truth_.push_back(place(options, {row, col}));
+    }
+  }
+  move_to_origin(truth_);
+  reader_ = [options, positions = truth_](Index tile) {
+    if (tile < 0 || tile >= std::ssize(positions))
+      throw InputError(fmt::format("a scan of {} tiles has no tile {}", positions.size(), tile));
+    return std::make_shared<const Exposure>(options, tile, positions[tile]);
+  };
+}
+
+}  // namespace subpix
