@@ -107,7 +107,8 @@ class ImageWriter::Impl {
     if (header_) {
       options.SetNameValue("SUFFIX", "ADD");
     } else {
-      options.SetNameValue("INTERLEAVE", "BAND");
+      // Pillow cannot read a single 16-bit band that is marked as a separate plane.
+      if (bands_.size() > 1) options.SetNameValue("INTERLEAVE", "BAND");
       options.SetNameValue("PHOTOMETRIC", "MINISBLACK");  // Or three or four bands of bytes would be colour.
       options.SetNameValue("BLOCKYSIZE", "1");
     }
