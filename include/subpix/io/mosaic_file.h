@@ -1,0 +1,48 @@
+// Writes mosaics as OME-TIFF and OME-Zarr, and opens their shading profiles. Link subpix::io.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "subpix/io/raster.h"
+#include "subpix/mosaic.h"
+
+namespace subpix::io {
+
+enum class Compression : std::uint8_t { deflate, none };
+
+/// The enumerator's name.
+[[nodiscard]] std::string_view to_string(Compression compression);
+
+struct MosaicHeader {
+  /// One for each channel, or none. A name may be empty. Bytes that are not UTF-8 text are replaced.
+  std::vector<std::string> channel_names{};
+  /// The channels are red, green and blue.
+  bool rgb = false;
+  /// Micrometres from one pixel to the next.
+  std::optional<Offset> pixel_size{};
+  Compression compression = Compression::deflate;
+};
+
+/// A sink for one mosaic, which takes its name only in commit(). Without that call, nothing is left behind
+/// and an earlier output is untouched.
+class MosaicWriter : public MosaicSink {
+ public:
+  /// Throws Error unless the mosaic is complete.
+  virtual void commit() = 0;
+};
+
+/// A pyramidal OME-TIFF if `path` ends in .tif or .tiff, and an OME-Zarr folder if it ends in .zarr. Throws
+/// InputError if it ends otherwise, cannot be created, or exists and `overwrite` is false. A folder that is
+/// not a Zarr is never replaced.
+[[nodiscard]] std::unique_ptr<MosaicWriter> create_mosaic(const std::string& path, const MosaicHeader& header,
+                                                          bool overwrite);
+
+/// Every band of every page of a file, in order. Throws InputError.
+[[nodiscard]] std::vector<std::unique_ptr<Raster>> open_profiles(const std::string& name);
+
+}  // namespace subpix::io

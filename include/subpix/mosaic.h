@@ -1,0 +1,124 @@
+// Assembles tiles at known positions into a mosaic and its pyramid, on the CPU. See docs/mosaics.md.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "subpix/execution.h"
+#include "subpix/kernel.h"
+#include "subpix/scan.h"
+
+namespace subpix {
+
+/// What a pixel becomes where tiles overlap.
+enum class Blend : std::uint8_t {
+  overlay,  ///< That of the last tile.
+  average,
+  linear,  ///< A mean that favours each tile's middle, and so hides the seams.
+};
+
+/// The enumerator's name.
+[[nodiscard]] std::string_view to_string(Blend blend);
+
+/// Real images of the tiles' size: none, one for all channels, or one for each.
+using Profiles = std::vector<std::shared_ptr<const ImageSource>>;
+
+struct MosaicOptions {
+  /// By default linear, or overlay with `whole_pixels`, so that values then stay untouched.
+  std::optional<Blend> blend{};
+  /// A linear blend weighs a pixel by the product of its distances to the tile's nearer edge on each axis, to
+  /// this power. From 0 to 10; more makes the transition shorter.
+  double alpha = 1.5;
+  /// Rounds the positions instead of interpolating.
+  bool whole_pixels = false;
+  /// Longer kernels keep more fine detail, but ring further around hot pixels and sharp spots.
+  KernelOptions kernel{KernelType::bicubic};
+  /// Each tile becomes (tile - dark) / flat. A flat whose mean is not from 0.5 to 2 is taken for a raw
+  /// exposure: the dark is subtracted from it, and the rest is scaled to a mean of 1.
+  Profiles flat{};
+  Profiles dark{};
+  /// The side of a block, in pixels: a multiple of 16, up to 4096.
+  Index block = 512;
+  /// Whether to add levels, each half the size of the last, until one fits in a block.
+  bool pyramid = true;
+};
+
+/// How a mosaic is cut up.
+struct MosaicShape {
+  std::vector<Size> levels;  ///< The full size first. Halving rounds up.
+  SampleType type = SampleType::uint8;
+  Index planes = 1;
+  Index samples = 1;  ///< The channels that a plane interleaves: 1, or 3 for colour.
+  Index block = 0;    ///< Pixels on a side.
+
+  [[nodiscard]] Size size() const { return levels.front(); }
+  [[nodiscard]] Index channels() const { return planes * samples; }
+  [[nodiscard]] Index block_bytes() const { return block * block * samples * sample_bytes(type); }
+  /// The rows and columns of blocks in a level.
+  [[nodiscard]] Size blocks(Index level) const {
+    return {(levels[level].rows + block - 1) / block, (levels[level].cols + block - 1) / block};
+  }
+};
+
+struct MosaicBlock {
+  Index plane = 0;
+  Index level = 0;
+  Pixel cell;  ///< Its row and column among the level's blocks.
+  /// A whole block, packed, with zeros beyond the level's edges.
+  const void* pixels = nullptr;
+};
+
+/// Receives a mosaic as it is assembled.
+class MosaicSink {
+ public:
+  /// What remains to be done with a block once its pixels are gone, if anything. These are called one at a
+  /// time, in an order that depends only on the shape.
+  using InOrder = std::function<void()>;
+
+  virtual ~MosaicSink() = default;
+
+  /// Whether three channels should come interleaved, as one plane.
+  [[nodiscard]] virtual bool wants_colour() const { return false; }
+  virtual void begin(const MosaicShape& shape) = 0;
+  /// Called once for each block, from several threads at once.
+  [[nodiscard]] virtual InOrder write(const MosaicBlock& block) = 0;
+  virtual void end() {}
+};
+
+struct MosaicSummary {
+  MosaicShape shape;
+  Blend blend = Blend::linear;
+  /// How often a tile was opened, on average for each tile and channel. Too little memory raises it above 1.
+  double reads_per_tile = 0;
+  int threads = 0;
+  double seconds = 0;
+};
+
+/// The results do not depend on the threads, the memory limit or the block size. With no limit, the buffers
+/// still do not grow with the mosaic.
+class MosaicPlan {
+ public:
+  /// `channels` must all give the same real sample type, which the mosaic keeps. Checks all that can be
+  /// checked without positions, opening the first tile to do so, and throws InputError.
+  MosaicPlan(std::span<const Tile> tiles, std::vector<TileReader> channels, MosaicOptions options = {},
+             const Execution& execution = {});
+
+  /// `positions` are those of each tile's top-left pixel, and not negative. Pixels where no tile has data
+  /// are 0.
+  MosaicSummary run(std::span<const Point> positions, MosaicSink& sink, const Progress& progress = {}) const;
+
+ private:
+  std::vector<Size> sizes_;
+  std::vector<TileReader> channels_;
+  MosaicOptions options_;
+  Execution execution_;
+  Kernel kernel_;
+  SampleType type_ = SampleType::uint8;
+};
+
+}  // namespace subpix
