@@ -7,6 +7,7 @@ add_executable(subpix_cli
   devices.cpp
   files.cpp
   main.cpp
+  mosaic_flags.cpp
   offsets.cpp
   offsets_flags.cpp
   offsets_summary.cpp

@@ -1,0 +1,11 @@
+target_sources(subpix PRIVATE
+  assemble.cpp
+  budget.cpp
+  canvas.cpp
+  plan.cpp
+  pyramid.cpp
+  rows.cpp
+  schedule.cpp
+  shading.cpp
+  tile_cache.cpp
+)

@@ -19,6 +19,9 @@ enum class Compression : std::uint8_t { deflate, none };
 [[nodiscard]] std::string_view to_string(Compression compression);
 
 struct MosaicHeader {
+  /// Throws InputError unless it describes this many channels. A writer also checks, once it is begun.
+  void check(Index channels) const;
+
   /// One for each channel, or none. A name may be empty. Bytes that are not UTF-8 text are replaced.
   std::vector<std::string> channel_names{};
   /// The channels are red, green and blue.

@@ -1,0 +1,16 @@
+// The compression that OME-TIFF and OME-Zarr share.
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+namespace subpix::io {
+
+/// zlib's scale.
+inline constexpr int kDeflateLevel = 1;
+
+/// A zlib stream.
+[[nodiscard]] std::vector<std::byte> deflated(std::span<const std::byte> bytes);
+
+}  // namespace subpix::io

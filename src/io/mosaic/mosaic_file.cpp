@@ -1,0 +1,67 @@
+#include "subpix/io/mosaic_file.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+#include <cmath>
+
+#include "io/gdal_support.h"
+#include "io/mosaic/formats.h"
+
+namespace subpix::io {
+namespace {
+
+/// The names under which GDAL opens each page of a TIFF. Other files have only their own.
+std::vector<std::string> page_names(const std::string& name) {
+  const GdalErrors ignored;
+  const Dataset dataset = open_dataset(name);
+  std::vector<std::string> pages;
+  while (driver_name(*dataset) == "GTiff") {
+    const std::string key = fmt::format("SUBDATASET_{}_NAME", pages.size() + 1);
+    const std::string_view page = metadata(*dataset, key.c_str(), "SUBDATASETS");
+    if (page.empty()) break;
+    pages.emplace_back(page);
+  }
+  if (pages.empty()) pages.push_back(name);
+  return pages;
+}
+
+}  // namespace
+
+std::string_view to_string(Compression compression) {
+  return compression == Compression::deflate ? "deflate" : "none";
+}
+
+void MosaicHeader::check(Index channels) const {
+  if (const Index names = std::ssize(channel_names); names != 0 && names != channels)
+    throw OptionError("channel-names", fmt::format("there are {}, but the tiles need {}", names, channels));
+  if (rgb && channels != 3) throw InputError(fmt::format("an RGB mosaic has 3 channels, not {}", channels));
+}
+
+std::unique_ptr<MosaicWriter> create_mosaic(const std::string& path, const MosaicHeader& header,
+                                            bool overwrite) {
+  const Offset pixel = header.pixel_size.value_or(Offset{1, 1});
+  for (const double length : {pixel.down, pixel.across}) {
+    if (!(length > 0 && std::isfinite(length)))
+      throw OptionError("pixel-size", fmt::format("{} is not a length above 0", length));
+  }
+  // Shells complete a folder's name with a slash.
+  const std::string bare = path.substr(0, path.find_last_not_of('/') + 1);
+  std::string lower = bare;
+  std::ranges::transform(lower, lower.begin(), [](unsigned char letter) { return std::tolower(letter); });
+  if (lower.ends_with(".zarr")) return create_ome_zarr(bare, header, overwrite);
+  if (lower.ends_with(".tif") || lower.ends_with(".tiff")) return create_ome_tiff(path, header, overwrite);
+  throw InputError(path + ": a mosaic's name must end in .ome.tif, .tif, .ome.zarr or .zarr");
+}
+
+std::vector<std::unique_ptr<Raster>> open_profiles(const std::string& name) {
+  std::vector<std::unique_ptr<Raster>> profiles;
+  for (const std::string& page : page_names(name)) {
+    const std::unique_ptr<Raster> first = open_raster(page, {.band = 1});
+    for (const int band : first->picture_bands()) profiles.push_back(open_raster(page, {.band = band}));
+  }
+  return profiles;
+}
+
+}  // namespace subpix::io

@@ -1,0 +1,32 @@
+// A file that reports every failure to write it.
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string>
+
+#include "subpix/geometry.h"
+
+namespace subpix::io {
+
+/// Every call throws Error if it fails.
+class OutputFile {
+ public:
+  /// Creates `path` and the folders above it. Messages call it `name`.
+  OutputFile(const std::string& path, std::string name);
+  ~OutputFile();
+  OutputFile(const OutputFile&) = delete;
+  OutputFile& operator=(const OutputFile&) = delete;
+
+  void write(Index offset, std::span<const std::byte> bytes);
+  /// A network file system may say only now that it is full.
+  void close();
+
+ private:
+  [[noreturn]] void fail(int cause) const;
+
+  std::string name_;
+  int descriptor_ = -1;
+};
+
+}  // namespace subpix::io

@@ -1,0 +1,147 @@
+#include "mosaic/assemble.h"
+
+#include <algorithm>
+#include <deque>
+
+#include "core/pipeline.h"
+#include "core/pool.h"
+#include "core/samples.h"
+#include "core/watch.h"
+#include "mosaic/canvas.h"
+#include "mosaic/pyramid.h"
+#include "mosaic/tile_cache.h"
+
+namespace subpix::mosaic {
+namespace {
+
+/// One plane's way through the schedule. Neighbouring blocks share tiles, so threads that read a tile only
+/// when they needed it would wait for each other. Instead each task reads the tiles that a later block is the
+/// first to need, and then composes a block whose tiles were read earlier.
+template <class Real>
+class Pass {
+ public:
+  Pass(const Job& job, const Budget& budget, std::span<const Step> steps, Index plane, MosaicSink& sink)
+      : job_(job),
+        budget_(budget),
+        steps_(steps),
+        plane_(plane),
+        ramps_(job),
+        cache_(job, budget.cache_bytes),
+        pyramid_(job.shape, plane, sink),
+        tasks_(budget.slots) {
+    for (Index sample = 0; sample < job.shape.samples; ++sample)
+      shadings_.emplace_back(job.options, plane * job.shape.samples + sample);
+    for (int thread = 0; thread < budget.threads; ++thread)
+      workers_.push_back({Canvas<Real>(job, ramps_), std::vector<std::byte>(job.shape.block_bytes())});
+    pool_.reset(workers_);
+  }
+
+  /// Returns how often it opened a tile's channel.
+  Index run(Watch& watch) {
+    Index next = -budget_.slots;
+    const auto begin = [&](int slot) { return prepare(tasks_[slot], next++); };
+    const auto work = [&](int slot) {
+      const Task& task = tasks_[slot];
+      for (HeldTile* tile : task.to_read) tile->load(job_, plane_);
+      if (task.step != nullptr) pool_.lend([&](Worker& worker) { compose(task, worker); });
+    };
+    const auto end = [&](int slot) {
+      const Step* step = tasks_[slot].step;
+      if (step != nullptr) pyramid_.finish(step->cell);
+      watch.advance(step != nullptr ? 1 : 0);
+    };
+    run_pipeline(budget_.threads, budget_.slots, begin, work, end);
+    return reads_ * job_.shape.samples;
+  }
+
+ private:
+  /// One for each use; null for a tile that the cache has no room for.
+  using Pinned = std::vector<HeldTile*>;
+
+  struct Task {
+    std::vector<HeldTile*> to_read;
+    const Step* step = nullptr;  ///< None while the reading gets ahead.
+    Pinned tiles;
+  };
+
+  struct Worker {
+    Canvas<Real> canvas;
+    std::vector<std::byte> block;
+  };
+
+  bool prepare(Task& task, Index step) {
+    if (step == std::ssize(steps_)) return false;
+    for (HeldTile* tile : task.tiles) {
+      if (tile != nullptr) cache_.release(*tile);
+    }
+    task = {};
+    if (const Index later = step + budget_.slots; later < std::ssize(steps_)) {
+      Pinned& pinned = ahead_.emplace_back();
+      for (const Use& use : steps_[later].uses) {
+        const TileCache::Pin pin = cache_.pin(use);
+        pinned.push_back(pin.tile);
+        if (pin.is_new) task.to_read.push_back(pin.tile);
+        if (pin.is_new || pin.tile == nullptr) ++reads_;
+      }
+    }
+    if (step >= 0) {
+      task.step = &steps_[step];
+      task.tiles = std::move(ahead_.front());
+      ahead_.pop_front();
+    }
+    return true;
+  }
+
+  void compose(const Task& task, Worker& worker) {
+    const MosaicShape& shape = job_.shape;
+    const Rect area = block_area(shape, 0, task.step->cell);
+    if (area.area() < shape.block * shape.block) std::ranges::fill(worker.block, std::byte{0});
+    for (Index sample = 0; sample < shape.samples; ++sample) {
+      worker.canvas.clear(area);
+      for (std::size_t k = 0; k < task.tiles.size(); ++k) {
+        const Index tile = task.step->uses[k].tile;
+        const auto add = [&](const ImageSource& source) {
+          worker.canvas.add(source, job_.placements[tile], shadings_[sample]);
+        };
+        if (task.tiles[k] != nullptr) {
+          add(task.tiles[k]->load(job_, plane_)[sample]);
+        } else {
+          add(*job_.open(tile, plane_ * shape.samples + sample));
+        }
+      }
+      worker.canvas.store(&worker.block[sample * sample_bytes(shape.type)]);
+    }
+    pyramid_.add(task.step->cell, worker.block.data());
+  }
+
+  const Job& job_;
+  const Budget& budget_;
+  std::span<const Step> steps_;
+  Index plane_;
+  Ramps ramps_;
+  std::vector<Shading> shadings_;  ///< One for each sample.
+  TileCache cache_;
+  Pyramid pyramid_;
+  std::vector<Task> tasks_;   ///< One for each slot.
+  std::deque<Pinned> ahead_;  ///< For the steps that have been read for, and not begun.
+  std::vector<Worker> workers_;
+  Pool<Worker> pool_;
+  Index reads_ = 0;
+};
+
+}  // namespace
+
+Index assemble(const Job& job, const Budget& budget, MosaicSink& sink, const Progress& progress) {
+  const std::vector<Step> steps = schedule(job.placements, job.shape.blocks(0), job.shape.block);
+  Watch watch(progress, job.shape.planes * std::ssize(steps));
+  watch.report();
+  Index reads = 0;
+  for (Index plane = 0; plane < job.shape.planes; ++plane) {
+    reads += is_double(job.shape.type) ? Pass<double>(job, budget, steps, plane, sink).run(watch)
+                                       : Pass<float>(job, budget, steps, plane, sink).run(watch);
+  }
+  watch.report();
+  return reads;
+}
+
+}  // namespace subpix::mosaic

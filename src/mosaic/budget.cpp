@@ -1,0 +1,76 @@
+#include "mosaic/budget.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/rect.h"
+#include "core/samples.h"
+#include "mosaic/canvas.h"
+#include "subpix/error.h"
+
+namespace subpix::mosaic {
+namespace {
+
+constexpr Index kMiB = Index{1} << 20;
+
+// With no limit, the threads and the cache may each take this much. It holds the tiles along the Z curve's
+// open edge in a scan of 2,500 tiles of 3 MB.
+constexpr Index kUsualShare = 320 * kMiB;
+// Large tiles get more, up to a point: one that is not kept is decoded again for each block.
+constexpr Index kFewestTiles = 16;
+constexpr Index kLargestCache = 4096 * kMiB;
+
+// So that one slow block, which the others may not pass, seldom idles a thread.
+constexpr int kSlotsPerThread = 2;
+
+/// The schedule, the sink's index, the profiles, and two of the pyramid's blocks at each level.
+Index shared_bytes(const Job& job) {
+  constexpr Index kBytesPerStep = 96;
+  constexpr Index kBytesPerTile = 256;
+  const MosaicShape& shape = job.shape;
+  Index bytes = shape.blocks(0).area() * kBytesPerStep + 2 * std::ssize(shape.levels) * shape.block_bytes();
+  for (const Placement& placement : job.placements) {
+    const Index uses = tiles_under(placement.area, {shape.block, shape.block}).area();
+    bytes += kBytesPerTile + 2 * uses * Index{sizeof(Use)};
+  }
+  if (!job.options.flat.empty() || !job.options.dark.empty())
+    bytes += 2 * shape.samples * job.placements.front().area.area() * Index{sizeof(float)};
+  return bytes;
+}
+
+/// A canvas; a block, and two copies and a compressor in the sink; and for each slot an encoded block and its
+/// share of the pyramid.
+Index thread_bytes(const Job& job) {
+  constexpr Index kCompressorBytes = Index{256} << 10;
+  return (is_double(job.shape.type) ? Canvas<double>::bytes(job) : Canvas<float>::bytes(job)) +
+         kCompressorBytes + (3 + 2 * kSlotsPerThread) * job.shape.block_bytes();
+}
+
+}  // namespace
+
+Budget divide_memory(const Job& job, const Execution& execution) {
+  const Index each = thread_bytes(job);
+  const auto threads_within = [&](Index bytes) {
+    return static_cast<int>(std::clamp<Index>(bytes / each, 1, execution.threads));
+  };
+  if (execution.memory == 0) {
+    Index largest = 0;
+    for (Index tile = 0; tile < std::ssize(job.placements); ++tile)
+      largest = std::max(largest, job.tile_bytes(tile));
+    const int threads = threads_within(kUsualShare);
+    return {threads, kSlotsPerThread * threads,
+            std::clamp(kFewestTiles * largest, kUsualShare, kLargestCache)};
+  }
+
+  const Index shared = shared_bytes(job);
+  const Index spare = execution.memory - shared;
+  if (spare < each) {
+    throw OptionError("memory", fmt::format("{} bytes are too few; this mosaic needs at least {}M",
+                                            execution.memory, ceil_div(shared + each, kMiB)));
+  }
+  const int threads = threads_within(spare / 2);
+  return {threads, kSlotsPerThread * threads, spare - threads * each};
+}
+
+}  // namespace subpix::mosaic

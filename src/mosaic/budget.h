@@ -1,0 +1,17 @@
+// Divides the memory between the threads' buffers and the tiles that are kept.
+#pragma once
+
+#include "mosaic/job.h"
+
+namespace subpix::mosaic {
+
+struct Budget {
+  int threads = 1;
+  int slots = 1;  ///< Blocks under way at once.
+  Index cache_bytes = 0;
+};
+
+/// Throws OptionError if the limit is too small for one thread that keeps no tile.
+[[nodiscard]] Budget divide_memory(const Job& job, const Execution& execution);
+
+}  // namespace subpix::mosaic

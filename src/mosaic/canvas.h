@@ -1,0 +1,72 @@
+// Composes one channel of one block.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <vector>
+
+#include "core/buffer.h"
+#include "core/plane.h"
+#include "mosaic/job.h"
+#include "mosaic/shading.h"
+
+namespace subpix::mosaic {
+
+/// A pixel's weight in a blend is the product of one of these for each axis.
+class Ramps {
+ public:
+  explicit Ramps(const Job& job);
+
+  /// One for each pixel along a tile's side.
+  [[nodiscard]] const std::vector<double>& along(Index side) const { return ramps_.at(side); }
+
+ private:
+  std::map<Index, std::vector<double>> ramps_;
+};
+
+/// A thread's scratch. `Real` is double for float64 tiles, and otherwise float.
+template <class Real>
+class Canvas {
+ public:
+  Canvas(const Job& job, const Ramps& ramps);
+
+  /// The most that one holds.
+  [[nodiscard]] static Index bytes(const Job& job);
+
+  /// Starts on a block, which is this part of the mosaic.
+  void clear(const Rect& area);
+  void add(const ImageSource& tile, const Placement& placement, const Shading& shading);
+  /// Fills one of a block's interleaved samples.
+  void store(void* block) const;
+
+ private:
+  /// The kernel on one axis, for one tile.
+  struct Taps {
+    Taps(const Kernel& kernel, double fraction);
+
+    Index first = 0;            ///< The first tap, counted from the nearest pixel.
+    Index extra = 0;            ///< The taps beyond one.
+    std::vector<Real> weights;  ///< None at a whole position.
+  };
+
+  /// These take areas in the tile's own pixels, and give only the rows that lie within the tile.
+  /// Corrected pixels, with the first and last column repeated as far as is needed.
+  Plane<Real> read(const ImageSource& tile, const Rect& area, const Shading& shading);
+  Plane<Real> shift_across(const Plane<Real>& in, const Taps& taps);
+  /// Shifts one row down, repeating the first and last row as far as is needed.
+  const Real* shift_down(const Plane<Real>& in, const Taps& taps, Index row);
+
+  const Job& job_;
+  const Ramps& ramps_;
+  Rect area_;
+  Index pitch_;
+  Buffer<Real> mean_;
+  Buffer<Real> weight_;
+  Buffer<Real> read_;
+  Buffer<Real> shifted_;
+  Buffer<Real> line_;
+  Buffer<Real> column_weights_;
+  Buffer<std::uint8_t> encoded_;
+};
+
+}  // namespace subpix::mosaic

@@ -1,0 +1,46 @@
+// Passes one plane's blocks to the sink, and builds the smaller levels from them on the way.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <map>
+#include <mutex>
+#include <vector>
+
+#include "subpix/mosaic.h"
+
+namespace subpix::mosaic {
+
+/// The pixels of its level that a block holds.
+[[nodiscard]] Rect block_area(const MosaicShape& shape, Index level, Pixel cell);
+
+class Pyramid {
+ public:
+  Pyramid(const MosaicShape& shape, Index plane, MosaicSink& sink)
+      : shape_(shape), plane_(plane), sink_(sink) {}
+
+  /// Writes a block, and any above it that it completes. Threads may call this at once.
+  void add(Pixel cell, const void* pixels, Index level = 0);
+
+  /// Does what the sink left to do in order, for a full-size block and for those above it of which it is the
+  /// last part. Call it along the Z curve, after add().
+  void finish(Pixel cell);
+
+ private:
+  struct Node {
+    std::vector<std::byte> pixels;  ///< While it is being filled.
+    Index quarters = 0;             ///< Those filled so far.
+    MosaicSink::InOrder rest;
+  };
+
+  /// The blocks of `level` that make one of the level above.
+  [[nodiscard]] Rect quarters(Index level, Pixel above) const;
+
+  const MosaicShape& shape_;
+  Index plane_;
+  MosaicSink& sink_;
+  std::mutex mutex_;
+  std::map<std::array<Index, 3>, Node> nodes_;  ///< By level, row and column.
+};
+
+}  // namespace subpix::mosaic

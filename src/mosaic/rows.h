@@ -1,0 +1,51 @@
+// The SIMD loops of a mosaic. NaN marks a missing sample.
+#pragma once
+
+#include <span>
+
+#include "subpix/mosaic.h"
+
+namespace subpix::mosaic {
+
+/// values = (values - dark) / flat.
+void correct_row(float* values, const float* dark, const float* flat, Index count);
+void correct_row(double* values, const float* dark, const float* flat, Index count);
+
+template <class Real>
+struct FilterRow {
+  const Real* const* taps;  ///< A row for each weight.
+  std::span<const Real> weights;
+  const Real* nearest;  ///< One of those rows. It stands in for what the others miss.
+  Index count;          ///< Whole vectors are read and written, beyond this.
+  Real* out;
+};
+
+/// The weighted sum of the rows. A constant comes through exactly.
+void filter_row(const FilterRow<float>& row);
+void filter_row(const FilterRow<double>& row);
+
+/// A row of one tile, on its way into a running mean.
+template <class Real>
+struct BlendRow {
+  const Real* values;
+  const Real* column_weights;  ///< Zeros follow them, since whole vectors are read and written.
+  Real row_weight;
+  Index count;
+  bool replace;  ///< Whether to forget what came before.
+  Real* mean;
+  Real* weight;  ///< The sum so far.
+};
+
+/// A pixel that takes only one value holds it exactly.
+void blend_row(const BlendRow<float>& row);
+void blend_row(const BlendRow<double>& row);
+
+/// Rounds and clamps to the shape's type, and fills one of its interleaved samples. `values` are double for
+/// float64, and otherwise float.
+void store_row(const MosaicShape& shape, const void* values, Index count, void* out);
+
+/// Writes the means of 2x2 pixels from the first `size` of one block into part of another. An odd last row
+/// or column counts twice.
+void halve_block(const MosaicShape& shape, const void* in, Size size, void* out);
+
+}  // namespace subpix::mosaic
