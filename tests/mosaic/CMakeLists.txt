@@ -1,0 +1,12 @@
+find_package(TIFF REQUIRED)
+
+subpix_test(mosaic_tests
+  compose_test.cpp
+  file_test.cpp
+  plan_test.cpp
+  twin.cpp
+  ../engine/backends.cpp
+)
+target_link_libraries(mosaic_tests PRIVATE subpix::io subpix_images subpix_simd TIFF::TIFF)
+# The time goes into the library, not into these files.
+target_compile_options(mosaic_tests PRIVATE -O0)
