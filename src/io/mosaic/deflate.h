@@ -7,7 +7,7 @@
 
 namespace subpix::io {
 
-/// zlib's scale.
+/// The fastest. Noise fills a microscope's low bits, so higher levels gain little.
 inline constexpr int kDeflateLevel = 1;
 
 /// A zlib stream.
