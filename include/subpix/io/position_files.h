@@ -1,0 +1,71 @@
+// Files of tile positions, and the table of seams. Link subpix::io.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "subpix/io/scan_files.h"
+#include "subpix/seam.h"
+
+namespace subpix::io {
+
+enum class PositionFormat : std::uint8_t { csv, mist, fiji };
+
+/// The position of each of the scan's tiles, from a file in any PositionFormat, moved so that the least row
+/// and the least column are 0. Tiles are matched by path or else by base name; if no name matches, as for
+/// another channel's files, by cell. Throws InputError for a tile that only the scan or only the file has.
+[[nodiscard]] std::vector<Point> read_positions(const std::string& path, const ScanFiles& scan);
+
+class StagedFile;
+
+/// A text file about a scan's tiles. It names them relative to its own folder, and takes its name only on
+/// commit().
+class ScanTextFile {
+ public:
+  ScanTextFile(const ScanTextFile&) = delete;
+  ScanTextFile& operator=(const ScanTextFile&) = delete;
+
+  /// Call it after write().
+  void commit();
+
+ protected:
+  ScanTextFile(const std::string& path, bool overwrite);
+  ~ScanTextFile();
+
+  void save(const std::string& text);
+
+ private:
+  std::unique_ptr<StagedFile> file_;
+};
+
+class PositionsWriter final : public ScanTextFile {
+ public:
+  /// Throws InputError if the file cannot be created, exists and may not be replaced, or has a format that
+  /// cannot hold this scan's names or, for MIST, needs cells that the scan lacks.
+  PositionsWriter(const std::string& path, PositionFormat format, const ScanFiles& scan, bool overwrite);
+
+  /// A position a tile. The seams give MIST's `corr`, and may be empty.
+  void write(std::span<const Point> positions, std::span<const Seam> seams = {});
+
+ private:
+  PositionFormat format_;
+  std::vector<Tile> tiles_;
+  std::vector<TileName> names_;
+};
+
+/// A CSV with a row a seam.
+class SeamsWriter final : public ScanTextFile {
+ public:
+  /// Throws InputError if the file cannot be created, or exists and may not be replaced.
+  SeamsWriter(const std::string& path, const ScanFiles& scan, bool overwrite);
+
+  void write(std::span<const Seam> seams);
+
+ private:
+  std::vector<TileName> names_;
+};
+
+}  // namespace subpix::io

@@ -1,0 +1,113 @@
+// A tile scan on disk: its layout and its tiles. Link subpix::io.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "subpix/execution.h"
+#include "subpix/scan.h"
+
+namespace subpix::io {
+
+/// The corner in which a pattern's numbers begin.
+enum class GridOrigin : std::uint8_t { upper_left, upper_right, lower_left, lower_right };
+
+/// The path that a sequence number takes through the grid. A snake runs every second pass backwards.
+enum class Numbering : std::uint8_t { rows, rows_snake, columns, columns_snake };
+
+/// These spell a value as its flag takes it.
+[[nodiscard]] constexpr std::string_view to_string(GridOrigin origin) {
+  constexpr std::string_view kNames[] = {"upper-left", "upper-right", "lower-left", "lower-right"};
+  return kNames[static_cast<int>(origin)];
+}
+[[nodiscard]] constexpr std::string_view to_string(Numbering numbering) {
+  constexpr std::string_view kNames[] = {"rows", "rows-snake", "columns", "columns-snake"};
+  return kNames[static_cast<int>(numbering)];
+}
+
+/// How the numbers in file names become cells, when the layout is a pattern.
+struct PatternOptions {
+  std::optional<Size> grid{};  ///< A sequence needs it; row and column numbers imply it.
+  GridOrigin origin = GridOrigin::upper_left;
+  Numbering numbering = Numbering::rows;
+  /// The numbers of the tile at the origin. By default they are found from the files.
+  std::optional<Index> first_tile{};
+  std::optional<Index> first_row{};
+  std::optional<Index> first_col{};
+
+  friend bool operator==(const PatternOptions&, const PatternOptions&) = default;
+};
+
+struct ScanOptions {
+  PatternOptions pattern{};
+  std::optional<Rect> sub_grid{};  ///< The cells to keep. They keep their numbers.
+  /// One of time_slices(); by default the first.
+  std::optional<int> time{};
+  /// The plane of a focus stack, from 1; by default the first, with a warning.
+  std::optional<int> z{};
+  std::optional<double> pixel_size{};  ///< Micrometres. Replaces what the tiles say.
+  /// The unit of stage positions that state none, such as "um" or "mm". By default it is "pixel" in a CSV
+  /// and "um" in OME.
+  std::string stage_unit{};
+  /// The folder that a listed name is relative to; by default the layout's own.
+  std::string tile_dir{};
+};
+
+struct TileName {
+  std::string name;  ///< As the layout gave it.
+  std::string path;  ///< The file, absolute or from the working folder.
+  /// Which image, from 0, if the file's OME-XML describes several.
+  std::optional<int> series{};
+};
+
+/// The name, followed by any series: "scan.ome.tif (series 3)".
+[[nodiscard]] std::string to_string(const TileName& name);
+
+/// Micrometres.
+struct PixelSize {
+  double down = 0;
+  double across = 0;
+
+  friend bool operator==(const PixelSize&, const PixelSize&) = default;
+};
+
+/// Where each tile's samples lie.
+struct ScanPages;
+
+/// It holds no file open, and is cheap to copy. Its readers may outlive it.
+struct ScanFiles {
+  /// "CSV", "file pattern", "MIST global positions", "Fiji TileConfiguration" or "OME-TIFF".
+  std::string format;
+  std::vector<Tile> tiles;
+  std::vector<TileName> names;  ///< One a tile.
+  bool cropped = false;         ///< A sub-grid left some of the layout's tiles out.
+
+  SampleType type = SampleType::uint8;
+  std::vector<std::string> channels;  ///< A name each: the file's, or such as "Red" or "Channel 1".
+  bool rgb = false;                   ///< The channels are red, green and blue.
+  std::optional<PixelSize> pixel_size;
+
+  std::vector<std::string> files;  ///< Every file that is read, the layout included.
+  std::vector<std::string> warnings;
+  std::shared_ptr<const ScanPages> pages;
+
+  /// One channel, from 0, with its samples as stored. Throws InputError if there is no such channel.
+  [[nodiscard]] TileReader reader(int channel) const;
+  /// What to register unless the user chooses: the grey of RGB, as floats, or else channel 0.
+  [[nodiscard]] TileReader default_reader() const;
+};
+
+/// The layout's time slices in rising order: the numbers that a pattern's {t} matches, or 1 to N if the
+/// tiles hold N > 1 time points. Empty if it has no time axis. Throws InputError.
+[[nodiscard]] std::vector<int> time_slices(const std::string& layout, const ScanOptions& options = {});
+
+/// Reads a layout, in any form that docs/scan-files.md lists, and the header of every tile. Throws
+/// InputError, naming the file or the line; damage that only shows in the pixels makes a reader throw it.
+[[nodiscard]] ScanFiles open_scan(const std::string& layout, const ScanOptions& options = {},
+                                  const Execution& execution = {});
+
+}  // namespace subpix::io
