@@ -18,11 +18,11 @@ add_executable(subpix_cli
   resample_flags.cpp
   resample_summary.cpp
   simulate.cpp
-  stitch.cpp
-  stitch_summary.cpp
   simulate_pair.cpp
   simulate_scan.cpp
   simulate_staging.cpp
+  stitch.cpp
+  stitch_summary.cpp
   summary.cpp
   values.cpp
 )

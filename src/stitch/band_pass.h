@@ -51,11 +51,24 @@ enum class Treatment : std::uint8_t {
 /// A part of a tile to prepare. Whatever a missing pixel reaches becomes zero.
 struct Cut {
   Rect area;
-  Rect frame;  ///< Pixels outside this are reflections of those inside.
+  Rect frame;  ///< Pixels outside this are continued from those inside.
 };
 
-constexpr int reflect(int at, int first, int end) {
-  return clamped(at < first ? 2 * first - 1 - at : at >= end ? 2 * end - 1 - at : at, first, end - 1);
+/// Where a position outside the frame takes its value from. That is the mirrored pixel's, and for the filter, twice
+/// the edge's less the mirrored one's: a slope of shading then runs straight on, and leaves no line at the edge.
+struct Reflection {
+  constexpr Reflection(int at, int first, int end)
+      : edge(clamped(at, first, end - 1)), mirrored(clamped(2 * edge - at, first, end - 1)) {}
+
+  int edge;
+  int mirrored;  ///< The same as `edge` inside the frame.
+};
+
+/// `value(i)` gives the pixel at i.
+template <class Value>
+SUBPIX_HD auto continued(const Reflection& at, Treatment treatment, Value value) {
+  const auto mirrored = value(at.mirrored);
+  return at.edge == at.mirrored || treatment == Treatment::raw ? mirrored : 2 * value(at.edge) - mirrored;
 }
 
 }  // namespace subpix::stitch

@@ -56,8 +56,7 @@ Match judge(const Answer& answer, double threshold) {
   const float c = match.score = finding.score;
   match.covariance = (1 - c * c) / (c * static_cast<float>(likeness.samples)) * finding.curvature.inverse() +
                      dsp::Symmetric{kFloor, kFloor, 0};
-  match.found =
-      match.significance > threshold && match.covariance.down + match.covariance.across < kMostVariance;
+  match.found = match.significance > threshold && !stands_still(shift) && match.covariance.down + match.covariance.across < kMostVariance;
   return match;
 }
 
@@ -76,6 +75,7 @@ void hear_rivals(Searcher& searcher, std::span<const Query> queries, std::span<c
                  std::span<Match> matches) {
   constexpr double kSerious = 0.7;  // a peak between whole pixels shows at least this share of its height
   constexpr double kLead = 1;       // standard deviations, over a rival that is itself no match
+  constexpr double kLevel = 0.9; // of the best's height, at which a ridge has no summit to speak of
   std::vector<std::size_t> contested;
   std::vector<Query> rivals;
   for (std::size_t i = 0; i < matches.size(); ++i) {
@@ -93,10 +93,15 @@ void hear_rivals(Searcher& searcher, std::span<const Query> queries, std::span<c
   for (std::size_t k = 0; k < heard.size(); ++k) {
     Match& match = matches[contested[k]];
     const Match rival = judge(heard[k], match.threshold);
-    // One that has no summit of its own is a shoulder of the best.
-    if (heard[k].finding.state != Finding::State::refined || length(rival.shift - match.shift) < 1) continue;
-    const double samples =
-        std::min(answers[contested[k]].finding.best.likeness.samples, heard[k].finding.best.likeness.samples);
+    const Finding& first = answers[contested[k]].finding;
+    if (heard[k].finding.state != Finding::State::refined) {
+      // With no summit of its own, it is a shoulder of the best, or else both lie on one long ridge.
+      const Pixel gap{first.rival.lag.row - first.best.lag.row, first.rival.lag.col - first.best.lag.col};
+      if (std::hypot(gap.row, gap.col) > 2 * kFilterReach && first.rival.likeness.ncc > kLevel * first.best.likeness.ncc) match.found = false;
+      continue;
+    }
+    if (length(rival.shift - match.shift) < 1) continue;
+    const double samples = std::min(first.best.likeness.samples, heard[k].finding.best.likeness.samples);
     if (rival.found && beats(rival, match, samples)) {
       match = rival;
     } else if (!beats(match, rival, samples)) {

@@ -197,7 +197,7 @@ std::vector<float> fixed_pattern(const Layout& layout, const TileReader& reader,
       gain.fill_row(y, shares);
       float* row = &pattern[y * size.cols];
       for (Index x = 0; x < size.cols; ++x)
-        row[x] = levels[x] + clamped(shares[x], 0.0F, 1.0F) * (row[x] - levels[x]);
+        row[x] = clamped(shares[x], 0.0F, 1.0F) * (row[x] - levels[x]);
     }
   });
   return pattern;

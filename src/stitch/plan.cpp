@@ -122,6 +122,7 @@ class StitchPlan::Impl {
       // Bins cost precision, so they must match clearly more.
       if (auto level = surveyed(bin); level->survey.success() > 1.5 * best->survey.success())
         best = std::move(level);
+      best->searcher.forget_tiles();
     }
     best->survey.sample(kManyPairs);
     StitchResult result = stitch::register_scan(best->searcher, best->survey, best->options);

@@ -69,10 +69,13 @@ class Registration {
   /// never match, so seams with the most contrast go first, and a round that finds nothing is the last.
   void search_widely() {
     std::vector<std::size_t> open;
+    std::vector<double> scores;
     for (std::size_t i = 0; i < links_.size(); ++i) {
-      if (!matches_[i].found) open.push_back(i);
+      if (matches_[i].found) { scores.push_back(matches_[i].score); } else { open.push_back(i); }
     }
     std::ranges::stable_sort(open, std::greater{}, [&](std::size_t i) { return matches_[i].contrast; });
+    // A whole tile has so many samples that a faint likeness, from the sensor say, is significant.
+    const double least_score = scores.empty() ? 0 : median(scores) / 2;
     std::size_t count = 24;
     for (std::size_t done = 0; done < open.size(); done += count, count *= 2) {
       const std::span round = std::span(open).subspan(done, std::min(count, open.size() - done));
@@ -86,7 +89,7 @@ class Registration {
         // These searches had no decoys, so they answer to the strips' threshold too.
         Match match = found[k];
         match.threshold = std::max(match.threshold, matches_[round[k]].contrast > 0 ? threshold_ : 0);
-        if (!match.strong()) continue;
+        if (!match.strong() || match.score < least_score) continue;
         accept(round[k], match, SeamStatus::measured);
         any = true;
       }

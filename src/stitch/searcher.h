@@ -7,6 +7,7 @@
 #include "core/watch.h"
 #include "stitch/backend.h"
 #include "stitch/layout.h"
+#include "stitch/slots.h"
 
 namespace subpix::stitch {
 
@@ -36,6 +37,9 @@ class Searcher {
   /// Counts `work` on the watch, bit by bit.
   [[nodiscard]] std::vector<Answer> run(std::span<const Query> queries, Index work);
 
+ /// For when another searcher has used the back end.
+  void forget_tiles() { slots_ = Slots(slots_.count(), layout_.count()); }
+
  private:
   const Layout& layout_;
   TileReader reader_;
@@ -43,6 +47,7 @@ class Searcher {
   Execution execution_;
   Watch& watch_;
   std::vector<float> pattern_;
+  Slots slots_;
 };
 
 }  // namespace subpix::stitch

@@ -56,6 +56,11 @@ constexpr Rect overlapping_lags(Size first, Size second, Index least) {
   return between(least - second.rows, least - second.cols, first.rows - least + 1, first.cols - least + 1);
 }
 
+/// Whatever is fixed to the sensor matches at no shift, with flanks as wide as the filter. No scan makes such a step.
+constexpr bool stands_still(Pixel shift) {
+  return greater(greater(shift.row, -shift.row), greater(shift.col, -shift.col)) <= kFilterReach;
+}
+
 struct Candidate {
   Pixel lag;
   Likeness likeness;
@@ -76,8 +81,7 @@ struct Finding {
 /// Ranks the readings. `score(reading, lag)` gives the likeness of one.
 template <class Score>
 SUBPIX_HD Finding choose(const Task& task, const Peak<float>* peaks, Score score) {
-  // Whatever is fixed to the sensor matches at no shift, and no stage makes such a step.
-  constexpr Index kStill = 2;
+  
   // No search is so narrow that less than this could count.
   constexpr double kWorthRefining = 2.5;
 
@@ -85,8 +89,7 @@ SUBPIX_HD Finding choose(const Task& task, const Peak<float>* peaks, Score score
   for (int reading = 0; reading < task.peaks * kReadingsPerPeak; ++reading) {
     Pixel lag;
     if (!task.reading(peaks, reading, lag)) continue;
-    const Pixel shift = task.shift_of(lag);
-    if (greater(shift.row, -shift.row) <= kStill && greater(shift.col, -shift.col) <= kStill) continue;
+    if (stands_still(task.shift_of(lag))) continue;
     const Candidate candidate{lag,
                               score(reading, lag)};
     finding.contrast = greater(finding.contrast, candidate.likeness.contrast);

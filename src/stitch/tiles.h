@@ -11,8 +11,8 @@ namespace subpix::stitch {
 /// Checks each tile as it is opened, and gives the means of its bins. The arguments must outlive the result.
 [[nodiscard]] TileReader binned(std::span<const Tile> tiles, const TileReader& reader, int bin);
 
-/// What tiles of the usual size share because it is fixed to the sensor: shading, and any dust, hot pixels or
-/// captions that stand out from the specimen. Packed; empty if there are too few tiles to tell. `memory` is
+/// What tiles of the usual size share because it is fixed to the sensor: dust, hot pixels, stripes and
+/// captions, where they stand out from the specimen. Packed; empty if there are too few tiles to tell. `memory` is
 /// the bytes that it may use, or 0.
 [[nodiscard]] std::vector<float> fixed_pattern(const Layout& layout, const TileReader& reader, Index memory);
 

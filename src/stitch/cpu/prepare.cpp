@@ -15,12 +15,17 @@ namespace {
 
 using namespace stitch;
 
-/// Reads columns `begin` to `end` of a row. A plain loop, which the compiler vectorises.
+Reflection reflection(Index at, Index first, Index end) {
+  return {static_cast<int>(at), static_cast<int>(first), static_cast<int>(end)};
+}
+
+/// Reads columns `begin` to `end` of a row of the frame. Plain loops, which the compiler vectorises.
 template <class Real>
 struct RowReader {
   const TileView& tile;
   const Rect& frame;
-  Index y;
+  Treatment treatment;
+  Index row;
   Index begin;
   Index end;
   Real* out;
@@ -28,13 +33,10 @@ struct RowReader {
   template <class T>
   void operator()(T /*type*/) const {
     if constexpr (!kIsComplex<T>) {
-      const Index row =
-          reflect(static_cast<int>(y), static_cast<int>(frame.row), static_cast<int>(frame.end_row()));
       const Index left = std::max(begin, frame.col);
       const Index count = std::min(end, frame.end_col()) - left;
       const T* HWY_RESTRICT in = tile.row<T>(row);
-      const float* HWY_RESTRICT pattern =
-          tile.pattern != nullptr ? tile.pattern + row * tile.size.cols : nullptr;
+      const float* HWY_RESTRICT pattern = tile.pattern != nullptr ? tile.pattern + row * tile.size.cols : nullptr;
       Real* HWY_RESTRICT to = out + (left - begin);
       const Real level = pivot<T, Real>(tile);
       const auto missing = static_cast<Real>(tile.no_data);
@@ -42,13 +44,12 @@ struct RowReader {
       if (pattern != nullptr) {
         for (Index x = 0; x < count; ++x) to[x] -= pattern[left + x];
       }
-      const auto mirror = [&](Index x) {
-        const int col =
-            reflect(static_cast<int>(x), static_cast<int>(frame.col), static_cast<int>(frame.end_col()));
-        to[x - left] = decode(in[col], missing) - level - (pattern != nullptr ? pattern[col] : 0);
+      const auto value = [&](int col) { return decode(in[col], missing) - level - (pattern != nullptr ? pattern[col] : 0); };
+      const auto extend = [&](Index x) {
+        to[x - left] = continued(reflection(x, frame.col, frame.end_col()), treatment, value);
       };
-      for (Index x = begin; x < left; ++x) mirror(x);
-      for (Index x = left + count; x < end; ++x) mirror(x);
+      for (Index x = begin; x < left; ++x) extend(x);
+      for (Index x = left + count; x < end; ++x) extend(x);
     }
   }
 };
@@ -98,7 +99,7 @@ void prepare_cut(const TileView& tile, const Cut& cut, Treatment treatment, Real
   if (treatment == Treatment::raw) {
     for (Index y = 0; y < area.rows; ++y, out += pitch) {
       with_sample_type(tile.type,
-                       RowReader<Real>{tile, cut.frame, area.row + y, area.col, area.end_col(), out});
+                       RowReader<Real>{tile, cut.frame, treatment, reflection(area.row + y, cut.frame.row, cut.frame.end_row()).mirrored, area.col, area.end_col(), out});
       for (Index x = 0; x < area.cols; x += kLanesOf<Real>)
         store(cleaned<Real>(load(out + x), area.cols - x), out + x);
     }
@@ -111,9 +112,14 @@ void prepare_cut(const TileView& tile, const Cut& cut, Treatment treatment, Real
   const auto raw = [&](Index y) { return detail + (1 + y % kRawRing) * width; };
   const auto blurred = [&](Index y) { return detail + (1 + kRawRing + y % kBlurRing) * width; };
   for (Index y = 0; y < area.rows + 2 * kFilterReach; ++y) {
-    with_sample_type(tile.type,
-                     RowReader<Real>{tile, cut.frame, area.row - kFilterReach + y, area.col - kFilterReach,
-                                     area.end_col() + kFilterReach, raw(y)});
+    const auto read = [&](Index row, Real* to) HWY_ATTR {
+ with_sample_type(tile.type, RowReader<Real>{tile, cut.frame, treatment, row, area.col - kFilterReach, area.end_col() + kFilterReach, to}); };
+ const Reflection row = reflection(area.row - kFilterReach + y, cut.frame.row, cut.frame.end_row());
+ read(row.mirrored, raw(y));
+ if (row.edge != row.mirrored) {
+ read(row.edge, sums);
+ for (Index x = 0; x < area.cols + 2 * kFilterReach; ++x) raw(y)[x] = 2 * sums[x] - raw(y)[x];
+ }
     if (y < 2 * kBoxReach) continue;
     const Real* rows[kBoxSide];
     for (int k = 0; k < kBoxSide; ++k) rows[k] = raw(y - 2 * kBoxReach + k);

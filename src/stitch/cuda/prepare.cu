@@ -18,38 +18,50 @@ struct Piece {
 };
 
 template <class T, class Real>
-__device__ void read_as(const TileView& tile, const Rect& frame, int top, int left, Piece<Real>& piece) {
+__device__ void read_as(const TileView& tile, const Rect& frame, Treatment treatment, int top, int left, Piece<Real>& piece) {
   const Real level = pivot<T, Real>(tile);
   const auto missing = static_cast<Real>(tile.no_data);
   const int first_row = frame.row;
   const int end_row = frame.end_row();
-  const int col = reflect(left + threadIdx.x, frame.col, frame.end_col());
-  const char* const samples = tile.data + col * sizeof(T);
+  const Reflection across(left + threadIdx.x, frame.col, frame.end_col());
+  const char* const samples = tile.data;
   const Index row_bytes = tile.row_bytes;
   const float* const pattern = tile.pattern;
   const int pitch = tile.size.cols;
+  const auto value = [&](int row, int col) {
+    const Real sample = decode(__ldg(reinterpret_cast<const T*>(samples + row * row_bytes) + col), missing) - level;
+    return pattern != nullptr ? sample - __ldg(pattern + (row * pitch + col)) : sample;
+  };
+  // Every load first, with no branch between them; then the few pixels outside the frame are mended.
+  constexpr int kRun = (kRows<Real> + 2 * kFilterReach) / kGroups;
 #pragma unroll
-  for (int k = 0; k < (kRows<Real> + 2 * kFilterReach) / kGroups; ++k) {
+  for (int k = 0; k < kRun; ++k) {
     const int y = k * kGroups + threadIdx.y;
-    const int row = reflect(top + y, first_row, end_row);
-    const Real value = decode(__ldg(reinterpret_cast<const T*>(samples + row * row_bytes)), missing) - level;
-    piece.raw[y][threadIdx.x] = pattern != nullptr ? value - __ldg(pattern + (row * pitch + col)) : value;
+    piece.raw[y][threadIdx.x] = value(Reflection(top + y, first_row, end_row).mirrored, across.mirrored);
+  }
+  if (treatment == Treatment::raw) return;
+  for (int y = threadIdx.y; y < kRun * kGroups && top + y < end_row + kFilterReach + dsp::kPatchReach; y += kGroups) {
+    const Reflection down(top + y, first_row, end_row);
+    if (down.edge == down.mirrored && across.edge == across.mirrored) continue;
+    piece.raw[y][threadIdx.x] = continued(down, treatment, [&](int row) {
+      return continued(across, treatment, [&](int col) { return value(row, col); });
+    });
   }
 }
 
 template <class Real>
-__device__ void read_piece(const TileView& tile, const Rect& frame, int top, int left, Piece<Real>& piece) {
+__device__ void read_piece(const TileView& tile, const Rect& frame, Treatment treatment, int top, int left, Piece<Real>& piece) {
   switch (tile.type) {
     case SampleType::uint8:
-      return read_as<std::uint8_t>(tile, frame, top, left, piece);
+      return read_as<std::uint8_t>(tile, frame, treatment, top, left, piece);
     case SampleType::uint16:
-      return read_as<std::uint16_t>(tile, frame, top, left, piece);
+      return read_as<std::uint16_t>(tile, frame, treatment, top, left, piece);
     case SampleType::int16:
-      return read_as<std::int16_t>(tile, frame, top, left, piece);
+      return read_as<std::int16_t>(tile, frame, treatment, top, left, piece);
     case SampleType::float32:
-      return read_as<float>(tile, frame, top, left, piece);
+      return read_as<float>(tile, frame, treatment, top, left, piece);
     default:
-      return read_as<double>(tile, frame, top, left, piece);
+      return read_as<double>(tile, frame, treatment, top, left, piece);
   }
 }
 
@@ -108,7 +120,7 @@ __device__ void prepare_piece(const TileView& tile, const Cut& cut, Treatment tr
   if (rows_to_fill <= 0 || left >= fill.cols) return;
   const bool inside = rows > 0 && cols > 0;
   if (inside) {
-    read_piece(tile, cut.frame, cut.area.row + top - kFilterReach, cut.area.col + left - kFilterReach, piece);
+    read_piece(tile, cut.frame, treatment, cut.area.row + top - kFilterReach, cut.area.col + left - kFilterReach, piece);
     __syncthreads();
     if (treatment != Treatment::raw) filter_piece(piece);
   }
