@@ -6,6 +6,7 @@ add_executable(subpix_cli
   coregister.cpp
   devices.cpp
   files.cpp
+  layout_flags.cpp
   main.cpp
   offsets.cpp
   offsets_flags.cpp

@@ -13,11 +13,6 @@ namespace {
 
 constexpr double kMissing = std::numeric_limits<double>::quiet_NaN();
 
-/// Rec. 601 luma, arranged so that equal channels give exactly their value.
-double luma(double red, double green, double blue) {
-  return green + 0.299 * (red - green) + 0.114 * (blue - green);
-}
-
 /// The number of the first band with this role, or 0.
 int find_band(GDALDataset& dataset, GDALColorInterp role) {
   for (GDALRasterBand* band : dataset.GetBands()) {
@@ -33,6 +28,7 @@ SampleType floating(SampleType type) {
 }
 
 std::optional<double> no_data_of(GDALRasterBand& band, const OpenOptions& options) {
+  if (!options.masks) return options.no_data;
   int declared = 0;
   const double value = band.GetNoDataValue(&declared);
   return options.no_data || declared == 0 ? options.no_data : value;
@@ -64,7 +60,7 @@ BandDecoder::BandDecoder(std::string name, GDALDataset& dataset, const OpenOptio
   info_ = {size_of(dataset), signed_bytes_ ? SampleType::int16 : *type, no_data_of(first, options)};
 
   const int flags = first.GetMaskFlags();
-  mask_ = (flags & (GMF_ALL_VALID | GMF_ALPHA | GMF_NODATA)) == 0;
+  mask_ = options.masks && (flags & (GMF_ALL_VALID | GMF_ALPHA | GMF_NODATA)) == 0;
 
   if (colour_) {
     for (int k = 0; k < 3; ++k) {
@@ -93,7 +89,7 @@ void BandDecoder::choose_bands(GDALDataset& dataset, const OpenOptions& options)
   if (!colour_) bands_ = {std::max(options.band, 1)};
 
   const int alpha = find_band(dataset, GCI_AlphaBand);
-  alpha_ = alpha != 0 && alpha != band();
+  alpha_ = options.masks && alpha != 0 && alpha != band();
   if (alpha_) bands_.push_back(alpha);
 }
 

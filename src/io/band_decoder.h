@@ -11,6 +11,11 @@
 
 namespace subpix::io {
 
+/// Rec. 601 luma, arranged so that equal channels give exactly their value.
+[[nodiscard]] constexpr double luma(double red, double green, double blue) {
+  return green + 0.299 * (red - green) + 0.114 * (blue - green);
+}
+
 class BandDecoder {
  public:
   /// Throws InputError if there is no such band, or its sample type is unknown.

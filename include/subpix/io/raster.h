@@ -61,6 +61,7 @@ struct OpenOptions {
   int band = 0;
   std::optional<RawLayout> raw{};
   std::optional<double> no_data{};  ///< Replaces the value that the file declares.
+  bool masks = true;                ///< Whether the file's alpha, mask and no-data value make pixels missing.
 };
 
 class Raster : public ImageSource {

@@ -1,0 +1,21 @@
+find_package(TIFF 4.5 REQUIRED)
+find_package(pugixml REQUIRED)
+
+target_sources(subpix_io PRIVATE
+  csv_layout.cpp
+  file_pattern.cpp
+  length_units.cpp
+  ome_layout.cpp
+  ome_xml.cpp
+  page.cpp
+  pattern_layout.cpp
+  position_reader.cpp
+  position_writers.cpp
+  scan_files.cpp
+  text_file.cpp
+  text_layouts.cpp
+  tiff_file.cpp
+  tile_files.cpp
+  tile_set.cpp
+)
+target_link_libraries(subpix_io PRIVATE TIFF::TIFF pugixml::pugixml)

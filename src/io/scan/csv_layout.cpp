@@ -1,0 +1,196 @@
+// Tables of tiles: a name, with a cell or a stage position or both.
+#include <cpl_csv.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <memory>
+
+#include "io/gdal_support.h"
+#include "io/scan/listing.h"
+#include "io/scan/text_file.h"
+
+namespace subpix::io {
+namespace {
+
+struct Row {
+  Index line = 0;
+  std::vector<std::string> fields;
+};
+
+/// The rows that are not blank. A quoted field may span lines.
+std::vector<Row> split_rows(const std::vector<std::string>& lines, char delimiter) {
+  std::string text;
+  for (const std::string& line : lines) text.append(line).push_back('\n');
+  const GdalErrors ignored;
+  const std::string name = fmt::format("/vsimem/subpix-{}.csv", fmt::ptr(&text));
+  const std::unique_ptr<VSILFILE, int (*)(VSILFILE*)> file(
+      VSIFileFromMemBuffer(name.c_str(), reinterpret_cast<GByte*>(text.data()), text.size(), FALSE),
+      VSIFCloseL);
+  VSIUnlink(name.c_str());
+
+  std::vector<Row> rows;
+  Index line = 0;
+  for (std::size_t start = 0; start < text.size();) {
+    const CPLStringList fields(CSVReadParseLine2L(file.get(), delimiter));
+    Row row{line, {}};
+    for (int k = 0; k < fields.size(); ++k) row.fields.emplace_back(trimmed(fields[k]));
+    while (!row.fields.empty() && row.fields.back().empty()) row.fields.pop_back();
+    if (!row.fields.empty()) rows.push_back(std::move(row));
+    const std::size_t end = std::max<std::size_t>(VSIFTellL(file.get()), start + 1);
+    line += std::count(text.data() + start, text.data() + end, '\n');
+    start = end;
+  }
+  return rows;
+}
+
+struct Column {
+  std::size_t index = 0;
+  std::string unit{};
+};
+
+struct Header {
+  std::optional<Column> file, series, row, col, x, y;
+  std::size_t width = 0;
+  std::string repeated;  ///< A heading that means the same as an earlier one.
+};
+
+Header read_header(const Row& row) {
+  Header header;
+  header.width = row.fields.size();
+  for (std::size_t k = 0; k < row.fields.size(); ++k) {
+    const std::string heading = lower_case(row.fields[k]);
+    std::optional<Column>* column = nullptr;
+    std::string unit;
+    if (heading == "file" || heading == "filename" || heading == "file name" || heading == "file_name") {
+      column = &header.file;
+    } else if (heading == "series") {
+      column = &header.series;
+    } else if (heading == "row") {
+      column = &header.row;
+    } else if (heading == "col" || heading == "column") {
+      column = &header.col;
+    } else if (heading.starts_with('x') || heading.starts_with('y')) {
+      // "x", "x_um", "X (mm)", "x [px]".
+      unit = heading.substr(std::min(heading.find_first_not_of(" _([", 1), heading.size()));
+      unit.erase(unit.find_last_not_of(" )]") + 1);
+      if (unit.empty() || to_length(1, unit)) column = heading[0] == 'x' ? &header.x : &header.y;
+    }
+    if (column == nullptr) continue;
+    if (column->has_value()) header.repeated = row.fields[k];
+    *column = Column{k, unit};
+  }
+  return header;
+}
+
+struct Table {
+  std::string path;
+  char delimiter = ',';
+  Header header;
+  std::vector<Row> rows;  ///< Those below the header.
+};
+
+/// The header is the first row that names the file column. It also settles the delimiter.
+Table read_table(const std::string& path, const std::vector<std::string>& lines) {
+  for (Index line = 0; line < std::ssize(lines); ++line) {
+    if (lower_case(lines[line]).find("file") == std::string::npos) continue;
+    for (const char delimiter : {',', ';', '\t', '|'}) {
+      const std::vector<Row> first = split_rows({lines[line]}, delimiter);
+      const Header header = first.empty() ? Header{} : read_header(first[0]);
+      if (!header.file || !(header.row || header.col || header.x || header.y)) continue;
+      const std::string where = line_name(path, line);
+      if (!header.repeated.empty()) {
+        throw InputError(fmt::format("{}: the column '{}' repeats an earlier one", where, header.repeated));
+      }
+      if (header.row.has_value() != header.col.has_value() || header.x.has_value() != header.y.has_value()) {
+        const bool cells = header.row.has_value() != header.col.has_value();
+        throw InputError(
+            fmt::format("{}: the header has only one of {}", where, cells ? "row and col" : "x and y"));
+      }
+      std::vector<Row> rows = split_rows({lines.begin() + line + 1, lines.end()}, delimiter);
+      for (Row& row : rows) row.line += line + 1;
+      std::erase_if(rows,
+                    [](const Row& row) { return row.fields.size() == 1 && row.fields[0].starts_with('#'); });
+      return {path, delimiter, header, std::move(rows)};
+    }
+  }
+  throw InputError(path +
+                   ": not a known list of tiles: expected a CSV with the header file,row,col or file,x,y, "
+                   "MIST's global positions or Fiji's TileConfiguration");
+}
+
+std::string field(const Row& row, const std::optional<Column>& column) {
+  return column && column->index < row.fields.size() ? row.fields[column->index] : "";
+}
+
+/// Whether the mark in this number could equally separate thousands, as in "1,234".
+bool could_be_grouped(std::string_view number) {
+  if (number.starts_with('-')) number.remove_prefix(1);
+  const std::size_t mark = number.find_first_of(",.");
+  return mark >= 1 && mark <= 3 && number.size() == mark + 4 && number[0] != '0';
+}
+
+/// Whether positions have a decimal comma, as they may where commas do not separate fields.
+bool has_decimal_comma(const Table& table) {
+  if (table.delimiter == ',') return false;
+  std::string marks;
+  std::string doubtful;
+  bool settled = false;
+  for (const Row& row : table.rows) {
+    for (const std::string& number : {field(row, table.header.x), field(row, table.header.y)}) {
+      for (const char mark : {',', '.'}) {
+        if (number.find(mark) == std::string::npos) continue;
+        if (marks.find(mark) == std::string::npos) marks += mark;
+        const std::string where = fmt::format("{}: '{}'", line_name(table.path, row.line), number);
+        if (marks.size() == 2)
+          throw InputError(where + " mixes commas and points; use one, as the decimal mark");
+        settled = settled || !could_be_grouped(number);
+        if (doubtful.empty()) doubtful = where;
+      }
+    }
+  }
+  if (!marks.empty() && !settled) {
+    throw InputError(doubtful +
+                     " could hold decimals or thousands; write it with no mark, or with more decimals");
+  }
+  return marks == ",";
+}
+
+}  // namespace
+
+Listing list_csv(const std::string& path, const std::vector<std::string>& lines,
+                 const std::string& stage_unit) {
+  const Table table = read_table(path, lines);
+  const Header& header = table.header;
+  const bool decimal_comma = has_decimal_comma(table);
+  Listing listing{std::string(kCsvFormat)};
+  for (const Row& row : table.rows) {
+    Entry entry{{field(row, header.file), ""}, line_name(path, row.line)};
+    if (row.fields.size() > header.width) {
+      throw InputError(fmt::format("{}: has {} fields, but the header has {}; quote a field that holds '{}'",
+                                   entry.where, row.fields.size(), header.width, table.delimiter));
+    }
+    if (entry.name.name.find('\n') != std::string::npos)
+      throw InputError(entry.where + ": a quote is not closed");
+    const auto text = [&](const std::optional<Column>& column) {
+      std::string number = field(row, column);
+      std::ranges::replace(number, '\n', ' ');
+      if (decimal_comma) std::ranges::replace(number, ',', '.');
+      return number;
+    };
+    const auto length = [&](const std::optional<Column>& column, const char* what) {
+      const std::string& unit = column->unit.empty() ? stage_unit : column->unit;
+      return *to_length(require_number(text(column), entry.where, what), unit.empty() ? "pixel" : unit);
+    };
+    if (!text(header.series).empty())
+      entry.name.series = require_whole(text(header.series), entry.where, "series");
+    if (header.row) {
+      entry.cell = {require_whole(text(header.row), entry.where, "row"),
+                    require_whole(text(header.col), entry.where, "col")};
+    }
+    if (header.x) entry.stage = {length(header.x, "x"), length(header.y, "y")};
+    listing.entries.push_back(std::move(entry));
+  }
+  return listing;
+}
+
+}  // namespace subpix::io

@@ -1,0 +1,70 @@
+// What OME-XML says of images: their planes, the pages that hold them, and where the stage stood.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "subpix/io/scan_files.h"
+
+namespace subpix::io {
+
+/// A depth and a time point, from 0.
+struct Slice {
+  Index z = 0;
+  Index t = 0;
+
+  friend bool operator==(const Slice&, const Slice&) = default;
+};
+
+/// A TiffData element: planes that follow each other in one file.
+struct PlaneRun {
+  Index first_plane = 0;  ///< In the image's dimension order.
+  Index count = 0;
+  Index first_page = 0;
+  std::string file{};  ///< Both are empty for the file that holds the XML.
+  std::string uuid{};
+};
+
+struct OmePosition {
+  Slice slice;
+  double x = 0;
+  double y = 0;
+  std::string x_unit;  ///< Empty if none is stated.
+  std::string y_unit;
+};
+
+struct OmeImage {
+  Index depths = 1;
+  Index times = 1;
+  Index pages = 1;     ///< Of a slice. A page may hold several channels, as RGB does.
+  Index z_stride = 0;  ///< In planes.
+  Index t_stride = 0;
+  Index page_stride = 0;
+  std::vector<std::string> channels;
+  std::optional<PixelSize> pixel_size;
+  std::vector<PlaneRun> runs;
+  std::vector<OmePosition> positions;
+
+  /// The run of the one plane that is the slice's page; nothing if no file holds it.
+  [[nodiscard]] std::optional<PlaneRun> find(Slice slice, Index page) const;
+  /// The slice's own, or else the first; null if there is none.
+  [[nodiscard]] const OmePosition* position(Slice slice) const;
+};
+
+struct OmeDocument {
+  std::string path;
+  std::string uuid{};
+  std::string metadata_file{};  ///< Set if another file describes this one's pages.
+  std::vector<OmeImage> images{};
+};
+
+/// The UUID of the file that holds `xml`, found without parsing it all; empty if it has none.
+[[nodiscard]] std::string ome_uuid(std::string_view xml);
+
+/// Nothing if the text is not OME-XML. Throws InputError, naming `path`, if it is but makes no sense.
+[[nodiscard]] std::optional<OmeDocument> parse_ome(std::string_view xml, const std::string& path,
+                                                   bool in_tiff);
+
+}  // namespace subpix::io

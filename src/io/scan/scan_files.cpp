@@ -1,0 +1,150 @@
+#include "subpix/io/scan_files.h"
+
+#include <fmt/format.h>
+#include <tbb/task_arena.h>
+
+#include <cmath>
+#include <filesystem>
+#include <map>
+#include <numeric>
+
+#include "io/scan/text_file.h"
+#include "io/scan/tile_set.h"
+
+namespace subpix::io {
+namespace {
+
+namespace fs = std::filesystem;
+
+enum class Kind : std::uint8_t { pattern, ome, text };
+
+Kind kind_of(const std::string& layout) {
+  std::error_code absent;
+  const fs::file_status status = fs::status(layout, absent);
+  if (!fs::exists(status) && layout.find('{') != std::string::npos) return Kind::pattern;
+  if (fs::is_directory(status) || is_companion(layout)) return Kind::ome;
+  if (fs::exists(status) && !fs::is_regular_file(status))
+    throw InputError(layout + ": is not a regular file");
+  return has_tiff_signature(read_bytes(layout, 4)) ? Kind::ome : Kind::text;
+}
+
+void check_options(const ScanOptions& options, Kind kind) {
+  if (options.pixel_size && !(std::isfinite(*options.pixel_size) && *options.pixel_size > 0)) {
+    throw OptionError("pixel-size", "must be above 0");
+  }
+  if (!options.stage_unit.empty() && !to_length(1, options.stage_unit)) {
+    throw OptionError("stage-unit",
+                      fmt::format("'{}' is not a unit such as pixel, um, mm or nm", options.stage_unit));
+  }
+  if (const auto& area = options.sub_grid) {
+    constexpr Index kMost = Index{1} << 31;
+    if (area->empty() || std::max({area->rows, area->cols, area->row, area->col}) > kMost ||
+        std::min(area->row, area->col) < -kMost) {
+      throw OptionError("sub-grid", "must be at least 1x1, and within 2^31 cells of the origin");
+    }
+  }
+  if (kind != Kind::text && !options.tile_dir.empty()) {
+    throw OptionError("tile-dir", "applies only when the layout is a file that lists the tiles");
+  }
+  const PatternOptions& pattern = options.pattern;
+  for (const auto& first : {pattern.first_tile, pattern.first_row, pattern.first_col}) {
+    if (first.value_or(0) < 0)
+      throw InputError("--first-tile, --first-row and --first-col cannot be negative");
+  }
+  if (kind != Kind::pattern && pattern != PatternOptions{}) {
+    throw InputError(
+        "--grid, --origin, --numbering and --first-* apply only when the layout is a file pattern");
+  }
+}
+
+Listing list_tiles(const std::string& layout, Kind kind, const ScanOptions& options, TileFiles& files) {
+  if (kind == Kind::ome) return list_ome(layout, options, files);
+  return kind == Kind::pattern ? list_pattern(layout, options) : list_text(layout, options);
+}
+
+void require_distinct_cells(const std::vector<Entry>& entries) {
+  std::map<std::pair<Index, Index>, const Entry*> owners;
+  for (const Entry& entry : entries) {
+    if (!entry.cell) continue;
+    const Entry* owner = owners.emplace(std::pair(entry.cell->row, entry.cell->col), &entry).first->second;
+    if (owner == &entry) continue;
+    throw InputError(fmt::format("{}: row {}, column {} is already taken by {}",
+                                 entry.where.empty() ? entry.name.path : entry.where, entry.cell->row,
+                                 entry.cell->col, to_string(owner->name)));
+  }
+}
+
+/// Returns whether it left any entry out.
+bool crop(std::vector<Entry>& entries, const Rect& area) {
+  if (!entries[0].cell) throw OptionError("sub-grid", "the layout has no rows and columns");
+  const auto removed = std::erase_if(entries, [&area](const Entry& entry) {
+    const Pixel cell = *entry.cell;
+    return cell.row < area.row || cell.row >= area.end_row() || cell.col < area.col ||
+           cell.col >= area.end_col();
+  });
+  if (entries.empty()) throw OptionError("sub-grid", "holds no tile");
+  return removed > 0;
+}
+
+}  // namespace
+
+std::string to_string(const TileName& name) {
+  return name.series ? fmt::format("{} (series {})", name.name, *name.series) : name.name;
+}
+
+TileReader ScanFiles::reader(int channel) const {
+  if (channel < 0 || channel >= std::ssize(channels)) {
+    throw InputError(
+        fmt::format("the tiles have no channel {}; their last is {}", channel + Index{1}, channels.size()));
+  }
+  return [scan = pages, channel](Index tile) -> std::shared_ptr<const ImageSource> {
+    auto page = scan->tiles.at(tile).begin();
+    int band = channel;
+    for (; band >= std::ssize(page->bands); ++page) band -= static_cast<int>(page->bands.size());
+    return open_channel(*page, band);
+  };
+}
+
+TileReader ScanFiles::default_reader() const {
+  if (!rgb) return reader(0);
+  return [scan = pages](Index tile) -> std::shared_ptr<const ImageSource> {
+    return open_grey(scan->tiles.at(tile)[0]);
+  };
+}
+
+std::vector<int> time_slices(const std::string& layout, const ScanOptions& options) {
+  const Kind kind = kind_of(layout);
+  check_options(options, kind);
+  TileFiles files;
+  Index count = 1;
+  if (kind == Kind::ome) {
+    count = count_ome_times(layout, files);
+  } else {
+    Listing listing = list_tiles(layout, kind, options, files);
+    if (!listing.times.empty()) return listing.times;
+    if (options.sub_grid) crop(listing.entries, *options.sub_grid);
+    count = count_times(listing.entries[0], files);
+  }
+  std::vector<int> times(count > 1 ? count : 0);
+  std::iota(times.begin(), times.end(), 1);
+  return times;
+}
+
+ScanFiles open_scan(const std::string& layout, const ScanOptions& options, const Execution& execution) {
+  const Kind kind = kind_of(layout);
+  check_options(options, kind);
+  tbb::task_arena arena(execution.threads > 0 ? execution.threads : tbb::task_arena::automatic);
+  return arena.execute([&] {
+    TileFiles files;
+    Listing listing = list_tiles(layout, kind, options, files);
+    require_distinct_cells(listing.entries);
+    const bool cropped = options.sub_grid && crop(listing.entries, *options.sub_grid);
+    Slice slice = chosen_slice(options);
+    if (!listing.times.empty()) slice.t = 0;  // The file names have already chosen it.
+    ScanFiles scan = probe_tiles(std::move(listing), slice, options, files);
+    scan.cropped = cropped;
+    return scan;
+  });
+}
+
+}  // namespace subpix::io

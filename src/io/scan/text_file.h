@@ -1,0 +1,35 @@
+// Text files, and the words and numbers in them.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "subpix/geometry.h"
+
+namespace subpix::io {
+
+/// A file's first `most` bytes, or all that it has. Throws InputError.
+[[nodiscard]] std::string read_bytes(const std::string& path, std::size_t most = std::string::npos);
+
+/// A UTF-8 file's lines, without their endings or a byte-order mark. Throws InputError.
+[[nodiscard]] std::vector<std::string> read_lines(const std::string& path);
+
+/// "tiles.csv:7", for the line at `index` from 0.
+[[nodiscard]] std::string line_name(const std::string& path, Index index);
+
+[[nodiscard]] std::string_view trimmed(std::string_view text);
+[[nodiscard]] std::string lower_case(std::string_view text);
+
+/// The trimmed pieces between separators.
+[[nodiscard]] std::vector<std::string_view> split_trimmed(std::string_view text, char separator);
+
+/// The finite number that the whole text spells, if any.
+[[nodiscard]] std::optional<double> to_number(std::string_view text);
+
+/// These throw InputError: "<where>: <what> is '<text>', not a number".
+[[nodiscard]] double require_number(std::string_view text, std::string_view where, std::string_view what);
+[[nodiscard]] int require_whole(std::string_view text, std::string_view where, std::string_view what);
+
+}  // namespace subpix::io

@@ -1,0 +1,31 @@
+// A TIFF's directories, read with libtiff: far cheaper than opening it with GDAL, and in one pass.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "io/scan/page.h"
+
+namespace subpix::io {
+
+struct TiffPage {
+  Page page;
+  bool described = false;  ///< Otherwise its samples are of a rare kind, and only its name and size are set.
+  bool has_palette = false;  ///< The page describes the indices.
+  bool auxiliary = false;    ///< A thumbnail, an overview or a mask.
+};
+
+struct TiffFile {
+  std::vector<TiffPage> pages;
+  std::string description;  ///< The first page's.
+  double pixels_down = 0;   ///< The first page's resolution, in a unit that the description may name.
+  double pixels_across = 0;
+};
+
+[[nodiscard]] bool has_tiff_signature(std::string_view bytes);
+
+/// Nothing if the file is of another format. Throws InputError if it is missing, truncated or damaged.
+[[nodiscard]] std::optional<TiffFile> read_tiff(const std::string& path);
+
+}  // namespace subpix::io

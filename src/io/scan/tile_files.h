@@ -1,0 +1,89 @@
+// The files that hold a scan's tiles: which of their pages make up each tile.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "io/scan/listing.h"
+#include "io/scan/ome_xml.h"
+#include "io/scan/tiff_file.h"
+
+namespace subpix::io {
+
+/// What one file says of its pages.
+struct Description {
+  std::string path;
+  std::string uuid{};
+  std::shared_ptr<const OmeDocument> ome{};  ///< Its own, or that of the file which it refers to.
+  Stack plain{};                             ///< Without OME-XML: every page, channels first, then depths.
+};
+
+/// Reads each file's header once, and keeps none open. Threads may share it. Its calls throw InputError.
+class TileFiles {
+ public:
+  /// A tile's file, or a companion. Large descriptions are not kept, so call it once a file.
+  [[nodiscard]] Description describe(const std::string& path);
+
+  [[nodiscard]] Stack stack(const Description& file, std::optional<int> series, Slice slice);
+  [[nodiscard]] Stack stack(const OmeDocument& document, Index image, Slice slice);
+
+  /// Empty if the file is no TIFF.
+  [[nodiscard]] const std::vector<TiffPage>& pages(const std::string& path) { return header(path).pages; }
+  /// Empty unless the file is an OME-TIFF.
+  [[nodiscard]] const std::string& uuid(const std::string& path) { return header(path).uuid; }
+
+ private:
+  struct Header {
+    std::vector<TiffPage> pages;
+    std::string uuid;
+  };
+
+  /// Values that are each made once, by the first thread to ask.
+  template <class T>
+  class Memo {
+   public:
+    template <class Make>
+    const T& get(const std::string& key, Make make) {
+      std::unique_lock lock(mutex_);
+      Slot& slot = slots_[key];
+      lock.unlock();
+      const std::scoped_lock making(slot.mutex);
+      if (!slot.value) slot.value = make();
+      return *slot.value;
+    }
+
+   private:
+    struct Slot {
+      std::mutex mutex;
+      std::optional<T> value;
+    };
+    std::mutex mutex_;
+    std::map<std::string, Slot> slots_;
+  };
+
+  const Header& header(const std::string& path);
+  std::string locate(const OmeDocument& document, const PlaneRun& run);
+
+  Memo<Header> headers_;
+  Memo<std::shared_ptr<const OmeDocument>> metadata_files_;
+  Memo<std::map<std::string, std::string>> paths_by_uuid_;  ///< For each folder.
+};
+
+/// The images of the file's OME-XML that have planes in the file.
+[[nodiscard]] std::vector<Index> images_in(const Description& file);
+
+/// The slice that the options choose.
+[[nodiscard]] inline Slice chosen_slice(const ScanOptions& options) {
+  return {options.z.value_or(1) - Index{1}, options.time.value_or(1) - Index{1}};
+}
+
+// By their names.
+[[nodiscard]] bool is_companion(const std::string& path);
+/// A folder's companions and then its TIFFs, each in order of name.
+[[nodiscard]] std::vector<std::string> list_ome_candidates(const std::string& folder);
+
+}  // namespace subpix::io

@@ -1,0 +1,191 @@
+#include "io/scan/tile_set.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "core/resources.h"
+#include "io/scan/parallel.h"
+
+namespace subpix::io {
+namespace {
+
+/// Writers round the size differently from tile to tile; another objective changes it by far more.
+constexpr double kPixelSizeTolerance = 0.01;
+
+/// Runs `work`, and puts a failure down to the entry's line.
+template <class Work>
+void at_line(const Entry& entry, Work work) try {
+  work();
+} catch (const OptionError&) {
+  throw;
+} catch (const InputError& error) {
+  if (entry.where.empty()) throw;
+  throw InputError(entry.where + ": " + error.what());
+}
+
+/// The entry's file and any series, for messages.
+std::string label(const Entry& entry) {
+  return to_string(TileName{entry.name.path, "", entry.name.series});
+}
+
+void find_stacks(std::vector<Entry>& entries, Slice slice, TileFiles& files) {
+  std::map<std::string, std::size_t> group_of;
+  std::vector<std::vector<Entry*>> groups;  // A file's XML is parsed once for all of its series.
+  for (Entry& entry : entries) {
+    if (entry.stack) continue;
+    const std::size_t group = group_of.emplace(entry.name.path, groups.size()).first->second;
+    groups.resize(group_of.size());
+    groups[group].push_back(&entry);
+  }
+  for_each_file(std::ssize(groups), [&](Index k) {
+    std::optional<Description> file;
+    for (Entry* entry : groups[k]) {
+      at_line(*entry, [&] {
+        if (!file) file = files.describe(entry->name.path);
+        entry->stack = files.stack(*file, entry->name.series, slice);
+      });
+    }
+  });
+}
+
+void require_own_pixels(const std::vector<Entry>& entries) {
+  std::map<PageAddress, const Entry*> owners;
+  for (const Entry& entry : entries) {
+    const Entry* owner = owners.emplace(entry.stack->pages[0], &entry).first->second;
+    if (owner == &entry) continue;
+    if (entry.where.empty()) throw InputError(label(entry) + ": has the same pixels as " + label(*owner));
+    throw InputError(
+        fmt::format("{}: {} is already listed at {}", entry.where, to_string(entry.name), owner->where));
+  }
+}
+
+std::vector<Page> read_pages(const Stack& stack, TileFiles& files, std::vector<std::string>& paths) {
+  std::vector<Page> pages;
+  if (!stack.metadata_file.empty()) paths.push_back(stack.metadata_file);
+  for (const PageAddress& address : stack.pages) {
+    paths.push_back(address.path);
+    const std::vector<TiffPage>& known = files.pages(address.path);
+    if (known.empty()) {
+      pages.push_back(probe_page(address.path, false, paths));
+    } else if (const TiffPage& tiff = known[address.index];
+               tiff.described && (!tiff.has_palette || stack.ignore_palette)) {
+      pages.push_back(tiff.page);
+    } else {
+      pages.push_back(probe_page(tiff.page.name, true, paths));
+    }
+    if (pages.back().size != pages[0].size || pages.back().type != pages[0].type) {
+      throw InputError(address.path + ": the channels differ in size or in their type of sample");
+    }
+    check_image_size(("tile " + address.path).c_str(), pages.back().size);
+  }
+  return pages;
+}
+
+bool is_rgb(const std::vector<Page>& pages) {
+  return pages.size() == 1 && pages[0].rgb;
+}
+
+/// Such as "2 channels of UInt16". Tiles are alike if this is.
+std::string describe_samples(const std::vector<Page>& pages) {
+  std::size_t count = 0;
+  for (const Page& page : pages) count += page.bands.size();
+  return fmt::format("{} of {}",
+                     is_rgb(pages) ? "RGB" : fmt::format("{} channel{}", count, count == 1 ? "" : "s"),
+                     GDALGetDataTypeName(gdal_type(pages[0].type)));
+}
+
+std::vector<std::string> name_channels(const std::vector<Page>& pages, const Stack& stack) {
+  if (is_rgb(pages)) return {"Red", "Green", "Blue"};
+  std::vector<std::string> names;
+  for (std::size_t k = 0; k < pages.size(); ++k) {
+    const Page& page = pages[k];
+    for (std::size_t band = 0; band < page.bands.size(); ++band) {
+      std::string name = band < page.band_names.size() ? page.band_names[band] : "";
+      if (k < stack.channels.size() && !stack.channels[k].empty()) {
+        name = page.bands.size() == 1 ? stack.channels[k] : fmt::format("{} {}", stack.channels[k], band + 1);
+      }
+      names.push_back(name.empty() ? fmt::format("Channel {}", names.size() + 1) : name);
+    }
+  }
+  return names;
+}
+
+std::optional<PixelSize> common_pixel_size(const std::vector<Entry>& entries) {
+  const Entry* first = nullptr;
+  for (const Entry& entry : entries) {
+    if (!entry.stack->pixel_size) continue;
+    if (first == nullptr) first = &entry;
+    const PixelSize size = *entry.stack->pixel_size;
+    const PixelSize usual = *first->stack->pixel_size;
+    if (std::max(std::abs(size.down / usual.down - 1), std::abs(size.across / usual.across - 1)) >
+        kPixelSizeTolerance) {
+      throw InputError(fmt::format(
+          "{}: its pixels are {:g}x{:g} um, but those of {} are {:g}x{:g}; --pixel-size sets one for all",
+          label(entry), size.down, size.across, label(*first), usual.down, usual.across));
+    }
+  }
+  return first != nullptr ? first->stack->pixel_size : std::nullopt;
+}
+
+Point stage_in_pixels(const Entry& entry, const std::optional<PixelSize>& pixel_size) {
+  if (const auto point = entry.stage->in_pixels(pixel_size)) return *point;
+  throw OptionError("pixel-size",
+                    "is needed, since the stage positions are lengths and the tiles state no pixel size");
+}
+
+}  // namespace
+
+ScanFiles probe_tiles(Listing listing, Slice slice, const ScanOptions& options, TileFiles& files) {
+  std::vector<Entry>& entries = listing.entries;
+  find_stacks(entries, slice, files);
+  require_own_pixels(entries);
+  auto pages = std::make_shared<ScanPages>();
+  pages->tiles.resize(entries.size());
+  std::vector<std::vector<std::string>> paths(entries.size());
+  for_each_file(std::ssize(entries), [&](Index k) {
+    paths[k] = {entries[k].name.path};
+    at_line(entries[k], [&] { pages->tiles[k] = read_pages(*entries[k].stack, files, paths[k]); });
+  });
+
+  const std::vector<Page>& first = pages->tiles[0];
+  ScanFiles scan;
+  scan.format = listing.format;
+  scan.type = first[0].type;
+  scan.rgb = is_rgb(first);
+  scan.channels = name_channels(first, *entries[0].stack);
+  scan.pixel_size =
+      options.pixel_size ? PixelSize{*options.pixel_size, *options.pixel_size} : common_pixel_size(entries);
+  scan.warnings = std::move(listing.warnings);
+  if (const Index depths = entries[0].stack->depths; depths > 1 && !options.z) {
+    scan.warnings.push_back(
+        fmt::format("the tiles have {} focal planes, and only the first is used; --z picks another", depths));
+  }
+
+  const std::string usual = describe_samples(first);
+  std::set<std::string> read(listing.files.begin(), listing.files.end());
+  for (std::size_t k = 0; k < entries.size(); ++k) {
+    const Entry& entry = entries[k];
+    if (const std::string samples = describe_samples(pages->tiles[k]); samples != usual) {
+      throw InputError(
+          fmt::format("{}: has {}, but {} has {}", label(entry), samples, label(entries[0]), usual));
+    }
+    Tile& tile = scan.tiles.emplace_back(Tile{pages->tiles[k][0].size, entry.cell});
+    if (entry.stage) tile.stage = stage_in_pixels(entry, scan.pixel_size);
+    scan.names.push_back(entry.name);
+    read.insert(paths[k].begin(), paths[k].end());
+  }
+  scan.files.assign(read.begin(), read.end());
+  scan.pages = std::move(pages);
+  return scan;
+}
+
+Index count_times(const Entry& entry, TileFiles& files) {
+  std::vector entries{entry};
+  find_stacks(entries, {}, files);
+  return entries[0].stack->times;
+}
+
+}  // namespace subpix::io

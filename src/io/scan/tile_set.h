@@ -1,0 +1,16 @@
+// From a layout's entries to tiles that are known to be readable and alike.
+#pragma once
+
+#include "io/scan/listing.h"
+#include "io/scan/tile_files.h"
+
+namespace subpix::io {
+
+/// Reads every tile's header, in parallel in the caller's arena. Throws InputError.
+[[nodiscard]] ScanFiles probe_tiles(Listing listing, Slice slice, const ScanOptions& options,
+                                    TileFiles& files);
+
+/// The time points that a tile holds. Throws InputError.
+[[nodiscard]] Index count_times(const Entry& entry, TileFiles& files);
+
+}  // namespace subpix::io
