@@ -1,0 +1,131 @@
+// File patterns as layouts, and the flags that steer them.
+#include <fmt/format.h>
+
+#include "cli/layout_flags.h"
+#include "scan/scans.h"
+
+namespace subpix::io {
+namespace {
+
+class Patterns : public Scans {
+ protected:
+  /// Tiles called 01.tif and so on, each marked with its number.
+  void sequence(const Numbers& numbers, const std::string& prefix = "") {
+    for (const int n : numbers) tiff(fmt::format("{}{:02}.tif", prefix, n), {n});
+  }
+  ScanFiles open(const std::string& pattern, const PatternOptions& options = {}) {
+    return open_scan(path(pattern), {options});
+  }
+
+  /// Sets flags as the command line would.
+  cli::LayoutFlags flags(const std::string& layout,
+                         const std::vector<std::pair<std::string, std::string>>& values) {
+    cli::LayoutFlags result;
+    cli::Flags declared;
+    result.declare(declared);
+    declared.all()[0].read(path(layout));
+    for (const auto& value : values)
+      std::ranges::find(declared.all(), value.first, &cli::Flag::name)->read(value.second);
+    return result;
+  }
+};
+
+TEST_F(Patterns, EveryOriginAndNumbering) {
+  sequence({1, 2, 3, 4, 5, 6});
+  const std::pair<Numbering, Numbers> cases[] = {{Numbering::rows, {1, 2, 3, 4, 5, 6}},
+                                                 {Numbering::rows_snake, {1, 2, 3, 6, 5, 4}},
+                                                 {Numbering::columns, {1, 3, 5, 2, 4, 6}},
+                                                 {Numbering::columns_snake, {1, 4, 5, 2, 3, 6}}};
+  for (const auto& each : cases) {
+    const auto from = [&](GridOrigin origin) {
+      return marks_by_cell(open("{pp}.tif", {Size{2, 3}, origin, each.first}), {2, 3});
+    };
+    const Numbers& n = each.second;
+    EXPECT_EQ(from(GridOrigin::upper_left), n);
+    EXPECT_THAT(from(GridOrigin::upper_right), ElementsAre(n[2], n[1], n[0], n[5], n[4], n[3]));
+    EXPECT_THAT(from(GridOrigin::lower_left), ElementsAre(n[3], n[4], n[5], n[0], n[1], n[2]));
+    EXPECT_THAT(from(GridOrigin::lower_right), ElementsAre(n[5], n[4], n[3], n[2], n[1], n[0]));
+  }
+}
+
+TEST_F(Patterns, RowAndColumnNumbersImplyTheGrid) {
+  for (const int n : {38, 39, 48, 49}) tiff(fmt::format("r{}/0{}0{}.tif", n / 10, n / 10, n % 10), {n});
+  tiff("r3/0408.tif", {0});  // Its two row numbers disagree.
+  const ScanFiles scan = open("r{r}/{rr}{cc}.tif");
+  EXPECT_THAT(marks_by_cell(scan, {2, 2}), ElementsAre(38, 39, 48, 49));
+  EXPECT_EQ(scan.names[1].name, "r3/0309.tif");
+  EXPECT_THAT(scan.warnings, IsEmpty());
+  EXPECT_THAT(
+      marks_by_cell(open("r{y}/{yy}{xx}.tif", {.origin = GridOrigin::lower_left, .first_col = 7}), {2, 3}),
+      ElementsAre(-1, 48, 49, -1, 38, 39));
+}
+
+TEST_F(Patterns, NumbersOutgrowTheirWidthButAreNeverOverPadded) {
+  for (const char* name : {"9.tif", "10.tif", "011.tif"}) tiff(name, {std::stoi(name)});
+  EXPECT_THAT(marks_by_cell(open("{i}.tif", {Size{1, 3}}), {1, 3}), ElementsAre(9, 10, -1));
+}
+
+TEST_F(Patterns, MissingAndSurplusFilesDrawWarnings) {
+  sequence({2, 3, 5, 6});
+  const ScanFiles scan = open("{pp}.tif", {Size{2, 3}});
+  EXPECT_THAT(marks_by_cell(scan, {2, 3}), ElementsAre(-1, 2, 3, -1, 5, 6));
+  EXPECT_THAT(
+      scan.warnings,
+      ElementsAre(
+          "the 2x3 grid numbered from 1 has no file for 2 of its cells, the first at row 0, column 0"));
+  const ScanFiles part = open("{pp}.tif", {.grid = Size{1, 2}, .first_tile = 5});
+  EXPECT_THAT(marks(part), ElementsAre(5, 6));
+  EXPECT_THAT(part.warnings, ElementsAre(HasSubstr("leaves out 2 of the files that match, such as 02.tif")));
+}
+
+TEST_F(Patterns, SubGridKeepsItsCellsAndReadsNoOthers) {
+  sequence({0, 1, 2, 4, 5});
+  save_bytes("00.tif", "damaged");
+  const cli::LayoutFlags given = flags("{pp}.tif", {{"--grid", "2x3"}, {"--sub-grid", "0,1,2x2"}});
+  const ScanFiles scan = open_scan(given.layout, given.options);
+  EXPECT_THAT(marks_by_cell(scan, {2, 3}), ElementsAre(-1, 1, 2, -1, 4, 5));
+  EXPECT_TRUE(scan.cropped);
+  EXPECT_THAT(scan.warnings, IsEmpty());
+  EXPECT_THAT(refused_file("{pp}.tif", {{Size{2, 3}}, Rect{2, 0, 1, 1}}),
+              HasSubstr("sub-grid: holds no tile"));
+  EXPECT_THROW(flags("{pp}.tif", {{"--sub-grid", "2x2"}}), cli::BadValue);
+}
+
+TEST_F(Patterns, TimeSlicesShareOneNumbering) {
+  sequence({0, 1}, "t1_");
+  sequence({0, 1}, "t2_");
+  sequence({1}, "t4_");
+  const std::string pattern = "t{t}_{pp}.tif";
+  const auto slices = [&](const char* list) {
+    return flags(pattern, {{"--grid", "1x2"}, {"--time", list}}).time_slices();
+  };
+  EXPECT_THAT(flags(pattern, {{"--grid", "1x2"}}).time_slices(), ElementsAre(1, 2, 4));
+  EXPECT_THAT(slices("4,1-1"), ElementsAre(1, 4));
+  EXPECT_THAT(refusal([&] { slices("1-4"); }), HasSubstr("has no slice 3"));
+  EXPECT_THROW(slices("2-1"), cli::BadValue);
+  EXPECT_THAT(refusal([&] {
+                (void)flags("t1_{cc}.tif", {{"--time", "1"}}).time_slices();
+              }),
+              HasSubstr("has no time slices"));
+
+  EXPECT_THAT(marks_by_cell(open_scan(path(pattern), {.pattern = {Size{1, 2}}, .time = 4}), {1, 2}),
+              ElementsAre(-1, 1));
+  EXPECT_THAT(refused_file(pattern, {.pattern = {Size{1, 2}}, .time = 3}), HasSubstr("has the time 3"));
+}
+
+TEST_F(Patterns, ErrorsSayWhatToChange) {
+  sequence({1, 2});
+  EXPECT_EQ(refused_file("{ppp}.tif"), path("{ppp}.tif") + ": no file matches this pattern");
+  EXPECT_THAT(refused_file("none/{pp}.tif"), HasSubstr("no file matches"));
+  EXPECT_THAT(refused_file("{pp}.tif"), HasSubstr("grid: give the scan's ROWSxCOLS"));
+  EXPECT_THAT(refused_file("{pp}.tif", {{Size{0, 2}}}), HasSubstr("grid: must be at least 1x1"));
+  EXPECT_THAT(refused_file("{pp}.tif", {{.grid = Size{1, 2}, .first_tile = 9}}),
+              HasSubstr("no file lies in"));
+  EXPECT_THAT(refused_file("{tt}.tif"), HasSubstr("needs a sequence number"));
+  EXPECT_THAT(refused_file("{r}{p}.tif"), HasSubstr("02.tif: row 0, column 0 is already taken by 01.tif"));
+  for (const char* pattern : {"{qq}.tif", "{pr}.tif", "{pp", "{"})
+    EXPECT_THAT(refused_file(pattern), HasSubstr("braces must hold"));
+}
+
+}  // namespace
+}  // namespace subpix::io
