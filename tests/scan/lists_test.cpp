@@ -86,6 +86,7 @@ TEST_F(Lists, ErrorsNameTheLine) {
       {"file,row,col\na.tif,0\n", ":2: col is ''"},
       {"file,row,col\n,0,0\n", ":2: the file name is empty"},
       {"file,row,col\n\"a.tif,0,0\nb.tif,0,1\n", ":2: a quote is not closed"},
+      {"file,row,col,note\na.tif,0,0,5\" wafer\nb.tif,0,1,5\" wafer\n", ":2: a quote is not closed"},
       {"file,x,y\na.tif,nan,0\n", ":2: x is 'nan', not a number"},
       {"file,x,y\na.tif,1,5,2,5\n", ":2: has 5 fields, but the header has 3"},
       {"file;x;y\na.tif;0;0\nb.tif;1,250;0\n", ":3: '1,250' could hold decimals or thousands"},

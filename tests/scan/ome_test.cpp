@@ -143,6 +143,17 @@ TEST_F(Ome, DimensionOrderPicksThePage) {
   EXPECT_THAT(time_slices(path("a.tif")), ElementsAre(1, 2));
 }
 
+TEST_F(Ome, PrefixedXmlWithStageLabelAndColour) {
+  const Dataset colour = in_memory({6, 8}, GDT_Byte, 3);
+  colour->SetMetadataItem("TIFFTAG_IMAGEDESCRIPTION",
+                          R"(<o:OME><o:Image><o:StageLabel X="3" Y="1"/>)"
+                          R"(<o:Pixels DimensionOrder="XYCZT" SizeC="3" PhysicalSizeX="0.5">)"
+                          R"(<o:Channel SamplesPerPixel="3"/></o:Pixels></o:Image></o:OME>)");
+  const ScanFiles scan = open_scan(save("a.tif", colour));
+  EXPECT_TRUE(scan.rgb);
+  EXPECT_THAT(stages(scan), ElementsAre(Point{2, 6}));
+}
+
 TEST_F(Ome, UnitsAreConverted) {
   const std::pair<const char*, double> cases[] = {{"mm", 8000},     {"nm", 0.008},  {"m", 8e6},
                                                   {"&#xC5;", 8e-4}, {"in", 203200}, {"pixel", 4}};

@@ -122,6 +122,13 @@ std::string field(const Row& row, const std::optional<Column>& column) {
   return column && column->index < row.fields.size() ? row.fields[column->index] : "";
 }
 
+/// Whether a field runs on into lines that look like rows, as after a stray quote: 5" wafer.
+bool swallows_rows(const Row& row, char delimiter) {
+  return std::ranges::any_of(row.fields, [delimiter](const std::string& text) {
+    return std::count(std::ranges::find(text, '\n'), text.end(), delimiter) >= 2;
+  });
+}
+
 /// Whether the mark in this number could equally separate thousands, as in "1,234".
 bool could_be_grouped(std::string_view number) {
   if (number.starts_with('-')) number.remove_prefix(1);
@@ -169,8 +176,9 @@ Listing list_csv(const std::string& path, const std::vector<std::string>& lines,
       throw InputError(fmt::format("{}: has {} fields, but the header has {}; quote a field that holds '{}'",
                                    entry.where, row.fields.size(), header.width, table.delimiter));
     }
-    if (entry.name.name.find('\n') != std::string::npos)
-      throw InputError(entry.where + ": a quote is not closed");
+    if (entry.name.name.find('\n') != std::string::npos || swallows_rows(row, table.delimiter)) {
+      throw InputError(entry.where + ": a quote is not closed on this line");
+    }
     const auto text = [&](const std::optional<Column>& column) {
       std::string number = field(row, column);
       std::ranges::replace(number, '\n', ' ');

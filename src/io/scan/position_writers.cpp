@@ -68,6 +68,10 @@ std::string csv_field(const std::string& text) {
   return quoted + '"';
 }
 
+std::string series_field(const TileName& name) {
+  return name.series ? fmt::to_string(*name.series) : "";
+}
+
 /// Four decimals, far below a position's error; empty for NaN.
 std::string decimal(double value) {
   if (!std::isfinite(value)) return "";
@@ -83,7 +87,7 @@ std::string csv_text(const std::vector<Tile>& tiles, const std::vector<TileName>
     text += fmt::format("{},{},{}", csv_field(names[k].name), decimal(positions[k].col),
                         decimal(positions[k].row));
     if (cells) text += fmt::format(",{},{}", tiles[k].cell->row, tiles[k].cell->col);
-    if (series) text += fmt::format(",{}", names[k].series.value_or(0));
+    if (series) text += "," + series_field(names[k]);
     text += '\n';
   }
   return text;
@@ -192,7 +196,7 @@ void SeamsWriter::write(std::span<const Seam> seams) {
                                seam.residual.across, seam.residual.down}) {
       text.append(",").append(decimal(value));
     }
-    if (series) text += fmt::format(",{},{}", first.series.value_or(0), second.series.value_or(0));
+    if (series) text += fmt::format(",{},{}", series_field(first), series_field(second));
     text += '\n';
   }
   save(text);

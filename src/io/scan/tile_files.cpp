@@ -79,8 +79,8 @@ void require_slice(const std::string& name, const Stack& stack, Slice slice) {
         "z", fmt::format("{} has no plane {}; its planes are 1 to {}", name, slice.z + 1, stack.depths));
   }
   if (slice.t < 0 || slice.t >= stack.times) {
-    throw OptionError(
-        "time", fmt::format("{} has no time point {}; its are 1 to {}", name, slice.t + 1, stack.times));
+    throw OptionError("time", fmt::format("{} has no time point {}; its time points are 1 to {}", name,
+                                          slice.t + 1, stack.times));
   }
 }
 
