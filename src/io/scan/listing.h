@@ -14,8 +14,6 @@ namespace subpix::io {
 struct PageAddress {
   std::string path;
   Index index = 0;
-
-  friend auto operator<=>(const PageAddress&, const PageAddress&) = default;
 };
 
 /// What a file's metadata says of one tile, at the chosen time and depth.

@@ -87,7 +87,7 @@ std::string csv_text(const std::vector<Tile>& tiles, const std::vector<TileName>
     text += fmt::format("{},{},{}", csv_field(names[k].name), decimal(positions[k].col),
                         decimal(positions[k].row));
     if (cells) text += fmt::format(",{},{}", tiles[k].cell->row, tiles[k].cell->col);
-    if (series) text += "," + series_field(names[k]);
+    if (series) text.append(",").append(series_field(names[k]));
     text += '\n';
   }
   return text;

@@ -107,7 +107,7 @@ std::vector<std::string> list_ome_candidates(const std::string& folder) {
   }
   if (error) throw InputError(fmt::format("{}: cannot be listed: {}", folder, error.message()));
   std::ranges::sort(paths);
-  std::ranges::stable_partition(paths, is_companion);
+  std::stable_partition(paths.begin(), paths.end(), is_companion);
   return paths;
 }
 

@@ -29,7 +29,7 @@ class TileFiles {
   [[nodiscard]] Description describe(const std::string& path);
 
   [[nodiscard]] Stack stack(const Description& file, std::optional<int> series, Slice slice);
-  [[nodiscard]] Stack stack(const OmeDocument& document, Index image, Slice slice);
+  [[nodiscard]] Stack stack(const OmeDocument& document, Index index, Slice slice);
 
   /// Empty if the file is no TIFF.
   [[nodiscard]] const std::vector<TiffPage>& pages(const std::string& path) { return header(path).pages; }

@@ -52,9 +52,10 @@ void find_stacks(std::vector<Entry>& entries, Slice slice, TileFiles& files) {
 }
 
 void require_own_pixels(const std::vector<Entry>& entries) {
-  std::map<PageAddress, const Entry*> owners;
+  std::map<std::pair<std::string, Index>, const Entry*> owners;
   for (const Entry& entry : entries) {
-    const Entry* owner = owners.emplace(entry.stack->pages[0], &entry).first->second;
+    const PageAddress& page = entry.stack->pages[0];
+    const Entry* owner = owners.emplace(std::pair(page.path, page.index), &entry).first->second;
     if (owner == &entry) continue;
     if (entry.where.empty()) throw InputError(label(entry) + ": has the same pixels as " + label(*owner));
     throw InputError(
