@@ -6,6 +6,7 @@ add_executable(subpix_cli
   coregister.cpp
   devices.cpp
   files.cpp
+  layout_flags.cpp
   main.cpp
   mosaic_flags.cpp
   offsets.cpp
