@@ -14,6 +14,10 @@ subpix_test(engine_tests
   resample/kernels_test.cpp
   resample/plan_test.cpp
   resample/weights_test.cpp
+  stitch/layouts_test.cpp
+  stitch/phase_correlation_test.cpp
+  stitch/plan_test.cpp
+  stitch/specimens_test.cpp
 )
 target_link_libraries(engine_tests PRIVATE subpix_images subpix_simd TBB::tbb)
 target_compile_definitions(engine_tests PRIVATE SUBPIX_DATA="${PROJECT_SOURCE_DIR}/../shared/data")

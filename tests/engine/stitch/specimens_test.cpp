@@ -1,0 +1,161 @@
+// Specimens and sensors that mislead, and what is said of the seams then.
+#include "engine/stitch/fixture.h"
+
+namespace subpix::test {
+namespace {
+
+using Specimens = StitchTest;
+SUBPIX_TEST_ON(devices, Specimens);
+
+TestScan three_by_three(const Specimen& specimen, double jitter = 2) {
+  return grid_of(specimen, {0, 125, 250}, {0, 170, 340}, jitter);
+}
+
+Index matched(const StitchResult& result) {
+  return std::ranges::count_if(result.seams, &Seam::matched);
+}
+
+TEST_P(Specimens, AddingAConstantChangesNoPosition) {
+  TestScan scan = grid_of(tissue(), {0, 128}, {0, 175});
+  scan.add_noise(60);
+  scan.edit([](float& pixel, Index /*row*/, Index /*col*/) { pixel = std::round(pixel / 100); });
+  const StitchResult dark = expect_stitched(scan, 0.1);
+  scan.edit([](float& pixel, Index /*row*/, Index /*col*/) { pixel += 60000; });
+  EXPECT_EQ(stitch(scan).positions, dark.positions);
+}
+
+TEST_P(Specimens, TheScaleOfIntensityDoesNotMatter) {
+  for (const float gain : {1e-9F, 1e9F}) {
+    TestScan scan = three_by_three(tissue());
+    scan.edit([&](float& pixel, Index /*row*/, Index /*col*/) { pixel *= gain; });
+    expect_stitched(scan);
+  }
+}
+
+TEST_P(Specimens, ShadingStripesDustAndACaptionDoNotAttractTheMatch) {
+  TestScan scan = three_by_three(tissue(), 4);
+  const Specimen dust = spots(2, 30, 1, 9);
+  scan.edit([&](float& pixel, Index row, Index col) {
+    const double radius = std::hypot(row - 75, col - 100) / 125;
+    const double stripes =
+        2000 * static_cast<double>(row * row % 7 == 1) + 2000 * static_cast<double>(col * col % 11 == 3);
+    pixel = static_cast<float>((pixel + 20000) * (1 - 0.5 * radius * radius) + stripes -
+                               5 * dust(static_cast<double>(row), static_cast<double>(col)));
+    if (row > 140) pixel = col % 40 < 20 ? 0 : 30000;
+  });
+  scan.add_noise(30);
+  expect_stitched(scan, 0.4);
+}
+
+TEST_P(Specimens, EmptySeamsAreMarkedAsInferred) {
+  const Specimen nuclei = spots(2.5, 16, 0.6);
+  TestScan scan = three_by_three(
+      [&](double row, double col) { return row > 235 && col > 325 ? 0 : nuclei(row, col); }, 1);
+  scan.add_noise(20);
+  const StitchResult result = stitch(scan);
+  for (const Seam& seam : result.seams) {
+    const bool empty = seam.second == 8;
+    EXPECT_EQ(seam.status == SeamStatus::inferred, empty);
+    EXPECT_EQ(std::isnan(seam.sigma), empty);
+    EXPECT_LT(scan.error_of(seam), empty ? 3 : 0.1);
+  }
+  EXPECT_EQ(result.summary.count(SeamStatus::inferred), 2);
+  EXPECT_EQ(result.summary.unmatched_tiles, 1);
+  EXPECT_EQ(result.summary.groups, 2);
+}
+
+TEST_P(Specimens, TilesThatShareNothingAreNotMatched) {
+  Index seams = 0;
+  Index false_matches = 0;
+  for (const double radius : {0.0, 1.2, 4.0}) {
+    TestScan scan;
+    for (Index k = 0; k < 36; ++k) {
+      scan.add(
+          {k / 6, k % 6}, {},
+          radius == 0 ? Image<float>(kTile) : photograph(spots(radius, 8 * radius, 0.5, k + 1), {}, kTile));
+    }
+    scan.add_noise(10);
+    const StitchResult result = stitch(scan, {.overlap_down = 15, .overlap_across = 15});
+    seams += std::ssize(result.seams);
+    false_matches += matched(result);
+  }
+  EXPECT_EQ(seams, 180);
+  EXPECT_LE(false_matches, 1);
+}
+
+TEST_P(Specimens, BlankTilesLieWhereTheLayoutPutsThem) {
+  for (const float level : {0.0F, 1234.5F, kNan}) {
+    const TestScan scan =
+        grid_of([=](double /*row*/, double /*col*/) { return level; }, {0, 120}, {0, 160}, 0);
+    const StitchResult hinted = stitch(scan, {.overlap_down = 20, .overlap_across = 20});
+    EXPECT_LT(scan.worst_error(hinted.positions), 1e-6);
+    EXPECT_EQ(hinted.summary.count(SeamStatus::inferred), 4);
+    EXPECT_FALSE(hinted.stage.guessed);
+    EXPECT_TRUE(stitch(scan).stage.guessed);
+  }
+}
+
+TEST_P(Specimens, TheStageModelGuidesTheSearchOnALattice) {
+  const auto lattice = [](double row, double col) {
+    return 500 * (std::sin(row * kTwoPi / 9) + std::sin(col * kTwoPi / 9));
+  };
+  TestScan scan =
+      grid_of([&](double row, double col) { return col < 490 ? tissue()(row, col) : lattice(row, col); },
+              {0, 125, 250}, {0, 170, 340, 510, 680}, 0.4);
+  scan.add_noise(20);
+  const StitchResult result = stitch(scan, {.search = 14});
+  EXPECT_LT(scan.worst_error(result.positions), 0.15);
+  for (const Seam& seam : result.seams) {
+    if (seam.first % 5 < 3) continue;
+    EXPECT_EQ(seam.status, SeamStatus::guided);
+  }
+}
+
+TEST_P(Specimens, ALatticeAloneIsNeverCalledMeasured) {
+  TestScan scan = three_by_three([](double row, double col) {
+    return 500 * (std::sin(row * kTwoPi / 9.3) + std::sin(col * kTwoPi / 8.1));
+  });
+  scan.add_noise(20);
+  EXPECT_EQ(matched(stitch(scan)), 0);
+}
+
+TEST_P(Specimens, ParallelLinesFixNoSeam) {
+  TestScan scan = three_by_three([](double row, double col) { return tissue()(0.8 * row + 0.6 * col, 0); });
+  scan.add_noise(20);
+  EXPECT_EQ(matched(stitch(scan)), 0);
+}
+
+TEST_P(Specimens, AMatchThatTheOthersContradictIsRejected) {
+  TestScan scan = three_by_three(tissue());
+  // Something drifted through the middle tile's right edge alone.
+  const Image<float> moved = photograph(tissue(), {scan.truth[4].row + 4, scan.truth[4].col}, kTile);
+  scan.images[4].edit({0, 165, 150, 35},
+                      [&](float& pixel, Index row, Index col) { pixel = moved(row, col); });
+  const StitchResult result = stitch(scan);
+  EXPECT_LT(scan.worst_error(result.positions), 0.15);
+  ASSERT_EQ(result.summary.count(SeamStatus::rejected), 1);
+  const Seam& seam = *std::ranges::find(result.seams, SeamStatus::rejected, &Seam::status);
+  EXPECT_EQ(std::pair(seam.first, seam.second), std::pair(Index{4}, Index{5}));
+  EXPECT_NEAR(seam.residual.down, -4, 0.15);
+  EXPECT_LT(scan.error_of(seam), 0.15);
+}
+
+TEST_P(Specimens, BlurredAndNoisyTilesAreBinned) {
+  TestScan scan = grid_of(spots(7, 24), {0, 300}, {0, 300, 600}, 4, {400, 400});
+  scan.add_noise(900);
+  EXPECT_LT(matched(stitch(scan, {.bin = 1})), 4);
+  const StitchResult result = stitch(scan);
+  EXPECT_EQ(result.summary.bin, 3);
+  EXPECT_EQ(matched(result), 7);
+  EXPECT_LT(scan.worst_error(result.positions), 1.5);
+}
+
+TEST_P(Specimens, MissingPixelsAreLeftOut) {
+  TestScan scan = three_by_three(tissue());
+  scan.images[4].fill({60, 80, 40, 120}, kNan);
+  scan.images[1].fill({130, 0, 20, 60}, kInfinity);
+  expect_stitched(scan, 0.1);
+}
+
+}  // namespace
+}  // namespace subpix::test
