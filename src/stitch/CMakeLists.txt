@@ -14,6 +14,7 @@ target_sources(subpix PRIVATE
   searcher.cpp
   solve.cpp
   stage.cpp
+  stripes.cpp
   survey.cpp
 )
 if(SUBPIX_HAS_CUDA )

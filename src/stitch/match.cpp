@@ -5,23 +5,36 @@
 namespace subpix::stitch {
 namespace {
 
-/// The significance that the best of a search's lags usually has by chance.
-double chance_level(const Task& task) {
-  constexpr double kLagsPerGrain = 12;  // of band-passed noise
-  return std::sqrt(2 * std::log(2 + static_cast<double>(task.lags.area()) / kLagsPerGrain));
+constexpr double kNoiseGrain = 12;  ///< Pixels in an independent sample of band-passed noise.
+constexpr double kLeastExcess =
+    1.5;  ///< Standard deviations above the chance level that plain noise seldom reaches.
+
+constexpr double kSerious = 0.7;  ///< A peak between whole pixels shows at least this share of its height.
+constexpr double kShoulder = 3;   ///< Pixels. A rival that climbs this near was part of the same peak.
+
+/// The significance that the best lag of this many such searches usually has by chance.
+double chance_level(const Task& task, double searches = 1) {
+  return std::sqrt(2 * std::log(2 + searches * static_cast<double>(task.lags.area()) / kNoiseGrain));
 }
 
-/// How far above the chance level a match must stand.
-double needed_excess(std::span<const Answer> decoys) {
-  constexpr double kLeast = 1.5;  // passes about one search of plain noise in a thousand
-  if (decoys.empty()) return kLeast;
+int axis_of(const Task& task) {
+  const Pixel middle =
+      task.shift_of({task.lags.row + task.lags.rows / 2, task.lags.col + task.lags.cols / 2});
+  return main_axis(extent({middle.row, middle.col}));
+}
+
+/// How far above the chance level a match must stand. Stripes raise it for the seams on one axis only.
+double needed_excess(std::span<const Answer> decoys, int axis) {
   std::vector<double> excess;
-  for (const Answer& decoy : decoys)
-    excess.push_back(decoy.finding.best.likeness.significance - chance_level(decoy.task));
+  for (const Answer& decoy : decoys) {
+    if (axis_of(decoy.task) == axis)
+      excess.push_back(decoy.finding.best.likeness.significance - chance_level(decoy.task));
+  }
+  if (excess.empty()) return kLeastExcess;
   std::ranges::sort(excess);
   // Tukey's fence.
   const double upper = excess[3 * (excess.size() - 1) / 4];
-  return std::max(kLeast, upper + std::max(1.5 * (upper - excess[(excess.size() - 1) / 4]), 1.0));
+  return std::max(kLeastExcess, upper + std::max(1.5 * (upper - excess[(excess.size() - 1) / 4]), 1.0));
 }
 
 void add_decoys(const Layout& layout, std::vector<Query>& queries) {
@@ -29,7 +42,9 @@ void add_decoys(const Layout& layout, std::vector<Query>& queries) {
   const Index count = std::ssize(queries);
   const Index wanted = std::min(count, kMost);
   for (Index k = 0; k < wanted; ++k) {
-    const Query real = queries[k * count / wanted];
+    // Seams down and across often take turns, so the picks do too.
+    const Query real = queries[std::min(
+        k * count / wanted + (count > 2 * wanted ? (k + k * count / wanted) % 2 : 0), count - 1)];
     const Rect opposite{1 - real.shifts.end_row(), 1 - real.shifts.end_col(), real.shifts.rows,
                         real.shifts.cols};
     if (overlap(real.shifts, opposite).empty() && layout.size(real.first) == layout.size(real.second))
@@ -37,117 +52,165 @@ void add_decoys(const Layout& layout, std::vector<Query>& queries) {
   }
 }
 
+/// The Cramer-Rao bound for two noisy copies, in square pixels; infinite if the summit is only a ripple on a
+/// ridge or on a broad peak.
+dsp::Symmetric covariance_of(const Answer& answer) {
+  constexpr float kNoiseCurvature = 0.6F;    // per square pixel, of band-passed noise's own peak
+  constexpr float kCurvatureError = 0.004F;  // of the interpolant, as a share of the sharper axis's
+  constexpr float kRidge = 0.15F;            // a round peak has 0.25
+  constexpr float kFloor = 0.002F * 0.002F;
+  const Finding& finding = answer.finding;
+  const float c = finding.score;
+  const auto grains =
+      static_cast<float>(static_cast<double>(answer.task.shared(finding.best.lag).area()) / kNoiseGrain);
+  const float trace = finding.curvature.down + finding.curvature.across;
+  // Along a ridge the search has picked the highest of many ripples.
+  const float ripples = finding.curvature.determinant() < kRidge * trace * trace ? 3 : 1;
+  const float doubt = ripples * kNoiseCurvature * (1 - c) / std::sqrt(grains) + kCurvatureError * trace;
+  const dsp::Symmetric sure = finding.curvature + dsp::Symmetric{-doubt, -doubt, 0};
+  if (!sure.positive()) return {kInfinity, kInfinity, 0};
+  // What differs between the tiles is partly noise, and partly as coarse and sparse as the specimen.
+  const float samples = std::sqrt(grains * static_cast<float>(finding.best.likeness.samples));
+  return (1 - c * c) / (c * samples) * sure.inverse() + dsp::Symmetric{kFloor, kFloor, 0};
+}
+
 Match judge(const Answer& answer, double threshold) {
-  // A summit this vague is a ridge, which fixes one axis only. Square pixels.
-  constexpr float kMostVariance = 4;
+  constexpr float kMostVariance = 4;  // square pixels
   const Finding& finding = answer.finding;
   const Likeness& likeness = finding.best.likeness;
   const Pixel shift = answer.task.shift_of(finding.best.lag);
   Match match{
       .shift = extent({shift.row, shift.col}) + Offset{finding.fraction.down, finding.fraction.across},
-      .score = likeness.significance > 0 ? likeness.ncc : kNan,
+      .score = finding.score > 0           ? finding.score
+               : likeness.significance > 0 ? likeness.ncc
+                                           : kNan,
       .significance = likeness.significance,
       .threshold = threshold,
+      .samples = likeness.samples,
       .contrast = finding.contrast};
   if (finding.state != Finding::State::refined) return match;
-
-  // The Cramer-Rao bound for two noisy copies, with a floor for the interpolation.
-  constexpr float kFloor = 0.002F * 0.002F;
-  const float c = match.score = finding.score;
-  match.covariance = (1 - c * c) / (c * static_cast<float>(likeness.samples)) * finding.curvature.inverse() +
-                     dsp::Symmetric{kFloor, kFloor, 0};
-  match.found = match.significance > threshold && !stands_still(shift) && match.covariance.down + match.covariance.across < kMostVariance;
+  match.covariance = covariance_of(answer);
+  match.found = match.significance > threshold && !stands_still(shift) &&
+                match.covariance.down + match.covariance.across < kMostVariance;
   return match;
 }
 
-/// Whether `a` is clearly the better of two refined matches.
-bool beats(const Match& a, const Match& b, double samples) {
+/// Whether `a` is clearly the better of two good matches.
+bool beats(const Match& a, const Match& b) {
   constexpr double kMargin = 2.5;
   // The repeats of a periodic pattern differ by about this much for reasons other than being the right one.
-  const double doubt = 0.005 + 0.1 * (1 - a.score);
+  const double doubt = 0.008 + 0.1 * (1 - a.score);
   return (dsp::fisher(static_cast<float>(a.score)) - dsp::fisher(static_cast<float>(b.score + doubt))) *
-             std::sqrt(samples) >
+             std::sqrt(std::min(a.samples, b.samples)) >
          kMargin;
 }
 
-/// Whole-pixel scores cannot tell two good peaks apart, so each serious rival is refined as well.
+bool towers(const Match& a, const Match& b) {
+  return 1 - b.score > 2 * (1 - a.score);
+}
+
+/// Whole-pixel scores cannot tell two good peaks apart, so each serious rival is refined as well. A match
+/// that towers over its rival is marked as unique.
 void hear_rivals(Searcher& searcher, std::span<const Query> queries, std::span<const Answer> answers,
                  std::span<Match> matches) {
-  constexpr double kSerious = 0.7;  // a peak between whole pixels shows at least this share of its height
-  constexpr double kLead = 1;       // standard deviations, over a rival that is itself no match
-  constexpr double kLevel = 0.9; // of the best's height, at which a ridge has no summit to speak of
+  constexpr double kLead = 1;  // standard deviations, over a rival that is itself no match
+
   std::vector<std::size_t> contested;
   std::vector<Query> rivals;
   for (std::size_t i = 0; i < matches.size(); ++i) {
+    Match& match = matches[i];
+    if (!match.found) continue;
     const Finding& finding = answers[i].finding;
     const Likeness& rival = finding.rival.likeness;
-    const bool serious = rival.significance > matches[i].threshold
-                             ? rival.ncc > kSerious * finding.best.likeness.ncc
-                             : rival.significance > matches[i].significance - kLead;
-    if (!matches[i].found || !serious) continue;
-    const Pixel shift = answers[i].task.shift_of(finding.rival.lag);
-    contested.push_back(i);
-    rivals.push_back({queries[i].first, queries[i].second, grown({shift.row, shift.col, 1, 1}, 1, 1)});
+    if (rival.significance > match.threshold ? rival.ncc > kSerious * finding.best.likeness.ncc
+                                             : rival.significance > match.significance - kLead) {
+      const Pixel shift = answers[i].task.shift_of(finding.rival.lag);
+      contested.push_back(i);
+      rivals.push_back({queries[i].first, queries[i].second, grown({shift.row, shift.col, 1, 1}, 1, 1)});
+    } else {
+      match.unique = match.significance > 2 * std::max(rival.significance, match.threshold);
+    }
   }
   const std::vector<Answer> heard = searcher.run(rivals, 0);
   for (std::size_t k = 0; k < heard.size(); ++k) {
     Match& match = matches[contested[k]];
-    const Match rival = judge(heard[k], match.threshold);
-    const Finding& first = answers[contested[k]].finding;
-    if (heard[k].finding.state != Finding::State::refined) {
-      // With no summit of its own, it is a shoulder of the best, or else both lie on one long ridge.
-      const Pixel gap{first.rival.lag.row - first.best.lag.row, first.rival.lag.col - first.best.lag.col};
-      if (std::hypot(gap.row, gap.col) > 2 * kFilterReach && first.rival.likeness.ncc > kLevel * first.best.likeness.ncc) match.found = false;
-      continue;
-    }
-    if (length(rival.shift - match.shift) < 1) continue;
-    const double samples = std::min(first.best.likeness.samples, heard[k].finding.best.likeness.samples);
-    if (rival.found && beats(rival, match, samples)) {
-      match = rival;
-    } else if (!beats(match, rival, samples)) {
-      match.found = false;
-    }
+    Match rival = judge(heard[k], match.threshold);
+    if (std::isnan(rival.score) || length(rival.shift - match.shift) < kShoulder) continue;
+
+    if (rival.found && beats(rival, match)) std::swap(match, rival);
+    match.found = beats(match, rival);
+    match.unique = towers(match, rival);
   }
+}
+
+/// Of one pair's searches. One that was ambiguous still counts against the rest.
+Match best_of(std::span<const Match> searches) {
+  const Match& leader =
+      *std::ranges::max_element(searches, {}, [](const Match& m) { return m.significance - m.threshold; });
+  const auto contends = [&](const Match& m) {
+    return &m == &leader || (m.significance > kStrong * m.threshold && m.score > kSerious * leader.score);
+  };
+  const auto same = [](const Match& a, const Match& b) { return length(a.shift - b.shift) < kShoulder; };
+  Match best = leader;
+  for (const Match& other : searches) {
+    if (same(other, best) ? other.found && !best.found : contends(other) && other.score > best.score)
+      best = other;
+  }
+  for (const Match& other : searches) {
+    if (!contends(other) || same(other, best)) continue;
+    best.found &= beats(best, other);
+    best.unique &= towers(best, other);
+  }
+  return best;
 }
 
 }  // namespace
 
 std::vector<Match> find_matches(Searcher& searcher, std::vector<Query> queries, Decoys decoys, Index work) {
   const std::size_t count = queries.size();
-  if (decoys == Decoys::used) add_decoys(searcher.layout(), queries);
+  if (decoys != Decoys::none) add_decoys(searcher.layout(), queries);
   const std::vector<Answer> answers = searcher.run(queries, work);
-  const double excess = needed_excess(std::span(answers).subspan(count));
   std::vector<Match> matches(count);
   for (std::size_t i = 0; i < count; ++i) {
     const Task& task = answers[i].task;
     if (task.lags.empty()) continue;
-    matches[i] = judge(answers[i], chance_level(task) + excess);
+    matches[i] = judge(answers[i], chance_level(task) + kLeastExcess);
     // A summit beyond the search may be the flank of something better.
     const Pixel lag = answers[i].finding.best.lag;
     matches[i].found &= contains(task.lags, {lag.row, lag.col, 1, 1});
   }
   hear_rivals(searcher, queries, answers, matches);
+
+  // Where most seams are bare, chance has that many more tries for each weak match that is true.
+  const auto bare =
+      std::ranges::count_if(matches, [](const Match& m) { return m.significance <= m.threshold; });
+  const auto weak = std::ranges::count_if(matches, [](const Match& m) { return m.found && !m.strong(); });
+  const double tries = decoys == Decoys::none
+                           ? 1
+                           : std::max(1.0, 3 * static_cast<double>(bare) / static_cast<double>(weak + 1));
+  const double excess[] = {needed_excess(std::span(answers).subspan(count), 0),
+                           needed_excess(std::span(answers).subspan(count), 1)};
+  for (std::size_t i = 0; i < count; ++i) {
+    Match& match = matches[i];
+    match.threshold += chance_level(answers[i].task, tries) - chance_level(answers[i].task);
+    if (!match.unique || decoys == Decoys::binding)
+      match.threshold += excess[axis_of(answers[i].task)] - kLeastExcess;
+    match.found &= match.significance > match.threshold;
+  }
   return matches;
 }
 
 std::vector<Match> strongest_matches(Searcher& searcher, std::span<const Link> links, const Boxes& boxes) {
   std::vector<Query> queries;
-  std::vector<std::size_t> owners;
-  for (std::size_t i = 0; i < links.size(); ++i) {
-    for (const Rect& box : boxes(links[i])) {
-      queries.push_back({links[i].first, links[i].second, box});
-      owners.push_back(i);
-    }
+  std::vector<std::size_t> starts{0};
+  for (const Link& link : links) {
+    for (const Rect& box : boxes(link)) queries.push_back({link.first, link.second, box});
+    starts.push_back(queries.size());
   }
   const std::vector<Match> all = find_matches(searcher, queries, Decoys::none, 0);
-  // The most significant decides even if it is ambiguous, or a narrower box would settle what is not settled.
   std::vector<Match> best(links.size());
-  for (std::size_t k = 0; k < all.size(); ++k) {
-    Match& match = best[owners[k]];
-    const auto lead = [](const Match& m) { return m.significance - m.threshold; };
-    const bool same = length(all[k].shift - match.shift) < 1;
-    if (same && all[k].found != match.found ? all[k].found : lead(all[k]) > lead(match)) match = all[k];
-  }
+  for (std::size_t i = 0; i < links.size(); ++i)
+    best[i] = best_of(std::span(all).subspan(starts[i], starts[i + 1] - starts[i]));
   return best;
 }
 

@@ -6,10 +6,13 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 
+#include "core/median.h"
 #include "dsp/cpu/decode.h"
 #include "dsp/cpu/patch.h"
 #include "stitch/cpu/kernels.h"
+#include "stitch/stripes.h"
 #include "stitch/tiles.h"
 
 namespace subpix::stitch {
@@ -17,11 +20,6 @@ namespace {
 
 constexpr Index kMostTiles = 14;
 constexpr Index kBlock = 32;  ///< Pixels on a side of the areas that share a level and a gain.
-
-struct Copy {
-  std::vector<char> bytes;
-  ImageInfo info;
-};
 
 std::vector<Copy> read_sample(const Layout& layout, const TileReader& reader, Index memory) {
   constexpr Index kModestBytes = Index{512} << 20;
@@ -90,6 +88,10 @@ class Coarse {
         values_(count_.area()) {}
 
   [[nodiscard]] Size count() const { return count_; }
+  /// The share of the values that are not zero.
+  [[nodiscard]] double covered() const {
+    return 1 - static_cast<double>(std::ranges::count(values_, 0.0F)) / static_cast<double>(values_.size());
+  }
   float& at(Index i, Index j) { return values_[i * count_.cols + j]; }
   [[nodiscard]] Rect block(Index i, Index j) const {
     return between(i * image_.rows / count_.rows, j * image_.cols / count_.cols,
@@ -121,36 +123,66 @@ class Coarse {
   std::vector<float> values_;
 };
 
-/// The share of the two images' mean that is pattern, by Wiener's rule, where their likeness is beyond
-/// chance.
-Coarse gains(const std::array<std::vector<float>, 2>& medians, Size size) {
-  constexpr double kBeyondChance = 3.5;
+/// One row of blocks of an image, band-passed.
+class Band {
+ public:
+  void fill(const void* pixels, const ImageInfo& info, const Rect& rows) {
+    pitch_ = dsp::cpu::pitch_for(rows.cols);
+    const TileView view{static_cast<const char*>(pixels), rows.cols * sample_bytes(info.type), info.size,
+                        info.type, no_data_of<double>(info)};
+    cpu::prepare(view, {rows, whole(info.size)}, Treatment::band_passed, values_.reserve(rows.rows * pitch_),
+                 pitch_, scratch_);
+  }
+
+  [[nodiscard]] Likeness likeness_to(const Band& other, const Rect& block) const {
+    return likeness(
+        cpu::tally(values_.data() + block.col, other.values_.data() + block.col, pitch_, block.size()),
+        static_cast<double>(block.area()));
+  }
+
+ private:
+  Index pitch_ = 0;
+  Buffer<float> values_;
+  Buffer<float> scratch_;
+};
+
+/// The share of the two medians' mean that is pattern, by Wiener's rule, in one row of blocks.
+void find_gains(const std::vector<Copy>& copies, const std::array<std::vector<float>, 2>& medians, Index i,
+                Coarse& gains) {
+  constexpr double kLeastLikeness = 0.5;
+  const Size size = copies.front().info.size;
+  const Rect rows{gains.block(i, 0).row, 0, gains.block(i, 0).rows, size.cols};
+  Band first;
+  Band second;
+  first.fill(medians[0].data(), {size, SampleType::float32, {}}, rows);
+  second.fill(medians[1].data(), {size, SampleType::float32, {}}, rows);
+  std::map<Index, Likeness> alike;
+  for (Index j = 0; j < gains.count().cols; ++j) {
+    if (const Likeness found = first.likeness_to(second, gains.block(i, j)); found.ncc > kLeastLikeness)
+      alike[j] = found;
+  }
+  if (alike.empty()) return;
+
+  // The medians of a periodic specimen are often alike by chance, but faint beside the tiles. The fewer the
+  // tiles, the less faint.
+  const double least_share = std::clamp(7 / static_cast<double>(copies.size()), 0.5, 0.8);
+  std::map<Index, std::vector<double>> variances;
+  for (const Copy& copy : copies) {
+    first.fill(copy.bytes.data(), copy.info, rows);
+    for (const auto& block : alike)
+      variances[block.first].push_back(first.likeness_to(first, gains.block(i, block.first)).contrast);
+  }
+  for (const auto& [j, found] : alike) {
+    if (found.ncc * found.contrast > least_share * median(variances[j]))
+      gains.at(i, j) = static_cast<float>(2 * found.ncc / (1 + found.ncc));
+  }
+}
+
+Coarse gains(const std::vector<Copy>& copies, const std::array<std::vector<float>, 2>& medians) {
+  const Size size = copies.front().info.size;
   Coarse own(size);
   const Size count = own.count();
-  const Index pitch = dsp::cpu::pitch_for(size.cols);
-  tbb::parallel_for(tbb::blocked_range<Index>(0, count.rows), [&](const auto& range) {
-    std::array<Buffer<float>, 2> bands;
-    Buffer<float> scratch;
-    for (Index i = range.begin(); i < range.end(); ++i) {
-      const Rect rows{own.block(i, 0).row, 0, own.block(i, 0).rows, size.cols};
-      for (const int half : {0, 1}) {
-        const TileView view{reinterpret_cast<const char*>(medians.at(half).data()),
-                            size.cols * Index{sizeof(float)}, size};
-        cpu::prepare(view, {rows, whole(size)}, Treatment::band_passed,
-                     bands.at(half).reserve(rows.rows * pitch), pitch, scratch);
-      }
-      for (Index j = 0; j < count.cols; ++j) {
-        const Rect block = own.block(i, j);
-        const Likeness found = likeness(
-            cpu::tally(bands[0].data() + block.col, bands[1].data() + block.col, pitch, block.size()),
-            static_cast<double>(block.area()));
-        // A thin line or a lone speck has few samples, but near identity is no chance either.
-        constexpr double kNearIdentity = 0.9;
-        if (found.significance > kBeyondChance || found.ncc > kNearIdentity)
-          own.at(i, j) = static_cast<float>(2 * found.ncc / (1 + found.ncc));
-      }
-    }
-  });
+  tbb::parallel_for(Index{0}, count.rows, [&](Index i) { find_gains(copies, medians, i, own); });
   // Widened, so that a feature at the edge of its block still gets the block's gain.
   Coarse wide(size);
   for (Index i = 0; i < count.rows; ++i) {
@@ -168,13 +200,16 @@ Coarse gains(const std::array<std::vector<float>, 2>& medians, Size size) {
 std::vector<float> fixed_pattern(const Layout& layout, const TileReader& reader, Index memory) {
   const Size size = layout.usual_size();
   std::array<std::vector<float>, 2> medians;
-  {
-    const std::vector<Copy> copies = read_sample(layout, reader, memory);
-    if (copies.size() < 2) return {};
-    tbb::parallel_invoke([&] { medians[0] = median_image(copies, 0); },
-                         [&] { medians[1] = median_image(copies, 1); });
-  }
-  const Coarse gain = gains(medians, size);
+  const std::vector<Copy> copies = read_sample(layout, reader, memory);
+  if (copies.size() < 2) return {};
+  tbb::parallel_invoke([&] { medians[0] = median_image(copies, 0); },
+                       [&] { medians[1] = median_image(copies, 1); });
+  const Coarse gain = gains(copies, medians);
+  const Stripes stripes = find_stripes(copies);
+  if (gain.covered() == 0 && stripes.none) return {};
+  // The filter removes gentle shading. But where the sensor is most of what there is to see, even its
+  // curvature shows.
+  const float shading = gain.covered() > 0.9 ? 1 : 0;
 
   std::vector<float> pattern = std::move(medians[0]);
   const float pedestal = pattern[pattern.size() / 2];
@@ -196,8 +231,10 @@ std::vector<float> fixed_pattern(const Layout& layout, const TileReader& reader,
       level.fill_row(y, levels);
       gain.fill_row(y, shares);
       float* row = &pattern[y * size.cols];
-      for (Index x = 0; x < size.cols; ++x)
-        row[x] = clamped(shares[x], 0.0F, 1.0F) * (row[x] - levels[x]);
+      for (Index x = 0; x < size.cols; ++x) {
+        const float lines = stripes.rows[y] + stripes.cols[x];
+        row[x] = shading * levels[x] + lines + clamped(shares[x], 0.0F, 1.0F) * (row[x] - levels[x] - lines);
+      }
     }
   });
   return pattern;

@@ -106,7 +106,7 @@ class StitchPlan::Impl {
     constexpr Index kManyPairs = 256;
     constexpr int kBinStep = 3;
     constexpr Index kLeastSide = 96;  // bins; a tenth of this is a thin overlap already
-    constexpr double kGoodEnough = 0.5;
+    constexpr double kGoodEnough = stitch::Survey::kAmple / 2;
 
     Watch watch(progress, stitch::kRegistrationWork);
     const auto surveyed = [&](int bin) {
@@ -116,11 +116,11 @@ class StitchPlan::Impl {
     };
     std::unique_ptr<Level> best = surveyed(std::max(options_.bin, 1));
     const Index side = std::min(best->layout.usual_size().rows, best->layout.usual_size().cols);
-    for (int bin = kBinStep;
-         options_.bin == 0 && best->survey.success() < kGoodEnough && side / bin >= kLeastSide;
+    for (int bin = kBinStep; options_.bin == 0 && best->survey.success() < kGoodEnough &&
+                             !best->survey.looks_sharp() && side / bin >= kLeastSide;
          bin *= kBinStep) {
       // Bins cost precision, so they must match clearly more.
-      if (auto level = surveyed(bin); level->survey.success() > 1.5 * best->survey.success())
+      if (auto level = surveyed(bin); level->survey.success() > 1.4 * best->survey.success())
         best = std::move(level);
       best->searcher.forget_tiles();
     }

@@ -59,6 +59,8 @@ SUBPIX_HD void settle(const Task& task, const dsp::PeakKernel& kernel, const Lag
   const dsp::Summit summit = dsp::climb(kernel, surface);
   const dsp::Local top = dsp::interpolate(surface, kernel.at(summit.at.down), kernel.at(summit.at.across));
 
+  finding.score = lesser(greater(top.value, surface[best]), 1.0F);
+
   int down = best / dsp::kPatchSide - dsp::kPatchReach;
   int across = best % dsp::kPatchSide - dsp::kPatchReach;
   if (greater(std::abs(down), std::abs(across)) <= 1 || surface[best] <= top.value) {
@@ -66,7 +68,7 @@ SUBPIX_HD void settle(const Task& task, const dsp::PeakKernel& kernel, const Lag
     if (summit.found && top.curvature.positive() && top.value > 0 && (near || last_try)) {
       finding.state = Finding::State::refined;
       finding.fraction = summit.at;
-      finding.score = lesser(top.value, 1.0F);
+
       finding.curvature = top.curvature;
       return;
     }

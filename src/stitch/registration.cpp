@@ -36,6 +36,8 @@ class Registration {
                                   : stage_.tolerance(link);
   }
 
+  [[nodiscard]] Decoys decoys() const { return survey_.success() > 0 ? Decoys::advisory : Decoys::binding; }
+
   void accept(std::size_t link, const Match& match, SeamStatus status) {
     matches_[link] = match;
     statuses_[link] = status;
@@ -45,7 +47,7 @@ class Registration {
     std::vector<Query> queries;
     for (const Link& link : links_)
       queries.push_back({link.first, link.second, shifts_around(survey_.axes()(link.step), survey_.reach())});
-    matches_ = find_matches(searcher_, queries, Decoys::used, kRegistrationWork * 8 / 10);
+    matches_ = find_matches(searcher_, queries, decoys(), kRegistrationWork * 8 / 10);
     std::vector<double> thresholds;
     for (std::size_t i = 0; i < links_.size(); ++i) {
       if (matches_[i].found) statuses_[i] = SeamStatus::measured;
@@ -71,7 +73,11 @@ class Registration {
     std::vector<std::size_t> open;
     std::vector<double> scores;
     for (std::size_t i = 0; i < links_.size(); ++i) {
-      if (matches_[i].found) { scores.push_back(matches_[i].score); } else { open.push_back(i); }
+      if (matches_[i].found) {
+        scores.push_back(matches_[i].score);
+      } else {
+        open.push_back(i);
+      }
     }
     std::ranges::stable_sort(open, std::greater{}, [&](std::size_t i) { return matches_[i].contrast; });
     // A whole tile has so many samples that a faint likeness, from the sensor say, is significant.
@@ -82,13 +88,16 @@ class Registration {
       std::vector<Link> links(round.size());
       std::ranges::transform(round, links.begin(), [&](std::size_t i) { return links_[i]; });
       const std::vector<Match> found = strongest_matches(searcher_, links, [&](const Link& link) {
-        return std::vector{kAnywhere, side_shifts(layout_.size(link.first), survey_.axes()(link.step))};
+        // The expected place is searched again, so that a repeat of what matches there cannot win.
+        const Offset step = survey_.axes()(link.step);
+        return std::vector{kAnywhere, side_shifts(layout_.size(link.first), step),
+                           shifts_around(step, survey_.reach())};
       });
       bool any = false;
       for (std::size_t k = 0; k < round.size(); ++k) {
         // These searches had no decoys, so they answer to the strips' threshold too.
         Match match = found[k];
-        match.threshold = std::max(match.threshold, matches_[round[k]].contrast > 0 ? threshold_ : 0);
+        if (!match.unique && threshold_ > match.threshold) match.threshold = threshold_;
         if (!match.strong() || match.score < least_score) continue;
         accept(round[k], match, SeamStatus::measured);
         any = true;
@@ -118,7 +127,7 @@ class Registration {
       open.push_back(i);
       queries.push_back({link.first, link.second, box});
     }
-    const std::vector<Match> found = find_matches(searcher_, queries, Decoys::used, kRegistrationWork / 10);
+    const std::vector<Match> found = find_matches(searcher_, queries, decoys(), kRegistrationWork / 10);
     for (std::size_t k = 0; k < open.size(); ++k) {
       if (found[k].found) accept(open[k], found[k], SeamStatus::guided);
     }

@@ -39,14 +39,14 @@ Offset median_of(const std::vector<Offset>& offsets) {
 
 }  // namespace
 
-Rect side_shifts(Size tile, Offset direction) {
+Rect side_shifts(Size tile, Offset direction, int slice, int slices) {
   constexpr double kDepth = 0.32;
   constexpr double kSideways = 0.25;
   const int axis = main_axis(direction);
   Offset centre;
   Offset reach{kSideways, kSideways};
-  part(centre, axis) = std::copysign(1 - kDepth / 2, part(direction, axis));
-  part(reach, axis) = kDepth / 2;
+  part(centre, axis) = std::copysign(1 - kDepth * (slice + 0.5) / slices, part(direction, axis));
+  part(reach, axis) = kDepth / 2 / slices;
   return shifts_around(centre * extent(tile), reach * extent(tile));
 }
 
@@ -117,7 +117,7 @@ void Survey::agree(Family& family, int axis) {
           !within(miss(i, unit_of(seed)), kAgreement * extent(layout_.usual_size())))
         continue;
       members.push_back(i);
-      strength += family.matches[i].strength();
+      strength += std::min(family.matches[i].strength(), kAmple);
     }
     if (strength > kStrengthAlone &&
         std::pair(members.size(), strength) > std::pair(best.size(), best_strength)) {
@@ -126,6 +126,7 @@ void Survey::agree(Family& family, int axis) {
     }
   }
   family.agreeing = std::ssize(best);
+  family.strength = best_strength;
   family.scatter = {};
   if (best.empty()) return;
   std::vector<Offset> units(best.size());
@@ -165,20 +166,27 @@ void Survey::try_more(Family& family, int axis, Index count) {
   const Size tile = layout_.usual_size();
   const std::vector<Match> expected = strongest_matches(searcher_, links, [&](const Link& link) {
     const Offset step = axes_(link.step);
-    return std::vector{stated(axis) ? shifts_around(step, kAgreement * extent(tile))
-                                    : side_shifts(tile, step)};
+    // Only a periodic specimen matches on the opposite side too.
+    return std::vector{
+        stated(axis) ? shifts_around(step, kAgreement * extent(tile)) : side_shifts(tile, step),
+        side_shifts(tile, -1.0 * step)};
   });
   family.matches.insert(family.matches.end(), expected.begin(), expected.end());
   conclude();
   if (family.agreeing >= kEnoughAgreeing) return;
 
   // A thin overlap is lost in the whole tile's spectrum, so each side's strips are searched as well.
-  const std::vector<Match> anywhere = strongest_matches(searcher_, links, [&](const Link& /*link*/) {
-    return std::vector{kAnywhere, side_shifts(tile, {0, 1}), side_shifts(tile, {0, -1}),
-                       side_shifts(tile, {1, 0}), side_shifts(tile, {-1, 0})};
+  const std::vector<Match> anywhere = strongest_matches(searcher_, links, [&](const Link& link) {
+    std::vector boxes{kAnywhere, side_shifts(tile, {0, 1}), side_shifts(tile, {0, -1}),
+                      side_shifts(tile, {1, 0}), side_shifts(tile, {-1, 0})};
+    // Among the repeats of a pattern a search favours the widest overlap, so each depth gets its own.
+    constexpr int kSlices = 5;
+    for (int slice = 0; slice < kSlices; ++slice)
+      boxes.push_back(side_shifts(tile, axes_(link.step), slice, kSlices));
+    return boxes;
   });
   for (std::size_t i = 0; i < links.size(); ++i) {
-    if (anywhere[i].found && (!expected[i].found || anywhere[i].significance > expected[i].significance))
+    if (anywhere[i].significance >= expected[i].significance || !expected[i].found)
       family.matches[first + i] = anywhere[i];
   }
   conclude();
@@ -200,9 +208,17 @@ void Survey::sample(Index most) {
 
 double Survey::success() const {
   const std::size_t tried = families_[0].matches.size() + families_[1].matches.size();
-  return tried == 0 ? 1
-                    : static_cast<double>(families_[0].agreeing + families_[1].agreeing) /
-                          static_cast<double>(tried);
+  return tried == 0 ? kAmple : (families_[0].strength + families_[1].strength) / static_cast<double>(tried);
+}
+
+bool Survey::looks_sharp() const {
+  constexpr double kClean = 0.8;  // correlation
+  std::vector<double> scores;
+  for (const Family& family : families_) {
+    for (const Match& match : family.matches)
+      scores.push_back(match.significance > match.threshold ? match.score : 0);
+  }
+  return !scores.empty() && median(scores) > kClean;
 }
 
 Offset Survey::reach() const {

@@ -10,14 +10,18 @@ namespace subpix::stitch {
 
 class Survey {
  public:
+  static constexpr double kAmple = 3;
+
   /// Lengths in `options` are in the layout's pixels.
   Survey(Searcher& searcher, const StitchOptions& options);
 
   /// Samples more pairs, until each axis has three that agree, or `most` of its pairs have been tried.
   void sample(Index most);
 
-  /// The share of the pairs tried that agree with axes().
+  /// Over the pairs tried, the mean strength of the matches that agree with axes(), up to kAmple each.
   [[nodiscard]] double success() const;
+  /// Whether most pairs correlate well somewhere, so that noise is not why they fail.
+  [[nodiscard]] bool looks_sharp() const;
   [[nodiscard]] const Axes& axes() const { return axes_; }
   /// How far from what axes() predicts a match should be sought, in pixels.
   [[nodiscard]] Offset reach() const;
@@ -30,7 +34,8 @@ class Survey {
     std::vector<Link> links;  ///< In the order in which to try them.
     std::vector<Match> matches;
     Index agreeing = 0;
-    Offset scatter;  ///< The furthest that one of those lies from the rest.
+    double strength = 0;  ///< Their sum.
+    Offset scatter;       ///< The furthest that one of those lies from the rest.
   };
 
   [[nodiscard]] bool stated(int axis) const;
@@ -47,7 +52,7 @@ class Survey {
   Axes axes_;
 };
 
-/// The shifts at which a neighbour on one side overlaps by up to about a third.
-[[nodiscard]] Rect side_shifts(Size tile, Offset direction);
+/// The shifts at which a neighbour on one side overlaps by up to about a third, or one slice of those depths.
+[[nodiscard]] Rect side_shifts(Size tile, Offset direction, int slice = 0, int slices = 1);
 
 }  // namespace subpix::stitch

@@ -56,7 +56,8 @@ constexpr Rect overlapping_lags(Size first, Size second, Index least) {
   return between(least - second.rows, least - second.cols, first.rows - least + 1, first.cols - least + 1);
 }
 
-/// Whatever is fixed to the sensor matches at no shift, with flanks as wide as the filter. No scan makes such a step.
+/// Whatever is fixed to the sensor matches at no shift, with flanks as wide as the filter. No scan makes such
+/// a step.
 constexpr bool stands_still(Pixel shift) {
   return greater(greater(shift.row, -shift.row), greater(shift.col, -shift.col)) <= kFilterReach;
 }
@@ -74,24 +75,23 @@ struct Finding {
   double contrast = 0;  ///< The most that any reading had, which tells bare glass from a specimen.
   State state = State::unrefined;
   dsp::Vector fraction{};      ///< To add to the best lag.
-  float score = 0;             ///< The correlation at the summit.
+  float score = 0;             ///< The correlation at the summit, or as high as the climb got.
   dsp::Symmetric curvature{};  ///< There, per square pixel.
 };
 
 /// Ranks the readings. `score(reading, lag)` gives the likeness of one.
 template <class Score>
 SUBPIX_HD Finding choose(const Task& task, const Peak<float>* peaks, Score score) {
-  
   // No search is so narrow that less than this could count.
   constexpr double kWorthRefining = 2.5;
 
   Finding finding;
+  Candidate highest;
   for (int reading = 0; reading < task.peaks * kReadingsPerPeak; ++reading) {
     Pixel lag;
     if (!task.reading(peaks, reading, lag)) continue;
     if (stands_still(task.shift_of(lag))) continue;
-    const Candidate candidate{lag,
-                              score(reading, lag)};
+    const Candidate candidate{lag, score(reading, lag)};
     finding.contrast = greater(finding.contrast, candidate.likeness.contrast);
     if (candidate.likeness.significance > finding.best.likeness.significance) {
       finding.rival = finding.best;
@@ -99,7 +99,14 @@ SUBPIX_HD Finding choose(const Task& task, const Peak<float>* peaks, Score score
     } else if (candidate.likeness.significance > finding.rival.likeness.significance) {
       finding.rival = candidate;
     }
+    if (reading < kReadingsPerPeak && candidate.likeness.significance > highest.likeness.significance)
+      highest = candidate;
   }
+  // Significance favours the repeats of a pattern that overlap most, and whitening the one where its flaws
+  // match too.
+  if (highest.lag != finding.best.lag &&
+      3 * highest.likeness.significance > finding.best.likeness.significance)
+    finding.rival = highest;
   if (task.refine && finding.best.likeness.significance > kWorthRefining)
     finding.state = Finding::State::refining;
   return finding;

@@ -12,7 +12,7 @@ namespace subpix::stitch {
 [[nodiscard]] TileReader binned(std::span<const Tile> tiles, const TileReader& reader, int bin);
 
 /// What tiles of the usual size share because it is fixed to the sensor: dust, hot pixels, stripes and
-/// captions, where they stand out from the specimen. Packed; empty if there are too few tiles to tell. `memory` is
+/// captions, where they stand out from the specimen. Packed; empty if nothing does. `memory` is
 /// the bytes that it may use, or 0.
 [[nodiscard]] std::vector<float> fixed_pattern(const Layout& layout, const TileReader& reader, Index memory);
 

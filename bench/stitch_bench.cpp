@@ -1,0 +1,74 @@
+// Registration of tiles in memory. compare_stitch.py times whole runs from files, beside ASHLAR.
+#include <benchmark/benchmark.h>
+#include <tbb/parallel_for.h>
+
+#include "subpix/phase_correlation.h"
+#include "subpix/simulate_scan.h"
+#include "subpix/stitch.h"
+#include "support/images.h"
+
+namespace subpix::test {
+namespace {
+
+/// Tiles of MIST's published size, in the memory of the device that is to read them.
+class ResidentScan {
+ public:
+  ResidentScan(Size grid, Device::Kind kind)
+      : scene_({.grid = grid}), host_(grid.area()), device_(grid.area()), views_(grid.area()) {
+    tbb::parallel_for(Index{0}, grid.area(), [&](Index tile) {
+      host_[tile] = Image<std::uint16_t>(*scene_.reader()(tile));
+      views_[tile] = std::make_shared<ImageView>(
+          kind == Device::Kind::cuda ? device_[tile].emplace(host_[tile].view()).view() : host_[tile].view());
+      if (kind == Device::Kind::cuda) host_[tile] = {};
+    });
+  }
+
+  [[nodiscard]] const std::vector<Tile>& tiles() const { return scene_.tiles(); }
+  [[nodiscard]] std::shared_ptr<const ImageSource> operator()(Index tile) const { return views_[tile]; }
+
+ private:
+  ScanScene scene_;
+  std::vector<Image<std::uint16_t>> host_;
+  std::vector<std::optional<DeviceCopy>> device_;
+  std::vector<std::shared_ptr<const ImageSource>> views_;
+};
+
+/// The whole registration counts: the survey, the decoys and the solve as well as the seams.
+void register_scan(benchmark::State& state, Size grid, const Execution& execution) {
+  const ResidentScan scan(grid, execution.device.kind);
+  StitchPlan plan({}, execution);
+  StitchResult result = plan.run(scan.tiles(), std::cref(scan));  // allocates the plan's buffers
+  for ([[maybe_unused]] auto turn : state) result = plan.run(scan.tiles(), std::cref(scan));
+  const auto pairs = static_cast<double>(result.seams.size());
+  state.counters["pairs"] = {pairs, benchmark::Counter::kIsIterationInvariantRate};
+  state.counters["measured"] = static_cast<double>(result.summary.count(SeamStatus::measured)) / pairs;
+}
+
+void correlate_whole_tiles(benchmark::State& state, bool in_double, const Execution& execution) {
+  const ResidentScan scan({1, 2}, execution.device.kind);
+  PhaseCorrelator correlator({.double_precision = in_double}, execution);
+  benchmark::DoNotOptimize(correlator.run(*scan(0), *scan(1)));
+  for ([[maybe_unused]] auto turn : state) benchmark::DoNotOptimize(correlator.run(*scan(0), *scan(1)));
+}
+
+template <class... Arguments>
+void add(const std::string& name, Arguments... arguments) {
+  if (name.find("cuda") != std::string::npos && !has_gpu()) return;
+  benchmark::RegisterBenchmark(name.c_str(), arguments...)->UseRealTime()->Unit(benchmark::kMillisecond);
+}
+
+[[maybe_unused]] const bool kRegistered = [] {
+  const Execution cpu{{Device::Kind::cpu}};
+  const Execution cuda{{Device::Kind::cuda}};
+  add("stitch/cpu/one_thread", register_scan, Size{12, 12}, Execution{cpu.device, 1});
+  add("stitch/cpu/all_threads", register_scan, Size{12, 12}, cpu);
+  add("stitch/cuda/resident", register_scan, Size{42, 59}, cuda);
+  add("phase_correlation/cpu/single", correlate_whole_tiles, false, cpu);
+  add("phase_correlation/cpu/double", correlate_whole_tiles, true, cpu);
+  add("phase_correlation/cuda/single", correlate_whole_tiles, false, cuda);
+  add("phase_correlation/cuda/double", correlate_whole_tiles, true, cuda);
+  return true;
+}();
+
+}  // namespace
+}  // namespace subpix::test

@@ -1,0 +1,28 @@
+// Stripes that a sensor adds to every tile. However faint, they run the length of a seam, and so match on
+// bare glass.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "subpix/image.h"
+
+namespace subpix::stitch {
+
+/// A tile's samples, packed.
+struct Copy {
+  std::vector<char> bytes;
+  ImageInfo info;
+};
+
+/// What each row and each column adds, less the mean of those around it.
+struct Stripes {
+  std::vector<float> rows;
+  std::vector<float> cols;
+  bool none = true;  ///< Both are all zero.
+};
+
+/// From at least two tiles of one size.
+[[nodiscard]] Stripes find_stripes(std::span<const Copy> tiles);
+
+}  // namespace subpix::stitch
