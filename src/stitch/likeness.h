@@ -50,7 +50,7 @@ SUBPIX_HD Likeness likeness(const Tally<double>& tally, double pixels) {
   const double across = (sum[T::a_across] / first + sum[T::b_across] / second) / 2;
   const double samples = carrying * lesser(1.0, 2 * std::sqrt(down * across) / kTwoPi);
   // Fisher's 3: a handful of samples can correlate perfectly.
-  return {ncc, samples, dsp::fisher(static_cast<float>(ncc)) * std::sqrt(greater(0.0, samples - 3)),
+  return {ncc, samples, dsp::fisher(static_cast<float>(ncc)) * std::sqrt(greater(samples / 4, samples - 3)),
           lesser(first, second) / pixels};
 }
 

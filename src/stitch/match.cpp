@@ -48,7 +48,7 @@ void add_decoys(const Layout& layout, std::vector<Query>& queries) {
     const Rect opposite{1 - real.shifts.end_row(), 1 - real.shifts.end_col(), real.shifts.rows,
                         real.shifts.cols};
     if (overlap(real.shifts, opposite).empty() && layout.size(real.first) == layout.size(real.second))
-      queries.push_back({real.second, real.first, real.shifts, false});
+      queries.push_back({real.second, real.first, real.shifts});
   }
 }
 
@@ -143,6 +143,30 @@ void hear_rivals(Searcher& searcher, std::span<const Query> queries, std::span<c
   }
 }
 
+/// One nucleus is never significant, since any other would match it as well. But that a bare overlap holds
+/// the same spot on both sides, within a few pixels of where it should be, is no chance unless decoys do so
+/// too.
+void admit_lone_spots(std::span<const Answer> answers, std::span<Match> matches) {
+  constexpr double kSame = 0.8;  // correlation
+  constexpr double kMostChance = 0.05;
+  const auto is_spot = [](const Answer& answer) {
+    const Finding& finding = answer.finding;
+    const Pixel lag = finding.best.lag;
+    return finding.score > kSame && contains(answer.task.lags, {lag.row, lag.col, 1, 1}) &&
+           judge(answer, 0).found;
+  };
+  const std::span decoys = answers.subspan(matches.size());
+  if (static_cast<double>(std::ranges::count_if(decoys, is_spot)) >=
+      kMostChance * static_cast<double>(decoys.size()))
+    return;
+  for (std::size_t i = 0; i < matches.size(); ++i) {
+    const Finding& finding = answers[i].finding;
+    if (is_spot(answers[i]) && is_lone(answers[i].task, finding.best) &&
+        finding.rival.likeness.ncc < kSerious * finding.best.likeness.ncc)
+      matches[i].found = true;
+  }
+}
+
 /// Of one pair's searches. One that was ambiguous still counts against the rest.
 Match best_of(std::span<const Match> searches) {
   const Match& leader =
@@ -197,6 +221,7 @@ std::vector<Match> find_matches(Searcher& searcher, std::vector<Query> queries, 
       match.threshold += excess[axis_of(answers[i].task)] - kLeastExcess;
     match.found &= match.significance > match.threshold;
   }
+  if (decoys == Decoys::guiding) admit_lone_spots(answers, matches);
   return matches;
 }
 

@@ -36,6 +36,8 @@ enum class Decoys : std::uint8_t {
   /// The same, but not for a match that is unique. Right only where the search is known to hold the true
   /// shift.
   advisory,
+  /// The same for a search of a few pixels, in which one spot may be enough.
+  guiding,
 };
 
 [[nodiscard]] std::vector<Match> find_matches(Searcher& searcher, std::vector<Query> queries, Decoys decoys,

@@ -36,7 +36,10 @@ class Registration {
                                   : stage_.tolerance(link);
   }
 
-  [[nodiscard]] Decoys decoys() const { return survey_.success() > 0 ? Decoys::advisory : Decoys::binding; }
+  /// Unless some matches agree, a search may have missed the true shift and found a repeat.
+  [[nodiscard]] Decoys if_surveyed(Decoys lenient) const {
+    return survey_.success() > 0 ? lenient : Decoys::binding;
+  }
 
   void accept(std::size_t link, const Match& match, SeamStatus status) {
     matches_[link] = match;
@@ -47,7 +50,7 @@ class Registration {
     std::vector<Query> queries;
     for (const Link& link : links_)
       queries.push_back({link.first, link.second, shifts_around(survey_.axes()(link.step), survey_.reach())});
-    matches_ = find_matches(searcher_, queries, decoys(), kRegistrationWork * 8 / 10);
+    matches_ = find_matches(searcher_, queries, if_surveyed(Decoys::advisory), kRegistrationWork * 8 / 10);
     std::vector<double> thresholds;
     for (std::size_t i = 0; i < links_.size(); ++i) {
       if (matches_[i].found) statuses_[i] = SeamStatus::measured;
@@ -127,7 +130,8 @@ class Registration {
       open.push_back(i);
       queries.push_back({link.first, link.second, box});
     }
-    const std::vector<Match> found = find_matches(searcher_, queries, decoys(), kRegistrationWork / 10);
+    const std::vector<Match> found =
+        find_matches(searcher_, queries, if_surveyed(Decoys::guiding), kRegistrationWork / 10);
     for (std::size_t k = 0; k < open.size(); ++k) {
       if (found[k].found) accept(open[k], found[k], SeamStatus::guided);
     }

@@ -42,7 +42,7 @@ Task make_task(const Layout& layout, const Query& query, Index index) {
                  period_for(std::max(task.first_area.cols, task.second_area.cols))};
   task.peaks = shifts.area() > kManyLags ? 8 : 4;
   task.min_distance = kPeakRadius;
-  task.refine = query.refine;
+
   task.index = index;
   return task;
 }
@@ -74,7 +74,8 @@ Searcher::Searcher(const Layout& layout, TileReader reader, Backend& backend, co
       backend_(backend),
       execution_(execution),
       watch_(watch),
-      pattern_(fixed_pattern(layout, reader_, execution.memory / 2)), slots_(affordable_slots(layout, execution.memory), layout.count()) {}
+      pattern_(fixed_pattern(layout, reader_, execution.memory / 2)),
+      slots_(affordable_slots(layout, execution.memory), layout.count()) {}
 
 std::vector<Answer> Searcher::run(std::span<const Query> queries, Index work) {
   std::vector<Answer> answers(queries.size());

@@ -15,7 +15,6 @@ struct Query {
   Index first;
   Index second;
   Rect shifts;  ///< Where the second tile's top-left pixel may lie in the first.
-  bool refine = true;
 };
 
 /// The whole shifts within `reach` of `centre`.
@@ -37,7 +36,7 @@ class Searcher {
   /// Counts `work` on the watch, bit by bit.
   [[nodiscard]] std::vector<Answer> run(std::span<const Query> queries, Index work);
 
- /// For when another searcher has used the back end.
+  /// For when another searcher has used the back end.
   void forget_tiles() { slots_ = Slots(slots_.count(), layout_.count()); }
 
  private:

@@ -23,7 +23,7 @@ struct Task {
   Size period;  ///< Of the FFT; no smaller than either area.
   int peaks = 0;
   float min_distance = 0;
-  bool refine = false;
+
   Index index = 0;  ///< Of its finding.
 
   [[nodiscard]] constexpr Pixel shift_of(Pixel lag) const {
@@ -67,6 +67,14 @@ struct Candidate {
   Likeness likeness;
 };
 
+/// Whether a spot or two make the likeness, however exact it is.
+constexpr bool is_lone(const Task& task, const Candidate& candidate) {
+  constexpr double kPixelsPerSample = 100;  // noise and dense texture have 10 to 40
+  const Likeness& found = candidate.likeness;
+  return found.significance > 0 &&
+         kPixelsPerSample * found.samples < static_cast<double>(task.shared(candidate.lag).area());
+}
+
 struct Finding {
   enum class State : std::uint8_t { unrefined, refining, refined };
 
@@ -84,6 +92,8 @@ template <class Score>
 SUBPIX_HD Finding choose(const Task& task, const Peak<float>* peaks, Score score) {
   // No search is so narrow that less than this could count.
   constexpr double kWorthRefining = 2.5;
+  // Plain noise reaches this, and would then outrank a lone spot.
+  constexpr double kAboveNoise = 4;
 
   Finding finding;
   Candidate highest;
@@ -107,7 +117,12 @@ SUBPIX_HD Finding choose(const Task& task, const Peak<float>* peaks, Score score
   if (highest.lag != finding.best.lag &&
       3 * highest.likeness.significance > finding.best.likeness.significance)
     finding.rival = highest;
-  if (task.refine && finding.best.likeness.significance > kWorthRefining)
+  if (finding.best.likeness.significance < kAboveNoise && is_lone(task, highest) &&
+      highest.likeness.ncc > finding.best.likeness.ncc) {
+    finding.rival = finding.best;
+    finding.best = highest;
+  }
+  if (finding.best.likeness.significance > kWorthRefining || is_lone(task, finding.best))
     finding.state = Finding::State::refining;
   return finding;
 }

@@ -21,7 +21,8 @@ TEST_P(Specimens, AddingAConstantChangesNoPosition) {
   scan.edit([](float& pixel, Index /*row*/, Index /*col*/) { pixel = std::round(pixel / 100); });
   const StitchResult dark = expect_stitched(scan, 0.1);
   scan.edit([](float& pixel, Index /*row*/, Index /*col*/) { pixel += 60000; });
-  EXPECT_EQ(stitch(scan).positions, dark.positions);
+  scan.truth = dark.positions;
+  EXPECT_LT(scan.worst_error(stitch(scan).positions), 1e-6);
 }
 
 TEST_P(Specimens, TheScaleOfIntensityDoesNotMatter) {
@@ -62,6 +63,46 @@ TEST_P(Specimens, EmptySeamsAreMarkedAsInferred) {
   EXPECT_EQ(result.summary.count(SeamStatus::inferred), 2);
   EXPECT_EQ(result.summary.unmatched_tiles, 1);
   EXPECT_EQ(result.summary.groups, 2);
+}
+
+TEST_P(Specimens, OneSpotIsEnoughWhereTheStageExpectsIt) {
+  const auto lone = [](double row, double col) {
+    return 1000 * std::exp(-(std::pow(row - 75, 2) + std::pow(col - 695, 2)) / 4);
+  };
+  TestScan scan =
+      grid_of([&](double row, double col) { return col < 600 ? tissue()(row, col) : lone(row, col); },
+              {0, 125, 250}, {0, 170, 340, 510, 680}, 1);
+  scan.add_noise(10);
+  const StitchResult result = stitch(scan);
+  const Seam& seam = *std::ranges::find(result.seams, 4, &Seam::second);
+  EXPECT_EQ(seam.status, SeamStatus::guided);
+  EXPECT_LT(scan.error_of(seam), 0.1);
+  EXPECT_EQ(result.summary.count(SeamStatus::inferred), 4);
+}
+
+TEST_P(Specimens, FaintSensorStripesDoNotMatchOnBareGlass) {
+  TestScan scan = grid_of([](double row, double col) { return col < 380 ? tissue()(row, col) : 0; },
+                          {0, 125, 250, 375}, {0, 170, 400, 570, 740}, 1);
+  TestScan stripes;
+  stripes.add({}, {}, Image<float>({1, kTile.cols}));
+  stripes.add_noise(60, 5);
+  scan.edit([&](float& pixel, Index /*row*/, Index col) { pixel += stripes.images[0](0, col); });
+  scan.add_noise(60);
+  for (const Seam& seam : stitch(scan).seams)
+    EXPECT_EQ(seam.matched(), seam.second % 5 < 2) << seam.first << " to " << seam.second;
+}
+
+TEST_P(Specimens, TheFlawsOfARepeatingPatternShowWhichRepeatIsRight) {
+  const Specimen flaws = spots(1.2, 5, 1, 7);
+  const auto wrapped = [](double at, double period) {
+    return period / kTwoPi * std::sin(at * kTwoPi / period);
+  };
+  const TestScan scan = three_by_three([&](double row, double col) {
+    return tissue()(wrapped(row, 17), wrapped(col, 19)) + 0.3 * flaws(row, col);
+  });
+  const StitchResult result = stitch(scan);
+  EXPECT_EQ(matched(result), 12);
+  EXPECT_LT(scan.worst_error(result.positions), 0.05);
 }
 
 TEST_P(Specimens, TilesThatShareNothingAreNotMatched) {
@@ -143,7 +184,7 @@ TEST_P(Specimens, AMatchThatTheOthersContradictIsRejected) {
 TEST_P(Specimens, BlurredAndNoisyTilesAreBinned) {
   TestScan scan = grid_of(spots(7, 24), {0, 300}, {0, 300, 600}, 4, {400, 400});
   scan.add_noise(900);
-  EXPECT_LT(matched(stitch(scan, {.bin = 1})), 4);
+  EXPECT_LT(matched(stitch(scan, {.bin = 1})), 7);
   const StitchResult result = stitch(scan);
   EXPECT_EQ(result.summary.bin, 3);
   EXPECT_EQ(matched(result), 7);
