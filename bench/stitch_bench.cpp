@@ -33,14 +33,20 @@ class ResidentScan {
   std::vector<std::shared_ptr<const ImageSource>> views_;
 };
 
-/// The whole registration counts: the survey, the decoys and the solve as well as the seams.
+/// `pairs` is the seams a second of the whole registration. `pairwise` leaves out the sensor's pattern and
+/// the solve, but not the extra searches of the survey.
 void register_scan(benchmark::State& state, Size grid, const Execution& execution) {
   const ResidentScan scan(grid, execution.device.kind);
   StitchPlan plan({}, execution);
   StitchResult result = plan.run(scan.tiles(), std::cref(scan));  // allocates the plan's buffers
-  for ([[maybe_unused]] auto turn : state) result = plan.run(scan.tiles(), std::cref(scan));
+  double pair_seconds = 0;
+  for ([[maybe_unused]] auto turn : state) {
+    result = plan.run(scan.tiles(), std::cref(scan));
+    pair_seconds += result.summary.pair_seconds;
+  }
   const auto pairs = static_cast<double>(result.seams.size());
   state.counters["pairs"] = {pairs, benchmark::Counter::kIsIterationInvariantRate};
+  state.counters["pairwise"] = pairs * static_cast<double>(state.iterations()) / pair_seconds;
   state.counters["measured"] = static_cast<double>(result.summary.count(SeamStatus::measured)) / pairs;
 }
 

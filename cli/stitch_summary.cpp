@@ -9,7 +9,8 @@
 namespace subpix::cli {
 namespace {
 
-constexpr SeamStatus kStatuses[] = {SeamStatus::measured, SeamStatus::guided, SeamStatus::inferred, SeamStatus::rejected};
+constexpr SeamStatus kStatuses[] = {SeamStatus::measured, SeamStatus::guided, SeamStatus::inferred,
+                                    SeamStatus::rejected};
 
 /// "10.2% down, 9.8% across", less whatever is unknown.
 std::string known_parts(Offset value, std::string_view unit) {
@@ -35,10 +36,14 @@ void add_stage(Summary& summary, const io::ScanFiles& scan, const StageModel& st
   add_known("overlap", stage.overlap, "%");
   add_known("stage error", stage.repeatability, " px");
   add_known("backlash", stage.backlash, " px");
-  if (!std::isnan(stage.angle)) summary.add_line("camera", fmt::format("turned {:.2f} degrees from the stage", stage.angle));
-  if (stage.orientation != Orientation{}) summary.add_line("axes", in_words(stage.orientation, scan.tiles.front().stage.has_value()));
+  if (!std::isnan(stage.angle))
+    summary.add_line("camera", fmt::format("turned {:.2f} degrees from the stage", stage.angle));
+  if (stage.orientation != Orientation{})
+    summary.add_line("axes", in_words(stage.orientation, scan.tiles.front().stage.has_value()));
   if (std::abs(stage.scale - 1) > 0.02) {
-    summary.warnings.push_back(fmt::format("the tiles moved {:.3f} times as far as their stage positions say; check the pixel size", stage.scale));
+    summary.warnings.push_back(
+        fmt::format("the tiles moved {:.3f} times as far as their stage positions say; check the pixel size",
+                    stage.scale));
   }
   summary.json["stage"] = {{"overlap", to_json(stage.overlap)},
                            {"repeatability", to_json(stage.repeatability)},
@@ -53,31 +58,44 @@ void add_stage(Summary& summary, const io::ScanFiles& scan, const StageModel& st
 
 std::vector<std::string> doubts(const io::ScanFiles& scan, const StitchResult& result) {
   constexpr double kVisible = 1.5;  // pixels of residual, at which detail looks doubled
-  constexpr double kLoose = 0.3;  // correlation
+  constexpr double kLoose = 0.3;    // correlation
   const StitchSummary& totals = result.summary;
   const Index matched = totals.count(SeamStatus::measured) + totals.count(SeamStatus::guided);
   const Index tiles = std::ssize(scan.tiles);
   std::vector<std::string> doubts;
   if (tiles > 1 && matched == 0) {
-    doubts.emplace_back(result.seams.empty() ? "no tiles are neighbours, so all lie where the layout puts them"
-                                             : "no seam could be measured, so every tile lies where the layout puts it; check the "
-                                               "layout, or choose another --channel");
+    doubts.emplace_back(
+        result.seams.empty()
+            ? "no tiles are neighbours, so all lie where the layout puts them"
+            : "no seam could be measured, so every tile lies where the layout puts it; check the "
+              "layout, or choose another --channel");
   } else if (totals.groups > 1) {
-    doubts.push_back(fmt::format("matches join the {} tiles into {} separate groups ({} of them lone tiles), which only the stage "
-                                 "model places; --seams lists the inferred seams",
-                                 grouped(tiles), grouped(totals.groups), grouped(totals.unmatched_tiles)));
+    doubts.push_back(fmt::format(
+        "matches join the {} tiles into {} separate groups ({} of them lone tiles), which only the stage "
+        "model places; --seams lists the inferred seams",
+        grouped(tiles), grouped(totals.groups), grouped(totals.unmatched_tiles)));
   }
-  if (result.stage.guessed) doubts.emplace_back("no seam showed the overlap on one axis or both, so it is a guess; --overlap sets it");
+  if (result.stage.guessed)
+    doubts.emplace_back(
+        "no seam showed the overlap on one axis or both, so it is a guess; --overlap sets it");
   if (const Index rejected = totals.count(SeamStatus::rejected); rejected > 0) {
-    doubts.push_back(fmt::format("{} of the {} seams gave a match that the others contradict, and {} left out", grouped(rejected),
-                                 grouped(std::ssize(result.seams)), rejected == 1 ? "was" : "were"));
+    doubts.push_back(
+        fmt::format("{} of the {} seams gave a match that the others contradict, and {} left out",
+                    grouped(rejected), grouped(std::ssize(result.seams)), rejected == 1 ? "was" : "were"));
   }
   if (totals.rms_residual > kVisible) {
-    doubts.push_back(fmt::format("the seams disagree by {:.1f} px RMS, so shifts alone cannot join these tiles: the lens may distort, or "
-                                 "the specimen may have moved", totals.rms_residual));
+    doubts.push_back(
+        fmt::format("the seams disagree by {:.1f} px RMS, so shifts alone cannot join these tiles: the lens "
+                    "may distort, or "
+                    "the specimen may have moved",
+                    totals.rms_residual));
   }
-  const auto loose = std::ranges::count_if(result.seams, [](const Seam& seam) { return seam.matched() && seam.score < kLoose; });
-  if (2 * loose > matched) doubts.emplace_back("most matched overlaps correlate by less than 0.3: the tiles are very noisy, or turned or scaled against each other");
+  const auto loose = std::ranges::count_if(
+      result.seams, [](const Seam& seam) { return seam.matched() && seam.score < kLoose; });
+  if (2 * loose > matched)
+    doubts.emplace_back(
+        "most matched overlaps correlate by less than 0.3: the tiles are very noisy, or turned or scaled "
+        "against each other");
   return doubts;
 }
 
@@ -98,10 +116,12 @@ void add_registration(Summary& summary, const io::ScanFiles& scan, const StitchR
   summary.add_line("seams", grouped(std::ssize(result.seams)));
   for (const SeamStatus status : kStatuses) {
     seams[std::string(to_string(status))] = totals.count(status);
-    if (totals.count(status) > 0) summary.add_line(to_string(status), with_share(totals.count(status), std::ssize(result.seams)));
+    if (totals.count(status) > 0)
+      summary.add_line(to_string(status), with_share(totals.count(status), std::ssize(result.seams)));
   }
   if (!std::isnan(totals.rms_residual))
-    summary.add_line("residual", fmt::format("{:.3f} px RMS, {:.3f} at most", totals.rms_residual, totals.max_residual));
+    summary.add_line("residual",
+                     fmt::format("{:.3f} px RMS, {:.3f} at most", totals.rms_residual, totals.max_residual));
   if (totals.bin > 1) summary.add_line("bins", fmt::format("registered on {0}x{0} pixels", totals.bin));
   add_stage(summary, scan, result.stage);
   summary.add_line("device", in_words(totals.device, totals.threads));
@@ -118,13 +138,15 @@ void add_registration(Summary& summary, const io::ScanFiles& scan, const StitchR
                        {"device", to_string(totals.device)},
                        {"threads", totals.threads},
                        {"registration_seconds", totals.seconds},
+                       {"pair_seconds", totals.pair_seconds},
                        {"start_up_seconds", totals.start_up_seconds}});
 }
 
 void add_mosaic(Summary& summary, const MosaicSummary& mosaic) {
   const MosaicShape& shape = mosaic.shape;
-  summary.add_line("mosaic", fmt::format("{} pixels, {} channel{}, {} blend", show(shape.size()), shape.channels(),
-                                         shape.channels() == 1 ? "" : "s", to_string(mosaic.blend)));
+  summary.add_line("mosaic",
+                   fmt::format("{} pixels, {} channel{}, {} blend", show(shape.size()), shape.channels(),
+                               shape.channels() == 1 ? "" : "s", to_string(mosaic.blend)));
   summary.json["mosaic"] = {{"size", to_json(shape.size())},
                             {"levels", shape.levels.size()},
                             {"blend", to_string(mosaic.blend)},

@@ -64,6 +64,7 @@ struct StitchSummary {
   Device device;  ///< Never automatic.
   int threads = 0;
   double seconds = 0;           ///< The whole run, start-up included.
+  double pair_seconds = 0;      ///< Of that, searching pairs of tiles, with the reading that it needs.
   double start_up_seconds = 0;  ///< Starting the GPU, which a process pays once.
 
   [[nodiscard]] Index count(SeamStatus status) const { return seams.at(static_cast<std::size_t>(status)); }

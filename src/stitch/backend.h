@@ -20,6 +20,12 @@ class Backend {
  public:
   virtual ~Backend() = default;
 
+  struct Traits {
+    Index batch_tiles;  ///< How many to load between submissions.
+    Index tile_bytes;   ///< What the slots may hold when the user sets no limit.
+  };
+  [[nodiscard]] virtual Traits traits() const = 0;
+
   /// Prepares for `findings` tasks on tiles in `slots` slots. Returns the device's copy of `pattern`.
   virtual const float* begin(int slots, Index findings, std::span<const float> pattern) = 0;
 

@@ -54,8 +54,9 @@ struct Cut {
   Rect frame;  ///< Pixels outside this are continued from those inside.
 };
 
-/// Where a position outside the frame takes its value from. That is the mirrored pixel's, and for the filter, twice
-/// the edge's less the mirrored one's: a slope of shading then runs straight on, and leaves no line at the edge.
+/// Where a position outside the frame takes its value from. That is the mirrored pixel's, and for the filter,
+/// twice the edge's less the mirrored one's: a slope of shading then runs straight on, and leaves no line at
+/// the edge.
 struct Reflection {
   constexpr Reflection(int at, int first, int end)
       : edge(clamped(at, first, end - 1)), mirrored(clamped(2 * edge - at, first, end - 1)) {}
@@ -63,12 +64,5 @@ struct Reflection {
   int edge;
   int mirrored;  ///< The same as `edge` inside the frame.
 };
-
-/// `value(i)` gives the pixel at i.
-template <class Value>
-SUBPIX_HD auto continued(const Reflection& at, Treatment treatment, Value value) {
-  const auto mirrored = value(at.mirrored);
-  return at.edge == at.mirrored || treatment == Treatment::raw ? mirrored : 2 * value(at.edge) - mirrored;
-}
 
 }  // namespace subpix::stitch

@@ -61,8 +61,8 @@ dsp::Symmetric covariance_of(const Answer& answer) {
   constexpr float kFloor = 0.002F * 0.002F;
   const Finding& finding = answer.finding;
   const float c = finding.score;
-  const auto grains =
-      static_cast<float>(static_cast<double>(answer.task.shared(finding.best.lag).area()) / kNoiseGrain);
+  const auto pixels = static_cast<double>(answer.task.refined(finding.best.lag).area());
+  const auto grains = static_cast<float>(pixels / kNoiseGrain);
   const float trace = finding.curvature.down + finding.curvature.across;
   // Along a ridge the search has picked the highest of many ripples.
   const float ripples = finding.curvature.determinant() < kRidge * trace * trace ? 3 : 1;
@@ -70,7 +70,9 @@ dsp::Symmetric covariance_of(const Answer& answer) {
   const dsp::Symmetric sure = finding.curvature + dsp::Symmetric{-doubt, -doubt, 0};
   if (!sure.positive()) return {kInfinity, kInfinity, 0};
   // What differs between the tiles is partly noise, and partly as coarse and sparse as the specimen.
-  const float samples = std::sqrt(grains * static_cast<float>(finding.best.likeness.samples));
+  const double coarse = finding.best.likeness.samples * pixels /
+                        static_cast<double>(answer.task.shared(finding.best.lag).area());
+  const float samples = std::sqrt(grains * static_cast<float>(coarse));
   return (1 - c * c) / (c * samples) * sure.inverse() + dsp::Symmetric{kFloor, kFloor, 0};
 }
 

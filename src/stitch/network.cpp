@@ -2,6 +2,7 @@
 
 #include <Eigen/SparseCholesky>
 #include <numeric>
+#include <utility>
 
 #include "subpix/error.h"
 
@@ -32,41 +33,64 @@ Index Network::loops() const {
   return loops;
 }
 
+// Conjugate gradients, preconditioned by the same graph with each weight made isotropic. That system has half
+// the unknowns and takes an eighth of the time to factorise, and where the weights are isotropic it is the
+// answer.
 void Network::solve() {
+  constexpr double kLastStep = 1e-8;  // pixels
+  constexpr int kMostSteps = 1000;
+  using Pairs = Eigen::Matrix<double, Eigen::Dynamic, 2>;
+  factorise();
+
+  const Index nodes = std::ssize(roots_);
+  const auto pulls_of = [&](const auto& stretch) {
+    Pairs pulls = Pairs::Zero(nodes, 2);
+    for (const Edge& edge : edges) {
+      const dsp::Symmetric& w = edge.weight;
+      const Offset r = stretch(edge);
+      const Eigen::RowVector2d pull(w.down * r.down + w.mixed * r.across,
+                                    w.mixed * r.down + w.across * r.across);
+      pulls.row(edge.first) -= pull;
+      pulls.row(edge.second) += pull;
+    }
+    return pulls;
+  };
+  Pairs pulls = pulls_of([&](const Edge& edge) { return residual(edge); });
+  Pairs direction = Pairs::Zero(nodes, 2);
+  double last_energy = 1;
+  for (int step = 0; step < kMostSteps; ++step) {
+    const Pairs guess = solver_->solve(pulls);
+    if (guess.cwiseAbs().maxCoeff() < kLastStep) return;
+    const double energy = guess.cwiseProduct(pulls).sum();
+    direction = guess + energy / std::exchange(last_energy, energy) * direction;
+    const auto of = [&](Index node) { return Offset{direction(node, 0), direction(node, 1)}; };
+    const Pairs response = pulls_of([&](const Edge& edge) { return of(edge.second) - of(edge.first); });
+    const double distance = energy / direction.cwiseProduct(response).sum();
+    for (Index node = 0; node < nodes; ++node) positions_[node] = positions_[node] + distance * of(node);
+    pulls -= distance * response;
+  }
+}
+
+void Network::factorise() {
   const Index nodes = std::ssize(roots_);
   std::vector<Eigen::Triplet<double>> entries;
-  const auto add = [&](Index row, Index col, const dsp::Symmetric& block) {
-    entries.emplace_back(2 * row, 2 * col, block.down);
-    entries.emplace_back(2 * row + 1, 2 * col + 1, block.across);
-    entries.emplace_back(2 * row + 1, 2 * col, block.mixed);
-    if (row != col) entries.emplace_back(2 * row, 2 * col + 1, block.mixed);
-  };
-  // For a correction to the last solution, which keeps rounding far below a pixel in the largest mosaic.
-  Eigen::VectorXd pulls = Eigen::VectorXd::Zero(2 * nodes);
   for (const Edge& edge : edges) {
-    const dsp::Symmetric& w = edge.weight;
-    add(edge.first, edge.first, w);
-    add(edge.second, edge.second, w);
-    add(std::max(edge.first, edge.second), std::min(edge.first, edge.second), -1.0F * w);
-    const Offset r = residual(edge);
-    const Eigen::Vector2d pull(w.down * r.down + w.mixed * r.across, w.mixed * r.down + w.across * r.across);
-    pulls.segment<2>(2 * edge.first) -= pull;
-    pulls.segment<2>(2 * edge.second) += pull;
+    const double weight = (double{edge.weight.down} + edge.weight.across) / 2;
+    entries.emplace_back(edge.first, edge.first, weight);
+    entries.emplace_back(edge.second, edge.second, weight);
+    entries.emplace_back(std::max(edge.first, edge.second), std::min(edge.first, edge.second), -weight);
   }
   for (Index node = 0; node < nodes; ++node) {
-    if (roots_[node] == node) add(node, node, {1, 1, 0});
+    if (roots_[node] == node) entries.emplace_back(node, node, 1);
   }
-  Eigen::SparseMatrix<double> normal(2 * nodes, 2 * nodes);
-  normal.setFromTriplets(entries.begin(), entries.end());
+  Eigen::SparseMatrix<double> laplacian(nodes, nodes);
+  laplacian.setFromTriplets(entries.begin(), entries.end());
   if (!solver_) {
     solver_ = std::make_unique<Solver>();
-    solver_->analyzePattern(normal);
+    solver_->analyzePattern(laplacian);
   }
-  solver_->factorize(normal);
+  solver_->factorize(laplacian);
   if (solver_->info() != Eigen::Success) throw Error("the tiles' positions cannot be solved for");
-  const Eigen::VectorXd change = solver_->solve(pulls);
-  for (Index node = 0; node < nodes; ++node)
-    positions_[node] = positions_[node] + Offset{change[2 * node], change[2 * node + 1]};
 }
 
 }  // namespace subpix::stitch

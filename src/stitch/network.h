@@ -39,6 +39,8 @@ class Network {
  private:
   struct Solver;
 
+  void factorise();
+
   std::vector<Index> roots_;
   std::vector<Offset> positions_;
   std::unique_ptr<Solver> solver_;

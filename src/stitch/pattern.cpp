@@ -64,15 +64,17 @@ std::vector<float> median_image(const std::vector<Copy>& copies, Index first) {
             const float a = low[x];
             const float b = high[x];
             low[x] = lesser(a, b);
-            high[x] = greater(b, a);
+            high[x] = greater(a, b);
           }
         }
       }
-      float last = 0;
+      const float* low = &rows[(count - 1) / 2 * size.cols];
+      const float* high = &rows[count / 2 * size.cols];
+      float* out = &image[y * size.cols];
+      for (Index x = 0; x < size.cols; ++x) out[x] = (low[x] + high[x]) / 2;
       for (Index x = 0; x < size.cols; ++x) {
-        const float value = (rows[(count - 1) / 2 * size.cols + x] + rows[count / 2 * size.cols + x]) / 2;
-        if (!std::isnan(value)) last = value;
-        image[y * size.cols + x] = last;
+        if (std::isnan(out[x])) [[unlikely]]
+          out[x] = x > 0 ? out[x - 1] : 0;
       }
     }
   });

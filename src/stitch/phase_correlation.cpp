@@ -32,7 +32,7 @@ class PhaseCorrelator::Impl {
   }
 
   PhaseCorrelation run(const ImageSource& first, const ImageSource& second) {
-    constexpr double kSeconds = 1e-8;  // for each pixel, on an EPYC core
+    constexpr double kSeconds = 2e-8;  // for each pixel, on an EPYC core
     stitch::Task task = describe(first.info(), second.info());
     const double core_seconds = kSeconds * static_cast<double>(task.period.area());
     const Device device = stitch::choose_device(execution_, core_seconds, {&first, &second});

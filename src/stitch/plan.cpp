@@ -54,7 +54,7 @@ struct Level {
       : bin(bin_size),
         options(in_bins(all_options, bin)),
         layout(tiles, bin),
-        searcher(layout, stitch::binned(tiles, reader, bin), backend, execution, watch),
+        searcher(layout, stitch::binned(tiles, reader, bin), backend, execution.memory, watch),
         survey(searcher, options) {}
 
   int bin;
@@ -79,7 +79,7 @@ class StitchPlan::Impl {
     const Clock::time_point start = Clock::now();
     const stitch::Layout layout(tiles, 1);
     // On an EPYC core, for each pixel of a scan with a tenth of overlap.
-    constexpr double kSeconds = 3e-9;
+    constexpr double kSeconds = 4e-9;
     const double core_seconds = kSeconds * static_cast<double>(layout.count() * layout.usual_size().area());
     const Device device = stitch::choose_device(execution_, core_seconds, {reader(0).get()});
     backend_.use(device, [&] { return stitch::make_backend(device, execution_); });

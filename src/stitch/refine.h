@@ -21,11 +21,10 @@ constexpr RefineCuts refine_cuts(const Task& task, Pixel lag) {
   constexpr Index kMostMargin = 5;
   const auto margin = [](Index side) { return clamped<Index>((side - 10) / 4, 0, kMostMargin); };
 
-  const Rect shared = task.shared(lag);
-  const Rect first = moved(shared, task.first_area.row + lag.row, task.first_area.col + lag.col);
-  const Rect second = moved(shared, task.second_area.row, task.second_area.col);
-  const Index rows = margin(shared.rows);
-  const Index cols = margin(shared.cols);
+  const Rect second = task.refined(lag);
+  const Rect first = moved(second, task.shift_of(lag).row, task.shift_of(lag).col);
+  const Index rows = margin(second.rows);
+  const Index cols = margin(second.cols);
   return {{grown(first, dsp::kPatchReach - rows, dsp::kPatchReach - cols), first},
           {grown(second, -rows, -cols), second}};
 }

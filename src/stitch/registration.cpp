@@ -17,11 +17,16 @@ class Registration {
         options_(options),
         links_(layout_.neighbours(survey.axes(), survey.reach())),
         stage_(layout_, links_, survey.axes(), survey.reach()),
+        matches_(links_.size()),
         statuses_(links_.size(), SeamStatus::inferred),
         searched_(links_.size()) {}
 
   StitchResult run() {
-    search_strips();
+    // On a small scan the survey takes most of the time anyway.
+    constexpr std::size_t kManySeams = 64;
+    if (links_.size() >= kManySeams && survey_.looks_sharp() && survey_.success() > Survey::kAmple / 2)
+      search_strips(true);
+    search_strips(false);
     drop_doubtful();
     search_widely();
     settle();
@@ -46,15 +51,26 @@ class Registration {
     statuses_[link] = status;
   }
 
-  void search_strips() {
+  /// For the seams that have no match yet.
+  void search_strips(bool glance) {
+    // A match whose whole overlap correlates this well, and that has no rival, cannot be bettered.
+    constexpr double kPlain = 0.85;
+    std::vector<std::size_t> open;
     std::vector<Query> queries;
-    for (const Link& link : links_)
-      queries.push_back({link.first, link.second, shifts_around(survey_.axes()(link.step), survey_.reach())});
-    matches_ = find_matches(searcher_, queries, if_surveyed(Decoys::advisory), kRegistrationWork * 8 / 10);
-    std::vector<double> thresholds;
     for (std::size_t i = 0; i < links_.size(); ++i) {
-      if (matches_[i].found) statuses_[i] = SeamStatus::measured;
-      if (std::isfinite(matches_[i].threshold)) thresholds.push_back(matches_[i].threshold);
+      if (matches_[i].found) continue;
+      open.push_back(i);
+      queries.push_back({links_[i].first, links_[i].second,
+                         shifts_around(survey_.axes()(links_[i].step), survey_.reach()), glance});
+    }
+    const std::vector<Match> found = find_matches(
+        searcher_, queries, glance ? Decoys::none : if_surveyed(Decoys::advisory), std::exchange(work_, 0));
+    std::vector<double> thresholds;
+    for (std::size_t k = 0; k < open.size(); ++k) {
+      const Match& match = found[k];
+      if (std::isfinite(match.threshold)) thresholds.push_back(match.threshold);
+      if (glance && !(match.unique && match.score > kPlain)) continue;
+      accept(open[k], match, match.found ? SeamStatus::measured : SeamStatus::inferred);
     }
     if (!thresholds.empty()) threshold_ = median(thresholds);
   }
@@ -193,6 +209,7 @@ class Registration {
     if (solution_.loops == 0) summary.rms_residual = summary.max_residual = kNan;
     summary.unmatched_tiles = std::ranges::count(matched, false);
     summary.threshold = threshold_;
+    summary.pair_seconds = searcher_.seconds();
     for (Index tile = 0; tile < layout_.count(); ++tile) {
       summary.groups += static_cast<Index>(solution_.groups[tile] == tile);
       for (const int axis : {0, 1})
@@ -211,6 +228,7 @@ class Registration {
   std::vector<SeamStatus> statuses_;
   std::vector<Rect> searched_;  ///< By the last narrow search.
   double threshold_ = kNan;
+  Index work_ = kRegistrationWork * 8 / 10;  ///< What the first search of every seam counts for.
   Solution solution_;
 };
 

@@ -18,6 +18,25 @@ Index period_for(Index length) {
   return kStep * dsp::smooth_length(ceil_div(length, kStep));
 }
 
+/// Keeps the middle of the areas' longer side.
+void shorten(Task& task, const Rect& shifts) {
+  constexpr Index kLength = 256;
+  const auto keep = [&](Index Rect::*start, Index Rect::*length) {
+    const Index swept = shifts.*length - 1;
+    const Index kept = std::max(kLength - swept, 2 * swept);
+    if (2 * (kept + swept) > task.second_area.*length) return;
+    task.second_area.*start += (task.second_area.*length - kept) / 2;
+    task.second_area.*length = kept;
+    task.first_area.*start = task.second_area.*start + shifts.*start;
+    task.first_area.*length = kept + swept;
+  };
+  if (task.second_area.rows > task.second_area.cols) {
+    keep(&Rect::row, &Rect::rows);
+  } else {
+    keep(&Rect::col, &Rect::cols);
+  }
+}
+
 /// Correlates only what can overlap.
 Task make_task(const Layout& layout, const Query& query, Index index) {
   constexpr Index kLeastOverlap = 4;
@@ -36,6 +55,9 @@ Task make_task(const Layout& layout, const Query& query, Index index) {
       overlap(whole(first), {shifts.row, shifts.col, second.rows + swept.rows, second.cols + swept.cols});
   task.second_area = overlap(whole(second), {1 - shifts.end_row(), 1 - shifts.end_col(),
                                              first.rows + swept.rows, first.cols + swept.cols});
+  task.first.size = first;
+  task.refined_area = task.second_area;
+  if (query.glance) shorten(task, shifts);
   task.lags =
       moved(shifts, task.second_area.row - task.first_area.row, task.second_area.col - task.first_area.col);
   task.period = {period_for(std::max(task.first_area.rows, task.second_area.rows)),
@@ -47,10 +69,9 @@ Task make_task(const Layout& layout, const Query& query, Index index) {
   return task;
 }
 
-Index affordable_slots(const Layout& layout, Index memory) {
-  constexpr Index kModestBytes = Index{640} << 20;
+Index affordable_slots(const Layout& layout, const Backend& backend, Index memory) {
   constexpr Index kMostSlots = 1024;
-  const Index budget = memory > 0 ? memory / 2 : kModestBytes;
+  const Index budget = memory > 0 ? memory / 2 : backend.traits().tile_bytes;
   return std::clamp<Index>(budget / (layout.usual_size().area() * Index{sizeof(float)}), 2, kMostSlots);
 }
 
@@ -67,17 +88,17 @@ Rect shifts_around(Offset centre, Offset reach) {
                  whole_pixels(std::ceil(centre.across + reach.across)) + 1);
 }
 
-Searcher::Searcher(const Layout& layout, TileReader reader, Backend& backend, const Execution& execution,
-                   Watch& watch)
+Searcher::Searcher(const Layout& layout, TileReader reader, Backend& backend, Index memory, Watch& watch)
     : layout_(layout),
       reader_(std::move(reader)),
       backend_(backend),
-      execution_(execution),
+
       watch_(watch),
-      pattern_(fixed_pattern(layout, reader_, execution.memory / 2)),
-      slots_(affordable_slots(layout, execution.memory), layout.count()) {}
+      pattern_(fixed_pattern(layout, reader_, memory / 2)),
+      slots_(affordable_slots(layout, backend, memory), layout.count()) {}
 
 std::vector<Answer> Searcher::run(std::span<const Query> queries, Index work) {
+  const Clock::time_point start = Clock::now();
   std::vector<Answer> answers(queries.size());
   std::vector<Index> order;
   for (Index i = 0; i < std::ssize(queries); ++i) {
@@ -93,8 +114,7 @@ std::vector<Answer> Searcher::run(std::span<const Query> queries, Index work) {
     last_use[queries[order[turn]].first] = last_use[queries[order[turn]].second] = turn;
 
   const Index count = slots_.count();
-  // Enough that the threads seldom wait for each other at the end of a batch.
-  const Index batch_tiles = std::max(3 * execution_.threads, 12);
+  const Index batch_tiles = backend_.traits().batch_tiles;
   slots_.schedule(std::move(last_use));
   const float* pattern = backend_.begin(static_cast<int>(count), std::ssize(queries), pattern_);
   std::vector<std::shared_ptr<const ImageSource>> on_device;
@@ -140,6 +160,7 @@ std::vector<Answer> Searcher::run(std::span<const Query> queries, Index work) {
   std::vector<Finding> findings(queries.size());
   backend_.finish(findings);
   for (const Index i : order) answers[i].finding = findings[i];
+  seconds_ += seconds_since(start);
   return answers;
 }
 

@@ -15,6 +15,8 @@ struct Query {
   Index first;
   Index second;
   Rect shifts;  ///< Where the second tile's top-left pixel may lie in the first.
+  /// Searches only the middle of a long overlap. The match is still refined on all of it.
+  bool glance = false;
 };
 
 /// The whole shifts within `reach` of `centre`.
@@ -27,14 +29,15 @@ struct Answer {
 
 class Searcher {
  public:
-  /// `execution` has a definite thread count. What is passed by reference must outlive the searcher.
-  Searcher(const Layout& layout, TileReader reader, Backend& backend, const Execution& execution,
-           Watch& watch);
+  /// `memory` is the user's limit, or 0. What is passed by reference must outlive the searcher.
+  Searcher(const Layout& layout, TileReader reader, Backend& backend, Index memory, Watch& watch);
 
   [[nodiscard]] const Layout& layout() const { return layout_; }
 
   /// Counts `work` on the watch, bit by bit.
   [[nodiscard]] std::vector<Answer> run(std::span<const Query> queries, Index work);
+
+  [[nodiscard]] double seconds() const { return seconds_; }
 
   /// For when another searcher has used the back end.
   void forget_tiles() { slots_ = Slots(slots_.count(), layout_.count()); }
@@ -43,10 +46,11 @@ class Searcher {
   const Layout& layout_;
   TileReader reader_;
   Backend& backend_;
-  Execution execution_;
+
   Watch& watch_;
   std::vector<float> pattern_;
   Slots slots_;
+  double seconds_ = 0;  ///< Spent in run().
 };
 
 }  // namespace subpix::stitch

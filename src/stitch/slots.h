@@ -42,8 +42,11 @@ class Slots {
   bool pin(Index tile) {
     const bool fresh = slot_of_[tile] < 0;
     if (fresh) {
+      // Slots are taken in order, so only the first empty one matters.
       const auto slot =
-          std::ranges::min_element(slots_, {}, [&](const Slot& s) { return cost_of_taking(s); });
+          std::ranges::min_element(slots_.begin(), slots_.begin() + std::min(used_ + 1, count()), {},
+                                   [&](const Slot& s) { return cost_of_taking(s); });
+      used_ = std::max<Index>(used_, slot - slots_.begin() + 1);
       if (slot->tile >= 0) slot_of_[slot->tile] = -1;
       slot->tile = tile;
       slot_of_[tile] = static_cast<int>(slot - slots_.begin());
@@ -64,6 +67,7 @@ class Slots {
   std::vector<Slot> slots_;
   std::vector<Index> last_use_;
   std::vector<int> slot_of_;
+  Index used_ = 0;
   Index batch_ = 0;
   Index pinned_ = 0;
 };

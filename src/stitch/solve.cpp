@@ -40,7 +40,7 @@ dsp::Symmetric isotropic(double value) {
 double scatter_of(const Network& network) {
   constexpr double kMedianLength = 1.1774;  // of a Gaussian vector of unit deviation
   if (network.loops() == 0) return 0;
-  constexpr double kNoLoop = 1e-7;  // pixels: an edge in no loop is met exactly
+  constexpr double kNoLoop = 1e-6;  // pixels: an edge in no loop is met exactly
   std::vector<double> lengths = residual_lengths(network);
   std::erase_if(lengths, [](double residual) { return residual < kNoLoop; });
   if (lengths.empty()) return 0;

@@ -19,8 +19,9 @@ struct Task {
   TileView second{};
   Rect first_area;
   Rect second_area;
-  Rect lags{};  ///< Those allowed.
-  Size period;  ///< Of the FFT; no smaller than either area.
+  Rect refined_area{};  ///< Of the second tile. It holds the second area.
+  Rect lags{};          ///< Those allowed.
+  Size period;          ///< Of the FFT; no smaller than either area.
   int peaks = 0;
   float min_distance = 0;
 
@@ -33,6 +34,12 @@ struct Task {
   /// The overlap at a lag, within the second area and counted from its corner.
   [[nodiscard]] constexpr Rect shared(Pixel lag) const {
     return overlap(whole(second_area.size()), moved(whole(first_area.size()), -lag.row, -lag.col));
+  }
+
+  /// The part of the second tile on which a lag is refined.
+  [[nodiscard]] constexpr Rect refined(Pixel lag) const {
+    const Pixel shift = shift_of(lag);
+    return overlap(refined_area, moved(whole(first.size), -shift.row, -shift.col));
   }
 
   template <class Real>

@@ -40,7 +40,7 @@ class FftCorrelator {
 template <class Real>
 class WhitenedCorrelator {
  public:
-  /// The planes have one smooth size, and rows that may be read to a multiple of two vectors. `out` is
+  /// The planes have one smooth size, and zeros after each row to a multiple of two vectors. `out` is
   /// packed, and peaks at the lag l for which second(p) is first(p + l).
   void correlate(const Plane<Real>& first, const Plane<Real>& second, const Whitening<Real>& whitening,
                  Real* out);

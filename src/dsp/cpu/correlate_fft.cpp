@@ -71,9 +71,9 @@ void transform_down(const Plane<Real>& plane, const Workspace<Real>& w, Strip<Re
         right.put(k, {hn::Add(a.imag, b.imag), hn::Sub(b.real, a.real)});
       }
     }
-    const Index cols = std::min(kGroup<Real>, w.across.length() - x);
-    transpose(w.group.real, kGroup<Real>, w.half, cols, out.real + x * out.pitch, out.pitch);
-    transpose(w.group.imag, kGroup<Real>, w.half, cols, out.imag + x * out.pitch, out.pitch);
+    // The whole group, zeros included: the inverse pairs columns up, so leftovers would leak into the result.
+    transpose(w.group.real, kGroup<Real>, w.half, kGroup<Real>, out.real + x * out.pitch, out.pitch);
+    transpose(w.group.imag, kGroup<Real>, w.half, kGroup<Real>, out.imag + x * out.pitch, out.pitch);
   }
   const Index rest = std::max<Index>(w.across.length() - x, 0) * out.pitch;
   std::fill_n(out.real + x * out.pitch, rest, Real{0});

@@ -68,8 +68,9 @@ class Worker {
     search_.prepare(task, Treatment::compressed);
     Finding finding =
         choose(task, search_.find_peaks(task, {.half = true}).data(), [&](int /*reading*/, Pixel lag) {
- const Rect shared = task.shared(lag);
- return likeness(search_.tally(lag, shared), static_cast<double>(shared.area())); });
+          const Rect shared = task.shared(lag);
+          return likeness(search_.tally(lag, shared), static_cast<double>(shared.area()));
+        });
     for (int attempt = 1; finding.state == Finding::State::refining; ++attempt)
       settle(task, seam_peak_kernel(), lag_sums(task, finding.best.lag), attempt == kRefineTries, finding);
     return finding;
@@ -111,6 +112,11 @@ PhaseSums phase_sums(Search<Real>& search, const Task& task, Treatment scored) {
 class CpuBackend final : public Backend {
  public:
   explicit CpuBackend(Index memory) : memory_(memory) {}
+
+  [[nodiscard]] Traits traits() const override {
+    // Enough that the threads seldom wait for each other at the end of a batch.
+    return {std::max(3 * tbb::this_task_arena::max_concurrency(), 12), Index{640} << 20};
+  }
 
   const float* begin(int slots, Index findings, std::span<const float> pattern) override {
     slots_.resize(slots);

@@ -36,17 +36,28 @@ struct RowReader {
       const Index left = std::max(begin, frame.col);
       const Index count = std::min(end, frame.end_col()) - left;
       const T* HWY_RESTRICT in = tile.row<T>(row);
-      const float* HWY_RESTRICT pattern = tile.pattern != nullptr ? tile.pattern + row * tile.size.cols : nullptr;
+      const float* HWY_RESTRICT pattern =
+          tile.pattern != nullptr ? tile.pattern + row * tile.size.cols : nullptr;
       Real* HWY_RESTRICT to = out + (left - begin);
       const Real level = pivot<T, Real>(tile);
       const auto missing = static_cast<Real>(tile.no_data);
-      for (Index x = 0; x < count; ++x) to[x] = decode(in[left + x], missing) - level;
+      // A strip's rows lie too far apart for the hardware to foresee.
+      const char* ahead =
+          tile.data + std::min(row + 4, tile.size.rows - 1) * tile.row_bytes + left * Index{sizeof(T)};
+      for (Index byte = 0; byte < count * Index{sizeof(T)}; byte += 64) __builtin_prefetch(ahead + byte);
+      for (Index x = 0; x < count; ++x) to[x] = decode(in[left + x], missing);
+      for (Index x = 0; x < count; ++x) to[x] -= level;
       if (pattern != nullptr) {
         for (Index x = 0; x < count; ++x) to[x] -= pattern[left + x];
       }
-      const auto value = [&](int col) { return decode(in[col], missing) - level - (pattern != nullptr ? pattern[col] : 0); };
+      const auto value = [&](int col) {
+        if (col >= left && col < left + count) return to[col - left];
+        return decode(in[col], missing) - level - (pattern != nullptr ? pattern[col] : 0);
+      };
       const auto extend = [&](Index x) {
-        to[x - left] = continued(reflection(x, frame.col, frame.end_col()), treatment, value);
+        const Reflection at = reflection(x, frame.col, frame.end_col());
+        to[x - left] =
+            treatment == Treatment::raw ? value(at.mirrored) : 2 * value(at.edge) - value(at.mirrored);
       };
       for (Index x = begin; x < left; ++x) extend(x);
       for (Index x = left + count; x < end; ++x) extend(x);
@@ -99,7 +110,9 @@ void prepare_cut(const TileView& tile, const Cut& cut, Treatment treatment, Real
   if (treatment == Treatment::raw) {
     for (Index y = 0; y < area.rows; ++y, out += pitch) {
       with_sample_type(tile.type,
-                       RowReader<Real>{tile, cut.frame, treatment, reflection(area.row + y, cut.frame.row, cut.frame.end_row()).mirrored, area.col, area.end_col(), out});
+                       RowReader<Real>{tile, cut.frame, treatment,
+                                       reflection(area.row + y, cut.frame.row, cut.frame.end_row()).mirrored,
+                                       area.col, area.end_col(), out});
       for (Index x = 0; x < area.cols; x += kLanesOf<Real>)
         store(cleaned<Real>(load(out + x), area.cols - x), out + x);
     }
@@ -113,13 +126,15 @@ void prepare_cut(const TileView& tile, const Cut& cut, Treatment treatment, Real
   const auto blurred = [&](Index y) { return detail + (1 + kRawRing + y % kBlurRing) * width; };
   for (Index y = 0; y < area.rows + 2 * kFilterReach; ++y) {
     const auto read = [&](Index row, Real* to) HWY_ATTR {
- with_sample_type(tile.type, RowReader<Real>{tile, cut.frame, treatment, row, area.col - kFilterReach, area.end_col() + kFilterReach, to}); };
- const Reflection row = reflection(area.row - kFilterReach + y, cut.frame.row, cut.frame.end_row());
- read(row.mirrored, raw(y));
- if (row.edge != row.mirrored) {
- read(row.edge, sums);
- for (Index x = 0; x < area.cols + 2 * kFilterReach; ++x) raw(y)[x] = 2 * sums[x] - raw(y)[x];
- }
+      with_sample_type(tile.type, RowReader<Real>{tile, cut.frame, treatment, row, area.col - kFilterReach,
+                                                  area.end_col() + kFilterReach, to});
+    };
+    const Reflection row = reflection(area.row - kFilterReach + y, cut.frame.row, cut.frame.end_row());
+    read(row.mirrored, raw(y));
+    if (row.edge != row.mirrored) {
+      read(row.edge, sums);
+      for (Index x = 0; x < area.cols + 2 * kFilterReach; ++x) raw(y)[x] = 2 * sums[x] - raw(y)[x];
+    }
     if (y < 2 * kBoxReach) continue;
     const Real* rows[kBoxSide];
     for (int k = 0; k < kBoxSide; ++k) rows[k] = raw(y - 2 * kBoxReach + k);

@@ -1,9 +1,10 @@
-// Uploads and kernels share one stream, and nothing waits for it until finish(). So a slot is never overwritten
-// while a search reads it, and the host reads tiles all the while.
+// Uploads and kernels share one stream, and nothing waits for it until finish(). So a slot is never
+// overwritten while a search reads it, and the host reads tiles all the while.
 #include "stitch/backend.h"
 
 #include <algorithm>
 #include <map>
+#include <tuple>
 
 #include "core/cuda/uploader.h"
 #include "dsp/cuda/cufft.h"
@@ -19,7 +20,12 @@ using subpix::cuda::DeviceScope;
 /// Pairs that go through cuFFT together: few enough that their spectra stay in the cache between its passes.
 int pairs_per_transform(Size period) {
   constexpr Index kPixels = Index{2} << 20;
-  return static_cast<int>(std::clamp<Index>(kPixels / period.area(), 1, 16));
+  return static_cast<int>(std::clamp<Index>(kPixels / period.area(), 1, 32));
+}
+
+/// Tasks of one shape share a batch.
+std::tuple<Index, Index, bool> shape_of(const Task& task) {
+  return {task.period.rows, task.period.cols, task.refined_area.rows > task.refined_area.cols};
 }
 
 template <class Real>
@@ -32,7 +38,9 @@ class Search {
     const Index area = batch.period.area();
     Real* planes = planes_.reserve(2 * padded * area);
     cuda::prepare_areas(batch, treatment, planes);
-    subpix::cuda::check(cudaMemsetAsync(planes + 2 * area * batch.count, 0, 2 * area * (padded - batch.count) * sizeof(Real), batch.stream), "clearing");
+    subpix::cuda::check(cudaMemsetAsync(planes + 2 * area * batch.count, 0,
+                                        2 * area * (padded - batch.count) * sizeof(Real), batch.stream),
+                        "clearing");
   }
 
   const Peak<Real>* find_peaks(const cuda::Batch& batch, const dsp::Whitening<Real>& whitening) {
@@ -48,26 +56,32 @@ class Search {
       cuda::whiten(pairs, step, period, whitening, products, batch.stream);
       fft.inverse.run(surfaces + first * period.area(), reinterpret_cast<Spectrum*>(products));
     }
-    cuda::find_peaks(batch, surfaces, cells_.reserve(Index{batch.count} * batch.most_cells), peaks_.reserve(Index{batch.count} * batch.most_peaks));
+    cuda::find_peaks(batch, surfaces, cells_.reserve(Index{batch.count} * batch.most_cells),
+                     peaks_.reserve(Index{batch.count} * batch.most_peaks));
     return peaks_.data();
   }
 
   const Tally<Real>* tally(const cuda::Batch& batch, const Peak<Real>* peaks) {
-    cuda::tally_readings(batch, planes_.data(), peaks, parts_.reserve(Index{batch.count} * batch.readings() * cuda::kTallyParts));
+    cuda::tally_readings(batch, planes_.data(), peaks,
+                         parts_.reserve(Index{batch.count} * batch.readings() * cuda::kTallyParts));
     return parts_.data();
   }
 
   /// Of a batch of one.
-  PhaseSums phase_sums(const cuda::Batch& batch, const cuda::Batch& unshifted, const Task& task, Treatment scored) {
+  PhaseSums phase_sums(const cuda::Batch& batch, const cuda::Batch& unshifted, const Task& task,
+                       Treatment scored) {
     prepare(batch, Treatment::raw);
     const Peak<Real> origin{0, 0, 1};
-    const Tally<double> energy = sums_of(tally(unshifted, peaks_.upload(&origin, 1, batch.stream)), batch.stream);
+    const Tally<double> energy =
+        sums_of(tally(unshifted, peaks_.upload(&origin, 1, batch.stream)), batch.stream);
     const Peak<Real>* found = find_peaks(batch, phase_whitening<Real>(energy));
     if (scored != Treatment::raw) prepare(batch, scored);
     const Tally<Real>* parts = tally(batch, found);
     std::vector<Peak<Real>> peaks(task.peaks);
     subpix::cuda::download(found, task.peaks, peaks.data(), batch.stream);
-    return gather(task, peaks, [&](int reading, Pixel /*lag*/) { return sums_of(parts + reading * cuda::kTallyParts, batch.stream); });
+    return gather(task, peaks, [&](int reading, Pixel /*lag*/) {
+      return sums_of(parts + reading * cuda::kTallyParts, batch.stream);
+    });
   }
 
  private:
@@ -110,10 +124,14 @@ class CudaBackend final : public Backend {
  public:
   CudaBackend(int device, int threads, Index memory) : device_(device), uploader_(device, threads) {
     const DeviceScope scope(device);
+    constexpr Index kAmpleBytes = Index{3} << 29;
     // Other programs may want the GPU's memory too.
-    memory_ = std::min({memory > 0 ? memory : Index{1} << 30, Index{1} << 30, subpix::cuda::start_job() / 4});
+    memory_ = std::min({memory > 0 ? memory : kAmpleBytes, kAmpleBytes, subpix::cuda::start_job() / 4});
     stream_ = subpix::cuda::make_stream();
   }
+
+  /// Enough tiles that the small kernels' launches do not count.
+  [[nodiscard]] Traits traits() const override { return {128, memory_}; }
 
   const float* begin(int slots, Index findings, std::span<const float> pattern) override {
     const DeviceScope scope(device_);
@@ -125,7 +143,8 @@ class CudaBackend final : public Backend {
   TileView load(int slot, const ImageSource& tile) override {
     const DeviceScope scope(device_);
     const ImageInfo& info = tile.info();
-    const subpix::cuda::DeviceImage image = uploader_.fetch(tile, whole(info.size), slots_[slot], stream_.get());
+    const subpix::cuda::DeviceImage image =
+        uploader_.fetch(tile, whole(info.size), slots_[slot], stream_.get());
     return {image.data, image.row_bytes, info.size, info.type, no_data_of<double>(info)};
   }
 
@@ -133,12 +152,15 @@ class CudaBackend final : public Backend {
     constexpr Index kBytesPerPixel = 5 * sizeof(float);
     constexpr Index kMostTasks = 256;
     const DeviceScope scope(device_);
-    std::ranges::stable_sort(tasks, {}, [](const Task& task) { return std::pair(task.period.rows, task.period.cols); });
+    std::ranges::stable_sort(tasks, {}, [](const Task& task) { return shape_of(task); });
     const Task* on_device = tasks_.upload(tasks.data(), std::ssize(tasks), stream_.get());
     for (Index first = 0, end = 0; first < std::ssize(tasks); first = end) {
       const Size period = tasks[first].period;
-      const Index most = std::clamp<Index>(memory_ / (kBytesPerPixel * period.area()), 1, kMostTasks);
-      while (end < std::ssize(tasks) && end - first < most && tasks[end].period == period) ++end;
+      const Index most = std::clamp<Index>(
+          memory_ / (kBytesPerPixel * std::max(period.area(), tasks[first].refined_area.area())), 1,
+          kMostTasks);
+      while (end < std::ssize(tasks) && end - first < most && shape_of(tasks[end]) == shape_of(tasks[first]))
+        ++end;
       run(batch_of(tasks.subspan(first, end - first), on_device + first));
     }
   }
@@ -151,17 +173,26 @@ class CudaBackend final : public Backend {
   PhaseSums correlate(const Task& task, Treatment scored, bool in_double) override {
     const DeviceScope scope(device_);
     // The second task overlaps both planes whole, which gives their energies.
-    const Task tasks[] = {task, {.first_area = whole(task.period), .second_area = whole(task.period), .lags = {0, 0, 1, 1}, .period = task.period, .peaks = 1}};
+    const Task tasks[] = {task,
+                          {.first_area = whole(task.period),
+                           .second_area = whole(task.period),
+                           .lags = {0, 0, 1, 1},
+                           .period = task.period,
+                           .peaks = 1}};
     const Task* on_device = tasks_.upload(tasks, 2, stream_.get());
     const cuda::Batch batch = batch_of({tasks, 1}, on_device);
     const cuda::Batch unshifted = batch_of({tasks + 1, 1}, on_device + 1);
-    return in_double ? in_double_.phase_sums(batch, unshifted, task, scored) : search_.phase_sums(batch, unshifted, task, scored);
+    return in_double ? in_double_.phase_sums(batch, unshifted, task, scored)
+                     : search_.phase_sums(batch, unshifted, task, scored);
   }
 
  private:
   [[nodiscard]] cuda::Batch batch_of(std::span<const Task> tasks, const Task* on_device) const {
-    cuda::Batch batch{on_device, static_cast<int>(tasks.size()), tasks.front().period, 0, 0, stream_.get()};
+    cuda::Batch batch{on_device,    static_cast<int>(tasks.size()), tasks.front().period, 0, 0, {},
+                      stream_.get()};
     for (const Task& task : tasks) {
+      batch.most_refined = {std::max(batch.most_refined.rows, task.refined_area.rows),
+                            std::max(batch.most_refined.cols, task.refined_area.cols)};
       batch.most_peaks = std::max(batch.most_peaks, task.peaks);
       batch.most_cells = std::max(batch.most_cells, task.surface<float>(nullptr).cells());
     }
@@ -173,10 +204,10 @@ class CudaBackend final : public Backend {
     const Peak<float>* peaks = search_.find_peaks(batch, {.half = true});
     cuda::choose_readings(batch, peaks, search_.tally(batch, peaks), findings_.data());
     float* overlaps = overlaps_.reserve(2 * batch.refined().area() * batch.count);
-    LagSums* parts = lag_parts_.reserve(Index{batch.count} * cuda::lag_parts(batch.period));
+    LagSums* parts = lag_parts_.reserve(Index{batch.count} * cuda::lag_parts(batch.most_refined));
     for (int attempt = 1; attempt <= kRefineTries; ++attempt) {
-      cuda::prepare_overlaps(batch, findings_.data(), overlaps);
-      cuda::refine_once(batch, overlaps, attempt == kRefineTries, parts, findings_.data());
+      cuda::prepare_overlaps(batch, attempt, findings_.data(), overlaps);
+      cuda::refine_once(batch, overlaps, attempt, parts, findings_.data());
     }
   }
 

@@ -13,24 +13,34 @@ struct Batch {
   Size period;
   int most_peaks;
   int most_cells;
+  Size most_refined;
   cudaStream_t stream;
 
   [[nodiscard]] constexpr int readings() const { return most_peaks * kReadingsPerPeak; }
   /// Of the planes that refinement uses, whose first has a margin for the lags.
-  [[nodiscard]] constexpr Size refined() const { return {period.rows + 2 * dsp::kPatchReach, period.cols + 2 * dsp::kPatchReach}; }
+  [[nodiscard]] constexpr Size refined() const {
+    return {most_refined.rows + 2 * dsp::kPatchReach, round_up(most_refined.cols + 2 * dsp::kPatchReach, 16)};
+  }
 };
 
-/// Fills two packed planes of the period for each task: by reflection if raw, and otherwise padded with zeros.
+/// Fills two packed planes of the period for each task: by reflection if raw, and otherwise padded with
+/// zeros.
 template <class Real>
 void prepare_areas(const Batch& batch, Treatment treatment, Real* planes);
 
+/// How many blocks share a task's overlap, on attempts from 1. Few tasks need a second, and idle blocks take
+/// time.
+constexpr int blocks_per_overlap(int attempt) {
+  return attempt == 1 ? 32 : 6;
+}
+
 /// Fills the cuts of each task that is being refined, into two planes of Batch::refined().
-void prepare_overlaps(const Batch& batch, const Finding* findings, float* planes);
+void prepare_overlaps(const Batch& batch, int attempt, const Finding* findings, float* planes);
 
 /// From each of `count` pairs of half spectra, one that transforms back to their whitened correlation.
 template <class Real>
-void whiten(const Complex<Real>* pairs, int count, Size period, const dsp::Whitening<Real>& whitening, Complex<Real>* products,
-            cudaStream_t stream);
+void whiten(const Complex<Real>* pairs, int count, Size period, const dsp::Whitening<Real>& whitening,
+            Complex<Real>* products, cudaStream_t stream);
 
 /// `cells` is scratch, with most_cells for each task.
 template <class Real>
@@ -52,11 +62,12 @@ template <class Real>
 void tally_readings(const Batch& batch, const Real* planes, const Peak<Real>* peaks, Tally<Real>* parts);
 
 /// Writes each task's finding at its index.
-void choose_readings(const Batch& batch, const Peak<float>* peaks, const Tally<float>* parts, Finding* findings);
+void choose_readings(const Batch& batch, const Peak<float>* peaks, const Tally<float>* parts,
+                     Finding* findings);
 
 /// How many partial sums refine_once() needs for each task.
-[[nodiscard]] int lag_parts(Size period);
+[[nodiscard]] int lag_parts(Size most_refined);
 
-void refine_once(const Batch& batch, const float* planes, bool last_try, LagSums* parts, Finding* findings);
+void refine_once(const Batch& batch, const float* planes, int attempt, LagSums* parts, Finding* findings);
 
 }  // namespace subpix::stitch::cuda

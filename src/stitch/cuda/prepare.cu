@@ -18,50 +18,59 @@ struct Piece {
 };
 
 template <class T, class Real>
-__device__ void read_as(const TileView& tile, const Rect& frame, Treatment treatment, int top, int left, Piece<Real>& piece) {
+__device__ void read_as(const TileView& tile, const Rect& frame, int top, int left, Piece<Real>& piece) {
   const Real level = pivot<T, Real>(tile);
   const auto missing = static_cast<Real>(tile.no_data);
   const int first_row = frame.row;
   const int end_row = frame.end_row();
-  const Reflection across(left + threadIdx.x, frame.col, frame.end_col());
+  const int col = Reflection(left + threadIdx.x, frame.col, frame.end_col()).mirrored;
   const char* const samples = tile.data;
   const Index row_bytes = tile.row_bytes;
   const float* const pattern = tile.pattern;
   const int pitch = tile.size.cols;
-  const auto value = [&](int row, int col) {
-    const Real sample = decode(__ldg(reinterpret_cast<const T*>(samples + row * row_bytes) + col), missing) - level;
-    return pattern != nullptr ? sample - __ldg(pattern + (row * pitch + col)) : sample;
-  };
-  // Every load first, with no branch between them; then the few pixels outside the frame are mended.
-  constexpr int kRun = (kRows<Real> + 2 * kFilterReach) / kGroups;
 #pragma unroll
-  for (int k = 0; k < kRun; ++k) {
+  for (int k = 0; k < (kRows<Real> + 2 * kFilterReach) / kGroups; ++k) {
     const int y = k * kGroups + threadIdx.y;
-    piece.raw[y][threadIdx.x] = value(Reflection(top + y, first_row, end_row).mirrored, across.mirrored);
-  }
-  if (treatment == Treatment::raw) return;
-  for (int y = threadIdx.y; y < kRun * kGroups && top + y < end_row + kFilterReach + dsp::kPatchReach; y += kGroups) {
-    const Reflection down(top + y, first_row, end_row);
-    if (down.edge == down.mirrored && across.edge == across.mirrored) continue;
-    piece.raw[y][threadIdx.x] = continued(down, treatment, [&](int row) {
-      return continued(across, treatment, [&](int col) { return value(row, col); });
-    });
+    const int row = Reflection(top + y, first_row, end_row).mirrored;
+    const Real sample =
+        decode(__ldg(reinterpret_cast<const T*>(samples + row * row_bytes) + col), missing) - level;
+    piece.raw[y][threadIdx.x] = pattern != nullptr ? sample - __ldg(pattern + (row * pitch + col)) : sample;
   }
 }
 
+/// Turns the mirrored pixels outside the frame into continued ones. Any edge that the piece crosses lies in
+/// it.
 template <class Real>
-__device__ void read_piece(const TileView& tile, const Rect& frame, Treatment treatment, int top, int left, Piece<Real>& piece) {
+__device__ void continue_piece(const Rect& frame, int top, int left, Piece<Real>& piece) {
+  constexpr int kHeight = kRows<Real> + 2 * kFilterReach;
+  const int x = threadIdx.x;
+  if (const Reflection across(left + x, frame.col, frame.end_col()); across.edge != across.mirrored) {
+#pragma unroll 4
+    for (int y = threadIdx.y; y < kHeight; y += kGroups)
+      piece.raw[y][x] = 2 * piece.raw[y][across.edge - left] - piece.raw[y][x];
+  }
+  __syncthreads();
+  if (top >= frame.row && top + kHeight <= frame.end_row()) return;
+  for (int y = threadIdx.y; y < kHeight; y += kGroups) {
+    const Reflection down(top + y, frame.row, frame.end_row());
+    if (down.edge != down.mirrored) piece.raw[y][x] = 2 * piece.raw[down.edge - top][x] - piece.raw[y][x];
+  }
+  __syncthreads();
+}
+
+template <class Real>
+__device__ void read_piece(const TileView& tile, const Rect& frame, int top, int left, Piece<Real>& piece) {
   switch (tile.type) {
     case SampleType::uint8:
-      return read_as<std::uint8_t>(tile, frame, treatment, top, left, piece);
+      return read_as<std::uint8_t>(tile, frame, top, left, piece);
     case SampleType::uint16:
-      return read_as<std::uint16_t>(tile, frame, treatment, top, left, piece);
+      return read_as<std::uint16_t>(tile, frame, top, left, piece);
     case SampleType::int16:
-      return read_as<std::int16_t>(tile, frame, treatment, top, left, piece);
+      return read_as<std::int16_t>(tile, frame, top, left, piece);
     case SampleType::float32:
-      return read_as<float>(tile, frame, treatment, top, left, piece);
+      return read_as<float>(tile, frame, top, left, piece);
     default:
-      return read_as<double>(tile, frame, treatment, top, left, piece);
+      return read_as<double>(tile, frame, top, left, piece);
   }
 }
 
@@ -107,22 +116,27 @@ __device__ void filter_piece(Piece<Real>& piece) {
   __syncthreads();
 }
 
-/// Writes this block's piece of the cut, and zeros as far as `fill`.
+/// Writes the piece of the cut at (top, left), and zeros as far as `fill`.
 template <class Real>
-__device__ void prepare_piece(const TileView& tile, const Cut& cut, Treatment treatment, Size fill, int pitch, Real* out) {
+__device__ void prepare_piece(const TileView& tile, const Cut& cut, Treatment treatment, int top, int left,
+                              Size fill, int pitch, Real* out) {
   constexpr int kRun = kRows<Real> / kGroups;
   __shared__ Piece<Real> piece;
-  const int top = blockIdx.y * kRows<Real>;
-  const int left = blockIdx.x * kCols;
+
   const int rows = cut.area.rows - top;
   const int cols = cut.area.cols - left;
   const int rows_to_fill = fill.rows - top;
-  if (rows_to_fill <= 0 || left >= fill.cols) return;
+
   const bool inside = rows > 0 && cols > 0;
   if (inside) {
-    read_piece(tile, cut.frame, treatment, cut.area.row + top - kFilterReach, cut.area.col + left - kFilterReach, piece);
+    const int first_row = cut.area.row + top - kFilterReach;
+    const int first_col = cut.area.col + left - kFilterReach;
+    read_piece(tile, cut.frame, first_row, first_col, piece);
     __syncthreads();
-    if (treatment != Treatment::raw) filter_piece(piece);
+    if (treatment != Treatment::raw) {
+      continue_piece(cut.frame, first_row, first_col, piece);
+      filter_piece(piece);
+    }
   }
 
   const int x = threadIdx.x;
@@ -131,7 +145,9 @@ __device__ void prepare_piece(const TileView& tile, const Cut& cut, Treatment tr
   Real column[kRun + 2 * kBlurReach];
 #pragma unroll
   for (int k = 0; k < kRun + 2 * kBlurReach; ++k) {
-    column[k] = !inside ? 0 : treatment == Treatment::raw ? piece.raw[first + k + kBoxReach][x + kFilterReach] : piece.raw[first + k][x];
+    column[k] = !inside                       ? 0
+                : treatment == Treatment::raw ? piece.raw[first + k + kBoxReach][x + kFilterReach]
+                                              : piece.raw[first + k][x];
   }
   out += (top + first) * Index{pitch} + left + x;
 #pragma unroll
@@ -144,42 +160,49 @@ __device__ void prepare_piece(const TileView& tile, const Cut& cut, Treatment tr
 }
 
 template <class Real>
-__global__ void __launch_bounds__(kWidth* kGroups) areas_kernel(const Batch batch, Treatment treatment, Real* planes) {
+__global__ void __launch_bounds__(kWidth* kGroups, 4)
+    areas_kernel(const Batch batch, Treatment treatment, Real* planes) {
   const Task& task = batch.tasks[blockIdx.z / 2];
   const TileView& tile = blockIdx.z % 2 == 0 ? task.first : task.second;
   Rect area = blockIdx.z % 2 == 0 ? task.first_area : task.second_area;
   if (treatment == Treatment::raw) area = {area.row, area.col, batch.period.rows, batch.period.cols};
-  prepare_piece(tile, {area, whole(tile.size)}, treatment, batch.period, batch.period.cols, planes + blockIdx.z * batch.period.area());
+  prepare_piece(tile, {area, whole(tile.size)}, treatment, blockIdx.y * kRows<Real>, blockIdx.x * kCols,
+                batch.period, batch.period.cols, planes + blockIdx.z * batch.period.area());
 }
 
-__global__ void __launch_bounds__(kWidth* kGroups) overlaps_kernel(const Batch batch, const Finding* findings, float* planes) {
+__global__ void __launch_bounds__(kWidth* kGroups, 4)
+    overlaps_kernel(const Batch batch, const Finding* findings, float* planes) {
   const Task& task = batch.tasks[blockIdx.z / 2];
   const Finding& finding = findings[task.index];
   if (finding.state != Finding::State::refining) return;
   const RefineCuts cuts = refine_cuts(task, finding.best.lag);
   const Cut cut = blockIdx.z % 2 == 0 ? cuts.first : cuts.second;
-  prepare_piece(blockIdx.z % 2 == 0 ? task.first : task.second, cut, Treatment::band_passed, cut.area.size(), batch.refined().cols,
-                planes + blockIdx.z * batch.refined().area());
-}
-
-template <class Real>
-dim3 pieces(Size size, int count) {
-  return dim3(ceil_div(size.cols, kCols), ceil_div(size.rows, kRows<Real>), 2 * count);
+  const int across = ceil_div(cut.area.cols, kCols);
+  const int count = across * ceil_div(cut.area.rows, kRows<float>);
+  for (int piece = blockIdx.x; piece < count; piece += gridDim.x) {
+    prepare_piece(blockIdx.z % 2 == 0 ? task.first : task.second, cut, Treatment::band_passed,
+                  piece / across * kRows<float>, piece % across * kCols, cut.area.size(),
+                  batch.refined().cols, planes + blockIdx.z * batch.refined().area());
+    __syncthreads();
+  }
 }
 
 }  // namespace
 
 template <class Real>
 void prepare_areas(const Batch& batch, Treatment treatment, Real* planes) {
-  areas_kernel<<<pieces<Real>(batch.period, batch.count), dim3(kWidth, kGroups), 0, batch.stream>>>(batch, treatment, planes);
+  const dim3 pieces(ceil_div(batch.period.cols, kCols), ceil_div(batch.period.rows, kRows<Real>),
+                    2 * batch.count);
+  areas_kernel<<<pieces, dim3(kWidth, kGroups), 0, batch.stream>>>(batch, treatment, planes);
   subpix::cuda::check_launch("filtering tiles");
 }
 
 template void prepare_areas(const Batch&, Treatment, float*);
 template void prepare_areas(const Batch&, Treatment, double*);
 
-void prepare_overlaps(const Batch& batch, const Finding* findings, float* planes) {
-  overlaps_kernel<<<pieces<float>(batch.refined(), batch.count), dim3(kWidth, kGroups), 0, batch.stream>>>(batch, findings, planes);
+void prepare_overlaps(const Batch& batch, int attempt, const Finding* findings, float* planes) {
+  overlaps_kernel<<<dim3(blocks_per_overlap(attempt), 1, 2 * batch.count), dim3(kWidth, kGroups), 0,
+                    batch.stream>>>(batch, findings, planes);
   subpix::cuda::check_launch("filtering overlaps");
 }
 

@@ -8,66 +8,97 @@ using dsp::kPatchSide;
 using subpix::cuda::kWarp;
 using subpix::cuda::warp_sum;
 
-constexpr int kPartRows = 10 * kPatchSide;  // the margin read above them is then a tenth
-constexpr int kSettleThreads = 128;         // one for each number in LagSums
+constexpr int kStep = 8;  // rows whose loads are under way together
+constexpr int kPartRows = 16 * kStep;
+constexpr int kSettleThreads = 128;  // one for each number in LagSums
 
 constexpr Size parts_of(Size size) {
   return {ceil_div(size.rows, kPartRows), ceil_div(size.cols, kWarp)};
 }
 
-/// A warp takes one lag across, and each lane a column. The first tile's rows wait in a ring of registers, so
-/// that the seven lags down cost two loads.
-__global__ void __launch_bounds__(kWarp* kPatchSide) sums_kernel(const Batch batch, const float* planes, const Finding* findings, LagSums* parts) {
-  const Task& task = batch.tasks[blockIdx.z];
+struct ColumnSums {
+  float cross[kPatchSide];
+  float first_squares[kPatchSide];
+  float second_squares;
+};
+
+/// The first tile's rows wait in registers, so that the seven lags down cost two loads.
+__device__ ColumnSums sum_column(const float* __restrict__ first, const float* __restrict__ second, int pitch,
+                                 int rows) {
+  constexpr int kSpan = kPatchSide - 1;
+  ColumnSums sums{};
+  float window[kSpan + kStep];
+#pragma unroll
+  for (int k = 0; k < kSpan; ++k) window[k] = __ldg(first + k * pitch);
+    // The lags' squares differ only by the rows at each end.
+#pragma unroll
+  for (int lag = kSpan - 1; lag >= 0; --lag)
+    sums.first_squares[lag] = sums.first_squares[lag + 1] + window[lag] * window[lag];
+  float squares = 0;
+  first += kSpan * pitch;
+  for (int y = 0; y < rows; y += kStep) {
+    float values[kStep];
+#pragma unroll
+    for (int k = 0; k < kStep; ++k) {
+      window[kSpan + k] = y + k < rows ? __ldg(first + (y + k) * pitch) : 0;
+      values[k] = y + k < rows ? __ldg(second + (y + k) * pitch) : 0;
+    }
+#pragma unroll
+    for (int k = 0; k < kStep; ++k) {
+      squares += window[kSpan + k] * window[kSpan + k];
+      sums.second_squares += values[k] * values[k];
+#pragma unroll
+      for (int lag = 0; lag < kPatchSide; ++lag) sums.cross[lag] += values[k] * window[k + lag];
+    }
+#pragma unroll
+    for (int k = 0; k < kSpan; ++k) window[k] = window[kStep + k];
+  }
+#pragma unroll
+  for (int lag = kSpan; lag >= 0; --lag) {
+    sums.first_squares[lag] += squares;
+    const float last = lag > 0 ? __ldg(first + (rows - 1 - kSpan + lag) * pitch) : 0;
+    squares -= last * last;
+  }
+  return sums;
+}
+
+/// A warp takes one lag across, and each lane a column.
+__global__ void __launch_bounds__(kWarp* kPatchSide)
+    sums_kernel(const Batch batch, const float* planes, const Finding* findings, LagSums* parts) {
+  const Task& task = batch.tasks[blockIdx.y];
   const Finding& finding = findings[task.index];
   if (finding.state != Finding::State::refining) return;
   const Size size = refine_cuts(task, finding.best.lag).second.area.size();
-  const Size count = parts_of(size);
-  if (blockIdx.y >= count.rows || blockIdx.x >= count.cols) return;
-
+  const int across = parts_of(size).cols;
+  const int count = parts_of(size).area();
   const int pitch = batch.refined().cols;
-  const int top = blockIdx.y * kPartRows;
-  const int x = blockIdx.x * kWarp + threadIdx.x;
-  float cross[kPatchSide]{};
-  float squares[kPatchSide]{};
-  float second_squares = 0;
-  if (x < size.cols) {
-    const float* __restrict__ second = planes + (2 * blockIdx.z + 1) * batch.refined().area() + top * Index{pitch} + x;
-    const float* __restrict__ first = second - batch.refined().area() + threadIdx.y;
-    const int rows = lesser<int>(kPartRows, size.rows - top);
-    float ring[kPatchSide];
+  const float* first = planes + 2 * blockIdx.y * batch.refined().area();
+  const float* second = first + batch.refined().area();
+  parts += blockIdx.y * parts_of(batch.most_refined).area();
+
+  for (int index = blockIdx.x; index < count; index += gridDim.x) {
+    const int top = index / across * kPartRows;
+    const int x = index % across * kWarp + threadIdx.x;
+    const Index at = top * Index{pitch} + x;
+    const ColumnSums own = x < size.cols ? sum_column(first + at + threadIdx.y, second + at, pitch,
+                                                      lesser<int>(kPartRows, size.rows - top))
+                                         : ColumnSums{};
+    LagSums& part = parts[index];
 #pragma unroll
-    for (int k = 0; k + 1 < kPatchSide; ++k) ring[k] = __ldg(first + k * pitch);
-    for (int y = 0; y < rows; y += kPatchSide) {
-#pragma unroll
-      for (int phase = 0; phase < kPatchSide; ++phase) {
-        if (y + phase >= rows) continue;
-        ring[(phase + kPatchSide - 1) % kPatchSide] = __ldg(first + (y + phase + kPatchSide - 1) * pitch);
-        const float value = __ldg(second + (y + phase) * pitch);
-        second_squares += value * value;
-#pragma unroll
-        for (int lag = 0; lag < kPatchSide; ++lag) {
-          const float beneath = ring[(phase + lag) % kPatchSide];
-          cross[lag] += value * beneath;
-          squares[lag] += beneath * beneath;
-        }
-      }
+    for (int lag = 0; lag < kPatchSide; ++lag) {
+      const float cross = warp_sum(own.cross[lag]);
+      const float squares = warp_sum(own.first_squares[lag]);
+      if (threadIdx.x > 0) continue;
+      part.cross[lag * kPatchSide + threadIdx.y] = cross;
+      part.first_squares[lag * kPatchSide + threadIdx.y] = squares;
     }
+    const float squares = warp_sum(own.second_squares);
+    if (threadIdx.x == 0 && threadIdx.y == 0) part.second_squares = squares;
   }
-  LagSums& part = parts[blockIdx.z * gridDim.y * gridDim.x + blockIdx.y * count.cols + blockIdx.x];
-#pragma unroll
-  for (int lag = 0; lag < kPatchSide; ++lag) {
-    cross[lag] = warp_sum(cross[lag]);
-    squares[lag] = warp_sum(squares[lag]);
-    if (threadIdx.x > 0) continue;
-    part.cross[lag * kPatchSide + threadIdx.y] = cross[lag];
-    part.first_squares[lag * kPatchSide + threadIdx.y] = squares[lag];
-  }
-  second_squares = warp_sum(second_squares);
-  if (threadIdx.x == 0 && threadIdx.y == 0) part.second_squares = second_squares;
 }
 
-__global__ void settle_kernel(const Batch batch, const dsp::PeakKernel kernel, const LagSums* parts, bool last_try, Finding* findings) {
+__global__ void settle_kernel(const Batch batch, const dsp::PeakKernel kernel, const LagSums* parts,
+                              bool last_try, Finding* findings) {
   constexpr int kNumbers = sizeof(LagSums) / sizeof(float);
   static_assert(kNumbers <= kSettleThreads);
   __shared__ LagSums all;
@@ -76,7 +107,8 @@ __global__ void settle_kernel(const Batch batch, const dsp::PeakKernel kernel, c
   if (finding.state != Finding::State::refining) return;
   if (threadIdx.x < kNumbers) {
     const int count = parts_of(refine_cuts(task, finding.best.lag).second.area.size()).area();
-    const auto* numbers = reinterpret_cast<const float*>(parts + blockIdx.x * parts_of(batch.period).area());
+    const auto* numbers =
+        reinterpret_cast<const float*>(parts + blockIdx.x * parts_of(batch.most_refined).area());
     double sum = 0;
 #pragma unroll 8
     for (int part = 0; part < count; ++part) sum += numbers[part * kNumbers + threadIdx.x];
@@ -87,14 +119,15 @@ __global__ void settle_kernel(const Batch batch, const dsp::PeakKernel kernel, c
 
 }  // namespace
 
-int lag_parts(Size period) {
-  return parts_of(period).area();
+int lag_parts(Size most_refined) {
+  return parts_of(most_refined).area();
 }
 
-void refine_once(const Batch& batch, const float* planes, bool last_try, LagSums* parts, Finding* findings) {
-  const Size count = parts_of(batch.period);
-  sums_kernel<<<dim3(count.cols, count.rows, batch.count), dim3(kWarp, kPatchSide), 0, batch.stream>>>(batch, planes, findings, parts);
-  settle_kernel<<<batch.count, kSettleThreads, 0, batch.stream>>>(batch, seam_peak_kernel(), parts, last_try, findings);
+void refine_once(const Batch& batch, const float* planes, int attempt, LagSums* parts, Finding* findings) {
+  sums_kernel<<<dim3(blocks_per_overlap(attempt), batch.count), dim3(kWarp, kPatchSide), 0, batch.stream>>>(
+      batch, planes, findings, parts);
+  settle_kernel<<<batch.count, kSettleThreads, 0, batch.stream>>>(batch, seam_peak_kernel(), parts,
+                                                                  attempt == kRefineTries, findings);
   subpix::cuda::check_launch("refining seams");
 }
 

@@ -175,6 +175,16 @@ TEST_P(PhaseCorrelations, OfTwoEqualPeaksTheSameComesFirstEveryTime) {
   }
 }
 
+TEST_P(PhaseCorrelations, AnEarlierPairLeavesNoTrace) {
+  const TestScan large = noisy_pair({100, 131}, {100, 131}, {70, 9});
+  const TestScan small = noisy_pair({40, 40}, {40, 40}, {3, 4});
+  PhaseCorrelator used({}, execution());
+  static_cast<void>(used.run(large.images[0].view(), large.images[1].view()));
+  const PhaseCorrelation found = used.run(small.images[0].view(), small.images[1].view());
+  const PhaseCorrelation fresh = correlate(small.images[0].view(), small.images[1].view());
+  for (const int k : {0, 1}) EXPECT_EQ(found.peaks.at(k).height, fresh.peaks.at(k).height);
+}
+
 TEST_P(PhaseCorrelations, EverySampleTypeGivesTheSameScore) {
   TestScan pair = noisy_pair({60, 80}, {60, 80}, {3, 50});
   pair.edit([](float& pixel, Index /*row*/, Index /*col*/) {

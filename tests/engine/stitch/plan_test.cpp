@@ -80,6 +80,12 @@ TEST_P(StitchPlans, TheModelStandsInWhereTheSlideIsBare) {
     EXPECT_LT(scan.error_of(seam), seam.matched() ? 1 + 3 * seam.sigma : 2);
 }
 
+TEST_P(StitchPlans, LongSeamsThatAreBareInTheMiddleAreSearchedWhole) {
+  TestScan scan(ScanSceneOptions{.grid = {2, 24}, .tile = {600, 100}, .overlap = 30, .angle = 0});
+  scan.images[7].fill({150, 0, 300, 100}, kNan);
+  for (const Seam& seam : expect_stitched(scan, 0.3).seams) EXPECT_LT(scan.error_of(seam), 0.05);
+}
+
 TEST_P(StitchPlans, ThreadsMemoryAndRepeatsChangeNothing) {
   const TestScan scan(kSmall);
   StitchPlan plan({}, execution());
