@@ -13,6 +13,8 @@ CMAKE_FLAGS ?=
 SUBPIX := build/release/bin/subpix
 DEMO := build/demo
 TRIAL := build/trial
+VENV := build/venv
+PYTEST := $(VENV)/bin/pytest --quiet -p no:cacheprovider tests
 
 .PHONY: command demo test sanitize install clean
 .NOTPARALLEL:
@@ -28,11 +30,18 @@ demo: command
 	$(SUBPIX) offsets $(DEMO)/before.tif $(DEMO)/after.tif -o $(DEMO)/field.tif --overwrite
 	$(SUBPIX) compare $(DEMO)/field.tif $(DEMO)/truth.tif
 
-test:
+$(VENV)/bin/pytest: tests/requirements.txt
+	@scripts/setup test
+	python3 -m venv $(VENV)
+	$(VENV)/bin/pip install --quiet --disable-pip-version-check --requirement $<
+	@touch $@
+
+test: $(VENV)/bin/pytest
 	@scripts/setup test
 	cmake --preset release -DSUBPIX_TESTS=ON $(CMAKE_FLAGS)
 	cmake --build --preset release --parallel $(JOBS)
 	ctest --preset release --parallel $(JOBS)
+	SUBPIX="$(CURDIR)/$(SUBPIX)" $(PYTEST)
 	rm -rf $(TRIAL)
 	cmake --install build/release --prefix "$(CURDIR)/$(TRIAL)/install" >/dev/null
 	$(TRIAL)/install/bin/subpix --version

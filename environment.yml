@@ -27,3 +27,4 @@ dependencies:
   - gmock
   - gtest
   - hdf5
+  - python

@@ -1,0 +1,170 @@
+"""Runs `subpix stitch` as a user would.
+
+SUBPIX=build/release/bin/subpix pytest tests/cli
+"""
+
+import csv
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+import tifffile
+
+NIST = Path(__file__).parents[3] / "shared/data/stitch/nist-test-5x5"
+SUBPIX = Path(os.environ["SUBPIX"]).resolve()
+
+
+def run(*words):
+    return subprocess.run([SUBPIX, *map(str, words)], capture_output=True, text=True, check=False)
+
+
+def stitch(*words):
+    done = run("stitch", *words, "--json")
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)
+
+
+def table(path):
+    with Path(path).open(newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def positions(path):
+    return np.array([(float(row["x"]), float(row["y"])) for row in table(path)])
+
+
+def tile_name(k):
+    return table("scan/tiles.csv")[k]["file"]
+
+
+@pytest.fixture(autouse=True)
+def scan(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    done = run("simulate", "scan", "--tiles", "3x3", "--size", "160x200", "--overlap", "20")
+    assert done.returncode == 0, done.stderr
+    return [tifffile.imread(f"scan/{tile_name(k)}") for k in range(9)]
+
+
+def assert_true_positions(path, limit=0.1):
+    np.testing.assert_allclose(positions(path), positions("scan/truth.csv"), atol=limit)
+
+
+def test_positions_seams_and_summary():
+    summary = stitch("scan/tiles.csv", "--positions", "p.csv", "--seams", "s.csv")
+    assert Path("p.csv").read_text().startswith("file,x,y")
+    assert_true_positions("p.csv")
+    assert list(positions("p.csv").min(axis=0)) == [0, 0]
+    assert summary["seams"] == {"total": 12, "measured": 12, "guided": 0, "inferred": 0, "rejected": 0}
+    assert not summary["doubtful"]
+    assert summary["warnings"] == []
+    assert summary["stage"]["overlap"]["across"] == pytest.approx(20, abs=1.5)
+    assert [seam["status"] for seam in table("s.csv")] == ["measured"] * 12
+
+
+def test_a_blank_tile_is_inferred_with_a_warning(scan):
+    tifffile.imwrite(f"scan/{tile_name(8)}", np.full_like(scan[8], 100))
+    done = run("stitch", "scan/tiles.csv", "--seams", "s.csv")
+    assert done.returncode == 0
+    assert "warning" in done.stderr
+    assert "2 separate groups" in done.stderr
+    assert "inferred" in done.stdout
+    inferred = [seam for seam in table("s.csv") if seam["status"] == "inferred"]
+    assert [Path(seam["second"]).name for seam in inferred] == [tile_name(8)] * 2
+    assert inferred[0]["residual_x"] == ""
+
+
+def test_flipped_axes_are_reported():
+    lines = [f"{row['file']},{row['x']},{-float(row['y'])}\n" for row in table("scan/truth.csv")]
+    Path("scan/stage.csv").write_text("file,x,y\n" + "".join(lines))
+    done = run("stitch", "scan/stage.csv", "--positions", "p.csv")
+    assert "y grows upward" in done.stdout
+    assert_true_positions("p.csv")
+
+
+@pytest.mark.parametrize("flag", ["--positions", "--mist-positions", "--fiji-positions"])
+def test_saved_positions_serve_as_a_layout_and_for_reuse(flag):
+    stitch("scan/tiles.csv", flag, "saved.txt")
+    stitch("saved.txt", "--positions", "again.csv")
+    assert_true_positions("again.csv")
+    assert "seams" not in stitch("scan/tiles.csv", "--reuse", "saved.txt", "--positions", "reused.csv")
+    assert_true_positions("reused.csv", 0.6 if "mist" in flag else 0.1)
+
+
+def test_one_channel_registers_and_all_are_assembled(scan):
+    for k, tile in enumerate(scan):
+        metadata = {"axes": "CYX", "Channel": {"Name": ["blank", "DAPI"]}}
+        pixels = np.stack([np.full_like(tile, 7), tile])
+        tifffile.imwrite(f"scan/{tile_name(k)}", pixels, ome=True, metadata=metadata)
+    assert stitch("scan/tiles.csv")["doubtful"]
+    for channel in ("2", "DAPI"):
+        stitch(
+            "scan/tiles.csv", "--channel", channel, "--positions", "p.csv", "-o", "m.ome.tif", "--overwrite"
+        )
+        assert_true_positions("p.csv")
+    mosaic = tifffile.imread("m.ome.tif")
+    assert mosaic.shape[0] == 2
+    assert (mosaic[0, 20:-20, 20:-20] == 7).all()
+
+
+def test_each_time_slice_gets_its_own_outputs(scan):
+    for time in (1, 2):
+        for k, tile in enumerate(scan):
+            tifffile.imwrite(f"t{time}_p{k + 1}.tif", tile + time)
+    summary = stitch("t{t}_p{p}.tif", "--grid", "3x3", "--positions", "p.csv", "-o", "m.ome.tif")
+    assert [part["time"] for part in summary["slices"]] == [1, 2]
+    assert_true_positions("p-t2.csv")
+    first, second = (tifffile.imread(f"m-t{time}.ome.tif")[20:-20, 20:-20] for time in (1, 2))
+    assert np.median(second.astype(int) - first) == 1
+
+
+@pytest.mark.skipif(not NIST.exists(), reason="needs the real scans")
+def test_a_mist_pattern_gives_the_same_positions_as_a_table():
+    stitch(NIST / "tiles.csv", "--positions", "a.csv")
+    pattern = NIST / "ImageName_t{tt}_p{pp}.tif"
+    stitch(pattern, "--grid", "5x5", "--numbering", "columns", "--time", "1", "--positions", "b.csv")
+    by_name = [np.argsort([row["file"] for row in table(name)]) for name in ("a.csv", "b.csv")]
+    np.testing.assert_allclose(positions("a.csv")[by_name[0]], positions("b.csv")[by_name[1]], atol=0.6)
+
+
+def assert_refused(words, *causes):
+    before = {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
+    done = run("stitch", *words)
+    assert done.returncode == 2
+    assert done.stderr.count("\n") == 1
+    for cause in causes:
+        assert cause in done.stderr
+    assert {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()} == before
+
+
+OUTPUTS = ["--positions", "p.csv", "-o", "m.ome.tif"]
+
+
+def test_an_unreadable_tile_is_named():
+    tile = Path("scan", tile_name(4))
+    tile.write_bytes(tile.read_bytes()[:30000])
+    assert_refused(["scan/tiles.csv", *OUTPUTS], tile.name)
+
+
+def test_a_duplicate_cell_is_named():
+    with Path("scan/tiles.csv").open("a") as file:
+        file.write(f"{tile_name(0)},1,1\n")
+    assert_refused(["scan/tiles.csv", *OUTPUTS], "tiles.csv", "11")
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (["scan/none_{rr}_{cc}.tif", *OUTPUTS], "none_{rr}_{cc}.tif"),
+        (["scan/tiles.csv", "--channel", "3", *OUTPUTS], "no channel '3'"),
+        (["scan/tiles.csv", "--overlap", "100", *OUTPUTS], "--overlap"),
+        (["scan/tiles.csv", "--positions", "scan/truth.csv"], "already exists"),
+        (["scan/tiles.csv", "--positions", "scan/tiles.csv", "--overwrite"], "also an input"),
+        (["scan/tiles.csv", "--positions", "p.csv", "--seams", "p.csv"], "two outputs"),
+        (["scan/tiles.csv", "--reuse", "scan/truth.csv", "--seams", "s.csv"], "--reuse"),
+    ],
+)
+def test_bad_usage_changes_nothing(words, cause):
+    assert_refused(words, cause)
