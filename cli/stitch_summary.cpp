@@ -40,11 +40,7 @@ void add_stage(Summary& summary, const io::ScanFiles& scan, const StageModel& st
     summary.add_line("camera", fmt::format("turned {:.2f} degrees from the stage", stage.angle));
   if (stage.orientation != Orientation{})
     summary.add_line("axes", in_words(stage.orientation, scan.tiles.front().stage.has_value()));
-  if (std::abs(stage.scale - 1) > 0.02) {
-    summary.warnings.push_back(
-        fmt::format("the tiles moved {:.3f} times as far as their stage positions say; check the pixel size",
-                    stage.scale));
-  }
+
   summary.json["stage"] = {{"overlap", to_json(stage.overlap)},
                            {"repeatability", to_json(stage.repeatability)},
                            {"backlash", to_json(stage.backlash)},
@@ -59,6 +55,7 @@ void add_stage(Summary& summary, const io::ScanFiles& scan, const StageModel& st
 std::vector<std::string> doubts(const io::ScanFiles& scan, const StitchResult& result) {
   constexpr double kVisible = 1.5;  // pixels of residual, at which detail looks doubled
   constexpr double kLoose = 0.3;    // correlation
+  constexpr double kOffScale = 0.02;
   const StitchSummary& totals = result.summary;
   const Index matched = totals.count(SeamStatus::measured) + totals.count(SeamStatus::guided);
   const Index tiles = std::ssize(scan.tiles);
@@ -75,9 +72,15 @@ std::vector<std::string> doubts(const io::ScanFiles& scan, const StitchResult& r
         "model places; --seams lists the inferred seams",
         grouped(tiles), grouped(totals.groups), grouped(totals.unmatched_tiles)));
   }
+  if (std::abs(result.stage.scale - 1) > kOffScale) {
+    doubts.push_back(
+        fmt::format("the tiles moved {:.3f} times as far as their stage positions say; check the pixel size",
+                    result.stage.scale));
+  }
   if (result.stage.guessed)
     doubts.emplace_back(
-        "no seam showed the overlap on one axis or both, so it is a guess; --overlap sets it");
+        "no seam showed the step on one axis or both, so its length and direction are a guess; --overlap "
+        "sets the length");
   if (const Index rejected = totals.count(SeamStatus::rejected); rejected > 0) {
     doubts.push_back(
         fmt::format("{} of the {} seams gave a match that the others contradict, and {} left out",
@@ -86,8 +89,7 @@ std::vector<std::string> doubts(const io::ScanFiles& scan, const StitchResult& r
   if (totals.rms_residual > kVisible) {
     doubts.push_back(
         fmt::format("the seams disagree by {:.1f} px RMS, so shifts alone cannot join these tiles: the lens "
-                    "may distort, or "
-                    "the specimen may have moved",
+                    "may distort, or the specimen may have moved",
                     totals.rms_residual));
   }
   const auto loose = std::ranges::count_if(

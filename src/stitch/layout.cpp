@@ -9,6 +9,7 @@
 #include <set>
 
 #include "stitch/backend.h"
+#include "stitch/task.h"
 #include "subpix/error.h"
 
 namespace subpix::stitch {
@@ -82,6 +83,44 @@ std::set<std::pair<Index, Index>> unshadowed(const std::vector<Offset>& places, 
   return pairs;
 }
 
+/// Sets of tiles that lie within `radius` of the first of them, as when a place is imaged again.
+std::vector<std::vector<Index>> piles(const std::vector<Offset>& places, Offset radius) {
+  const Sweep sweep(places);
+  std::vector<std::vector<Index>> piles;
+  for (const Index tile : sweep.order) {
+    const auto gap = [&](const std::vector<Index>& pile) { return places[tile] - places[pile.front()]; };
+    const auto passed = std::find_if(piles.rbegin(), piles.rend(), [&](const auto& pile) {
+      return within(gap(pile), radius) || part(gap(pile), sweep.axis) > part(radius, sweep.axis);
+    });
+    if (passed != piles.rend() && within(gap(*passed), radius)) {
+      passed->push_back(tile);
+    } else {
+      piles.push_back({tile});
+    }
+  }
+  return piles;
+}
+
+/// The same graph over piles, whose tiles would crowd out their true neighbours and cannot match each other.
+/// Each tile is joined to the first of every neighbouring pile.
+template <class Touch>
+std::set<std::pair<Index, Index>> unshadowed(const std::vector<Offset>& places, Offset radius, Touch touch) {
+  const std::vector<std::vector<Index>> all = piles(places, radius);
+  std::vector<Offset> firsts(all.size());
+  std::ranges::transform(all, firsts.begin(), [&](const auto& pile) { return places[pile.front()]; });
+  std::set<std::pair<Index, Index>> pairs;
+  for (const auto& pair :
+       unshadowed(firsts, [&](Index a, Index b) { return touch(all[a].front(), all[b].front()); })) {
+    for (const auto& way : {pair, std::pair(pair.second, pair.first)}) {
+      const Index first = all[way.first].front();
+      for (const Index tile : all[way.second]) {
+        if (!within(places[tile] - places[first], radius)) pairs.insert(std::minmax(first, tile));
+      }
+    }
+  }
+  return pairs;
+}
+
 }  // namespace
 
 Layout::Layout(std::span<const Tile> tiles, int bin) {
@@ -125,6 +164,16 @@ Link Layout::link(Index a, Index b) const {
   return part(forward.step, forward.axis()) >= 0 ? forward : Link{b, a, places_[a] - places_[b]};
 }
 
+Offset Layout::surplus(const Link& link, Offset direction) const {
+  if (!grid_) return {};
+  const int axis = main_axis(direction);
+  const bool forward = part(direction, axis) > 0;
+  Offset surplus;
+  part(surplus, axis) =
+      (forward ? 1 : -1) * part(extent(sizes_[forward ? link.first : link.second]) - extent(usual_), axis);
+  return surplus;
+}
+
 std::vector<Link> Layout::adjacent_cells() const {
   std::map<std::pair<double, double>, Index> tiles;
   for (Index tile = 0; tile < count(); ++tile) tiles[{places_[tile].down, places_[tile].across}] = tile;
@@ -141,7 +190,7 @@ std::vector<Link> Layout::adjacent_cells() const {
 std::vector<Link> Layout::nearest() const {
   if (grid_) return adjacent_cells();
   std::vector<Link> links;
-  for (const auto& pair : unshadowed(places_, [&](Index a, Index b) { return places_[a] != places_[b]; }))
+  for (const auto& pair : unshadowed(places_, {}, [](Index /*a*/, Index /*b*/) { return true; }))
     links.push_back(link(pair.first, pair.second));
   return links;
 }
@@ -158,7 +207,8 @@ std::vector<Link> Layout::neighbours(const Axes& axes, Offset reach) const {
                   (0.5 * (extent(sizes_[a]) + extent(sizes_[b])) + reach) * per_tile);
   };
   std::vector<Link> links;
-  for (const auto& pair : unshadowed(centres, touch)) links.push_back(link(pair.first, pair.second));
+  for (const auto& pair : unshadowed(centres, (kFilterReach + 1) * per_tile, touch))
+    links.push_back(link(pair.first, pair.second));
   return links;
 }
 

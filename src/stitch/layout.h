@@ -75,6 +75,12 @@ class Layout {
   /// The tile's turn in a sweep along the scan's longer side, which needs the fewest tiles in memory.
   [[nodiscard]] Index turn(Index tile) const { return turns_[tile]; }
 
+  /// In a grid the overlap is taken to be even, so a tile larger than usual lengthens the step beyond it.
+  [[nodiscard]] Offset surplus(const Link& link, Offset direction) const;
+  [[nodiscard]] Offset step(const Link& link, const Axes& axes) const {
+    return axes(link.step) + surplus(link, axes(link.step));
+  }
+
   /// Pairs that are next to each other, whatever the stage's scale and orientation.
   [[nodiscard]] std::vector<Link> nearest() const;
   /// Pairs that overlap or come within `reach` pixels of it, less those that nearer tiles make needless.

@@ -142,6 +142,7 @@ void hear_rivals(Searcher& searcher, std::span<const Query> queries, std::span<c
     if (rival.found && beats(rival, match)) std::swap(match, rival);
     match.found = beats(match, rival);
     match.unique = towers(match, rival);
+    match.contested = rival.found;
   }
 }
 
@@ -183,7 +184,9 @@ Match best_of(std::span<const Match> searches) {
       best = other;
   }
   for (const Match& other : searches) {
-    if (!contends(other) || same(other, best)) continue;
+    if (same(other, best)) continue;
+    best.contested |= other.significance > other.threshold && other.score > kSerious * best.score;
+    if (!contends(other)) continue;
     best.found &= beats(best, other);
     best.unique &= towers(best, other);
   }

@@ -13,7 +13,8 @@ inline constexpr double kStrong = 1.5;
 struct Match {
   /// Significant, refined within the search, and with no rival as good.
   bool found = false;
-  bool unique = false;  ///< Far better than the next best shift of its pair.
+  bool unique = false;     ///< Far better than the next best shift of its pair.
+  bool contested = false;  ///< Another shift matches nearly as well, as on a periodic specimen.
   Offset shift;
   dsp::Symmetric covariance{};  ///< Square pixels.
   double score = kNan;

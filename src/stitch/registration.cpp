@@ -61,7 +61,7 @@ class Registration {
       if (matches_[i].found) continue;
       open.push_back(i);
       queries.push_back({links_[i].first, links_[i].second,
-                         shifts_around(survey_.axes()(links_[i].step), survey_.reach()), glance});
+                         shifts_around(survey_.step(links_[i]), survey_.reach()), glance});
     }
     const std::vector<Match> found = find_matches(
         searcher_, queries, glance ? Decoys::none : if_surveyed(Decoys::advisory), std::exchange(work_, 0));
@@ -100,7 +100,8 @@ class Registration {
     }
     std::ranges::stable_sort(open, std::greater{}, [&](std::size_t i) { return matches_[i].contrast; });
     // A whole tile has so many samples that a faint likeness, from the sensor say, is significant.
-    const double least_score = scores.empty() ? 0 : median(scores) / 2;
+    constexpr double kUsualScore = 0.8;
+    const double least_score = (scores.empty() ? kUsualScore : median(scores)) / 2;
     std::size_t count = 24;
     for (std::size_t done = 0; done < open.size(); done += count, count *= 2) {
       const std::span round = std::span(open).subspan(done, std::min(count, open.size() - done));
@@ -108,7 +109,7 @@ class Registration {
       std::ranges::transform(round, links.begin(), [&](std::size_t i) { return links_[i]; });
       const std::vector<Match> found = strongest_matches(searcher_, links, [&](const Link& link) {
         // The expected place is searched again, so that a repeat of what matches there cannot win.
-        const Offset step = survey_.axes()(link.step);
+        const Offset step = survey_.step(link);
         return std::vector{kAnywhere, side_shifts(layout_.size(link.first), step),
                            shifts_around(step, survey_.reach())};
       });
@@ -117,7 +118,8 @@ class Registration {
         // These searches had no decoys, so they answer to the strips' threshold too.
         Match match = found[k];
         if (!match.unique && threshold_ > match.threshold) match.threshold = threshold_;
-        if (!match.strong() || match.score < least_score) continue;
+        const bool astray = !within(match.shift - survey_.step(links[k]), survey_.reach());
+        if (!match.strong() || match.score < least_score || (astray && match.contested)) continue;
         accept(round[k], match, SeamStatus::measured);
         any = true;
       }

@@ -93,7 +93,8 @@ void Stage::fit_steps(std::span<const Match> matches, const std::vector<std::siz
       const Eigen::Vector3d terms(step.down, step.across, part(reversal(found[k]), axis));
       const double weight = 1 / (1 + std::pow(residuals[k] / scale, 2));
       normal += weight * terms * terms.transpose();
-      sums += weight * part(matches[found[k]].shift - surveyed_(step), axis) * terms;
+      sums +=
+          weight * part(matches[found[k]].shift - layout_.step(links_[found[k]], surveyed_), axis) * terms;
     }
     const Eigen::Vector3d change = normal.inverse() * sums;
     for (const int along : {0, 1})

@@ -31,7 +31,7 @@ class Stage {
  private:
   [[nodiscard]] Offset reversal(std::size_t link) const;
   [[nodiscard]] Offset steady_step(std::size_t link) const {
-    return axes_(links_[link].step) + backlash_ * reversal(link);
+    return layout_.step(links_[link], axes_) + backlash_ * reversal(link);
   }
   void fit_steps(std::span<const Match> matches, const std::vector<std::size_t>& found, int axis);
   void fit_lines(std::span<const Match> matches, const std::vector<std::size_t>& found, int axis);

@@ -8,7 +8,7 @@
 namespace subpix::stitch {
 namespace {
 
-constexpr Index kEnoughAgreeing = 3;
+constexpr std::size_t kEnoughAgreeing = 3;
 constexpr double kUsualOverlap = 10;  // percent
 constexpr double kAgreement = 0.08;   // of a tile: steps of one stage differ by less
 constexpr double kLeastReach = 0.03;  // of a tile, as MIST allows
@@ -25,6 +25,11 @@ std::vector<Link> spread_out(const std::vector<Link>& links) {
   std::vector<Link> order(links.size());
   std::ranges::transform(keys, order.begin(), [&](const auto& key) { return links[key.second]; });
   return order;
+}
+
+bool points_alike(Offset a, Offset b) {
+  constexpr double kCosine = 0.94;  // 20 degrees
+  return a.down * b.down + a.across * b.across > kCosine * length(a) * length(b);
 }
 
 Offset median_of(const std::vector<Offset>& offsets) {
@@ -67,9 +72,28 @@ Axes Survey::assumed_axes() const {
            {0, tile.across * (1 - options_.overlap_across.value_or(kUsualOverlap) / 100)}}};
 }
 
-/// Of the eight ways to flip and swap the axes, the one under which the most matches point the right way.
+/// Whether a shift goes against what the layout and the options say.
+bool Survey::surprising(const Link& link, Offset shift) const {
+  const Offset assumed = layout_.step(link, assumed_axes());
+  return stated(link.axis()) ? !within(shift - assumed, kAgreement * extent(layout_.usual_size()))
+                             : !points_alike(shift, assumed);
+}
+
+/// A repeat of a pattern, or a faint likeness of unrelated tiles, must not overrule the layout.
+std::vector<Match> Survey::search(std::span<const Link> links, const Boxes& boxes) const {
+  constexpr double kLeastScore = 0.4;
+  std::vector<Match> matches = strongest_matches(searcher_, links, boxes);
+  for (std::size_t i = 0; i < links.size(); ++i) {
+    Match& match = matches[i];
+    if (surprising(links[i], match.shift))
+      match.found &= match.strong() && match.score > kLeastScore && !match.contested;
+  }
+  return matches;
+}
+
+/// Of the eight ways to flip and swap the axes, the one under which the most agreeing matches point the right
+/// way.
 Axes Survey::voted_orientation() const {
-  constexpr double kCosine = 0.94;  // 20 degrees
   Axes best;
   Index most = -1;
   for (unsigned way = 0; way < 8; ++way) {
@@ -78,13 +102,9 @@ Axes Survey::voted_orientation() const {
     if ((way & 4U) != 0) std::swap(axes.unit[0], axes.unit[1]);
     Index votes = 0;
     for (const Family& family : families_) {
-      for (std::size_t i = 0; i < family.matches.size(); ++i) {
-        const Match& match = family.matches[i];
-        const Offset product = axes(family.links[i].step) * match.shift;
-        votes += static_cast<Index>(match.found &&
-                                    product.down + product.across >
-                                        kCosine * length(family.links[i].step) * length(match.shift));
-      }
+      votes += std::ranges::count_if(family.agreeing, [&](std::size_t i) {
+        return points_alike(axes(family.links[i].step), family.matches[i].shift);
+      });
     }
     if (votes > most) {
       most = votes;
@@ -96,11 +116,14 @@ Axes Survey::voted_orientation() const {
 
 /// Sets one axis from the largest set of matches that agree on it.
 void Survey::agree(Family& family, int axis) {
-  // One match among many tries may be chance, unless it is far above the threshold.
+  // One match among many tries may be chance, unless it is far above the threshold; twice as far, to
+  // surprise.
   constexpr double kStrengthAlone = 1.25;
   const auto unit_of = [&](std::size_t i) {
     const Offset step = family.links[i].step;
-    return 1 / part(step, axis) * (family.matches[i].shift - part(step, 1 - axis) * axes_.unit[1 - axis]);
+    const Offset shift = family.matches[i].shift;
+    return 1 / part(step, axis) *
+           (shift - layout_.surplus(family.links[i], shift) - part(step, 1 - axis) * axes_.unit[1 - axis]);
   };
   const auto miss = [&](std::size_t i, Offset unit) {
     return part(family.links[i].step, axis) * (unit_of(i) - unit);
@@ -119,13 +142,14 @@ void Survey::agree(Family& family, int axis) {
       members.push_back(i);
       strength += std::min(family.matches[i].strength(), kAmple);
     }
-    if (strength > kStrengthAlone &&
-        std::pair(members.size(), strength) > std::pair(best.size(), best_strength)) {
+    const double needed =
+        kStrengthAlone * (surprising(family.links[seed], family.matches[seed].shift) ? 2 : 1);
+    if (strength > needed && std::pair(members.size(), strength) > std::pair(best.size(), best_strength)) {
       best = members;
       best_strength = strength;
     }
   }
-  family.agreeing = std::ssize(best);
+  family.agreeing = best;
   family.strength = best_strength;
   family.scatter = {};
   if (best.empty()) return;
@@ -140,6 +164,7 @@ void Survey::agree(Family& family, int axis) {
 }
 
 void Survey::conclude() {
+  for (const int axis : {0, 1}) agree(families_.at(axis), axis);
   const Axes oriented = axes_ = voted_orientation();
   const Axes assumed = assumed_axes();
   for (const int axis : {0, 1})
@@ -149,7 +174,7 @@ void Survey::conclude() {
 
   // An axis that nothing shows is most likely like the other: the same overlap, or the same scale.
   for (const int axis : {0, 1}) {
-    if (families_.at(axis).agreeing > 0 || families_.at(1 - axis).agreeing == 0 ||
+    if (!families_.at(axis).agreeing.empty() || families_.at(1 - axis).agreeing.empty() ||
         (layout_.is_grid() && stated(axis)))
       continue;
     const Offset tile = extent(layout_.usual_size());
@@ -164,25 +189,27 @@ void Survey::try_more(Family& family, int axis, Index count) {
   const std::size_t first = family.matches.size();
   const std::span<const Link> links = std::span(family.links).subspan(first, count);
   const Size tile = layout_.usual_size();
-  const std::vector<Match> expected = strongest_matches(searcher_, links, [&](const Link& link) {
-    const Offset step = axes_(link.step);
-    // Only a periodic specimen matches on the opposite side too.
-    return std::vector{
-        stated(axis) ? shifts_around(step, kAgreement * extent(tile)) : side_shifts(tile, step),
-        side_shifts(tile, -1.0 * step)};
+  const auto likely = [&](const Link& link) {
+    return stated(axis) ? shifts_around(step(link), kAgreement * extent(tile))
+                        : side_shifts(tile, step(link));
+  };
+  // Only a periodic specimen matches on the opposite side too.
+  const std::vector<Match> expected = search(links, [&](const Link& link) {
+    return std::vector{likely(link), side_shifts(tile, -1.0 * step(link))};
   });
   family.matches.insert(family.matches.end(), expected.begin(), expected.end());
   conclude();
-  if (family.agreeing >= kEnoughAgreeing) return;
+  if (family.agreeing.size() >= kEnoughAgreeing) return;
 
   // A thin overlap is lost in the whole tile's spectrum, so each side's strips are searched as well.
-  const std::vector<Match> anywhere = strongest_matches(searcher_, links, [&](const Link& link) {
+  const std::vector<Match> anywhere = search(links, [&](const Link& link) {
     std::vector boxes{kAnywhere, side_shifts(tile, {0, 1}), side_shifts(tile, {0, -1}),
                       side_shifts(tile, {1, 0}), side_shifts(tile, {-1, 0})};
+    if (stated(axis)) boxes.push_back(likely(link));
     // Among the repeats of a pattern a search favours the widest overlap, so each depth gets its own.
     constexpr int kSlices = 5;
     for (int slice = 0; slice < kSlices; ++slice)
-      boxes.push_back(side_shifts(tile, axes_(link.step), slice, kSlices));
+      boxes.push_back(side_shifts(tile, step(link), slice, kSlices));
     return boxes;
   });
   for (std::size_t i = 0; i < links.size(); ++i) {
@@ -196,7 +223,7 @@ void Survey::sample(Index most) {
   constexpr Index kFirstRound = 4;
   for (const int axis : {1, 0}) {
     Family& family = families_.at(axis);
-    while (family.agreeing < kEnoughAgreeing) {
+    while (family.agreeing.size() < kEnoughAgreeing) {
       const Index tried = std::ssize(family.matches);
       const Index count =
           std::min(std::max(tried, kFirstRound), std::min(most, std::ssize(family.links)) - tried);
@@ -229,7 +256,7 @@ Offset Survey::reach() const {
     const double side = part(extent(layout_.usual_size()), axis);
     part(reach, axis) = std::max(kLeastReach * side, kLeastPixels);
     for (const Family& family : families_) {
-      const bool unsure = family.agreeing < std::min(kEnoughAgreeing, std::ssize(family.links));
+      const bool unsure = family.agreeing.size() < std::min(kEnoughAgreeing, family.links.size());
       part(reach, axis) =
           std::max({part(reach, axis), 2 * part(family.scatter, axis), unsure ? kAgreement * side : 0});
     }

@@ -23,23 +23,26 @@ class Survey {
   /// Whether most pairs correlate well somewhere, so that noise is not why they fail.
   [[nodiscard]] bool looks_sharp() const;
   [[nodiscard]] const Axes& axes() const { return axes_; }
-  /// How far from what axes() predicts a match should be sought, in pixels.
+  [[nodiscard]] Offset step(const Link& link) const { return layout_.step(link, axes_); }
+  /// How far from what step() predicts a match should be sought, in pixels.
   [[nodiscard]] Offset reach() const;
   /// Whether the step along one of the layout's axes was stated, or seen in the sample.
-  [[nodiscard]] bool knows(int axis) const { return stated(axis) || families_.at(axis).agreeing > 0; }
+  [[nodiscard]] bool knows(int axis) const { return stated(axis) || !families_.at(axis).agreeing.empty(); }
 
  private:
   /// The links along one of the layout's axes.
   struct Family {
     std::vector<Link> links;  ///< In the order in which to try them.
     std::vector<Match> matches;
-    Index agreeing = 0;
-    double strength = 0;  ///< Their sum.
-    Offset scatter;       ///< The furthest that one of those lies from the rest.
+    std::vector<std::size_t> agreeing;  ///< Of the matches.
+    double strength = 0;                ///< Their sum.
+    Offset scatter;                     ///< The furthest that one of those lies from the rest.
   };
 
   [[nodiscard]] bool stated(int axis) const;
   [[nodiscard]] Axes assumed_axes() const;
+  [[nodiscard]] bool surprising(const Link& link, Offset shift) const;
+  [[nodiscard]] std::vector<Match> search(std::span<const Link> links, const Boxes& boxes) const;
   [[nodiscard]] Axes voted_orientation() const;
   void agree(Family& family, int axis);
   void conclude();

@@ -46,6 +46,24 @@ TEST_P(Layouts, TheLastColumnAndRowMayBeSmaller) {
   expect_stitched(scan);
 }
 
+TEST_P(Layouts, ABareSeamBeyondANarrowTileKeepsTheUsualOverlap) {
+  const Specimen specimen = [](double row, double col) { return col > 100 ? tissue()(row, col) : 0; };
+  TestScan scan = grid_of(specimen, {0, 125}, {-60, 30, 200, 370}, 0);
+  for (const Index tile : {0, 4}) {
+    scan.images[tile] = Image<float>({150, 120});
+    scan.tiles[tile].size = scan.images[tile].size;
+  }
+  EXPECT_LT(scan.worst_error(stitch(scan).positions), 0.1);
+}
+
+TEST_P(Layouts, PlacesImagedManyTimesJoinTheirNeighbours) {
+  std::vector<double> lefts(36);
+  for (std::size_t i = 0; i < lefts.size(); ++i) lefts[i] = i < 18 ? 0 : 170;
+  TestScan scan = grid_of(tissue(), {0, 125}, lefts);
+  scan.stage([&](Index i) { return Point{i < 36 ? 0.0 : 125.0, lefts[i % 36]}; });
+  expect_stitched(scan);
+}
+
 TEST_P(Layouts, AMissingColumnLeavesTwoGroupsThatTheModelPlaces) {
   TestScan scan = grid_of(tissue(), {0, 128, 256}, {0, 175, 350, 525, 700}, 0.5);
   for (const Index tile : {12, 7, 2}) scan.erase(tile);

@@ -119,6 +119,11 @@ TEST_P(Specimens, TilesThatShareNothingAreNotMatched) {
     const StitchResult result = stitch(scan, {.overlap_down = 15, .overlap_across = 15});
     seams += std::ssize(result.seams);
     false_matches += matched(result);
+    EXPECT_EQ(result.stage.orientation, Orientation{});
+    for (Index k = 0; k < 36; ++k)
+      scan.truth[k] = {127.5 * static_cast<double>(scan.tiles[k].cell->row),
+                       170.0 * static_cast<double>(scan.tiles[k].cell->col)};
+    EXPECT_LT(scan.worst_error(result.positions), 1);
   }
   EXPECT_EQ(seams, 180);
   EXPECT_LE(false_matches, 1);
@@ -158,6 +163,24 @@ TEST_P(Specimens, ALatticeAloneIsNeverCalledMeasured) {
   });
   scan.add_noise(20);
   EXPECT_EQ(matched(stitch(scan)), 0);
+}
+
+TEST_P(Specimens, ARuledSlideIsNotMirrored) {
+  for (const double period : {23.0, 31.4, 37.7, 48.3}) {
+    SCOPED_TRACE(period);
+    const Specimen cells = spots(2, 70, 0.5, static_cast<std::uint64_t>(period));
+    const auto line = [&](double at) {
+      return 1000 * std::exp(-std::pow(std::remainder(at, period), 2) / 3);
+    };
+    TestScan scan = three_by_three(
+        [&](double row, double col) { return std::max(line(row), line(col)) + cells(row, col); });
+    scan.add_noise(20);
+    EXPECT_EQ(stitch(scan).stage.orientation, Orientation{});
+    scan.stage([&](Index i) { return scan.truth[i]; });
+    const StitchResult result = stitch(scan);
+    EXPECT_EQ(result.stage.orientation, Orientation{});
+    EXPECT_LT(scan.worst_error(result.positions), 1);
+  }
 }
 
 TEST_P(Specimens, ParallelLinesFixNoSeam) {
