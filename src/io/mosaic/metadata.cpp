@@ -7,6 +7,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 #include <pugixml.hpp>
+#include <regex>
 #include <sstream>
 
 #include "io/mosaic/deflate.h"
@@ -42,20 +43,9 @@ TypeNames names_of(SampleType type) {
 
 /// Valid UTF-8, without the characters that XML cannot hold even as escapes.
 std::string as_text(const std::string& bytes) {
-  constexpr std::string_view kReplacement = "\uFFFD";
-  const auto valid =
-      Json::parse(Json(bytes).dump(-1, ' ', false, Json::error_handler_t::replace)).get<std::string>();
-  std::string text;
-  for (const char byte : valid) {
-    if (static_cast<unsigned char>(byte) < ' ' && byte != '\t' && byte != '\n' && byte != '\r') {
-      text += kReplacement;
-    } else {
-      text += byte;
-    }
-    if (text.ends_with("\xEF\xBF\xBE") || text.ends_with("\xEF\xBF\xBF"))  // U+FFFE and U+FFFF.
-      text.replace(text.size() - kReplacement.size(), kReplacement.size(), kReplacement);
-  }
-  return text;
+  static const std::regex kNotXml("[\\x00-\\x08\\x0B\\x0C\\x0E-\\x1F]|\uFFFE|\uFFFF");
+  const Json valid = Json::parse(Json(bytes).dump(-1, ' ', false, Json::error_handler_t::replace));
+  return std::regex_replace(valid.get<std::string>(), kNotXml, "\uFFFD");
 }
 
 std::string channel_name(const MosaicHeader& header, Index channel) {
