@@ -23,6 +23,7 @@ add_executable(subpix_cli
   simulate_scan.cpp
   simulate_staging.cpp
   stitch.cpp
+  stitch_files.cpp
   stitch_summary.cpp
   summary.cpp
   values.cpp

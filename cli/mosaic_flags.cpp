@@ -1,50 +1,88 @@
 #include "mosaic_flags.h"
 
+#include <fmt/format.h>
+
+#include <algorithm>
 #include <utility>
+
+#include "stitch_summary.h"
 
 namespace subpix::cli {
 namespace {
 
 Profiles open_profiles(const std::string& flag, const std::string& name, Inputs& inputs) {
-  Profiles profiles;
-  if (name.empty()) return profiles;
-  blame(flag, [&] {
-    for (std::unique_ptr<io::Raster>& raster : io::open_profiles(name)) {
-      inputs.frames.push_back(raster->frame());
-      profiles.push_back(std::move(raster));
-    }
-  });
-  return profiles;
+  if (name.empty()) return {};
+  io::ProfileFile file;
+  blame(flag, [&] { file = io::open_profiles(name); });
+  inputs.frames.push_back({.name = name, .size = {}, .georeference = {}, .files = file.files});
+  inputs.warnings.insert(inputs.warnings.end(), file.warnings.begin(), file.warnings.end());
+  return file.profiles;
+}
+
+std::vector<std::string> parse_names(std::string_view text) {
+  std::vector<std::string> names;
+  for (std::string_view name : split(text, ',')) {
+    name.remove_prefix(std::min(name.find_first_not_of(' '), name.size()));
+    names.emplace_back(name.substr(0, name.find_last_not_of(' ') + 1));
+  }
+  return names;
+}
+
+void add_flats(Summary& summary, const std::vector<FlatKind>& flats) {
+  if (flats.empty()) return;
+  std::vector<std::string> phrases;
+  for (const FlatKind kind : flats) {
+    summary.json["mosaic"]["flats"].push_back(kind == FlatKind::ratio ? "ratio" : "raw");
+    phrases.emplace_back(kind == FlatKind::ratio ? "a ratio, used as it is"
+                                                 : "a raw image, less any dark and scaled to a mean of 1");
+  }
+  if (std::ranges::count(flats, flats.front()) == std::ssize(flats)) {
+    summary.add_line("flat", "taken for " + phrases.front());
+    return;
+  }
+  for (std::size_t k = 0; k < phrases.size(); ++k)
+    summary.add_line(fmt::format("flat {}", k + 1), "taken for " + phrases[k]);
 }
 
 }  // namespace
 
+void MosaicOutput::write(std::span<const Point> positions, const Progress& progress, Summary& summary) const {
+  const MosaicSummary mosaic = plan.run(positions, *file, progress);
+  add_mosaic(summary, mosaic);
+  add_flats(summary, mosaic.flats);
+}
+
 void MosaicFlags::declare(Flags& flags) {
   using enum KernelType;
   flags.group("Mosaic");
-  flags.add_custom("--blend", "overlay|average|linear", "Where tiles overlap",
-                   "linear; overlay with --whole-pixels", [this](std::string_view text) {
-                     for (const Blend blend : {Blend::overlay, Blend::average, Blend::linear}) {
-                       if (to_string(blend) != text) continue;
-                       options_.blend = blend;
-                       return;
-                     }
-                     throw BadValue("one of overlay|average|linear");
-                   });
-  flags.add("--alpha", "POWER", options_.alpha, "Of the linear blend's weight; more shortens the transition");
-  flags.add_switch("--whole-pixels", options_.whole_pixels,
-                   "Round the positions, and leave values untouched");
-  flags.add_choice("--kernel", {optimal, nearest, bilinear, bicubic, spline, sinc}, options_.kernel.type,
-                   "bilinear never rings; spline and optimal keep more fine detail");
-  flags.add("--flat", "RASTER", flat_, "Divide tiles by this: one band or page, or one for each channel");
-  flags.add("--dark", "RASTER", dark_, "Subtract this from tiles first");
-  flags.add_choice("--compression", {io::Compression::deflate, io::Compression::none}, compression_,
-                   "Both are lossless");
-  flags.add_custom("--channel-names", "NAME,...", "In place of the tiles' own; RGB becomes three channels",
-                   "", [this](std::string_view text) {
-                     const std::vector<std::string_view> names = split(text, ',');
-                     channel_names_.assign(names.begin(), names.end());
-                   });
+  Flags own;
+  own.add_custom("--blend", "overlay|average|linear", "Where tiles overlap",
+                 "linear; overlay with --whole-pixels", [this](std::string_view text) {
+                   for (const Blend blend : {Blend::overlay, Blend::average, Blend::linear}) {
+                     if (to_string(blend) != text) continue;
+                     options_.blend = blend;
+                     return;
+                   }
+                   throw BadValue("one of overlay|average|linear");
+                 });
+  own.add("--alpha", "POWER", options_.alpha, "Of the linear blend's weight; more shortens the transition");
+  own.add_switch("--whole-pixels", options_.whole_pixels, "Round the positions, and leave values untouched");
+  own.add_choice("--kernel", {optimal, nearest, bilinear, bicubic, spline, sinc}, options_.kernel.type,
+                 "bilinear never rings; spline and optimal keep more fine detail");
+  own.add("--flat", "RASTER", flat_, "Divide tiles by this: one band or page, or one for each channel");
+  own.add("--dark", "RASTER", dark_, "Subtract this from tiles first");
+  own.add_choice("--compression", {io::Compression::deflate, io::Compression::none}, compression_,
+                 "Both are lossless");
+  own.add_custom("--channel-names", "NAME,...", "In place of the tiles' own; RGB becomes three channels", "",
+                 [this](std::string_view text) { channel_names_ = parse_names(text); });
+  given_.watch(own, flags);
+}
+
+void MosaicFlags::check(bool wanted) const {
+  if (!wanted) given_.refuse_all("applies only to a mosaic, which -o names");
+  if (options_.whole_pixels) given_.refuse("kernel", "nothing is interpolated with --whole-pixels");
+  if (options_.blend ? options_.blend != Blend::linear : options_.whole_pixels)
+    given_.refuse("alpha", "applies only to --blend linear");
 }
 
 MosaicOutput MosaicFlags::open(const std::string& path, std::span<const Tile> tiles,
@@ -59,7 +97,6 @@ MosaicOutput MosaicFlags::open(const std::string& path, std::span<const Tile> ti
   MosaicOptions options = options_;
   options.flat = open_profiles("flat", flat_, inputs);
   options.dark = open_profiles("dark", dark_, inputs);
-  protect_inputs({path}, inputs.frames);
   return {MosaicPlan(tiles, std::move(channels), std::move(options), common.execution),
           io::create_mosaic(path, header, common.overwrite)};
 }

@@ -10,6 +10,7 @@
 #include "command.h"
 #include "files.h"
 #include "flags.h"
+#include "given_flags.h"
 #include "subpix/io/mosaic_file.h"
 #include "subpix/mosaic.h"
 
@@ -17,9 +18,8 @@ namespace subpix::cli {
 
 /// A mosaic whose inputs have been checked. Make the ProgressMeter first, so that a signal leaves no file.
 struct MosaicOutput {
-  MosaicSummary write(std::span<const Point> positions, const Progress& progress) const {
-    return plan.run(positions, *file, progress);
-  }
+  /// Also describes the mosaic in `summary`.
+  void write(std::span<const Point> positions, const Progress& progress, Summary& summary) const;
   void commit() const { file->commit(); }
 
   MosaicPlan plan;
@@ -30,6 +30,9 @@ class MosaicFlags {
  public:
   void declare(Flags& flags);
 
+  /// Throws OptionError for a flag that would have no effect. `wanted` says whether a mosaic is written.
+  void check(bool wanted) const;
+
   /// Checks everything that needs no positions, and creates the output under a temporary name. `header` is
   /// what the scan says of itself; the flags complete it. The profiles' files join `inputs`.
   [[nodiscard]] MosaicOutput open(const std::string& path, std::span<const Tile> tiles,
@@ -37,6 +40,7 @@ class MosaicFlags {
                                   const Common& common, Inputs& inputs) const;
 
  private:
+  GivenFlags given_;
   MosaicOptions options_;
   std::string flat_;
   std::string dark_;

@@ -28,6 +28,9 @@ enum class Blend : std::uint8_t {
 /// Real images of the tiles' size: none, one for all channels, or one for each.
 using Profiles = std::vector<std::shared_ptr<const ImageSource>>;
 
+/// What a flat was taken for. See MosaicOptions::flat.
+enum class FlatKind : std::uint8_t { ratio, raw };
+
 struct MosaicOptions {
   /// By default linear, or overlay with `whole_pixels`, so that values then stay untouched.
   std::optional<Blend> blend{};
@@ -93,6 +96,7 @@ class MosaicSink {
 struct MosaicSummary {
   MosaicShape shape;
   Blend blend = Blend::linear;
+  std::vector<FlatKind> flats;  ///< One for each of the options' flats.
   /// How often a tile was opened, on average for each tile and channel. Too little memory raises it above 1.
   double reads_per_tile = 0;
   int threads = 0;
@@ -118,6 +122,7 @@ class MosaicPlan {
   MosaicOptions options_;
   Execution execution_;
   Kernel kernel_;
+  std::vector<FlatKind> flats_;
   SampleType type_ = SampleType::uint8;
 };
 

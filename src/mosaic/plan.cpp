@@ -78,7 +78,7 @@ MosaicPlan::MosaicPlan(std::span<const Tile> tiles, std::vector<TileReader> chan
   for (const Tile& tile : tiles) check_image_size("tile", sizes_.emplace_back(tile.size));
   type_ = channels_.front()(0)->info().type;
   if (is_complex(type_)) throw InputError("the tiles are complex; a mosaic takes real samples");
-  mosaic::check_profiles(options_, sizes_, std::ssize(channels_));
+  flats_ = mosaic::check_profiles(options_, sizes_, std::ssize(channels_));
 
   // A mosaic of the first tile alone shows up mixed types, and a memory limit that can never do.
   const std::vector<mosaic::Placement> first{{whole(sizes_.front()), {}}};
@@ -102,9 +102,9 @@ MosaicSummary MosaicPlan::run(std::span<const Point> positions, MosaicSink& sink
   sink.begin(shape);
   const Index reads = mosaic::assemble(job, budget, sink, progress);
   sink.end();
-  return {shape, *options_.blend,
-          static_cast<double>(reads) / static_cast<double>(channels * std::ssize(sizes_)), budget.threads,
-          seconds_since(start)};
+  return {shape,          *options_.blend,
+          flats_,         static_cast<double>(reads) / static_cast<double>(channels * std::ssize(sizes_)),
+          budget.threads, seconds_since(start)};
 }
 
 }  // namespace subpix

@@ -65,17 +65,22 @@ Shading::Shading(const MosaicOptions& options, Index channel) {
   require("flat", flat, size, channel, "not above 0", positive);
   if (const double level = mean(flat); level >= 1 / kRatioRange && level <= kRatioRange) return;
 
+  kind = FlatKind::raw;
   std::ranges::transform(flat, dark, flat.begin(), std::minus{});
   require("flat", flat, size, channel, "not above the dark's", positive);
   const double level = mean(flat);
   for (float& value : flat) value = static_cast<float>(value / level);
 }
 
-void check_profiles(const MosaicOptions& options, std::span<const Size> tiles, Index channels) {
+std::vector<FlatKind> check_profiles(const MosaicOptions& options, std::span<const Size> tiles,
+                                     Index channels) {
   check_shapes("flat", options.flat, tiles, channels);
   check_shapes("dark", options.dark, tiles, channels);
   const Index distinct = std::max(std::ssize(options.flat), std::ssize(options.dark));
-  for (Index channel = 0; channel < distinct; ++channel) const Shading checked(options, channel);
+  std::vector<FlatKind> kinds(distinct);
+  for (Index channel = 0; channel < distinct; ++channel) kinds[channel] = Shading(options, channel).kind;
+  kinds.resize(options.flat.size());
+  return kinds;
 }
 
 }  // namespace subpix::mosaic

@@ -15,9 +15,11 @@ struct Shading {
 
   std::vector<float> dark;
   std::vector<float> flat;
+  FlatKind kind = FlatKind::ratio;
 };
 
-/// Throws OptionError unless the profiles suit these tiles.
-void check_profiles(const MosaicOptions& options, std::span<const Size> tiles, Index channels);
+/// Throws OptionError unless the profiles suit these tiles. Returns the kind of each flat.
+[[nodiscard]] std::vector<FlatKind> check_profiles(const MosaicOptions& options, std::span<const Size> tiles,
+                                                   Index channels);
 
 }  // namespace subpix::mosaic

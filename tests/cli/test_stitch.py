@@ -6,6 +6,7 @@ SUBPIX=build/release/bin/subpix pytest tests/cli
 import csv
 import json
 import os
+import signal
 import subprocess
 from pathlib import Path
 
@@ -109,15 +110,86 @@ def test_one_channel_registers_and_all_are_assembled(scan):
     assert (mosaic[0, 20:-20, 20:-20] == 7).all()
 
 
-def test_each_time_slice_gets_its_own_outputs(scan):
+@pytest.fixture
+def series(scan):
+    """The words that name two time slices."""
     for time in (1, 2):
         for k, tile in enumerate(scan):
             tifffile.imwrite(f"t{time}_p{k + 1}.tif", tile + time)
-    summary = stitch("t{t}_p{p}.tif", "--grid", "3x3", "--positions", "p.csv", "-o", "m.ome.tif")
+    return ["t{t}_p{p}.tif", "--grid", "3x3"]
+
+
+def test_each_time_slice_gets_its_own_outputs(series):
+    summary = stitch(*series, "--positions", "p.csv", "-o", "m.ome.tif")
     assert [part["time"] for part in summary["slices"]] == [1, 2]
     assert_true_positions("p-t2.csv")
     first, second = (tifffile.imread(f"m-t{time}.ome.tif")[20:-20, 20:-20] for time in (1, 2))
     assert np.median(second.astype(int) - first) == 1
+
+
+def test_each_time_slice_reuses_its_own_positions(series):
+    stitch(*series, "--positions", "p.csv")
+    Path("p-t2.csv").rename("p-t02.csv")
+    slices = stitch(*series, "--reuse", "p.csv")["slices"]
+    assert [part["reuse"]["file"] for part in slices] == ["p-t1.csv", "p-t02.csv"]
+    Path("p-t02.csv").unlink()
+    assert_refused([*series, "--reuse", "p.csv", "-o", "m.tif"], "neither p.csv nor p-t2.csv")
+
+
+def test_an_error_names_the_slices_that_were_finished(series):
+    Path("t2_p5.tif").write_text("damaged")
+    done = run("stitch", *series, "--positions", "p.csv")
+    assert done.returncode == 2
+    assert "complete: p-t1.csv\n" in done.stderr
+    assert_true_positions("p-t1.csv")
+
+
+def test_an_interruption_names_the_slices_that_were_finished(series):
+    # A pipe in place of the second slice's positions holds the run there.
+    stitch(*series, "--positions", "p.csv")
+    text = Path("p-t2.csv").read_text()
+    Path("p-t2.csv").unlink()
+    os.mkfifo("p-t2.csv")
+    command = [SUBPIX, "stitch", *series, "--reuse", "p.csv", "-o", "m.tif"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        with Path("p-t2.csv").open("w") as pipe:
+            process.send_signal(signal.SIGTERM)
+            pipe.write(text)
+        errors = process.communicate()[1]
+    assert process.returncode == -signal.SIGTERM
+    assert "complete: m-t1.tif\n" in errors
+    assert "nothing was written" not in errors
+    assert [path.name for path in Path().glob("m-*")] == ["m-t1.tif"]
+
+
+def test_pairing_by_cell_is_reported_and_checked(series):
+    stitch("scan/tiles.csv", "--positions", "p.csv")
+    words = [*series, "--time", "1", "--reuse", "p.csv"]
+    done = run("stitch", *words)
+    assert "paired by row and column" in done.stdout
+    assert done.stderr == ""
+    assert "same origin and numbering" in stitch(*words, "--numbering", "columns")["warnings"][0]
+
+
+def test_a_layout_reused_as_positions_keeps_its_stage_unit():
+    lines = [
+        f"{row['file']},{float(row['x']) / 2},{float(row['y']) / 2}\n" for row in table("scan/truth.csv")
+    ]
+    Path("scan/um.csv").write_text("file,x,y\n" + "".join(lines))
+    units = ["--stage-unit", "um", "--pixel-size", "0.5"]
+    stitch("scan/um.csv", "--reuse", "./scan/um.csv", *units, "--positions", "p.csv")
+    assert_true_positions("p.csv")
+
+
+@pytest.mark.parametrize(("level", "words"), [(1, "taken for a ratio"), (900, "taken for a raw image")])
+def test_the_summary_says_what_the_flat_was_taken_for(scan, level, words):
+    tifffile.imwrite("flat.tif", np.full_like(scan[0], level))
+    assert words in run("stitch", "scan/tiles.csv", "-o", "m.tif", "--flat", "flat.tif").stdout
+
+
+def test_channel_names_lose_their_outer_spaces():
+    stitch("scan/tiles.csv", "-o", "m.tif", "--channel-names", " Alexa 488 ")
+    assert 'Name="Alexa 488"' in tifffile.tiffcomment("m.tif")
 
 
 @pytest.mark.skipif(not NIST.exists(), reason="needs the real scans")
@@ -154,6 +226,29 @@ def test_a_duplicate_cell_is_named():
     assert_refused(["scan/tiles.csv", *OUTPUTS], "tiles.csv", "11")
 
 
+def test_tiles_that_are_not_read_are_not_replaced(series):
+    outside = ["scan/tiles.csv", "--sub-grid", "0,0,2x2", "-o", f"scan/{tile_name(8)}"]
+    assert_refused([*outside, "--overwrite"], "also an input")
+    assert_refused([*series, "--time", "1", "-o", "t2_p1.tif", "--overwrite"], "also an input")
+
+
+def test_a_zarr_that_holds_an_input_or_an_output_is_not_replaced():
+    stitch("scan/tiles.csv", "-o", "m.zarr")
+    assert_refused(
+        ["scan/tiles.csv", "-o", "m.zarr", "--seams", "m.zarr/s.csv", "--overwrite"], "lies in m.zarr"
+    )
+    Path("scan").rename("m.zarr/scan")
+    Path("link").symlink_to("m.zarr/scan")
+    assert_refused(["link/tiles.csv", "-o", "m.zarr/", "--overwrite"], "holds the input link/")
+
+
+def test_a_later_slice_is_checked_before_any_work(series, scan):
+    stitch("scan/tiles.csv", "-o", "m-t2.zarr")
+    assert_refused([*series, "-o", "m.zarr"], "m-t2.zarr: already exists")
+    tifffile.imwrite("m-t2.tif", scan[0])
+    assert_refused([*series, "-o", "m.tif", "--dark", "m-t2.tif", "--overwrite"], "also an input")
+
+
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
@@ -164,6 +259,19 @@ def test_a_duplicate_cell_is_named():
         (["scan/tiles.csv", "--positions", "scan/tiles.csv", "--overwrite"], "also an input"),
         (["scan/tiles.csv", "--positions", "p.csv", "--seams", "p.csv"], "two outputs"),
         (["scan/tiles.csv", "--reuse", "scan/truth.csv", "--seams", "s.csv"], "--reuse"),
+        (["scan/tiles.csv", "--reuse", "scan/truth.csv", "--bin", "2"], "--bin: nothing is registered"),
+        (["scan/tiles.csv", "--blend", "average"], "--blend: applies only to a mosaic"),
+        (["scan/tiles.csv", "--whole-pixels"], "--whole-pixels: applies only to a mosaic"),
+        (
+            ["scan/tiles.csv", "--dark", "scan/truth.csv", "--seams", "scan/truth.csv", "--overwrite"],
+            "--dark",
+        ),
+        (["scan/tiles.csv", "--whole-pixels", "--kernel", "spline", *OUTPUTS], "--kernel"),
+        (["scan/tiles.csv", "--blend", "average", "--alpha", "2", *OUTPUTS], "--alpha"),
+        (["scan/tiles.csv", "--stage-unit", "um"], "--stage-unit: applies only"),
+        (["scan/tiles.csv", "--sub-grid", "1,1,3x2"], "rows are 0 to 2 and columns 0 to 2"),
+        (["scan/*.tif"], "letters in braces"),
+        (["scan/*_{cc}.tif"], "letters in braces"),
     ],
 )
 def test_bad_usage_changes_nothing(words, cause):

@@ -93,6 +93,7 @@ TEST_F(Lists, ErrorsNameTheLine) {
       {"file;x;y\na.tif;0,5;0\nb.tif;1.25;0\n", ":3: '1.25' mixes commas and points"},
       {"file,row,x,y\n", ":1: the header has only one of row and col"},
       {"file,x,y,x_um\n", ":1: the column 'x_um' repeats"},
+      {"file,x (\xB5m),y (\xB5m)\na.tif,0,0\n", ":1: the header is not UTF-8"},
       {"file,row,col\n", ": lists no tiles"},
       {"a.tif,0,0\n", ": not a known list of tiles"},
       {"f\0i\0l\0e\0"sv, ": not UTF-8 text"},
@@ -111,12 +112,22 @@ TEST_F(Lists, ErrorsNameTheLine) {
   EXPECT_THAT(refused_file("absent.csv"), HasSubstr("absent.csv: cannot be opened"));
 }
 
+TEST_F(Lists, MistakesDrawAdviceThatFits) {
+  EXPECT_THAT(refused("file,row,col\nc.tif,0,0"), HasSubstr("--tile-dir"));
+  save_bytes("c.tif", "no image");
+  EXPECT_THAT(refused("file,row,col\nc.tif,0,0"), testing::EndsWith("not in a known image format"));
+  save("a.png", in_memory({6, 8}, GDT_Byte), "PNG");
+  for (const char* image : {"a.tif", "a.png"})
+    EXPECT_THAT(refused_file(image), HasSubstr("not a layout; give a list"));
+}
+
 TEST_F(Lists, OptionsThatCannotApplyAreRefused) {
   const char* text = "file,x,y\na.tif,0,0";
   EXPECT_THAT(refused(text, {.pattern = {.origin = GridOrigin::lower_left}}),
               HasSubstr("only when the layout is a file pattern"));
   EXPECT_THAT(refused(text, {.sub_grid = Rect{0, 0, 1, 1}}), HasSubstr("sub-grid: the layout has no rows"));
   EXPECT_THAT(refused_file("{p}.tif", {.tile_dir = "raw"}), HasSubstr("tile-dir: applies only"));
+  EXPECT_THAT(refused("file,x,y\n" + path("a.tif") + ",0,0", {.tile_dir = "raw"}), HasSubstr("are absolute"));
 }
 
 TEST(RealScans, OpenInEachOfTheirLayouts) {

@@ -58,7 +58,7 @@ class Ome : public Scans {
       writer.write(expected);
       writer.commit();
       EXPECT_THAT(marks(open_scan(path("p.txt"))), ElementsAre(10, 11, 12, 13));
-      EXPECT_THAT(read_positions(path("p.txt"), scan),
+      EXPECT_THAT(read_positions(path("p.txt"), scan).positions,
                   ElementsAre(Point{4, 0}, Point{4, 6}, Point{0, 0}, Point{0, 6}));
     }
   }
@@ -125,6 +125,14 @@ TEST_F(Ome, ChannelsMayLieInSeparateFiles) {
   EXPECT_THAT(scan.channels, ElementsAre("DAPI", "Channel 2"));
   EXPECT_THAT(marks(scan, 0), ElementsAre(10, 12));
   EXPECT_THAT(marks(scan, 1), ElementsAre(11, 13));
+}
+
+TEST_F(Ome, FilesOfOtherTimesAndImagesAreListed) {
+  const std::string later = R"(<TiffData FirstT="1"><UUID FileName="1.ome.tif">urn:uuid:1</UUID></TiffData>)";
+  write_four(image(in_file(0) + later + at(0, 0), std::string(kOnePlane) + R"( SizeT="2")") +
+             image(in_file(2)));
+  std::filesystem::rename(path("1.ome.tif"), path("x.tif"));
+  EXPECT_THAT(open_scan(path("0.ome.tif")).other_files, ElementsAre(path("2.ome.tif"), path("x.tif")));
 }
 
 TEST_F(Ome, DimensionOrderPicksThePage) {

@@ -86,7 +86,7 @@ TEST_F(Patterns, SubGridKeepsItsCellsAndReadsNoOthers) {
   EXPECT_THAT(marks_by_cell(scan, {2, 3}), ElementsAre(-1, 1, 2, -1, 4, 5));
   EXPECT_TRUE(scan.cropped);
   EXPECT_THAT(scan.warnings, IsEmpty());
-  EXPECT_THAT(refused_file("{pp}.tif", {{Size{2, 3}}, Rect{2, 0, 1, 1}}),
+  EXPECT_THAT(refused_file("{pp}.tif", {{Size{2, 3}}, Rect{1, 0, 1, 1}}),
               HasSubstr("sub-grid: holds no tile"));
   EXPECT_THROW(flags("{pp}.tif", {{"--sub-grid", "2x2"}}), cli::BadValue);
 }
@@ -111,6 +111,16 @@ TEST_F(Patterns, TimeSlicesShareOneNumbering) {
   EXPECT_THAT(marks_by_cell(open_scan(path(pattern), {.pattern = {Size{1, 2}}, .time = 4}), {1, 2}),
               ElementsAre(-1, 1));
   EXPECT_THAT(refused_file(pattern, {.pattern = {Size{1, 2}}, .time = 3}), HasSubstr("has the time 3"));
+}
+
+TEST_F(Patterns, OptionsForAbsentNumbersAreRefused) {
+  sequence({11, 12});
+  EXPECT_THAT(refused_file("{r}{c}.tif", {{.numbering = Numbering::columns}}),
+              HasSubstr("numbering: applies only"));
+  EXPECT_THAT(refused_file("{r}{c}.tif", {{.first_tile = 1}}), HasSubstr("first-tile: applies only"));
+  EXPECT_THAT(refused_file("1{c}.tif", {{.first_row = 1}}), HasSubstr("first-row: applies only"));
+  EXPECT_THAT(refused_file("{pp}.tif", {{.grid = Size{1, 2}, .first_col = 1}}),
+              HasSubstr("first-col: applies only"));
 }
 
 TEST_F(Patterns, ErrorsSayWhatToChange) {

@@ -33,7 +33,7 @@ class Positions : public Scans {
   }
 
   std::vector<Point> read(std::string_view text, const ScanFiles& scan) {
-    return read_positions(save_bytes("p.txt", text), scan);
+    return read_positions(save_bytes("p.txt", text), scan).positions;
   }
 };
 
@@ -64,7 +64,7 @@ TEST_F(Positions, AwkwardNamesComeBackFromAnyFolder) {
     for (const char* name : {"p.txt", "deep/p.txt", "link/p.txt"}) {
       const std::string file = write(name, format, scan, positions);
       SCOPED_TRACE(contents(file));
-      EXPECT_EQ(read_positions(file, scan), positions);
+      EXPECT_EQ(read_positions(file, scan).positions, positions);
       const ScanFiles again = open_scan(file);
       EXPECT_THAT(marks(again), ElementsAre(0, 1, 2, 3, 4, 5));
       EXPECT_EQ(stages(again), positions);
@@ -125,6 +125,21 @@ TEST_F(Positions, AreMatchedByNameThenByCell) {
   const auto expected = ElementsAre(Point{0, 0}, Point{1, 10});
   EXPECT_THAT(read("file,x,y,row,col\nold/b.tif,5,3,1,1\nold/a.tif,-5,2,1,2", scan), expected);
   EXPECT_THAT(read("file,x,y,row,col\nred_b.tif,5,3,1,2\nred_a.tif,-5,2,1,1", scan), expected);
+}
+
+TEST_F(Positions, CellsMayBeCountedFromAnyNumber) {
+  const ScanFiles scan = row_of({"a.tif", "b.tif", "c.tif"});
+  const ScanFiles part = open_scan(path("layout.txt"), {.sub_grid = Rect{1, 2, 1, 2}});
+  const std::string two =
+      "file: x; position: (0, 0); grid: (0, 0);\nfile: y; position: (10, 0); grid: (1, 0);\n";
+  const std::string three = two + "file: z; position: (30, 0); grid: (2, 0);\n";
+  EXPECT_THAT(read(three, scan), ElementsAre(Point{0, 0}, Point{0, 10}, Point{0, 30}));
+  EXPECT_THAT(read(three, part), ElementsAre(Point{0, 0}, Point{0, 20}));
+  EXPECT_THAT(read(two, part), ElementsAre(Point{0, 0}, Point{0, 10}));
+  EXPECT_THAT(read("file,x,y,row,col\ny,0,0,1,2\nz,7,0,1,3", part), ElementsAre(Point{0, 0}, Point{0, 7}));
+  EXPECT_THAT(refusal([&] { read(two, scan); }), HasSubstr("no position for c.tif (row 1, column 3)"));
+  EXPECT_THAT(refusal([&] { read("file,x,y,row,col\nx,0,0,1,1\ny,7,0,1,2", part); }),
+              HasSubstr("no position for c.tif"));
 }
 
 TEST_F(Positions, MustCoverExactlyTheScan) {

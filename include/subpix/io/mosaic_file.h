@@ -8,7 +8,6 @@
 #include <string_view>
 #include <vector>
 
-#include "subpix/io/raster.h"
 #include "subpix/mosaic.h"
 
 namespace subpix::io {
@@ -45,7 +44,14 @@ class MosaicWriter : public MosaicSink {
 [[nodiscard]] std::unique_ptr<MosaicWriter> create_mosaic(const std::string& path, const MosaicHeader& header,
                                                           bool overwrite);
 
-/// Every band of every page of a file, in order. Throws InputError.
-[[nodiscard]] std::vector<std::unique_ptr<Raster>> open_profiles(const std::string& name);
+struct ProfileFile {
+  Profiles profiles{};               ///< Every channel of every plane, in order.
+  std::vector<std::string> files{};  ///< Every file that is read.
+  std::vector<std::string> warnings{};
+};
+
+/// Reads a flat or a dark as a tile would be read, except that a no-data value of 0 is ignored. Throws
+/// InputError.
+[[nodiscard]] ProfileFile open_profiles(const std::string& path);
 
 }  // namespace subpix::io

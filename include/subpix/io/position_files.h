@@ -14,10 +14,16 @@ namespace subpix::io {
 
 enum class PositionFormat : std::uint8_t { csv, mist, fiji };
 
-/// The position of each of the scan's tiles, from a file in any PositionFormat, moved so that the least row
-/// and the least column are 0. Tiles are matched by path or else by base name; if no name matches, as for
-/// another channel's files, by cell. Throws InputError for a tile that only the scan or only the file has.
-[[nodiscard]] std::vector<Point> read_positions(const std::string& path, const ScanFiles& scan);
+struct SavedPositions {
+  std::vector<Point> positions;  ///< One a tile, moved so that the least row and the least column are 0.
+  bool by_cell = false;          ///< No name matched, as with another channel's files.
+  std::vector<std::string> warnings{};
+};
+
+/// From a file in any PositionFormat, or the stage positions if `path` is the scan's own layout. Tiles are
+/// matched by base name or, if no name matches, by cell. Throws InputError for a tile that only the scan or
+/// only the file has.
+[[nodiscard]] SavedPositions read_positions(const std::string& path, const ScanFiles& scan);
 
 class StagedFile;
 

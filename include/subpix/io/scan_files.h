@@ -80,11 +80,13 @@ struct ScanPages;
 
 /// It holds no file open, and is cheap to copy. Its readers may outlive it.
 struct ScanFiles {
+  std::string layout;  ///< As it was given to open_scan().
   /// "CSV", "file pattern", "MIST global positions", "Fiji TileConfiguration" or "OME-TIFF".
   std::string format;
   std::vector<Tile> tiles;
   std::vector<TileName> names;  ///< One a tile.
   bool cropped = false;         ///< A sub-grid left some of the layout's tiles out.
+  Rect cells;  ///< The bounds of the layout's cells, before any sub-grid. Empty if it has none.
 
   SampleType type = SampleType::uint8;
   std::vector<std::string> channels;  ///< A name each: the file's, or such as "Red" or "Channel 1".
@@ -92,10 +94,12 @@ struct ScanFiles {
   std::optional<PixelSize> pixel_size;
 
   std::vector<std::string> files;  ///< Every file that is read, the layout included.
+  /// The rest that the layout names, such as tiles outside the sub-grid or of other time slices.
+  std::vector<std::string> other_files;
   std::vector<std::string> warnings;
   std::shared_ptr<const ScanPages> pages;
 
-  /// One channel, from 0, with its samples as stored. Throws InputError if there is no such channel.
+  /// One channel, from 0, in the tiles' sample type. Throws InputError if there is no such channel.
   [[nodiscard]] TileReader reader(int channel) const;
   /// What to register unless the user chooses: the grey of RGB, as floats, or else channel 0.
   [[nodiscard]] TileReader default_reader() const;

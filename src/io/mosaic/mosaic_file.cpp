@@ -6,28 +6,10 @@
 #include <cctype>
 #include <cmath>
 
-#include "io/gdal_support.h"
 #include "io/mosaic/formats.h"
+#include "subpix/error.h"
 
 namespace subpix::io {
-namespace {
-
-/// The names under which GDAL opens each page of a TIFF. Other files have only their own.
-std::vector<std::string> page_names(const std::string& name) {
-  const GdalErrors ignored;
-  const Dataset dataset = open_dataset(name);
-  std::vector<std::string> pages;
-  while (driver_name(*dataset) == "GTiff") {
-    const std::string key = fmt::format("SUBDATASET_{}_NAME", pages.size() + 1);
-    const std::string_view page = metadata(*dataset, key.c_str(), "SUBDATASETS");
-    if (page.empty()) break;
-    pages.emplace_back(page);
-  }
-  if (pages.empty()) pages.push_back(name);
-  return pages;
-}
-
-}  // namespace
 
 std::string_view to_string(Compression compression) {
   return compression == Compression::deflate ? "deflate" : "none";
@@ -53,15 +35,6 @@ std::unique_ptr<MosaicWriter> create_mosaic(const std::string& path, const Mosai
   if (lower.ends_with(".zarr")) return create_ome_zarr(bare, header, overwrite);
   if (lower.ends_with(".tif") || lower.ends_with(".tiff")) return create_ome_tiff(path, header, overwrite);
   throw InputError(path + ": a mosaic's name must end in .ome.tif, .tif, .ome.zarr or .zarr");
-}
-
-std::vector<std::unique_ptr<Raster>> open_profiles(const std::string& name) {
-  std::vector<std::unique_ptr<Raster>> profiles;
-  for (const std::string& page : page_names(name)) {
-    const std::unique_ptr<Raster> first = open_raster(page, {.band = 1});
-    for (const int band : first->picture_bands()) profiles.push_back(open_raster(page, {.band = band}));
-  }
-  return profiles;
 }
 
 }  // namespace subpix::io

@@ -11,7 +11,9 @@ target_sources(subpix_io PRIVATE
   pattern_layout.cpp
   position_reader.cpp
   position_writers.cpp
+  profile_file.cpp
   scan_files.cpp
+  stack_pages.cpp
   text_file.cpp
   text_layouts.cpp
   tiff_file.cpp

@@ -52,6 +52,7 @@ struct Header {
   std::optional<Column> file, series, row, col, x, y;
   std::size_t width = 0;
   std::string repeated;  ///< A heading that means the same as an earlier one.
+  bool garbled = false;  ///< The unit of x or y is not UTF-8, as a micro sign from Windows is not.
 };
 
 Header read_header(const Row& row) {
@@ -70,6 +71,7 @@ Header read_header(const Row& row) {
     } else if (heading == "col" || heading == "column") {
       column = &header.col;
     } else if (heading.starts_with('x') || heading.starts_with('y')) {
+      header.garbled = header.garbled || CPLIsUTF8(heading.c_str(), -1) == FALSE;
       // "x", "x_um", "X (mm)", "x [px]".
       unit = heading.substr(std::min(heading.find_first_not_of(" _([", 1), heading.size()));
       unit.erase(unit.find_last_not_of(" )]") + 1);
@@ -96,8 +98,11 @@ Table read_table(const std::string& path, const std::vector<std::string>& lines)
     for (const char delimiter : {',', ';', '\t', '|'}) {
       const std::vector<Row> first = split_rows({lines[line]}, delimiter);
       const Header header = first.empty() ? Header{} : read_header(first[0]);
-      if (!header.file || !(header.row || header.col || header.x || header.y)) continue;
+      if (!header.file || !(header.row || header.col || header.x || header.y || header.garbled)) continue;
       const std::string where = line_name(path, line);
+      if (header.garbled)
+        throw InputError(where +
+                         ": the header is not UTF-8; save the file as UTF-8, or write the unit as um");
       if (!header.repeated.empty()) {
         throw InputError(fmt::format("{}: the column '{}' repeats an earlier one", where, header.repeated));
       }

@@ -1,6 +1,7 @@
 // What a layout says, before its tiles are looked at, and the reader of each kind of layout.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <vector>
@@ -25,7 +26,8 @@ struct Stack {
   Index times = 1;
   /// A microscope's palette only tints the display: the samples are intensities.
   bool ignore_palette = false;
-  std::string metadata_file{};  ///< Set if the metadata came from another file than the pages.
+  std::string metadata_file{};           ///< Set if the metadata came from another file than the pages.
+  std::vector<std::string> all_files{};  ///< From OME-XML: those of every depth and time.
 };
 
 struct StagePosition {
@@ -53,10 +55,32 @@ struct Listing {
   std::vector<Entry> entries{};
   std::vector<int> times{};  ///< The slices that file names tell apart. The entries are those of one.
   std::vector<std::string> files{};
+  std::vector<std::string> other_files{};  ///< Any more that the layout names, which need not be read.
   std::vector<std::string> warnings{};
+  std::optional<Size> grid{};  ///< A pattern's, whose outer cells may have no entry.
 };
 
+/// The least rectangle that holds the cells of these entries or tiles, which must have them.
+template <class Item>
+[[nodiscard]] Rect cell_bounds(const std::vector<Item>& items) {
+  Pixel least = *items.front().cell;
+  Pixel most = least;
+  for (const Item& item : items) {
+    least = {std::min(least.row, item.cell->row), std::min(least.col, item.cell->col)};
+    most = {std::max(most.row, item.cell->row), std::max(most.col, item.cell->col)};
+  }
+  return {least.row, least.col, most.row - least.row + 1, most.col - least.col + 1};
+}
+
 inline constexpr std::string_view kCsvFormat = "CSV";
+inline constexpr std::string_view kMistFormat = "MIST global positions";
+
+// These end the messages of a LAYOUT that is none.
+inline constexpr const char* kLayoutHint =
+    "give a list of the tiles, or a pattern such as 'scan/img_r{rr}_c{cc}.tif'";
+inline constexpr const char* kWildcardHint =
+    "a pattern has no * or ?, but letters in braces for each number, as in 'img_r{rr}_c{cc}.tif' or "
+    "'img_{ppp}.tif'";
 
 // These throw InputError.
 /// It leaves the names' paths to list_text.

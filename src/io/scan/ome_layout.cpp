@@ -20,6 +20,7 @@ struct Found {
   std::string name;
   std::optional<Entry> entry{};  ///< Unset if there is no stage position.
   bool unit_assumed = false;
+  std::vector<std::string> files{};  ///< Those of an image that is left out of a larger set.
 };
 
 Found read_image(const OmeDocument& document, Index index, const ScanOptions& options, TileFiles& files) {
@@ -27,7 +28,9 @@ Found read_image(const OmeDocument& document, Index index, const ScanOptions& op
   if (document.images.size() > 1) name.series = static_cast<int>(index);
   const Slice slice = chosen_slice(options);
   const OmePosition* position = document.images[index].position(slice);
-  if (position == nullptr) return {to_string(name)};
+  // A lone image with no position may be an earlier mosaic, which is no part of the scan.
+  if (position == nullptr && !name.series) return {to_string(name)};
+  if (position == nullptr) return {.name = to_string(name), .files = files.files_of(document, index)};
 
   Entry entry{.name = name, .stack = files.stack(document, index, slice)};
   // The file with the pixels is the better name, provided that it leads back to the metadata.
@@ -97,8 +100,8 @@ Listing list_ome(const std::string& layout, const ScanOptions& options, TileFile
                                  " describes one image; if each tile has its own file, give their folder");
     }
   } else {
-    throw InputError(layout + (file.uuid.empty() ? ": is an image with no OME-XML, so it gives no layout"
-                                                 : ": the file that holds its OME-XML is missing"));
+    if (!file.uuid.empty()) throw InputError(layout + ": the file that holds its OME-XML is missing");
+    throw InputError(layout + ": is an image with no OME-XML, not a layout; " + kLayoutHint);
   }
 
   std::vector<std::string> left_out;
@@ -107,6 +110,7 @@ Listing list_ome(const std::string& layout, const ScanOptions& options, TileFile
       listing.entries.push_back(std::move(*image.entry));
     } else {
       left_out.push_back(image.name);
+      std::ranges::move(image.files, std::back_inserter(listing.other_files));
     }
   }
   if (listing.entries.empty()) {

@@ -1,6 +1,7 @@
 #include "io/scan/page.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <functional>
 #include <utility>
 
@@ -29,7 +30,7 @@ class DecodedBand final : public ImageSource {
     const GdalErrors ignored;
     Dataset dataset = open_dataset(page.name);
     if (size_of(*dataset) != page.size) throw InputError(page.name + ": changed while it was being read");
-    BandDecoder decoder(page.name, *dataset, {.band = band, .masks = false});
+    BandDecoder decoder(page.name, *dataset, {.band = band, .no_data = page.no_data, .masks = false});
     pixels_ = make_decoded_source(std::move(dataset), std::move(decoder));
   }
 
@@ -85,18 +86,21 @@ class DerivedBand final : public ImageSource {
 
 std::unique_ptr<ImageSource> open_direct(const Page& page) {
   const Size size{page.size.rows, page.size.cols * page.samples};
-  return std::make_unique<DirectSource>(*page.layout, ImageInfo{size, page.type, std::nullopt});
+  return std::make_unique<DirectSource>(*page.layout, ImageInfo{size, page.type, page.no_data});
 }
 
-/// `value` gives a pixel's result from its stored samples.
+/// `value` gives a pixel's result from its stored samples, of which it is handed the one in `band`. The
+/// others follow only in an uncompressed page.
 template <class Value>
-std::unique_ptr<ImageSource> derive(const Page& page, SampleType type, Value value) {
+std::unique_ptr<ImageSource> derive(const Page& page, int band, SampleType type, Value value) {
   const int samples = page.layout ? page.samples : 1;
+  const int first = page.layout ? band - 1 : 0;
+  ImageInfo info{page.size, type, page.no_data};
+  if (page.no_data && page.white) info.no_data = *page.white - *page.no_data;
   return std::make_unique<DerivedBand>(
-      page.layout ? open_direct(page) : std::make_unique<DecodedBand>(page, 1), samples,
-      ImageInfo{page.size, type, std::nullopt},
-      [samples, value](const double* stored, double* out, Index pixels) {
-        for (Index x = 0; x < pixels; ++x) out[x] = value(stored + x * samples);
+      page.layout ? open_direct(page) : std::make_unique<DecodedBand>(page, band), samples, info,
+      [samples, first, value](const double* stored, double* out, Index pixels) {
+        for (Index x = 0; x < pixels; ++x) out[x] = value(stored + x * samples + first);
       });
 }
 
@@ -106,12 +110,30 @@ std::unique_ptr<ImageSource> look_up(const Page& page, SampleType type, Shade sh
   std::vector<double> table;
   table.reserve(page.palette.size());
   for (const auto& colour : page.palette) table.push_back(shade(colour));
-  return derive(page, type, [table](const double* index) {
+  return derive(page, 1, type, [table](const double* index) {
     return *index >= 0 && *index < std::ssize(table) ? table[static_cast<std::size_t>(*index)] : 0;
   });
 }
 
-/// Empty if each index stands for its own grey.
+/// Whether a palette is a display table, such as a grey or green ramp or a heat map, under which the samples
+/// are intensities. Such a table is full and changes gently, whereas a picture's colours come in no order.
+bool is_display_table(const std::vector<std::array<std::uint8_t, 3>>& palette) {
+  constexpr int kGentleStep = 16;  // Of 255.
+  constexpr int kLeastSteps = 16;
+  constexpr int kMostJumps = 2;  // The two ends may be marked, to show clipping.
+  if (palette.size() < 256) return false;
+  int steps = 0;
+  int jumps = 0;
+  for (std::size_t k = 1; k < palette.size(); ++k) {
+    int change = 0;
+    for (int part = 0; part < 3; ++part)
+      change = std::max(change, std::abs(palette[k][part] - palette[k - 1][part]));
+    if (change > 0) ++(change > kGentleStep ? jumps : steps);
+  }
+  return steps >= kLeastSteps && jumps <= kMostJumps;
+}
+
+/// Empty if the indices are themselves the values.
 std::vector<std::array<std::uint8_t, 3>> read_palette(const GDALColorTable& table) {
   std::vector<std::array<std::uint8_t, 3>> palette;
   bool identity = true;
@@ -122,16 +144,22 @@ std::vector<std::array<std::uint8_t, 3>> read_palette(const GDALColorTable& tabl
     palette.push_back({static_cast<std::uint8_t>(entry.c1), static_cast<std::uint8_t>(entry.c2),
                        static_cast<std::uint8_t>(entry.c3)});
   }
-  if (identity) palette.clear();
+  if (identity || is_display_table(palette)) palette.clear();
   return palette;
+}
+
+/// The general reader's message for an unknown format offers flags that tiles do not have.
+Dataset open_tile(const std::string& name) try { return open_complete(name); } catch (const InputError&) {
+  if (GDALIdentifyDriverEx(name.c_str(), GDAL_OF_RASTER, nullptr, nullptr) != nullptr) throw;
+  throw InputError(name + ": cannot be opened: not in a known image format");
 }
 
 }  // namespace
 
-Page probe_page(const std::string& name, bool tiff, std::vector<std::string>& files) {
+Page probe_page(const std::string& name, bool tiff, bool ignore_palette, std::vector<std::string>& files) {
   const NoListing no_listing(tiff);
   const GdalErrors ignored;
-  const Dataset dataset = open_complete(name);
+  const Dataset dataset = open_tile(name);
   if (dataset->GetRasterCount() == 0) throw InputError(name + ": holds no image");
   Page page{name, tiff, size_of(*dataset),
             BandDecoder(name, *dataset, {.band = 1, .masks = false}).info().type};
@@ -139,7 +167,11 @@ Page probe_page(const std::string& name, bool tiff, std::vector<std::string>& fi
 
   std::vector<GDALColorInterp> roles;
   for (GDALRasterBand* band : dataset->GetBands()) {
-    if (!roles.empty() && band->GetColorInterpretation() == GCI_AlphaBand) continue;
+    const bool alpha = !roles.empty() && band->GetColorInterpretation() == GCI_AlphaBand;
+    if (alpha && !(tiff && tiff_alpha_is_channel(page.type))) {
+      page.alpha_left_out = true;
+      continue;
+    }
     if (band->GetRasterDataType() != dataset->GetRasterBand(1)->GetRasterDataType()) {
       throw InputError(name + ": its bands differ in their type of sample");
     }
@@ -148,12 +180,15 @@ Page probe_page(const std::string& name, bool tiff, std::vector<std::string>& fi
     page.band_names.emplace_back(band->GetDescription());
   }
   page.rgb = roles == std::vector{GCI_RedBand, GCI_GreenBand, GCI_BlueBand};
-  if (const GDALColorTable* table = dataset->GetRasterBand(1)->GetColorTable())
-    page.palette = read_palette(*table);
+  GDALRasterBand& first = *dataset->GetRasterBand(1);
+  int has_no_data = 0;
+  if (const double value = first.GetNoDataValue(&has_no_data); has_no_data != 0) page.no_data = value;
+  // Wider samples are a camera's, whatever palette comes with them.
+  if (first.GetColorTable() != nullptr && !ignore_palette && page.type == SampleType::uint8)
+    page.palette = read_palette(*first.GetColorTable());
   if (!page.palette.empty()) {
     page.rgb = true;
     page.bands = {1, 1, 1};
-    page.type = SampleType::uint8;
   }
   // For these, the list costs a search for overviews and finds nothing that is read.
   if (const std::string_view driver = driver_name(*dataset); !tiff && driver != "JPEG" && driver != "PNG") {
@@ -167,16 +202,19 @@ std::unique_ptr<ImageSource> open_channel(const Page& page, int channel) {
   if (!page.palette.empty())
     return look_up(page, page.type, [channel](const auto& colour) { return colour[channel]; });
   const int band = page.bands[channel];
+  if (page.white)
+    return derive(page, band, page.type,
+                  [white = *page.white](const double* sample) { return white - *sample; });
   if (!page.layout) return std::make_unique<DecodedBand>(page, band);
   if (page.samples == 1) return open_direct(page);
-  return derive(page, page.type, [band](const double* pixel) { return pixel[band - 1]; });
+  return derive(page, band, page.type, [](const double* sample) { return *sample; });
 }
 
 std::unique_ptr<ImageSource> open_grey(const Page& page) {
   const auto grey = [](const auto& colour) { return luma(colour[0], colour[1], colour[2]); };
   if (!page.palette.empty()) return look_up(page, SampleType::float32, grey);
   if (!page.layout) return std::make_unique<DecodedBand>(page, 0);
-  return derive(page, page.type == SampleType::float64 ? page.type : SampleType::float32, grey);
+  return derive(page, 1, page.type == SampleType::float64 ? page.type : SampleType::float32, grey);
 }
 
 }  // namespace subpix::io

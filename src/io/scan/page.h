@@ -18,9 +18,12 @@ struct Page {
   bool tiff = false;
   Size size{};
   SampleType type = SampleType::uint8;
-  std::vector<int> bands{};  ///< The stored band, from 1, behind each channel. Alpha is not among them.
+  std::vector<int> bands{};  ///< The stored band, from 1, behind each channel.
   std::vector<std::string> band_names{};
   bool rgb = false;
+  bool alpha_left_out = false;
+  std::optional<double> no_data{};  ///< As stored.
+  std::optional<double> white{};    ///< If set, a channel is this less the stored sample.
   /// If not empty, the channels are the red, green and blue that the one band's values pick from here.
   std::vector<std::array<std::uint8_t, 3>> palette{};
   /// Set if the page is uncompressed. It takes a row's samples, `samples` to a pixel, as one band.
@@ -33,8 +36,14 @@ struct ScanPages {
   std::vector<std::vector<Page>> tiles;
 };
 
+/// Array libraries tag any four channels as RGBA, and transparency is rare in samples of more than 8 bits.
+[[nodiscard]] inline bool tiff_alpha_is_channel(SampleType type) {
+  return type != SampleType::uint8;
+}
+
 /// Asks GDAL what `name` holds, and adds any other file behind it to `files`. Throws InputError.
-[[nodiscard]] Page probe_page(const std::string& name, bool tiff, std::vector<std::string>& files);
+[[nodiscard]] Page probe_page(const std::string& name, bool tiff, bool ignore_palette,
+                              std::vector<std::string>& files);
 
 /// These throw InputError. The grey is of an RGB page, in floats.
 [[nodiscard]] std::unique_ptr<ImageSource> open_channel(const Page& page, int channel);

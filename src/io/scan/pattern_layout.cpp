@@ -40,12 +40,28 @@ Pixel along_sequence(Index k, Size grid, Numbering numbering) {
   return by_rows ? Pixel{pass, step} : Pixel{step, pass};
 }
 
+/// Refuses the options for numbers that the pattern does not have.
+void require_numbers(const std::string& pattern, const PatternMatch& any, const PatternOptions& options) {
+  const auto require = [&](bool met, const char* option, const char* number) {
+    if (!met)
+      throw OptionError(
+          option, fmt::format("applies only to tiles placed by {}, unlike those of {}", number, pattern));
+  };
+  const bool in_sequence = !any.row && !any.col;
+  require(in_sequence || options.numbering == PatternOptions{}.numbering, "numbering",
+          "a sequence such as {ppp}");
+  require(in_sequence || !options.first_tile, "first-tile", "a sequence such as {ppp}");
+  require(any.row || !options.first_row, "first-row", "a row such as {rr}");
+  require(any.col || !options.first_col, "first-col", "a column such as {cc}");
+}
+
 class NumberedGrid {
  public:
   NumberedGrid(const std::string& pattern, const std::vector<PatternMatch>& matches,
                const PatternOptions& options)
       : options_(options) {
     const PatternMatch& any = matches.front();
+    require_numbers(pattern, any, options);
     const std::optional<Size>& grid = options.grid;
     if (grid && (std::min(grid->rows, grid->cols) < 1 || std::max(grid->rows, grid->cols) > kMaxGridSide)) {
       throw OptionError("grid", "must be at least 1x1, and at most 2^30 a side");
@@ -126,14 +142,20 @@ void warn_of_gaps(const NumberedGrid& grid, const std::optional<Rect>& sub_grid,
 
 Listing list_pattern(const std::string& pattern, const ScanOptions& options) {
   std::vector<PatternMatch> matches = match_files(pattern);
-  if (matches.empty()) throw InputError(pattern + ": no file matches this pattern");
+  if (matches.empty()) {
+    const bool wildcard = pattern.find_first_of("*?") != std::string::npos;
+    throw InputError(pattern + ": no file matches this pattern" +
+                     (wildcard ? std::string("; ") + kWildcardHint : ""));
+  }
   std::ranges::sort(matches, {}, &PatternMatch::path);
   const NumberedGrid grid(pattern, matches, options.pattern);
 
   Listing listing{"file pattern"};
+  listing.grid = grid.size();
   std::set<int> times;
   for (const PatternMatch& match : matches) {
     if (match.time) times.insert(static_cast<int>(*match.time));
+    listing.other_files.push_back(match.path);
   }
   listing.times.assign(times.begin(), times.end());
   if (!times.empty()) {

@@ -8,6 +8,8 @@
 #include <map>
 #include <numeric>
 
+#include "core/rect.h"
+#include "io/gdal_support.h"
 #include "io/scan/text_file.h"
 #include "io/scan/tile_set.h"
 
@@ -18,14 +20,27 @@ namespace fs = std::filesystem;
 
 enum class Kind : std::uint8_t { pattern, ome, text };
 
+/// `start` is the file's first bytes. GDAL alone would take some tables for images.
+bool is_image(const std::string& path, std::string_view start) {
+  if (start.find('\0') == std::string_view::npos) return false;
+  register_drivers();
+  const GdalErrors ignored;
+  return GDALIdentifyDriverEx(path.c_str(), GDAL_OF_RASTER, nullptr, nullptr) != nullptr;
+}
+
 Kind kind_of(const std::string& layout) {
   std::error_code absent;
   const fs::file_status status = fs::status(layout, absent);
   if (!fs::exists(status) && layout.find('{') != std::string::npos) return Kind::pattern;
+  if (!fs::exists(status) && layout.find_first_of("*?") != std::string::npos)
+    throw InputError(layout + ": no such file; " + kWildcardHint);
   if (fs::is_directory(status) || is_companion(layout)) return Kind::ome;
   if (fs::exists(status) && !fs::is_regular_file(status))
     throw InputError(layout + ": is not a regular file");
-  return has_tiff_signature(read_bytes(layout, 4)) ? Kind::ome : Kind::text;
+  const std::string start = read_bytes(layout, 1024);
+  if (has_tiff_signature(start)) return Kind::ome;
+  if (is_image(layout, start)) throw InputError(layout + ": is an image, not a layout; " + kLayoutHint);
+  return Kind::text;
 }
 
 void check_options(const ScanOptions& options, Kind kind) {
@@ -59,7 +74,10 @@ void check_options(const ScanOptions& options, Kind kind) {
 
 Listing list_tiles(const std::string& layout, Kind kind, const ScanOptions& options, TileFiles& files) {
   if (kind == Kind::ome) return list_ome(layout, options, files);
-  return kind == Kind::pattern ? list_pattern(layout, options) : list_text(layout, options);
+  Listing listing = kind == Kind::pattern ? list_pattern(layout, options) : list_text(layout, options);
+  if (!options.stage_unit.empty() && !(listing.format == kCsvFormat && listing.entries[0].stage))
+    throw OptionError("stage-unit", "applies only when the layout is OME-TIFF, or a CSV with x and y");
+  return listing;
 }
 
 void require_distinct_cells(const std::vector<Entry>& entries) {
@@ -74,16 +92,20 @@ void require_distinct_cells(const std::vector<Entry>& entries) {
   }
 }
 
-/// Returns whether it left any entry out.
-bool crop(std::vector<Entry>& entries, const Rect& area) {
+void crop(Listing& listing, const Rect& area) {
+  std::vector<Entry>& entries = listing.entries;
   if (!entries[0].cell) throw OptionError("sub-grid", "the layout has no rows and columns");
-  const auto removed = std::erase_if(entries, [&area](const Entry& entry) {
-    const Pixel cell = *entry.cell;
-    return cell.row < area.row || cell.row >= area.end_row() || cell.col < area.col ||
-           cell.col >= area.end_col();
+  const Rect cells = listing.grid ? whole(*listing.grid) : cell_bounds(entries);
+  if (overlap(area, cells) != area) {
+    throw OptionError("sub-grid",
+                      fmt::format("reaches beyond the layout, whose rows are {} to {} and columns {} to {}",
+                                  cells.row, cells.end_row() - 1, cells.col, cells.end_col() - 1));
+  }
+  for (const Entry& entry : entries) listing.other_files.push_back(entry.name.path);
+  std::erase_if(entries, [&area](const Entry& entry) {
+    return overlap(area, {entry.cell->row, entry.cell->col, 1, 1}).empty();
   });
   if (entries.empty()) throw OptionError("sub-grid", "holds no tile");
-  return removed > 0;
 }
 
 }  // namespace
@@ -122,7 +144,7 @@ std::vector<int> time_slices(const std::string& layout, const ScanOptions& optio
   } else {
     Listing listing = list_tiles(layout, kind, options, files);
     if (!listing.times.empty()) return listing.times;
-    if (options.sub_grid) crop(listing.entries, *options.sub_grid);
+    if (options.sub_grid) crop(listing, *options.sub_grid);
     count = count_times(listing.entries[0], files);
   }
   std::vector<int> times(count > 1 ? count : 0);
@@ -138,11 +160,15 @@ ScanFiles open_scan(const std::string& layout, const ScanOptions& options, const
     TileFiles files;
     Listing listing = list_tiles(layout, kind, options, files);
     require_distinct_cells(listing.entries);
-    const bool cropped = options.sub_grid && crop(listing.entries, *options.sub_grid);
+    const std::size_t listed = listing.entries.size();
+    const Rect cells = listing.entries[0].cell ? cell_bounds(listing.entries) : Rect{};
+    if (options.sub_grid) crop(listing, *options.sub_grid);
     Slice slice = chosen_slice(options);
     if (!listing.times.empty()) slice.t = 0;  // The file names have already chosen it.
     ScanFiles scan = probe_tiles(std::move(listing), slice, options, files);
-    scan.cropped = cropped;
+    scan.layout = layout;
+    scan.cropped = scan.tiles.size() < listed;
+    scan.cells = cells;
     return scan;
   });
 }

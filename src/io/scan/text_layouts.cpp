@@ -41,7 +41,7 @@ std::optional<std::string_view> value_of(std::string_view text, std::string_view
 
 /// file: a.tif; corr: 0.85; position: (461, 7); grid: (1, 0);
 Listing list_mist(const std::string& path, const std::vector<std::string>& lines) {
-  Listing listing{"MIST global positions"};
+  Listing listing{std::string(kMistFormat)};
   for (Index k = 0; k < std::ssize(lines); ++k) {
     if (is_skipped(lines[k])) continue;
     const std::string where = line_name(path, k);
@@ -121,6 +121,9 @@ std::string resolve(const fs::path& folder, std::string name) {
 Listing list_text(const std::string& path, const ScanOptions& options) {
   Listing listing = list_any(path, options.stage_unit);
   if (listing.entries.empty()) throw InputError(path + ": lists no tiles");
+  const auto absolute = [](const Entry& entry) { return entry.name.name.starts_with('/'); };
+  if (!options.tile_dir.empty() && std::ranges::all_of(listing.entries, absolute))
+    throw OptionError("tile-dir", "applies only to relative names, and those in " + path + " are absolute");
   const fs::path folder =
       options.tile_dir.empty() ? fs::path(path).parent_path() : fs::path(options.tile_dir);
   for (Entry& entry : listing.entries) {

@@ -1,65 +1,18 @@
 #include "io/scan/tiff_file.h"
 
-#include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/stat.h>
 #include <tiffio.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <array>
-#include <cerrno>
+#include <cmath>
 #include <cstdarg>
 #include <cstring>
-#include <system_error>
+
+#include "io/scan/text_file.h"
 
 namespace subpix::io {
 namespace {
-
-/// A file for libtiff, whose many small reads and seeks become one or two system calls.
-class BufferedFile {
- public:
-  explicit BufferedFile(const std::string& path) : descriptor_(open(path.c_str(), O_RDONLY | O_CLOEXEC)) {
-    struct stat status {};
-    if (descriptor_ < 0 || fstat(descriptor_, &status) != 0) {
-      throw InputError(fmt::format("{}: cannot be opened: {}", path, std::generic_category().message(errno)));
-    }
-    size_ = status.st_size;
-  }
-  ~BufferedFile() { close(descriptor_); }
-  BufferedFile(const BufferedFile&) = delete;
-  BufferedFile& operator=(const BufferedFile&) = delete;
-
-  [[nodiscard]] toff_t size() const { return size_; }
-
-  toff_t seek(toff_t offset, int from) {
-    return position_ = offset + (from == SEEK_CUR ? position_ : from == SEEK_END ? size_ : 0);
-  }
-
-  tmsize_t read(void* out, tmsize_t bytes) {
-    if (position_ >= size_) return 0;
-    if (bytes > std::ssize(buffer_)) {
-      bytes = std::max<tmsize_t>(0, pread(descriptor_, out, bytes, position_));
-    } else {
-      if (position_ < start_ || position_ + bytes > start_ + held_) {
-        start_ = position_;
-        held_ = std::max<tmsize_t>(0, pread(descriptor_, buffer_.data(), buffer_.size(), start_));
-      }
-      bytes = std::min<tmsize_t>(bytes, start_ + held_ - position_);
-      std::memcpy(out, buffer_.data() + (position_ - start_), bytes);
-    }
-    position_ += bytes;
-    return bytes;
-  }
-
- private:
-  int descriptor_;
-  toff_t size_ = 0;
-  toff_t position_ = 0;
-  std::array<char, 16384> buffer_;
-  toff_t start_ = 0;  ///< Where in the file the buffer begins.
-  toff_t held_ = 0;
-};
 
 /// Keeps the latest message in `text`, a string.
 int record(TIFF* /*tiff*/, void* text, const char* /*module*/, const char* format, va_list arguments) {
@@ -76,7 +29,7 @@ struct Messages {
 
 using Tiff = std::unique_ptr<TIFF, void (*)(TIFF*)>;
 
-Tiff open_tiff(const std::string& path, BufferedFile& file, Messages& messages) {
+Tiff open_tiff(const std::string& path, Messages& messages) {
   const std::unique_ptr<TIFFOpenOptions, void (*)(TIFFOpenOptions*)> options(TIFFOpenOptionsAlloc(),
                                                                              TIFFOpenOptionsFree);
   TIFFOpenOptionsSetErrorHandlerExtR(options.get(), record, &messages.error);
@@ -87,19 +40,7 @@ Tiff open_tiff(const std::string& path, BufferedFile& file, Messages& messages) 
       },
       &messages.lost_tag);
   // "c" keeps a single strip whole, and "m" maps nothing.
-  return {TIFFClientOpenExt(
-              path.c_str(), "rcm", &file,
-              [](thandle_t self, void* out, tmsize_t bytes) {
-                return static_cast<BufferedFile*>(self)->read(out, bytes);
-              },
-              [](thandle_t, void*, tmsize_t) { return tmsize_t{0}; },
-              [](thandle_t self, toff_t offset, int from) {
-                return static_cast<BufferedFile*>(self)->seek(offset, from);
-              },
-              [](thandle_t) { return 0; },
-              [](thandle_t self) { return static_cast<BufferedFile*>(self)->size(); }, nullptr, nullptr,
-              options.get()),
-          TIFFClose};
+  return {TIFFOpenExt(path.c_str(), "rcm", options.get()), TIFFClose};
 }
 
 template <class T>
@@ -120,14 +61,22 @@ std::optional<SampleType> common_type(TIFF* tiff) {
   return std::nullopt;
 }
 
-std::vector<int> bands_without_alpha(TIFF* tiff, int samples) {
+bool has_no_data_tag(TIFF* tiff) {
+  for (int k = 0; k < TIFFGetTagListCount(tiff); ++k) {
+    if (TIFFGetTagListEntry(tiff, k) == TIFFTAG_GDAL_NODATA) return true;
+  }
+  return false;
+}
+
+std::vector<int> channel_bands(TIFF* tiff, int samples, SampleType type) {
   std::uint16_t extras = 0;
   std::uint16_t* kinds = nullptr;
   TIFFGetFieldDefaulted(tiff, TIFFTAG_EXTRASAMPLES, &extras, &kinds);
   std::vector<int> bands;
   for (int k = 0; k < samples; ++k) {
     const int extra = k - (samples - extras);
-    if (k == 0 || extra < 0 || kinds[extra] == EXTRASAMPLE_UNSPECIFIED) bands.push_back(k + 1);
+    const bool alpha = k > 0 && extra >= 0 && kinds[extra] != EXTRASAMPLE_UNSPECIFIED;
+    if (!alpha || tiff_alpha_is_channel(type)) bands.push_back(k + 1);
   }
   return bands;
 }
@@ -179,15 +128,21 @@ TiffPage read_page(TIFF* tiff, const std::string& path, bool first) {
   page.size = {tag<std::uint32_t>(tiff, TIFFTAG_IMAGELENGTH), tag<std::uint32_t>(tiff, TIFFTAG_IMAGEWIDTH)};
   result.auxiliary =
       (tag<std::uint32_t>(tiff, TIFFTAG_SUBFILETYPE) & (FILETYPE_REDUCEDIMAGE | FILETYPE_MASK)) != 0;
-  const int photometric = tag<std::uint16_t>(tiff, TIFFTAG_PHOTOMETRIC);
+  std::uint16_t photometric = PHOTOMETRIC_MINISBLACK;  // For writers that leave it out.
+  TIFFGetField(tiff, TIFFTAG_PHOTOMETRIC, &photometric);
+  result.has_palette = photometric == PHOTOMETRIC_PALETTE;
+  result.has_no_data = has_no_data_tag(tiff);
+  result.min_is_white = photometric == PHOTOMETRIC_MINISWHITE;
+  if (tag<std::uint16_t>(tiff, TIFFTAG_SAMPLEFORMAT) == SAMPLEFORMAT_UINT)
+    result.greatest = std::ldexp(1, tag<std::uint16_t>(tiff, TIFFTAG_BITSPERSAMPLE)) - 1;
   const std::optional<SampleType> type = common_type(tiff);
   if (!type || photometric > PHOTOMETRIC_PALETTE) return result;
 
   result.described = true;
-  result.has_palette = photometric == PHOTOMETRIC_PALETTE;
   page.type = *type;
   page.samples = tag<std::uint16_t>(tiff, TIFFTAG_SAMPLESPERPIXEL);
-  page.bands = bands_without_alpha(tiff, page.samples);
+  page.bands = channel_bands(tiff, page.samples, page.type);
+  page.alpha_left_out = std::ssize(page.bands) < page.samples;
   page.rgb = photometric == PHOTOMETRIC_RGB && page.bands == std::vector{1, 2, 3};
   if (tag<std::uint16_t>(tiff, TIFFTAG_COMPRESSION) == COMPRESSION_NONE &&
       tag<std::uint16_t>(tiff, TIFFTAG_FILLORDER) == FILLORDER_MSB2LSB &&
@@ -206,11 +161,7 @@ bool has_tiff_signature(std::string_view bytes) {
 }
 
 std::optional<TiffFile> read_tiff(const std::string& path) {
-  BufferedFile file(path);
-  std::array<char, 4> signature{};
-  file.read(signature.data(), signature.size());
-  if (!has_tiff_signature({signature.data(), signature.size()})) return std::nullopt;
-  file.seek(0, SEEK_SET);
+  if (!has_tiff_signature(read_bytes(path, 4))) return std::nullopt;
 
   Messages messages;
   const auto require = [&](bool read) {
@@ -218,15 +169,16 @@ std::optional<TiffFile> read_tiff(const std::string& path) {
     const std::string& cause = read ? messages.lost_tag : messages.error;
     throw InputError(path + ": truncated or damaged" + (cause.empty() ? "" : ": " + cause));
   };
-  const Tiff tiff = open_tiff(path, file, messages);
+  const Tiff tiff = open_tiff(path, messages);
   require(tiff != nullptr);
   TiffFile result;
   if (const char* description = tag<char*>(tiff.get(), TIFFTAG_IMAGEDESCRIPTION))
     result.description = description;
   result.pixels_down = tag<float>(tiff.get(), TIFFTAG_YRESOLUTION);
   result.pixels_across = tag<float>(tiff.get(), TIFFTAG_XRESOLUTION);
+  const toff_t file_bytes = TIFFGetSizeProc(tiff.get())(TIFFClientdata(tiff.get()));
   while (true) {
-    require_all_blocks(tiff.get(), path, file.size());
+    require_all_blocks(tiff.get(), path, file_bytes);
     result.pages.push_back(read_page(tiff.get(), path, result.pages.empty()));
     if (TIFFLastDirectory(tiff.get()) != 0) return result;
     require(TIFFReadDirectory(tiff.get()) != 0);

@@ -13,7 +13,10 @@ struct TiffPage {
   Page page;
   bool described = false;  ///< Otherwise its samples are of a rare kind, and only its name and size are set.
   bool has_palette = false;  ///< The page describes the indices.
-  bool auxiliary = false;    ///< A thumbnail, an overview or a mask.
+  bool has_no_data = false;  ///< The page leaves its value for GDAL to read.
+  bool min_is_white = false;
+  std::optional<double> greatest{};  ///< What a sample can hold, if it is an unsigned integer.
+  bool auxiliary = false;            ///< A thumbnail, an overview or a mask.
 };
 
 struct TiffFile {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <set>
 
 #include "io/scan/text_file.h"
 
@@ -186,7 +187,8 @@ Stack TileFiles::stack(const Description& file, std::optional<int> series, Slice
 Stack TileFiles::stack(const OmeDocument& document, Index index, Slice slice) {
   const OmeImage& image = document.images[index];
   const std::string name = fmt::format("{} (series {})", document.path, index);
-  Stack stack{{}, image.channels, image.pixel_size, image.depths, image.times, true, document.path};
+  Stack stack{{},          image.channels, image.pixel_size, image.depths,
+              image.times, true,           document.path,    files_of(document, index)};
   require_slice(name, stack, slice);
   Index samples = 0;  // Counted too, for a writer that leaves out SamplesPerPixel.
   for (Index page = 0; page < image.pages; ++page) {
@@ -204,13 +206,33 @@ Stack TileFiles::stack(const OmeDocument& document, Index index, Slice slice) {
   return stack;
 }
 
+std::vector<std::string> TileFiles::files_of(const OmeDocument& document, Index index) {
+  std::set<std::string> paths;
+  for (const PlaneRun& run : document.images[index].runs) {
+    const std::string named =
+        run.file.empty() && run.uuid.empty() ? document.path : beside(document.path, run.file);
+    if (std::error_code absent; paths.contains(named) || fs::is_regular_file(named, absent)) {
+      paths.insert(named);
+    } else if (const auto renamed = find_by_uuid(document, run)) {
+      paths.insert(*renamed);
+    }
+  }
+  return {paths.begin(), paths.end()};
+}
+
 /// A file goes by its name while that holds the right UUID, and is otherwise looked for by UUID.
 std::string TileFiles::locate(const OmeDocument& document, const PlaneRun& run) {
   if (run.file.empty() && run.uuid.empty()) return document.path;
   std::string named = beside(document.path, run.file);
   const bool present = !run.file.empty() && exists(named);
   if (present && agree(run.uuid, uuid(named))) return named;
+  if (const auto renamed = find_by_uuid(document, run)) return *renamed;
+  if (present) return named;
+  throw InputError(
+      fmt::format("{}: is missing, and {} needs it", run.file.empty() ? run.uuid : named, document.path));
+}
 
+std::optional<std::string> TileFiles::find_by_uuid(const OmeDocument& document, const PlaneRun& run) {
   const std::string folder = fs::path(document.path).parent_path();
   const auto& paths = paths_by_uuid_.get(folder, [&] {
     std::map<std::string, std::string> found;
@@ -223,10 +245,8 @@ std::string TileFiles::locate(const OmeDocument& document, const PlaneRun& run) 
     }
     return found;
   });
-  if (const auto renamed = paths.find(run.uuid); renamed != paths.end()) return renamed->second;
-  if (present) return named;
-  throw InputError(
-      fmt::format("{}: is missing, and {} needs it", run.file.empty() ? run.uuid : named, document.path));
+  const auto found = paths.find(run.uuid);
+  return found != paths.end() ? std::optional(found->second) : std::nullopt;
 }
 
 }  // namespace subpix::io

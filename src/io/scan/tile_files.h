@@ -31,6 +31,9 @@ class TileFiles {
   [[nodiscard]] Stack stack(const Description& file, std::optional<int> series, Slice slice);
   [[nodiscard]] Stack stack(const OmeDocument& document, Index index, Slice slice);
 
+  /// The files that hold any of an image's planes, and exist.
+  [[nodiscard]] std::vector<std::string> files_of(const OmeDocument& document, Index index);
+
   /// Empty if the file is no TIFF.
   [[nodiscard]] const std::vector<TiffPage>& pages(const std::string& path) { return header(path).pages; }
   /// Empty unless the file is an OME-TIFF.
@@ -67,6 +70,7 @@ class TileFiles {
 
   const Header& header(const std::string& path);
   std::string locate(const OmeDocument& document, const PlaneRun& run);
+  std::optional<std::string> find_by_uuid(const OmeDocument& document, const PlaneRun& run);
 
   Memo<Header> headers_;
   Memo<std::shared_ptr<const OmeDocument>> metadata_files_;

@@ -4,10 +4,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <filesystem>
 #include <set>
 
-#include "core/resources.h"
 #include "io/scan/parallel.h"
+#include "io/scan/stack_pages.h"
 
 namespace subpix::io {
 namespace {
@@ -23,7 +24,11 @@ void at_line(const Entry& entry, Work work) try {
   throw;
 } catch (const InputError& error) {
   if (entry.where.empty()) throw;
-  throw InputError(entry.where + ": " + error.what());
+  std::error_code absent;
+  const bool elsewhere =
+      !std::filesystem::exists(entry.name.path, absent) && !entry.name.name.starts_with('/');
+  throw InputError(entry.where + ": " + error.what() +
+                   (elsewhere ? "; --tile-dir names the tiles' folder" : ""));
 }
 
 /// The entry's file and any series, for messages.
@@ -61,28 +66,6 @@ void require_own_pixels(const std::vector<Entry>& entries) {
     throw InputError(
         fmt::format("{}: {} is already listed at {}", entry.where, to_string(entry.name), owner->where));
   }
-}
-
-std::vector<Page> read_pages(const Stack& stack, TileFiles& files, std::vector<std::string>& paths) {
-  std::vector<Page> pages;
-  if (!stack.metadata_file.empty()) paths.push_back(stack.metadata_file);
-  for (const PageAddress& address : stack.pages) {
-    paths.push_back(address.path);
-    const std::vector<TiffPage>& known = files.pages(address.path);
-    if (known.empty()) {
-      pages.push_back(probe_page(address.path, false, paths));
-    } else if (const TiffPage& tiff = known[address.index];
-               tiff.described && (!tiff.has_palette || stack.ignore_palette)) {
-      pages.push_back(tiff.page);
-    } else {
-      pages.push_back(probe_page(tiff.page.name, true, paths));
-    }
-    if (pages.back().size != pages[0].size || pages.back().type != pages[0].type) {
-      throw InputError(address.path + ": the channels differ in size or in their type of sample");
-    }
-    check_image_size(("tile " + address.path).c_str(), pages.back().size);
-  }
-  return pages;
 }
 
 bool is_rgb(const std::vector<Page>& pages) {
@@ -143,15 +126,12 @@ ScanFiles probe_tiles(Listing listing, Slice slice, const ScanOptions& options, 
   std::vector<Entry>& entries = listing.entries;
   find_stacks(entries, slice, files);
   require_own_pixels(entries);
-  auto pages = std::make_shared<ScanPages>();
-  pages->tiles.resize(entries.size());
-  std::vector<std::vector<std::string>> paths(entries.size());
+  std::vector<StackPages> found(entries.size());
   for_each_file(std::ssize(entries), [&](Index k) {
-    paths[k] = {entries[k].name.path};
-    at_line(entries[k], [&] { pages->tiles[k] = read_pages(*entries[k].stack, files, paths[k]); });
+    at_line(entries[k], [&] { found[k] = read_pages(*entries[k].stack, files); });
   });
 
-  const std::vector<Page>& first = pages->tiles[0];
+  const std::vector<Page>& first = found[0].pages;
   ScanFiles scan;
   scan.format = listing.format;
   scan.type = first[0].type;
@@ -167,18 +147,29 @@ ScanFiles probe_tiles(Listing listing, Slice slice, const ScanOptions& options, 
 
   const std::string usual = describe_samples(first);
   std::set<std::string> read(listing.files.begin(), listing.files.end());
+  std::set<std::string> others(listing.other_files.begin(), listing.other_files.end());
+  std::set<std::string> caveats;
+  auto pages = std::make_shared<ScanPages>();
   for (std::size_t k = 0; k < entries.size(); ++k) {
     const Entry& entry = entries[k];
-    if (const std::string samples = describe_samples(pages->tiles[k]); samples != usual) {
+    if (const std::string samples = describe_samples(found[k].pages); samples != usual) {
       throw InputError(
           fmt::format("{}: has {}, but {} has {}", label(entry), samples, label(entries[0]), usual));
     }
-    Tile& tile = scan.tiles.emplace_back(Tile{pages->tiles[k][0].size, entry.cell});
+    Tile& tile = scan.tiles.emplace_back(Tile{found[k].pages[0].size, entry.cell});
     if (entry.stage) tile.stage = stage_in_pixels(entry, scan.pixel_size);
     scan.names.push_back(entry.name);
-    read.insert(paths[k].begin(), paths[k].end());
+    read.insert(entry.name.path);
+    read.insert(found[k].files.begin(), found[k].files.end());
+    others.insert(entry.stack->all_files.begin(), entry.stack->all_files.end());
+    for (const std::string& caveat : found[k].caveats) {
+      if (caveats.insert(caveat).second)
+        scan.warnings.push_back(fmt::format("{}, like any tile of its kind, {}", label(entry), caveat));
+    }
+    pages->tiles.push_back(std::move(found[k].pages));
   }
   scan.files.assign(read.begin(), read.end());
+  std::ranges::set_difference(others, read, std::back_inserter(scan.other_files));
   scan.pages = std::move(pages);
   return scan;
 }
