@@ -8,7 +8,9 @@ import json
 import os
 import signal
 import subprocess
+from contextlib import suppress
 from pathlib import Path
+from time import sleep
 
 import numpy as np
 import pytest
@@ -152,9 +154,14 @@ def test_an_interruption_names_the_slices_that_were_finished(series):
     os.mkfifo("p-t2.csv")
     command = [SUBPIX, "stitch", *series, "--reuse", "p.csv", "-o", "m.tif"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
-        with Path("p-t2.csv").open("w") as pipe:
-            process.send_signal(signal.SIGTERM)
-            pipe.write(text)
+        while process.poll() is None:
+            with suppress(OSError):  # Opening fails until the run has reached the pipe.
+                pipe = os.open("p-t2.csv", os.O_WRONLY | os.O_NONBLOCK)
+                process.send_signal(signal.SIGTERM)
+                os.write(pipe, text.encode())
+                os.close(pipe)
+                break
+            sleep(0.01)
         errors = process.communicate()[1]
     assert process.returncode == -signal.SIGTERM
     assert "complete: m-t1.tif\n" in errors
