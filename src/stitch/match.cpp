@@ -185,7 +185,7 @@ Match best_of(std::span<const Match> searches) {
   }
   for (const Match& other : searches) {
     if (same(other, best)) continue;
-    best.contested |= other.significance > other.threshold && other.score > kSerious * best.score;
+    best.contested |= other.significance > other.threshold && other.score > best.score / 2;
     if (!contends(other)) continue;
     best.found &= beats(best, other);
     best.unique &= towers(best, other);
