@@ -1,7 +1,7 @@
 // Registration of tiles in memory. compare_stitch.py times whole runs from files, beside ASHLAR.
-#include <benchmark/benchmark.h>
 #include <tbb/parallel_for.h>
 
+#include "register.h"
 #include "subpix/phase_correlation.h"
 #include "subpix/simulate_scan.h"
 #include "subpix/stitch.h"
@@ -57,22 +57,16 @@ void correlate_whole_tiles(benchmark::State& state, bool in_double, const Execut
   for ([[maybe_unused]] auto turn : state) benchmark::DoNotOptimize(correlator.run(*scan(0), *scan(1)));
 }
 
-template <class... Arguments>
-void add(const std::string& name, Arguments... arguments) {
-  if (name.find("cuda") != std::string::npos && !has_gpu()) return;
-  benchmark::RegisterBenchmark(name.c_str(), arguments...)->UseRealTime()->Unit(benchmark::kMillisecond);
-}
-
 [[maybe_unused]] const bool kRegistered = [] {
   const Execution cpu{{Device::Kind::cpu}};
   const Execution cuda{{Device::Kind::cuda}};
-  add("stitch/cpu/one_thread", register_scan, Size{12, 12}, Execution{cpu.device, 1});
-  add("stitch/cpu/all_threads", register_scan, Size{12, 12}, cpu);
-  add("stitch/cuda/resident", register_scan, Size{42, 59}, cuda);
-  add("phase_correlation/cpu/single", correlate_whole_tiles, false, cpu);
-  add("phase_correlation/cpu/double", correlate_whole_tiles, true, cpu);
-  add("phase_correlation/cuda/single", correlate_whole_tiles, false, cuda);
-  add("phase_correlation/cuda/double", correlate_whole_tiles, true, cuda);
+  add_benchmark("stitch/cpu/one_thread", register_scan, Size{12, 12}, Execution{cpu.device, 1});
+  add_benchmark("stitch/cpu/all_threads", register_scan, Size{12, 12}, cpu);
+  add_benchmark("stitch/cuda/resident", register_scan, Size{42, 59}, cuda);
+  add_benchmark("phase_correlation/cpu/single", correlate_whole_tiles, false, cpu);
+  add_benchmark("phase_correlation/cpu/double", correlate_whole_tiles, true, cpu);
+  add_benchmark("phase_correlation/cuda/single", correlate_whole_tiles, false, cuda);
+  add_benchmark("phase_correlation/cuda/double", correlate_whole_tiles, true, cuda);
   return true;
 }();
 

@@ -4,7 +4,10 @@ find_package(nlohmann_json 3.9 REQUIRED)
 add_executable(subpix_cli
   compare.cpp
   coregister.cpp
+  correct.cpp
   devices.cpp
+  disparity.cpp
+  disparity_summary.cpp
   files.cpp
   layout_flags.cpp
   main.cpp
@@ -18,6 +21,7 @@ add_executable(subpix_cli
   resample.cpp
   resample_flags.cpp
   resample_summary.cpp
+  shot_files.cpp
   simulate.cpp
   simulate_pair.cpp
   simulate_scan.cpp

@@ -38,6 +38,8 @@ class Command {
 [[nodiscard]] std::unique_ptr<Command> resample_command();
 [[nodiscard]] std::unique_ptr<Command> coregister_command();
 [[nodiscard]] std::unique_ptr<Command> stitch_command();
+[[nodiscard]] std::unique_ptr<Command> disparity_command();
+[[nodiscard]] std::unique_ptr<Command> correct_command();
 [[nodiscard]] std::unique_ptr<Command> simulate_command();
 [[nodiscard]] std::unique_ptr<Command> compare_command();
 [[nodiscard]] std::unique_ptr<Command> devices_command();

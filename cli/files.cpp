@@ -47,7 +47,7 @@ ImageFlags ImageFlags::over(const ImageFlags& shared) const {
   return merged;
 }
 
-std::unique_ptr<io::Raster> ImageFlags::open(const std::string& name) const {
+io::OpenOptions ImageFlags::options(const std::string& name) const {
   io::OpenOptions options;
   options.band = band.value_or(options.band);
   options.no_data = no_data;
@@ -58,7 +58,11 @@ std::unique_ptr<io::Raster> ImageFlags::open(const std::string& name) const {
     throw OptionError("shape",
                       fmt::format("needed with --{}, to read {}", dtype ? "dtype" : "byte-order", name));
   }
-  return io::open_raster(name, options);
+  return options;
+}
+
+std::unique_ptr<io::Raster> ImageFlags::open(const std::string& name) const {
+  return io::open_raster(name, options(name));
 }
 
 void ImageFlags::record(const std::string& prefix,

@@ -20,6 +20,7 @@ struct ImageFlags {
       const std::string& band_help = "From 1; by default colour becomes grey, and others give band 1");
   /// These, with `shared` standing in for any that were not given.
   [[nodiscard]] ImageFlags over(const ImageFlags& shared) const;
+  [[nodiscard]] io::OpenOptions options(const std::string& name) const;
   [[nodiscard]] std::unique_ptr<io::Raster> open(const std::string& name) const;
   /// Appends those that were given, for an output's metadata.
   void record(const std::string& prefix, std::vector<std::pair<std::string, std::string>>& settings) const;

@@ -19,6 +19,7 @@ struct Flag {
   std::string group;                           ///< The heading in the help; empty hides the flag.
   std::function<void(std::string_view)> read;  ///< Throws BadValue.
   bool required = false;
+  bool many = false;  ///< A positional argument that takes the rest, each through `read`.
 };
 
 /// Binds flags to variables. What a variable holds when it is bound is the default that the help shows.
@@ -63,6 +64,11 @@ class Flags {
   void add_positional(const std::string& name, std::string& target, const std::string& help) {
     add(name, "", target, help);
     flags_.back().required = true;
+  }
+
+  void add_positionals(const std::string& name, std::vector<std::string>& target, const std::string& help) {
+    add_custom(name, "", help, "", [&target](std::string_view text) { parse(text, target.emplace_back()); });
+    flags_.back().required = flags_.back().many = true;
   }
 
   void add_output(std::string& target, const std::string& help) {

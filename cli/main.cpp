@@ -19,8 +19,9 @@ int fail(int status, std::string_view message) {
 }
 
 int run(int argc, const char* const* argv) try {
-  const std::array commands = {offsets_command(),  resample_command(), coregister_command(),
-                               stitch_command(), simulate_command(), compare_command(),  devices_command()};
+  const std::array commands = {offsets_command(),  resample_command(),  coregister_command(),
+                               stitch_command(),   disparity_command(), correct_command(),
+                               simulate_command(), compare_command(),   devices_command()};
   Common common;
   if (Command* command = parse_command_line(argc, argv, commands, common)) command->run(common).print(common);
   return 0;

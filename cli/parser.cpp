@@ -26,6 +26,12 @@ void declare_common(Flags& flags, Common& common) {
   flags.add_switch("--overwrite", common.overwrite, "Replace outputs that exist");
 }
 
+void read_value(const Flag& flag, const std::string& text) try {
+  flag.read(text);
+} catch (const BadValue& expected) {
+  throw InputError(flag.name + ": '" + text + "' is not " + expected.what());
+}
+
 void add(CLI::App& app, const Flag& flag) {
   if (flag.value_name.empty() && flag.name.starts_with('-')) {
     app.add_flag_callback(
@@ -34,16 +40,14 @@ void add(CLI::App& app, const Flag& flag) {
     return;
   }
   const CLI::callback_t read = [flag](const CLI::results_t& texts) {
-    try {
-      flag.read(texts.back());
-    } catch (const BadValue& expected) {
-      throw InputError(flag.name + ": '" + texts.back() + "' is not " + expected.what());
-    }
+    for (const std::string& text : std::span(texts).last(flag.many ? texts.size() : 1))
+      read_value(flag, text);
     return true;
   };
   const std::string help = flag.default_text.empty() ? flag.help : flag.help + " [" + flag.default_text + "]";
   CLI::Option* option =
       app.add_option(flag.name, read, help)->type_name(flag.value_name)->required(flag.required);
+  if (flag.many) option->expected(1, -1)->allow_extra_args();
   // The last use wins, so that a script can override its own defaults.
   if (option->nonpositional()) option->group(flag.group)->take_last();
 }

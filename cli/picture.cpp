@@ -11,15 +11,11 @@ Picture::Picture(const io::Raster& opened, const ImageFlags& flags, bool all_ban
     bands_ = {&opened};
     return;
   }
+  others_ = io::open_bands(opened.frame().name, flags.options(opened.frame().name));
   for (const int number : opened.picture_bands()) {
     // Real bands may have been mixed into grey.
-    if (is_complex(opened.info().type) && number == flags.band.value_or(1)) {
-      bands_.push_back(&opened);
-    } else {
-      ImageFlags own = flags;
-      own.band = number;
-      bands_.push_back(others_.emplace_back(own.open(opened.frame().name)).get());
-    }
+    const bool same = is_complex(opened.info().type) && number == flags.band.value_or(1);
+    bands_.push_back(same ? &opened : others_.at(bands_.size()).get());
     if (resampled_type(bands_.back()->info().type) != resampled_type(bands_.front()->info().type))
       throw InputError(opened.frame().name + ": its bands differ in type; resample each with --band");
   }

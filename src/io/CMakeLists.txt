@@ -17,6 +17,7 @@ add_library(subpix_io SHARED
   numbers.cpp
   offset_sources.cpp
   raster.cpp
+  rig_file.cpp
   staged_file.cpp
 )
 add_library(subpix::io ALIAS subpix_io)

@@ -116,18 +116,22 @@ bool BandDecoder::is_verbatim() const {
   return !colour_ && !alpha_ && !mask_ && !signed_bytes_ && palette_.empty();
 }
 
-void BandDecoder::decode(GDALDataset& dataset, const Rect& area, std::byte* out) const {
+void BandDecoder::decode(GDALDataset& dataset, const Rect& area, std::byte* out, bool keep) const {
   const GdalErrors errors;
   // Otherwise the missing part of a JPEG reads as grey.
   const CPLConfigOptionSetter strict("GDAL_ERROR_ON_LIBJPEG_WARNING", "TRUE", /*bSetOnlyIfUndefined=*/true);
   const CPLErr result = is_verbatim() ? read_bands(dataset, bands_, area, gdal_type(info_.type), out)
                                       : read_combined(dataset, area, out);
-  // Band by band, since flushing the dataset would rewind a PNG or JPEG decoder.
-  for (GDALRasterBand* each : dataset.GetBands()) each->FlushCache();
-  if (GDALRasterBand* first = dataset.GetRasterBand(band()); (first->GetMaskFlags() & GMF_PER_DATASET) != 0) {
-    first->GetMaskBand()->FlushCache();
-  }
+  if (!keep) forget(dataset);
   errors.check(name_, "truncated or damaged", result);
+}
+
+void BandDecoder::forget(GDALDataset& dataset) {
+  // Band by band, since flushing the dataset would rewind a PNG or JPEG decoder.
+  for (GDALRasterBand* band : dataset.GetBands()) {
+    band->FlushCache();
+    if ((band->GetMaskFlags() & GMF_PER_DATASET) != 0) band->GetMaskBand()->FlushCache();
+  }
 }
 
 CPLErr BandDecoder::read_combined(GDALDataset& dataset, const Rect& area, std::byte* out) const {

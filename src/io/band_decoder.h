@@ -30,8 +30,12 @@ class BandDecoder {
   /// Whether the result is that band's samples, changed in nothing but their width.
   [[nodiscard]] bool is_verbatim() const;
 
-  /// Fills `out` with `area`, its rows packed, and leaves nothing in GDAL's block cache. Throws InputError.
-  void decode(GDALDataset& dataset, const Rect& area, std::byte* out) const;
+  /// Fills `out` with `area`, its rows packed. It leaves nothing in GDAL's block cache, unless told to `keep`
+  /// it for the dataset's other bands. Throws InputError.
+  void decode(GDALDataset& dataset, const Rect& area, std::byte* out, bool keep = false) const;
+
+  /// Empties the dataset's part of GDAL's block cache.
+  static void forget(GDALDataset& dataset);
 
  private:
   void choose_bands(GDALDataset& dataset, const OpenOptions& options);

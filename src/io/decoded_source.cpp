@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <deque>
 #include <exception>
 #include <mutex>
 #include <utility>
@@ -97,51 +98,89 @@ class Hdf5Source final : public ImageSource {
 
 /// Formats that decode only from the top down. One dataset moves forward, and the rows that it passes on
 /// the way to a read are kept for the threads that are behind.
-class StreamSource final : public ImageSource {
+class Stream {
  public:
-  StreamSource(Dataset dataset, BandDecoder decoder)
-      : dataset_(std::move(dataset)),
-        decoder_(std::move(decoder)),
-        cache_(info(), chunk_size(*dataset_, decoder_.band()), kMinStreamCacheBytes,
-               [this](const Rect& area, std::byte* out) { decode(area, out); }) {}
-
-  [[nodiscard]] const ImageInfo& info() const override { return decoder_.info(); }
-
-  void read(const Rect& area, void* out, Index row_bytes) const override {
-    const std::scoped_lock lock(mutex_);
-    for (; next_row_ < area.row; ++next_row_) cache_.load({next_row_, 0, 1, info().size.cols});
-    cache_.read(area, out, row_bytes);
-  }
-
- private:
-  void decode(const Rect& area, std::byte* out) {
-    // A decoder that has failed once goes on to deliver rubbish without complaint.
-    if (failure_) std::rethrow_exception(failure_);
-    try {
-      decoder_.decode(*dataset_, area, out);
-    } catch (const InputError&) {
-      failure_ = std::current_exception();
-      throw;
+  Stream(Dataset dataset, std::vector<BandDecoder> decoders)
+      : dataset_(std::move(dataset)), decoders_(std::move(decoders)) {
+    const Size chunk = chunk_size(*dataset_, decoders_.front().band());
+    for (std::size_t band = 0; band < decoders_.size(); ++band) {
+      caches_.emplace_back(info(band), chunk, kMinStreamCacheBytes,
+                           [this, band](const Rect& area, std::byte* out) { decode(band, area, out); });
     }
   }
 
+  [[nodiscard]] const ImageInfo& info(std::size_t band) const { return decoders_[band].info(); }
+
+  void read(std::size_t band, const Rect& area, void* out, Index row_bytes) {
+    const std::scoped_lock lock(mutex_);
+    for (; next_row_ < area.row; ++next_row_) caches_[band].load({next_row_, 0, 1, info(band).size.cols});
+    caches_[band].read(area, out, row_bytes);
+  }
+
+ private:
+  void decode(std::size_t band, const Rect& area, std::byte* out) {
+    // A decoder that has failed once goes on to deliver rubbish without complaint.
+    if (failure_) std::rethrow_exception(failure_);
+    try {
+      decoders_[band].decode(*dataset_, area, out, /*keep=*/true);
+      if (std::exchange(sharing_, true)) return;
+      // GDAL now holds this area of every band.
+      for (std::size_t other = 0; other < caches_.size(); ++other) {
+        if (other != band) caches_[other].load(area);
+      }
+    } catch (...) {
+      failure_ = std::current_exception();
+      throw;
+    }
+    sharing_ = false;
+    BandDecoder::forget(*dataset_);
+  }
+
   Dataset dataset_;
-  BandDecoder decoder_;
-  mutable std::mutex mutex_;
-  mutable ChunkCache cache_;
-  mutable Index next_row_ = 0;  ///< Every row above has been decoded.
+  std::vector<BandDecoder> decoders_;
+  std::mutex mutex_;
+  std::deque<ChunkCache> caches_;
+  Index next_row_ = 0;    ///< Every row above has been decoded.
+  bool sharing_ = false;  ///< Whether the other bands are taking an area that one has asked for.
   std::exception_ptr failure_;
+};
+
+class StreamSource final : public ImageSource {
+ public:
+  StreamSource(std::shared_ptr<Stream> stream, std::size_t band) : stream_(std::move(stream)), band_(band) {}
+
+  [[nodiscard]] const ImageInfo& info() const override { return stream_->info(band_); }
+  void read(const Rect& area, void* out, Index row_bytes) const override {
+    stream_->read(band_, area, out, row_bytes);
+  }
+
+ private:
+  std::shared_ptr<Stream> stream_;
+  std::size_t band_;
 };
 
 }  // namespace
 
+bool is_stream(GDALDataset& dataset) {
+  const std::string_view driver = driver_name(dataset);
+  return driver == "PNG" || driver == "JPEG" || driver == "BIGGIF" || is_split_strip(dataset) ||
+         // These hold the whole image in each dataset, or a gzip stream.
+         driver == "GIF" || driver == "WEBP" || metadata(dataset, "file_compression", "ENVI") == "1";
+}
+
+std::vector<std::unique_ptr<ImageSource>> make_stream_sources(Dataset dataset,
+                                                              std::vector<BandDecoder> decoders) {
+  std::vector<std::unique_ptr<ImageSource>> sources(decoders.size());
+  const auto stream = std::make_shared<Stream>(std::move(dataset), std::move(decoders));
+  for (std::size_t band = 0; band < sources.size(); ++band)
+    sources[band] = std::make_unique<StreamSource>(stream, band);
+  return sources;
+}
+
 std::unique_ptr<ImageSource> make_decoded_source(Dataset dataset, BandDecoder decoder) {
+  if (is_stream(*dataset))
+    return std::move(make_stream_sources(std::move(dataset), {std::move(decoder)}).front());
   const std::string_view driver = driver_name(*dataset);
-  if (driver == "PNG" || driver == "JPEG" || driver == "BIGGIF" || is_split_strip(*dataset) ||
-      // These hold the whole image in each dataset, or a gzip stream.
-      driver == "GIF" || driver == "WEBP" || metadata(*dataset, "file_compression", "ENVI") == "1") {
-    return std::make_unique<StreamSource>(std::move(dataset), std::move(decoder));
-  }
   if (driver.starts_with("HDF5") || driver == "netCDF") {
     return std::make_unique<Hdf5Source>(std::move(dataset), std::move(decoder));
   }

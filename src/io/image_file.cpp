@@ -113,6 +113,8 @@ class ImageWriter::Impl {
       options.SetNameValue("BLOCKYSIZE", "1");
     }
     const std::string name = fs::absolute(file_.temporary_path());
+    // GDAL would show an empty file to every driver, one of which takes 20 ms to open PROJ's database.
+    fs::remove(name);
     GDALDriver& driver = *GetGDALDriverManager()->GetDriverByName(header_ ? "ENVI" : "GTiff");
     dataset_.reset(driver.Create(name.c_str(), info_.size.cols, info_.size.rows, bands_.size(),
                                  gdal_type(info_.type), options.List()));

@@ -79,6 +79,12 @@ std::string describe_contents(GDALDataset& dataset) {
                      fmt::join(names, ", "));
 }
 
+Dataset open_picture(const std::string& name) {
+  Dataset dataset = open_complete(name);
+  if (dataset->GetRasterCount() == 0) throw InputError(name + ": " + describe_contents(*dataset));
+  return dataset;
+}
+
 std::vector<int> picture_bands(GDALDataset& dataset) {
   if (dataset.GetRasterBand(1)->GetColorTable() != nullptr) return {0};
   std::vector<int> numbers;
@@ -87,6 +93,13 @@ std::vector<int> picture_bands(GDALDataset& dataset) {
       numbers.push_back(band->GetBand());
   }
   return numbers;
+}
+
+BandLabel label_of(GDALRasterBand& band) {
+  BandLabel label{band.GetDescription(), band.GetUnitType(), band.GetScale(), band.GetOffset()};
+  if (const GDALColorInterp role = band.GetColorInterpretation(); role >= GCI_RedBand && role <= GCI_BlueBand)
+    label.colour = GDALGetColorInterpretationName(role);
+  return label;
 }
 
 std::unique_ptr<Raster> open_headerless(const std::string& path, const OpenOptions& options) {
@@ -109,14 +122,10 @@ std::unique_ptr<Raster> open_raster(const std::string& name, const OpenOptions& 
   if (options.raw) return open_headerless(name, options);
 
   const GdalErrors ignored;
-  Dataset dataset = open_complete(name);
-  if (dataset->GetRasterCount() == 0) throw InputError(name + ": " + describe_contents(*dataset));
+  Dataset dataset = open_picture(name);
   BandDecoder decoder(name, *dataset, options);
   Frame frame = read_frame(name, *dataset);
-  GDALRasterBand& band = *dataset->GetRasterBand(decoder.band());
-  BandLabel label{band.GetDescription(), band.GetUnitType(), band.GetScale(), band.GetOffset()};
-  if (const GDALColorInterp role = band.GetColorInterpretation(); role >= GCI_RedBand && role <= GCI_BlueBand)
-    label.colour = GDALGetColorInterpretationName(role);
+  BandLabel label = label_of(*dataset->GetRasterBand(decoder.band()));
   std::vector<int> bands = picture_bands(*dataset);
 
   std::unique_ptr<ImageSource> pixels;
@@ -127,6 +136,36 @@ std::unique_ptr<Raster> open_raster(const std::string& name, const OpenOptions& 
   }
   return std::make_unique<FileRaster>(std::move(frame), std::move(label), std::move(bands),
                                       std::move(pixels));
+}
+
+std::vector<std::unique_ptr<Raster>> open_bands(const std::string& name, OpenOptions options) {
+  std::vector<std::unique_ptr<Raster>> rasters;
+  if (options.raw) {
+    rasters.push_back(open_headerless(name, options));
+    return rasters;
+  }
+  const GdalErrors ignored;
+  Dataset dataset = open_picture(name);
+  const std::vector<int> numbers = picture_bands(*dataset);
+  // Bands that are stored one after another gain nothing from one pass.
+  const bool shared = is_stream(*dataset) && metadata(*dataset, "INTERLEAVE", "IMAGE_STRUCTURE") == "PIXEL";
+  std::vector<BandDecoder> decoders;
+  std::vector<BandLabel> labels;
+  for (const int number : numbers) {
+    options.band = number;
+    if (shared) {
+      labels.push_back(
+          label_of(*dataset->GetRasterBand(decoders.emplace_back(name, *dataset, options).band())));
+    } else {
+      rasters.push_back(open_raster(name, options));
+    }
+  }
+  if (!shared) return rasters;
+  const Frame frame = read_frame(name, *dataset);
+  for (auto& pixels : make_stream_sources(std::move(dataset), std::move(decoders)))
+    rasters.push_back(
+        std::make_unique<FileRaster>(frame, labels[rasters.size()], numbers, std::move(pixels)));
+  return rasters;
 }
 
 }  // namespace subpix::io

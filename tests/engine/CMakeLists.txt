@@ -2,6 +2,9 @@ subpix_test(engine_tests
   backends.cpp
   coregister_test.cpp
   dsp_test.cpp
+  lapped/correct_test.cpp
+  lapped/disparity_test.cpp
+  lapped/transform_test.cpp
   offsets/accuracy_test.cpp
   offsets/failure_test.cpp
   offsets/kernels_test.cpp

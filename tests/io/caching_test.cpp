@@ -1,4 +1,5 @@
 // Compressed data is decoded once, and what is kept follows the strip.
+#include <array>
 #include <atomic>
 #include <cstring>
 #include <fstream>
@@ -70,6 +71,25 @@ TEST_F(Decoding, ReadsTheFileOnceInAnyOrderAndLeavesGdalsCacheEmpty) {
   }
   EXPECT_TRUE(is_split_strip(*open_dataset(path("one-strip.tif"))));
   EXPECT_FALSE(is_split_strip(*open_dataset(path("strips.tif"))));
+}
+
+TEST_F(Decoding, TheColoursOfAStreamShareOnePass) {
+  if (bytes_read() == 0) GTEST_SKIP() << "the system does not count reads";
+  const Dataset source = in_memory({2100, 600}, GDT_Byte, 3);
+  for (const std::string& file :
+       {save("a.png", source, "PNG", {"ZLEVEL=1"}), save("a.jpg", source, "JPEG")}) {
+    const auto bands = open_bands(file);
+    ASSERT_EQ(bands.size(), 3U);
+    const Index cached = GDALGetCacheUsed64();
+    const Index before = bytes_read();
+    const Rect areas[] = {{1500, 100, 600, 50}, {0, 0, 2100, 600}, {700, 0, 9, 600}};
+    const std::array found{read_values(*bands[0], areas[0]), read_values(*bands[1], areas[1]),
+                           read_values(*bands[2], areas[2])};
+    EXPECT_LT(bytes_read() - before, 1.2 * std::filesystem::file_size(file)) << file;
+    EXPECT_EQ(GDALGetCacheUsed64(), cached) << file;
+    for (int k = 0; k < 3; ++k)
+      EXPECT_EQ(found.at(k), read_values(*open_raster(file, {.band = k + 1}), areas[k]));
+  }
 }
 
 }  // namespace

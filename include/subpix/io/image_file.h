@@ -30,7 +30,7 @@ class ImageWriter {
   ImageWriter(const std::string& path, const ImageHeader& header, bool overwrite);
   ~ImageWriter();
 
-  /// From 0. Write one band at a time.
+  /// From 0. Writes to different bands may take turns, but not overlap.
   [[nodiscard]] ImageSink& band(int index);
 
   /// Fills a band from `source`, which the CPU's threads read a strip at a time.

@@ -78,6 +78,11 @@ class Raster : public ImageSource {
 /// file is missing, unreadable or truncated; damage that only shows later makes read() throw it.
 [[nodiscard]] std::unique_ptr<Raster> open_raster(const std::string& name, const OpenOptions& options = {});
 
+/// Each of the file's picture_bands(), whatever band `options` names. Those of a PNG or JPEG are decoded
+/// together.
+[[nodiscard]] std::vector<std::unique_ptr<Raster>> open_bands(const std::string& name,
+                                                              OpenOptions options = {});
+
 /// The raster with any scale and offset that it declares applied, as for numbers packed into integers. It
 /// must be real.
 [[nodiscard]] std::unique_ptr<ImageSource> unpacked(std::unique_ptr<Raster> raster);

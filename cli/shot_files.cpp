@@ -1,0 +1,64 @@
+#include "shot_files.h"
+
+#include <fmt/format.h>
+#include <strings.h>
+
+namespace subpix::cli {
+
+void ShotFlags::declare(Flags& flags) {
+  flags.group("Input");
+  flags.add_custom(
+      "--bayer", "RGGB|GRBG|GBRG|BGGR", "The images are raw mosaics that begin with these colours", "",
+      [this](std::string_view text) {
+        for (const Bayer pattern : {Bayer::rggb, Bayer::grbg, Bayer::gbrg, Bayer::bggr}) {
+          if (strcasecmp(std::string(text).c_str(), std::string(to_string(pattern)).c_str()) != 0) continue;
+          bayer = pattern;
+          return;
+        }
+        throw BadValue("one of RGGB|GRBG|GBRG|BGGR");
+      });
+  image.declare(flags, "--", "From 1; by default a colour image keeps its colours");
+}
+
+ShotFile::ShotFile(const std::string& name, const ShotFlags& flags)
+    : opened_(flags.image.open(name)),
+      picture_(*opened_, flags.image, !flags.image.band),
+      shot_{{picture_.bands().begin(), picture_.bands().end()}, flags.bayer} {
+  if (is_complex(opened_->info().type))
+    throw InputError(name + ": is complex, and only real images are taken");
+  if (const std::size_t count = shot_.bands.size(); count != 1 && (flags.bayer || count != 3)) {
+    throw InputError(
+        fmt::format("{}: has {} bands, but {}; --band chooses one", name, count,
+                    flags.bayer ? "a raw mosaic has one" : "must have one, or red, green and blue"));
+  }
+}
+
+io::ImageHeader ShotFile::header() const {
+  io::ImageHeader header = picture_.header(frame());
+  header.info.type = SampleType::float32;
+  if (!shot_.bayer) return header;
+  const io::BandLabel raw = header.bands.front();
+  header.bands.clear();
+  for (const char* colour : {"Red", "Green", "Blue"})
+    header.bands.push_back({"", raw.unit, raw.scale, raw.offset, colour});
+  return header;
+}
+
+// Zero is the commonest value of a point-spread function, whatever the file calls no-data.
+PsfFile::PsfFile(const std::string& name, int colours) : rasters_(io::open_bands(name, {.masks = false})) {
+  for (const auto& raster : rasters_) bands_.push_back(raster.get());
+  try {
+    check_psfs(bands_);
+    if (std::ssize(bands_) > colours) throw InputError("has three colours, but the image is grey");
+  } catch (const InputError& error) {
+    throw InputError(name + ": " + error.what());
+  }
+}
+
+std::vector<ImageSink*> sinks_of(io::ImageWriter& writer, std::size_t count) {
+  std::vector<ImageSink*> sinks(count);
+  for (std::size_t band = 0; band < count; ++band) sinks[band] = &writer.band(static_cast<int>(band));
+  return sinks;
+}
+
+}  // namespace subpix::cli

@@ -1,0 +1,49 @@
+// Images and point-spread functions, as the tile processor takes them.
+#pragma once
+
+#include "picture.h"
+#include "subpix/lapped.h"
+
+namespace subpix::cli {
+
+struct ShotFlags {
+  void declare(Flags& flags);
+
+  std::optional<Bayer> bayer;
+  ImageFlags image;
+};
+
+/// An image file with its bands open.
+class ShotFile {
+ public:
+  ShotFile(const std::string& name, const ShotFlags& flags);
+
+  [[nodiscard]] const io::Frame& frame() const { return opened_->frame(); }
+  [[nodiscard]] const Shot& shot() const { return shot_; }
+  /// Of the image with all its colours, in float32.
+  [[nodiscard]] io::ImageHeader header() const;
+
+ private:
+  std::unique_ptr<io::Raster> opened_;
+  Picture picture_;
+  Shot shot_;
+};
+
+class PsfFile {
+ public:
+  /// Throws InputError, naming the file, unless it holds point-spread functions for an image of these
+  /// colours.
+  PsfFile(const std::string& name, int colours);
+
+  [[nodiscard]] const io::Frame& frame() const { return rasters_.front()->frame(); }
+  [[nodiscard]] const std::vector<const ImageSource*>& bands() const { return bands_; }
+
+ private:
+  std::vector<std::unique_ptr<io::Raster>> rasters_;
+  std::vector<const ImageSource*> bands_;
+};
+
+/// A sink for each of the first `count` bands.
+[[nodiscard]] std::vector<ImageSink*> sinks_of(io::ImageWriter& writer, std::size_t count);
+
+}  // namespace subpix::cli

@@ -1,0 +1,46 @@
+// A camera array on a back end, with gains and kernels that make its views alike.
+#pragma once
+
+#include "core/watch.h"
+#include "lapped/filters.h"
+#include "lapped/scene.h"
+
+namespace subpix::lapped {
+
+/// The disparity that moves a typical pair of cameras apart by one pixel.
+[[nodiscard]] double step_of(std::span<const Camera> cameras);
+
+/// Without their kernels.
+[[nodiscard]] std::vector<Shot> shots_of(std::span<const Camera> cameras);
+
+class Array {
+ public:
+  /// No disparity that is tried lies outside `bounds`.
+  Array(Workspace& own_workspace, std::span<const Camera> own_cameras, DisparityRange bounds);
+
+  /// Brings what these rows of tiles need. The result lasts until the next call.
+  Rig cover(Index first_row, Index end_row);
+
+  /// Of any tile, in a ring around the grid too.
+  [[nodiscard]] Point centre(int camera, Pixel tile, double disparity) const;
+
+  [[nodiscard]] Size tiles() const { return scene.tiles(); }
+  [[nodiscard]] bool mosaic() const;
+  /// For measuring fractions of a pixel, which the highest frequencies tell least well.
+  [[nodiscard]] Band fine_band() const;
+
+  Workspace& workspace;
+  const std::span<const Camera> cameras;
+  const double step;
+  Scene scene;
+  double fat_zero = 0;  ///< After the gains.
+
+ private:
+  void make_kernels();
+  void equalise();
+
+  DisparityRange bounds_;
+  std::vector<Eye> eyes_;
+};
+
+}  // namespace subpix::lapped

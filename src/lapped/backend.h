@@ -1,0 +1,44 @@
+// Where the tile processor meets a device: memory, and a way to run ops.
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "core/plane.h"
+#include "core/rect.h"
+#include "lapped/ops.h"
+
+namespace subpix::lapped {
+
+/// Floats in a padded row: an odd number of cache lines, so that a tile's rows do not all fall in one set.
+constexpr Index padded(Index cols) {
+  return (ceil_div(cols, kTileSide) | 1) * kTileSide;
+}
+
+/// Calls take effect in order. Memory is the back end's unless said otherwise.
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  /// The buffer with this number, which only grows. Growing discards its contents.
+  [[nodiscard]] virtual void* reserve(int number, Index bytes) = 0;
+  /// Whether ops can use the caller's memory where it lies.
+  [[nodiscard]] virtual bool reaches(Memory memory) const = 0;
+  /// Either side may be the caller's. Returns when the copy is done.
+  virtual void copy(void* to, Index to_pitch, const void* from, Index from_pitch, Index bytes,
+                    Index rows) = 0;
+  virtual void clear(void* memory, Index bytes) = 0;
+
+  /// The same area of each image as floats, which last until the next call.
+  [[nodiscard]] virtual std::vector<Plane<const float>> fetch(std::span<const ImageSource* const> images,
+                                                              const Rect& area) = 0;
+
+  virtual void run(const Op& op, Index items) = 0;
+  /// Waits for every op.
+  virtual void finish() = 0;
+};
+
+[[nodiscard]] std::unique_ptr<Backend> cpu_backend();
+[[nodiscard]] std::unique_ptr<Backend> cuda_backend(int device, int threads);
+
+}  // namespace subpix::lapped

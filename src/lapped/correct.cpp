@@ -1,0 +1,61 @@
+#include "subpix/correct.h"
+
+#include <fmt/format.h>
+
+#include "core/watch.h"
+#include "lapped/levels.h"
+#include "lapped/painter.h"
+
+namespace subpix {
+
+CorrectPlan::CorrectPlan(CorrectOptions options, const Execution& execution)
+    : options_(std::move(options)), session_(std::make_unique<lapped::Session>(execution)) {
+  if (options_.noise && !(*options_.noise > 0 && std::isfinite(*options_.noise)))
+    throw OptionError("noise", fmt::format("{} is not above 0", *options_.noise));
+}
+CorrectPlan::~CorrectPlan() = default;
+CorrectPlan::CorrectPlan(CorrectPlan&&) noexcept = default;
+CorrectPlan& CorrectPlan::operator=(CorrectPlan&&) noexcept = default;
+
+CorrectSummary CorrectPlan::run(const Shot& shot, std::span<ImageSink* const> out, const Progress& progress) {
+  const Clock::time_point start = Clock::now();
+  const Size size = lapped::check_shots({&shot, 1});
+  const Size tiles = tile_grid(size);
+  const int colours = shot.colours();
+  if (std::ssize(out) != colours)
+    throw InputError(fmt::format("there are {} sinks for {} colours", out.size(), colours));
+
+  session_->choose(2.0 * colours * static_cast<double>(tiles.area()), shot.bands);
+  CorrectSummary summary{
+      .noise = kNan, .nodes = {}, .device = session_->device(), .threads = session_->threads()};
+  session_->run([&](lapped::Workspace& workspace) {
+    const Shot plain{shot.bands, shot.bayer};
+    lapped::Scene scene(workspace, {&plain, 1});
+    lapped::balance_mosaics(scene);
+    std::optional<KernelGrid> kernels = shot.kernels;
+    if (!options_.psfs.empty()) {
+      summary.noise = options_.noise ? *options_.noise : lapped::measure_levels(scene, 1)[0].noise_ratio();
+      kernels = KernelGrid::from_psfs(options_.psfs, summary.noise);
+    }
+    if (kernels) summary.nodes = kernels->nodes();
+    scene.set_kernels(0, kernels);
+
+    Watch watch(progress, tiles.rows);
+    const Index strip = scene.strip_rows((colours + 1) * lapped::kCellBytes, 2 * colours);
+    for (Index first = 0; first < tiles.rows; first += strip) {
+      const Index end = std::min(first + strip, tiles.rows);
+      std::vector<Point> centres = tile_centres({kTileStride * (end - first), size.cols}, 1);
+      for (Point& centre : centres) centre.row += static_cast<double>(kTileStride * first);
+      scene.cover(centres.front().row, centres.back().row);
+      lapped::Painter painter(workspace, size, first, end, colours);
+      painter.render(scene.views[0], centres, 0);
+      summary.missing += painter.deliver(out);
+      watch.advance(end - first);
+    }
+    watch.report();
+  });
+  summary.seconds = seconds_since(start);
+  return summary;
+}
+
+}  // namespace subpix

@@ -1,0 +1,67 @@
+#include "lapped/backend.h"
+
+#include <tbb/parallel_for.h>
+
+#include <cstring>
+#include <map>
+
+#include "core/rect.h"
+#include "dsp/cpu/decode.h"
+#include "lapped/cpu/kernels.h"
+
+namespace subpix::lapped {
+namespace {
+
+class CpuBackend final : public Backend {
+ public:
+  void* reserve(int number, Index bytes) override { return buffers_[number].reserve(bytes); }
+  [[nodiscard]] bool reaches(Memory memory) const override { return memory == Memory::host; }
+
+  void copy(void* to, Index to_pitch, const void* from, Index from_pitch, Index bytes, Index rows) override {
+    for (Index y = 0; y < rows; ++y)
+      std::memcpy(static_cast<char*>(to) + y * to_pitch, static_cast<const char*>(from) + y * from_pitch,
+                  bytes);
+  }
+
+  void clear(void* memory, Index bytes) override { std::memset(memory, 0, bytes); }
+
+  std::vector<Plane<const float>> fetch(std::span<const ImageSource* const> images,
+                                        const Rect& area) override {
+    constexpr Index kBandPixels = Index{1} << 20;
+    const Index pitch = padded(area.cols);
+    const Index band = ceil_div(kBandPixels, area.cols);
+    planes_.resize(std::max(planes_.size(), images.size()));
+    std::vector<Plane<const float>> fetched(images.size());
+    tbb::parallel_for(std::size_t{0}, images.size(), [&](std::size_t i) {
+      const Plane<float> plane{planes_[i].reserve(area.rows * pitch), pitch, area};
+      fetched[i] = {plane.data, pitch, area};
+      tbb::parallel_for(area.row, area.end_row(), band, [&](Index top) {
+        Buffer<std::uint8_t> scratch;
+        dsp::cpu::decode_area(*images[i], overlap(area, {top, area.col, band, area.cols}), plane, {},
+                              scratch);
+      });
+    });
+    return fetched;
+  }
+
+  void run(const Op& op, Index items) override {
+    constexpr Index kGrain = 16;
+    tbb::parallel_for(
+        tbb::blocked_range<Index>(0, items, kGrain),
+        [&](const tbb::blocked_range<Index>& range) { cpu::run(op, range.begin(), range.end()); });
+  }
+
+  void finish() override {}
+
+ private:
+  std::map<int, Buffer<char>> buffers_;
+  std::vector<Buffer<float>> planes_;
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> cpu_backend() {
+  return std::make_unique<CpuBackend>();
+}
+
+}  // namespace subpix::lapped

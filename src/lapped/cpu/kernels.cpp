@@ -1,0 +1,40 @@
+#include "lapped/cpu/kernels.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "lapped/cpu/kernels.cpp"
+#include <hwy/foreach_target.h>
+
+#include "core/simd-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+// Each needs those above it.
+// clang-format off
+#include "lapped/cpu/lanes-inl.h"
+#include "lapped/transform-inl.h"
+#include "lapped/view-inl.h"
+#include "lapped/ops-inl.h"
+#include "lapped/rig-inl.h"
+#include "lapped/fuse-inl.h"
+// clang-format on
+
+namespace subpix::lapped::HWY_NAMESPACE {
+
+void run_items(const Op& op, Index first, Index end) {
+  for (Index item = first; item < end; ++item)
+    std::visit([=](const auto& own) HWY_ATTR { process(own, item); }, op);
+}
+
+}  // namespace subpix::lapped::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace subpix::lapped {
+
+HWY_EXPORT(run_items);
+
+void cpu::run(const Op& op, Index first, Index end) {
+  HWY_DYNAMIC_DISPATCH(run_items)(op, first, end);
+}
+
+}  // namespace subpix::lapped
+#endif

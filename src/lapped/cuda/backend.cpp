@@ -1,0 +1,78 @@
+#include "lapped/backend.h"
+
+#include <map>
+
+#include "dsp/cuda/decode.h"
+#include "lapped/cuda/kernels.h"
+
+namespace subpix::lapped {
+namespace {
+
+using subpix::cuda::check;
+using subpix::cuda::DeviceScope;
+
+class CudaBackend final : public Backend {
+ public:
+  CudaBackend(int device, int threads) : device_(device), uploader_(device, threads) {
+    const DeviceScope scope(device_);
+    static_cast<void>(subpix::cuda::start_job());
+    stream_ = subpix::cuda::make_stream();
+  }
+
+  void* reserve(int number, Index bytes) override {
+    const DeviceScope scope(device_);
+    return buffers_[number].reserve(bytes);
+  }
+
+  [[nodiscard]] bool reaches(Memory memory) const override { return memory == Memory::device; }
+
+  void copy(void* to, Index to_pitch, const void* from, Index from_pitch, Index bytes, Index rows) override {
+    const DeviceScope scope(device_);
+    // A pitch may not pass 2 GiB, which a single long run can.
+    check(rows == 1 ? cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream_.get())
+                    : cudaMemcpy2DAsync(to, to_pitch, from, from_pitch, bytes, rows, cudaMemcpyDefault,
+                                        stream_.get()),
+          "copying");
+    finish();
+  }
+
+  void clear(void* memory, Index bytes) override {
+    const DeviceScope scope(device_);
+    check(cudaMemsetAsync(memory, 0, bytes, stream_.get()), "clearing");
+  }
+
+  std::vector<Plane<const float>> fetch(std::span<const ImageSource* const> images,
+                                        const Rect& area) override {
+    const DeviceScope scope(device_);
+    std::vector<Plane<const float>> planes;
+    for (const ImageSource* image : images) {
+      const subpix::cuda::DeviceImage floats =
+          decoders_[planes.size()].fetch(uploader_, *image, area, SampleType::float32, stream_.get());
+      planes.push_back(
+          {reinterpret_cast<const float*>(floats.data), floats.row_bytes / Index{sizeof(float)}, area});
+    }
+    return planes;
+  }
+
+  void run(const Op& op, Index items) override {
+    const DeviceScope scope(device_);
+    cuda::launch(op, items, stream_.get());
+  }
+
+  void finish() override { check(cudaStreamSynchronize(stream_.get()), "processing tiles"); }
+
+ private:
+  int device_;
+  subpix::cuda::Uploader uploader_;
+  std::map<int, subpix::cuda::DeviceBuffer<char>> buffers_;
+  std::map<std::size_t, dsp::cuda::Decoder> decoders_;
+  subpix::cuda::Stream stream_;  ///< Last, so that its work ends before the buffers go.
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> cuda_backend(int device, int threads) {
+  return std::make_unique<CudaBackend>(device, threads);
+}
+
+}  // namespace subpix::lapped

@@ -1,0 +1,187 @@
+#include "lapped/kernel_grid.h"
+
+#include <fmt/format.h>
+#include <tbb/parallel_for.h>
+
+#include <Eigen/Core>
+#include <numbers>
+
+#include "core/rect.h"
+#include "dsp/cpu/decode.h"
+#include "lapped/filters.h"
+#include "subpix/error.h"
+
+namespace subpix {
+namespace {
+
+using Eigen::MatrixXcd;
+using Eigen::MatrixXd;
+using Eigen::VectorXd;
+using lapped::Shift;
+
+constexpr int kReach = kPsfSide / 2;
+constexpr double kPi = std::numbers::pi;
+
+struct Kernel {
+  MatrixXd taps;
+  Shift shift;
+};
+
+VectorXd tap_offsets() {
+  return VectorXd::LinSpaced(kPsfSide, -kReach, kReach);
+}
+
+/// exp(-i w u), with a row for each frequency and a column for each tap.
+MatrixXcd waves(const VectorXd& frequencies, double centre = 0) {
+  MatrixXcd all(frequencies.size(), kPsfSide);
+  for (Index k = 0; k < all.rows(); ++k) {
+    for (int u = 0; u < kPsfSide; ++u) all(k, u) = std::polar(1.0, -frequencies[k] * (u - kReach - centre));
+  }
+  return all;
+}
+
+TileSpectrum spectrum_of(const MatrixXd& taps) {
+  static const MatrixXcd kWaves = [] {
+    VectorXd frequencies(kTileSide);
+    for (int lane = 0; lane < kTileSide; ++lane) frequencies[lane] = lapped::frequency(lane);
+    MatrixXcd all = waves(frequencies);
+    // Two windows u pixels apart overlap by this much.
+    for (int u = 0; u < kPsfSide; ++u) all.col(u) /= std::cos(kPi * (u - kReach) / kTileSide);
+    return all;
+  }();
+  const MatrixXcd bins = MatrixXcd(kWaves * taps).lazyProduct(kWaves.topRows(8).transpose());
+  TileSpectrum spectrum{};
+  for (int k = 0; k < 8; ++k) {
+    for (int lane = 0; lane < kTileSide; ++lane) {
+      spectrum.real[k][lane] = static_cast<float>(bins(lane, k).real());
+      spectrum.imag[k][lane] = static_cast<float>(bins(lane, k).imag());
+    }
+  }
+  return spectrum;
+}
+
+/// For a scene whose power falls as the square of the frequency. The centroid goes into the shift, which
+/// keeps the kernel compact.
+Kernel wiener_inverse(const MatrixXd& psf, double noise) {
+  constexpr int kPeriod = 32;
+  constexpr double kFullReach = 4;  // pixels, beyond which the taps fade out
+  const VectorXd frequencies =
+      VectorXd::LinSpaced(kPeriod, 0.5 - kPeriod / 2.0, kPeriod / 2.0 - 0.5) * (2 * kPi / kPeriod);
+  const double down = psf.rowwise().sum().dot(tap_offsets());
+  const double across = psf.colwise().sum().dot(tap_offsets());
+  MatrixXcd response =
+      MatrixXcd(waves(frequencies, down) * psf).lazyProduct(waves(frequencies, across).transpose());
+  for (int y = 0; y < kPeriod; ++y) {
+    for (int x = 0; x < kPeriod; ++x) {
+      const double square = frequencies[y] * frequencies[y] + frequencies[x] * frequencies[x];
+      response(y, x) = std::conj(response(y, x)) / (std::norm(response(y, x)) + noise * square);
+    }
+  }
+  MatrixXcd back = waves(frequencies).adjoint();
+  for (int u = 0; u < kPsfSide; ++u)
+    back.row(u) *=
+        std::cos(kPi / 2 * std::max(std::abs(u - kReach) - kFullReach, 0.0) / (kReach + 1 - kFullReach));
+  const MatrixXd taps = MatrixXcd(back.lazyProduct(response)).lazyProduct(back.transpose()).real();
+  return {taps / taps.sum(), {static_cast<float>(down), static_cast<float>(across)}};
+}
+
+Size check_rasters(std::span<const ImageSource* const> rasters) {
+  constexpr Index kMostNodes = Index{1} << 18;
+  if (rasters.size() != 1 && rasters.size() != 3)
+    throw InputError(fmt::format("there are {} bands, not one, or red, green and blue", rasters.size()));
+  const Size size = rasters[0]->info().size;
+  for (const ImageSource* raster : rasters) {
+    if (is_complex(raster->info().type)) throw InputError("the samples are complex");
+    if (raster->info().size != size) throw InputError("the bands differ in size");
+  }
+  if (size.area() == 0 || size.rows % kPsfSide != 0 || size.cols % kPsfSide != 0)
+    throw InputError(
+        fmt::format("{0}x{1} pixels is not a whole number of {2}x{2} cells", size.rows, size.cols, kPsfSide));
+  const Size nodes{size.rows / kPsfSide, size.cols / kPsfSide};
+  if (nodes.area() > kMostNodes)
+    throw InputError(fmt::format("{} cells is over the limit of {}", nodes.area(), kMostNodes));
+  return nodes;
+}
+
+/// Returns what is wrong with a cell, or null.
+using Fault = const char* (*)(const MatrixXd& taps);
+
+const char* kernel_fault(const MatrixXd& taps) {
+  return taps.allFinite() ? nullptr : "has missing values";
+}
+
+const char* psf_fault(const MatrixXd& taps) {
+  if (const char* fault = kernel_fault(taps)) return fault;
+  if (!(taps.sum() > 0.25 * taps.cwiseAbs().sum()))
+    return "is empty or largely negative, so it is no point-spread function";
+  // The rim holds a quarter of a cell that is even, as a photograph or a point on a bright background nearly
+  // is.
+  const double rim = taps.sum() - taps.block(1, 1, kPsfSide - 2, kPsfSide - 2).sum();
+  return rim > 0.2 * taps.sum()
+             ? "does not fade toward its rim, so it is no point-spread function; subtract any background"
+             : nullptr;
+}
+
+/// Calls use(entry, taps) for each cell, from several threads.
+void each_cell(std::span<const ImageSource* const> rasters, Fault fault,
+               const std::function<void(Index, const MatrixXd&)>& use) {
+  const Size nodes = check_rasters(rasters);
+  const Index colours = std::ssize(rasters);
+  tbb::parallel_for(Index{0}, nodes.rows * colours, [&](Index line) {
+    const Index row = line / colours;
+    const Index colour = line % colours;
+    const Rect area{row * kPsfSide, 0, kPsfSide, nodes.cols * kPsfSide};
+    Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor> cells(area.rows, area.cols);
+    Buffer<std::uint8_t> scratch;
+    dsp::cpu::decode_area<double>(*rasters[colour], area, {cells.data(), area.cols, area}, {}, scratch);
+    for (Index col = 0; col < nodes.cols; ++col) {
+      const MatrixXd taps = cells.middleCols(col * kPsfSide, kPsfSide);
+      if (const char* cause = fault(taps))
+        throw InputError(
+            fmt::format("the cell in row {}, column {} of band {} {}", row, col, colour + 1, cause));
+      use((row * nodes.cols + col) * colours + colour, taps);
+    }
+  });
+}
+
+std::shared_ptr<const KernelGrid::Data> read_grid(std::span<const ImageSource* const> rasters, Fault fault,
+                                                  const std::function<Kernel(const MatrixXd&)>& make) {
+  const Size nodes = check_rasters(rasters);
+  const Index entries = nodes.area() * std::ssize(rasters);
+  auto data = std::make_shared<KernelGrid::Data>(KernelGrid::Data{nodes, static_cast<int>(rasters.size()),
+                                                                  std::vector<TileSpectrum>(entries),
+                                                                  std::vector<Shift>(entries)});
+  each_cell(rasters, fault, [&](Index entry, const MatrixXd& taps) {
+    const Kernel kernel = make(taps);
+    data->spectra[entry] = spectrum_of(kernel.taps);
+    data->shifts[entry] = kernel.shift;
+  });
+  return data;
+}
+
+}  // namespace
+
+void check_psfs(std::span<const ImageSource* const> rasters) {
+  each_cell(rasters, psf_fault, [](Index /*entry*/, const MatrixXd& /*taps*/) {});
+}
+
+KernelGrid KernelGrid::from_kernels(std::span<const ImageSource* const> rasters) {
+  return KernelGrid(read_grid(rasters, kernel_fault, [](const MatrixXd& taps) { return Kernel{taps, {}}; }));
+}
+
+KernelGrid KernelGrid::from_psfs(std::span<const ImageSource* const> rasters, double noise) {
+  if (!(noise > 0 && std::isfinite(noise)))
+    throw OptionError("noise", fmt::format("{} is not above 0", noise));
+  return KernelGrid(read_grid(
+      rasters, psf_fault, [&](const MatrixXd& taps) { return wiener_inverse(taps / taps.sum(), noise); }));
+}
+
+Size KernelGrid::nodes() const {
+  return data_->nodes;
+}
+
+int KernelGrid::colours() const {
+  return data_->colours;
+}
+
+}  // namespace subpix

@@ -1,0 +1,27 @@
+// How strong a shot's noise and texture are, so that no default depends on the scale of intensity.
+#pragma once
+
+#include "lapped/scene.h"
+
+namespace subpix::lapped {
+
+/// Powers in one bin, from a sample of tiles that are neither constant nor missing.
+struct Level {
+  double noise = 0;    ///< In the highest bins of the quieter tiles.
+  double texture = 0;  ///< Near one radian a pixel, in the median tile.
+  double signal = 0;   ///< The same, on average.
+
+  /// For KernelGrid::from_psfs.
+  [[nodiscard]] double noise_ratio() const;
+  /// Below this, a cross-power is mostly noise.
+  [[nodiscard]] double fat_zero() const;
+};
+
+/// Of each shot's luminance, with its gains and kernels as they stand.
+[[nodiscard]] std::vector<Level> measure_levels(Scene& scene, std::size_t shots);
+
+/// Sets the gains of each raw mosaic so that its colours have equal contrast. Otherwise the luminance would
+/// leak onto the colour carriers.
+void balance_mosaics(Scene& scene);
+
+}  // namespace subpix::lapped

@@ -1,0 +1,11 @@
+#include "core/gpu.h"
+#include "lapped/backend.h"
+
+namespace subpix::lapped {
+
+std::unique_ptr<Backend> cuda_backend(int device, int /*threads*/) {
+  gpu::require(device);  // throws in a build without CUDA
+  return nullptr;
+}
+
+}  // namespace subpix::lapped

@@ -1,0 +1,251 @@
+// The work that a back end does: plain structs whose pointers lead into its memory. Each stands for many
+// items, which may run in any order. ops-inl.h and rig-inl.h say what is done for one.
+#pragma once
+
+#include <cmath>
+#include <variant>
+
+#include "core/portable.h"
+#include "subpix/disparity.h"
+
+namespace subpix::lapped {
+
+inline constexpr float kPi = 3.14159265358979324F;
+inline constexpr int kGreen = 1;
+/// Stands beside the colours. A mosaic is its own luminance, but for colour near the highest frequencies.
+inline constexpr int kLuminance = 3;
+
+/// Of a colour in the luminance.
+constexpr float share_of(int colour) {
+  return colour == kGreen ? 0.5F : 0.25F;
+}
+
+constexpr Point centre_of(Pixel tile) {
+  return {static_cast<double>(kTileStride * tile.row) + 3.5,
+          static_cast<double>(kTileStride * tile.col) + 3.5};
+}
+
+struct Shift {
+  float down = 0;
+  float across = 0;
+};
+
+/// A real number for each bin, or for each of 8 rows of pixels.
+struct Weights {
+  float at[8][kTileSide];
+};
+
+struct KernelTable {
+  const TileSpectrum* spectra = nullptr;  ///< [node][colour]; null for none.
+  const Shift* shifts = nullptr;          ///< Likewise: what each adds to the tile's centre.
+  int rows = 0;
+  int cols = 0;
+  int colours = 0;
+};
+
+/// A shot, of which some whole rows are at hand.
+struct View {
+  /// The bands and the luminance, from row `top`. Missing pixels are not finite.
+  const float* planes[4]{};
+  Index pitch[4]{};
+  int top = 0;
+  int bottom = 0;
+  int rows = 0;  ///< Of the whole image.
+  int cols = 0;
+  int colours = 1;
+  bool bayer = false;
+  int red_row = 0;  ///< In a mosaic, 0 or 1.
+  int red_col = 0;
+  float gain[3]{1, 1, 1};  ///< Multiplies each colour; they differ only in a mosaic.
+  KernelTable kernels;
+};
+
+/// An item is 256 values.
+struct Trig {
+  float* values;
+  Index count;
+  bool blocks;
+  float down[8][8];  ///< [output][input]
+  float across[8][8];
+};
+
+/// Makes the luminance of three bands. An item is a row.
+struct Mix {
+  View view;
+  float* out;
+};
+
+/// An item is a tile.
+struct Forward {
+  View view;
+  const Point* centres;
+  bool luminance;  ///< One spectrum for each tile, and not one for each colour.
+  TileSpectrum* out;
+};
+
+/// Planes in which tile (i, j) is added at pixel (8i, 8j). A quarter of the tiles, which do not overlap, are
+/// added at a time: the items are those whose row and column have the parities in `quarter`.
+struct Canvas {
+  float* pixels;
+  Size tiles;
+  int quarter = 0;
+
+  [[nodiscard]] constexpr Index pitch() const { return kTileStride * (tiles.cols + 1); }
+  [[nodiscard]] constexpr Index area() const { return kTileStride * (tiles.rows + 1) * pitch(); }
+  [[nodiscard]] constexpr Size items() const {
+    return {(tiles.rows + 1 - quarter / 2) / 2, (tiles.cols + 1 - quarter % 2) / 2};
+  }
+  [[nodiscard]] constexpr Pixel tile(Index item) const {
+    return {item / items().cols * 2 + quarter / 2, item % items().cols * 2 + quarter % 2};
+  }
+};
+
+struct Inverse {
+  Canvas canvas;
+  const TileSpectrum* spectra;
+  int colours;
+};
+
+/// A colour is its own sites through `smooth`, plus the whole mosaic through `detail`.
+struct Demosaic {
+  Weights smooth;
+  Weights detail;
+};
+
+/// Forward and Inverse in one.
+struct Render {
+  Canvas canvas;
+  View view;
+  const Point* centres;
+  const Demosaic* demosaic;
+};
+
+/// An item is one group of one tile.
+struct Correlate {
+  const TileSpectrum* spectra;  ///< [shot][tile][colour]
+  Index tiles;
+  int colours;
+  float weights[3];  ///< Over the fat zero.
+  const ShotPair* pairs;
+  const int* starts;  ///< Of each group's pairs, and their end.
+  int groups;
+  const TileSpectrum* filter;
+  int radius;
+  float* out;
+};
+
+/// A camera of an array.
+struct Eye {
+  View view;
+  Shift offset;
+  const Point* centres;  ///< Of every tile at disparity 0; null for the usual ones.
+  TileSpectrum turn;     ///< exp(i w . offset) for one step of the sweep.
+};
+
+struct Rig {
+  const Eye* eyes;
+  int count;
+  Size tiles;
+  float step;      ///< The disparity that moves a typical pair apart by one pixel.
+  float fat_zero;  ///< After the gains.
+};
+
+/// Trials come in threes, and only the middle one needs transforms.
+inline constexpr int kTrialsAtOnce = 3;
+
+/// The disparities that a sweep tries, and their scores for some rows of tiles.
+struct Volume {
+  float* scores;  ///< [tile][trial]
+  Index first_row;
+  int pitch;  ///< A multiple of 16 that holds whole threes.
+  int trials;
+  float least;
+};
+
+/// An item is a tile of the volume.
+struct Sweep {
+  Rig rig;
+  const Weights* weights;
+  Volume volume;
+};
+
+struct Estimate {
+  float disparity;
+  float score;
+  float significance;  ///< Standard deviations by which the peak is sharper than chance makes it.
+  float scatter;       ///< The variance of a pixel among the aligned views, after the gains.
+};
+
+/// An item is a tile, counted from `first_tile`. The volume holds its neighbours too.
+struct Pick {
+  Rig rig;
+  Volume volume;
+  Index first_tile;
+  Estimate* out;
+};
+
+/// Items are likewise.
+struct Refine {
+  Rig rig;
+  const Weights* weights;
+  float least;
+  float most;
+  Index first_tile;
+  Estimate* estimates;
+};
+
+struct Trial {
+  Index tile;
+  float disparity;
+  float cost;  ///< 0 if the views agree on the few pixels at the tile's centre, and about 0.5 if unrelated.
+};
+
+/// An item is a trial.
+struct Probe {
+  Rig rig;
+  const Weights* filter;
+  const Weights* focus;  ///< For the middle 8 rows of pixels.
+  Trial* trials;
+};
+
+/// Aligned views of one scene, as layers of a plane for each colour.
+struct Stack {
+  static constexpr int kMerged = 0;
+  static constexpr int kGuess = 1;
+  static constexpr int kViews = 2;  ///< The first camera's layer.
+
+  float* planes;
+  Index area;
+  int cameras;
+  int colours;
+  float scale;  ///< The inverse of the RMS difference at which a view no longer counts.
+
+  [[nodiscard]] constexpr float* at(int layer, int colour, Index pixel) const {
+    return planes + (layer * colours + colour) * area + pixel;
+  }
+};
+
+/// From one camera's values to another's.
+struct Exposure {
+  float gain = 1;
+  float offset = 0;
+};
+
+/// Applies the exposures, and takes each pixel from the viewpoint's camera, or else from the view with which
+/// the most others agree. An item is 16 pixels.
+struct Guess {
+  Stack stack;
+  const Exposure* exposures;  ///< [camera][colour]
+  int viewpoint;              ///< The camera that is never occluded, if there is one of this number.
+};
+
+/// Averages the views that are like the guess over 3x3 pixels. An item is 16 pixels, from the third row on.
+struct Merge {
+  Stack stack;
+  Index pitch;
+};
+
+using Op =
+    std::variant<Trig, Mix, Forward, Inverse, Render, Correlate, Sweep, Pick, Refine, Probe, Guess, Merge>;
+
+}  // namespace subpix::lapped

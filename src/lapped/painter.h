@@ -1,0 +1,40 @@
+// Adds tiles up into images, a strip at a time.
+#pragma once
+
+#include "lapped/session.h"
+
+namespace subpix::lapped {
+
+/// What a tile adds to one plane.
+inline constexpr Index kCellBytes = Index{kTileStride} * kTileStride * sizeof(float);
+
+/// Some rows of an image's tiles with their ring, and planes to add them to.
+class Painter {
+ public:
+  /// `first` and `end` are rows of tile_grid(image). The planes begin at zero.
+  Painter(Workspace& workspace, Size image, Index first, Index end, int planes);
+
+  /// The ring included, as rows and columns of tile_grid().
+  [[nodiscard]] const Rect& tiles() const { return tiles_; }
+  [[nodiscard]] const Canvas& canvas() const { return canvas_; }
+
+  /// Adds the view's colours to the planes from `plane` on. There is a centre for each of tiles().
+  void render(const View& view, const std::vector<Point>& centres, int plane);
+  void invert(const TileSpectrum* spectra, int colours);
+
+  /// Copies the image's rows that these tiles complete.
+  void copy(int plane, void* to, Index row_bytes) const;
+  /// Passes them on from the first planes, and returns how many of the first plane's pixels are NaN.
+  Index deliver(std::span<ImageSink* const> sinks) const;
+
+ private:
+  template <class Paint>
+  void run(Paint op);
+
+  Workspace& workspace_;
+  Rect tiles_;
+  Rect pixels_;
+  Canvas canvas_;
+};
+
+}  // namespace subpix::lapped

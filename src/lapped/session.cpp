@@ -1,0 +1,37 @@
+#include "lapped/session.h"
+
+#include "core/resources.h"
+#include "lapped/kernel_grid.h"
+
+namespace subpix::lapped {
+
+KernelTable Workspace::kernels(int shot, const std::optional<KernelGrid>& grid) {
+  if (!grid) return {};
+  auto& [held, table] = kernels_[shot];
+  if (held != grid->data()) {
+    held = grid->data();
+    table = {upload(Use::kernels, held->spectra, shot), upload(Use::shifts, held->shifts, shot),
+             static_cast<int>(held->nodes.rows), static_cast<int>(held->nodes.cols), held->colours};
+  }
+  return table;
+}
+
+Session::Session(const Execution& execution) : execution_(checked(execution)), arena_(execution_.threads) {}
+
+void Session::choose(double transforms, std::span<const ImageSource* const> images) {
+  constexpr double kCoreSeconds = 0.4e-6;         // for a transform and its use, with AVX-512
+  constexpr Index kUsualMemory = Index{2} << 30;  // larger strips gain nothing
+  Execution wanted = execution_;
+  for (const ImageSource* image : images) {
+    if (image->view() != nullptr && image->view()->memory() == Memory::device)
+      wanted.device = choose_device(wanted, 0, {image});
+  }
+  const Device device = choose_device(wanted, kCoreSeconds * transforms, {});
+  workspace_.use(device, [&] {
+    return std::make_unique<Workspace>(
+        device.kind == Device::Kind::cuda ? cuda_backend(device.index, threads()) : cpu_backend(),
+        execution_.memory > 0 ? execution_.memory : kUsualMemory);
+  });
+}
+
+}  // namespace subpix::lapped

@@ -1,0 +1,100 @@
+// What a plan keeps from run to run: a back end, with its buffers by use.
+#pragma once
+
+#include <tbb/task_arena.h>
+
+#include <map>
+
+#include "core/backend_holder.h"
+#include "lapped/backend.h"
+
+namespace subpix::lapped {
+
+enum class Use : std::uint8_t {
+  centres,
+  spectra,
+  output,
+  canvas,
+  pairs,
+  starts,
+  filter,
+  weights,
+  eyes,
+  scores,
+  exposures,
+  // One of each of these for each shot.
+  kernels,
+  shifts,
+  geometry,
+  luminance,
+  kinds
+};
+
+class Workspace {
+ public:
+  Workspace(std::unique_ptr<Backend> own, Index budget) : backend(std::move(own)), memory(budget) {}
+
+  template <class T>
+  [[nodiscard]] T* reserve(Use use, Index count, int shot = 0) {
+    return static_cast<T*>(backend->reserve(shot * static_cast<int>(Use::kinds) + static_cast<int>(use),
+                                            count * Index{sizeof(T)}));
+  }
+
+  template <class T>
+  void copy(T* to, const T* from, Index count) {
+    if (count > 0 && to != from) backend->copy(to, 0, from, 0, count * Index{sizeof(T)}, 1);
+  }
+
+  template <class T>
+  T* upload(Use use, const T* values, Index count, int shot = 0) {
+    T* own = reserve<T>(use, count, shot);
+    copy(own, values, count);
+    return own;
+  }
+  template <class T>
+  T* upload(Use use, const std::vector<T>& values, int shot = 0) {
+    return upload(use, values.data(), std::ssize(values), shot);
+  }
+
+  /// The caller's values where ops can read them.
+  template <class T>
+  [[nodiscard]] T* input(Use use, Span<T> values) {
+    return backend->reaches(values.memory) ? values.data : upload(use, values.data, values.size);
+  }
+
+  /// Uploads them unless they were this shot's last time too.
+  [[nodiscard]] KernelTable kernels(int shot, const std::optional<KernelGrid>& grid);
+
+  const std::unique_ptr<Backend> backend;
+  const Index memory;  ///< Bytes to aim for.
+
+ private:
+  std::map<int, std::pair<std::shared_ptr<const KernelGrid::Data>, KernelTable>> kernels_;
+};
+
+class Session {
+ public:
+  explicit Session(const Execution& execution);
+
+  /// Chooses the device for this many transforms of a tile, or as images in device memory demand.
+  void choose(double transforms, std::span<const ImageSource* const> images);
+
+  /// Calls work(workspace) on the job's threads, and waits for the device.
+  template <class Work>
+  void run(Work work) {
+    workspace_.run([&](Workspace& workspace) {
+      arena_.execute([&] { work(workspace); });
+      workspace.backend->finish();
+    });
+  }
+
+  [[nodiscard]] Device device() const { return workspace_.device(); }
+  [[nodiscard]] int threads() const { return execution_.threads; }
+
+ private:
+  Execution execution_;
+  tbb::task_arena arena_;
+  BackendHolder<Workspace> workspace_;
+};
+
+}  // namespace subpix::lapped
