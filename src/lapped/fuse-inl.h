@@ -55,7 +55,7 @@ SUBPIX_STEP void process(const Guess& op, Index item) {
 
 SUBPIX_STEP void process(const Merge& op, Index item) {
   const Stack& stack = op.stack;
-  const Index pixel = 2 * op.pitch + kTileSide * item;
+  const Index pixel = Merge::kMargin * op.pitch + kTileSide * item;
   SUBPIX_LOOP for (int part = 0; part < kParts; ++part) {
     Vec moves[3] = {zero(), zero(), zero()};
     Vec weights = splat(1e-3F);  // With no view like it, the guess stands.
@@ -63,7 +63,7 @@ SUBPIX_STEP void process(const Merge& op, Index item) {
       Vec squares = zero();
       SUBPIX_EACH for (int k = 0; k < 9; ++k) squares =
           squares +
-          squared_gap(stack, layer, Stack::kGuess, pixel + (k / 3 - 1) * op.pitch + k % 3 - 1, part);
+          squared_gap(stack, layer, Stack::kGuess, pixel + 2 * ((k / 3 - 1) * op.pitch + k % 3 - 1), part);
       const Vec weight = likeness(stack, squares, 9);
       weights = weights + weight;
       SUBPIX_EACH for (int c = 0; c < 3; ++c) {

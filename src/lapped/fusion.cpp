@@ -1,6 +1,5 @@
 #include <algorithm>
 
-#include "core/median.h"
 #include "core/rect.h"
 #include "lapped/exposure.h"
 #include "lapped/painter.h"
@@ -29,7 +28,7 @@ std::vector<float> without_holes(const Estimates& estimates, Size tiles, float f
 
 /// The RMS difference between views, in this camera's intensity, beyond which they show different things.
 float tolerance(const Array& array, const Estimates& estimates, int camera) {
-  constexpr float kSigmas = 3.5;  // two views differ by 1.4, and over nine pixels seldom by more than 2.3
+  constexpr float kSigmas = 4;  // two views differ by 1.4, and over nine pixels seldom by more than 2.3
   constexpr float kColourNoise = 1.6F;  // of one band, over that of three mixed
   constexpr float kLeast = 1e-8F;       // after the gains, which make the texture 1
   std::vector<float> variances;
@@ -37,7 +36,10 @@ float tolerance(const Array& array, const Estimates& estimates, int camera) {
     if (estimate.score > 0) variances.push_back(estimate.scatter);
   }
   const View& view = array.scene.views[camera];
-  const float variance = variances.empty() ? static_cast<float>(array.fat_zero / 4) : median(variances);
+  // Depth edges, slopes and the frame's edge add to the noise in most tiles.
+  std::ranges::sort(variances);
+  const float variance =
+      variances.empty() ? static_cast<float>(array.fat_zero / 4) : variances[variances.size() / 5];
   return kSigmas * std::sqrt(std::max(variance, kLeast)) * (view.colours > 1 ? kColourNoise : 1) /
          view.gain[kGreen];
 }
@@ -97,7 +99,7 @@ void write_fused(Array& array, const Estimates& estimates, double fallback, std:
     const Stack stack{canvas.pixels, canvas.area(), cameras, colours, scale};
     array.workspace.backend->run(Guess{stack, exposures, viewpoint}, canvas.area() / kTileSide);
     array.workspace.backend->run(Merge{stack, canvas.pitch()},
-                                 (canvas.area() - 4 * canvas.pitch()) / kTileSide);
+                                 (canvas.area() - 2 * Merge::kMargin * canvas.pitch()) / kTileSide);
     painter.deliver(sinks);
     watch.advance(end - first);
   }

@@ -239,8 +239,10 @@ struct Guess {
   int viewpoint;              ///< The camera that is never occluded, if there is one of this number.
 };
 
-/// Averages the views that are like the guess over 3x3 pixels. An item is 16 pixels, from the third row on.
+/// Averages the views that are like the guess at 3x3 pixels, two apart. An item is 16 pixels.
 struct Merge {
+  static constexpr Index kMargin = 4;  ///< Rows that are left out at the top and the bottom.
+
   Stack stack;
   Index pitch;
 };

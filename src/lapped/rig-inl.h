@@ -224,7 +224,10 @@ SUBPIX_STEP void process(const Probe& op, Index item) {
     });
     to_pixels(block, false);
     each<8>([&](int part, int y) SUBPIX_LAMBDA {
-      const Vec value = block.at[part][4 + y];
+      Vec value = block.at[part][4 + y];
+      // Among many views, one that sees a bright occluder must not outweigh those that agree.
+      if (rig.count > 2)
+        value = value * splat(2) * inverse_root(splat(1 / rig.fat_zero) * value * value + splat(0.25F));
       add_bin(sums, part, y, {value, value * value});
     });
   }

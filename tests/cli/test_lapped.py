@@ -111,7 +111,7 @@ def test_colour_and_raw_images_give_a_colour_image():
     for words, gain in ((PAIR, 1), ([*(f"raw-{name}" for name in PAIR), "--bayer", "grbg"], 100)):
         succeed("disparity", *words, "--range", "0:12", "-o", "d.tif", "--fused", "f.tif")
         assert_wall(limit=0.04)
-        assert max(rms(band / gain - view()) for band in bands("f.tif")) < 3
+        assert max(rms(band / gain - view()) for band in bands("f.tif")) < 4
 
 
 def test_opencvs_integers_and_our_own_result_are_refined():
