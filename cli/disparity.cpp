@@ -97,6 +97,11 @@ class DisparityCommand final : public Command {
       writer.band(2).write(0, result.tiles.rows, result.depth(*rig.focal_length, *rig.baseline).data());
     for (io::ImageWriter& each : writers) each.commit();
     Summary summary = summarise_disparity(output_, std::ssize(cameras), result, stopwatch.seconds());
+    if (std::ranges::any_of(files_, [&](const ShotFile& file) {
+          return file.frame().georeference.transform != files_.front().frame().georeference.transform;
+        }))
+      summary.warnings.emplace_back(
+          "the images lie differently on the map, which is ignored: disparity counts pixels");
     summary.warn_first(rig.warnings);
     return summary;
   }

@@ -7,6 +7,7 @@ namespace subpix::cli {
 Summary summarise_disparity(const std::string& output, Index cameras, const DisparityResult& result,
                             double seconds) {
   constexpr Index kNotable = 100;  // one tile in this many
+  constexpr double kWeak = 0.2;    // confidence; photographs give about 0.6
   const DisparitySummary& totals = result.summary;
   const Index tiles = result.tiles.area();
   Summary summary(fmt::format("{}: {} tiles, from {} cameras", output, show(result.tiles), cameras));
@@ -22,8 +23,12 @@ Summary summarise_disparity(const std::string& output, Index cameras, const Disp
   summary.add_line("time", fmt::format("{:.2f} s", seconds));
   if (2 * totals.matched < tiles) {
     summary.warnings.push_back(fmt::format(
-        "{} matched; check --range, that the images are rectified, and their order: the left one comes first",
-        totals.matched == 0 ? "no tile" : "under half of the tiles"));
+        "{} matched; check {}, that the images are rectified, and their order: the left one comes first",
+        totals.matched == 0 ? "no tile" : "under half of the tiles",
+        totals.kept > totals.matched ? "--init-scale" : "--range"));
+  } else if (totals.median_confidence < kWeak) {
+    summary.warnings.emplace_back(
+        "most matches are weak: the images are very noisy or repetitive, or not in the rig's order");
   }
   if (kNotable * totals.out_of_range > tiles)
     summary.warnings.push_back(

@@ -26,6 +26,10 @@ ShotFile::ShotFile(const std::string& name, const ShotFlags& flags)
       shot_{{picture_.bands().begin(), picture_.bands().end()}, flags.bayer} {
   if (is_complex(opened_->info().type))
     throw InputError(name + ": is complex, and only real images are taken");
+  // Some programs write a fourth band without calling it alpha.
+  if (shot_.bands.size() > 3 && picture_.bands()[0]->label().colour == "Red" &&
+      picture_.bands()[2]->label().colour == "Blue")
+    shot_.bands.resize(3);
   if (const std::size_t count = shot_.bands.size(); count != 1 && (flags.bayer || count != 3)) {
     throw InputError(
         fmt::format("{}: has {} bands, but {}; --band chooses one", name, count,
@@ -36,6 +40,7 @@ ShotFile::ShotFile(const std::string& name, const ShotFlags& flags)
 io::ImageHeader ShotFile::header() const {
   io::ImageHeader header = picture_.header(frame());
   header.info.type = SampleType::float32;
+  header.bands.resize(shot_.bands.size());
   if (!shot_.bayer) return header;
   const io::BandLabel raw = header.bands.front();
   header.bands.clear();

@@ -6,6 +6,9 @@ project(subpix_examples LANGUAGES CXX)
 
 find_package(subpix 0.1 REQUIRED)
 
+add_executable(correlate_tiles correlate_tiles.cpp)
+target_link_libraries(correlate_tiles PRIVATE subpix::subpix)
+
 add_executable(measure_arrays measure_arrays.cpp)
 target_link_libraries(measure_arrays PRIVATE subpix::subpix)
 
@@ -32,6 +35,8 @@ if(TARGET rotate_on_gpu)
   add_test(NAME rotate_on_gpu COMMAND rotate_on_gpu)
   set_tests_properties(rotate_on_gpu PROPERTIES SKIP_REGULAR_EXPRESSION "no GPU")
 endif()
+add_test(NAME correlate_tiles COMMAND correlate_tiles)
+set_tests_properties(correlate_tiles PROPERTIES PASS_REGULAR_EXPRESSION "moved 2 down, 11 across")
 add_test(NAME measure_arrays COMMAND measure_arrays)
 set_tests_properties(measure_arrays PROPERTIES PASS_REGULAR_EXPRESSION "moved 2\\.25 down, -1\\.60 across")
 

@@ -16,6 +16,7 @@ target_sources(subpix PRIVATE
   scene.cpp
   session.cpp
   surfaces.cpp
+  wiener.cpp
 )
 if(SUBPIX_HAS_CUDA)
   target_sources(subpix PRIVATE cuda/backend.cpp cuda/kernels.cu)

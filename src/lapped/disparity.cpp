@@ -64,6 +64,13 @@ DisparityRange bound_initial(Estimates& initial, const std::optional<DisparityRa
   return found.least <= found.most ? found : DisparityRange{};
 }
 
+/// Other programs mark "no match" by a value below all others, such as 0 or -1.
+void forget_least(Estimates& initial, DisparityRange spanned) {
+  for (Estimate& estimate : initial) {
+    if (estimate.disparity == spanned.least && spanned.least < spanned.most) estimate.disparity = kNan;
+  }
+}
+
 DisparityRange widened(DisparityRange range, double by) {
   return {range.least - by, range.most + by};
 }
@@ -192,6 +199,7 @@ DisparityResult DisparityPlan::run(std::span<const Camera> cameras, const Dispar
     if (initial.empty()) {
       lapped::settle_edges(array, estimates);
     } else {
+      forget_least(initial, spanned);
       lapped::settle_moves(array, initial, estimates);
     }
     report(estimates, result);

@@ -9,6 +9,7 @@
 #include "core/rect.h"
 #include "dsp/cpu/decode.h"
 #include "lapped/filters.h"
+#include "lapped/wiener.h"
 #include "subpix/error.h"
 
 namespace subpix {
@@ -17,34 +18,17 @@ namespace {
 using Eigen::MatrixXcd;
 using Eigen::MatrixXd;
 using Eigen::VectorXd;
+using lapped::Kernel;
 using lapped::Shift;
 
 constexpr int kReach = kPsfSide / 2;
 constexpr double kPi = std::numbers::pi;
 
-struct Kernel {
-  MatrixXd taps;
-  Shift shift;
-};
-
-VectorXd tap_offsets() {
-  return VectorXd::LinSpaced(kPsfSide, -kReach, kReach);
-}
-
-/// exp(-i w u), with a row for each frequency and a column for each tap.
-MatrixXcd waves(const VectorXd& frequencies, double centre = 0) {
-  MatrixXcd all(frequencies.size(), kPsfSide);
-  for (Index k = 0; k < all.rows(); ++k) {
-    for (int u = 0; u < kPsfSide; ++u) all(k, u) = std::polar(1.0, -frequencies[k] * (u - kReach - centre));
-  }
-  return all;
-}
-
 TileSpectrum spectrum_of(const MatrixXd& taps) {
   static const MatrixXcd kWaves = [] {
     VectorXd frequencies(kTileSide);
     for (int lane = 0; lane < kTileSide; ++lane) frequencies[lane] = lapped::frequency(lane);
-    MatrixXcd all = waves(frequencies);
+    MatrixXcd all = lapped::tap_waves(frequencies);
     // Two windows u pixels apart overlap by this much.
     for (int u = 0; u < kPsfSide; ++u) all.col(u) /= std::cos(kPi * (u - kReach) / kTileSide);
     return all;
@@ -58,31 +42,6 @@ TileSpectrum spectrum_of(const MatrixXd& taps) {
     }
   }
   return spectrum;
-}
-
-/// For a scene whose power falls as the square of the frequency. The centroid goes into the shift, which
-/// keeps the kernel compact.
-Kernel wiener_inverse(const MatrixXd& psf, double noise) {
-  constexpr int kPeriod = 32;
-  constexpr double kFullReach = 4;  // pixels, beyond which the taps fade out
-  const VectorXd frequencies =
-      VectorXd::LinSpaced(kPeriod, 0.5 - kPeriod / 2.0, kPeriod / 2.0 - 0.5) * (2 * kPi / kPeriod);
-  const double down = psf.rowwise().sum().dot(tap_offsets());
-  const double across = psf.colwise().sum().dot(tap_offsets());
-  MatrixXcd response =
-      MatrixXcd(waves(frequencies, down) * psf).lazyProduct(waves(frequencies, across).transpose());
-  for (int y = 0; y < kPeriod; ++y) {
-    for (int x = 0; x < kPeriod; ++x) {
-      const double square = frequencies[y] * frequencies[y] + frequencies[x] * frequencies[x];
-      response(y, x) = std::conj(response(y, x)) / (std::norm(response(y, x)) + noise * square);
-    }
-  }
-  MatrixXcd back = waves(frequencies).adjoint();
-  for (int u = 0; u < kPsfSide; ++u)
-    back.row(u) *=
-        std::cos(kPi / 2 * std::max(std::abs(u - kReach) - kFullReach, 0.0) / (kReach + 1 - kFullReach));
-  const MatrixXd taps = MatrixXcd(back.lazyProduct(response)).lazyProduct(back.transpose()).real();
-  return {taps / taps.sum(), {static_cast<float>(down), static_cast<float>(across)}};
 }
 
 Size check_rasters(std::span<const ImageSource* const> rasters) {
@@ -172,8 +131,9 @@ KernelGrid KernelGrid::from_kernels(std::span<const ImageSource* const> rasters)
 KernelGrid KernelGrid::from_psfs(std::span<const ImageSource* const> rasters, double noise) {
   if (!(noise > 0 && std::isfinite(noise)))
     throw OptionError("noise", fmt::format("{} is not above 0", noise));
-  return KernelGrid(read_grid(
-      rasters, psf_fault, [&](const MatrixXd& taps) { return wiener_inverse(taps / taps.sum(), noise); }));
+  return KernelGrid(read_grid(rasters, psf_fault, [&](const MatrixXd& taps) {
+    return lapped::wiener_inverse(taps / taps.sum(), noise);
+  }));
 }
 
 Size KernelGrid::nodes() const {

@@ -122,6 +122,23 @@ def test_opencvs_integers_and_our_own_result_are_refined():
     assert_wall("again.tif")
 
 
+def test_another_programs_mark_for_no_match_is_no_disparity():
+    initial = np.full(SIZE, 16 * 5, np.int16)
+    initial[:48] = -16
+    tifffile.imwrite("sgbm.tif", initial)
+    succeed("disparity", *PAIR, "--init", "sgbm.tif", "--init-scale", 1 / 16, "-o", "d.tif")
+    assert not (bands("d.tif")[0] < 4).any()
+
+
+def test_cameras_out_of_order_get_a_warning():
+    for k, offset in enumerate(SQUARE):
+        tifffile.imwrite(f"{k}.tif", view(*offset))
+    write_rig(SQUARE)
+    names = [f"{k}.tif" for k in (0, 1, 3, 2)]
+    summary = succeed("disparity", *names, "--rig", "rig.json", "--range", "0:12", "-o", "d.tif")
+    assert "order" in summary["warnings"][0]
+
+
 def test_a_rigs_point_spread_functions_are_found_beside_it():
     tifffile.imwrite("right.tif", view(across=1 - 0.6 / DISPARITY, blur=1))
     Path("lab").mkdir()

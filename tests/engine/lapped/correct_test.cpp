@@ -55,6 +55,35 @@ TEST_P(Correct, EachSideOfTheFrameGetsItsOwnKernel) {
         << side.col;
 }
 
+TEST_P(Correct, APedestalLeavesNoTraceWhereKernelsDiffer) {
+  Image<float> cells({45, 135});
+  for (Index k = 0; k < 27; ++k) {
+    const Index row = k / 9;
+    const Index col = k % 9;
+    const Image<float> cell =
+        gaussian(0.7, {0.4 * static_cast<double>(row), 0.3 * static_cast<double>(col - 4)});
+    cells.edit({15 * row, 15 * col, 15, 15},
+               [&](float& tap, Index y, Index x) { tap = cell(y % 15, x % 15); });
+  }
+  const Picture psfs(cells);
+  const Picture flat(Image<float>(kSize, 30000));
+  for (const Shot& shot : {Shot{flat.bands()}, Shot{flat.bands(), Bayer::rggb}})
+    EXPECT_LT(rms_difference(correct(shot, {psfs.bands(), 0.001})[0], flat.images[0], sharp_.all()), 0.1);
+}
+
+TEST_P(Correct, WideBlursAreLessenedToo) {
+  const Image<float> streak =
+      draw({15, 15}, [](double row, double col) { return row == 7 && std::abs(col - 7) <= 3 ? 1.0 / 7 : 0; });
+  const Image<float> disc =
+      draw({15, 15}, [](double row, double col) { return std::hypot(row - 7, col - 7) <= 4 ? 1.0 / 49 : 0; });
+  for (const Image<float>& taps : {gaussian(2.5), streak, disc}) {
+    const Picture psf(taps);
+    const Picture blurred(convolved(sharp_, taps));
+    EXPECT_LT(rms_difference(correct({blurred.bands()}, {psf.bands()})[0], sharp_, kInner),
+              0.95 * rms_difference(blurred.images[0], sharp_, kInner));
+  }
+}
+
 TEST_P(Correct, ColourFringesAreMovedBackInColourAndRawImages) {
   for (const double fringe : {0.6, 2.2}) {
     const Picture psfs({gaussian(0.9, {0, fringe}), gaussian(0.8), gaussian(0.9, {-fringe, 0})});

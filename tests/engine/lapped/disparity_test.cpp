@@ -96,8 +96,8 @@ TEST_P(Disparity, AnyDirectionOriginAndUnitOfOffsetsWorks) {
 }
 
 TEST_P(Disparity, MoreCamerasAverageMoreNoise) {
-  std::vector<Offset> grid;
-  for (int k = 0; k < 16; ++k) grid.push_back({(k / 4 - 1.5) / 3, (k % 4 - 1.5) / 3});
+  std::vector<Offset> grid(16);
+  for (int k = 0; k < 16; ++k) grid[k] = {(k / 4 - 1.5) / 3, (k % 4 - 1.5) / 3};
   const double two = median_error(measure(Photographs(wall(5.4), kStereo, 0.6F).cameras), 5.4);
   const double sixteen = median_error(measure(Photographs(wall(5.4), grid, 0.6F).cameras), 5.4);
   EXPECT_LT(two, 0.15);
@@ -209,8 +209,8 @@ TEST_P(Disparity, AnInitialMapIsRefinedAndKeptWhereNothingMatches) {
 }
 
 TEST_P(Disparity, FusionAveragesNoiseAndLeavesOutOccludedViews) {
-  std::vector<Offset> grid;
-  for (int k = 0; k < 9; ++k) grid.push_back({k / 3 - 1.0, k % 3 - 1.0});
+  std::vector<Offset> grid(9);
+  for (int k = 0; k < 9; ++k) grid[k] = {k / 3 - 1.0, k % 3 - 1.0};
   Bands fused(kSize, 1);
   measure(Photographs(box_on_wall(), grid, 0.2F).cameras, kRange, {.fused = fused.sinks()});
   const Image<float> truth = draw(kSize, box_on_wall()({}));

@@ -80,6 +80,7 @@ struct Picture {
 
   [[nodiscard]] std::vector<const ImageSource*> bands() const {
     std::vector<const ImageSource*> all;
+    all.reserve(views.size());
     for (const ImageView& view : views) all.push_back(&view);
     return all;
   }
@@ -103,6 +104,7 @@ class Bands {
 
   [[nodiscard]] std::vector<ImageSink*> sinks() {
     std::vector<ImageSink*> all;
+    all.reserve(bands_.size());
     for (Band& band : bands_) all.push_back(&band);
     return all;
   }
