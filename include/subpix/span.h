@@ -15,8 +15,9 @@ struct Span {
 
   /// A vector or an array on the host.
   template <class Values>
-  requires std::convertible_to<decltype(std::data(std::declval<Values&>())), T*> Span(Values&& values)
-      : Span(std::data(values), std::ssize(values)) {}
+  requires std::convertible_to<decltype(std::data(std::declval<Values&>())), T*>
+  // NOLINTNEXTLINE(bugprone-forwarding-reference-overload): a Span has no data(), so this never copies one.
+  Span(Values&& values) : Span(std::data(values), std::ssize(values)) {}
 
   T* data = nullptr;
   Index size = 0;

@@ -86,7 +86,8 @@ class ResamplePlan::Impl {
 
     ResampleSummary summary;
     tbb::task_arena(execution_.threads).execute([&] { study(job, extras, summary); });
-    summary.missing = backend_.run([&](resample::Backend& /*backend*/) { return stream(job, sink, array, extras.progress); });
+    summary.missing = backend_.run(
+        [&](resample::Backend& /*backend*/) { return stream(job, sink, array, extras.progress); });
     summary.taps = down_.taps();
     summary.device = backend_.device();
     summary.threads = execution_.threads;
@@ -160,8 +161,10 @@ class ResamplePlan::Impl {
   }
 
   void use(Device device) {
-    backend_.use(device, [&] { return device.kind == Device::Kind::cuda ? resample::cuda_backend(device.index, execution_.threads)
-                                                 : resample::cpu_backend(execution_.threads); });
+    backend_.use(device, [&] {
+      return device.kind == Device::Kind::cuda ? resample::cuda_backend(device.index, execution_.threads)
+                                               : resample::cpu_backend(execution_.threads);
+    });
   }
 
   Index stream(const Job& job, ImageSink* sink, const OutputView* array, const Progress& progress) {

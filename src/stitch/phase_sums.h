@@ -14,8 +14,8 @@ struct PhaseSums {
   std::vector<Tally<double>> tallies;  ///< For each reading; zero for those not allowed.
 };
 
-/// Bins that are zero in theory hold rounding, whose phase differs between devices. It is about a fixed share of
-/// the root of each image's energy.
+/// Bins that are zero in theory hold rounding, whose phase differs between devices. It is about a fixed share
+/// of the root of each image's energy.
 template <class Real>
 dsp::Whitening<Real> phase_whitening(const Tally<double>& energy) {
   constexpr double kShare = 16 * std::numeric_limits<Real>::epsilon();
