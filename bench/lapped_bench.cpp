@@ -24,7 +24,7 @@ class Resident {
   Span<T> array(std::vector<T>& host) {
     if (!gpu_) return host;
     const ImageView floats(reinterpret_cast<const float*>(host.data()),
-                           Size{1, std::ssize(host) * Index{sizeof(T) / sizeof(float)}});
+                           Size{1, std::ssize(host) * Index{sizeof(T)} / Index{sizeof(float)}});
     return {static_cast<T*>(copies_.emplace_back(floats).data()), std::ssize(host), Memory::device};
   }
 
