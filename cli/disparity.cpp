@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <deque>
+#include <map>
 
 #include "command.h"
 #include "disparity_summary.h"
@@ -135,10 +136,12 @@ class DisparityCommand final : public Command {
       Camera& camera = cameras.emplace_back(Camera{file.shot(), listed.offset});
       if (listed.psf.empty() && psf_.empty()) continue;
       blame(listed.psf.empty() ? "psf" : "rig", [&] {
-        camera.psfs =
-            psfs_.emplace_back(listed.psf.empty() ? psf_ : listed.psf, file.shot().colours()).bands();
+        const std::string& path = listed.psf.empty() ? psf_ : listed.psf;
+        const int colours = file.shot().colours();
+        const PsfFile& psfs = psfs_.try_emplace({path, colours}, path, colours).first->second;
+        camera.psfs = psfs.bands();
+        inputs_.push_back(psfs.frame());
       });
-      inputs_.push_back(psfs_.back().frame());
     }
     return cameras;
   }
@@ -184,7 +187,7 @@ class DisparityCommand final : public Command {
   ShotFlags shot_;
   DisparityOptions options_;
   std::deque<ShotFile> files_;
-  std::deque<PsfFile> psfs_;
+  std::map<std::pair<std::string, int>, PsfFile> psfs_;  ///< By name, and the colours of the image.
   std::vector<io::Frame> inputs_;
 };
 

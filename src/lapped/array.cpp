@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 
 #include "lapped/levels.h"
 
@@ -53,10 +54,14 @@ void Array::make_kernels() {
     for (const Level& level : measure_levels(scene, cameras.size()))
       noise = std::max(noise, level.noise_ratio());
   }
+  // Cameras often share their rasters, and each cell costs a solve.
+  std::map<std::vector<const ImageSource*>, std::optional<KernelGrid>> inverses;
   for (int i = 0; i < std::ssize(cameras); ++i) {
     try {
-      scene.set_kernels(i, cameras[i].psfs.empty() ? cameras[i].shot.kernels
-                                                   : KernelGrid::from_psfs(cameras[i].psfs, noise));
+      const std::vector<const ImageSource*>& psfs = cameras[i].psfs;
+      std::optional<KernelGrid>& inverse = inverses[psfs];
+      if (!psfs.empty() && !inverse) inverse = KernelGrid::from_psfs(psfs, noise);
+      scene.set_kernels(i, psfs.empty() ? cameras[i].shot.kernels : inverse);
     } catch (const InputError& error) {
       throw InputError(fmt::format("the point-spread functions of camera {}: {}", i + 1, error.what()));
     }
