@@ -1,10 +1,10 @@
 // Dense offsets on arrays in memory. compare.py times whole runs from files, beside the peers.
-#include <benchmark/benchmark.h>
 #include <fmt/format.h>
 
 #include <map>
 #include <optional>
 
+#include "register.h"
 #include "subpix/offsets.h"
 #include "support/images.h"
 
@@ -48,8 +48,7 @@ void measure(benchmark::State& state, const Case& job) {
 }
 
 void add(const std::string& name, const Case& job) {
-  if (job.place != Place::cpu && !has_gpu()) return;
-  benchmark::RegisterBenchmark(name.c_str(), measure, job)->UseRealTime()->Unit(benchmark::kMillisecond);
+  add_benchmark(name, measure, job);
 }
 
 OffsetsOptions square(Index window, Index search, Index step) {

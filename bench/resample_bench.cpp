@@ -1,11 +1,11 @@
 // Resampling arrays in memory. compare_resample.py sets the first of these beside the peers.
-#include <benchmark/benchmark.h>
 #include <fmt/format.h>
 
 #include <cmath>
 #include <deque>
 #include <map>
 
+#include "register.h"
 #include "subpix/resample.h"
 #include "support/images.h"
 
@@ -56,11 +56,9 @@ void measure(benchmark::State& state, const Case& job) {
 
 [[maybe_unused]] const bool kRegistered = [] {
   for (const Device::Kind device : {Device::Kind::cpu, Device::Kind::cuda}) {
-    if (device == Device::Kind::cuda && !has_gpu()) continue;
     const auto add = [&](const std::string& group, const std::string& name, const Case& job) {
-      const std::string full =
-          fmt::format("{}/{}/{}", group, device == Device::Kind::cpu ? "cpu" : "cuda", name);
-      benchmark::RegisterBenchmark(full.c_str(), measure, job)->UseRealTime()->Unit(benchmark::kMillisecond);
+      add_benchmark(fmt::format("{}/{}/{}", group, device == Device::Kind::cpu ? "cpu" : "cuda", name),
+                    measure, job);
     };
     constexpr Offset kBandwidth{0.8, 0.8};
     add("resample", "baseband_given", {device, {{}, kBandwidth, 0}});

@@ -62,9 +62,10 @@ void OutputNames::protect(const std::vector<std::string>& inputs) const {
   for (const std::string& output : all()) {
     const fs::file_status status = fs::status(output, absent);
     if (!fs::exists(status)) continue;
+    protect_inputs({output}, {{.name = {}, .size = {}, .georeference = {}, .files = inputs}});
+    if (output != mosaic || !fs::is_directory(status)) continue;
     for (const std::string& input : inputs) {
-      if (fs::equivalent(output, input, absent)) throw InputError(output + ": the output is also an input");
-      if (output == mosaic && fs::is_directory(status) && lies_in(input, output))
+      if (lies_in(input, output))
         throw InputError(fmt::format("{}: cannot be replaced, since it holds the input {}", output, input));
     }
   }

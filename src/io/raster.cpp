@@ -148,19 +148,20 @@ std::vector<std::unique_ptr<Raster>> open_bands(const std::string& name, OpenOpt
   Dataset dataset = open_picture(name);
   const std::vector<int> numbers = picture_bands(*dataset);
   // Bands that are stored one after another gain nothing from one pass.
-  const bool shared = is_stream(*dataset) && metadata(*dataset, "INTERLEAVE", "IMAGE_STRUCTURE") == "PIXEL";
+  if (!is_stream(*dataset) || metadata(*dataset, "INTERLEAVE", "IMAGE_STRUCTURE") != "PIXEL") {
+    for (const int number : numbers) {
+      options.band = number;
+      rasters.push_back(open_raster(name, options));
+    }
+    return rasters;
+  }
   std::vector<BandDecoder> decoders;
   std::vector<BandLabel> labels;
   for (const int number : numbers) {
     options.band = number;
-    if (shared) {
-      labels.push_back(
-          label_of(*dataset->GetRasterBand(decoders.emplace_back(name, *dataset, options).band())));
-    } else {
-      rasters.push_back(open_raster(name, options));
-    }
+    decoders.emplace_back(name, *dataset, options);
+    labels.push_back(label_of(*dataset->GetRasterBand(decoders.back().band())));
   }
-  if (!shared) return rasters;
   const Frame frame = read_frame(name, *dataset);
   for (auto& pixels : make_stream_sources(std::move(dataset), std::move(decoders)))
     rasters.push_back(

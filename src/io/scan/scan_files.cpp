@@ -96,14 +96,14 @@ void crop(Listing& listing, const Rect& area) {
   std::vector<Entry>& entries = listing.entries;
   if (!entries[0].cell) throw OptionError("sub-grid", "the layout has no rows and columns");
   const Rect cells = listing.grid ? whole(*listing.grid) : cell_bounds(entries);
-  if (overlap(area, cells) != area) {
+  if (!contains(cells, area)) {
     throw OptionError("sub-grid",
                       fmt::format("reaches beyond the layout, whose rows are {} to {} and columns {} to {}",
                                   cells.row, cells.end_row() - 1, cells.col, cells.end_col() - 1));
   }
   for (const Entry& entry : entries) listing.other_files.push_back(entry.name.path);
   std::erase_if(entries, [&area](const Entry& entry) {
-    return overlap(area, {entry.cell->row, entry.cell->col, 1, 1}).empty();
+    return !contains(area, {entry.cell->row, entry.cell->col, 1, 1});
   });
   if (entries.empty()) throw OptionError("sub-grid", "holds no tile");
 }
