@@ -80,6 +80,7 @@ struct CoregisterExtras {
   const ImageSource* doppler = nullptr;  ///< See ResampleExtras.
   FieldSink* field = nullptr;            ///< Receives the measured field, even if no model fits it.
   Progress progress{};
+  const OffsetSource* search = nullptr;  ///< See OffsetsExtras.
 };
 
 /// The mean over boxes of 7 x 7 pixels, in evenly spread rows of the image. Noise alone gives about 0.13.

@@ -42,7 +42,19 @@ struct Match {
   float var_across = kNone;
   float covariance = kNone;
   Status status = Status::measured;
-  bool filled = false;  ///< The offset comes from the neighbours; `status` still says why.
+  bool filled = false;      ///< The offset comes from the neighbours; `status` still says why.
+  bool coherent = false;    ///< Measured by complex correlation, so `peak` is the coherence.
+  std::uint8_t window = 0;  ///< In a merged field, which size measured it, counting from the smallest.
+};
+
+/// How an offset changes from one reference pixel to the next.
+struct Gradient {
+  float down_per_row = 0;
+  float down_per_col = 0;
+  float across_per_row = 0;
+  float across_per_col = 0;
+
+  friend constexpr bool operator==(const Gradient&, const Gradient&) = default;
 };
 
 /// Where the windows lie in the reference.

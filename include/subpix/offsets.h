@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -22,6 +23,27 @@ enum class Correlator : std::uint8_t { automatic, direct, fft };
 
 /// "auto", "direct" or "fft".
 [[nodiscard]] std::string_view to_string(Correlator correlator);
+
+enum class Method : std::uint8_t {
+  amplitude,
+  /// For complex pairs: refines each match by complex correlation, wherever the pair is coherent there.
+  coherent,
+};
+
+/// The enumerator's name.
+[[nodiscard]] std::string_view to_string(Method method);
+
+/// What is done to both real images before they are matched.
+enum class Prefilter : std::uint8_t {
+  log,       ///< Evens out bright and dark ground in detected radar images.
+  destripe,  ///< Removes what is constant along a row or a column.
+  highpass,  ///< Removes the local mean.
+  wallis,    ///< Removes the local mean, and divides by the local contrast.
+  gradient,  ///< The steepness of the brightness, whichever way it slopes. It must come last.
+};
+
+/// The enumerator's name.
+[[nodiscard]] std::string_view to_string(Prefilter prefilter);
 
 /// What a match must meet to count as measured. Zero turns a test off.
 struct Thresholds {
@@ -62,6 +84,21 @@ struct OffsetsOptions {
   double outlier_threshold = 0;
   /// Gives failed windows the median of their neighbours, where enough of those were measured.
   bool fill = false;
+
+  /// Searches again, at half-pixel lags, where whole ones show no convincing peak.
+  bool second_search = true;
+  /// Finds each window's prior and reach from coarse to fine, in place of `search`. The grid then needs no
+  /// margin.
+  bool auto_search = false;
+  /// More sizes on the same centres, in rising order; on each axis they are odd if `window` is. The
+  /// smallest that succeeds gives the result.
+  std::vector<Size> larger_windows{};
+  /// From 1 to 10. Later passes deform each window as its neighbours' offsets imply, and hold the field in
+  /// memory.
+  int passes = 1;
+  Method method = Method::amplitude;
+  std::vector<Prefilter> prefilters{};  ///< Applied in this order.
+  Index prefilter_width = 5;            ///< Pixels over which they take local means; odd, from 3 to 127.
 };
 
 /// Each option's name, spelt as its flag, and its value as the flag takes it.
@@ -74,6 +111,11 @@ struct OffsetsExtras {
   /// A prior for each window, sampled at its centre. Where it is unknown, OffsetsOptions::prior serves.
   const OffsetSource* prior = nullptr;
   Progress progress{};
+  /// A reach on each axis for each window, sampled at its centre, and rounded up by at most a quarter. Zero
+  /// masks the window. Where it is unknown, OffsetsOptions::search serves.
+  const OffsetSource* search = nullptr;
+  /// None, or a sink for each of the plan's grids(), which receives what that size of window measured.
+  std::span<FieldSink* const> unmerged{};
 };
 
 struct OffsetsSummary {
@@ -85,6 +127,8 @@ struct OffsetsSummary {
   Correlator correlator = Correlator::direct;  ///< Never automatic.
   double seconds = 0;                          ///< The whole run, start-up included.
   double start_up_seconds = 0;                 ///< Starting the GPU, which a process pays once.
+  Index coherent = 0;                          ///< Windows measured by complex correlation.
+  std::vector<Index> by_window;                ///< Windows measured at each size.
 
   [[nodiscard]] Index count(Status status) const { return windows.at(static_cast<std::size_t>(status)); }
 };
@@ -105,6 +149,8 @@ class OffsetsPlan {
   OffsetsPlan& operator=(OffsetsPlan&&) noexcept;
 
   [[nodiscard]] const Grid& grid() const;
+  /// grid(), then the same centres with each of the larger windows, which may overhang the reference.
+  [[nodiscard]] std::span<const Grid> grids() const;
 
   /// Streams the field to `sink`, so memory does not grow with the scene.
   OffsetsSummary run(const ImageSource& reference, const ImageSource& secondary, FieldSink& sink,

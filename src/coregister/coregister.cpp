@@ -39,7 +39,7 @@ CoregisterResult coregister(const ImageSource& reference, const ImageSource& sec
   const OffsetsResult measured =
       OffsetsPlan(std::move(measuring))
           .run(reference, secondary,
-               {extras.mask, extras.prior, part_of(extras.progress, 0, kMeasuringShare)});
+               {extras.mask, extras.prior, part_of(extras.progress, 0, kMeasuringShare), extras.search});
   if (extras.field != nullptr) extras.field->write(0, measured.field.matches);
   CoregisterResult result{measured.field.grid, measured.summary, {}, {}, {}};
   tbb::task_arena(measured.summary.threads).execute([&] {

@@ -196,6 +196,10 @@ const Grid& OffsetsPlan::grid() const {
   return impl_->grid();
 }
 
+std::span<const Grid> OffsetsPlan::grids() const {
+  return {&impl_->grid(), 1};
+}
+
 OffsetsSummary OffsetsPlan::run(const ImageSource& reference, const ImageSource& secondary, FieldSink& sink,
                                 const OffsetsExtras& extras) {
   return impl_->run(reference, secondary, sink, extras);

@@ -22,6 +22,9 @@ struct FieldHeader {
   /// The inputs and options used, as names and values.
   std::vector<std::pair<std::string, std::string>> settings;
   Size secondary_size{};  ///< Zero if unknown.
+  bool coherent_band = false;
+  /// The sizes that Match::window counts through. With more than one, the file has a `window` band.
+  std::vector<Size> merged_windows{};
 };
 
 /// Writes to a temporary name beside `path`, which the file takes only in commit(). Without that call,
@@ -73,5 +76,8 @@ class WarpFile {
 
 /// Opens a field file, or a raster of size `reference` whose two bands are down and across.
 [[nodiscard]] std::unique_ptr<OffsetSource> open_offsets(const std::string& name, Size reference);
+
+/// Opens a raster of size `reference` for OffsetsExtras::search: one band for both axes, or down and across.
+[[nodiscard]] std::unique_ptr<OffsetSource> open_search(const std::string& name, Size reference);
 
 }  // namespace subpix::io
