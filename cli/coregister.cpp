@@ -140,9 +140,10 @@ class CoregisterCommand final : public Command {
 
     CoregisterResult result;
     try {
-      result = coregister(
-          *reference, *secondary, transfers, {offsets_.options, model_, resample_.options}, common.execution,
-          {inputs.mask.get(), inputs.prior.get(), doppler, field ? &*field : nullptr, meter.callback()});
+      result = coregister(*reference, *secondary, transfers, {offsets_.options, model_, resample_.options},
+                          common.execution,
+                          {inputs.mask.get(), inputs.prior.get(), doppler, field ? &*field : nullptr,
+                           meter.callback(), inputs.search.get()});
     } catch (const NoAlignment& failure) {
       if (field) field->commit();  // It shows why.
       throw NoAlignment(fmt::format(

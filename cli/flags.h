@@ -22,6 +22,22 @@ struct Flag {
   bool many = false;  ///< A positional argument that takes the rest, each through `read`.
 };
 
+/// "a|b|c", for an enumeration that has a to_string.
+template <class T>
+std::string names_of(const std::vector<T>& choices) {
+  std::string names;
+  for (const T choice : choices) names.append(names.empty() ? "" : "|").append(to_string(choice));
+  return names;
+}
+
+template <class T>
+T parse_choice(std::string_view text, const std::vector<T>& choices) {
+  for (const T choice : choices) {
+    if (to_string(choice) == text) return choice;
+  }
+  throw BadValue("one of " + names_of(choices));
+}
+
 /// Binds flags to variables. What a variable holds when it is bound is the default that the help shows.
 class Flags {
  public:
@@ -44,21 +60,11 @@ class Flags {
     add_custom(std::move(name), "", std::move(help), "", [&target](std::string_view) { target = true; });
   }
 
-  /// For an enumeration that has a to_string.
   template <class T>
   void add_choice(const std::string& name, const std::vector<T>& choices, T& target,
                   const std::string& help) {
-    std::string names;
-    for (const T choice : choices) names.append(names.empty() ? "" : "|").append(to_string(choice));
-    add_custom(name, names, help, std::string(to_string(target)),
-               [&target, choices, names](std::string_view text) {
-                 for (const T choice : choices) {
-                   if (to_string(choice) != text) continue;
-                   target = choice;
-                   return;
-                 }
-                 throw BadValue("one of " + names);
-               });
+    add_custom(name, names_of(choices), help, std::string(to_string(target)),
+               [&target, choices](std::string_view text) { target = parse_choice(text, choices); });
   }
 
   void add_positional(const std::string& name, std::string& target, const std::string& help) {

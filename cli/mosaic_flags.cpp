@@ -56,15 +56,11 @@ void MosaicFlags::declare(Flags& flags) {
   using enum KernelType;
   flags.group("Mosaic");
   Flags own;
-  own.add_custom("--blend", "overlay|average|linear", "Where tiles overlap",
-                 "linear; overlay with --whole-pixels", [this](std::string_view text) {
-                   for (const Blend blend : {Blend::overlay, Blend::average, Blend::linear}) {
-                     if (to_string(blend) != text) continue;
-                     options_.blend = blend;
-                     return;
-                   }
-                   throw BadValue("one of overlay|average|linear");
-                 });
+  own.add_custom(
+      "--blend", "overlay|average|linear", "Where tiles overlap", "linear; overlay with --whole-pixels",
+      [this](std::string_view text) {
+        options_.blend = parse_choice<Blend>(text, {Blend::overlay, Blend::average, Blend::linear});
+      });
   own.add("--alpha", "POWER", options_.alpha, "Of the linear blend's weight; more shortens the transition");
   own.add_switch("--whole-pixels", options_.whole_pixels, "Round the positions, and leave values untouched");
   own.add_choice("--kernel", {optimal, nearest, bilinear, bicubic, spline, sinc}, options_.kernel.type,

@@ -34,7 +34,8 @@ class OffsetsCommand final : public Command {
     ProgressMeter meter(common.quiet);
     io::FieldWriter writer(output_, offsets_.header(plan.grid(), pair_, inputs.pair), common.overwrite);
     const OffsetsSummary result =
-        plan.run(*reference, *secondary, writer, {inputs.mask.get(), inputs.prior.get(), meter.callback()});
+        plan.run(*reference, *secondary, writer,
+                 {inputs.mask.get(), inputs.prior.get(), meter.callback(), inputs.search.get()});
     writer.commit();
     Summary summary = summarise_offsets(output_, plan.grid(), offsets_.options, result, stopwatch.seconds());
     summary.warn_first(inputs.warnings);

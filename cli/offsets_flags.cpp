@@ -1,11 +1,48 @@
 #include "offsets_flags.h"
 
+#include <algorithm>
+
 namespace subpix::cli {
+namespace {
+
+void parse_windows(std::string_view text, OffsetsOptions& options) {
+  std::vector<Size> sizes;
+  for (const std::string_view part : split(text, ',')) parse(part, sizes.emplace_back());
+  std::ranges::sort(sizes, {}, &Size::area);
+  options.window = sizes.front();
+  options.larger_windows.assign(sizes.begin() + 1, sizes.end());
+}
+
+std::vector<Prefilter> parse_prefilters(std::string_view text) {
+  std::vector<Prefilter> filters;
+  if (text == "none") return filters;
+  for (const std::string_view name : split(text, ',')) {
+    filters.push_back(parse_choice<Prefilter>(name, {Prefilter::log, Prefilter::destripe, Prefilter::highpass,
+                                                     Prefilter::wallis, Prefilter::gradient}));
+  }
+  return filters;
+}
+
+}  // namespace
 
 void OffsetsFlags::declare(Flags& flags) {
   flags.group("Grid and search, in pixels (a size is N or ROWSxCOLS)");
-  flags.add("--window", "SIZE", options.window, "Larger windows match weaker signal, and blur the motion");
-  flags.add("--search", "SIZE", options.search, "The reach to either side of the prior");
+  flags.add_custom(
+      "--window", "SIZE[,SIZE...]",
+      "Larger windows match weaker signal, and blur the motion. Of several, the smallest that succeeds wins",
+      show(options.window), [this](std::string_view text) { parse_windows(text, options); });
+  flags.add_custom("--search", "SIZE|auto|RASTER",
+                   "The reach to either side of the prior; auto finds both, from coarse to fine",
+                   show(options.search), [this](std::string_view text) {
+                     options.auto_search = text == "auto";
+                     search_file.clear();
+                     if (options.auto_search) return;
+                     if (text.find_first_not_of("0123456789x,.-") == std::string_view::npos) {
+                       parse(text, options.search);
+                     } else {
+                       search_file = text;
+                     }
+                   });
   flags.add("--step", "SIZE", options.step, "The distance between windows");
   flags.add("--start", "ROW,COL", options.start, "The top-left pixel of the first window [the reach]");
   flags.add_custom("--prior", "DOWN,ACROSS|FIELD",
@@ -22,6 +59,18 @@ void OffsetsFlags::declare(Flags& flags) {
   flags.add("--mask", "RASTER", mask_file, "On the reference's grid; non-zero means use");
   flags.add_choice("--correlator", {Correlator::automatic, Correlator::direct, Correlator::fft},
                    options.correlator, "Changes the speed, not the result");
+
+  flags.group("Hard motion");
+  flags.add("--passes", "N", options.passes,
+            "Later passes undo shear and rotation within each window; 3 is usual");
+  flags.add_choice("--method", {Method::amplitude, Method::coherent}, options.method,
+                   "coherent also uses the phase of complex images, where it agrees");
+  flags.add_custom("--prefilter", "NAME[,NAME...]",
+                   "For real images, in order: log, destripe, highpass, wallis, gradient", "none",
+                   [this](std::string_view text) { options.prefilters = parse_prefilters(text); });
+  flags.add("--prefilter-width", "PIXELS", options.prefilter_width, "The side of their local mean; odd");
+  flags.add_custom("--no-second-search", "", "Do not search between whole pixels where no peak was found", "",
+                   [this](std::string_view) { options.second_search = false; });
 
   Thresholds& thresholds = options.thresholds;
   flags.group("Tests that a match must pass (0 turns one off)");
@@ -61,6 +110,12 @@ OffsetsInputs OffsetsFlags::open(const PairFlags& images) {
       io::require_same_grid(reference, inputs.frames.emplace_back(io::offsets_frame(prior_file)));
     });
   }
+  if (!search_file.empty()) {
+    blame("search", [&] {
+      inputs.search = io::open_search(search_file, reference.size);
+      io::require_same_grid(reference, inputs.frames.emplace_back(io::offsets_frame(search_file)));
+    });
+  }
   return inputs;
 }
 
@@ -72,9 +127,18 @@ io::FieldHeader OffsetsFlags::header(const Grid& grid, const PairFlags& images, 
   images.secondary_only.over(images.both).record("secondary-", used);
   if (!mask_file.empty()) used.emplace_back("mask", mask_file);
   if (!prior_file.empty()) used.emplace_back("prior-field", prior_file);
-  return {
-      grid, pair.reference->info().size, pair.reference->georeference(), options.origin_shift, options.fill,
-      used, pair.secondary->info().size};
+  if (!search_file.empty()) used.emplace_back("search-raster", search_file);
+  std::vector<Size> windows{options.window};
+  windows.insert(windows.end(), options.larger_windows.begin(), options.larger_windows.end());
+  return {grid,
+          pair.reference->info().size,
+          pair.reference->georeference(),
+          options.origin_shift,
+          options.fill,
+          used,
+          pair.secondary->info().size,
+          options.method == Method::coherent,
+          windows};
 }
 
 }  // namespace subpix::cli

@@ -13,8 +13,9 @@ namespace subpix::cli {
 
 struct OffsetsInputs : Inputs {
   Pair pair;
-  std::unique_ptr<io::Raster> mask;  ///< Null if none was named, as is the prior.
+  std::unique_ptr<io::Raster> mask;  ///< Null if none was named, as are the next two.
   std::unique_ptr<OffsetSource> prior;
+  std::unique_ptr<OffsetSource> search;
 };
 
 struct OffsetsFlags {
@@ -27,6 +28,7 @@ struct OffsetsFlags {
   OffsetsOptions options;
   std::string mask_file;
   std::string prior_file;
+  std::string search_file;
 };
 
 }  // namespace subpix::cli

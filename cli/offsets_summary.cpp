@@ -29,8 +29,8 @@ constexpr std::array<Failure, kStatusCount - 1> kFailures = {{
     {Status::no_texture, "the image is flat", 0.5,
      "Much of the scene is flat. Try a larger --window, or another --band."},
     {Status::no_peak, "no match is better than chance", 0.4,
-     "The images may be unrelated, the motion may exceed --search, or weak signal may need a larger "
-     "--window."},
+     "The images may be unrelated, or the motion may exceed --search (try auto). Weak signal needs a larger "
+     "--window, and shear needs --passes 3."},
     {Status::edge, "the best match is at the limit of the search", 0.1,
      "Many peaks lie at the edge: widen --search, or centre it with --prior."},
     {Status::ambiguous, "another offset fits about as well", 0.25,
@@ -77,6 +77,16 @@ Json add_windows(Summary& summary, const Grid& grid, const OffsetsOptions& optio
   const Index windows = grid.count.area();
   const Index measured = result.count(Status::measured);
   summary.add_line("measured", with_share(measured, windows));
+  Json by_window = Json::array();
+  for (std::size_t k = 0; k < result.by_window.size(); ++k) {
+    const Size size = k == 0 ? grid.window : options.larger_windows[k - 1];
+    by_window.push_back({{"window", to_json(size)}, {"measured", result.by_window[k]}});
+    if (result.by_window.size() > 1)
+      summary.add_line(fmt::format("  at {}x{}", size.rows, size.cols),
+                       with_share(result.by_window[k], windows));
+  }
+  if (options.method == Method::coherent)
+    summary.add_line("  coherently", with_share(result.coherent, windows));
   add_failures(summary, result, windows);
   if (options.fill) summary.add_line("filled", with_share(result.filled, windows));
   if (measured > 0) summary.add_line("median offset", in_words(result.median, 3));
@@ -90,6 +100,8 @@ Json add_windows(Summary& summary, const Grid& grid, const OffsetsOptions& optio
   return {{"grid", to_json(grid.count)},
           {"windows", windows},
           {"measured", measured},
+          {"by_window", by_window},
+          {"coherent", result.coherent},
           {"failed", failed},
           {"filled", result.filled},
           {"median", to_json(result.median)},

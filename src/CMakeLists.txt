@@ -22,16 +22,23 @@ add_library(subpix SHARED
   dsp/fft.cpp
   dsp/kernels.cpp
   dsp/nearest_fill.cpp
+  offsets/batches.cpp
+  offsets/binning.cpp
   offsets/blocks.cpp
   offsets/cpu/backend.cpp
   offsets/cpu/conditioner.cpp
+  offsets/cpu/kernels.cpp
   offsets/cpu/surface.cpp
   offsets/cpu/worker.cpp
+  offsets/delivery.cpp
+  offsets/guide.cpp
   offsets/neighbours.cpp
   offsets/options.cpp
+  offsets/passes.cpp
   offsets/plan.cpp
   offsets/setup.cpp
   offsets/strategy.cpp
+  offsets/sweep.cpp
   offsets/tally.cpp
   resample/arrays.cpp
   resample/bandwidth.cpp
@@ -72,11 +79,15 @@ if(SUBPIX_HAS_CUDA)
     dsp/cuda/survey.cu
     offsets/cuda/backend.cpp
     offsets/cuda/boxes.cu
+    offsets/cuda/coherent.cu
     offsets/cuda/condition.cu
     offsets/cuda/correlate_direct.cu
     offsets/cuda/correlate_fft.cu
+    offsets/cuda/deform.cu
     offsets/cuda/match.cu
+    offsets/cuda/prefilter.cu
     offsets/cuda/search.cu
+    offsets/cuda/slot.cpp
     resample/cuda/arrays.cu
     resample/cuda/backend.cpp
     resample/cuda/resample.cu

@@ -5,6 +5,13 @@
 
 #include "subpix/host_device.h"
 
+// Unrolls a loop of fixed length on the host too, so that the loop around it can be vectorised.
+#ifdef __CUDACC__
+#define SUBPIX_FLAT SUBPIX_UNROLL
+#else
+#define SUBPIX_FLAT _Pragma("GCC unroll 32")
+#endif
+
 namespace subpix {
 
 inline constexpr float kNan = std::numeric_limits<float>::quiet_NaN();

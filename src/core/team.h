@@ -23,6 +23,17 @@ struct Solo {
     for (int i = 0; i < count; ++i) work(i);
   }
 
+  /// No call may read what another writes, so that the compiler can give each a lane.
+  template <class Work>
+  void each(int rows, int cols, Work work) const {
+    for (int row = 0; row < rows; ++row) {
+#if defined(__GNUC__) && !defined(__clang__) && !defined(__CUDACC__)
+#pragma GCC ivdep
+#endif
+      for (int col = 0; col < cols; ++col) work(row, col);
+    }
+  }
+
   /// The sum of term(row, col).
   template <class Term>
   [[nodiscard]] float sum(int rows, int cols, Term term) const {

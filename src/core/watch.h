@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <chrono>
+#include <cmath>
 #include <mutex>
 
 #include "subpix/error.h"
@@ -14,6 +15,12 @@ using Clock = std::chrono::steady_clock;
 
 inline double seconds_since(Clock::time_point start) {
   return std::chrono::duration<double>(Clock::now() - start).count();
+}
+
+/// The progress of a stage that takes the whole from one share to another.
+inline Progress part_of(const Progress& whole, double from, double to) {
+  if (!whole) return {};
+  return [&whole, from, to](double done) { return whole(std::lerp(from, to, done)); };
 }
 
 /// Every call throws Cancelled once the caller has asked to stop.

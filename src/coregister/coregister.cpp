@@ -3,6 +3,7 @@
 #include <tbb/task_arena.h>
 
 #include "core/resources.h"
+#include "core/watch.h"
 #include "coregister/coherence.h"
 #include "coregister/model.h"
 
@@ -11,11 +12,6 @@ namespace {
 
 // About the share of the time that measuring takes, with the default grid and one band.
 constexpr double kMeasuringShare = 0.8;
-
-Progress part_of(const Progress& whole, double from, double to) {
-  if (!whole) return {};
-  return [&whole, from, to](double done) { return whole(std::lerp(from, to, done)); };
-}
 
 }  // namespace
 

@@ -81,7 +81,9 @@ std::unique_ptr<ImageSource> open_offset_band(const std::string& name, int band)
 class RasterOffsets final : public OffsetSource {
  public:
   RasterOffsets(const std::string& name, GDALDataset& dataset)
-      : size_(size_of(dataset)), down_(open_offset_band(name, 1)), across_(open_offset_band(name, 2)) {}
+      : size_(size_of(dataset)),
+        down_(open_offset_band(name, 1)),
+        across_(open_offset_band(name, dataset.GetRasterCount())) {}
 
   void sample(Point first, double spacing, std::span<Offset> out) const override {
     if (out.empty()) return;
@@ -159,6 +161,20 @@ std::unique_ptr<OffsetSource> open_offsets(const std::string& name, Size referen
   }
   require_two_bands(name, *dataset);
   require_size(size_of(*dataset));
+  return std::make_unique<RasterOffsets>(name, *dataset);
+}
+
+std::unique_ptr<OffsetSource> open_search(const std::string& name, Size reference) {
+  const GdalErrors ignored;
+  const Dataset dataset = open_complete(name);
+  if (const int bands = dataset->GetRasterCount(); bands != 1 && bands != 2) {
+    throw InputError(
+        fmt::format("{}: reaches must have one band, or two for down and across, not {}", name, bands));
+  }
+  if (const Size size = size_of(*dataset); size != reference) {
+    throw InputError(fmt::format("{}: is {}x{}, but the reference is {}x{}", name, size.rows, size.cols,
+                                 reference.rows, reference.cols));
+  }
   return std::make_unique<RasterOffsets>(name, *dataset);
 }
 

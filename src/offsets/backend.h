@@ -1,33 +1,53 @@
-// Where the job meets a device: a block of windows goes in, and their matches come out.
+// Where the job meets a device: a block of the images is loaded, then batches of windows are matched in it.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <span>
 #include <vector>
 
 #include "core/watch.h"
-#include "offsets/setup.h"
+#include "offsets/coherent.h"
+#include "offsets/prefilter.h"
 
 namespace subpix::offsets {
 
 struct Input {
   const ImageSource* source = nullptr;
   dsp::FillRule fill;
+  Prefilters prefilters{};
 };
 
-struct Job {
-  Setup setup;
-  Input reference;
-  Input secondary;
-};
-
-/// A rectangle of the grid, with all that a back end needs to know of it.
-struct Block {
-  Rect place;                   ///< In windows.
-  std::vector<Window> windows;  ///< Row by row.
-  std::vector<Cell> cells;      ///< Row by row; empty if every window is skipped.
+/// What a back end must hold of the two images to match a block.
+struct Footprints {
   Footprint reference;
   Footprint secondary;
+};
+
+/// Windows of one size and one reach, within a block.
+struct Batch {
+  Setup setup;
+  Size shape;                       ///< A rectangle of the grid if cells are shared, and else one column.
+  std::vector<Window> windows;      ///< Row by row.
+  std::vector<Cell> cells;          ///< Row by row.
+  std::vector<Gradient> gradients;  ///< Of each window, which then shares no cells; empty if they are rigid.
+  bool half_lags = false;           ///< Search between the whole lags, and not on them.
+};
+
+/// A block whose images are loaded. It conditions them once, for any number of batches.
+class Matcher {
+ public:
+  virtual ~Matcher() = default;
+  virtual void match(const Batch& batch, std::span<Outcome> out, Watch& watch) = 0;
+};
+
+/// What is the same for every block of a sweep over the grid.
+struct Job {
+  Input reference;
+  Input secondary;
+  HalfSampleFilter filter;
+  DeformKernel deform;       ///< For the fine planes; set if any window is deformed.
+  CoherentKernels coherent;  ///< Set if that method is used.
 };
 
 /// A device's speeds, in nanoseconds, from which the strategy is chosen.
@@ -63,10 +83,10 @@ class Backend {
   virtual int begin(const Job& job, int blocks) = 0;
 
   /// Starts a block. Calls never overlap.
-  virtual void submit(int slot, const Block& block) = 0;
+  virtual void submit(int slot, const Footprints& block) = 0;
 
-  /// Finishes it, giving a match for each window and counting them. Calls for different slots overlap.
-  virtual void collect(int slot, const Block& block, std::span<Match> out, Watch& watch) = 0;
+  /// Lends it to `work`. Calls for different slots overlap.
+  virtual void lend(int slot, const Footprints& block, const std::function<void(Matcher&)>& work) = 0;
 };
 
 [[nodiscard]] std::unique_ptr<Backend> cpu_backend(int threads);

@@ -3,10 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <cstddef>
 
 #include "core/resources.h"
+#include "offsets/options.h"
+#include "offsets/search.h"
 #include "subpix/error.h"
 
 namespace subpix::offsets {
@@ -42,31 +45,58 @@ int whole_shift(double offset) {
 
 }  // namespace
 
-BlockCutter::BlockCutter(const Job& job, const Grid& grid, Offset prior, const OffsetsExtras& extras,
-                         const Traits& traits, Index memory)
-    : job_(job),
-      grid_(grid),
-      prior_(prior),
-      extras_(extras),
+Window window_of(const Sweep& sweep, const Site& site, const Grid& grid, Size search) {
+  const Pixel first = sweep.grids.front().start;
+  Window window = site.window;
+  window.row += static_cast<int>(grid.start.row - first.row);
+  window.col += static_cast<int>(grid.start.col - first.col);
+  const Rect pattern{window.row, window.col, grid.window.rows, grid.window.cols};
+  const Rect inside =
+      overlap(grown(moved(pattern, window.shift_down, window.shift_across), search.rows, search.cols),
+              whole(sweep.secondary.info().size));
+  if (window.status == Status::measured && (inside.rows < pattern.rows || inside.cols < pattern.cols ||
+                                            !contains(whole(sweep.reference.info().size), pattern))) {
+    window.status = Status::outside;
+  }
+  return window;
+}
+
+Index rounded_reach(double reach) {
+  const auto pixels = static_cast<Index>(std::ceil(std::clamp<double>(reach, 1, kMaxSearch)));
+  return round_up(pixels, std::max<Index>(std::bit_floor(static_cast<std::uint64_t>(pixels)) / 4, 1));
+}
+
+BlockCutter::BlockCutter(const Sweep& sweep, const Job& job, const Setup& setup, const Traits& traits,
+                         Index memory)
+    : sweep_(sweep),
+      job_(job),
+      setup_(setup),
+      grid_(sweep.grids.front()),
+      largest_(std::ranges::max(sweep.grids, {}, [](const Grid& grid) { return grid.window.area(); }).window),
       traits_(traits),
-      strip_{0, 0, 0, grid.count.cols} {
+      strip_{0, 0, 0, grid_.count.cols} {
   choose_shape(memory);
 }
 
+Index BlockCutter::search_bytes(Size windows) const {
+  const Size cells = setup_.strategy.cells(windows);
+  const Index phases = sweep_.options.second_search ? kHalfPhases : 1;
+  const Index surfaces = traits_.keeps_all_cells ? 3 * cells.area() + windows.area()
+                                                 : phases * 3 * cells.cols * setup_.strategy.down.span + 1;
+  // The correlators' patches and spectra come to about eight floats for each sample of a chip.
+  return (surfaces * setup_.lags().area() + 8 * setup_.largest_chip().area()) * Index{sizeof(float)} +
+         cells.area() * 64 + windows.area() * (setup_.coherent ? 1280 : 768);
+}
+
 Index BlockCutter::bytes(Size windows, Size reference, Size secondary) const {
-  // Five floats of planes; the samples as read, or decoded; a byte to mark fill.
+  // Five floats of planes; the samples as read, or decoded; a byte to mark fill; three floats to filter in.
   const auto per_pixel = [](const Input& input) {
     const SampleType type = input.source->info().type;
-    return 20 + std::max<Index>(sample_bytes(type), is_complex(type) ? 8 : 4) + 1;
+    return 20 + std::max<Index>(sample_bytes(type), is_complex(type) ? 8 : 4) + 1 +
+           (input.prefilters.count > 0 ? 12 : 0);
   };
-  const Setup& setup = job_.setup;
-  const Size cells = setup.strategy.cells(windows);
-  const Index surfaces = traits_.keeps_all_cells ? 3 * cells.area() + windows.area()
-                                                 : 3 * cells.cols * setup.strategy.down.span + 1;
-  // The correlators' patches and spectra come to about eight floats for each sample of a chip.
   return reference.area() * per_pixel(job_.reference) + secondary.area() * per_pixel(job_.secondary) +
-         (surfaces * setup.lags().area() + 8 * setup.largest_chip().area()) * Index{sizeof(float)} +
-         cells.area() * 64 + windows.area() * 640;
+         search_bytes(windows);
 }
 
 Index BlockCutter::typical_bytes(Size windows) const {
@@ -75,16 +105,17 @@ Index BlockCutter::typical_bytes(Size windows) const {
     const Size carrier = is_complex(info.type) ? Size{dsp::kCarrierRows, dsp::kCarrierCols} : Size{};
     const auto side = [&](Index extent, Index search, Index cell, Index limit) {
       const Index margin =
-          std::max<Index>(kFilterReach + image.fill.run + dsp::kCliffSamples, cell) + Footprint::kAlignment;
+          std::max<Index>(kFilterReach + image.prefilters.margin() + image.fill.run + dsp::kCliffSamples,
+                          cell) +
+          Footprint::kAlignment;
       return std::min(extent + 2 * margin, limit + 2 * (search + Footprint::kAlignment)) +
              2 * (search + kRefineMargin);
     };
-    return Size{side((windows.rows - 1) * grid_.step.rows + grid_.window.rows, reach.rows, carrier.rows,
-                     info.size.rows),
-                side((windows.cols - 1) * grid_.step.cols + grid_.window.cols, reach.cols, carrier.cols,
-                     info.size.cols)};
+    return Size{
+        side((windows.rows - 1) * grid_.step.rows + largest_.rows, reach.rows, carrier.rows, info.size.rows),
+        side((windows.cols - 1) * grid_.step.cols + largest_.cols, reach.cols, carrier.cols, info.size.cols)};
   };
-  return bytes(windows, input(job_.reference, {}), input(job_.secondary, job_.setup.search));
+  return bytes(windows, input(job_.reference, {}), input(job_.secondary, widened(sweep_, setup_.search)));
 }
 
 void BlockCutter::choose_shape(Index memory) {
@@ -96,7 +127,7 @@ void BlockCutter::choose_shape(Index memory) {
     if (step > 4 * (chip + dsp::kCarrierCols)) return Index{1};
     return std::clamp<Index>(std::max(pixels, 3 * chip) / step, 1, count);
   };
-  const Size chip = job_.setup.chip({}).size();
+  const Size chip = grown(whole(largest_), setup_.search.rows, setup_.search.cols).size();
   shape_ = {side(traits_.block_pixels.rows, grid_.step.rows, chip.rows, grid_.count.rows),
             side(traits_.block_pixels.cols, grid_.step.cols, chip.cols, grid_.count.cols)};
 
@@ -130,34 +161,49 @@ void BlockCutter::choose_shape(Index memory) {
   shape_ = {evened(shape_.rows, grid_.count.rows), evened(shape_.cols, grid_.count.cols)};
 }
 
-void BlockCutter::place_row(Index i, Window* out) {
-  const Setup& setup = job_.setup;
+void BlockCutter::place_row(Index i, Site* out) {
+  const OffsetsOptions& options = sweep_.options;
   const Index count = grid_.count.cols;
   const std::vector<bool> use =
-      extras_.mask != nullptr ? mask_row(*extras_.mask, grid_, i) : std::vector<bool>(count, true);
-  std::vector<Offset> priors(count, prior_);
-  if (extras_.prior != nullptr)
-    extras_.prior->sample(grid_.centre(i, 0), static_cast<double>(grid_.step.cols), priors);
+      sweep_.mask != nullptr ? mask_row(*sweep_.mask, grid_, i) : std::vector<bool>(count, true);
+  const auto sampled = [&](const OffsetSource* source) {
+    std::vector<Offset> row(count, {kNan, kNan});
+    if (source != nullptr) source->sample(grid_.centre(i, 0), static_cast<double>(grid_.step.cols), row);
+    return row;
+  };
+  const auto unknown = [](const Offset& value) { return std::isnan(value.down) || std::isnan(value.across); };
+  const std::vector<Offset> priors = sampled(sweep_.prior);
+  const std::vector<Offset> reaches = sampled(sweep_.search);
 
   for (Index j = 0; j < count; ++j) {
-    const Offset prior = std::isnan(priors[j].down) || std::isnan(priors[j].across) ? prior_ : priors[j];
+    const Offset prior = unknown(priors[j]) ? options.prior : priors[j];
     const Pixel corner = grid_.corner(i, j);
-    Window& window = out[j];
-    window = {static_cast<int>(corner.row), static_cast<int>(corner.col),
-              whole_shift(prior.down + setup.origin_shift.down),
-              whole_shift(prior.across + setup.origin_shift.across),
-              use[j] ? Status::measured : Status::masked};
-    const Rect inside = overlap(setup.chip(window), whole(setup.secondary));
-    if (use[j] && (inside.rows < grid_.window.rows || inside.cols < grid_.window.cols))
-      window.status = Status::outside;
+    Site& site = out[j];
+    bool wanted = use[j];
+    site.search = options.search;
+    if (const Offset reach = reaches[j]; !unknown(reach)) {
+      if (lesser(reach.down, reach.across) < 0 || greater(reach.down, reach.across) > kMaxSearch) {
+        throw OptionError(
+            "search", fmt::format("{}x{} at pixel {},{} is not from 0 to {} on each axis", reach.down,
+                                  reach.across, grid_.centre(i, j).row, grid_.centre(i, j).col, kMaxSearch));
+      }
+      wanted = wanted && greater(reach.down, reach.across) > 0;
+      site.search = {rounded_reach(reach.down), rounded_reach(reach.across)};
+    }
+    const auto gradient = sweep_.gradients.empty() ? Gradient{} : sweep_.gradients[i * count + j];
+    site.gradient = gradient.value_or(Gradient{});
+    site.window = {static_cast<int>(corner.row), static_cast<int>(corner.col),
+                   whole_shift(prior.down + options.origin_shift.down),
+                   whole_shift(prior.across + options.origin_shift.across),
+                   wanted && gradient ? Status::measured : Status::masked};
   }
 }
 
 void BlockCutter::begin_strip() {
   strip_.row = strip_.end_row();
   strip_.rows = std::min(shape_.rows, grid_.count.rows - strip_.row);
-  windows_.resize(strip_.area());
-  for (Index i = 0; i < strip_.rows; ++i) place_row(strip_.row + i, &windows_[i * strip_.cols]);
+  sites_.resize(strip_.area());
+  for (Index i = 0; i < strip_.rows; ++i) place_row(strip_.row + i, &sites_[i * strip_.cols]);
   for (Index j = round_down(strip_.cols - 1, shape_.cols); j >= 0; j -= shape_.cols) {
     pending_.push_back(overlap({strip_.row, j, shape_.rows, shape_.cols}, strip_));
   }
@@ -165,50 +211,31 @@ void BlockCutter::begin_strip() {
 
 void BlockCutter::describe(const Rect& place, Block& block) const {
   block.place = place;
-  block.windows.clear();
+  block.sites.clear();
   for (Index i = place.row; i < place.end_row(); ++i) {
-    const Window* first = &windows_[(i - strip_.row) * strip_.cols + place.col];
-    block.windows.insert(block.windows.end(), first, first + place.cols);
+    const Site* first = &sites_[(i - strip_.row) * strip_.cols + place.col];
+    block.sites.insert(block.sites.end(), first, first + place.cols);
   }
   Rect patterns;
   Rect chips;
-  for (const Window& window : block.windows) {
-    if (window.status != Status::measured) continue;
-    patterns = hull(patterns, job_.setup.pattern(window));
-    chips = hull(chips, job_.setup.chip(window));
-  }
-  block.reference = block.secondary = {};
-  if (patterns.empty()) return;
-  block.reference = footprint(patterns, job_.reference.source->info(), job_.reference.fill);
-  block.secondary = footprint(grown(chips, kRefineMargin, kRefineMargin), job_.secondary.source->info(),
-                              job_.secondary.fill);
-}
-
-void BlockCutter::list_cells(Block& block) const {
-  block.cells.clear();
-  if (block.reference.planes.empty()) return;
-  const CellAxis& down = job_.setup.strategy.down;
-  const CellAxis& across = job_.setup.strategy.across;
-  const Size cells = job_.setup.strategy.cells(block.place.size());
-  block.cells.resize(cells.area());
-  const Window* window = block.windows.data();
-  for (Index i = 0; i < block.place.rows; ++i) {
-    for (Index j = 0; j < block.place.cols; ++j, ++window) {
-      if (window->status != Status::measured) continue;
-      for (int y = 0; y < down.span; ++y) {
-        Cell* row = &block.cells[(i * down.per_step + y) * cells.cols + j * across.per_step];
-        for (int x = 0; x < across.span; ++x) {
-          if (row[x].rows != 0) continue;
-          row[x] = {window->row + static_cast<int>(down.start(y)),
-                    window->col + static_cast<int>(across.start(x)),
-                    down.length(y),
-                    across.length(x),
-                    window->shift_down,
-                    window->shift_across};
-        }
-      }
+  for (const Site& site : block.sites) {
+    const Size reach = widened(sweep_, site.search);
+    for (const Grid& grid : sweep_.grids) {
+      const Window window = window_of(sweep_, site, grid, site.search);
+      if (window.status != Status::measured) continue;
+      const Rect pattern{window.row, window.col, grid.window.rows, grid.window.cols};
+      const Size margin =
+          site.gradient == Gradient{} ? Size{} : Deformation(site.gradient).margin(grid.window);
+      patterns = hull(patterns, grown(pattern, margin.rows, margin.cols));
+      chips = hull(chips, grown(moved(pattern, window.shift_down, window.shift_across),
+                                reach.rows + kRefineMargin, reach.cols + kRefineMargin));
     }
   }
+  const auto under = [](const Rect& needed, const Input& input) {
+    return footprint(needed, input.source->info(), input.fill, input.prefilters.margin());
+  };
+  block.images = patterns.empty() ? Footprints{}
+                                  : Footprints{under(patterns, job_.reference), under(chips, job_.secondary)};
 }
 
 bool BlockCutter::next(Block& block) {
@@ -223,13 +250,12 @@ bool BlockCutter::next(Block& block) {
     // Priors that scatter make a block reach across much of the secondary; halves of it reach less.
     const auto extent = [](const Footprint& f) { return hull(f.planes, f.input).size(); };
     if (place.area() == 1 ||
-        bytes(place.size(), extent(block.reference), extent(block.secondary)) <= block_bytes_)
+        bytes(place.size(), extent(block.images.reference), extent(block.images.secondary)) <= block_bytes_)
       break;
     const auto [first, second] = halves(place);
     pending_.push_back(second);
     pending_.push_back(first);
   }
-  list_cells(block);
   return true;
 }
 

@@ -3,16 +3,45 @@
 
 #include <vector>
 
-#include "offsets/backend.h"
+#include "offsets/sweep.h"
 
 namespace subpix::offsets {
 
+/// One place on the grid, for all sizes of window.
+struct Site {
+  Window window;  ///< On the first grid.
+  Size search;
+  Gradient gradient;
+};
+
+/// A rectangle of the grid.
+struct Block {
+  Rect place;               ///< In windows.
+  std::vector<Site> sites;  ///< Row by row.
+  Footprints images;
+
+  /// Whether every window is skipped.
+  [[nodiscard]] bool idle() const { return images.reference.planes.empty(); }
+};
+
+/// The site's window on one of the sweep's grids; `outside` if it does not fit the images with this reach.
+[[nodiscard]] Window window_of(const Sweep& sweep, const Site& site, const Grid& grid, Size search);
+
+/// Windows whose reaches differ are matched apart, so reaches are rounded up to four values an octave.
+[[nodiscard]] Index rounded_reach(double reach);
+
+/// The reach of a lost window's next try.
+[[nodiscard]] inline Size widened(const Sweep& sweep, Size search) {
+  if (sweep.widening == 0) return search;
+  return {rounded_reach(static_cast<double>(search.rows + sweep.widening)),
+          rounded_reach(static_cast<double>(search.cols + sweep.widening))};
+}
+
 class BlockCutter {
  public:
-  /// `memory` is in bytes, for all blocks together; 0 leaves it to the device. Throws OptionError if it
-  /// cannot hold one window.
-  BlockCutter(const Job& job, const Grid& grid, Offset prior, const OffsetsExtras& extras,
-              const Traits& traits, Index memory);
+  /// `setup` is that of the first grid's usual search. `memory` is in bytes, for all blocks together; 0
+  /// leaves it to the device. Throws OptionError if it cannot hold one window.
+  BlockCutter(const Sweep& sweep, const Job& job, const Setup& setup, const Traits& traits, Index memory);
 
   /// How many blocks may be computed at once.
   [[nodiscard]] int concurrency() const { return concurrency_; }
@@ -23,19 +52,23 @@ class BlockCutter {
   /// Rows of the grid in a strip; the last may have fewer.
   [[nodiscard]] Index strip_rows() const { return shape_.rows; }
 
+  /// What a block has left for one batch, beside its images.
+  [[nodiscard]] Index batch_bytes() const { return std::max(search_bytes(shape_), block_bytes_ / 8); }
+
  private:
+  [[nodiscard]] Index search_bytes(Size windows) const;
   [[nodiscard]] Index bytes(Size windows, Size reference, Size secondary) const;
   [[nodiscard]] Index typical_bytes(Size windows) const;
   void choose_shape(Index memory);
   void begin_strip();
-  void place_row(Index i, Window* out);
+  void place_row(Index i, Site* out);
   void describe(const Rect& place, Block& block) const;
-  void list_cells(Block& block) const;
 
+  const Sweep& sweep_;
   const Job& job_;
+  const Setup& setup_;
   Grid grid_;
-  Offset prior_;
-  const OffsetsExtras& extras_;
+  Size largest_;  ///< Window.
   Traits traits_;
 
   Size shape_;  ///< Windows in a block.
@@ -43,8 +76,8 @@ class BlockCutter {
   int concurrency_ = 1;
 
   Rect strip_;
-  std::vector<Window> windows_;  ///< The strip's.
-  std::vector<Rect> pending_;    ///< The strip's blocks still to come, the next one last.
+  std::vector<Site> sites_;    ///< The strip's.
+  std::vector<Rect> pending_;  ///< The strip's blocks still to come, the next one last.
 };
 
 }  // namespace subpix::offsets

@@ -23,10 +23,12 @@ struct HalfSampleFilter {
   float weight[kFilterReach];
 };
 
+/// Radars fill about 0.8 of the band; the rest allows for the carrier's error.
+inline constexpr dsp::SignalModel kRadarBand{dsp::Spectrum::flat, 0.85, 0};
+
 inline HalfSampleFilter half_sample_filter() {
-  // Radars fill about 0.8 of the band; the rest allows for the carrier's error.
-  constexpr dsp::SignalModel kModel{dsp::Spectrum::flat, 0.85, 0};
-  const std::vector<double> taps = dsp::least_squares_weights(kModel, 2 * kFilterReach, {kFilterReach - 0.5});
+  const std::vector<double> taps =
+      dsp::least_squares_weights(kRadarBand, 2 * kFilterReach, {kFilterReach - 0.5});
   HalfSampleFilter filter{};
   for (int k = 0; k < kFilterReach; ++k) filter.weight[k] = static_cast<float>(taps[kFilterReach + k]);
   return filter;
@@ -35,6 +37,24 @@ inline HalfSampleFilter half_sample_filter() {
 struct Planes {
   Plane<float> coarse;
   Plane<float> fine;  ///< Element (2 row, 2 col) is pixel (row, col).
+};
+
+/// The coarse plane's sample if the image were moved up and left by this many half pixels, 0 or 1.
+SUBPIX_HD float at_phase(const Planes& planes, Index row, Index col, int down, int across) {
+  return *planes.fine.at(2 * row + down, 2 * col + across) + 0 * *planes.coarse.at(row, col);
+}
+
+/// The carriers of a rectangle of cells.
+struct CarrierGrid {
+  const dsp::Carrier* carriers;
+  Rect cells;
+
+  /// Of the nearest cell.
+  [[nodiscard]] constexpr dsp::Carrier at(Index row, Index col) const {
+    return carriers[clamped<Index>(floor_div(row, dsp::kCarrierRows) - cells.row, 0, cells.rows - 1) *
+                        cells.cols +
+                    clamped<Index>(floor_div(col, dsp::kCarrierCols) - cells.col, 0, cells.cols - 1)];
+  }
 };
 
 constexpr Rect doubled(const Rect& r) {
@@ -49,12 +69,13 @@ struct Footprint {
   static constexpr Index kAlignment = 16;
 };
 
-/// `needed` must touch the image. The input reaches far enough for carriers and fill to be judged just as
-/// they would be in the whole image.
-inline Footprint footprint(const Rect& needed, const ImageInfo& image, const dsp::FillRule& fill) {
+/// `needed` must touch the image. The input reaches far enough for carriers, fill and filters to come out
+/// just as they would in the whole image.
+inline Footprint footprint(const Rect& needed, const ImageInfo& image, const dsp::FillRule& fill,
+                           int prefilter_margin = 0) {
   const Rect planes = between(needed.row, round_down(needed.col, Footprint::kAlignment), needed.end_row(),
                               round_up(needed.end_col(), Footprint::kAlignment));
-  const Index margin = kFilterReach + fill.run + dsp::kCliffSamples;
+  const Index margin = kFilterReach + prefilter_margin + fill.run + dsp::kCliffSamples;
   Rect input = overlap(grown(planes, margin, margin), whole(image.size));
   if (is_complex(image.type))
     input = hull(input, dsp::carrier_support(dsp::carrier_cells(planes, image.size), image.size));

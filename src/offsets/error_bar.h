@@ -71,6 +71,8 @@ SUBPIX_HD void find_pulls(const Evidence& evidence, Pull (&pulls)[kParts]) {
 /// remains of it is the error of measuring where the texture is, and not at the window's centre.
 SUBPIX_HD dsp::Symmetric sandwich(const Evidence& evidence) {
   constexpr float kMaxLeverage = 0.9F;
+  constexpr float kClearlyLower = 3;             // chance does this to 1 window in 300
+  constexpr float kChanceImbalance = 0.25F;      // square parts
   constexpr float kPartSpread = 1 / 12.0F;       // of the positions within a part
   constexpr float kInterpolationError = 0.001F;  // pixels; common to all parts, so their scatter misses it
 
@@ -100,14 +102,26 @@ SUBPIX_HD dsp::Symmetric sandwich(const Evidence& evidence) {
     return dsp::Vector{dot(down, place), dot(across, place)};
   };
 
-  dsp::Symmetric sum =
-      square(trend(centroid)) + kInterpolationError * kInterpolationError * dsp::Symmetric{1, 1, 0};
+  dsp::Symmetric scatter{};
   for (const Pull& pull : pulls) {
     // A part draws the fit toward itself, which hides that share of its error.
     const float leverage = lesser(pull.weight * (1 + dot(pull.place, inverse * pull.place)), kMaxLeverage);
-    sum = sum + 1 / (1 - leverage) * square(pull.step - pull.weight * trend(pull.place));
+    scatter = scatter + 1 / (1 - leverage) * square(pull.step - pull.weight * trend(pull.place));
   }
-  return sum;
+  // Once shear moves the outer parts off their peaks, their pulls are far from linear, but those of opposite
+  // parts still cancel. Pairs give a rougher estimate, so it serves only where it is clearly lower.
+  dsp::Symmetric paired{};
+  for (int k = 0; k < kParts / 2; ++k) {
+    const Pull& one = pulls[k];
+    const Pull& other = pulls[kParts - 1 - k];
+    paired = paired + 1 / (1 - lesser((one.weight + other.weight) / weights, kMaxLeverage)) *
+                          square(one.step + other.step);
+  }
+  const bool nonlinear = scatter.down + scatter.across > kClearlyLower * (paired.down + paired.across);
+  // The pairs show a chance imbalance of the texture already, but not all of a lopsided window's.
+  const float lopsided = nonlinear ? greater(1 - kChanceImbalance / dot(centroid, centroid), 0.0F) : 1;
+  return (nonlinear ? paired : scatter) + lopsided * square(trend(centroid)) +
+         kInterpolationError * kInterpolationError * dsp::Symmetric{1, 1, 0};
 }
 
 /// Where only broad features match, the summit is a ripple of noise on their peak, and its sharpness says

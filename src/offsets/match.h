@@ -40,26 +40,35 @@ SUBPIX_HD float highest_between(const Refined& peak, float sampled) {
   return sampled * std::exp((k.down + k.across + 2 * std::fabs(k.mixed)) / (8 * peak.value));
 }
 
-SUBPIX_HD Status judge(const Setup& setup, const Window& window, const Refined& peak, float rival, float snr,
-                       const dsp::Symmetric& covariance) {
+/// Whether a value misses a threshold that is turned on.
+SUBPIX_HD bool below(float value, double least) {
+  return least > 0 && !(value >= static_cast<float>(least));
+}
+
+SUBPIX_HD bool leaves_secondary(const Setup& setup, const Window& window, const Refined& peak) {
   // Pixels by which a match may overhang the secondary, so that a window on the border may stand still.
   constexpr float kOverhang = 0.5F;
 
-  if (peak.status != Status::measured) return peak.status;
   const Rect middle = moved(setup.pattern(window), window.shift_down, window.shift_across);
   const auto leaves = [](Index start, Index room, float at) {
     return at < -static_cast<float>(start) - kOverhang || at > static_cast<float>(room) + kOverhang;
   };
-  if (leaves(middle.row, setup.secondary.rows - middle.end_row(), peak.at.down) ||
-      leaves(middle.col, setup.secondary.cols - middle.end_col(), peak.at.across)) {
-    return Status::outside;
-  }
-  const Thresholds& limit = setup.thresholds;
-  const auto below = [](float value, double least) {
-    return least > 0 && !(value >= static_cast<float>(least));
-  };
-  if (below(significance(setup, peak), limit.min_significance)) return Status::no_peak;
-  if (below(margin(setup, peak, rival), limit.min_margin)) return Status::ambiguous;
+  return leaves(middle.row, setup.secondary.rows - middle.end_row(), peak.at.down) ||
+         leaves(middle.col, setup.secondary.cols - middle.end_col(), peak.at.across);
+}
+
+/// Whether the peak is the window's match.
+SUBPIX_HD Status identify(const Setup& setup, const Window& window, const Refined& peak, float rival) {
+  if (peak.status != Status::measured) return peak.status;
+  if (leaves_secondary(setup, window, peak)) return Status::outside;
+  if (below(significance(setup, peak), setup.thresholds.min_significance)) return Status::no_peak;
+  return below(margin(setup, peak, rival), setup.thresholds.min_margin) ? Status::ambiguous
+                                                                        : Status::measured;
+}
+
+/// Whether a match is good enough to report.
+SUBPIX_HD Status judge(const Thresholds& limit, const Refined& peak, float snr,
+                       const dsp::Symmetric& covariance) {
   if (below(peak.value, limit.min_peak) || below(snr, limit.min_snr)) return Status::weak;
   const float sigma = std::sqrt(greater(covariance.down, covariance.across));
   return limit.max_sigma > 0 && !(sigma <= static_cast<float>(limit.max_sigma)) ? Status::uncertain
@@ -105,39 +114,63 @@ SUBPIX_HD void gather_evidence(const Team& team, const Setup& setup, const Windo
   });
 }
 
-/// Reads `evidence` only if the search succeeded.
-SUBPIX_HD Match conclude(const Setup& setup, const Window& window, const Search& search,
-                         const Evidence& evidence) {
-  Match match;
+/// Whether complex correlation may refine the peak, or vouch for one that amplitudes leave in doubt.
+SUBPIX_HD bool wants_coherent(const Setup& setup, const Window& window, const Search& search,
+                              const Evidence& evidence) {
+  if (!setup.coherent || search.status != Status::measured || evidence.peak.status != Status::measured)
+    return false;
+  const Status status = identify(setup, window, evidence.peak, evidence.rival);
+  return status == Status::measured || status == Status::no_peak;
+}
+
+/// Reads `evidence` only if the search succeeded, and `coherent` only if that was wanted.
+SUBPIX_HD Outcome conclude(const Setup& setup, const Window& window, const Search& search,
+                           const Evidence& evidence, const Evidence* coherent) {
+  // What a peak can lose between whole lags before a second search is worth its cost.
+  constexpr float kHidden = 1.4F;
+  // Bright features can match far better than a barely coherent phase. The variances are themselves
+  // uncertain by a third, so only a clear difference counts.
+  constexpr float kMuchWorse = 2;
+
+  Outcome out;
+  Match& match = out.match;
   if (search.status != Status::measured) {
     match.status = blame_gaps(setup, window, search, search.status);
-    return match;
+    return out;
   }
-  const Refined& peak = evidence.peak;
-  const dsp::Symmetric covariance =
-      peak.status == Status::measured ? allow_for_ripples(evidence, sandwich(evidence)) : dsp::Symmetric{};
-  match.status =
-      blame_gaps(setup, window, search, judge(setup, window, peak, evidence.rival, search.snr, covariance));
+  Refined peak = evidence.peak;
+  Status status = identify(setup, window, peak, evidence.rival);
+  dsp::Symmetric covariance{};
+  if (status == Status::measured) covariance = allow_for_ripples(evidence, sandwich(evidence));
+  if (wants_coherent(setup, window, search, evidence) && coherent->peak.status == Status::measured) {
+    const dsp::Symmetric own = sandwich(*coherent);
+    if (status != Status::measured ||
+        own.down + own.across <= kMuchWorse * (covariance.down + covariance.across)) {
+      peak = coherent->peak;
+      covariance = own;
+      status = Status::measured;
+      match.coherent = true;
+    }
+  }
+  if (status == Status::measured) status = judge(setup.thresholds, peak, search.snr, covariance);
+
+  // A chance peak may also lie where its refinement meets a gap or the border.
+  out.lost =
+      status == Status::no_peak || status == Status::edge || status == Status::no_data ||
+      (status == Status::outside && below(significance(setup, peak), setup.thresholds.min_significance));
+  out.sharp = out.lost && (peak.status != Status::measured || !(highest_between(peak, 1) < kHidden));
+  match.status = blame_gaps(setup, window, search, status);
   match.peak = peak.value;
   match.snr = search.snr;
-  if (match.status == Status::measured) {
+  match.coherent = match.coherent && status == Status::measured;
+  if (status == Status::measured) {
     match.down = static_cast<float>(window.shift_down - setup.origin_shift.down) + peak.at.down;
     match.across = static_cast<float>(window.shift_across - setup.origin_shift.across) + peak.at.across;
     match.var_down = covariance.down;
     match.var_across = covariance.across;
     match.covariance = covariance.mixed;
   }
-  return match;
-}
-
-/// Both steps on one thread.
-template <class SumParts>
-Match match_window(const Setup& setup, const Window& window, const Search& search, Workspace& w,
-                   SumParts sum_parts) {
-  Evidence evidence{};
-  if (search.status == Status::measured)
-    gather_evidence(Solo{}, setup, window, search, w, sum_parts, evidence);
-  return conclude(setup, window, search, evidence);
+  return out;
 }
 
 }  // namespace subpix::offsets

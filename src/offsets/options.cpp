@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "core/rect.h"
@@ -14,8 +16,9 @@ namespace {
 
 constexpr Index kMinWindow = 8;
 constexpr Index kMaxWindow = 1024;
-constexpr Index kMaxSearch =
-    512;  // with the largest window, a row of a chip still fits a GPU's shared memory
+constexpr std::size_t kMaxWindowSizes = 8;
+constexpr int kMaxPasses = 10;
+constexpr Index kMaxPrefilterWidth = 127;
 constexpr Index kMaxConstantRun = 1024;
 
 std::string text(Size size) {
@@ -31,8 +34,13 @@ std::string text(double number) {
   return fmt::format("{}", number);
 }
 
+/// What the grid leaves free along the reference's edges.
+Size margin_of(const OffsetsOptions& options) {
+  return options.auto_search ? Size{} : options.search;
+}
+
 Pixel start_of(const OffsetsOptions& options) {
-  return options.start.value_or(Pixel{options.search.rows, options.search.cols});
+  return options.start.value_or(Pixel{margin_of(options).rows, margin_of(options).cols});
 }
 
 std::vector<std::pair<std::string, double>> thresholds(const OffsetsOptions& options) {
@@ -51,9 +59,49 @@ void check_range(const char* option, Size size, Index low, Index high) {
   }
 }
 
-void check(const OffsetsOptions& options) {
+void check_windows(const OffsetsOptions& options) {
   check_range("window", options.window, kMinWindow, kMaxWindow);
-  check_range("search", options.search, 1, kMaxSearch);
+  if (options.larger_windows.size() >= kMaxWindowSizes)
+    throw OptionError("window", fmt::format("more than {} sizes are given", kMaxWindowSizes));
+  Size last = options.window;
+  for (const Size size : options.larger_windows) {
+    check_range("window", size, kMinWindow, kMaxWindow);
+    if (size == last || size.rows < last.rows || size.cols < last.cols)
+      throw OptionError("window",
+                        fmt::format("{} follows {}, but the sizes must rise", text(size), text(last)));
+    if ((size.rows - last.rows) % 2 != 0 || (size.cols - last.cols) % 2 != 0) {
+      throw OptionError("window",
+                        fmt::format("{} and {} cannot share a centre: an odd side has it on a pixel, "
+                                    "and an even one between two",
+                                    text(last), text(size)));
+    }
+    last = size;
+  }
+}
+
+void check_prefilters(const OffsetsOptions& options) {
+  const std::vector<Prefilter>& filters = options.prefilters;
+  for (const Prefilter& filter : filters) {
+    if (std::ranges::count(filters, filter) > 1)
+      throw OptionError("prefilter", fmt::format("{} is given twice", to_string(filter)));
+    if (filter == Prefilter::log && &filter != &filters.front())
+      throw OptionError("prefilter", "log must come first, while the brightness is still positive");
+    if (filter == Prefilter::gradient && &filter != &filters.back())
+      throw OptionError("prefilter", "gradient must come last, since it is completed after oversampling");
+  }
+  if (const Index width = options.prefilter_width;
+      width < 3 || width > kMaxPrefilterWidth || width % 2 == 0) {
+    throw OptionError("prefilter-width",
+                      fmt::format("{} is not an odd number from 3 to {}", width, kMaxPrefilterWidth));
+  }
+}
+
+void check(const OffsetsOptions& options) {
+  check_windows(options);
+  check_prefilters(options);
+  if (options.passes < 1 || options.passes > kMaxPasses)
+    throw OptionError("passes", fmt::format("{} is not from 1 to {}", options.passes, kMaxPasses));
+  check_range("search", options.search, 1, offsets::kMaxSearch);
   check_range("step", options.step, 1, kMaxImageSide);
   check_reach("prior", options.prior);
   check_reach("origin-shift", options.origin_shift);
@@ -82,18 +130,51 @@ std::string_view to_string(Correlator correlator) {
   return correlator == Correlator::direct ? "direct" : "fft";
 }
 
+std::string_view to_string(Method method) {
+  return method == Method::coherent ? "coherent" : "amplitude";
+}
+
+std::string_view to_string(Prefilter prefilter) {
+  constexpr std::array<std::string_view, 5> kNames{"log", "destripe", "highpass", "wallis", "gradient"};
+  return kNames.at(static_cast<std::size_t>(prefilter));
+}
+
 std::vector<std::pair<std::string, std::string>> settings(const OffsetsOptions& options) {
+  std::string windows = text(options.window);
+  for (const Size size : options.larger_windows) windows.append(",").append(text(size));
+  std::string filters = options.prefilters.empty() ? "none" : "";
+  for (const Prefilter filter : options.prefilters)
+    filters.append(filters.empty() ? "" : ",").append(to_string(filter));
   std::vector<std::pair<std::string, std::string>> all = {
-      {"window", text(options.window)},
-      {"search", text(options.search)},
+      {"window", windows},
+      {"search", options.auto_search ? "auto" : text(options.search)},
       {"step", text(options.step)},
       {"start", text(start_of(options))},
       {"prior", text(options.prior)},
       {"correlator", std::string(to_string(options.correlator))},
+      {"method", std::string(to_string(options.method))},
+      {"passes", std::to_string(options.passes)},
+      {"prefilter", filters},
+      {"prefilter-width", std::to_string(options.prefilter_width)},
+      {"no-second-search", options.second_search ? "false" : "true"},
       {"constant-run", std::to_string(options.constant_run)}};
   for (const auto& [option, value] : thresholds(options)) all.emplace_back(option, text(value));
   all.emplace_back("fill", options.fill ? "true" : "false");
   return all;
+}
+
+void offsets::check_types(const OffsetsOptions& options, SampleType reference, SampleType secondary) {
+  if (options.method == Method::coherent && !(is_complex(reference) && is_complex(secondary))) {
+    throw OptionError("method",
+                      fmt::format("coherent needs the phase of two complex images, but the {} is real",
+                                  is_complex(reference) ? "secondary" : "reference"));
+  }
+  if (!options.prefilters.empty() && (is_complex(reference) || is_complex(secondary))) {
+    throw OptionError("prefilter",
+                      fmt::format("it is for real images, but the {} is complex, and filtering its modulus "
+                                  "would draw offsets toward whole pixels",
+                                  is_complex(reference) ? "reference" : "secondary"));
+  }
 }
 
 Grid offsets::lay_grid(Size reference, const OffsetsOptions& options) {
@@ -105,13 +186,13 @@ Grid offsets::lay_grid(Size reference, const OffsetsOptions& options) {
         "window", fmt::format("{} is larger than the reference, which is {}", text(window), text(reference)));
   }
   const Pixel start = start_of(options);
-  const Size room{reference.rows - start.row - window.rows - options.search.rows,
-                  reference.cols - start.col - window.cols - options.search.cols};
+  const Size room{reference.rows - start.row - window.rows - margin_of(options).rows,
+                  reference.cols - start.col - window.cols - margin_of(options).cols};
   if (room.rows < 0 || room.cols < 0) {
     throw OptionError(
         options.start ? "start" : "search",
         fmt::format("no window of {} with a search of {} fits the reference, which is {}, from pixel {}",
-                    text(window), text(options.search), text(reference), text(start)));
+                    text(window), text(margin_of(options)), text(reference), text(start)));
   }
   return {
       {room.rows / options.step.rows + 1, room.cols / options.step.cols + 1}, start, options.step, window};

@@ -5,6 +5,21 @@
 
 namespace subpix::offsets {
 
+/// With the largest window, a row of a chip still fits a GPU's shared memory.
+inline constexpr Index kMaxSearch = 512;
+
+/// The grid's centres with another window, whose sides differ from its own by even numbers.
+[[nodiscard]] constexpr Grid with_window(const Grid& grid, Size window) {
+  return {grid.count,
+          {grid.start.row - (window.rows - grid.window.rows) / 2,
+           grid.start.col - (window.cols - grid.window.cols) / 2},
+          grid.step,
+          window};
+}
+
+/// Throws OptionError if the options do not suit these kinds of image.
+void check_types(const OffsetsOptions& options, SampleType reference, SampleType secondary);
+
 /// Throws OptionError, naming the option, its value and the rule that it breaks.
 [[nodiscard]] Grid lay_grid(Size reference, const OffsetsOptions& options);
 

@@ -1,86 +1,56 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-
 #include <optional>
 
 #include "core/backend_holder.h"
-#include "core/pipeline.h"
 #include "core/resources.h"
 #include "core/watch.h"
-#include "offsets/blocks.h"
 #include "offsets/collector.h"
-#include "offsets/neighbours.h"
+#include "offsets/delivery.h"
+#include "offsets/guide.h"
 #include "offsets/options.h"
+#include "offsets/passes.h"
 #include "offsets/strategy.h"
-#include "offsets/tally.h"
 #include "subpix/error.h"
 #include "subpix/offsets.h"
 
 namespace subpix {
-namespace {
-
-/// Joins blocks into whole rows for a sink.
-class StripWriter {
- public:
-  StripWriter(Size grid, Index strip_rows, FieldSink& sink)
-      : grid_(grid), strip_rows_(strip_rows), sink_(sink) {}
-
-  void add(const Rect& place, const std::vector<Match>& matches) {
-    const Index top = round_down(place.row, strip_rows_);
-    strip_.resize(std::min(strip_rows_, grid_.rows - top) * grid_.cols);
-    for (Index i = 0; i < place.rows; ++i) {
-      std::copy_n(&matches[i * place.cols], place.cols,
-                  &strip_[(place.row - top + i) * grid_.cols + place.col]);
-    }
-    done_ += place.area();
-    if (done_ == top * grid_.cols + std::ssize(strip_)) sink_.write(top, strip_);
-  }
-
- private:
-  Size grid_;
-  Index strip_rows_;
-  FieldSink& sink_;
-  std::vector<Match> strip_;
-  Index done_ = 0;
-};
-
-}  // namespace
 
 class OffsetsPlan::Impl {
  public:
   Impl(Size reference, const OffsetsOptions& options, const Execution& execution)
-      : reference_(reference), options_(options), grid_(offsets::lay_grid(reference, options)) {
+      : reference_(reference), options_(options), grids_{offsets::lay_grid(reference, options)} {
+    for (const Size window : options.larger_windows) grids_.push_back(offsets::with_window(grid(), window));
     const Clock::time_point start = Clock::now();
     execution_ = checked(execution);
     unreported_start_up_ = seconds_since(start);
   }
 
-  [[nodiscard]] const Grid& grid() const { return grid_; }
+  [[nodiscard]] const Grid& grid() const { return grids_.front(); }
+  [[nodiscard]] std::span<const Grid> grids() const { return grids_; }
 
   OffsetsSummary run(const ImageSource& reference, const ImageSource& secondary, FieldSink& sink,
                      const OffsetsExtras& extras) {
     check_inputs(reference, secondary, extras);
     const Clock::time_point start = Clock::now();
-    const bool one_shift = extras.prior == nullptr;
-    use(choose_device(execution_, core_seconds(one_shift), {&reference, &secondary}));
+    // A window that the outlier test rejects needs the next size, and that test comes after its block is
+    // gone.
+    const bool all_sizes = !extras.unmerged.empty() || options_.outlier_threshold > 0;
+    const offsets::Sweep sweep{reference,   secondary,    options_,     grids_, all_sizes ? grids_.size() : 1,
+                               extras.mask, extras.prior, extras.search};
+    use(choose_device(execution_, core_seconds(sweep), {&reference, &secondary}));
     const double start_up = seconds_since(start);
 
-    const offsets::Traits traits = backend_->traits(options_.search);
-    const offsets::Job job = describe(reference, secondary, strategy(*backend_, one_shift).strategy);
-    Tally tally(sink);
-    FieldSink* first = &tally;
-    std::optional<offsets::NeighbourFilter> fill;
-    std::optional<offsets::NeighbourFilter> cull;
-    if (options_.fill) first = &fill.emplace(grid_, offsets::fill_holes(), *first);
-    if (options_.outlier_threshold > 0)
-      first = &cull.emplace(grid_, offsets::reject_outliers(options_.outlier_threshold), *first);
-    measure(job, traits, extras, *first);
+    offsets::Delivery delivery(grids_, options_, sink, extras.unmerged);
+    const Correlator correlator = backend_.run([&](offsets::Backend& backend) {
+      return measure(sweep, backend, delivery.inputs(), extras.progress);
+    });
 
-    OffsetsSummary summary = tally.summary();
+    OffsetsSummary summary = delivery.summary();
     summary.device = backend_.device();
     summary.threads = execution_.threads;
-    summary.correlator = job.setup.strategy.correlator;
+    summary.correlator = correlator;
     summary.seconds = unreported_start_up_ + seconds_since(start);
     if (summary.device.kind == Device::Kind::cuda) summary.start_up_seconds = unreported_start_up_ + start_up;
     unreported_start_up_ = 0;
@@ -88,8 +58,6 @@ class OffsetsPlan::Impl {
   }
 
  private:
-  using Tally = offsets::Tally;
-
   void check_inputs(const ImageSource& reference, const ImageSource& secondary,
                     const OffsetsExtras& extras) const {
     if (const Size size = reference.info().size; size != reference_) {
@@ -98,34 +66,37 @@ class OffsetsPlan::Impl {
     }
     const Size size = secondary.info().size;
     check_image_size("secondary", size);
-    if (grid_.window.rows > size.rows || grid_.window.cols > size.cols) {
+    if (const Size window = grid().window; window.rows > size.rows || window.cols > size.cols) {
       throw OptionError("window", fmt::format("{}x{} is larger than the secondary, which is {}x{}",
-                                              grid_.window.rows, grid_.window.cols, size.rows, size.cols));
+                                              window.rows, window.cols, size.rows, size.cols));
     }
+    offsets::check_types(options_, reference.info().type, secondary.info().type);
     if (extras.mask != nullptr) check_companion("mask", *extras.mask, "reference", reference_);
-  }
-
-  [[nodiscard]] offsets::Choice strategy(const offsets::Backend& backend, bool one_shift) const {
-    const auto choose = [&](Correlator wanted) {
-      return offsets::choose_strategy(grid_, options_.search, wanted, one_shift,
-                                      backend.traits(options_.search).costs);
-    };
-    const offsets::Choice best = choose(options_.correlator);
-    if (best.strategy.correlator == Correlator::direct || backend.has_fft()) return best;
-    if (options_.correlator == Correlator::fft)
-      throw OptionError("correlator", "fft on the GPU needs cuFFT, which is not installed");
-    return choose(Correlator::direct);
+    if (extras.search != nullptr && options_.auto_search)
+      throw OptionError("search", "it is automatic, so it takes no raster of reaches");
+    if (!extras.unmerged.empty() &&
+        (extras.unmerged.size() != grids_.size() || std::ranges::count(extras.unmerged, nullptr) > 0)) {
+      throw InputError(fmt::format("unmerged fields need a sink for each of the {} sizes", grids_.size()));
+    }
   }
 
   /// Roughly what the run would take on one CPU core.
-  [[nodiscard]] double core_seconds(bool one_shift) const {
+  [[nodiscard]] double core_seconds(const offsets::Sweep& sweep) const {
     // Nanoseconds on an EPYC core: to read and condition a pixel of the pair, and to refine one of a window.
     constexpr double kCondition = 27;
-    constexpr double kRefine = 11;
-    const double pixels = static_cast<double>(grid_.count.area()) * static_cast<double>(grid_.window.area());
-    const double search = strategy(*offsets::cpu_backend(1), one_shift).nanoseconds;
-    return 1e-9 * (search + kRefine * pixels +
-                   kCondition * std::min(4 * pixels, static_cast<double>(reference_.area())));
+    const double refine = options_.method == Method::coherent ? 35 : 11;
+    const auto cpu = offsets::cpu_backend(1);
+    double pixels = 0;
+    double search = 0;
+    for (const Grid& grid : std::span(grids_).first(sweep.everywhere)) {
+      pixels += static_cast<double>(grid.count.area()) * static_cast<double>(grid.window.area());
+      search +=
+          offsets::choose_strategy(*cpu, grid, options_.search, options_.correlator, sweep.one_shift(), true)
+              .nanoseconds;
+    }
+    return 1e-9 * options_.passes *
+           (search + refine * pixels +
+            kCondition * std::min(4 * pixels, static_cast<double>(reference_.area())));
   }
 
   void use(Device device) {
@@ -135,52 +106,22 @@ class OffsetsPlan::Impl {
     });
   }
 
-  [[nodiscard]] offsets::Job describe(const ImageSource& reference, const ImageSource& secondary,
-                                      const offsets::Strategy& strategy) const {
-    const auto input = [&](const ImageSource& image) {
-      return offsets::Input{&image, dsp::fill_rule(image.info().type, options_.constant_run)};
-    };
-    return {offsets::set_up(options_, reference.info(), secondary.info(), strategy), input(reference),
-            input(secondary)};
-  }
-
-  void measure(const offsets::Job& job, const offsets::Traits& traits, const OffsetsExtras& extras,
-               FieldSink& sink) {
-    struct Slot {
-      offsets::Block block;
-      std::vector<Match> matches;
-    };
-    offsets::BlockCutter cutter(job, grid_, options_.prior, extras, traits, execution_.memory);
-    StripWriter writer(grid_.count, cutter.strip_rows(), sink);
-    Watch watch(extras.progress, grid_.count.area());
-    std::vector<Slot> slots(backend_->begin(job, cutter.concurrency()));
-
-    const auto begin = [&](int index) {
-      offsets::Block& block = slots[index].block;
-      if (!cutter.next(block)) return false;
-      if (!block.cells.empty()) backend_->submit(index, block);
-      return true;
-    };
-    const auto work = [&](int index) {
-      auto& [block, matches] = slots[index];
-      matches.resize(block.windows.size());
-      if (!block.cells.empty()) return backend_->collect(index, block, matches, watch);
-      watch.advance(block.place.area());
-      std::ranges::transform(block.windows, matches.begin(),
-                             [](const offsets::Window& w) { return Match{.status = w.status}; });
-    };
-    const auto end = [&](int index) {
-      writer.add(slots[index].block.place, slots[index].matches);
-      watch.report();
-    };
-    backend_.run([&](offsets::Backend& /*backend*/) {
-      run_pipeline(execution_.threads, static_cast<int>(slots.size()), begin, work, end);
-    });
+  Correlator measure(offsets::Sweep sweep, offsets::Backend& backend, std::span<FieldSink* const> sinks,
+                     const Progress& progress) const {
+    const double guiding = options_.auto_search ? 0.3 / options_.passes : 0;  // about its share of the time
+    std::optional<offsets::Guide> guide;
+    if (options_.auto_search) {
+      guide = offsets::find_guide(sweep, backend, execution_, part_of(progress, 0, guiding));
+      if (guide) guide->lead(sweep, 1);
+    }
+    const Progress rest = part_of(progress, guiding, 1);
+    return options_.passes == 1 ? offsets::run(sweep, backend, execution_, sinks, rest)
+                                : offsets::run_passes(sweep, backend, execution_, sinks, rest);
   }
 
   Size reference_;
   OffsetsOptions options_;
-  Grid grid_;
+  std::vector<Grid> grids_;
   Execution execution_;
   double unreported_start_up_ = 0;  ///< Seconds spent on finding the GPU, which the first run reports.
   BackendHolder<offsets::Backend> backend_;
@@ -197,7 +138,7 @@ const Grid& OffsetsPlan::grid() const {
 }
 
 std::span<const Grid> OffsetsPlan::grids() const {
-  return {&impl_->grid(), 1};
+  return impl_->grids();
 }
 
 OffsetsSummary OffsetsPlan::run(const ImageSource& reference, const ImageSource& secondary, FieldSink& sink,

@@ -70,6 +70,37 @@ SUBPIX_HD Candidate candidate(const Setup& setup, const float* surface, const Wi
           chip_mean(cells, levels, best.index)};
 }
 
+/// Where a second search moves the secondary to: between the whole lags that the first has tried.
+inline constexpr int kHalfPhases = 3;
+constexpr HalfLag half_phase(int index) {
+  return {(index + 1) / 2, (index + 1) % 2};
+}
+
+/// Adds the search at half_phase(index) to those before it, keeping the two best peaks that are distinct.
+SUBPIX_HD Search add_phase(const Setup& setup, const Search& before, Search found, int index) {
+  constexpr int kSamePeak = 5;  // half pixels, as in read_surface()
+
+  const auto move = [&](HalfLag& lag) {
+    lag = {lesser(lag.down + half_phase(index).down, 2 * static_cast<int>(setup.search.rows)),
+           lesser(lag.across + half_phase(index).across, 2 * static_cast<int>(setup.search.cols))};
+  };
+  move(found.first.lag);
+  move(found.second.lag);
+  if (index == 0 || before.status != Status::measured) return found;
+  if (found.status != Status::measured) return before;
+
+  const bool higher = found.first.value > before.first.value;
+  Search all = higher ? found : before;
+  const auto consider = [&](const Candidate& rival) {
+    const int gap = greater(std::abs(rival.lag.down - all.first.lag.down),
+                            std::abs(rival.lag.across - all.first.lag.across));
+    if (gap > kSamePeak && rival.value > all.second.value) all.second = rival;
+  };
+  consider(higher ? before.first : found.first);
+  consider(higher ? before.second : found.second);
+  return all;
+}
+
 template <class Team>
 SUBPIX_HD Search read_surface(const Team& team, const Setup& setup, const float* surface,
                               const WindowCells& cells, const CellLevels& levels) {

@@ -39,9 +39,9 @@ struct Setup {
   Offset origin_shift;
   Strategy strategy;
   Thresholds thresholds;
-  HalfSampleFilter filter;
   dsp::PeakKernel peak_kernel;
   bool moduli;  ///< The planes are moduli of complex images.
+  bool coherent;
 
   [[nodiscard]] constexpr Size lags() const { return {2 * search.rows + 1, 2 * search.cols + 1}; }
   [[nodiscard]] constexpr Size largest_chip() const {
@@ -54,6 +54,9 @@ struct Setup {
     return grown(moved(pattern(w), w.shift_down, w.shift_across), search.rows, search.cols);
   }
 };
+
+/// What the fine planes hold, and so their correlation.
+[[nodiscard]] dsp::SignalModel fine_model(bool moduli);
 
 [[nodiscard]] Setup set_up(const OffsetsOptions& options, const ImageInfo& reference,
                            const ImageInfo& secondary, const Strategy& strategy);

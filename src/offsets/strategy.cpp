@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "dsp/fft.h"
+#include "subpix/error.h"
 
 namespace subpix::offsets {
 namespace {
@@ -45,10 +46,7 @@ double cost(const Strategy& strategy, const Grid& grid, Size search, const Searc
   return steps * each_step + joins * costs.join + (by_fft ? costs.fft_start : 0);
 }
 
-}  // namespace
-
-Choice choose_strategy(const Grid& grid, Size search, Correlator wanted, bool one_shift,
-                       const SearchCosts& costs) {
+Choice cheapest(const Grid& grid, Size search, Correlator wanted, bool one_shift, const SearchCosts& costs) {
   std::optional<Choice> best;
   for (const Correlator correlator : {Correlator::direct, Correlator::fft}) {
     if (wanted != Correlator::automatic && wanted != correlator) continue;
@@ -61,6 +59,19 @@ Choice choose_strategy(const Grid& grid, Size search, Correlator wanted, bool on
     }
   }
   return best.value();
+}
+
+}  // namespace
+
+Choice choose_strategy(const Backend& backend, const Grid& grid, Size search, Correlator wanted,
+                       bool one_shift, bool fft_started) {
+  SearchCosts costs = backend.traits(search).costs;
+  if (fft_started) costs.fft_start = 0;
+  const Choice best = cheapest(grid, search, wanted, one_shift, costs);
+  if (best.strategy.correlator == Correlator::direct || backend.has_fft()) return best;
+  if (wanted == Correlator::fft)
+    throw OptionError("correlator", "fft on the GPU needs cuFFT, which is not installed");
+  return cheapest(grid, search, Correlator::direct, one_shift, costs);
 }
 
 }  // namespace subpix::offsets

@@ -10,8 +10,9 @@ struct Choice {
   double nanoseconds;  ///< For the whole-pixel search of the whole grid.
 };
 
-/// Windows share cells only if `one_shift`: if all are searched around the same offset.
-[[nodiscard]] Choice choose_strategy(const Grid& grid, Size search, Correlator wanted, bool one_shift,
-                                     const SearchCosts& costs);
+/// Windows share cells only if `one_shift`: if all are searched around the same offset. Throws OptionError if
+/// the back end lacks the correlator that is wanted.
+[[nodiscard]] Choice choose_strategy(const Backend& backend, const Grid& grid, Size search, Correlator wanted,
+                                     bool one_shift, bool fft_started);
 
 }  // namespace subpix::offsets

@@ -30,6 +30,8 @@ void Tally::write(Index first_row, std::span<const Match> rows) {
     ++counts_.windows[static_cast<std::size_t>(match.status)];
     counts_.filled += match.filled ? 1 : 0;
     if (match.status != Status::measured) continue;
+    counts_.coherent += match.coherent ? 1 : 0;
+    ++counts_.by_window[match.window];
     ++down_[std::llrint(match.down * kBinsPerPixel)];
     ++across_[std::llrint(match.across * kBinsPerPixel)];
   }

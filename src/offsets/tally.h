@@ -9,7 +9,7 @@ namespace subpix::offsets {
 
 class Tally final : public FieldSink {
  public:
-  explicit Tally(FieldSink& next) : next_(next) {}
+  Tally(FieldSink& next, std::size_t window_sizes) : next_(next) { counts_.by_window.resize(window_sizes); }
 
   void write(Index first_row, std::span<const Match> rows) override;
 

@@ -60,6 +60,13 @@ struct Evidence {
   dsp::Symmetric wide;        ///< The curvature out to 1.5 px.
 };
 
+/// A window's match, and what else might be tried for it.
+struct Outcome {
+  Match match;
+  bool lost = false;   ///< It was searched, and no convincing peak lies within reach.
+  bool sharp = false;  ///< Its peaks are so narrow that one could hide between whole lags.
+};
+
 /// A team's memory for refining.
 struct Workspace {
   PartSums parts[kParts];

@@ -31,6 +31,13 @@ struct Crew {
     __syncthreads();
   }
 
+  template <class Work>
+  __device__ __forceinline__ void each(int rows, int cols, Work work) const {
+    __syncthreads();
+    for (int i = threadIdx.x; i < rows * cols; i += blockDim.x) work(i / cols, i % cols);
+    __syncthreads();
+  }
+
   /// The sum of every thread's value, in a fixed order.
   __device__ __forceinline__ float total(float value) const {
     __shared__ float warps[kWarp];

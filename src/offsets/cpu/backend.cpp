@@ -37,10 +37,13 @@ class CpuBackend final : public Backend {
     return blocks < threads_ ? blocks : 4 * blocks;
   }
 
-  void submit(int /*slot*/, const Block& /*block*/) override {}
+  void submit(int /*slot*/, const Footprints& /*block*/) override {}
 
-  void collect(int /*slot*/, const Block& block, std::span<Match> out, Watch& watch) override {
-    idle_.lend([&](cpu::Worker& worker) { worker.match(block, out, watch); });
+  void lend(int /*slot*/, const Footprints& block, const std::function<void(Matcher&)>& work) override {
+    idle_.lend([&](cpu::Worker& worker) {
+      worker.load(block);
+      work(worker);
+    });
   }
 
  private:

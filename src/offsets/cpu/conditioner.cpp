@@ -22,7 +22,7 @@ constexpr Index kPitch = kWide + dsp::kCarrierCols;
 constexpr Index kScratchRows = dsp::kCarrierRows + 2 * kFilterReach - 1;
 
 struct Piece {
-  const dsp::cpu::Tile& tile;
+  const offsets::cpu::Samples& tile;
   Size image;
   Rect area;
   const dsp::Carrier& carrier;
@@ -33,7 +33,7 @@ struct Piece {
   }
   /// The lead is wider than the filter, so it may also pass the tile.
   [[nodiscard]] Index source_col(Index x) const {
-    const Rect& held = tile.real().area;
+    const Rect& held = tile.real.area;
     return std::clamp(area.col - kLead + x, held.col, held.end_col() - 1);
   }
 
@@ -56,25 +56,20 @@ HWY_INLINE Vec midway(const float* sample, Index stride, const Vec (&weight)[kFi
   return sum;
 }
 
-Complex<float> turn_of(float cycles) {
-  const float angle = kTwoPi * (cycles - std::rint(cycles));
-  return {std::cos(angle), std::sin(angle)};
-}
-
 void demodulate(const Piece& piece, Index rows, Strip<float> out) {
   const Index count = piece.area.cols + 2 * kLead;
   HWY_ALIGN float turns[2][kWide];
   HWY_ALIGN float spare[2][kWide];
   for (Index x = 0; x < count; ++x) {
-    const Complex<float> turn = turn_of(piece.carrier.col_phase(piece.source_col(x)));
+    const Complex<float> turn = offsets::phasor(piece.carrier.col_phase(piece.source_col(x)));
     turns[0][x] = turn.real;
     turns[1][x] = turn.imag;
   }
   for (Index y = 0; y < rows; ++y) {
-    const Complex<float> turn = turn_of(piece.carrier.row_phase(piece.source_row(y)));
+    const Complex<float> turn = offsets::phasor(piece.carrier.row_phase(piece.source_row(y)));
     const ComplexVec<float> row_turn{splat(turn.real), splat(turn.imag)};
-    const float* real = piece.samples(piece.tile.real(), y, spare[0]);
-    const float* imag = piece.samples(piece.tile.imag(), y, spare[1]);
+    const float* real = piece.samples(piece.tile.real, y, spare[0]);
+    const float* imag = piece.samples(piece.tile.imag, y, spare[1]);
     for (Index x = 0; x < count; x += kLanes) {
       const ComplexVec<float> carrier = ComplexVec<float>{load(turns[0] + x), load(turns[1] + x)} * row_turn;
       out.from_column(x).put(y, times_conjugate({load(real + x), load(imag + x)}, carrier));
@@ -92,7 +87,7 @@ HWY_INLINE void condition(const Piece& piece, float* scratch, const offsets::Pla
   } else {
     for (Index y = 0; y < rows; ++y) {
       float* row = scratch + y * kPitch;
-      const float* samples = piece.samples(piece.tile.real(), y, row);
+      const float* samples = piece.samples(piece.tile.real, y, row);
       if (samples != row) std::copy_n(samples, area.cols + 2 * kLead, row);
     }
   }
@@ -130,12 +125,12 @@ HWY_INLINE void condition(const Piece& piece, float* scratch, const offsets::Pla
   }
 }
 
-void condition_piece(const dsp::cpu::Tile& tile, Size image, const Rect& area, const dsp::Carrier& carrier,
-                     const offsets::HalfSampleFilter& filter, Buffer<float>& memory,
-                     const offsets::Planes& out) {
+void condition_piece(const offsets::cpu::Samples& tile, Size image, const Rect& area,
+                     const dsp::Carrier& carrier, const offsets::HalfSampleFilter& filter,
+                     Buffer<float>& memory, const offsets::Planes& out) {
   const Piece piece{tile, image, area, carrier, filter};
   float* scratch = memory.reserve(2 * kScratchRows * kPitch);
-  if (tile.complex()) {
+  if (tile.imag.data != nullptr) {
     condition<true>(piece, scratch, out);
   } else {
     condition<false>(piece, scratch, out);
@@ -180,6 +175,8 @@ void Conditioner::load(const Input& input, const Footprint& footprint, const Hal
     }
   }
   tile_.erase_fill(input.fill);
+  samples_ = {tile_.real(), tile_.imag()};
+  if (input.prefilters.count > 0) samples_ = run_prefilters(input.prefilters, tile_.real(), filter_scratch_);
 
   // An odd number of cache lines to a row spreads a column over all of the cache's sets.
   const Index pitch = (area.cols / kMaxLanes | 1) * kMaxLanes;
@@ -197,7 +194,8 @@ void Conditioner::prepare(const Rect& area) {
       ready_[k] = true;
       const Rect piece =
           overlap({row * kPiece.rows, col * kPiece.cols, kPiece.rows, kPiece.cols}, planes_.coarse.area);
-      HWY_DYNAMIC_DISPATCH(condition_piece)(tile_, image_, piece, carriers_[k], filter_, scratch_, planes_);
+      HWY_DYNAMIC_DISPATCH(condition_piece)
+      (samples_, image_, piece, carriers_[k], filter_, scratch_, planes_);
     }
   }
 }

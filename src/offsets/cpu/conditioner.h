@@ -5,6 +5,7 @@
 
 #include "dsp/cpu/tile.h"
 #include "offsets/backend.h"
+#include "offsets/cpu/kernels.h"
 
 namespace subpix::offsets::cpu {
 
@@ -18,11 +19,15 @@ class Conditioner {
   void prepare(const Rect& area);
 
   [[nodiscard]] const Planes& planes() const { return planes_; }
+  [[nodiscard]] const Samples& samples() const { return samples_; }
+  [[nodiscard]] CarrierGrid carriers() const { return {carriers_.data(), pieces_}; }
 
  private:
   Size image_;
   HalfSampleFilter filter_{};
   dsp::cpu::Tile tile_;
+  Samples samples_;  ///< The tile's, after any prefilters.
+  Buffer<float> filter_scratch_;
   Planes planes_;
   Rect pieces_;  ///< The carrier cells under the planes, those beyond the image included.
   std::vector<dsp::Carrier> carriers_;

@@ -15,57 +15,92 @@ Index surface_floats(const Setup& setup) {
 
 }  // namespace
 
-void Worker::begin(const Job& job) {
-  job_ = job;
-  const Setup& setup = job.setup;
-  Size capacity = setup.largest_chip();
-  fft_.reset();
-  if (setup.strategy.correlator == Correlator::fft) capacity = fft_.emplace(capacity).padded();
-  pattern_ = Patch(capacity);
-  chip_ = Patch(capacity);
-  const Size part{2 * ceil_div(setup.window.rows, kPartsPerSide),
-                  2 * ceil_div(setup.window.cols, kPartsPerSide)};
-  fine_pattern_ = Patch(part);
-  fine_chip_ = Patch(FineRequest{}.chip(whole(part)).size());
-  surface_.reserve(surface_floats(setup));
+void Worker::load(const Footprints& block) {
+  reference_.load(job_.reference, block.reference, job_.filter);
+  secondary_.load(job_.secondary, block.secondary, job_.filter);
 }
 
-void Worker::search_cell(const Cell& cell, const CellStore& store, int index) {
+void Worker::adopt(const Setup& setup) {
+  const bool first = setup_.window == Size{};
+  if (first || setup.largest_chip() != setup_.largest_chip() ||
+      setup.strategy.correlator != setup_.strategy.correlator) {
+    Size capacity = setup.largest_chip();
+    fft_.reset();
+    if (setup.strategy.correlator == Correlator::fft) capacity = fft_.emplace(capacity).padded();
+    pattern_ = Patch(capacity);
+    chip_ = Patch(capacity);
+  }
+  if (setup.window != setup_.window) {
+    const Size part{2 * ceil_div(setup.window.rows, kPartsPerSide),
+                    2 * ceil_div(setup.window.cols, kPartsPerSide)};
+    fine_pattern_ = Patch(part);
+    fine_chip_ = Patch(FineRequest{}.chip(whole(part)).size());
+  }
+  surface_.reserve(surface_floats(setup));
+  setup_ = setup;
+}
+
+void Worker::deform_pattern(const Window& window, const Gradient& gradient) {
+  const Rect area = setup_.pattern(window);
+  const Size margin = Deformation(gradient).margin(area.size());
+  reference_.prepare(grown(area, margin.rows, margin.cols));
+  float* memory = deformed_.reserve(5 * area.area() + kMaxLanes);
+  patterns_ = {{memory, area.cols, area}, {memory + area.area(), 2 * area.cols, doubled(area)}};
+  run_deform(job_.deform, gradient, reference_.planes().fine, patterns_, scratch_);
+}
+
+Plane<float> Worker::chip_at_phase(const Rect& chip, HalfLag phase) {
+  const Plane<float> out{scratch_.reserve(chip.area() + kMaxLanes), chip.cols, chip};
+  Solo{}.each(static_cast<int>(chip.rows), static_cast<int>(chip.cols),
+              [out, phase, planes = secondary_.planes()](int y, int x) {
+                out.data[y * out.pitch + x] =
+                    at_phase(planes, out.area.row + y, out.area.col + x, phase.down, phase.across);
+              });
+  return out;
+}
+
+void Worker::search_cell(const Cell& cell, std::span<const CellStore> stores, int index) {
   const Rect pattern = cell.pattern();
-  CellLevels& levels = store.levels[index];
   reference_.prepare(pattern);
-  const dsp::cpu::Mean pattern_mean = dsp::cpu::mean(reference_.planes().coarse, pattern);
-  levels = {static_cast<float>(pattern.area()), pattern_mean.value, kNan, 0, false};
-  if (pattern_mean.count < pattern.area()) return;
-  pattern_.assign(reference_.planes().coarse, pattern, pattern_mean.value, Patch::Gaps::keep);
+  const dsp::cpu::Mean pattern_mean = dsp::cpu::mean(patterns_.coarse, pattern);
+  CellLevels levels{static_cast<float>(pattern.area()), pattern_mean.value, kNan, 0, false};
+  if (pattern_mean.count < pattern.area()) {
+    for (const CellStore& store : stores) store.levels[index] = levels;
+    return;
+  }
+  pattern_.assign(patterns_.coarse, pattern, pattern_mean.value, Patch::Gaps::keep);
   levels.pattern_squares = dsp::cpu::moments(pattern_).squares;
 
-  const Rect chip = cell.chip(job_.setup.search);
+  const Rect chip = cell.chip(setup_.search);
   secondary_.prepare(grown(chip, kRefineMargin, kRefineMargin));
-  const dsp::cpu::Mean chip_mean = dsp::cpu::mean(secondary_.planes().coarse, chip);
-  levels.chip_level = chip_mean.value;
-  levels.chip_has_gaps = chip_mean.count < chip.area();
-  chip_.assign(secondary_.planes().coarse, chip, chip_mean.value, Patch::Gaps::zero);
-
-  if (fft_) {
-    fft_->correlate(pattern_, chip_, store.cross(index));
-  } else {
-    dsp::cpu::correlate_direct(pattern_, chip_, store.cross(index));
+  for (int phase = 0; const CellStore& store : stores) {
+    const Plane<float> plane =
+        stores.size() == 1 ? secondary_.planes().coarse : chip_at_phase(chip, half_phase(phase++));
+    const dsp::cpu::Mean chip_mean = dsp::cpu::mean(plane, chip);
+    levels.chip_level = chip_mean.value;
+    levels.chip_has_gaps = chip_mean.count < chip.area();
+    store.levels[index] = levels;
+    chip_.assign(plane, chip, chip_mean.value, Patch::Gaps::zero);
+    if (fft_) {
+      fft_->correlate(pattern_, chip_, store.cross(index));
+    } else {
+      dsp::cpu::correlate_direct(pattern_, chip_, store.cross(index));
+    }
+    dsp::cpu::box_sums(chip_, pattern.size(), store.sums(index), store.squares(index), box_scratch_);
   }
-  dsp::cpu::box_sums(chip_, pattern.size(), store.sums(index), store.squares(index), box_scratch_);
 }
 
 Search Worker::search_window(const WindowCells& cells) {
   const CellLevels levels = join(cells);
   if (const Status status = screen(levels); status != Status::measured) return failed_search(status);
-  join_surface(cells, levels, job_.setup.lags().area(), surface_.data());
-  return read_surface(Solo{}, job_.setup, surface_.data(), cells, levels);
+  join_surface(cells, levels, setup_.lags().area(), surface_.data());
+  return read_surface(Solo{}, setup_, surface_.data(), cells, levels);
 }
 
 void Worker::sum_parts(const FineRequest& request) {
   for (int index = 0; index < kParts; ++index) {
     const Rect part = fine_part(request.window, index);
-    fine_pattern_.assign(reference_.planes().fine, part, request.pattern_level, Patch::Gaps::keep);
+    fine_pattern_.assign(patterns_.fine, part, request.pattern_level, Patch::Gaps::keep);
     fine_chip_.assign(secondary_.planes().fine, request.chip(part), request.chip_level, Patch::Gaps::keep);
     PartSums& out = workspace_.parts[index];
     const dsp::cpu::Moments pattern = dsp::cpu::moments(fine_pattern_);
@@ -76,38 +111,63 @@ void Worker::sum_parts(const FineRequest& request) {
   }
 }
 
-void Worker::match(const Block& block, std::span<Match> out, Watch& watch) {
-  const Setup& setup = job_.setup;
-  const Strategy& strategy = setup.strategy;
-  reference_.load(job_.reference, block.reference, setup.filter);
-  secondary_.load(job_.secondary, block.secondary, setup.filter);
+Outcome Worker::finish(const Window& window, const Gradient& gradient, const Search& search) {
+  Evidence evidence{};
+  Evidence coherent{};
+  if (search.status == Status::measured) {
+    gather_evidence(
+        Solo{}, setup_, window, search, workspace_, [&](const FineRequest& request) { sum_parts(request); },
+        evidence);
+  }
+  if (wants_coherent(setup_, window, search, evidence)) {
+    run_coherent(job_.coherent,
+                 coherent_task(setup_, window, gradient, search, evidence.peak, secondary_.carriers()),
+                 reference_.samples(), secondary_.samples(), scratch_, coherent_, coherent);
+  }
+  return conclude(setup_, window, search, evidence, &coherent);
+}
 
-  const auto cols = static_cast<int>(strategy.across.count(block.place.cols));
+void Worker::match(const Batch& batch, std::span<Outcome> out, Watch& watch) {
+  adopt(batch.setup);
+  patterns_ = reference_.planes();
+  const Strategy& strategy = setup_.strategy;
+  const auto cols = static_cast<int>(strategy.across.count(batch.shape.cols));
   const Index held = Index{strategy.down.span} * cols;
-  levels_.resize(held);
-  const CellStore store{levels_.data(), cell_surfaces_.reserve(3 * held * surface_floats(setup)),
-                        surface_floats(setup), strategy.down.span, cols};
+  const Index floats = surface_floats(setup_);
+  const int phases = batch.half_lags ? kHalfPhases : 1;
+  levels_.resize(phases * held);
+  float* surfaces = cell_surfaces_.reserve(phases * 3 * held * floats);
+  CellStore stores[kHalfPhases];
+  for (int k = 0; k < phases; ++k)
+    stores[k] = {&levels_[k * held], surfaces + k * 3 * held * floats, floats, strategy.down.span, cols};
 
   // Each cell is searched just before its first window, which then finds its pixels and sums in cache.
-  for (int i = 0; i < block.place.rows; ++i) {
-    for (int j = 0; j < block.place.cols; ++j) {
-      const WindowCells cells = strategy.cells_of(store, i, j);
+  for (int i = 0; i < batch.shape.rows; ++i) {
+    for (int j = 0; j < batch.shape.cols; ++j) {
+      const Index index = i * batch.shape.cols + j;
+      const Window& window = batch.windows[index];
+      const Gradient gradient = batch.gradients.empty() ? Gradient{} : batch.gradients[index];
+      if (!batch.gradients.empty()) deform_pattern(window, gradient);
+
+      const WindowCells cells = strategy.cells_of(stores[0], i, j);
       for (int y = cells.row + (i == 0 ? 0 : cells.rows - strategy.down.per_step); y < cells.row + cells.rows;
            ++y) {
         for (int x = cells.col + (j == 0 ? 0 : cells.cols - strategy.across.per_step);
              x < cells.col + cells.cols; ++x) {
-          const Cell& cell = block.cells[Index{y} * cols + x];
-          if (cell.rows != 0) search_cell(cell, store, store.index(y, x));
+          const Cell& cell = batch.cells[Index{y} * cols + x];
+          if (cell.rows == 0) continue;
+          search_cell(cell, std::span(stores, phases), stores[0].index(y, x));
           watch.advance(0);
         }
       }
-      const Index index = i * block.place.cols + j;
-      const Window& window = block.windows[index];
-      const Search search =
-          window.status == Status::measured ? search_window(cells) : failed_search(window.status);
-      out[index] = match_window(setup, window, search, workspace_,
-                                [&](const FineRequest& request) { sum_parts(request); });
-      watch.advance(1);
+      if (window.status != Status::measured) continue;
+      Search search{};
+      for (int k = 0; k < phases; ++k) {
+        const Search found = search_window(strategy.cells_of(stores[k], i, j));
+        search = batch.half_lags ? add_phase(setup_, search, found, k) : found;
+      }
+      out[index] = finish(window, gradient, search);
+      watch.advance(0);
     }
   }
 }

@@ -11,19 +11,29 @@
 
 namespace subpix::offsets::cpu {
 
-class Worker {
+class Worker final : public Matcher {
  public:
-  void begin(const Job& job);
-  void match(const Block& block, std::span<Match> out, Watch& watch);
+  void begin(const Job& job) { job_ = job; }
+  void load(const Footprints& block);
+  void match(const Batch& batch, std::span<Outcome> out, Watch& watch) override;
 
  private:
-  void search_cell(const Cell& cell, const CellStore& store, int index);
+  void adopt(const Setup& setup);
+  void deform_pattern(const Window& window, const Gradient& gradient);
+  [[nodiscard]] Plane<float> chip_at_phase(const Rect& chip, HalfLag phase);
+  /// With one store it searches the whole lags, and else each half phase in turn.
+  void search_cell(const Cell& cell, std::span<const CellStore> stores, int index);
   [[nodiscard]] Search search_window(const WindowCells& cells);
   void sum_parts(const FineRequest& request);
+  [[nodiscard]] Outcome finish(const Window& window, const Gradient& gradient, const Search& search);
 
   Job job_{};
+  Setup setup_{};  ///< The batch's.
   Conditioner reference_;
   Conditioner secondary_;
+  Planes patterns_;  ///< The reference's, or those of the window that was last deformed.
+  Buffer<float> deformed_;
+  Buffer<float> scratch_;
   std::optional<dsp::cpu::FftCorrelator> fft_;
   dsp::cpu::Patch pattern_;
   dsp::cpu::Patch chip_;
@@ -34,6 +44,7 @@ class Worker {
   Buffer<float> surface_;
   Buffer<float> box_scratch_;
   Workspace workspace_{};
+  CoherentWorkspace coherent_{};
 };
 
 }  // namespace subpix::offsets::cpu

@@ -18,8 +18,7 @@ struct Conditioning {
   DeviceImage image;
   Size whole_image;
   const std::uint8_t* fill;
-  const dsp::Carrier* carriers;
-  Rect carrier_cells;
+  CarrierGrid carriers;  ///< None for a gradient.
   HalfSampleFilter filter;
   Rect tiles;
   Planes out;
@@ -52,7 +51,7 @@ __device__ Value midway(const HalfSampleFilter& filter, const Value* taps) {
   return sum;
 }
 
-__device__ float2 phasor(float cycles) {
+__device__ float2 turn_of(float cycles) {
   float2 turn;
   sincospif(2 * cycles, &turn.y, &turn.x);
   return turn;
@@ -77,14 +76,12 @@ __global__ void __launch_bounds__(kThreads) condition_kernel(const Conditioning 
   [[maybe_unused]] Value* row_turns = between[0];
   [[maybe_unused]] Value* col_turns = between[1];
   if constexpr (kIsComplex<T>) {
-    const Rect& cells = job.carrier_cells;
-    const Index i = clamped<Index>(floor_div(top, dsp::kCarrierRows) - cells.row, 0, cells.rows - 1);
-    const Index j = clamped<Index>(floor_div(left, dsp::kCarrierCols) - cells.col, 0, cells.cols - 1);
-    const dsp::Carrier carrier = job.carriers[i * cells.cols + j];
+    const dsp::Carrier carrier =
+        job.carriers.carriers != nullptr ? job.carriers.at(top, left) : dsp::Carrier{};
     const int k = threadIdx.x % (kThreads / 2);
-    if (threadIdx.x < kRows + kHalo) row_turns[k] = phasor(carrier.row_phase(held.row + source_y(k)));
+    if (threadIdx.x < kRows + kHalo) row_turns[k] = turn_of(carrier.row_phase(held.row + source_y(k)));
     if (threadIdx.x >= kThreads / 2 && k < kCols + kHalo)
-      col_turns[k] = phasor(carrier.col_phase(held.col + source_x(k)));
+      col_turns[k] = turn_of(carrier.col_phase(held.col + source_x(k)));
     __syncthreads();
   }
 
@@ -155,16 +152,21 @@ __global__ void __launch_bounds__(kThreads) condition_kernel(const Conditioning 
 Planes Conditioner::run(const Input& input, const DeviceImage& image, const Rect& area,
                         const HalfSampleFilter& filter, cudaStream_t stream) {
   const Size size = input.source->info().size;
-  const Rect cells = dsp::carrier_cells(area, size);
+  cells_ = dsp::carrier_cells(area, size);
   dsp::cuda::find_fill(image, input.fill, fill_.reserve(image.area.area()), stream);
   if (is_complex(image.type))
-    dsp::cuda::find_carriers(image, size, cells, 1, carriers_.reserve(cells.area()), stream);
+    dsp::cuda::find_carriers(image, size, cells_, 1, carriers_.reserve(cells_.area()), stream);
+  const DeviceImage samples = input.prefilters.count > 0
+                                  ? run_prefilters(input.prefilters, image, fill_.data(), filtered_, stream)
+                                  : image;
 
   float* memory = planes_.reserve(5 * area.area());
   const Planes planes{{memory, area.cols, area}, {memory + area.area(), 2 * area.cols, doubled(area)}};
-  const Conditioning job{
-      image, size, fill_.data(), carriers_.data(), cells, filter, tiles_under(area, {kRows, kCols}), planes};
-  with_sample_type(image.type, [&](auto sample) {
+  const Conditioning job{samples,      size,
+                         fill_.data(), is_complex(image.type) ? carriers() : CarrierGrid{},
+                         filter,       tiles_under(area, {kRows, kCols}),
+                         planes};
+  with_sample_type(samples.type, [&](auto sample) {
     condition_kernel<decltype(sample)><<<job.tiles.area(), kThreads, 0, stream>>>(job);
   });
   subpix::cuda::check_launch("conditioning");

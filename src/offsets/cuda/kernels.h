@@ -15,6 +15,11 @@ namespace subpix::offsets::cuda {
 using subpix::cuda::DeviceBuffer;
 using subpix::cuda::DeviceImage;
 
+/// The image after its prefilters, in `memory`. `fill` is as find_fill() writes it.
+[[nodiscard]] DeviceImage run_prefilters(const Prefilters& filters, const DeviceImage& image,
+                                         const std::uint8_t* fill, DeviceBuffer<float>& memory,
+                                         cudaStream_t stream);
+
 /// Conditions one image's part of a block.
 class Conditioner {
  public:
@@ -22,13 +27,22 @@ class Conditioner {
   [[nodiscard]] Planes run(const Input& input, const DeviceImage& image, const Rect& area,
                            const HalfSampleFilter& filter, cudaStream_t stream);
 
+  /// Those that the last call found, if its image was complex.
+  [[nodiscard]] CarrierGrid carriers() const { return {carriers_.data(), cells_}; }
+
  private:
+  Rect cells_;
+  DeviceBuffer<float> filtered_;
   DeviceBuffer<std::uint8_t> fill_;
   DeviceBuffer<dsp::Carrier> carriers_;
   DeviceBuffer<float> planes_;
 };
 
-/// A block's cells. The store holds all of them.
+/// A coarse plane of the image moved by half_phase(index), in `memory`.
+[[nodiscard]] Plane<float> take_phase(const Planes& planes, int index, DeviceBuffer<float>& memory,
+                                      cudaStream_t stream);
+
+/// A batch's cells. The store holds all of them.
 struct CellBatch {
   const Cell* cells;
   CellStore store;
@@ -72,17 +86,54 @@ struct WindowBatch {
   const Window* windows;
   int rows;
   int cols;
+  const Gradient* gradients = nullptr;
 
   [[nodiscard]] constexpr int count() const { return rows * cols; }
 };
 
-/// `surfaces` is scratch: the store's surface_floats for each window.
-void search_windows(const Setup& setup, const WindowBatch& batch, const CellStore& store, float* surfaces,
-                    Search* out, cudaStream_t stream);
+/// How many thread blocks to start if each needs this much scratch, and takes windows in turn.
+[[nodiscard]] constexpr int blocks_with_scratch(int windows, Index floats) {
+  constexpr Index kMostFloats = Index{16} << 20;
+  constexpr Index kMostBlocks = 528;  // four to each multiprocessor of the largest GPUs
+  return static_cast<int>(clamped<Index>(kMostFloats / floats, 1, lesser<Index>(windows, kMostBlocks)));
+}
 
-/// The planes are the fine ones, and `evidence` is scratch for each window.
-void match_windows(const Setup& setup, const WindowBatch& batch, const Search* searches,
-                   const Plane<float>& reference, const Plane<float>& secondary, Evidence* evidence,
-                   Match* out, cudaStream_t stream);
+class Deformer {
+ public:
+  /// Planes that hold the batch's deformed windows one below another, from pixel (0, 0), until the next call.
+  [[nodiscard]] Planes run(const DeformKernel& kernel, const Batch& batch, const WindowBatch& windows,
+                           const Plane<float>& fine, cudaStream_t stream);
+
+ private:
+  DeviceBuffer<float> planes_;
+  DeviceBuffer<float> scratch_;
+};
+
+inline constexpr int kWholeLags = -1;
+
+/// `surfaces` is scratch: the store's surface_floats for each window. Unless `phase` is kWholeLags, the
+/// search is added to those of the half phases before it.
+void search_windows(const Setup& setup, const WindowBatch& batch, const CellStore& store, float* surfaces,
+                    int phase, Search* out, cudaStream_t stream);
+
+/// The planes are the fine ones.
+void refine_windows(const Setup& setup, const WindowBatch& batch, const Search* searches,
+                    const Plane<float>& reference, const Plane<float>& secondary, Evidence* out,
+                    cudaStream_t stream);
+
+struct CoherentInputs {
+  DeviceImage reference;
+  DeviceImage secondary;
+  CarrierGrid carriers;  ///< The secondary's.
+  const Search* searches;
+  const Evidence* evidence;
+};
+
+void correlate_coherently(const CoherentKernels& kernels, const Batch& batch, const WindowBatch& windows,
+                          const CoherentInputs& inputs, DeviceBuffer<float>& scratch, Evidence* out,
+                          cudaStream_t stream);
+
+void conclude_windows(const Setup& setup, const WindowBatch& batch, const Search* searches,
+                      const Evidence* evidence, const Evidence* coherent, Outcome* out, cudaStream_t stream);
 
 }  // namespace subpix::offsets::cuda

@@ -19,22 +19,30 @@ __global__ void __launch_bounds__(kRefineThreads, 3)
 
 /// A thread takes a window. Within the kernel above, this would keep a whole block waiting on one thread.
 __global__ void conclude_kernel(const __grid_constant__ Setup setup, const WindowBatch batch,
-                                const Search* searches, const Evidence* evidence, Match* out) {
+                                const Search* searches, const Evidence* evidence, const Evidence* coherent,
+                                Outcome* out) {
   const int k = blockIdx.x * blockDim.x + threadIdx.x;
-  if (k < batch.count()) out[k] = conclude(setup, batch.windows[k], searches[k], evidence[k]);
+  if (k >= batch.count()) return;
+  out[k] =
+      conclude(setup, batch.windows[k], searches[k], evidence[k], setup.coherent ? coherent + k : nullptr);
 }
 
 }  // namespace
 
-void match_windows(const Setup& setup, const WindowBatch& batch, const Search* searches,
-                   const Plane<float>& reference, const Plane<float>& secondary, Evidence* evidence,
-                   Match* out, cudaStream_t stream) {
-  constexpr int kThreads = 64;
+void refine_windows(const Setup& setup, const WindowBatch& batch, const Search* searches,
+                    const Plane<float>& reference, const Plane<float>& secondary, Evidence* out,
+                    cudaStream_t stream) {
   refine_kernel<<<batch.count(), kRefineThreads, 0, stream>>>(setup, batch, searches, reference, secondary,
-                                                              evidence);
-  conclude_kernel<<<ceil_div(batch.count(), kThreads), kThreads, 0, stream>>>(setup, batch, searches,
-                                                                              evidence, out);
+                                                              out);
   subpix::cuda::check_launch("refining");
+}
+
+void conclude_windows(const Setup& setup, const WindowBatch& batch, const Search* searches,
+                      const Evidence* evidence, const Evidence* coherent, Outcome* out, cudaStream_t stream) {
+  constexpr int kThreads = 64;
+  conclude_kernel<<<ceil_div(batch.count(), kThreads), kThreads, 0, stream>>>(setup, batch, searches,
+                                                                              evidence, coherent, out);
+  subpix::cuda::check_launch("concluding");
 }
 
 }  // namespace subpix::offsets::cuda

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "core/cuda/crew.cuh"
-#include "offsets/cuda/kernels.h"
+#include "offsets/cuda/pixels.cuh"
 
 namespace subpix::offsets::cuda {
 namespace {
@@ -37,7 +37,7 @@ __device__ void join_surface(const WindowCells& cells, const CellLevels& window,
 /// A block takes a window.
 __global__ void __launch_bounds__(kMaxThreads)
     search_kernel(const __grid_constant__ Setup setup, const WindowBatch batch, const CellStore store,
-                  float* surfaces, Search* out) {
+                  float* surfaces, int phase, Search* out) {
   const WindowCells cells = setup.strategy.cells_of(store, blockIdx.x / batch.cols, blockIdx.x % batch.cols);
   Search search = failed_search(batch.windows[blockIdx.x].status);
   if (search.status == Status::measured) {
@@ -49,18 +49,38 @@ __global__ void __launch_bounds__(kMaxThreads)
       search = read_surface(subpix::cuda::Crew{}, setup, surface, cells, levels);
     }
   }
-  if (threadIdx.x == 0) out[blockIdx.x] = search;
+  if (threadIdx.x != 0) return;
+  out[blockIdx.x] =
+      phase == kWholeLags ? search : add_phase(setup, phase == 0 ? search : out[blockIdx.x], search, phase);
 }
+
+struct TakePhase {
+  Planes planes;
+  HalfLag phase;
+  float* out;
+
+  __device__ void operator()(int y, int x) const {
+    const Rect& area = planes.coarse.area;
+    out[y * area.cols + x] = at_phase(planes, area.row + y, area.col + x, phase.down, phase.across);
+  }
+};
 
 }  // namespace
 
+Plane<float> take_phase(const Planes& planes, int index, DeviceBuffer<float>& memory, cudaStream_t stream) {
+  const Rect& area = planes.coarse.area;
+  each_pixel(area.size(), TakePhase{planes, half_phase(index), memory.reserve(area.area())}, stream);
+  subpix::cuda::check_launch("searching");
+  return {memory.data(), area.cols, area};
+}
+
 void search_windows(const Setup& setup, const WindowBatch& batch, const CellStore& store, float* surfaces,
-                    Search* out, cudaStream_t stream) {
+                    int phase, Search* out, cudaStream_t stream) {
   // Every warp repeats the window's own arithmetic, so each thread should have a good many lags.
   constexpr Index kLagsPerThread = 32;
   const Index threads = round_up(ceil_div(setup.lags().area(), kLagsPerThread), subpix::cuda::kWarp);
   search_kernel<<<batch.count(), std::min<Index>(threads, kMaxThreads), 0, stream>>>(setup, batch, store,
-                                                                                     surfaces, out);
+                                                                                     surfaces, phase, out);
   subpix::cuda::check_launch("searching");
 }
 

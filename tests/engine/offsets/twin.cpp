@@ -238,9 +238,14 @@ Field measure(const ImageView& reference, const ImageView& secondary, const Offs
     const Pixel corner = grid.corner(k / grid.count.cols, k % grid.count.cols);
     const offsets::Window window{static_cast<int>(corner.row), static_cast<int>(corner.col), down, across,
                                  Status::measured};
-    field.matches.push_back(offsets::match_window(
-        setup, window, search(setup, window, first.coarse, second.coarse), w,
-        [&](const offsets::FineRequest& request) { sum_parts(request, first.fine, second.fine, w); }));
+    const offsets::Search found = search(setup, window, first.coarse, second.coarse);
+    const auto sum = [&](const offsets::FineRequest& request) {
+      sum_parts(request, first.fine, second.fine, w);
+    };
+    offsets::Evidence evidence{};
+    if (found.status == Status::measured)
+      offsets::gather_evidence(Solo{}, setup, window, found, w, sum, evidence);
+    field.matches.push_back(offsets::conclude(setup, window, found, evidence, &evidence).match);
   }
   return field;
 }

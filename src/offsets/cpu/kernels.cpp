@@ -1,0 +1,105 @@
+#include "offsets/cpu/kernels.h"
+
+#include <type_traits>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "offsets/cpu/kernels.cpp"
+#include <hwy/foreach_target.h>
+
+#include "core/simd-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace subpix::HWY_NAMESPACE {
+namespace {
+
+using offsets::cpu::Samples;
+
+/// The compiler cannot vectorise a loop around one of unknown length, so this is by hand. It adds in the same
+/// order as the step itself, which does the ends of the rows.
+void line_mean(const offsets::LineMean& step) {
+  const auto [rows, cols, pitch] = step.shape;
+  const Index stride = step.down ? pitch : 1;
+  const int inset = step.down ? 0 : step.reach;
+  for (int y = 0; y < rows; ++y) {
+    const int first = step.down ? greater(-step.reach, -y) : -step.reach;
+    const int last = step.down ? lesser(step.reach, rows - 1 - y) : step.reach;
+    int x = 0;
+    for (; x < lesser(inset, cols); ++x) step(y, x);
+    for (; x + kLanes + inset <= cols; x += kLanes) {
+      Vec sum = zero();
+      Vec count = zero();
+      for (int k = first; k <= last; ++k) {
+        const Vec value = load(step.in + y * pitch + x + k * stride);
+        sum = hn::Add(sum, hn::IfThenElseZero(present(value), value));
+        count = hn::Add(count, hn::IfThenElseZero(present(value), splat(1.0F)));
+      }
+      store(hn::Div(sum, count), step.out + y * pitch + x);
+    }
+    for (; x < cols; ++x) step(y, x);
+  }
+}
+
+// Flattening draws the shared code into these functions, and so into their instruction set.
+
+HWY_FLATTEN Samples prefilter_image(const offsets::Prefilters& filters, const Plane<float>& image,
+                                    float* scratch) {
+  const offsets::FilterShape shape{static_cast<int>(image.area.rows), static_cast<int>(image.area.cols),
+                                   image.pitch};
+  offsets::prefilter(filters, shape, image.data, scratch, [&]<class Step>(const Step& step) HWY_ATTR {
+    if constexpr (std::is_same_v<Step, offsets::LineMean>) {
+      line_mean(step);
+    } else {
+      Solo{}.each(shape.rows, shape.cols, step);
+    }
+  });
+  if (!filters.makes_complex()) return {image, {}};
+  float* imag = scratch + shape.rows * shape.pitch;
+  Solo{}.each(shape.rows, shape.cols, offsets::Slopes{shape, image.data, scratch, imag, 1});
+  return {{scratch, image.pitch, image.area}, {imag, image.pitch, image.area}};
+}
+
+HWY_FLATTEN void deform_pattern(const offsets::DeformKernel& kernel, const Gradient& gradient,
+                                const Plane<float>& fine, const offsets::Planes& out, float* scratch) {
+  offsets::deform_window(Solo{}, kernel, gradient, fine, out, scratch);
+}
+
+HWY_FLATTEN void correlate_coherently(const offsets::CoherentKernels& kernels,
+                                      const offsets::CoherentTask& task, const Samples& reference,
+                                      const Samples& secondary, float* scratch, offsets::CoherentWorkspace& w,
+                                      offsets::Evidence& out) {
+  offsets::refine_coherent(Solo{}, kernels, task, reference, secondary, scratch, w, out);
+}
+
+}  // namespace
+}  // namespace subpix::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace subpix {
+
+HWY_EXPORT(prefilter_image);
+HWY_EXPORT(deform_pattern);
+HWY_EXPORT(correlate_coherently);
+
+namespace offsets::cpu {
+
+Samples run_prefilters(const Prefilters& filters, const Plane<float>& image, Buffer<float>& scratch) {
+  return HWY_DYNAMIC_DISPATCH(prefilter_image)(
+      filters, image, scratch.reserve(2 * image.area.rows * image.pitch + kMaxLanes));
+}
+
+void run_deform(const DeformKernel& kernel, const Gradient& gradient, const Plane<float>& fine,
+                const Planes& out, Buffer<float>& scratch) {
+  float* memory = scratch.reserve(Deformation(gradient).scratch(out.fine.area.size()));
+  HWY_DYNAMIC_DISPATCH(deform_pattern)(kernel, gradient, fine, out, memory);
+}
+
+void run_coherent(const CoherentKernels& kernels, const CoherentTask& task, const Samples& reference,
+                  const Samples& secondary, Buffer<float>& scratch, CoherentWorkspace& w, Evidence& out) {
+  float* memory = scratch.reserve(CoherentScratch(task.size, task.gradient, nullptr).floats);
+  HWY_DYNAMIC_DISPATCH(correlate_coherently)(kernels, task, reference, secondary, memory, w, out);
+}
+
+}  // namespace offsets::cpu
+}  // namespace subpix
+#endif

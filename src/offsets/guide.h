@@ -1,0 +1,37 @@
+// The automatic search: measures small copies of the pair, from coarse to fine, each around what the last
+// one found.
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "offsets/sweep.h"
+
+namespace subpix::offsets {
+
+/// The range of offsets to expect around each place in the reference.
+class Guide {
+ public:
+  /// From a field with at least one offset, measured on images binned by `factor`.
+  Guide(const Field& field, Index factor);
+
+  /// Sets the priors and reaches of a sweep over images binned by `factor`. They last until the next call.
+  void lead(Sweep& sweep, Index factor);
+
+ private:
+  class Source;
+
+  Grid grid_;
+  Index factor_;
+  std::vector<Offset> low_;  ///< In the field's pixels.
+  std::vector<Offset> high_;
+  std::unique_ptr<OffsetSource> prior_;
+  std::unique_ptr<OffsetSource> search_;
+};
+
+/// Looks around the sweep's prior, as far as a third of the images' side or 3072 pixels. Gives nothing if no
+/// coarse window matches.
+[[nodiscard]] std::optional<Guide> find_guide(const Sweep& sweep, Backend& backend,
+                                              const Execution& execution, const Progress& progress);
+
+}  // namespace subpix::offsets
