@@ -34,7 +34,9 @@ constexpr std::array<Failure, kStatusCount - 1> kFailures = {{
     {Status::edge, "the best match is at the limit of the search", 0.1,
      "Many peaks lie at the edge: widen --search, or centre it with --prior."},
     {Status::ambiguous, "another offset fits about as well", 0.25,
-     "The pattern may repeat. Narrow --search around a --prior, or try a larger --window."},
+     "The pattern may repeat: narrow --search around a --prior, or try a larger --window. For stripes and "
+     "shadows, "
+     "try --prefilter destripe,wallis."},
     {Status::weak, "below --min-peak or --min-snr", 0.5,
      "Lower --min-peak or --min-snr to keep more windows."},
     {Status::uncertain, "the standard error is above --max-sigma", 0.25,

@@ -57,13 +57,22 @@ SUBPIX_HD bool leaves_secondary(const Setup& setup, const Window& window, const 
          leaves(middle.col, setup.secondary.cols - middle.end_col(), peak.at.across);
 }
 
+/// Whether stripes that are fixed to the sensor may be what holds the peak at zero on one axis.
+SUBPIX_HD bool held_by_stripes(const Window& window, const Search& search, const Refined& peak) {
+  const auto still = [](int shift, float at) { return std::fabs(static_cast<float>(shift) + at) < 0.75F; };
+  return (search.row_stripes && still(window.shift_down, peak.at.down)) ||
+         (search.col_stripes && still(window.shift_across, peak.at.across));
+}
+
 /// Whether the peak is the window's match.
-SUBPIX_HD Status identify(const Setup& setup, const Window& window, const Refined& peak, float rival) {
+SUBPIX_HD Status identify(const Setup& setup, const Window& window, const Search& search,
+                          const Evidence& evidence) {
+  const Refined& peak = evidence.peak;
   if (peak.status != Status::measured) return peak.status;
   if (leaves_secondary(setup, window, peak)) return Status::outside;
   if (below(significance(setup, peak), setup.thresholds.min_significance)) return Status::no_peak;
-  return below(margin(setup, peak, rival), setup.thresholds.min_margin) ? Status::ambiguous
-                                                                        : Status::measured;
+  const float lead = held_by_stripes(window, search, peak) ? 0 : margin(setup, peak, evidence.rival);
+  return below(lead, setup.thresholds.min_margin) ? Status::ambiguous : Status::measured;
 }
 
 /// Whether a match is good enough to report.
@@ -119,7 +128,7 @@ SUBPIX_HD bool wants_coherent(const Setup& setup, const Window& window, const Se
                               const Evidence& evidence) {
   if (!setup.coherent || search.status != Status::measured || evidence.peak.status != Status::measured)
     return false;
-  const Status status = identify(setup, window, evidence.peak, evidence.rival);
+  const Status status = identify(setup, window, search, evidence);
   return status == Status::measured || status == Status::no_peak;
 }
 
@@ -139,7 +148,7 @@ SUBPIX_HD Outcome conclude(const Setup& setup, const Window& window, const Searc
     return out;
   }
   Refined peak = evidence.peak;
-  Status status = identify(setup, window, peak, evidence.rival);
+  Status status = identify(setup, window, search, evidence);
   dsp::Symmetric covariance{};
   if (status == Status::measured) covariance = allow_for_ripples(evidence, sandwich(evidence));
   if (wants_coherent(setup, window, search, evidence) && coherent->peak.status == Status::measured) {

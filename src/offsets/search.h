@@ -29,7 +29,9 @@ struct Search {
   float pattern_mean;
   float snr;
   Candidate first;
-  Candidate second;  ///< Its value is 0 if there is none.
+  Candidate second;          ///< Its value is 0 if there is none.
+  bool row_stripes = false;  ///< Stripes along the rows fix the first's offset down.
+  bool col_stripes = false;  ///< Likewise across.
 };
 
 constexpr Search failed_search(Status status) {
@@ -101,6 +103,23 @@ SUBPIX_HD Search add_phase(const Setup& setup, const Search& before, Search foun
   return all;
 }
 
+/// Whether most of the peak's sharpness along one axis goes on as a ridge along the other, as it does for
+/// stripes. `at` and `count` are the peak's place and the lags on that other axis.
+template <class Team>
+SUBPIX_HD bool on_ridge(const Team& team, const float* peak, int sideways, int along, int at, int count) {
+  constexpr int kPeakReach = 3;
+  constexpr int kFewestLags = 4;
+  constexpr float kMostly = 0.4F;
+
+  const int far = greater(at - kPeakReach, 0) + greater(count - 1 - at - kPeakReach, 0);
+  if (far < kFewestLags) return false;
+  const auto sharpness = [&](const float* lag) { return 2 * lag[0] - lag[-sideways] - lag[sideways]; };
+  const float ridge = team.sum(1, count, [&](int /*row*/, int k) {
+    return std::abs(k - at) > kPeakReach ? sharpness(peak + (k - at) * along) : 0;
+  });
+  return ridge > kMostly * static_cast<float>(far) * sharpness(peak);
+}
+
 template <class Team>
 SUBPIX_HD Search read_surface(const Team& team, const Setup& setup, const float* surface,
                               const WindowCells& cells, const CellLevels& levels) {
@@ -141,6 +160,12 @@ SUBPIX_HD Search read_surface(const Team& team, const Setup& setup, const float*
   found.snr = first.value * first.value * static_cast<float>(box.area() - 1) / others;
   found.first = candidate(setup, surface, cells, levels, first);
   found.second = candidate(setup, surface, cells, levels, second);
+  // In radar images such ridges are the sidelobes of bright targets, which move with the ground.
+  if (!setup.moduli) {
+    const float* peak = surface + first.index;
+    found.row_stripes = first_y > 0 && first_y + 1 < rows && on_ridge(team, peak, cols, 1, first_x, cols);
+    found.col_stripes = first_x > 0 && first_x + 1 < cols && on_ridge(team, peak, 1, cols, first_y, rows);
+  }
   return found;
 }
 
