@@ -1,9 +1,11 @@
 #include "io/field_format.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <charconv>
 #include <cmath>
+#include <limits>
 
 #include "io/georeference.h"
 #include "subpix/execution.h"
@@ -50,10 +52,11 @@ std::string status_legend() {
   return legend;
 }
 
-void describe_band(GDALRasterBand& band, const char* name, const char* unit, const char* meaning) {
-  band.SetDescription(name);
-  band.SetUnitType(unit);
-  band.SetMetadataItem("MEANING", meaning);
+template <class Band>
+void describe_band(GDALRasterBand& band, const Band& label) {
+  band.SetDescription(label.name.c_str());
+  band.SetUnitType(label.unit.c_str());
+  band.SetMetadataItem("MEANING", label.meaning.c_str());
   band.SetNoDataValue(Match::kNone);
 }
 
@@ -73,19 +76,35 @@ class HeaderItems {
 
   template <class Pair, class Number>
   [[nodiscard]] Pair pair(const char* key) const {
-    const std::string_view text = metadata(dataset_, key);
+    return pair<Pair, Number>(key, metadata(dataset_, key));
+  }
+
+  [[nodiscard]] Size size(const char* key) const { return size(key, metadata(dataset_, key)); }
+
+  /// Sizes with spaces between them: from 2 to as many as Match::window counts.
+  [[nodiscard]] std::vector<Size> sizes(const char* key) const {
+    const CPLStringList items(CSLTokenizeString2(std::string(metadata(dataset_, key)).c_str(), " ", 0));
+    if (items.size() < 2 || items.size() > std::numeric_limits<decltype(Match::window)>::max() + 1)
+      refuse(key);
+    std::vector<Size> sizes(items.size());
+    for (int k = 0; k < items.size(); ++k) sizes[k] = size(key, items[k]);
+    return sizes;
+  }
+
+ private:
+  template <class Pair, class Number>
+  [[nodiscard]] Pair pair(const char* key, std::string_view text) const {
     const std::size_t comma = text.find(',');
     if (comma == std::string_view::npos) refuse(key);
     return {number<Number>(key, text.substr(0, comma)), number<Number>(key, text.substr(comma + 1))};
   }
 
-  [[nodiscard]] Size size(const char* key) const {
-    const auto size = pair<Size, Index>(key);
+  [[nodiscard]] Size size(const char* key, std::string_view text) const {
+    const auto size = pair<Size, Index>(key, text);
     if (size.rows <= 0 || size.cols <= 0) refuse(key);
     return size;
   }
 
- private:
   template <class Number>
   [[nodiscard]] Number number(const char* key, std::string_view text) const {
     Number value{};
@@ -105,7 +124,35 @@ class HeaderItems {
 
 }  // namespace
 
-void write_header(GDALDataset& dataset, const FieldHeader& header) {
+float window_side(Size window) {
+  return static_cast<float>(std::sqrt(static_cast<double>(window.rows) * static_cast<double>(window.cols)));
+}
+
+std::vector<MatchBand> match_bands(const FieldHeader& header) {
+  std::vector<MatchBand> bands;
+  const auto add = [&](const char* name, const char* unit, const std::string& meaning, auto value) {
+    bands.push_back({name, unit, meaning,
+                     [value](const Match& match) { return static_cast<float>(std::invoke(value, match)); }});
+  };
+  for (const MeasurementBand& band : kMeasurementBands) add(band.name, band.unit, band.meaning, band.value);
+  add(kStatusBand, "", status_legend(), &Match::status);
+  if (header.filled_band)
+    add(kFilledBand, "", "1 where the offset comes from the neighbours, else 0", &Match::filled);
+  if (header.coherent_band)
+    add(kCoherentBand, "", "1 where complex correlation gave the offset, else 0", &Match::coherent);
+  if (header.merged_windows.size() > 1) {
+    add(kWindowBand, "pixel", "side of the window that measured the offset; the root of its area if oblong",
+        [sizes = header.merged_windows](const Match& match) {
+          if (match.status != Status::measured) return Match::kNone;
+          if (match.window >= sizes.size())
+            throw InputError("a match names a window size that the header lacks");
+          return window_side(sizes[match.window]);
+        });
+  }
+  return bands;
+}
+
+void write_header(GDALDataset& dataset, const FieldHeader& header, std::span<const DerivedBand> derived) {
   const Grid& grid = header.grid;
   const auto set = [&](const std::string& key, const std::string& value) {
     dataset.SetMetadataItem(key.c_str(), value.c_str());
@@ -125,17 +172,19 @@ void write_header(GDALDataset& dataset, const FieldHeader& header) {
   set_pair("REFERENCE_SIZE", header.reference_size);
   if (header.secondary_size != Size{}) set_pair("SECONDARY_SIZE", header.secondary_size);
   set_pair("ORIGIN_SHIFT", header.origin_shift);
+  if (header.stable_shift != Offset{}) set_pair("STABLE_SHIFT", header.stable_shift);
+  if (header.merged_windows.size() > 1) {
+    std::vector<std::string> sizes;
+    sizes.reserve(header.merged_windows.size());
+    for (const Size size : header.merged_windows) sizes.push_back(fmt::format("{},{}", size.rows, size.cols));
+    set("MERGED_WINDOWS", fmt::format("{}", fmt::join(sizes, " ")));
+  }
+  for (const auto& [name, value] : header.notes) set(name, as_utf8(value));
   for (const auto& [name, value] : header.settings) set(std::string(kSettingPrefix) + name, as_utf8(value));
 
   int number = 0;
-  for (const MeasurementBand& band : kMeasurementBands) {
-    describe_band(*dataset.GetRasterBand(++number), band.name, band.unit, band.meaning);
-  }
-  describe_band(*dataset.GetRasterBand(++number), kStatusBand, "", status_legend().c_str());
-  if (header.filled_band) {
-    describe_band(*dataset.GetRasterBand(++number), kFilledBand, "",
-                  "1 where the offset comes from the neighbours, else 0");
-  }
+  for (const MatchBand& band : match_bands(header)) describe_band(*dataset.GetRasterBand(++number), band);
+  for (const DerivedBand& band : derived) describe_band(*dataset.GetRasterBand(++number), band);
   write_georeference(dataset, cell_georeference(header.georeference, grid));
 }
 
@@ -168,6 +217,10 @@ FieldHeader read_header(const std::string& path, GDALDataset& dataset) {
   header.origin_shift = items.pair<Offset, double>("ORIGIN_SHIFT");
   header.georeference = reference_georeference(read_georeference(dataset), grid);
   header.filled_band = find_band(dataset, kFilledBand) != nullptr;
+  header.coherent_band = find_band(dataset, kCoherentBand) != nullptr;
+  if (find_band(dataset, kWindowBand) != nullptr) header.merged_windows = items.sizes("MERGED_WINDOWS");
+  if (!metadata(dataset, "STABLE_SHIFT").empty())
+    header.stable_shift = items.pair<Offset, double>("STABLE_SHIFT");
   for (CSLConstList item = dataset.GetMetadata(); item != nullptr && *item != nullptr; ++item) {
     std::string_view text = *item;
     if (!text.starts_with(kSettingPrefix)) continue;

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <array>
+#include <functional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -17,7 +19,7 @@ struct MeasurementBand {
   float Match::*value;
 };
 
-/// The first bands. `status` follows them, and then `filled` if it was asked for.
+/// The first bands. `status` follows them.
 inline constexpr std::array<MeasurementBand, 7> kMeasurementBands = {{
     {"down", "pixel", "offset toward higher rows", &Match::down},
     {"across", "pixel", "offset toward higher columns", &Match::across},
@@ -29,13 +31,25 @@ inline constexpr std::array<MeasurementBand, 7> kMeasurementBands = {{
 }};
 inline constexpr const char* kStatusBand = "status";
 inline constexpr const char* kFilledBand = "filled";
+inline constexpr const char* kCoherentBand = "coherent";
+inline constexpr const char* kWindowBand = "window";
 
-[[nodiscard]] inline int band_count(const FieldHeader& header) {
-  return static_cast<int>(kMeasurementBands.size()) + (header.filled_band ? 2 : 1);
-}
+/// A band that holds part of each Match.
+struct MatchBand {
+  std::string name;
+  std::string unit;
+  std::string meaning;
+  std::function<float(const Match&)> value;
+};
 
-/// Records everything but the measurements in a dataset of the grid's size with band_count() bands.
-void write_header(GDALDataset& dataset, const FieldHeader& header);
+/// In the file's order. Any derived bands follow them.
+[[nodiscard]] std::vector<MatchBand> match_bands(const FieldHeader& header);
+
+/// What the `window` band holds for a size: the side of a square of the same area, in pixels.
+[[nodiscard]] float window_side(Size window);
+
+/// Records everything but the values, in a dataset of the grid's size that has room for all the bands.
+void write_header(GDALDataset& dataset, const FieldHeader& header, std::span<const DerivedBand> derived);
 
 [[nodiscard]] bool is_field(GDALDataset& dataset);
 

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "io/field_format.h"
@@ -32,7 +33,32 @@ FieldFile read_field(const std::string& path) {
   });
   if (file.header.filled_band)
     take(kFilledBand, [](Match& match, float value) { match.filled = value != 0; });
+  if (file.header.coherent_band)
+    take(kCoherentBand, [](Match& match, float value) { match.coherent = value != 0; });
+  if (const std::vector<Size>& sizes = file.header.merged_windows; !sizes.empty()) {
+    take(kWindowBand, [&](Match& match, float side) {
+      if (std::isnan(side)) return;
+      const auto size = std::ranges::find(sizes, side, window_side);
+      if (size == sizes.end())
+        throw InputError(fmt::format("{}: has the unlisted window size {}", path, side));
+      match.window = static_cast<std::uint8_t>(size - sizes.begin());
+    });
+  }
   return file;
+}
+
+std::vector<DerivedBand> read_derived_bands(const std::string& path) {
+  const GdalErrors ignored;
+  const Dataset dataset = open_complete(path);
+  const std::vector<MatchBand> own = match_bands(read_header(path, *dataset));
+  std::vector<DerivedBand> derived;
+  for (GDALRasterBand* band : dataset->GetBands()) {
+    const std::string name = band->GetDescription();
+    if (std::ranges::find(own, name, &MatchBand::name) != own.end()) continue;
+    derived.push_back({name, band->GetUnitType(), std::string(metadata(*band, "MEANING")),
+                       read_band(path, *dataset, name.c_str())});
+  }
+  return derived;
 }
 
 }  // namespace subpix::io

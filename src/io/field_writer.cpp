@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <filesystem>
 #include <limits>
+#include <set>
+#include <utility>
 #include <vector>
 
 #include "io/field_format.h"
@@ -24,17 +26,34 @@ const Grid& checked(const std::string& path, const Grid& grid) {
   return grid;
 }
 
+/// Readers find bands by name, so a derived band may not take that of an optional one either.
+void check_derived(const std::string& path, const std::vector<DerivedBand>& derived, Size count) {
+  std::set<std::string> names = {"", kStatusBand, kFilledBand, kCoherentBand, kWindowBand};
+  for (const MeasurementBand& band : kMeasurementBands) names.insert(band.name);
+  for (const DerivedBand& band : derived) {
+    if (!names.insert(band.name).second)
+      throw InputError(fmt::format("{}: a derived band needs a name of its own, not '{}'", path, band.name));
+    if (std::ssize(band.values) != count.area()) {
+      throw InputError(fmt::format("{}: the band '{}' has {} values for {} windows", path, band.name,
+                                   band.values.size(), count.area()));
+    }
+  }
+}
+
 }  // namespace
 
 /// Collects one strip of each band and hands it to the driver whole. That bypasses GDAL's block cache,
 /// which would hold the field in memory.
 class FieldWriter::Impl {
  public:
-  Impl(const std::string& path, const FieldHeader& header, bool overwrite)
+  Impl(const std::string& path, const FieldHeader& header, bool overwrite, std::vector<DerivedBand> derived)
       : count_(checked(path, header.grid).count),
         strip_rows_(std::clamp<Index>(kStripCells / count_.cols, 1, count_.rows)),
-        strips_(band_count(header), std::vector<float>(strip_rows_ * count_.cols)),
+        bands_(match_bands(header)),
+        derived_(std::move(derived)),
+        strips_(bands_.size() + derived_.size(), std::vector<float>(strip_rows_ * count_.cols)),
         file_(path, overwrite) {
+    check_derived(path, derived_, count_);
     register_drivers();
     const Writing writing;
     CPLStringList options;
@@ -44,9 +63,9 @@ class FieldWriter::Impl {
     // GDALDriver::Create would first offer the name to every driver, one of which spends 30 ms starting PROJ.
     GDALDriver& tiff = *GetGDALDriverManager()->GetDriverByName("GTiff");
     dataset_.reset(tiff.pfnCreate(std::filesystem::absolute(file_.temporary_path()).c_str(), count_.cols,
-                                  count_.rows, band_count(header), GDT_Float32, options.List()));
+                                  count_.rows, std::ssize(strips_), GDT_Float32, options.List()));
     writing.errors.check<Error>(path, "cannot be written", dataset_ ? CE_None : CE_Failure);
-    write_header(*dataset_, header);
+    write_header(*dataset_, header, derived_);
     writing.errors.check<Error>(path, "cannot be written");
   }
 
@@ -87,14 +106,10 @@ class FieldWriter::Impl {
  private:
   void add_row(std::span<const Match> row) {
     auto strip = strips_.begin();
-    const auto add_band = [&](auto value) {
-      std::ranges::transform(row, (strip++)->begin() + next_row_ % strip_rows_ * count_.cols, value);
-    };
-    for (const MeasurementBand& band : kMeasurementBands) {
-      add_band([&band](const Match& match) { return match.*band.value; });
-    }
-    add_band([](const Match& match) { return static_cast<float>(match.status); });
-    if (strip != strips_.end()) add_band([](const Match& match) { return static_cast<float>(match.filled); });
+    const auto next_band = [&] { return (strip++)->begin() + next_row_ % strip_rows_ * count_.cols; };
+    for (const MatchBand& band : bands_) std::ranges::transform(row, next_band(), std::cref(band.value));
+    for (const DerivedBand& band : derived_)
+      std::copy_n(band.values.begin() + next_row_ * count_.cols, count_.cols, next_band());
 
     if ((next_row_ + 1) % strip_rows_ == 0 || next_row_ + 1 == count_.rows) write_strips();
     ++next_row_;
@@ -111,14 +126,17 @@ class FieldWriter::Impl {
 
   Size count_;
   Index strip_rows_;
+  std::vector<MatchBand> bands_;
+  std::vector<DerivedBand> derived_;
   std::vector<std::vector<float>> strips_;
   StagedFile file_;
   Dataset dataset_;
   Index next_row_ = 0;
 };
 
-FieldWriter::FieldWriter(const std::string& path, const FieldHeader& header, bool overwrite)
-    : impl_(std::make_unique<Impl>(path, header, overwrite)) {}
+FieldWriter::FieldWriter(const std::string& path, const FieldHeader& header, bool overwrite,
+                         std::vector<DerivedBand> derived)
+    : impl_(std::make_unique<Impl>(path, header, overwrite, std::move(derived))) {}
 
 FieldWriter::~FieldWriter() = default;
 

@@ -100,6 +100,51 @@ TEST_F(FieldFiles, RoundTripWhenStreamedInPieces) {
   EXPECT_TRUE(std::ranges::equal(read.field.matches, field.matches, {}, values, values));
 }
 
+TEST_F(FieldFiles, RoundTripOptionalAndDerivedBands) {
+  header_.grid.count = {70, 500};
+  header_.grid.start = {-12, -3};
+  header_.coherent_band = true;
+  header_.merged_windows = {{32, 32}, {32, 128}, {96, 128}};
+  header_.stable_shift = {0.25, -0.1};
+  Field field = numbered_field(header_.grid);
+  DerivedBand speed{"speed", "m/d", "how fast", {}};
+  for (Index k = 0; k < std::ssize(field.matches); ++k) {
+    Match& match = field.matches[k];
+    match.coherent = k % 4 == 1;
+    match.window = match.status == Status::measured ? k / kStatusCount % 3 : 0;
+    speed.values.push_back(2 * match.down);
+  }
+  FieldWriter writer(file_, header_, false, {speed});
+  writer.write(0, field.matches);
+  writer.commit();
+
+  EXPECT_EQ(metadata(*open_dataset(file_), "MERGED_WINDOWS"), "32,32 32,128 96,128");
+  const Values sides = read_values(*open_raster(file_, with_band(10)), {0, 0, 1, 12});
+  EXPECT_EQ(sides[0], Value(32));
+  EXPECT_TRUE(std::isnan(sides[1].real()));
+  EXPECT_EQ(sides[11], Value(64));
+  const FieldFile read = read_field(file_);
+  EXPECT_EQ(read.header.grid, header_.grid);
+  EXPECT_EQ(read.header.merged_windows, header_.merged_windows);
+  EXPECT_EQ(read.header.stable_shift, header_.stable_shift);
+  const auto values = [](const Match& m) { return std::tie(m.coherent, m.window); };
+  EXPECT_TRUE(std::ranges::equal(read.field.matches, field.matches, {}, values, values));
+  const auto parts = [](const DerivedBand& b) { return std::tie(b.name, b.unit, b.meaning, b.values); };
+  EXPECT_TRUE(std::ranges::equal(read_derived_bands(file_), std::array{speed}, {}, parts, parts));
+
+  set_item("MERGED_WINDOWS", "32,32 48,48");
+  EXPECT_THAT(refusal([&] { (void)read_field(file_); }), HasSubstr("window size 64"));
+}
+
+TEST_F(FieldFiles, RefuseADerivedBandOfTheWrongSizeOrATakenName) {
+  const auto open_with = [&](const DerivedBand& band) {
+    return refusal([&] { const FieldWriter writer(file_, header_, false, {band}); });
+  };
+  EXPECT_THAT(open_with({"speed", "", "", std::vector<float>(11)}), HasSubstr("11 values for 12 windows"));
+  EXPECT_THAT(open_with({"window", "", "", std::vector<float>(12)}), HasSubstr("not 'window'"));
+  EXPECT_THAT(listing(), IsEmpty());
+}
+
 TEST_F(FieldFiles, StoreEveryStripWhenNothingMatched) {
   write_field(file_, header_, {header_.grid, std::vector<Match>(12, Match{.status = Status::no_peak})});
   EXPECT_EQ(metadata(*open_dataset(file_)->GetRasterBand(1), "BLOCK_SIZE_0_0", "TIFF"), "48");

@@ -25,14 +25,28 @@ struct FieldHeader {
   bool coherent_band = false;
   /// The sizes that Match::window counts through. With more than one, the file has a `window` band.
   std::vector<Size> merged_windows{};
+  /// The part of `origin_shift` that was measured on stable ground, and that the maps do not show.
+  Offset stable_shift{};
+  /// More metadata, as names and values. It is written, and not read back.
+  std::vector<std::pair<std::string, std::string>> notes{};
+};
+
+/// A band computed from a field, such as a velocity.
+struct DerivedBand {
+  std::string name;
+  std::string unit;
+  std::string meaning;
+  std::vector<float> values;  ///< One for each window, row by row.
 };
 
 /// Writes to a temporary name beside `path`, which the file takes only in commit(). Without that call,
 /// nothing is left behind and an earlier file is untouched.
 class FieldWriter final : public FieldSink {
  public:
-  /// Throws InputError if `path` cannot be created, or exists and `overwrite` is false.
-  FieldWriter(const std::string& path, const FieldHeader& header, bool overwrite);
+  /// Throws InputError if `path` cannot be created, or exists and `overwrite` is false. The `derived`
+  /// bands follow the field's own, and need names that no other band has.
+  FieldWriter(const std::string& path, const FieldHeader& header, bool overwrite,
+              std::vector<DerivedBand> derived = {});
   ~FieldWriter() override;
 
   void write(Index first_row, std::span<const Match> rows) override;
@@ -49,6 +63,9 @@ struct FieldFile {
 };
 
 [[nodiscard]] FieldFile read_field(const std::string& path);
+
+/// The bands that read_field() leaves out.
+[[nodiscard]] std::vector<DerivedBand> read_derived_bands(const std::string& path);
 
 /// The reference's grid, as a field file or a raster of offsets describes it.
 [[nodiscard]] Frame offsets_frame(const std::string& name);
