@@ -12,6 +12,8 @@ add_executable(subpix_cli
   layout_flags.cpp
   main.cpp
   mosaic_flags.cpp
+  motion_flags.cpp
+  motion_summary.cpp
   offsets.cpp
   offsets_flags.cpp
   offsets_summary.cpp

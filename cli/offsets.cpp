@@ -1,12 +1,29 @@
+#include <deque>
+#include <filesystem>
+
 #include "command.h"
 #include "files.h"
+#include "motion_flags.h"
+#include "motion_summary.h"
 #include "offsets_flags.h"
 #include "offsets_summary.h"
 #include "progress.h"
 #include "subpix/io/field_file.h"
+#include "subpix/io/motion_file.h"
 
 namespace subpix::cli {
 namespace {
+
+class Discard final : public FieldSink {
+ public:
+  void write(Index /*first_row*/, std::span<const Match> /*rows*/) override {}
+};
+
+/// "field.tif" becomes "field-32.tif" or "field-32x96.tif".
+std::string name_for(const std::string& output, Size window) {
+  std::filesystem::path path(output);
+  return path.replace_filename(path.stem().string() + "-" + show(window) + path.extension().string());
+}
 
 class OffsetsCommand final : public Command {
  public:
@@ -19,32 +36,121 @@ class OffsetsCommand final : public Command {
 
   void declare(Flags& flags) override {
     flags.add_output(output_, "The field: a GeoTIFF with one cell for each window");
+    flags.add_switch("--unmerged", unmerged_,
+                     "A file for each window size, such as field-32.tif, in its place");
     offsets_.declare(flags);
+    motion_.declare(flags);
     pair_.declare(flags);
   }
 
   [[nodiscard]] Summary run(const Common& common) override {
-    check_outputs({output_}, common.overwrite);
+    const std::vector<std::string> outputs = output_names();
+    check_outputs(outputs, common.overwrite);
     const Stopwatch stopwatch;
-    const OffsetsInputs inputs = offsets_.open(pair_);
-    protect_inputs({output_}, inputs.frames);
-    const auto& [reference, secondary] = inputs.pair;
-    OffsetsPlan plan(reference->info().size, offsets_.options, common.execution);
+    OffsetsInputs inputs = offsets_.open(pair_);
+    const io::MotionOptions motion = motion_.open(inputs);
+    protect_inputs(outputs, inputs.frames);
+    OffsetsPlan plan(inputs.pair.reference->info().size, offsets_.options, common.execution);
 
     ProgressMeter meter(common.quiet);
-    io::FieldWriter writer(output_, offsets_.header(plan.grid(), pair_, inputs.pair), common.overwrite);
-    const OffsetsSummary result =
-        plan.run(*reference, *secondary, writer, {inputs.mask.get(), inputs.prior.get(), meter.callback()});
-    writer.commit();
-    Summary summary = summarise_offsets(output_, plan.grid(), offsets_.options, result, stopwatch.seconds());
+    const Job job{common, stopwatch, inputs,
+                  motion, plan,      {inputs.mask.get(), inputs.prior.get(), meter.callback()}};
+    Summary summary = unmerged_       ? write_each_size(job, outputs)
+                      : motion_.any() ? write_motion(job)
+                                      : stream(job);
     summary.warn_first(inputs.warnings);
     return summary;
   }
 
  private:
+  /// What is ready when the long work begins.
+  struct Job {
+    const Common& common;
+    const Stopwatch& stopwatch;
+    const OffsetsInputs& inputs;
+    const io::MotionOptions& motion;
+    OffsetsPlan& plan;
+    OffsetsExtras extras;
+
+    OffsetsSummary measure(FieldSink& merged, std::span<FieldSink* const> unmerged = {}) const {
+      OffsetsExtras all = extras;
+      all.unmerged = unmerged;
+      return plan.run(*inputs.pair.reference, *inputs.pair.secondary, merged, all);
+    }
+  };
+
+  [[nodiscard]] std::vector<std::string> output_names() const {
+    if (!unmerged_) return {output_};
+    const OffsetsOptions& options = offsets_.options;
+    if (options.larger_windows.empty())
+      throw OptionError("unmerged", "needs several window sizes, such as --window 32,64,128");
+    std::vector<std::string> names = {name_for(output_, options.window)};
+    for (const Size window : options.larger_windows) names.push_back(name_for(output_, window));
+    return names;
+  }
+
+  [[nodiscard]] io::FieldHeader header(const Job& job, const Grid& grid) const {
+    io::FieldHeader header = offsets_.header(grid, pair_, job.inputs.pair);
+    if (unmerged_) header.merged_windows.clear();
+    motion_.record(header);
+    return header;
+  }
+
+  /// The plain job, which never holds the field.
+  [[nodiscard]] Summary stream(const Job& job) const {
+    const Grid& grid = job.plan.grid();
+    io::FieldWriter writer(output_, header(job, grid), job.common.overwrite);
+    const OffsetsSummary result = job.measure(writer);
+    writer.commit();
+    return summarise_offsets(output_, grid, offsets_.options, result, job.stopwatch.seconds());
+  }
+
+  [[nodiscard]] Summary write_motion(const Job& job) const {
+    const Grid& grid = job.plan.grid();
+    io::MotionWriter writer(output_, header(job, grid), job.motion, job.common.overwrite);
+    OffsetsSummary result = job.measure(writer);
+    const io::MotionSummary written = writer.commit();
+    result.median = written.field.median;
+    Summary summary = summarise_offsets(output_, grid, offsets_.options, result, job.stopwatch.seconds());
+    add_motion(summary, grid, job.motion, written);
+    return summary;
+  }
+
+  [[nodiscard]] Summary write_each_size(const Job& job, const std::vector<std::string>& outputs) const {
+    const std::span<const Grid> grids = job.plan.grids();
+    std::deque<io::MotionWriter> writers;
+    std::vector<FieldSink*> sinks(grids.size());
+    for (std::size_t k = 0; k < grids.size(); ++k)
+      sinks[k] =
+          &writers.emplace_back(outputs.at(k), header(job, grids[k]), job.motion, job.common.overwrite);
+    Discard merged;
+    OffsetsSummary result = job.measure(merged, sinks);
+    result.by_window.clear();
+
+    Summary summary(show(Index{std::ssize(grids)}) + " window sizes, a file each");
+    OffsetsOptions options = offsets_.options;
+    options.larger_windows.clear();
+    for (std::size_t k = 0; k < grids.size(); ++k) {
+      const io::MotionSummary written = writers[k].commit();
+      result.windows = written.field.windows;
+      result.filled = written.field.filled;
+      result.coherent = written.field.coherent;
+      result.median = written.field.median;
+      options.window = grids[k].window;
+      Summary part = summarise_offsets(outputs[k], grids[k], options, result, job.stopwatch.seconds());
+      add_motion(part, grids[k], job.motion, written);
+      part.json["window"] = to_json(options.window);
+      summary.append(part, "window " + show(options.window));
+      summary.json["fields"].push_back(part.json);
+    }
+    return summary;
+  }
+
   PairFlags pair_;
   OffsetsFlags offsets_;
+  MotionFlags motion_;
   std::string output_;
+  bool unmerged_ = false;
 };
 
 }  // namespace

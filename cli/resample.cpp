@@ -80,7 +80,8 @@ class ResampleCommand final : public Command {
       });
       // A field's own origin shift serves only where the images do not say better.
       if (offsets_->header() && !(grid.on_map() && secondary.on_map())) return {grid, warp};
-      warp.shift = {};
+      // The maps do not show what was measured on stable ground.
+      warp.shift = offsets_->header() ? offsets_->header()->stable_shift : Offset{};
     }
     const Offset origins = inputs_.origin_shift(grid, secondary);
     warp.shift = {warp.shift.down + origins.down, warp.shift.across + origins.across};

@@ -1,9 +1,11 @@
 # Files: rasters in, fields out. GDAL stays out of the public headers.
 find_package(GDAL 3.6 CONFIG REQUIRED)
+find_package(Eigen3 REQUIRED NO_MODULE)
 
 add_library(subpix_io SHARED
   band_decoder.cpp
   chunk_cache.cpp
+  dates.cpp
   decoded_source.cpp
   direct_source.cpp
   field_format.cpp
@@ -12,8 +14,10 @@ add_library(subpix_io SHARED
   file_layout.cpp
   gdal_support.cpp
   georeference.cpp
+  ground.cpp
   headerless.cpp
   image_file.cpp
+  motion_file.cpp
   numbers.cpp
   offset_sources.cpp
   raster.cpp
@@ -22,7 +26,7 @@ add_library(subpix_io SHARED
 )
 add_library(subpix::io ALIAS subpix_io)
 target_include_directories(subpix_io PRIVATE ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(subpix_io PUBLIC subpix::subpix PRIVATE GDAL::GDAL fmt::fmt TBB::tbb ${CMAKE_DL_LIBS})
+target_link_libraries(subpix_io PUBLIC subpix::subpix PRIVATE Eigen3::Eigen GDAL::GDAL fmt::fmt TBB::tbb ${CMAKE_DL_LIBS})
 set_target_properties(subpix_io PROPERTIES
   EXPORT_NAME io VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 

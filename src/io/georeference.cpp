@@ -31,13 +31,6 @@ std::string to_wkt(const OGRSpatialReference* system) {
   return text != nullptr ? text : "";
 }
 
-OGRSpatialReference from_wkt(const std::string& wkt) {
-  OGRSpatialReference system;
-  if (!wkt.empty()) system.importFromWkt(wkt.c_str());
-  system.SetAxisMappingStrategy(OAMS_TRADITIONAL_GIS_ORDER);
-  return system;
-}
-
 void require_same_projection(const Frame& reference, const Frame& secondary) {
   const std::string& first = reference.georeference.projection;
   const std::string& second = secondary.georeference.projection;
@@ -76,6 +69,13 @@ double snap(double pixels) {
 }
 
 }  // namespace
+
+OGRSpatialReference from_wkt(const std::string& wkt) {
+  OGRSpatialReference system;
+  if (!wkt.empty()) system.importFromWkt(wkt.c_str());
+  system.SetAxisMappingStrategy(OAMS_TRADITIONAL_GIS_ORDER);
+  return system;
+}
 
 Georeference read_georeference(GDALDataset& dataset) {
   Georeference result;

@@ -1,10 +1,15 @@
 // Georeferencing: to and from GDAL, and from one grid to another.
 #pragma once
 
+#include <ogr_spatialref.h>
+
 #include "io/gdal_support.h"
 #include "subpix/io/raster.h"
 
 namespace subpix::io {
+
+/// With its axes in the order of a geotransform's x and y.
+[[nodiscard]] OGRSpatialReference from_wkt(const std::string& wkt);
 
 [[nodiscard]] Georeference read_georeference(GDALDataset& dataset);
 [[nodiscard]] Frame read_frame(const std::string& name, GDALDataset& dataset);

@@ -1,0 +1,62 @@
+// A field file with what follows from the field: a correction on stable ground, velocities and strain.
+// See docs/velocity.md. Link subpix::io.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "subpix/io/field_file.h"
+#include "subpix/io/ground.h"
+#include "subpix/offsets.h"
+#include "subpix/stable_ground.h"
+#include "subpix/strain.h"
+#include "subpix/velocity.h"
+
+namespace subpix::io {
+
+struct MotionOptions {
+  /// On the reference's grid, and non-zero on ground that does not move. Only the constructor reads it.
+  const ImageSource* stable = nullptr;
+  std::optional<VelocityOptions> velocity{};
+  North north = North::map;
+  std::optional<StrainOptions> strain{};
+};
+
+struct MotionSummary {
+  /// The counts and the median of the field as it was written. The rest is unset.
+  OffsetsSummary field;
+  Offset origin_shift;  ///< As it was written.
+  std::optional<StableGround> stable;
+
+  struct VelocityScatter {
+    Scatter east;
+    Scatter north;
+  };
+  /// On stable ground, if that corrected the field. The predictions leave out its excess.
+  std::optional<VelocityScatter> stable_velocity;
+  double median_speed = Match::kNone;  ///< Of the measured windows.
+  Index with_strain = 0;               ///< Windows that have a gradient.
+};
+
+/// Holds a field in memory, and writes it in commit(). Without that call, nothing is left behind.
+class MotionWriter final : public FieldSink {
+ public:
+  /// Throws InputError for whatever is wrong with the path, the options, the mask or the map, so that
+  /// commit() will not.
+  MotionWriter(std::string path, FieldHeader header, const MotionOptions& options, bool overwrite);
+
+  void write(Index first_row, std::span<const Match> rows) override;
+  MotionSummary commit();
+
+ private:
+  std::string path_;
+  FieldHeader header_;
+  MotionOptions options_;
+  bool overwrite_;
+  std::optional<std::vector<Index>> stable_;
+  std::vector<GroundScale> scales_;
+  Field field_;
+};
+
+}  // namespace subpix::io
