@@ -32,6 +32,7 @@ add_library(subpix SHARED
   offsets/cpu/worker.cpp
   offsets/delivery.cpp
   offsets/guide.cpp
+  offsets/mask.cpp
   offsets/neighbours.cpp
   offsets/options.cpp
   offsets/passes.cpp
@@ -103,3 +104,4 @@ add_subdirectory(simulate)
 add_subdirectory(mosaic)
 add_subdirectory(stitch)
 add_subdirectory(lapped)
+add_subdirectory(motion)

@@ -43,12 +43,13 @@ double bilinear(const Bracket& row, const Bracket& col, Value value) {
 
 class FieldOffsets final : public OffsetSource {
  public:
-  FieldOffsets(const std::string& path, GDALDataset& dataset, const Grid& grid) : grid_(grid) {
+  FieldOffsets(const std::string& path, GDALDataset& dataset, const FieldHeader& header) : grid_(header.grid) {
     const std::vector<float> down = read_band(path, dataset, "down");
     const std::vector<float> across = read_band(path, dataset, "across");
     cells_.reserve(down.size());
-    for (std::size_t k = 0; k < down.size(); ++k) cells_.push_back({down[k], across[k]});
-    dsp::fill_from_nearest(cells_, grid.count, grid.step);
+    for (std::size_t k = 0; k < down.size(); ++k)
+      cells_.push_back({down[k] + header.stable_shift.down, across[k] + header.stable_shift.across});
+    dsp::fill_from_nearest(cells_, grid_.count, grid_.step);
   }
 
   void sample(Point first, double spacing, std::span<Offset> out) const override {
@@ -157,7 +158,7 @@ std::unique_ptr<OffsetSource> open_offsets(const std::string& name, Size referen
   if (is_field(*dataset)) {
     const FieldHeader header = read_header(name, *dataset);
     require_size(header.reference_size);
-    return std::make_unique<FieldOffsets>(name, *dataset, header.grid);
+    return std::make_unique<FieldOffsets>(name, *dataset, header);
   }
   require_two_bands(name, *dataset);
   require_size(size_of(*dataset));

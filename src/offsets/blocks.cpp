@@ -8,6 +8,7 @@
 #include <cstddef>
 
 #include "core/resources.h"
+#include "offsets/mask.h"
 #include "offsets/options.h"
 #include "offsets/search.h"
 #include "subpix/error.h"
@@ -18,23 +19,6 @@ namespace {
 /// The size nearest to `wanted`, and no larger, that cuts `count` into nearly equal pieces.
 Index evened(Index wanted, Index count) {
   return ceil_div(count, ceil_div(count, wanted));
-}
-
-/// Whether the mask is non-zero at the centre of each window of a row; the later pixel where two are as near.
-std::vector<bool> mask_row(const ImageSource& mask, const Grid& grid, Index i) {
-  const ImageInfo& info = mask.info();
-  return with_sample_type(info.type, [&]<class T>(T /*type*/) {
-    std::vector<T> row(info.size.cols);
-    mask.read({grid.corner(i, 0).row + grid.window.rows / 2, 0, 1, info.size.cols}, row.data(),
-              info.size.cols * Index{sizeof(T)});
-    std::vector<bool> use(grid.count.cols);
-    for (Index j = 0; j < grid.count.cols; ++j) {
-      if constexpr (!kIsComplex<T>) {
-        use[j] = std::fabs(decode(row[grid.corner(i, j).col + grid.window.cols / 2], no_data_of(info))) > 0;
-      }
-    }
-    return use;
-  });
 }
 
 int whole_shift(double offset) {

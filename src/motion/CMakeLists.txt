@@ -1,0 +1,5 @@
+target_sources(subpix PRIVATE
+  stable_ground.cpp
+  strain.cpp
+  velocity.cpp
+)
