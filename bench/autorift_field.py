@@ -22,6 +22,7 @@ def track(args: argparse.Namespace) -> Any:
     job.GridSpacingX = job.SkipSampleX = job.SkipSampleY = args.step
     job.SearchLimitX = job.SearchLimitY = args.search
     job.OverSampleRatio = {16: 16, 32: 32, 64: 64, 128: 64}  # As ITS_LIVE has it for optical images.
+    job.sparseSearchSampleRate = 2  # At its default of 4 it gives up on a scene this small.
     job.MultiThread = args.processes
     job.preprocess_filt_hps()
     job.uniform_data_type()

@@ -165,7 +165,7 @@ MotionSummary MotionWriter::commit() {
   }
 
   FieldWriter writer(path_, header_, overwrite_, std::move(bands));
-  offsets::Tally tally(writer, std::max<std::size_t>(header.merged_windows.size(), 1));
+  offsets::Tally tally(writer, std::max<std::size_t>(header_.merged_windows.size(), 1));
   tally.write(0, field.matches);
   writer.commit();
   summary.field = tally.summary();

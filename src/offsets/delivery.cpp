@@ -75,18 +75,16 @@ Stage& Delivery::add(Arguments&&... arguments) {
 Delivery::Delivery(std::span<const Grid> grids, const OffsetsOptions& options, FieldSink& sink,
                    std::span<FieldSink* const> unmerged)
     : tally_(sink, grids.size()) {
-  const auto filled = [&](const Grid& grid, FieldSink& next) -> FieldSink& {
-    return options.fill ? add<NeighbourFilter>(grid, fill_holes(), next) : next;
+  const auto cleaned = [&](const Grid& grid, FieldSink& last) -> FieldSink& {
+    FieldSink& next = options.fill ? add<NeighbourFilter>(grid, fill_holes(), last) : last;
+    if (options.outlier_threshold == 0) return next;
+    return add<NeighbourFilter>(grid, reject_outliers(options.outlier_threshold), next);
   };
-  FieldSink& all = filled(grids.front(), tally_);
+  FieldSink& all = cleaned(grids.front(), tally_);
   const auto waiting = std::make_shared<Waiting>(grids.size());
   for (std::size_t size = 0; size < grids.size(); ++size) {
-    const Grid& grid = grids[size];
-    FieldSink* next = grids.size() > 1 ? &add<MergeInput>(waiting, size, grid.count.cols, all) : &all;
-    if (!unmerged.empty()) next = &add<Fork>(*next, filled(grid, *unmerged[size]));
-    if (options.outlier_threshold > 0)
-      next = &add<NeighbourFilter>(grid, reject_outliers(options.outlier_threshold), *next);
-    inputs_.push_back(next);
+    FieldSink* next = grids.size() > 1 ? &add<MergeInput>(waiting, size, grids[size].count.cols, all) : &all;
+    inputs_.push_back(unmerged.empty() ? next : &add<Fork>(*next, cleaned(grids[size], *unmerged[size])));
   }
 }
 

@@ -1,4 +1,4 @@
-// Takes a field for each size of window to the caller's sinks: culled, merged, filled and counted.
+// Takes a field for each size of window to the caller's sinks: merged, culled, filled and counted.
 #pragma once
 
 #include <memory>

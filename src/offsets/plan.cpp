@@ -34,9 +34,7 @@ class OffsetsPlan::Impl {
                      const OffsetsExtras& extras) {
     check_inputs(reference, secondary, extras);
     const Clock::time_point start = Clock::now();
-    // A window that the outlier test rejects needs the next size, and that test comes after its block is
-    // gone.
-    const bool all_sizes = !extras.unmerged.empty() || options_.outlier_threshold > 0;
+    const bool all_sizes = !extras.unmerged.empty();
     const offsets::Sweep sweep{reference,   secondary,    options_,     grids_, all_sizes ? grids_.size() : 1,
                                extras.mask, extras.prior, extras.search};
     use(choose_device(execution_, core_seconds(sweep), {&reference, &secondary}));
