@@ -13,7 +13,9 @@ from osgeo import gdal
 
 def track(args: argparse.Namespace) -> Any:
     job = autoRIFT()
-    job.I1, job.I2 = (gdal.Open(name).ReadAsArray().astype("float32") for name in (args.reference, args.secondary))
+    job.I1, job.I2 = (
+        gdal.Open(name).ReadAsArray().astype("float32") for name in (args.reference, args.secondary)
+    )
     grid = np.load(args.centres)
     # It rounds these and adds a half, which gives back the centres of even windows.
     job.xGrid, job.yGrid = (np.floor(grid[axis]).astype("float32") for axis in ("cols", "rows"))

@@ -15,10 +15,9 @@ from pathlib import Path
 
 import numpy as np
 import tifffile
+from compare import run
 from numpy.typing import NDArray
 from scipy import ndimage
-
-from compare import run
 
 Array = NDArray[np.float64]
 
@@ -30,7 +29,9 @@ def stable_ground(table: Path, rows: Array, cols: Array) -> NDArray[np.bool_]:
     still = (np.linalg.norm(offsets - np.median(offsets, axis=0), axis=-1) < 0.5) & (peer["peak"] > 0.6)
     axes = [np.unique(peer[axis] + (peer["window"] - 1) / 2) for axis in ("row", "col")]
     inner = ndimage.binary_erosion(still.reshape(len(axes[0]), len(axes[1])), np.ones((3, 3)))
-    nearest = [np.abs(at[..., None] - axis).argmin(axis=-1) for at, axis in zip((rows, cols), axes, strict=True)]
+    nearest = [
+        np.abs(at[..., None] - axis).argmin(axis=-1) for at, axis in zip((rows, cols), axes, strict=True)
+    ]
     return np.asarray(inner[nearest[0], nearest[1]])
 
 
@@ -39,7 +40,9 @@ def report(name: str, seconds: float, offsets: Array, stable: NDArray[np.bool_])
     on_rock = offsets[:, valid & stable]
     deviation = on_rock - np.median(on_rock, axis=1, keepdims=True)
     mad, rms = 1.4826 * np.median(np.abs(deviation), axis=1), np.sqrt(np.mean(deviation**2, axis=1))
-    print(f"| {name} | {seconds:.3f} | {valid.sum():,} | {mad[0]:.3f}, {mad[1]:.3f} | {rms[0]:.3f}, {rms[1]:.3f} |")
+    print(
+        f"| {name} | {seconds:.3f} | {valid.sum():,} | {mad[0]:.3f}, {mad[1]:.3f} | {rms[0]:.3f}, {rms[1]:.3f} |"
+    )
 
 
 def main() -> None:
@@ -48,7 +51,9 @@ def main() -> None:
     parser.add_argument("table", type=Path, help="with row, col, window, offset_down, offset_across and peak")
     parser.add_argument("--autorift", required=True, help="a Python that has it")
     parser.add_argument("--subpix", default="build/release/bin/subpix")
-    parser.add_argument("--flags", default="--prefilter=destripe,wallis --outlier-threshold=3", help="more for subpix")
+    parser.add_argument(
+        "--flags", default="--prefilter=destripe,wallis --outlier-threshold=3", help="more for subpix"
+    )
     parser.add_argument("--windows", type=int, nargs="+", default=[32, 64])
     parser.add_argument("--step", type=int, default=8)
     parser.add_argument("--search", type=int, default=25)
@@ -60,7 +65,16 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         field, centres, theirs = (Path(folder) / name for name in ("field.tif", "centres.npz", "theirs.npz"))
         grid = [f"--step={args.step}", f"--search={args.search}", f"--threads={args.cores}"]
-        command = [args.subpix, "offsets", *args.images, "-o", field, "--overwrite", "--quiet", "--device=cpu"]
+        command = [
+            args.subpix,
+            "offsets",
+            *args.images,
+            "-o",
+            field,
+            "--overwrite",
+            "--quiet",
+            "--device=cpu",
+        ]
         seconds = []
         for _ in range(args.repeats):
             start = time.perf_counter()
@@ -87,7 +101,12 @@ def main() -> None:
     print(f"{stable.size:,} centres, {stable.sum():,} on stable ground\n")
     print("| | Seconds | Valid | Scatter by MAD, px | RMS, px |\n|---|---|---|---|---|")
     report("subpix, whole process", statistics.median(seconds), ours, stable)
-    report("autoRIFT, without Python's start", min(times.values()), np.where(found["filled"], np.nan, filled), stable)
+    report(
+        "autoRIFT, without Python's start",
+        min(times.values()),
+        np.where(found["filled"], np.nan, filled),
+        stable,
+    )
     report("The same, with the points that it fills", min(times.values()), filled, stable)
     if args.keep:
         np.savez(args.keep, subpix=ours, autorift=filled, filled=found["filled"], stable=stable)

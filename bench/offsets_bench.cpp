@@ -3,6 +3,7 @@
 
 #include <map>
 #include <optional>
+#include <tuple>
 
 #include "register.h"
 #include "subpix/offsets.h"
@@ -20,15 +21,20 @@ struct Case {
   Index side;
   OffsetsOptions options;
   int threads = 0;
+  SceneOptions scene{.shift = {3.3, -2.6}};  ///< Its size is `side`.
 };
 
-const Pair<Complex64>& speckle(Index side) {
-  static std::map<Index, Pair<Complex64>> made;
-  return made.try_emplace(side, SceneOptions{.size = {side, side}, .shift = {3.3, -2.6}}).first->second;
+template <class T>
+const Pair<T>& pair_for(const Case& job) {
+  static std::map<std::tuple<Index, double, double>, Pair<T>> made;
+  SceneOptions scene = job.scene;
+  scene.size = {job.side, job.side};
+  return made.try_emplace({job.side, scene.coherence, scene.flow}, scene).first->second;
 }
 
+template <class T>
 void measure(benchmark::State& state, const Case& job) {
-  const Pair<Complex64>& pair = speckle(job.side);
+  const Pair<T>& pair = pair_for<T>(job);
   ImageView reference = pair.reference.view();
   ImageView secondary = pair.secondary.view();
   std::optional<DeviceCopy> copies[2];
@@ -48,7 +54,7 @@ void measure(benchmark::State& state, const Case& job) {
 }
 
 void add(const std::string& name, const Case& job) {
-  add_benchmark(name, measure, job);
+  add_benchmark(name, job.scene.pattern == Pattern::speckle ? measure<Complex64> : measure<float>, job);
 }
 
 OffsetsOptions square(Index window, Index search, Index step) {
@@ -73,6 +79,41 @@ void add_correlators(const std::string& device, Place place, Index side) {
   }
 }
 
+/// What each mode for hard motion costs, beside the plain job on the same scene.
+void add_modes(const std::string& device, Place place, Index side) {
+  const auto mode = [&](const char* name, const SceneOptions& scene, const OffsetsOptions& options) {
+    add(fmt::format("mode/{}/{}", device, name), {place, side, options, place == Place::cpu ? 1 : 0, scene});
+  };
+  const SceneOptions glacier{.shift = {3.3, -2.6}, .flow = 8};
+  mode("plain", glacier, {});
+  OffsetsOptions options;
+  options.auto_search = true;
+  mode("auto", glacier, options);
+  options = {};
+  options.passes = 3;
+  mode("passes", glacier, options);
+  options = {};
+  options.method = Method::coherent;
+  mode("coherent", glacier, options);
+  options = square(32, 20, 32);
+  options.larger_windows = {{64, 64}, {128, 128}};
+  mode("windows", glacier, options);
+
+  options = {};
+  mode("unrelated", {.coherence = 0}, options);
+  options.second_search = false;
+  mode("unrelated_once", {.coherence = 0}, options);
+
+  const SceneOptions optical{.pattern = Pattern::texture, .shift = {3.3, -2.6}};
+  mode("real", optical, {});
+  for (const Prefilter filter :
+       {Prefilter::log, Prefilter::destripe, Prefilter::highpass, Prefilter::wallis, Prefilter::gradient}) {
+    options = {};
+    options.prefilters = {filter};
+    mode(std::string(to_string(filter)).c_str(), optical, options);
+  }
+}
+
 [[maybe_unused]] const bool kRegistered = [] {
   add("standard/cpu/one_thread", {Place::cpu, kStandardSide, {}, 1});
   add("standard/cpu/all_threads", {Place::cpu, kStandardSide, {}});
@@ -81,6 +122,9 @@ void add_correlators(const std::string& device, Place place, Index side) {
 
   add_correlators("cpu", Place::cpu, 1536);
   add_correlators("cuda", Place::cuda_resident, 4096);
+
+  add_modes("cpu", Place::cpu, 3072);
+  add_modes("cuda", Place::cuda_resident, 6144);
 
   OffsetsOptions fine = square(32, 8, 2);
   add("fine_grid/plain", {Place::cpu, 1024, fine});

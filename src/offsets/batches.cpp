@@ -111,11 +111,12 @@ void Batcher::run_group(const Task& task, const Sites& sites, Size search, bool 
     found.resize(batch.windows.size());
     task.matcher.match(batch, found, task.watch);
   };
-  // A later try that fails too has learnt nothing, unless it shows that there is no one answer.
+  // A later try counts if it found a peak, even one that a threshold then turned down.
   const auto keep = [&](int site, const Outcome& outcome) {
     const Status status = outcome.match.status;
-    if (how == Try::first || status == Status::measured || (how == Try::wider && status == Status::ambiguous))
-      task.outcomes[site] = outcome;
+    const bool peak = status == Status::measured || status == Status::ambiguous || status == Status::weak ||
+                      status == Status::uncertain;
+    if (how == Try::first || peak) task.outcomes[site] = outcome;
   };
   const auto run_whole = [&](Batch& batch) {
     run(batch);

@@ -4,24 +4,18 @@ SUBPIX=build/release/bin/subpix pytest tests/cli
 """
 
 import json
-import os
-import subprocess
 from pathlib import Path
 
 import numpy as np
 import pytest
 import tifffile
+from command import run
 
-SUBPIX = Path(os.environ["SUBPIX"]).resolve()
 SIZE = (96, 132)
 DISPARITY = 5.3
 SQUARE = [(-0.5, -0.5), (-0.5, 0.5), (0.5, -0.5), (0.5, 0.5)]
 PAIR = ["left.tif", "right.tif"]
 INNER = np.s_[16:-16, 16:-16]
-
-
-def run(*words):
-    return subprocess.run([SUBPIX, *map(str, words)], capture_output=True, text=True, check=False)
 
 
 def succeed(*words):

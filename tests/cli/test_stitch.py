@@ -15,13 +15,9 @@ from time import sleep
 import numpy as np
 import pytest
 import tifffile
+from command import SUBPIX, run
 
 NIST = Path(__file__).parents[3] / "shared/data/stitch/nist-test-5x5"
-SUBPIX = Path(os.environ["SUBPIX"]).resolve()
-
-
-def run(*words):
-    return subprocess.run([SUBPIX, *map(str, words)], capture_output=True, text=True, check=False)
 
 
 def stitch(*words):

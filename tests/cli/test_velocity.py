@@ -4,16 +4,13 @@ Map scales are checked against the projections' formulas in Snyder, Map Projecti
 """
 
 import json
-import os
-import subprocess
 from pathlib import Path
-from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 import tifffile
+from command import read_field, run
 
-SUBPIX = Path(os.environ["SUBPIX"]).resolve()
 SIZE = (200, 232)
 SHIFT = (1.3, -2.4)
 GRID = ["--window", 32, "--search", 6, "--step", 16]
@@ -53,10 +50,6 @@ def save_pair(*place, secondary=MOVED):
     save("b", secondary, *place)
 
 
-def run(*words):
-    return subprocess.run([SUBPIX, *map(str, words)], capture_output=True, text=True, check=False)
-
-
 def offsets(*flags):
     return run("offsets", "a.vrt", "b.vrt", "-o", "f.tif", *GRID, *flags)
 
@@ -68,16 +61,8 @@ class Field:
         done = offsets(*flags, "--json", "--overwrite")
         assert done.returncode == 0, done.stderr
         self.summary = json.loads(done.stdout)
-        with tifffile.TiffFile("f.tif") as file:
-            values = file.asarray().astype(float)
-            items = ElementTree.fromstring(file.pages[0].tags["GDAL_METADATA"].value)
-        self.metadata = {item.get("name"): item.text for item in items if item.get("sample") is None}
-        names = {item.get("sample"): item.text for item in items if item.get("role") == "description"}
-        self.bands = {name: values[int(sample)] for sample, name in names.items()}
-        self.units = {
-            names[item.get("sample")]: item.text for item in items if item.get("role") == "unittype"
-        }
-        self.row, self.col = 21.5 + 16 * np.indices(values.shape[1:])
+        self.bands, self.units, self.metadata = read_field("f.tif")
+        self.row, self.col = 21.5 + 16 * np.indices(self["down"].shape)
 
     def __getitem__(self, name):
         return self.bands[name]

@@ -6,10 +6,13 @@ subpix_test(engine_tests
   lapped/disparity_test.cpp
   lapped/transform_test.cpp
   offsets/accuracy_test.cpp
+  offsets/coherent_test.cpp
   offsets/failure_test.cpp
+  offsets/hard_motion_test.cpp
   offsets/kernels_test.cpp
   offsets/neighbours_test.cpp
   offsets/plan_test.cpp
+  offsets/prefilter_test.cpp
   offsets/stages.cpp
   offsets/twin.cpp
   resample/arrays_test.cpp

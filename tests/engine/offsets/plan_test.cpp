@@ -3,6 +3,7 @@
 #include <thread>
 
 #include "engine/offsets/fixture.h"
+#include "offsets/collector.h"
 #include "subpix/error.h"
 
 namespace subpix::test {
@@ -49,21 +50,28 @@ TEST_P(OffsetsPlans, ASourceGivesWhatAnArrayGives) {
 
 TEST_P(OffsetsPlans, WindowSizesShareCentresAndRunsLeakNothing) {
   const Pair<Complex64> pair(speckle({200, 200}));
-  const auto run = [&](Index window) {
-    OffsetsOptions options = grid_of(window, 4, 60);
-    options.start = {68 - window / 2, 68 - window / 2};
-    return measure(pair, options);
+  OffsetsOptions options = grid_of(32, 4, 80);
+  options.larger_windows = {{64, 64}, {128, 128}};
+  const auto run = [&] {
+    OffsetsPlan plan(pair.reference.size, options, execution());
+    std::vector<Field> fields{{plan.grids()[0], {}}, {plan.grids()[1], {}}, {plan.grids()[2], {}}};
+    offsets::Collector small(fields[0]);
+    offsets::Collector medium(fields[1]);
+    offsets::Collector large(fields[2]);
+    const std::array<FieldSink*, 3> sinks{&small, &medium, &large};
+    std::ignore = plan.run(pair.reference.view(), pair.secondary.view(), {.unmerged = sinks});
+    return fields;
   };
-  for (const Index window : {32, 64, 128}) {
-    const Field field = run(window);
-    EXPECT_EQ(field.grid.centre(1, 1), (Point{127.5, 127.5}));
-    EXPECT_LT(rms_error(field, kShift), 0.02);
+  for (const Field& field : run()) {
+    EXPECT_EQ(field.grid.centre(1, 1), (Point{99.5, 99.5}));
+    EXPECT_LT(miss(field.at(1, 1), kShift), 0.04);
+    EXPECT_EQ(field.at(0, 1).status, field.grid.window.rows == 32 ? Status::measured : Status::outside);
   }
   // Other programs use the GPU's memory too, but only a leak grows in every round.
   Index least_growth = std::numeric_limits<Index>::max();
   for (int round = 0; round < 5; ++round) {
     const Index before = bytes_in_use();
-    for (int turn = 0; turn < 40; ++turn) run(32 << turn % 3);
+    for (int turn = 0; turn < 40; ++turn) run();
     least_growth = std::min(least_growth, bytes_in_use() - before);
   }
   EXPECT_LT(least_growth, 128 << 10);

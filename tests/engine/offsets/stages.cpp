@@ -87,9 +87,10 @@ CellSums search_on_gpu(Correlator correlator, Plane<float> reference, Plane<floa
 
 }  // namespace
 
-twin::Planes condition([[maybe_unused]] bool on_gpu, const ImageView& image, const Rect& area) {
-  const offsets::Input input{&image, dsp::fill_rule(image.info().type, 32)};
-  const offsets::Footprint footprint = offsets::footprint(area, image.info(), input.fill);
+twin::Planes condition([[maybe_unused]] bool on_gpu, const ImageView& image, const Rect& area,
+                       const offsets::Prefilters& filters) {
+  const offsets::Input input{&image, dsp::fill_rule(image.info().type, 32), filters};
+  const offsets::Footprint footprint = offsets::footprint(area, image.info(), input.fill, filters.margin());
 #ifdef SUBPIX_HAS_CUDA
   if (on_gpu) {
     cuda::Uploader uploader(0, 2);

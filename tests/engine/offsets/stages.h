@@ -2,10 +2,12 @@
 #pragma once
 
 #include "engine/offsets/twin.h"
+#include "offsets/prefilter.h"
 
 namespace subpix::test::stages {
 
-[[nodiscard]] twin::Planes condition(bool on_gpu, const ImageView& image, const Rect& area);
+[[nodiscard]] twin::Planes condition(bool on_gpu, const ImageView& image, const Rect& area,
+                                     const offsets::Prefilters& filters = {});
 
 struct CellSums {
   offsets::CellLevels levels;

@@ -1,0 +1,27 @@
+"""Runs the command under test, and reads its fields without GDAL."""
+
+import os
+import subprocess
+from pathlib import Path
+from xml.etree import ElementTree
+
+import tifffile
+
+SUBPIX = Path(os.environ["SUBPIX"]).resolve()
+
+
+def run(*words):
+    return subprocess.run([SUBPIX, *map(str, words)], capture_output=True, text=True, check=False)
+
+
+def read_field(path):
+    """The bands by name, their units, and the metadata."""
+    with tifffile.TiffFile(path) as file:
+        values = file.asarray().astype(float)
+        items = ElementTree.fromstring(file.pages[0].tags["GDAL_METADATA"].value)
+    names = {item.get("sample"): item.text for item in items if item.get("role") == "description"}
+    return (
+        {name: values[int(sample)] for sample, name in names.items()},
+        {names[item.get("sample")]: item.text for item in items if item.get("role") == "unittype"},
+        {item.get("name"): item.text for item in items if item.get("sample") is None},
+    )
