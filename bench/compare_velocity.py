@@ -40,9 +40,8 @@ def report(name: str, seconds: float, offsets: Array, stable: NDArray[np.bool_])
     on_rock = offsets[:, valid & stable]
     deviation = on_rock - np.median(on_rock, axis=1, keepdims=True)
     mad, rms = 1.4826 * np.median(np.abs(deviation), axis=1), np.sqrt(np.mean(deviation**2, axis=1))
-    print(
-        f"| {name} | {seconds:.3f} | {valid.sum():,} | {mad[0]:.3f}, {mad[1]:.3f} | {rms[0]:.3f}, {rms[1]:.3f} |"
-    )
+    scatter = " | ".join(f"{down:.3f}, {across:.3f}" for down, across in (mad, rms))
+    print(f"| {name} | {seconds:.3f} | {valid.sum():,} | {scatter} |")
 
 
 def main() -> None:

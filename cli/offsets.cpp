@@ -53,8 +53,9 @@ class OffsetsCommand final : public Command {
     OffsetsPlan plan(inputs.pair.reference->info().size, offsets_.options, common.execution);
 
     ProgressMeter meter(common.quiet);
-    const Job job{common, stopwatch, inputs,
-                  motion, plan,      {inputs.mask.get(), inputs.prior.get(), meter.callback(), inputs.search.get()}};
+    const Job job{common, stopwatch,
+                  inputs, motion,
+                  plan,   {inputs.mask.get(), inputs.prior.get(), meter.callback(), inputs.search.get()}};
     Summary summary = unmerged_       ? write_each_size(job, outputs)
                       : motion_.any() ? write_motion(job)
                                       : stream(job);

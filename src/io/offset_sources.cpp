@@ -43,7 +43,8 @@ double bilinear(const Bracket& row, const Bracket& col, Value value) {
 
 class FieldOffsets final : public OffsetSource {
  public:
-  FieldOffsets(const std::string& path, GDALDataset& dataset, const FieldHeader& header) : grid_(header.grid) {
+  FieldOffsets(const std::string& path, GDALDataset& dataset, const FieldHeader& header)
+      : grid_(header.grid) {
     const std::vector<float> down = read_band(path, dataset, "down");
     const std::vector<float> across = read_band(path, dataset, "across");
     cells_.reserve(down.size());
