@@ -8,15 +8,16 @@ option(SUBPIX_WERROR "Treat warnings as errors" OFF)
 
 include(GNUInstallDirs)
 include(cmake/Toolchain.cmake)
-
-find_package(fmt REQUIRED)
-find_package(hwy REQUIRED)
-find_package(TBB REQUIRED)
+include(cmake/Dependencies.cmake)
 
 add_subdirectory(src)
 add_subdirectory(src/io)
 add_subdirectory(cli)
-include(cmake/Install.cmake)
+if(SKBUILD)
+  add_subdirectory(python)
+else()
+  include(cmake/Install.cmake)
+endif()
 
 if(SUBPIX_TESTS OR SUBPIX_BENCHMARKS)
   add_subdirectory(tests/support)

@@ -1,7 +1,6 @@
-find_package(CLI11 2.1 REQUIRED)
-find_package(nlohmann_json 3.9 REQUIRED)
-
-add_executable(subpix_cli
+# The commands, which the Python package runs too.
+add_library(subpix_commands STATIC
+  command.cpp
   compare.cpp
   coregister.cpp
   correct.cpp
@@ -10,14 +9,12 @@ add_executable(subpix_cli
   disparity_summary.cpp
   files.cpp
   layout_flags.cpp
-  main.cpp
   mosaic_flags.cpp
   motion_flags.cpp
   motion_summary.cpp
   offsets.cpp
   offsets_flags.cpp
   offsets_summary.cpp
-  parser.cpp
   picture.cpp
   progress.cpp
   resample.cpp
@@ -34,8 +31,13 @@ add_executable(subpix_cli
   summary.cpp
   values.cpp
 )
-target_link_libraries(subpix_cli PRIVATE subpix::subpix subpix::io CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json
-  TBB::tbb)
-set_target_properties(subpix_cli PROPERTIES OUTPUT_NAME subpix)
+target_include_directories(subpix_commands INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(subpix_commands PUBLIC subpix::subpix subpix::io fmt::fmt nlohmann_json::nlohmann_json
+  PRIVATE TBB::tbb)
+set_target_properties(subpix_commands PROPERTIES POSITION_INDEPENDENT_CODE ON)
 # Nothing here is hot, and CLI11 and the JSON library take twice as long to compile at -O3.
-target_compile_options(subpix_cli PRIVATE $<$<CONFIG:Release>:-O1>)
+target_compile_options(subpix_commands PUBLIC $<$<CONFIG:Release>:-O1>)
+
+add_executable(subpix_cli main.cpp parser.cpp)
+target_link_libraries(subpix_cli PRIVATE subpix_commands CLI11::CLI11)
+set_target_properties(subpix_cli PROPERTIES OUTPUT_NAME subpix)

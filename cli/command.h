@@ -1,8 +1,9 @@
-// What a command is. Each lives in a file of its name, and main.cpp lists them.
+// What a command is. Each lives in a file of its name. The command line and the Python package both run them.
 #pragma once
 
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "flags.h"
 #include "subpix/execution.h"
@@ -10,13 +11,22 @@
 namespace subpix::cli {
 
 class Summary;
+struct Host;
+
+void declare_execution(Flags& flags, Execution& execution);
 
 /// The flags that every command takes.
 struct Common {
+  /// All but --json and --quiet, which are the command line's own.
+  void declare(Flags& flags);
+
   Execution execution;
   bool json = false;
   bool quiet = false;
   bool overwrite = false;
+
+  Host* host = nullptr;  ///< Null on the command line.
+  Progress progress;     ///< The host's.
 };
 
 class Command {
@@ -43,5 +53,7 @@ class Command {
 [[nodiscard]] std::unique_ptr<Command> simulate_command();
 [[nodiscard]] std::unique_ptr<Command> compare_command();
 [[nodiscard]] std::unique_ptr<Command> devices_command();
+
+[[nodiscard]] std::vector<std::unique_ptr<Command>> all_commands();
 
 }  // namespace subpix::cli

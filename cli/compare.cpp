@@ -25,7 +25,7 @@ class CompareCommand final : public Command {
     const io::FieldFile file = io::read_field(field_);
     const Score result = score(file.field, *io::open_offsets(truth_, file.header.reference_size));
 
-    Summary summary(fmt::format("{} against {}", field_, truth_));
+    Summary summary(fmt::format("{} against {}", field_.name, truth_.name));
     summary.add_line("windows", with_share(result.compared, result.windows));
     if (result.compared > 0) {
       summary.add_line("RMS error", in_words(result.rms, 4));
@@ -46,8 +46,8 @@ class CompareCommand final : public Command {
   }
 
  private:
-  std::string field_;
-  std::string truth_;
+  io::Input field_;
+  io::Input truth_;
 };
 
 }  // namespace

@@ -93,18 +93,18 @@ class CoregisterCommand final : public Command {
 
   [[nodiscard]] Summary run(const Common& common) override {
     std::vector<std::string> outputs = io::image_files(output_);
-    outputs.insert(outputs.end(), {field_file_, model_file_});
+    outputs.insert(outputs.end(), {field_file_.path(), model_file_.path()});
     check_outputs(outputs, common.overwrite);
     const Stopwatch stopwatch;
     OffsetsInputs inputs = offsets_.open(pair_);
     const auto& [reference, secondary] = inputs.pair;
     const auto doppler = resample_.open(*secondary, inputs);
     protect_inputs(outputs, inputs.frames);
-    const Picture picture(*secondary, pair_.secondary_only.over(pair_.both), true);
+    const Picture picture(pair_.secondary, *secondary, pair_.secondary_only.over(pair_.both), true);
     const io::ImageHeader header = picture.header(reference->frame());
     const CoregisterResult result = align(inputs, picture, header, doppler.get(), common);
 
-    Summary summary = summarise_image(output_, header);
+    Summary summary = summarise_image(output_.name, header);
     summary.json["offsets"] = add_windows(summary, result.grid, offsets_.options, result.offsets);
     summary.json["offsets"]["device"] = to_string(result.offsets.device);
     add_model(summary, result.model, result.offsets.count(Status::measured), model_.type);
@@ -127,7 +127,7 @@ class CoregisterCommand final : public Command {
     const auto& [reference, secondary] = inputs.pair;
     io::FieldHeader described =
         offsets_.header(OffsetsPlan(header.info.size, offsets_.options).grid(), pair_, inputs.pair);
-    ProgressMeter meter(common.quiet);
+    ProgressMeter meter(common.quiet, common.progress);
     io::ImageWriter image(output_, header, common.overwrite);
     std::optional<io::FieldWriter> field;
     std::optional<io::FieldWriter> model;
@@ -165,9 +165,9 @@ class CoregisterCommand final : public Command {
   OffsetsFlags offsets_;
   ModelOptions model_;
   ResampleFlags resample_;
-  std::string output_;
-  std::string field_file_;
-  std::string model_file_;
+  io::Output output_;
+  io::Output field_file_;
+  io::Output model_file_;
 };
 
 }  // namespace

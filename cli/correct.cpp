@@ -44,7 +44,7 @@ class CorrectCommand final : public Command {
     protect_inputs(io::image_files(output_), inputs);
     CorrectPlan plan(options_, common.execution);
 
-    ProgressMeter meter(common.quiet);
+    ProgressMeter meter(common.quiet, common.progress);
     const io::ImageHeader header = image.header();
     io::ImageWriter writer(output_, header, common.overwrite);
     const CorrectSummary result =
@@ -57,8 +57,8 @@ class CorrectCommand final : public Command {
   [[nodiscard]] Summary summarise(const io::ImageHeader& header, const CorrectSummary& result,
                                   double seconds) const {
     const Size size = header.info.size;
-    Summary summary(
-        fmt::format("{}: {} pixels, {}", output_, show(size), header.bands.size() == 1 ? "grey" : "colour"));
+    Summary summary(fmt::format("{}: {} pixels, {}", output_.name, show(size),
+                                header.bands.size() == 1 ? "grey" : "colour"));
     if (!psf_.empty()) {
       summary.add_line("kernels", fmt::format("from {} point-spread functions", show(result.nodes)));
       summary.add_line("noise ratio",
@@ -68,7 +68,7 @@ class CorrectCommand final : public Command {
     if (result.missing > 0) summary.add_line("missing", with_share(result.missing, size.area()));
     summary.add_line("device", in_words(result.device, result.threads));
     summary.add_line("time", fmt::format("{:.2f} s", seconds));
-    summary.json = {{"output", output_},
+    summary.json = {{"output", output_.name},
                     {"size", to_json(size)},
                     {"bands", header.bands.size()},
                     {"nodes", to_json(result.nodes)},
@@ -80,9 +80,9 @@ class CorrectCommand final : public Command {
     return summary;
   }
 
-  std::string image_;
-  std::string output_;
-  std::string psf_;
+  io::Input image_;
+  io::Output output_;
+  io::Input psf_;
   ShotFlags shot_;
   CorrectOptions options_;
 };

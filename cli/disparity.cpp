@@ -63,7 +63,7 @@ class DisparityCommand final : public Command {
     if (radius_ && surfaces_.empty()) throw OptionError("surface-radius", "has no effect without --surfaces");
     options_.surface_radius = radius_.value_or(options_.surface_radius);
     std::vector<std::string> outputs;
-    for (const std::string* name : {&output_, &fused_, &surfaces_}) {
+    for (const io::Output* name : {&output_, &fused_, &surfaces_}) {
       if (!name->empty()) std::ranges::copy(io::image_files(*name), std::back_inserter(outputs));
     }
     check_outputs(outputs, common.overwrite);
@@ -74,7 +74,7 @@ class DisparityCommand final : public Command {
     const std::unique_ptr<ImageSource> initial = open_initial();
     protect_inputs(outputs, inputs_);
 
-    ProgressMeter meter(common.quiet);
+    ProgressMeter meter(common.quiet, common.progress);
     const io::ImageHeader picture = viewpoint(cameras);
     io::ImageHeader header{{tile_grid(picture.info.size), SampleType::float32, NAN},
                            {{"disparity", "px"}, {"confidence"}},
@@ -97,7 +97,7 @@ class DisparityCommand final : public Command {
     if (rig.baseline)
       writer.band(2).write(0, result.tiles.rows, result.depth(*rig.focal_length, *rig.baseline).data());
     for (io::ImageWriter& each : writers) each.commit();
-    Summary summary = summarise_disparity(output_, std::ssize(cameras), result, stopwatch.seconds());
+    Summary summary = summarise_disparity(output_.name, std::ssize(cameras), result, stopwatch.seconds());
     if (std::ranges::any_of(files_, [&](const ShotFile& file) {
           return file.frame().georeference.transform != files_.front().frame().georeference.transform;
         }))
@@ -126,19 +126,19 @@ class DisparityCommand final : public Command {
 
   [[nodiscard]] std::vector<Camera> open_cameras(const io::RigFile& rig) {
     std::vector<Camera> cameras;
-    for (const std::string& name : images_) {
-      const ShotFile& file = files_.emplace_back(name, shot_);
+    for (const io::Input& image : images_) {
+      const ShotFile& file = files_.emplace_back(image, shot_);
       inputs_.push_back(file.frame());
       if (const io::Frame& first = files_.front().frame(); file.frame().size != first.size)
-        throw InputError(fmt::format("{}: is {}, but {} is {}; the images must have one size", name,
+        throw InputError(fmt::format("{}: is {}, but {} is {}; the images must have one size", image.name,
                                      show(file.frame().size), first.name, show(first.size)));
       const io::RigFile::Camera& listed = rig.cameras[cameras.size()];
       Camera& camera = cameras.emplace_back(Camera{file.shot(), listed.offset});
       if (listed.psf.empty() && psf_.empty()) continue;
       blame(listed.psf.empty() ? "psf" : "rig", [&] {
-        const std::string& path = listed.psf.empty() ? psf_ : listed.psf;
+        const io::Input input = listed.psf.empty() ? psf_ : io::Input(listed.psf);
         const int colours = file.shot().colours();
-        const PsfFile& psfs = psfs_.try_emplace({path, colours}, path, colours).first->second;
+        const PsfFile& psfs = psfs_.try_emplace({input.name, colours}, input, colours).first->second;
         camera.psfs = psfs.bands();
         inputs_.push_back(psfs.frame());
       });
@@ -152,7 +152,7 @@ class DisparityCommand final : public Command {
     blame("init", [&] {
       std::unique_ptr<io::Raster> raster = io::open_raster(initial_, {.band = 1});
       inputs_.push_back(raster->frame());
-      if (is_complex(raster->info().type)) throw InputError(initial_ + ": is complex");
+      if (is_complex(raster->info().type)) throw InputError(initial_.name + ": is complex");
       map = initial_scale_ ? std::move(raster) : io::unpacked(std::move(raster));
     });
     return map;
@@ -175,13 +175,13 @@ class DisparityCommand final : public Command {
     return header;
   }
 
-  std::vector<std::string> images_;
-  std::string output_;
+  std::vector<io::Input> images_;
+  io::Output output_;
   std::string rig_;
-  std::string psf_;
-  std::string initial_;
-  std::string fused_;
-  std::string surfaces_;
+  io::Input psf_;
+  io::Input initial_;
+  io::Output fused_;
+  io::Output surfaces_;
   std::optional<double> initial_scale_;
   std::optional<int> radius_;
   ShotFlags shot_;

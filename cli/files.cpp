@@ -61,8 +61,8 @@ io::OpenOptions ImageFlags::options(const std::string& name) const {
   return options;
 }
 
-std::unique_ptr<io::Raster> ImageFlags::open(const std::string& name) const {
-  return io::open_raster(name, options(name));
+std::unique_ptr<io::Raster> ImageFlags::open(const io::Input& input) const {
+  return io::open_raster(input, options(input.name));
 }
 
 void ImageFlags::record(const std::string& prefix,

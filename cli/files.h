@@ -21,7 +21,7 @@ struct ImageFlags {
   /// These, with `shared` standing in for any that were not given.
   [[nodiscard]] ImageFlags over(const ImageFlags& shared) const;
   [[nodiscard]] io::OpenOptions options(const std::string& name) const;
-  [[nodiscard]] std::unique_ptr<io::Raster> open(const std::string& name) const;
+  [[nodiscard]] std::unique_ptr<io::Raster> open(const io::Input& input) const;
   /// Appends those that were given, for an output's metadata.
   void record(const std::string& prefix, std::vector<std::pair<std::string, std::string>>& settings) const;
 
@@ -51,8 +51,8 @@ struct PairFlags {
   void declare(Flags& flags);
   [[nodiscard]] Pair open() const;
 
-  std::string reference;
-  std::string secondary;
+  io::Input reference;
+  io::Input secondary;
   ImageFlags both;
   ImageFlags reference_only;
   ImageFlags secondary_only;

@@ -7,17 +7,23 @@
 #include <utility>
 #include <vector>
 
+#include "subpix/error.h"
 #include "values.h"
 
 namespace subpix::cli {
 
 struct Flag {
+  /// Throws InputError, which says what was expected.
+  void give(const Value& value) const try { read(value); } catch (const BadValue& expected) {
+    throw InputError(name + ": '" + std::string(value.text) + "' is not " + expected.what());
+  }
+
   std::string name;        ///< "--window", "-o,--output", or "REF" for a positional argument.
   std::string value_name;  ///< Empty for a switch or a positional argument.
   std::string help;
-  std::string default_text;                    ///< Empty if there is none to show.
-  std::string group;                           ///< The heading in the help; empty hides the flag.
-  std::function<void(std::string_view)> read;  ///< Throws BadValue.
+  std::string default_text;                ///< Empty if there is none to show.
+  std::string group;                       ///< The heading in the help; empty hides the flag.
+  std::function<void(const Value&)> read;  ///< Throws BadValue.
   bool required = false;
   bool many = false;  ///< A positional argument that takes the rest, each through `read`.
 };
@@ -45,15 +51,14 @@ class Flags {
   void group(std::string heading) { group_ = std::move(heading); }
 
   void add_custom(std::string name, std::string value_name, std::string help, std::string default_text,
-                  std::function<void(std::string_view)> read) {
+                  std::function<void(const Value&)> read) {
     flags_.push_back({std::move(name), std::move(value_name), std::move(help), std::move(default_text),
                       group_, std::move(read)});
   }
 
   template <class T>
   void add(const std::string& name, const std::string& value_name, T& target, const std::string& help) {
-    add_custom(name, value_name, help, show(target),
-               [&target](std::string_view text) { parse(text, target); });
+    add_custom(name, value_name, help, show(target), [&target](const Value& value) { parse(value, target); });
   }
 
   void add_switch(std::string name, bool& target, std::string help) {
@@ -67,17 +72,18 @@ class Flags {
                [&target, choices](std::string_view text) { target = parse_choice(text, choices); });
   }
 
-  void add_positional(const std::string& name, std::string& target, const std::string& help) {
+  template <class T>
+  void add_positional(const std::string& name, T& target, const std::string& help) {
     add(name, "", target, help);
     flags_.back().required = true;
   }
 
-  void add_positionals(const std::string& name, std::vector<std::string>& target, const std::string& help) {
-    add_custom(name, "", help, "", [&target](std::string_view text) { parse(text, target.emplace_back()); });
+  void add_positionals(const std::string& name, std::vector<io::Input>& target, const std::string& help) {
+    add_custom(name, "", help, "", [&target](const Value& value) { parse(value, target.emplace_back()); });
     flags_.back().required = flags_.back().many = true;
   }
 
-  void add_output(std::string& target, const std::string& help) {
+  void add_output(io::Output& target, const std::string& help) {
     add("-o,--output", "FILE", target, help);
     flags_.back().required = true;
   }

@@ -15,8 +15,8 @@ class GivenFlags {
   void watch(const Flags& group, Flags& flags) {
     for (const Flag& flag : group.all()) {
       flags.add_custom(flag.name, flag.value_name, flag.help, flag.default_text,
-                       [this, flag](std::string_view text) {
-                         flag.read(text);
+                       [this, flag](const Value& value) {
+                         flag.read(value);
                          names_.insert(flag.name.substr(2));
                        });
     }

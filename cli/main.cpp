@@ -1,4 +1,3 @@
-#include <array>
 #include <new>
 
 #include "command.h"
@@ -19,9 +18,7 @@ int fail(int status, std::string_view message) {
 }
 
 int run(int argc, const char* const* argv) try {
-  const std::array commands = {offsets_command(),  resample_command(),  coregister_command(),
-                               stitch_command(),   disparity_command(), correct_command(),
-                               simulate_command(), compare_command(),   devices_command()};
+  const auto commands = all_commands();
   Common common;
   if (Command* command = parse_command_line(argc, argv, commands, common)) command->run(common).print(common);
   return 0;

@@ -5,16 +5,17 @@
 #include <algorithm>
 #include <utility>
 
+#include "host.h"
 #include "stitch_summary.h"
 
 namespace subpix::cli {
 namespace {
 
-Profiles open_profiles(const std::string& flag, const std::string& name, Inputs& inputs) {
-  if (name.empty()) return {};
+Profiles open_profiles(const std::string& flag, const io::Input& input, Inputs& inputs) {
+  if (input.empty()) return {};
   io::ProfileFile file;
-  blame(flag, [&] { file = io::open_profiles(name); });
-  inputs.frames.push_back({.name = name, .size = {}, .georeference = {}, .files = file.files});
+  blame(flag, [&] { file = io::open_profiles(input); });
+  inputs.frames.push_back({.name = input.name, .size = {}, .georeference = {}, .files = file.files});
   inputs.warnings.insert(inputs.warnings.end(), file.warnings.begin(), file.warnings.end());
   return file.profiles;
 }
@@ -94,7 +95,7 @@ MosaicOutput MosaicFlags::open(const std::string& path, std::span<const Tile> ti
   options.flat = open_profiles("flat", flat_, inputs);
   options.dark = open_profiles("dark", dark_, inputs);
   return {MosaicPlan(tiles, std::move(channels), std::move(options), common.execution),
-          io::create_mosaic(path, header, common.overwrite)};
+          path.empty() ? common.host->mosaic(header) : io::create_mosaic(path, header, common.overwrite)};
 }
 
 }  // namespace subpix::cli

@@ -34,7 +34,8 @@ class MosaicFlags {
   void check(bool wanted) const;
 
   /// Checks everything that needs no positions, and creates the output under a temporary name. `header` is
-  /// what the scan says of itself; the flags complete it. The profiles' files join `inputs`.
+  /// what the scan says of itself; the flags complete it. The profiles' files join `inputs`. With no
+  /// path, the host takes the mosaic.
   [[nodiscard]] MosaicOutput open(const std::string& path, std::span<const Tile> tiles,
                                   std::vector<TileReader> channels, io::MosaicHeader header,
                                   const Common& common, Inputs& inputs) const;
@@ -42,8 +43,8 @@ class MosaicFlags {
  private:
   GivenFlags given_;
   MosaicOptions options_;
-  std::string flat_;
-  std::string dark_;
+  io::Input flat_;
+  io::Input dark_;
   io::Compression compression_ = io::Compression::deflate;
   std::vector<std::string> channel_names_;
 };

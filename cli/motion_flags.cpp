@@ -95,7 +95,7 @@ io::MotionOptions MotionFlags::open(OffsetsInputs& inputs) {
 void MotionFlags::record(io::FieldHeader& header) const {
   if (dates_) header.settings.emplace_back("dates", dates_->text);
   if (interval_) header.settings.emplace_back("interval", interval_->text);
-  if (!stable_file_.empty()) header.settings.emplace_back("stable", stable_file_);
+  if (!stable_file_.empty()) header.settings.emplace_back("stable", stable_file_.name);
   if (strain_) header.settings.emplace_back("strain-reach", show(strain_options_.reach));
 }
 

@@ -37,7 +37,7 @@ class MotionFlags {
   VelocityUnit unit_ = VelocityOptions{}.unit;
   bool true_north_ = false;
   GivenFlags need_time_;
-  std::string stable_file_;
+  io::Input stable_file_;
   std::unique_ptr<io::Raster> stable_;
   bool strain_ = false;
   StrainOptions strain_options_;

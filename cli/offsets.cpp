@@ -1,8 +1,10 @@
+#include <algorithm>
 #include <deque>
 #include <filesystem>
 
 #include "command.h"
 #include "files.h"
+#include "host.h"
 #include "motion_flags.h"
 #include "motion_summary.h"
 #include "offsets_flags.h"
@@ -20,9 +22,10 @@ class Discard final : public FieldSink {
 };
 
 /// "field.tif" becomes "field-32.tif" or "field-32x96.tif".
-std::string name_for(const std::string& output, Size window) {
-  std::filesystem::path path(output);
-  return path.replace_filename(path.stem().string() + "-" + show(window) + path.extension().string());
+io::Output name_for(const io::Output& output, Size window) {
+  std::filesystem::path path(output.name);
+  path.replace_filename(path.stem().string() + "-" + show(window) + path.extension().string());
+  return {path, output.keeper};
 }
 
 class OffsetsCommand final : public Command {
@@ -44,18 +47,31 @@ class OffsetsCommand final : public Command {
   }
 
   [[nodiscard]] Summary run(const Common& common) override {
-    const std::vector<std::string> outputs = output_names();
-    check_outputs(outputs, common.overwrite);
+    const std::vector<io::Output> outputs = output_names();
+    std::vector<std::string> paths(outputs.size());
+    std::ranges::transform(outputs, paths.begin(), &io::Output::path);
+    check_outputs(paths, common.overwrite);
     const Stopwatch stopwatch;
     OffsetsInputs inputs = offsets_.open(pair_);
     const io::MotionOptions motion = motion_.open(inputs);
-    protect_inputs(outputs, inputs.frames);
-    OffsetsPlan plan(inputs.pair.reference->info().size, offsets_.options, common.execution);
+    protect_inputs(paths, inputs.frames);
+    Host none;
+    Host& host = common.host != nullptr ? *common.host : none;
+    OffsetsPlan& plan =
+        host.plan->get(inputs.pair.reference->info().size, offsets_.options, common.execution);
 
-    ProgressMeter meter(common.quiet);
-    const Job job{common, stopwatch,
-                  inputs, motion,
-                  plan,   {inputs.mask.get(), inputs.prior.get(), meter.callback(), inputs.search.get()}};
+    ProgressMeter meter(common.quiet, common.progress);
+    const Job job{
+        common,
+        stopwatch,
+        inputs,
+        motion,
+        plan,
+        {inputs.mask.get(), inputs.prior.get(), meter.callback(), inputs.search.get(), {}, host.cluster}};
+    if (host.request) {
+      host.reply = plan.answer(*host.request, *inputs.pair.reference, *inputs.pair.secondary, job.extras);
+      return Summary("");
+    }
     Summary summary = unmerged_       ? write_each_size(job, outputs)
                       : motion_.any() ? write_motion(job)
                                       : stream(job);
@@ -80,12 +96,12 @@ class OffsetsCommand final : public Command {
     }
   };
 
-  [[nodiscard]] std::vector<std::string> output_names() const {
+  [[nodiscard]] std::vector<io::Output> output_names() const {
     if (!unmerged_) return {output_};
     const OffsetsOptions& options = offsets_.options;
     if (options.larger_windows.empty())
       throw OptionError("unmerged", "needs several window sizes, such as --window 32,64,128");
-    std::vector<std::string> names = {name_for(output_, options.window)};
+    std::vector<io::Output> names = {name_for(output_, options.window)};
     for (const Size window : options.larger_windows) names.push_back(name_for(output_, window));
     return names;
   }
@@ -103,7 +119,7 @@ class OffsetsCommand final : public Command {
     io::FieldWriter writer(output_, header(job, grid), job.common.overwrite);
     const OffsetsSummary result = job.measure(writer);
     writer.commit();
-    return summarise_offsets(output_, grid, offsets_.options, result, job.stopwatch.seconds());
+    return summarise_offsets(output_.name, grid, offsets_.options, result, job.stopwatch.seconds());
   }
 
   [[nodiscard]] Summary write_motion(const Job& job) const {
@@ -112,12 +128,13 @@ class OffsetsCommand final : public Command {
     OffsetsSummary result = job.measure(writer);
     const io::MotionSummary written = writer.commit();
     result.median = written.field.median;
-    Summary summary = summarise_offsets(output_, grid, offsets_.options, result, job.stopwatch.seconds());
+    Summary summary =
+        summarise_offsets(output_.name, grid, offsets_.options, result, job.stopwatch.seconds());
     add_motion(summary, grid, job.motion, written);
     return summary;
   }
 
-  [[nodiscard]] Summary write_each_size(const Job& job, const std::vector<std::string>& outputs) const {
+  [[nodiscard]] Summary write_each_size(const Job& job, const std::vector<io::Output>& outputs) const {
     const std::span<const Grid> grids = job.plan.grids();
     std::deque<io::MotionWriter> writers;
     std::vector<FieldSink*> sinks(grids.size());
@@ -138,7 +155,7 @@ class OffsetsCommand final : public Command {
       result.coherent = written.field.coherent;
       result.median = written.field.median;
       options.window = grids[k].window;
-      Summary part = summarise_offsets(outputs[k], grids[k], options, result, job.stopwatch.seconds());
+      Summary part = summarise_offsets(outputs[k].name, grids[k], options, result, job.stopwatch.seconds());
       add_motion(part, grids[k], job.motion, written);
       part.json["window"] = to_json(options.window);
       summary.append(part, "window " + show(options.window));
@@ -150,7 +167,7 @@ class OffsetsCommand final : public Command {
   PairFlags pair_;
   OffsetsFlags offsets_;
   MotionFlags motion_;
-  std::string output_;
+  io::Output output_;
   bool unmerged_ = false;
 };
 

@@ -33,27 +33,30 @@ void OffsetsFlags::declare(Flags& flags) {
       show(options.window), [this](std::string_view text) { parse_windows(text, options); });
   flags.add_custom("--search", "SIZE|auto|RASTER",
                    "The reach to either side of the prior; auto finds both, from coarse to fine",
-                   show(options.search), [this](std::string_view text) {
+                   show(options.search), [this](const Value& value) {
+                     const std::string_view text = value;
                      options.auto_search = text == "auto";
-                     search_file.clear();
+                     search_file = {};
                      if (options.auto_search) return;
                      if (text.find_first_not_of("0123456789x,.-") == std::string_view::npos) {
                        parse(text, options.search);
                      } else {
-                       search_file = text;
+                       parse(value, search_file);
                      }
                    });
   flags.add("--step", "SIZE", options.step, "The distance between windows");
   flags.add("--start", "ROW,COL", options.start, "The top-left pixel of the first window [the reach]");
+  flags.add("--count", "SIZE", options.count,
+            "Windows down and across [all whose search fits the reference]");
   flags.add_custom("--prior", "DOWN,ACROSS|FIELD",
                    "The expected offset: one pair, a field or a two-band raster", show(options.prior),
-                   [this](std::string_view text) {
+                   [this](const Value& value) {
                      try {
                        Offset pair;
-                       parse(text, pair);
+                       parse(value, pair);
                        options.prior = pair;
                      } catch (const BadValue&) {
-                       parse(text, prior_file);
+                       parse(value, prior_file);
                      }
                    });
   flags.add("--mask", "RASTER", mask_file, "On the reference's grid; non-zero means use");
@@ -91,6 +94,8 @@ void OffsetsFlags::declare(Flags& flags) {
 }
 
 OffsetsInputs OffsetsFlags::open(const PairFlags& images) {
+  if (options.prefilters.empty() && options.prefilter_width != OffsetsOptions().prefilter_width)
+    throw OptionError("prefilter-width", "has no effect without --prefilter");
   OffsetsInputs inputs;
   inputs.pair = images.open();
   const io::Frame& reference = inputs.pair.reference->frame();
@@ -121,13 +126,13 @@ OffsetsInputs OffsetsFlags::open(const PairFlags& images) {
 
 io::FieldHeader OffsetsFlags::header(const Grid& grid, const PairFlags& images, const Pair& pair) const {
   auto used = settings(options);
-  used.emplace_back("reference", images.reference);
-  used.emplace_back("secondary", images.secondary);
+  used.emplace_back("reference", images.reference.name);
+  used.emplace_back("secondary", images.secondary.name);
   images.reference_only.over(images.both).record("reference-", used);
   images.secondary_only.over(images.both).record("secondary-", used);
-  if (!mask_file.empty()) used.emplace_back("mask", mask_file);
-  if (!prior_file.empty()) used.emplace_back("prior-field", prior_file);
-  if (!search_file.empty()) used.emplace_back("search-raster", search_file);
+  if (!mask_file.empty()) used.emplace_back("mask", mask_file.name);
+  if (!prior_file.empty()) used.emplace_back("prior-field", prior_file.name);
+  if (!search_file.empty()) used.emplace_back("search-raster", search_file.name);
   std::vector<Size> windows{options.window};
   windows.insert(windows.end(), options.larger_windows.begin(), options.larger_windows.end());
   return {grid,

@@ -26,9 +26,9 @@ struct OffsetsFlags {
   [[nodiscard]] io::FieldHeader header(const Grid& grid, const PairFlags& images, const Pair& pair) const;
 
   OffsetsOptions options;
-  std::string mask_file;
-  std::string prior_file;
-  std::string search_file;
+  io::Input mask_file;
+  io::Input prior_file;
+  io::Input search_file;
 };
 
 }  // namespace subpix::cli

@@ -35,12 +35,11 @@ constexpr std::array<Failure, kStatusCount - 1> kFailures = {{
      "Many peaks lie at the edge: widen --search, or centre it with --prior."},
     {Status::ambiguous, "another offset fits about as well", 0.25,
      "The pattern may repeat: narrow --search around a --prior, or try a larger --window. For stripes and "
-     "shadows, "
-     "try --prefilter destripe,wallis."},
+     "shadows, try --prefilter destripe,wallis."},
     {Status::weak, "below --min-peak or --min-snr", 0.5,
      "Lower --min-peak or --min-snr to keep more windows."},
-    {Status::uncertain, "the standard error is above --max-sigma", 0.25,
-     "A larger --window lowers the standard error; a larger --max-sigma accepts it."},
+    {Status::uncertain, "the standard error is above --max-sigma", 0.02,
+     "Under shear, try --passes 3. Elsewhere a larger --window lowers the standard error, and a larger --max-sigma accepts it."},
     {Status::outlier, "it disagrees with its neighbours", 0.25,
      "The motion may be rough at this scale. Raise --outlier-threshold, or lower --step."},
 }};

@@ -8,40 +8,20 @@ namespace subpix::cli {
 namespace {
 
 void declare_common(Flags& flags, Common& common) {
-  Execution& execution = common.execution;
-  flags.group("Common to all commands");
-  flags.add_custom("--device", "auto|cpu|cuda[:N]", "auto takes the GPU for jobs long enough to repay it",
-                   to_string(execution.device),
-                   [&](std::string_view text) { execution.device = parse_device(text); });
-  flags.add_custom("--threads", "N", "CPU threads; 0 uses every core", show(execution.threads),
-                   [&](std::string_view text) {
-                     parse(text, execution.threads);
-                     if (execution.threads < 0) throw BadValue("a whole number from 0 up");
-                   });
-  flags.add_custom("--memory", "SIZE", "Working memory to aim for, such as 512M; 0 sets no limit",
-                   show(execution.memory),
-                   [&](std::string_view text) { execution.memory = parse_bytes(text); });
+  common.declare(flags);
   flags.add_switch("--json", common.json, "Print the summary as JSON");
   flags.add_switch("--quiet", common.quiet, "Print only warnings, errors and any JSON");
-  flags.add_switch("--overwrite", common.overwrite, "Replace outputs that exist");
-}
-
-void read_value(const Flag& flag, const std::string& text) try {
-  flag.read(text);
-} catch (const BadValue& expected) {
-  throw InputError(flag.name + ": '" + text + "' is not " + expected.what());
 }
 
 void add(CLI::App& app, const Flag& flag) {
   if (flag.value_name.empty() && flag.name.starts_with('-')) {
     app.add_flag_callback(
-           flag.name, [flag] { flag.read(""); }, flag.help)
+           flag.name, [flag] { flag.read({}); }, flag.help)
         ->group(flag.group);
     return;
   }
   const CLI::callback_t read = [flag](const CLI::results_t& texts) {
-    for (const std::string& text : std::span(texts).last(flag.many ? texts.size() : 1))
-      read_value(flag, text);
+    for (const std::string& text : std::span(texts).last(flag.many ? texts.size() : 1)) flag.give({text});
     return true;
   };
   const std::string help = flag.default_text.empty() ? flag.help : flag.help + " [" + flag.default_text + "]";

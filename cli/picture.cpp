@@ -6,12 +6,12 @@
 
 namespace subpix::cli {
 
-Picture::Picture(const io::Raster& opened, const ImageFlags& flags, bool all_bands) {
+Picture::Picture(const io::Input& input, const io::Raster& opened, const ImageFlags& flags, bool all_bands) {
   if (!all_bands || opened.picture_bands().size() == 1) {
     bands_ = {&opened};
     return;
   }
-  others_ = io::open_bands(opened.frame().name, flags.options(opened.frame().name));
+  others_ = io::open_bands(input, flags.options(input.name));
   for (const int number : opened.picture_bands()) {
     // Real bands may have been mixed into grey.
     const bool same = is_complex(opened.info().type) && number == flags.band.value_or(1);

@@ -11,8 +11,8 @@ namespace subpix::cli {
 
 class Picture {
  public:
-  /// `opened` is the image as `flags` open it, and must outlive this. Without `all_bands` it is the only one.
-  Picture(const io::Raster& opened, const ImageFlags& flags, bool all_bands);
+  /// `opened` is `input` as `flags` open it, and must outlive this. Without `all_bands` it is the only one.
+  Picture(const io::Input& input, const io::Raster& opened, const ImageFlags& flags, bool all_bands);
 
   [[nodiscard]] const std::vector<const io::Raster*>& bands() const { return bands_; }
 

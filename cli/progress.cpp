@@ -56,7 +56,8 @@ std::string ProgressText::finish() const {
   return style_ == Style::bar && shown_at_ > 0 ? "\r\x1b[K" : "";
 }
 
-ProgressMeter::ProgressMeter(bool quiet) : text_(style_for(quiet)) {
+ProgressMeter::ProgressMeter(bool quiet, Progress host) : host_(std::move(host)), text_(style_for(quiet)) {
+  if (host_) return;
   for (std::size_t i = 0; i < kSignals.size(); ++i) {
     earlier_handlers_[i] = std::signal(kSignals[i], catch_signal);
     if (earlier_handlers_[i] == SIG_IGN) std::signal(kSignals[i], SIG_IGN);  // As under nohup.
@@ -64,12 +65,14 @@ ProgressMeter::ProgressMeter(bool quiet) : text_(style_for(quiet)) {
 }
 
 ProgressMeter::~ProgressMeter() {
+  if (host_) return;
   std::fputs(text_.finish().c_str(), stderr);
   for (std::size_t i = 0; i < kSignals.size(); ++i) std::signal(kSignals[i], earlier_handlers_[i]);
 }
 
 Progress ProgressMeter::callback(double from, double to) {
   return [this, from, to](double done) {
+    if (host_) return host_(from + done * (to - from));
     std::fputs(text_.update(from + done * (to - from), stopwatch_.seconds()).c_str(), stderr);
     return caught_signal == 0;
   };

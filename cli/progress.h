@@ -47,7 +47,8 @@ class ProgressText {
 /// it before the outputs, so that they are removed before it goes.
 class ProgressMeter {
  public:
-  explicit ProgressMeter(bool quiet);
+  /// With a `host`, it only passes the progress on, and leaves signals alone.
+  explicit ProgressMeter(bool quiet, Progress host = {});
   ~ProgressMeter();
   ProgressMeter(const ProgressMeter&) = delete;
   ProgressMeter& operator=(const ProgressMeter&) = delete;
@@ -58,6 +59,7 @@ class ProgressMeter {
  private:
   static constexpr std::array kSignals = {SIGINT, SIGTERM, SIGHUP, SIGPIPE};
 
+  Progress host_;
   Stopwatch stopwatch_;
   ProgressText text_;
   std::array<void (*)(int), kSignals.size()> earlier_handlers_{};

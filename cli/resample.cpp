@@ -43,23 +43,25 @@ class ResampleCommand final : public Command {
     const auto [grid, warp] = place(secondary->frame());
     const auto doppler = resample_.open(*secondary, inputs_);
     protect_inputs(io::image_files(output_), inputs_.frames);
-    const Picture picture(*secondary, image_, !image_.band);
+    const Picture picture(secondary_, *secondary, image_, !image_.band);
     ResamplePlan plan(grid.size, resample_.options, common.execution);
 
-    ProgressMeter meter(common.quiet);
+    ProgressMeter meter(common.quiet, common.progress);
     const io::ImageHeader header = picture.header(grid);
     io::ImageWriter writer(output_, header, common.overwrite);
     std::vector<ResampleSummary> results;
     for (const io::Raster* band : picture.bands()) {
       const auto done = static_cast<int>(results.size());
       const auto count = static_cast<double>(picture.bands().size());
-      results.push_back(plan.run(
-          *band, warp, writer.band(done),
-          {doppler.get(), meter.callback(done / count, (done + 1) / count), picture.bands().front()}));
+      const ResampleExtras extras{doppler.get(), meter.callback(done / count, (done + 1) / count),
+                                  picture.bands().front()};
+      const OutputView* array = writer.view(done);
+      results.push_back(array != nullptr ? plan.run(*band, warp, *array, extras)
+                                         : plan.run(*band, warp, writer.band(done), extras));
     }
     writer.commit();
 
-    Summary summary = summarise_image(output_, header);
+    Summary summary = summarise_image(output_.name, header);
     add_offsets(summary, warp);
     add_resampling(summary, header, resample_.options, results, stopwatch.seconds());
     summary.warn_first(inputs_.warnings);
@@ -109,7 +111,7 @@ class ResampleCommand final : public Command {
   void add_offsets(Summary& summary, const Warp& warp) const {
     const Offset given = shift_.value_or(Offset{});
     const Offset origins{warp.shift.down - given.down, warp.shift.across - given.across};
-    summary.add_line("offsets", shift_ ? in_words(given, 3) : offsets_file_);
+    summary.add_line("offsets", shift_ ? in_words(given, 3) : offsets_file_.name);
     if (origins != Offset{})
       summary.add_line("origins differ", in_words(origins, 3) + "; added to the offsets");
     summary.json["origin_shift"] = to_json(origins);
@@ -122,10 +124,10 @@ class ResampleCommand final : public Command {
           "most windows of the field have no offset, so most of the warp is inferred");
   }
 
-  std::string secondary_;
-  std::string output_;
-  std::string offsets_file_;
-  std::string like_;
+  io::Input secondary_;
+  io::Output output_;
+  io::Input offsets_file_;
+  io::Input like_;
   std::optional<Offset> shift_;
   ImageFlags image_;
   ImageFlags like_image_;

@@ -35,12 +35,24 @@ void add_range(Flags& flags, const std::string& name, std::optional<RangeAxis>& 
   });
 }
 
+void read_sinc_table(const io::Input& file, KernelOptions& kernel, Inputs& inputs) {
+  constexpr Index kMostWeights = Index{1} << 21;
+  if (kernel.type != KernelType::sinc) throw InputError("it needs --kernel sinc");
+  auto raster = io::open_raster(file, {.band = 1});
+  const Size size = inputs.frames.emplace_back(raster->frame()).size;
+  if (size.cols < 2 || size.cols > Piecewise<float>::kMaxTaps || size.area() > kMostWeights ||
+      (kernel.taps != 0 && kernel.taps != size.cols)) {
+    throw InputError(fmt::format("{}: {}x{} is not a row for each phase and a column for each tap", file.name,
+                                 size.rows, size.cols));
+  }
+  kernel.taps = static_cast<int>(size.cols);
+  kernel.sinc.table = io::read_numbers(*io::unpacked(std::move(raster)), {0, 0, size.rows, size.cols});
+}
+
 }  // namespace
 
-void ResampleFlags::declare(Flags& flags) {
+void KernelFlags::declare(Flags& flags, KernelOptions& kernel) {
   using enum KernelType;
-  KernelOptions& kernel = options.kernel;
-  flags.group("Interpolation");
   flags.add_choice("--kernel", {optimal, nearest, bilinear, bicubic, spline, sinc}, kernel.type,
                    "optimal has the least error; use nearest for labels");
   flags.add_custom("--taps", "N", "On each axis, for optimal, spline and sinc", "8; spline 6",
@@ -48,6 +60,21 @@ void ResampleFlags::declare(Flags& flags) {
                      parse(text, kernel.taps);
                      if (kernel.taps < 1) throw BadValue("a whole number from 1 up");
                    });
+  flags.add("--sinc-phases", "N", kernel.sinc.phases, "Positions tabulated between two pixels");
+  flags.add("--sinc-beta", "SHARE", kernel.sinc.beta, "The sinc's cut-off, over the sampling limit");
+  flags.add("--sinc-pedestal", "HEIGHT", kernel.sinc.pedestal,
+            "Of its window's ends: 0 is Hann, 1 no window");
+  flags.add("--sinc-table", "RASTER", sinc_file_,
+            "Your own weights: a row for each phase, a column for each tap");
+}
+
+void KernelFlags::open(KernelOptions& kernel, Inputs& inputs) const {
+  if (!sinc_file_.empty()) blame("sinc-table", [&] { read_sinc_table(sinc_file_, kernel, inputs); });
+}
+
+void ResampleFlags::declare(Flags& flags) {
+  flags.group("Interpolation");
+  kernel_.declare(flags, options.kernel);
   flags.add_custom("--bandwidth", "B|DOWN,ACROSS", "The share of the sampling rate that the spectrum fills",
                    "auto", [this](std::string_view text) {
                      options.bandwidth.reset();
@@ -57,12 +84,6 @@ void ResampleFlags::declare(Flags& flags) {
                      if (shares.size() > 2) throw BadValue("one number or two");
                      options.bandwidth = {shares.front(), shares.back()};
                    });
-  flags.add("--sinc-phases", "N", kernel.sinc.phases, "Positions tabulated between two pixels");
-  flags.add("--sinc-beta", "SHARE", kernel.sinc.beta, "The sinc's cut-off, over the sampling limit");
-  flags.add("--sinc-pedestal", "HEIGHT", kernel.sinc.pedestal,
-            "Of its window's ends: 0 is Hann, 1 no window");
-  flags.add("--sinc-table", "RASTER", sinc_file_,
-            "Your own weights: a row for each phase, a column for each tap");
   declare_radar(flags);
 }
 
@@ -70,13 +91,13 @@ void ResampleFlags::declare_radar(Flags& flags) {
   flags.group("Complex radar images (giving --doppler or --carrier turns estimation off)");
   flags.add_custom("--doppler", "auto|VALUE|RASTER",
                    "The centroid in cycles per row; a raster is on SEC's grid", "auto",
-                   [this](std::string_view text) {
+                   [this](const Value& value) {
                      options.doppler.reset();
-                     doppler_file_.clear();
+                     doppler_file_ = {};
                      try {
-                       if (text != "auto") parse(text, options.doppler);
+                       if (value.text != "auto") parse(value, options.doppler);
                      } catch (const BadValue&) {
-                       parse(text, doppler_file_);
+                       parse(value, doppler_file_);
                      }
                    });
   flags.add("--line-rate", "HZ", line_rate_, "Rows a second; --doppler is then in Hz");
@@ -94,21 +115,6 @@ void ResampleFlags::declare_radar(Flags& flags) {
   add_range(flags, "--flatten-secondary", secondary_range_, "Needed with it");
 }
 
-void ResampleFlags::read_sinc_table(Inputs& inputs) {
-  constexpr Index kMostWeights = Index{1} << 21;
-  if (options.kernel.type != KernelType::sinc) throw InputError("it needs --kernel sinc");
-  auto raster = io::open_raster(sinc_file_, {.band = 1});
-  const Size size = inputs.frames.emplace_back(raster->frame()).size;
-  if (size.cols < 2 || size.cols > Piecewise<float>::kMaxTaps || size.area() > kMostWeights ||
-      (options.kernel.taps != 0 && options.kernel.taps != size.cols)) {
-    throw InputError(fmt::format("{}: {}x{} is not a row for each phase and a column for each tap",
-                                 sinc_file_, size.rows, size.cols));
-  }
-  options.kernel.taps = static_cast<int>(size.cols);
-  options.kernel.sinc.table =
-      io::read_numbers(*io::unpacked(std::move(raster)), {0, 0, size.rows, size.cols});
-}
-
 void ResampleFlags::doubt_doppler(double value, Inputs& inputs) const {
   if (const double cycles = value / options.line_rate; std::abs(cycles) > kMostLikelyDoppler) {
     inputs.warnings.push_back(
@@ -122,7 +128,7 @@ void ResampleFlags::doubt_doppler(double value, Inputs& inputs) const {
 }
 
 std::unique_ptr<ImageSource> ResampleFlags::open(const io::Raster& secondary, Inputs& inputs) {
-  if (!sinc_file_.empty()) blame("sinc-table", [&] { read_sinc_table(inputs); });
+  kernel_.open(options.kernel, inputs);
   const bool has_doppler = options.doppler || !doppler_file_.empty();
   if (line_rate_ && !has_doppler) throw OptionError("line-rate", "it needs --doppler in Hz");
   options.line_rate = line_rate_.value_or(1);

@@ -11,6 +11,17 @@
 
 namespace subpix::cli {
 
+/// --kernel, --taps and the sinc's flags.
+class KernelFlags {
+ public:
+  void declare(Flags& flags, KernelOptions& kernel);
+  /// Reads any table of weights.
+  void open(KernelOptions& kernel, Inputs& inputs) const;
+
+ private:
+  io::Input sinc_file_;
+};
+
 class ResampleFlags {
  public:
   void declare(Flags& flags);
@@ -22,11 +33,10 @@ class ResampleFlags {
 
  private:
   void declare_radar(Flags& flags);
-  void read_sinc_table(Inputs& inputs);
   void doubt_doppler(double value, Inputs& inputs) const;
 
-  std::string sinc_file_;
-  std::string doppler_file_;
+  KernelFlags kernel_;
+  io::Input doppler_file_;
   std::optional<double> line_rate_;
   CarrierPolynomial carrier_;
   Offset carrier_origin_;

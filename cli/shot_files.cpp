@@ -20,19 +20,19 @@ void ShotFlags::declare(Flags& flags) {
   image.declare(flags, "--", "From 1; by default a colour image keeps its colours");
 }
 
-ShotFile::ShotFile(const std::string& name, const ShotFlags& flags)
-    : opened_(flags.image.open(name)),
-      picture_(*opened_, flags.image, !flags.image.band),
+ShotFile::ShotFile(const io::Input& input, const ShotFlags& flags)
+    : opened_(flags.image.open(input)),
+      picture_(input, *opened_, flags.image, !flags.image.band),
       shot_{{picture_.bands().begin(), picture_.bands().end()}, flags.bayer} {
   if (is_complex(opened_->info().type))
-    throw InputError(name + ": is complex, and only real images are taken");
+    throw InputError(input.name + ": is complex, and only real images are taken");
   // Some programs write a fourth band without calling it alpha.
   if (shot_.bands.size() > 3 && picture_.bands()[0]->label().colour == "Red" &&
       picture_.bands()[2]->label().colour == "Blue")
     shot_.bands.resize(3);
   if (const std::size_t count = shot_.bands.size(); count != 1 && (flags.bayer || count != 3)) {
     throw InputError(
-        fmt::format("{}: has {} bands, but {}; --band chooses one", name, count,
+        fmt::format("{}: has {} bands, but {}; --band chooses one", input.name, count,
                     flags.bayer ? "a raw mosaic has one" : "must have one, or red, green and blue"));
   }
 }
@@ -50,13 +50,13 @@ io::ImageHeader ShotFile::header() const {
 }
 
 // Zero is the commonest value of a point-spread function, whatever the file calls no-data.
-PsfFile::PsfFile(const std::string& name, int colours) : rasters_(io::open_bands(name, {.masks = false})) {
+PsfFile::PsfFile(const io::Input& input, int colours) : rasters_(io::open_bands(input, {.masks = false})) {
   for (const auto& raster : rasters_) bands_.push_back(raster.get());
   try {
     check_psfs(bands_);
     if (std::ssize(bands_) > colours) throw InputError("has three colours, but the image is grey");
   } catch (const InputError& error) {
-    throw InputError(name + ": " + error.what());
+    throw InputError(input.name + ": " + error.what());
   }
 }
 

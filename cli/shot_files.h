@@ -16,7 +16,7 @@ struct ShotFlags {
 /// An image file with its bands open.
 class ShotFile {
  public:
-  ShotFile(const std::string& name, const ShotFlags& flags);
+  ShotFile(const io::Input& input, const ShotFlags& flags);
 
   [[nodiscard]] const io::Frame& frame() const { return opened_->frame(); }
   [[nodiscard]] const Shot& shot() const { return shot_; }
@@ -33,7 +33,7 @@ class PsfFile {
  public:
   /// Throws InputError, naming the file, unless it holds point-spread functions for an image of these
   /// colours.
-  PsfFile(const std::string& name, int colours);
+  PsfFile(const io::Input& input, int colours);
 
   [[nodiscard]] const io::Frame& frame() const { return rasters_.front()->frame(); }
   [[nodiscard]] const std::vector<const ImageSource*>& bands() const { return bands_; }

@@ -1,6 +1,5 @@
 #include <fmt/format.h>
 
-#include <optional>
 #include <set>
 #include <string>
 
@@ -21,8 +20,8 @@ void declare_mode(Flags& flags, Mode& mode, std::set<std::string>& given) {
   for (const Flag& flag : own.all()) {
     flags.group(flag.group);
     flags.add_custom(flag.name, flag.value_name, flag.help, flag.default_text,
-                     [flag, &given](std::string_view text) {
-                       flag.read(text);
+                     [flag, &given](const Value& value) {
+                       flag.read(value);
                        given.insert(flag.name);
                      });
   }
@@ -61,23 +60,23 @@ class SimulateCommand final : public Command {
  private:
   [[nodiscard]] Summary run_pair(const Common& common) {
     if (!scan_flags_.empty()) throw InputError(*scan_flags_.begin() + ": is for a scan, which needs --tiles");
-    if (!second_) throw InputError("SEC is required, or --tiles to make a scan");
+    if (second_.empty()) throw InputError("SEC is required, or --tiles to make a scan");
     pair_.reference_path = first_;
-    pair_.secondary_path = *second_;
+    pair_.secondary_path = second_;
     pair_.options.seed = seed_;
     return pair_.run(common);
   }
 
   [[nodiscard]] Summary run_scan(const Common& common) {
     if (!pair_flags_.empty()) throw InputError(*pair_flags_.begin() + ": is for a pair, not for --tiles");
-    if (second_) throw InputError(*second_ + ": --tiles takes one name, that of a folder");
-    scan_.folder = first_;
+    if (!second_.empty()) throw InputError(second_.name + ": --tiles takes one name, that of a folder");
+    scan_.folder = first_.name;
     scan_.options.seed = seed_;
     return scan_.run(common);
   }
 
-  std::string first_;
-  std::optional<std::string> second_;
+  io::Output first_;
+  io::Output second_;
   std::uint64_t seed_ = SceneOptions().seed;
   PairSimulation pair_;
   ScanSimulation scan_;

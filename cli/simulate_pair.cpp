@@ -27,14 +27,14 @@ void PairSimulation::declare(Flags& flags) {
 }
 
 Summary PairSimulation::run(const Common& common) const {
-  check_outputs({reference_path, secondary_path, truth_path}, common.overwrite);
+  check_outputs({reference_path.path(), secondary_path.path(), truth_path.path()}, common.overwrite);
   const Stopwatch stopwatch;
   write(Scene(options), common);
   return summarise(stopwatch.seconds());
 }
 
 void PairSimulation::write(const Scene& scene, const Common& common) const {
-  ProgressMeter meter(common.quiet);
+  ProgressMeter meter(common.quiet, common.progress);
   io::ImageWriter reference(reference_path, {scene.reference().info()}, common.overwrite);
   io::ImageWriter secondary(secondary_path, {scene.secondary().info()}, common.overwrite);
   std::optional<io::ImageWriter> truth;
@@ -56,16 +56,16 @@ void PairSimulation::write(const Scene& scene, const Common& common) const {
 }
 
 Summary PairSimulation::summarise(double seconds) const {
-  Summary summary(fmt::format("Wrote {} and {}", reference_path, secondary_path));
+  Summary summary(fmt::format("Wrote {} and {}", reference_path.name, secondary_path.name));
   summary.add_line("scene", fmt::format("{}x{} pixels of {}, coherence {}", options.size.rows,
                                         options.size.cols, to_string(options.pattern), options.coherence));
   if (options.shift != Offset{} || options.flow == 0) summary.add_line("shift", in_words(options.shift, 3));
   if (options.flow != 0) summary.add_line("glacier", fmt::format("up to {} px", options.flow));
-  if (!truth_path.empty()) summary.add_line("truth", truth_path);
+  if (!truth_path.empty()) summary.add_line("truth", truth_path.name);
   summary.add_line("time", fmt::format("{:.2f} s", seconds));
-  summary.json = {{"reference", reference_path},
-                  {"secondary", secondary_path},
-                  {"truth", truth_path.empty() ? Json() : Json(truth_path)},
+  summary.json = {{"reference", reference_path.name},
+                  {"secondary", secondary_path.name},
+                  {"truth", truth_path.empty() ? Json() : Json(truth_path.name)},
                   {"size", to_json(options.size)},
                   {"pattern", to_string(options.pattern)},
                   {"coherence", options.coherence},

@@ -1,8 +1,6 @@
 // `subpix simulate REF SEC`.
 #pragma once
 
-#include <string>
-
 #include "command.h"
 #include "subpix/simulate.h"
 
@@ -15,9 +13,9 @@ class PairSimulation {
   [[nodiscard]] Summary run(const Common& common) const;
 
   SceneOptions options;
-  std::string reference_path;
-  std::string secondary_path;
-  std::string truth_path;
+  io::Output reference_path;
+  io::Output secondary_path;
+  io::Output truth_path;
 
  private:
   /// No file takes its name until all are complete.

@@ -98,7 +98,7 @@ Summary ScanSimulation::run(const Common& common) const {
   std::vector<std::string> files = names;
   files.insert(files.end(), {kTruth, kLayout});  // The layout comes last, so it never names a missing tile.
 
-  ProgressMeter meter(common.quiet);
+  ProgressMeter meter(common.quiet, common.progress);
   const StagedFolder staged(folder, std::move(files), common.overwrite);
   write_tiles(scene, names, staged, common.execution, meter.callback());
   write_tables(scene, names, staged);

@@ -8,6 +8,7 @@
 
 #include "command.h"
 #include "given_flags.h"
+#include "host.h"
 #include "layout_flags.h"
 #include "mosaic_flags.h"
 #include "progress.h"
@@ -69,7 +70,9 @@ class StitchCommand final : public Command {
     if (!reuse_.empty() && !names_.seams.empty())
       throw OptionError("seams", "none are measured with --reuse");
     if (!reuse_.empty()) tuning_.refuse_all("nothing is registered with --reuse");
-    mosaic_.check(!names_.mosaic.empty());
+    if (common.host != nullptr) host_ = common.host;
+    if (host_->request) return answer(common);
+    mosaic_.check(!names_.mosaic.empty() || host_->mosaic);
     const Stopwatch stopwatch;
     try {
       Summary summary = stitch_slices(common);
@@ -89,7 +92,9 @@ class StitchCommand final : public Command {
 
  private:
   [[nodiscard]] std::vector<Slice> list_slices() const {
-    const std::vector<int> times = layout_.time_slices();
+    const std::vector<int> times = host_->scan ? std::vector<int>{} : layout_.time_slices();
+    if (host_ != &no_host_ && times.size() > 1)
+      throw OptionError("time", fmt::format("choose one of the layout's slices: {}", fmt::join(times, ", ")));
     if (times.empty()) return {{std::nullopt, names_, reuse_}};
     std::vector<Slice> slices;
     slices.reserve(times.size());
@@ -99,9 +104,21 @@ class StitchCommand final : public Command {
     return slices;
   }
 
+  [[nodiscard]] io::ScanFiles open_scan(const Slice& slice, const Common& common) {
+    layout_.options.time = slice.time;
+    return host_->scan ? *host_->scan : io::open_scan(layout_.layout, layout_.options, common.execution);
+  }
+
+  [[nodiscard]] Summary answer(const Common& common) {
+    const io::ScanFiles scan = open_scan(list_slices().front(), common);
+    host_->reply = StitchPlan(options_, common.execution)
+                       .answer(*host_->request, scan.tiles, registered_channel(scan), common.progress);
+    return Summary("");
+  }
+
   [[nodiscard]] Summary stitch_slices(const Common& common) {
     slices_ = list_slices();
-    ProgressMeter meter(common.quiet);
+    ProgressMeter meter(common.quiet, common.progress);
     for (const Slice& slice : slices_) slice.names.check(common.overwrite);
     if (slices_.size() == 1) return stitch(slices_.front(), common, meter.callback());
 
@@ -166,11 +183,10 @@ class StitchCommand final : public Command {
   /// Every output is created before the work, and takes its name after all of it.
   [[nodiscard]] Summary stitch(const Slice& slice, const Common& common, const Progress& progress) {
     const OutputNames& names = slice.names;
-    layout_.options.time = slice.time;
-    const io::ScanFiles scan = io::open_scan(layout_.layout, layout_.options, common.execution);
+    const io::ScanFiles scan = open_scan(slice, common);
     Inputs inputs;
     std::optional<MosaicOutput> mosaic;
-    if (!names.mosaic.empty()) mosaic = open_mosaic(names.mosaic, scan, common, inputs);
+    if (!names.mosaic.empty() || host_->mosaic) mosaic = open_mosaic(names.mosaic, scan, common, inputs);
     protect_inputs(slice, scan, inputs);
     std::deque<io::PositionsWriter> position_files;
     if (!names.positions.empty())
@@ -185,19 +201,23 @@ class StitchCommand final : public Command {
     const std::vector<std::string> written = names.all();
     Summary summary(written.empty() ? "Registered " + layout_.layout
                                     : fmt::format("Wrote {}", fmt::join(written, ", ")));
-    if (written.empty())
+    if (written.empty() && host_ == &no_host_)
       summary.hints.emplace_back("Nothing was written: -o names a mosaic, and --positions a table.");
     summary.json["outputs"] = written;
     add_scan(summary, scan);
 
-    const double registering = !reuse_.empty() ? 0 : mosaic ? 0.2 : 1;  // Its share of the time.
+    const double registering = !reuse_.empty() || host_->stitched ? 0
+                               : mosaic                           ? 0.2
+                                                                  : 1;  // Its share of the time.
     StitchResult result;
-    if (reuse_.empty()) {
+    if (host_->stitched) {
+      result = *host_->stitched;
+    } else if (reuse_.empty()) {
       // A plan of its own, whose buffers go before the mosaic's come.
-      result =
-          StitchPlan(options_, common.execution).run(scan.tiles, registered_channel(scan), [&](double done) {
-            return progress(registering * done);
-          });
+      result = StitchPlan(options_, common.execution)
+                   .run(
+                       scan.tiles, registered_channel(scan),
+                       [&](double done) { return progress(registering * done); }, host_->cluster);
       add_registration(summary, scan, result);
     } else {
       result.positions = reuse_positions(slice.reuse, scan, summary);
@@ -214,9 +234,15 @@ class StitchCommand final : public Command {
     if (seams) seams->commit();
     finished_.insert(finished_.end(), written.begin(), written.end());
     summary.warn_first(inputs.warnings);
+    if (host_ != &no_host_) {
+      host_->scan = scan;
+      host_->stitched = std::move(result);
+    }
     return summary;
   }
 
+  Host no_host_;
+  Host* host_ = &no_host_;
   LayoutFlags layout_;
   OutputNames names_;
   std::string reuse_;

@@ -80,6 +80,17 @@ void parse(std::string_view text, Offset& value) {
   expect(read_pair(text, ",", value.down, value.across), "DOWN,ACROSS");
 }
 
+void parse(const Value& given, io::Input& value) {
+  parse(given.text, value.name);
+  value.array = given.array;
+  value.field = given.field;
+}
+
+void parse(const Value& given, io::Output& value) {
+  parse(given.text, value.name);
+  value.keeper = given.keeper;
+}
+
 Index parse_bytes(std::string_view text) {
   const std::size_t split = std::min(text.find_first_not_of("0123456789."), text.size());
   std::string unit(text.substr(split));
@@ -127,6 +138,14 @@ std::string show(Pixel value) {
 
 std::string show(Offset value) {
   return fmt::format("{},{}", value.down, value.across);
+}
+
+std::string show(const io::Input& value) {
+  return value.name;
+}
+
+std::string show(const io::Output& value) {
+  return value.name;
 }
 
 }  // namespace subpix::cli

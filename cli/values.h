@@ -9,6 +9,8 @@
 #include <vector>
 
 #include "subpix/geometry.h"
+#include "subpix/io/input.h"
+#include "subpix/io/output.h"
 
 namespace subpix::cli {
 
@@ -16,6 +18,16 @@ namespace subpix::cli {
 class BadValue : public std::invalid_argument {
  public:
   using std::invalid_argument::invalid_argument;
+};
+
+/// What a flag is given. A host may hand over something in memory, and the text then only names it.
+struct Value {
+  operator std::string_view() const { return text; }
+
+  std::string_view text;
+  std::shared_ptr<const io::Array> array{};
+  std::shared_ptr<const io::FieldFile> field{};
+  io::Keeper* keeper = nullptr;
 };
 
 // Each of these throws BadValue unless the whole text is one value.
@@ -27,6 +39,8 @@ void parse(std::string_view text, std::string& value);
 void parse(std::string_view text, Size& value);
 void parse(std::string_view text, Pixel& value);
 void parse(std::string_view text, Offset& value);
+void parse(const Value& given, io::Input& value);
+void parse(const Value& given, io::Output& value);
 
 /// Numbers with commas between them.
 void parse(std::string_view text, std::vector<double>& values);
@@ -52,6 +66,8 @@ void parse(std::string_view text, std::optional<T>& value) {
 [[nodiscard]] std::string show(Size value);
 [[nodiscard]] std::string show(Pixel value);
 [[nodiscard]] std::string show(Offset value);
+[[nodiscard]] std::string show(const io::Input& value);
+[[nodiscard]] std::string show(const io::Output& value);
 
 template <class T>
 [[nodiscard]] std::string show(const std::optional<T>& value) {

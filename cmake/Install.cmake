@@ -2,6 +2,8 @@
 
 include(CMakePackageConfigHelpers)
 
+set_target_properties(subpix subpix_io PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+
 # The install can be moved as a whole, and finds dependencies outside the system's folders, such as conda's.
 file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 set_property(TARGET subpix_cli APPEND PROPERTY INSTALL_RPATH "$ORIGIN/${bin_to_lib}")

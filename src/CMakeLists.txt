@@ -1,5 +1,3 @@
-find_package(Eigen3 REQUIRED NO_MODULE)
-
 # The engine. It opens no files, so it does not depend on GDAL.
 add_library(subpix SHARED
   core/execution.cpp
@@ -38,6 +36,7 @@ add_library(subpix SHARED
   offsets/passes.cpp
   offsets/plan.cpp
   offsets/setup.cpp
+  offsets/shares.cpp
   offsets/strategy.cpp
   offsets/sweep.cpp
   offsets/tally.cpp
@@ -68,7 +67,6 @@ target_link_libraries(subpix_simd INTERFACE hwy::hwy)
 target_compile_definitions(subpix_simd INTERFACE
   "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
 target_link_libraries(subpix PRIVATE $<BUILD_INTERFACE:subpix_simd>)
-set_target_properties(subpix PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 
 if(SUBPIX_HAS_CUDA)
   target_sources(subpix PRIVATE

@@ -45,9 +45,11 @@ struct KernelOptions {
 /// One axis's weights. It is immutable, so threads may share it.
 class Kernel {
  public:
+  static constexpr double kUsualBandwidth = 0.8;
+
   /// `bandwidth` is the share of the sampling rate that the spectrum fills, above 0 and up to 1; only the
   /// optimal kernel uses it. Throws OptionError if a value is out of range.
-  explicit Kernel(const KernelOptions& options = {}, double bandwidth = 0.8);
+  explicit Kernel(const KernelOptions& options = {}, double bandwidth = kUsualBandwidth);
 
   [[nodiscard]] int taps() const { return taps_; }
 

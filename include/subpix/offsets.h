@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "subpix/cluster.h"
 #include "subpix/execution.h"
 #include "subpix/field.h"
 #include "subpix/geometry.h"
@@ -55,6 +56,8 @@ struct Thresholds {
   double min_snr = 0;   ///< Else: weak.
   /// The largest standard error on either axis, in pixels. Else: uncertain.
   double max_sigma = 1;
+
+  friend bool operator==(const Thresholds&, const Thresholds&) = default;
 };
 
 struct OffsetsOptions {
@@ -99,6 +102,10 @@ struct OffsetsOptions {
   Method method = Method::amplitude;
   std::vector<Prefilter> prefilters{};  ///< Applied in this order.
   Index prefilter_width = 5;            ///< Pixels over which they take local means; odd, from 3 to 127.
+  /// Windows down and across, all within the reference; by default as many as their search areas allow.
+  std::optional<Size> count{};
+
+  friend bool operator==(const OffsetsOptions&, const OffsetsOptions&) = default;
 };
 
 /// Each option's name, spelt as its flag, and its value as the flag takes it.
@@ -116,6 +123,8 @@ struct OffsetsExtras {
   const OffsetSource* search = nullptr;
   /// None, or a sink for each of the plan's grids(), which receives what that size of window measured.
   std::span<FieldSink* const> unmerged{};
+  /// Matches the windows in this plan's place. Only an automatic search then reads pixels here.
+  Cluster* cluster = nullptr;
 };
 
 struct OffsetsSummary {
@@ -159,6 +168,11 @@ class OffsetsPlan {
   /// Returns the whole field.
   [[nodiscard]] OffsetsResult run(const ImageSource& reference, const ImageSource& secondary,
                                   const OffsetsExtras& extras = {});
+
+  /// Does the part of another plan's run that its cluster was asked for. Of the extras, it takes the mask and
+  /// the progress.
+  [[nodiscard]] std::string answer(std::string_view request, const ImageSource& reference,
+                                   const ImageSource& secondary, const OffsetsExtras& extras = {});
 
  private:
   class Impl;

@@ -6,8 +6,11 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <string>
+#include <string_view>
 #include <vector>
 
+#include "subpix/cluster.h"
 #include "subpix/execution.h"
 #include "subpix/scan.h"
 #include "subpix/seam.h"
@@ -89,9 +92,14 @@ class StitchPlan {
   StitchPlan& operator=(StitchPlan&&) noexcept;
 
   /// Tiles are real, in host or device memory or in files. A scan in which nothing matches is no error: its
-  /// seams are inferred. Throws InputError if two tiles share a cell.
+  /// seams are inferred. Throws InputError if two tiles share a cell. A cluster makes the searches, but for
+  /// rounds too small to share.
   [[nodiscard]] StitchResult run(std::span<const Tile> tiles, const TileReader& reader,
-                                 const Progress& progress = {});
+                                 const Progress& progress = {}, Cluster* cluster = nullptr);
+
+  /// Does the part of another plan's run that its cluster was asked for.
+  [[nodiscard]] std::string answer(std::string_view request, std::span<const Tile> tiles,
+                                   const TileReader& reader, const Progress& progress = {});
 
  private:
   class Impl;

@@ -1,5 +1,6 @@
 #include "core/gpu.h"
 #include "subpix/error.h"
+#include "subpix/stream_order.h"
 
 namespace subpix {
 namespace {
@@ -8,6 +9,10 @@ constexpr const char* kReason = "this subpix was built without CUDA";
 
 Gpus list_gpus() {
   return {{}, kReason};
+}
+
+void wait_for_default_stream(const void* array) {
+  static_cast<void>(gpu::owner(array));
 }
 
 namespace gpu {

@@ -1,8 +1,6 @@
 # Files: rasters in, fields out. GDAL stays out of the public headers.
-find_package(GDAL 3.6 CONFIG REQUIRED)
-find_package(Eigen3 REQUIRED NO_MODULE)
-
 add_library(subpix_io SHARED
+  array_source.cpp
   band_decoder.cpp
   chunk_cache.cpp
   dates.cpp
@@ -27,8 +25,7 @@ add_library(subpix_io SHARED
 add_library(subpix::io ALIAS subpix_io)
 target_include_directories(subpix_io PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(subpix_io PUBLIC subpix::subpix PRIVATE Eigen3::Eigen GDAL::GDAL fmt::fmt TBB::tbb ${CMAKE_DL_LIBS})
-set_target_properties(subpix_io PROPERTIES
-  EXPORT_NAME io VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+set_target_properties(subpix_io PROPERTIES EXPORT_NAME io)
 
 add_subdirectory(mosaic)
 add_subdirectory(scan)

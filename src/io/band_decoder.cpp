@@ -45,6 +45,13 @@ CPLErr read_bands(GDALDataset& dataset, std::vector<int> bands, const Rect& area
 
 }  // namespace
 
+std::optional<double> as_stored(std::optional<double> no_data, SampleType type) {
+  if (!no_data || !std::isfinite(*no_data)) return std::nullopt;
+  if (type != SampleType::float32 && type != SampleType::complex64) return no_data;
+  constexpr double kLargest = std::numeric_limits<float>::max();
+  return static_cast<float>(std::clamp(*no_data, -kLargest, kLargest));
+}
+
 BandDecoder::BandDecoder(std::string name, GDALDataset& dataset, const OpenOptions& options)
     : name_(std::move(name)) {
   choose_bands(dataset, options);

@@ -16,6 +16,9 @@ namespace subpix::io {
   return green + 0.299 * (red - green) + 0.114 * (blue - green);
 }
 
+/// The no-data value as samples of this type hold it: headers give it in decimal, often rounded.
+[[nodiscard]] std::optional<double> as_stored(std::optional<double> no_data, SampleType type);
+
 class BandDecoder {
  public:
   /// Throws InputError if there is no such band, or its sample type is unknown.

@@ -7,7 +7,6 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <cerrno>
 #include <span>
 #include <system_error>
@@ -16,9 +15,6 @@
 
 namespace subpix::io {
 namespace {
-
-constexpr ByteOrder kNativeOrder =
-    std::endian::native == std::endian::little ? ByteOrder::little : ByteOrder::big;
 
 /// Gathers reads that follow each other in the file into one system call.
 class ReadBatch {
@@ -120,7 +116,8 @@ void DirectSource::read_in_place(const Rect& area, std::byte* out, Index row_byt
     batch.add(position, to, samples * layout_.pixel_bytes);
   });
   batch.flush();
-  for (Index y = 0; y < area.rows; ++y) to_native_order(out + y * row_bytes, area.cols, layout_.pixel_bytes);
+  for (Index y = 0; y < area.rows; ++y)
+    to_native_order(out + y * row_bytes, layout_.type, layout_.byte_order, area.cols, layout_.pixel_bytes);
 }
 
 /// For samples that must be widened, or picked from between those of other bands.
@@ -131,19 +128,10 @@ void DirectSource::read_converting(const Rect& area, std::byte* out, Index row_b
     batch.add(position, stored.data(),
               (samples - 1) * layout_.pixel_bytes + GDALGetDataTypeSizeBytes(layout_.type));
     batch.flush();
-    to_native_order(stored.data(), samples, layout_.pixel_bytes);
+    to_native_order(stored.data(), layout_.type, layout_.byte_order, samples, layout_.pixel_bytes);
     GDALCopyWords64(stored.data(), layout_.type, static_cast<int>(layout_.pixel_bytes), to,
                     gdal_type(info_.type), static_cast<int>(sample_bytes(info_.type)), samples);
   });
-}
-
-void DirectSource::to_native_order(std::byte* samples, Index count, Index stride) const {
-  if (layout_.byte_order == kNativeOrder) return;
-  const int parts = GDALDataTypeIsComplex(layout_.type) != 0 ? 2 : 1;
-  const int word = GDALGetDataTypeSizeBytes(layout_.type) / parts;
-  for (int part = 0; part < parts; ++part) {
-    GDALSwapWordsEx(samples + part * word, word, count, static_cast<int>(stride));
-  }
 }
 
 }  // namespace subpix::io

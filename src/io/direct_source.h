@@ -27,7 +27,6 @@ class DirectSource final : public ImageSource {
 
   void read_in_place(const Rect& area, std::byte* out, Index row_bytes) const;
   void read_converting(const Rect& area, std::byte* out, Index row_bytes) const;
-  void to_native_order(std::byte* samples, Index count, Index stride) const;
 
   FileLayout layout_;
   ImageInfo info_;

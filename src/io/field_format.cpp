@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <charconv>
 #include <cmath>
 #include <limits>
@@ -15,6 +16,12 @@ namespace {
 
 constexpr int kFormatVersion = 1;
 constexpr std::string_view kSettingPrefix = "SETTING_";
+/// What write_header() and GDAL set. Any other item is a setting or a note.
+constexpr std::array<std::string_view, 13> kOwnItems = {
+    "AREA_OR_POINT",  "COUNT",        "FIRST_CENTRE",   "FORMAT_VERSION",
+    "MERGED_WINDOWS", "ORIGIN_SHIFT", "REFERENCE_SIZE", "SECONDARY_SIZE",
+    "SIGN",           "STABLE_SHIFT", "STEP",           "TIFFTAG_SOFTWARE",
+    "WINDOW"};
 
 /// Where QGIS puts an image that has no georeferencing: x is the column and y is minus the row.
 constexpr std::array<double, 6> kPixelTransform = {0, 1, 0, 0, 0, -1};
@@ -152,6 +159,22 @@ std::vector<MatchBand> match_bands(const FieldHeader& header) {
   return bands;
 }
 
+std::vector<DerivedBand> all_bands(const FieldFile& file) {
+  std::vector<DerivedBand> bands;
+  for (const MatchBand& band : match_bands(file.header)) {
+    bands.push_back({band.name, band.unit, band.meaning, std::vector<float>(file.field.matches.size())});
+    std::ranges::transform(file.field.matches, bands.back().values.begin(), std::cref(band.value));
+  }
+  bands.insert(bands.end(), file.derived.begin(), file.derived.end());
+  return bands;
+}
+
+Georeference place_of_cells(const FieldHeader& header) {
+  const Size step = header.grid.step;
+  return regrid(header.georeference, first_corner(header.grid),
+                {static_cast<double>(step.rows), static_cast<double>(step.cols)});
+}
+
 void write_header(GDALDataset& dataset, const FieldHeader& header, std::span<const DerivedBand> derived) {
   const Grid& grid = header.grid;
   const auto set = [&](const std::string& key, const std::string& value) {
@@ -223,9 +246,11 @@ FieldHeader read_header(const std::string& path, GDALDataset& dataset) {
     header.stable_shift = items.pair<Offset, double>("STABLE_SHIFT");
   for (CSLConstList item = dataset.GetMetadata(); item != nullptr && *item != nullptr; ++item) {
     std::string_view text = *item;
-    if (!text.starts_with(kSettingPrefix)) continue;
-    text.remove_prefix(kSettingPrefix.size());
-    header.settings.emplace_back(text.substr(0, text.find('=')), text.substr(text.find('=') + 1));
+    const bool setting = text.starts_with(kSettingPrefix);
+    if (setting) text.remove_prefix(kSettingPrefix.size());
+    const std::string_view name = text.substr(0, text.find('='));
+    if (setting || std::ranges::count(kOwnItems, name) == 0)
+      (setting ? header.settings : header.notes).emplace_back(name, text.substr(text.find('=') + 1));
   }
   return header;
 }

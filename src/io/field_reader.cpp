@@ -9,7 +9,10 @@
 
 namespace subpix::io {
 
-FieldFile read_field(const std::string& path) {
+FieldFile read_field(const Input& input) {
+  const std::string& path = input.name;
+  if (input.field) return {input.field->header, input.field->field};
+  if (input.array) throw InputError(path + ": is an array, where an offset field is needed");
   const GdalErrors ignored;
   const Dataset dataset = open_complete(path);
   FieldFile file;

@@ -42,11 +42,40 @@ void check_derived(const std::string& path, const std::vector<DerivedBand>& deri
 
 }  // namespace
 
+class FieldWriter::Impl : public FieldSink {
+ public:
+  virtual void commit() = 0;
+};
+
+class FieldWriter::ToKeeper final : public Impl {
+ public:
+  ToKeeper(Output output, const FieldHeader& header, std::vector<DerivedBand> derived)
+      : output_(std::move(output)),
+        file_{header, {checked(output_.name, header.grid), {}}, std::move(derived)} {
+    check_derived(output_.name, file_.derived, header.grid.count);
+    file_.field.matches.reserve(header.grid.count.area());
+  }
+
+  void write(Index /*first_row*/, std::span<const Match> rows) override {
+    file_.field.matches.insert(file_.field.matches.end(), rows.begin(), rows.end());
+  }
+
+  void commit() override {
+    if (std::ssize(file_.field.matches) != file_.field.grid.count.area())
+      throw Error(output_.name + ": cannot be committed twice, or without exactly the grid's rows");
+    output_.keeper->keep(output_.name, std::move(file_));
+  }
+
+ private:
+  Output output_;
+  FieldFile file_;
+};
+
 /// Collects one strip of each band and hands it to the driver whole. That bypasses GDAL's block cache,
 /// which would hold the field in memory.
-class FieldWriter::Impl {
+class FieldWriter::ToFile final : public Impl {
  public:
-  Impl(const std::string& path, const FieldHeader& header, bool overwrite, std::vector<DerivedBand> derived)
+  ToFile(const std::string& path, const FieldHeader& header, bool overwrite, std::vector<DerivedBand> derived)
       : count_(checked(path, header.grid).count),
         strip_rows_(std::clamp<Index>(kStripCells / count_.cols, 1, count_.rows)),
         bands_(match_bands(header)),
@@ -69,14 +98,14 @@ class FieldWriter::Impl {
     writing.errors.check<Error>(path, "cannot be written");
   }
 
-  ~Impl() {
+  ~ToFile() override {
     const Writing writing;
     // Otherwise closing would first fill in every strip that was never written.
     if (dataset_) dataset_->MarkSuppressOnClose();
     dataset_.reset();
   }
 
-  void write(Index first_row, std::span<const Match> rows) {
+  void write(Index first_row, std::span<const Match> rows) override {
     const Index row_count = std::ssize(rows) / count_.cols;
     if (!dataset_ || first_row != next_row_ || std::ssize(rows) % count_.cols != 0 ||
         row_count > count_.rows - next_row_) {
@@ -87,7 +116,7 @@ class FieldWriter::Impl {
     for (Index i = 0; i < row_count; ++i) add_row(rows.subspan(i * count_.cols, count_.cols));
   }
 
-  void commit() {
+  void commit() override {
     if (!dataset_ || next_row_ != count_.rows) {
       throw Error(fmt::format("{}: cannot be committed twice, or with only {} rows of {}", file_.path(),
                               next_row_, count_.rows));
@@ -134,9 +163,14 @@ class FieldWriter::Impl {
   Index next_row_ = 0;
 };
 
-FieldWriter::FieldWriter(const std::string& path, const FieldHeader& header, bool overwrite,
-                         std::vector<DerivedBand> derived)
-    : impl_(std::make_unique<Impl>(path, header, overwrite, std::move(derived))) {}
+FieldWriter::FieldWriter(const Output& output, const FieldHeader& header, bool overwrite,
+                         std::vector<DerivedBand> derived) {
+  if (output.keeper != nullptr) {
+    impl_ = std::make_unique<ToKeeper>(output, header, std::move(derived));
+  } else {
+    impl_ = std::make_unique<ToFile>(output.name, header, overwrite, std::move(derived));
+  }
+}
 
 FieldWriter::~FieldWriter() = default;
 

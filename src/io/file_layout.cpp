@@ -195,6 +195,15 @@ void require_complete(const std::string& name, GDALDataset& dataset, std::set<st
 
 }  // namespace
 
+void to_native_order(std::byte* samples, GDALDataType type, ByteOrder order, Index count, Index stride) {
+  if (order == kNativeOrder) return;
+  const int parts = GDALDataTypeIsComplex(type) != 0 ? 2 : 1;
+  const int word = GDALGetDataTypeSizeBytes(type) / parts;
+  for (int part = 0; part < parts; ++part) {
+    GDALSwapWordsEx(samples + part * word, word, count, static_cast<int>(stride));
+  }
+}
+
 Dataset open_complete(const std::string& name) {
   const GdalErrors ignored;
   if (Dataset flat = open_flat(name)) return flat;

@@ -1,6 +1,7 @@
 // Where an uncompressed band's samples lie in its file, and whether the file is long enough to hold them.
 #pragma once
 
+#include <bit>
 #include <optional>
 #include <string>
 #include <vector>
@@ -20,6 +21,15 @@ struct FileLayout {
   Index pixel_bytes = 0;            ///< From a sample to the next one across.
   Index row_bytes = 0;              ///< From a sample to the next one down; negative if stored bottom up.
 };
+
+inline constexpr ByteOrder kNativeOrder =
+    std::endian::native == std::endian::little ? ByteOrder::little : ByteOrder::big;
+
+/// `stride` is the bytes from one sample to the next.
+void to_native_order(std::byte* samples, GDALDataType type, ByteOrder order, Index count, Index stride);
+
+/// GDT_Unknown unless it is one of raw_dtypes().
+[[nodiscard]] GDALDataType raw_type(std::string_view dtype);
 
 /// The layout of a file with no header. Throws InputError unless the file has exactly the size it implies.
 [[nodiscard]] FileLayout headerless_layout(const std::string& path, const RawLayout& raw);

@@ -77,6 +77,16 @@ OGRSpatialReference from_wkt(const std::string& wkt) {
   return system;
 }
 
+std::string projection_of(const std::string& definition) {
+  const GdalErrors ignored;
+  OGRSpatialReference system;
+  // The limits keep GDAL from taking it for a file or an address.
+  if (system.SetFromUserInput(definition.c_str(),
+                              OGRSpatialReference::SET_FROM_USER_INPUT_LIMITATIONS_get()) != OGRERR_NONE)
+    throw InputError(fmt::format("'{}' is not a known coordinate system", definition));
+  return to_wkt(&system);
+}
+
 Georeference read_georeference(GDALDataset& dataset) {
   Georeference result;
   Transform transform{};

@@ -33,9 +33,14 @@ std::vector<std::string> raw_dtypes() {
   return names;
 }
 
+GDALDataType raw_type(std::string_view dtype) {
+  const auto* const known = std::ranges::find(kRawTypes, dtype, [](auto& entry) { return entry.first; });
+  return known != kRawTypes.end() ? known->second : GDT_Unknown;
+}
+
 FileLayout headerless_layout(const std::string& path, const RawLayout& raw) {
-  const auto* const known = std::ranges::find(kRawTypes, raw.dtype, [](auto& entry) { return entry.first; });
-  if (known == kRawTypes.end()) {
+  const GDALDataType type = raw_type(raw.dtype);
+  if (type == GDT_Unknown) {
     throw OptionError("dtype",
                       fmt::format("'{}' is not one of {}", raw.dtype, fmt::join(raw_dtypes(), ", ")));
   }
@@ -46,14 +51,14 @@ FileLayout headerless_layout(const std::string& path, const RawLayout& raw) {
   const auto bytes = static_cast<double>(std::filesystem::file_size(path, error));
   if (error) throw InputError(fmt::format("{}: cannot be opened: {}", path, error.message()));
 
-  const Index pixel_bytes = GDALGetDataTypeSizeBytes(known->second);
+  const Index pixel_bytes = GDALGetDataTypeSizeBytes(type);
   // In floating point, where an absurd shape cannot overflow.
   const double needed = static_cast<double>(raw.shape.rows) * raw.shape.cols * pixel_bytes;
   if (bytes != needed) {
     throw InputError(fmt::format("{}: has {:.0f} bytes, but {}x{} samples of {} take {:.0f}", path, bytes,
                                  raw.shape.rows, raw.shape.cols, raw.dtype, needed));
   }
-  return {path, known->second, raw.byte_order, raw.shape, {0}, pixel_bytes, raw.shape.cols * pixel_bytes};
+  return {path, type, raw.byte_order, raw.shape, {0}, pixel_bytes, raw.shape.cols * pixel_bytes};
 }
 
 }  // namespace subpix::io

@@ -111,13 +111,13 @@ Frame reference_frame(const FieldHeader& header) {
 
 }  // namespace
 
-MotionWriter::MotionWriter(std::string path, FieldHeader header, const MotionOptions& options, bool overwrite)
-    : path_(std::move(path)),
+MotionWriter::MotionWriter(Output output, FieldHeader header, const MotionOptions& options, bool overwrite)
+    : output_(std::move(output)),
       header_(std::move(header)),
       options_(options),
       overwrite_(overwrite),
       field_{header_.grid, {}} {
-  const StagedFile can_be_created(path_, overwrite_);
+  if (output_.keeper == nullptr) const StagedFile can_be_created(output_.name, overwrite_);
   if (options.strain) validate(*options.strain);
   if (options.velocity) {
     validate(*options.velocity);
@@ -129,13 +129,13 @@ MotionWriter::MotionWriter(std::string path, FieldHeader header, const MotionOpt
 
 void MotionWriter::write(Index first_row, std::span<const Match> rows) {
   if (first_row * field_.grid.count.cols != std::ssize(field_.matches))
-    throw Error(fmt::format("{}: got row {} out of turn", path_, first_row));
+    throw Error(fmt::format("{}: got row {} out of turn", output_.name, first_row));
   field_.matches.insert(field_.matches.end(), rows.begin(), rows.end());
 }
 
 MotionSummary MotionWriter::commit() {
   if (std::ssize(field_.matches) != field_.grid.count.area())
-    throw Error(path_ + ": cannot be committed twice, or without exactly the grid's rows");
+    throw Error(output_.name + ": cannot be committed twice, or without exactly the grid's rows");
   Field field{field_.grid, std::exchange(field_.matches, {})};
   MotionSummary summary;
   std::vector<DerivedBand> bands;
@@ -164,7 +164,7 @@ MotionSummary MotionWriter::commit() {
     add_strain_bands(gradients, bands);
   }
 
-  FieldWriter writer(path_, header_, overwrite_, std::move(bands));
+  FieldWriter writer(output_, header_, overwrite_, std::move(bands));
   offsets::Tally tally(writer, std::max<std::size_t>(header_.merged_windows.size(), 1));
   tally.write(0, field.matches);
   writer.commit();

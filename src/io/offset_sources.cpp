@@ -6,11 +6,10 @@
 #include <utility>
 #include <vector>
 
+#include "dsp/nearest_fill.h"
 #include "io/field_format.h"
 #include "io/file_layout.h"
 #include "io/georeference.h"
-
-#include "dsp/nearest_fill.h"
 #include "subpix/io/field_file.h"
 
 namespace subpix::io {
@@ -43,13 +42,11 @@ double bilinear(const Bracket& row, const Bracket& col, Value value) {
 
 class FieldOffsets final : public OffsetSource {
  public:
-  FieldOffsets(const std::string& path, GDALDataset& dataset, const FieldHeader& header)
-      : grid_(header.grid) {
-    const std::vector<float> down = read_band(path, dataset, "down");
-    const std::vector<float> across = read_band(path, dataset, "across");
-    cells_.reserve(down.size());
-    for (std::size_t k = 0; k < down.size(); ++k)
-      cells_.push_back({down[k] + header.stable_shift.down, across[k] + header.stable_shift.across});
+  explicit FieldOffsets(const FieldFile& file) : grid_(file.header.grid) {
+    const Offset shift = file.header.stable_shift;
+    cells_.reserve(file.field.matches.size());
+    for (const Match& match : file.field.matches)
+      cells_.push_back({match.down + shift.down, match.across + shift.across});
     dsp::fill_from_nearest(cells_, grid_.count, grid_.step);
   }
 
@@ -69,23 +66,44 @@ class FieldOffsets final : public OffsetSource {
   std::vector<Offset> cells_;
 };
 
-void require_two_bands(const std::string& name, GDALDataset& dataset) {
-  if (dataset.GetRasterCount() != 2) {
+struct Contents {
+  Frame frame;  ///< For a field, its reference's.
+  int bands;
+  bool field;
+};
+
+Contents contents_of(const Input& input) {
+  const auto of_field = [&](const FieldHeader& header, std::vector<std::string> files, int bands) {
+    return Contents{{input.name, header.reference_size, header.georeference, std::move(files)}, bands, true};
+  };
+  if (const auto& file = input.field)
+    return of_field(file->header, {}, std::ssize(match_bands(file->header)) + std::ssize(file->derived));
+  if (const auto& array = input.array)
+    return {{input.name, array->size, array->georeference, {}}, static_cast<int>(array->bands.size()), false};
+  const GdalErrors ignored;
+  const Dataset dataset = open_complete(input.name);
+  const Frame frame = read_frame(input.name, *dataset);
+  if (!is_field(*dataset)) return {frame, dataset->GetRasterCount(), false};
+  return of_field(read_header(input.name, *dataset), frame.files, dataset->GetRasterCount());
+}
+
+void require_two_bands(const Contents& contents) {
+  if (contents.bands != 2) {
     throw InputError(fmt::format("{}: offsets must be a field or have two bands, down and across, not {}",
-                                 name, dataset.GetRasterCount()));
+                                 contents.frame.name, contents.bands));
   }
 }
 
-std::unique_ptr<ImageSource> open_offset_band(const std::string& name, int band) {
-  return unpacked(open_raster(name, {.band = band}));
+std::unique_ptr<ImageSource> open_offset_band(const Input& input, int band) {
+  return unpacked(open_raster(input, {.band = band}));
 }
 
 class RasterOffsets final : public OffsetSource {
  public:
-  RasterOffsets(const std::string& name, GDALDataset& dataset)
-      : size_(size_of(dataset)),
-        down_(open_offset_band(name, 1)),
-        across_(open_offset_band(name, dataset.GetRasterCount())) {}
+  RasterOffsets(const Input& input, const Contents& contents)
+      : size_(contents.frame.size),
+        down_(open_offset_band(input, 1)),
+        across_(open_offset_band(input, contents.bands)) {}
 
   void sample(Point first, double spacing, std::span<Offset> out) const override {
     if (out.empty()) return;
@@ -117,67 +135,49 @@ class RasterOffsets final : public OffsetSource {
 
 }  // namespace
 
-WarpFile::WarpFile(const std::string& name) {
-  const GdalErrors ignored;
-  const Dataset dataset = open_complete(name);
-  if (!is_field(*dataset)) {
-    require_two_bands(name, *dataset);
-    down_ = open_offset_band(name, 1);
-    across_ = open_offset_band(name, 2);
+WarpFile::WarpFile(const Input& input) {
+  if (const Contents contents = contents_of(input); !contents.field) {
+    require_two_bands(contents);
+    down_ = open_offset_band(input, 1);
+    across_ = open_offset_band(input, 2);
     warp_ = {.down = down_.get(), .across = across_.get()};
     return;
   }
-  const FieldFile file = read_field(name);
+  const FieldFile file = read_field(input);
   header_ = file.header;
   try {
     warp_ = field_.emplace(file.field, file.header.origin_shift).warp();
   } catch (const InputError& error) {
-    throw InputError(name + ": " + error.what());
+    throw InputError(input.name + ": " + error.what());
   }
 }
 
-Frame offsets_frame(const std::string& name) {
-  const GdalErrors ignored;
-  const Dataset dataset = open_complete(name);
-  Frame frame = read_frame(name, *dataset);
-  if (!is_field(*dataset)) return frame;
-  const FieldHeader header = read_header(name, *dataset);
-  frame.size = header.reference_size;
-  frame.georeference = header.georeference;
-  return frame;
+Frame offsets_frame(const Input& input) {
+  return contents_of(input).frame;
 }
 
-std::unique_ptr<OffsetSource> open_offsets(const std::string& name, Size reference) {
-  const GdalErrors ignored;
-  const Dataset dataset = open_complete(name);
-  const auto require_size = [&](Size size) {
-    if (size == reference) return;
-    throw InputError(fmt::format("{}: holds offsets for an image of {}x{}, not {}x{}", name, size.rows,
+std::unique_ptr<OffsetSource> open_offsets(const Input& input, Size reference) {
+  const Contents contents = contents_of(input);
+  if (!contents.field) require_two_bands(contents);
+  if (const Size size = contents.frame.size; size != reference) {
+    throw InputError(fmt::format("{}: holds offsets for an image of {}x{}, not {}x{}", input.name, size.rows,
                                  size.cols, reference.rows, reference.cols));
-  };
-
-  if (is_field(*dataset)) {
-    const FieldHeader header = read_header(name, *dataset);
-    require_size(header.reference_size);
-    return std::make_unique<FieldOffsets>(name, *dataset, header);
   }
-  require_two_bands(name, *dataset);
-  require_size(size_of(*dataset));
-  return std::make_unique<RasterOffsets>(name, *dataset);
+  if (contents.field) return std::make_unique<FieldOffsets>(read_field(input));
+  return std::make_unique<RasterOffsets>(input, contents);
 }
 
-std::unique_ptr<OffsetSource> open_search(const std::string& name, Size reference) {
-  const GdalErrors ignored;
-  const Dataset dataset = open_complete(name);
-  if (const int bands = dataset->GetRasterCount(); bands != 1 && bands != 2) {
-    throw InputError(
-        fmt::format("{}: reaches must have one band, or two for down and across, not {}", name, bands));
+std::unique_ptr<OffsetSource> open_search(const Input& input, Size reference) {
+  const Contents contents = contents_of(input);
+  if (contents.bands != 1 && contents.bands != 2) {
+    throw InputError(fmt::format("{}: reaches must have one band, or two for down and across, not {}",
+                                 input.name, contents.bands));
   }
-  if (const Size size = size_of(*dataset); size != reference) {
-    throw InputError(fmt::format("{}: is {}x{}, but the reference is {}x{}", name, size.rows, size.cols,
+  if (const Size size = contents.frame.size; size != reference) {
+    throw InputError(fmt::format("{}: is {}x{}, but the reference is {}x{}", input.name, size.rows, size.cols,
                                  reference.rows, reference.cols));
   }
-  return std::make_unique<RasterOffsets>(name, *dataset);
+  return std::make_unique<RasterOffsets>(input, contents);
 }
 
 }  // namespace subpix::io

@@ -4,10 +4,9 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <cmath>
-#include <limits>
 #include <utility>
 
+#include "io/array_source.h"
 #include "io/band_decoder.h"
 #include "io/decoded_source.h"
 #include "io/direct_source.h"
@@ -18,17 +17,9 @@
 namespace subpix::io {
 namespace {
 
-/// The no-data value as samples of this type hold it: headers give it in decimal, often rounded.
-std::optional<double> as_stored(std::optional<double> no_data, SampleType type) {
-  if (!no_data || !std::isfinite(*no_data)) return std::nullopt;
-  if (type != SampleType::float32 && type != SampleType::complex64) return no_data;
-  constexpr double kLargest = std::numeric_limits<float>::max();
-  return static_cast<float>(std::clamp(*no_data, -kLargest, kLargest));
-}
-
-class FileRaster final : public Raster {
+class OpenRaster final : public Raster {
  public:
-  FileRaster(Frame frame, BandLabel label, std::vector<int> picture_bands,
+  OpenRaster(Frame frame, BandLabel label, std::vector<int> picture_bands,
              std::unique_ptr<ImageSource> pixels)
       : frame_(std::move(frame)),
         label_(std::move(label)),
@@ -42,6 +33,7 @@ class FileRaster final : public Raster {
   [[nodiscard]] const BandLabel& label() const override { return label_; }
   [[nodiscard]] const std::vector<int>& picture_bands() const override { return picture_bands_; }
   [[nodiscard]] const ImageInfo& info() const override { return info_; }
+  [[nodiscard]] const ImageView* view() const override { return pixels_->view(); }
 
   void read(const Rect& area, void* out, Index row_bytes) const override {
     if (area.empty()) return;
@@ -112,13 +104,32 @@ std::unique_ptr<Raster> open_headerless(const std::string& path, const OpenOptio
   frame.name = path;
   frame.size = info.size;
   frame.files.push_back(path);
-  return std::make_unique<FileRaster>(std::move(frame), BandLabel{}, std::vector{1},
+  return std::make_unique<OpenRaster>(std::move(frame), BandLabel{}, std::vector{1},
                                       std::make_unique<DirectSource>(std::move(layout), info));
+}
+
+std::vector<int> picture_bands(const Array& array) {
+  std::vector<int> numbers;
+  for (int band = 1; band <= std::ssize(array.bands); ++band) {
+    if (band == 1 || array.bands[band - 1].colour != "Alpha") numbers.push_back(band);
+  }
+  return numbers;
+}
+
+std::unique_ptr<Raster> open_in_memory(const Input& input, const OpenOptions& options) {
+  if (!input.array) throw InputError(input.name + ": is an offset field, where an image is needed");
+  const Array& array = *input.array;
+  std::unique_ptr<ImageSource> pixels = open_array(input, options);
+  return std::make_unique<OpenRaster>(Frame{input.name, array.size, array.georeference, {}},
+                                      array.bands[std::max(options.band, 1) - 1], picture_bands(array),
+                                      std::move(pixels));
 }
 
 }  // namespace
 
-std::unique_ptr<Raster> open_raster(const std::string& name, const OpenOptions& options) {
+std::unique_ptr<Raster> open_raster(const Input& input, const OpenOptions& options) {
+  if (input.array || input.field) return open_in_memory(input, options);
+  const std::string& name = input.name;
   if (options.raw) return open_headerless(name, options);
 
   const GdalErrors ignored;
@@ -134,27 +145,28 @@ std::unique_ptr<Raster> open_raster(const std::string& name, const OpenOptions& 
   } else {
     pixels = make_decoded_source(std::move(dataset), std::move(decoder));
   }
-  return std::make_unique<FileRaster>(std::move(frame), std::move(label), std::move(bands),
+  return std::make_unique<OpenRaster>(std::move(frame), std::move(label), std::move(bands),
                                       std::move(pixels));
 }
 
-std::vector<std::unique_ptr<Raster>> open_bands(const std::string& name, OpenOptions options) {
+std::vector<std::unique_ptr<Raster>> open_bands(const Input& input, OpenOptions options) {
+  const std::string& name = input.name;
   std::vector<std::unique_ptr<Raster>> rasters;
-  if (options.raw) {
-    rasters.push_back(open_headerless(name, options));
-    return rasters;
-  }
+  const auto one_by_one = [&](const std::vector<int>& numbers) {
+    for (const int number : numbers) {
+      options.band = number;
+      rasters.push_back(open_raster(input, options));
+    }
+    return std::move(rasters);
+  };
+  if (input.array) return one_by_one(picture_bands(*input.array));
+  if (input.field || options.raw) return one_by_one({options.band});
   const GdalErrors ignored;
   Dataset dataset = open_picture(name);
   const std::vector<int> numbers = picture_bands(*dataset);
   // Bands that are stored one after another gain nothing from one pass.
-  if (!is_stream(*dataset) || metadata(*dataset, "INTERLEAVE", "IMAGE_STRUCTURE") != "PIXEL") {
-    for (const int number : numbers) {
-      options.band = number;
-      rasters.push_back(open_raster(name, options));
-    }
-    return rasters;
-  }
+  if (!is_stream(*dataset) || metadata(*dataset, "INTERLEAVE", "IMAGE_STRUCTURE") != "PIXEL")
+    return one_by_one(numbers);
   std::vector<BandDecoder> decoders;
   std::vector<BandLabel> labels;
   for (const int number : numbers) {
@@ -165,7 +177,7 @@ std::vector<std::unique_ptr<Raster>> open_bands(const std::string& name, OpenOpt
   const Frame frame = read_frame(name, *dataset);
   for (auto& pixels : make_stream_sources(std::move(dataset), std::move(decoders)))
     rasters.push_back(
-        std::make_unique<FileRaster>(frame, labels[rasters.size()], numbers, std::move(pixels)));
+        std::make_unique<OpenRaster>(frame, labels[rasters.size()], numbers, std::move(pixels)));
   return rasters;
 }
 

@@ -57,11 +57,14 @@ SUBPIX_HD bool leaves_secondary(const Setup& setup, const Window& window, const 
          leaves(middle.col, setup.secondary.cols - middle.end_col(), peak.at.across);
 }
 
-/// Whether stripes that are fixed to the sensor may be what holds the peak at zero on one axis.
+/// Whether stripes that are fixed to the sensor may be what holds the peak near zero on one axis.
 SUBPIX_HD bool held_by_stripes(const Window& window, const Search& search, const Refined& peak) {
-  const auto still = [](int shift, float at) { return std::fabs(static_cast<float>(shift) + at) < 0.75F; };
-  return (search.row_stripes && still(window.shift_down, peak.at.down)) ||
-         (search.col_stripes && still(window.shift_across, peak.at.across));
+  constexpr float kPull = 1.5F;  // pixels over which a ridge's flank draws the peak
+  const auto held = [](int ridge, int shift, float at) {
+    return std::abs(ridge + 2 * Index{shift}) <= 1 && std::fabs(static_cast<float>(shift) + at) < kPull;
+  };
+  return held(search.ridge.down, window.shift_down, peak.at.down) ||
+         held(search.ridge.across, window.shift_across, peak.at.across);
 }
 
 /// Whether the peak is the window's match.

@@ -160,6 +160,7 @@ std::vector<std::pair<std::string, std::string>> settings(const OffsetsOptions& 
       {"constant-run", std::to_string(options.constant_run)}};
   for (const auto& [option, value] : thresholds(options)) all.emplace_back(option, text(value));
   all.emplace_back("fill", options.fill ? "true" : "false");
+  if (options.count) all.emplace_back("count", text(*options.count));
   return all;
 }
 
@@ -186,6 +187,15 @@ Grid offsets::lay_grid(Size reference, const OffsetsOptions& options) {
         "window", fmt::format("{} is larger than the reference, which is {}", text(window), text(reference)));
   }
   const Pixel start = start_of(options);
+  if (options.count) {
+    check_range("count", *options.count, 1, kMaxImageSide);
+    const Grid grid{*options.count, start, options.step, window};
+    const Pixel last = grid.corner(grid.count.rows - 1, grid.count.cols - 1);
+    if (contains(whole(reference), {last.row, last.col, window.rows, window.cols})) return grid;
+    throw OptionError(
+        "count", fmt::format("the last window, from pixel {}, leaves the reference, which is {}", text(last),
+                             text(reference)));
+  }
   const Size room{reference.rows - start.row - window.rows - margin_of(options).rows,
                   reference.cols - start.col - window.cols - margin_of(options).cols};
   if (room.rows < 0 || room.cols < 0) {

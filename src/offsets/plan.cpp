@@ -11,6 +11,7 @@
 #include "offsets/guide.h"
 #include "offsets/options.h"
 #include "offsets/passes.h"
+#include "offsets/shares.h"
 #include "offsets/strategy.h"
 #include "subpix/error.h"
 #include "subpix/offsets.h"
@@ -35,9 +36,11 @@ class OffsetsPlan::Impl {
     check_inputs(reference, secondary, extras);
     const Clock::time_point start = Clock::now();
     const bool all_sizes = !extras.unmerged.empty();
-    const offsets::Sweep sweep{reference,   secondary,    options_,     grids_, all_sizes ? grids_.size() : 1,
-                               extras.mask, extras.prior, extras.search};
-    use(choose_device(execution_, core_seconds(sweep), {&reference, &secondary}));
+    offsets::Sweep sweep{reference,   secondary,    options_,     grids_, all_sizes ? grids_.size() : 1,
+                         extras.mask, extras.prior, extras.search};
+    sweep.cluster = extras.cluster;
+    const double seconds = extras.cluster != nullptr ? 0 : options_.passes * core_seconds(sweep);
+    use(choose_device(execution_, seconds, {&reference, &secondary}));
     const double start_up = seconds_since(start);
 
     offsets::Delivery delivery(grids_, options_, sink, extras.unmerged);
@@ -53,6 +56,15 @@ class OffsetsPlan::Impl {
     if (summary.device.kind == Device::Kind::cuda) summary.start_up_seconds = unreported_start_up_ + start_up;
     unreported_start_up_ = 0;
     return summary;
+  }
+
+  std::string answer(std::string_view request, const ImageSource& reference, const ImageSource& secondary,
+                     const OffsetsExtras& extras) {
+    check_inputs(reference, secondary, extras);
+    const offsets::Share share({reference, secondary, options_, grids_, 1, extras.mask}, request);
+    use(choose_device(execution_, core_seconds(share.sweep()), {&reference, &secondary}));
+    return backend_.run(
+        [&](offsets::Backend& backend) { return share.answer(backend, execution_, extras.progress); });
   }
 
  private:
@@ -78,7 +90,7 @@ class OffsetsPlan::Impl {
     }
   }
 
-  /// Roughly what the run would take on one CPU core.
+  /// Roughly what the sweep would take on one CPU core.
   [[nodiscard]] double core_seconds(const offsets::Sweep& sweep) const {
     // Nanoseconds on an EPYC core: to read and condition a pixel of the pair, and to refine one of a window.
     constexpr double kCondition = 27;
@@ -86,15 +98,14 @@ class OffsetsPlan::Impl {
     const auto cpu = offsets::cpu_backend(1);
     double pixels = 0;
     double search = 0;
-    for (const Grid& grid : std::span(grids_).first(sweep.everywhere)) {
+    for (const Grid& grid : std::span(sweep.grids).first(sweep.everywhere)) {
       pixels += static_cast<double>(grid.count.area()) * static_cast<double>(grid.window.area());
       search +=
           offsets::choose_strategy(*cpu, grid, options_.search, options_.correlator, sweep.one_shift(), true)
               .nanoseconds;
     }
-    return 1e-9 * options_.passes *
-           (search + refine * pixels +
-            kCondition * std::min(4 * pixels, static_cast<double>(reference_.area())));
+    return 1e-9 * (search + refine * pixels +
+                   kCondition * std::min(4 * pixels, static_cast<double>(reference_.area())));
   }
 
   void use(Device device) {
@@ -150,6 +161,11 @@ OffsetsResult OffsetsPlan::run(const ImageSource& reference, const ImageSource& 
   offsets::Collector collector(result.field);
   result.summary = run(reference, secondary, collector, extras);
   return result;
+}
+
+std::string OffsetsPlan::answer(std::string_view request, const ImageSource& reference,
+                                const ImageSource& secondary, const OffsetsExtras& extras) {
+  return impl_->answer(request, reference, secondary, extras);
 }
 
 }  // namespace subpix

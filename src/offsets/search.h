@@ -23,6 +23,8 @@ struct Candidate {
   float chip_mean;
 };
 
+inline constexpr int kNoRidge = -(1 << 30);
+
 struct Search {
   Status status;
   bool chip_has_gaps;
@@ -30,8 +32,8 @@ struct Search {
   float snr;
   Candidate first;
   Candidate second;          ///< Its value is 0 if there is none.
-  bool row_stripes = false;  ///< Stripes along the rows fix the first's offset down.
-  bool col_stripes = false;  ///< Likewise across.
+  /// The lag down of a ridge that runs across, beside the first; and the lag across of one that runs down.
+  HalfLag ridge{kNoRidge, kNoRidge};
 };
 
 constexpr Search failed_search(Status status) {
@@ -88,6 +90,7 @@ SUBPIX_HD Search add_phase(const Setup& setup, const Search& before, Search foun
   };
   move(found.first.lag);
   move(found.second.lag);
+  move(found.ridge);
   if (index == 0 || before.status != Status::measured) return found;
   if (found.status != Status::measured) return before;
 
@@ -103,21 +106,43 @@ SUBPIX_HD Search add_phase(const Setup& setup, const Search& before, Search foun
   return all;
 }
 
-/// Whether most of the peak's sharpness along one axis goes on as a ridge along the other, as it does for
-/// stripes. `at` and `count` are the peak's place and the lags on that other axis.
+/// One axis of a surface, and the peak's place on it.
+struct LagAxis {
+  int at;
+  int count;
+  int stride;
+};
+
+/// Finds a ridge through or beside the peak that has much of the peak's sharpness, as stripes give. Returns
+/// where it lies `sideways`, in half pixels from the middle of the search.
 template <class Team>
-SUBPIX_HD bool on_ridge(const Team& team, const float* peak, int sideways, int along, int at, int count) {
+SUBPIX_HD int find_ridge(const Team& team, const float* peak, LagAxis sideways, LagAxis along) {
   constexpr int kPeakReach = 3;
   constexpr int kFewestLags = 4;
-  constexpr float kMostly = 0.4F;
+  // In a narrow search a broad peak fills all lags too, so only a sharp and nearly level ridge counts.
+  constexpr float kSharp = 0.5F;
 
-  const int far = greater(at - kPeakReach, 0) + greater(count - 1 - at - kPeakReach, 0);
-  if (far < kFewestLags) return false;
-  const auto sharpness = [&](const float* lag) { return 2 * lag[0] - lag[-sideways] - lag[sideways]; };
-  const float ridge = team.sum(1, count, [&](int /*row*/, int k) {
-    return std::abs(k - at) > kPeakReach ? sharpness(peak + (k - at) * along) : 0;
-  });
-  return ridge > kMostly * static_cast<float>(far) * sharpness(peak);
+  const auto inner = [&](int at) { return at > 0 && at + 1 < sideways.count; };
+  const auto beyond = [&](int reach) { return greater(along.at - reach, 0) + greater(along.count - 1 - along.at - reach, 0); };
+  const auto sharpness = [&](const float* lag) { return 2 * lag[0] - lag[-sideways.stride] - lag[sideways.stride]; };
+  if (!inner(sideways.at)) return kNoRidge;
+  const bool narrow = beyond(kPeakReach) < kFewestLags;
+  const int reach = narrow ? 1 : kPeakReach;
+  if (narrow && sharpness(peak) < kSharp * *peak) return kNoRidge;
+
+  int found = kNoRidge;
+  float most = (narrow ? 0.7F : 0.4F) * static_cast<float>(beyond(reach)) * sharpness(peak);
+  for (int aside = -1; aside <= 1; ++aside) {
+    if (!inner(sideways.at + aside)) continue;
+    const float* line = peak + aside * sideways.stride;
+    const float ridge = team.sum(1, along.count, [&](int /*row*/, int k) {
+      return std::abs(k - along.at) > reach ? sharpness(line + (k - along.at) * along.stride) : 0;
+    });
+    if (!(ridge > most)) continue;
+    most = ridge;
+    found = 2 * (sideways.at + aside) - (sideways.count - 1);
+  }
+  return found;
 }
 
 template <class Team>
@@ -161,10 +186,10 @@ SUBPIX_HD Search read_surface(const Team& team, const Setup& setup, const float*
   found.first = candidate(setup, surface, cells, levels, first);
   found.second = candidate(setup, surface, cells, levels, second);
   // In radar images such ridges are the sidelobes of bright targets, which move with the ground.
-  if (!setup.moduli) {
-    const float* peak = surface + first.index;
-    found.row_stripes = first_y > 0 && first_y + 1 < rows && on_ridge(team, peak, cols, 1, first_x, cols);
-    found.col_stripes = first_x > 0 && first_x + 1 < cols && on_ridge(team, peak, 1, cols, first_y, rows);
+  if (!setup.radar) {
+    const LagAxis down{first_y, rows, cols};
+    const LagAxis across{first_x, cols, 1};
+    found.ridge = {find_ridge(team, surface + first.index, down, across), find_ridge(team, surface + first.index, across, down)};
   }
   return found;
 }

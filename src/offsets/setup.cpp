@@ -15,7 +15,8 @@ dsp::SignalModel fine_model(bool moduli) {
 
 Setup set_up(const OffsetsOptions& options, const ImageInfo& reference, const ImageInfo& secondary,
              const Strategy& strategy) {
-  const bool moduli = is_complex(reference.type) || is_complex(secondary.type) ||
+  const bool radar = is_complex(reference.type) || is_complex(secondary.type);
+  const bool moduli = radar ||
                       std::ranges::count(options.prefilters, Prefilter::gradient) > 0;
   return {options.window,
           options.search,
@@ -24,6 +25,7 @@ Setup set_up(const OffsetsOptions& options, const ImageInfo& reference, const Im
           strategy,
           options.thresholds,
           dsp::peak_kernel(fine_model(moduli)),
+          radar,
           moduli,
           options.method == Method::coherent};
 }

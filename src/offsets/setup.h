@@ -40,7 +40,8 @@ struct Setup {
   Strategy strategy;
   Thresholds thresholds;
   dsp::PeakKernel peak_kernel;
-  bool moduli;  ///< The planes are moduli of complex images.
+  bool radar;  ///< An image is complex.
+  bool moduli;  ///< The planes are moduli, of complex images or of gradients.
   bool coherent;
 
   [[nodiscard]] constexpr Size lags() const { return {2 * search.rows + 1, 2 * search.cols + 1}; }

@@ -6,6 +6,7 @@
 #include "core/pipeline.h"
 #include "offsets/batches.h"
 #include "offsets/collector.h"
+#include "offsets/shares.h"
 #include "offsets/strategy.h"
 
 namespace subpix::offsets {
@@ -53,6 +54,7 @@ Job describe(const Sweep& sweep, const Setup& setup) {
 
 Correlator run(const Sweep& sweep, Backend& backend, const Execution& execution,
                std::span<FieldSink* const> sinks, const Progress& progress) {
+  if (sweep.cluster != nullptr) return run_on_cluster(sweep, sinks, progress);
   struct Slot {
     Block block;
     std::vector<std::vector<Match>> matches;  ///< For each grid.

@@ -27,6 +27,7 @@ struct Sweep {
   Index widening = 0;
   /// None, or one for each window. A window without one is masked.
   std::span<const std::optional<Gradient>> gradients{};
+  Cluster* cluster = nullptr;
 
   /// Whether all windows are searched around one offset, and so can share cells.
   [[nodiscard]] bool one_shift() const { return prior == nullptr && gradients.empty(); }

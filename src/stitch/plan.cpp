@@ -75,19 +75,15 @@ class StitchPlan::Impl {
     unreported_start_up_ = seconds_since(start);
   }
 
-  StitchResult run(std::span<const Tile> tiles, const TileReader& reader, const Progress& progress) {
+  StitchResult run(std::span<const Tile> tiles, const TileReader& reader, const Progress& progress,
+                   Cluster* cluster) {
     const Clock::time_point start = Clock::now();
-    const stitch::Layout layout(tiles, 1);
-    // On an EPYC core, for each pixel of a scan with a tenth of overlap.
-    constexpr double kSeconds = 4e-9;
-    const double core_seconds = kSeconds * static_cast<double>(layout.count() * layout.usual_size().area());
-    const Device device = stitch::choose_device(execution_, core_seconds, {reader(0).get()});
-    backend_.use(device, [&] { return stitch::make_backend(device, execution_); });
+    const Device device = use_device(tiles, reader, cluster == nullptr);
     const double start_up = seconds_since(start);
 
     StitchResult result = backend_.run([&](stitch::Backend& backend) {
       return tbb::task_arena(execution_.threads).execute([&] {
-        return find_positions(tiles, reader, backend, progress);
+        return find_positions(tiles, reader, backend, progress, cluster);
       });
     });
     const double before = std::exchange(unreported_start_up_, 0);
@@ -98,9 +94,34 @@ class StitchPlan::Impl {
     return result;
   }
 
+  std::string answer(std::string_view bytes, std::span<const Tile> tiles, const TileReader& reader,
+                     const Progress& progress) {
+    MessageReader request(bytes);
+    const int bin = request.get<int>();
+    use_device(tiles, reader, true);
+    return backend_.run([&](stitch::Backend& backend) {
+      return tbb::task_arena(execution_.threads).execute([&] {
+        Watch watch(progress, stitch::kRegistrationWork);
+        return Level(tiles, reader, bin, options_, backend, execution_, watch)
+            .searcher.answer(request, stitch::kRegistrationWork);
+      });
+    });
+  }
+
  private:
+  Device use_device(std::span<const Tile> tiles, const TileReader& reader, bool searches_here) {
+    const stitch::Layout layout(tiles, 1);
+    // On an EPYC core, for each pixel of a scan with a tenth of overlap.
+    constexpr double kSeconds = 4e-9;
+    const double core_seconds = kSeconds * static_cast<double>(layout.count() * layout.usual_size().area());
+    const Device device =
+        stitch::choose_device(execution_, searches_here ? core_seconds : 0, {reader(0).get()});
+    backend_.use(device, [&] { return stitch::make_backend(device, execution_); });
+    return device;
+  }
+
   StitchResult find_positions(std::span<const Tile> tiles, const TileReader& reader, stitch::Backend& backend,
-                              const Progress& progress) const {
+                              const Progress& progress, Cluster* cluster) const {
     // Pairs on each axis: to judge a size of bin, and to find a specimen that covers little of the scan.
     constexpr Index kFewPairs = 16;
     constexpr Index kManyPairs = 256;
@@ -111,6 +132,7 @@ class StitchPlan::Impl {
     Watch watch(progress, stitch::kRegistrationWork);
     const auto surveyed = [&](int bin) {
       auto level = std::make_unique<Level>(tiles, reader, bin, options_, backend, execution_, watch);
+      level->searcher.share_with(cluster, Message().put(bin));
       level->survey.sample(kFewPairs);
       return level;
     };
@@ -143,9 +165,14 @@ StitchPlan::~StitchPlan() = default;
 StitchPlan::StitchPlan(StitchPlan&&) noexcept = default;
 StitchPlan& StitchPlan::operator=(StitchPlan&&) noexcept = default;
 
-StitchResult StitchPlan::run(std::span<const Tile> tiles, const TileReader& reader,
-                             const Progress& progress) {
-  return impl_->run(tiles, reader, progress);
+StitchResult StitchPlan::run(std::span<const Tile> tiles, const TileReader& reader, const Progress& progress,
+                             Cluster* cluster) {
+  return impl_->run(tiles, reader, progress, cluster);
+}
+
+std::string StitchPlan::answer(std::string_view request, std::span<const Tile> tiles,
+                               const TileReader& reader, const Progress& progress) {
+  return impl_->answer(request, tiles, reader, progress);
 }
 
 }  // namespace subpix

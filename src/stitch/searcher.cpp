@@ -12,6 +12,9 @@
 namespace subpix::stitch {
 namespace {
 
+/// Searches in a request. Fewer would not repay opening the scan there.
+constexpr Index kLeastShare = 32;
+
 /// Rounded up so that nearly equal areas share an FFT plan.
 Index period_for(Index length) {
   constexpr Index kStep = 8;
@@ -109,6 +112,48 @@ std::vector<Answer> Searcher::run(std::span<const Query> queries, Index work) {
   std::ranges::stable_sort(order, {}, [&](Index i) {
     return std::max(layout_.turn(queries[i].first), layout_.turn(queries[i].second));
   });
+  if (cluster_ != nullptr && std::ssize(order) >= 2 * kLeastShare) {
+    share(queries, order, answers, work);
+  } else {
+    search(queries, order, answers, work);
+  }
+  seconds_ += seconds_since(start);
+  return answers;
+}
+
+void Searcher::share(std::span<const Query> queries, std::span<const Index> order, std::span<Answer> answers,
+                     Index work) {
+  // Runs of the order use neighbouring tiles, so few are read by two workers.
+  const Index count = std::min<Index>(std::ssize(order) / kLeastShare, 2 * std::max(cluster_->size(), 1));
+  const auto part = [&](Index k) {
+    return order.first(order.size() * (k + 1) / count).subspan(order.size() * k / count);
+  };
+  std::vector<std::string> requests(count);
+  for (Index k = 0; k < count; ++k) {
+    std::vector<Query> some(part(k).size());
+    std::ranges::transform(part(k), some.begin(), [&](Index i) { return queries[i]; });
+    requests[k] = Message(heading_).put(layout_.count()).put_all(some).bytes();
+  }
+  cluster_->send(requests);
+  for (Index k = 0; k < count; ++k) {
+    const std::vector<Finding> findings = MessageReader(await_reply(*cluster_, watch_)).get_all<Finding>();
+    MessageReader::require(findings.size() == part(k).size());
+    for (std::size_t n = 0; n < findings.size(); ++n) answers[part(k)[n]].finding = findings[n];
+    watch_.advance(work * (k + 1) / count - work * k / count);
+  }
+}
+
+std::string Searcher::answer(MessageReader& request, Index work) {
+  if (request.get<Index>() != layout_.count())
+    throw InputError("the scan has other tiles than that of the run that asked for this part");
+  const std::vector<Answer> answers = run(request.get_all<Query>(), work);
+  std::vector<Finding> findings(answers.size());
+  std::ranges::transform(answers, findings.begin(), &Answer::finding);
+  return Message().put_all(findings).bytes();
+}
+
+void Searcher::search(std::span<const Query> queries, std::span<const Index> order, std::span<Answer> answers,
+                      Index work) {
   std::vector<Index> last_use(layout_.count(), -1);
   for (Index turn = 0; turn < std::ssize(order); ++turn)
     last_use[queries[order[turn]].first] = last_use[queries[order[turn]].second] = turn;
@@ -148,7 +193,7 @@ std::vector<Answer> Searcher::run(std::span<const Query> queries, Index work) {
     }
 
     std::vector<Task> tasks;
-    for (const Index i : std::span(order).subspan(first, turn - first)) {
+    for (const Index i : order.subspan(first, turn - first)) {
       Task& task = tasks.emplace_back(answers[i].task);
       task.first = slots_.of(queries[i].first).view;
       task.second = slots_.of(queries[i].second).view;
@@ -160,8 +205,6 @@ std::vector<Answer> Searcher::run(std::span<const Query> queries, Index work) {
   std::vector<Finding> findings(queries.size());
   backend_.finish(findings);
   for (const Index i : order) answers[i].finding = findings[i];
-  seconds_ += seconds_since(start);
-  return answers;
 }
 
 }  // namespace subpix::stitch

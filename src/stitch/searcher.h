@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "core/message.h"
 #include "core/watch.h"
 #include "stitch/backend.h"
 #include "stitch/layout.h"
@@ -37,12 +38,26 @@ class Searcher {
   /// Counts `work` on the watch, bit by bit.
   [[nodiscard]] std::vector<Answer> run(std::span<const Query> queries, Index work);
 
+  /// Has a cluster make the large rounds of searches. Each request begins as `heading` does.
+  void share_with(Cluster* cluster, Message heading) {
+    cluster_ = cluster;
+    heading_ = std::move(heading);
+  }
+  /// The reply to such a request, whose heading has been read.
+  [[nodiscard]] std::string answer(MessageReader& request, Index work);
+
   [[nodiscard]] double seconds() const { return seconds_; }
 
   /// For when another searcher has used the back end.
   void forget_tiles() { slots_ = Slots(slots_.count(), layout_.count()); }
 
  private:
+  /// These find the answers that `order` lists.
+  void search(std::span<const Query> queries, std::span<const Index> order, std::span<Answer> answers,
+              Index work);
+  void share(std::span<const Query> queries, std::span<const Index> order, std::span<Answer> answers,
+             Index work);
+
   const Layout& layout_;
   TileReader reader_;
   Backend& backend_;
@@ -50,6 +65,8 @@ class Searcher {
   Watch& watch_;
   std::vector<float> pattern_;
   Slots slots_;
+  Cluster* cluster_ = nullptr;
+  Message heading_;
   double seconds_ = 0;  ///< Spent in run().
 };
 

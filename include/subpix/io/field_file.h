@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "subpix/field.h"
+#include "subpix/io/output.h"
 #include "subpix/io/raster.h"
 #include "subpix/resample.h"
 
@@ -27,7 +28,7 @@ struct FieldHeader {
   std::vector<Size> merged_windows{};
   /// The part of `origin_shift` that was measured on stable ground, and that the maps do not show.
   Offset stable_shift{};
-  /// More metadata, as names and values. It is written, and not read back.
+  /// More metadata, as names and values.
   std::vector<std::pair<std::string, std::string>> notes{};
 };
 
@@ -39,13 +40,13 @@ struct DerivedBand {
   std::vector<float> values;  ///< One for each window, row by row.
 };
 
-/// Writes to a temporary name beside `path`, which the file takes only in commit(). Without that call,
+/// Writes to a temporary name beside the output's, which the file takes only in commit(). Without that call,
 /// nothing is left behind and an earlier file is untouched.
 class FieldWriter final : public FieldSink {
  public:
-  /// Throws InputError if `path` cannot be created, or exists and `overwrite` is false. The `derived`
+  /// Throws InputError if the file cannot be created, or exists and `overwrite` is false. The `derived`
   /// bands follow the field's own, and need names that no other band has.
-  FieldWriter(const std::string& path, const FieldHeader& header, bool overwrite,
+  FieldWriter(const Output& output, const FieldHeader& header, bool overwrite,
               std::vector<DerivedBand> derived = {});
   ~FieldWriter() override;
 
@@ -54,27 +55,37 @@ class FieldWriter final : public FieldSink {
 
  private:
   class Impl;
+  class ToFile;
+  class ToKeeper;
   std::unique_ptr<Impl> impl_;
 };
 
 struct FieldFile {
   FieldHeader header;
   Field field;
+  std::vector<DerivedBand> derived{};
 };
 
-[[nodiscard]] FieldFile read_field(const std::string& path);
+/// Without the derived bands.
+[[nodiscard]] FieldFile read_field(const Input& input);
 
 /// The bands that read_field() leaves out.
 [[nodiscard]] std::vector<DerivedBand> read_derived_bands(const std::string& path);
 
+/// Every band, as the file would hold them.
+[[nodiscard]] std::vector<DerivedBand> all_bands(const FieldFile& file);
+
+/// Where the field's cells lie, each centred on its window. Empty unless the reference has a place.
+[[nodiscard]] Georeference place_of_cells(const FieldHeader& header);
+
 /// The reference's grid, as a field file or a raster of offsets describes it.
-[[nodiscard]] Frame offsets_frame(const std::string& name);
+[[nodiscard]] Frame offsets_frame(const Input& input);
 
 /// A field file, or a raster whose two bands are down and across, ready for resampling.
 class WarpFile {
  public:
   /// Throws InputError if it is neither, or a field with no offset at all.
-  explicit WarpFile(const std::string& name);
+  explicit WarpFile(const Input& input);
 
   /// Includes a field's origin shift.
   [[nodiscard]] const Warp& warp() const { return warp_; }
@@ -92,9 +103,9 @@ class WarpFile {
 };
 
 /// Opens a field file, or a raster of size `reference` whose two bands are down and across.
-[[nodiscard]] std::unique_ptr<OffsetSource> open_offsets(const std::string& name, Size reference);
+[[nodiscard]] std::unique_ptr<OffsetSource> open_offsets(const Input& input, Size reference);
 
 /// Opens a raster of size `reference` for OffsetsExtras::search: one band for both axes, or down and across.
-[[nodiscard]] std::unique_ptr<OffsetSource> open_search(const std::string& name, Size reference);
+[[nodiscard]] std::unique_ptr<OffsetSource> open_search(const Input& input, Size reference);
 
 }  // namespace subpix::io

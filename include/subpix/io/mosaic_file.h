@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "subpix/io/input.h"
 #include "subpix/mosaic.h"
 
 namespace subpix::io {
@@ -52,6 +53,6 @@ struct ProfileFile {
 
 /// Reads a flat or a dark as a tile would be read, except that a no-data value of 0 is ignored. Throws
 /// InputError.
-[[nodiscard]] ProfileFile open_profiles(const std::string& path);
+[[nodiscard]] ProfileFile open_profiles(const Input& input);
 
 }  // namespace subpix::io

@@ -44,13 +44,13 @@ class MotionWriter final : public FieldSink {
  public:
   /// Throws InputError for whatever is wrong with the path, the options, the mask or the map, so that
   /// commit() will not.
-  MotionWriter(std::string path, FieldHeader header, const MotionOptions& options, bool overwrite);
+  MotionWriter(Output output, FieldHeader header, const MotionOptions& options, bool overwrite);
 
   void write(Index first_row, std::span<const Match> rows) override;
   MotionSummary commit();
 
  private:
-  std::string path_;
+  Output output_;
   FieldHeader header_;
   MotionOptions options_;
   bool overwrite_;

@@ -1,28 +1,15 @@
 // Raster files as image sources. Link subpix::io.
 #pragma once
 
-#include <array>
-#include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "subpix/image.h"
+#include "subpix/io/input.h"
 
 namespace subpix::io {
-
-/// Where an image lies on the map.
-struct Georeference {
-  /// GDAL's geotransform, which counts from the outer corner of the first pixel.
-  std::optional<std::array<double, 6>> transform;
-  /// Control points, for images such as Sentinel-1's that have no transform.
-  struct ControlPoint {
-    double pixel, line, x, y, z;
-  };
-  std::vector<ControlPoint> control_points;
-  std::string projection;  ///< WKT; empty if unknown.
-};
 
 /// The grid of pixels that a file holds or describes.
 struct Frame {
@@ -35,17 +22,6 @@ struct Frame {
   /// Whether it has a transform that means something.
   [[nodiscard]] bool on_map() const;
 };
-
-/// What a file says of one band's values.
-struct BandLabel {
-  std::string name{};
-  std::string unit{};
-  double scale = 1;  ///< A value means value * scale + offset.
-  double offset = 0;
-  std::string colour{};  ///< "Red", "Green" or "Blue", in a colour image.
-};
-
-enum class ByteOrder : std::uint8_t { little, big };
 
 /// The layout of a file that has no header: one band, row by row.
 struct RawLayout {
@@ -74,14 +50,13 @@ class Raster : public ImageSource {
   [[nodiscard]] const Georeference& georeference() const { return frame().georeference; }
 };
 
-/// Opens a path or any other name that GDAL takes, such as an HDF5 subdataset's. Throws InputError if the
-/// file is missing, unreadable or truncated; damage that only shows later makes read() throw it.
-[[nodiscard]] std::unique_ptr<Raster> open_raster(const std::string& name, const OpenOptions& options = {});
+/// Opens an array, a path or any other name that GDAL takes, such as an HDF5 subdataset's. Throws InputError
+/// if the file is missing, unreadable or truncated; damage that only shows later makes read() throw it.
+[[nodiscard]] std::unique_ptr<Raster> open_raster(const Input& input, const OpenOptions& options = {});
 
 /// Each of the file's picture_bands(), whatever band `options` names. Those of a PNG or JPEG are decoded
 /// together.
-[[nodiscard]] std::vector<std::unique_ptr<Raster>> open_bands(const std::string& name,
-                                                              OpenOptions options = {});
+[[nodiscard]] std::vector<std::unique_ptr<Raster>> open_bands(const Input& input, OpenOptions options = {});
 
 /// The raster with any scale and offset that it declares applied, as for numbers packed into integers. It
 /// must be real.

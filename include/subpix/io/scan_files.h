@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "subpix/execution.h"
+#include "subpix/io/input.h"
 #include "subpix/scan.h"
 
 namespace subpix::io {
@@ -59,7 +60,7 @@ struct ScanOptions {
 
 struct TileName {
   std::string name;  ///< As the layout gave it.
-  std::string path;  ///< The file, absolute or from the working folder.
+  std::string path;  ///< The file, absolute or from the working folder; empty for an array.
   /// Which image, from 0, if the file's OME-XML describes several.
   std::optional<int> series{};
 };
@@ -113,5 +114,8 @@ struct ScanFiles {
 /// InputError, naming the file or the line; damage that only shows in the pixels makes a reader throw it.
 [[nodiscard]] ScanFiles open_scan(const std::string& layout, const ScanOptions& options = {},
                                   const Execution& execution = {});
+
+/// A scan of arrays, whose bands are its channels. `tiles` gives their places; the sizes are the arrays'.
+[[nodiscard]] ScanFiles scan_of(std::vector<Input> arrays, std::vector<Tile> tiles);
 
 }  // namespace subpix::io

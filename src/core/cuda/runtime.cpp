@@ -13,6 +13,7 @@
 #include "core/gpu.h"
 #include "core/rect.h"
 #include "subpix/error.h"
+#include "subpix/stream_order.h"
 
 namespace subpix {
 namespace {
@@ -110,6 +111,11 @@ Gpus list_gpus() {
         {index, p.name, 10 * p.major + p.minor, p.multiProcessorCount, static_cast<Index>(p.totalGlobalMem)});
   }
   return gpus;
+}
+
+void wait_for_default_stream(const void* array) {
+  const cuda::DeviceScope scope(gpu::owner(array));
+  cuda::check(cudaStreamSynchronize(cudaStreamLegacy), "finishing earlier work");
 }
 
 namespace gpu {

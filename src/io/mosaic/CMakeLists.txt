@@ -1,9 +1,3 @@
-find_package(nlohmann_json 3.9 REQUIRED)
-find_package(pugixml REQUIRED)
-# Debian 12's libdeflate has no CMake package.
-find_path(DEFLATE_HEADERS libdeflate.h REQUIRED)
-find_library(DEFLATE_LIBRARY deflate REQUIRED)
-
 target_sources(subpix_io PRIVATE
   deflate.cpp
   metadata.cpp

@@ -1,7 +1,5 @@
-find_package(TIFF 4.5 REQUIRED)
-find_package(pugixml REQUIRED)
-
 target_sources(subpix_io PRIVATE
+  array_scan.cpp
   csv_layout.cpp
   file_pattern.cpp
   length_units.cpp

@@ -34,6 +34,7 @@ struct Page {
 /// Where each tile's samples lie: the channels of a tile are those of its pages, in order.
 struct ScanPages {
   std::vector<std::vector<Page>> tiles;
+  std::vector<Input> arrays{};  ///< In their place.
 };
 
 /// Array libraries tag any four channels as RGBA, and transparency is rare in samples of more than 8 bits.

@@ -37,10 +37,11 @@ std::vector<TileName> names_from(const std::string& path, const ScanFiles& scan,
   std::map<fs::path, fs::path> routes;
   std::vector<TileName> names = scan.names;
   for (TileName& tile : names) {
-    const fs::path file = tile.path;
-    fs::path& route = routes[file.parent_path()];
-    if (route.empty()) route = real_folder(file).lexically_relative(here);
-    tile.name = route == "." ? file.filename() : route / file.filename();
+    if (const fs::path file = tile.path; !file.empty()) {
+      fs::path& route = routes[file.parent_path()];
+      if (route.empty()) route = real_folder(file).lexically_relative(here);
+      tile.name = route == "." ? file.filename() : route / file.filename();
+    }
     if (needs_prefix(tile.name)) tile.name.insert(0, "./");
 
     const char* cause = tile.name.find_first_of("\r\n") != std::string::npos      ? "a line break"

@@ -4,7 +4,12 @@
 
 namespace subpix::io {
 
-ProfileFile open_profiles(const std::string& path) {
+ProfileFile open_profiles(const Input& input) {
+  if (input.array || input.field) {
+    auto bands = open_bands(input, {.masks = false});
+    return {Profiles(std::make_move_iterator(bands.begin()), std::make_move_iterator(bands.end()))};
+  }
+  const std::string& path = input.name;
   TileFiles files;
   const Description file = files.describe(path);
   // ImageJ calls the pages of a plain stack slices, so every plane counts.

@@ -120,6 +120,9 @@ TileReader ScanFiles::reader(int channel) const {
         fmt::format("the tiles have no channel {}; their last is {}", channel + Index{1}, channels.size()));
   }
   return [scan = pages, channel](Index tile) -> std::shared_ptr<const ImageSource> {
+    if (!scan->arrays.empty())
+      return open_raster(scan->arrays.at(tile),
+                         {.band = channel + 1, .no_data = scan->arrays[tile].array->no_data, .masks = false});
     auto page = scan->tiles.at(tile).begin();
     int band = channel;
     for (; band >= std::ssize(page->bands); ++page) band -= static_cast<int>(page->bands.size());
@@ -130,6 +133,7 @@ TileReader ScanFiles::reader(int channel) const {
 TileReader ScanFiles::default_reader() const {
   if (!rgb) return reader(0);
   return [scan = pages](Index tile) -> std::shared_ptr<const ImageSource> {
+    if (!scan->arrays.empty()) return open_raster(scan->arrays.at(tile), {.masks = false});
     return open_grey(scan->tiles.at(tile)[0]);
   };
 }

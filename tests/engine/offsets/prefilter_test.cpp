@@ -97,8 +97,8 @@ TEST_P(OffsetsPrefilterKernels, FilterPartOfAnImageAsTheTwinDoesTheWhole) {
 }
 
 /// Texture moved by 4 px on each axis, on a pedestal.
-Pair<float> ground() {
-  Pair<float> pair(texture({300, 300}, 0.98, {4, 4}));
+Pair<float> ground(Offset shift = {4, 4}) {
+  Pair<float> pair(texture({300, 300}, 0.98, shift));
   for (Image<float>* image : {&pair.reference, &pair.secondary})
     for (float& pixel : image->pixels) pixel = 1000 + 100 * pixel;
   return pair;
@@ -134,6 +134,47 @@ TEST_P(OffsetsPrefilters, ADarkPatchUnderFixedStripesIsRightOrFlagged) {
     EXPECT_GT(cleaned.measured, 0.85);
     EXPECT_LT(cleaned.largest, 0.5);
   }
+}
+
+Pair<float> striped(Pair<float> pair, float along_cols, float along_rows) {
+  double squares = 0;
+  double sum = 0;
+  pair.reference.edit(pair.reference.all(), [&](float& pixel, Index, Index) {
+    sum += pixel;
+    squares += double{pixel} * pixel;
+  });
+  const auto count = static_cast<double>(pair.reference.size.area());
+  std::mt19937 random(2);
+  std::normal_distribution<float> stripe(0, std::sqrt(squares / count - sum * sum / count / count));
+  std::vector<float> stripes(600);
+  for (float& one : stripes) one = stripe(random);
+  for (Image<float>* image : {&pair.reference, &pair.secondary}) {
+    image->edit(image->all(), [&](float& pixel, Index row, Index col) {
+      pixel += along_cols * stripes[col] + along_rows * stripes[300 + row];
+    });
+  }
+  return pair;
+}
+
+TEST_P(OffsetsPrefilters, StripesGiveNoConfidentZeroInAnyMode) {
+  OffsetsOptions narrow = filtering({});
+  narrow.search = {3, 3};
+  narrow.prior = {2, 2};
+  OffsetsOptions automatic = filtering({});
+  automatic.auto_search = true;
+  const Pair<float> pair = striped(ground(), 2, 2);
+  for (const OffsetsOptions& options : {filtering({Prefilter::gradient}), narrow, automatic}) {
+    const Field field = measure(pair, options);
+    const auto zeros = std::ranges::count_if(field.matches, [](const Match& m) { return miss(m, {}) < 1; });
+    EXPECT_LE(zeros, std::ssize(field.matches) / 50) << settings(options)[1].second;
+  }
+}
+
+TEST_P(OffsetsPrefilters, StripesThatDrawASlowMotionAreFlagged) {
+  constexpr Offset kShift{0.5, 1.2};
+  const Pair<float> pair = striped(ground(kShift), 0.5F, 0);
+  EXPECT_LT(errors(measure(pair, filtering({})), steady(kShift)).measured, 0.1);
+  EXPECT_GT(errors(measure(pair, filtering({Prefilter::destripe})), steady(kShift)).measured, 0.95);
 }
 
 TEST_P(OffsetsPrefilters, WallisSeesThroughShadowsThatStayPut) {

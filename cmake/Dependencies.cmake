@@ -1,0 +1,32 @@
+# Finds the libraries, and names all that are missing at once, with the way to get them.
+
+list(APPEND CMAKE_MODULE_PATH ${CMAKE_CURRENT_LIST_DIR})
+set(missing_names)
+set(missing_debian)
+set(missing_conda)
+
+macro(subpix_need debian conda name)
+  find_package(${name} ${ARGN} QUIET)
+  if(NOT ${name}_FOUND)
+    string(APPEND missing_names " ${name}")
+    string(APPEND missing_debian " ${debian}")
+    string(APPEND missing_conda " ${conda}")
+  endif()
+endmacro()
+
+subpix_need(libcli11-dev cli11 CLI11 2.1)
+subpix_need(libeigen3-dev eigen Eigen3 NO_MODULE)
+subpix_need(libfmt-dev fmt fmt)
+subpix_need(libgdal-dev libgdal-core GDAL 3.6 CONFIG)
+subpix_need(libhwy-dev libhwy hwy)
+subpix_need(libpugixml-dev pugixml pugixml)
+subpix_need(libtbb-dev tbb-devel TBB)
+subpix_need(libtiff-dev libtiff TIFF 4.5)
+subpix_need(nlohmann-json3-dev nlohmann_json nlohmann_json 3.9)
+subpix_need(libdeflate-dev libdeflate LibDeflate)
+
+if(missing_names)
+  message(FATAL_ERROR "subpix needs these libraries, which are missing or too old:${missing_names}\n"
+    " On Debian or Ubuntu: sudo apt-get install${missing_debian}\n"
+    " With conda: conda install -c conda-forge${missing_conda}")
+endif()

@@ -1,0 +1,38 @@
+// Where a result goes: to a file, or to the caller's memory. Link subpix::io.
+#pragma once
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "subpix/image.h"
+
+namespace subpix::io {
+
+struct FieldFile;
+struct ImageHeader;
+
+/// Takes results in place of files. It is called on the thread that makes and commits the writers.
+class Keeper {
+ public:
+  virtual ~Keeper() = default;
+
+  /// Room for each band of an image.
+  [[nodiscard]] virtual std::vector<OutputView> place(const std::string& name, const ImageHeader& header) = 0;
+  virtual void keep(const std::string& name, FieldFile field) = 0;
+};
+
+struct Output {
+  Output() = default;
+  Output(std::string file, Keeper* by = nullptr) : name(std::move(file)), keeper(by) {}
+  Output(const char* file) : name(file) {}
+
+  [[nodiscard]] bool empty() const { return name.empty(); }
+  /// Empty if no file is written.
+  [[nodiscard]] std::string path() const { return keeper != nullptr ? "" : name; }
+
+  std::string name;
+  Keeper* keeper = nullptr;
+};
+
+}  // namespace subpix::io

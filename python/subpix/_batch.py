@@ -1,0 +1,106 @@
+"""The subpix-batch command."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import sys
+from collections import Counter
+from collections.abc import Mapping
+from contextlib import nullcontext
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ._call import Command
+from ._errors import InputError
+from ._flags import Flag
+from ._pair_list import read_pairs
+
+if TYPE_CHECKING:
+    from .cluster import Outcome
+
+_JOBS = ("offsets", "coregister")
+_FOR_EACH_PAIR = ("output", "unmerged", "save_field", "save_model")
+
+
+def _own_parser(add_help: bool) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        "subpix-batch",
+        usage="%(prog)s PAIRS [options]",
+        description="Runs a job on each pair of a table, on a Dask cluster. Pairs whose output exists are skipped.",
+        epilog="Exit status: 0 no pair failed, 1 some did, 2 bad usage or input.",
+        add_help=add_help,
+        allow_abbrev=False,
+    )
+    parser.add_argument("--job", choices=_JOBS, default=_JOBS[0], help="Its flags follow [offsets]")
+    return parser
+
+
+def _parse(arguments: list[str]) -> tuple[argparse.Namespace, Mapping[str, Flag]]:
+    flags = Command(_own_parser(False).parse_known_args(arguments)[0].job).flags
+    parser = _own_parser(True)
+    parser.add_argument("pairs", metavar="PAIRS", type=Path, help="A CSV with the columns reference, secondary, output, and any flag's name")
+    parser.add_argument("--output-dir", type=Path, metavar="FOLDER", help="For pairs with no output, as REFERENCE_SECONDARY.tif")
+    parser.add_argument("--scheduler", metavar="ADDRESS", help="Such as tcp://host:8786 [a local cluster]")
+    parser.add_argument("--workers", type=int, metavar="N", help="Of the local cluster [one a GPU, or one for four cores]")
+    parser.add_argument("--json", action="store_true", help="Print every outcome as JSON, at the end")
+    parser.add_argument("--quiet", action="store_true", help="Print only failures, warnings and any JSON")
+    groups = {flag.group: parser.add_argument_group(flag.group or None) for flag in flags.values()}
+    for keyword, flag in flags.items():
+        if not flag.is_positional and keyword not in _FOR_EACH_PAIR:
+            text = flag.help + (f" [{flag.default}]" if flag.default else "")
+            kind: dict[str, Any] = {"action": "store_true"} if flag.is_switch else {"metavar": flag.form.replace("[", "{").replace("]", "}")}
+            groups[flag.group].add_argument(
+                flag.spelling, default=argparse.SUPPRESS, help=text.replace("%", "%%") if flag.group else argparse.SUPPRESS, **kind
+            )
+    args = parser.parse_args(arguments)
+    if args.workers is not None and (args.scheduler or args.workers < 1):
+        parser.error("--workers takes a number from 1 up, and is only for a local cluster")
+    return args, flags
+
+
+def _run(args: argparse.Namespace, flags: Mapping[str, Flag]) -> int:
+    from . import cluster
+
+    pairs = []
+    for row in read_pairs(args.pairs, flags):
+        reference, secondary, output = row.pop("reference"), row.pop("secondary"), row.pop("output", None)
+        if output is None and args.output_dir is None:
+            raise InputError(f"{args.pairs}: {reference} has no output; add that column, or give --output-dir")
+        output = output or args.output_dir / f"{Path(reference).stem}_{Path(secondary).stem}.tif"
+        pairs.append(cluster.Pair(reference, secondary, output, row))
+
+    def tell(outcome: Outcome) -> None:
+        name = outcome.pair.output
+        if outcome.status == "failed":
+            print(f"subpix-batch: failed: {name}: {outcome.error}", file=sys.stderr)
+        elif not (args.quiet or args.json):
+            print(f"{outcome.status}: {name}", flush=True)
+        for warning in outcome.summary.get("warnings", ()):
+            print(f"subpix-batch: warning: {name}: {warning}", file=sys.stderr)
+
+    options = {keyword: value for keyword, value in vars(args).items() if keyword in flags}
+    with cluster.local_client(args.workers) if args.workers else nullcontext(args.scheduler) as client:
+        outcomes = cluster.run_pairs(pairs, job=args.job, client=client, report=tell, **options)
+    counts = Counter(outcome.status for outcome in outcomes)
+    if args.json:
+        listed = [{**vars(one.pair), "status": one.status, "error": one.error, "summary": one.summary} for one in outcomes]
+        print(json.dumps(listed, indent=2, default=str))
+    elif not args.quiet:
+        print(f"{counts['done']} done, {counts['skipped']} skipped, {counts['failed']} failed")
+    return int(counts["failed"] > 0)
+
+
+def main() -> int:
+    args, flags = _parse(sys.argv[1:])
+    try:
+        if find_spec("distributed") is None:
+            raise InputError("Dask is missing; install it with: pip install 'subpix[dask]'")
+        return _run(args, flags)
+    except (InputError, OSError) as error:
+        print(f"subpix-batch: error: {error}", file=sys.stderr)
+        return 2 if isinstance(error, InputError) else 1
+    except KeyboardInterrupt:
+        print("subpix-batch: stopped; run it again to go on", file=sys.stderr)
+        return 130

@@ -1,0 +1,135 @@
+"""One call into the library: its arguments, and a run that Ctrl-C can stop."""
+
+import json
+import os
+import warnings
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Generic, Protocol, TypeVar, runtime_checkable
+
+import numpy as np
+
+from . import _arrays, _core
+from ._errors import ResultWarning, in_keywords
+from ._flags import flags_of, text_of, unknown
+from ._labels import Band, Georeference, georeference_of
+
+AnyJob = TypeVar("AnyJob", bound=_core.Job)
+FilePath = str | os.PathLike[str]
+Progress = bool | Callable[[float], object]
+
+_POLL_SECONDS = 0.1
+
+
+@runtime_checkable
+class Result(Protocol):
+    def _as_input(self) -> "_core.Array | _core.Field | Path": ...
+
+
+def is_path(value: object) -> bool:
+    return isinstance(value, str | bytes | os.PathLike)
+
+
+def is_raster(value: Any) -> bool:
+    """Whether this is pixels in memory, as opposed to a name or a few numbers."""
+    if isinstance(value, list | tuple):
+        return len(value) > 0 and np.ndim(value[0]) >= 2
+    return isinstance(value, Result) or len(getattr(value, "shape", ())) >= 2
+
+
+def as_input(value: Any, name: str) -> _core.Array | _core.Field | Path:
+    if isinstance(value, Result):
+        return value._as_input()
+    place, no_data = Georeference(), None
+    if _arrays.is_xarray(value):
+        place, no_data, value = georeference_of(value), value.attrs.get("_FillValue"), value.data
+    array = _arrays.plain(value)
+    return _arrays.lend(_arrays.planes(array, name), _arrays.usual_bands(array.shape), no_data, place)
+
+
+class Call(Generic[AnyJob]):
+    def __init__(self, job: AnyJob) -> None:
+        self.job = job
+        self.flags = flags_of(job)
+
+    def give(self, keyword: str, value: Any, name: str = "") -> None:
+        """Set one flag. `name` is what messages call an array."""
+        if keyword not in self.flags:
+            raise unknown(keyword, self.flags)
+        flag, name = self.flags[keyword], name or keyword
+        if flag.is_switch:
+            if value not in (True, False, None):
+                raise TypeError(f"{keyword} must be True or False, not {value!r}")
+            if value:
+                self.job.give(flag.number, b"")
+        elif not is_path(value) and (flag.is_positional or (flag.takes_arrays and is_raster(value))):
+            match as_input(value, name):
+                case _core.Array() as array:
+                    self.job.give(flag.number, f"<{name}>".encode(), array=array)
+                case _core.Field() as field:
+                    self.job.give(flag.number, f"<{name}>".encode(), field=field)
+                case path:
+                    self.job.give(flag.number, os.fsencode(path))
+        elif value is not None:
+            self.job.give(flag.number, text_of(flag, value))
+
+    def update(self, options: Mapping[str, object]) -> None:
+        for keyword, value in options.items():
+            self.give(keyword, value)
+
+
+@contextmanager
+def reporter(progress: Progress) -> Iterator[Callable[[float], object]]:
+    if progress is not True:
+        yield progress or (lambda done: None)
+        return
+    from tqdm.auto import tqdm
+
+    with tqdm(total=1, bar_format="{l_bar}{bar}| {elapsed}<{remaining}") as bar:
+        yield lambda done: bar.update(done - bar.n)
+
+
+class Command(Call[_core.Command]):
+    """One of the program's commands. Images that it keeps in memory are made where `like` lies."""
+
+    def __init__(self, name: str, like: Any = None) -> None:
+        make = _arrays.maker(like)
+        self.paths: dict[str, Path] = {}
+        self.summary: dict[str, Any] = {}
+        # Not through self, which would make a cycle that Python cannot see.
+        images: dict[str, tuple[Any, list[Band], float | None, Georeference]] = {}
+        self.images = images
+
+        def allocate(output: str, shape: tuple[int, ...], dtype: str, bands: Any, no_data: Any, place: Any) -> _core.Array:
+            array = make(shape, dtype)
+            images[output] = array, [Band(*band) for band in bands], no_data, Georeference(*place)
+            return _arrays.lend(array)
+
+        super().__init__(_core.Command(name, allocate))
+
+    def output(self, keyword: str, path: FilePath | None) -> None:
+        """Send an output to a file, or keep it in memory."""
+        if path is None:
+            self.job.keep(self.flags[keyword].number, f"<{keyword}>")
+        else:
+            self.paths[keyword] = Path(path).absolute()
+            self.give(keyword, path)
+
+    def run(self, progress: Progress = False, warn: bool = True) -> dict[str, Any]:
+        # Signals reach only the main thread, and only between bytecodes. So the job has a thread of its own.
+        with reporter(progress) as report, ThreadPoolExecutor(1, "subpix") as pool:
+            try:
+                running = pool.submit(self.job.run)
+                while wait([running], _POLL_SECONDS).not_done:
+                    report(self.job.done)
+            finally:
+                self.job.cancel()
+            self.summary = json.loads(running.result())
+            report(1.0)
+        for kind in ("hints", "warnings"):
+            self.summary[kind] = [in_keywords(message) for message in self.summary[kind]]
+        for message in self.summary["warnings"] if warn else ():
+            warnings.warn(message, ResultWarning, stacklevel=3)
+        return self.summary

@@ -1,0 +1,120 @@
+"""Disparity and lens correction."""
+
+from __future__ import annotations
+
+import json
+import os
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Unpack
+
+from ._call import Command, FilePath, Progress, is_path
+from ._flags import documented
+from ._image import Image
+from ._keywords import CorrectOptions, DisparityOptions
+from ._types import ImageLike
+
+
+class Disparity(Image):
+    """A band of disparity, one of confidence, and one of depth if the rig gives its scale.
+
+    Cell (i, j) is centred on pixel (8i + 3.5, 8j + 3.5).
+
+    Attributes
+    ----------
+    fused, surfaces
+        The merged views and the correlation surfaces, if they were asked for.
+    """
+
+    _cell = 8
+    fused: Image | None = None
+    surfaces: Image | None = None
+
+    @property
+    def disparity(self) -> Any:
+        """In pixels for an offset of 1."""
+        return self["disparity"]
+
+    @property
+    def confidence(self) -> Any:
+        """From 0 to 1."""
+        return self["confidence"]
+
+
+def _rig_text(rig: Mapping[str, Any] | Sequence[Sequence[float]]) -> str:
+    if not isinstance(rig, Mapping):
+        rig = {"cameras": [{"offset": {"down": down, "across": across}} for down, across in rig]}
+    # A rig's file names count from its own folder.
+    cameras = [{**one, "psf": os.fspath(Path(one["psf"]).absolute())} if "psf" in one else one for one in rig.get("cameras", ())]
+    return json.dumps({**rig, "cameras": cameras}, default=float)
+
+
+@documented(lambda: Command("disparity").job)
+def disparity(
+    images: Sequence[ImageLike],
+    output: FilePath | None = None,
+    *,
+    rig: FilePath | Mapping[str, Any] | Sequence[Sequence[float]] | None = None,
+    fused: FilePath | bool = False,
+    surfaces: FilePath | bool = False,
+    progress: Progress = False,
+    **options: Unpack[DisparityOptions],
+) -> Disparity:
+    """Measure disparity in a rectified stereo pair or camera array.
+
+    Parameters
+    ----------
+    images
+        From 2 to 16 paths, arrays or `Image` objects of one size: grey, colour or raw mosaics.
+    output
+        A file to write the result to, in place of memory.
+    rig
+        The JSON file, its content, or just each camera's (down, across) offset. Two images need none: the
+        first is the left one.
+    fused, surfaces
+        Whether to compute these too, or a file to write each to.
+    progress
+        True for a bar, or a function that is given the share done.
+    """
+    if is_path(images):
+        raise TypeError("images must be a list, with an image for each camera")
+    call = Command("disparity")
+    for number, image in enumerate(images):
+        call.give("IMAGE", image, f"image {number}")
+    call.output("output", output)
+    wanted = {name: path for name, path in (("fused", fused), ("surfaces", surfaces)) if path}
+    for name, path in wanted.items():
+        call.output(name, None if isinstance(path, bool) else path)
+    call.update(options)
+    with tempfile.NamedTemporaryFile("w", prefix="rig-", suffix=".json") as file:
+        if rig is not None and not isinstance(rig, str | os.PathLike):
+            print(_rig_text(rig), file=file, flush=True)
+            rig = file.name
+        call.give("rig", rig)
+        call.run(progress)
+    result = Disparity._from(call)
+    for name in wanted:
+        setattr(result, name, Image._from(call, name))
+    return result
+
+
+@documented(lambda: Command("correct").job)
+def correct(image: ImageLike, output: FilePath | None = None, *, progress: Progress = False, **options: Unpack[CorrectOptions]) -> Image:
+    """Remove a lens's blur and colour fringes, and demosaic. Give `psf`, `bayer` or both.
+
+    Parameters
+    ----------
+    image
+        A path, an array or an `Image`: grey, colour or a raw mosaic.
+    output
+        A file to write the result to, in place of memory.
+    progress
+        True for a bar, or a function that is given the share done.
+    """
+    call = Command("correct")
+    call.give("IMAGE", image, "image")
+    call.output("output", output)
+    call.update(options)
+    call.run(progress)
+    return Image._from(call)

@@ -1,0 +1,166 @@
+"""Images in memory or in files, with their labels."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, Unpack
+
+import numpy as np
+
+from . import _arrays, _core, _plots, _xarray
+from ._call import Command, FilePath, Progress
+from ._errors import InputError
+from ._flags import documented
+from ._keywords import ReadImageOptions
+from ._labels import Band, Georeference
+
+if TYPE_CHECKING:
+    import xarray
+    from matplotlib.figure import Figure
+    from numpy.typing import DTypeLike, NDArray
+
+
+class _Contents(NamedTuple):
+    planes: Any  # (bands, rows, columns)
+    bands: Sequence[Band]
+    no_data: float | None
+    georeference: Georeference
+
+
+def _read(path: FilePath, progress: Progress, options: ReadImageOptions) -> _Contents:
+    call = Command("copy")
+    call.give("IMAGE", path)
+    call.output("output", None)
+    call.update(options)
+    call.run(progress)
+    contents = _Contents(*call.images["<output>"])
+    if contents.planes.dtype != _arrays.COMPLEX_INT16:
+        return contents
+    return contents._replace(planes=contents.planes.view(np.int16).astype(np.float32).view(np.complex64))
+
+
+class Image(_plots.Plottable):
+    """An array with a no-data value, band labels and a place on the map. Any job takes one as an input.
+
+    Parameters
+    ----------
+    data
+        (rows, columns), (bands, rows, columns), or (rows, columns, 3 or 4) for colour. It is not copied.
+    bands
+        A label for each.
+    no_data
+        Marks missing samples, as NaN always does.
+    georeference
+        Where it lies.
+
+    Attributes
+    ----------
+    summary
+        From the job that made it: what the command prints with ``--json``.
+    path
+        The file that the job wrote, if any. It is read when `data` is first used.
+    """
+
+    path: Path | None = None
+    _cell = 1  # Input pixels to each of its own.
+
+    def __init__(
+        self,
+        data: Any,
+        *,
+        bands: Sequence[Band] | None = None,
+        no_data: float | None = None,
+        georeference: Georeference | None = None,
+    ) -> None:
+        data = _arrays.plain(data)
+        planes = _arrays.planes(data, "data")
+        if bands is not None and len(bands) != len(planes):
+            raise InputError(f"bands: there are {len(bands)} labels for {len(planes)} bands")
+        place = georeference or Georeference()
+        self._contents = _Contents(planes, bands or _arrays.usual_bands(data.shape), no_data, place)
+        self.summary: dict[str, Any] = {}
+
+    @classmethod
+    def _from(cls, call: Command, keyword: str = "output") -> Self:
+        image = cls.__new__(cls)
+        image.summary = call.summary
+        image.path = call.paths.get(keyword)
+        if image.path is None:
+            image._contents = _Contents(*call.images[f"<{keyword}>"])
+        return image
+
+    @cached_property
+    def _contents(self) -> _Contents:
+        assert self.path is not None
+        return _read(self.path, False, {})
+
+    @property
+    def data(self) -> Any:
+        """The samples: (rows, columns), (bands, rows, columns), or (rows, columns, 3) for colour."""
+        planes = self._contents.planes
+        if len(planes) == 1:
+            return planes[0]
+        return _arrays.move_axis(planes, 0, 2) if self.bands[0].colour == "Red" and len(planes) <= 4 else planes
+
+    @property
+    def bands(self) -> Sequence[Band]:
+        """A label for each band."""
+        return self._contents.bands
+
+    @property
+    def no_data(self) -> float | None:
+        """The value that marks missing samples, besides NaN."""
+        return self._contents.no_data
+
+    @property
+    def georeference(self) -> Georeference:
+        """Where the image lies on the map."""
+        return self._contents.georeference
+
+    def __getitem__(self, name: str) -> Any:
+        """Give the band of this name."""
+        return {band.name: plane for band, plane in zip(self.bands, self._contents.planes, strict=True)}[name]
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        return (np.array if copy else np.asarray)(_arrays.to_host(self.data), dtype)
+
+    def __repr__(self) -> str:
+        if self.path is not None:
+            return f"<subpix.{type(self).__name__} in {self.path}>"
+        return f"<subpix.{type(self).__name__} of {tuple(self.data.shape)} {_arrays.dtype_name(self.data)}>"
+
+    def _as_input(self) -> _core.Array | Path:
+        if "_contents" not in vars(self) and self.path is not None:
+            return self.path
+        return _arrays.lend(*self._contents)
+
+    def save(self, path: FilePath, *, overwrite: bool = False) -> None:
+        """Write the file that the command would: GeoTIFF for a .tif, and otherwise ENVI."""
+        call = Command("copy")
+        call.give("IMAGE", self, "image")
+        call.update({"output": path, "overwrite": overwrite})
+        call.run()
+
+    def _centres(self) -> list[NDArray[np.float64]]:
+        return [(np.arange(count) + 0.5) * self._cell - 0.5 for count in self._contents.planes.shape[1:]]
+
+    def to_xarray(self) -> xarray.DataArray:
+        """Give a DataArray on the host, with `row` and `col`, and with `x` and `y` if it is on a map."""
+        planes = _arrays.to_host(self._contents.planes)
+        return _xarray.image(planes, self.bands, self.no_data, self._centres(), self.georeference)
+
+    def _draw(self, figure: Figure) -> None:
+        _plots.draw_image(figure, self._contents.planes, self.bands, self.no_data, self._cell)
+
+
+@documented(lambda: Command("copy").job, without=("output", "overwrite", "device"))
+def read_image(path: FilePath, *, progress: Progress = False, **options: Unpack[ReadImageOptions]) -> Image:
+    """Read every band of anything that GDAL opens, or of a file with no header.
+
+    Jobs take paths too, and then hold only a block at a time.
+    """
+    image = Image.__new__(Image)
+    image._contents, image.summary = _read(path, progress, options), {}
+    return image
