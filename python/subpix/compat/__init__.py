@@ -1,0 +1,9 @@
+"""Stand-ins for PyCuAmpcor.
+
+`isce2`, `isce3` and `pycuampcor` each hold that variant's class. The two here are ISCE3's.
+"""
+
+from . import isce2, isce3, pycuampcor
+from .isce3 import PyCPUAmpcor, PyCuAmpcor
+
+__all__ = ["PyCPUAmpcor", "PyCuAmpcor", "isce2", "isce3", "pycuampcor"]
