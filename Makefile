@@ -2,7 +2,7 @@
 #
 #   make            the command, build/release/bin/subpix
 #   make demo       simulates a glacier, measures it, and prints the error and the speed
-#   make test       every test, then the examples against a trial install
+#   make test       every test, with the Python package installed in build/venv, then the examples against a trial install
 #   make sanitize   the tests under ASan and UBSan
 #   make install    the command, headers and CMake package, under PREFIX
 
@@ -14,6 +14,7 @@ SUBPIX := build/release/bin/subpix
 DEMO := build/demo
 TRIAL := build/trial
 VENV := build/venv
+PIP := $(VENV)/bin/pip install --quiet --disable-pip-version-check
 PYTEST := $(VENV)/bin/pytest --quiet -p no:cacheprovider tests
 
 .PHONY: command demo test sanitize install clean
@@ -33,7 +34,7 @@ demo: command
 $(VENV)/bin/pytest: tests/requirements.txt
 	@scripts/setup test
 	python3 -m venv $(VENV)
-	$(VENV)/bin/pip install --quiet --disable-pip-version-check --requirement $<
+	$(PIP) --requirement $<
 	@touch $@
 
 test: $(VENV)/bin/pytest
@@ -41,6 +42,8 @@ test: $(VENV)/bin/pytest
 	cmake --preset release -DSUBPIX_TESTS=ON $(CMAKE_FLAGS)
 	cmake --build --preset release --parallel $(JOBS)
 	ctest --preset release --parallel $(JOBS)
+	CMAKE_ARGS="$(CMAKE_FLAGS) -DSUBPIX_BENCHMARKS=OFF" CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) \
+	  $(PIP) --no-build-isolation --config-settings build-dir=build/wheel '.[dask,notebook]'
 	SUBPIX="$(CURDIR)/$(SUBPIX)" $(PYTEST)
 	rm -rf $(TRIAL)
 	cmake --install build/release --prefix "$(CURDIR)/$(TRIAL)/install" >/dev/null

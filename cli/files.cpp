@@ -30,7 +30,7 @@ void ImageFlags::declare(Flags& flags, const std::string& prefix, const std::str
   flags.add(prefix + "shape", "ROWSxCOLS", shape, "Read a file with no header: one band, row by row");
   flags.add(prefix + "dtype", "TYPE", dtype,
             fmt::format("Its samples: {}", fmt::join(io::raw_dtypes(), ", ")));
-  flags.add_custom(prefix + "byte-order", "little|big", "Its byte order", "little",
+  flags.add_custom(prefix + "byte-order", "little|big", "Its byte order [little]", "",
                    [this](std::string_view text) {
                      if (text != "little" && text != "big") throw BadValue("little or big");
                      byte_order = text == "big" ? io::ByteOrder::big : io::ByteOrder::little;

@@ -10,6 +10,9 @@ nanobind_add_module(_core STABLE_ABI NB_SUPPRESS_WARNINGS NOMINSIZE
   bindings/fields.cpp
   bindings/module.cpp
 )
+# nanobind's own sources are compiled here, and are not held to our warnings.
+get_target_property(nanobind_library _core LINK_LIBRARIES)
+target_compile_options(${nanobind_library} PRIVATE -w)
 target_link_libraries(_core PRIVATE subpix_commands)
 
 # All lie in the package's folder, and find dependencies outside the system's folders, such as conda's.

@@ -13,7 +13,7 @@ import subpix
 from subpix._flags import Flag
 
 TARGET = Path(__file__).parents[1] / "python/subpix/_keywords.py"
-HEADER = '''"""The keywords of each function. scripts/write_keywords.py writes this from the flags: do not edit."""
+HEADER = '''"""Each function's keywords. Written by scripts/write_keywords.py; do not edit."""
 
 from __future__ import annotations
 
@@ -51,7 +51,9 @@ def type_of(flag: Flag) -> str:
     forms = flag.form.split("|")
     words = [form for form in forms if re.fullmatch("[a-z-]+|m/[a-z]+|[RGB]{4}", form)]
     types = [
-        TYPES.get(form, "Numbers" if re.search("[,:]", form) else "float") for form in forms if form not in words
+        TYPES.get(form, "Numbers" if re.search("[,:]", form) else "float")
+        for form in forms
+        if form not in words
     ]
     if words and "str" not in types:
         types.append("Literal[" + ", ".join(f'"{word}"' for word in words) + "]")
@@ -67,7 +69,9 @@ def text() -> str:
         if flags := vars(function).get("flags"):
             name = re.findall(r"\w+Options", str(function.__annotations__["options"]))[0]
             classes[name] = "".join(f"    {flag.keyword}: {type_of(flag)}\n" for flag in flags)
-    return HEADER + "".join(f"\n\nclass {name}(TypedDict, total=False):\n{body}" for name, body in classes.items())
+    return HEADER + "".join(
+        f"\n\nclass {name}(TypedDict, total=False):\n{body}" for name, body in classes.items()
+    )
 
 
 if __name__ == "__main__":

@@ -21,8 +21,10 @@ _NOWHERE = Georeference()
 
 
 def on_gpu(array: Any) -> bool:
-    return hasattr(array, "__dlpack_device__") and not isinstance(array, np.ndarray) and (
-        array.__dlpack_device__()[0] == _DLPACK_CUDA
+    return (
+        hasattr(array, "__dlpack_device__")
+        and not isinstance(array, np.ndarray)
+        and (array.__dlpack_device__()[0] == _DLPACK_CUDA)
     )
 
 
@@ -50,7 +52,7 @@ def plain(array: Any) -> Any:
     if on_gpu(array):
         return array
     if isinstance(array, np.ma.MaskedArray):
-        return array.astype(np.result_type(array.dtype, np.float32)).filled(np.nan)
+        return np.ma.filled(array.astype(np.result_type(array.dtype, np.float32)), np.nan)
     array = np.asarray(array)
     if array.dtype.names == ("r", "i") and array.dtype["r"].kind == "f":  # NISAR's complex32, from h5py
         return array.astype([("r", "f4"), ("i", "f4")]).view(np.complex64)
@@ -98,7 +100,7 @@ def packed(array: Any, dtype: str, like: Any = None) -> Any:
     array = plain(array)
     like = array if like is None else like
     if not on_gpu(like):
-        return np.require(to_host(array), dtype, "CA")
+        return np.require(to_host(array), dtype, ["C", "A"])
     with _on_device_of(like) as library:
         if _is_torch(like):
             return library.as_tensor(array, dtype=getattr(library, dtype), device=like.device).contiguous()
@@ -150,7 +152,9 @@ def lend(
             dtype, name = dtype["r"], "complex_int16"
         name = "uint8" if name == "bool" else name
         address = array.__array_interface__["data"][0]
-        return _core.Array(array, address, name, array.shape, array.strides, dtype.str[0] == ">", False, *labels)
+        return _core.Array(
+            array, address, name, array.shape, array.strides, dtype.str[0] == ">", False, *labels
+        )
     if dtype_name(array) not in _GPU_TYPES:
         array = packed(array, "uint8" if dtype_name(array) == "bool" else floating(array))
     strides = array.stride() if _is_torch(array) else [step // array.itemsize for step in array.strides]
@@ -158,7 +162,9 @@ def lend(
         array = packed(array, dtype_name(array))
     with _on_device_of(array):
         held = _core.Borrowed(array.__dlpack__(stream=_LEGACY_DEFAULT_STREAM))
-    return _core.Array(held, held.address, dtype_name(array), tuple(array.shape), held.strides, False, True, *labels)
+    return _core.Array(
+        held, held.address, dtype_name(array), tuple(array.shape), held.strides, False, True, *labels
+    )
 
 
 def lend_flat(array: Any) -> _core.Array:

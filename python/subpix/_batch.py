@@ -28,7 +28,7 @@ def _own_parser(add_help: bool) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         "subpix-batch",
         usage="%(prog)s PAIRS [options]",
-        description="Runs a job on each pair of a table, on a Dask cluster. Pairs whose output exists are skipped.",
+        description="Runs a job on each pair of a table, on a Dask cluster. Finished pairs are skipped.",
         epilog="Exit status: 0 no pair failed, 1 some did, 2 bad usage or input.",
         add_help=add_help,
         allow_abbrev=False,
@@ -40,19 +40,38 @@ def _own_parser(add_help: bool) -> argparse.ArgumentParser:
 def _parse(arguments: list[str]) -> tuple[argparse.Namespace, Mapping[str, Flag]]:
     flags = Command(_own_parser(False).parse_known_args(arguments)[0].job).flags
     parser = _own_parser(True)
-    parser.add_argument("pairs", metavar="PAIRS", type=Path, help="A CSV with the columns reference, secondary, output, and any flag's name")
-    parser.add_argument("--output-dir", type=Path, metavar="FOLDER", help="For pairs with no output, as REFERENCE_SECONDARY.tif")
+    parser.add_argument(
+        "pairs",
+        metavar="PAIRS",
+        type=Path,
+        help="A CSV with the columns reference, secondary, output, and any flag's name",
+    )
+    parser.add_argument(
+        "--output-dir",
+        type=Path,
+        metavar="FOLDER",
+        help="For pairs with no output, as REFERENCE_SECONDARY.tif",
+    )
     parser.add_argument("--scheduler", metavar="ADDRESS", help="Such as tcp://host:8786 [a local cluster]")
-    parser.add_argument("--workers", type=int, metavar="N", help="Of the local cluster [one a GPU, or one for four cores]")
+    parser.add_argument(
+        "--workers", type=int, metavar="N", help="Of the local cluster [one a GPU, or one for four cores]"
+    )
     parser.add_argument("--json", action="store_true", help="Print every outcome as JSON, at the end")
     parser.add_argument("--quiet", action="store_true", help="Print only failures, warnings and any JSON")
     groups = {flag.group: parser.add_argument_group(flag.group or None) for flag in flags.values()}
     for keyword, flag in flags.items():
         if not flag.is_positional and keyword not in _FOR_EACH_PAIR:
             text = flag.help + (f" [{flag.default}]" if flag.default else "")
-            kind: dict[str, Any] = {"action": "store_true"} if flag.is_switch else {"metavar": flag.form.replace("[", "{").replace("]", "}")}
+            kind: dict[str, Any] = (
+                {"action": "store_true"}
+                if flag.is_switch
+                else {"metavar": flag.form.replace("[", "{").replace("]", "}")}
+            )
             groups[flag.group].add_argument(
-                flag.spelling, default=argparse.SUPPRESS, help=text.replace("%", "%%") if flag.group else argparse.SUPPRESS, **kind
+                flag.spelling,
+                default=argparse.SUPPRESS,
+                help=text.replace("%", "%%") if flag.group else argparse.SUPPRESS,
+                **kind,
             )
     args = parser.parse_args(arguments)
     if args.workers is not None and (args.scheduler or args.workers < 1):
@@ -67,7 +86,9 @@ def _run(args: argparse.Namespace, flags: Mapping[str, Flag]) -> int:
     for row in read_pairs(args.pairs, flags):
         reference, secondary, output = row.pop("reference"), row.pop("secondary"), row.pop("output", None)
         if output is None and args.output_dir is None:
-            raise InputError(f"{args.pairs}: {reference} has no output; add that column, or give --output-dir")
+            raise InputError(
+                f"{args.pairs}: {reference} has no output; add that column, or give --output-dir"
+            )
         output = output or args.output_dir / f"{Path(reference).stem}_{Path(secondary).stem}.tif"
         pairs.append(cluster.Pair(reference, secondary, output, row))
 
@@ -85,7 +106,10 @@ def _run(args: argparse.Namespace, flags: Mapping[str, Flag]) -> int:
         outcomes = cluster.run_pairs(pairs, job=args.job, client=client, report=tell, **options)
     counts = Counter(outcome.status for outcome in outcomes)
     if args.json:
-        listed = [{**vars(one.pair), "status": one.status, "error": one.error, "summary": one.summary} for one in outcomes]
+        listed = [
+            {**vars(one.pair), "status": one.status, "error": one.error, "summary": one.summary}
+            for one in outcomes
+        ]
         print(json.dumps(listed, indent=2, default=str))
     elif not args.quiet:
         print(f"{counts['done']} done, {counts['skipped']} skipped, {counts['failed']} failed")

@@ -23,13 +23,19 @@ def samples_of(image: Array | Image) -> Any:
 def points_of(points: Any, name: str, like: Any) -> Any:
     at = _arrays.packed(points, "float64", like)
     if tuple(at.shape[-1:]) != (2,):
-        raise InputError(f"{name}: the last axis must hold a row and a column, but the shape is {tuple(at.shape)}")
+        raise InputError(
+            f"{name}: the last axis must hold a row and a column, but the shape is {tuple(at.shape)}"
+        )
     return at
 
 
 @documented(_core.Interpolator)
 def sample(
-    image: Array | Image, points: Any, *, carrier: tuple[float, float, float] = (0, 0, 0), **options: Unpack[SampleOptions]
+    image: Array | Image,
+    points: Any,
+    *,
+    carrier: tuple[float, float, float] = (0, 0, 0),
+    **options: Unpack[SampleOptions],
 ) -> Any:
     """Interpolate an image at any points. A value is NaN if a sample that it needs is NaN or outside.
 
@@ -40,11 +46,11 @@ def sample(
     points
         Of any shape that ends in 2: a row and a column each.
     carrier
-        For radar images: the Doppler centroid in cycles per row, its change per row, and the cycles per column.
+        For radar images: the Doppler centroid in cycles per row, its change per row, and cycles per column.
     """
     values = samples_of(image)
-    if values.ndim != 2:
-        raise InputError(f"image: must have 2 axes, not the shape {tuple(values.shape)}")
+    if values.ndim != 2 or 0 in values.shape:
+        raise InputError(f"image: must have rows and columns, not the shape {tuple(values.shape)}")
     at = points_of(points, "points", values)
     out = _arrays.maker(values)(tuple(at.shape[:-1]), _arrays.dtype_name(values))
     call = Call(_core.Interpolator())
@@ -55,7 +61,9 @@ def sample(
 
 
 @documented(_core.Interpolator)
-def oversample(images: Array | Image, factor: int = 2, *, by_fft: bool = False, **options: Unpack[SampleOptions]) -> Any:
+def oversample(
+    images: Array | Image, factor: int = 2, *, by_fft: bool = False, **options: Unpack[SampleOptions]
+) -> Any:
     """Enlarge the last two axes, so that pixel (r, c) of the result is the input at (r, c) / factor.
 
     Parameters
@@ -105,7 +113,9 @@ class PhaseCorrelation(NamedTuple):
 
 
 @documented(_core.PhaseCorrelator)
-def phase_correlation(first: ImageLike, second: ImageLike, **options: Unpack[PhaseCorrelationOptions]) -> PhaseCorrelation:
+def phase_correlation(
+    first: ImageLike, second: ImageLike, **options: Unpack[PhaseCorrelationOptions]
+) -> PhaseCorrelation:
     """Find the whole-pixel shift between two real images, which may overlap little and differ in size."""
     call = Call(_core.PhaseCorrelator())
     call.give("REF", first, "first")
@@ -116,5 +126,7 @@ def phase_correlation(first: ImageLike, second: ImageLike, **options: Unpack[Pha
     def reading(row: int, col: int, ncc: float, significance: float) -> Reading:
         return Reading((row, col), ncc, significance)
 
-    peaks = [Peak((row, col), height, [reading(*one) for one in some]) for row, col, height, some in found["peaks"]]
+    peaks = [
+        Peak((row, col), height, [reading(*one) for one in some]) for row, col, height, some in found["peaks"]
+    ]
     return PhaseCorrelation(found["best"] and reading(*found["best"]), peaks, tuple(found["period"]))

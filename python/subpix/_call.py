@@ -72,7 +72,8 @@ class Call(Generic[AnyJob]):
                     self.job.give(flag.number, f"<{name}>".encode(), field=field)
                 case path:
                     self.job.give(flag.number, os.fsencode(path))
-        elif value is not None:
+        # The signature shows the default, so giving it must not count as using a flag that needs another.
+        elif value is not None and text_of(flag, value) != text_of(flag, flag.default_value):
             self.job.give(flag.number, text_of(flag, value))
 
     def update(self, options: Mapping[str, object]) -> None:
@@ -102,7 +103,9 @@ class Command(Call[_core.Command]):
         images: dict[str, tuple[Any, list[Band], float | None, Georeference]] = {}
         self.images = images
 
-        def allocate(output: str, shape: tuple[int, ...], dtype: str, bands: Any, no_data: Any, place: Any) -> _core.Array:
+        def allocate(
+            output: str, shape: tuple[int, ...], dtype: str, bands: Any, no_data: Any, place: Any
+        ) -> _core.Array:
             array = make(shape, dtype)
             images[output] = array, [Band(*band) for band in bands], no_data, Georeference(*place)
             return _arrays.lend(array)
@@ -126,7 +129,7 @@ class Command(Call[_core.Command]):
                     report(self.job.done)
             finally:
                 self.job.cancel()
-            self.summary = json.loads(running.result())
+            self.summary.update(json.loads(running.result()))
             report(1.0)
         for kind in ("hints", "warnings"):
             self.summary[kind] = [in_keywords(message) for message in self.summary[kind]]

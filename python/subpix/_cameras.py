@@ -46,7 +46,10 @@ def _rig_text(rig: Mapping[str, Any] | Sequence[Sequence[float]]) -> str:
     if not isinstance(rig, Mapping):
         rig = {"cameras": [{"offset": {"down": down, "across": across}} for down, across in rig]}
     # A rig's file names count from its own folder.
-    cameras = [{**one, "psf": os.fspath(Path(one["psf"]).absolute())} if "psf" in one else one for one in rig.get("cameras", ())]
+    cameras = [
+        {**one, "psf": os.fspath(Path(one["psf"]).absolute())} if "psf" in one else one
+        for one in rig.get("cameras", ())
+    ]
     return json.dumps({**rig, "cameras": cameras}, default=float)
 
 
@@ -100,7 +103,13 @@ def disparity(
 
 
 @documented(lambda: Command("correct").job)
-def correct(image: ImageLike, output: FilePath | None = None, *, progress: Progress = False, **options: Unpack[CorrectOptions]) -> Image:
+def correct(
+    image: ImageLike,
+    output: FilePath | None = None,
+    *,
+    progress: Progress = False,
+    **options: Unpack[CorrectOptions],
+) -> Image:
     """Remove a lens's blur and colour fringes, and demosaic. Give `psf`, `bayer` or both.
 
     Parameters

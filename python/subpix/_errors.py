@@ -27,7 +27,9 @@ class ResultWarning(UserWarning):
 def in_keywords(message: str) -> str:
     """Spell the flags that a message names as keywords."""
     message = re.sub(r"(?<![^ (])-o(?= )", "output", message)
-    return re.sub(r"(?<![^ (])--([a-z]+(?:-[a-z]+)*)\b(?![./]\w)", lambda flag: flag[1].replace("-", "_"), message)
+    return re.sub(
+        r"(?<![^ (])--([a-z]+(?:-[a-z]+)*)\b(?![./]\w)", lambda flag: flag[1].replace("-", "_"), message
+    )
 
 
 def from_library(kind: str, message: bytes) -> Error:

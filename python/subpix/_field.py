@@ -87,7 +87,9 @@ class Field(_plots.Plottable):
     @classmethod
     def _from(cls, call: Command, keyword: str = "output") -> Field:
         path = call.paths.get(keyword)
-        return cls(_core.Field.read(os.fsencode(path)) if path else call.job.fields[f"<{keyword}>"], call.summary)
+        return cls(
+            _core.Field.read(os.fsencode(path)) if path else call.job.fields[f"<{keyword}>"], call.summary
+        )
 
     @classmethod
     def from_offsets(
@@ -115,7 +117,12 @@ class Field(_plots.Plottable):
         Windows whose offset changes lose their peak, SNR and covariance, and those set to NaN become masked.
         Velocities and strain are left out.
         """
-        return Field(self._data.with_offsets(_arrays.packed(_arrays.to_host(down), "float32"), _arrays.packed(_arrays.to_host(across), "float32")))
+        return Field(
+            self._data.with_offsets(
+                _arrays.packed(_arrays.to_host(down), "float32"),
+                _arrays.packed(_arrays.to_host(across), "float32"),
+            )
+        )
 
     @cached_property
     def _header(self) -> Any:
@@ -210,7 +217,9 @@ class Field(_plots.Plottable):
         return self._data
 
     def __repr__(self) -> str:
-        return f"<subpix.Field of {self.shape[0]}x{self.shape[1]} windows, {self.measured.mean():.1%} measured>"
+        return (
+            f"<subpix.Field of {self.shape[0]}x{self.shape[1]} windows, {self.measured.mean():.1%} measured>"
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
         # As its file, which later versions are bound to open.

@@ -38,7 +38,9 @@ class Flag(NamedTuple):
 
     @property
     def takes_arrays(self) -> bool:
-        return self.is_positional or bool({"RASTER", "FIELD", "PSFS", "MAP", "REF"} & set(self.form.split("|")))
+        return self.is_positional or bool(
+            {"RASTER", "FIELD", "PSFS", "MAP", "REF"} & set(self.form.split("|"))
+        )
 
     @property
     def default_value(self) -> object:
@@ -90,7 +92,9 @@ def text_of(flag: Flag, value: Any) -> bytes:
         one_size = len(value) == 2 and not any(map(_is_list, value))
         if one_size and isinstance(value, list):
             rows, cols = value
-            raise OptionError(f"window: write ({rows}, {cols}) for one oblong window, or '{rows},{cols}' for two sizes")
+            raise OptionError(
+                f"window: write ({rows}, {cols}) for one oblong window, or '{rows},{cols}' for two sizes"
+            )
         separators = "x" if one_size else ",x"
     elif flag.keyword == "sub_grid" and _is_list(value):
         value, separators = [*value[:2], value[2:]], ",x"
@@ -103,7 +107,9 @@ def text_of(flag: Flag, value: Any) -> bytes:
     return os.fsencode(_spell(value, separators))
 
 
-def documented(make_job: Callable[[], _core.Job], without: Collection[str] = ()) -> Callable[[Function], Function]:
+def documented(
+    make_job: Callable[[], _core.Job], without: Collection[str] = ()
+) -> Callable[[Function], Function]:
     """Add a job's flags to the signature and the docstring of a function that takes them as ``**options``."""
 
     def decorate(function: Function) -> Function:
@@ -114,10 +120,16 @@ def documented(make_job: Callable[[], _core.Job], without: Collection[str] = ())
             for keyword, flag in flags_of(make_job()).items()
             if not (flag.is_positional or keyword in signature.parameters or keyword in without)
         ]
-        more = [inspect.Parameter(f.keyword, inspect.Parameter.KEYWORD_ONLY, default=f.default_value) for f in flags]
+        more = [
+            inspect.Parameter(f.keyword, inspect.Parameter.KEYWORD_ONLY, default=f.default_value)
+            for f in flags
+        ]
         lines = ["", "", "Other Parameters", "----------------"]
         for flag in (flag for flag in flags if flag.group):
-            lines.append(f"{flag.keyword} : {flag.form or 'bool'}" + (f", default {flag.default}" if flag.default else ""))
+            lines.append(
+                f"{flag.keyword} : {flag.form or 'bool'}"
+                + (f", default {flag.default}" if flag.default else "")
+            )
             lines.append(textwrap.indent(textwrap.fill(in_keywords(flag.help), 100), "    "))
         function.__doc__ = inspect.cleandoc(function.__doc__ or "") + "\n".join(lines)
         function.__dict__.update(__signature__=signature.replace(parameters=own + more), flags=flags)

@@ -102,7 +102,9 @@ class Image(_plots.Plottable):
         planes = self._contents.planes
         if len(planes) == 1:
             return planes[0]
-        return _arrays.move_axis(planes, 0, 2) if self.bands[0].colour == "Red" and len(planes) <= 4 else planes
+        return (
+            _arrays.move_axis(planes, 0, 2) if self.bands[0].colour == "Red" and len(planes) <= 4 else planes
+        )
 
     @property
     def bands(self) -> Sequence[Band]:

@@ -49,7 +49,9 @@ def georeference_of(labelled: Any) -> Georeference:
     if min(len(x), len(y)) < 2:
         return Georeference()
     dx, dy = ((at[-1] - at[0]) / (len(at) - 1) for at in (x, y))
-    if not (np.allclose(np.diff(x), dx, rtol=0.01, atol=0) and np.allclose(np.diff(y), dy, rtol=0.01, atol=0)):
+    if not (
+        np.allclose(np.diff(x), dx, rtol=0.01, atol=0) and np.allclose(np.diff(y), dy, rtol=0.01, atol=0)
+    ):
         return Georeference()
     systems = [one.attrs["crs_wkt"] for one in labelled.coords.values() if "crs_wkt" in one.attrs]
     return Georeference((x[0] - dx / 2, dx, 0, y[0] - dy / 2, 0, dy), systems[0] if systems else "")

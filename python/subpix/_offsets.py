@@ -27,7 +27,9 @@ class OffsetsPlan:
         self._lock = threading.Lock()
 
 
-def pair_call(name: str, reference: ImageLike, secondary: ImageLike, output: FilePath | None, options: Mapping[str, Any]) -> Command:
+def pair_call(
+    name: str, reference: ImageLike, secondary: ImageLike, output: FilePath | None, options: Mapping[str, Any]
+) -> Command:
     call = Command(name)
     call.give("REF", reference, "reference")
     call.give("SEC", secondary, "secondary")
@@ -37,7 +39,11 @@ def pair_call(name: str, reference: ImageLike, secondary: ImageLike, output: Fil
 
 
 def offsets_call(
-    reference: ImageLike, secondary: ImageLike, output: FilePath | None, plan: OffsetsPlan | None, options: Mapping[str, Any]
+    reference: ImageLike,
+    secondary: ImageLike,
+    output: FilePath | None,
+    plan: OffsetsPlan | None,
+    options: Mapping[str, Any],
 ) -> Command:
     if "unmerged" in options:
         raise TypeError("there is no option 'unmerged'; unmerged_offsets() gives a field for each size")
@@ -91,12 +97,19 @@ def unmerged_offsets(
     """
     call = pair_call("offsets", reference, secondary, output, {**options, "unmerged": True})
     parts = call.run(progress)["fields"]
-    return [Field(read_field(one["output"])._data if output else call.job.fields[one["output"]], one) for one in parts]
+    return [
+        Field(read_field(one["output"])._data if output else call.job.fields[one["output"]], one)
+        for one in parts
+    ]
 
 
 @documented(lambda: Command("resample").job)
 def resample(
-    secondary: ImageLike, output: FilePath | None = None, *, progress: Progress = False, **options: Unpack[ResampleOptions]
+    secondary: ImageLike,
+    output: FilePath | None = None,
+    *,
+    progress: Progress = False,
+    **options: Unpack[ResampleOptions],
 ) -> Image:
     """Warp an image, so that ``out[p] = secondary[p + offset]``. Give either `offsets` or `shift`.
 
@@ -153,7 +166,7 @@ def coregister(
     Parameters
     ----------
     reference, secondary
-        Paths, arrays or `Image` objects. All the secondary's bands are aligned; `band` chooses the one matched.
+        Paths, arrays or `Image` objects. All the secondary's bands are aligned; `band` is the one matched.
     output
         A file to stream the result to, in place of memory.
     save_field, save_model

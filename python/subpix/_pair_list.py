@@ -46,14 +46,16 @@ def _beside(path: Path, name: str) -> str:
     return name if ":" in name and not (path.parent / name).exists() else str(path.parent / name)
 
 
-def _value(flag: Flag, text: str, path: Path, where: str, delimiter: str) -> Any:
+def _value(flag: Flag, text: str, path: Path, where: str) -> Any:
     if flag.is_switch:
         if text.lower() not in _SWITCHES:
             raise InputError(f"{where}: {flag.keyword} is '{text}', not true or false")
         return _SWITCHES[text.lower()]
-    if flag.form == "FILE" or (flag.takes_arrays and ("|" not in flag.form or (path.parent / text).is_file())):
+    if flag.form == "FILE" or (
+        flag.takes_arrays and ("|" not in flag.form or (path.parent / text).is_file())
+    ):
         return _beside(path, text)
-    if delimiter != "," and "," not in flag.form:  # It takes one number, so this is a decimal comma.
+    if "," not in flag.form:  # It takes one number, so this is a decimal comma.
         return text.replace(",", ".")
     return text
 
@@ -67,20 +69,26 @@ def read_pairs(path: Path, flags: Mapping[str, Flag]) -> list[dict[str, Any]]:
             raise InputError(f"{path}: the column '{name}' is there twice")
         # A mistyped option must not pass for a remark.
         if name not in known and not name.startswith("#"):
-            raise InputError(f"{path}: {unknown(name, known)} (begin a column's name with # to have it ignored)")
+            raise InputError(
+                f"{path}: {unknown(name, known)} (begin a column's name with # to have it ignored)"
+            )
     pairs = []
     for line, cells in rows:
         where = f"{path}:{line}"
         if any(cell for number, cell in enumerate(cells) if number >= len(header) or not header[number]):
-            raise InputError(f"{where}: has a value under no heading; put quotes around values with a '{delimiter}'")
-        given = {name: cell for name, cell in zip(header, cells, strict=False) if cell and not name.startswith("#")}
+            raise InputError(
+                f"{where}: has a value under no heading; put quotes around values with a '{delimiter}'"
+            )
+        given = {
+            name: cell for name, cell in zip(header, cells, strict=False) if cell and not name.startswith("#")
+        }
         if any("\n" in cell for cell in given.values()):
             raise InputError(f"{where}: a value runs over several lines; is a quote left open?")
         if missing := [name for name in _IMAGES if name not in given]:
             raise InputError(f"{where}: has no {missing[0]}")
         pairs.append(
             {
-                name: _beside(path, cell) if name in _IMAGES else _value(flags[name], cell, path, where, delimiter)
+                name: _beside(path, cell) if name in _IMAGES else _value(flags[name], cell, path, where)
                 for name, cell in given.items()
             }
         )

@@ -56,13 +56,17 @@ def _limits(values: NDArray[Any]) -> tuple[float, float]:
     return float(low), float(high)
 
 
-def _map(axes: Axes, values: NDArray[Any], title: str, unit: str, extent: Any, colours: str = "viridis") -> None:
+def _map(
+    axes: Axes, values: NDArray[Any], title: str, unit: str, extent: Any, colours: str = "viridis"
+) -> None:
     import matplotlib
 
     low, high = _limits(values)
     if colours == "RdBu_r":
         # Diverging about zero, unless a common shift would then hide all the detail.
-        low, high, colours = (-max(-low, high), max(-low, high), colours) if low < 0 < high else (low, high, "viridis")
+        low, high, colours = (
+            (-max(-low, high), max(-low, high), colours) if low < 0 < high else (low, high, "viridis")
+        )
     palette = matplotlib.colormaps[colours].with_extremes(bad=_NO_DATA)
     shown = axes.imshow(values, extent=extent, cmap=palette, vmin=low, vmax=high)
     axes.figure.colorbar(shown, ax=axes, label=unit)
@@ -85,18 +89,29 @@ def draw_field(figure: Figure, field: Field, statuses: Sequence[str]) -> None:
     panels = _panels(figure, 4, extent)
     _map(panels[0], field.down, "down", "px", extent, "RdBu_r")
     _map(panels[1], field.across, "across", "px", extent, "RdBu_r")
-    _map(panels[2], np.sqrt(np.fmax(field.var_down, field.var_across)), "standard error", "px", extent, "magma")
+    _map(
+        panels[2], np.sqrt(np.fmax(field.var_down, field.var_across)), "standard error", "px", extent, "magma"
+    )
     codes, which = np.unique(field.status, return_inverse=True)
     colours = ListedColormap([colormaps["tab10"](int(code) - 1) if code else "0.93" for code in codes])
     shown = panels[3].imshow(
-        which.reshape(field.shape), extent=extent, cmap=colours, vmin=-0.5, vmax=len(codes) - 0.5, interpolation="nearest"
+        which.reshape(field.shape),
+        extent=extent,
+        cmap=colours,
+        vmin=-0.5,
+        vmax=len(codes) - 0.5,
+        interpolation="nearest",
     )
-    figure.colorbar(shown, ax=panels[3]).set_ticks(range(len(codes)), labels=[statuses[code] for code in codes])
+    figure.colorbar(shown, ax=panels[3]).set_ticks(
+        range(len(codes)), labels=[statuses[code] for code in codes]
+    )
     panels[3].set_title("status")
 
 
-def draw_image(figure: Figure, planes: Any, bands: Sequence[Band], no_data: float | None, cell: int) -> list[Axes]:
-    """Show colour, or up to four bands; of complex ones, the modulus. `cell` is a pixel's side on the axes."""
+def draw_image(
+    figure: Figure, planes: Any, bands: Sequence[Band], no_data: float | None, cell: int
+) -> list[Axes]:
+    """Show colour, or up to four bands; of complex ones, the modulus. `cell` is a pixel's side."""
     rows, cols = planes.shape[1:]
     skip = -(-max(rows, cols) // _MOST_PIXELS)
     few = _arrays.to_host(planes[:4, ::skip, ::skip])
@@ -105,11 +120,21 @@ def draw_image(figure: Figure, planes: Any, bands: Sequence[Band], no_data: floa
     if bands[0].colour == "Red" and len(bands) >= 3:
         low, high = _limits(values[:3])
         (axes,) = _panels(figure, 1, extent)
-        axes.imshow(np.nan_to_num(np.dstack(list(values[:3])) - low).clip(0, high - low) / (high - low or 1), extent=extent)
+        axes.imshow(
+            np.nan_to_num(np.dstack(list(values[:3])) - low).clip(0, high - low) / (high - low or 1),
+            extent=extent,
+        )
         return [axes]
     panels = _panels(figure, len(values), extent)
     for axes, plane, band in zip(panels, values, bands, strict=False):
-        _map(axes, plane * band.scale + band.offset, band.name, band.unit, extent, "viridis" if cell > 1 or band.unit else "gray")
+        _map(
+            axes,
+            plane * band.scale + band.offset,
+            band.name,
+            band.unit,
+            extent,
+            "viridis" if cell > 1 or band.unit else "gray",
+        )
     return panels
 
 
@@ -121,7 +146,9 @@ def draw_scan(figure: Figure, scan: Stitched) -> None:
     level = max(int(np.ceil(np.log2(side / _MOST_PIXELS))), 0)
     mosaic = scan.mosaic(level)
     planes = mosaic._contents.planes
-    axes = draw_image(figure, planes if mosaic.bands[0].colour else planes[:1], mosaic.bands, None, 1 << level)[0]
+    axes = draw_image(
+        figure, planes if mosaic.bands[0].colour else planes[:1], mosaic.bands, None, 1 << level
+    )[0]
     middles = (scan.positions + scan.sizes / 2)[:, ::-1]
     for status, colour in _SEAM_COLOURS.items():
         if len(seams := scan.seams[scan.seams["status"] == status]):

@@ -36,7 +36,9 @@ def simulate(*, progress: Progress = False, **options: Unpack[SimulateOptions]) 
 
 
 @documented(lambda: Command("simulate").job, without=[*_flags_for("pair"), "device"])
-def simulate_scan(folder: FilePath, tiles: Size, *, progress: Progress = False, **options: Unpack[SimulateScanOptions]) -> Path:
+def simulate_scan(
+    folder: FilePath, tiles: Size, *, progress: Progress = False, **options: Unpack[SimulateScanOptions]
+) -> Path:
     """Write a scan of `tiles` into a folder, with their true positions in truth.csv. Return its layout."""
     call = Command("simulate")
     call.update({"REF": folder, "tiles": tiles, **options})

@@ -71,7 +71,9 @@ class Stitched(_plots.Plottable):
         return call
 
     @documented(lambda: Command("stitch").job, without=[*_all_but(*_BLENDING), "compression"])
-    def mosaic(self, level: int = 0, *, progress: Progress = False, **options: Unpack[StitchedMosaicOptions]) -> Image:
+    def mosaic(
+        self, level: int = 0, *, progress: Progress = False, **options: Unpack[StitchedMosaicOptions]
+    ) -> Image:
         """Assemble the mosaic in memory. Each level of the pyramid halves its sides."""
         call = self._again(True, options)
         call.job.keep_mosaic(level)
@@ -83,7 +85,13 @@ class Stitched(_plots.Plottable):
         return image
 
     @documented(lambda: Command("stitch").job, without=_all_but(*_BLENDING, *_FILES, "overwrite"))
-    def save(self, output: FilePath | None = None, *, progress: Progress = False, **options: Unpack[StitchedSaveOptions]) -> None:
+    def save(
+        self,
+        output: FilePath | None = None,
+        *,
+        progress: Progress = False,
+        **options: Unpack[StitchedSaveOptions],
+    ) -> None:
         """Write the files that the command would: the mosaic as `output`, and any of the tables."""
         if output is None and not set(_FILES) & set(options):
             raise InputError("name a file to write: output, positions or seams")
@@ -94,7 +102,9 @@ class Stitched(_plots.Plottable):
         import xarray
 
         variables: dict[str, Any] = {name: ("seam", self.seams[name]) for name in _SEAM.names or ()}
-        variables |= {axis: ("tile", at, {"units": "pixel"}) for axis, at in zip("yx", self.positions.T, strict=True)}
+        variables |= {
+            axis: ("tile", at, {"units": "pixel"}) for axis, at in zip("yx", self.positions.T, strict=True)
+        }
         coords: dict[str, Any] = {"tile": self.names}
         if self.cells is not None:
             coords |= {"row": ("tile", self.cells[:, 0]), "col": ("tile", self.cells[:, 1])}
@@ -105,13 +115,17 @@ class Stitched(_plots.Plottable):
 
     def __repr__(self) -> str:
         matched = np.isin(self.seams["status"], ("measured", "guided")).sum()
-        return f"<subpix.Stitched of {len(self.names)} tiles, with {matched} of {len(self.seams)} seams matched>"
+        return (
+            f"<subpix.Stitched of {len(self.names)} tiles, with {matched} of {len(self.seams)} seams matched>"
+        )
 
 
 def _scan_of(tiles: Any, cells: ArrayLike | None, stage: ArrayLike | None) -> _core.Scan:
     if cells is None and stage is None:
         if not all(isinstance(row, list | tuple) or len(getattr(row, "shape", ())) > 2 for row in tiles):
-            raise InputError("layout: give the tiles as rows of a grid, or give their cells or stage positions")
+            raise InputError(
+                "layout: give the tiles as rows of a grid, or give their cells or stage positions"
+            )
         cells = [(i, j) for i, row in enumerate(tiles) for j in range(len(row))]
         tiles = [tile for row in tiles for tile in row]
     arrays = []

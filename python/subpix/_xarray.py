@@ -21,7 +21,9 @@ class Variable(NamedTuple):
     meaning: str
 
 
-def _axes(centres: Sequence[NDArray[np.float64]], place: Georeference) -> tuple[tuple[str, str], dict[str, Any]]:
+def _axes(
+    centres: Sequence[NDArray[np.float64]], place: Georeference
+) -> tuple[tuple[str, str], dict[str, Any]]:
     rows, cols = centres
     if place.transform is None or not place.on_map:
         return ("row", "col"), {"row": rows, "col": cols}
@@ -42,7 +44,9 @@ def _axes(centres: Sequence[NDArray[np.float64]], place: Georeference) -> tuple[
 def _labelled(values: Any, dims: Sequence[str], coords: Mapping[str, Any], **attrs: Any) -> xarray.DataArray:
     import xarray
 
-    array = xarray.DataArray(values, coords, dims, attrs={key: value for key, value in attrs.items() if value not in ("", None)})
+    array = xarray.DataArray(
+        values, coords, dims, attrs={key: value for key, value in attrs.items() if value not in ("", None)}
+    )
     if "spatial_ref" in coords:
         array.encoding["grid_mapping"] = "spatial_ref"
     return array
@@ -62,7 +66,10 @@ def field(
         for name, band in bands.items()
     }
     names = _core.status_names()
-    variables["status"].attrs = {"flag_values": np.arange(len(names), dtype="u1"), "flag_meanings": " ".join(names)}
+    variables["status"].attrs = {
+        "flag_values": np.arange(len(names), dtype="u1"),
+        "flag_meanings": " ".join(names),
+    }
     return xarray.Dataset(variables, attrs=attributes)
 
 
@@ -77,7 +84,10 @@ def image(
     attrs: dict[str, Any] = {"_FillValue": no_data}
     if len({band.unit for band in bands}) == 1:
         attrs["units"] = bands[0].unit
-    if len({(band.scale, band.offset) for band in bands}) == 1 and (bands[0].scale, bands[0].offset) != (1, 0):
+    if len({(band.scale, band.offset) for band in bands}) == 1 and (bands[0].scale, bands[0].offset) != (
+        1,
+        0,
+    ):
         attrs |= {"scale_factor": bands[0].scale, "add_offset": bands[0].offset}
     if len(bands) == 1:
         return _labelled(planes[0], dims, coords, long_name=bands[0].name, **attrs)

@@ -5,6 +5,7 @@ Workers open the files themselves, so all must see them at the same paths.
 
 from __future__ import annotations
 
+import logging
 import os
 import threading
 from collections import deque
@@ -59,9 +60,21 @@ def local_client(workers: int | None = None, threads: int | None = None) -> Iter
         env = {_THREADS: str(threads or max(cores // workers, 1))}
         if gpus:
             env["CUDA_VISIBLE_DEVICES"] = gpus[number % len(gpus)]
-        specs[number] = {"cls": distributed.Nanny, "options": {**private, "nthreads": 1, "memory_limit": 0, "env": env}}
+        specs[number] = {
+            "cls": distributed.Nanny,
+            "options": {
+                **private,
+                "nthreads": 1,
+                "memory_limit": 0,
+                "silence_logs": logging.WARNING,
+                "env": env,
+            },
+        }
     scheduler = {"cls": distributed.Scheduler, "options": private}
-    with distributed.SpecCluster(specs, scheduler) as cluster, distributed.Client(cluster, set_as_default=False) as client:
+    with (
+        distributed.SpecCluster(specs, scheduler, silence_logs=logging.WARNING) as cluster,
+        distributed.Client(cluster, set_as_default=False) as client,
+    ):
         yield client
 
 
@@ -98,7 +111,9 @@ def _require_file(name: str, value: object) -> Any:
     return _portable(value)
 
 
-def _on_worker(name: str, reference: str, secondary: str, output: str | None, options: Mapping[str, Any]) -> Command:
+def _on_worker(
+    name: str, reference: str, secondary: str, output: str | None, options: Mapping[str, Any]
+) -> Command:
     call = pair_call(name, reference, secondary, output, {"threads": os.environ.get(_THREADS), **options})
     call.job.use_plan(vars(_kept).setdefault("plan", OffsetsPlan())._kept)
     return call
@@ -123,10 +138,12 @@ def _answer(call: Command, request: bytes) -> bytes:
 class _Carrier:
     """Takes a run's requests to the workers. Dask repeats those of a worker that dies."""
 
-    def __init__(self, client: distributed.Client, answer: Callable[..., bytes], arguments: tuple[Any, ...]) -> None:
+    def __init__(
+        self, client: distributed.Client, answer: Callable[..., bytes], arguments: tuple[Any, ...]
+    ) -> None:
         self.size = max(sum(client.nthreads().values()), 1)
         self.parts = 0
-        self.open: deque[distributed.Future] = deque()
+        self.open: deque[distributed.Future[bytes]] = deque()
         self._submit = lambda request: client.submit(answer, request, *arguments, pure=False)
 
     def send(self, requests: list[bytes]) -> None:
@@ -135,12 +152,15 @@ class _Carrier:
 
     def receive(self) -> bytes | None:
         with suppress(TimeoutError):
-            distributed.wait([self.open[0]], timeout=0.1)
-            return bytes(self.open.popleft().result())
+            reply: bytes = self.open[0].result(timeout=0.1)
+            self.open.popleft()
+            return reply
         return None
 
 
-def _lead(call: Command, client: ClientLike, progress: Progress, answer: Callable[..., bytes], *arguments: Any) -> None:
+def _lead(
+    call: Command, client: ClientLike, progress: Progress, answer: Callable[..., bytes], *arguments: Any
+) -> None:
     call.give("device", "cpu")  # The one asked for is the workers'.
     with _connected(client) as cluster:
         carrier = _Carrier(cluster, answer, arguments)
@@ -191,7 +211,9 @@ def stitch(
     must see the files too. It solves for the positions, and writes any mosaic.
     """
     where = Path(_require_file("layout", layout)).absolute()  # A pattern names no file.
-    sent = _for_workers("stitch", {name: value for name, value in options.items() if name not in ("flat", "dark")})
+    sent = _for_workers(
+        "stitch", {name: value for name, value in options.items() if name not in ("flat", "dark")}
+    )
     call = Command("stitch")
     call.update({"LAYOUT": layout, "output": output, **options})
     _lead(call, client, progress, _answer_stitch, {"LAYOUT": os.fspath(where), **sent})
@@ -218,12 +240,14 @@ class Outcome:
     error: str = ""
 
 
-def _run_pair(job: Job, reference: str, secondary: str, output: str, options: Mapping[str, Any]) -> tuple[Any, ...]:
+def _run_pair(
+    job: Job, reference: str, secondary: str, output: str, options: Mapping[str, Any]
+) -> tuple[Any, ...]:
     target = Path(output)
     # An output takes its name only when it is complete.
-    if target.is_file() and not options.get("overwrite"):
-        if not any(Path(image).exists() and target.samefile(image) for image in (reference, secondary)):
-            return ("skipped",)
+    is_input = any(Path(image).resolve() == target for image in (reference, secondary))
+    if target.is_file() and not (is_input or options.get("overwrite")):
+        return ("skipped",)
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         summary = _on_worker(job, reference, secondary, output, options).run(warn=False)

@@ -75,7 +75,7 @@ def forward(image: ImageLike, centres: Any = None, **options: Unpack[ForwardOpti
 
 @documented(_core.TileProcessor, without=_flags_in("Correlation", "Input"))
 def inverse(spectra: Array, shape: tuple[int, int], **options: Unpack[InverseOptions]) -> Any:
-    """Add up the spectra of ``tile_centres(shape, 1)`` into an image: (rows, columns), or with 3 colours last."""
+    """Add up the spectra of ``tile_centres(shape, 1)`` into an image, with any colours last."""
     values = _arrays.packed(spectra, "complex64")
     if values.ndim < 4 or tuple(values.shape[-2:]) != _BINS:
         raise InputError(f"spectra: must have the shape (..., colours, 8, 16), not {tuple(values.shape)}")
@@ -110,7 +110,9 @@ def correlate(
         raise InputError("images: at least two are needed")
     job, home = _job(images, options), _home(images[0])
     rows, cols, _, side = job.open()
-    at = points_of(np.stack([tile_centres((rows, cols))] * len(images)) if centres is None else centres, "centres", home)
+    at = points_of(
+        np.stack([tile_centres((rows, cols))] * len(images)) if centres is None else centres, "centres", home
+    )
     if at.ndim < 2 or len(at) != len(images):
         raise InputError(f"centres: must have the shape ({len(images)}, ..., 2), not {tuple(at.shape)}")
     out = _arrays.maker(home)((*at.shape[1:-1], len(groups), max(side, 0), max(side, 0)), "float32")
@@ -119,7 +121,14 @@ def correlate(
 
 
 @documented(_core.TileProcessor, without=_flags_in("Correlation", "Input"))
-def transform(values: Array, across: Kind, down: Kind | None = None, *, inverse: bool = False, **options: Unpack[InverseOptions]) -> Any:
+def transform(
+    values: Array,
+    across: Kind,
+    down: Kind | None = None,
+    *,
+    inverse: bool = False,
+    **options: Unpack[InverseOptions],
+) -> Any:
     """Give the orthonormal cosine or sine transform of a last axis of 8; with `down`, of the last two."""
     given, kinds = _arrays.plain(values), _core.Trig.__members__
     axes = 1 if down is None else 2

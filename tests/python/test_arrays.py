@@ -1,0 +1,135 @@
+"""Arrays as users hold them give the result of a plain one."""
+
+import gc
+import tracemalloc
+
+import numpy as np
+import pytest
+import subpix
+import xarray
+
+SHIFT = (3.3, -2.6)
+
+
+def same(a, b):
+    return a.bands == b.bands and all(np.array_equal(a[name], b[name], equal_nan=True) for name in a.bands)
+
+
+def unaligned(image):
+    copy = np.empty(image.nbytes + 1, "u1")[1:].view(image.dtype).reshape(image.shape)
+    copy[...] = image
+    return copy
+
+
+def mapped(image):
+    name = f"{id(image)}.npy"
+    np.save(name, image)
+    return np.load(name, mmap_mode="r")
+
+
+LAYOUTS = {
+    "fortran": np.asfortranarray,
+    "flipped": lambda image: image[::-1, ::-1].copy()[::-1, ::-1],
+    "strided": lambda image: np.repeat(np.repeat(image, 2, 0), 3, 1)[::2, ::3],
+    "cropped": lambda image: np.pad(image, 5)[5:-5, 5:-5],
+    "big-endian": lambda image: image.astype(image.dtype.newbyteorder(">")),
+    "one band": lambda image: image[None],
+    "unaligned": unaligned,
+    "mapped": mapped,
+    "xarray": xarray.DataArray,
+    "Image": subpix.Image,
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("kind", ["speckle", "texture"])
+def test_layout_changes_nothing(layout, kind, request):
+    pair = request.getfixturevalue(kind)
+    plain = subpix.offsets(*pair)
+    assert plain.measured.all()
+    assert (np.median(plain.down), np.median(plain.across)) == pytest.approx(SHIFT, abs=0.02)
+    assert same(subpix.offsets(*map(LAYOUTS[layout], pair)), plain)
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8", "f2", "f8", ">i4"])
+def test_every_real_type_gives_its_values(texture, dtype):
+    low, high = texture[0].min(), texture[0].max()
+    levels = [np.round((image.astype(float) - low) / (high - low) * 120).clip(0, 120) for image in texture]
+    expected = subpix.offsets(*(image.astype("f4") for image in levels))
+    field = subpix.offsets(*(image.astype(dtype) for image in levels))
+    assert field.measured.all()
+    np.testing.assert_allclose(field.down, expected.down, atol=1e-4)
+
+
+@pytest.mark.parametrize("part", ["i2", ">i2", "f2"])
+def test_complex_pairs_as_h5py_gives_them(speckle, part):
+    whole = [np.round(image / np.abs(image).max() * 1000).astype("c8") for image in speckle]
+    pairs = [np.rec.fromarrays([z.real, z.imag], [("r", part), ("i", part)]) for z in whole]
+    np.testing.assert_allclose(subpix.offsets(*pairs).down, subpix.offsets(*whole).down, atol=1e-4)
+
+
+def test_masked_samples_and_no_data_are_missing(texture):
+    holed = texture[0].astype("f4")
+    holed[100:110, 100:110] = -9
+    expected = subpix.offsets(np.where(holed == -9, np.nan, holed), texture[1])
+    assert (expected.status == subpix.Status.NO_DATA).any()
+    for reference in (
+        np.ma.masked_equal(holed, -9),
+        subpix.Image(holed, no_data=-9),
+        xarray.DataArray(holed, attrs={"_FillValue": -9}),
+    ):
+        assert np.array_equal(subpix.offsets(reference, texture[1]).status, expected.status)
+
+
+def test_colour_becomes_grey_and_keeps_its_axes(texture):
+    colour = [np.dstack([image, image, image]).astype("f4") for image in texture]
+    np.testing.assert_allclose(subpix.offsets(*colour).down, subpix.offsets(*texture).down, atol=1e-3)
+    assert subpix.resample(colour[1], shift=SHIFT).data.shape == colour[1].shape
+
+
+def test_masks_and_priors_may_be_arrays(speckle):
+    mask = np.ones(speckle[0].shape, bool)
+    mask[:, 160:] = False
+    prior = np.broadcast_to(np.float32([3, -3])[:, None, None], (2, *mask.shape))
+    field = subpix.offsets(*speckle, mask=mask, prior=prior, search=2, start=(8, 8))
+    assert np.array_equal(
+        field.status == subpix.Status.MASKED, np.tile(field.cols > 160, (field.shape[0], 1))
+    )
+    assert np.nanmedian(field.across) == pytest.approx(SHIFT[1], abs=0.02)
+
+
+def test_inputs_are_not_copied(speckle):
+    pair = [np.asfortranarray(image) for image in speckle]
+    subpix.offsets(*pair)
+    tracemalloc.start()
+    subpix.offsets(*pair)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < pair[0].nbytes / 2
+
+
+def test_a_result_keeps_its_inputs_alive(texture):
+    tiles = [[texture[0][:, :200].copy(), texture[0][:, 120:].copy()]]
+    scan = subpix.stitch(tiles)
+    expected = scan.mosaic().data
+    del tiles
+    gc.collect()
+    _ = [np.zeros((256, 200), texture[0].dtype) for _ in range(20)]
+    assert np.array_equal(scan.mosaic().data, expected)
+
+
+@pytest.mark.parametrize(
+    ("bad", "cause"),
+    [
+        (np.zeros(5), "2 or 3 axes"),
+        (np.zeros((2, 2, 2, 2)), "2 or 3 axes"),
+        (np.zeros((0, 5)), "reference"),
+        (np.full((200, 200), "a"), "reference"),
+        (np.full((200, 200), None), "reference"),
+        (None, "reference"),
+        ("absent.tif", "absent.tif"),
+    ],
+)
+def test_bad_inputs_are_named(speckle, bad, cause):
+    with pytest.raises(subpix.InputError, match=cause):
+        subpix.offsets(bad, speckle[1])

@@ -1,0 +1,121 @@
+"""Options, errors, progress, threads and Ctrl-C."""
+
+import inspect
+import re
+import runpy
+import signal
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+import subpix
+from command import run
+
+ROOT = Path(__file__).parents[2]
+ENDLESS = {
+    "step": 1,
+    "window": 128,
+    "search": 60,
+    "passes": 5,
+    "threads": 1,
+    "device": "cpu",
+}  # Hours of work.
+
+
+@pytest.fixture
+def large(speckle):
+    return [np.tile(image, (8, 6)) for image in speckle]
+
+
+@pytest.mark.parametrize("job", ["offsets", "resample", "coregister", "stitch", "disparity", "correct"])
+def test_every_flag_is_a_documented_keyword(job):
+    flags = set(re.findall(r"^  (?:-\w,)?--([a-z-]+)", run(job, "--help").stdout, re.MULTILINE))
+    function = getattr(subpix, job)
+    keywords = {flag.replace("-", "_") for flag in flags - {"help", "json", "quiet", "unmerged"}}
+    assert len(keywords) > 5
+    assert keywords <= set(inspect.signature(function).parameters)
+    assert all(keyword in function.__doc__ for keyword in keywords)
+
+
+def test_giving_the_defaults_changes_nothing(speckle):
+    parameters = list(inspect.signature(subpix.offsets).parameters.values())[2:]
+    defaults = {parameter.name: parameter.default for parameter in parameters}
+    assert (defaults["window"], defaults["search"], defaults["step"]) == (64, 20, 32)
+    assert subpix.offsets(*speckle, **defaults).settings == subpix.offsets(*speckle).settings
+
+
+def test_the_typed_keywords_are_current():
+    script = runpy.run_path(ROOT / "scripts/write_keywords.py")
+    assert script["TARGET"].read_text() == script["text"]()
+    assert Path(subpix.__file__).with_name("py.typed").exists()
+
+
+@pytest.mark.parametrize(
+    ("options", "kind", "message"),
+    [
+        ({"windw": 32}, TypeError, "did you mean 'window'"),
+        ({"window": 4}, subpix.OptionError, "^window"),
+        ({"window": [32, 64]}, subpix.OptionError, "oblong"),
+        ({"step": 1.5}, ValueError, "^step: '1.5'"),
+        ({"method": "best"}, ValueError, "amplitude"),
+        ({"fill": "no"}, TypeError, "True or False"),
+        ({"device": "cuda:99"}, subpix.Error, "cuda|GPU|CUDA"),
+        ({"mask": np.ones((3, 3))}, subpix.OptionError, "^mask"),
+        ({"interval": "16d"}, subpix.InputError, "map|georef"),
+        ({"output": "absent/f.tif"}, subpix.Error, "absent"),
+    ],
+)
+def test_mistakes_are_ordinary_exceptions(speckle, options, kind, message):
+    with pytest.raises(kind, match=message):
+        subpix.offsets(*speckle, **options)
+
+
+def test_progress_rises_to_one(speckle, capsys):
+    shares = []
+    subpix.offsets(*speckle, progress=shares.append)
+    assert shares == sorted(shares)
+    assert shares[-1] == 1
+    subpix.offsets(*speckle, progress=True)
+    assert "100%" in capsys.readouterr().err
+
+
+def test_python_runs_beside_a_job_and_can_stop_it(large):
+    def stop(_):
+        raise TimeoutError  # This could never run while the job held the GIL.
+
+    with pytest.raises(TimeoutError):
+        subpix.offsets(*large, "f.tif", progress=stop, **ENDLESS)
+    assert list(Path().iterdir()) == []
+
+
+def test_ctrl_c_stops_a_job_and_not_the_interpreter():
+    code = f"""
+import numpy as np, subpix
+image = np.random.default_rng(0).random((2000, 2000))
+try:
+    subpix.offsets(image, image, progress=lambda done: print("running", flush=True), **{ENDLESS})
+except KeyboardInterrupt:
+    print("stopped", subpix.offsets(image[:200, :200], image[:200, :200]).measured.all())
+"""
+    with subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE, text=True) as child:
+        assert child.stdout.readline() == "running\n"
+        child.send_signal(signal.SIGINT)
+        assert child.stdout.read().splitlines()[-1] == "stopped True"
+    assert child.returncode == 0
+
+
+def test_threads_may_share_a_plan(speckle):
+    plan, sizes = subpix.OffsetsPlan(), [32, 48, 64, 32, 48, 64]
+    with ThreadPoolExecutor(3) as pool:
+        fields = list(pool.map(lambda size: subpix.offsets(*speckle, window=size, plan=plan), sizes))
+    for size, field in zip(sizes, fields, strict=True):
+        assert np.array_equal(field.down, subpix.offsets(*speckle, window=size).down)
+
+
+def test_the_package_installs_the_command():
+    program = Path(sys.executable).with_name("subpix")
+    assert subprocess.check_output([program, "--version"], text=True) == f"subpix {subpix.__version__}\n"
+    assert subprocess.run([program, "offsets"], capture_output=True, check=False).returncode == 2

@@ -1,0 +1,193 @@
+"""Each job gives what the command gives, and saves the same files."""
+
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pytest
+import subpix
+import tifffile
+from command import read_field, run
+
+SHIFT = (3.3, -2.6)
+PLACE = subpix.Georeference((400000, 15, 0, 6700000, 0, -15), "EPSG:32607")
+
+
+def command(*words):
+    done = run(*words)
+    assert done.returncode == 0, done.stderr
+
+
+def same_file(a, b):
+    return Path(a).read_bytes() == Path(b).read_bytes()
+
+
+@pytest.fixture
+def files(texture):
+    for name, image in zip(("a.tif", "b.tif"), texture, strict=True):
+        subpix.Image(image, georeference=PLACE).save(name)
+    return "a.tif", "b.tif"
+
+
+@pytest.mark.parametrize(
+    ("flags", "options"),
+    [
+        ([], {}),
+        (["--window", "32x48", "--step", 16, "--fill"], {"window": (32, 48), "step": 16, "fill": True}),
+        (
+            ["--window", "16,32,64", "--prefilter", "log,wallis"],
+            {"window": [16, 32, 64], "prefilter": ["log", "wallis"]},
+        ),
+        (
+            ["--prior=3,-3", "--search", "4x6", "--count", "3x2"],
+            {"prior": (3, -3), "search": (4, 6), "count": (3, 2)},
+        ),
+        (
+            ["--dates", "2016-07-18,2016-08-03", "--strain"],
+            {"dates": ("2016-07-18", np.datetime64("2016-08-03")), "strain": True},
+        ),
+    ],
+)
+def test_offsets_write_the_commands_file(files, flags, options):
+    command("offsets", *files, "-o", "command.tif", *flags)
+    subpix.offsets(*files, **options).save("saved.tif")
+    written = subpix.offsets(*files, "written.tif", **options)
+    assert same_file("saved.tif", "command.tif")
+    assert same_file("written.tif", "command.tif")
+    bands = read_field("command.tif")[0]
+    assert written.bands == list(bands)
+    assert all(np.array_equal(written[name], values, equal_nan=True) for name, values in bands.items())
+
+
+def test_a_field_survives_reading_and_pickling(files):
+    field = subpix.offsets(*files, "f.tif", interval="16d")
+    pickle.loads(pickle.dumps(subpix.read_field("f.tif"))).save("again.tif")
+    assert same_file("again.tif", "f.tif")
+    with pytest.raises(subpix.InputError, match="exists"):
+        field.save("f.tif")
+    with pytest.raises(ValueError, match="read-only"):
+        field.down[0, 0] = 1
+
+
+def test_unmerged_sizes_share_their_centres(speckle):
+    small, large = subpix.unmerged_offsets(*speckle, window="32,64")
+    assert (small.window, large.window) == ((32, 32), (64, 64))
+    assert np.array_equal(small.rows, large.rows)
+    assert np.nanmedian(large.var_down) < np.nanmedian(small.var_down) / 2
+
+
+def test_own_offsets_move_an_image(texture):
+    down = np.full((4, 5), 2.0)
+    field = subpix.Field.from_offsets(down, -down, reference_shape=(256, 320), start=0, step=64, window=64)
+    moved = subpix.resample(texture[0].astype("f4"), offsets=field, kernel="bilinear").data
+    np.testing.assert_allclose(moved[10:-10, 10:-10], texture[0][12:-8, 8:-12], rtol=1e-5)
+
+
+def test_a_plan_follows_its_options(speckle):
+    plan = subpix.OffsetsPlan()
+    for options in ({}, {}, {"window": 32}, {"step": 16}):
+        assert np.array_equal(
+            subpix.offsets(*speckle, plan=plan, **options).down, subpix.offsets(*speckle, **options).down
+        )
+
+
+@pytest.mark.parametrize("name", ["out.tif", "out.img"])
+def test_resample_saves_the_commands_file(files, name):
+    command("resample", files[1], "-o", f"command-{name}", "--shift=3.3,-2.6")
+    subpix.resample(files[1], shift=SHIFT).save(name)
+    assert same_file(name, f"command-{name}")
+    streamed = subpix.resample(files[1], f"streamed-{name}", shift=SHIFT)
+    assert np.array_equal(streamed.data, subpix.read_image(name).data, equal_nan=True)
+
+
+def test_coregister_aligns_and_gives_its_model(speckle):
+    aligned = subpix.coregister(*speckle)
+    a, b = (np.asarray(image)[20:-20, 20:-20] for image in (speckle[0], aligned))
+    assert abs(np.vdot(a, b)) / np.linalg.norm(a) / np.linalg.norm(b) > 0.88
+    assert np.nanmedian(aligned.field.down) == pytest.approx(SHIFT[0], abs=0.02)
+    np.testing.assert_allclose(
+        subpix.resample(speckle[1], offsets=aligned.model).data, aligned.data, atol=0.02 * np.abs(b).mean()
+    )
+
+
+def test_unrelated_images_warn_or_raise(speckle):
+    unrelated = speckle[0], speckle[1][::-1]
+    with pytest.warns(subpix.ResultWarning) as caught:
+        assert not subpix.offsets(*unrelated).measured.any()
+    assert caught[0].filename == __file__
+    with pytest.raises(subpix.NoAlignment):
+        subpix.coregister(*unrelated)
+
+
+def test_stitch_saves_the_commands_files():
+    layout = subpix.simulate_scan("scan", (2, 3), size=(200, 240), overlap=25)
+    command("stitch", layout, "-o", "command.ome.tif", "--positions", "command.csv")
+    scan = subpix.stitch(layout)
+    scan.save("saved.ome.tif", positions="saved.csv")
+    assert same_file("saved.csv", "command.csv")
+    assert np.array_equal(tifffile.imread("saved.ome.tif"), tifffile.imread("command.ome.tif"))
+    assert np.array_equal(scan.mosaic().data, tifffile.imread("command.ome.tif"))
+    truth = np.loadtxt("scan/truth.csv", delimiter=",", skiprows=1, usecols=(2, 1))
+    np.testing.assert_allclose(scan.positions, truth, atol=0.1)
+
+    tiles = [tifffile.imread(Path("scan", name)) for name in scan.names]
+    np.testing.assert_allclose(subpix.stitch([tiles[:3], tiles[3:]]).positions, scan.positions, atol=1e-6)
+    np.testing.assert_allclose(subpix.stitch(tiles, stage=truth.round(-1)).positions, truth, atol=0.1)
+
+
+def test_disparity_saves_the_commands_file(texture):
+    left, right = texture[0][:, :-8], texture[0][:, 5:-3]
+    for name, image in (("l.tif", left), ("r.tif", right)):
+        tifffile.imwrite(name, image)
+    command("disparity", "l.tif", "r.tif", "-o", "command.tif", "--range", "0:12")
+    result = subpix.disparity([left, right], range=(0, 12), rig=[(0, 0), (0, 1)], fused=True)
+    assert np.nanmedian(result.disparity) == pytest.approx(5, abs=0.02)
+    assert result.fused.data.shape == left.shape
+    result.save("saved.tif")
+    assert same_file("saved.tif", "command.tif")
+
+
+def test_correct_demosaics_a_flat_colour():
+    mosaic = np.tile(np.float32([[200, 100], [100, 50]]), (32, 32))
+    colour = subpix.correct(mosaic, bayer="RGGB").data
+    np.testing.assert_allclose(
+        colour[16:-16, 16:-16], np.broadcast_to([200, 100, 50], (32, 32, 3)), rtol=0.01
+    )
+
+
+def test_compare_finds_the_error_against_the_truth():
+    pair = subpix.simulate(size=256, shift=SHIFT)
+    field = subpix.offsets(pair.reference, pair.secondary)
+    wrong = field.with_offsets(field.down + 0.5, field.across)
+    assert subpix.compare(field, pair.truth)["rms"]["down"] < 0.02
+    assert subpix.compare(wrong, pair.truth)["rms"]["down"] == pytest.approx(0.5, abs=0.02)
+
+
+def test_xarray_lies_on_the_map(files):
+    field = subpix.offsets(*files, interval="16d")
+    labelled = field.to_xarray()
+    np.testing.assert_allclose(labelled.x, 400000 + 15 * (field.cols + 0.5))
+    np.testing.assert_allclose(labelled.y, 6700000 - 15 * (field.rows + 0.5))
+    assert (labelled.row[0], labelled.down.attrs["units"]) == (20 + 31.5, "pixel")
+    assert "32607" in labelled.spatial_ref.attrs["crs_wkt"]
+    assert labelled.status.attrs["flag_meanings"].split() == [status.name.lower() for status in subpix.Status]
+
+    # A crop keeps its place, so the offsets are still ground motion.
+    reference, secondary = (subpix.read_image(name).to_xarray() for name in files)
+    cropped = subpix.offsets(reference[40:, 30:], secondary)
+    assert cropped.origin_shift == pytest.approx((40, 30))
+    assert np.nanmedian(cropped.down) == pytest.approx(SHIFT[0], abs=0.02)
+
+
+def test_results_draw_themselves(speckle, texture):
+    field = subpix.offsets(*speckle)
+    figure = field.plot()
+    assert np.array_equal(figure.axes[0].images[0].get_array(), field.down)
+    halves = [texture[0][:, :200], texture[0][:, 120:]]
+    for result in (
+        field,
+        subpix.Image(speckle[0]),
+        subpix.Image(np.dstack([texture[0]] * 3)),
+        subpix.stitch([halves]),
+    ):
+        assert result._repr_png_().startswith(b"\x89PNG")

@@ -1,0 +1,47 @@
+"""The batch command's table, as people and spreadsheets save it."""
+
+from pathlib import Path
+
+import pytest
+import subpix
+from subpix._call import Command
+from subpix._pair_list import read_pairs
+
+
+def read(text):
+    Path("list").mkdir(exist_ok=True)
+    Path("list/pairs.csv").write_bytes(text if isinstance(text, bytes) else text.encode())
+    return read_pairs(Path("list/pairs.csv"), Command("offsets").flags)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "reference,secondary,min-peak,fill\né 1.tif,b.tif,0.5,true\n",
+        "\ufeffReference,SECONDARY,Min Peak,Fill\r\né 1.tif,b.tif,0.5,TRUE\r\n,,,\r\n",
+        "Pairs of 2024\n\nreference;secondary;min_peak;fill\né 1.tif;b.tif;0,5;yes",
+        'fill\tsecondary\tmin-peak\treference\t# why\n1\t"b.tif"\t0.5\t"é 1.tif"\tcloudy\n',
+        'reference, secondary, min-peak, fill,\n# later\n é 1.tif , b.tif, "0,5", true,\n',
+    ],
+)
+def test_every_dialect_gives_the_same_pair(text):
+    assert read(text) == [
+        {"reference": "list/é 1.tif", "secondary": "list/b.tif", "min_peak": "0.5", "fill": True}
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("a.tif,b.tif\n", "no header"),
+        ("reference,secondary\n", "no pairs"),
+        ("reference,secondary\n\na.tif,\n", ":3: has no secondary"),
+        ("reference,secondary,prior\na.tif,b.tif,3,4\n", ":2: has a value under no heading"),
+        ("reference,secondary,windw\na.tif,b.tif,3\n", "did you mean 'window'"),
+        ('reference,secondary\n"a.tif,b.tif\nc.tif,d.tif\n', "quote"),
+        ("reference,secondary\né.tif,b.tif\n".encode("cp1252"), "UTF-8"),
+    ],
+)
+def test_a_fault_is_named(text, cause):
+    with pytest.raises(subpix.InputError, match=cause):
+        read(text)
