@@ -10,6 +10,10 @@ PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
 
+# The wheel's build then finds the command's objects in ccache.
+export CXX
+export CCACHE_NOHASHDIR := 1
+
 SUBPIX := build/release/bin/subpix
 DEMO := build/demo
 TRIAL := build/trial

@@ -35,7 +35,7 @@ void make_array(io::Array* self, const nb::handle& /*owner*/, std::uintptr_t add
 /// A GPU array, whose producer has ordered it before the legacy default stream.
 struct Borrowed {
   explicit Borrowed(nb::ndarray<nb::ro, nb::device::cuda> capsule) : tensor(std::move(capsule)) {
-    const nb::gil_scoped_release unlocked;
+    const Unlock unlocked;
     if (tensor.size() > 0) wait_for_default_stream(tensor.data());
   }
 

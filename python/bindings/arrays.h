@@ -8,6 +8,7 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
+#include <unistd.h>
 
 #include "subpix/io/input.h"
 #include "subpix/span.h"
@@ -15,6 +16,25 @@
 namespace subpix::python {
 
 namespace nb = nanobind;
+
+/// Releases the GIL. Python before 3.14 unwinds a daemon thread that asks for it back during exit, which
+/// would abort the process, so such a thread waits here instead.
+class Unlock {
+ public:
+  Unlock() = default;
+  Unlock(const Unlock&) = delete;
+  Unlock& operator=(const Unlock&) = delete;
+  ~Unlock() {
+    try {
+      PyEval_RestoreThread(state_);
+    } catch (...) {
+      while (true) pause();
+    }
+  }
+
+ private:
+  PyThreadState* state_ = PyEval_SaveThread();
+};
 
 /// The fields of Python's Band and Georeference.
 using Label = std::tuple<std::string, std::string, double, double, std::string>;

@@ -11,7 +11,7 @@ namespace subpix::python {
 namespace {
 
 using namespace nb::literals;
-using Unlocked = nb::call_guard<nb::gil_scoped_release>;
+using Unlocked = nb::call_guard<Unlock>;
 
 /// Outputs are made by the package, so this guards memory rather than informs users.
 void require_room(bool fits) {

@@ -17,7 +17,8 @@ using namespace nb::literals;
 
 class PythonCluster final : public Cluster {
  public:
-  explicit PythonCluster(nb::object cluster) : cluster_(std::move(cluster)), size_(nb::cast<int>(cluster_.attr("size"))) {}
+  explicit PythonCluster(nb::object cluster)
+      : cluster_(std::move(cluster)), size_(nb::cast<int>(cluster_.attr("size"))) {}
 
   [[nodiscard]] int size() const override { return size_; }
 
@@ -173,7 +174,7 @@ void bind_commands(nb::module_& module) {
 
   nb::class_<CommandJob, Job>(module, "Command")
       .def(nb::init<const std::string&, nb::object>(), "name"_a, "allocate"_a.none())
-      .def("run", &CommandJob::run, nb::call_guard<nb::gil_scoped_release>())
+      .def("run", &CommandJob::run, nb::call_guard<Unlock>())
       .def(
           "keep",
           [](CommandJob& self, std::size_t flag, const std::string& name) {

@@ -16,7 +16,7 @@ using Plane = nb::ndarray<const float, nb::ndim<2>, nb::device::cpu>;
 
 FieldFile read(const nb::bytes& name) {
   const std::string path = text_of(name);
-  const nb::gil_scoped_release unlocked;
+  const Unlock unlocked;
   FieldFile file = io::read_field(path);
   file.derived = io::read_derived_bands(path);
   return file;
@@ -24,7 +24,7 @@ FieldFile read(const nb::bytes& name) {
 
 void save(const FieldFile& file, const nb::bytes& name, bool overwrite) {
   const std::string path = text_of(name);
-  const nb::gil_scoped_release unlocked;
+  const Unlock unlocked;
   io::FieldWriter writer(path, file.header, overwrite, file.derived);
   writer.write(0, file.field.matches);
   writer.commit();

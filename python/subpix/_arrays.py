@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 
 from . import _core
-from ._errors import InputError
-from ._labels import COLOURS, Band, Georeference
+from ._labels import Band, Georeference
 
 Maker = Callable[[tuple[int, ...], str], Any]
 
@@ -119,23 +118,6 @@ def move_axis(array: Any, source: int, destination: int) -> Any:
     if _is_torch(array):
         return array.movedim(source, destination)
     return np.moveaxis(array, source, destination)  # CuPy takes this call over.
-
-
-def bands_last(shape: Sequence[int]) -> bool:
-    return len(shape) == 3 and shape[2] <= len(COLOURS) < shape[0]
-
-
-def usual_bands(shape: Sequence[int]) -> list[Band]:
-    if bands_last(shape):
-        return [Band(colour=colour if shape[2] > 2 else "") for colour in COLOURS[: shape[2]]]
-    return [Band()] * (shape[0] if len(shape) == 3 else 1)
-
-
-def planes(array: Any, name: str) -> Any:
-    """View an image as (bands, rows, columns)."""
-    if array.ndim not in (2, 3):
-        raise InputError(f"{name}: an image must have 2 or 3 axes, not the shape {tuple(array.shape)}")
-    return move_axis(array, 2, 0) if bands_last(array.shape) else array[None] if array.ndim == 2 else array
 
 
 def lend(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import json
+import re
 import sys
 from collections import Counter
 from collections.abc import Mapping
@@ -73,7 +74,11 @@ def _parse(arguments: list[str]) -> tuple[argparse.Namespace, Mapping[str, Flag]
                 help=text.replace("%", "%%") if flag.group else argparse.SUPPRESS,
                 **kind,
             )
-    args = parser.parse_args(arguments)
+    # argparse would take a value such as -2,3 for a flag.
+    words: list[str] = []
+    for word in arguments:
+        words.append(f"{words.pop()}={word}" if words and re.match(r"-[\d.]", word) else word)
+    args = parser.parse_args(words)
     if args.workers is not None and (args.scheduler or args.workers < 1):
         parser.error("--workers takes a number from 1 up, and is only for a local cluster")
     return args, flags

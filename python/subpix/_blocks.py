@@ -16,8 +16,16 @@ from ._types import Array, ImageLike
 
 
 def samples_of(image: Array | Image) -> Any:
-    array = _arrays.plain(image.data if isinstance(image, Image) else image)
-    return _arrays.packed(array, _arrays.floating(array))
+    """Give packed floats, with any bands first, and NaN for no-data."""
+    if not (isinstance(image, Image) or _arrays.is_xarray(image)):
+        array = _arrays.plain(image)
+        return _arrays.packed(array, _arrays.floating(array))
+    planes, _, no_data, _ = (image if isinstance(image, Image) else Image(image))._contents
+    values = samples_of(planes[0] if len(planes) == 1 else planes)
+    if no_data is not None:
+        values = values * 1  # A copy, in any of the libraries.
+        values[values == no_data] = float("nan")
+    return values
 
 
 def points_of(points: Any, name: str, like: Any) -> Any:
@@ -85,7 +93,7 @@ def oversample(
     call = Call(_core.Interpolator())
     call.update(options)
     call.job.oversample(_arrays.lend(values.reshape(-1, rows, cols)), factor, by_fft, _arrays.lend_flat(out))
-    return out
+    return _arrays.move_axis(out, 0, 2) if isinstance(images, Image) and images._contents.is_colour else out
 
 
 class Reading(NamedTuple):

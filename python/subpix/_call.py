@@ -12,9 +12,10 @@ from typing import Any, Generic, Protocol, TypeVar, runtime_checkable
 import numpy as np
 
 from . import _arrays, _core
+from ._contents import contents_of
 from ._errors import ResultWarning, in_keywords
 from ._flags import flags_of, text_of, unknown
-from ._labels import Band, Georeference, georeference_of
+from ._labels import Band, Georeference
 
 AnyJob = TypeVar("AnyJob", bound=_core.Job)
 FilePath = str | os.PathLike[str]
@@ -42,11 +43,7 @@ def is_raster(value: Any) -> bool:
 def as_input(value: Any, name: str) -> _core.Array | _core.Field | Path:
     if isinstance(value, Result):
         return value._as_input()
-    place, no_data = Georeference(), None
-    if _arrays.is_xarray(value):
-        place, no_data, value = georeference_of(value), value.attrs.get("_FillValue"), value.data
-    array = _arrays.plain(value)
-    return _arrays.lend(_arrays.planes(array, name), _arrays.usual_bands(array.shape), no_data, place)
+    return _arrays.lend(*contents_of(value, name))
 
 
 class Call(Generic[AnyJob]):

@@ -82,6 +82,8 @@ def _spell(value: Any, separators: str) -> str:
         return value.isoformat()
     if isinstance(value, np.dtype) or (isinstance(value, type) and issubclass(value, np.generic)):
         return str(np.dtype(value))
+    if isinstance(value, float | np.floating) and float(value).is_integer():
+        return str(int(value))  # As tables with blanks hold whole numbers.
     return str(value)
 
 

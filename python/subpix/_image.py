@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, Self, Unpack
+from typing import TYPE_CHECKING, Any, Self, Unpack
 
 import numpy as np
 
 from . import _arrays, _core, _plots, _xarray
 from ._call import Command, FilePath, Progress
+from ._contents import Contents, contents_of
 from ._errors import InputError
 from ._flags import documented
 from ._keywords import ReadImageOptions
@@ -22,20 +23,18 @@ if TYPE_CHECKING:
     from numpy.typing import DTypeLike, NDArray
 
 
-class _Contents(NamedTuple):
-    planes: Any  # (bands, rows, columns)
-    bands: Sequence[Band]
-    no_data: float | None
-    georeference: Georeference
+def _version_of(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_ino, status.st_mtime_ns
 
 
-def _read(path: FilePath, progress: Progress, options: ReadImageOptions) -> _Contents:
+def _read(path: FilePath, progress: Progress, options: ReadImageOptions) -> Contents:
     call = Command("copy")
     call.give("IMAGE", path)
     call.output("output", None)
     call.update(options)
     call.run(progress)
-    contents = _Contents(*call.images["<output>"])
+    contents = Contents(*call.images["<output>"])
     if contents.planes.dtype != _arrays.COMPLEX_INT16:
         return contents
     return contents._replace(planes=contents.planes.view(np.int16).astype(np.float32).view(np.complex64))
@@ -64,6 +63,7 @@ class Image(_plots.Plottable):
     """
 
     path: Path | None = None
+    _written: tuple[int, int]
     _cell = 1  # Input pixels to each of its own.
 
     def __init__(
@@ -74,12 +74,11 @@ class Image(_plots.Plottable):
         no_data: float | None = None,
         georeference: Georeference | None = None,
     ) -> None:
-        data = _arrays.plain(data)
-        planes = _arrays.planes(data, "data")
-        if bands is not None and len(bands) != len(planes):
-            raise InputError(f"bands: there are {len(bands)} labels for {len(planes)} bands")
-        place = georeference or Georeference()
-        self._contents = _Contents(planes, bands or _arrays.usual_bands(data.shape), no_data, place)
+        own = contents_of(data, "data")
+        if bands is not None and len(bands) != len(own.bands):
+            raise InputError(f"bands: there are {len(bands)} labels for {len(own.bands)} bands")
+        no_data = own.no_data if no_data is None else no_data
+        self._contents = Contents(own.planes, bands or own.bands, no_data, georeference or own.georeference)
         self.summary: dict[str, Any] = {}
 
     @classmethod
@@ -88,13 +87,20 @@ class Image(_plots.Plottable):
         image.summary = call.summary
         image.path = call.paths.get(keyword)
         if image.path is None:
-            image._contents = _Contents(*call.images[f"<{keyword}>"])
+            image._contents = Contents(*call.images[f"<{keyword}>"])
+        else:
+            image._written = _version_of(image.path)
         return image
 
-    @cached_property
-    def _contents(self) -> _Contents:
+    def _file(self) -> Path:
         assert self.path is not None
-        return _read(self.path, False, {})
+        if _version_of(self.path) != self._written:
+            raise InputError(f"{self.path}: has been replaced since this result was written to it")
+        return self.path
+
+    @cached_property
+    def _contents(self) -> Contents:
+        return _read(self._file(), False, {})
 
     @property
     def data(self) -> Any:
@@ -102,9 +108,7 @@ class Image(_plots.Plottable):
         planes = self._contents.planes
         if len(planes) == 1:
             return planes[0]
-        return (
-            _arrays.move_axis(planes, 0, 2) if self.bands[0].colour == "Red" and len(planes) <= 4 else planes
-        )
+        return _arrays.move_axis(planes, 0, 2) if self._contents.is_colour else planes
 
     @property
     def bands(self) -> Sequence[Band]:
@@ -135,7 +139,7 @@ class Image(_plots.Plottable):
 
     def _as_input(self) -> _core.Array | Path:
         if "_contents" not in vars(self) and self.path is not None:
-            return self.path
+            return self._file()
         return _arrays.lend(*self._contents)
 
     def save(self, path: FilePath, *, overwrite: bool = False) -> None:

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -14,12 +15,12 @@ _SWITCHES = {"true": True, "yes": True, "1": True, "false": False, "no": False, 
 
 
 def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    """Give each row that is not blank or a comment, with its first line's number."""
+    """Give each row that is not blank, with its first line's number."""
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
     line = 1
     for row in reader:
         cells = [cell.strip() for cell in row]
-        if any(cells) and not (cells[0].startswith("#") and not any(cells[1:])):
+        if any(cells):
             yield line, cells
         line = reader.line_num + 1
 
@@ -43,7 +44,7 @@ def _table(path: Path) -> tuple[list[str], list[tuple[int, list[str]]], str]:
 
 def _beside(path: Path, name: str) -> str:
     """Names count from the table's folder, but GDAL's own, such as HDF5:"a.h5"://HH, stay as they are."""
-    return name if ":" in name and not (path.parent / name).exists() else str(path.parent / name)
+    return name if re.match(r"/|[A-Z][A-Z0-9_]+:", name) else str(path.parent / name)
 
 
 def _value(flag: Flag, text: str, path: Path, where: str) -> Any:
@@ -56,8 +57,12 @@ def _value(flag: Flag, text: str, path: Path, where: str) -> Any:
     ):
         return _beside(path, text)
     if "," not in flag.form:  # It takes one number, so this is a decimal comma.
-        return text.replace(",", ".")
-    return text
+        if re.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}", text):
+            raise InputError(
+                f"{where}: the comma in '{text}' may mark decimals or thousands; write it without"
+            )
+        text = text.replace(",", ".")
+    return re.sub(r"^(\d+)\.0+$", r"\1", text)  # pandas writes whole numbers so in a column with blanks.
 
 
 def read_pairs(path: Path, flags: Mapping[str, Flag]) -> list[dict[str, Any]]:
@@ -74,6 +79,8 @@ def read_pairs(path: Path, flags: Mapping[str, Flag]) -> list[dict[str, Any]]:
             )
     pairs = []
     for line, cells in rows:
+        if cells[0].startswith("#") and not header[0].startswith("#"):
+            continue
         where = f"{path}:{line}"
         if any(cell for number, cell in enumerate(cells) if number >= len(header) or not header[number]):
             raise InputError(

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import warnings
 from collections.abc import Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
@@ -64,7 +65,12 @@ class Stitched(_plots.Plottable):
         self.channels: list[str] = found["channels"]
         self.pixel_size: tuple[float, float] | None = found["pixel_size"] and tuple(found["pixel_size"])
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if not name.startswith("_")}
+
     def _again(self, blends: bool, options: Mapping[str, Any]) -> Command:
+        if "_scan" not in vars(self):
+            raise InputError("a pickled result has lost its tiles; save it first, or stitch them again")
         call = Command("stitch")
         call.job.use_scan(self._scan)
         call.update({**(self._blending if blends else {}), **options})
@@ -174,7 +180,7 @@ def stitch(
     elif cells is not None or stage is not None:
         raise InputError("cells and stage apply only to arrays; a layout places its own tiles")
     else:
-        call.give("LAYOUT", layout)
+        call.give("LAYOUT", Path(layout).absolute())  # The result reads the tiles again later.
     call.update({"output": output, **options})
     call.run(progress)
     return Stitched(call, options)

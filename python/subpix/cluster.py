@@ -101,7 +101,9 @@ def _for_workers(name: str, options: Mapping[str, Any]) -> dict[str, Any]:
         if keyword in flags and (flags[keyword].takes_arrays or flags[keyword].form in ("FILE", "FOLDER")):
             if is_raster(value):
                 raise InputError(f"{keyword}: must be a file, which the workers can read")
-            sent[keyword] = _portable(value) if value != "auto" else value
+            if is_path(value) and not flags[keyword].takes_arrays:  # It may be an output, and not exist yet.
+                value = Path(value)
+            sent[keyword] = value if isinstance(value, str) and value == "auto" else _portable(value)
     return sent
 
 
@@ -119,6 +121,18 @@ def _on_worker(
     return call
 
 
+def _run_task(call: Command) -> dict[str, Any]:
+    """Dask cannot interrupt a task, so the job watches for its being cancelled."""
+    worker = distributed.get_worker()
+    task = worker.state.tasks[worker.get_current_task()]
+
+    def watch(_: float) -> None:
+        if task.state == "cancelled" or worker.status == distributed.Status.closing:
+            raise distributed.Reschedule
+
+    return call.run(watch, warn=False)
+
+
 def _answer_offsets(request: bytes, reference: str, secondary: str, options: Mapping[str, Any]) -> bytes:
     return _answer(_on_worker("offsets", reference, secondary, None, options), request)
 
@@ -131,7 +145,7 @@ def _answer_stitch(request: bytes, options: Mapping[str, Any]) -> bytes:
 
 def _answer(call: Command, request: bytes) -> bytes:
     call.job.only_answer(request)
-    call.run(warn=False)
+    _run_task(call)
     return call.job.reply
 
 
@@ -250,7 +264,9 @@ def _run_pair(
         return ("skipped",)
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        summary = _on_worker(job, reference, secondary, output, options).run(warn=False)
+        summary = _run_task(_on_worker(job, reference, secondary, output, options))
+    except distributed.Reschedule:
+        raise
     except Exception as error:  # Returned, or Dask would print a traceback for each.
         return "failed", {}, str(error) or type(error).__name__
     for left in target.parent.glob(escape(target.name) + ".????????.partial"):  # By a worker that was killed.

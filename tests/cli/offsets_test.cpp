@@ -36,7 +36,7 @@ TEST_F(OffsetsCommand, EveryFlagReachesTheLibraryAndIsRecorded) {
   for (const auto& [name, value] : flags) line.append(" --").append(name).append("=").append(value);
   EXPECT_EQ(summary(line)["correlator"], "fft");
 
-  const auto [header, result] = io::read_field(path("f.tif"));
+  const auto [header, result, derived] = io::read_field(path("f.tif"));
   EXPECT_THAT(header.settings, testing::IsSupersetOf(flags));
   EXPECT_THAT(header.settings, testing::Contains(testing::Pair("secondary", "b.tif")));
   EXPECT_THAT(header.settings, testing::Contains(testing::Pair("secondary-no-data", "-9999")));

@@ -44,7 +44,7 @@ TEST_F(Usage, NamesWhatIsMissingOrUnknown) {
 
 TEST_F(Usage, NamesTheFlagWithABadValue) {
   for (const std::string flag :
-       {"--window=64x", "--window=64,64", "--window=6.5", "--step=99999999999999999999", "--start=5",
+       {"--window=64x", "--window=64,big", "--window=6.5", "--step=99999999999999999999", "--start=5",
         "--start=1.5,2", "--min-peak=high", "--correlator=best", "--byte-order=middle",
         "--secondary-band=red", "--device=gpu", "--device=cuda:-1", "--threads=-1", "--threads=all",
         "--memory=lots", "--memory=-1G", "--memory=4Q"}) {

@@ -79,12 +79,15 @@ def test_masked_samples_and_no_data_are_missing(texture):
         xarray.DataArray(holed, attrs={"_FillValue": -9}),
     ):
         assert np.array_equal(subpix.offsets(reference, texture[1]).status, expected.status)
+        assert np.isnan(subpix.sample(reference, (99.5, 105)))
 
 
 def test_colour_becomes_grey_and_keeps_its_axes(texture):
     colour = [np.dstack([image, image, image]).astype("f4") for image in texture]
     np.testing.assert_allclose(subpix.offsets(*colour).down, subpix.offsets(*texture).down, atol=1e-3)
     assert subpix.resample(colour[1], shift=SHIFT).data.shape == colour[1].shape
+    assert subpix.oversample(subpix.Image(colour[1])).shape == (512, 640, 3)
+    assert subpix.resample(np.dstack([colour[1], texture[1]]), shift=SHIFT).data.shape == (256, 320, 4)
 
 
 def test_masks_and_priors_may_be_arrays(speckle):

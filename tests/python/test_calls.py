@@ -119,3 +119,17 @@ def test_the_package_installs_the_command():
     program = Path(sys.executable).with_name("subpix")
     assert subprocess.check_output([program, "--version"], text=True) == f"subpix {subpix.__version__}\n"
     assert subprocess.run([program, "offsets"], capture_output=True, check=False).returncode == 2
+
+
+def test_the_interpreter_exits_while_a_daemon_thread_computes():
+    code = """
+import threading, numpy, subpix
+image, begun = numpy.ones((300, 300)), threading.Event()
+def loop():
+    while True:
+        subpix.oversample(image)
+        begun.set()
+threading.Thread(target=loop, daemon=True).start()
+begun.wait()
+"""
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

@@ -73,7 +73,7 @@ def test_one_pair_in_strips_equals_one_process(client, files):
     "options",
     [
         {"passes": 2, "search": "auto", "outlier_threshold": 3, "fill": True, "strain": True},
-        {"window": "32,64", "method": "coherent"},
+        {"window": "32,64", "method": "coherent", "prior": np.array([1, -1])},
         {"prior": np.ones((2, 900, 400), "f4"), "search": 6},
     ],
 )
@@ -109,6 +109,19 @@ def test_a_workers_error_reaches_the_caller(client, files):
         cluster.offsets(*files, client=client, device="cuda:99")
 
 
+def test_stopping_a_run_frees_the_workers(client, files):
+    def stop(_):
+        if all(client.run(lambda dask_worker: dask_worker.state.executing_count).values()):
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        cluster.offsets(
+            *files, client=client, progress=stop, step=1, window=128, search=60, method="coherent"
+        )
+    assert cluster.offsets(*files, client=client).measured.any()
+    assert not any(client.run(lambda dask_worker: dask_worker.state.executing_count).values())
+
+
 def batch(*words):
     program = Path(sys.executable).with_name("subpix-batch")
     return subprocess.run([program, *words], capture_output=True, text=True, check=False)
@@ -126,12 +139,14 @@ def test_a_batch_reports_a_bad_pair_and_skips_finished_ones(client, files):
         client.scheduler.address,
         "--json",
         "--search=8",
+        "--prior",
+        "-1,0",
     ]
     first = batch(*words)
     assert first.returncode == 1
     assert "late.tif" in first.stderr
     assert [one["status"] for one in json.loads(first.stdout)] == ["done", "failed", "done"]
-    assert_equal(subpix.read_field("out/a_b.tif"), subpix.offsets(*files, window=32, search=8))
+    assert_equal(subpix.read_field("out/a_b.tif"), subpix.offsets(*files, window=32, search=8, prior=(-1, 0)))
 
     Path("late.tif").symlink_to("b.tif")
     second = batch(*words)

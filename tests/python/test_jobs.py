@@ -127,6 +127,7 @@ def test_stitch_saves_the_commands_files():
     assert same_file("saved.csv", "command.csv")
     assert np.array_equal(tifffile.imread("saved.ome.tif"), tifffile.imread("command.ome.tif"))
     assert np.array_equal(scan.mosaic().data, tifffile.imread("command.ome.tif"))
+    assert np.array_equal(pickle.loads(pickle.dumps(scan)).positions, scan.positions)
     truth = np.loadtxt("scan/truth.csv", delimiter=",", skiprows=1, usecols=(2, 1))
     np.testing.assert_allclose(scan.positions, truth, atol=0.1)
 
@@ -177,6 +178,21 @@ def test_xarray_lies_on_the_map(files):
     cropped = subpix.offsets(reference[40:, 30:], secondary)
     assert cropped.origin_shift == pytest.approx((40, 30))
     assert np.nanmedian(cropped.down) == pytest.approx(SHIFT[0], abs=0.02)
+    for change in (
+        subpix.Image,
+        lambda a: a.T,
+        lambda a: a.rename(x="lon", y="lat"),
+        lambda a: a.expand_dims("band", -1),
+    ):
+        again = subpix.offsets(change(reference[40:, 30:]), change(secondary))
+        assert np.array_equal(again.down, cropped.down, equal_nan=True)
+
+
+def test_a_replaced_file_is_not_taken_for_an_earlier_result(texture):
+    first = subpix.resample(texture[0], "out.tif", shift=(1, 0))
+    subpix.resample(texture[0], "out.tif", shift=(2, 0), overwrite=True)
+    with pytest.raises(subpix.InputError, match="replaced"):
+        np.asarray(first)
 
 
 def test_results_draw_themselves(speckle, texture):

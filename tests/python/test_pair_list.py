@@ -21,7 +21,7 @@ def read(text):
         "\ufeffReference,SECONDARY,Min Peak,Fill\r\né 1.tif,b.tif,0.5,TRUE\r\n,,,\r\n",
         "Pairs of 2024\n\nreference;secondary;min_peak;fill\né 1.tif;b.tif;0,5;yes",
         'fill\tsecondary\tmin-peak\treference\t# why\n1\t"b.tif"\t0.5\t"é 1.tif"\tcloudy\n',
-        'reference, secondary, min-peak, fill,\n# later\n é 1.tif , b.tif, "0,5", true,\n',
+        'reference, secondary, min-peak, fill,\n# a, b\n#c.tif,d.tif\n é 1.tif , b.tif, "0,5", true,\n',
     ],
 )
 def test_every_dialect_gives_the_same_pair(text):
@@ -34,6 +34,7 @@ def test_every_dialect_gives_the_same_pair(text):
     ("text", "cause"),
     [
         ("a.tif,b.tif\n", "no header"),
+        ('reference,secondary,no-data\na.tif,b.tif,"-9,999"\n', ":2: the comma"),
         ("reference,secondary\n", "no pairs"),
         ("reference,secondary\n\na.tif,\n", ":3: has no secondary"),
         ("reference,secondary,prior\na.tif,b.tif,3,4\n", ":2: has a value under no heading"),
@@ -45,3 +46,10 @@ def test_every_dialect_gives_the_same_pair(text):
 def test_a_fault_is_named(text, cause):
     with pytest.raises(subpix.InputError, match=cause):
         read(text)
+
+
+def test_only_gdals_names_escape_the_tables_folder():
+    (pair,) = read(
+        "reference,secondary,output,window\n/vsizip//a.zip/a.tif,GTIFF_DIR:2:b.tif,2020T10:00/f.tif,32.0\n"
+    )
+    assert list(pair.values()) == ["/vsizip//a.zip/a.tif", "GTIFF_DIR:2:b.tif", "list/2020T10:00/f.tif", "32"]

@@ -23,9 +23,9 @@ class Patterns : public Scans {
     cli::LayoutFlags result;
     cli::Flags declared;
     result.declare(declared);
-    declared.all()[0].read(path(layout));
+    declared.all()[0].read({path(layout)});
     for (const auto& value : values)
-      std::ranges::find(declared.all(), value.first, &cli::Flag::name)->read(value.second);
+      std::ranges::find(declared.all(), value.first, &cli::Flag::name)->read({value.second});
     return result;
   }
 };
