@@ -55,20 +55,18 @@ def batch(turns: int, count: int = 16) -> None:
     """The cluster's start is left out."""
     from subpix import cluster
 
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        cluster.local_client(1, 1) as one,
-        cluster.local_client(2, 1) as two,
-    ):
+    def timed(pairs: list[tuple[Path, Path, Path]], workers: int) -> float:
+        with cluster.local_client(workers, threads=1) as client:
+            run = partial(cluster.run_pairs, client=client, overwrite=True, device="cpu")
+            run(pairs[: 2 * workers])  # Each worker imports the package.
+            return seconds_of(partial(run, pairs))
+
+    with tempfile.TemporaryDirectory() as folder:
         images = Path(folder, "a.tif"), Path(folder, "b.tif")
         for image, path in zip(subpix.simulate(size=2048, flow=8), images, strict=False):
             image.save(path)
         pairs = [(*images, Path(folder, f"{number}.tif")) for number in range(count)]
-        runs = [
-            partial(cluster.run_pairs, pairs, client=client, overwrite=True, device="cpu")
-            for client in (one, two)
-        ]
-        times = [[seconds_of(run) for run in runs] for _ in range(turns + 1)][1:]
+        times = [[timed(pairs, workers) for workers in (1, 2)] for _ in range(turns)]
     slow, fast = map(statistics.median, zip(*times, strict=True))
     print(f"{count} pairs: one worker {slow:.2f} s, two {fast:.2f} s, {slow / fast:.2f} times as fast")
 

@@ -7,14 +7,14 @@ from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Generic, Protocol, TypeVar, runtime_checkable
+from typing import Any, ClassVar, Generic, Protocol, TypeVar
 
 import numpy as np
 
 from . import _arrays, _core
 from ._contents import contents_of
 from ._errors import ResultWarning, in_keywords
-from ._flags import flags_of, text_of, unknown
+from ._flags import Flag, flags_of, text_of, unknown
 from ._labels import Band, Georeference
 
 AnyJob = TypeVar("AnyJob", bound=_core.Job)
@@ -22,9 +22,10 @@ FilePath = str | os.PathLike[str]
 Progress = bool | Callable[[float], object]
 
 _POLL_SECONDS = 0.1
+_idle: list[ThreadPoolExecutor] = []
+os.register_at_fork(after_in_child=_idle.clear)
 
 
-@runtime_checkable
 class Result(Protocol):
     def _as_input(self) -> "_core.Array | _core.Field | Path": ...
 
@@ -37,19 +38,23 @@ def is_raster(value: Any) -> bool:
     """Whether this is pixels in memory, as opposed to a name or a few numbers."""
     if isinstance(value, list | tuple):
         return len(value) > 0 and np.ndim(value[0]) >= 2
-    return isinstance(value, Result) or len(getattr(value, "shape", ())) >= 2
+    return hasattr(value, "_as_input") or len(getattr(value, "shape", ())) >= 2
 
 
 def as_input(value: Any, name: str) -> _core.Array | _core.Field | Path:
-    if isinstance(value, Result):
-        return value._as_input()
+    if hasattr(value, "_as_input"):
+        result: Result = value
+        return result._as_input()
     return _arrays.lend(*contents_of(value, name))
 
 
 class Call(Generic[AnyJob]):
-    def __init__(self, job: AnyJob) -> None:
+    _flags: ClassVar[dict[object, Mapping[str, Flag]]] = {}  # Of each kind of job.
+
+    def __init__(self, job: AnyJob, name: str = "") -> None:
         self.job = job
-        self.flags = flags_of(job)
+        kind = name or type(job)
+        self.flags = self._flags.get(kind) or self._flags.setdefault(kind, flags_of(job))
 
     def give(self, keyword: str, value: Any, name: str = "") -> None:
         """Set one flag. `name` is what messages call an array."""
@@ -70,8 +75,8 @@ class Call(Generic[AnyJob]):
                 case path:
                     self.job.give(flag.number, os.fsencode(path))
         # The signature shows the default, so giving it must not count as using a flag that needs another.
-        elif value is not None and text_of(flag, value) != text_of(flag, flag.default_value):
-            self.job.give(flag.number, text_of(flag, value))
+        elif value is not None and (text := text_of(flag, value)) != flag.default.encode():
+            self.job.give(flag.number, text)
 
     def update(self, options: Mapping[str, object]) -> None:
         for keyword, value in options.items():
@@ -87,6 +92,21 @@ def reporter(progress: Progress) -> Iterator[Callable[[float], object]]:
 
     with tqdm(total=1, bar_format="{l_bar}{bar}| {elapsed}<{remaining}") as bar:
         yield lambda done: bar.update(done - bar.n)
+
+
+@contextmanager
+def _spare_thread() -> Iterator[ThreadPoolExecutor]:
+    """Threads are kept, since starting one and its part of CUDA would slow a short job."""
+    try:
+        thread = _idle.pop()
+    except IndexError:
+        thread = ThreadPoolExecutor(1, "subpix")
+    try:
+        yield thread
+    except BaseException:
+        thread.shutdown()  # It waits for the job to stop.
+        raise
+    _idle.append(thread)
 
 
 class Command(Call[_core.Command]):
@@ -107,7 +127,7 @@ class Command(Call[_core.Command]):
             images[output] = array, [Band(*band) for band in bands], no_data, Georeference(*place)
             return _arrays.lend(array)
 
-        super().__init__(_core.Command(name, allocate))
+        super().__init__(_core.Command(name, allocate), name)
 
     def output(self, keyword: str, path: FilePath | None) -> None:
         """Send an output to a file, or keep it in memory."""
@@ -119,9 +139,9 @@ class Command(Call[_core.Command]):
 
     def run(self, progress: Progress = False, warn: bool = True) -> dict[str, Any]:
         # Signals reach only the main thread, and only between bytecodes. So the job has a thread of its own.
-        with reporter(progress) as report, ThreadPoolExecutor(1, "subpix") as pool:
+        with reporter(progress) as report, _spare_thread() as thread:
             try:
-                running = pool.submit(self.job.run)
+                running = thread.submit(self.job.run)
                 while wait([running], _POLL_SECONDS).not_done:
                     report(self.job.done)
             finally:

@@ -16,6 +16,7 @@ from glob import escape
 from pathlib import Path
 from typing import Any, Literal, Unpack
 
+import dask
 import distributed
 
 from . import OffsetsPlan, devices
@@ -34,6 +35,8 @@ Job = Literal["offsets", "coregister"]
 
 _THREADS = "SUBPIX_WORKER_THREADS"
 _CORES_PER_WORKER = 4  # Few enough that small pairs keep them busy.
+# Dask's watch on itself would take a share of the cores that the jobs want.
+_QUIET = {"distributed.worker.profile.enabled": False, "distributed.admin.tick.interval": "1s"}
 _kept = threading.local()
 
 
@@ -72,6 +75,7 @@ def local_client(workers: int | None = None, threads: int | None = None) -> Iter
         }
     scheduler = {"cls": distributed.Scheduler, "options": private}
     with (
+        dask.config.set(_QUIET),
         distributed.SpecCluster(specs, scheduler, silence_logs=logging.WARNING) as cluster,
         distributed.Client(cluster, set_as_default=False) as client,
     ):
