@@ -111,12 +111,15 @@ void Batcher::run_group(const Task& task, const Sites& sites, Size search, bool 
     found.resize(batch.windows.size());
     task.matcher.match(batch, found, task.watch);
   };
-  // A later try counts if it found a peak, even one that a threshold then turned down.
+  // A later try counts if it found a peak, even one that a threshold then turned down. To replace a match,
+  // its peak must be higher.
   const auto keep = [&](int site, const Outcome& outcome) {
     const Status status = outcome.match.status;
     const bool peak = status == Status::measured || status == Status::ambiguous || status == Status::weak ||
                       status == Status::uncertain;
-    if (how == Try::first || peak) task.outcomes[site] = outcome;
+    const Match& before = task.outcomes[site].match;
+    const bool better = before.status != Status::measured || outcome.match.peak > before.peak;
+    if (how == Try::first || (peak && better)) task.outcomes[site] = outcome;
   };
   const auto run_whole = [&](Batch& batch) {
     run(batch);

@@ -140,6 +140,7 @@ SUBPIX_HD Outcome conclude(const Setup& setup, const Window& window, const Searc
                            const Evidence& evidence, const Evidence* coherent) {
   // What a peak can lose between whole lags before a second search is worth its cost.
   constexpr float kHidden = 1.4F;
+  constexpr float kBarely = 1.15F;  // times the least significance
   // Bright features can match far better than a barely coherent phase. The variances are themselves
   // uncertain by a third, so only a clear difference counts.
   constexpr float kMuchWorse = 2;
@@ -170,7 +171,11 @@ SUBPIX_HD Outcome conclude(const Setup& setup, const Window& window, const Searc
   out.lost =
       status == Status::no_peak || status == Status::edge || status == Status::no_data ||
       (status == Status::outside && below(significance(setup, peak), setup.thresholds.min_significance));
-  out.sharp = out.lost && (peak.status != Status::measured || !(highest_between(peak, 1) < kHidden));
+  const bool hides = peak.status != Status::measured || !(highest_between(peak, 1) < kHidden);
+  // A peak that barely passes may be chance too, and is then broad, however sharp the true one is.
+  const bool barely = status == Status::measured && !match.coherent &&
+                      below(significance(setup, peak) / kBarely, setup.thresholds.min_significance);
+  out.sharp = (out.lost && hides) || (barely && (hides || setup.moduli));
   match.status = blame_gaps(setup, window, search, status);
   match.peak = peak.value;
   match.snr = search.snr;

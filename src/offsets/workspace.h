@@ -64,7 +64,7 @@ struct Evidence {
 struct Outcome {
   Match match;
   bool lost = false;   ///< It was searched, and no convincing peak lies within reach.
-  bool sharp = false;  ///< Its peaks are so narrow that one could hide between whole lags.
+  bool sharp = false;  ///< It is in doubt, and a narrow peak could hide between whole lags.
 };
 
 /// A team's memory for refining.

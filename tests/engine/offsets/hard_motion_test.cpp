@@ -27,6 +27,15 @@ TEST_P(OffsetsHardMotion, ASecondSearchFindsPeaksBetweenWholeLags) {
   }
 }
 
+TEST_P(OffsetsHardMotion, AChancePeakThatBarelyPassesDoesNotHideTheMatch) {
+  OffsetsOptions options = grid_of(32, 20, 32);
+  // So low that chance often passes.
+  options.thresholds.min_significance = 4.5;
+  options.thresholds.min_margin = 0;
+  const Field field = measure(Pair<Complex64>(speckle({900, 900}, 0.5, {3.5, -2.5})), options);
+  EXPECT_LE(std::ranges::count_if(field.matches, [](const Match& m) { return miss(m, {3.5, -2.5}) > 1; }), 2);
+}
+
 TEST_P(OffsetsHardMotion, AnAutomaticSearchFollowsSpeckleAcrossAFault) {
   const Motion motion = [](Point p) { return Offset{101.3 + (p.col > 330 ? 40 : 0), -70.4 + 0.01 * p.row}; };
   OffsetsOptions options = grid_of(32, 2, 32);
