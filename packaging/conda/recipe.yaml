@@ -19,7 +19,7 @@ requirements:
   host:
     - python >=3.11
     - pip
-    - nanobind >=3.1,<4
+    - nanobind >=2.12,<4
     - scikit-build-core >=0.11
     - cli11 >=2.1
     - eigen
