@@ -29,6 +29,7 @@ add_library(subpix_commands STATIC
   stitch_files.cpp
   stitch_summary.cpp
   summary.cpp
+  unfinished.cpp
   values.cpp
 )
 target_include_directories(subpix_commands INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})

@@ -25,6 +25,9 @@ struct Common {
   bool quiet = false;
   bool overwrite = false;
 
+  std::shared_ptr<const Given> given;
+  mutable bool left_work = false;  ///< Whether a run that failed can be resumed.
+
   Host* host = nullptr;  ///< Null on the command line.
   Progress progress;     ///< The host's.
 };
@@ -43,6 +46,9 @@ class Command {
   virtual void declare(Flags& flags) = 0;
   [[nodiscard]] virtual Summary run(const Common& common) = 0;
 };
+
+/// Runs a command within --memory, which it divides between the job, the decoders and the program.
+[[nodiscard]] Summary run_within_memory(Command& command, Common& common);
 
 [[nodiscard]] std::unique_ptr<Command> offsets_command();
 [[nodiscard]] std::unique_ptr<Command> resample_command();

@@ -9,6 +9,7 @@
 #include "progress.h"
 #include "resample_flags.h"
 #include "resample_summary.h"
+#include "unfinished.h"
 
 namespace subpix::cli {
 namespace {
@@ -82,6 +83,7 @@ class CoregisterCommand final : public Command {
     flags.add_output(output_, "SEC on REF's grid. A .tif gives GeoTIFF, and other names ENVI");
     flags.add("--save-field", "FILE", field_file_, "Also write the measured offsets");
     flags.add("--save-model", "FILE", model_file_, "Also write the model, as a field that resample takes");
+    declare_resume(flags, resume_);
     flags.group("Model");
     flags.add_choice("--model", {automatic, shift, affine, polynomial, rubbersheet}, model_.type,
                      "auto takes the simplest that the offsets support");
@@ -102,7 +104,8 @@ class CoregisterCommand final : public Command {
     protect_inputs(outputs, inputs.frames);
     const Picture picture(pair_.secondary, *secondary, pair_.secondary_only.over(pair_.both), true);
     const io::ImageHeader header = picture.header(reference->frame());
-    const CoregisterResult result = align(inputs, picture, header, doppler.get(), common);
+    const Unfinished work(common, resume_, output_, inputs.frames);
+    const CoregisterResult result = align(inputs, picture, header, doppler.get(), common, work);
 
     Summary summary = summarise_image(output_.name, header);
     summary.json["offsets"] = add_windows(summary, result.grid, offsets_.options, result.offsets);
@@ -117,18 +120,19 @@ class CoregisterCommand final : public Command {
     if (result.offsets.device != result.resampled.front().device)
       summary.add_line("offsets' device", cli::in_words(result.offsets.device, result.offsets.threads));
     summary.warn_first(inputs.warnings);
+    work.finish(summary);
     return summary;
   }
 
  private:
   [[nodiscard]] CoregisterResult align(const OffsetsInputs& inputs, const Picture& picture,
                                        const io::ImageHeader& header, const ImageSource* doppler,
-                                       const Common& common) const {
+                                       const Common& common, const Unfinished& work) const {
     const auto& [reference, secondary] = inputs.pair;
     io::FieldHeader described =
         offsets_.header(OffsetsPlan(header.info.size, offsets_.options).grid(), pair_, inputs.pair);
     ProgressMeter meter(common.quiet, common.progress);
-    io::ImageWriter image(output_, header, common.overwrite);
+    io::ImageWriter image(work.output(), header, common.overwrite);
     std::optional<io::FieldWriter> field;
     std::optional<io::FieldWriter> model;
     if (!field_file_.empty()) field.emplace(field_file_, described, common.overwrite);
@@ -143,9 +147,10 @@ class CoregisterCommand final : public Command {
       result = coregister(*reference, *secondary, transfers, {offsets_.options, model_, resample_.options},
                           common.execution,
                           {inputs.mask.get(), inputs.prior.get(), doppler, field ? &*field : nullptr,
-                           meter.callback(), inputs.search.get()});
+                           meter.callback(), inputs.search.get(), work.journal("offsets")});
     } catch (const NoAlignment& failure) {
       if (field) field->commit();  // It shows why.
+      work.discard();
       throw NoAlignment(fmt::format(
           "{}. The images may be unrelated, or need a wider --search or a larger --window", failure.what()));
     }
@@ -166,6 +171,7 @@ class CoregisterCommand final : public Command {
   ModelOptions model_;
   ResampleFlags resample_;
   io::Output output_;
+  bool resume_ = false;
   io::Output field_file_;
   io::Output model_file_;
 };

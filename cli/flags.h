@@ -2,6 +2,8 @@
 #pragma once
 
 #include <functional>
+#include <map>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -12,9 +14,21 @@
 
 namespace subpix::cli {
 
+/// What a command's flags were given, less their defaults.
+struct Given {
+  std::map<std::string, std::string> texts;
+  bool in_memory = false;  ///< Whether an input is.
+};
+
 struct Flag {
   /// Throws InputError, which says what was expected.
-  void give(const Value& value) const try { read(value); } catch (const BadValue& expected) {
+  void give(const Value& value) const try {
+    read(value);
+    given->in_memory = given->in_memory || value.array || value.field;
+    given->texts[name] = value.text;
+    if (value.keeper != nullptr || (!default_text.empty() && value.text == default_text))
+      given->texts.erase(name);
+  } catch (const BadValue& expected) {
     throw InputError(name + ": '" + std::string(value.text) + "' is not " + expected.what());
   }
 
@@ -24,6 +38,7 @@ struct Flag {
   std::string default_text;                ///< Empty if there is none to show.
   std::string group;                       ///< The heading in the help; empty hides the flag.
   std::function<void(const Value&)> read;  ///< Throws BadValue.
+  std::shared_ptr<Given> given;
   bool required = false;
   bool many = false;  ///< A positional argument that takes the rest, each through `read`.
 };
@@ -53,7 +68,7 @@ class Flags {
   void add_custom(std::string name, std::string value_name, std::string help, std::string default_text,
                   std::function<void(const Value&)> read) {
     flags_.push_back({std::move(name), std::move(value_name), std::move(help), std::move(default_text),
-                      group_, std::move(read)});
+                      group_, std::move(read), given_});
   }
 
   template <class T>
@@ -89,10 +104,12 @@ class Flags {
   }
 
   [[nodiscard]] const std::vector<Flag>& all() const { return flags_; }
+  [[nodiscard]] std::shared_ptr<const Given> given() const { return given_; }
 
  private:
   std::string group_ = "Options";
   std::vector<Flag> flags_;
+  std::shared_ptr<Given> given_ = std::make_shared<Given>();
 };
 
 }  // namespace subpix::cli

@@ -47,6 +47,10 @@ void add_flats(Summary& summary, const std::vector<FlatKind>& flats) {
 
 }  // namespace
 
+void MosaicOutput::create(const io::Output& output, const Common& common) {
+  file = output.empty() ? common.host->mosaic(header) : io::create_mosaic(output, header, common.overwrite);
+}
+
 void MosaicOutput::write(std::span<const Point> positions, const Progress& progress, Summary& summary) const {
   const MosaicSummary mosaic = plan.run(positions, *file, progress);
   add_mosaic(summary, mosaic);
@@ -82,9 +86,8 @@ void MosaicFlags::check(bool wanted) const {
     given_.refuse("alpha", "applies only to --blend linear");
 }
 
-MosaicOutput MosaicFlags::open(const std::string& path, std::span<const Tile> tiles,
-                               std::vector<TileReader> channels, io::MosaicHeader header,
-                               const Common& common, Inputs& inputs) const {
+MosaicOutput MosaicFlags::open(std::span<const Tile> tiles, std::vector<TileReader> channels,
+                               io::MosaicHeader header, const Common& common, Inputs& inputs) const {
   header.compression = compression_;
   if (!channel_names_.empty()) {
     header.channel_names = channel_names_;
@@ -94,8 +97,7 @@ MosaicOutput MosaicFlags::open(const std::string& path, std::span<const Tile> ti
   MosaicOptions options = options_;
   options.flat = open_profiles("flat", flat_, inputs);
   options.dark = open_profiles("dark", dark_, inputs);
-  return {MosaicPlan(tiles, std::move(channels), std::move(options), common.execution),
-          path.empty() ? common.host->mosaic(header) : io::create_mosaic(path, header, common.overwrite)};
+  return {MosaicPlan(tiles, std::move(channels), std::move(options), common.execution), std::move(header)};
 }
 
 }  // namespace subpix::cli

@@ -18,12 +18,15 @@ namespace subpix::cli {
 
 /// A mosaic whose inputs have been checked. Make the ProgressMeter first, so that a signal leaves no file.
 struct MosaicOutput {
+  /// Under a temporary name. With no name, the host takes the mosaic.
+  void create(const io::Output& output, const Common& common);
   /// Also describes the mosaic in `summary`.
   void write(std::span<const Point> positions, const Progress& progress, Summary& summary) const;
   void commit() const { file->commit(); }
 
   MosaicPlan plan;
-  std::unique_ptr<io::MosaicWriter> file;
+  io::MosaicHeader header;
+  std::unique_ptr<io::MosaicWriter> file{};
 };
 
 class MosaicFlags {
@@ -33,12 +36,10 @@ class MosaicFlags {
   /// Throws OptionError for a flag that would have no effect. `wanted` says whether a mosaic is written.
   void check(bool wanted) const;
 
-  /// Checks everything that needs no positions, and creates the output under a temporary name. `header` is
-  /// what the scan says of itself; the flags complete it. The profiles' files join `inputs`. With no
-  /// path, the host takes the mosaic.
-  [[nodiscard]] MosaicOutput open(const std::string& path, std::span<const Tile> tiles,
-                                  std::vector<TileReader> channels, io::MosaicHeader header,
-                                  const Common& common, Inputs& inputs) const;
+  /// Checks everything that needs no positions. `header` is what the scan says of itself; the flags complete
+  /// it. The profiles' files join `inputs`.
+  [[nodiscard]] MosaicOutput open(std::span<const Tile> tiles, std::vector<TileReader> channels,
+                                  io::MosaicHeader header, const Common& common, Inputs& inputs) const;
 
  private:
   GivenFlags given_;

@@ -12,6 +12,8 @@
 #include "progress.h"
 #include "subpix/io/field_file.h"
 #include "subpix/io/motion_file.h"
+#include "subpix/memory.h"
+#include "unfinished.h"
 
 namespace subpix::cli {
 namespace {
@@ -41,6 +43,7 @@ class OffsetsCommand final : public Command {
     flags.add_output(output_, "The field: a GeoTIFF with one cell for each window");
     flags.add_switch("--unmerged", unmerged_,
                      "A file for each window size, such as field-32.tif, in its place");
+    declare_resume(flags, resume_);
     offsets_.declare(flags);
     motion_.declare(flags);
     pair_.declare(flags);
@@ -57,17 +60,24 @@ class OffsetsCommand final : public Command {
     protect_inputs(paths, inputs.frames);
     Host none;
     Host& host = common.host != nullptr ? *common.host : none;
-    OffsetsPlan& plan =
-        host.plan->get(inputs.pair.reference->info().size, offsets_.options, common.execution);
+    const Size size = inputs.pair.reference->info().size;
+    OffsetsPlan& plan = host.plan->get(size, offsets_.options, for_blocks(common.execution, size, motion));
 
+    const Unfinished work(common, resume_ && !host.request, output_, inputs.frames);
     ProgressMeter meter(common.quiet, common.progress);
-    const Job job{
-        common,
-        stopwatch,
-        inputs,
-        motion,
-        plan,
-        {inputs.mask.get(), inputs.prior.get(), meter.callback(), inputs.search.get(), {}, host.cluster}};
+    const Job job{common,
+                  stopwatch,
+                  inputs,
+                  motion,
+                  plan,
+                  {inputs.mask.get(),
+                   inputs.prior.get(),
+                   meter.callback(),
+                   inputs.search.get(),
+                   {},
+                   host.cluster,
+                   work.journal("offsets")},
+                  work.output()};
     if (host.request) {
       host.reply = plan.answer(*host.request, *inputs.pair.reference, *inputs.pair.secondary, job.extras);
       return Summary("");
@@ -76,6 +86,7 @@ class OffsetsCommand final : public Command {
                       : motion_.any() ? write_motion(job)
                                       : stream(job);
     summary.warn_first(inputs.warnings);
+    work.finish(summary);
     return summary;
   }
 
@@ -88,6 +99,7 @@ class OffsetsCommand final : public Command {
     const io::MotionOptions& motion;
     OffsetsPlan& plan;
     OffsetsExtras extras;
+    const io::Output& output;
 
     OffsetsSummary measure(FieldSink& merged, std::span<FieldSink* const> unmerged = {}) const {
       OffsetsExtras all = extras;
@@ -95,6 +107,16 @@ class OffsetsCommand final : public Command {
       return plan.run(*inputs.pair.reference, *inputs.pair.secondary, merged, all);
     }
   };
+
+  /// Less what the writers hold, where they need the whole field.
+  [[nodiscard]] Execution for_blocks(const Execution& execution, Size reference,
+                                     const io::MotionOptions& motion) const {
+    if (!unmerged_ && !motion_.any()) return execution;
+    const OffsetsPlan plan(reference, offsets_.options);
+    const Index fields = unmerged_ ? std::ssize(plan.grids()) : 1;
+    return besides(execution, fields * plan.grid().count.area() * io::MotionWriter::window_bytes(motion),
+                   "holding the whole field");
+  }
 
   [[nodiscard]] std::vector<io::Output> output_names() const {
     if (!unmerged_) return {output_};
@@ -116,7 +138,7 @@ class OffsetsCommand final : public Command {
   /// The plain job, which never holds the field.
   [[nodiscard]] Summary stream(const Job& job) const {
     const Grid& grid = job.plan.grid();
-    io::FieldWriter writer(output_, header(job, grid), job.common.overwrite);
+    io::FieldWriter writer(job.output, header(job, grid), job.common.overwrite);
     const OffsetsSummary result = job.measure(writer);
     writer.commit();
     return summarise_offsets(output_.name, grid, offsets_.options, result, job.stopwatch.seconds());
@@ -124,7 +146,7 @@ class OffsetsCommand final : public Command {
 
   [[nodiscard]] Summary write_motion(const Job& job) const {
     const Grid& grid = job.plan.grid();
-    io::MotionWriter writer(output_, header(job, grid), job.motion, job.common.overwrite);
+    io::MotionWriter writer(job.output, header(job, grid), job.motion, job.common.overwrite);
     OffsetsSummary result = job.measure(writer);
     const io::MotionSummary written = writer.commit();
     result.median = written.field.median;
@@ -169,6 +191,7 @@ class OffsetsCommand final : public Command {
   MotionFlags motion_;
   io::Output output_;
   bool unmerged_ = false;
+  bool resume_ = false;
 };
 
 }  // namespace

@@ -16,7 +16,7 @@ void declare_common(Flags& flags, Common& common) {
 void add(CLI::App& app, const Flag& flag) {
   if (flag.value_name.empty() && flag.name.starts_with('-')) {
     app.add_flag_callback(
-           flag.name, [flag] { flag.read({}); }, flag.help)
+           flag.name, [flag] { flag.give({}); }, flag.help)
         ->group(flag.group);
     return;
   }
@@ -49,8 +49,11 @@ Command* parse_command_line(int argc, const char* const* argv,
     const Command::About about = command->about();
     CLI::App* parser = app.add_subcommand(about.name, about.purpose);
     parser->footer(about.notes);
-    parser->callback([&chosen, &command] { chosen = command.get(); });
     Flags flags;
+    parser->callback([&, given = flags.given(), own = command.get()] {
+      chosen = own;
+      common.given = given;
+    });
     command->declare(flags);
     declare_common(flags, common);
     for (const Flag& flag : flags.all()) add(*parser, flag);

@@ -19,8 +19,17 @@ constexpr int kBarWidth = 30;
 
 std::atomic<int> caught_signal{0};
 
+void stop_now(int /*alarm*/) {
+  std::signal(caught_signal, SIG_DFL);
+  std::raise(caught_signal);
+}
+
+/// A stage that does not report, or a read that hangs, is not waited for. Work folders survive that.
 void catch_signal(int number) {
-  caught_signal = number;
+  constexpr unsigned kPatienceSeconds = 3;
+  if (caught_signal.exchange(number) != 0) return;
+  std::signal(SIGALRM, stop_now);
+  alarm(kPatienceSeconds);
 }
 
 std::string time_left(double seconds) {

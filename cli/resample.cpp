@@ -6,6 +6,7 @@
 #include "resample_flags.h"
 #include "resample_summary.h"
 #include "subpix/io/field_file.h"
+#include "unfinished.h"
 
 namespace subpix::cli {
 namespace {
@@ -22,6 +23,7 @@ class ResampleCommand final : public Command {
     flags.add_positional("SEC", secondary_,
                          "The image to warp: anything that GDAL opens, with all its bands");
     flags.add_output(output_, "A .tif gives GeoTIFF, and other names ENVI");
+    declare_resume(flags, resume_);
     flags.group("Offsets (give one of the first two)");
     flags.add("--offsets", "FIELD", offsets_file_,
               "A field, or a raster whose two bands are down and across");
@@ -46,9 +48,10 @@ class ResampleCommand final : public Command {
     const Picture picture(secondary_, *secondary, image_, !image_.band);
     ResamplePlan plan(grid.size, resample_.options, common.execution);
 
+    const Unfinished work(common, resume_, output_, inputs_.frames);
     ProgressMeter meter(common.quiet, common.progress);
     const io::ImageHeader header = picture.header(grid);
-    io::ImageWriter writer(output_, header, common.overwrite);
+    io::ImageWriter writer(work.output(), header, common.overwrite);
     std::vector<ResampleSummary> results;
     for (const io::Raster* band : picture.bands()) {
       const auto done = static_cast<int>(results.size());
@@ -65,6 +68,7 @@ class ResampleCommand final : public Command {
     add_offsets(summary, warp);
     add_resampling(summary, header, resample_.options, results, stopwatch.seconds());
     summary.warn_first(inputs_.warnings);
+    work.finish(summary);
     return summary;
   }
 
@@ -126,6 +130,7 @@ class ResampleCommand final : public Command {
 
   io::Input secondary_;
   io::Output output_;
+  bool resume_ = false;
   io::Input offsets_file_;
   io::Input like_;
   std::optional<Offset> shift_;

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cstring>
 #include <deque>
 
 #include "command.h"
@@ -15,6 +16,7 @@
 #include "stitch_files.h"
 #include "stitch_summary.h"
 #include "subpix/io/position_files.h"
+#include "unfinished.h"
 
 namespace subpix::cli {
 namespace {
@@ -25,6 +27,16 @@ struct Slice {
   OutputNames names;
   std::string reuse;  ///< Empty if the tiles are to be registered.
 };
+
+/// A mosaic must end on the positions that it began with, whose last digits can depend on --memory.
+void keep_positions(Journal* journal, std::span<Point> positions) {
+  const auto take = [&](std::string_view record) {
+    if (record.size() == positions.size_bytes()) std::memcpy(positions.data(), record.data(), record.size());
+    return record.size() == positions.size_bytes();
+  };
+  if (journal != nullptr && !journal->replay(take))
+    journal->record({reinterpret_cast<const char*>(positions.data()), positions.size_bytes()});
+}
 
 class StitchCommand final : public Command {
  public:
@@ -43,6 +55,7 @@ class StitchCommand final : public Command {
               "The same as MIST's global positions, in whole pixels");
     flags.add("--fiji-positions", "FILE", names_.fiji, "The same as Fiji's TileConfiguration");
     flags.add("--seams", "FILE", names_.seams, "Each seam's shift, score, residual and status, as CSV");
+    declare_resume(flags, resume_);
     layout_.declare(flags);
 
     flags.group("Registration (the defaults need no tuning)");
@@ -119,19 +132,34 @@ class StitchCommand final : public Command {
   [[nodiscard]] Summary stitch_slices(const Common& common) {
     slices_ = list_slices();
     ProgressMeter meter(common.quiet, common.progress);
-    for (const Slice& slice : slices_) slice.names.check(common.overwrite);
-    if (slices_.size() == 1) return stitch(slices_.front(), common, meter.callback());
+    if (slices_.size() == 1) {
+      slices_.front().names.check(common.overwrite);
+      return stitch(slices_.front(), common, meter.callback());
+    }
 
-    Summary all(fmt::format("Stitched {} time slices", slices_.size()));
+    // Each slice has its own work too. This journal counts those that are finished.
+    const io::ScanFiles first = open_scan(slices_.front(), common);
+    const Unfinished work(common, resume_, names_.mosaic,
+                          {files_as_frame(first.files), files_as_frame(first.other_files)});
+    Journal* journal = work.journal("slices");
+    std::size_t earlier = 0;
+    while (journal != nullptr && journal->replay([&](std::string_view) { return earlier < slices_.size(); }))
+      ++earlier;
+    const std::span<const Slice> left = std::span(slices_).subspan(earlier);
+    for (const Slice& slice : left) slice.names.check(common.overwrite);
+
+    Summary all(fmt::format("Stitched {} time slices", left.size()));
     const double share = 1 / static_cast<double>(slices_.size());
-    double done = 0;
-    for (const Slice& slice : slices_) {
+    double done = share * static_cast<double>(earlier);
+    for (const Slice& slice : left) {
       Summary part = stitch(slice, common, meter.callback(done, done + share));
       done += share;
       part.json["time"] = *slice.time;
       all.json["slices"].push_back(part.json);
       all.append(part, fmt::format("time {}", *slice.time));
+      if (journal != nullptr) journal->record({});
     }
+    work.finish(all);
     return all;
   }
 
@@ -171,13 +199,13 @@ class StitchCommand final : public Command {
                                              channel_, scan.channels.size(), fmt::join(scan.channels, ", ")));
   }
 
-  [[nodiscard]] MosaicOutput open_mosaic(const std::string& path, const io::ScanFiles& scan,
-                                         const Common& common, Inputs& inputs) const {
+  [[nodiscard]] MosaicOutput open_mosaic(const io::ScanFiles& scan, const Common& common,
+                                         Inputs& inputs) const {
     std::vector<TileReader> channels(scan.channels.size());
     for (int index = 0; index < std::ssize(channels); ++index) channels[index] = scan.reader(index);
     io::MosaicHeader header{scan.channels, scan.rgb};
     if (scan.pixel_size) header.pixel_size = {scan.pixel_size->down, scan.pixel_size->across};
-    return mosaic_.open(path, scan.tiles, std::move(channels), std::move(header), common, inputs);
+    return mosaic_.open(scan.tiles, std::move(channels), std::move(header), common, inputs);
   }
 
   /// Every output is created before the work, and takes its name after all of it.
@@ -186,8 +214,12 @@ class StitchCommand final : public Command {
     const io::ScanFiles scan = open_scan(slice, common);
     Inputs inputs;
     std::optional<MosaicOutput> mosaic;
-    if (!names.mosaic.empty() || host_->mosaic) mosaic = open_mosaic(names.mosaic, scan, common, inputs);
+    if (!names.mosaic.empty() || host_->mosaic) mosaic = open_mosaic(scan, common, inputs);
     protect_inputs(slice, scan, inputs);
+    inputs.frames.insert(inputs.frames.end(), {files_as_frame(scan.files), files_as_frame({slice.reuse})});
+    // A host's scan is not known by its flags.
+    const Unfinished work(common, resume_, host_->scan ? "" : names.mosaic, inputs.frames);
+    if (mosaic) mosaic->create(work.output().folder ? work.output() : names.mosaic, common);
     std::deque<io::PositionsWriter> position_files;
     if (!names.positions.empty())
       position_files.emplace_back(names.positions, io::PositionFormat::csv, scan, common.overwrite);
@@ -222,6 +254,7 @@ class StitchCommand final : public Command {
     } else {
       result.positions = reuse_positions(slice.reuse, scan, summary);
     }
+    keep_positions(work.journal("positions"), result.positions);
     for (io::PositionsWriter& file : position_files) file.write(result.positions, result.seams);
     if (seams) seams->write(result.seams);
     if (mosaic) {
@@ -234,6 +267,7 @@ class StitchCommand final : public Command {
     if (seams) seams->commit();
     finished_.insert(finished_.end(), written.begin(), written.end());
     summary.warn_first(inputs.warnings);
+    work.finish(summary);
     if (host_ != &no_host_) {
       host_->scan = scan;
       host_->stitched = std::move(result);
@@ -245,6 +279,7 @@ class StitchCommand final : public Command {
   Host* host_ = &no_host_;
   LayoutFlags layout_;
   OutputNames names_;
+  bool resume_ = false;
   std::string reuse_;
   std::string channel_;
   StitchOptions options_;

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <filesystem>
 #include <limits>
-#include <tuple>
 
 #include "files.h"
 #include "subpix/io/mosaic_file.h"
@@ -49,8 +48,7 @@ OutputNames OutputNames::for_slice(int time, int last) const {
 
 void OutputNames::check(bool overwrite) const {
   check_outputs(all(), overwrite);
-  // A writer that is never committed leaves nothing behind.
-  if (!mosaic.empty()) std::ignore = io::create_mosaic(mosaic, {}, overwrite);
+  if (!mosaic.empty()) io::check_mosaic_name(mosaic, overwrite);
   for (const std::string& name : all()) {
     if (name != mosaic && lies_in(name, mosaic))
       throw InputError(fmt::format("{}: lies in {}, which is to be replaced", name, mosaic));

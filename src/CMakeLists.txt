@@ -3,6 +3,7 @@ add_library(subpix SHARED
   core/execution.cpp
   core/field.cpp
   core/image.cpp
+  core/memory.cpp
   core/resources.cpp
   core/simd.cpp
   coregister/coherence.cpp
@@ -38,6 +39,7 @@ add_library(subpix SHARED
   offsets/setup.cpp
   offsets/shares.cpp
   offsets/strategy.cpp
+  offsets/strips.cpp
   offsets/sweep.cpp
   offsets/tally.cpp
   resample/arrays.cpp

@@ -81,6 +81,7 @@ struct CoregisterExtras {
   FieldSink* field = nullptr;            ///< Receives the measured field, even if no model fits it.
   Progress progress{};
   const OffsetSource* search = nullptr;  ///< See OffsetsExtras.
+  Journal* journal = nullptr;            ///< Likewise.
 };
 
 /// The mean over boxes of 7 x 7 pixels, in evenly spread rows of the image. Noise alone gives about 0.13.

@@ -28,7 +28,7 @@ struct Device {
 struct Execution {
   Device device;
   int threads = 0;   ///< 0 uses every core that the process may run on.
-  Index memory = 0;  ///< Bytes of working buffers to aim for, on the device that computes; 0 sets no limit.
+  Index memory = 0;  ///< The most bytes of a job's buffers, on the host and on a GPU each; 0 sets no limit.
 };
 
 /// Receives the share of the work done, from 0 to 1, and returns false to cancel: the job then throws

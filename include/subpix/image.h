@@ -75,6 +75,10 @@ class ImageSource {
 
   /// The pixels themselves if they are already in memory, which spares jobs the copy.
   [[nodiscard]] virtual const ImageView* view() const { return nullptr; }
+
+  /// If set, the most rows that are quick to read in pieces side by side. A source that decodes whole rows
+  /// can keep only so many.
+  [[nodiscard]] virtual std::optional<Index> rows_at_once() const { return std::nullopt; }
 };
 
 enum class Memory : std::uint8_t { host, device };
@@ -128,6 +132,9 @@ class ImageSink {
 
   /// Takes whole rows, packed. Each row comes once, from the top down, and calls never overlap.
   virtual void write(Index first_row, Index rows, const void* samples) = 0;
+
+  /// The rows that it already holds from an earlier run, if any. Writing then begins below them.
+  [[nodiscard]] virtual const ImageSource* kept() const { return nullptr; }
 };
 
 }  // namespace subpix

@@ -91,6 +91,12 @@ class MosaicSink {
   /// Called once for each block, from several threads at once.
   [[nodiscard]] virtual InOrder write(const MosaicBlock& block) = 0;
   virtual void end() {}
+
+  /// Whether an earlier run left this block, which is then not written again. Those left must be the first in
+  /// the order of InOrder. Asked after begin().
+  [[nodiscard]] virtual bool holds(Index /*plane*/, Index /*level*/, Pixel /*cell*/) const { return false; }
+  /// Gives back a block that it holds.
+  virtual void read(Index /*plane*/, Index /*level*/, Pixel /*cell*/, void* /*pixels*/) const {}
 };
 
 struct MosaicSummary {

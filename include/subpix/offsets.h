@@ -16,6 +16,7 @@
 #include "subpix/field.h"
 #include "subpix/geometry.h"
 #include "subpix/image.h"
+#include "subpix/journal.h"
 
 namespace subpix {
 
@@ -125,6 +126,8 @@ struct OffsetsExtras {
   std::span<FieldSink* const> unmerged{};
   /// Matches the windows in this plan's place. Only an automatic search then reads pixels here.
   Cluster* cluster = nullptr;
+  /// Records each strip of the grid, and supplies those that an earlier run finished.
+  Journal* journal = nullptr;
 };
 
 struct OffsetsSummary {

@@ -131,7 +131,7 @@ class CommandJob final : public Job, public io::Keeper {
   }
 
   [[nodiscard]] std::string run() {
-    cli::Summary summary = command_->run(common);
+    cli::Summary summary = cli::run_within_memory(*command_, common);
     summary.json["hints"] = summary.hints;
     summary.json["warnings"] = summary.warnings;
     return dumped(summary.json);

@@ -25,7 +25,7 @@ Size = int | tuple[int, int]
 
 
 class Status(IntEnum):
-    """Why a window has no offset. The manual's page on offsets explains each."""
+    """Why a window has no offset. The manual's page on errors explains each."""
 
     MEASURED = 0
     MASKED = 1

@@ -12,7 +12,6 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from glob import escape
 from pathlib import Path
 from typing import Any, Literal, Unpack
 
@@ -268,13 +267,11 @@ def _run_pair(
         return ("skipped",)
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        summary = _run_task(_on_worker(job, reference, secondary, output, options))
+        summary = _run_task(_on_worker(job, reference, secondary, output, {"resume": not options.get("overwrite"), **options}))
     except distributed.Reschedule:
         raise
     except Exception as error:  # Returned, or Dask would print a traceback for each.
         return "failed", {}, str(error) or type(error).__name__
-    for left in target.parent.glob(escape(target.name) + ".????????.partial"):  # By a worker that was killed.
-        left.unlink(missing_ok=True)
     return "done", summary
 
 

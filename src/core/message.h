@@ -1,4 +1,5 @@
-// What a run and its cluster send each other. Both ends have one version of the library and one kind of machine.
+// What a run sends its cluster, or leaves in its journal. Both ends have one version of the library and one
+// kind of machine.
 #pragma once
 
 #include <cstring>
@@ -65,7 +66,7 @@ class MessageReader {
   }
 
   static void require(bool sound) {
-    if (!sound) throw Error("a message between the processes of a run is damaged, or is for another run");
+    if (!sound) throw Error("a record of the work done is damaged, or is for another run");
   }
 
  private:

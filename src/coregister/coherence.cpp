@@ -43,18 +43,28 @@ CoherenceMeter::CoherenceMeter(const ImageSource& reference, const ImageSource& 
       shift_{std::llround(origin_shift.down), std::llround(origin_shift.across)},
       next_(next),
       period_(std::max(reference.info().size.rows / kMostBands, kBox)),
-      band_(kBox * reference.info().size.cols * sample_bytes(resampled_type(secondary.info().type))) {}
+      band_(kBox * reference.info().size.cols * sample_bytes(resampled_type(secondary.info().type))) {
+  const ImageSource* earlier = next.kept();
+  std::vector<std::byte> samples(band_.size() / kBox);
+  for (Index row = 0; earlier != nullptr && row < earlier->info().size.rows; ++row) {
+    if (row % period_ >= kBox) continue;
+    earlier->read({row, 0, 1, earlier->info().size.cols}, samples.data(), std::ssize(samples));
+    take_row(row, samples.data());
+  }
+}
 
 void CoherenceMeter::write(Index first_row, Index rows, const void* samples) {
-  const Index row_bytes = std::ssize(band_) / kBox;
-  for (Index y = 0; y < rows; ++y) {
-    const Index within = (first_row + y) % period_;
-    if (within >= kBox) continue;
-    std::memcpy(&band_[within * row_bytes], static_cast<const std::byte*>(samples) + y * row_bytes,
-                row_bytes);
-    if (within == kBox - 1) tbb::this_task_arena::isolate([&] { measure_band(first_row + y - within); });
-  }
+  for (Index y = 0; y < rows; ++y)
+    take_row(first_row + y, static_cast<const std::byte*>(samples) + y * (std::ssize(band_) / kBox));
   next_.write(first_row, rows, samples);
+}
+
+void CoherenceMeter::take_row(Index row, const void* samples) {
+  const Index row_bytes = std::ssize(band_) / kBox;
+  const Index within = row % period_;
+  if (within >= kBox) return;
+  std::memcpy(&band_[within * row_bytes], samples, row_bytes);
+  if (within == kBox - 1) tbb::this_task_arena::isolate([&] { measure_band(row - within); });
 }
 
 void CoherenceMeter::measure_band(Index top) {

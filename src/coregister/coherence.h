@@ -17,11 +17,13 @@ class CoherenceMeter final : public ImageSink {
                  ImageSink& next);
 
   void write(Index first_row, Index rows, const void* samples) override;
+  [[nodiscard]] const ImageSource* kept() const override { return next_.kept(); }
 
   /// Over the boxes that are complete in all three images; nothing if there are none.
   [[nodiscard]] std::optional<Coherence> result() const;
 
  private:
+  void take_row(Index row, const void* samples);
   void measure_band(Index top);
 
   const ImageSource& reference_;

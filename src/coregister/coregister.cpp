@@ -2,16 +2,21 @@
 
 #include <tbb/task_arena.h>
 
+#include <tuple>
+
 #include "core/resources.h"
 #include "core/watch.h"
 #include "coregister/coherence.h"
 #include "coregister/model.h"
+#include "subpix/memory.h"
 
 namespace subpix {
 namespace {
 
 // About the share of the time that measuring takes, with the default grid and one band.
 constexpr double kMeasuringShare = 0.8;
+// The peak while fitting, for each window: several sets of observations, with their residuals.
+constexpr Index kModelBytes = 400;
 
 }  // namespace
 
@@ -21,8 +26,11 @@ CoregisterResult coregister(const ImageSource& reference, const ImageSource& sec
   // Whatever can be refused is refused before the long work.
   const Size size = reference.info().size;
   models::check(options.model);
-  OffsetsPlan measuring(size, options.offsets, execution);
-  ResamplePlan resampling(size, options.resample, execution);
+  const Index windows = OffsetsPlan(size, options.offsets).grid().count.area();
+  std::ignore = besides(execution, windows * kModelBytes, "a model of this many windows");
+  const Execution rest = besides(execution, windows * Index{2 * sizeof(Match)}, "the field");
+  OffsetsPlan measuring(size, options.offsets, rest);
+  ResamplePlan resampling(size, options.resample, rest);
   for (const Transfer& transfer : transfers) {
     if (transfer.source == nullptr || transfer.sink == nullptr ||
         transfer.source->info().size != secondary.info().size)
@@ -32,10 +40,15 @@ CoregisterResult coregister(const ImageSource& reference, const ImageSource& sec
     check_companion("doppler", *extras.doppler, "secondary", secondary.info().size);
 
   // A temporary takes the plan, so that its buffers are gone before resampling needs its own.
-  const OffsetsResult measured =
-      OffsetsPlan(std::move(measuring))
-          .run(reference, secondary,
-               {extras.mask, extras.prior, part_of(extras.progress, 0, kMeasuringShare), extras.search});
+  const OffsetsResult measured = OffsetsPlan(std::move(measuring))
+                                     .run(reference, secondary,
+                                          {extras.mask,
+                                           extras.prior,
+                                           part_of(extras.progress, 0, kMeasuringShare),
+                                           extras.search,
+                                           {},
+                                           nullptr,
+                                           extras.journal});
   if (extras.field != nullptr) extras.field->write(0, measured.field.matches);
   CoregisterResult result{measured.field.grid, measured.summary, {}, {}, {}};
   tbb::task_arena(measured.summary.threads).execute([&] {

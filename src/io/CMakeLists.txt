@@ -2,9 +2,11 @@
 add_library(subpix_io SHARED
   array_source.cpp
   band_decoder.cpp
+  blank_image.cpp
   chunk_cache.cpp
   dates.cpp
   decoded_source.cpp
+  decoder_limit.cpp
   direct_source.cpp
   field_format.cpp
   field_reader.cpp
@@ -15,12 +17,16 @@ add_library(subpix_io SHARED
   ground.cpp
   headerless.cpp
   image_file.cpp
+  journal_file.cpp
   motion_file.cpp
   numbers.cpp
   offset_sources.cpp
+  output_file.cpp
   raster.cpp
   rig_file.cpp
+  run_manifest.cpp
   staged_file.cpp
+  work_folder.cpp
 )
 add_library(subpix::io ALIAS subpix_io)
 target_include_directories(subpix_io PRIVATE ${PROJECT_SOURCE_DIR}/src)

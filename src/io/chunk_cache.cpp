@@ -1,16 +1,20 @@
 #include "io/chunk_cache.h"
 
 #include <algorithm>
+#include <atomic>
 #include <cstring>
 #include <utility>
 
 #include "core/rect.h"
+#include "subpix/io/decoder_limit.h"
 
 namespace subpix::io {
 namespace {
 
 /// The strip being read, the one before, which it overlaps, and the one that the fastest threads have begun.
 constexpr Index kStripsKept = 3;
+
+std::atomic<Index> caches = 0;
 
 }  // namespace
 
@@ -19,7 +23,23 @@ ChunkCache::ChunkCache(const ImageInfo& info, Size chunk, Index min_bytes, Decod
       chunk_(chunk),
       sample_bytes_(sample_bytes(info.type)),
       decode_(std::move(decode)),
-      capacity_(min_bytes / sample_bytes_) {}
+      capacity_(min_bytes / sample_bytes_) {
+  ++caches;
+}
+
+ChunkCache::~ChunkCache() {
+  --caches;
+}
+
+Index ChunkCache::allowed_pixels() const {
+  return DecoderLimit::for_caches() / caches / sample_bytes_;
+}
+
+std::optional<Index> ChunkCache::rows_at_once() const {
+  // Of square chunks, only those on a strip's edge are decoded again.
+  if (chunk_.cols < size_.cols && chunk_.cols <= 4 * chunk_.rows) return std::nullopt;
+  return allowed_pixels() / size_.cols - 2 * chunk_.rows;
+}
 
 void ChunkCache::read(const Rect& area, void* out, Index row_bytes) {
   for (const auto& chunk : fetch(area)) {
@@ -72,7 +92,8 @@ ChunkCache::Chunks ChunkCache::find_or_add(const Rect& area) {
 
   capacity_ = std::max(capacity_, kStripsKept * (area.rows + chunk_.rows) * size_.cols);
   // Chunks that a reader still holds stay, since dropping them would free nothing.
-  for (auto oldest = recent_.end(); pixels_ > capacity_ && oldest != recent_.begin();) {
+  const Index most = std::min(capacity_, allowed_pixels());
+  for (auto oldest = recent_.end(); pixels_ > most && oldest != recent_.begin();) {
     if ((--oldest)->use_count() > 1) continue;
     pixels_ -= (*oldest)->area.area();
     places_.erase((*oldest)->key);

@@ -14,7 +14,7 @@
 namespace subpix::io {
 
 /// Keeps the most recently used chunks of an image. It sizes itself to the strip that its readers are
-/// working across, whatever the height of the scene.
+/// working across, whatever the height of the scene, but keeps within its share of any DecoderLimit.
 class ChunkCache {
  public:
   /// Fills a buffer with an area, its rows packed. Called from several threads at once, for different chunks.
@@ -22,6 +22,12 @@ class ChunkCache {
 
   /// `min_bytes` may be kept however small the reads are.
   ChunkCache(const ImageInfo& info, Size chunk, Index min_bytes, Decode decode);
+  ~ChunkCache();
+  ChunkCache(const ChunkCache&) = delete;
+  ChunkCache& operator=(const ChunkCache&) = delete;
+
+  /// See ImageSource.
+  [[nodiscard]] std::optional<Index> rows_at_once() const;
 
   void read(const Rect& area, void* out, Index row_bytes);
 
@@ -41,6 +47,7 @@ class ChunkCache {
   Chunks fetch(const Rect& area);
   Chunks find_or_add(const Rect& area);
   void decode(Chunk& chunk) const;
+  [[nodiscard]] Index allowed_pixels() const;
 
   const Size size_;
   const Size chunk_;

@@ -48,6 +48,7 @@ class ParallelSource final : public ImageSource {
   void read(const Rect& area, void* out, Index row_bytes) const override {
     cache_.read(area, out, row_bytes);
   }
+  [[nodiscard]] std::optional<Index> rows_at_once() const override { return cache_.rows_at_once(); }
 
  private:
   GDALDataset& own_dataset() {
@@ -82,6 +83,7 @@ class Hdf5Source final : public ImageSource {
   void read(const Rect& area, void* out, Index row_bytes) const override {
     cache_.read(area, out, row_bytes);
   }
+  [[nodiscard]] std::optional<Index> rows_at_once() const override { return cache_.rows_at_once(); }
 
  private:
   void decode(const Rect& area, std::byte* out) {
@@ -110,6 +112,9 @@ class Stream {
   }
 
   [[nodiscard]] const ImageInfo& info(std::size_t band) const { return decoders_[band].info(); }
+  [[nodiscard]] std::optional<Index> rows_at_once(std::size_t band) const {
+    return caches_[band].rows_at_once();
+  }
 
   void read(std::size_t band, const Rect& area, void* out, Index row_bytes) {
     const std::scoped_lock lock(mutex_);
@@ -153,6 +158,7 @@ class StreamSource final : public ImageSource {
   void read(const Rect& area, void* out, Index row_bytes) const override {
     stream_->read(band_, area, out, row_bytes);
   }
+  [[nodiscard]] std::optional<Index> rows_at_once() const override { return stream_->rows_at_once(band_); }
 
  private:
   std::shared_ptr<Stream> stream_;

@@ -1,7 +1,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <filesystem>
 #include <limits>
 #include <set>
 #include <utility>
@@ -75,13 +74,14 @@ class FieldWriter::ToKeeper final : public Impl {
 /// which would hold the field in memory.
 class FieldWriter::ToFile final : public Impl {
  public:
-  ToFile(const std::string& path, const FieldHeader& header, bool overwrite, std::vector<DerivedBand> derived)
-      : count_(checked(path, header.grid).count),
+  ToFile(const Output& output, const FieldHeader& header, bool overwrite, std::vector<DerivedBand> derived)
+      : count_(checked(output.name, header.grid).count),
         strip_rows_(std::clamp<Index>(kStripCells / count_.cols, 1, count_.rows)),
         bands_(match_bands(header)),
         derived_(std::move(derived)),
         strips_(bands_.size() + derived_.size(), std::vector<float>(strip_rows_ * count_.cols)),
-        file_(path, overwrite) {
+        file_(output, overwrite) {
+    const std::string& path = output.name;
     check_derived(path, derived_, count_);
     register_drivers();
     const Writing writing;
@@ -91,8 +91,8 @@ class FieldWriter::ToFile final : public Impl {
     options.SetNameValue("BIGTIFF", "IF_SAFER");
     // GDALDriver::Create would first offer the name to every driver, one of which spends 30 ms starting PROJ.
     GDALDriver& tiff = *GetGDALDriverManager()->GetDriverByName("GTiff");
-    dataset_.reset(tiff.pfnCreate(std::filesystem::absolute(file_.temporary_path()).c_str(), count_.cols,
-                                  count_.rows, std::ssize(strips_), GDT_Float32, options.List()));
+    dataset_.reset(tiff.pfnCreate(file_.temporary_path().c_str(), count_.cols, count_.rows,
+                                  std::ssize(strips_), GDT_Float32, options.List()));
     writing.errors.check<Error>(path, "cannot be written", dataset_ ? CE_None : CE_Failure);
     write_header(*dataset_, header, derived_);
     writing.errors.check<Error>(path, "cannot be written");
@@ -125,11 +125,6 @@ class FieldWriter::ToFile final : public Impl {
     GDALClose(dataset_.release());
     writing.errors.check<Error>(file_.path(), "cannot be written");
     file_.commit();
-    // A GIS would show the replaced file's statistics and overviews for this one.
-    for (const char* suffix : {".aux.xml", ".ovr"}) {
-      std::error_code ignored;
-      std::filesystem::remove(file_.path() + suffix, ignored);
-    }
   }
 
  private:
@@ -168,7 +163,7 @@ FieldWriter::FieldWriter(const Output& output, const FieldHeader& header, bool o
   if (output.keeper != nullptr) {
     impl_ = std::make_unique<ToKeeper>(output, header, std::move(derived));
   } else {
-    impl_ = std::make_unique<ToFile>(output.name, header, overwrite, std::move(derived));
+    impl_ = std::make_unique<ToFile>(output, header, overwrite, std::move(derived));
   }
 }
 

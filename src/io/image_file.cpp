@@ -10,8 +10,10 @@
 #include <optional>
 #include <utility>
 
-#include "io/gdal_support.h"
-#include "io/georeference.h"
+#include "core/message.h"
+#include "io/blank_image.h"
+#include "io/direct_source.h"
+#include "io/journal_file.h"
 #include "io/staged_file.h"
 
 namespace subpix::io {
@@ -92,113 +94,102 @@ class ImageWriter::ToKeeper final : public Impl {
   std::vector<ArraySink> bands_;
 };
 
-/// Hands the driver one row at a time, which bypasses GDAL's block cache.
+/// The journal has a checksum of each strip, by which a later run knows those that reached the disk.
 class ImageWriter::ToFile final : public Impl {
  public:
-  ToFile(const std::string& path, const ImageHeader& header, bool overwrite)
-      : Impl(path, checked(path, header)), file_(path, overwrite) {
-    if (!is_tiff(path)) header_.emplace(path + ".hdr", overwrite);
-    for (int k = 0; k < std::ssize(header.bands); ++k) bands_.emplace_back(*this, k + 1);
-    register_drivers();
-    const Writing writing;
-    create();
-    writing.errors.check<Error>(path, "cannot be written", dataset_ ? CE_None : CE_Failure);
-    write_georeference(*dataset_, header.georeference);
-    for (int k = 0; k < std::ssize(bands_); ++k) label(*dataset_->GetRasterBand(k + 1), header.bands[k]);
-    writing.errors.check<Error>(path, "cannot be written");
-  }
-
-  ~ToFile() override {
-    const Writing writing;
-    // Otherwise closing would first fill in every row that was never written.
-    if (dataset_) dataset_->MarkSuppressOnClose();
-    dataset_.reset();
+  ToFile(const Output& output, const ImageHeader& header, bool overwrite)
+      : Impl(output.name, checked(output.name, header)),
+        staged_(output, overwrite),
+        journal_(staged_.folder().journal("image")),
+        bands_(header.bands.size(), BandSink(*this)) {
+    const ImageFormat format = is_tiff(name) ? ImageFormat::tiff : ImageFormat::envi;
+    if (format == ImageFormat::envi) header_ = staged_.sidecar(".hdr");
+    const std::string& path = staged_.temporary_path();
+    std::vector<FileLayout> layouts;
+    if (staged_.folder().resumed()) layouts = locate_bands(path, format, header);
+    if (layouts.empty()) {
+      create_blank_image(path, name, format, header);
+      layouts = locate_bands(path, format, header);
+    }
+    if (layouts.empty()) throw Error(name + ": cannot be written: GDAL left no room for its samples");
+    file_.emplace(path, name);
+    for (std::size_t k = 0; k < bands_.size(); ++k) bands_[k].start = layouts[k].block_starts.front();
+    while (journal_ != nullptr && journal_->replay([&](std::string_view record) { return take(record); })) {
+    }
+    for (std::size_t k = 0; k < bands_.size(); ++k) {
+      if (const Index rows = bands_[k].written; rows > 0)
+        bands_[k].earlier =
+            std::make_shared<DirectSource>(layouts[k], ImageInfo{{rows, info.size.cols}, info.type, {}});
+    }
+    close_if_complete();
   }
 
   [[nodiscard]] ImageSink& band(int index) override { return bands_.at(index); }
 
   void commit() override {
-    if (!std::exchange(complete_, false))
-      throw Error(file_.path() + ": is not complete, or was already committed");
-    file_.commit();
+    if (!std::exchange(complete_, false)) throw Error(name + ": is not complete, or was already committed");
     if (header_) header_->commit();
-    // A GIS would show the replaced file's statistics and overviews for this one.
-    for (const char* suffix : {".aux.xml", ".ovr"}) {
-      std::error_code ignored;
-      fs::remove(file_.path() + suffix, ignored);
-    }
+    staged_.commit();
   }
 
  private:
-  void create() {
-    CPLStringList options;
-    if (header_) {
-      options.SetNameValue("SUFFIX", "ADD");
-    } else {
-      // Pillow cannot read a single 16-bit band that is marked as a separate plane.
-      if (bands_.size() > 1) options.SetNameValue("INTERLEAVE", "BAND");
-      options.SetNameValue("PHOTOMETRIC", "MINISBLACK");  // Or three or four bands of bytes would be colour.
-      options.SetNameValue("BLOCKYSIZE", "1");
+  struct BandSink final : ImageSink {
+    explicit BandSink(ToFile& writer) : owner(writer) {}
+    void write(Index first_row, Index rows, const void* samples) override {
+      owner.write(*this, first_row, rows, samples);
     }
-    const std::string staged = fs::absolute(file_.temporary_path());
-    // GDAL would show an empty file to every driver, one of which takes 20 ms to open PROJ's database.
-    fs::remove(staged);
-    GDALDriver& driver = *GetGDALDriverManager()->GetDriverByName(header_ ? "ENVI" : "GTiff");
-    dataset_.reset(driver.Create(staged.c_str(), info.size.cols, info.size.rows, bands_.size(),
-                                 gdal_type(info.type), options.List()));
-    // The driver names the header itself and keeps it open, so it can move to where it will be cleaned up.
-    if (header_ && fs::exists(staged + ".hdr")) fs::rename(staged + ".hdr", header_->temporary_path());
+    [[nodiscard]] const ImageSource* kept() const override { return earlier.get(); }
+
+    ToFile& owner;
+    Index start = 0;    ///< Bytes into the file.
+    Index written = 0;  ///< Rows.
+    std::shared_ptr<const ImageSource> earlier;
+  };
+
+  struct Strip {
+    Index band = 0;
+    Index rows = 0;
+    std::uint64_t sum = 0;
+  };
+
+  [[nodiscard]] Index row_bytes() const { return info.size.cols * sample_bytes(info.type); }
+
+  void write(BandSink& sink, Index first_row, Index rows, const void* samples) {
+    if (first_row != sink.written || rows < 1 || first_row + rows > info.size.rows)
+      throw Error(name + ": rows must come once each, from the top down");
+    const std::span bytes(static_cast<const std::byte*>(samples), rows * row_bytes());
+    file_->write(sink.start + first_row * row_bytes(), bytes);
+    if (journal_ != nullptr)
+      journal_->record(Message().put(Strip{&sink - bands_.data(), rows, checksum(bytes)}).bytes());
+    sink.written += rows;
+    close_if_complete();
   }
 
-  void label(GDALRasterBand& band, const BandLabel& own) const {
-    if (!own.name.empty()) band.SetDescription(own.name.c_str());
-    if (!own.unit.empty()) band.SetUnitType(own.unit.c_str());
-    if (!own.colour.empty() && bands_.size() > 1)
-      band.SetColorInterpretation(GDALGetColorInterpretationByName(own.colour.c_str()));
-    if (own.scale != 1) band.SetScale(own.scale);
-    if (own.offset != 0) band.SetOffset(own.offset);
-    if (info.no_data) band.SetNoDataValue(*info.no_data);
+  bool take(std::string_view record) {
+    const auto strip = MessageReader(record).get<Strip>();
+    BandSink& sink = bands_.at(strip.band);
+    std::vector<std::byte> row(row_bytes());
+    std::uint32_t sum = 0;
+    for (Index y = sink.written; y < sink.written + strip.rows; ++y) {
+      if (!file_->read(sink.start + y * row_bytes(), row)) return false;
+      sum = checksum(row, sum);
+    }
+    if (sum == strip.sum) sink.written += strip.rows;
+    return sum == strip.sum;
   }
 
   /// As soon as the last row is in, so that a full disk shows before any output is committed.
-  void close() {
-    const Writing writing;
-    if (header_)
-      dataset_->SetDescription(fs::path(file_.path()).filename().c_str());  // The header quotes it.
-    GDALClose(dataset_.release());
-    writing.errors.check<Error>(file_.path(), "cannot be written");
+  void close_if_complete() {
+    if (std::ranges::count(bands_, info.size.rows, &BandSink::written) < std::ssize(bands_)) return;
+    file_->close();
     complete_ = true;
   }
 
-  struct BandSink final : ImageSink {
-    BandSink(ToFile& writer, int band) : owner(writer), number(band) {}
-
-    void write(Index first_row, Index rows, const void* samples) override {
-      const auto [size, type, no_data] = owner.info;
-      if (first_row != written || rows < 1 || first_row + rows > size.rows)
-        throw Error(owner.file_.path() + ": rows must come once each, from the top down");
-      const Writing writing;
-      for (Index y = 0; y < rows; ++y) {
-        const std::byte* row = static_cast<const std::byte*>(samples) + y * size.cols * sample_bytes(type);
-        // GDAL alters a block only to swap its bytes, and we write the machine's order.
-        const CPLErr result =
-            owner.dataset_->GetRasterBand(number)->WriteBlock(0, first_row + y, const_cast<std::byte*>(row));
-        writing.errors.check<Error>(owner.file_.path(), "cannot be written", result);
-      }
-      written += rows;
-      if (written == owner.info.size.rows && ++owner.bands_done_ == std::ssize(owner.bands_)) owner.close();
-    }
-
-    ToFile& owner;
-    int number;
-    Index written = 0;
-  };
-
-  std::vector<BandSink> bands_;
-  Index bands_done_ = 0;
-  StagedFile file_;
+  StagedFile staged_;
   std::optional<StagedFile> header_;  ///< Set for ENVI.
-  Dataset dataset_;
+  Journal* journal_;
+  std::vector<BandSink> bands_;
+  std::optional<OutputFile> file_;
   bool complete_ = false;
 };
 
@@ -212,7 +203,7 @@ ImageWriter::ImageWriter(const Output& output, const ImageHeader& header, bool o
   if (output.keeper != nullptr) {
     impl_ = std::make_unique<ToKeeper>(output, header);
   } else {
-    impl_ = std::make_unique<ToFile>(output.name, header, overwrite);
+    impl_ = std::make_unique<ToFile>(output, header, overwrite);
   }
 }
 
@@ -232,12 +223,13 @@ void ImageWriter::copy(int index, const ImageSource& source, const Execution& ex
   if (source.info().size != size || source.info().type != impl_->info.type)
     throw InputError(impl_->name + ": a band differs from the file in size or sample type");
   const Index row_bytes = size.cols * sample_bytes(impl_->info.type);
-  const Index strip_rows =
-      std::clamp<Index>((execution.memory > 0 ? execution.memory : kStripBytes) / row_bytes, 1, kTile);
+  const Index strip_rows = std::clamp<Index>(
+      (execution.memory > 0 ? std::min(execution.memory, kStripBytes) : kStripBytes) / row_bytes, 1, kTile);
   std::vector<std::byte> strip(strip_rows * row_bytes);
   const int cores = tbb::this_task_arena::max_concurrency();
   tbb::task_arena arena(execution.threads > 0 ? std::min(execution.threads, cores) : cores);
-  for (Index row = 0; row < size.rows; row += strip_rows) {
+  const ImageSource* kept = band(index).kept();
+  for (Index row = kept != nullptr ? kept->info().size.rows : 0; row < size.rows; row += strip_rows) {
     const Rect area{row, 0, std::min(strip_rows, size.rows - row), size.cols};
     arena.execute([&] { read_strip(source, area, strip.data(), row_bytes); });
     band(index).write(row, area.rows, strip.data());

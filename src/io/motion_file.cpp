@@ -117,7 +117,7 @@ MotionWriter::MotionWriter(Output output, FieldHeader header, const MotionOption
       options_(options),
       overwrite_(overwrite),
       field_{header_.grid, {}} {
-  if (output_.keeper == nullptr) const StagedFile can_be_created(output_.name, overwrite_);
+  if (output_.keeper == nullptr) const StagedFile can_be_created(output_, overwrite_);
   if (options.strain) validate(*options.strain);
   if (options.velocity) {
     validate(*options.velocity);
@@ -125,6 +125,15 @@ MotionWriter::MotionWriter(Output output, FieldHeader header, const MotionOption
   }
   if (options.stable != nullptr) stable_ = stable_windows(*options.stable, header_.grid);
   field_.matches.reserve(header_.grid.count.area());
+}
+
+Index MotionWriter::window_bytes(const MotionOptions& options) {
+  // Each result is held twice: by the window, and by the band.
+  std::size_t bytes = sizeof(Match);
+  if (options.velocity) bytes += sizeof(GroundScale) + 2 * sizeof(Velocity) + sizeof(float);
+  if (options.strain) bytes += 2 * (sizeof(Gradient) + sizeof(Strain));
+  if (options.stable != nullptr) bytes += sizeof(Index) + 2 * sizeof(Measurement);
+  return static_cast<Index>(bytes);
 }
 
 void MotionWriter::write(Index first_row, std::span<const Match> rows) {

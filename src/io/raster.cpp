@@ -34,6 +34,7 @@ class OpenRaster final : public Raster {
   [[nodiscard]] const std::vector<int>& picture_bands() const override { return picture_bands_; }
   [[nodiscard]] const ImageInfo& info() const override { return info_; }
   [[nodiscard]] const ImageView* view() const override { return pixels_->view(); }
+  [[nodiscard]] std::optional<Index> rows_at_once() const override { return pixels_->rows_at_once(); }
 
   void read(const Rect& area, void* out, Index row_bytes) const override {
     if (area.empty()) return;

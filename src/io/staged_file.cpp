@@ -1,15 +1,9 @@
 #include "io/staged_file.h"
 
-#include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
-#include <cerrno>
 #include <filesystem>
-#include <random>
 #include <system_error>
-#include <utility>
 
 #include "subpix/error.h"
 
@@ -17,13 +11,6 @@ namespace subpix::io {
 namespace {
 
 namespace fs = std::filesystem;
-
-/// Not by mkstemp or mkdtemp, whose results only their owner can read. Sets errno if it fails.
-bool create(const std::string& path, StagedFile::Kind kind) {
-  if (kind == StagedFile::Kind::zarr) return mkdir(path.c_str(), 0777) == 0;
-  const int descriptor = open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-  return descriptor >= 0 && close(descriptor) == 0;
-}
 
 bool is_zarr(const fs::path& folder) {
   std::error_code absent;
@@ -33,20 +20,19 @@ bool is_zarr(const fs::path& folder) {
 
 }  // namespace
 
-StagedFile::StagedFile(std::string path, bool overwrite, Kind kind)
-    : path_(std::move(path)),
-      temporary_path_(fmt::format("{}.{:08x}.partial", path_, std::random_device()())),
-      overwrite_(overwrite),
-      kind_(kind) {
-  if (path_.empty()) throw InputError("the output has no name");
+StagedFile::StagedFile(const Output& output, bool overwrite, Kind kind)
+    : path_(output.name), overwrite_(overwrite), kind_(kind), folder_(output.folder) {
   require_replaceable();
-  if (!create(temporary_path_, kind_)) {
-    throw InputError(fmt::format("{}: cannot be created: {}", path_, std::generic_category().message(errno)));
-  }
+  if (!folder_) folder_ = std::make_shared<WorkFolder>(path_, overwrite);
+  temporary_path_ = folder_->file("output");
 }
 
-StagedFile::~StagedFile() {
-  if (std::error_code ignored; !committed_) fs::remove_all(temporary_path_, ignored);
+StagedFile StagedFile::sidecar(const std::string& suffix) const {
+  StagedFile other = *this;
+  other.path_ += suffix;
+  other.temporary_path_ += suffix;
+  other.require_replaceable();
+  return other;
 }
 
 void StagedFile::commit() {
@@ -62,18 +48,18 @@ void StagedFile::commit() {
     if (steps_aside) fs::rename(earlier, path_, ignored);
     throw Error(fmt::format("{}: cannot be written: {}", path_, error.message()));
   }
-  committed_ = true;
-  if (steps_aside) fs::remove_all(earlier, ignored);
+  // A GIS would show the replaced file's statistics and overviews for this one.
+  for (const char* suffix : {".aux.xml", ".ovr"}) fs::remove(path_ + suffix, ignored);
 }
 
-void StagedFile::require_replaceable() const {
+void StagedFile::require_replaceable(const std::string& path, bool overwrite, Kind kind) {
   std::error_code absent;
-  const fs::file_status status = fs::status(path_, absent);
+  const fs::file_status status = fs::status(path, absent);
   if (!fs::exists(status)) return;
-  if (kind_ == Kind::zarr && !is_zarr(path_)) throw InputError(path_ + ": exists and is not a Zarr");
-  if (kind_ == Kind::file && !fs::is_regular_file(status))
-    throw InputError(path_ + ": exists and is not a regular file");
-  if (!overwrite_) throw InputError(path_ + ": already exists; --overwrite replaces it");
+  if (kind == Kind::zarr && !is_zarr(path)) throw InputError(path + ": exists and is not a Zarr");
+  if (kind == Kind::file && !fs::is_regular_file(status))
+    throw InputError(path + ": exists and is not a regular file");
+  if (!overwrite) throw InputError(path + ": already exists; --overwrite replaces it");
 }
 
 }  // namespace subpix::io

@@ -2,7 +2,11 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
+
+#include "subpix/io/output.h"
+#include "subpix/io/work_folder.h"
 
 namespace subpix::io {
 
@@ -11,29 +15,32 @@ class StagedFile {
   /// A Zarr is a folder, and replaces only another Zarr.
   enum class Kind : std::uint8_t { file, zarr };
 
-  /// Creates an empty file under a temporary name beside `path`. Throws InputError if that fails, or if
-  /// `path` exists and `overwrite` is false.
-  StagedFile(std::string path, bool overwrite, Kind kind = Kind::file);
+  /// Takes a place in the output's work folder, or in one of its own. Throws InputError if that fails, or if
+  /// the output exists and `overwrite` is false.
+  StagedFile(const Output& output, bool overwrite, Kind kind = Kind::file);
 
-  /// Removes the temporary file unless it was committed.
-  ~StagedFile();
-  StagedFile(const StagedFile&) = delete;
-  StagedFile& operator=(const StagedFile&) = delete;
+  /// A header or the like, with this suffix on both of the file's names.
+  [[nodiscard]] StagedFile sidecar(const std::string& suffix) const;
 
   [[nodiscard]] const std::string& path() const { return path_; }
+  /// Absolute. Nothing is there yet, unless a run is being resumed.
   [[nodiscard]] const std::string& temporary_path() const { return temporary_path_; }
+  [[nodiscard]] WorkFolder& folder() const { return *folder_; }
 
   /// Renames the temporary file, so readers see the earlier file or the new one and never a part.
   void commit();
 
+  /// Throws InputError if something has this name that may not be replaced.
+  static void require_replaceable(const std::string& path, bool overwrite, Kind kind);
+
  private:
-  void require_replaceable() const;
+  void require_replaceable() const { require_replaceable(path_, overwrite_, kind_); }
 
   std::string path_;
-  std::string temporary_path_;
   bool overwrite_;
   Kind kind_;
-  bool committed_ = false;
+  std::shared_ptr<WorkFolder> folder_;
+  std::string temporary_path_;
 };
 
 }  // namespace subpix::io

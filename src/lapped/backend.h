@@ -22,6 +22,9 @@ class Backend {
 
   /// The buffer with this number, which only grows. Growing discards its contents.
   [[nodiscard]] virtual void* reserve(int number, Index bytes) = 0;
+  /// What a job may take of a device that has memory of its own.
+  [[nodiscard]] virtual std::optional<Index> spare_bytes() const { return std::nullopt; }
+
   /// Whether ops can use the caller's memory where it lies.
   [[nodiscard]] virtual bool reaches(Memory memory) const = 0;
   /// Either side may be the caller's. Returns when the copy is done.

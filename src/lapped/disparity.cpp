@@ -162,7 +162,8 @@ DisparityPlan& DisparityPlan::operator=(DisparityPlan&&) noexcept = default;
 
 DisparityResult DisparityPlan::run(std::span<const Camera> cameras, const DisparityExtras& extras) {
   constexpr double kMostTrials = 1 << 14;
-  constexpr double kWander = 4;  // steps that refinement may move beyond the initial map's values
+  constexpr double kWander = 4;     // steps that refinement may move beyond the initial map's values
+  constexpr Index kTileBytes = 96;  // its estimates, its trials and its results
   const Clock::time_point start = Clock::now();
   const Size size = check_cameras(cameras);
   check_extras(cameras, extras, size);
@@ -185,7 +186,7 @@ DisparityResult DisparityPlan::run(std::span<const Camera> cameras, const Dispar
   const Index transforms = 4 + (initial.empty() ? lapped::trials_of(range, step) / lapped::kTrialsAtOnce : 0);
   session_->choose(
       static_cast<double>(transforms * std::ssize(cameras)) * static_cast<double>(result.tiles.area()),
-      lapped::bands_of(lapped::shots_of(cameras)));
+      lapped::bands_of(lapped::shots_of(cameras)), kTileBytes * result.tiles.area());
   session_->run([&](lapped::Workspace& workspace) {
     // The sweep's last trials, and then a step of refinement, may pass the range.
     lapped::Array array(workspace, cameras, widened(range, 3 * step));

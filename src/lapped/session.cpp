@@ -2,6 +2,7 @@
 
 #include "core/resources.h"
 #include "lapped/kernel_grid.h"
+#include "subpix/memory.h"
 
 namespace subpix::lapped {
 
@@ -18,9 +19,10 @@ KernelTable Workspace::kernels(int shot, const std::optional<KernelGrid>& grid) 
 
 Session::Session(const Execution& execution) : execution_(checked(execution)), arena_(execution_.threads) {}
 
-void Session::choose(double transforms, std::span<const ImageSource* const> images) {
+void Session::choose(double transforms, std::span<const ImageSource* const> images, Index held) {
   constexpr double kCoreSeconds = 0.4e-6;         // for a transform and its use, with AVX-512
   constexpr Index kUsualMemory = Index{2} << 30;  // larger strips gain nothing
+  const Index allowed = besides(execution_, held, "a map of this size").memory;
   Execution wanted = execution_;
   for (const ImageSource* image : images) {
     if (image->view() != nullptr && image->view()->memory() == Memory::device)
@@ -29,9 +31,10 @@ void Session::choose(double transforms, std::span<const ImageSource* const> imag
   const Device device = choose_device(wanted, kCoreSeconds * transforms, {});
   workspace_.use(device, [&] {
     return std::make_unique<Workspace>(
-        device.kind == Device::Kind::cuda ? cuda_backend(device.index, threads()) : cpu_backend(),
-        execution_.memory > 0 ? execution_.memory : kUsualMemory);
+        device.kind == Device::Kind::cuda ? cuda_backend(device.index, threads()) : cpu_backend());
   });
+  workspace_->memory = std::min({kUsualMemory, allowed > 0 ? allowed : kUsualMemory,
+                                 workspace_->backend->spare_bytes().value_or(kUsualMemory)});
 }
 
 }  // namespace subpix::lapped

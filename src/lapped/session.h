@@ -32,7 +32,7 @@ enum class Use : std::uint8_t {
 
 class Workspace {
  public:
-  Workspace(std::unique_ptr<Backend> own, Index budget) : backend(std::move(own)), memory(budget) {}
+  explicit Workspace(std::unique_ptr<Backend> own) : backend(std::move(own)) {}
 
   template <class T>
   [[nodiscard]] T* reserve(Use use, Index count, int shot = 0) {
@@ -66,7 +66,7 @@ class Workspace {
   [[nodiscard]] KernelTable kernels(int shot, const std::optional<KernelGrid>& grid);
 
   const std::unique_ptr<Backend> backend;
-  const Index memory;  ///< Bytes to aim for.
+  Index memory = 0;  ///< Bytes to aim for.
 
  private:
   std::map<int, std::pair<std::shared_ptr<const KernelGrid::Data>, KernelTable>> kernels_;
@@ -76,8 +76,9 @@ class Session {
  public:
   explicit Session(const Execution& execution);
 
-  /// Chooses the device for this many transforms of a tile, or as images in device memory demand.
-  void choose(double transforms, std::span<const ImageSource* const> images);
+  /// Chooses the device for this many transforms of a tile, or as images in device memory demand. The
+  /// caller keeps `held` bytes of the memory allowed.
+  void choose(double transforms, std::span<const ImageSource* const> images, Index held = 0);
 
   /// Calls work(workspace) on the job's threads, and waits for the device.
   template <class Work>

@@ -38,6 +38,9 @@ class Pass {
 
   /// Returns how often it opened a tile's channel.
   Index run(Watch& watch) {
+    const Index restored = pyramid_.restore(steps_);
+    steps_ = steps_.subspan(restored);
+    watch.advance(restored);
     Index next = -budget_.slots;
     const auto begin = [&](int slot) { return prepare(tasks_[slot], next++); };
     const auto work = [&](int slot) {

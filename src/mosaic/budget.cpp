@@ -1,20 +1,19 @@
 #include "mosaic/budget.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
+#include <limits>
 
 #include "core/rect.h"
 #include "core/samples.h"
 #include "mosaic/canvas.h"
-#include "subpix/error.h"
+#include "subpix/memory.h"
 
 namespace subpix::mosaic {
 namespace {
 
 constexpr Index kMiB = Index{1} << 20;
 
-// With no limit, the threads and the cache may each take this much. It holds the tiles along the Z curve's
+// The threads and the cache may each take this much. It holds the tiles along the Z curve's
 // open edge in a scan of 2,500 tiles of 3 MB.
 constexpr Index kUsualShare = 320 * kMiB;
 // Large tiles get more, up to a point: one that is not kept is decoded again for each block.
@@ -54,23 +53,16 @@ Budget divide_memory(const Job& job, const Execution& execution) {
   const auto threads_within = [&](Index bytes) {
     return static_cast<int>(std::clamp<Index>(bytes / each, 1, execution.threads));
   };
-  if (execution.memory == 0) {
-    Index largest = 0;
-    for (Index tile = 0; tile < std::ssize(job.placements); ++tile)
-      largest = std::max(largest, job.tile_bytes(tile));
-    const int threads = threads_within(kUsualShare);
-    return {threads, kSlotsPerThread * threads,
-            std::clamp(kFewestTiles * largest, kUsualShare, kLargestCache)};
-  }
+  Index largest = 0;
+  for (Index tile = 0; tile < std::ssize(job.placements); ++tile)
+    largest = std::max(largest, job.tile_bytes(tile));
+  const Index cache = std::clamp(kFewestTiles * largest, kUsualShare, kLargestCache);
 
   const Index shared = shared_bytes(job);
-  const Index spare = execution.memory - shared;
-  if (spare < each) {
-    throw OptionError("memory", fmt::format("{} bytes are too few; this mosaic needs at least {}M",
-                                            execution.memory, ceil_div(shared + each, kMiB)));
-  }
-  const int threads = threads_within(spare / 2);
-  return {threads, kSlotsPerThread * threads, spare - threads * each};
+  const Index spare = execution.memory > 0 ? execution.memory - shared : std::numeric_limits<Index>::max();
+  if (spare < each) throw TooLittleMemory("this mosaic", shared + each, execution.memory);
+  const int threads = threads_within(std::min(spare / 2, kUsualShare));
+  return {threads, kSlotsPerThread * threads, std::min(cache, spare - threads * each)};
 }
 
 }  // namespace subpix::mosaic

@@ -17,7 +17,8 @@ Rect Pyramid::quarters(Index level, Pixel above) const {
 }
 
 void Pyramid::add(Pixel cell, const void* pixels, Index level) {
-  MosaicSink::InOrder rest = sink_.write({plane_, level, cell, pixels});
+  MosaicSink::InOrder rest;
+  if (!sink_.holds(plane_, level, cell)) rest = sink_.write({plane_, level, cell, pixels});
   std::unique_lock lock(mutex_);
   nodes_[{level, cell.row, cell.col}].rest = std::move(rest);
   if (level + 1 == std::ssize(shape_.levels)) return;
@@ -37,8 +38,28 @@ void Pyramid::add(Pixel cell, const void* pixels, Index level) {
   add(above, complete.data(), level + 1);
 }
 
-void Pyramid::finish(Pixel cell) {
-  for (Index level = 0; level < std::ssize(shape_.levels); ++level) {
+Index Pyramid::restore(std::span<const Step> steps) {
+  const auto above = [](Pixel cell, Index level) { return Pixel{cell.row >> level, cell.col >> level}; };
+  std::vector<std::byte> pixels;
+  Index done = 0;
+  while (done < std::ssize(steps) && sink_.holds(plane_, 0, steps[done].cell)) {
+    // The highest block that is held stands for all the steps beneath it.
+    const Pixel first = steps[done].cell;
+    Index level = 0;
+    while (level + 1 < std::ssize(shape_.levels) && sink_.holds(plane_, level + 1, above(first, level + 1)))
+      ++level;
+    const Pixel cell = above(first, level);
+    pixels.resize(shape_.block_bytes());
+    sink_.read(plane_, level, cell, pixels.data());
+    add(cell, pixels.data(), level);
+    finish(cell, level);
+    while (done < std::ssize(steps) && above(steps[done].cell, level) == cell) ++done;
+  }
+  return done;
+}
+
+void Pyramid::finish(Pixel cell, Index first_level) {
+  for (Index level = first_level; level < std::ssize(shape_.levels); ++level) {
     std::unique_lock lock(mutex_);
     const auto node = nodes_.extract({level, cell.row, cell.col});
     lock.unlock();

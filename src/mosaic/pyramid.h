@@ -7,6 +7,7 @@
 #include <mutex>
 #include <vector>
 
+#include "mosaic/schedule.h"
 #include "subpix/mosaic.h"
 
 namespace subpix::mosaic {
@@ -24,7 +25,10 @@ class Pyramid {
 
   /// Does what the sink left to do in order, for a full-size block and for those above it of which it is the
   /// last part. Call it along the Z curve, after add().
-  void finish(Pixel cell);
+  void finish(Pixel cell, Index first_level = 0);
+
+  /// Takes the blocks that the sink holds from an earlier run, in place of the first steps. Returns how many.
+  Index restore(std::span<const Step> steps);
 
  private:
   struct Node {

@@ -11,7 +11,7 @@
 #include "offsets/mask.h"
 #include "offsets/options.h"
 #include "offsets/search.h"
-#include "subpix/error.h"
+#include "subpix/memory.h"
 
 namespace subpix::offsets {
 namespace {
@@ -102,6 +102,21 @@ Index BlockCutter::typical_bytes(Size windows) const {
   return bytes(windows, input(job_.reference, {}), input(job_.secondary, widened(sweep_, setup_.search)));
 }
 
+Index BlockCutter::strip_row_bytes() const {
+  // Its matches are joined, recorded and merged, each in a copy.
+  return grid_.count.cols * static_cast<Index>(sizeof(Site) + 4 * sweep_.grids.size() * sizeof(Match));
+}
+
+Index BlockCutter::most_strip_rows(Index memory) const {
+  Index rows = memory > 0 ? memory / 4 / strip_row_bytes() : grid_.count.rows;
+  // Pixels that a strip reads beyond its windows' steps.
+  const Index margin = largest_.rows + 2 * (setup_.search.rows + dsp::kCarrierRows);
+  for (const ImageSource* image : {&sweep_.reference, &sweep_.secondary}) {
+    if (const auto held = image->rows_at_once()) rows = std::min(rows, (*held - margin) / grid_.step.rows);
+  }
+  return std::max<Index>(rows, 1);
+}
+
 void BlockCutter::choose_shape(Index memory) {
   // Enough windows to make a block's fixed costs small, and few enough to report progress and stop promptly.
   const Index most_windows = traits_.block_pixels.area() / 128;
@@ -115,10 +130,14 @@ void BlockCutter::choose_shape(Index memory) {
   shape_ = {side(traits_.block_pixels.rows, grid_.step.rows, chip.rows, grid_.count.rows),
             side(traits_.block_pixels.cols, grid_.step.cols, chip.cols, grid_.count.cols)};
 
+  shape_.rows = std::min(shape_.rows, most_strip_rows(memory));
+
   const Index least = typical_bytes({1, 1});
-  if (memory > 0 && memory < least) {
-    throw OptionError("memory",
-                      fmt::format("one window of these sizes needs {} MiB", ceil_div(least, 1 << 20)));
+  if (memory > 0) {
+    if (const Index needed = least + strip_row_bytes(); memory < needed)
+      throw TooLittleMemory("one row of these windows", needed, memory);
+    shape_.rows = std::min(shape_.rows, (memory - least) / strip_row_bytes());
+    memory -= shape_.rows * strip_row_bytes();
   }
   concurrency_ = traits_.most_blocks;
   block_bytes_ = std::max(traits_.block_bytes, least);
@@ -195,6 +214,7 @@ void BlockCutter::begin_strip() {
 
 void BlockCutter::describe(const Rect& place, Block& block) const {
   block.place = place;
+  block.strip_rows = strip_.rows;
   block.sites.clear();
   for (Index i = place.row; i < place.end_row(); ++i) {
     const Site* first = &sites_[(i - strip_.row) * strip_.cols + place.col];

@@ -17,6 +17,7 @@ struct Site {
 /// A rectangle of the grid.
 struct Block {
   Rect place;               ///< In windows.
+  Index strip_rows = 0;     ///< Of the strip that it is part of.
   std::vector<Site> sites;  ///< Row by row.
   Footprints images;
 
@@ -40,7 +41,7 @@ struct Block {
 class BlockCutter {
  public:
   /// `setup` is that of the first grid's usual search. `memory` is in bytes, for all blocks together; 0
-  /// leaves it to the device. Throws OptionError if it cannot hold one window.
+  /// leaves it to the device. Throws TooLittleMemory if it cannot hold one window.
   BlockCutter(const Sweep& sweep, const Job& job, const Setup& setup, const Traits& traits, Index memory);
 
   /// How many blocks may be computed at once.
@@ -49,8 +50,8 @@ class BlockCutter {
   /// Blocks come strip by strip, each strip whole rows of the grid. False when none is left.
   bool next(Block& block);
 
-  /// Rows of the grid in a strip; the last may have fewer.
-  [[nodiscard]] Index strip_rows() const { return shape_.rows; }
+  /// Before the first block: begin at this row of the grid.
+  void skip_rows(Index rows) { strip_.row = rows; }
 
   /// What a block has left for one batch, beside its images.
   [[nodiscard]] Index batch_bytes() const { return std::max(search_bytes(shape_), block_bytes_ / 8); }
@@ -59,6 +60,8 @@ class BlockCutter {
   [[nodiscard]] Index search_bytes(Size windows) const;
   [[nodiscard]] Index bytes(Size windows, Size reference, Size secondary) const;
   [[nodiscard]] Index typical_bytes(Size windows) const;
+  [[nodiscard]] Index strip_row_bytes() const;
+  [[nodiscard]] Index most_strip_rows(Index memory) const;
   void choose_shape(Index memory);
   void begin_strip();
   void place_row(Index i, Site* out);

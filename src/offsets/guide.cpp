@@ -12,6 +12,7 @@
 #include "offsets/delivery.h"
 #include "offsets/neighbours.h"
 #include "offsets/options.h"
+#include "subpix/memory.h"
 
 namespace subpix::offsets {
 namespace {
@@ -54,21 +55,28 @@ struct Level {
   Binned secondary;
 };
 
-/// The finest first. They depend on the images' size alone, so neither does the result on memory.
-std::vector<Level> pyramid(const Sweep& sweep, const Progress& progress) {
+/// The finest factor and the coarsest. They depend on the images' size alone, and so the result does not
+/// depend on memory.
+std::pair<Index, Index> factors(Size first, Size second) {
   constexpr Index kCoarsestSide = 160;  // pixels: room for windows that stay in view after a large motion
   constexpr Index kCoarsestFactor = 32;
   constexpr Index kLargestLevel = Index{16} << 20;  // pixels
 
-  const Size first = sweep.reference.info().size;
-  const Size second = sweep.secondary.info().size;
   const Index side = std::min({first.rows, first.cols, second.rows, second.cols});
   Index coarsest = side >= 96 ? 2 : 1;
   while (coarsest < kCoarsestFactor && side / (2 * coarsest) >= kCoarsestSide) coarsest *= 2;
   Index factor = std::min<Index>(4, coarsest);
   while (factor < coarsest && std::max(first.area(), second.area()) / (factor * factor) > kLargestLevel)
     factor *= 2;
+  return {factor, coarsest};
+}
 
+/// The finest first.
+std::vector<Level> pyramid(const Sweep& sweep, const Progress& progress) {
+  const Size first = sweep.reference.info().size;
+  const Size second = sweep.secondary.info().size;
+  Index factor = factors(first, second).first;
+  const Index coarsest = factors(first, second).second;
   Watch watch(progress, first.area() + second.area());
   const auto bin = [&](const ImageSource& image) {
     return binned(image, dsp::fill_rule(image.info().type, sweep.options.constant_run), factor, watch);
@@ -196,8 +204,14 @@ void Guide::lead(Sweep& sweep, Index factor) {
   sweep.widening = kWidening;
 }
 
-std::optional<Guide> find_guide(const Sweep& sweep, Backend& backend, const Execution& execution,
+std::optional<Guide> find_guide(const Sweep& sweep, Backend& backend, const Execution& all,
                                 const Progress& progress) {
+  constexpr Index kBytesPerBin = 6;  // a float, with a third more for the coarser levels, and their fields
+  const Size first = sweep.reference.info().size;
+  const Size second = sweep.secondary.info().size;
+  const Index finest = factors(first, second).first;
+  const Execution execution =
+      besides(all, kBytesPerBin * (first.area() + second.area()) / (finest * finest), "the automatic search");
   tbb::task_arena arena(execution.threads);
   const std::vector<Level> levels = arena.execute([&] { return pyramid(sweep, part_of(progress, 0, 0.5)); });
   std::optional<Guide> guide;
@@ -206,6 +220,7 @@ std::optional<Guide> find_guide(const Sweep& sweep, Backend& backend, const Exec
     const ImageView reference = level.reference.view();
     const ImageView secondary = level.secondary.view();
     Sweep coarse = coarse_sweep(sweep, level.factor, reference, secondary);
+    coarse.journal = sweep.journal;
     const BinnedPrior prior(sweep.prior, level.factor);
     if (sweep.prior != nullptr) coarse.prior = &prior;
     if (guide) guide->lead(coarse, level.factor);

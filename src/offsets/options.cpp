@@ -17,6 +17,7 @@ namespace {
 constexpr Index kMinWindow = 8;
 constexpr Index kMaxWindow = 1024;
 constexpr std::size_t kMaxWindowSizes = 8;
+constexpr Index kMaxWindows = Index{1} << 32;  // a field of 128 GiB
 constexpr int kMaxPasses = 10;
 constexpr Index kMaxPrefilterWidth = 127;
 constexpr Index kMaxConstantRun = 1024;
@@ -178,7 +179,7 @@ void offsets::check_types(const OffsetsOptions& options, SampleType reference, S
   }
 }
 
-Grid offsets::lay_grid(Size reference, const OffsetsOptions& options) {
+static Grid grid_within(Size reference, const OffsetsOptions& options) {
   check_image_size("reference", reference);
   check(options);
   const Size window = options.window;
@@ -206,6 +207,13 @@ Grid offsets::lay_grid(Size reference, const OffsetsOptions& options) {
   }
   return {
       {room.rows / options.step.rows + 1, room.cols / options.step.cols + 1}, start, options.step, window};
+}
+
+Grid offsets::lay_grid(Size reference, const OffsetsOptions& options) {
+  const Grid grid = grid_within(reference, options);
+  if (grid.count.area() <= kMaxWindows) return grid;
+  throw OptionError("step", fmt::format("{} gives a grid of {} windows, and the limit is 2^32",
+                                        text(options.step), text(grid.count)));
 }
 
 }  // namespace subpix

@@ -14,6 +14,7 @@
 #include "offsets/shares.h"
 #include "offsets/strategy.h"
 #include "subpix/error.h"
+#include "subpix/memory.h"
 #include "subpix/offsets.h"
 
 namespace subpix {
@@ -39,13 +40,15 @@ class OffsetsPlan::Impl {
     offsets::Sweep sweep{reference,   secondary,    options_,     grids_, all_sizes ? grids_.size() : 1,
                          extras.mask, extras.prior, extras.search};
     sweep.cluster = extras.cluster;
+    sweep.journal = extras.journal;
+    const Execution execution = besides(execution_, held_bytes(), "this grid, with these options,");
     const double seconds = extras.cluster != nullptr ? 0 : options_.passes * core_seconds(sweep);
     use(choose_device(execution_, seconds, {&reference, &secondary}));
     const double start_up = seconds_since(start);
 
     offsets::Delivery delivery(grids_, options_, sink, extras.unmerged);
     const Correlator correlator = backend_.run([&](offsets::Backend& backend) {
-      return measure(sweep, backend, delivery.inputs(), extras.progress);
+      return measure(sweep, backend, execution, delivery.inputs(), extras.progress);
     });
 
     OffsetsSummary summary = delivery.summary();
@@ -90,6 +93,20 @@ class OffsetsPlan::Impl {
     }
   }
 
+  /// What lasts longer than a strip.
+  [[nodiscard]] Index held_bytes() const {
+    constexpr Index kMatch = sizeof(Match);
+    const Index sizes = std::ssize(grids_);
+    // Each filter keeps the rows of five neighbours, for every size and for their merger.
+    const Index filters = Index{options_.fill} + Index{options_.outlier_threshold > 0};
+    const Index rows =
+        std::min(5 * ceil_div(grids_.back().window.rows / 2, grid().step.rows), grid().count.rows);
+    Index bytes = filters * (sizes + 1) * rows * grid().count.cols * kMatch;
+    // The best and the latest field of every size and the scout's, their merger, and three of gradients.
+    if (options_.passes > 1) bytes += grid().count.area() * (2 * sizes + 5) * kMatch;
+    return bytes;
+  }
+
   /// Roughly what the sweep would take on one CPU core.
   [[nodiscard]] double core_seconds(const offsets::Sweep& sweep) const {
     // Nanoseconds on an EPYC core: to read and condition a pixel of the pair, and to refine one of a window.
@@ -115,17 +132,17 @@ class OffsetsPlan::Impl {
     });
   }
 
-  Correlator measure(offsets::Sweep sweep, offsets::Backend& backend, std::span<FieldSink* const> sinks,
-                     const Progress& progress) const {
+  Correlator measure(offsets::Sweep sweep, offsets::Backend& backend, const Execution& execution,
+                     std::span<FieldSink* const> sinks, const Progress& progress) const {
     const double guiding = options_.auto_search ? 0.3 / options_.passes : 0;  // about its share of the time
     std::optional<offsets::Guide> guide;
     if (options_.auto_search) {
-      guide = offsets::find_guide(sweep, backend, execution_, part_of(progress, 0, guiding));
+      guide = offsets::find_guide(sweep, backend, execution, part_of(progress, 0, guiding));
       if (guide) guide->lead(sweep, 1);
     }
     const Progress rest = part_of(progress, guiding, 1);
-    return options_.passes == 1 ? offsets::run(sweep, backend, execution_, sinks, rest)
-                                : offsets::run_passes(sweep, backend, execution_, sinks, rest);
+    return options_.passes == 1 ? offsets::run(sweep, backend, execution, sinks, rest)
+                                : offsets::run_passes(sweep, backend, execution, sinks, rest);
   }
 
   Size reference_;

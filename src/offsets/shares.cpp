@@ -5,6 +5,7 @@
 
 #include "core/message.h"
 #include "core/rect.h"
+#include "offsets/strips.h"
 
 namespace subpix::offsets {
 namespace {
@@ -54,22 +55,26 @@ Correlator run_on_cluster(const Sweep& sweep, std::span<FieldSink* const> sinks,
   const Size count = sweep.grids.front().count;
   const Index step = strip_rows(sweep.grids.front(), sweep.cluster->size());
   const auto rows_from = [&](Index row) { return std::min(step, count.rows - row); };
-  std::vector<std::string> requests(ceil_div(count.rows, step));
-  for (Index row = 0; row < count.rows; row += step)
-    requests[row / step] = request_for(sweep, row, rows_from(row));
+  Strips strips(sweep, sinks);
+  const Index first = strips.done();
+  std::vector<std::string> requests(ceil_div(count.rows - first, step));
+  for (Index row = first; row < count.rows; row += step)
+    requests[(row - first) / step] = request_for(sweep, row, rows_from(row));
   sweep.cluster->send(requests);
 
   Watch watch(progress, count.rows);
-  Correlator correlator{};
-  for (Index row = 0; row < count.rows; row += step) {
+  watch.advance(first);
+  Correlator correlator = Correlator::direct;
+  std::vector<std::vector<Match>> matches(sinks.size());
+  for (Index row = first; row < count.rows; row += step) {
     const std::string bytes = await_reply(*sweep.cluster, watch);
     MessageReader reply(bytes);
     correlator = reply.get<Correlator>();
-    for (FieldSink* sink : sinks) {
-      const std::vector<Match> matches = reply.get_all<Match>();
-      MessageReader::require(std::ssize(matches) == rows_from(row) * count.cols);
-      sink->write(row, matches);
+    for (std::vector<Match>& one : matches) {
+      one = reply.get_all<Match>();
+      MessageReader::require(std::ssize(one) == rows_from(row) * count.cols);
     }
+    strips.add({row, 0, rows_from(row), count.cols}, rows_from(row), matches);
     watch.advance(rows_from(row));
   }
   watch.report();

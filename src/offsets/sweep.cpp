@@ -8,34 +8,10 @@
 #include "offsets/collector.h"
 #include "offsets/shares.h"
 #include "offsets/strategy.h"
+#include "offsets/strips.h"
 
 namespace subpix::offsets {
 namespace {
-
-/// Joins blocks into whole rows for a sink.
-class StripWriter {
- public:
-  StripWriter(Size grid, Index strip_rows, FieldSink& sink)
-      : grid_(grid), strip_rows_(strip_rows), sink_(sink) {}
-
-  void add(const Rect& place, const std::vector<Match>& matches) {
-    const Index top = round_down(place.row, strip_rows_);
-    strip_.resize(std::min(strip_rows_, grid_.rows - top) * grid_.cols);
-    for (Index i = 0; i < place.rows; ++i) {
-      std::copy_n(&matches[i * place.cols], place.cols,
-                  &strip_[(place.row - top + i) * grid_.cols + place.col]);
-    }
-    done_ += place.area();
-    if (done_ == top * grid_.cols + std::ssize(strip_)) sink_.write(top, strip_);
-  }
-
- private:
-  Size grid_;
-  Index strip_rows_;
-  FieldSink& sink_;
-  std::vector<Match> strip_;
-  Index done_ = 0;
-};
 
 Job describe(const Sweep& sweep, const Setup& setup) {
   const OffsetsOptions& options = sweep.options;
@@ -69,10 +45,10 @@ Correlator run(const Sweep& sweep, Backend& backend, const Execution& execution,
   BlockCutter cutter(sweep, job, setup, backend.traits(options.search), execution.memory);
   const Batcher batcher(sweep, setup, backend, cutter.batch_bytes());
 
-  std::vector<StripWriter> writers;
-  writers.reserve(sinks.size());
-  for (FieldSink* sink : sinks) writers.emplace_back(grid.count, cutter.strip_rows(), *sink);
+  Strips strips(sweep, sinks);
+  cutter.skip_rows(strips.done());
   Watch watch(progress, grid.count.area());
+  watch.advance(strips.done() * grid.count.cols);
   std::vector<Slot> slots(backend.begin(job, cutter.concurrency()));
 
   const auto begin = [&](int index) {
@@ -91,8 +67,8 @@ Correlator run(const Sweep& sweep, Backend& backend, const Execution& execution,
     watch.advance(slot.block.place.area());
   };
   const auto end = [&](int index) {
-    for (std::size_t k = 0; k < writers.size(); ++k)
-      writers[k].add(slots[index].block.place, slots[index].matches[k]);
+    const Slot& slot = slots[index];
+    strips.add(slot.block.place, slot.block.strip_rows, slot.matches);
     watch.report();
   };
   run_pipeline(execution.threads, static_cast<int>(slots.size()), begin, work, end);

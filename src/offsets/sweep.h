@@ -28,6 +28,7 @@ struct Sweep {
   /// None, or one for each window. A window without one is masked.
   std::span<const std::optional<Gradient>> gradients{};
   Cluster* cluster = nullptr;
+  Journal* journal = nullptr;
 
   /// Whether all windows are searched around one offset, and so can share cells.
   [[nodiscard]] bool one_shift() const { return prior == nullptr && gradients.empty(); }

@@ -8,6 +8,7 @@
 
 #include "core/resources.h"
 #include "resample/backend.h"
+#include "subpix/memory.h"
 
 namespace subpix::resample {
 namespace {
@@ -100,8 +101,7 @@ Geometry geometry(const Warp& warp, Size output, Size secondary, int taps) {
 Index rows_within(Index memory, Index row_bytes, Index wanted) {
   if (memory == 0) return wanted;
   if (memory >= row_bytes) return std::min(memory / row_bytes, wanted);
-  throw OptionError("memory",
-                    fmt::format("one row of this image needs {} MiB", ceil_div(row_bytes, 1 << 20)));
+  throw TooLittleMemory("one row of this image", row_bytes, memory);
 }
 
 }  // namespace subpix::resample

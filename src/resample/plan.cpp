@@ -35,6 +35,19 @@ LocalCarrier<double> carrier_at(const Job& job, Pixel pixel) {
                              {static_cast<int>(pixel.col), t});
 }
 
+Index count_missing(const ImageSource& image, Watch& watch) {
+  const Size size = image.info().size;
+  dsp::cpu::Tile tile;
+  Index missing = 0;
+  for (Index row = 0; row < size.rows; ++row) {
+    tile.load(image, {row, 0, 1, size.cols});
+    missing +=
+        std::count_if(tile.real().data, tile.real().data + size.cols, [](float x) { return std::isnan(x); });
+    watch.advance(size.cols);
+  }
+  return missing;
+}
+
 Offset bandwidth_of(const Job& job) {
   return resample::best_bandwidth(*job.secondary, job.geometry.down.taps,
                                   [&](Pixel pixel) { return carrier_at(job, pixel); });
@@ -171,8 +184,9 @@ class ResamplePlan::Impl {
     const resample::Backend::Layout layout = backend_->begin(job, execution_.memory);
     std::vector<Rect> strips(layout.slots);
     Watch watch(progress, output_.area());
-    std::atomic<Index> missing = 0;
-    Index next_row = 0;
+    const ImageSource* kept = sink != nullptr ? sink->kept() : nullptr;
+    std::atomic<Index> missing = kept != nullptr ? count_missing(*kept, watch) : 0;
+    Index next_row = kept != nullptr ? kept->info().size.rows : 0;
 
     const auto begin = [&](int slot) {
       strips[slot] = overlap({next_row, 0, layout.strip_rows, output_.cols}, whole(output_));

@@ -27,8 +27,8 @@ std::vector<Copy> read_sample(const Layout& layout, const TileReader& reader, In
   for (Index tile = 0; tile < layout.count(); ++tile) {
     if (layout.size(tile) == layout.usual_size()) usual.push_back(tile);
   }
-  const Index affordable =
-      (memory > 0 ? memory : kModestBytes) / (layout.usual_size().area() * Index{sizeof(float)});
+  const Index affordable = (memory > 0 ? std::min(memory, kModestBytes) : kModestBytes) /
+                           (layout.usual_size().area() * Index{sizeof(float)});
   std::vector<Copy> copies(std::min({std::ssize(usual), kMostTiles, std::max<Index>(affordable, 2)}));
   tbb::parallel_for(Index{0}, std::ssize(copies), [&](Index k) {
     const auto source = reader(usual[(2 * k + 1) * usual.size() / (2 * copies.size())]);

@@ -74,7 +74,8 @@ Task make_task(const Layout& layout, const Query& query, Index index) {
 
 Index affordable_slots(const Layout& layout, const Backend& backend, Index memory) {
   constexpr Index kMostSlots = 1024;
-  const Index budget = memory > 0 ? memory / 2 : backend.traits().tile_bytes;
+  const Index budget =
+      memory > 0 ? std::min(memory / 2, backend.traits().tile_bytes) : backend.traits().tile_bytes;
   return std::clamp<Index>(budget / (layout.usual_size().area() * Index{sizeof(float)}), 2, kMostSlots);
 }
 

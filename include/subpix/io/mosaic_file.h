@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "subpix/io/input.h"
+#include "subpix/io/output.h"
 #include "subpix/mosaic.h"
 
 namespace subpix::io {
@@ -39,11 +40,14 @@ class MosaicWriter : public MosaicSink {
   virtual void commit() = 0;
 };
 
-/// A pyramidal OME-TIFF if `path` ends in .tif or .tiff, and an OME-Zarr folder if it ends in .zarr. Throws
+/// A pyramidal OME-TIFF if the name ends in .tif or .tiff, and an OME-Zarr folder if it ends in .zarr. Throws
 /// InputError if it ends otherwise, cannot be created, or exists and `overwrite` is false. A folder that is
 /// not a Zarr is never replaced.
-[[nodiscard]] std::unique_ptr<MosaicWriter> create_mosaic(const std::string& path, const MosaicHeader& header,
+[[nodiscard]] std::unique_ptr<MosaicWriter> create_mosaic(const Output& output, const MosaicHeader& header,
                                                           bool overwrite);
+
+/// Throws as create_mosaic() would for this name, and creates nothing.
+void check_mosaic_name(const std::string& path, bool overwrite);
 
 struct ProfileFile {
   Profiles profiles{};               ///< Every channel of every plane, in order.

@@ -46,6 +46,9 @@ class MotionWriter final : public FieldSink {
   /// commit() will not.
   MotionWriter(Output output, FieldHeader header, const MotionOptions& options, bool overwrite);
 
+  /// The most that it holds for each window.
+  [[nodiscard]] static Index window_bytes(const MotionOptions& options);
+
   void write(Index first_row, std::span<const Match> rows) override;
   MotionSummary commit();
 

@@ -1,6 +1,7 @@
 // Where a result goes: to a file, or to the caller's memory. Link subpix::io.
 #pragma once
 
+#include <memory>
 #include <string>
 #include <utility>
 #include <vector>
@@ -11,6 +12,7 @@ namespace subpix::io {
 
 struct FieldFile;
 struct ImageHeader;
+class WorkFolder;
 
 /// Takes results in place of files. It is called on the thread that makes and commits the writers.
 class Keeper {
@@ -33,6 +35,9 @@ struct Output {
 
   std::string name;
   Keeper* keeper = nullptr;
+  /// This name's, if the caller holds it. With one that can be resumed, images and mosaics keep their work
+  /// there.
+  std::shared_ptr<WorkFolder> folder{};
 };
 
 }  // namespace subpix::io

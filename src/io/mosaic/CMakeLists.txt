@@ -1,10 +1,10 @@
 target_sources(subpix_io PRIVATE
   deflate.cpp
+  formats.cpp
   metadata.cpp
   mosaic_file.cpp
   ome_tiff.cpp
   ome_zarr.cpp
-  output_file.cpp
   tiff_directories.cpp
 )
 target_include_directories(subpix_io SYSTEM PRIVATE ${DEFLATE_HEADERS})

@@ -13,4 +13,7 @@ inline constexpr int kDeflateLevel = 1;
 /// A zlib stream.
 [[nodiscard]] std::vector<std::byte> deflated(std::span<const std::byte> bytes);
 
+/// Throws Error unless the stream fills `out` exactly.
+void inflate(std::span<const std::byte> stream, std::span<std::byte> out);
+
 }  // namespace subpix::io

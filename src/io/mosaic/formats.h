@@ -1,36 +1,61 @@
 // The writer of each format.
 #pragma once
 
+#include <array>
+#include <map>
 #include <memory>
-#include <string>
-#include <utility>
+#include <span>
+#include <vector>
 
 #include "io/staged_file.h"
-#include "subpix/error.h"
 #include "subpix/io/mosaic_file.h"
 
 namespace subpix::io {
 
-/// What the formats have in common.
+/// What the formats have in common: blocks are encoded in parallel, and then noted in order in a journal.
 class StagedMosaic : public MosaicWriter {
  public:
-  void commit() final {
-    if (!complete_) throw Error(staged_.path() + ": the mosaic is not complete");
-    staged_.commit();
-  }
+  void begin(const MosaicShape& shape) final;
+  [[nodiscard]] bool holds(Index plane, Index level, Pixel cell) const final;
+  void read(Index plane, Index level, Pixel cell, void* pixels) const final;
+  void commit() final;
 
  protected:
-  StagedMosaic(const std::string& path, MosaicHeader header, bool overwrite, StagedFile::Kind kind)
-      : header_(std::move(header)), staged_(path, overwrite, kind) {}
+  /// A block in the output.
+  struct Stored {
+    Index plane = 0;
+    Index level = 0;
+    Pixel cell;
+    Index offset = 0;  ///< In its file.
+    Index bytes = 0;
+    std::uint64_t sum = 0;
+  };
+
+  StagedMosaic(const Output& output, MosaicHeader header, bool overwrite, StagedFile::Kind kind);
+
+  [[nodiscard]] Stored describe(const MosaicBlock& block, std::span<const std::byte> encoded) const;
+  void note(const Stored& block);
+
+  virtual void prepare() {}
+  /// Whether its file has all of its bytes.
+  [[nodiscard]] virtual bool load(const Stored& block, std::span<std::byte> encoded) const = 0;
+  virtual void decode(std::span<const std::byte> encoded, std::span<std::byte> pixels) const = 0;
+  /// Takes account of a block that an earlier run wrote.
+  virtual void adopt(const Stored& block) = 0;
 
   MosaicHeader header_;
   StagedFile staged_;
+  MosaicShape shape_;
   bool complete_ = false;
+
+ private:
+  Journal* journal_;
+  std::map<std::array<Index, 4>, Stored> held_;
 };
 
-[[nodiscard]] std::unique_ptr<MosaicWriter> create_ome_tiff(const std::string& path,
-                                                            const MosaicHeader& header, bool overwrite);
-[[nodiscard]] std::unique_ptr<MosaicWriter> create_ome_zarr(const std::string& path,
-                                                            const MosaicHeader& header, bool overwrite);
+[[nodiscard]] std::unique_ptr<MosaicWriter> create_ome_tiff(const Output& output, const MosaicHeader& header,
+                                                            bool overwrite);
+[[nodiscard]] std::unique_ptr<MosaicWriter> create_ome_zarr(const Output& output, const MosaicHeader& header,
+                                                            bool overwrite);
 
 }  // namespace subpix::io

@@ -10,6 +10,22 @@
 #include "subpix/error.h"
 
 namespace subpix::io {
+namespace {
+
+/// Shells complete a folder's name with one.
+std::string without_slash(const std::string& path) {
+  return path.substr(0, path.find_last_not_of('/') + 1);
+}
+
+StagedFile::Kind kind_of(const std::string& path) {
+  std::string lower = path;
+  std::ranges::transform(lower, lower.begin(), [](unsigned char letter) { return std::tolower(letter); });
+  if (without_slash(lower).ends_with(".zarr")) return StagedFile::Kind::zarr;
+  if (lower.ends_with(".tif") || lower.ends_with(".tiff")) return StagedFile::Kind::file;
+  throw InputError(path + ": a mosaic's name must end in .ome.tif, .tif, .ome.zarr or .zarr");
+}
+
+}  // namespace
 
 std::string_view to_string(Compression compression) {
   return compression == Compression::deflate ? "deflate" : "none";
@@ -21,20 +37,21 @@ void MosaicHeader::check(Index channels) const {
   if (rgb && channels != 3) throw InputError(fmt::format("an RGB mosaic has 3 channels, not {}", channels));
 }
 
-std::unique_ptr<MosaicWriter> create_mosaic(const std::string& path, const MosaicHeader& header,
+std::unique_ptr<MosaicWriter> create_mosaic(const Output& output, const MosaicHeader& header,
                                             bool overwrite) {
   const Offset pixel = header.pixel_size.value_or(Offset{1, 1});
   for (const double length : {pixel.down, pixel.across}) {
     if (!(length > 0 && std::isfinite(length)))
       throw OptionError("pixel-size", fmt::format("{} is not a length above 0", length));
   }
-  // Shells complete a folder's name with a slash.
-  const std::string bare = path.substr(0, path.find_last_not_of('/') + 1);
-  std::string lower = bare;
-  std::ranges::transform(lower, lower.begin(), [](unsigned char letter) { return std::tolower(letter); });
-  if (lower.ends_with(".zarr")) return create_ome_zarr(bare, header, overwrite);
-  if (lower.ends_with(".tif") || lower.ends_with(".tiff")) return create_ome_tiff(path, header, overwrite);
-  throw InputError(path + ": a mosaic's name must end in .ome.tif, .tif, .ome.zarr or .zarr");
+  Output bare = output;
+  bare.name = without_slash(output.name);
+  return kind_of(output.name) == StagedFile::Kind::zarr ? create_ome_zarr(bare, header, overwrite)
+                                                        : create_ome_tiff(bare, header, overwrite);
+}
+
+void check_mosaic_name(const std::string& path, bool overwrite) {
+  StagedFile::require_replaceable(without_slash(path), overwrite, kind_of(path));
 }
 
 }  // namespace subpix::io

@@ -4,8 +4,8 @@
 #include "io/mosaic/deflate.h"
 #include "io/mosaic/formats.h"
 #include "io/mosaic/metadata.h"
-#include "io/mosaic/output_file.h"
 #include "io/mosaic/tiff_directories.h"
+#include "io/output_file.h"
 
 namespace subpix::io {
 namespace {
@@ -25,16 +25,25 @@ std::vector<std::byte> deflated_differences(const MosaicShape& shape, const void
   return deflated(std::as_bytes(std::span(differences)));
 }
 
+template <class Unsigned>
+void undo_differences(const MosaicShape& shape, void* pixels) {
+  const Index pitch = shape.block * shape.samples;
+  for (Index y = 0; y < shape.block; ++y) {
+    Unsigned* row = static_cast<Unsigned*>(pixels) + y * pitch;
+    for (Index k = shape.samples; k < pitch; ++k) row[k] += row[k - shape.samples];
+  }
+}
+
 class OmeTiff final : public StagedMosaic {
  public:
-  OmeTiff(const std::string& path, const MosaicHeader& header, bool overwrite)
-      : StagedMosaic(path, header, overwrite, StagedFile::Kind::file),
-        file_(staged_.temporary_path(), path) {}
+  OmeTiff(const Output& output, const MosaicHeader& header, bool overwrite)
+      : StagedMosaic(output, header, overwrite, StagedFile::Kind::file),
+        file_(staged_.temporary_path(), output.name) {}
 
   [[nodiscard]] bool wants_colour() const override { return header_.rgb; }
 
-  void begin(const MosaicShape& shape) override {
-    header_.check(shape.channels());
+  void prepare() override {
+    const MosaicShape& shape = shape_;
     contents_.shape = shape;
     contents_.deflate = header_.compression == Compression::deflate;
     // Integers only: many readers lack the floating-point predictor.
@@ -49,25 +58,46 @@ class OmeTiff final : public StagedMosaic {
   }
 
   InOrder write(const MosaicBlock& block) override {
-    TiffTiles* tiles = &contents_.tiles[block.plane][block.level];
-    const Index index = block.cell.row * contents_.shape.blocks(block.level).cols + block.cell.col;
-    return [this, tiles, index, bytes = encode(block.pixels)] {
-      file_.write(contents_.end, bytes);
-      tiles->offsets[index] = contents_.end;
-      tiles->bytes[index] = std::ssize(bytes);
-      contents_.end += std::ssize(bytes);
+    std::vector<std::byte> encoded = encode(block.pixels);
+    const Stored described = describe(block, encoded);
+    return [this, stored = described, bytes = std::move(encoded)]() mutable {
+      stored.offset = contents_.end;
+      file_.write(stored.offset, bytes);
+      adopt(stored);
+      note(stored);
     };
   }
 
   void end() override {
     const TiffDirectories directories = tiff_directories(contents_);
     file_.write(contents_.end, directories.trailer);
+    file_.resize(contents_.end + std::ssize(directories.trailer));
     file_.write(0, directories.header);
     file_.close();
     complete_ = true;
   }
 
  private:
+  [[nodiscard]] bool load(const Stored& block, std::span<std::byte> encoded) const override {
+    return file_.read(block.offset, encoded);
+  }
+
+  void decode(std::span<const std::byte> encoded, std::span<std::byte> pixels) const override {
+    if (!contents_.deflate) return static_cast<void>(std::ranges::copy(encoded, pixels.begin()));
+    inflate(encoded, pixels);
+    if (!contents_.predictor) return;
+    shape_.type == SampleType::uint8 ? undo_differences<std::uint8_t>(shape_, pixels.data())
+                                     : undo_differences<std::uint16_t>(shape_, pixels.data());
+  }
+
+  void adopt(const Stored& block) override {
+    TiffTiles& tiles = contents_.tiles[block.plane][block.level];
+    const Index index = block.cell.row * shape_.blocks(block.level).cols + block.cell.col;
+    tiles.offsets[index] = block.offset;
+    tiles.bytes[index] = block.bytes;
+    contents_.end = block.offset + block.bytes;
+  }
+
   [[nodiscard]] std::vector<std::byte> encode(const void* pixels) const {
     const MosaicShape& shape = contents_.shape;
     if (contents_.predictor) {
@@ -84,9 +114,9 @@ class OmeTiff final : public StagedMosaic {
 
 }  // namespace
 
-std::unique_ptr<MosaicWriter> create_ome_tiff(const std::string& path, const MosaicHeader& header,
+std::unique_ptr<MosaicWriter> create_ome_tiff(const Output& output, const MosaicHeader& header,
                                               bool overwrite) {
-  return std::make_unique<OmeTiff>(path, header, overwrite);
+  return std::make_unique<OmeTiff>(output, header, overwrite);
 }
 
 }  // namespace subpix::io

@@ -7,7 +7,7 @@
 #include "io/mosaic/deflate.h"
 #include "io/mosaic/formats.h"
 #include "io/mosaic/metadata.h"
-#include "io/mosaic/output_file.h"
+#include "io/output_file.h"
 
 namespace subpix::io {
 namespace {
@@ -30,29 +30,25 @@ Window range_of(const MosaicShape& shape, const void* pixels) {
 
 class OmeZarr final : public StagedMosaic {
  public:
-  OmeZarr(const std::string& path, const MosaicHeader& header, bool overwrite)
-      : StagedMosaic(path, header, overwrite, StagedFile::Kind::zarr) {}
+  OmeZarr(const Output& output, const MosaicHeader& header, bool overwrite)
+      : StagedMosaic(output, header, overwrite, StagedFile::Kind::zarr) {}
 
-  void begin(const MosaicShape& shape) override {
-    header_.check(shape.channels());
-    shape_ = shape;
-    windows_.resize(shape.planes);
-  }
+  void prepare() override { windows_.resize(shape_.planes); }
 
   InOrder write(const MosaicBlock& block) override {
-    const std::span bytes(static_cast<const std::byte*>(block.pixels), shape_.block_bytes());
+    std::span bytes(static_cast<const std::byte*>(block.pixels), shape_.block_bytes());
+    std::vector<std::byte> packed;
     // An absent chunk reads as zeros.
-    if (std::ranges::all_of(bytes, [](std::byte byte) { return byte == std::byte{0}; })) return {};
-    const std::string key =
-        fmt::format("{}/{}/{}/{}", block.level, block.plane, block.cell.row, block.cell.col);
-    if (header_.compression == Compression::deflate) {
-      save(key, deflated(bytes));
-    } else {
-      save(key, bytes);
+    if (std::ranges::all_of(bytes, [](std::byte byte) { return byte == std::byte{0}; })) {
+      bytes = {};
+    } else if (header_.compression == Compression::deflate) {
+      bytes = packed = deflated(bytes);
     }
-    if (block.level != std::min(kWindowLevel, std::ssize(shape_.levels) - 1)) return {};
-    return [window = &windows_[block.plane], own = range_of(shape_, block.pixels)] {
-      *window = {std::min(window->low, own.low), std::max(window->high, own.high)};
+    const Stored stored = describe(block, bytes);
+    if (!bytes.empty()) save(key_of(stored), bytes);
+    return [this, stored, own = sets_window(stored) ? range_of(shape_, block.pixels) : Window{}] {
+      widen(stored.plane, own);
+      note(stored);
     };
   }
 
@@ -68,21 +64,50 @@ class OmeZarr final : public StagedMosaic {
   }
 
  private:
+  [[nodiscard]] static std::string key_of(const Stored& block) {
+    return fmt::format("{}/{}/{}/{}", block.level, block.plane, block.cell.row, block.cell.col);
+  }
+
+  [[nodiscard]] bool sets_window(const Stored& block) const {
+    return block.level == std::min(kWindowLevel, std::ssize(shape_.levels) - 1);
+  }
+
+  void widen(Index plane, Window more) {
+    windows_[plane] = {std::min(windows_[plane].low, more.low), std::max(windows_[plane].high, more.high)};
+  }
+
+  [[nodiscard]] bool load(const Stored& block, std::span<std::byte> encoded) const override {
+    return encoded.empty() ||
+           OutputFile(staged_.temporary_path() + "/" + key_of(block), staged_.path()).read(0, encoded);
+  }
+
+  void decode(std::span<const std::byte> encoded, std::span<std::byte> pixels) const override {
+    if (!encoded.empty() && header_.compression == Compression::deflate) return inflate(encoded, pixels);
+    std::fill(std::ranges::copy(encoded, pixels.begin()).out, pixels.end(), std::byte{0});
+  }
+
+  void adopt(const Stored& block) override {
+    if (!sets_window(block)) return;
+    std::vector<std::byte> pixels(shape_.block_bytes());
+    read(block.plane, block.level, block.cell, pixels.data());
+    widen(block.plane, range_of(shape_, pixels.data()));
+  }
+
   void save(const std::string& key, std::span<const std::byte> bytes) const {
     OutputFile file(staged_.temporary_path() + "/" + key, staged_.path());
     file.write(0, bytes);
+    if (staged_.folder().resumed()) file.resize(std::ssize(bytes));
     file.close();
   }
 
-  MosaicShape shape_;
   std::vector<Window> windows_;  ///< One for each channel.
 };
 
 }  // namespace
 
-std::unique_ptr<MosaicWriter> create_ome_zarr(const std::string& path, const MosaicHeader& header,
+std::unique_ptr<MosaicWriter> create_ome_zarr(const Output& output, const MosaicHeader& header,
                                               bool overwrite) {
-  return std::make_unique<OmeZarr>(path, header, overwrite);
+  return std::make_unique<OmeZarr>(output, header, overwrite);
 }
 
 }  // namespace subpix::io

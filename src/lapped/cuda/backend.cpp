@@ -15,7 +15,7 @@ class CudaBackend final : public Backend {
  public:
   CudaBackend(int device, int threads) : device_(device), uploader_(device, threads) {
     const DeviceScope scope(device_);
-    static_cast<void>(subpix::cuda::start_job());
+    free_bytes_ = subpix::cuda::start_job();
     stream_ = subpix::cuda::make_stream();
   }
 
@@ -23,6 +23,9 @@ class CudaBackend final : public Backend {
     const DeviceScope scope(device_);
     return buffers_[number].reserve(bytes);
   }
+
+  // Other programs may want the GPU's memory too.
+  [[nodiscard]] std::optional<Index> spare_bytes() const override { return free_bytes_ / 2; }
 
   [[nodiscard]] bool reaches(Memory memory) const override { return memory == Memory::device; }
 
@@ -63,6 +66,7 @@ class CudaBackend final : public Backend {
 
  private:
   int device_;
+  Index free_bytes_ = 0;
   subpix::cuda::Uploader uploader_;
   std::map<int, subpix::cuda::DeviceBuffer<char>> buffers_;
   std::map<std::size_t, dsp::cuda::Decoder> decoders_;

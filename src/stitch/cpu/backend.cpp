@@ -159,12 +159,12 @@ class CpuBackend final : public Backend {
  private:
   [[nodiscard]] Index affordable_workers(Size period) const {
     constexpr Index kBytesPerPixel = 7 * sizeof(float);
-    // With no limit set, searches of whole tiles, which are few, should still not set the process's peak.
+    // Searches of whole tiles, which are few, should not set the process's peak.
     constexpr Index kModestBytes = Index{320} << 20;
     constexpr Index kFewestWorkers = 4;
     const Index bytes = kBytesPerPixel * period.area();
-    const Index workers =
-        memory_ > 0 ? std::max<Index>(memory_ / bytes, 1) : std::max(kModestBytes / bytes, kFewestWorkers);
+    const Index modest = std::max(kModestBytes / bytes, kFewestWorkers);
+    const Index workers = memory_ > 0 ? std::clamp<Index>(memory_ / bytes, 1, modest) : modest;
     return std::min<Index>(workers, tbb::this_task_arena::max_concurrency());
   }
 

@@ -1,4 +1,4 @@
-#include "io/mosaic/output_file.h"
+#include "io/output_file.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -13,7 +13,7 @@
 namespace subpix::io {
 
 OutputFile::OutputFile(const std::string& path, std::string name) : name_(std::move(name)) {
-  const auto create = [&] { return open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666); };
+  const auto create = [&] { return open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666); };
   descriptor_ = create();
   if (descriptor_ < 0 && errno == ENOENT) {
     std::error_code error;
@@ -36,6 +36,28 @@ void OutputFile::write(Index offset, std::span<const std::byte> bytes) {
     bytes = bytes.subspan(written);
     offset += written;
   }
+}
+
+bool OutputFile::read(Index offset, std::span<std::byte> bytes) const {
+  while (!bytes.empty()) {
+    const ssize_t got = pread(descriptor_, bytes.data(), bytes.size(), offset);
+    if (got < 0 && errno == EINTR) continue;
+    if (got < 0) fail(errno);
+    if (got == 0) return false;
+    bytes = bytes.subspan(got);
+    offset += got;
+  }
+  return true;
+}
+
+Index OutputFile::size() const {
+  const Index bytes = lseek(descriptor_, 0, SEEK_END);
+  if (bytes < 0) fail(errno);
+  return bytes;
+}
+
+void OutputFile::resize(Index bytes) {
+  if (ftruncate(descriptor_, bytes) != 0) fail(errno);
 }
 
 void OutputFile::close() {

@@ -12,13 +12,17 @@ namespace subpix::io {
 /// Every call throws Error if it fails.
 class OutputFile {
  public:
-  /// Creates `path` and the folders above it. Messages call it `name`.
+  /// Opens `path`, creating it and the folders above it if need be. Messages call it `name`.
   OutputFile(const std::string& path, std::string name);
   ~OutputFile();
   OutputFile(const OutputFile&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;
 
   void write(Index offset, std::span<const std::byte> bytes);
+  /// False if the file ends too soon.
+  [[nodiscard]] bool read(Index offset, std::span<std::byte> bytes) const;
+  [[nodiscard]] Index size() const;
+  void resize(Index bytes);
   /// A network file system may say only now that it is full.
   void close();
 

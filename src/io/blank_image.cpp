@@ -1,0 +1,84 @@
+#include "io/blank_image.h"
+
+#include <array>
+#include <filesystem>
+
+#include "io/georeference.h"
+
+namespace subpix::io {
+namespace {
+
+std::array<const char*, 2> driver_for(ImageFormat format) {
+  return {format == ImageFormat::tiff ? "GTiff" : "ENVI", nullptr};
+}
+
+void label(GDALRasterBand& band, const BandLabel& own, bool alone) {
+  if (!own.name.empty()) band.SetDescription(own.name.c_str());
+  if (!own.unit.empty()) band.SetUnitType(own.unit.c_str());
+  if (!own.colour.empty() && !alone)
+    band.SetColorInterpretation(GDALGetColorInterpretationByName(own.colour.c_str()));
+  if (own.scale != 1) band.SetScale(own.scale);
+  if (own.offset != 0) band.SetOffset(own.offset);
+}
+
+}  // namespace
+
+void create_blank_image(const std::string& path, const std::string& name, ImageFormat format,
+                        const ImageHeader& header) {
+  const auto [size, type, no_data] = header.info;
+  const auto count = static_cast<int>(header.bands.size());
+  CPLStringList options;
+  if (format == ImageFormat::envi) {
+    options.SetNameValue("SUFFIX", "ADD");
+  } else {
+    // Pillow cannot read a single 16-bit band that is marked as a separate plane.
+    if (count > 1) options.SetNameValue("INTERLEAVE", "BAND");
+    options.SetNameValue("PHOTOMETRIC", "MINISBLACK");  // Or three or four bands of bytes would be colour.
+    options.SetNameValue("BLOCKYSIZE", "1");
+  }
+  register_drivers();
+  const Writing writing;
+  const auto check = [&](bool done) {
+    writing.errors.check<Error>(name, "cannot be written", done ? CE_None : CE_Failure);
+  };
+  // GDAL would show what is there to every driver, one of which takes 20 ms to open PROJ's database.
+  std::filesystem::remove(path);
+  GDALDriver& driver = *GetGDALDriverManager()->GetDriverByName(driver_for(format)[0]);
+  Dataset dataset(driver.Create(path.c_str(), size.cols, size.rows, count, gdal_type(type), options.List()));
+  check(dataset != nullptr);
+  write_georeference(*dataset, header.georeference);
+  for (int k = 0; k < count; ++k) label(*dataset->GetRasterBand(k + 1), header.bands[k], count == 1);
+  if (no_data && format == ImageFormat::tiff) {
+    // Closing a TIFF would write the no-data value to every pixel. With none, it only extends the file.
+    GDALClose(dataset.release());
+    dataset.reset(
+        GDALDataset::Open(path.c_str(), GDAL_OF_RASTER | GDAL_OF_UPDATE, driver_for(format).data()));
+    check(dataset != nullptr);
+  }
+  for (int k = 0; no_data && k < count; ++k) dataset->GetRasterBand(k + 1)->SetNoDataValue(*no_data);
+  if (format == ImageFormat::envi)
+    dataset->SetDescription(std::filesystem::path(name).filename().c_str());  // The header quotes it.
+  GDALClose(dataset.release());
+  check(true);
+}
+
+std::vector<FileLayout> locate_bands(const std::string& path, ImageFormat format, const ImageHeader& header) {
+  const Size size = header.info.size;
+  const Dataset dataset = try_open(path, driver_for(format).data());
+  if (!dataset || size_of(*dataset) != size || dataset->GetRasterCount() != std::ssize(header.bands))
+    return {};
+  std::vector<FileLayout> bands;
+  for (int band = 1; band <= dataset->GetRasterCount(); ++band) {
+    std::optional<FileLayout> layout = find_layout(*dataset, band);
+    if (!layout || layout->type != gdal_type(header.info.type)) return {};
+    const Index first = layout->block_starts.front();
+    if (layout->block_starts.back() != first + (size.rows - layout->block.rows) * layout->row_bytes)
+      return {};
+    layout->block = size;
+    layout->block_starts = {first};
+    bands.push_back(std::move(*layout));
+  }
+  return bands;
+}
+
+}  // namespace subpix::io

@@ -1,0 +1,62 @@
+#include "io/mosaic/formats.h"
+
+#include <utility>
+
+#include "core/message.h"
+#include "core/rect.h"
+#include "io/journal_file.h"
+#include "subpix/error.h"
+
+namespace subpix::io {
+
+StagedMosaic::StagedMosaic(const Output& output, MosaicHeader header, bool overwrite, StagedFile::Kind kind)
+    : header_(std::move(header)),
+      staged_(output, overwrite, kind),
+      journal_(staged_.folder().journal("mosaic")) {}
+
+void StagedMosaic::begin(const MosaicShape& shape) {
+  header_.check(shape.channels());
+  shape_ = shape;
+  prepare();
+  const auto take = [&](std::string_view record) {
+    const auto block = MessageReader(record).get<Stored>();
+    MessageReader::require(
+        block.plane < shape.planes && block.level < std::ssize(shape.levels) &&
+        contains(whole(shape.blocks(block.level)), {block.cell.row, block.cell.col, 1, 1}));
+    std::vector<std::byte> encoded(block.bytes);
+    if (!load(block, encoded) || checksum(encoded) != block.sum) return false;
+    held_[{block.plane, block.level, block.cell.row, block.cell.col}] = block;
+    adopt(block);
+    return true;
+  };
+  while (journal_ != nullptr && journal_->replay(take)) {
+  }
+}
+
+bool StagedMosaic::holds(Index plane, Index level, Pixel cell) const {
+  return held_.contains({plane, level, cell.row, cell.col});
+}
+
+void StagedMosaic::read(Index plane, Index level, Pixel cell, void* pixels) const {
+  const Stored& block = held_.at({plane, level, cell.row, cell.col});
+  std::vector<std::byte> encoded(block.bytes);
+  if (!load(block, encoded)) throw Error(staged_.path() + ": its unfinished file was changed");
+  decode(encoded, {static_cast<std::byte*>(pixels), static_cast<std::size_t>(shape_.block_bytes())});
+}
+
+StagedMosaic::Stored StagedMosaic::describe(const MosaicBlock& block,
+                                            std::span<const std::byte> encoded) const {
+  return {block.plane, block.level,         block.cell,
+          0,           std::ssize(encoded), journal_ != nullptr ? checksum(encoded) : 0};
+}
+
+void StagedMosaic::note(const Stored& block) {
+  if (journal_ != nullptr) journal_->record(Message().put(block).bytes());
+}
+
+void StagedMosaic::commit() {
+  if (!complete_) throw Error(staged_.path() + ": the mosaic is not complete");
+  staged_.commit();
+}
+
+}  // namespace subpix::io
