@@ -26,6 +26,9 @@ bool same_file(const std::string& a, const std::string& b) {
 
 void ImageFlags::declare(Flags& flags, const std::string& prefix, const std::string& band_help) {
   flags.add(prefix + "band", "N", band, band_help);
+  flags.add(prefix + "frequency", "A|B", frequency, "In a NISAR file that has both");
+  flags.add(prefix + "polarisation", "POL", polarisation,
+            "Such as HH, in a NISAR or SNAP product with several");
   flags.add(prefix + "no-data", "VALUE", no_data, "Marks missing pixels, in place of the file's own value");
   flags.add(prefix + "shape", "ROWSxCOLS", shape, "Read a file with no header: one band, row by row");
   flags.add(prefix + "dtype", "TYPE", dtype,
@@ -40,6 +43,8 @@ void ImageFlags::declare(Flags& flags, const std::string& prefix, const std::str
 ImageFlags ImageFlags::over(const ImageFlags& shared) const {
   ImageFlags merged = *this;
   if (!band) merged.band = shared.band;
+  if (!frequency) merged.frequency = shared.frequency;
+  if (!polarisation) merged.polarisation = shared.polarisation;
   if (!no_data) merged.no_data = shared.no_data;
   if (!shape) merged.shape = shared.shape;
   if (!dtype) merged.dtype = shared.dtype;
@@ -50,6 +55,8 @@ ImageFlags ImageFlags::over(const ImageFlags& shared) const {
 io::OpenOptions ImageFlags::options(const std::string& name) const {
   io::OpenOptions options;
   options.band = band.value_or(options.band);
+  options.frequency = frequency.value_or("");
+  options.polarisation = polarisation.value_or("");
   options.no_data = no_data;
   if (shape) {
     if (!dtype) throw OptionError("dtype", fmt::format("needed with --shape, to read {}", name));
@@ -68,6 +75,8 @@ std::unique_ptr<io::Raster> ImageFlags::open(const io::Input& input) const {
 void ImageFlags::record(const std::string& prefix,
                         std::vector<std::pair<std::string, std::string>>& settings) const {
   if (band) settings.emplace_back(prefix + "band", show(band));
+  if (frequency) settings.emplace_back(prefix + "frequency", *frequency);
+  if (polarisation) settings.emplace_back(prefix + "polarisation", *polarisation);
   if (no_data) settings.emplace_back(prefix + "no-data", show(no_data));
   if (shape) settings.emplace_back(prefix + "shape", show(shape));
   if (dtype) settings.emplace_back(prefix + "dtype", *dtype);

@@ -12,7 +12,7 @@
 
 namespace subpix::cli {
 
-/// How to read an image: --band, --no-data, --shape, --dtype and --byte-order.
+/// How to read an image: --band, --frequency, --polarisation, --no-data, --shape, --dtype and --byte-order.
 struct ImageFlags {
   /// `prefix` is "--", or such as "--secondary-".
   void declare(
@@ -26,6 +26,8 @@ struct ImageFlags {
   void record(const std::string& prefix, std::vector<std::pair<std::string, std::string>>& settings) const;
 
   std::optional<int> band;
+  std::optional<std::string> frequency;
+  std::optional<std::string> polarisation;
   std::optional<double> no_data;
   std::optional<Size> shape;
   std::optional<std::string> dtype;

@@ -3,6 +3,8 @@ add_library(subpix_io SHARED
   array_source.cpp
   band_decoder.cpp
   chunk_cache.cpp
+  complex_source.cpp
+  container.cpp
   dates.cpp
   decoded_source.cpp
   direct_source.cpp
@@ -10,16 +12,22 @@ add_library(subpix_io SHARED
   field_reader.cpp
   field_writer.cpp
   file_layout.cpp
+  gamma.cpp
+  gamma_par.cpp
   gdal_support.cpp
   georeference.cpp
   ground.cpp
   headerless.cpp
   image_file.cpp
+  missing_driver.cpp
   motion_file.cpp
+  nisar.cpp
   numbers.cpp
   offset_sources.cpp
   raster.cpp
   rig_file.cpp
+  sidecar.cpp
+  snap.cpp
   staged_file.cpp
 )
 add_library(subpix::io ALIAS subpix_io)

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <filesystem>
 #include <limits>
 #include <utility>
 
@@ -123,6 +124,25 @@ bool BandDecoder::is_verbatim() const {
   return !colour_ && !alpha_ && !mask_ && !signed_bytes_ && palette_.empty();
 }
 
+void BandDecoder::watch(const std::vector<std::string>& files) {
+  for (const std::string& file : files) {
+    std::error_code error;
+    const Index bytes = std::filesystem::file_size(file, error);
+    // Viewers rewrite the statistics in an .aux.xml, which holds no pixel.
+    if (!error && !file.ends_with(".aux.xml")) watched_.emplace_back(file, bytes);
+  }
+}
+
+void BandDecoder::require_unshrunk() const {
+  for (const auto& [file, had] : watched_) {
+    std::error_code error;  // A file that was deleted or renamed is still whole for those who have it open.
+    const Index bytes = std::filesystem::file_size(file, error);
+    if (error || bytes >= had) continue;
+    throw InputError(fmt::format("{}: truncated while it was being read: {} has {} bytes of {}", name_,
+                                 file == name_ ? "the file" : file, bytes, had));
+  }
+}
+
 void BandDecoder::decode(GDALDataset& dataset, const Rect& area, std::byte* out, bool keep) const {
   const GdalErrors errors;
   // Otherwise the missing part of a JPEG reads as grey.
@@ -130,6 +150,7 @@ void BandDecoder::decode(GDALDataset& dataset, const Rect& area, std::byte* out,
   const CPLErr result = is_verbatim() ? read_bands(dataset, bands_, area, gdal_type(info_.type), out)
                                       : read_combined(dataset, area, out);
   if (!keep) forget(dataset);
+  require_unshrunk();
   errors.check(name_, "truncated or damaged", result);
 }
 

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "io/gdal_support.h"
@@ -33,6 +34,10 @@ class BandDecoder {
   /// Whether the result is that band's samples, changed in nothing but their width.
   [[nodiscard]] bool is_verbatim() const;
 
+  /// Makes decode() fail once any of these is shorter than it is now. GDAL's raw and HDF5 drivers would read
+  /// zeros there.
+  void watch(const std::vector<std::string>& files);
+
   /// Fills `out` with `area`, its rows packed. It leaves nothing in GDAL's block cache, unless told to `keep`
   /// it for the dataset's other bands. Throws InputError.
   void decode(GDALDataset& dataset, const Rect& area, std::byte* out, bool keep = false) const;
@@ -43,6 +48,7 @@ class BandDecoder {
  private:
   void choose_bands(GDALDataset& dataset, const OpenOptions& options);
   void read_palette(const GDALColorTable& table, std::optional<double> no_data);
+  void require_unshrunk() const;
   [[nodiscard]] CPLErr read_combined(GDALDataset& dataset, const Rect& area, std::byte* out) const;
   [[nodiscard]] double grey(const double* samples) const;
 
@@ -55,6 +61,7 @@ class BandDecoder {
   bool signed_bytes_ = false;           ///< Before 3.7, GDAL delivers them as unsigned.
   std::vector<double> palette_;         ///< The grey of each index; NaN for missing.
   std::vector<double> missing_colour_;  ///< Empty, or the red, green and blue that together mean missing.
+  std::vector<std::pair<std::string, Index>> watched_;  ///< Files, and the bytes that each had.
 };
 
 }  // namespace subpix::io

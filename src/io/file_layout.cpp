@@ -1,5 +1,5 @@
-// GDALDataset::GetRawBinaryLayout serves only for ENVI and ISCE. VRT lacks it, and for TIFF it refuses
-// complex samples and tiles while accepting half floats and strips that were never written.
+// GDALDataset::GetRawBinaryLayout serves only for flat files with a header. VRT lacks it, and for TIFF it
+// refuses complex samples and tiles while accepting half floats and strips that were never written.
 #include "io/file_layout.h"
 
 #include <cpl_minixml.h>
@@ -12,15 +12,12 @@
 #include <set>
 #include <utility>
 
+#include "io/missing_driver.h"
+
 namespace subpix::io {
 namespace {
 
 namespace fs = std::filesystem;
-
-bool is_local_file(const std::string& path) {
-  std::error_code ignored;
-  return fs::is_regular_file(path, ignored);
-}
 
 /// Works for GDAL's virtual paths too.
 std::optional<Index> file_bytes(const std::string& path) {
@@ -35,14 +32,17 @@ Index end_of(const FileLayout& flat) {
          std::max<Index>(0, (flat.block.cols - 1) * flat.pixel_bytes) + GDALGetDataTypeSizeBytes(flat.type);
 }
 
-// ENVI and ISCE.
+// Flat files with a header.
 
-constexpr std::array<const char*, 3> kFlatDrivers = {"ENVI", "ISCE", nullptr};
+constexpr std::array<const char*, 5> kFlatDrivers = {"ENVI", "ISCE", "ROI_PAC", "EHdr", nullptr};
 
 std::optional<FileLayout> flat_layout(GDALDataset& dataset, int band) {
   GDALDataset::RawBinaryLayout raw;
-  const std::string_view driver = driver_name(dataset);
-  if ((driver != "ENVI" && driver != "ISCE") || !dataset.GetRawBinaryLayout(raw)) return std::nullopt;
+  if (CSLFindString(kFlatDrivers.data(), dataset.GetDriverName()) < 0 ||
+      !metadata(*dataset.GetRasterBand(band), "NBITS", "IMAGE_STRUCTURE").empty() ||
+      !dataset.GetRawBinaryLayout(raw)) {
+    return std::nullopt;
+  }
   return FileLayout{.path = dataset.GetDescription(),
                     .type = raw.eDataType,
                     .byte_order = raw.bLittleEndianOrder ? ByteOrder::little : ByteOrder::big,
@@ -50,16 +50,6 @@ std::optional<FileLayout> flat_layout(GDALDataset& dataset, int band) {
                     .block_starts = {static_cast<Index>(raw.nImageOffset) + (band - 1) * raw.nBandOffset},
                     .pixel_bytes = raw.nPixelOffset,
                     .row_bytes = raw.nLineOffset};
-}
-
-/// Samples can begin with another format's signature by chance. A header beside the file that accounts for
-/// its every byte outranks that.
-Dataset open_flat(const std::string& name) {
-  if (!is_local_file(name)) return nullptr;
-  Dataset dataset = try_open(name, kFlatDrivers.data());
-  if (!dataset) return nullptr;
-  const auto last = flat_layout(*dataset, dataset->GetRasterCount());
-  return last && end_of(*last) == file_bytes(name) ? std::move(dataset) : nullptr;
 }
 
 // VRT, from the XML that GDAL writes for it, in which every default is filled in.
@@ -187,13 +177,36 @@ void require_complete(const std::string& name, GDALDataset& dataset, std::set<st
       for (const CPLXMLNode* node = band->psChild; node != nullptr; node = node->psNext) {
         const std::string path = vrt_source(dataset, node);
         if (!is_local_file(path) || !seen.insert(path).second) continue;
-        if (const Dataset source = try_open(path, nullptr)) require_complete(name, *source, seen);
+        if (const Dataset source = try_open(path, nullptr)) {
+          require_complete(name, *source, seen);
+        } else {
+          require_driver(path);
+        }
       }
     }
   }
 }
 
+void add_files(GDALDataset& dataset, std::vector<std::string>& files, std::set<std::string>& seen) {
+  const CPLStringList own(dataset.GetFileList());
+  files.insert(files.end(), own.List(), own.List() + own.size());
+  if (driver_name(dataset) != "VRT") return;
+  const CPLXMLTreeCloser tree = vrt_tree(dataset);
+  for (const CPLXMLNode* band : vrt_bands(tree)) {
+    for (const CPLXMLNode* node = band->psChild; node != nullptr; node = node->psNext) {
+      const std::string path = vrt_source(dataset, node);
+      if (!is_local_file(path) || !seen.insert(fs::canonical(path)).second) continue;
+      if (const Dataset source = try_open(path, nullptr)) add_files(*source, files, seen);
+    }
+  }
+}
+
 }  // namespace
+
+bool is_local_file(const std::string& path) {
+  std::error_code ignored;
+  return fs::is_regular_file(path, ignored);
+}
 
 void to_native_order(std::byte* samples, GDALDataType type, ByteOrder order, Index count, Index stride) {
   if (order == kNativeOrder) return;
@@ -204,6 +217,15 @@ void to_native_order(std::byte* samples, GDALDataType type, ByteOrder order, Ind
   }
 }
 
+// Samples can begin with another format's signature by chance, and such a header outranks that.
+Dataset open_flat(const std::string& name) {
+  if (!is_local_file(name)) return nullptr;
+  Dataset dataset = try_open(name, kFlatDrivers.data());
+  if (!dataset) return nullptr;
+  const auto last = flat_layout(*dataset, dataset->GetRasterCount());
+  return last && end_of(*last) == file_bytes(name) ? std::move(dataset) : nullptr;
+}
+
 Dataset open_complete(const std::string& name) {
   const GdalErrors ignored;
   if (Dataset flat = open_flat(name)) return flat;
@@ -211,6 +233,16 @@ Dataset open_complete(const std::string& name) {
   std::set<std::string> seen;
   require_complete(name, *dataset, seen);
   return dataset;
+}
+
+std::vector<std::string> files_behind(GDALDataset& dataset) {
+  const GdalErrors ignored;
+  std::vector<std::string> files;
+  std::set<std::string> opened;
+  add_files(dataset, files, opened);
+  std::set<std::string> listed;
+  std::erase_if(files, [&](const std::string& file) { return !listed.insert(file).second; });
+  return files;
 }
 
 std::optional<FileLayout> find_layout(GDALDataset& dataset, int band) {

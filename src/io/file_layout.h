@@ -34,9 +34,17 @@ void to_native_order(std::byte* samples, GDALDataType type, ByteOrder order, Ind
 /// The layout of a file with no header. Throws InputError unless the file has exactly the size it implies.
 [[nodiscard]] FileLayout headerless_layout(const std::string& path, const RawLayout& raw);
 
+[[nodiscard]] bool is_local_file(const std::string& path);
+
+/// Opens a flat file whose header accounts for its every byte, whatever its samples begin with. Else null.
+[[nodiscard]] Dataset open_flat(const std::string& name);
+
 /// Opens `name` and checks that no file behind it is cut short, which GDAL would often read as zeros.
 /// Throws InputError.
 [[nodiscard]] Dataset open_complete(const std::string& name);
+
+/// The dataset's files, and those behind a VRT's sources.
+[[nodiscard]] std::vector<std::string> files_behind(GDALDataset& dataset);
 
 /// The layout of a band whose samples lie in a local file just as GDAL would deliver them.
 [[nodiscard]] std::optional<FileLayout> find_layout(GDALDataset& dataset, int band);

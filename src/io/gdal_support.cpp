@@ -8,6 +8,8 @@
 #include <cstdint>
 #include <mutex>
 
+#include "io/missing_driver.h"
+
 namespace subpix::io {
 namespace {
 
@@ -103,6 +105,7 @@ Dataset open_dataset(const std::string& name, const char* const* drivers) {
   Dataset dataset = open_with(name, drivers);
   if (dataset && driver_name(*dataset) == "GTiff") errors.check(name, "truncated or damaged");
   if (dataset) return dataset;
+  require_driver(name);
   throw InputError(fmt::format("{}: cannot be opened: {}", name, explain(name, errors.failure())));
 }
 

@@ -8,6 +8,8 @@
 #include <cmath>
 #include <vector>
 
+#include "io/file_layout.h"
+
 namespace subpix::io {
 namespace {
 
@@ -137,10 +139,7 @@ Georeference regrid(Georeference georeference, Point corner, Offset cell) {
 }
 
 Frame read_frame(const std::string& name, GDALDataset& dataset) {
-  const CPLStringList files(dataset.GetFileList());
-  Frame frame{name, size_of(dataset), read_georeference(dataset), {}};
-  frame.files.assign(files.List(), files.List() + files.size());
-  return frame;
+  return {name, size_of(dataset), read_georeference(dataset), files_behind(dataset)};
 }
 
 bool Frame::on_map() const {

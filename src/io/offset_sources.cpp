@@ -10,6 +10,7 @@
 #include "io/field_format.h"
 #include "io/file_layout.h"
 #include "io/georeference.h"
+#include "io/sidecar.h"
 #include "subpix/io/field_file.h"
 
 namespace subpix::io {
@@ -81,7 +82,7 @@ Contents contents_of(const Input& input) {
   if (const auto& array = input.array)
     return {{input.name, array->size, array->georeference, {}}, static_cast<int>(array->bands.size()), false};
   const GdalErrors ignored;
-  const Dataset dataset = open_complete(input.name);
+  const Dataset dataset = open_complete(name_for_gdal(input.name));
   const Frame frame = read_frame(input.name, *dataset);
   if (!is_field(*dataset)) return {frame, dataset->GetRasterCount(), false};
   return of_field(read_header(input.name, *dataset), frame.files, dataset->GetRasterCount());

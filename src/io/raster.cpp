@@ -1,18 +1,23 @@
 #include "subpix/io/raster.h"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <utility>
 
 #include "io/array_source.h"
 #include "io/band_decoder.h"
+#include "io/complex_source.h"
+#include "io/container.h"
 #include "io/decoded_source.h"
 #include "io/direct_source.h"
 #include "io/file_layout.h"
+#include "io/gamma.h"
 #include "io/gdal_support.h"
 #include "io/georeference.h"
+#include "io/nisar.h"
+#include "io/sidecar.h"
+#include "io/snap.h"
 
 namespace subpix::io {
 namespace {
@@ -53,28 +58,41 @@ class OpenRaster final : public Raster {
   ImageInfo info_;
 };
 
-/// Says what a dataset with no band holds instead. The part that all names share is given once.
-std::string describe_contents(GDALDataset& dataset) {
-  std::vector<std::string> names;
-  const CSLConstList items = dataset.GetMetadata("SUBDATASETS");
-  while (const char* name =
-             CSLFetchNameValue(items, fmt::format("SUBDATASET_{}_NAME", names.size() + 1).c_str())) {
-    names.emplace_back(name);
-  }
-  if (names.empty()) return "holds no image";
-
-  std::string prefix = names.front();
-  for (const std::string& name : names) prefix.erase(std::ranges::mismatch(prefix, name).in1, prefix.end());
-  prefix.erase(prefix.find_last_of("/:") + 1);
-  for (std::string& name : names) name.erase(0, prefix.size());
-  return fmt::format("holds only subdatasets; open one as {}NAME, where NAME is one of {}", prefix,
-                     fmt::join(names, ", "));
+/// To ignore the choice would pass off one image as another.
+void refuse_choice(const std::string& name, const OpenOptions& options) {
+  if (options.frequency.empty() && options.polarisation.empty()) return;
+  throw OptionError(options.frequency.empty() ? "polarisation" : "frequency",
+                    name + " offers no such choice; give it only for the image that does");
 }
 
-Dataset open_picture(const std::string& name) {
-  Dataset dataset = open_complete(name);
-  if (dataset->GetRasterCount() == 0) throw InputError(name + ": " + describe_contents(*dataset));
-  return dataset;
+/// What GDAL opened for a name.
+struct Picture {
+  std::string gdal_name;
+  Dataset dataset;
+  Frame frame;
+
+  [[nodiscard]] BandDecoder decoder(const OpenOptions& options) const {
+    BandDecoder result(gdal_name, *dataset, options);
+    result.watch(frame.files);
+    return result;
+  }
+};
+
+Picture open_picture(const std::string& name, const OpenOptions& options) {
+  const std::optional<std::string> layer = find_nisar(name, options);
+  std::string gdal_name = layer ? *layer : name_for_gdal(name);
+  Dataset dataset = open_complete(gdal_name);
+  if (dataset->GetRasterCount() == 0) {
+    gdal_name = only_subdataset(gdal_name, *dataset);
+    dataset = open_complete(gdal_name);
+    if (dataset->GetRasterCount() == 0) throw InputError(name + ": holds no image");
+  }
+  if (!layer) refuse_choice(name, options);
+  require_one_page(gdal_name, *dataset);
+  Frame frame = read_frame(name, *dataset);
+  if (is_local_file(name) && std::ranges::count(frame.files, name) == 0) frame.files.push_back(name);
+  if (auto grid = nisar_georeference(gdal_name, frame.size)) frame.georeference = std::move(*grid);
+  return {std::move(gdal_name), std::move(dataset), std::move(frame)};
 }
 
 std::vector<int> picture_bands(GDALDataset& dataset) {
@@ -94,18 +112,66 @@ BandLabel label_of(GDALRasterBand& band) {
   return label;
 }
 
-std::unique_ptr<Raster> open_headerless(const std::string& path, const OpenOptions& options) {
-  if (options.band != 0 && options.band != 1) {
-    throw InputError(fmt::format("{}: has no band {}; a file with no header has one", path, options.band));
+std::unique_ptr<Raster> open_with_gdal(const std::string& name, const OpenOptions& options) {
+  const GdalErrors ignored;
+  Picture picture = open_picture(name, options);
+  GDALDataset& dataset = *picture.dataset;
+  BandDecoder decoder = picture.decoder(options);
+  BandLabel label = label_of(*dataset.GetRasterBand(decoder.band()));
+  std::vector<int> bands = picture_bands(dataset);
+
+  std::unique_ptr<ImageSource> pixels;
+  if (auto layout = decoder.is_verbatim() ? find_layout(dataset, decoder.band()) : std::nullopt) {
+    pixels = std::make_unique<DirectSource>(std::move(*layout), decoder.info());
+  } else {
+    pixels = make_decoded_source(std::move(picture.dataset), std::move(decoder));
   }
-  FileLayout layout = headerless_layout(path, *options.raw);
-  const ImageInfo info{options.raw->shape, *sample_type(layout.type), options.no_data};
-  Frame frame;
-  frame.name = path;
-  frame.size = info.size;
-  frame.files.push_back(path);
-  return std::make_unique<OpenRaster>(std::move(frame), BandLabel{}, std::vector{1},
+  return std::make_unique<OpenRaster>(std::move(picture.frame), std::move(label), std::move(bands),
+                                      std::move(pixels));
+}
+
+/// A flat file of one band, which GDAL does not open.
+std::unique_ptr<Raster> open_one_band(const std::string& name, FileLayout layout,
+                                      std::vector<std::string> files, const OpenOptions& options) {
+  refuse_choice(name, options);
+  if (options.band != 0 && options.band != 1)
+    throw InputError(fmt::format("{}: has no band {}; its last is 1", name, options.band));
+  const ImageInfo info{layout.block, *sample_type(layout.type), options.no_data};
+  return std::make_unique<OpenRaster>(Frame{name, info.size, {}, std::move(files)}, BandLabel{},
+                                      std::vector{1},
                                       std::make_unique<DirectSource>(std::move(layout), info));
+}
+
+std::unique_ptr<Raster> open_gamma(const std::string& name, const GammaImage& image, OpenOptions options) {
+  if (!options.no_data && options.masks) options.no_data = 0;
+  return open_one_band(name, image.layout, {image.layout.path, image.par}, options);
+}
+
+std::unique_ptr<Raster> open_snap(const std::string& name, const SnapImage& image, OpenOptions options) {
+  if (!options.no_data && options.masks) options.no_data = image.no_data;
+  options.band = 1;
+  options.polarisation.clear();
+  std::unique_ptr<Raster> first = open_with_gdal(image.first, options);
+  Frame frame = first->frame();
+  frame.name = name;
+  if (!image.dim.empty()) frame.files.push_back(image.dim);
+  BandLabel label = first->label();
+  label.name = image.title;
+  if (image.second.empty())
+    return std::make_unique<OpenRaster>(std::move(frame), std::move(label), std::vector{1}, std::move(first));
+
+  std::unique_ptr<Raster> second = open_with_gdal(image.second, options);
+  frame.files.insert(frame.files.end(), second->frame().files.begin(), second->frame().files.end());
+  return std::make_unique<OpenRaster>(std::move(frame), std::move(label), std::vector{0},
+                                      make_complex_source(std::move(first), std::move(second)));
+}
+
+/// Null unless `name` is in a format that GDAL cannot give whole. Each of these holds one band.
+std::unique_ptr<Raster> open_without_driver(const std::string& name, const OpenOptions& options) {
+  if (options.raw) return open_one_band(name, headerless_layout(name, *options.raw), {name}, options);
+  if (const auto image = find_snap(name, options)) return open_snap(name, *image, options);
+  if (const auto image = find_gamma(name)) return open_gamma(name, *image, options);
+  return nullptr;
 }
 
 std::vector<int> picture_bands(const Array& array) {
@@ -118,6 +184,7 @@ std::vector<int> picture_bands(const Array& array) {
 
 std::unique_ptr<Raster> open_in_memory(const Input& input, const OpenOptions& options) {
   if (!input.array) throw InputError(input.name + ": is an offset field, where an image is needed");
+  refuse_choice(input.name, options);
   const Array& array = *input.array;
   std::unique_ptr<ImageSource> pixels = open_array(input, options);
   return std::make_unique<OpenRaster>(Frame{input.name, array.size, array.georeference, {}},
@@ -129,24 +196,8 @@ std::unique_ptr<Raster> open_in_memory(const Input& input, const OpenOptions& op
 
 std::unique_ptr<Raster> open_raster(const Input& input, const OpenOptions& options) {
   if (input.array || input.field) return open_in_memory(input, options);
-  const std::string& name = input.name;
-  if (options.raw) return open_headerless(name, options);
-
-  const GdalErrors ignored;
-  Dataset dataset = open_picture(name);
-  BandDecoder decoder(name, *dataset, options);
-  Frame frame = read_frame(name, *dataset);
-  BandLabel label = label_of(*dataset->GetRasterBand(decoder.band()));
-  std::vector<int> bands = picture_bands(*dataset);
-
-  std::unique_ptr<ImageSource> pixels;
-  if (auto layout = decoder.is_verbatim() ? find_layout(*dataset, decoder.band()) : std::nullopt) {
-    pixels = std::make_unique<DirectSource>(std::move(*layout), decoder.info());
-  } else {
-    pixels = make_decoded_source(std::move(dataset), std::move(decoder));
-  }
-  return std::make_unique<OpenRaster>(std::move(frame), std::move(label), std::move(bands),
-                                      std::move(pixels));
+  if (auto raster = open_without_driver(input.name, options)) return raster;
+  return open_with_gdal(input.name, options);
 }
 
 std::vector<std::unique_ptr<Raster>> open_bands(const Input& input, OpenOptions options) {
@@ -160,9 +211,15 @@ std::vector<std::unique_ptr<Raster>> open_bands(const Input& input, OpenOptions 
     return std::move(rasters);
   };
   if (input.array) return one_by_one(picture_bands(*input.array));
-  if (input.field || options.raw) return one_by_one({options.band});
+  options.band = 0;
+  if (input.field) return one_by_one({0});
+  if (auto raster = open_without_driver(name, options)) {
+    rasters.push_back(std::move(raster));
+    return rasters;
+  }
   const GdalErrors ignored;
-  Dataset dataset = open_picture(name);
+  Picture picture = open_picture(name, options);
+  Dataset& dataset = picture.dataset;
   const std::vector<int> numbers = picture_bands(*dataset);
   // Bands that are stored one after another gain nothing from one pass.
   if (!is_stream(*dataset) || metadata(*dataset, "INTERLEAVE", "IMAGE_STRUCTURE") != "PIXEL")
@@ -171,13 +228,12 @@ std::vector<std::unique_ptr<Raster>> open_bands(const Input& input, OpenOptions 
   std::vector<BandLabel> labels;
   for (const int number : numbers) {
     options.band = number;
-    decoders.emplace_back(name, *dataset, options);
+    decoders.push_back(picture.decoder(options));
     labels.push_back(label_of(*dataset->GetRasterBand(decoders.back().band())));
   }
-  const Frame frame = read_frame(name, *dataset);
   for (auto& pixels : make_stream_sources(std::move(dataset), std::move(decoders)))
     rasters.push_back(
-        std::make_unique<OpenRaster>(frame, labels[rasters.size()], numbers, std::move(pixels)));
+        std::make_unique<OpenRaster>(picture.frame, labels[rasters.size()], numbers, std::move(pixels)));
   return rasters;
 }
 

@@ -100,17 +100,20 @@ TEST_F(ResampleCommand, TakesTheChosenFrequencyOfAnHdf5FileAndNoOthersOffsets) {
   const Image<Complex64> narrow = test::noise<Complex64>({150, 50});
   {
     const test::Hdf5File file(path("rslc.h5"));
-    file.add_complex("A", {150, 200}, H5T_NATIVE_FLOAT, test::noise<Complex64>({150, 200}).pixels.data());
-    file.add_complex("B", narrow.size, H5T_NATIVE_FLOAT, narrow.pixels.data());
+    const std::string swaths = "science/LSAR/RSLC/swaths/";
+    file.add_complex(swaths + "frequencyA/HH", {150, 200}, H5T_NATIVE_FLOAT,
+                     test::noise<Complex64>({150, 200}).pixels.data());
+    file.add_complex(swaths + "frequencyB/HH", narrow.size, H5T_NATIVE_FLOAT, narrow.pixels.data());
   }
   save<float>("for_a.tif", {Image<float>({150, 200}), Image<float>({150, 200})});
   save<float>("for_b.tif", {Image<float>(narrow.size), Image<float>(narrow.size)});
-  subpix("resample HDF5:rslc.h5://B -o out.tif --offsets for_b.tif");
+  subpix("resample rslc.h5 --frequency B -o out.tif --offsets for_b.tif");
   EXPECT_EQ(read<Complex64>("out.tif").pixels, narrow.pixels);
-  expect_refused("resample HDF5:rslc.h5://B -o no.tif --offsets for_a.tif",
+  expect_refused("resample rslc.h5 --frequency B -o no.tif --offsets for_a.tif",
                  {"for_a.tif", "150x200", "150x50"});
-  expect_refused("resample HDF5:rslc.h5://B -o no.tif --offsets for_a.tif --like HDF5:rslc.h5://B",
-                 {"for_a.tif", "150x200"});
+  expect_refused(
+      "resample rslc.h5 --frequency B -o no.tif --offsets for_a.tif --like rslc.h5 --like-frequency B",
+      {"for_a.tif", "150x200"});
 }
 
 TEST_F(ResampleCommand, DopplerInAnyUnitAgreesAndDoubtfulOnesDrawAWarning) {

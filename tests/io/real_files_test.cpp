@@ -50,6 +50,15 @@ TEST_F(RealFiles, AreReadDirectlyAsGdalReadsThem) {
   }
 }
 
+TEST_F(RealFiles, IsceImagesOpenByAnyOfTheirNames) {
+  for (const auto& [name, vrt] : {std::pair{"sar-uavsar-winnipeg/warped_winnipeg.slc.xml",
+                                            "sar-uavsar-winnipeg/warped_winnipeg.slc.vrt"},
+                                  std::pair{"isce3-resample-envisat/warped_envisat.slc",
+                                            "isce3-resample-envisat/warped_envisat.slc.vrt"}}) {
+    EXPECT_EQ(read_values(*open_raster(pair(name))), read_values(*open_raster(pair(vrt)))) << name;
+  }
+}
+
 TEST_F(RealFiles, Sentinel1StaysComplexInteger) {
   const auto raster = open_raster(pair(kSentinel));
   EXPECT_EQ(raster->info().type, SampleType::complex_int16);
@@ -73,16 +82,16 @@ TEST_F(RealHdf5, HalfFloatsAreExact) {
   const auto raster = open_raster(part(alos_, "RSLC/swaths/frequencyA/HH"));
   EXPECT_EQ(raster->info().type, SampleType::complex64);
   EXPECT_EQ(read_values(*raster, {5, 5, 1, 1}), Values{Value(-132.125, -135.5)});
+  EXPECT_EQ(read_values(*open_raster(alos_, {.polarisation = "HH"})), read_values(*raster));
 }
 
 TEST_F(RealHdf5, MatchesItsFlatCopy) {
-  const std::string name = part(pair("isce3-resample-envisat/envisat.h5"), "SLC/swaths/frequencyA/HH");
-  EXPECT_EQ(read_values(*open_raster(name)),
+  EXPECT_EQ(read_values(*open_raster(pair("isce3-resample-envisat/envisat.h5"))),
             read_values(*open_raster(pair("isce3-resample-envisat/repacked/envisat.slc"))));
 }
 
 TEST_F(RealHdf5, IsRefusedQuietly) {
-  EXPECT_THAT(refusal([&] { (void)open_raster(alos_); }), HasSubstr("swaths/frequencyA/HH"));
+  EXPECT_THAT(refusal([&] { (void)open_raster(alos_); }), HasSubstr("--frequency A --polarisation VH"));
   EXPECT_THAT(refusal([&] { (void)open_raster(part(alos_, "absent")); }),
               HasSubstr("absent: cannot be opened"));
 

@@ -38,6 +38,8 @@ struct OpenOptions {
   std::optional<RawLayout> raw{};
   std::optional<double> no_data{};  ///< Replaces the value that the file declares.
   bool masks = true;                ///< Whether the file's alpha, mask and no-data value make pixels missing.
+  std::string frequency{};          ///< "A" or "B", in a NISAR file that has both.
+  std::string polarisation{};       ///< Such as "HH", in a NISAR or SNAP product that has several.
 };
 
 class Raster : public ImageSource {
@@ -50,8 +52,9 @@ class Raster : public ImageSource {
   [[nodiscard]] const Georeference& georeference() const { return frame().georeference; }
 };
 
-/// Opens an array, a path or any other name that GDAL takes, such as an HDF5 subdataset's. Throws InputError
-/// if the file is missing, unreadable or truncated; damage that only shows later makes read() throw it.
+/// Opens an array, a GAMMA, SNAP, ISCE or NISAR product, or any name that GDAL takes. Throws InputError if
+/// the file is missing, unreadable or truncated, or holds several images and none is chosen; damage that only
+/// shows later makes read() throw it.
 [[nodiscard]] std::unique_ptr<Raster> open_raster(const Input& input, const OpenOptions& options = {});
 
 /// Each of the file's picture_bands(), whatever band `options` names. Those of a PNG or JPEG are decoded

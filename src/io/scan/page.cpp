@@ -28,9 +28,10 @@ class DecodedBand final : public ImageSource {
   DecodedBand(const Page& page, int band) : tiff_(page.tiff) {
     const NoListing no_listing(tiff_);
     const GdalErrors ignored;
-    Dataset dataset = open_dataset(page.name);
+    Dataset dataset = open_complete(page.name);
     if (size_of(*dataset) != page.size) throw InputError(page.name + ": changed while it was being read");
     BandDecoder decoder(page.name, *dataset, {.band = band, .no_data = page.no_data, .masks = false});
+    decoder.watch({page.name});
     pixels_ = make_decoded_source(std::move(dataset), std::move(decoder));
   }
 

@@ -1,0 +1,14 @@
+// One complex image from two real ones.
+#pragma once
+
+#include <memory>
+
+#include "subpix/io/raster.h"
+
+namespace subpix::io {
+
+/// It has the real part's no-data value. Throws InputError unless both are real, of one size and type.
+[[nodiscard]] std::unique_ptr<ImageSource> make_complex_source(std::unique_ptr<Raster> real,
+                                                               std::unique_ptr<Raster> imaginary);
+
+}  // namespace subpix::io

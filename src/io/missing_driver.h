@@ -1,0 +1,11 @@
+// GDAL calls a file "not recognized" when its driver was left out of the build or is an absent plugin.
+#pragma once
+
+#include <string>
+
+namespace subpix::io {
+
+/// Throws InputError, naming the driver, if `name` is in a well-known format that this GDAL cannot read.
+void require_driver(const std::string& name);
+
+}  // namespace subpix::io

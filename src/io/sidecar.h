@@ -1,0 +1,12 @@
+// ISCE's .xml and .vrt files, where GDAL opens only one of a data file and its description.
+#pragma once
+
+#include <string>
+
+namespace subpix::io {
+
+/// What GDAL must be given to open `name`: the data file for an ISCE .xml, the .vrt for a data file that has
+/// nothing else, and otherwise `name`. Throws InputError if an .xml has no data.
+[[nodiscard]] std::string name_for_gdal(const std::string& name);
+
+}  // namespace subpix::io

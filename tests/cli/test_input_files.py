@@ -1,0 +1,130 @@
+"""Gives the commands images as other programs leave them."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+import tifffile
+from command import read_field, run
+
+PAIRS = Path(__file__).parents[3] / "shared/data/pairs"
+ALOS = PAIRS / "sar-alos-complex32/calib_RSLC_ALPSRP025826990_RIO_BRANCO_CR.h5"
+
+
+@pytest.fixture(autouse=True)
+def _in_own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def succeed(*words):
+    done = run(*words)
+    assert done.returncode == 0, done.stderr
+
+
+def refusal(*words):
+    done = run(*words)
+    assert done.returncode == 2
+    assert len(done.stderr.splitlines()) == 1
+    return done.stderr
+
+
+def save_gamma(image):
+    image.astype(">c8").tofile("a.slc")
+    rows, cols = image.shape
+    Path("a.slc.par").write_text(f"range_samples: {cols}\nazimuth_lines: {rows}\nimage_format: FCOMPLEX\n")
+
+
+def save_snap(image):
+    Path("b.data").mkdir()
+    Path("b.dim").write_text("<Dimap_Document/>")
+    rows, cols = image.shape
+    for name, part in ("i_VV", image.real), ("q_VV", image.imag):
+        part.astype(">f4").tofile(f"b.data/{name}.img")
+        Path(f"b.data/{name}.hdr").write_text(
+            f"ENVI\nsamples = {cols}\nlines = {rows}\nbands = 1\ndata type = 4\nbyte order = 1\n"
+        )
+
+
+@pytest.fixture
+def images():
+    """a.slc from GAMMA, and b.dim from SNAP, moved by (3, -2)."""
+    succeed("simulate", "a.tif", "b.tif", "--size", 200, "--shift", "3,-2")
+    save_gamma(tifffile.imread("a.tif"))
+    save_snap(tifffile.imread("b.tif"))
+
+
+@pytest.mark.usefixtures("images")
+def test_gamma_and_snap_give_what_their_tiffs_give():
+    succeed("offsets", "a.tif", "b.tif", "-o", "plain.tif")
+    succeed("offsets", "a.slc.par", "b.dim", "-o", "radar.tif")
+    np.testing.assert_allclose(read_field("radar.tif")[0]["down"], 3, atol=0.05)
+    np.testing.assert_array_equal(tifffile.imread("radar.tif"), tifffile.imread("plain.tif"))
+
+    succeed("resample", "b.tif", "--offsets", "plain.tif", "-o", "from_tiff.tif")
+    succeed("resample", "b.data/i_VV.img", "--offsets", "plain.tif", "--like", "a.slc", "-o", "from_snap.tif")
+    np.testing.assert_array_equal(tifffile.imread("from_snap.tif"), tifffile.imread("from_tiff.tif"))
+
+
+@pytest.mark.usefixtures("images")
+@pytest.mark.parametrize("output", ["a.slc", "b.data/q_VV.img", "b.data/i_VV.hdr"])
+def test_no_file_behind_a_name_is_overwritten(output):
+    assert "also an input" in refusal("offsets", "a.slc.par", "b.dim", "-o", output, "--overwrite")
+
+
+@pytest.mark.skipif(not ALOS.exists(), reason="no sample data")
+def test_each_image_has_its_own_polarisation_and_the_field_says_which():
+    command = ["offsets", ALOS, ALOS, "-o", "f.tif", "--window", 16, "--search", 4]
+    assert "--polarisation HV" in refusal(*command)
+    succeed(*command, "--frequency", "A", "--polarisation", "HH", "--secondary-polarisation", "VV")
+    bands, _, metadata = read_field("f.tif")
+    assert np.nanmax(bands["peak"][0]) < 0.99
+    assert metadata["SETTING_reference-polarisation"] == "HH"
+    assert metadata["SETTING_secondary-polarisation"] == "VV"
+    assert metadata["SETTING_secondary-frequency"] == "A"
+
+
+def test_a_stack_is_not_taken_for_its_first_page():
+    pages = np.arange(3 * 20 * 30, dtype=np.float32).reshape(3, 20, 30)
+    tifffile.imwrite("stack.tif", pages, photometric="minisblack")
+    copy = ["--shift", "0,0", "-o", "out.tif", "--overwrite"]
+    assert "holds 3 pages; open one as GTIFF_DIR:N:stack.tif" in refusal("resample", "stack.tif", *copy)
+    for page in 1, 2:
+        succeed("resample", f"GTIFF_DIR:{page}:stack.tif", *copy)
+        np.testing.assert_array_equal(tifffile.imread("out.tif"), pages[page - 1])
+
+    tifffile.imwrite("thumbnail.tif", pages[0])
+    tifffile.imwrite("thumbnail.tif", pages[0, ::4, ::4], append=True)
+    succeed("resample", "thumbnail.tif", *copy)
+
+
+@pytest.mark.parametrize(
+    ("skipped", "name", "start", "words"),
+    [
+        ("HDF5 HDF5Image", "a.h5", b"\x89HDF\r\n\x1a\n", "is HDF5, but GDAL's HDF5 driver"),
+        ("HDF5 HDF5Image", 'HDF5:"a.h5"://HH', None, "HDF5 driver"),
+        ("netCDF", "a.nc", b"CDF\x01", "netCDF driver"),
+        ("netCDF", "NETCDF:a.nc:height", None, "netCDF driver"),
+        ("JP2OpenJPEG JP2KAK JP2ECW JP2MrSID", "a.jp2", b"\0\0\0\x0cjP  \r\n\x87\n", "JPEG 2000"),
+        ("PNG", "a.png", b"\x89PNG\r\n\x1a\n", "PNG driver"),
+    ],
+)
+def test_a_missing_driver_is_named(monkeypatch, skipped, name, start, words):
+    names = [name]
+    if start:
+        Path(name).write_bytes(start + bytes(100))
+        Path("over.vrt").write_text(
+            '<VRTDataset rasterXSize="9" rasterYSize="9"><VRTRasterBand band="1"><SimpleSource>'
+            f"<SourceFilename>{name}</SourceFilename></SimpleSource></VRTRasterBand></VRTDataset>"
+        )
+        names.append("over.vrt")
+    monkeypatch.setenv("GDAL_SKIP", skipped)
+    for image in names:
+        assert words in refusal("resample", image, "--shift", "0,0", "-o", "out.tif")
+
+
+@pytest.mark.skipif(not ALOS.exists(), reason="no sample data")
+def test_netcdf_does_not_stand_in_for_hdf5(monkeypatch):
+    monkeypatch.setenv("GDAL_SKIP", "HDF5 HDF5Image")
+    assert "HDF5 driver" in refusal(
+        "resample", ALOS, "--polarisation", "HH", "--shift", "0,0", "-o", "out.tif"
+    )
