@@ -52,6 +52,23 @@ std::optional<FileLayout> flat_layout(GDALDataset& dataset, int band) {
                     .row_bytes = raw.nLineOffset};
 }
 
+/// Whether the file's extension agrees with the format that its first bytes suggest.
+bool is_named_for_its_signature(const std::string& name) {
+  GDALDriverH driver = GDALIdentifyDriverEx(name.c_str(), GDAL_OF_RASTER, nullptr, nullptr);
+  const char* known = driver != nullptr ? GDALGetMetadataItem(driver, GDAL_DMD_EXTENSIONS, nullptr) : nullptr;
+  return known != nullptr &&
+         CPLStringList(CSLTokenizeString(known)).FindString(CPLGetExtension(name.c_str())) >= 0;
+}
+
+/// A flat file that is padded or cut short can have a chance signature too, and then fails as that format.
+Dataset open_despite_signature(const std::string& name) try {
+  return open_dataset(name);
+} catch (const InputError&) {
+  Dataset flat = try_open(name, kFlatDrivers.data());
+  if (!flat || is_named_for_its_signature(name)) throw;
+  return flat;
+}
+
 // VRT, from the XML that GDAL writes for it, in which every default is filled in.
 
 CPLXMLTreeCloser vrt_tree(GDALDataset& dataset) {
@@ -229,7 +246,7 @@ Dataset open_flat(const std::string& name) {
 Dataset open_complete(const std::string& name) {
   const GdalErrors ignored;
   if (Dataset flat = open_flat(name)) return flat;
-  Dataset dataset = open_dataset(name);
+  Dataset dataset = open_despite_signature(name);
   std::set<std::string> seen;
   require_complete(name, *dataset, seen);
   return dataset;

@@ -132,6 +132,9 @@ std::optional<std::string> find_nisar(const std::string& name, const OpenOptions
     return std::nullopt;
   const std::vector<Layer> all = layers_of(name);
   if (all.empty()) return std::nullopt;
+  if (name.find('"') != std::string::npos)
+    throw InputError(name +
+                     ": GDAL cannot read an HDF5 image whose path has a double quote; rename or link it");
 
   const auto fits = [](const std::string& wanted, const std::string& value) {
     return wanted.empty() || EQUAL(wanted.c_str(), value.c_str());

@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include "io/files.h"
+#include "subpix/io/scan_files.h"
 
 namespace subpix::io {
 namespace {
@@ -93,6 +94,33 @@ TEST_F(FlatFiles, SamplesMayLookLikeAnySignature) {
     EXPECT_EQ(read_values(*open_raster(path("e.raw"))), truth) << signature;
     EXPECT_EQ(read_values(*open_raster(path("e.raw"), {.raw = RawLayout{kSize, "uint8"}})), truth);
   }
+}
+
+Value like_a_jpeg(int band, Index row, Index col) {
+  return row == 0 && col < 4 ? Value(std::array{0xff, 0xd8, 0xff, 0xe0}[col]) : texture(band, row, col);
+}
+
+TEST_F(FlatFiles, ASignatureHidesNeitherPaddingNorTruncation) {
+  const std::string file = save("a.dat", in_memory(kSize, GDT_Byte, 1, like_a_jpeg), "ENVI");
+  fs::resize_file(file, kSize.area() + 100);
+  EXPECT_EQ(read_values(*open_raster(file)), expected(like_a_jpeg, 1, kAll));
+  // A damaged JPEG, which only shares the header's name.
+  fs::copy_file(file, path("a.jpg"));
+  EXPECT_THAT(refusal_to_open(path("a.jpg")), HasSubstr("cannot be opened"));
+  fs::resize_file(file, kSize.area() - 1);
+  EXPECT_THAT(refusal_to_open(file), HasSubstr("truncated: the file has 3071 bytes"));
+}
+
+TEST_F(FlatFiles, TilesAreGuardedAsImagesAre) {
+  const std::string file = save("a.dat", in_memory(kSize, GDT_Byte, 1, like_a_jpeg), "ENVI");
+  save("b.dat", in_memory(kSize, GDT_Byte), "ENVI");
+  const ScanFiles scan = open_scan(save_bytes("tiles.csv", "file,row,col\na.dat,0,0\nb.dat,0,1\n"));
+  const auto reader = scan.default_reader();
+  EXPECT_EQ(read_values(*reader(0)), expected(like_a_jpeg, 1, kAll));
+  const auto open_already = reader(0);
+  fs::resize_file(file, kSize.area() - 1);
+  EXPECT_THAT(refusal([&] { read_values(*open_already); }), HasSubstr("truncated"));
+  EXPECT_THAT(refusal([&] { read_values(*reader(0)); }), HasSubstr("truncated"));
 }
 
 TEST_F(FlatFiles, EveryHeaderShowsAMissingByte) {

@@ -122,6 +122,11 @@ TEST_F(Nisar, AFileThatShrinksIsNotReadAsZeros) {
   EXPECT_THAT(refusal([&] { read_values(*raster); }), HasSubstr("truncated"));
 }
 
+TEST_F(Nisar, ADoubleQuoteInThePathIsNamedAsTheCause) {
+  add(test::Hdf5File(path("a\".h5")), "LSAR/RSLC/swaths/frequencyA/HH", 1);
+  EXPECT_THAT(refusal([&] { (void)open_raster(path("a\".h5")); }), HasSubstr("double quote"));
+}
+
 TEST_F(Hdf5, TheOnlyRasterOfAnyFileOpens) {
   const Values values = expected(texture, 1, {0, 0, 3, 4}, true);
   test::Hdf5File(path("a.h5")).add_complex("data/VV", {3, 4}, H5T_NATIVE_DOUBLE, values.data());
