@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <filesystem>
+#include <utility>
 
 #include "io/gamma_par.h"
 #include "io/scan/text_file.h"
@@ -42,8 +43,8 @@ std::optional<GammaImage> find_gamma(const std::string& name) {
   // In floating point, where an absurd size cannot overflow.
   const double needed = static_cast<double>(par.size.rows) * row_bytes;
   if (bytes == needed) {
-    return GammaImage{{data, type, ByteOrder::big, par.size, {par.line_header_bytes}, pixel_bytes, row_bytes},
-                      par_file};
+    FileLayout layout{data, type, ByteOrder::big, par.size, {par.line_header_bytes}, pixel_bytes, row_bytes};
+    return GammaImage{std::move(layout), par_file};
   }
   // Such as a GeoTIFF, with its source's .par kept beside it.
   if (!names_par && try_open(data, nullptr)) return std::nullopt;
