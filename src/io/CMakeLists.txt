@@ -4,6 +4,8 @@ add_library(subpix_io SHARED
   band_decoder.cpp
   blank_image.cpp
   chunk_cache.cpp
+  complex_source.cpp
+  container.cpp
   dates.cpp
   decoded_source.cpp
   decoder_limit.cpp
@@ -12,19 +14,25 @@ add_library(subpix_io SHARED
   field_reader.cpp
   field_writer.cpp
   file_layout.cpp
+  gamma.cpp
+  gamma_par.cpp
   gdal_support.cpp
   georeference.cpp
   ground.cpp
   headerless.cpp
   image_file.cpp
   journal_file.cpp
+  missing_driver.cpp
   motion_file.cpp
+  nisar.cpp
   numbers.cpp
   offset_sources.cpp
   output_file.cpp
   raster.cpp
   rig_file.cpp
   run_manifest.cpp
+  sidecar.cpp
+  snap.cpp
   staged_file.cpp
   work_folder.cpp
 )
