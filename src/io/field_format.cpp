@@ -8,6 +8,7 @@
 #include <cmath>
 #include <limits>
 
+#include "core/resources.h"
 #include "io/georeference.h"
 #include "subpix/execution.h"
 
@@ -116,7 +117,9 @@ class HeaderItems {
   [[nodiscard]] Number number(const char* key, std::string_view text) const {
     Number value{};
     const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-    if (error != std::errc() || end != text.data() + text.size() || !std::isfinite(value)) refuse(key);
+    if (error != std::errc() || end != text.data() + text.size()) refuse(key);
+    // No size, place or shift exceeds an image's side, so sums and products of them cannot overflow.
+    if (!(value >= -kMaxImageSide && value <= kMaxImageSide)) refuse(key);
     return value;
   }
 

@@ -149,6 +149,13 @@ def test_a_misspelt_key_gets_a_warning():
     assert "focal_lenght" in summary["warnings"][0]
 
 
+def test_a_rig_may_be_saved_as_people_save_it():
+    cameras = '[{"Offset": {"DOWN": 0, "Across": 0}},\r\n// right\r\n{"offset": {"across": 1.0, "down": 0}}]'
+    Path("rig.json").write_bytes(f'\ufeff{{"Cameras": {cameras}}}\r\n'.encode())
+    assert not succeed("disparity", *PAIR, "--rig", "rig.json", "--range", "0:9", "-o", "d.tif")["warnings"]
+    assert_wall()
+
+
 def test_blur_is_removed():
     tifffile.imwrite("blurred.tif", view(blur=1))
     tifffile.imwrite("psf.tif", np.tile(psf(1), (2, 3)))
@@ -175,6 +182,7 @@ def test_a_mosaic_gets_its_colours():
         ("disparity left.tif right.tif --range 0:9 --rig rig.json", "4 cameras, but there are 2 images"),
         ("disparity left.tif right.tif --range 0:9 --rig broken.json", "line 2"),
         ("disparity left.tif right.tif --range 0:9 --rig half.json", "baseline"),
+        ("disparity left.tif right.tif --range 0:9 --rig twice.json", '"Down" is there twice'),
         ("disparity left.tif right.tif --range 0:9 --psf small.tif", "15x15"),
         ("disparity left.tif right.tif --init small.tif", "the map is 20x30"),
         ("disparity left.tif right.tif --range 0:9 --fused right.tif --overwrite", "right.tif"),
@@ -188,6 +196,7 @@ def test_bad_input_is_named_and_nothing_changes(words, cause):
     tifffile.imwrite("small.tif", view()[:20, :30])
     write_rig(SQUARE)
     write_rig([(0, 0), (0, 1)], "half.json", focal_length=500)
+    Path("twice.json").write_text('{"cameras": [{"offset": {"down": 0, "across": 1, "Down": 1}}]}')
     Path("broken.json").write_text('{"cameras":\n[}')
     before = {path: path.read_bytes() for path in Path().iterdir()}
     done = run(*words.split(), "-o", "out.tif")

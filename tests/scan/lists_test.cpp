@@ -77,6 +77,14 @@ TEST_F(Lists, FijiGivesStageInOnePlane) {
   }
 }
 
+TEST_F(Lists, ATitleAndASpreadsheetsPaddingAreIgnored) {
+  for (const char* text :
+       {"Scan 4 (left);;;\n;;;\ncorr: -1; file: a.tif; position: (0, 2); grid: (0, 0);\n;;;\n",
+        "Scan 4 (left);;\ndim = 2;;\n;;\na.tif; ; (0, 2);\n", "File: scan 4;;\nfile;x;y\na.tif;0;2\n"}) {
+    EXPECT_THAT(stages(listed(text)), ElementsAre(Point{2, 0})) << text;
+  }
+}
+
 TEST_F(Lists, ErrorsNameTheLine) {
   using namespace std::string_view_literals;
   const std::pair<std::string_view, const char*> cases[] = {
@@ -99,6 +107,7 @@ TEST_F(Lists, ErrorsNameTheLine) {
       {"f\0i\0l\0e\0"sv, ": not UTF-8 text"},
       {"file: a.tif; corr: 1; position: (0, 0);\n", ":1: has no 'grid:'"},
       {"file: a.tif; corr: 1; position: (0); grid: (0, 0);\n", ":1: '(0)' is not 2 numbers"},
+      {"fiel: b.tif; position: (0, 0);\nfile: a.tif; position: (0, 0); grid: (0, 0);", ":1: has no 'file:'"},
       {"dim = 3\na.tif; ; (0, 0, 0)\nb.tif; ; (9, 0, 4)\n", ":3: z is 4, but the first tile's is 0"},
       {"dim = 4\n", ":1: dim must be 2 or 3"},
       {"a.tif; ; (0, 0)\ndim = 2\n", ":1: 'dim = 2' must come before"},

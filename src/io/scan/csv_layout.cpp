@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <functional>
 #include <memory>
+#include <span>
 
 #include "io/gdal_support.h"
 #include "io/scan/listing.h"
@@ -12,13 +14,11 @@
 namespace subpix::io {
 namespace {
 
-struct Row {
-  Index line = 0;
-  std::vector<std::string> fields;
-};
+using Fields = std::vector<std::string>;
 
-/// The rows that are not blank. A quoted field may span lines.
-std::vector<Row> split_rows(const std::vector<std::string>& lines, char delimiter) {
+/// Gives each row that is not blank, with its first line's index. A quoted field may span lines.
+void split_rows(std::span<const std::string> lines, char delimiter,
+                const std::function<void(Index, const Fields&)>& take) {
   std::string text;
   for (const std::string& line : lines) text.append(line).push_back('\n');
   const GdalErrors ignored;
@@ -28,19 +28,17 @@ std::vector<Row> split_rows(const std::vector<std::string>& lines, char delimite
       VSIFCloseL);
   VSIUnlink(name.c_str());
 
-  std::vector<Row> rows;
   Index line = 0;
   for (std::size_t start = 0; start < text.size();) {
     const CPLStringList fields(CSVReadParseLine2L(file.get(), delimiter));
-    Row row{line, {}};
-    for (int k = 0; k < fields.size(); ++k) row.fields.emplace_back(trimmed(fields[k]));
-    while (!row.fields.empty() && row.fields.back().empty()) row.fields.pop_back();
-    if (!row.fields.empty()) rows.push_back(std::move(row));
+    Fields row;
+    for (int k = 0; k < fields.size(); ++k) row.emplace_back(trimmed(fields[k]));
+    while (!row.empty() && row.back().empty()) row.pop_back();
+    if (!row.empty()) take(line, row);
     const std::size_t end = std::max<std::size_t>(VSIFTellL(file.get()), start + 1);
     line += std::count(text.data() + start, text.data() + end, '\n');
     start = end;
   }
-  return rows;
 }
 
 struct Column {
@@ -55,11 +53,11 @@ struct Header {
   bool garbled = false;  ///< The unit of x or y is not UTF-8, as a micro sign from Windows is not.
 };
 
-Header read_header(const Row& row) {
+Header read_header(const Fields& row) {
   Header header;
-  header.width = row.fields.size();
-  for (std::size_t k = 0; k < row.fields.size(); ++k) {
-    const std::string heading = lower_case(row.fields[k]);
+  header.width = row.size();
+  for (std::size_t k = 0; k < row.size(); ++k) {
+    const std::string heading = lower_case(row[k]);
     std::optional<Column>* column = nullptr;
     std::string unit;
     if (heading == "file" || heading == "filename" || heading == "file name" || heading == "file_name") {
@@ -78,26 +76,56 @@ Header read_header(const Row& row) {
       if (unit.empty() || to_length(1, unit)) column = heading[0] == 'x' ? &header.x : &header.y;
     }
     if (column == nullptr) continue;
-    if (column->has_value()) header.repeated = row.fields[k];
+    if (column->has_value()) header.repeated = row[k];
     *column = Column{k, unit};
   }
   return header;
 }
 
+/// The fields that matter. The others are not kept, since a table may be wide.
+struct Row {
+  Index line = 0;
+  std::string file, series, row, col, x, y;
+};
+
 struct Table {
   std::string path;
   char delimiter = ',';
   Header header;
-  std::vector<Row> rows;  ///< Those below the header.
+  std::vector<Row> rows{};  ///< Those below the header.
 };
+
+/// Whether a field runs on into lines that look like rows, as after a stray quote: 5" wafer.
+bool swallows_rows(const Fields& fields, char delimiter) {
+  return std::ranges::any_of(fields, [delimiter](const std::string& text) {
+    return std::count(std::ranges::find(text, '\n'), text.end(), delimiter) >= 2;
+  });
+}
+
+void add_row(Table& table, Index line, const Fields& fields) {
+  if (fields.size() == 1 && fields[0].starts_with('#')) return;
+  const Header& header = table.header;
+  const auto field = [&](const std::optional<Column>& column) {
+    return column && column->index < fields.size() ? fields[column->index] : "";
+  };
+  if (fields.size() > header.width) {
+    throw InputError(fmt::format("{}: has {} fields, but the header has {}; quote a field that holds '{}'",
+                                 line_name(table.path, line), fields.size(), header.width, table.delimiter));
+  }
+  if (field(header.file).find('\n') != std::string::npos || swallows_rows(fields, table.delimiter))
+    throw InputError(line_name(table.path, line) + ": a quote is not closed on this line");
+  table.rows.push_back({line, field(header.file), field(header.series), field(header.row), field(header.col),
+                        field(header.x), field(header.y)});
+  kTiles.check(table.rows.size(), table.path);
+}
 
 /// The header is the first row that names the file column. It also settles the delimiter.
 Table read_table(const std::string& path, const std::vector<std::string>& lines) {
   for (Index line = 0; line < std::ssize(lines); ++line) {
     if (lower_case(lines[line]).find("file") == std::string::npos) continue;
     for (const char delimiter : {',', ';', '\t', '|'}) {
-      const std::vector<Row> first = split_rows({lines[line]}, delimiter);
-      const Header header = first.empty() ? Header{} : read_header(first[0]);
+      Header header;
+      split_rows({&lines[line], 1}, delimiter, [&](Index, const Fields& row) { header = read_header(row); });
       if (!header.file || !(header.row || header.col || header.x || header.y || header.garbled)) continue;
       const std::string where = line_name(path, line);
       if (header.garbled)
@@ -111,27 +139,15 @@ Table read_table(const std::string& path, const std::vector<std::string>& lines)
         throw InputError(
             fmt::format("{}: the header has only one of {}", where, cells ? "row and col" : "x and y"));
       }
-      std::vector<Row> rows = split_rows({lines.begin() + line + 1, lines.end()}, delimiter);
-      for (Row& row : rows) row.line += line + 1;
-      std::erase_if(rows,
-                    [](const Row& row) { return row.fields.size() == 1 && row.fields[0].starts_with('#'); });
-      return {path, delimiter, header, std::move(rows)};
+      Table table{path, delimiter, header};
+      split_rows(std::span(lines).subspan(line + 1), delimiter,
+                 [&](Index below, const Fields& row) { add_row(table, line + 1 + below, row); });
+      return table;
     }
   }
   throw InputError(path +
                    ": not a known list of tiles: expected a CSV with the header file,row,col or file,x,y, "
                    "MIST's global positions or Fiji's TileConfiguration");
-}
-
-std::string field(const Row& row, const std::optional<Column>& column) {
-  return column && column->index < row.fields.size() ? row.fields[column->index] : "";
-}
-
-/// Whether a field runs on into lines that look like rows, as after a stray quote: 5" wafer.
-bool swallows_rows(const Row& row, char delimiter) {
-  return std::ranges::any_of(row.fields, [delimiter](const std::string& text) {
-    return std::count(std::ranges::find(text, '\n'), text.end(), delimiter) >= 2;
-  });
 }
 
 /// Whether the mark in this number could equally separate thousands, as in "1,234".
@@ -148,7 +164,7 @@ bool has_decimal_comma(const Table& table) {
   std::string doubtful;
   bool settled = false;
   for (const Row& row : table.rows) {
-    for (const std::string& number : {field(row, table.header.x), field(row, table.header.y)}) {
+    for (const std::string& number : {row.x, row.y}) {
       for (const char mark : {',', '.'}) {
         if (number.find(mark) == std::string::npos) continue;
         if (marks.find(mark) == std::string::npos) marks += mark;
@@ -176,31 +192,22 @@ Listing list_csv(const std::string& path, const std::vector<std::string>& lines,
   const bool decimal_comma = has_decimal_comma(table);
   Listing listing{std::string(kCsvFormat)};
   for (const Row& row : table.rows) {
-    Entry entry{{field(row, header.file), ""}, line_name(path, row.line)};
-    if (row.fields.size() > header.width) {
-      throw InputError(fmt::format("{}: has {} fields, but the header has {}; quote a field that holds '{}'",
-                                   entry.where, row.fields.size(), header.width, table.delimiter));
-    }
-    if (entry.name.name.find('\n') != std::string::npos || swallows_rows(row, table.delimiter)) {
-      throw InputError(entry.where + ": a quote is not closed on this line");
-    }
-    const auto text = [&](const std::optional<Column>& column) {
-      std::string number = field(row, column);
+    Entry entry{{row.file, ""}, line_name(path, row.line)};
+    const auto text = [&](std::string number) {
       std::ranges::replace(number, '\n', ' ');
       if (decimal_comma) std::ranges::replace(number, ',', '.');
       return number;
     };
-    const auto length = [&](const std::optional<Column>& column, const char* what) {
-      const std::string& unit = column->unit.empty() ? stage_unit : column->unit;
-      return *to_length(require_number(text(column), entry.where, what), unit.empty() ? "pixel" : unit);
+    const auto length = [&](const std::string& number, const Column& column, const char* what) {
+      const std::string& unit = column.unit.empty() ? stage_unit : column.unit;
+      return *to_length(require_number(text(number), entry.where, what), unit.empty() ? "pixel" : unit);
     };
-    if (!text(header.series).empty())
-      entry.name.series = require_whole(text(header.series), entry.where, "series");
+    if (!row.series.empty()) entry.name.series = require_whole(text(row.series), entry.where, "series");
     if (header.row) {
-      entry.cell = {require_whole(text(header.row), entry.where, "row"),
-                    require_whole(text(header.col), entry.where, "col")};
+      entry.cell = {require_whole(text(row.row), entry.where, "row"),
+                    require_whole(text(row.col), entry.where, "col")};
     }
-    if (header.x) entry.stage = {length(header.x, "x"), length(header.y, "y")};
+    if (header.x) entry.stage = {length(row.x, *header.x, "x"), length(row.y, *header.y, "y")};
     listing.entries.push_back(std::move(entry));
   }
   return listing;

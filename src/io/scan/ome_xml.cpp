@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <pugixml.hpp>
 
 #include "io/scan/length_units.h"
@@ -77,6 +78,7 @@ class ImageParser {
     image_.pages = std::max<Index>(1, whole(pixels_, "SizeC", 1, 1) / samples);
     image_.depths = whole(pixels_, "SizeZ", 1, 1);
     image_.times = whole(pixels_, "SizeT", 1, 1);
+    kOmeAxis.check(std::max({image_.pages, image_.depths, image_.times}), where_);
 
     const std::string order = text(pixels_, "DimensionOrder");
     if (!order.starts_with("XY") || !std::ranges::is_permutation(order, std::string_view("XYZCT"))) {
@@ -117,6 +119,9 @@ class ImageParser {
     if (value.empty()) return std::nullopt;
     const std::string unit = unit_of(pixels_, attribute);
     const Length size = *to_length(require_number(value, where_, attribute), unit.empty() ? "um" : unit);
+    if (std::isinf(size.value))
+      throw InputError(
+          fmt::format("{}: {} is {} {}, too large for a length", where_, attribute, value, unit));
     return size.in_pixels || size.value <= 0 ? std::nullopt : std::optional(size.value);
   }
 
@@ -152,6 +157,31 @@ void drop_own_name(OmeDocument& document) {
   }
 }
 
+/// The schema's date ends the root's namespace. Older ones say the same of tiles; a later one may not.
+void require_known_schema(Node root, const std::string& path) {
+  constexpr std::string_view kLatest = "2016-06";
+  constexpr std::string_view kFolder = "/Schemas/OME/";
+  const std::string name = root.name();
+  const std::size_t colon = name.find(':');
+  const std::string space =
+      text(root, colon == std::string::npos ? "xmlns" : "xmlns:" + name.substr(0, colon));
+  const std::size_t folder = space.find(kFolder);
+  if (folder == std::string::npos) return;
+  if (const std::string date = space.substr(folder + kFolder.size(), kLatest.size()); date > kLatest) {
+    throw InputError(fmt::format("{}: is in version {} of OME-XML, and subpix {} reads up to {}", path, date,
+                                 version(), kLatest));
+  }
+}
+
+struct Deepest final : pugi::xml_tree_walker {
+  bool for_each(Node& node) override {
+    if (node.type() == pugi::node_element) levels = std::max(levels, depth() + 1);
+    return true;
+  }
+
+  int levels = 0;
+};
+
 /// The root's start tag lies within this, after a declaration and perhaps a comment.
 constexpr std::size_t kRootBytes = 4096;
 
@@ -182,6 +212,7 @@ std::string ome_uuid(std::string_view xml) {
 }
 
 std::optional<OmeDocument> parse_ome(std::string_view xml, const std::string& path, bool in_tiff) {
+  kOmeBytes.check(xml.size(), path);
   pugi::xml_document tree;
   const pugi::xml_parse_result result = tree.load_buffer(xml.data(), xml.size());
   const Node root = child(tree, "OME");
@@ -190,9 +221,15 @@ std::optional<OmeDocument> parse_ome(std::string_view xml, const std::string& pa
     throw InputError(
         fmt::format("{}: its OME-XML is damaged at byte {}: {}", path, result.offset, result.description()));
   }
+  require_known_schema(root, path);
+  Deepest deepest;
+  tree.traverse(deepest);
+  kNesting.check(deepest.levels, path);
+  const std::vector<Node> images = children(root, "Image");
+  kTiles.check(images.size(), path);
   OmeDocument document{path, text(root, "UUID"), text(child(root, "BinaryOnly"), "MetadataFile")};
   Index next_page = 0;
-  for (const Node image : children(root, "Image")) {
+  for (const Node image : images) {
     const std::string where = fmt::format("{} (series {})", path, document.images.size());
     document.images.push_back(ImageParser(image, where).parse(next_page));
   }

@@ -2,8 +2,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <filesystem>
-#include <iterator>
 #include <map>
 #include <numeric>
 #include <tuple>
@@ -18,41 +18,53 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// For each tile, the entries that could be it.
+/// For each tile, the entries that could be it. Two are enough to show that a name is ambiguous.
 using Candidates = std::vector<std::vector<const Entry*>>;
 
-/// How many folders and names two paths share at their ends.
-Index shared_ending(const fs::path& one, const fs::path& other) {
-  const auto backwards = [](const fs::path& path) {
-    const fs::path whole = fs::absolute(path).lexically_normal();
-    std::vector<fs::path> parts(whole.begin(), whole.end());
-    std::ranges::reverse(parts);
-    return parts;
-  };
-  const std::vector<fs::path> parts = backwards(one);
-  const std::vector<fs::path> other_parts = backwards(other);
-  return std::ranges::mismatch(parts, other_parts).in1 - parts.begin();
+/// A whole path from its last letter to its first, so that paths which end alike sort together. The root
+/// counts as one more folder.
+std::string backwards(const std::string& path) {
+  const std::string whole = "/" + fs::absolute(path).lexically_normal().native();
+  return {whole.rbegin(), whole.rend()};
 }
+
+/// Entries by the ends of their paths. Thousands may share a base name, as in Pos1/img.tif, Pos2/img.tif.
+class Endings {
+ public:
+  void add(const std::string& key, const Entry& entry) { entries_.emplace(key, &entry); }
+
+  /// Adds the first two whose keys begin with `ending`.
+  void find(const std::string& ending, std::vector<const Entry*>& found) const {
+    auto next = entries_.lower_bound(ending);
+    for (int k = 0; k < 2 && next != entries_.end() && next->first.starts_with(ending); ++k, ++next)
+      found.push_back(next->second);
+  }
+
+ private:
+  std::multimap<std::string, const Entry*> entries_;
+};
 
 /// By base name and series. Folders only settle ties, since either the tiles or the file may have moved.
 Candidates match_names(const std::vector<Entry>& entries, const ScanFiles& scan) {
-  std::map<std::string, std::vector<const Entry*>> named;
-  for (const Entry& entry : entries) named[fs::path(entry.name.path).filename()].push_back(&entry);
+  Endings all;
+  std::map<std::optional<int>, Endings> by_series;
+  for (const Entry& entry : entries) {
+    const std::string key = backwards(entry.name.path);
+    all.add(key, entry);
+    by_series[entry.name.series].add(key, entry);
+  }
   Candidates candidates;
   for (const TileName& name : scan.names) {
     std::vector<const Entry*>& same = candidates.emplace_back();
-    std::ranges::copy_if(named[fs::path(name.path).filename()], std::back_inserter(same),
-                         [&](const Entry* entry) {
-                           return !entry->name.series || !name.series || entry->name.series == name.series;
-                         });
-    if (same.size() < 2) continue;
-    Index best = 0;
-    for (const Entry* entry : std::exchange(same, {})) {
-      const Index shared = shared_ending(entry->name.path, name.path);
-      if (shared > best) same.clear();
-      best = std::max(best, shared);
-      if (shared == best) same.push_back(entry);
+    if (name.path.empty()) continue;  // An array.
+    // The longest ending that any entry shares, one folder less each time.
+    for (std::string ending = backwards(name.path); same.empty() && !ending.empty();) {
+      (name.series ? by_series[name.series] : all).find(ending, same);
+      if (name.series) by_series[std::nullopt].find(ending, same);
+      ending.pop_back();
+      ending.erase(ending.rfind('/') + 1);
     }
+    std::ranges::sort(same);
   }
   return candidates;
 }
@@ -106,8 +118,11 @@ std::vector<std::string> check_name_order(const std::string& path, const Candida
 }
 
 Point in_pixels(const Entry& entry, const ScanFiles& scan) {
-  if (const auto point = entry.stage->in_pixels(scan.pixel_size)) return *point;
-  throw InputError(entry.where + ": the position is a length, which needs --pixel-size");
+  constexpr double kFarthest = 1e12;  // Pixels. A double still holds four decimals there.
+  const auto point = entry.stage->in_pixels(scan.pixel_size);
+  if (!point) throw InputError(entry.where + ": the position is a length, which needs --pixel-size");
+  if (std::abs(point->row) <= kFarthest && std::abs(point->col) <= kFarthest) return *point;
+  throw InputError(entry.where + ": the position is beyond 10^12 pixels, which is the limit");
 }
 
 SavedPositions stage_positions(const ScanFiles& scan) {

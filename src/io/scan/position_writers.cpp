@@ -20,10 +20,12 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Spreadsheets take the first four for a formula, Fiji takes the last three for a comment or a setting, and
-/// readers trim blanks.
+/// Spreadsheets take the first four for a formula and 001 for a number, Fiji takes the last three for a
+/// comment or a setting, and readers trim blanks.
 bool needs_prefix(std::string_view name) {
-  return name.find_first_of("=+-@ \t#") == 0 || name.starts_with("dim") || name.starts_with("multiseries");
+  const std::string lower = lower_case(name);
+  return name.find_first_of("=+-@ \t#") == 0 || lower.starts_with("dim") ||
+         lower.starts_with("multiseries") || to_number(name);
 }
 
 /// The tiles' names as a file at `path` must give them. Throws InputError for one that holds a character of

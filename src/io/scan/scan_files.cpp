@@ -73,9 +73,12 @@ void check_options(const ScanOptions& options, Kind kind) {
 }
 
 Listing list_tiles(const std::string& layout, Kind kind, const ScanOptions& options, TileFiles& files) {
-  if (kind == Kind::ome) return list_ome(layout, options, files);
-  Listing listing = kind == Kind::pattern ? list_pattern(layout, options) : list_text(layout, options);
-  if (!options.stage_unit.empty() && !(listing.format == kCsvFormat && listing.entries[0].stage))
+  Listing listing = kind == Kind::ome       ? list_ome(layout, options, files)
+                    : kind == Kind::pattern ? list_pattern(layout, options)
+                                            : list_text(layout, options);
+  kTiles.check(listing.entries.size(), layout);
+  if (kind != Kind::ome && !options.stage_unit.empty() &&
+      !(listing.format == kCsvFormat && listing.entries[0].stage))
     throw OptionError("stage-unit", "applies only when the layout is OME-TIFF, or a CSV with x and y");
   return listing;
 }

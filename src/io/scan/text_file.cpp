@@ -8,6 +8,7 @@
 #include <charconv>
 #include <cmath>
 #include <cstdio>
+#include <filesystem>
 #include <limits>
 #include <memory>
 #include <system_error>
@@ -33,8 +34,16 @@ std::string read_bytes(const std::string& path, std::size_t most) {
   return bytes;
 }
 
+std::string read_text(const std::string& path, const Limit& limit) {
+  std::error_code unknown;  // As of a pipe.
+  if (const auto size = std::filesystem::file_size(path, unknown); !unknown) limit.check(size, path);
+  std::string bytes = read_bytes(path, limit.most + 1);
+  limit.check(bytes.size(), path);
+  return bytes;
+}
+
 std::vector<std::string> read_lines(const std::string& path) {
-  const std::string bytes = read_bytes(path);
+  const std::string bytes = read_text(path, kListBytes);
   std::string_view text = bytes;
   if (text.find('\0') != std::string_view::npos) {
     throw InputError(path + ": not UTF-8 text; if it is a table or a list of tiles, save it as UTF-8");
@@ -42,7 +51,10 @@ std::vector<std::string> read_lines(const std::string& path) {
   if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
   std::vector<std::string> lines;
   while (!text.empty()) {
-    text.remove_prefix(lines.emplace_back(text.substr(0, text.find_first_of("\r\n"))).size());
+    const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
+    kListLines.check(lines.size() + 1, path);
+    if (line.size() > kLineBytes.most) kLineBytes.check(line.size(), line_name(path, std::ssize(lines)));
+    text.remove_prefix(lines.emplace_back(line).size());
     if (text.starts_with('\r')) text.remove_prefix(1);
     if (text.starts_with('\n')) text.remove_prefix(1);
   }

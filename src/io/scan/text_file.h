@@ -6,14 +6,19 @@
 #include <string_view>
 #include <vector>
 
+#include "io/scan/limits.h"
 #include "subpix/geometry.h"
 
 namespace subpix::io {
 
 /// A file's first `most` bytes, or all that it has. Throws InputError.
-[[nodiscard]] std::string read_bytes(const std::string& path, std::size_t most = std::string::npos);
+[[nodiscard]] std::string read_bytes(const std::string& path, std::size_t most);
 
-/// A UTF-8 file's lines, without their endings or a byte-order mark. Throws InputError.
+/// The whole of a file. Throws InputError, without reading it if its size is known to be past the limit.
+[[nodiscard]] std::string read_text(const std::string& path, const Limit& limit);
+
+/// A UTF-8 file's lines, without their endings or a byte-order mark. Throws InputError, also past the
+/// limits of a list.
 [[nodiscard]] std::vector<std::string> read_lines(const std::string& path);
 
 /// "tiles.csv:7", for the line at `index` from 0.

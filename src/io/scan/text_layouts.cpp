@@ -13,8 +13,13 @@ namespace {
 
 namespace fs = std::filesystem;
 
+/// Without the empty cells that a spreadsheet adds to make every row as long as the longest.
+std::string_view unpadded(std::string_view line) {
+  return trimmed(line.substr(0, line.find_last_not_of(";, \t") + 1));
+}
+
 bool is_skipped(std::string_view line) {
-  return trimmed(line).empty() || trimmed(line).starts_with('#');
+  return line.empty() || line.starts_with('#');
 }
 
 /// The items of "(a, b)". Throws InputError unless there are `count`.
@@ -39,17 +44,29 @@ std::optional<std::string_view> value_of(std::string_view text, std::string_view
   return trimmed(text.substr(split + 1));
 }
 
+std::optional<std::string_view> mist_field(std::string_view line, std::string_view key) {
+  if (line.find(':') == std::string_view::npos) return std::nullopt;
+  for (const std::string_view text : split_trimmed(line, ';')) {
+    if (const auto value = value_of(text, key, ':')) return value;
+  }
+  return std::nullopt;
+}
+
+bool places_mist_tile(std::string_view line) {
+  return mist_field(line, "position") || mist_field(line, "grid");
+}
+
 /// file: a.tif; corr: 0.85; position: (461, 7); grid: (1, 0);
 Listing list_mist(const std::string& path, const std::vector<std::string>& lines) {
   Listing listing{std::string(kMistFormat)};
   for (Index k = 0; k < std::ssize(lines); ++k) {
-    if (is_skipped(lines[k])) continue;
+    const std::string_view line = unpadded(lines[k]);
+    const bool title = listing.entries.empty() && !places_mist_tile(line);
+    if (title || is_skipped(line)) continue;
+    kTiles.check(listing.entries.size() + 1, path);
     const std::string where = line_name(path, k);
-    const auto fields = split_trimmed(lines[k], ';');
     const auto field = [&](std::string_view key) {
-      for (const std::string_view text : fields) {
-        if (const auto value = value_of(text, key, ':')) return *value;
-      }
+      if (const auto value = mist_field(line, key)) return *value;
       throw InputError(fmt::format("{}: has no '{}:'", where, key));
     };
     Entry entry{{std::string(field("file")), ""}, where};
@@ -73,15 +90,18 @@ Listing list_fiji(const std::string& path, const std::vector<std::string>& lines
   int dimensions = 0;
   std::optional<double> first_z;
   for (Index k = 0; k < std::ssize(lines); ++k) {
-    if (is_skipped(lines[k]) || fiji_setting(lines[k], "multiseries")) continue;
+    const std::string_view line = unpadded(lines[k]);
+    if (is_skipped(line) || fiji_setting(line, "multiseries")) continue;
     const std::string where = line_name(path, k);
-    if (const auto value = fiji_setting(lines[k], "dim")) {
+    if (const auto value = fiji_setting(line, "dim")) {
       dimensions = require_whole(*value, where, "dim");
       if (dimensions != 2 && dimensions != 3) throw InputError(where + ": dim must be 2 or 3");
       continue;
     }
+    const auto fields = split_trimmed(line, ';');
+    if (dimensions == 0 && fields.size() == 1) continue;  // A title.
     if (dimensions == 0) throw InputError(where + ": 'dim = 2' must come before the tiles");
-    const auto fields = split_trimmed(lines[k], ';');
+    kTiles.check(listing.entries.size() + 1, path);
     if (fields.size() != 3) throw InputError(where + ": expected a line such as 'a.tif; ; (920.5, 0.0)'");
     Entry entry{{std::string(fields[0]), ""}, where};
     if (!fields[1].empty()) entry.name.series = require_whole(fields[1], where, "the series");
@@ -101,8 +121,8 @@ Listing list_fiji(const std::string& path, const std::vector<std::string>& lines
 Listing list_any(const std::string& path, const std::string& stage_unit) {
   const std::vector<std::string> lines = read_lines(path);
   for (const std::string& line : lines) {
-    if (fiji_setting(line, "dim")) return list_fiji(path, lines);
-    if (value_of(line, "file", ':') && line.find(';') != std::string::npos) return list_mist(path, lines);
+    if (to_number(fiji_setting(unpadded(line), "dim").value_or(""))) return list_fiji(path, lines);
+    if (mist_field(line, "file") && places_mist_tile(line)) return list_mist(path, lines);
   }
   return list_csv(path, lines, stage_unit);
 }

@@ -28,7 +28,8 @@ std::shared_ptr<const OmeDocument> shared(std::optional<OmeDocument> document) {
 
 std::shared_ptr<const OmeDocument> read_metadata_file(const std::string& path) {
   const std::optional<TiffFile> tiff = read_tiff(path);
-  auto document = shared(parse_ome(tiff ? tiff->description : read_bytes(path), path, tiff.has_value()));
+  auto document =
+      shared(parse_ome(tiff ? tiff->description : read_text(path, kOmeBytes), path, tiff.has_value()));
   if (!document) throw InputError(path + ": holds no OME-XML");
   return document;
 }
