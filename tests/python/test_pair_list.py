@@ -35,17 +35,36 @@ def test_every_dialect_gives_the_same_pair(text):
     [
         ("a.tif,b.tif\n", "no header"),
         ('reference,secondary,no-data\na.tif,b.tif,"-9,999"\n', ":2: the comma"),
+        ("reference;secondary;step\na.tif;b.tif;1.000\n", ":2: the point"),
         ("reference,secondary\n", "no pairs"),
         ("reference,secondary\n\na.tif,\n", ":3: has no secondary"),
         ("reference,secondary,prior\na.tif,b.tif,3,4\n", ":2: has a value under no heading"),
-        ("reference,secondary,windw\na.tif,b.tif,3\n", "did you mean 'window'"),
+        ("reference,secondary,windw\na.tif,b.tif,3\n", ":1: .*did you mean 'window'"),
         ('reference,secondary\n"a.tif,b.tif\nc.tif,d.tif\n', "quote"),
         ("reference,secondary\né.tif,b.tif\n".encode("cp1252"), "UTF-8"),
+        ("reference,secondary\na.tif,b.tif\n".encode("utf-16-le"), "UTF-8"),
     ],
 )
 def test_a_fault_is_named(text, cause):
     with pytest.raises(subpix.InputError, match=cause):
         read(text)
+
+
+def test_a_space_may_group_thousands():
+    assert read("reference;secondary;window\na.tif;b.tif;1\u00a0024\n")[0]["window"] == "1024"
+
+
+def test_a_value_too_long_for_a_name_is_left_for_its_flag_to_refuse():
+    assert read("reference,secondary,search\na.tif,b.tif," + "9" * 300)[0]["search"] == "9" * 300
+
+
+def test_the_limits_are_named():
+    rows = "reference,secondary\n" + "/a.tif,/b.tif\n" * 100_000
+    assert len(read(rows)) == 100_000
+    with pytest.raises(subpix.InputError, match="more than 100,000 pairs, which is the limit"):
+        read(rows + "c.tif,d.tif\n")
+    with pytest.raises(subpix.InputError, match=r"\(64 MiB\), which is the limit"):
+        read_pairs(Path("/dev/zero"), {})
 
 
 def test_only_gdals_names_escape_the_tables_folder():
