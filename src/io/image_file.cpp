@@ -10,6 +10,7 @@
 #include <optional>
 #include <utility>
 
+#include "io/envi_text.h"
 #include "io/gdal_support.h"
 #include "io/georeference.h"
 #include "io/staged_file.h"
@@ -151,7 +152,7 @@ class ImageWriter::ToFile final : public Impl {
   }
 
   void label(GDALRasterBand& band, const BandLabel& own) const {
-    if (!own.name.empty()) band.SetDescription(own.name.c_str());
+    if (!own.name.empty()) band.SetDescription((header_ ? envi_text(own.name) : own.name).c_str());
     if (!own.unit.empty()) band.SetUnitType(own.unit.c_str());
     if (!own.colour.empty() && bands_.size() > 1)
       band.SetColorInterpretation(GDALGetColorInterpretationByName(own.colour.c_str()));
@@ -164,7 +165,8 @@ class ImageWriter::ToFile final : public Impl {
   void close() {
     const Writing writing;
     if (header_)
-      dataset_->SetDescription(fs::path(file_.path()).filename().c_str());  // The header quotes it.
+      dataset_->SetDescription(
+          envi_text(fs::path(file_.path()).filename()).c_str());  // The header quotes it.
     GDALClose(dataset_.release());
     writing.errors.check<Error>(file_.path(), "cannot be written");
     complete_ = true;
