@@ -6,6 +6,7 @@ SUBPIX=build/release/bin/subpix pytest tests/cli
 import csv
 import json
 import os
+import shutil
 import signal
 import subprocess
 from contextlib import suppress
@@ -90,6 +91,15 @@ def test_saved_positions_serve_as_a_layout_and_for_reuse(flag):
     assert_true_positions("again.csv")
     assert "seams" not in stitch("scan/tiles.csv", "--reuse", "saved.txt", "--positions", "reused.csv")
     assert_true_positions("reused.csv", 0.6 if "mist" in flag else 0.1)
+
+
+def test_a_scan_given_again_as_a_second_cycle_comes_out_the_same():
+    """https://github.com/labsyspharm/ashlar/issues/134"""
+    shutil.copytree("scan", "cycle2")
+    stitch("scan/tiles.csv", "--positions", "p.csv", "-o", "first.ome.tif")
+    stitch("cycle2/tiles.csv", "--reuse", "p.csv", "-o", "second.ome.tif")
+    # The file rounds positions to 0.0001 px, which may tip the rounding of a sample.
+    np.testing.assert_allclose(tifffile.imread("second.ome.tif"), tifffile.imread("first.ome.tif"), atol=1)
 
 
 def test_one_channel_registers_and_all_are_assembled(scan):
