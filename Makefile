@@ -4,11 +4,14 @@
 #   make demo       simulates a glacier, measures it, and prints the error and the speed
 #   make test       every test, with the Python package installed in build/venv, then the examples against a trial install
 #   make sanitize   the tests under ASan and UBSan
+#   make fuzz       runs libFuzzer on each parser in FUZZ, for FUZZ_SECONDS each
 #   make install    the command, headers and CMake package, under PREFIX
 
 PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
+FUZZ ?= $(notdir $(wildcard tests/fuzz/inputs/*))
+FUZZ_SECONDS ?= 60
 
 # The wheel's build then finds the command's objects in ccache.
 export CXX
@@ -21,7 +24,7 @@ VENV := build/venv
 PIP := $(VENV)/bin/pip install --quiet --disable-pip-version-check
 PYTEST := $(VENV)/bin/pytest --quiet -p no:cacheprovider tests
 
-.PHONY: command demo test sanitize install clean
+.PHONY: command demo test sanitize fuzz install clean
 .NOTPARALLEL:
 
 command:
@@ -62,6 +65,12 @@ sanitize:
 	cmake --preset sanitize $(CMAKE_FLAGS)
 	cmake --build --preset sanitize --parallel $(JOBS)
 	ctest --preset sanitize --parallel $(JOBS)
+
+fuzz: command
+	@scripts/setup fuzz
+	cmake -S tests/fuzz/libfuzzer -B build/fuzz -G Ninja -DCMAKE_CXX_COMPILER=clang++
+	cmake --build build/fuzz --parallel $(JOBS)
+	for name in $(FUZZ); do tests/fuzz/run $$name build/fuzz/runs/$$name -max_total_time=$(FUZZ_SECONDS) || exit; done
 
 install: command
 	cmake --install build/release --prefix "$(PREFIX)"

@@ -8,7 +8,8 @@ namespace {
 void parse_windows(std::string_view text, OffsetsOptions& options) {
   std::vector<Size> sizes;
   for (const std::string_view part : split(text, ',')) parse(part, sizes.emplace_back());
-  std::ranges::sort(sizes, {}, &Size::area);
+  // Their ranges are not checked yet, so a whole product could overflow.
+  std::ranges::sort(sizes, {}, [](Size size) { return static_cast<double>(size.rows) * size.cols; });
   options.window = sizes.front();
   options.larger_windows.assign(sizes.begin() + 1, sizes.end());
 }

@@ -21,6 +21,7 @@ target_include_directories(subpix_hdf5 SYSTEM INTERFACE ${HDF5_HEADERS})
 target_link_libraries(subpix_hdf5 INTERFACE ${HDF5_LIBRARY})
 
 add_subdirectory(engine)
+add_subdirectory(fuzz)
 add_subdirectory(io)
 add_subdirectory(mosaic)
 add_subdirectory(motion)

@@ -1,0 +1,1 @@
+<OME><Image><Pixels DimensionOrder="XYZCT" PhysicalSizeX="1e308" PhysicalSizeXUnit="m"/></Image></OME>

@@ -1,0 +1,1 @@
+<o:OME xmlns:o="/Schemas/OME/2015-01"><o:Image><o:StageLabel X="1" Y="2" XUnit="reference frame"/><o:Pixels DimensionOrder="XYTZC"/></o:Image><o:Image><o:Pixels DimensionOrder="XYZCT"><o:TiffData><o:UUID>u2</o:UUID></o:TiffData></o:Pixels></o:Image><o:BinaryOnly MetadataFile="m.ome"/></o:OME>

@@ -1,0 +1,47 @@
+# A libFuzzer program for each folder of ../inputs. Only the parsers are compiled here, with clang and the
+# sanitizers. Their symbols take the place of those in the release build, which gives all the rest.
+cmake_minimum_required(VERSION 3.25)
+project(subpix_fuzz LANGUAGES CXX)
+
+cmake_path(SET root NORMALIZE ${CMAKE_CURRENT_SOURCE_DIR}/../../..)
+set(release ${root}/build/release)
+set(CMAKE_CXX_STANDARD 20)
+include(${root}/cmake/Dependencies.cmake)
+
+set(parsers
+  cli/layout_flags.cpp
+  cli/motion_flags.cpp
+  cli/offsets_flags.cpp
+  cli/values.cpp
+  src/io/dates.cpp
+  src/io/field_format.cpp
+  src/io/rig_file.cpp
+  src/io/scan/csv_layout.cpp
+  src/io/scan/file_pattern.cpp
+  src/io/scan/length_units.cpp
+  src/io/scan/ome_xml.cpp
+  src/io/scan/pattern_layout.cpp
+  src/io/scan/position_reader.cpp
+  src/io/scan/text_file.cpp
+  src/io/scan/text_layouts.cpp
+  src/io/scan/tile_files.cpp
+)
+list(TRANSFORM parsers PREPEND ${root}/)
+file(GLOB names RELATIVE ${root}/tests/fuzz/inputs CONFIGURE_DEPENDS ${root}/tests/fuzz/inputs/*)
+list(TRANSFORM names REPLACE ".+" "../\\0.cpp" OUTPUT_VARIABLE targets)
+
+set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
+add_library(parsers OBJECT ${parsers} ${targets} ../targets.cpp)
+target_include_directories(parsers PUBLIC ${root}/include ${root}/src ${root}/cli ${root}/tests)
+target_compile_options(parsers PRIVATE -O1 -gline-tables-only -fsanitize=fuzzer-no-link ${sanitizers})
+target_compile_definitions(parsers PRIVATE _GLIBCXX_ASSERTIONS)
+target_link_libraries(parsers PUBLIC
+  ${release}/cli/libsubpix_commands.a ${release}/lib/libsubpix_io.so ${release}/lib/libsubpix.so
+  GDAL::GDAL TBB::tbb TIFF::TIFF fmt::fmt nlohmann_json::nlohmann_json pugixml::pugixml)
+
+foreach(name ${names})
+  add_executable(${name} main.cpp)
+  target_compile_definitions(${name} PRIVATE SUBPIX_FUZZ_TARGET="${name}")
+  target_link_libraries(${name} PRIVATE parsers)
+  target_link_options(${name} PRIVATE -fsanitize=fuzzer ${sanitizers})
+endforeach()

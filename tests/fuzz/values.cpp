@@ -1,0 +1,59 @@
+// Flags and dates (lines of --name=value), a field's metadata (lines of NAME=value), or else a rig.
+#include <cmath>
+
+#include "command.h"
+#include "fuzz/give_flags.h"
+#include "fuzz/targets.h"
+#include "io/field_format.h"
+#include "subpix/io/rig_file.h"
+
+namespace subpix::fuzz {
+namespace {
+
+/// The first line names the command, as in --offsets. It is never run, so it opens nothing.
+void read_flags(std::string_view lines) {
+  for (const auto& command : cli::all_commands()) {
+    if (!lines.substr(2).starts_with(command->about().name)) continue;
+    cli::Flags flags;
+    cli::Common common;
+    command->declare(flags);
+    common.declare(flags);
+    give_flags(flags, lines);
+    promise(common.execution.memory >= 0, "memory is not negative");
+  }
+}
+
+void read_field_header(std::string_view lines) {
+  const io::GdalErrors ignored;
+  io::register_drivers();
+  const io::Dataset dataset(
+      GetGDALDriverManager()->GetDriverByName("MEM")->Create("", 3, 2, 1, GDT_Float32, nullptr));
+  CPLStringList items;
+  for (const std::string_view line : cli::split(lines, '\n')) items.AddString(std::string(line).c_str());
+  dataset->SetMetadata(items.List());
+  if (items.FindName("MERGED_WINDOWS") >= 0) dataset->GetRasterBand(1)->SetDescription(io::kWindowBand);
+
+  const io::FieldHeader header = io::read_header("field.tif", *dataset);
+  const Point last = header.grid.centre(1, 2);
+  promise(std::abs(last.row) < 0x1p52 && std::abs(last.col) < 0x1p52, "centres keep their half pixels");
+  promise(header.reference_size.area() > 0 && header.grid.window.area() > 0, "sizes are above 0");
+}
+
+void read_rig(std::string_view json) {
+  const io::RigFile rig = io::read_rig(save("rig.json", json));
+  promise(rig.focal_length.has_value() == rig.baseline.has_value(), "depth has both of its numbers or none");
+  for (const io::RigFile::Camera& camera : rig.cameras) {
+    promise(std::isfinite(camera.offset.down) && std::isfinite(camera.offset.across), "offsets are finite");
+    promise(camera.psf.find('\0') == std::string::npos, "a file's name is whole");
+  }
+}
+
+}  // namespace
+
+void values(std::string_view input) {
+  if (input.starts_with("--")) return read_flags(input);
+  if (!input.empty() && input[0] >= 'A' && input[0] <= 'Z') return read_field_header(input);
+  read_rig(input);
+}
+
+}  // namespace subpix::fuzz
