@@ -3,6 +3,7 @@
 #include <array>
 #include <filesystem>
 
+#include "io/envi_text.h"
 #include "io/georeference.h"
 
 namespace subpix::io {
@@ -12,8 +13,9 @@ std::array<const char*, 2> driver_for(ImageFormat format) {
   return {format == ImageFormat::tiff ? "GTiff" : "ENVI", nullptr};
 }
 
-void label(GDALRasterBand& band, const BandLabel& own, bool alone) {
-  if (!own.name.empty()) band.SetDescription(own.name.c_str());
+void label(GDALRasterBand& band, const BandLabel& own, ImageFormat format, bool alone) {
+  if (!own.name.empty())
+    band.SetDescription((format == ImageFormat::envi ? envi_text(own.name) : own.name).c_str());
   if (!own.unit.empty()) band.SetUnitType(own.unit.c_str());
   if (!own.colour.empty() && !alone)
     band.SetColorInterpretation(GDALGetColorInterpretationByName(own.colour.c_str()));
@@ -47,7 +49,7 @@ void create_blank_image(const std::string& path, const std::string& name, ImageF
   Dataset dataset(driver.Create(path.c_str(), size.cols, size.rows, count, gdal_type(type), options.List()));
   check(dataset != nullptr);
   write_georeference(*dataset, header.georeference);
-  for (int k = 0; k < count; ++k) label(*dataset->GetRasterBand(k + 1), header.bands[k], count == 1);
+  for (int k = 0; k < count; ++k) label(*dataset->GetRasterBand(k + 1), header.bands[k], format, count == 1);
   if (no_data && format == ImageFormat::tiff) {
     // Closing a TIFF would write the no-data value to every pixel. With none, it only extends the file.
     GDALClose(dataset.release());
@@ -57,7 +59,8 @@ void create_blank_image(const std::string& path, const std::string& name, ImageF
   }
   for (int k = 0; no_data && k < count; ++k) dataset->GetRasterBand(k + 1)->SetNoDataValue(*no_data);
   if (format == ImageFormat::envi)
-    dataset->SetDescription(std::filesystem::path(name).filename().c_str());  // The header quotes it.
+    dataset->SetDescription(
+        envi_text(std::filesystem::path(name).filename()).c_str());  // The header quotes it.
   GDALClose(dataset.release());
   check(true);
 }
