@@ -37,7 +37,7 @@ target_link_libraries(subpix_commands PUBLIC subpix::subpix subpix::io fmt::fmt 
   PRIVATE TBB::tbb)
 set_target_properties(subpix_commands PROPERTIES POSITION_INDEPENDENT_CODE ON)
 # Nothing here is hot, and CLI11 and the JSON library take twice as long to compile at -O3.
-target_compile_options(subpix_commands PUBLIC $<$<CONFIG:Release>:-O1>)
+target_compile_options(subpix_commands PUBLIC $<$<CONFIG:Release>:-O1> $<$<CONFIG:Debug>:-O0>)
 
 add_executable(subpix_cli main.cpp parser.cpp)
 target_link_libraries(subpix_cli PRIVATE subpix_commands CLI11::CLI11)

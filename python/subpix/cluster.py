@@ -267,7 +267,9 @@ def _run_pair(
         return ("skipped",)
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        summary = _run_task(_on_worker(job, reference, secondary, output, {"resume": not options.get("overwrite"), **options}))
+        summary = _run_task(
+            _on_worker(job, reference, secondary, output, {"resume": not options.get("overwrite"), **options})
+        )
     except distributed.Reschedule:
         raise
     except Exception as error:  # Returned, or Dask would print a traceback for each.

@@ -1,5 +1,7 @@
 #include "io/blank_image.h"
 
+#include <fmt/format.h>
+
 #include <array>
 #include <filesystem>
 
@@ -8,6 +10,9 @@
 
 namespace subpix::io {
 namespace {
+
+constexpr const char* kVersionItem = "SUBPIX_IMAGE_VERSION";
+constexpr int kVersion = 1;
 
 std::array<const char*, 2> driver_for(ImageFormat format) {
   return {format == ImageFormat::tiff ? "GTiff" : "ENVI", nullptr};
@@ -48,6 +53,8 @@ void create_blank_image(const std::string& path, const std::string& name, ImageF
   GDALDriver& driver = *GetGDALDriverManager()->GetDriverByName(driver_for(format)[0]);
   Dataset dataset(driver.Create(path.c_str(), size.cols, size.rows, count, gdal_type(type), options.List()));
   check(dataset != nullptr);
+  dataset->SetMetadataItem(kVersionItem, std::to_string(kVersion).c_str(),
+                           format == ImageFormat::envi ? "ENVI" : "");
   write_georeference(*dataset, header.georeference);
   for (int k = 0; k < count; ++k) label(*dataset->GetRasterBand(k + 1), header.bands[k], format, count == 1);
   if (no_data && format == ImageFormat::tiff) {
@@ -63,6 +70,13 @@ void create_blank_image(const std::string& path, const std::string& name, ImageF
         envi_text(std::filesystem::path(name).filename()).c_str());  // The header quotes it.
   GDALClose(dataset.release());
   check(true);
+}
+
+void require_known_version(const std::string& name, GDALDataset& dataset) {
+  const std::string found(metadata(dataset, kVersionItem, driver_name(dataset) == "ENVI" ? "ENVI" : ""));
+  if (CPLAtof(found.c_str()) <= kVersion) return;
+  throw InputError(fmt::format("{}: is in version {} of subpix's images, and subpix {} reads up to {}", name,
+                               found, version(), kVersion));
 }
 
 std::vector<FileLayout> locate_bands(const std::string& path, ImageFormat format, const ImageHeader& header) {

@@ -100,8 +100,8 @@ class FieldWriter::ToFile final : public Impl {
 
   ~ToFile() override {
     const Writing writing;
-    // Otherwise closing would first fill in every strip that was never written.
-    if (dataset_) dataset_->MarkSuppressOnClose();
+    // Otherwise closing would first write NaN to every strip that is still missing.
+    if (dataset_) dataset_->GetRasterBand(1)->DeleteNoDataValue();
     dataset_.reset();
   }
 

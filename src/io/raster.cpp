@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/resources.h"
 #include "io/array_source.h"
 #include "io/band_decoder.h"
+#include "io/blank_image.h"
 #include "io/complex_source.h"
 #include "io/container.h"
 #include "io/decoded_source.h"
@@ -31,6 +33,7 @@ class OpenRaster final : public Raster {
         picture_bands_(std::move(picture_bands)),
         pixels_(std::move(pixels)),
         info_(pixels_->info()) {
+    check_image_size(("image " + frame_.name).c_str(), info_.size);
     info_.no_data = as_stored(info_.no_data, info_.type);
   }
 
@@ -90,6 +93,7 @@ Picture open_picture(const std::string& name, const OpenOptions& options) {
   }
   if (!layer) refuse_choice(name, options);
   require_one_page(gdal_name, *dataset);
+  require_known_version(name, *dataset);
   Frame frame = read_frame(name, *dataset);
   if (is_local_file(name) && std::ranges::count(frame.files, name) == 0) frame.files.push_back(name);
   if (auto grid = nisar_georeference(gdal_name, frame.size)) frame.georeference = std::move(*grid);

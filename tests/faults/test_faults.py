@@ -16,12 +16,27 @@ INJECTOR = SUBPIX.parents[1] / "lib/libsubpix_faults.so"
 WRITES = ".subpix-partial"
 NEVER = 10**9
 # Little memory cuts the small images into many strips.
-PAIR = ["../a.tif", "../b.tif", "--window", 32, "--search", 6, "--memory", "6M"]
+PAIR = ["../a.tif", "../b.tif", "--window", 32, "--search", 6, "--memory", "8M"]
 JOBS = {
     "offsets": ["offsets", *PAIR, "-o", "out.tif", "--outlier-threshold", 3, "--fill"],
-    "hard": ["offsets", *PAIR, "-o", "out.tif", "--window", "16,32", "--unmerged", "--passes", 2, "--strain", "--search", "auto", "--memory", "24M"],
+    "hard": [
+        "offsets",
+        *PAIR,
+        "-o",
+        "out.tif",
+        "--window",
+        "16,32",
+        "--unmerged",
+        "--passes",
+        2,
+        "--strain",
+        "--search",
+        "auto",
+        "--memory",
+        "24M",
+    ],
     "resample": ["resample", "../b.tif", "-o", "out.tif", "--shift", "0.3,0.4"],
-    "bands": ["resample", "../truth.tif", "-o", "out.img", "--shift", "0.3,0.4"],
+    "bands": ["resample", "../truth.tif", "-o", "out.img", "--shift", "0.3,0.4", "--kernel", "bicubic"],
     "coregister": ["coregister", *PAIR, "-o", "out.tif", "--save-field", "field.tif"],
     "tiff": ["stitch", "../scan/tiles.csv", "-o", "out.ome.tif", "--positions", "p.csv"],
     "zarr": ["stitch", "../scan/tiles.csv", "-o", "out.ome.zarr"],
@@ -37,7 +52,9 @@ def files_in(folder="."):
 
 def faulty(kind, turn, part, *words):
     env = {**os.environ, "LD_PRELOAD": str(INJECTOR), "FAULT": f"{kind} {turn} {part}"}
-    return subprocess.run([SUBPIX, *map(str, words), "--device=cpu"], env=env, capture_output=True, text=True, check=False)
+    return subprocess.run(
+        [SUBPIX, *map(str, words), "--device=cpu"], env=env, capture_output=True, text=True, check=False
+    )
 
 
 def turns_of(done):
@@ -81,7 +98,8 @@ def beside_inputs(inputs, tmp_path, monkeypatch):
 def unbroken(job, kind="kill", part=WRITES):
     """The outputs, the summary, and how many turns a fault could take."""
     done = faulty(kind, NEVER, part, *JOBS[job], "--json")
-    result = files_in(), json.loads(done.stdout), turns_of(done)
+    turns = turns_of(done)
+    result = files_in(), json.loads(done.stdout), turns
     empty_here()
     return result
 
@@ -112,7 +130,7 @@ def test_kills_at_random_points_change_nothing(job):
     assert resumed > 0
 
 
-@pytest.mark.parametrize(("job", "part"), [("offsets", "b.tif"), ("resample", "b.tif"), ("tiff", "scan/")])
+@pytest.mark.parametrize(("job", "part"), [("offsets", "b.tif"), ("bands", "truth.tif"), ("tiff", "scan/")])
 def test_resuming_reads_less(job, part):
     turns, reads = unbroken(job)[2], unbroken(job, "unreadable", part)[2]
     faulty("kill", turns - 4, WRITES, *JOBS[job])
@@ -132,7 +150,9 @@ def test_threads_and_memory_may_change(job):
 def test_work_that_never_reached_the_disk_is_done_again(job, which):
     expected, _, turns = unbroken(job)
     faulty("kill", turns - 4, WRITES, *JOBS[job])
-    found = [path for top in Path().glob(f"*{WRITES}/{which}") for path in (top, *top.rglob("*")) if path.is_file()]
+    found = [
+        path for top in Path().glob(f"*{WRITES}/{which}") for path in (top, *top.rglob("*")) if path.is_file()
+    ]
     largest = max(found, key=lambda path: path.stat().st_size)
     with largest.open("r+b") as file:
         file.seek(largest.stat().st_size // 2)

@@ -26,7 +26,9 @@ def in_empty_folder(tmp_path, monkeypatch):
 
 
 def peak_of(*words):
-    return 1024 * int(subprocess.check_output([sys.executable, "-c", PEAK, SUBPIX, *map(str, words), "--device=cpu"]))
+    return 1024 * int(
+        subprocess.check_output([sys.executable, "-c", PEAK, SUBPIX, *map(str, words), "--device=cpu"])
+    )
 
 
 def capped(*words, memory=512 * MIB):
@@ -39,7 +41,9 @@ def capped(*words, memory=512 * MIB):
 
 
 def blank(name, rows, cols, kind="Float32"):
-    Path(name).write_text(f'<VRTDataset rasterXSize="{cols}" rasterYSize="{rows}"><VRTRasterBand dataType="{kind}" band="1"/></VRTDataset>')
+    Path(name).write_text(
+        f'<VRTDataset rasterXSize="{cols}" rasterYSize="{rows}"><VRTRasterBand dataType="{kind}" band="1"/></VRTDataset>'
+    )
     return name
 
 
@@ -50,7 +54,9 @@ def wide(tmp_path_factory):
     assert run("simulate", folder / "a.tif", folder / "b.tif", "--size", 1024).returncode == 0
     for name in ("a.tif", "b.tif"):
         image = np.tile(tifffile.imread(folder / name)[:, :64], (1, 380))
-        tifffile.imwrite(folder / name, image, compression="zlib", compressionargs={"level": 1}, rowsperstrip=4)
+        tifffile.imwrite(
+            folder / name, image, compression="zlib", compressionargs={"level": 1}, rowsperstrip=4
+        )
     return folder / "a.tif", folder / "b.tif"
 
 
@@ -63,7 +69,9 @@ def test_memory_bounds_the_process_and_changes_nothing(wide, job):
 
 
 def test_the_default_keeps_within_the_processs_limit(wide):
-    done = capped("offsets", *wide, "--window", 32, "--search", 4, "--step", "64x256", "-o", "f.tif", memory=256 * MIB)
+    done = capped(
+        "offsets", *wide, "--window", 32, "--search", 4, "--step", "64x256", "-o", "f.tif", memory=256 * MIB
+    )
     assert done.returncode == 0, done.stderr
 
 
@@ -82,7 +90,12 @@ def test_the_memory_that_a_refusal_asks_for_is_enough(flags):
 
 def test_pixels_past_two_to_the_31_are_found_and_written():
     rows, cols, side = 66_000, 66_000, 256  # Past 2^32, too.
-    assert run("simulate", "a.tif", "b.tif", "--size", side, "--pattern", "texture", "--shift", "2,-3").returncode == 0
+    assert (
+        run(
+            "simulate", "a.tif", "b.tif", "--size", side, "--pattern", "texture", "--shift", "2,-3"
+        ).returncode
+        == 0
+    )
     for name in "ab":
         image = np.memmap(f"{name}.raw", "f4", "w+", shape=(rows, cols))
         image[-side:, -side:] = tifffile.imread(f"{name}.tif")
@@ -107,7 +120,7 @@ def test_pixels_past_two_to_the_31_are_found_and_written():
     [
         (2**28 + 1, ["offsets"], "268435456"),
         (2**28 + 1, ["coregister"], "268435456"),
-        (2**28 + 1, ["disparity", "--range", "0:8"], "pixels"),
+        (2**28 + 1, ["disparity", "--range", "0:8"], "268435456"),
         (100_000, ["offsets", "--step", 1], "2^32"),
         (100_000, ["offsets", "--window", 1025], "1024"),
         (100_000, ["offsets", "--search", 513], "512"),

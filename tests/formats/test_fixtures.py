@@ -162,8 +162,14 @@ def test_ome_zarr():
             "offsets a.tif b.tif -o f.tif --window 16 --search 4 --prior field.tif",
         ),
         ("mosaic.ome.tif", b"OME/2016-06", b"OME/2031-01", "stitch mosaic.ome.tif"),
+        (
+            "disparity.tif",
+            b'VERSION">1',
+            b'VERSION">2',
+            "disparity a.tif b.tif -o d.tif --init disparity.tif",
+        ),
     ],
-    ids=["offsets", "prior", "OME"],
+    ids=["offsets", "prior", "OME", "image"],
 )
 def test_a_newer_version_is_refused(name, stated, newer, words):
     Path(name).write_bytes(Path(name).read_bytes().replace(stated, newer))

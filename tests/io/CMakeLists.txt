@@ -17,3 +17,4 @@ subpix_test(io_test
 )
 target_link_libraries(io_test PRIVATE subpix::io GDAL::GDAL subpix_hdf5)
 target_compile_definitions(io_test PRIVATE SUBPIX_DATA="${PROJECT_SOURCE_DIR}/../shared/data")
+target_compile_options(io_test PRIVATE -O0)

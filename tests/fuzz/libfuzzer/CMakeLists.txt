@@ -15,6 +15,7 @@ set(parsers
   cli/values.cpp
   src/io/dates.cpp
   src/io/field_format.cpp
+  src/io/gamma_par.cpp
   src/io/rig_file.cpp
   src/io/scan/csv_layout.cpp
   src/io/scan/file_pattern.cpp
