@@ -42,7 +42,8 @@ void mosaic(benchmark::State& state, Blend blend, const char* name) {
   Index pixels = 0;
   for ([[maybe_unused]] auto iteration : state) {
     std::unique_ptr<MosaicSink> sink = std::make_unique<Discard>();
-    if (name != nullptr) sink = io::create_mosaic(std::filesystem::temp_directory_path() / name, {}, true);
+    if (name != nullptr)
+      sink = io::create_mosaic((std::filesystem::temp_directory_path() / name).string(), {}, true);
     pixels += plan.run(positions, *sink).shape.size().area();
   }
   state.SetItemsProcessed(pixels);

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "command.h"
+#include "field_memory.h"
 #include "subpix/io/field_file.h"
 #include "subpix/simulate.h"
 #include "summary.h"
@@ -21,7 +22,8 @@ class CompareCommand final : public Command {
                          "Another field, or a raster of down and across on the reference's grid");
   }
 
-  [[nodiscard]] Summary run(const Common& /*common*/) override {
+  [[nodiscard]] Summary run(const Common& common) override {
+    static_cast<void>(besides_field(besides_field(common.execution, field_), truth_));
     const io::FieldFile file = io::read_field(field_);
     const Score result = score(file.field, *io::open_offsets(truth_, file.header.reference_size));
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "command.h"
+#include "field_memory.h"
 #include "offsets_flags.h"
 #include "offsets_summary.h"
 #include "picture.h"
@@ -98,6 +99,7 @@ class CoregisterCommand final : public Command {
     outputs.insert(outputs.end(), {field_file_.path(), model_file_.path()});
     check_outputs(outputs, common.overwrite);
     const Stopwatch stopwatch;
+    execution_ = besides_field(common.execution, offsets_.prior_file);
     OffsetsInputs inputs = offsets_.open(pair_);
     const auto& [reference, secondary] = inputs.pair;
     const auto doppler = resample_.open(*secondary, inputs);
@@ -145,7 +147,7 @@ class CoregisterCommand final : public Command {
     CoregisterResult result;
     try {
       result = coregister(*reference, *secondary, transfers, {offsets_.options, model_, resample_.options},
-                          common.execution,
+                          execution_,
                           {inputs.mask.get(), inputs.prior.get(), doppler, field ? &*field : nullptr,
                            meter.callback(), inputs.search.get(), work.journal("offsets")});
     } catch (const NoAlignment& failure) {
@@ -169,6 +171,7 @@ class CoregisterCommand final : public Command {
   PairFlags pair_;
   OffsetsFlags offsets_;
   ModelOptions model_;
+  Execution execution_;
   ResampleFlags resample_;
   io::Output output_;
   bool resume_ = false;

@@ -36,6 +36,8 @@ class MosaicFlags {
   /// Throws OptionError for a flag that would have no effect. `wanted` says whether a mosaic is written.
   void check(bool wanted) const;
 
+  [[nodiscard]] std::vector<std::string> profile_names() const { return {flat_.name, dark_.name}; }
+
   /// Checks everything that needs no positions. `header` is what the scan says of itself; the flags complete
   /// it. The profiles' files join `inputs`.
   [[nodiscard]] MosaicOutput open(std::span<const Tile> tiles, std::vector<TileReader> channels,

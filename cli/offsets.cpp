@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "command.h"
+#include "field_memory.h"
 #include "files.h"
 #include "host.h"
 #include "motion_flags.h"
@@ -55,13 +56,14 @@ class OffsetsCommand final : public Command {
     std::ranges::transform(outputs, paths.begin(), &io::Output::path);
     check_outputs(paths, common.overwrite);
     const Stopwatch stopwatch;
+    const Execution execution = besides_field(common.execution, offsets_.prior_file);
     OffsetsInputs inputs = offsets_.open(pair_);
     const io::MotionOptions motion = motion_.open(inputs);
     protect_inputs(paths, inputs.frames);
     Host none;
     Host& host = common.host != nullptr ? *common.host : none;
     const Size size = inputs.pair.reference->info().size;
-    OffsetsPlan& plan = host.plan->get(size, offsets_.options, for_blocks(common.execution, size, motion));
+    OffsetsPlan& plan = host.plan->get(size, offsets_.options, for_blocks(execution, size, motion));
 
     const Unfinished work(common, resume_ && !host.request, output_, inputs.frames);
     ProgressMeter meter(common.quiet, common.progress);

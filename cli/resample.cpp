@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "command.h"
+#include "field_memory.h"
 #include "picture.h"
 #include "progress.h"
 #include "resample_flags.h"
@@ -40,13 +41,14 @@ class ResampleCommand final : public Command {
     if (shift_.has_value() == !offsets_file_.empty()) throw InputError("give either --offsets or --shift");
     check_outputs(io::image_files(output_), common.overwrite);
     const Stopwatch stopwatch;
+    const Execution execution = besides_field(common.execution, offsets_file_);
     const auto secondary = image_.open(secondary_);
     inputs_.frames.push_back(secondary->frame());
     const auto [grid, warp] = place(secondary->frame());
     const auto doppler = resample_.open(*secondary, inputs_);
     protect_inputs(io::image_files(output_), inputs_.frames);
     const Picture picture(secondary_, *secondary, image_, !image_.band);
-    ResamplePlan plan(grid.size, resample_.options, common.execution);
+    ResamplePlan plan(grid.size, resample_.options, execution);
 
     const Unfinished work(common, resume_, output_, inputs_.frames);
     ProgressMeter meter(common.quiet, common.progress);

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstring>
 #include <deque>
+#include <filesystem>
 
 #include "command.h"
 #include "given_flags.h"
@@ -139,12 +140,20 @@ class StitchCommand final : public Command {
 
     // Each slice has its own work too. This journal counts those that are finished.
     const io::ScanFiles first = open_scan(slices_.front(), common);
-    const Unfinished work(common, resume_, names_.mosaic,
-                          {files_as_frame(first.files), files_as_frame(first.other_files)});
+    std::vector<std::string> others = mosaic_.profile_names();
+    others.resize(others.size() + slices_.size());
+    std::ranges::transform(slices_, others.rbegin(), &Slice::reuse);
+    const Unfinished work(
+        common, resume_, names_.mosaic,
+        {files_as_frame(first.files), files_as_frame(first.other_files), files_as_frame(others)});
     Journal* journal = work.journal("slices");
     std::size_t earlier = 0;
-    while (journal != nullptr && journal->replay([&](std::string_view) { return earlier < slices_.size(); }))
-      ++earlier;
+    const auto is_done = [&](std::string_view) {
+      return earlier < slices_.size() &&
+             std::ranges::all_of(slices_[earlier].names.all(),
+                                 [](const std::string& name) { return std::filesystem::exists(name); });
+    };
+    while (journal != nullptr && journal->replay(is_done)) ++earlier;
     const std::span<const Slice> left = std::span(slices_).subspan(earlier);
     for (const Slice& slice : left) slice.names.check(common.overwrite);
 

@@ -12,7 +12,7 @@ Unfinished::Unfinished(const Common& common, bool resume, io::Output output,
                        const std::vector<io::Frame>& inputs)
     : common_(common), output_(std::move(output)) {
   if (output_.path().empty() || common.given->in_memory) {
-    if (resume) throw OptionError("resume", "needs an output, and inputs that are files");
+    if (resume) throw OptionError("resume", "needs -o to name a file, and inputs that are files");
     return;
   }
   io::RunDescription run{common.given->texts, {}};

@@ -93,6 +93,16 @@ std::string vrt_source(GDALDataset& dataset, const CPLXMLNode* node) {
   return (is_local_file(vrt) ? fs::canonical(vrt) : vrt).parent_path() / source;
 }
 
+/// The same for a name such as HDF5:"a.h5"://HH, whose file is in quotes.
+std::string subdataset_source(GDALDataset& dataset, const CPLXMLNode* node) {
+  std::string source = CPLGetXMLValue(node, "SourceFilename", "");
+  const std::size_t quote = source.find('"');
+  if (quote == std::string::npos || source[quote + 1] == '/' ||
+      !CPLTestBool(CPLGetXMLValue(node, "SourceFilename.relativeToVRT", "0")))
+    return source;
+  return source.insert(quote + 1, fs::absolute(dataset.GetDescription()).parent_path().string() + "/");
+}
+
 std::optional<FileLayout> vrt_layout(GDALDataset& dataset, const CPLXMLNode* band) {
   const std::string_view order = CPLGetXMLValue(band, "ByteOrder", "");
   if (!EQUAL(CPLGetXMLValue(band, "subClass", ""), "VRTRawRasterBand") ||
@@ -212,8 +222,13 @@ void add_files(GDALDataset& dataset, std::vector<std::string>& files, std::set<s
   for (const CPLXMLNode* band : vrt_bands(tree)) {
     for (const CPLXMLNode* node = band->psChild; node != nullptr; node = node->psNext) {
       const std::string path = vrt_source(dataset, node);
-      if (!is_local_file(path) || !seen.insert(fs::canonical(path)).second) continue;
-      if (const Dataset source = try_open(path, nullptr)) add_files(*source, files, seen);
+      // A subdataset's name is no file, but has one behind it. GDAL lists virtual files itself.
+      const std::string name =
+          is_local_file(path) ? fs::canonical(path).string() : CPLGetXMLValue(node, "SourceFilename", "");
+      if (name.empty() || name.find("/vsi") != std::string::npos || !seen.insert(name).second) continue;
+      if (const Dataset source =
+              try_open(is_local_file(path) ? path : subdataset_source(dataset, node), nullptr))
+        add_files(*source, files, seen);
     }
   }
 }

@@ -32,6 +32,9 @@ std::optional<GammaImage> find_gamma(const std::string& name) {
   // Other programs write .par files too.
   if (!names_par && (text.find("range_samples") == std::string::npos || has_little_endian_header(data)))
     return std::nullopt;
+  if (names_par && has_little_endian_header(data))
+    throw InputError(
+        fmt::format("{}: the header beside {} says that it is little-endian; name that file", name, data));
   const GammaPar par = parse_gamma_par(text, par_file);
 
   std::error_code error;

@@ -148,14 +148,18 @@ std::unique_ptr<Raster> open_one_band(const std::string& name, FileLayout layout
 }
 
 std::unique_ptr<Raster> open_gamma(const std::string& name, const GammaImage& image, OpenOptions options) {
-  if (!options.no_data && options.masks) options.no_data = 0;
+  // Complex integers are often truly zero in dark ground. Offsets finds their borders as runs of a constant.
+  if (!options.no_data && options.masks && image.layout.type != GDT_CInt16) options.no_data = 0;
   return open_one_band(name, image.layout, {image.layout.path, image.par}, options);
 }
 
 std::unique_ptr<Raster> open_snap(const std::string& name, const SnapImage& image, OpenOptions options) {
-  if (!options.no_data && options.masks) options.no_data = image.no_data;
   options.band = 1;
   options.polarisation.clear();
+  const bool zero_is_data =
+      !image.second.empty() && image.no_data == 0 &&
+      open_with_gdal(image.first, options)->info().type == SampleType::int16;  // As for GAMMA.
+  if (!options.no_data && options.masks && !zero_is_data) options.no_data = image.no_data;
   std::unique_ptr<Raster> first = open_with_gdal(image.first, options);
   Frame frame = first->frame();
   frame.name = name;

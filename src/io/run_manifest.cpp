@@ -7,7 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "io/gdal_support.h"
-#include "io/output_file.h"
+#include "io/journal_file.h"
 #include "subpix/execution.h"
 
 namespace subpix::io {
@@ -22,6 +22,18 @@ std::string state_of(const std::string& file) {
   const GdalErrors ignored;
   VSIStatBufL status{};
   if (VSIStatL(file.c_str(), &status) != 0) return "absent";
+  if (VSI_ISDIR(status.st_mode)) {  // Such as a Zarr.
+    CPLStringList names(VSIReadDir(file.c_str()));
+    names.Sort();
+    std::uint32_t sum = 0;
+    for (int k = 0; k < names.size(); ++k) {
+      const std::string name = names[k];
+      if (name == "." || name == ".." || name.ends_with(".subpix-partial")) continue;
+      const std::string entry = name + state_of(file + "/" + name);
+      sum = checksum(std::as_bytes(std::span(entry)), sum);
+    }
+    return fmt::format("a folder whose listing sums to {:08x}", sum);
+  }
   return fmt::format("{} bytes at {}.{:09}", status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
 }
 
@@ -44,7 +56,7 @@ RunManifest::RunManifest(const RunDescription& run, unsigned run_token)
   for (const std::string& file : run.inputs) inputs[file] = state_of(file);
 }
 
-std::optional<RunManifest> RunManifest::read(const std::string& path, const std::string& output) try {
+RunManifest RunManifest::read(const std::string& path, const std::string& output) try {
   const Json json = Json::parse(std::ifstream(path));
   // Journals hold the library's own structs, and another version may compute other results.
   if (const std::string writer = json.at("subpix");
@@ -58,7 +70,7 @@ std::optional<RunManifest> RunManifest::read(const std::string& path, const std:
   json.at("inputs").get_to(manifest.inputs);
   return manifest;
 } catch (const Json::exception&) {
-  return std::nullopt;
+  throw InputError(fmt::format("{}: cannot be resumed: {} is damaged or unreadable", output, path));
 }
 
 void RunManifest::write(const std::string& path, const std::string& output) const {

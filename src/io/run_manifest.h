@@ -2,7 +2,6 @@
 #pragma once
 
 #include <map>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,8 +13,8 @@ struct RunManifest {
   /// Looks at the inputs as they are now.
   RunManifest(const RunDescription& run, unsigned run_token);
 
-  /// Nothing if the file is absent or was never finished. Throws InputError if another version wrote it.
-  [[nodiscard]] static std::optional<RunManifest> read(const std::string& path, const std::string& output);
+  /// Throws InputError if it is damaged, or another version wrote it.
+  [[nodiscard]] static RunManifest read(const std::string& path, const std::string& output);
   void write(const std::string& path, const std::string& output) const;
 
   /// The first way in which this differs from an earlier run, in words; empty if there is none.

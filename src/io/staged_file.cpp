@@ -53,6 +53,7 @@ void StagedFile::commit() {
 }
 
 void StagedFile::require_replaceable(const std::string& path, bool overwrite, Kind kind) {
+  if (path.ends_with('/')) throw InputError(path + ": names a folder, not a regular file");
   std::error_code absent;
   const fs::file_status status = fs::status(path, absent);
   if (!fs::exists(status)) return;

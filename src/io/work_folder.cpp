@@ -73,11 +73,11 @@ WorkFolder::WorkFolder(const std::string& output, bool overwrite) : WorkFolder(o
 WorkFolder::WorkFolder(const std::string& output, bool overwrite, const RunDescription& run, bool resume)
     : WorkFolder(output) {
   manifest_ = std::make_unique<RunManifest>(run, token_);
-  if (const auto earlier =
-          resume && holds_work() ? RunManifest::read(path_ + kManifest, output) : std::nullopt) {
-    if (const std::string change = manifest_->change_since(*earlier); !change.empty())
+  if (resume && holds_work()) {
+    const RunManifest earlier = RunManifest::read(path_ + kManifest, output);
+    if (const std::string change = manifest_->change_since(earlier); !change.empty())
       throw InputError(fmt::format("{}: cannot be resumed: {}", output, change));
-    token_ = earlier->token;
+    token_ = earlier.token;
     resumed_ = true;
     return;
   }

@@ -47,6 +47,37 @@ void to_pixels(StitchResult& result, int bin) {
   result.summary.bin = bin;
 }
 
+/// The tiles by their places. Samples and sums follow the tiles' order, so that of the layout must not count.
+struct InPlaceOrder {
+  InPlaceOrder(std::span<const Tile> listed, const TileReader& own)
+      : numbers(listed.size()), tiles(listed.size()) {
+    std::iota(numbers.begin(), numbers.end(), 0);
+    std::ranges::stable_sort(numbers, {}, [&](Index number) {
+      const Pixel cell = listed[number].cell.value_or(Pixel{});
+      const Point stage = listed[number].stage.value_or(Point{});
+      return std::tuple(cell.row, cell.col, stage.row, stage.col);
+    });
+    std::ranges::transform(numbers, tiles.begin(), [&](Index number) { return listed[number]; });
+    // Checked here, so that an error gives the layout's number.
+    reader = [open = stitch::binned(listed, own, 1), order = numbers](Index tile) {
+      return open(order[tile]);
+    };
+  }
+
+  void restore(StitchResult& result) const {
+    const std::vector<Point> positions = result.positions;
+    for (std::size_t k = 0; k < numbers.size(); ++k) result.positions[numbers[k]] = positions[k];
+    for (Seam& seam : result.seams) {
+      seam.first = numbers[seam.first];
+      seam.second = numbers[seam.second];
+    }
+  }
+
+  std::vector<Index> numbers;  ///< In the layout.
+  std::vector<Tile> tiles;
+  TileReader reader;
+};
+
 /// The scan at one size of bin.
 struct Level {
   Level(std::span<const Tile> tiles, const TileReader& reader, int bin_size, const StitchOptions& all_options,
@@ -81,11 +112,13 @@ class StitchPlan::Impl {
     const Device device = use_device(tiles, reader, cluster == nullptr);
     const double start_up = seconds_since(start);
 
+    const InPlaceOrder sorted(tiles, reader);
     StitchResult result = backend_.run([&](stitch::Backend& backend) {
       return tbb::task_arena(execution_.threads).execute([&] {
-        return find_positions(tiles, reader, backend, progress, cluster);
+        return find_positions(sorted.tiles, sorted.reader, backend, progress, cluster);
       });
     });
+    sorted.restore(result);
     const double before = std::exchange(unreported_start_up_, 0);
     result.summary.device = device;
     result.summary.threads = execution_.threads;
@@ -99,10 +132,11 @@ class StitchPlan::Impl {
     MessageReader request(bytes);
     const int bin = request.get<int>();
     use_device(tiles, reader, true);
+    const InPlaceOrder sorted(tiles, reader);
     return backend_.run([&](stitch::Backend& backend) {
       return tbb::task_arena(execution_.threads).execute([&] {
         Watch watch(progress, stitch::kRegistrationWork);
-        return Level(tiles, reader, bin, options_, backend, execution_, watch)
+        return Level(sorted.tiles, sorted.reader, bin, options_, backend, execution_, watch)
             .searcher.answer(request, stitch::kRegistrationWork);
       });
     });

@@ -89,7 +89,7 @@ TEST_F(CrowdedGpu, ResamplingAndCorrectionTakeThinnerStrips) {
 }
 
 TEST_F(CrowdedGpu, StitchingKeepsFewerTiles) {
-  const ScanScene scene({.tiles = {6, 6}, .tile = {1024, 1024}});
+  const ScanScene scene({.grid = {6, 6}, .tile = {1024, 1024}});
   expect_same_with_little_room([&] {
     const std::vector<Point> positions = StitchPlan({}, kGpu).run(scene.tiles(), scene.reader()).positions;
     std::vector<float> rows(positions.size());

@@ -111,7 +111,7 @@ TEST_P(StitchProperties, TileOrderChangesNothing) {
   for (unsigned seed = 0; seed < kCases; ++seed) {
     SCOPED_TRACE(testing::Message() << "seed " << seed);
     std::mt19937 random(seed);
-    TestScan scan({.tiles = {draw(random, 2, 4), draw(random, 2, 4)}, .tile = {160, 192}, .seed = seed});
+    TestScan scan({.grid = {draw(random, 2, 4), draw(random, 2, 4)}, .tile = {160, 192}, .seed = seed});
     if (seed % 2 == 1)
       scan.stage([&](Index tile) {
         return Point{std::round(scan.truth[tile].row / 4) * 4, std::round(scan.truth[tile].col / 4) * 4};

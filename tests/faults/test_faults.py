@@ -239,6 +239,30 @@ def test_a_changed_run_is_refused_and_the_work_stays(job, change, cause):
     assert files_in() == expected
 
 
+def test_a_changed_chunk_of_a_folder_is_refused():
+    subprocess.run(
+        ["gdal_translate", "-q", "-of", "Zarr", "-b", "1", "../truth.tif", "../t.zarr"], check=True
+    )
+    words = ["resample", "../t.zarr", "-o", "out.tif", "--shift", "1,1"]
+    faulty("kill", 5, "image.journal", *words)
+    next(Path("../t.zarr").rglob("0.0")).touch()
+    assert "has changed" in run(*words, "--device=cpu", "--resume").stderr
+
+
+def test_a_finished_slice_that_is_gone_is_made_again():
+    expected = unbroken("slices")[0]
+    faulty("kill", 1, "out-t2", *JOBS["slices"])
+    Path("out-t1.ome.tif").unlink()
+    resume(*JOBS["slices"])
+    assert files_in() == expected
+
+
+def test_a_file_behind_a_vrts_subdataset_is_protected():
+    subprocess.run(["gdal_translate", "-q", "-b", "1", "../truth.tif", "t.nc"], check=True)
+    subprocess.run(["gdal_translate", "-q", 'NETCDF:"t.nc":Band1', "t.vrt"], check=True)
+    assert "also an input" in run("offsets", "t.vrt", "t.vrt", "-o", "t.nc", "--overwrite").stderr
+
+
 def test_long_work_is_discarded_only_on_request():
     faulty("kill", 9, WRITES, *JOBS["offsets"])
     os.utime(f"out.tif{WRITES}/run.json", (0, 0))
@@ -256,6 +280,8 @@ def test_another_versions_work_is_refused():
     done = run(*JOBS["offsets"], "--resume")
     assert done.returncode == 2
     assert "in format 2" in done.stderr
+    manifest.write_text("")
+    assert "damaged" in run(*JOBS["offsets"], "--resume").stderr
 
 
 def test_two_runs_do_not_write_one_output():

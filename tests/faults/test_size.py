@@ -42,7 +42,8 @@ def capped(*words, memory=512 * MIB):
 
 def blank(name, rows, cols, kind="Float32"):
     Path(name).write_text(
-        f'<VRTDataset rasterXSize="{cols}" rasterYSize="{rows}"><VRTRasterBand dataType="{kind}" band="1"/></VRTDataset>'
+        f'<VRTDataset rasterXSize="{cols}" rasterYSize="{rows}">'
+        f'<VRTRasterBand dataType="{kind}" band="1"/></VRTDataset>'
     )
     return name
 
@@ -86,6 +87,15 @@ def test_the_memory_that_a_refusal_asks_for_is_enough(flags):
         memory = re.search(r"--memory: .* needs at least (\d+M)", done.stderr)[1]
     assert done.returncode == 0
     assert memory != "64K"
+
+
+def test_a_field_that_is_read_counts_too():
+    image = blank("flat.vrt", 600, 600)
+    assert (
+        run("offsets", image, image, "-o", "f.tif", "--window", 8, "--search", 1, "--step", 2).returncode == 0
+    )
+    for words in (["compare", "f.tif", "f.tif"], ["resample", image, "--offsets", "f.tif", "-o", "r.tif"]):
+        assert "the field f.tif needs at least" in run(*words, "--memory", "8M").stderr
 
 
 def test_pixels_past_two_to_the_31_are_found_and_written():

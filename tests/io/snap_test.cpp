@@ -65,7 +65,7 @@ TEST_F(Snap, EveryNameGivesTheComplexImage) {
                              "p.data/i_IW1_VV.hdr", "p.data/q_IW1_VV.hdr"}) {
       const auto raster = open_raster(path(name));
       EXPECT_EQ(raster->info().type, type == GDT_Int16 ? SampleType::complex_int16 : SampleType::complex64);
-      EXPECT_EQ(raster->info().no_data, 0);
+      EXPECT_EQ(raster->info().no_data, type == GDT_Int16 ? std::nullopt : std::optional(0.0));
       EXPECT_EQ(read_values(*raster, {7, 3, 20, 30}, 2), expected(scene, 1, {7, 3, 20, 30}, true)) << name;
       EXPECT_THAT(raster->frame().files,
                   testing::UnorderedElementsAre(path("p.dim"), path("p.data/i_IW1_VV.img"),

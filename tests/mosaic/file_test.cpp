@@ -7,8 +7,8 @@
 #include <filesystem>
 #include <fstream>
 
-#include "io/mosaic/output_file.h"
 #include "io/mosaic/tiff_directories.h"
+#include "io/output_file.h"
 #include "mosaic/fixture.h"
 #include "subpix/io/mosaic_file.h"
 

@@ -116,7 +116,7 @@ TEST(MosaicPlan, BadOptionsAreRefusedBeforeThereArePositions) {
   EXPECT_THAT(plan({.alpha = -1}), refuses("alpha: -1 is not from 0 to 10"));
   EXPECT_THAT(plan({.alpha = NAN}), refuses("alpha"));
   EXPECT_THAT(plan({.block = 100}), refuses("block"));
-  EXPECT_THAT(plan({}, kMiB), refuses("memory: 1048576 bytes are too few; this mosaic needs at least"));
+  EXPECT_THAT(plan({}, kMiB), refuses("memory: this mosaic needs at least"));
 
   const Image<float> ones(size, 1);
   const Image<float> counts(size, 500);

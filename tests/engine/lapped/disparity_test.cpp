@@ -259,7 +259,7 @@ TEST_P(Disparity, StripsThreadsAndDevicesChangeNothing) {
   Bands strips(size, 1);
   const DisparityResult expected = measure(scene.cameras, kRange, {.fused = whole.sinks()});
   const DisparityResult found =
-      DisparityPlan(kRange, execution(1, 30000)).run(scene.cameras, {.fused = strips.sinks()});
+      DisparityPlan(kRange, execution(1, 67000)).run(scene.cameras, {.fused = strips.sinks()});
   EXPECT_THAT(found.disparity, testing::Pointwise(testing::NanSensitiveFloatEq(), expected.disparity));
   EXPECT_THAT(strips[0].pixels, testing::Pointwise(testing::NanSensitiveFloatEq(), whole[0].pixels));
   const DisparityResult cpu = DisparityPlan(kRange, {{Device::Kind::cpu}}).run(scene.cameras);
