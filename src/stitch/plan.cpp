@@ -1,6 +1,9 @@
 #include <fmt/format.h>
 #include <tbb/task_arena.h>
 
+#include <numeric>
+#include <tuple>
+
 #include "core/backend_holder.h"
 #include "core/resources.h"
 #include "stitch/registration.h"
