@@ -1,5 +1,5 @@
-// GDALDataset::GetRawBinaryLayout serves only for ENVI and ISCE. VRT lacks it, and for TIFF it refuses
-// complex samples and tiles while accepting half floats and strips that were never written.
+// GDALDataset::GetRawBinaryLayout serves only for flat files with a header. VRT lacks it, and for TIFF it
+// refuses complex samples and tiles while accepting half floats and strips that were never written.
 #include "io/file_layout.h"
 
 #include <cpl_minixml.h>
@@ -12,15 +12,12 @@
 #include <set>
 #include <utility>
 
+#include "io/missing_driver.h"
+
 namespace subpix::io {
 namespace {
 
 namespace fs = std::filesystem;
-
-bool is_local_file(const std::string& path) {
-  std::error_code ignored;
-  return fs::is_regular_file(path, ignored);
-}
 
 /// Works for GDAL's virtual paths too.
 std::optional<Index> file_bytes(const std::string& path) {
@@ -35,14 +32,17 @@ Index end_of(const FileLayout& flat) {
          std::max<Index>(0, (flat.block.cols - 1) * flat.pixel_bytes) + GDALGetDataTypeSizeBytes(flat.type);
 }
 
-// ENVI and ISCE.
+// Flat files with a header.
 
-constexpr std::array<const char*, 3> kFlatDrivers = {"ENVI", "ISCE", nullptr};
+constexpr std::array<const char*, 5> kFlatDrivers = {"ENVI", "ISCE", "ROI_PAC", "EHdr", nullptr};
 
 std::optional<FileLayout> flat_layout(GDALDataset& dataset, int band) {
   GDALDataset::RawBinaryLayout raw;
-  const std::string_view driver = driver_name(dataset);
-  if ((driver != "ENVI" && driver != "ISCE") || !dataset.GetRawBinaryLayout(raw)) return std::nullopt;
+  if (CSLFindString(kFlatDrivers.data(), dataset.GetDriverName()) < 0 ||
+      !metadata(*dataset.GetRasterBand(band), "NBITS", "IMAGE_STRUCTURE").empty() ||
+      !dataset.GetRawBinaryLayout(raw)) {
+    return std::nullopt;
+  }
   return FileLayout{.path = dataset.GetDescription(),
                     .type = raw.eDataType,
                     .byte_order = raw.bLittleEndianOrder ? ByteOrder::little : ByteOrder::big,
@@ -52,14 +52,21 @@ std::optional<FileLayout> flat_layout(GDALDataset& dataset, int band) {
                     .row_bytes = raw.nLineOffset};
 }
 
-/// Samples can begin with another format's signature by chance. A header beside the file that accounts for
-/// its every byte outranks that.
-Dataset open_flat(const std::string& name) {
-  if (!is_local_file(name)) return nullptr;
-  Dataset dataset = try_open(name, kFlatDrivers.data());
-  if (!dataset) return nullptr;
-  const auto last = flat_layout(*dataset, dataset->GetRasterCount());
-  return last && end_of(*last) == file_bytes(name) ? std::move(dataset) : nullptr;
+/// Whether the file's extension agrees with the format that its first bytes suggest.
+bool is_named_for_its_signature(const std::string& name) {
+  GDALDriverH driver = GDALIdentifyDriverEx(name.c_str(), GDAL_OF_RASTER, nullptr, nullptr);
+  const char* known = driver != nullptr ? GDALGetMetadataItem(driver, GDAL_DMD_EXTENSIONS, nullptr) : nullptr;
+  return known != nullptr &&
+         CPLStringList(CSLTokenizeString(known)).FindString(CPLGetExtension(name.c_str())) >= 0;
+}
+
+/// A flat file that is padded or cut short can have a chance signature too, and then fails as that format.
+Dataset open_despite_signature(const std::string& name) try {
+  return open_dataset(name);
+} catch (const InputError&) {
+  Dataset flat = try_open(name, kFlatDrivers.data());
+  if (!flat || is_named_for_its_signature(name)) throw;
+  return flat;
 }
 
 // VRT, from the XML that GDAL writes for it, in which every default is filled in.
@@ -84,6 +91,16 @@ std::string vrt_source(GDALDataset& dataset, const CPLXMLNode* node) {
   // As in GDAL, a link to a VRT finds the sources beside its target.
   const fs::path vrt = dataset.GetDescription();
   return (is_local_file(vrt) ? fs::canonical(vrt) : vrt).parent_path() / source;
+}
+
+/// The same for a name such as HDF5:"a.h5"://HH, whose file is in quotes.
+std::string subdataset_source(GDALDataset& dataset, const CPLXMLNode* node) {
+  std::string source = CPLGetXMLValue(node, "SourceFilename", "");
+  const std::size_t quote = source.find('"');
+  if (quote == std::string::npos || source[quote + 1] == '/' ||
+      !CPLTestBool(CPLGetXMLValue(node, "SourceFilename.relativeToVRT", "0")))
+    return source;
+  return source.insert(quote + 1, fs::absolute(dataset.GetDescription()).parent_path().string() + "/");
 }
 
 std::optional<FileLayout> vrt_layout(GDALDataset& dataset, const CPLXMLNode* band) {
@@ -187,13 +204,41 @@ void require_complete(const std::string& name, GDALDataset& dataset, std::set<st
       for (const CPLXMLNode* node = band->psChild; node != nullptr; node = node->psNext) {
         const std::string path = vrt_source(dataset, node);
         if (!is_local_file(path) || !seen.insert(path).second) continue;
-        if (const Dataset source = try_open(path, nullptr)) require_complete(name, *source, seen);
+        if (const Dataset source = try_open(path, nullptr)) {
+          require_complete(name, *source, seen);
+        } else {
+          require_driver(path);
+        }
       }
     }
   }
 }
 
+void add_files(GDALDataset& dataset, std::vector<std::string>& files, std::set<std::string>& seen) {
+  const CPLStringList own(dataset.GetFileList());
+  files.insert(files.end(), own.List(), own.List() + own.size());
+  if (driver_name(dataset) != "VRT") return;
+  const CPLXMLTreeCloser tree = vrt_tree(dataset);
+  for (const CPLXMLNode* band : vrt_bands(tree)) {
+    for (const CPLXMLNode* node = band->psChild; node != nullptr; node = node->psNext) {
+      const std::string path = vrt_source(dataset, node);
+      // A subdataset's name is no file, but has one behind it. GDAL lists virtual files itself.
+      const std::string name =
+          is_local_file(path) ? fs::canonical(path).string() : CPLGetXMLValue(node, "SourceFilename", "");
+      if (name.empty() || name.find("/vsi") != std::string::npos || !seen.insert(name).second) continue;
+      if (const Dataset source =
+              try_open(is_local_file(path) ? path : subdataset_source(dataset, node), nullptr))
+        add_files(*source, files, seen);
+    }
+  }
+}
+
 }  // namespace
+
+bool is_local_file(const std::string& path) {
+  std::error_code ignored;
+  return fs::is_regular_file(path, ignored);
+}
 
 void to_native_order(std::byte* samples, GDALDataType type, ByteOrder order, Index count, Index stride) {
   if (order == kNativeOrder) return;
@@ -204,13 +249,32 @@ void to_native_order(std::byte* samples, GDALDataType type, ByteOrder order, Ind
   }
 }
 
+// Samples can begin with another format's signature by chance, and such a header outranks that.
+Dataset open_flat(const std::string& name) {
+  if (!is_local_file(name)) return nullptr;
+  Dataset dataset = try_open(name, kFlatDrivers.data());
+  if (!dataset) return nullptr;
+  const auto last = flat_layout(*dataset, dataset->GetRasterCount());
+  return last && end_of(*last) == file_bytes(name) ? std::move(dataset) : nullptr;
+}
+
 Dataset open_complete(const std::string& name) {
   const GdalErrors ignored;
   if (Dataset flat = open_flat(name)) return flat;
-  Dataset dataset = open_dataset(name);
+  Dataset dataset = open_despite_signature(name);
   std::set<std::string> seen;
   require_complete(name, *dataset, seen);
   return dataset;
+}
+
+std::vector<std::string> files_behind(GDALDataset& dataset) {
+  const GdalErrors ignored;
+  std::vector<std::string> files;
+  std::set<std::string> opened;
+  add_files(dataset, files, opened);
+  std::set<std::string> listed;
+  std::erase_if(files, [&](const std::string& file) { return !listed.insert(file).second; });
+  return files;
 }
 
 std::optional<FileLayout> find_layout(GDALDataset& dataset, int band) {
