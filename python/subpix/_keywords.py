@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 
 class CoregisterOptions(TypedDict, total=False):
+    resume: bool
     model: Literal["auto", "shift", "affine", "polynomial", "rubbersheet"]
     degree: int
     window: Size | Sequence[Size]
@@ -52,16 +53,22 @@ class CoregisterOptions(TypedDict, total=False):
     flatten_reference: Numbers | None
     flatten_secondary: Numbers | None
     band: int | None
+    frequency: float | None
+    polarisation: float | None
     no_data: float | None
     shape: Size | None
     dtype: DTypeLike | None
     byte_order: Literal["little", "big"] | None
     reference_band: int | None
+    reference_frequency: float | None
+    reference_polarisation: float | None
     reference_no_data: float | None
     reference_shape: Size | None
     reference_dtype: DTypeLike | None
     reference_byte_order: Literal["little", "big"] | None
     secondary_band: int | None
+    secondary_frequency: float | None
+    secondary_polarisation: float | None
     secondary_no_data: float | None
     secondary_shape: Size | None
     secondary_dtype: DTypeLike | None
@@ -77,6 +84,8 @@ class CorrectOptions(TypedDict, total=False):
     noise: float | None
     bayer: Literal["RGGB", "GRBG", "GBRG", "BGGR"] | None
     band: int | None
+    frequency: float | None
+    polarisation: float | None
     no_data: float | None
     shape: Size | None
     dtype: DTypeLike | None
@@ -95,6 +104,8 @@ class DisparityOptions(TypedDict, total=False):
     surface_radius: float | None
     bayer: Literal["RGGB", "GRBG", "GBRG", "BGGR"] | None
     band: int | None
+    frequency: float | None
+    polarisation: float | None
     no_data: float | None
     shape: Size | None
     dtype: DTypeLike | None
@@ -106,6 +117,7 @@ class DisparityOptions(TypedDict, total=False):
 
 
 class OffsetsOptions(TypedDict, total=False):
+    resume: bool
     window: Size | Sequence[Size]
     search: Size | ImageLike | Literal["auto"]
     step: Size
@@ -135,16 +147,22 @@ class OffsetsOptions(TypedDict, total=False):
     strain: bool
     strain_reach: int
     band: int | None
+    frequency: float | None
+    polarisation: float | None
     no_data: float | None
     shape: Size | None
     dtype: DTypeLike | None
     byte_order: Literal["little", "big"] | None
     reference_band: int | None
+    reference_frequency: float | None
+    reference_polarisation: float | None
     reference_no_data: float | None
     reference_shape: Size | None
     reference_dtype: DTypeLike | None
     reference_byte_order: Literal["little", "big"] | None
     secondary_band: int | None
+    secondary_frequency: float | None
+    secondary_polarisation: float | None
     secondary_no_data: float | None
     secondary_shape: Size | None
     secondary_dtype: DTypeLike | None
@@ -170,16 +188,22 @@ class SampleOptions(TypedDict, total=False):
 
 class PhaseCorrelationOptions(TypedDict, total=False):
     band: int | None
+    frequency: float | None
+    polarisation: float | None
     no_data: float | None
     shape: Size | None
     dtype: DTypeLike | None
     byte_order: Literal["little", "big"] | None
     reference_band: int | None
+    reference_frequency: float | None
+    reference_polarisation: float | None
     reference_no_data: float | None
     reference_shape: Size | None
     reference_dtype: DTypeLike | None
     reference_byte_order: Literal["little", "big"] | None
     secondary_band: int | None
+    secondary_frequency: float | None
+    secondary_polarisation: float | None
     secondary_no_data: float | None
     secondary_shape: Size | None
     secondary_dtype: DTypeLike | None
@@ -196,6 +220,8 @@ class PhaseCorrelationOptions(TypedDict, total=False):
 
 class ReadImageOptions(TypedDict, total=False):
     band: int | None
+    frequency: float | None
+    polarisation: float | None
     no_data: float | None
     shape: Size | None
     dtype: DTypeLike | None
@@ -205,6 +231,7 @@ class ReadImageOptions(TypedDict, total=False):
 
 
 class ResampleOptions(TypedDict, total=False):
+    resume: bool
     offsets: ImageLike | None
     shift: Numbers | None
     like: ImageLike | None
@@ -223,11 +250,15 @@ class ResampleOptions(TypedDict, total=False):
     flatten_reference: Numbers | None
     flatten_secondary: Numbers | None
     band: int | None
+    frequency: float | None
+    polarisation: float | None
     no_data: float | None
     shape: Size | None
     dtype: DTypeLike | None
     byte_order: Literal["little", "big"] | None
     like_band: int | None
+    like_frequency: float | None
+    like_polarisation: float | None
     like_no_data: float | None
     like_shape: Size | None
     like_dtype: DTypeLike | None
@@ -272,6 +303,7 @@ class StitchOptions(TypedDict, total=False):
     mist_positions: FilePath | None
     fiji_positions: FilePath | None
     seams: FilePath | None
+    resume: bool
     sub_grid: Numbers | None
     time: int | str | None
     z: int | None
@@ -307,6 +339,8 @@ class StitchOptions(TypedDict, total=False):
 class CorrelateOptions(TypedDict, total=False):
     bayer: Literal["RGGB", "GRBG", "GBRG", "BGGR"] | None
     band: int | None
+    frequency: float | None
+    polarisation: float | None
     no_data: float | None
     shape: Size | None
     dtype: DTypeLike | None
@@ -324,6 +358,8 @@ class CorrelateOptions(TypedDict, total=False):
 class ForwardOptions(TypedDict, total=False):
     bayer: Literal["RGGB", "GRBG", "GBRG", "BGGR"] | None
     band: int | None
+    frequency: float | None
+    polarisation: float | None
     no_data: float | None
     shape: Size | None
     dtype: DTypeLike | None
@@ -357,6 +393,7 @@ class StitchedSaveOptions(TypedDict, total=False):
     mist_positions: FilePath | None
     fiji_positions: FilePath | None
     seams: FilePath | None
+    resume: bool
     blend: Literal["overlay", "average", "linear"] | None
     alpha: float
     whole_pixels: bool
