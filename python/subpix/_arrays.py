@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -21,8 +22,8 @@ _NOWHERE = Georeference()
 
 def on_gpu(array: Any) -> bool:
     return (
-        hasattr(array, "__dlpack_device__")
-        and not isinstance(array, np.ndarray)
+        not isinstance(array, np.ndarray)
+        and hasattr(array, "__dlpack_device__")
         and (array.__dlpack_device__()[0] == _DLPACK_CUDA)
     )
 
@@ -40,7 +41,12 @@ def is_xarray(array: Any) -> bool:
 
 
 def dtype_name(array: Any) -> str:
-    return str(array.dtype).removeprefix("torch.") if _is_torch(array) else str(array.dtype.name)
+    return _name_of(array.dtype)
+
+
+@cache
+def _name_of(dtype: Any) -> str:
+    return dtype.name if isinstance(dtype, np.dtype) else str(dtype).removeprefix("torch.")
 
 
 def plain(array: Any) -> Any:

@@ -53,6 +53,7 @@ class Call(Generic[AnyJob]):
 
     def __init__(self, job: AnyJob, name: str = "") -> None:
         self.job = job
+        self.work: list[object] = []  # What decides how long it takes.
         kind = name or type(job)
         self.flags = self._flags.get(kind) or self._flags.setdefault(kind, flags_of(job))
 
@@ -66,7 +67,10 @@ class Call(Generic[AnyJob]):
                 raise TypeError(f"{keyword} must be True or False, not {value!r}")
             if value:
                 self.job.give(flag.number, b"")
+                self.work.append(keyword)
         elif not is_path(value) and (flag.is_positional or (flag.takes_arrays and is_raster(value))):
+            # A file may have any size next time, so it equals nothing.
+            self.work.append((keyword, getattr(value, "shape", object())))
             match as_input(value, name):
                 case _core.Array() as array:
                     self.job.give(flag.number, f"<{name}>".encode(), array=array)
@@ -77,6 +81,7 @@ class Call(Generic[AnyJob]):
         # The signature shows the default, so giving it must not count as using a flag that needs another.
         elif value is not None and (text := text_of(flag, value)) != flag.default.encode():
             self.job.give(flag.number, text)
+            self.work.append((keyword, text))
 
     def update(self, options: Mapping[str, object]) -> None:
         for keyword, value in options.items():
@@ -137,7 +142,7 @@ class Command(Call[_core.Command]):
             self.paths[keyword] = Path(path).absolute()
             self.give(keyword, path)
 
-    def run(self, progress: Progress = False, warn: bool = True) -> dict[str, Any]:
+    def _run_beside(self, progress: Progress) -> str:
         # Signals reach only the main thread, and only between bytecodes. So the job has a thread of its own.
         with reporter(progress) as report, _spare_thread() as thread:
             try:
@@ -146,8 +151,15 @@ class Command(Call[_core.Command]):
                     report(self.job.done)
             finally:
                 self.job.cancel()
-            self.summary.update(json.loads(running.result()))
+            summary = running.result()
             report(1.0)
+        return summary
+
+    def run(self, progress: Progress = False, warn: bool = True, brief: bool = False) -> dict[str, Any]:
+        """A job that is known to be `brief` runs on this thread, and Ctrl-C waits for it."""
+        self.summary.update(
+            json.loads(self.job.run() if brief and not progress else self._run_beside(progress))
+        )
         for kind in ("hints", "warnings"):
             self.summary[kind] = [in_keywords(message) for message in self.summary[kind]]
         for message in self.summary["warnings"] if warn else ():

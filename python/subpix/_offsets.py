@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Mapping
-from contextlib import nullcontext
 from typing import Any, Unpack
 
 from . import _arrays, _core
@@ -14,6 +13,8 @@ from ._flags import documented
 from ._image import Image
 from ._keywords import CoregisterOptions, OffsetsOptions, ResampleOptions
 from ._types import ImageLike
+
+_BRIEF_SECONDS = 0.1
 
 
 class OffsetsPlan:
@@ -25,6 +26,7 @@ class OffsetsPlan:
     def __init__(self) -> None:
         self._kept = _core.KeptPlan()
         self._lock = threading.Lock()
+        self._brief_work: object = None  # The last call's, if it was over in a moment.
 
 
 def pair_call(
@@ -77,8 +79,12 @@ def offsets(
         True for a bar, or a function that is given the share done.
     """
     call = offsets_call(reference, secondary, output, plan, options)
-    with plan._lock if plan else nullcontext():
+    if plan is None:
         call.run(progress)
+    else:
+        with plan._lock:
+            seconds = call.run(progress, brief=call.work == plan._brief_work)["seconds"]
+            plan._brief_work = call.work if seconds < _BRIEF_SECONDS else None
     return Field._from(call)
 
 

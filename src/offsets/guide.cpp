@@ -204,14 +204,14 @@ void Guide::lead(Sweep& sweep, Index factor) {
   sweep.widening = kWidening;
 }
 
-std::optional<Guide> find_guide(const Sweep& sweep, Backend& backend, const Execution& all,
+std::optional<Guide> find_guide(const Sweep& sweep, Backend& backend, const Execution& execution,
                                 const Progress& progress) {
   constexpr Index kBytesPerBin = 6;  // a float, with a third more for the coarser levels, and their fields
   const Size first = sweep.reference.info().size;
   const Size second = sweep.secondary.info().size;
   const Index finest = factors(first, second).first;
-  const Execution execution =
-      besides(all, kBytesPerBin * (first.area() + second.area()) / (finest * finest), "the automatic search");
+  const Execution rest =
+      besides(execution, kBytesPerBin * (first.area() + second.area()) / (finest * finest), "the automatic search");
   tbb::task_arena arena(execution.threads);
   const std::vector<Level> levels = arena.execute([&] { return pyramid(sweep, part_of(progress, 0, 0.5)); });
   std::optional<Guide> guide;
@@ -228,7 +228,7 @@ std::optional<Guide> find_guide(const Sweep& sweep, Backend& backend, const Exec
     const auto done = [&](Index finer) {
       return 0.5 + (finer == std::ssize(levels) ? 0 : std::exp2(-1 - 2 * finer));
     };
-    const Field found = merged(collect(coarse, backend, execution, part_of(progress, done(k + 1), done(k))));
+    const Field found = merged(collect(coarse, backend, rest, part_of(progress, done(k + 1), done(k))));
     const Field field = arena.execute([&] { return corroborated(found); });
     if (std::ranges::count(field.matches, Status::measured, &Match::status) > 0)
       guide.emplace(field, level.factor);

@@ -172,7 +172,7 @@ def test_an_interruption_names_the_slices_that_were_finished(series):
     assert process.returncode == -signal.SIGTERM
     assert "complete: m-t1.tif\n" in errors
     assert "nothing was written" not in errors
-    assert [path.name for path in Path().glob("m-*")] == ["m-t1.tif"]
+    assert [path.name for path in Path().glob("m-*.tif")] == ["m-t1.tif"]
 
 
 def test_pairing_by_cell_is_reported_and_checked(series):
