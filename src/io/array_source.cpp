@@ -70,6 +70,7 @@ class ArrayBand final : public ImageSource {
     const Index step = array_->col_bytes;
     if (signed_bytes_) {
       for (Index k = 0; k < count; ++k)
+        // NOLINTNEXTLINE(bugprone-signed-char-misuse): these are numbers.
         reinterpret_cast<std::int16_t*>(to)[k] = std::to_integer<std::int8_t>(from[k * step]);
       return;
     }

@@ -29,7 +29,7 @@ std::string state_of(const std::string& file) {
     for (int k = 0; k < names.size(); ++k) {
       const std::string name = names[k];
       if (name == "." || name == ".." || name.ends_with(".subpix-partial")) continue;
-      const std::string entry = name + state_of(file + "/" + name);
+      const std::string entry = name + state_of(fmt::format("{}/{}", file, name));
       sum = checksum(std::as_bytes(std::span(entry)), sum);
     }
     return fmt::format("a folder whose listing sums to {:08x}", sum);

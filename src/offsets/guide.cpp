@@ -210,8 +210,8 @@ std::optional<Guide> find_guide(const Sweep& sweep, Backend& backend, const Exec
   const Size first = sweep.reference.info().size;
   const Size second = sweep.secondary.info().size;
   const Index finest = factors(first, second).first;
-  const Execution rest =
-      besides(execution, kBytesPerBin * (first.area() + second.area()) / (finest * finest), "the automatic search");
+  const Execution rest = besides(execution, kBytesPerBin * (first.area() + second.area()) / (finest * finest),
+                                 "the automatic search");
   tbb::task_arena arena(execution.threads);
   const std::vector<Level> levels = arena.execute([&] { return pyramid(sweep, part_of(progress, 0, 0.5)); });
   std::optional<Guide> guide;
