@@ -39,7 +39,8 @@ constexpr std::array<Failure, kStatusCount - 1> kFailures = {{
     {Status::weak, "below --min-peak or --min-snr", 0.5,
      "Lower --min-peak or --min-snr to keep more windows."},
     {Status::uncertain, "the standard error is above --max-sigma", 0.02,
-     "Under shear, try --passes 3. Elsewhere a larger --window lowers the standard error, and a larger --max-sigma accepts it."},
+     "Under shear, try --passes 3. Elsewhere a larger --window lowers the standard error, and a larger "
+     "--max-sigma accepts it."},
     {Status::outlier, "it disagrees with its neighbours", 0.25,
      "The motion may be rough at this scale. Raise --outlier-threshold, or lower --step."},
 }};

@@ -31,7 +31,7 @@ struct Search {
   float pattern_mean;
   float snr;
   Candidate first;
-  Candidate second;          ///< Its value is 0 if there is none.
+  Candidate second;  ///< Its value is 0 if there is none.
   /// The lag down of a ridge that runs across, beside the first; and the lag across of one that runs down.
   HalfLag ridge{kNoRidge, kNoRidge};
 };
@@ -123,8 +123,12 @@ SUBPIX_HD int find_ridge(const Team& team, const float* peak, LagAxis sideways, 
   constexpr float kSharp = 0.5F;
 
   const auto inner = [&](int at) { return at > 0 && at + 1 < sideways.count; };
-  const auto beyond = [&](int reach) { return greater(along.at - reach, 0) + greater(along.count - 1 - along.at - reach, 0); };
-  const auto sharpness = [&](const float* lag) { return 2 * lag[0] - lag[-sideways.stride] - lag[sideways.stride]; };
+  const auto beyond = [&](int reach) {
+    return greater(along.at - reach, 0) + greater(along.count - 1 - along.at - reach, 0);
+  };
+  const auto sharpness = [&](const float* lag) {
+    return 2 * lag[0] - lag[-sideways.stride] - lag[sideways.stride];
+  };
   if (!inner(sideways.at)) return kNoRidge;
   const bool narrow = beyond(kPeakReach) < kFewestLags;
   const int reach = narrow ? 1 : kPeakReach;
@@ -189,7 +193,8 @@ SUBPIX_HD Search read_surface(const Team& team, const Setup& setup, const float*
   if (!setup.radar) {
     const LagAxis down{first_y, rows, cols};
     const LagAxis across{first_x, cols, 1};
-    found.ridge = {find_ridge(team, surface + first.index, down, across), find_ridge(team, surface + first.index, across, down)};
+    found.ridge = {find_ridge(team, surface + first.index, down, across),
+                   find_ridge(team, surface + first.index, across, down)};
   }
   return found;
 }

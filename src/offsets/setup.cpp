@@ -16,8 +16,7 @@ dsp::SignalModel fine_model(bool moduli) {
 Setup set_up(const OffsetsOptions& options, const ImageInfo& reference, const ImageInfo& secondary,
              const Strategy& strategy) {
   const bool radar = is_complex(reference.type) || is_complex(secondary.type);
-  const bool moduli = radar ||
-                      std::ranges::count(options.prefilters, Prefilter::gradient) > 0;
+  const bool moduli = radar || std::ranges::count(options.prefilters, Prefilter::gradient) > 0;
   return {options.window,
           options.search,
           secondary.size,

@@ -40,7 +40,7 @@ struct Setup {
   Strategy strategy;
   Thresholds thresholds;
   dsp::PeakKernel peak_kernel;
-  bool radar;  ///< An image is complex.
+  bool radar;   ///< An image is complex.
   bool moduli;  ///< The planes are moduli, of complex images or of gradients.
   bool coherent;
 
