@@ -1,5 +1,6 @@
-"""Runs the command under test, and reads its fields without GDAL."""
+"""Runs the command under test, and reads its tables and fields without GDAL."""
 
+import csv
 import os
 import subprocess
 from pathlib import Path
@@ -12,6 +13,11 @@ SUBPIX = Path(os.environ["SUBPIX"]).resolve()
 
 def run(*words):
     return subprocess.run([SUBPIX, *map(str, words)], capture_output=True, text=True, check=False)
+
+
+def table(path):
+    with Path(path).open(newline="", encoding="utf-8") as file:
+        return list(csv.DictReader(file))
 
 
 def read_field(path):

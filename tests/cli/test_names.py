@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 import tifffile
-from command import read_field, run
+from command import read_field, run, table
 
 NAMES = [
     "=SUM(1,2) é.tif",
@@ -25,11 +25,6 @@ def succeed(*words):
     done = run(*words, "--json")
     assert done.returncode == 0, done.stderr
     return json.loads(done.stdout)
-
-
-def table(path):
-    with Path(path).open(newline="", encoding="utf-8") as file:
-        return list(csv.DictReader(file))
 
 
 def gdalinfo(path):

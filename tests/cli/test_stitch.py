@@ -3,7 +3,6 @@
 SUBPIX=build/release/bin/subpix pytest tests/cli
 """
 
-import csv
 import json
 import os
 import shutil
@@ -16,7 +15,7 @@ from time import sleep
 import numpy as np
 import pytest
 import tifffile
-from command import SUBPIX, run
+from command import SUBPIX, run, table
 
 NIST = Path(__file__).parents[3] / "shared/data/stitch/nist-test-5x5"
 
@@ -25,11 +24,6 @@ def stitch(*words):
     done = run("stitch", *words, "--json")
     assert done.returncode == 0, done.stderr
     return json.loads(done.stdout)
-
-
-def table(path):
-    with Path(path).open(newline="") as file:
-        return list(csv.DictReader(file))
 
 
 def positions(path):

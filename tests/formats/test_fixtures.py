@@ -3,7 +3,6 @@
 `make`, beside this file, says how each fixture came about: b.tif is a.tif moved 2 pixels to the left.
 """
 
-import csv
 import json
 import re
 import shutil
@@ -14,7 +13,7 @@ import numpy as np
 import pytest
 import tifffile
 import zarr
-from command import SUBPIX, read_field, run
+from command import SUBPIX, read_field, run, table
 from numpy.testing import assert_allclose, assert_array_equal
 
 HERE = Path(__file__).parent
@@ -25,11 +24,6 @@ def succeed(words):
     done = run(*words.split(), "--json")
     assert done.returncode == 0, done.stderr
     return json.loads(done.stdout)
-
-
-def table(path):
-    with Path(path).open(newline="") as file:
-        return list(csv.DictReader(file))
 
 
 def positions(path):
