@@ -106,8 +106,10 @@ class CoregisterCommand final : public Command {
     protect_inputs(outputs, inputs.frames);
     const Picture picture(pair_.secondary, *secondary, pair_.secondary_only.over(pair_.both), true);
     const io::ImageHeader header = picture.header(reference->frame());
+    ProgressMeter meter(common.quiet, common.progress);
     const Unfinished work(common, resume_, output_, inputs.frames);
-    const CoregisterResult result = align(inputs, picture, header, doppler.get(), common, work);
+    const CoregisterResult result =
+        align(inputs, picture, header, doppler.get(), common, work, meter.callback());
 
     Summary summary = summarise_image(output_.name, header);
     summary.json["offsets"] = add_windows(summary, result.grid, offsets_.options, result.offsets);
@@ -129,11 +131,11 @@ class CoregisterCommand final : public Command {
  private:
   [[nodiscard]] CoregisterResult align(const OffsetsInputs& inputs, const Picture& picture,
                                        const io::ImageHeader& header, const ImageSource* doppler,
-                                       const Common& common, const Unfinished& work) const {
+                                       const Common& common, const Unfinished& work,
+                                       const Progress& progress) const {
     const auto& [reference, secondary] = inputs.pair;
     io::FieldHeader described =
         offsets_.header(OffsetsPlan(header.info.size, offsets_.options).grid(), pair_, inputs.pair);
-    ProgressMeter meter(common.quiet, common.progress);
     io::ImageWriter image(work.output(), header, common.overwrite);
     std::optional<io::FieldWriter> field;
     std::optional<io::FieldWriter> model;
@@ -149,7 +151,7 @@ class CoregisterCommand final : public Command {
       result = coregister(*reference, *secondary, transfers, {offsets_.options, model_, resample_.options},
                           execution_,
                           {inputs.mask.get(), inputs.prior.get(), doppler, field ? &*field : nullptr,
-                           meter.callback(), inputs.search.get(), work.journal("offsets")});
+                           progress, inputs.search.get(), work.journal("offsets")});
     } catch (const NoAlignment& failure) {
       if (field) field->commit();  // It shows why.
       work.discard();

@@ -65,8 +65,8 @@ class OffsetsCommand final : public Command {
     const Size size = inputs.pair.reference->info().size;
     OffsetsPlan& plan = host.plan->get(size, offsets_.options, for_blocks(execution, size, motion));
 
-    const Unfinished work(common, resume_ && !host.request, output_, inputs.frames);
     ProgressMeter meter(common.quiet, common.progress);
+    const Unfinished work(common, resume_ && !host.request, output_, inputs.frames);
     const Job job{common,
                   stopwatch,
                   inputs,

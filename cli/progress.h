@@ -44,7 +44,7 @@ class ProgressText {
 };
 
 /// While one lives, Ctrl-C and the like cancel the job through its callback rather than end the process. Make
-/// it before the outputs, so that they are removed before it goes.
+/// it before the outputs and their work folders, so that they are removed before it goes.
 class ProgressMeter {
  public:
   /// With a `host`, it only passes the progress on, and leaves signals alone.

@@ -50,8 +50,8 @@ class ResampleCommand final : public Command {
     const Picture picture(secondary_, *secondary, image_, !image_.band);
     ResamplePlan plan(grid.size, resample_.options, execution);
 
-    const Unfinished work(common, resume_, output_, inputs_.frames);
     ProgressMeter meter(common.quiet, common.progress);
+    const Unfinished work(common, resume_, output_, inputs_.frames);
     const io::ImageHeader header = picture.header(grid);
     io::ImageWriter writer(work.output(), header, common.overwrite);
     std::vector<ResampleSummary> results;

@@ -1,5 +1,7 @@
 #include "progress.h"
 
+#include <filesystem>
+
 #include "sandbox.h"
 
 namespace subpix::cli {
@@ -36,16 +38,21 @@ TEST(ProgressText, IsSilentWhenQuietOrWithNothingToGoOn) {
 // Each job is far too long to finish before the signal arrives.
 using Interrupt = Sandbox;
 
-TEST_F(Interrupt, LeavesTheEarlierFieldAndNothingElse) {
+TEST_F(Interrupt, LeavesTheEarlierOutputAndOnlyWorkToResume) {
   make_pair("--size 1500x400 --pattern texture");
   write("f.tif", "earlier");
   for (const int signal : {SIGINT, SIGTERM}) {
-    const Outcome outcome = interrupt(
-        "offsets a.tif b.tif -o f.tif --overwrite --device cpu --threads 1 --memory 16M --step 1", signal);
-    EXPECT_EQ(outcome.signal, signal);
-    EXPECT_THAT(outcome.err, testing::HasSubstr("cancelled"));
-    EXPECT_THAT(files(), testing::ElementsAre("a.tif", "b.tif", "f.tif"));
-    EXPECT_EQ(contents("f.tif"), "earlier");
+    for (const std::string job : {"offsets", "coregister"}) {
+      const Outcome outcome = interrupt(
+          job + " a.tif b.tif -o f.tif --overwrite --device cpu --threads 1 --memory 128M --step 1", signal);
+      EXPECT_EQ(outcome.signal, signal);
+      EXPECT_THAT(outcome.err, testing::HasSubstr("cancelled"));
+      // A signal that comes late finds work to keep.
+      EXPECT_EQ(std::filesystem::remove_all(path("f.tif.subpix-partial")) > 0,
+                outcome.err.find("--resume") != std::string::npos);
+      EXPECT_THAT(files(), testing::ElementsAre("a.tif", "b.tif", "f.tif"));
+      EXPECT_EQ(contents("f.tif"), "earlier");
+    }
   }
 }
 
