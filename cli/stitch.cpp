@@ -221,6 +221,7 @@ class StitchCommand final : public Command {
   [[nodiscard]] Summary stitch(const Slice& slice, const Common& common, const Progress& progress) {
     const OutputNames& names = slice.names;
     const io::ScanFiles scan = open_scan(slice, common);
+    layout_.options.listed = scan.listed;
     Inputs inputs;
     std::optional<MosaicOutput> mosaic;
     if (!names.mosaic.empty() || host_->mosaic) mosaic = open_mosaic(scan, common, inputs);

@@ -111,6 +111,13 @@ TEST_F(Patterns, TimeSlicesShareOneNumbering) {
   EXPECT_THAT(marks_by_cell(open_scan(path(pattern), {.pattern = {Size{1, 2}}, .time = 4}), {1, 2}),
               ElementsAre(-1, 1));
   EXPECT_THAT(refused_file(pattern, {.pattern = {Size{1, 2}}, .time = 3}), HasSubstr("has the time 3"));
+
+  // A listing serves every slice, so it misses a file that came later.
+  const auto listing = open_scan(path(pattern), {.pattern = {Size{1, 2}}}).listed;
+  sequence({0}, "t4_");
+  EXPECT_THAT(marks_by_cell(open_scan(path(pattern), {.pattern = {Size{1, 2}}, .time = 4, .listed = listing}),
+                            {1, 2}),
+              ElementsAre(-1, 1));
 }
 
 TEST_F(Patterns, OptionsForAbsentNumbersAreRefused) {

@@ -43,6 +43,9 @@ struct PatternOptions {
   friend bool operator==(const PatternOptions&, const PatternOptions&) = default;
 };
 
+/// The files that a pattern matches, in every time slice.
+struct PatternFiles;
+
 struct ScanOptions {
   PatternOptions pattern{};
   std::optional<Rect> sub_grid{};  ///< The cells to keep. They keep their numbers.
@@ -56,6 +59,9 @@ struct ScanOptions {
   std::string stage_unit{};
   /// The folder that a listed name is relative to; by default the layout's own.
   std::string tile_dir{};
+  /// From another time slice of this layout, so that the folder is not listed again. `other_files` then lacks
+  /// the other slices.
+  std::shared_ptr<const PatternFiles> listed{};
 };
 
 struct TileName {
@@ -99,6 +105,7 @@ struct ScanFiles {
   std::vector<std::string> other_files;
   std::vector<std::string> warnings;
   std::shared_ptr<const ScanPages> pages;
+  std::shared_ptr<const PatternFiles> listed;  ///< Null unless the layout is a pattern.
 
   /// One channel, from 0, in the tiles' sample type. Throws InputError if there is no such channel.
   [[nodiscard]] TileReader reader(int channel) const;

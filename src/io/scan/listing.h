@@ -58,6 +58,7 @@ struct Listing {
   std::vector<std::string> other_files{};  ///< Any more that the layout names, which need not be read.
   std::vector<std::string> warnings{};
   std::optional<Size> grid{};  ///< A pattern's, whose outer cells may have no entry.
+  std::shared_ptr<const PatternFiles> listed{};
 };
 
 /// The least rectangle that holds the cells of these entries or tiles, which must have them.

@@ -234,6 +234,12 @@ std::optional<OmeDocument> parse_ome(std::string_view xml, const std::string& pa
     document.images.push_back(ImageParser(image, where).parse(next_page));
   }
   if (in_tiff) drop_own_name(document);
+  for (Index k = 0; k < std::ssize(document.images); ++k) {
+    for (const PlaneRun& run : document.images[k].runs) {
+      document.images_by_file[run.file].push_back(k);
+      if (!run.uuid.empty()) document.images_by_file[run.uuid].push_back(k);
+    }
+  }
   return document;
 }
 

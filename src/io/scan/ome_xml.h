@@ -1,6 +1,7 @@
 // What OME-XML says of images: their planes, the pages that hold them, and where the stage stood.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -58,6 +59,8 @@ struct OmeDocument {
   std::string uuid{};
   std::string metadata_file{};  ///< Set if another file describes this one's pages.
   std::vector<OmeImage> images{};
+  /// The images that have a run in the file of each name or UUID.
+  std::map<std::string, std::vector<Index>> images_by_file{};
 };
 
 /// The UUID of the file that holds `xml`, found without parsing it all; empty if it has none.

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <map>
 #include <set>
 
 #include "io/scan/file_pattern.h"
@@ -140,7 +141,15 @@ void warn_of_gaps(const NumberedGrid& grid, const std::optional<Rect>& sub_grid,
 
 }  // namespace
 
-Listing list_pattern(const std::string& pattern, const ScanOptions& options) {
+struct PatternFiles {
+  NumberedGrid grid;
+  std::map<std::optional<Index>, std::vector<PatternMatch>> by_time{};
+};
+
+/// Their names go to `paths`.
+static std::shared_ptr<const PatternFiles> find_files(const std::string& pattern,
+                                                      const PatternOptions& options,
+                                                      std::vector<std::string>& paths) {
   std::vector<PatternMatch> matches = match_files(pattern);
   if (matches.empty()) {
     const bool wildcard = pattern.find_first_of("*?") != std::string::npos;
@@ -148,22 +157,27 @@ Listing list_pattern(const std::string& pattern, const ScanOptions& options) {
                      (wildcard ? std::string("; ") + kWildcardHint : ""));
   }
   std::ranges::sort(matches, {}, &PatternMatch::path);
-  const NumberedGrid grid(pattern, matches, options.pattern);
+  auto files = std::make_shared<PatternFiles>(PatternFiles{{pattern, matches, options}});
+  for (PatternMatch& match : matches) {
+    paths.push_back(match.path);
+    files->by_time[match.time].push_back(std::move(match));
+  }
+  return files;
+}
 
+Listing list_pattern(const std::string& pattern, const ScanOptions& options) {
   Listing listing{"file pattern"};
+  listing.listed =
+      options.listed ? options.listed : find_files(pattern, options.pattern, listing.other_files);
+  const auto& [grid, by_time] = *listing.listed;
   listing.grid = grid.size();
-  std::set<int> times;
-  for (const PatternMatch& match : matches) {
-    if (match.time) times.insert(static_cast<int>(*match.time));
-    listing.other_files.push_back(match.path);
+  for (const auto& [time, files] : by_time) {
+    if (time) listing.times.push_back(static_cast<int>(*time));
   }
-  listing.times.assign(times.begin(), times.end());
-  if (!times.empty()) {
-    const int time = options.time.value_or(*times.begin());
-    if (!times.contains(time))
-      throw OptionError("time", fmt::format("no file of {} has the time {}", pattern, time));
-    std::erase_if(matches, [time](const PatternMatch& match) { return match.time != time; });
-  }
+  const auto slice = listing.times.empty() || !options.time ? by_time.begin() : by_time.find(*options.time);
+  if (slice == by_time.end())
+    throw OptionError("time", fmt::format("no file of {} has the time {}", pattern, *options.time));
+  const std::vector<PatternMatch>& matches = slice->second;
 
   // Names are relative to the deepest folder that all files share.
   const std::size_t shared = pattern.rfind('/', pattern.find('{')) + 1;

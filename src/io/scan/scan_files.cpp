@@ -172,8 +172,10 @@ ScanFiles open_scan(const std::string& layout, const ScanOptions& options, const
     if (options.sub_grid) crop(listing, *options.sub_grid);
     Slice slice = chosen_slice(options);
     if (!listing.times.empty()) slice.t = 0;  // The file names have already chosen it.
+    auto pattern_files = std::move(listing.listed);
     ScanFiles scan = probe_tiles(std::move(listing), slice, options, files);
     scan.layout = layout;
+    scan.listed = std::move(pattern_files);
     scan.cropped = scan.tiles.size() < listed;
     scan.cells = cells;
     return scan;

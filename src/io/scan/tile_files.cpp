@@ -118,7 +118,16 @@ std::vector<Index> images_in(const Description& file) {
   const bool holds_xml = file.path == file.ome->path;
   std::vector<Index> named;
   std::vector<Index> renamed;
-  for (Index k = 0; k < std::ssize(file.ome->images); ++k) {
+  std::set<Index> candidates;
+  const auto consider = [&](const std::string& key) {
+    const auto found = file.ome->images_by_file.find(key);
+    if (found != file.ome->images_by_file.end())
+      candidates.insert(found->second.begin(), found->second.end());
+  };
+  consider(name);
+  if (holds_xml) consider("");
+  if (!file.uuid.empty()) consider(file.uuid);
+  for (const Index k : candidates) {
     const auto any_run = [&](auto test) { return std::ranges::any_of(file.ome->images[k].runs, test); };
     if (any_run([&](const PlaneRun& run) {
           return run.file.empty() && run.uuid.empty() ? holds_xml
