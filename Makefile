@@ -4,6 +4,7 @@
 #   make demo       simulates a glacier, measures it, and prints the error and the speed
 #   make test       every test, with the Python package installed in build/venv, then the examples against a trial install
 #   make sanitize   the tests under ASan and UBSan
+#   make races      every job under ThreadSanitizer; TBB_SOURCE names a checkout of oneTBB
 #   make fuzz       runs libFuzzer on each parser in FUZZ, for FUZZ_SECONDS each
 #   make install    the command, headers and CMake package, under PREFIX
 
@@ -24,7 +25,7 @@ VENV := build/venv
 PIP := $(VENV)/bin/pip install --quiet --disable-pip-version-check
 PYTEST := $(VENV)/bin/pytest --quiet -p no:cacheprovider tests
 
-.PHONY: command demo test sanitize fuzz install clean
+.PHONY: command demo test sanitize races fuzz install clean
 .NOTPARALLEL:
 
 command:
@@ -65,6 +66,17 @@ sanitize:
 	cmake --preset sanitize $(CMAKE_FLAGS)
 	cmake --build --preset sanitize --parallel $(JOBS)
 	ctest --preset sanitize --parallel $(JOBS)
+
+# The sanitizer cannot see the locks in a oneTBB that was built without it.
+races:
+	@scripts/setup test
+	cmake -S "$(or $(TBB_SOURCE),$(error TBB_SOURCE must name a checkout of oneTBB))" -B build/tbb -G Ninja \
+	  -DTBB_SANITIZE=thread -DTBB_TEST=OFF -DTBB_STRICT=OFF -DTBBMALLOC_BUILD=OFF -DTBB_ENABLE_IPO=OFF \
+	  -DCMAKE_INSTALL_PREFIX="$(CURDIR)/build/tbb/install"
+	cmake --build build/tbb --parallel $(JOBS) --target install
+	cmake --preset races $(CMAKE_FLAGS)
+	cmake --build build/races --parallel $(JOBS) --target subpix_cli
+	tests/races/run build/races/bin/subpix
 
 fuzz: command
 	@scripts/setup fuzz
