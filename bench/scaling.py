@@ -28,7 +28,7 @@ class Runner:
 
 
 def jobs(run: Runner, scale: int) -> Iterator[tuple[str, tuple[float, float]]]:
-    size = f"{1024 * scale}x2048"
+    size = f"{2048 * scale}x4096"
     run("simulate", "a.tif", "b.tif", "--size", size, "--flow", 3)
     yield "offsets", run("offsets", "a.tif", "b.tif", "-o", "f.tif")
     yield "resample", run("resample", "b.tif", "--offsets", "f.tif", "-o", "out.tif")
@@ -36,7 +36,7 @@ def jobs(run: Runner, scale: int) -> Iterator[tuple[str, tuple[float, float]]]:
     run("simulate", "a.tif", "b.tif", "--size", size, "--pattern", "texture", "--shift=0,-5")
     yield "disparity", run("disparity", "a.tif", "b.tif", "--range", "0:32", "-o", "out.tif")
     yield "correct", run("correct", "a.tif", "--bayer", "RGGB", "-o", "out.tif")
-    run("simulate", "scan", "--tiles", f"{4 * scale}x10", "--size", 512)
+    run("simulate", "scan", "--tiles", f"{10 * scale}x10", "--size", 768)
     yield "stitch", run("stitch", "scan/tiles.csv", "-o", "out.ome.tif")
 
 

@@ -60,6 +60,11 @@ struct PairFlags {
   ImageFlags secondary_only;
 };
 
+/// For inputs that are not one image.
+[[nodiscard]] inline io::Frame files_as_frame(std::vector<std::string> files) {
+  return {.name = {}, .size = {}, .georeference = {}, .files = std::move(files)};
+}
+
 /// Throws InputError if an output is also another output, or exists and may not be replaced.
 /// Empty names stand for files that were not asked for.
 void check_outputs(const std::vector<std::string>& outputs, bool overwrite);

@@ -15,7 +15,7 @@ Profiles open_profiles(const std::string& flag, const io::Input& input, Inputs& 
   if (input.empty()) return {};
   io::ProfileFile file;
   blame(flag, [&] { file = io::open_profiles(input); });
-  inputs.frames.push_back({.name = input.name, .size = {}, .georeference = {}, .files = file.files});
+  inputs.frames.push_back(files_as_frame(file.files));
   inputs.warnings.insert(inputs.warnings.end(), file.warnings.begin(), file.warnings.end());
   return file.profiles;
 }

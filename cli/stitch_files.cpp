@@ -60,7 +60,7 @@ void OutputNames::protect(const std::vector<std::string>& inputs) const {
   for (const std::string& output : all()) {
     const fs::file_status status = fs::status(output, absent);
     if (!fs::exists(status)) continue;
-    protect_inputs({output}, {{.name = {}, .size = {}, .georeference = {}, .files = inputs}});
+    protect_inputs({output}, {files_as_frame(inputs)});
     if (output != mosaic || !fs::is_directory(status)) continue;
     for (const std::string& input : inputs) {
       if (lies_in(input, output))

@@ -9,11 +9,6 @@ namespace subpix::cli {
 
 void declare_resume(Flags& flags, bool& resume);
 
-/// For inputs that are not one image.
-[[nodiscard]] inline io::Frame files_as_frame(std::vector<std::string> files) {
-  return {.name = {}, .size = {}, .georeference = {}, .files = std::move(files)};
-}
-
 /// A command's work, which outlives it if it fails. Results or inputs in memory leave nothing to resume.
 class Unfinished {
  public:

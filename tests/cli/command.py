@@ -1,6 +1,7 @@
 """Runs the command under test, and reads its tables and fields without GDAL."""
 
 import csv
+import json
 import os
 import subprocess
 from pathlib import Path
@@ -13,6 +14,13 @@ SUBPIX = Path(os.environ["SUBPIX"]).resolve()
 
 def run(*words):
     return subprocess.run([SUBPIX, *map(str, words)], capture_output=True, text=True, check=False)
+
+
+def succeed(*words):
+    """The summary of a run that must work."""
+    done = run(*words, "--json")
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)
 
 
 def table(path):

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tifffile
-from command import read_field, run
+from command import read_field, run, succeed
 
 PAIRS = Path(__file__).parents[3] / "shared/data/pairs"
 ALOS = PAIRS / "sar-alos-complex32/calib_RSLC_ALPSRP025826990_RIO_BRANCO_CR.h5"
@@ -14,11 +14,6 @@ ALOS = PAIRS / "sar-alos-complex32/calib_RSLC_ALPSRP025826990_RIO_BRANCO_CR.h5"
 @pytest.fixture(autouse=True)
 def _in_own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-
-
-def succeed(*words):
-    done = run(*words)
-    assert done.returncode == 0, done.stderr
 
 
 def refusal(*words):

@@ -6,6 +6,7 @@ SUBPIX=build/release/bin/subpix pytest tests/cli
 import json
 from pathlib import Path
 
+import command
 import numpy as np
 import pytest
 import tifffile
@@ -19,9 +20,7 @@ INNER = np.s_[16:-16, 16:-16]
 
 
 def succeed(*words):
-    done = run(*words, "--json", "--overwrite")
-    assert done.returncode == 0, done.stderr
-    return json.loads(done.stdout)
+    return command.succeed(*words, "--overwrite")
 
 
 def bands(path):

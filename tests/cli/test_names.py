@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 import tifffile
-from command import read_field, run, table
+from command import read_field, run, succeed, table
 
 NAMES = [
     "=SUM(1,2) é.tif",
@@ -19,12 +19,6 @@ NAMES = [
     "DIM = 2.tif",
     "001",
 ]
-
-
-def succeed(*words):
-    done = run(*words, "--json")
-    assert done.returncode == 0, done.stderr
-    return json.loads(done.stdout)
 
 
 def gdalinfo(path):

@@ -3,12 +3,12 @@
 `make`, beside this file, says how each fixture came about: b.tif is a.tif moved 2 pixels to the left.
 """
 
-import json
 import re
 import shutil
 import subprocess
 from pathlib import Path
 
+import command
 import numpy as np
 import pytest
 import tifffile
@@ -21,9 +21,7 @@ RELEASES = sorted(path.name for path in HERE.glob("[0-9]*"))
 
 
 def succeed(words):
-    done = run(*words.split(), "--json")
-    assert done.returncode == 0, done.stderr
-    return json.loads(done.stdout)
+    return command.succeed(*words.split())
 
 
 def positions(path):

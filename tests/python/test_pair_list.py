@@ -1,5 +1,9 @@
 """The batch command's table, as people and spreadsheets save it."""
 
+import os
+import resource
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -58,13 +62,25 @@ def test_a_value_too_long_for_a_name_is_left_for_its_flag_to_refuse():
     assert read("reference,secondary,search\na.tif,b.tif," + "9" * 300)[0]["search"] == "9" * 300
 
 
-def test_the_limits_are_named():
-    rows = "reference,secondary\n" + "/a.tif,/b.tif\n" * 100_000
-    assert len(read(rows)) == 100_000
-    with pytest.raises(subpix.InputError, match="more than 100,000 pairs, which is the limit"):
-        read(rows + "c.tif,d.tif\n")
-    with pytest.raises(subpix.InputError, match=r"\(64 MiB\), which is the limit"):
-        read_pairs(Path("/dev/zero"), {})
+def test_the_limits_are_named_under_a_cap_on_memory_and_time():
+    def cap():
+        resource.setrlimit(resource.RLIMIT_DATA, (768 << 20,) * 2)
+        resource.setrlimit(resource.RLIMIT_CPU, (30,) * 2)
+
+    def refusal(name):
+        code = "import pathlib, sys, subpix._pair_list as p; p.read_pairs(pathlib.Path(sys.argv[1]), {})"
+        environment = {**os.environ, "OPENBLAS_NUM_THREADS": "1"}
+        words = [sys.executable, "-c", code, name]
+        done = subprocess.run(
+            words, capture_output=True, text=True, check=False, preexec_fn=cap, env=environment
+        )
+        return done.stderr
+
+    header = "reference,secondary\n"
+    assert len(read(header + "/a.tif,/b.tif\n" * 100_000)) == 100_000
+    Path("many.csv").write_text(header + "a,b\n" * 15_000_000)
+    assert refusal("many.csv").endswith("more than 100,000 pairs, which is the limit\n")
+    assert refusal("/dev/zero").endswith("(64 MiB), which is the limit\n")
 
 
 def test_only_gdals_names_escape_the_tables_folder():
