@@ -90,7 +90,7 @@ std::vector<Found> read_folder(const std::string& folder, const ScanOptions& opt
 Listing list_ome(const std::string& layout, const ScanOptions& options, TileFiles& files) {
   Listing listing{"OME-TIFF"};
   std::vector<Found> found;
-  if (fs::is_directory(layout)) {
+  if (std::error_code absent; fs::is_directory(layout, absent)) {
     found = read_folder(layout, options, files);
   } else if (const Description file = files.describe(layout); file.ome) {
     found = read_document(*file.ome, options, files);
@@ -130,8 +130,9 @@ Listing list_ome(const std::string& layout, const ScanOptions& options, TileFile
 }
 
 Index count_ome_times(const std::string& layout, TileFiles& files) {
+  std::error_code absent;
   for (const std::string& path :
-       fs::is_directory(layout) ? list_ome_candidates(layout) : std::vector{layout}) {
+       fs::is_directory(layout, absent) ? list_ome_candidates(layout) : std::vector{layout}) {
     const Description file = files.describe(path);
     if (!file.ome) continue;
     for (const OmeImage& image : file.ome->images) {
