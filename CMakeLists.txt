@@ -12,6 +12,7 @@ include(cmake/Dependencies.cmake)
 
 add_subdirectory(src)
 add_subdirectory(src/io)
+add_subdirectory(src/report)
 add_subdirectory(cli)
 if(SKBUILD)
   add_subdirectory(python)

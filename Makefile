@@ -1,7 +1,7 @@
 # Short cuts over the CMake presets. Each target first installs any system packages that are missing.
 #
 #   make            the command, build/release/bin/subpix
-#   make demo       simulates a glacier, measures it, and prints the error and the speed
+#   make demo       simulates a glacier, measures it, and prints the error and the speed, and writes a report
 #   make test       every test, with the Python package installed in build/venv, then the examples against a trial install
 #   make sanitize   the tests under ASan and UBSan
 #   make races      every job under ThreadSanitizer; TBB_SOURCE names a checkout of oneTBB
@@ -36,8 +36,9 @@ command:
 demo: command
 	@mkdir -p $(DEMO)
 	$(SUBPIX) simulate $(DEMO)/before.tif $(DEMO)/after.tif --truth $(DEMO)/truth.tif --size 4096 --flow 3 --overwrite
-	$(SUBPIX) offsets $(DEMO)/before.tif $(DEMO)/after.tif -o $(DEMO)/field.tif --overwrite
+	$(SUBPIX) offsets $(DEMO)/before.tif $(DEMO)/after.tif -o $(DEMO)/field.tif --report $(DEMO)/report.html --overwrite
 	$(SUBPIX) compare $(DEMO)/field.tif $(DEMO)/truth.tif
+	@echo "Open the report in a browser: $(CURDIR)/$(DEMO)/report.html"
 
 $(VENV)/bin/pytest: tests/requirements.txt
 	@scripts/setup test

@@ -44,7 +44,7 @@ std::vector<std::unique_ptr<Command>> all_commands() {
   std::vector<std::unique_ptr<Command>> commands;
   for (const auto make :
        {offsets_command, resample_command, coregister_command, stitch_command, disparity_command,
-        correct_command, simulate_command, compare_command, devices_command})
+        correct_command, report_command, simulate_command, compare_command, devices_command})
     commands.push_back(make());
   return commands;
 }

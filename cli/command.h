@@ -37,7 +37,8 @@ class Command {
   struct About {
     std::string name;
     std::string purpose;  ///< One line.
-    std::string notes;    ///< Ends the command's help.
+    std::string notes;    ///< One paragraph.
+    std::vector<std::string> examples{};
   };
 
   virtual ~Command() = default;
@@ -56,6 +57,7 @@ class Command {
 [[nodiscard]] std::unique_ptr<Command> stitch_command();
 [[nodiscard]] std::unique_ptr<Command> disparity_command();
 [[nodiscard]] std::unique_ptr<Command> correct_command();
+[[nodiscard]] std::unique_ptr<Command> report_command();
 [[nodiscard]] std::unique_ptr<Command> simulate_command();
 [[nodiscard]] std::unique_ptr<Command> compare_command();
 [[nodiscard]] std::unique_ptr<Command> devices_command();

@@ -12,8 +12,10 @@ namespace {
 class CompareCommand final : public Command {
  public:
   [[nodiscard]] About about() const override {
-    return {"compare", "Print the error of a field against a known truth",
-            "An error is a measured offset less the truth at its window's centre."};
+    return {"compare",
+            "Print the error of a field against a known truth",
+            "An error is a measured offset less the truth at its window's centre.",
+            {"subpix compare field.tif truth.tif"}};
   }
 
   void declare(Flags& flags) override {

@@ -4,10 +4,12 @@
 
 #include "command.h"
 #include "field_memory.h"
+#include "figures.h"
 #include "offsets_flags.h"
 #include "offsets_summary.h"
 #include "picture.h"
 #include "progress.h"
+#include "reporting.h"
 #include "resample_flags.h"
 #include "resample_summary.h"
 #include "unfinished.h"
@@ -39,6 +41,11 @@ Json to_json(const std::vector<ModelTerm>& terms) {
 
 void add_model(Summary& summary, const Model& model, Index measured, ModelType wanted) {
   summary.add_line("model", in_words(model));
+  summary.verdict.measured.insert(
+      summary.verdict.measured.begin(),
+      fmt::format("The model ({}) fits {} of the {} measured windows. Their error bars alone would leave {}.",
+                  in_words(model), with_share(model.inliers, measured), grouped(measured),
+                  cli::in_words(model.expected, 3)));
   summary.add_line("inliers", with_share(model.inliers, measured));
   summary.add_line("coverage", fmt::format("{:.0f}% of the scene is near an inlier", 100 * model.coverage));
   summary.add_line("residual",
@@ -73,10 +80,11 @@ void add_model(Summary& summary, const Model& model, Index measured, ModelType w
 class CoregisterCommand final : public Command {
  public:
   [[nodiscard]] About about() const override {
-    return {
-        "coregister", "Align an image with a reference: offsets, a model, and resampling",
-        "The output has REF's grid and all of SEC's bands; --band chooses the one that is matched. If too\n"
-        "few windows match, no image is written, and the exit status is 1."};
+    return {"coregister",
+            "Align an image with a reference: offsets, a model, and resampling",
+            "The output has REF's grid and all of SEC's bands; --band chooses the one that is matched. If "
+            "too few windows match, no image is written, and the exit status is 1.",
+            {"subpix coregister before.tif after.tif -o aligned.tif --report aligned.html"}};
   }
 
   void declare(Flags& flags) override {
@@ -84,6 +92,7 @@ class CoregisterCommand final : public Command {
     flags.add_output(output_, "SEC on REF's grid. A .tif gives GeoTIFF, and other names ENVI");
     flags.add("--save-field", "FILE", field_file_, "Also write the measured offsets");
     flags.add("--save-model", "FILE", model_file_, "Also write the model, as a field that resample takes");
+    report_.declare(flags, "the result");
     declare_resume(flags, resume_);
     flags.group("Model");
     flags.add_choice("--model", {automatic, shift, affine, polynomial, rubbersheet}, model_.type,
@@ -97,6 +106,7 @@ class CoregisterCommand final : public Command {
   [[nodiscard]] Summary run(const Common& common) override {
     std::vector<std::string> outputs = io::image_files(output_);
     outputs.insert(outputs.end(), {field_file_.path(), model_file_.path()});
+    report_.add_to(outputs);
     check_outputs(outputs, common.overwrite);
     const Stopwatch stopwatch;
     execution_ = besides_field(common.execution, offsets_.prior_file);
@@ -105,11 +115,24 @@ class CoregisterCommand final : public Command {
     const auto doppler = resample_.open(*secondary, inputs);
     protect_inputs(outputs, inputs.frames);
     const Picture picture(pair_.secondary, *secondary, pair_.secondary_only.over(pair_.both), true);
-    const io::ImageHeader header = picture.header(reference->frame());
+    io::ImageHeader header = picture.header(reference->frame());
+    header.settings = settings_of(*common.given);
+    const Grid grid = OffsetsPlan(header.info.size, offsets_.options).grid();
+    if (report_.any()) {
+      execution_ = besides_report(execution_, grid.count, false);
+      results_.watch(output_);
+      results_.watch(field_file_);
+    }
     ProgressMeter meter(common.quiet, common.progress);
+    ReportWriter reporter(report_, common, meter.callback(1, 1));
     const Unfinished work(common, resume_, output_, inputs.frames);
-    const CoregisterResult result =
-        align(inputs, picture, header, doppler.get(), common, work, meter.callback());
+    CoregisterResult result;
+    try {
+      result = align(inputs, picture, header, doppler.get(), common, work, meter.callback());
+    } catch (const NoAlignment& failure) {
+      if (report_.any()) report_failure(reporter, failure);
+      throw;
+    }
 
     Summary summary = summarise_image(output_.name, header);
     summary.json["offsets"] = add_windows(summary, result.grid, offsets_.options, result.offsets);
@@ -125,10 +148,44 @@ class CoregisterCommand final : public Command {
       summary.add_line("offsets' device", cli::in_words(result.offsets.device, result.offsets.threads));
     summary.warn_first(inputs.warnings);
     work.finish(summary);
+    summary.verdict.headline =
+        fmt::format("{} was aligned with {}, leaving residuals of {}.", layer_name(pair_.secondary.name),
+                    layer_name(pair_.reference.name), cli::in_words(result.model.residual, 3));
+    reporter.write(title_of(pair_), summary, [&](report::Report& report, report::Sampler& sampler) {
+      const ImageFlags flags = pair_.secondary_only.over(pair_.both);
+      const report::Layer aligned = layer_of(output_.name, results_.bands(output_),
+                                             in_colour(header) && !flags.band, flags.band.value_or(1));
+      draw_alignment(
+          report, {shown_reference(pair_), {pair_.secondary, flags}, aligned, inputs.pair.reference->frame()},
+          sampler);
+      draw_residuals(report, result.model, sampler);
+    });
     return summary;
   }
 
  private:
+  void draw_residuals(report::Report& report, const Model& model, report::Sampler& sampler) {
+    const io::FieldFile measured = results_.field(field_file_);
+    const Size size = measured.header.reference_size;
+    io::Input fitted("the model");
+    auto file = std::make_shared<io::FieldFile>(io::FieldFile{measured.header, model.field});
+    file->header.grid = model.field.grid;
+    fitted.field = file;
+    report::add_residuals(report, measured.field, *io::open_offsets(fitted, size), size, sampler);
+  }
+
+  /// The field shows why.
+  void report_failure(ReportWriter& reporter, const NoAlignment& failure) {
+    const io::FieldFile measured = results_.field(field_file_);
+    Summary summary("");
+    add_saved_windows(summary, measured);
+    summary.verdict.level = report::Verdict::Level::failed;
+    summary.verdict.headline = fmt::format("The pair was not aligned: {}.", failure.what());
+    reporter.write(title_of(pair_), summary, [&](report::Report& report, report::Sampler& sampler) {
+      draw_field(report, measured, shown_reference(pair_), sampler);
+    });
+  }
+
   [[nodiscard]] CoregisterResult align(const OffsetsInputs& inputs, const Picture& picture,
                                        const io::ImageHeader& header, const ImageSource* doppler,
                                        const Common& common, const Unfinished& work,
@@ -179,6 +236,8 @@ class CoregisterCommand final : public Command {
   bool resume_ = false;
   io::Output field_file_;
   io::Output model_file_;
+  ReportNames report_;
+  Results results_;
 };
 
 }  // namespace

@@ -3,7 +3,10 @@
 #include <fmt/format.h>
 
 #include "command.h"
+#include "disparity_summary.h"
+#include "figures.h"
 #include "progress.h"
+#include "reporting.h"
 #include "shot_files.h"
 #include "summary.h"
 
@@ -14,15 +17,18 @@ class CorrectCommand final : public Command {
  public:
   [[nodiscard]] About about() const override {
     return {
-        "correct", "Remove a lens's blur and colour fringing, and demosaic",
-        "PSFS holds point-spread functions of 15x15 pixels side by side, each for the middle of its share "
-        "of\n"
-        "the frame, in one band or one for each colour. An off-centre one moves its colour back into place."};
+        "correct",
+        "Remove a lens's blur and colour fringing, and demosaic",
+        "PSFS holds point-spread functions of 15x15 pixels side by side, each for the middle of its share of "
+        "the frame, in one band or one for each colour. An off-centre one moves its colour back into place.",
+        {"subpix correct raw.tif --bayer RGGB --psf psfs.tif -o sharp.tif"}};
   }
 
   void declare(Flags& flags) override {
     flags.add_positional("IMAGE", image_, "Grey, colour or a raw mosaic: anything that GDAL opens");
     flags.add_output(output_, "In float32; a .tif gives GeoTIFF, and other names ENVI");
+    report_.declare(flags, "the result");
+    flags.group("Correction");
     flags.add("--psf", "PSFS", psf_, "The point-spread functions; without them a mosaic is only demosaiced");
     flags.add("--noise", "RATIO", options_.noise,
               "Noise over signal power, such as 0.004; less sharpens more [measured]");
@@ -32,7 +38,9 @@ class CorrectCommand final : public Command {
   [[nodiscard]] Summary run(const Common& common) override {
     if (psf_.empty() && !shot_.bayer) throw InputError("give --psf, --bayer or both");
     if (psf_.empty() && options_.noise) throw OptionError("noise", "has no effect without --psf");
-    check_outputs(io::image_files(output_), common.overwrite);
+    std::vector<std::string> outputs = io::image_files(output_);
+    report_.add_to(outputs);
+    check_outputs(outputs, common.overwrite);
     const Stopwatch stopwatch;
     const ShotFile image(image_, shot_);
     std::vector<io::Frame> inputs{image.frame()};
@@ -41,16 +49,25 @@ class CorrectCommand final : public Command {
       blame("psf", [&] { options_.psfs = psfs.emplace(psf_, image.shot().colours()).bands(); });
       inputs.push_back(psfs->frame());
     }
-    protect_inputs(io::image_files(output_), inputs);
+    protect_inputs(outputs, inputs);
     CorrectPlan plan(options_, common.execution);
 
     ProgressMeter meter(common.quiet, common.progress);
-    const io::ImageHeader header = image.header();
+    ReportWriter reporter(report_, common, meter.callback(1, 1));
+    results_.watch(output_);
+    io::ImageHeader header = image.header();
+    header.settings = settings_of(*common.given);
     io::ImageWriter writer(output_, header, common.overwrite);
     const CorrectSummary result =
         plan.run(image.shot(), sinks_of(writer, header.bands.size()), meter.callback());
     writer.commit();
-    return summarise(header, result, stopwatch.seconds());
+    Summary summary = summarise(header, result, stopwatch.seconds());
+    reporter.write(layer_name(image_.name), summary, [&](report::Report& report, report::Sampler& sampler) {
+      const report::Layer after = layer_of(output_.name, results_.bands(output_), true);
+      report::add_comparison(report, {{}, layer_of(image_.name, image.shot().bands, true), after, true},
+                             sampler);
+    });
+    return summary;
   }
 
  private:
@@ -59,7 +76,18 @@ class CorrectCommand final : public Command {
     const Size size = header.info.size;
     Summary summary(fmt::format("{}: {} pixels, {}", output_.name, show(size),
                                 header.bands.size() == 1 ? "grey" : "colour"));
+    report::Verdict& verdict = summary.verdict;
+    verdict.headline = correction_headline(image_.name, !psf_.empty(), shot_.bayer.has_value());
+    verdict.measured = {fmt::format("The result has {} pixels.", show(size))};
+    if (result.missing > 0) {
+      verdict.failures = {with_share(result.missing, size.area()) +
+                          " have no value, since they lie near missing ones."};
+      if (2 * result.missing > size.area()) verdict.lower_to(report::Verdict::Level::partial);
+    }
     if (!psf_.empty()) {
+      verdict.measured.push_back(fmt::format("The ratio of noise to signal is {:.2g}.", result.noise));
+      verdict.advice = {
+          "If edges ring or noise stands out, give a larger --noise; if they are soft, a smaller one."};
       summary.add_line("kernels", fmt::format("from {} point-spread functions", show(result.nodes)));
       summary.add_line("noise ratio",
                        fmt::format("{:.2g}, {}", result.noise, options_.noise ? "given" : "measured"));
@@ -84,6 +112,8 @@ class CorrectCommand final : public Command {
   io::Output output_;
   io::Input psf_;
   ShotFlags shot_;
+  ReportNames report_;
+  Results results_;
   CorrectOptions options_;
 };
 

@@ -9,8 +9,10 @@ namespace {
 class DevicesCommand final : public Command {
  public:
   [[nodiscard]] About about() const override {
-    return {"devices", "List the GPUs, the CPU's threads and the instruction set chosen",
-            "Other commands take these names in --device."};
+    return {"devices",
+            "List the GPUs, the CPU's threads and the instruction set chosen",
+            "Other commands take these names in --device.",
+            {"subpix devices --json"}};
   }
 
   void declare(Flags& /*flags*/) override {}

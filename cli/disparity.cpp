@@ -7,7 +7,9 @@
 
 #include "command.h"
 #include "disparity_summary.h"
+#include "figures.h"
 #include "progress.h"
+#include "reporting.h"
 #include "shot_files.h"
 #include "subpix/io/rig_file.h"
 
@@ -26,18 +28,29 @@ io::Georeference in_tiles(io::Georeference place) {
   return place;
 }
 
+/// The camera whose offset is least.
+Index nearest_view(const std::vector<Camera>& cameras) {
+  const auto distance = [](const Camera& camera) {
+    return std::hypot(camera.offset.down, camera.offset.across);
+  };
+  return std::ranges::min_element(cameras, {}, distance) - cameras.begin();
+}
+
 class DisparityCommand final : public Command {
  public:
   [[nodiscard]] About about() const override {
-    return {
-        "disparity", "Measure disparity in a rectified stereo pair or camera array",
-        "At disparity d, a point p appears at p - d * offset in each camera. Two images need no rig: the\n"
-        "first is the left one. Cell (i, j) of the result is centred on pixel (8i + 3.5, 8j + 3.5)."};
+    return {"disparity",
+            "Measure disparity in a rectified stereo pair or camera array",
+            "At disparity d, a point p appears at p - d * offset in each camera. Two images need no rig: the "
+            "first is the left one. Cell (i, j) of the result is centred on pixel (8i + 3.5, 8j + 3.5).",
+            {"subpix disparity left.tif right.tif --range 0:64 -o disparity.tif"}};
   }
 
   void declare(Flags& flags) override {
     flags.add_positionals("IMAGE", images_, "2 to 16 images of one size: grey, colour or raw mosaics");
     flags.add_output(output_, "Bands disparity and confidence, and depth if the rig gives its scale");
+    report_.declare(flags, "the disparity");
+    flags.group("Matching");
     flags.add_custom("--range", "MIN:MAX", "The disparities to try, in pixels for an offset of 1", "",
                      [this](std::string_view text) {
                        const std::vector<std::string_view> ends = split(text, ':');
@@ -66,6 +79,7 @@ class DisparityCommand final : public Command {
     for (const io::Output* name : {&output_, &fused_, &surfaces_}) {
       if (!name->empty()) std::ranges::copy(io::image_files(*name), std::back_inserter(outputs));
     }
+    report_.add_to(outputs);
     check_outputs(outputs, common.overwrite);
     const Stopwatch stopwatch;
     DisparityPlan plan(options_, common.execution);
@@ -75,11 +89,17 @@ class DisparityCommand final : public Command {
     protect_inputs(outputs, inputs_);
 
     ProgressMeter meter(common.quiet, common.progress);
+    ReportWriter reporter(report_, common, meter.callback(1, 1));
+    results_.watch(output_);
+    if (!fused_.empty()) results_.watch(fused_);
     const io::ImageHeader picture = viewpoint(cameras);
+    const ShotFile& view = files_[nearest_view(cameras)];
     io::ImageHeader header{{tile_grid(picture.info.size), SampleType::float32, NAN},
                            {{"disparity", "px"}, {"confidence"}},
                            in_tiles(picture.georeference)};
     if (rig.baseline) header.bands.push_back({"depth"});
+    header.settings = settings_of(*common.given);
+    header.settings.emplace_back("view", view.frame().name);
     std::deque<io::ImageWriter> writers;
     io::ImageWriter& writer = writers.emplace_back(output_, header, common.overwrite);
     DisparityExtras extras{
@@ -104,6 +124,14 @@ class DisparityCommand final : public Command {
       summary.warnings.emplace_back(
           "the images lie differently on the map, which is ignored: disparity counts pixels");
     summary.warn_first(rig.warnings);
+    reporter.write(
+        layer_name(view.frame().name), summary, [&](report::Report& report, report::Sampler& sampler) {
+          const report::Layer seen = layer_of(view.frame().name, view.shot().bands, true);
+          report::add_disparity(report, results_.bands(output_), seen, sampler);
+          if (fused_.empty()) return;
+          report::add_comparison(
+              report, {{}, seen, layer_of(fused_.name, results_.bands(fused_), true), true}, sampler);
+        });
     return summary;
   }
 
@@ -160,9 +188,9 @@ class DisparityCommand final : public Command {
 
   /// The image as the results see it. Only a camera with no offset can say where that lies on the map.
   [[nodiscard]] io::ImageHeader viewpoint(const std::vector<Camera>& cameras) const {
-    const auto found = std::ranges::find(cameras, Offset{}, &Camera::offset);
-    io::ImageHeader header = files_[found == cameras.end() ? 0 : found - cameras.begin()].header();
-    if (found == cameras.end()) header.georeference = {};
+    const Index nearest = nearest_view(cameras);
+    io::ImageHeader header = files_[nearest].header();
+    if (cameras[nearest].offset != Offset{}) header.georeference = {};
     return header;
   }
 
@@ -185,6 +213,8 @@ class DisparityCommand final : public Command {
   std::optional<double> initial_scale_;
   std::optional<int> radius_;
   ShotFlags shot_;
+  ReportNames report_;
+  Results results_;
   DisparityOptions options_;
   std::deque<ShotFile> files_;
   std::map<std::pair<std::string, int>, PsfFile> psfs_;  ///< By name, and the colours of the image.

@@ -2,15 +2,39 @@
 
 #include <fmt/format.h>
 
-namespace subpix::cli {
+#include <cmath>
+#include <filesystem>
 
-Summary summarise_disparity(const std::string& output, Index cameras, const DisparityResult& result,
-                            double seconds) {
+#include "report/statistics.h"
+#include "subpix/io/raster.h"
+
+namespace subpix::cli {
+namespace {
+
+void judge(report::Verdict& verdict, const DisparitySummary& totals, Index tiles) {
+  using enum report::Verdict::Level;
+  verdict.lower_to(10 * totals.matched <= tiles ? failed : good);
+  verdict.headline = share_of(totals.matched, tiles) + " tiles gave a disparity.";
+  if (totals.matched > 0) {
+    verdict.measured = {fmt::format("Disparity runs from {:.2f} to {:.2f} px, with a median of {:.2f}.",
+                                    totals.least, totals.most, totals.median),
+                        fmt::format("The median confidence is {:.2f}; photographs give about 0.6.",
+                                    totals.median_confidence)};
+  }
+  if (totals.kept > 0)
+    verdict.failures.push_back(with_share(totals.kept, tiles) +
+                               " keep their initial value, which could not be refined.");
+  if (const Index failures = tiles - totals.matched - totals.kept; failures > 0) {
+    verdict.failures.push_back(with_share(failures, tiles) +
+                               " have no match: they are occluded, lack texture, or lie beyond the range.");
+    if (5 * failures > tiles)
+      verdict.advice.emplace_back("If the gaps are the nearest or furthest objects, widen --range.");
+  }
+}
+
+void add_tiles(Summary& summary, const DisparitySummary& totals, Index tiles) {
   constexpr Index kNotable = 100;  // one tile in this many
   constexpr double kWeak = 0.2;    // confidence; photographs give about 0.6
-  const DisparitySummary& totals = result.summary;
-  const Index tiles = result.tiles.area();
-  Summary summary(fmt::format("{}: {} tiles, from {} cameras", output, show(result.tiles), cameras));
   summary.add_line("matched", with_share(totals.matched, tiles));
   if (totals.kept > 0)
     summary.add_line("not refined", with_share(totals.kept, tiles) + ", with a confidence of 0");
@@ -19,8 +43,6 @@ Summary summarise_disparity(const std::string& output, Index cameras, const Disp
                                               totals.median));
     summary.add_line("confidence", fmt::format("median {:.2f}", totals.median_confidence));
   }
-  summary.add_line("device", in_words(totals.device, totals.threads));
-  summary.add_line("time", fmt::format("{:.2f} s", seconds));
   if (2 * totals.matched < tiles) {
     summary.warnings.push_back(fmt::format(
         "{} matched; check {}, that the images are rectified, and their order: the left one comes first",
@@ -33,6 +55,52 @@ Summary summarise_disparity(const std::string& output, Index cameras, const Disp
   if (kNotable * totals.out_of_range > tiles)
     summary.warnings.push_back(
         fmt::format("{} tiles match just beyond --range, so it is too narrow", grouped(totals.out_of_range)));
+  judge(summary.verdict, totals, tiles);
+}
+
+}  // namespace
+
+void add_saved_tiles(Summary& summary, const ImageSource& disparity, const ImageSource& confidence) {
+  const Size tiles = disparity.info().size;
+  DisparitySummary totals;
+  std::vector<float> matched;
+  std::vector<float> confidences;
+  for (Index row = 0; row < tiles.rows; ++row) {
+    const std::vector<double> values = io::read_numbers(disparity, {row, 0, 1, tiles.cols});
+    const std::vector<double> weights = io::read_numbers(confidence, {row, 0, 1, tiles.cols});
+    for (Index k = 0; k < tiles.cols; ++k) {
+      if (std::isnan(values[k])) continue;
+      if (weights[k] > 0) {
+        matched.push_back(static_cast<float>(values[k]));
+        confidences.push_back(static_cast<float>(weights[k]));
+      } else {
+        ++totals.kept;
+      }
+    }
+  }
+  const report::Distribution all(std::move(matched));
+  totals.matched = all.size();
+  totals.least = all.quantile(0);
+  totals.median = all.quantile(0.5);
+  totals.most = all.quantile(1);
+  totals.median_confidence = report::Distribution(std::move(confidences)).quantile(0.5);
+  add_tiles(summary, totals, tiles.area());
+}
+
+std::string correction_headline(const std::string& image, bool sharpened, bool demosaiced) {
+  return fmt::format("{} was {}{}{}.", std::filesystem::path(image).filename().string(),
+                     demosaiced ? "demosaiced" : "", demosaiced && sharpened ? " and " : "",
+                     sharpened ? "corrected for its lens's blur" : "");
+}
+
+Summary summarise_disparity(const std::string& output, Index cameras, const DisparityResult& result,
+                            double seconds) {
+  const DisparitySummary& totals = result.summary;
+  const Index tiles = result.tiles.area();
+  Summary summary(fmt::format("{}: {} tiles, from {} cameras", output, show(result.tiles), cameras));
+  add_tiles(summary, totals, tiles);
+  summary.add_line("device", in_words(totals.device, totals.threads));
+  summary.add_line("time", fmt::format("{:.2f} s", seconds));
   summary.json = {{"output", output},
                   {"tiles", to_json(result.tiles)},
                   {"cameras", cameras},

@@ -31,8 +31,13 @@ void ImageFlags::declare(Flags& flags, const std::string& prefix, const std::str
             "Such as HH, in a NISAR or SNAP product with several");
   flags.add(prefix + "no-data", "VALUE", no_data, "Marks missing pixels, in place of the file's own value");
   flags.add(prefix + "shape", "ROWSxCOLS", shape, "Read a file with no header: one band, row by row");
-  flags.add(prefix + "dtype", "TYPE", dtype,
-            fmt::format("Its samples: {}", fmt::join(io::raw_dtypes(), ", ")));
+  const std::string types = fmt::to_string(fmt::join(io::raw_dtypes(), ", "));
+  flags.add_custom(prefix + "dtype", "TYPE", "Its samples: " + types, "",
+                   [this, types](std::string_view text) {
+                     if (std::ranges::count(io::raw_dtypes(), text) == 0) throw BadValue("one of " + types);
+                     dtype = text;
+                   });
+  flags.offer(io::raw_dtypes());
   flags.add_custom(prefix + "byte-order", "little|big", "Its byte order [little]", "",
                    [this](std::string_view text) {
                      if (text != "little" && text != "big") throw BadValue("little or big");

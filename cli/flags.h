@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -14,23 +15,27 @@
 
 namespace subpix::cli {
 
-/// What a command's flags were given, less their defaults.
+/// What a command's flags were given.
 struct Given {
-  std::map<std::string, std::string> texts;
+  std::string command;
+  std::map<std::string, std::string> texts;  ///< Less those that equal the default.
+  /// All of them, in order. A switch has no text.
+  std::vector<std::pair<std::string, std::optional<std::string>>> words;
+  std::map<std::string, std::string> defaults;
   bool in_memory = false;  ///< Whether an input is.
 };
 
+/// "--output" for "-o,--output".
+[[nodiscard]] std::string long_name(const std::string& name);
+
 struct Flag {
-  /// Throws InputError, which says what was expected.
-  void give(const Value& value) const try {
-    read(value);
-    given->in_memory = given->in_memory || value.array || value.field;
-    given->texts[name] = value.text;
-    if (value.keeper != nullptr || (!default_text.empty() && value.text == default_text))
-      given->texts.erase(name);
-  } catch (const BadValue& expected) {
-    throw InputError(name + ": '" + std::string(value.text) + "' is not " + expected.what());
-  }
+  /// Throws InputError, which says what was expected, and what may have been meant.
+  void give(const Value& value) const;
+
+  [[nodiscard]] bool is_switch() const { return value_name.empty() && name.starts_with('-'); }
+  [[nodiscard]] bool takes_file() const;
+  /// The values that are words, such as "auto".
+  [[nodiscard]] std::vector<std::string> words() const;
 
   std::string name;        ///< "--window", "-o,--output", or "REF" for a positional argument.
   std::string value_name;  ///< Empty for a switch or a positional argument.
@@ -40,7 +45,8 @@ struct Flag {
   std::function<void(const Value&)> read;  ///< Throws BadValue.
   std::shared_ptr<Given> given;
   bool required = false;
-  bool many = false;  ///< A positional argument that takes the rest, each through `read`.
+  bool many = false;                   ///< A positional argument that takes the rest, each through `read`.
+  std::vector<std::string> choices{};  ///< Words that `value_name` does not list in lower case.
 };
 
 /// "a|b|c", for an enumeration that has a to_string.
@@ -62,14 +68,20 @@ T parse_choice(std::string_view text, const std::vector<T>& choices) {
 /// Binds flags to variables. What a variable holds when it is bound is the default that the help shows.
 class Flags {
  public:
+  void name_command(const std::string& name) { given_->command = name; }
+
   /// Sets the heading of the flags that follow.
   void group(std::string heading) { group_ = std::move(heading); }
 
   void add_custom(std::string name, std::string value_name, std::string help, std::string default_text,
                   std::function<void(const Value&)> read) {
+    if (!default_text.empty()) given_->defaults[name] = default_text;
     flags_.push_back({std::move(name), std::move(value_name), std::move(help), std::move(default_text),
                       group_, std::move(read), given_});
   }
+
+  /// Of the last flag, for suggestions and completion.
+  void offer(std::vector<std::string> choices) { flags_.back().choices = std::move(choices); }
 
   template <class T>
   void add(const std::string& name, const std::string& value_name, T& target, const std::string& help) {
@@ -107,7 +119,7 @@ class Flags {
   [[nodiscard]] std::shared_ptr<const Given> given() const { return given_; }
 
  private:
-  std::string group_ = "Options";
+  std::string group_ = "Outputs";
   std::vector<Flag> flags_;
   std::shared_ptr<Given> given_ = std::make_shared<Given>();
 };

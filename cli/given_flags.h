@@ -26,8 +26,10 @@ class GivenFlags {
   void refuse(const std::string& name, const std::string& reason) const {
     if (names_.contains(name)) throw OptionError(name, reason);
   }
-  void refuse_all(const std::string& reason) const {
-    if (!names_.empty()) throw OptionError(*names_.begin(), reason);
+  void refuse_all(const std::string& reason, const std::string& except = "") const {
+    for (const std::string& name : names_) {
+      if (name != except) throw OptionError(name, reason);
+    }
   }
 
  private:

@@ -96,7 +96,11 @@ void MotionFlags::record(io::FieldHeader& header) const {
   if (dates_) header.settings.emplace_back("dates", dates_->text);
   if (interval_) header.settings.emplace_back("interval", interval_->text);
   if (!stable_file_.empty()) header.settings.emplace_back("stable", stable_file_.name);
-  if (strain_) header.settings.emplace_back("strain-reach", show(strain_options_.reach));
+  if (dates_ || interval_) header.settings.emplace_back("velocity-unit", to_string(unit_));
+  if (true_north_) header.settings.emplace_back("true-north", "true");
+  if (strain_)
+    header.settings.insert(header.settings.end(),
+                           {{"strain", "true"}, {"strain-reach", show(strain_options_.reach)}});
 }
 
 }  // namespace subpix::cli

@@ -56,8 +56,10 @@ void add_velocity(Summary& summary, const io::MotionOptions& options, double med
                                    : fmt::format("{:.6g} d", seconds / kSecondsPerDay);
   summary.add_line("velocities", fmt::format("in {} over {}, {}", unit, interval,
                                              map ? "on the map's axes" : "toward true east and north"));
-  if (!std::isnan(median_speed))
+  if (!std::isnan(median_speed)) {
     summary.add_line("median speed", fmt::format("{:.5g} {}", median_speed, unit));
+    summary.verdict.measured.push_back(fmt::format("The median speed is {:.4g} {}.", median_speed, unit));
+  }
   summary.json["velocity"] = {{"unit", unit},
                               {"interval_seconds", seconds},
                               {"north", map ? "map" : "true"},

@@ -4,6 +4,7 @@
 
 #include "command.h"
 #include "field_memory.h"
+#include "figures.h"
 #include "files.h"
 #include "host.h"
 #include "motion_flags.h"
@@ -11,6 +12,7 @@
 #include "offsets_flags.h"
 #include "offsets_summary.h"
 #include "progress.h"
+#include "reporting.h"
 #include "subpix/io/field_file.h"
 #include "subpix/io/motion_file.h"
 #include "subpix/memory.h"
@@ -19,31 +21,35 @@
 namespace subpix::cli {
 namespace {
 
-class Discard final : public FieldSink {
- public:
-  void write(Index /*first_row*/, std::span<const Match> /*rows*/) override {}
-};
-
 /// "field.tif" becomes "field-32.tif" or "field-32x96.tif".
-io::Output name_for(const io::Output& output, Size window) {
-  std::filesystem::path path(output.name);
-  path.replace_filename(path.stem().string() + "-" + show(window) + path.extension().string());
-  return {path, output.keeper};
+std::string name_for(const std::string& name, Size window) {
+  std::filesystem::path path(name);
+  if (!name.empty())
+    path.replace_filename(path.stem().string() + "-" + show(window) + path.extension().string());
+  return path;
 }
+
+/// The files of one field.
+struct Names {
+  io::Output field;
+  ReportNames report;
+};
 
 class OffsetsCommand final : public Command {
  public:
   [[nodiscard]] About about() const override {
-    return {
-        "offsets", "Measure a dense field of offsets between two images",
-        "An offset (down, across) means that reference pixel p lies at p + offset in the secondary. Where\n"
-        "georeferenced images have different origins, offsets leave that difference out."};
+    return {"offsets",
+            "Measure a dense field of offsets between two images",
+            "An offset (down, across) means that reference pixel p lies at p + offset in the secondary. "
+            "Where georeferenced images have different origins, offsets leave that difference out.",
+            {"subpix offsets before.tif after.tif -o field.tif --report field.html"}};
   }
 
   void declare(Flags& flags) override {
     flags.add_output(output_, "The field: a GeoTIFF with one cell for each window");
     flags.add_switch("--unmerged", unmerged_,
                      "A file for each window size, such as field-32.tif, in its place");
+    report_.declare(flags, "the motion, with arrows");
     declare_resume(flags, resume_);
     offsets_.declare(flags);
     motion_.declare(flags);
@@ -51,9 +57,13 @@ class OffsetsCommand final : public Command {
   }
 
   [[nodiscard]] Summary run(const Common& common) override {
-    const std::vector<io::Output> outputs = output_names();
-    std::vector<std::string> paths(outputs.size());
-    std::ranges::transform(outputs, paths.begin(), &io::Output::path);
+    std::vector<Names> outputs = output_names();
+    std::vector<std::string> paths;
+    for (Names& names : outputs) {
+      paths.push_back(names.field.path());
+      names.report.add_to(paths);
+      if (report_.any()) results_.watch(names.field);
+    }
     check_outputs(paths, common.overwrite);
     const Stopwatch stopwatch;
     const Execution execution = besides_field(common.execution, offsets_.prior_file);
@@ -66,7 +76,13 @@ class OffsetsCommand final : public Command {
     OffsetsPlan& plan = host.plan->get(size, offsets_.options, for_blocks(execution, size, motion));
 
     ProgressMeter meter(common.quiet, common.progress);
-    const Unfinished work(common, resume_ && !host.request, output_, inputs.frames);
+    std::deque<ReportWriter> reporters;
+    if (report_.any() && !host.request) {
+      besides_report(common.execution, plan.grid().count, motion_.any());
+      for (const Names& names : outputs) reporters.emplace_back(names.report, common, meter.callback(1, 1));
+    }
+    const Unfinished work(common, resume_ && !host.request, unmerged_ ? output_ : outputs.front().field,
+                          inputs.frames);
     const Job job{common,
                   stopwatch,
                   inputs,
@@ -84,12 +100,17 @@ class OffsetsCommand final : public Command {
       host.reply = plan.answer(*host.request, *inputs.pair.reference, *inputs.pair.secondary, job.extras);
       return Summary("");
     }
-    Summary summary = unmerged_       ? write_each_size(job, outputs)
-                      : motion_.any() ? write_motion(job)
-                                      : stream(job);
-    summary.warn_first(inputs.warnings);
-    work.finish(summary);
-    return summary;
+    std::vector<Summary> parts = unmerged_ ? write_each_size(job, outputs)
+                                           : std::vector{motion_.any() ? write_motion(job) : stream(job)};
+    parts.front().warn_first(inputs.warnings);
+    work.finish(parts.front());
+    none.plan.reset();  // A report's buffers take the place of the plan's.
+    for (std::size_t k = 0; k < reporters.size(); ++k) {
+      reporters[k].write(title_of(pair_), parts[k], [&](report::Report& report, report::Sampler& sampler) {
+        draw_field(report, results_.field(outputs[k].field), shown_reference(pair_), sampler);
+      });
+    }
+    return unmerged_ ? joined(parts) : parts.front();
   }
 
  private:
@@ -120,14 +141,33 @@ class OffsetsCommand final : public Command {
                    "holding the whole field");
   }
 
-  [[nodiscard]] std::vector<io::Output> output_names() const {
-    if (!unmerged_) return {output_};
+  [[nodiscard]] std::vector<Names> output_names() const {
+    if (!unmerged_) return {{output_, report_}};
     const OffsetsOptions& options = offsets_.options;
     if (options.larger_windows.empty())
       throw OptionError("unmerged", "needs several window sizes, such as --window 32,64,128");
-    std::vector<io::Output> names = {name_for(output_, options.window)};
-    for (const Size window : options.larger_windows) names.push_back(name_for(output_, window));
+    std::vector<Names> names;
+    for (const Size window : windows()) {
+      names.push_back({{name_for(output_.name, window), output_.keeper},
+                       {name_for(report_.page, window), name_for(report_.preview, window)}});
+    }
     return names;
+  }
+
+  [[nodiscard]] std::vector<Size> windows() const {
+    std::vector<Size> sizes = offsets_.options.larger_windows;
+    sizes.insert(sizes.begin(), offsets_.options.window);
+    return sizes;
+  }
+
+  [[nodiscard]] Summary joined(const std::vector<Summary>& parts) const {
+    Summary summary(show(Index{std::ssize(parts)}) + " window sizes, a file each");
+    for (std::size_t k = 0; k < parts.size(); ++k) {
+      summary.append(parts[k], "window " + show(windows()[k]));
+      summary.json["fields"].push_back(parts[k].json);
+    }
+    summary.json["resumed"] = parts.front().json["resumed"];
+    return summary;
   }
 
   [[nodiscard]] io::FieldHeader header(const Job& job, const Grid& grid) const {
@@ -158,18 +198,19 @@ class OffsetsCommand final : public Command {
     return summary;
   }
 
-  [[nodiscard]] Summary write_each_size(const Job& job, const std::vector<io::Output>& outputs) const {
+  [[nodiscard]] std::vector<Summary> write_each_size(const Job& job,
+                                                     const std::vector<Names>& outputs) const {
     const std::span<const Grid> grids = job.plan.grids();
     std::deque<io::MotionWriter> writers;
     std::vector<FieldSink*> sinks(grids.size());
     for (std::size_t k = 0; k < grids.size(); ++k)
       sinks[k] =
-          &writers.emplace_back(outputs.at(k), header(job, grids[k]), job.motion, job.common.overwrite);
+          &writers.emplace_back(outputs.at(k).field, header(job, grids[k]), job.motion, job.common.overwrite);
     Discard merged;
     OffsetsSummary result = job.measure(merged, sinks);
     result.by_window.clear();
 
-    Summary summary(show(Index{std::ssize(grids)}) + " window sizes, a file each");
+    std::vector<Summary> parts;
     OffsetsOptions options = offsets_.options;
     options.larger_windows.clear();
     for (std::size_t k = 0; k < grids.size(); ++k) {
@@ -179,19 +220,21 @@ class OffsetsCommand final : public Command {
       result.coherent = written.field.coherent;
       result.median = written.field.median;
       options.window = grids[k].window;
-      Summary part = summarise_offsets(outputs[k].name, grids[k], options, result, job.stopwatch.seconds());
+      Summary part =
+          summarise_offsets(outputs[k].field.name, grids[k], options, result, job.stopwatch.seconds());
       add_motion(part, grids[k], job.motion, written);
       part.json["window"] = to_json(options.window);
-      summary.append(part, "window " + show(options.window));
-      summary.json["fields"].push_back(part.json);
+      parts.push_back(std::move(part));
     }
-    return summary;
+    return parts;
   }
 
   PairFlags pair_;
   OffsetsFlags offsets_;
   MotionFlags motion_;
   io::Output output_;
+  ReportNames report_;
+  Results results_;
   bool unmerged_ = false;
   bool resume_ = false;
 };

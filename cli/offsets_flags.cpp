@@ -72,6 +72,7 @@ void OffsetsFlags::declare(Flags& flags) {
   flags.add_custom("--prefilter", "NAME[,NAME...]",
                    "For real images, in order: log, destripe, highpass, wallis, gradient", "none",
                    [this](std::string_view text) { options.prefilters = parse_prefilters(text); });
+  flags.offer({"none", "log", "destripe", "highpass", "wallis", "gradient"});
   flags.add("--prefilter-width", "PIXELS", options.prefilter_width, "The side of their local mean; odd");
   flags.add_custom("--no-second-search", "", "Do not search between whole pixels where no peak was found", "",
                    [this](std::string_view) { options.second_search = false; });

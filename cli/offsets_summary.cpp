@@ -6,6 +6,8 @@
 #include <array>
 #include <cmath>
 
+#include "offsets/tally.h"
+
 namespace subpix::cli {
 namespace {
 
@@ -45,6 +47,34 @@ constexpr std::array<Failure, kStatusCount - 1> kFailures = {{
      "The motion may be rough at this scale. Raise --outlier-threshold, or lower --step."},
 }};
 
+/// A report has room for more advice than a terminal, which it gives from this share of the windows.
+constexpr double kWorthAdvice = 0.05;
+
+bool had_data(Status status) {
+  return status != Status::masked && status != Status::outside && status != Status::no_data;
+}
+
+/// Windows with nothing to measure count neither way.
+void judge(report::Verdict& verdict, const OffsetsSummary& result, Index windows) {
+  using enum report::Verdict::Level;
+  const Index measured = result.count(Status::measured);
+  Index tried = measured;
+  for (const Failure& failure : kFailures)
+    tried += had_data(failure.status) ? result.count(failure.status) : 0;
+  verdict.lower_to(10 * measured <= tried                                ? failed
+                   : 5 * measured < 4 * tried || 10 * measured < windows ? partial
+                                                                         : good);
+  verdict.headline = share_of(measured, windows) + " windows gave an offset.";
+  if (measured == 0) return;
+  if (100 * tried < 99 * windows)
+    verdict.measured.push_back(fmt::format("Of the {} windows that had data, {} matched.", grouped(tried),
+                                           with_share(measured, tried)));
+  verdict.measured.push_back(fmt::format("The median offset is {}.", in_words(result.median, 3)));
+  if (result.filled > 0)
+    verdict.measured.push_back(
+        fmt::format("{} more were filled from their neighbours.", grouped(result.filled)));
+}
+
 void add_failures(Summary& summary, const OffsetsSummary& result, Index windows) {
   // The commonest first.
   auto failures = kFailures;
@@ -60,8 +90,17 @@ void add_failures(Summary& summary, const OffsetsSummary& result, Index windows)
     summary.add_line(to_string(failure.status),
                      fmt::format("{}: {}", with_share(count, windows), failure.meaning));
     const bool main_cause = none_measured && &failure == &failures.front();
-    if (main_cause || static_cast<double>(count) >= failure.notable * static_cast<double>(unmasked)) {
+    const double share = static_cast<double>(count) / static_cast<double>(unmasked);
+    summary.verdict.failures.push_back(fmt::format("In {}, {} ({}).", with_share(count, windows),
+                                                   failure.meaning, to_string(failure.status)));
+    if (main_cause || (unmasked > 0 && share >= failure.notable)) {
       summary.hints.emplace_back(failure.hint);
+    } else if (had_data(failure.status) && share >= kWorthAdvice) {
+      // Beside many matches, the images are not unrelated.
+      summary.verdict.advice.emplace_back(
+          failure.status == Status::no_peak
+              ? "Where no match was found, weak signal needs a larger --window, and shear --passes 3."
+              : failure.hint);
     }
   }
   if (none_measured) {
@@ -73,6 +112,10 @@ void add_failures(Summary& summary, const OffsetsSummary& result, Index windows)
 }
 
 }  // namespace
+
+std::string_view meaning_of(Status status) {
+  return status == Status::measured ? "" : std::ranges::find(kFailures, status, &Failure::status)->meaning;
+}
 
 Json add_windows(Summary& summary, const Grid& grid, const OffsetsOptions& options,
                  const OffsetsSummary& result) {
@@ -90,6 +133,7 @@ Json add_windows(Summary& summary, const Grid& grid, const OffsetsOptions& optio
   if (options.method == Method::coherent)
     summary.add_line("  coherently", with_share(result.coherent, windows));
   add_failures(summary, result, windows);
+  judge(summary.verdict, result, windows);
   if (options.fill) summary.add_line("filled", with_share(result.filled, windows));
   if (measured > 0) summary.add_line("median offset", in_words(result.median, 3));
   if (options.origin_shift != Offset{}) {
@@ -108,6 +152,20 @@ Json add_windows(Summary& summary, const Grid& grid, const OffsetsOptions& optio
           {"filled", result.filled},
           {"median", to_json(result.median)},
           {"origin_shift", to_json(options.origin_shift)}};
+}
+
+void add_saved_windows(Summary& summary, const io::FieldFile& file) {
+  const io::FieldHeader& header = file.header;
+  OffsetsOptions options;
+  if (!header.merged_windows.empty())
+    options.larger_windows.assign(header.merged_windows.begin() + 1, header.merged_windows.end());
+  if (header.coherent_band) options.method = Method::coherent;
+  options.fill = header.filled_band;
+  options.origin_shift = header.origin_shift;
+  Discard nowhere;
+  offsets::Tally tally(nowhere, options.larger_windows.size() + 1);
+  tally.write(0, file.field.matches);
+  summary.json.update(add_windows(summary, header.grid, options, tally.summary()));
 }
 
 Summary summarise_offsets(const std::string& output, const Grid& grid, const OffsetsOptions& options,

@@ -3,14 +3,27 @@
 
 #include <string>
 
+#include "subpix/io/field_file.h"
 #include "subpix/offsets.h"
 #include "summary.h"
 
 namespace subpix::cli {
 
-/// Adds the counts, the reasons and their hints, and returns the same as JSON.
+/// For a field that is only counted.
+class Discard final : public FieldSink {
+ public:
+  void write(Index /*first_row*/, std::span<const Match> /*rows*/) override {}
+};
+
+/// In a few words; empty for a window that was measured.
+[[nodiscard]] std::string_view meaning_of(Status status);
+
+/// Adds the counts, the reasons, their hints and the verdict, and returns the same as JSON.
 [[nodiscard]] Json add_windows(Summary& summary, const Grid& grid, const OffsetsOptions& options,
                                const OffsetsSummary& result);
+
+/// The same for a field that was read.
+void add_saved_windows(Summary& summary, const io::FieldFile& file);
 
 /// `seconds` runs from opening the inputs to committing `output`.
 [[nodiscard]] Summary summarise_offsets(const std::string& output, const Grid& grid,

@@ -2,8 +2,10 @@
 
 #include "command.h"
 #include "field_memory.h"
+#include "figures.h"
 #include "picture.h"
 #include "progress.h"
+#include "reporting.h"
 #include "resample_flags.h"
 #include "resample_summary.h"
 #include "subpix/io/field_file.h"
@@ -15,15 +17,18 @@ namespace {
 class ResampleCommand final : public Command {
  public:
   [[nodiscard]] About about() const override {
-    return {"resample", "Warp an image by a shift, a field or a raster of offsets",
-            "out(p) = SEC(p + offset), which aligns SEC with the reference that the offsets were measured\n"
-            "against. A pixel is NaN if a sample that it needs is missing or outside SEC."};
+    return {"resample",
+            "Warp an image by a shift, a field or a raster of offsets",
+            "out(p) = SEC(p + offset), which aligns SEC with the reference that the offsets were measured "
+            "against. A pixel is NaN if a sample that it needs is missing or outside SEC.",
+            {"subpix resample after.tif --offsets field.tif -o resampled.tif"}};
   }
 
   void declare(Flags& flags) override {
     flags.add_positional("SEC", secondary_,
                          "The image to warp: anything that GDAL opens, with all its bands");
     flags.add_output(output_, "A .tif gives GeoTIFF, and other names ENVI");
+    report_.declare(flags, "the result");
     declare_resume(flags, resume_);
     flags.group("Offsets (give one of the first two)");
     flags.add("--offsets", "FIELD", offsets_file_,
@@ -39,20 +44,26 @@ class ResampleCommand final : public Command {
 
   [[nodiscard]] Summary run(const Common& common) override {
     if (shift_.has_value() == !offsets_file_.empty()) throw InputError("give either --offsets or --shift");
-    check_outputs(io::image_files(output_), common.overwrite);
+    std::vector<std::string> outputs = io::image_files(output_);
+    report_.add_to(outputs);
+    check_outputs(outputs, common.overwrite);
     const Stopwatch stopwatch;
     const Execution execution = besides_field(common.execution, offsets_file_);
     const auto secondary = image_.open(secondary_);
     inputs_.frames.push_back(secondary->frame());
-    const auto [grid, warp] = place(secondary->frame());
+    io::Frame grid = secondary->frame();
+    const Warp warp = place(secondary->frame(), grid);
     const auto doppler = resample_.open(*secondary, inputs_);
-    protect_inputs(io::image_files(output_), inputs_.frames);
+    protect_inputs(outputs, inputs_.frames);
     const Picture picture(secondary_, *secondary, image_, !image_.band);
     ResamplePlan plan(grid.size, resample_.options, execution);
 
     ProgressMeter meter(common.quiet, common.progress);
+    ReportWriter reporter(report_, common, meter.callback(1, 1));
+    results_.watch(output_);
     const Unfinished work(common, resume_, output_, inputs_.frames);
-    const io::ImageHeader header = picture.header(grid);
+    io::ImageHeader header = picture.header(grid);
+    header.settings = settings_of(*common.given);
     io::ImageWriter writer(work.output(), header, common.overwrite);
     std::vector<ResampleSummary> results;
     for (const io::Raster* band : picture.bands()) {
@@ -71,13 +82,29 @@ class ResampleCommand final : public Command {
     add_resampling(summary, header, resample_.options, results, stopwatch.seconds());
     summary.warn_first(inputs_.warnings);
     work.finish(summary);
+    summary.verdict.headline =
+        fmt::format("{} was resampled onto {} pixels.", layer_name(secondary_.name), show(grid.size));
+    reporter.write(
+        layer_name(secondary_.name), summary, [&](report::Report& report, report::Sampler& sampler) {
+          const report::Layer result = layer_of(output_.name, results_.bands(output_), in_colour(header));
+          draw_alignment(report, {reference(grid.size), {secondary_, image_}, result, grid}, sampler);
+        });
     return summary;
   }
 
  private:
-  /// The output's grid, and where its pixels lie in the secondary.
-  [[nodiscard]] std::pair<io::Frame, Warp> place(const io::Frame& secondary) {
-    io::Frame grid = secondary;
+  /// The image that the result should match, for a report: --like, or else the one that a field names.
+  [[nodiscard]] Shown reference(Size size) const try {
+    if (!like_.empty()) return {like_, like_image_};
+    if (!offsets_ || !offsets_->header()) return {};
+    Shown found(Recorded(offsets_file_.name, offsets_->header()->settings), "reference");
+    return found.frame() != nullptr && found.frame()->size == size ? std::move(found) : Shown();
+  } catch (const InputError&) {
+    return {};
+  }
+
+  /// Sets the output's grid, and gives where its pixels lie in the secondary.
+  [[nodiscard]] Warp place(const io::Frame& secondary, io::Frame& grid) {
     if (!like_.empty())
       blame("like", [&] { grid = inputs_.frames.emplace_back(like_image_.open(like_)->frame()); });
     Warp warp{shift_.value_or(Offset{})};
@@ -87,13 +114,13 @@ class ResampleCommand final : public Command {
         adopt(inputs_.frames.emplace_back(io::offsets_frame(offsets_file_)), secondary, grid);
       });
       // A field's own origin shift serves only where the images do not say better.
-      if (offsets_->header() && !(grid.on_map() && secondary.on_map())) return {grid, warp};
+      if (offsets_->header() && !(grid.on_map() && secondary.on_map())) return warp;
       // The maps do not show what was measured on stable ground.
       warp.shift = offsets_->header() ? offsets_->header()->stable_shift : Offset{};
     }
     const Offset origins = inputs_.origin_shift(grid, secondary);
     warp.shift = {warp.shift.down + origins.down, warp.shift.across + origins.across};
-    return {grid, warp};
+    return warp;
   }
 
   /// Checks the grid that the offsets are for, which is the output's unless --like gave one.
@@ -125,6 +152,11 @@ class ResampleCommand final : public Command {
     const Index windows = offsets_->header()->grid.count.area();
     summary.add_line("holes bridged", with_share(offsets_->holes(), windows));
     summary.json["holes"] = offsets_->holes();
+    if (offsets_->holes() > 0) {
+      summary.verdict.failures.push_back(
+          with_share(offsets_->holes(), windows) +
+          " of the field's windows had no offset, so the warp is inferred there.");
+    }
     if (2 * offsets_->holes() > windows)
       summary.warnings.emplace_back(
           "most windows of the field have no offset, so most of the warp is inferred");
@@ -140,6 +172,8 @@ class ResampleCommand final : public Command {
   ImageFlags like_image_;
   ResampleFlags resample_;
   Inputs inputs_;
+  ReportNames report_;
+  Results results_;
   std::optional<io::WarpFile> offsets_;
 };
 

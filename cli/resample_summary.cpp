@@ -41,6 +41,18 @@ Summary summarise_image(const std::string& output, const io::ImageHeader& header
   return summary;
 }
 
+void judge_missing(report::Verdict& verdict, const std::string& amount, double share) {
+  using enum report::Verdict::Level;
+  if (share == 0) return;
+  verdict.failures.push_back(
+      amount +
+      " of the pixels have no value, since a sample that they need is missing or outside the secondary.");
+  if (share < 0.5) return;
+  verdict.lower_to(share == 1 ? failed : partial);
+  verdict.advice.emplace_back(
+      "If the images should overlap more, check the offsets, the map origins and --no-data.");
+}
+
 void add_resampling(Summary& summary, const io::ImageHeader& header, const ResampleOptions& options,
                     std::span<const ResampleSummary> results, double seconds) {
   const ResampleSummary& first = results.front();
@@ -63,6 +75,9 @@ void add_resampling(Summary& summary, const io::ImageHeader& header, const Resam
   Index missing = 0;
   for (const ResampleSummary& result : results) missing += result.missing;
   summary.add_line("missing", with_share(missing, pixels));
+  judge_missing(summary.verdict, with_share(missing, pixels),
+                static_cast<double>(missing) / static_cast<double>(pixels));
+  summary.verdict.measured.push_back(fmt::format("The kernel was {}.", kernel));
   if (missing == pixels)
     summary.warnings.emplace_back("every pixel is missing: no offset leads to data in the secondary");
   summary.add_line("time", fmt::format("{:.2f} s, {:.1f} megapixels a second", seconds,

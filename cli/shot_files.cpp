@@ -17,6 +17,7 @@ void ShotFlags::declare(Flags& flags) {
         }
         throw BadValue("one of RGGB|GRBG|GBRG|BGGR");
       });
+  flags.offer({"RGGB", "GRBG", "GBRG", "BGGR"});
   image.declare(flags, "--", "From 1; by default a colour image keeps its colours");
 }
 

@@ -30,13 +30,13 @@ void declare_mode(Flags& flags, Mode& mode, std::set<std::string>& given) {
 class SimulateCommand final : public Command {
  public:
   [[nodiscard]] About about() const override {
-    return {
-        "simulate", "Make a pair of images, or a tile scan, whose motion is known exactly",
-        "A pair: subpix simulate REF SEC. Names that end in .tif or .tiff give GeoTIFF, and others flat "
-        "binary\n"
-        "with an ENVI header.\n"
-        "A scan: subpix simulate FOLDER --tiles 4x6. It writes 16-bit TIFF tiles, tiles.csv and truth.csv.\n"
-        "The same flags always give the same pixels. This command always runs on the CPU."};
+    return {"simulate",
+            "Make a pair of images, or a tile scan, whose motion is known exactly",
+            "For a pair, names that end in .tif or .tiff give GeoTIFF, and others flat binary with an ENVI "
+            "header. A scan is a folder of 16-bit TIFF tiles, with tiles.csv and truth.csv. The same flags "
+            "always give the same pixels. This command always runs on the CPU.",
+            {"subpix simulate before.tif after.tif --size 1024 --flow 3 --truth truth.tif",
+             "subpix simulate scan --tiles 3x4 --size 512"}};
   }
 
   void declare(Flags& flags) override {

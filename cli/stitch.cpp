@@ -14,6 +14,7 @@
 #include "layout_flags.h"
 #include "mosaic_flags.h"
 #include "progress.h"
+#include "report/figures.h"
 #include "stitch_files.h"
 #include "stitch_summary.h"
 #include "subpix/io/position_files.h"
@@ -43,9 +44,10 @@ class StitchCommand final : public Command {
  public:
   [[nodiscard]] About about() const override {
     return {
-        "stitch", "Find where the tiles of a scan lie, and assemble the mosaic",
-        "With several time slices, each is stitched alone, and -t1, -t2 and so on join the outputs' names.\n"
-        "Example: subpix stitch 'scan/img_r{rrr}_c{ccc}.tif' -o scan.ome.tif --positions scan.csv"};
+        "stitch",
+        "Find where the tiles of a scan lie, and assemble the mosaic",
+        "With several time slices, each is stitched alone, and -t1, -t2 and so on join the outputs' names.",
+        {"subpix stitch 'scan/tile_r{rr}_c{cc}.tif' -o scan.ome.tif --report scan.html"}};
   }
 
   void declare(Flags& flags) override {
@@ -56,6 +58,7 @@ class StitchCommand final : public Command {
               "The same as MIST's global positions, in whole pixels");
     flags.add("--fiji-positions", "FILE", names_.fiji, "The same as Fiji's TileConfiguration");
     flags.add("--seams", "FILE", names_.seams, "Each seam's shift, score, residual and status, as CSV");
+    names_.report.declare(flags, "the mosaic and its seams");
     declare_resume(flags, resume_);
     layout_.declare(flags);
 
@@ -83,7 +86,8 @@ class StitchCommand final : public Command {
   [[nodiscard]] Summary run(const Common& common) override {
     if (!reuse_.empty() && !names_.seams.empty())
       throw OptionError("seams", "none are measured with --reuse");
-    if (!reuse_.empty()) tuning_.refuse_all("nothing is registered with --reuse");
+    if (!reuse_.empty())
+      tuning_.refuse_all("nothing is registered with --reuse", names_.report.any() ? "channel" : "");
     if (common.host != nullptr) host_ = common.host;
     if (host_->request) return answer(common);
     mosaic_.check(!names_.mosaic.empty() || host_->mosaic);
@@ -217,6 +221,19 @@ class StitchCommand final : public Command {
     return mosaic_.open(scan.tiles, std::move(channels), std::move(header), common, inputs);
   }
 
+  /// Positions from a file come with no seams, so these are measured now, and the positions judged by them.
+  void write_report(ReportWriter& reporter, const io::ScanFiles& scan, StitchResult result, Summary& summary,
+                    const Common& common, double seconds) const {
+    const TileReader channel = registered_channel(scan);
+    if (!reuse_.empty())
+      result = judged(StitchPlan(options_, common.execution).run(scan.tiles, channel), result.positions);
+    if (!reuse_.empty() || host_->stitched) add_registration(summary, scan, result);
+    reporter.write(scan.layout, summary, [&](report::Report& report, report::Sampler& sampler) {
+      report.run.emplace_back("time", fmt::format("{:.2f} s", seconds));
+      report::add_scan(report, scan, channel, result, sampler);
+    });
+  }
+
   /// Every output is created before the work, and takes its name after all of it.
   [[nodiscard]] Summary stitch(const Slice& slice, const Common& common, const Progress& progress) {
     const OutputNames& names = slice.names;
@@ -227,6 +244,8 @@ class StitchCommand final : public Command {
     if (!names.mosaic.empty() || host_->mosaic) mosaic = open_mosaic(scan, common, inputs);
     protect_inputs(slice, scan, inputs);
     inputs.frames.insert(inputs.frames.end(), {files_as_frame(scan.files), files_as_frame({slice.reuse})});
+    ReportWriter reporter(names.report, common, [&](double) { return progress(1); });
+    const Stopwatch stopwatch;
     // A host's scan is not known by its flags.
     const Unfinished work(common, resume_, host_->scan ? "" : names.mosaic, inputs.frames);
     if (mosaic) mosaic->create(work.output().folder ? work.output() : names.mosaic, common);
@@ -240,10 +259,10 @@ class StitchCommand final : public Command {
     std::optional<io::SeamsWriter> seams;
     if (!names.seams.empty()) seams.emplace(names.seams, scan, common.overwrite);
 
-    const std::vector<std::string> written = names.all();
-    Summary summary(written.empty() ? "Registered " + layout_.layout
+    const std::vector<std::string> written = names.results();
+    Summary summary(written.empty() ? (reuse_.empty() ? "Registered " : "Read ") + layout_.layout
                                     : fmt::format("Wrote {}", fmt::join(written, ", ")));
-    if (written.empty() && host_ == &no_host_)
+    if (names.all().empty() && host_ == &no_host_)
       summary.hints.emplace_back("Nothing was written: -o names a mosaic, and --positions a table.");
     summary.json["outputs"] = written;
     add_scan(summary, scan);
@@ -278,6 +297,10 @@ class StitchCommand final : public Command {
     finished_.insert(finished_.end(), written.begin(), written.end());
     summary.warn_first(inputs.warnings);
     work.finish(summary);
+    if (names.report.any()) {
+      mosaic.reset();
+      write_report(reporter, scan, result, summary, common, stopwatch.seconds());
+    }
     if (host_ != &no_host_) {
       host_->scan = scan;
       host_->stitched = std::move(result);

@@ -32,15 +32,23 @@ bool lies_in(const std::string& file, const std::string& folder) {
 
 }  // namespace
 
-std::vector<std::string> OutputNames::all() const {
+std::vector<std::string> OutputNames::results() const {
   std::vector<std::string> names{mosaic, positions, mist, fiji, seams};
+  std::erase(names, "");
+  return names;
+}
+
+std::vector<std::string> OutputNames::all() const {
+  std::vector<std::string> names = results();
+  report.add_to(names);
   std::erase(names, "");
   return names;
 }
 
 OutputNames OutputNames::for_slice(int time, int last) const {
   OutputNames names = *this;
-  for (std::string* name : {&names.mosaic, &names.positions, &names.mist, &names.fiji, &names.seams}) {
+  for (std::string* name : {&names.mosaic, &names.positions, &names.mist, &names.fiji, &names.seams,
+                            &names.report.page, &names.report.preview}) {
     if (!name->empty()) *name = with_time(*name, time, std::to_string(last).size());
   }
   return names;

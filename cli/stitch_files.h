@@ -5,11 +5,14 @@
 #include <string>
 #include <vector>
 
+#include "reporting.h"
+
 namespace subpix::cli {
 
 /// Empty names stand for files that were not asked for.
 struct OutputNames {
-  /// Those that were asked for.
+  /// Those that were asked for, without and with the report's.
+  [[nodiscard]] std::vector<std::string> results() const;
   [[nodiscard]] std::vector<std::string> all() const;
   /// "scan.ome.tif" becomes "scan-t03.ome.tif", with as many digits as `last` has.
   [[nodiscard]] OutputNames for_slice(int time, int last) const;
@@ -23,6 +26,7 @@ struct OutputNames {
   std::string mist;
   std::string fiji;
   std::string seams;
+  ReportNames report;
 };
 
 /// What --reuse means for a time slice: `name` if it exists, or else that slice's own, such as "p-t03.csv".

@@ -101,7 +101,62 @@ std::vector<std::string> doubts(const io::ScanFiles& scan, const StitchResult& r
   return doubts;
 }
 
+void judge(report::Verdict& verdict, const io::ScanFiles& scan, const StitchResult& result) {
+  using enum report::Verdict::Level;
+  const StitchSummary& totals = result.summary;
+  const Index seams = std::ssize(result.seams);
+  const Index matched = totals.count(SeamStatus::measured) + totals.count(SeamStatus::guided);
+  if (seams == 0) {
+    verdict.headline = "The scan has no seams.";
+    return;
+  }
+  verdict.lower_to(matched == 0 ? failed : 5 * matched < 4 * seams ? partial : good);
+  verdict.headline = fmt::format("{} seams were matched, between {} tiles.", share_of(matched, seams),
+                                 grouped(std::ssize(scan.tiles)));
+  if (!std::isnan(totals.rms_residual)) {
+    verdict.measured.push_back(
+        fmt::format("They agree with the positions to {:.3f} px RMS, and {:.3f} px at worst.",
+                    totals.rms_residual, totals.max_residual));
+  } else if (matched > 0) {
+    verdict.measured.emplace_back("They close no loop, so none checks another.");
+  }
+  if (const std::string overlap = known_parts(result.stage.overlap, "%"); !overlap.empty())
+    verdict.measured.push_back(fmt::format("The tiles overlap by {}.", overlap));
+  if (const std::string error = known_parts(result.stage.repeatability, " px"); !error.empty())
+    verdict.measured.push_back(fmt::format("The stage repeats its steps to {}.", error));
+  if (const Index inferred = totals.count(SeamStatus::inferred); inferred > 0) {
+    verdict.failures.push_back(
+        with_share(inferred, seams) +
+        " are inferred: their overlap shows too little, so the other seams and the stage place them.");
+  }
+  if (matched < seams)
+    verdict.advice.emplace_back(
+        "Look at the dashed seams. Bare glass does no harm; otherwise try another --channel.");
+}
+
 }  // namespace
+
+StitchResult judged(StitchResult measured, const std::vector<Point>& positions) {
+  double squares = 0;
+  double count = 0;
+  StitchSummary& totals = measured.summary;
+  totals.max_residual = 0;
+  for (Seam& seam : measured.seams) {
+    const auto step = [&](const std::vector<Point>& at) {
+      return Offset{at[seam.second].row - at[seam.first].row, at[seam.second].col - at[seam.first].col};
+    };
+    seam.residual.down += step(measured.positions).down - step(positions).down;
+    seam.residual.across += step(measured.positions).across - step(positions).across;
+    if (!seam.matched()) continue;
+    const double length = std::hypot(seam.residual.down, seam.residual.across);
+    totals.max_residual = std::max(totals.max_residual, length);
+    squares += length * length;
+    ++count;
+  }
+  totals.rms_residual = std::sqrt(squares / count);
+  measured.positions = positions;
+  return measured;
+}
 
 void add_scan(Summary& summary, const io::ScanFiles& scan) {
   const Size size = scan.tiles.front().size;
@@ -128,6 +183,7 @@ void add_registration(Summary& summary, const io::ScanFiles& scan, const StitchR
   add_stage(summary, scan, result.stage);
   summary.add_line("device", in_words(totals.device, totals.threads));
 
+  judge(summary.verdict, scan, result);
   const std::vector<std::string> found = doubts(scan, result);
   summary.warnings.insert(summary.warnings.end(), found.begin(), found.end());
   summary.json.update({{"doubtful", !found.empty()},

@@ -15,4 +15,7 @@ void add_registration(Summary& summary, const io::ScanFiles& scan, const StitchR
 
 void add_mosaic(Summary& summary, const MosaicSummary& mosaic);
 
+/// A registration whose residuals are those of other positions.
+[[nodiscard]] StitchResult judged(StitchResult measured, const std::vector<Point>& positions);
+
 }  // namespace subpix::cli

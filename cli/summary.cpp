@@ -11,6 +11,7 @@ namespace subpix::cli {
 
 void Summary::add_line(std::string_view label, std::string_view value) {
   text_ += fmt::format("  {:<16}{}\n", label, value);
+  lines_.emplace_back(label, value);
 }
 
 void Summary::append(const Summary& part, std::string_view name) {
@@ -31,10 +32,13 @@ void Summary::print(const Common& common) const {
     out = text_;
     for (const std::string& hint : hints) out += fmt::format("Hint: {}\n", hint);
   }
-  if (std::fputs(out.c_str(), stdout) == EOF || std::fflush(stdout) == EOF) {
-    throw std::system_error(errno, std::generic_category(), "standard output");
-  }
+  cli::print(out);
   for (const std::string& warning : warnings) complain("warning", warning);
+}
+
+void print(const std::string& text) {
+  if (std::fputs(text.c_str(), stdout) == EOF || std::fflush(stdout) == EOF)
+    throw std::system_error(errno, std::generic_category(), "standard output");
 }
 
 void complain(std::string_view kind, std::string_view message) {
@@ -55,10 +59,18 @@ std::string grouped(Index count) {
   return fmt::format("{}", fmt::group_digits(count));
 }
 
+static double percent(Index count, Index total) {
+  const double exact = 100 * static_cast<double>(count) / static_cast<double>(total);
+  return count > 0 && count < total ? std::clamp(exact, 0.1, 99.9) : exact;
+}
+
 std::string with_share(Index count, Index total) {
-  double percent = 100 * static_cast<double>(count) / static_cast<double>(total);
-  if (count > 0 && count < total) percent = std::clamp(percent, 0.1, 99.9);
-  return fmt::format("{} ({:.1f}%)", grouped(count), percent);
+  return fmt::format("{} ({:.1f}%)", grouped(count), percent(count, total));
+}
+
+std::string share_of(Index count, Index total) {
+  if (count == 0 || count == total) return (count == 0 ? "None of " : "All ") + grouped(total);
+  return fmt::format("{:.1f}% of {}", percent(count, total), grouped(total));
 }
 
 std::string in_words(Offset offset, int decimals) {

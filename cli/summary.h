@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "command.h"
+#include "report/verdict.h"
 #include "subpix/geometry.h"
 
 namespace subpix::cli {
@@ -27,13 +28,20 @@ class Summary {
   /// The warnings go to standard error, and the rest to standard output.
   void print(const Common& common) const;
 
+  [[nodiscard]] const report::Facts& lines() const { return lines_; }
+
   Json json = Json::object();
+  report::Verdict verdict;  ///< For a report, which adds the hints and warnings to it.
   std::vector<std::string> hints;
   std::vector<std::string> warnings;
 
  private:
   std::string text_;
+  report::Facts lines_;
 };
+
+/// To standard output. Throws if that fails.
+void print(const std::string& text);
 
 /// Prints "subpix: <kind>: <message>" as one line of standard error.
 void complain(std::string_view kind, std::string_view message);
@@ -46,6 +54,8 @@ void complain(std::string_view kind, std::string_view message);
 [[nodiscard]] std::string grouped(Index count);
 /// "57,012 (99.0%)". Only all is 100%, and only none is 0%.
 [[nodiscard]] std::string with_share(Index count, Index total);
+/// "All 40", or "97.5% of 40".
+[[nodiscard]] std::string share_of(Index count, Index total);
 /// "3.300 px down, -2.700 px across".
 [[nodiscard]] std::string in_words(Offset offset, int decimals);
 /// "cpu (2 threads, AVX2)".

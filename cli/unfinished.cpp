@@ -1,5 +1,6 @@
 #include "unfinished.h"
 
+#include "provenance.h"
 #include "summary.h"
 
 namespace subpix::cli {
@@ -16,9 +17,7 @@ Unfinished::Unfinished(const Common& common, bool resume, io::Output output,
     return;
   }
   io::RunDescription run{common.given->texts, {}};
-  for (const char* harmless :
-       {"-o,--output", "--resume", "--overwrite", "--threads", "--memory", "--json", "--quiet"})
-    run.options.erase(harmless);
+  std::erase_if(run.options, [](const auto& option) { return is_incidental(option.first); });
   for (const io::Frame& frame : inputs)
     run.inputs.insert(run.inputs.end(), frame.files.begin(), frame.files.end());
   output_.folder = std::make_shared<io::WorkFolder>(output_.name, common.overwrite, run, resume);

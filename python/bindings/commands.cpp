@@ -125,6 +125,7 @@ class CommandJob final : public Job, public io::Keeper {
     const auto found = std::ranges::find(commands, name, [](const auto& one) { return one->about().name; });
     if (found == commands.end()) throw InputError("there is no command " + name);
     command_ = std::move(*found);
+    flags.name_command(name);
     command_->declare(flags);
     common.declare(flags);
     common.host = &host;

@@ -10,13 +10,14 @@
 namespace subpix::models {
 namespace {
 
-constexpr Index kBox = 7;
+constexpr Index kBox = kCoherenceBox;
 
 // Enough to give the mean to about 0.002, and to cover the scene.
 constexpr Index kMostBands = 64;
 
-/// NaN if a sample is missing, or either box is zero.
-double coherence(const dsp::cpu::Tile& first, const dsp::cpu::Tile& second, Index col) {
+}  // namespace
+
+double box_coherence(const dsp::cpu::Tile& first, const dsp::cpu::Tile& second, Index col) {
   std::complex<double> product;
   double powers[2]{};
   for (Index y = 0; y < kBox; ++y) {
@@ -33,8 +34,6 @@ double coherence(const dsp::cpu::Tile& first, const dsp::cpu::Tile& second, Inde
   }
   return std::abs(product) / std::sqrt(powers[0] * powers[1]);
 }
-
-}  // namespace
 
 CoherenceMeter::CoherenceMeter(const ImageSource& reference, const ImageSource& secondary,
                                Offset origin_shift, ImageSink& next)
@@ -78,7 +77,7 @@ void CoherenceMeter::measure_band(Index top) {
   after.load(ImageView(band_.data(), {{kBox, cols}, resampled_type(secondary_.info().type), {}}),
              moved(area, -top, 0));
   for (Index col = 0; col + kBox <= area.cols; col += kBox) {
-    const Coherence own{coherence(reference, before, col), coherence(reference, after, col)};
+    const Coherence own{box_coherence(reference, before, col), box_coherence(reference, after, col)};
     if (std::isnan(own.before + own.after)) continue;
     sums_ = {sums_.before + own.before, sums_.after + own.after};
     ++boxes_;

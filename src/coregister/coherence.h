@@ -10,6 +10,12 @@
 
 namespace subpix::models {
 
+inline constexpr Index kCoherenceBox = 7;  ///< Pixels on a side.
+
+/// Of the box in the tiles' first rows that begins `col` from their left. NaN if a sample is missing, or
+/// either box is zero.
+[[nodiscard]] double box_coherence(const dsp::cpu::Tile& first, const dsp::cpu::Tile& second, Index col);
+
 class CoherenceMeter final : public ImageSink {
  public:
   /// Both images are complex. Before alignment, the secondary is moved only by `origin_shift`.

@@ -31,6 +31,7 @@ add_library(subpix_io SHARED
   raster.cpp
   rig_file.cpp
   run_manifest.cpp
+  saved_result.cpp
   sidecar.cpp
   snap.cpp
   staged_file.cpp

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <array>
+#include <cstring>
 #include <filesystem>
 
 #include "io/envi_text.h"
@@ -13,6 +14,7 @@ namespace {
 
 constexpr const char* kVersionItem = "SUBPIX_IMAGE_VERSION";
 constexpr int kVersion = 1;
+constexpr std::string_view kSettingPrefix = "SETTING_";
 
 std::array<const char*, 2> driver_for(ImageFormat format) {
   return {format == ImageFormat::tiff ? "GTiff" : "ENVI", nullptr};
@@ -26,6 +28,16 @@ void label(GDALRasterBand& band, const BandLabel& own, ImageFormat format, bool 
     band.SetColorInterpretation(GDALGetColorInterpretationByName(own.colour.c_str()));
   if (own.scale != 1) band.SetScale(own.scale);
   if (own.offset != 0) band.SetOffset(own.offset);
+}
+
+/// CPLEscapeString would leave a plus sign, which CPLUnescapeString takes for a space.
+std::string percent_coded(const std::string& text) {
+  std::string coded;
+  for (const unsigned char letter : text) {
+    const bool plain = letter > ' ' && letter < 127 && std::strchr("%+={}&<>\"\\", letter) == nullptr;
+    plain ? coded += static_cast<char>(letter) : coded += fmt::format("%{:02X}", letter);
+  }
+  return coded;
 }
 
 }  // namespace
@@ -55,6 +67,11 @@ void create_blank_image(const std::string& path, const std::string& name, ImageF
   check(dataset != nullptr);
   dataset->SetMetadataItem(kVersionItem, std::to_string(kVersion).c_str(),
                            format == ImageFormat::envi ? "ENVI" : "");
+  // As in a URL, since an ENVI header cannot quote, and a TIFF's metadata must be UTF-8.
+  for (const auto& [setting, value] : header.settings) {
+    dataset->SetMetadataItem(fmt::format("{}{}", kSettingPrefix, setting).c_str(),
+                             percent_coded(value).c_str(), format == ImageFormat::envi ? "ENVI" : "");
+  }
   write_georeference(*dataset, header.georeference);
   for (int k = 0; k < count; ++k) label(*dataset->GetRasterBand(k + 1), header.bands[k], format, count == 1);
   if (no_data && format == ImageFormat::tiff) {
@@ -70,6 +87,19 @@ void create_blank_image(const std::string& path, const std::string& name, ImageF
         envi_text(std::filesystem::path(name).filename()).c_str());  // The header quotes it.
   GDALClose(dataset.release());
   check(true);
+}
+
+std::vector<std::pair<std::string, std::string>> read_image_settings(GDALDataset& dataset) {
+  std::vector<std::pair<std::string, std::string>> settings;
+  for (CSLConstList item = dataset.GetMetadata(driver_name(dataset) == "ENVI" ? "ENVI" : "");
+       item != nullptr && *item != nullptr; ++item) {
+    const std::string text = *item;
+    const std::size_t equals = text.find('=');
+    if (!text.starts_with(kSettingPrefix) || equals == std::string::npos) continue;
+    settings.emplace_back(text.substr(kSettingPrefix.size(), equals - kSettingPrefix.size()),
+                          GdalText(CPLUnescapeString(&text[equals + 1], nullptr, CPLES_URL)).get());
+  }
+  return settings;
 }
 
 void require_known_version(const std::string& name, GDALDataset& dataset) {

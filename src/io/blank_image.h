@@ -23,4 +23,7 @@ void require_known_version(const std::string& name, GDALDataset& dataset);
 [[nodiscard]] std::vector<FileLayout> locate_bands(const std::string& path, ImageFormat format,
                                                    const ImageHeader& header);
 
+/// ImageHeader::settings, of an image that was written here.
+[[nodiscard]] std::vector<std::pair<std::string, std::string>> read_image_settings(GDALDataset& dataset);
+
 }  // namespace subpix::io

@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "subpix/execution.h"
@@ -16,6 +17,8 @@ struct ImageHeader {
   ImageInfo info;
   std::vector<BandLabel> bands{{}};
   Georeference georeference{};
+  /// The inputs and options used, as names and values. A name has only letters, digits and hyphens.
+  std::vector<std::pair<std::string, std::string>> settings{};
 };
 
 /// The files that ImageWriter makes for this name.

@@ -9,9 +9,11 @@ set(CMAKE_CXX_STANDARD 20)
 include(${root}/cmake/Dependencies.cmake)
 
 set(parsers
+  cli/flags.cpp
   cli/layout_flags.cpp
   cli/motion_flags.cpp
   cli/offsets_flags.cpp
+  cli/suggest.cpp
   cli/values.cpp
   src/io/dates.cpp
   src/io/field_format.cpp
@@ -37,7 +39,8 @@ target_include_directories(parsers PUBLIC ${root}/include ${root}/src ${root}/cl
 target_compile_options(parsers PRIVATE -O1 -gline-tables-only -fsanitize=fuzzer-no-link ${sanitizers})
 target_compile_definitions(parsers PRIVATE _GLIBCXX_ASSERTIONS)
 target_link_libraries(parsers PUBLIC
-  ${release}/cli/libsubpix_commands.a ${release}/lib/libsubpix_io.so ${release}/lib/libsubpix.so
+  ${release}/cli/libsubpix_commands.a ${release}/src/report/libsubpix_report.a
+  ${release}/lib/libsubpix_io.so ${release}/lib/libsubpix.so
   GDAL::GDAL TBB::tbb TIFF::TIFF fmt::fmt nlohmann_json::nlohmann_json pugixml::pugixml)
 
 foreach(name ${names})

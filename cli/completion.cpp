@@ -1,0 +1,47 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "help.h"
+
+namespace subpix::cli {
+namespace {
+
+constexpr const char* kScript = R"(# Completion for subpix, written by `subpix --completion`.
+_subpix() {{
+  local word=${{COMP_WORDS[COMP_CWORD]}} flag=${{COMP_WORDS[COMP_CWORD - 1]}} words='' files=1
+  # Bash makes three words of --flag=value.
+  if [[ $word == = ]]; then word=''; elif [[ $flag == = ]]; then flag=${{COMP_WORDS[COMP_CWORD - 2]}}; fi
+  if ((COMP_CWORD == 1)); then
+    words='{} --help --version' files=0
+  else
+    case "${{COMP_WORDS[1]}} $flag" in
+{}    esac
+  fi
+  mapfile -t COMPREPLY < <(compgen -W "$words" -- "$word")
+  if ((files && ${{#COMPREPLY[@]}} == 0)); then compopt -o default 2>/dev/null; fi
+  return 0
+}}
+complete -F _subpix subpix
+)";
+
+}  // namespace
+
+std::string bash_completion(std::span<const Usage> commands) {
+  std::vector<std::string> names;
+  std::string cases;
+  for (const auto& [about, flags] : commands) {
+    names.push_back(about.name);
+    std::string all = "--help";
+    for (const Flag& flag : flags.all()) {
+      if (!flag.name.starts_with('-')) continue;
+      all += ' ' + long_name(flag.name);
+      if (flag.is_switch()) continue;
+      cases += fmt::format("      '{} {}') words='{}' files={:d} ;;\n", about.name, long_name(flag.name),
+                           fmt::join(flag.words(), " "), flag.takes_file());
+    }
+    cases += fmt::format("      '{} '*) [[ $word == -* ]] && words='{}' ;;\n", about.name, all);
+  }
+  return fmt::format(kScript, fmt::join(names, " "), cases);
+}
+
+}  // namespace subpix::cli

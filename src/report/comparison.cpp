@@ -1,0 +1,161 @@
+// An image before and after it was changed.
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "core/rect.h"
+#include "coregister/coherence.h"
+#include "report/figures.h"
+#include "report/statistics.h"
+
+namespace subpix::report {
+namespace {
+
+constexpr Index kOverviewPixels = 1'500'000;
+constexpr Size kCloseUp{128, 128};
+
+/// The panels of one area: one that compares before with after, or two that compare each with the reference.
+class Comparer {
+ public:
+  Comparer(const Comparison& images, Sampler& sampler) : images_(images), sampler_(sampler) {}
+
+  [[nodiscard]] std::vector<Panel> panels(const Rect& area, const Levels& after) const {
+    const Stretch stretch = stretch_for(after);
+    const auto picture = [&](const Layer& layer, bool same) {
+      const Levels levels = sampler_.overview(layer, area, kOverviewPixels);
+      return develop(levels, same ? stretch : stretch_for(levels));
+    };
+    Panel last{"After", area, {develop(after, stretch)}, {images_.after.name}};
+    const auto beneath = [](Panel panel, const PictureRef& other, const std::string& name) {
+      panel.pictures.insert(panel.pictures.begin(), other);
+      panel.names.insert(panel.names.begin(), name);
+      return panel;
+    };
+    const auto& [reference, before, ignored, same] = images_;
+    if (!reference) {
+      last.title = "";
+      return {before ? beneath(last, picture(*before, same), before->name) : last};
+    }
+    const PictureRef fixed = picture(*reference, false);
+    std::vector<Panel> both{beneath(last, fixed, reference->name)};
+    if (before) {
+      both.insert(both.begin(), beneath({"Before", area, {picture(*before, same)}, {before->name}}, fixed,
+                                        reference->name));
+    }
+    return both;
+  }
+
+ private:
+  const Comparison& images_;
+  Sampler& sampler_;
+};
+
+/// The mean coherence of the boxes in each of `cells`, along its middle rows.
+void measure_coherence(const ImageSource& reference, const Layer& other, const Rect& cells, Map& map) {
+  using models::kCoherenceBox;
+  const Index step = map.lattice.step.rows;
+  const Pixel origin{std::llround(other.origin.row), std::llround(other.origin.col)};
+  const Rect common =
+      overlap(whole(reference.info().size), moved(whole(other.size()), origin.row, origin.col));
+  dsp::cpu::Tile first;
+  dsp::cpu::Tile second;
+  for (Index i = cells.row; i < cells.end_row(); ++i) {
+    const Rect band = overlap(
+        common, {i * step + (step - kCoherenceBox) / 2, cells.col * step, kCoherenceBox, cells.cols * step});
+    if (band.rows < kCoherenceBox || band.cols < kCoherenceBox) continue;
+    first.load(reference, band);
+    second.load(*other.bands.front(), moved(band, -origin.row, -origin.col));
+    for (Index j = cells.col; j < cells.end_col(); ++j) {
+      double sum = 0;
+      double count = 0;
+      const Index end = std::min((j + 1) * step, band.end_col());
+      for (Index col = std::max(j * step, band.col); col + kCoherenceBox <= end; col += kCoherenceBox) {
+        const double value = models::box_coherence(first, second, col - band.col);
+        if (std::isnan(value)) continue;
+        sum += value;
+        ++count;
+      }
+      map.values[i * map.lattice.count.cols + j] = static_cast<float>(sum / count);
+    }
+  }
+}
+
+MapRef coherence_map(const char* name, const Layer& reference, const Layer& other, Sampler& sampler) {
+  constexpr Index kCells = 60'000;
+  const Size size = reference.size();
+  const Index step = round_up(reduction(size, sampler.affordable_pixels(kCells)), models::kCoherenceBox);
+  const Size count = tiles_under(whole(size), {step, step}).size();
+  Map map{
+      name, "", {count, {(step - 1) / 2.0, (step - 1) / 2.0}, {step, step}}, std::vector(count.area(), NAN)};
+  sampler.for_blocks(
+      count, {step, step}, {reference.bands.front(), other.bands.front()},
+      [&](const Rect& cells) { measure_coherence(*reference.bands.front(), other, cells, map); });
+  return on_scale(std::move(map), {});
+}
+
+}  // namespace
+
+double add_comparison(Report& report, const Comparison& images, Sampler& sampler) {
+  const Rect extent = whole(images.after.size());
+  const Levels after = sampler.overview(images.after, extent, kOverviewPixels);
+  const Comparer comparer(images, sampler);
+  Section all{.title = images.before || images.reference ? "Before and after" : "Result",
+              .caption = images.reference
+                             ? "Each is compared with the reference. In the overlay, what is aligned "
+                               "is grey, and what is not has coloured edges."
+                             : "",
+              .panels = comparer.panels(extent, after),
+              .overlay = images.reference.has_value()};
+  if (report.preview.extent.empty()) report.preview = {"Result", extent, {all.panels.back().pictures.back()}};
+  report.sections.push_back(all);
+
+  if (extent.rows > 2 * kCloseUp.rows || extent.cols > 2 * kCloseUp.cols) {
+    constexpr Index kPlaces = 3;
+    Section near{.title = "Close-ups",
+                 .caption = "At full resolution, where the image has most detail.",
+                 .columns = kPlaces,
+                 .overlay = all.overlay};
+    near.panels.resize(kPlaces * all.panels.size());
+    for (Index k = 0; k < kPlaces; ++k) {
+      // Thirds of the longer side.
+      const Rect zone = extent.rows > extent.cols
+                            ? Rect{k * extent.rows / kPlaces, 0, extent.rows / kPlaces, extent.cols}
+                            : Rect{0, k * extent.cols / kPlaces, extent.rows, extent.cols / kPlaces};
+      const Rect area = busiest(after, zone, kCloseUp);
+      const std::vector<Panel> panels = comparer.panels(area, sampler.sample(images.after, area, 1));
+      for (Index row = 0; row < std::ssize(panels); ++row) near.panels[row * kPlaces + k] = panels[row];
+    }
+    report.sections.push_back(std::move(near));
+  }
+  const std::vector<float>& cells = after.colours.front();
+  return static_cast<double>(std::ranges::count_if(cells, [](float value) { return std::isnan(value); })) /
+         static_cast<double>(cells.size());
+}
+
+std::optional<Coherence> add_coherence(Report& report, const Comparison& images, Sampler& sampler) {
+  if (!images.reference || !images.before || !images.reference->complex() || !images.before->complex() ||
+      !images.after.complex())
+    return std::nullopt;
+  const std::vector maps{coherence_map("Coherence before", *images.reference, *images.before, sampler),
+                         coherence_map("Coherence after", *images.reference, images.after, sampler)};
+  Coherence sums;
+  double count = 0;
+  for (std::size_t k = 0; k < maps[0]->values.size(); ++k) {
+    if (std::isnan(maps[0]->values[k] + maps[1]->values[k])) continue;
+    sums = {sums.before + maps[0]->values[k], sums.after + maps[1]->values[k]};
+    ++count;
+  }
+  if (count == 0) return std::nullopt;
+  Section section{
+      "Coherence",
+      "With the reference, in boxes of 7x7 pixels. Noise alone gives about 0.13, and fringes within "
+      "a box lower it."};
+  for (const MapRef& map : maps) {
+    section.panels.push_back(
+        {.title = map->name, .extent = whole(images.reference->size()), .map = map, .readout = maps});
+  }
+  report.sections.push_back(std::move(section));
+  return Coherence{sums.before / count, sums.after / count};
+}
+
+}  // namespace subpix::report

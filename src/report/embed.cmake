@@ -1,0 +1,10 @@
+# Puts the style sheet and the scripts of FILES into the first, and writes that to OUTPUT as a C++ literal.
+list(POP_FRONT FILES html css)
+file(READ ${html} page)
+file(READ ${css} STYLE)
+foreach(file ${FILES})
+  file(READ ${file} text)
+  string(APPEND SCRIPT "${text}")
+endforeach()
+string(CONFIGURE "${page}" page @ONLY)
+file(WRITE ${OUTPUT} "R\"subpix_page(${page})subpix_page\"\n")

@@ -1,0 +1,20 @@
+// A report as one page that needs no other file.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "report/report.h"
+
+namespace subpix::report {
+
+/// The words are plain HTML, so a mail reader that runs no script still shows them.
+[[nodiscard]] std::string page(const Report& report);
+
+/// The figures as JSON, which is safe inside a script element.
+[[nodiscard]] std::string page_data(const Report& report);
+
+/// page/page.html, with its style sheet and scripts.
+[[nodiscard]] std::string_view page_source();
+
+}  // namespace subpix::report
