@@ -228,6 +228,12 @@ class StitchCommand final : public Command {
     if (!reuse_.empty())
       result = judged(StitchPlan(options_, common.execution).run(scan.tiles, channel), result.positions);
     if (!reuse_.empty() || host_->stitched) add_registration(summary, scan, result);
+    if (constexpr double kRounded = 1; !reuse_.empty() && result.summary.max_residual > kRounded) {
+      summary.verdict.lower_to(report::Verdict::Level::partial);
+      summary.verdict.failures.emplace_back(
+          "Some of these positions are over a pixel from where the seams put them.");
+      summary.hints.emplace_back("Stitch these tiles without --reuse, and compare the residuals.");
+    }
     reporter.write(scan.layout, summary, [&](report::Report& report, report::Sampler& sampler) {
       report.run.emplace_back("time", fmt::format("{:.2f} s", seconds));
       report::add_scan(report, scan, channel, result, sampler);

@@ -108,7 +108,7 @@ def _run(args: argparse.Namespace, flags: Mapping[str, Flag]) -> int:
 
     options = {keyword: value for keyword, value in vars(args).items() if keyword in flags}
     with cluster.local_client(args.workers) if args.workers else nullcontext(args.scheduler) as client:
-        outcomes = cluster.run_pairs(pairs, job=args.job, client=client, report=tell, **options)
+        outcomes = cluster.run_pairs(pairs, job=args.job, client=client, on_outcome=tell, **options)
     counts = Counter(outcome.status for outcome in outcomes)
     if args.json:
         listed = [

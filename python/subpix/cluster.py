@@ -32,6 +32,7 @@ __all__ = ["Outcome", "Pair", "local_client", "offsets", "run_pairs", "stitch"]
 ClientLike = distributed.Client | str | None
 Job = Literal["offsets", "coregister"]
 
+_MORE_OUTPUTS = ("report", "preview", "save_field", "save_model")
 _THREADS = "SUBPIX_WORKER_THREADS"
 _CORES_PER_WORKER = 4  # Few enough that small pairs keep them busy.
 # Dask's watch on itself would take a share of the cores that the jobs want.
@@ -283,7 +284,7 @@ def run_pairs(
     job: Job = "offsets",
     client: ClientLike = None,
     progress: Progress = False,
-    report: Callable[[Outcome], object] | None = None,
+    on_outcome: Callable[[Outcome], object] | None = None,
     **options: Any,
 ) -> list[Outcome]:
     """Run a job on each pair, and give the outcomes in the pairs' order. One that fails stops no other.
@@ -299,7 +300,7 @@ def run_pairs(
         A Dask client or a scheduler's address; with none, a local cluster is started.
     progress
         True for a bar, or a function that is given the share done.
-    report
+    on_outcome
         Is given each outcome as it comes.
     **options
         Those of the job, for every pair.
@@ -313,11 +314,13 @@ def run_pairs(
     tasks, outputs = [], set()
     for pair in listed:
         output = os.fspath(Path(pair.output).resolve())
-        if output in outputs:
-            raise InputError(f"{pair.output}: is the output of two pairs")
-        outputs.add(output)
+        own = {**options, **pair.options}
+        for name in filter(None, (pair.output, *map(own.get, _MORE_OUTPUTS))):
+            if Path(name).resolve() in outputs:
+                raise InputError(f"{name}: is the output of two pairs")
+            outputs.add(Path(name).resolve())
         images = _require_file("reference", pair.reference), _require_file("secondary", pair.secondary)
-        tasks.append((job, *images, output, _for_workers(job, {**options, **pair.options})))
+        tasks.append((job, *images, output, _for_workers(job, own)))
 
     outcomes: dict[int, Outcome] = {}
     with _connected(client) as cluster, reporter(progress) as advance:
@@ -331,8 +334,8 @@ def run_pairs(
                     result = "failed", {}, str(error) or type(error).__name__
                 outcomes[number] = Outcome(listed[number], *result)
                 advance(len(outcomes) / len(listed))
-                if report is not None:
-                    report(outcomes[number])
+                if on_outcome is not None:
+                    on_outcome(outcomes[number])
         finally:
             cluster.cancel(list(futures))
     return [outcomes[number] for number in range(len(listed))]

@@ -88,7 +88,15 @@ class FieldFigures {
       parts.panels.push_back(panel(magnitude));
       parts.columns = 3;
     }
-    report.sections.push_back(std::move(parts));
+    if (2 * extent_.rows > 3 * extent_.cols) {
+      // Tall maps fit side by side.
+      Section& motion = report.sections.back();
+      motion.panels.insert(motion.panels.end(), parts.panels.begin(), parts.panels.end());
+      motion.caption += ' ' + parts.caption;
+      motion.columns = static_cast<int>(motion.panels.size());
+    } else {
+      report.sections.push_back(std::move(parts));
+    }
     add_derived(report, "Velocity",
                 {{"east", "East"}, {"north", "North"}, {"sigma_speed", "Error of speed"}});
     add_derived(report, "Strain",

@@ -66,10 +66,10 @@ class ScanFigures {
               Sampler& sampler)
       : scan_(scan), channel_(channel), result_(result), sampler_(sampler), worst_(result.seams) {
     for (Index tile = 0; tile < std::ssize(scan.tiles); ++tile) extent_ = hull(extent_, place(tile));
-    const auto rank = [](const Seam& seam) {
+    const auto rank = [this](const Seam& seam) {
       if (seam.status == SeamStatus::inferred) return std::pair(1, 0.0);
-      return std::pair(seam.matched() ? 2 : 0,
-                       std::isnan(length(seam.residual)) ? 0 : -length(seam.residual));
+      const double quality = checked() ? -length(seam.residual) : seam.score;
+      return std::pair(seam.matched() ? 2 : 0, std::isnan(quality) ? 0 : quality);
     };
     std::ranges::stable_sort(worst_, {}, rank);
   }
@@ -123,12 +123,15 @@ class ScanFigures {
     for (const bool across : {true, false}) {
       if (std::optional<Chart> chart = steps(across)) section.charts.push_back(std::move(*chart));
     }
-    if (const Distribution all = residuals(); all.size() > 0)
+    if (const Distribution all = residuals(); checked())
       section.charts.push_back(all.histogram("Residuals", "px", "seams"));
     return section;
   }
 
  private:
+  /// Seams that close no loop have residuals of 0, which say nothing.
+  [[nodiscard]] bool checked() const { return !std::isnan(result_.summary.rms_residual); }
+
   [[nodiscard]] Rect place(Index tile) const {
     const Point corner = result_.positions[tile];
     const Size size = scan_.tiles[tile].size;
@@ -234,8 +237,9 @@ class ScanFigures {
       panel.names.push_back(layer.name);
     }
     panel.note = seam.status == SeamStatus::inferred ? "No significant match."
-                                                     : fmt::format("Residual {:.3f} px, correlation {:.2f}.",
-                                                                   length(seam.residual), seam.score);
+                                                     : fmt::format("Correlation {:.2f}.", seam.score);
+    if (seam.status != SeamStatus::inferred && checked())
+      panel.note += fmt::format(" Residual {:.3f} px.", length(seam.residual));
     return panel;
   }
 
@@ -271,7 +275,7 @@ class ScanFigures {
   const StitchResult& result_;
   Sampler& sampler_;
   Rect extent_;
-  std::vector<Seam> worst_;  ///< The rejected, the inferred, and then the matched by falling residual.
+  std::vector<Seam> worst_;  ///< The rejected, the inferred, and then the matched from the worst.
 };
 
 }  // namespace

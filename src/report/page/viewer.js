@@ -8,7 +8,7 @@ const TALLEST = 680;
 
 /** Width over height, within what a page can show. */
 function shapeOf(extent) {
-  return Math.min(Math.max(extent.cols / extent.rows, 0.3), 8);
+  return Math.min(Math.max(extent.cols / extent.rows, 0.3), 16);
 }
 
 /** The part of an extent that is in view. Panels that share one move together. */
