@@ -6,17 +6,15 @@ project(subpix_examples LANGUAGES CXX)
 
 find_package(subpix 0.1 REQUIRED)
 
-add_executable(correlate_tiles correlate_tiles.cpp)
-target_link_libraries(correlate_tiles PRIVATE subpix::subpix)
+foreach(name correlate_tiles measure_arrays sample_points stereo_pair)
+  add_executable(${name} ${name}.cpp)
+  target_link_libraries(${name} PRIVATE subpix::subpix)
+endforeach()
 
-add_executable(measure_arrays measure_arrays.cpp)
-target_link_libraries(measure_arrays PRIVATE subpix::subpix)
-
-add_executable(measure_files measure_files.cpp)
-target_link_libraries(measure_files PRIVATE subpix::io)
-
-add_executable(sample_points sample_points.cpp)
-target_link_libraries(sample_points PRIVATE subpix::subpix)
+foreach(name align_pair measure_files stitch_scan)
+  add_executable(${name} ${name}.cpp)
+  target_link_libraries(${name} PRIVATE subpix::io)
+endforeach()
 
 include(CheckLanguage)
 check_language(CUDA)
@@ -39,6 +37,8 @@ add_test(NAME correlate_tiles COMMAND correlate_tiles)
 set_tests_properties(correlate_tiles PROPERTIES PASS_REGULAR_EXPRESSION "moved 2 down, 11 across")
 add_test(NAME measure_arrays COMMAND measure_arrays)
 set_tests_properties(measure_arrays PROPERTIES PASS_REGULAR_EXPRESSION "moved 2\\.25 down, -1\\.60 across")
+add_test(NAME stereo_pair COMMAND stereo_pair)
+set_tests_properties(stereo_pair PROPERTIES PASS_REGULAR_EXPRESSION "disparity of 7\\.3 px")
 
 find_program(SUBPIX subpix REQUIRED)
 add_test(NAME make_pair COMMAND ${SUBPIX} simulate a.tif b.tif --size 512 --shift 3.3,-2.7 --overwrite)
@@ -46,3 +46,10 @@ add_test(NAME measure_files COMMAND measure_files a.tif b.tif field.tif)
 set_tests_properties(make_pair PROPERTIES FIXTURES_SETUP pair)
 set_tests_properties(measure_files PROPERTIES
   FIXTURES_REQUIRED pair PASS_REGULAR_EXPRESSION "moved 3\\.30 down, -2\\.70 across")
+add_test(NAME align_pair COMMAND align_pair a.tif b.tif aligned.tif)
+set_tests_properties(align_pair PROPERTIES FIXTURES_REQUIRED pair PASS_REGULAR_EXPRESSION "from 0\\.[12] to 0\\.9")
+
+add_test(NAME make_scan COMMAND ${SUBPIX} simulate scan --tiles 2x3 --size 384 --overwrite)
+add_test(NAME stitch_scan COMMAND stitch_scan scan/tiles.csv mosaic.ome.tif)
+set_tests_properties(make_scan PROPERTIES FIXTURES_SETUP scan)
+set_tests_properties(stitch_scan PROPERTIES FIXTURES_REQUIRED scan PASS_REGULAR_EXPRESSION "7 of 7 seams")
