@@ -8,8 +8,13 @@ namespace subpix::cli {
 
 void declare_execution(Flags& flags, Execution& execution) {
   flags.add_custom("--device", "auto|cpu|cuda[:N]", "auto takes the GPU for jobs long enough to repay it",
-                   to_string(execution.device),
-                   [&](std::string_view text) { execution.device = parse_device(text); });
+                   to_string(execution.device), [&](std::string_view text) {
+                     try {
+                       execution.device = parse_device(text);
+                     } catch (const OptionError&) {
+                       throw BadValue("auto, cpu, cuda or cuda:N");
+                     }
+                   });
   flags.add_custom("--threads", "N", "CPU threads; 0 uses every core", show(execution.threads),
                    [&](std::string_view text) {
                      parse(text, execution.threads);

@@ -127,6 +127,7 @@ class ReportCommand final : public Command {
       shown = {};
       problem = error.what();
     }
+    if (shown.frame() != nullptr) protect_inputs({names_.page, names_.preview}, {*shown.frame()});
     if (shown.frame() == nullptr && !recorded.value(setting).empty())
       summary.hints.push_back(fmt::format("An image is not shown ({}). --{} names it.", problem, flag));
     return shown;

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from .cluster import Outcome
 
 _JOBS = ("offsets", "coregister")
-_FOR_EACH_PAIR = ("output", "unmerged", "save_field", "save_model", "resume")
+_FOR_EACH_PAIR = ("output", "unmerged", "save_field", "save_model", "report", "preview", "resume")
 
 
 def _own_parser(add_help: bool) -> argparse.ArgumentParser:

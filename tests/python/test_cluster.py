@@ -156,8 +156,10 @@ def test_a_batch_reports_a_bad_pair_and_skips_finished_ones(client, files):
 
 def test_a_batch_refuses_bad_usage_before_it_starts():
     Path("pairs.csv").write_text("reference,secondary,output\na.tif,b.tif,f.tif\nb.tif,a.tif,f.tif\n")
+    Path("reports.csv").write_text("reference,secondary,report\na.tif,b.tif,r.html\nb.tif,a.tif,r.html\n")
     for words, cause in (
         (["pairs.csv"], "two pairs"),
+        (["reports.csv", "--output-dir", "out"], "r.html: is the output of two pairs"),
         (["pairs.csv", "--step", "x"], "step"),
         (["none.csv"], "none.csv"),
     ):

@@ -207,3 +207,18 @@ def test_results_draw_themselves(speckle, texture):
         subpix.stitch([halves]),
     ):
         assert result._repr_png_().startswith(b"\x89PNG")
+
+
+def test_results_in_memory_have_reports_too(speckle, texture):
+    field = subpix.offsets(*speckle, report="field.html")
+    aligned = subpix.coregister(*speckle, report="aligned.html", preview="aligned.png")
+    assert np.array_equal(aligned.field.down, field.down, equal_nan=True)
+    subpix.resample(speckle[1], offsets=field, report="resampled.html")
+    subpix.stitch([[texture[0][:, :200], texture[0][:, 120:]]]).save(report="scan.html")
+    for name, words in {
+        "field": f"All {field.down.size} windows",
+        "aligned": "Model residuals",
+        "resampled": "Before and after",
+        "scan": "The worst seams",
+    }.items():
+        assert words in Path(f"{name}.html").read_text()

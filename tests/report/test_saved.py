@@ -1,0 +1,138 @@
+"""`subpix report`, and the report's files among a job's outputs."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+import tifffile
+from command import SUBPIX, run, succeed
+from PIL import Image
+
+
+def do(words):
+    return succeed(*words.split())
+
+
+def refusal(words):
+    before = sorted(Path().iterdir())
+    done = run(*words.split())
+    assert done.returncode == 2, done.stderr
+    assert sorted(Path().iterdir()) == before
+    return done.stderr
+
+
+@pytest.fixture(autouse=True)
+def pair(in_empty_folder):
+    do("simulate a.tif b.tif --size 200x260 --pattern texture --shift=0,-2.6 --coherence 0.98")
+
+
+@pytest.mark.parametrize(
+    "job",
+    [
+        "offsets a.tif b.tif --window 32,48 --step 16 --fill --strain --no-second-search -o out.tif",
+        "resample b.tif --shift=0,-2.6 --like a.tif --kernel spline -o out.img",
+        "coregister a.tif b.tif --model shift --save-field f.tif --save-model m.tif -o out.tif",
+        "disparity a.tif b.tif --range 0:8 -o out.tif",
+        "correct a.tif --bayer GRBG -o out.tif",
+    ],
+)
+def test_a_saved_result_gives_the_jobs_own_figures_and_command(show, job):
+    result = job.split()[-1]
+    do(f"{job} --report live.html --preview live.png")
+    assert do(f"report {result}")["report"] == "out.html"
+    do(f"report {result} --preview saved.png")
+    live, saved = show("live.html"), show("out.html")
+    assert saved.text("#data") == live.text("#data")
+    assert saved.level == live.level
+    assert Path("saved.png").read_bytes() == Path("live.png").read_bytes()
+
+    first = Path(result).read_bytes()
+    Path(result).unlink()
+    words = saved.text("#command").replace("subpix", str(SUBPIX), 1) + " --overwrite"
+    subprocess.run(["sh", "-c", words], check=True)
+    assert Path(result).read_bytes() == first
+
+
+@pytest.mark.parametrize("output", ["out.tif", "out.img"])
+def test_inputs_are_found_beside_a_result_that_moved(output):
+    name = "b +%41,{=}&é.tif"
+    shutil.copy("b.tif", name)
+    succeed("resample", Path(name).resolve(), "--shift", "1,1", "-o", output)
+    Path("moved").mkdir()
+    for file in [name, *Path().glob("out.*")]:
+        shutil.move(file, "moved")
+    assert do(f"report moved/{output}")["hints"] == []
+    Path("moved", name).unlink()
+    assert "--secondary names it" in do(f"report moved/{output} --overwrite")["hints"][0]
+    assert do(f"report moved/{output} --secondary b.tif --overwrite")["hints"] == []
+
+
+def test_positions_are_judged_by_their_seams(show):
+    do("simulate scan --tiles 2x3 --size 200 --overlap 20")
+    do("stitch scan/tiles.csv --positions p.csv --mist-positions mist.txt")
+    assert do("report p.csv")["rms_residual"] < 0.05
+    assert 0.1 < do("report mist.txt")["rms_residual"] < 0.8  # Whole pixels.
+    lines = Path("p.csv").read_text().splitlines()
+    name, x, rest = lines[-1].split(",", 2)
+    Path("bad.csv").write_text("\n".join([*lines[:-1], f"{name},{float(x) + 3},{rest}"]))
+    assert do("report bad.csv")["max_residual"] == pytest.approx(3, abs=0.05)
+    assert [show(name).level for name in ("p.html", "bad.html")] == ["Good", "Check"]
+
+
+@pytest.mark.parametrize("mosaic", ["m.ome.tif", "m.ome.zarr"])
+def test_a_mosaic_is_shown_from_its_pyramid(show, mosaic):
+    do("simulate scan --tiles 2x3 --size 400 --shading 0")
+    do(f"stitch scan/tiles.csv -o {mosaic} --preview tiles.png")
+    do(f"report {mosaic} -o r.html --preview saved.png --memory 30M")
+    page = show("r.html")
+    assert page.tab.evaluate("data.pictures[0].lattice.down") == 2
+    tiles, saved = (
+        np.asarray(Image.open(name).convert("L").resize((60, 40)), float)
+        for name in ("tiles.png", "saved.png")
+    )
+    assert np.corrcoef(tiles[2:-2, 2:-2].ravel(), saved[2:-2, 2:-2].ravel())[0, 1] > 0.8
+
+
+def test_each_window_size_and_time_slice_has_its_own():
+    do("offsets a.tif b.tif -o f.tif --window 32,64 --unmerged --report r.html")
+    do("simulate t1 --tiles 1x2 --size 200")
+    shutil.copytree("t1", "t2")
+    do("stitch t{t}/tile_r{rr}_c{cc}.tif --report s.html")
+    assert sorted(map(str, Path().glob("*.html"))) == ["r-32.html", "r-64.html", "s-t1.html", "s-t2.html"]
+
+
+def test_a_report_changes_no_result():
+    do("coregister a.tif b.tif -o plain.tif")
+    do("coregister a.tif b.tif -o shown.tif --report r.html --threads 1")
+    assert Path("plain.tif").read_bytes() == Path("shown.tif").read_bytes()
+
+
+def test_bad_names_are_refused_before_the_work():
+    Path("old.html").write_text("earlier")
+    shutil.copy("a.tif", "a.png")
+    job = "offsets a.png b.tif -o f.tif"
+    assert "already exists" in refusal(f"{job} --report old.html")
+    assert "ends in .html" in refusal(f"{job} --report r.pdf")
+    assert "absent/r.html" in refusal(f"{job} --report absent/r.html")
+    assert "also an input" in refusal(f"{job} --preview a.png --overwrite")
+    assert "a report of this field needs" in refusal(f"{job} --step 1 --window 8 --memory 4M --report r.html")
+    assert "not the result of a subpix job" in refusal("report a.tif")
+    assert "absent.tif" in refusal("report absent.tif")
+    do(job)
+    assert "also an input" in refusal("report f.tif --preview a.png --overwrite")
+    tifffile.imwrite("small.tif", np.zeros((9, 9), np.uint8))
+    assert "--reference: small.tif: is 9" in refusal("report f.tif --reference small.tif")
+
+
+def test_a_huge_image_is_shown_within_the_memory_allowed():
+    side = 30_000
+    with Path("huge.raw").open("wb") as file:
+        file.truncate(side * side)
+    words = f"offsets huge.raw huge.raw --shape {side} --dtype uint8 --step 3000 -o f.tif"
+    child = subprocess.Popen([SUBPIX, *words.split(), "--report=r.html", "--memory=256M", "--quiet"])
+    _, status, usage = os.wait4(child.pid, 0)
+    assert status == 0
+    assert usage.ru_maxrss < 256 << 10
