@@ -1,107 +1,64 @@
-"""Draws the manual's pictures. Needs matplotlib and tifffile, and `subpix` on the PATH.
+"""Draws the manual's pictures, from the reports and previews that its examples write.
 
-Run `make demo` first. The walk-throughs' commands are taken from their page.
+After `make test`: SUBPIX=build/release/bin/subpix build/venv/bin/python docs/images/draw.py
 """
 
-from __future__ import annotations
-
-import re
-import subprocess
+import io
+import runpy
+import shutil
 import tempfile
 from pathlib import Path
-from typing import Any
-from xml.etree import ElementTree
 
-import matplotlib.pyplot as plt
-import numpy as np
-import tifffile
+from PIL import Image
+from playwright.sync_api import Page, sync_playwright
 
-HERE = Path(__file__).parent
-DEMO = Path("build/demo")
+HERE = Path(__file__).resolve().parent
+ROOT = HERE.parents[1]
+WIDTH = 1000  # pixels
 
 
-class Field:
-    def __init__(self, path: Path) -> None:
-        with tifffile.TiffFile(path) as file:
-            items = list(ElementTree.fromstring(file.pages.first.tags["GDAL_METADATA"].value))
-            values = file.asarray()
-        self.bands = {
-            item.text: values[int(item.attrib["sample"])]
-            for item in items
-            if item.get("role") == "description"
-        }
-        text = {item.attrib["name"]: item.text or "" for item in items}
-        first, step = (float(text[name].split(",")[0]) for name in ("FIRST_CENTRE", "STEP"))
-        self.centres = first + step * np.arange(values.shape[1])
-        low, high = self.centres[0] - step / 2, self.centres[-1] + step / 2
-        self.extent = (low, high, high, low)
-
-    def show(self, axes: Any, values: Any, title: str, unit: str, **style: Any) -> None:
-        axes.figure.colorbar(axes.imshow(values, extent=self.extent, **style), label=unit)
-        axes.set_title(title)
-
-    def arrows(self, axes: Any, scale: float) -> None:
-        few, at = np.s_[3::6, 3::6], self.centres[3::6]
-        axes.quiver(
-            at,
-            at,
-            self.bands["across"][few],
-            self.bands["down"][few],
-            angles="xy",
-            color="white",
-            scale=scale,
-        )
+def figures(section: str) -> list[str]:
+    return [f'section[data-section="{section}"] .grid']
 
 
-def panels() -> Any:
-    _, row = plt.subplots(1, 3, figsize=(13, 3.9), layout="constrained")
-    for axes in row:
-        axes.set_axis_off()
-    return row
+# For each page: a picture's name, the file that it comes from, and the parts of a report that it spans.
+PICTURES: dict[str, list[tuple[str, str, list[str]]]] = {
+    "README.md": [("report.jpg", "field.html", ["#verdict", *figures("Motion")])],
+    "docs/reports.md": [("verdict.png", "field.html", ["#verdict"])],
+    "docs/offsets.md": [("offsets.jpg", "field.html", figures("Components"))],
+    "docs/resampling.md": [("resample.jpg", "resampled.html", figures("Before and after"))],
+    "docs/coregistration.md": [("coregister.jpg", "aligned.html", figures("Coherence"))],
+    "docs/stitching.md": [("stitch.jpg", "scan.png", [])],
+    "docs/disparity.md": [("disparity.jpg", "disparity.html", figures("Disparity"))],
+    "docs/correction.md": [("correct.jpg", "sharp.html", figures("Before and after"))],
+    "docs/walk-throughs.md": [
+        ("velocity.jpg", "velocity.html", figures("Velocity")),
+        ("strain.jpg", "strain.html", figures("Strain")),
+    ],
+}
 
 
-def draw_demo() -> None:
-    field, (image, motion, error) = Field(DEMO / "field.tif"), panels()
-    bands = field.bands
-    image.imshow(np.abs(tifffile.imread(DEMO / "before.tif")[:128, :128]), cmap="gray")
-    image.set_title("Input: pure radar speckle (detail)")
-    field.show(motion, np.hypot(bands["down"], bands["across"]), "Measured motion", "px")
-    field.arrows(motion, 65)
-    sigma = np.sqrt((bands["var_down"] + bands["var_across"]) / 2)
-    field.show(error, sigma, "Reported standard error", "px", cmap="magma", vmin=0)
-    plt.savefig(HERE / "demo.png", dpi=80)
-
-
-def draw_velocity(folder: Path) -> None:
-    field, (image, speed, error) = Field(folder / "velocity.tif"), panels()
-    image.imshow(tifffile.imread(folder / "july.tif")[:128, :128], cmap="gray")
-    image.set_title("july.tif (detail)")
-    field.show(speed, field.bands["speed"], "speed, and the stable ground", "m/d")
-    field.arrows(speed, 260)
-    speed.contour(tifffile.imread(folder / "rock.tif"), [0.5], colors="orange")
-    field.show(error, field.bands["sigma_speed"], "sigma_speed", "m/d", cmap="magma", vmin=0, vmax=0.15)
-    plt.savefig(HERE / "velocity.png", dpi=80)
-
-
-def draw_strain(folder: Path) -> None:
-    field, (shear, truth, stretch) = Field(folder / "strain.tif"), panels()
-    (down_row, down_col), (across_row, across_col) = map(np.gradient, tifffile.imread(folder / "truth.tif"))
-    exact = (down_col + across_row + down_row * down_col + across_row * across_col) / 2
-    at = field.centres.astype(int)
-    style = {"cmap": "RdBu_r", "vmin": -0.06, "vmax": 0.06}
-    field.show(shear, field.bands["strain_shear"], "strain_shear", "", **style)
-    field.show(truth, exact[np.ix_(at, at)], "The true shear strain", "", **style)
-    field.show(stretch, field.bands["strain_down"], "strain_down", "", **style)
-    plt.savefig(HERE / "strain.png", dpi=80)
+def crop(tab: Page, report: Path, parts: list[str]) -> Image.Image:
+    tab.goto(report.as_uri())
+    tab.wait_for_selector("body.drawn")
+    boxes = [tab.locator(part).evaluate("part => part.getBoundingClientRect().toJSON()") for part in parts]
+    whole = Image.open(io.BytesIO(tab.screenshot(full_page=True)))
+    return whole.crop((boxes[0]["left"], boxes[0]["top"], boxes[0]["right"], boxes[-1]["bottom"]))
 
 
 def main() -> None:
-    draw_demo()
-    commands = re.findall(r"```sh\n(.*?)```", (HERE.parent / "walk-throughs.md").read_text(), re.DOTALL)
-    with tempfile.TemporaryDirectory() as folder:
-        subprocess.run(["sh", "-ec", "".join(commands)], cwd=folder, check=True)
-        draw_velocity(Path(folder))
-        draw_strain(Path(folder))
+    run_page = runpy.run_path(str(ROOT / "tests/python/test_manual.py"))["run_page"]
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        tab = browser.new_page(viewport={"width": WIDTH, "height": 700})
+        for page, pictures in PICTURES.items():
+            with tempfile.TemporaryDirectory() as folder:
+                run_page(ROOT / page, folder)
+                for name, source, parts in pictures:
+                    file = Path(folder, source)
+                    picture = (crop(tab, file, parts) if parts else Image.open(file)).convert("RGB")
+                    picture.thumbnail((WIDTH, WIDTH))
+                    picture.save(HERE / name, quality=80, optimize=True)
 
 
 if __name__ == "__main__":
