@@ -39,13 +39,13 @@ async function loadLayers() {
     map.canvases = new Map();
   }
   const load = async (picture) => {
-    picture.canvas = copied(await loadImage(picture.url), picture.lattice);
-    picture.tints = [];
+    const canvas = copied(await loadImage(picture.url), picture.lattice);
+    Object.assign(picture, { canvas, tints: [] });
     if (!picture.known) return;
     const mask = recolour(copied(await loadImage(picture.known), picture.lattice), (bytes, k) => {
       bytes[k + 3] = bytes[k];
     });
-    const context = picture.canvas.getContext("2d");
+    const context = canvas.getContext("2d");
     context.globalCompositeOperation = "destination-in";
     context.drawImage(mask, 0, 0);
   };

@@ -41,7 +41,7 @@ target_compile_definitions(parsers PRIVATE _GLIBCXX_ASSERTIONS)
 target_link_libraries(parsers PUBLIC
   ${release}/cli/libsubpix_commands.a ${release}/src/report/libsubpix_report.a
   ${release}/lib/libsubpix_io.so ${release}/lib/libsubpix.so
-  GDAL::GDAL TBB::tbb TIFF::TIFF fmt::fmt nlohmann_json::nlohmann_json pugixml::pugixml)
+  GDAL::GDAL hwy::hwy TBB::tbb TIFF::TIFF fmt::fmt nlohmann_json::nlohmann_json pugixml::pugixml)
 
 foreach(name ${names})
   add_executable(${name} main.cpp)
