@@ -4,6 +4,7 @@ add_library(subpix_commands STATIC
   compare.cpp
   coregister.cpp
   correct.cpp
+  correct_summary.cpp
   devices.cpp
   disparity.cpp
   disparity_summary.cpp

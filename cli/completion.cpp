@@ -12,7 +12,7 @@ _subpix() {{
   # Bash makes three words of --flag=value.
   if [[ $word == = ]]; then word=''; elif [[ $flag == = ]]; then flag=${{COMP_WORDS[COMP_CWORD - 2]}}; fi
   if ((COMP_CWORD == 1)); then
-    words='{} --help --version' files=0
+    words='{} --help --version --man --completion' files=0
   else
     case "${{COMP_WORDS[1]}} $flag" in
 {}    esac

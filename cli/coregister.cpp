@@ -156,7 +156,8 @@ class CoregisterCommand final : public Command {
       const report::Layer aligned = layer_of(output_.name, results_.bands(output_),
                                              in_colour(header) && !flags.band, flags.band.value_or(1));
       draw_alignment(
-          report, {shown_reference(pair_), {pair_.secondary, flags}, aligned, inputs.pair.reference->frame()},
+          report,
+          {shown_reference(pair_), {pair_.secondary, flags}, aligned, inputs.pair.reference->frame(), true},
           sampler);
       draw_residuals(report, result.model, sampler);
     });

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "command.h"
-#include "disparity_summary.h"
+#include "correct_summary.h"
 #include "figures.h"
 #include "progress.h"
 #include "reporting.h"
@@ -74,21 +74,18 @@ class CorrectCommand final : public Command {
   [[nodiscard]] Summary summarise(const io::ImageHeader& header, const CorrectSummary& result,
                                   double seconds) const {
     const Size size = header.info.size;
-    Summary summary(fmt::format("{}: {} pixels, {}", output_.name, show(size),
+    Summary summary(fmt::format("{}: {} pixels, {}", output_.name, in_words(size),
                                 header.bands.size() == 1 ? "grey" : "colour"));
     report::Verdict& verdict = summary.verdict;
     verdict.headline = correction_headline(image_.name, !psf_.empty(), shot_.bayer.has_value());
-    verdict.measured = {fmt::format("The result has {} pixels.", show(size))};
-    if (result.missing > 0) {
-      verdict.failures = {with_share(result.missing, size.area()) +
-                          " have no value, since they lie near missing ones."};
-      if (2 * result.missing > size.area()) verdict.lower_to(report::Verdict::Level::partial);
-    }
+    verdict.measured = {fmt::format("The result has {} pixels.", in_words(size))};
+    judge_gaps(verdict, with_share(result.missing, size.area()),
+               static_cast<double>(result.missing) / static_cast<double>(size.area()));
     if (!psf_.empty()) {
       verdict.measured.push_back(fmt::format("The ratio of noise to signal is {:.2g}.", result.noise));
       verdict.advice = {
           "If edges ring or noise stands out, give a larger --noise; if they are soft, a smaller one."};
-      summary.add_line("kernels", fmt::format("from {} point-spread functions", show(result.nodes)));
+      summary.add_line("kernels", fmt::format("from {} point-spread functions", in_words(result.nodes)));
       summary.add_line("noise ratio",
                        fmt::format("{:.2g}, {}", result.noise, options_.noise ? "given" : "measured"));
     }

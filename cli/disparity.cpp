@@ -159,7 +159,7 @@ class DisparityCommand final : public Command {
       inputs_.push_back(file.frame());
       if (const io::Frame& first = files_.front().frame(); file.frame().size != first.size)
         throw InputError(fmt::format("{}: is {}, but {} is {}; the images must have one size", image.name,
-                                     show(file.frame().size), first.name, show(first.size)));
+                                     in_words(file.frame().size), first.name, in_words(first.size)));
       const io::RigFile::Camera& listed = rig.cameras[cameras.size()];
       Camera& camera = cameras.emplace_back(Camera{file.shot(), listed.offset});
       if (listed.psf.empty() && psf_.empty()) continue;

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <cmath>
-#include <filesystem>
 
 #include "report/statistics.h"
 #include "subpix/io/raster.h"
@@ -14,7 +13,7 @@ namespace {
 void judge(report::Verdict& verdict, const DisparitySummary& totals, Index tiles) {
   using enum report::Verdict::Level;
   verdict.lower_to(10 * totals.matched <= tiles ? failed : good);
-  verdict.headline = share_of(totals.matched, tiles) + " tiles gave a disparity.";
+  verdict.headline = share_of(totals.matched, tiles, "tile") + " gave a disparity.";
   if (totals.matched > 0) {
     verdict.measured = {fmt::format("Disparity runs from {:.2f} to {:.2f} px, with a median of {:.2f}.",
                                     totals.least, totals.most, totals.median),
@@ -60,7 +59,8 @@ void add_tiles(Summary& summary, const DisparitySummary& totals, Index tiles) {
 
 }  // namespace
 
-void add_saved_tiles(Summary& summary, const ImageSource& disparity, const ImageSource& confidence) {
+void add_saved_tiles(Summary& summary, const ImageSource& disparity, const ImageSource& confidence,
+                     bool initial) {
   const Size tiles = disparity.info().size;
   DisparitySummary totals;
   std::vector<float> matched;
@@ -70,7 +70,7 @@ void add_saved_tiles(Summary& summary, const ImageSource& disparity, const Image
     const std::vector<double> weights = io::read_numbers(confidence, {row, 0, 1, tiles.cols});
     for (Index k = 0; k < tiles.cols; ++k) {
       if (std::isnan(values[k])) continue;
-      if (weights[k] > 0) {
+      if (weights[k] > 0 || !initial) {
         matched.push_back(static_cast<float>(values[k]));
         confidences.push_back(static_cast<float>(weights[k]));
       } else {
@@ -87,17 +87,11 @@ void add_saved_tiles(Summary& summary, const ImageSource& disparity, const Image
   add_tiles(summary, totals, tiles.area());
 }
 
-std::string correction_headline(const std::string& image, bool sharpened, bool demosaiced) {
-  return fmt::format("{} was {}{}{}.", std::filesystem::path(image).filename().string(),
-                     demosaiced ? "demosaiced" : "", demosaiced && sharpened ? " and " : "",
-                     sharpened ? "corrected for its lens's blur" : "");
-}
-
 Summary summarise_disparity(const std::string& output, Index cameras, const DisparityResult& result,
                             double seconds) {
   const DisparitySummary& totals = result.summary;
   const Index tiles = result.tiles.area();
-  Summary summary(fmt::format("{}: {} tiles, from {} cameras", output, show(result.tiles), cameras));
+  Summary summary(fmt::format("{}: {} tiles, from {} cameras", output, in_words(result.tiles), cameras));
   add_tiles(summary, totals, tiles);
   summary.add_line("device", in_words(totals.device, totals.threads));
   summary.add_line("time", fmt::format("{:.2f} s", seconds));

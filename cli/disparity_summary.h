@@ -9,9 +9,8 @@ namespace subpix::cli {
 [[nodiscard]] Summary summarise_disparity(const std::string& output, Index cameras,
                                           const DisparityResult& result, double seconds);
 
-/// The counts and the verdict, for a map that was read.
-void add_saved_tiles(Summary& summary, const ImageSource& disparity, const ImageSource& confidence);
-
-[[nodiscard]] std::string correction_headline(const std::string& image, bool sharpened, bool demosaiced);
+/// The counts and the verdict, for a map that was read. `initial` tells whether it refined another.
+void add_saved_tiles(Summary& summary, const ImageSource& disparity, const ImageSource& confidence,
+                     bool initial);
 
 }  // namespace subpix::cli

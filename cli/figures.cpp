@@ -8,6 +8,32 @@
 #include "subpix/memory.h"
 
 namespace subpix::cli {
+namespace {
+
+/// `likeness` is the coherence with the reference, or else the correlation.
+void judge_likeness(report::Verdict& verdict, std::optional<Coherence> likeness, bool coherent, bool fitted) {
+  using enum report::Verdict::Level;
+  constexpr double kChance = 0.2;  // Unrelated images give a coherence of 0.13.
+  const std::string name = coherent ? "Coherence" : "Correlation";
+  if (likeness) {
+    verdict.measured.push_back(fmt::format("{} with the reference is {:.2f} before and {:.2f} after.", name,
+                                           likeness->before, likeness->after));
+  }
+  // Resampling lowers it a little where there was nothing to correct.
+  if (likeness && likeness->before > kChance && likeness->after < 0.9 * likeness->before) {
+    verdict.lower_to(partial);
+    verdict.failures.push_back(name + " fell, so the pair was better aligned before.");
+    verdict.advice.push_back(
+        fmt::format("Check the sign of the offsets{}.", coherent ? ", and --doppler" : ""));
+  } else if (!fitted && !(likeness && likeness->after > std::max(kChance, 0.98 * likeness->before))) {
+    verdict.lower_to(unjudged);
+    verdict.advice.emplace_back(
+        likeness ? "That does not show the result to be aligned, so look at it closely."
+                 : "The result could not be compared with a reference, which --like names.");
+  }
+}
+
+}  // namespace
 
 std::string layer_name(const std::string& path) {
   return std::filesystem::path(path).filename();
@@ -30,8 +56,10 @@ bool in_colour(const io::ImageHeader& header) {
 Shown::Shown(const io::Input& input, const ImageFlags& flags)
     : opened_(flags.open(input)), picture_(std::make_unique<Picture>(input, *opened_, flags, !flags.band)) {}
 
-Shown::Shown(const Recorded& recorded, const std::string& name) {
-  if (const std::string path = recorded.file(name); !path.empty()) *this = {path, recorded.image_flags(name)};
+ImageFlags reference_flags(const Recorded& field, std::optional<int> band) {
+  ImageFlags flags = field.image_flags("reference");
+  if (flags.band == field.image_flags("secondary").band) flags.band = band;
+  return flags;
 }
 
 std::optional<report::Layer> Shown::layer() const {
@@ -60,17 +88,9 @@ double draw_alignment(report::Report& report, const Alignment& images, report::S
   }
   report::add_scale_bar(report, images.grid);
   const double missing = report::add_comparison(report, comparison, sampler);
-  if (const auto coherence = report::add_coherence(report, comparison, sampler)) {
-    report::Verdict& verdict = report.verdict;
-    verdict.measured.push_back(fmt::format("Coherence with the reference is {:.2f} before and {:.2f} after.",
-                                           coherence->before, coherence->after));
-    // Resampling lowers it a little where there was nothing to correct.
-    if (coherence->after < 0.9 * coherence->before) {
-      verdict.lower_to(report::Verdict::Level::partial);
-      verdict.failures.emplace_back("Coherence fell, so the pair was better aligned before.");
-      verdict.advice.emplace_back("Check the sign of the offsets, and --doppler.");
-    }
-  }
+  const auto coherence = report::add_coherence(report, comparison, sampler);
+  judge_likeness(report.verdict, coherence ? coherence : report::correlations(comparison, sampler),
+                 coherence.has_value(), images.fitted);
   return missing;
 }
 

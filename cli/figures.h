@@ -22,8 +22,6 @@ class Shown {
  public:
   Shown() = default;
   Shown(const io::Input& input, const ImageFlags& flags);
-  /// The image that a setting names, if it is still there.
-  Shown(const Recorded& recorded, const std::string& name);
 
   [[nodiscard]] const io::Frame* frame() const { return opened_ ? &opened_->frame() : nullptr; }
   [[nodiscard]] std::optional<report::Layer> layer() const;
@@ -32,6 +30,9 @@ class Shown {
   std::unique_ptr<io::Raster> opened_;
   std::unique_ptr<Picture> picture_;
 };
+
+/// How to read a field's reference, so that it compares with this band of the secondary.
+[[nodiscard]] ImageFlags reference_flags(const Recorded& field, std::optional<int> band);
 
 [[nodiscard]] inline std::string title_of(const PairFlags& pair) {
   return layer_name(pair.reference.name) + " and " + layer_name(pair.secondary.name);
@@ -52,6 +53,7 @@ struct Alignment {
   const Shown& secondary;
   report::Layer result;
   const io::Frame& grid;  ///< The result's.
+  bool fitted = false;    ///< Whether a model's residuals vouch for it.
 };
 
 /// Returns the share of the result that has no data, as its overview shows.

@@ -172,7 +172,10 @@ class OffsetsCommand final : public Command {
 
   [[nodiscard]] io::FieldHeader header(const Job& job, const Grid& grid) const {
     io::FieldHeader header = offsets_.header(grid, pair_, job.inputs.pair);
-    if (unmerged_) header.merged_windows.clear();
+    if (unmerged_) {
+      header.merged_windows.clear();
+      header.settings.emplace_back("unmerged", "true");
+    }
     motion_.record(header);
     return header;
   }

@@ -64,7 +64,9 @@ void judge(report::Verdict& verdict, const OffsetsSummary& result, Index windows
   verdict.lower_to(10 * measured <= tried                                ? failed
                    : 5 * measured < 4 * tried || 10 * measured < windows ? partial
                                                                          : good);
-  verdict.headline = share_of(measured, windows) + " windows gave an offset.";
+  // These are not scattered failures: they are where the motion is fastest.
+  if (result.count(Status::edge) >= kWorthAdvice * tried) verdict.lower_to(partial);
+  verdict.headline = share_of(measured, windows, "window") + " gave an offset.";
   if (measured == 0) return;
   if (100 * tried < 99 * windows)
     verdict.measured.push_back(fmt::format("Of the {} windows that had data, {} matched.", grouped(tried),

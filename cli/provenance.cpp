@@ -84,10 +84,16 @@ std::string Recorded::file(const std::string& name) const {
   const fs::path given = value(name);
   if (given.empty()) return "";
   const fs::path folder = fs::path(result_).parent_path();
-  for (const fs::path& path : {given, folder / given, folder / given.filename()}) {
+  for (const fs::path& path : {folder / given, given, folder / given.filename()}) {
     if (std::error_code absent; fs::exists(path, absent)) return path;
   }
   return "";
+}
+
+std::vector<std::string> Recorded::files() const {
+  std::vector<std::string> all{result_};
+  for (const auto& [name, text] : settings_) all.insert(all.end(), {text, file(name)});
+  return all;
 }
 
 ImageFlags Recorded::image_flags(const std::string& name) const try {
@@ -113,10 +119,14 @@ Given Recorded::given(const std::string& job) const {
   (*found)->declare(flags);
   Given given = *flags.given();
   given.command = job;
+  fs::path output = result_;
+  // Each of those files has its window's size added to the name given.
+  if (const std::string stem = output.stem(); value("unmerged") == "true")
+    output.replace_filename(stem.substr(0, stem.rfind('-')) + output.extension().string());
   for (const Flag& flag : flags.all()) {
     for (Index count = 1; count == 1 || flag.many; ++count) {
       const std::string name = setting_name(flag.name, count);
-      std::string text = name == "output" ? result_ : value(name);
+      std::string text = name == "output" ? output.string() : value(name);
       // A field keeps the names of these files apart from the numbers.
       if (const std::string other = value(name == "prior" ? "prior-field" : name + "-raster"); !other.empty())
         text = other;

@@ -31,9 +31,11 @@ class Recorded {
 
   /// Empty if there is none.
   [[nodiscard]] std::string value(const std::string& name) const;
-  /// The file that a setting names, as it was given or else beside the result. Empty if it is in neither
+  /// The file that a setting names, from the result's folder or else from this one. Empty if it is in neither
   /// place, so a file from elsewhere never leads to a network.
   [[nodiscard]] std::string file(const std::string& name) const;
+  /// The result, and whatever its settings may name.
+  [[nodiscard]] std::vector<std::string> files() const;
   /// How that image was read.
   [[nodiscard]] ImageFlags image_flags(const std::string& name) const;
   /// What the command `job` was given.

@@ -6,10 +6,10 @@
 #include <filesystem>
 
 #include "command.h"
+#include "correct_summary.h"
 #include "disparity_summary.h"
 #include "figures.h"
 #include "offsets_summary.h"
-
 #include "progress.h"
 #include "reporting.h"
 #include "resample_summary.h"
@@ -26,10 +26,11 @@ class ReportCommand final : public Command {
     return {
         "report",
         "Write a web page that judges and shows a saved result",
-        "The images behind RESULT are sought under the names that it records, and beside it. Given tile "
+        "The images behind RESULT are sought under the names that it records, from its folder first. Given "
+        "tile "
         "positions, the seams are measured anew and the positions are judged against them. --report on the "
         "job itself also records its device and time.",
-        {"subpix report field.tif -o field.html"}};
+        {"subpix report field.tif -o later.html"}};
   }
 
   void declare(Flags& flags) override {
@@ -61,6 +62,7 @@ class ReportCommand final : public Command {
     check_outputs({names_.page, names_.preview}, common.overwrite);
     const io::SavedResult saved = io::describe_result(result_);
     const Recorded recorded(result_, saved.settings);
+    protect(recorded);
     ProgressMeter meter(common.quiet, common.progress);
     ReportWriter writer(names_, common, meter.callback(1, 1));
     Summary summary("Read " + result_);
@@ -74,12 +76,13 @@ class ReportCommand final : public Command {
       draw = of_field(summary, recorded, common);
     } else if (job == "resample" || job == "coregister") {
       draw = of_alignment(summary, recorded, common);
-    } else if (job == "disparity") {
+    } else if (job == "disparity" || io::open_raster(result_, {.band = 1})->label().name == "disparity") {
       draw = of_disparity(summary, recorded);
     } else if (job == "correct") {
       draw = of_correction(summary, recorded);
     } else {
-      throw InputError(result_ + ": is not the result of a subpix job, or has lost its metadata");
+      job.clear();
+      draw = of_image(summary);
     }
     writer.write(result_, summary, [&](report::Report& report, report::Sampler& sampler) {
       draw(report, sampler);
@@ -109,19 +112,23 @@ class ReportCommand final : public Command {
     return stitch->run(common);
   }
 
-  /// `given` is what `flag` names, which replaces the setting. `size` is what the image must have, if known.
+  void protect(const Recorded& recorded) const {
+    protect_inputs({names_.page, names_.preview}, {files_as_frame(recorded.files())});
+  }
+
+  /// `flag` may name another file than the setting does. `size` is what the image must have, if known.
   [[nodiscard]] const Shown& find(Summary& summary, const Recorded& recorded, const std::string& setting,
-                                  const std::string& flag, std::optional<Size> size = {}) {
+                                  const std::string& flag, std::optional<Size> size = {},
+                                  const std::optional<ImageFlags>& read_as = {}) {
     const io::Input& given = flag == "reference" ? reference_ : secondary_;
+    const io::Input input = given.empty() ? io::Input(recorded.file(setting)) : given;
     Shown& shown = shown_.emplace_back();
-    const auto open = [&] {
-      shown = given.empty() ? Shown(recorded, setting) : Shown(given, recorded.image_flags(setting));
-      if (const io::Frame* frame = shown.frame(); frame != nullptr && size && frame->size != *size)
-        throw InputError(fmt::format("{}: is {}, not {}", frame->name, show(frame->size), show(*size)));
-    };
     std::string problem = recorded.value(setting) + ": not found";
     try {
-      open();
+      if (!input.empty()) shown = Shown(input, read_as.value_or(recorded.image_flags(setting)));
+      if (const io::Frame* frame = shown.frame(); frame != nullptr && size && frame->size != *size)
+        throw InputError(
+            fmt::format("{}: is {}, not {}", frame->name, in_words(frame->size), in_words(*size)));
     } catch (const InputError& error) {
       if (!given.empty()) throw OptionError(flag, error.what());
       shown = {};
@@ -133,13 +140,54 @@ class ReportCommand final : public Command {
     return shown;
   }
 
+  /// The image that a result of resample or coregister should match.
+  [[nodiscard]] const Shown& find_reference(Summary& summary, const Recorded& recorded, Size size) {
+    const std::string offsets = recorded.file("offsets");
+    if (!recorded.value("like").empty()) return find(summary, recorded, "like", "reference", size);
+    if (offsets.empty()) return find(summary, recorded, "reference", "reference", size);
+    const Recorded field(offsets, io::describe_result(offsets).settings);
+    protect(field);
+    return find(summary, field, "reference", "reference", size,
+                reference_flags(field, recorded.image_flags("secondary").band));
+  }
+
+  /// Empty unless the file is still the one that this run of coregister saved.
+  [[nodiscard]] static std::string own_field(const Recorded& recorded, const std::string& setting) {
+    const std::string path = recorded.file(setting);
+    if (path.empty()) return "";
+    const Recorded field(path, io::describe_result(path).settings);
+    const auto agree = [&](const char* name) { return field.value(name) == recorded.value(name); };
+    return agree("reference") && agree("secondary") ? path : "";
+  }
+
+  /// Only the job knew such things as a model's misfit, or matches just beyond a range.
+  static void withhold_praise(Summary& summary) {
+    summary.verdict.lower_to(report::Verdict::Level::unjudged);
+    summary.verdict.advice.emplace_back(
+        "The file does not record the job's warnings; --report on the job gives them.");
+  }
+
+  [[nodiscard]] static std::string about_share(double share) {
+    return fmt::format("About {:.1f}%", 100 * share);
+  }
+
   /// The result's bands, as one picture.
-  [[nodiscard]] const Shown& open_image() { return shown_.emplace_back(result_, ImageFlags{}); }
+  [[nodiscard]] const Shown& open_image(const ImageFlags& flags = {}) {
+    return shown_.emplace_back(result_, flags);
+  }
+
+  [[nodiscard]] ReportWriter::Draw of_image(Summary& summary) {
+    summary.verdict.headline = "This image can be shown, but not judged, since it records no subpix job.";
+    summary.verdict.level = report::Verdict::Level::unjudged;
+    return [&result = open_image()](report::Report& report, report::Sampler& sampler) {
+      report::add_comparison(report, {{}, {}, *result.layer()}, sampler);
+    };
+  }
 
   [[nodiscard]] ReportWriter::Draw of_mosaic(Summary& summary) const {
     summary.verdict.headline =
         "This mosaic can be shown, but not judged, since it does not record its seams.";
-    summary.verdict.level = report::Verdict::Level::partial;
+    summary.verdict.level = report::Verdict::Level::unjudged;
     summary.hints.emplace_back("To see the seams, report on its --positions file, or give stitch --report.");
     return [this](report::Report& report, report::Sampler& sampler) {
       report::add_mosaic(report, result_, sampler);
@@ -160,18 +208,16 @@ class ReportCommand final : public Command {
 
   [[nodiscard]] ReportWriter::Draw of_alignment(Summary& summary, const Recorded& recorded,
                                                 const Common& common) {
-    const Shown& result = open_image();
+    ImageFlags matched;  // coregister writes every band, whichever it matched.
+    if (recorded.value("job") == "coregister") matched.band = recorded.image_flags("secondary").band;
+    const Shown& result = open_image(matched);
     const Size size = result.frame()->size;
-    const std::string field = recorded.file("offsets");
-    const bool by_field = recorded.value("like").empty() && !field.empty();
-    const Shown& reference =
-        find(summary, by_field ? Recorded(field, io::describe_result(field).settings) : recorded,
-             recorded.value("like").empty() ? "reference" : "like", "reference", size);
+    const Shown& reference = find_reference(summary, recorded, size);
     const Shown& secondary = find(summary, recorded, "secondary", "secondary");
-    summary.add_line("size", show(size) + " pixels");
+    summary.add_line("size", in_words(size) + " pixels");
 
-    const std::string measured = recorded.file("save-field");
-    const std::string model = recorded.file("save-model");
+    const std::string measured = own_field(recorded, "save-field");
+    const std::string model = own_field(recorded, "save-model");
     if (!measured.empty() && !model.empty()) {
       besides_report(common.execution, io::open_raster(measured, {.band = 1})->info().size, false);
       field_ = io::read_field(measured);
@@ -180,12 +226,12 @@ class ReportCommand final : public Command {
     } else if (recorded.value("job") == "coregister") {
       summary.hints.emplace_back("To see the model's residuals, keep --save-field and --save-model too.");
     }
-    summary.verdict.headline =
-        fmt::format("{} was resampled onto {} pixels.", layer_name(recorded.value("secondary")), show(size));
+    summary.verdict.headline = resampling_headline(recorded.value("secondary"), size);
+    withhold_praise(summary);
     return [&, size](report::Report& report, report::Sampler& sampler) {
       const double missing =
           draw_alignment(report, {reference, secondary, *result.layer(), *result.frame()}, sampler);
-      judge_missing(report.verdict, fmt::format("About {:.1f}%", 100 * missing), missing);
+      judge_missing(report.verdict, about_share(missing), missing);
       if (model_) report::add_residuals(report, field_.field, *model_, size, sampler);
     };
   }
@@ -193,7 +239,8 @@ class ReportCommand final : public Command {
   [[nodiscard]] ReportWriter::Draw of_disparity(Summary& summary, const Recorded& recorded) {
     const std::vector<const ImageSource*> bands = results_.bands(result_);
     if (bands.size() < 2 || bands.size() > 3) throw InputError(result_ + ": lacks a disparity map's bands");
-    add_saved_tiles(summary, *bands[0], *bands[1]);
+    add_saved_tiles(summary, *bands[0], *bands[1], !recorded.value("init").empty());
+    withhold_praise(summary);
     const Shown& view = find(summary, recorded, "view", "reference");
     return [&view, bands](report::Report& report, report::Sampler& sampler) {
       report::add_disparity(report, bands, view.layer(), sampler);
@@ -203,11 +250,13 @@ class ReportCommand final : public Command {
   [[nodiscard]] ReportWriter::Draw of_correction(Summary& summary, const Recorded& recorded) {
     const Shown& result = open_image();
     const Shown& before = find(summary, recorded, "image", "reference", result.frame()->size);
-    summary.add_line("size", show(result.frame()->size) + " pixels");
+    summary.add_line("size", in_words(result.frame()->size) + " pixels");
     summary.verdict.headline = correction_headline(recorded.value("image"), !recorded.value("psf").empty(),
                                                    !recorded.value("bayer").empty());
     return [&](report::Report& report, report::Sampler& sampler) {
-      report::add_comparison(report, {{}, before.layer(), *result.layer(), true}, sampler);
+      const double missing =
+          report::add_comparison(report, {{}, before.layer(), *result.layer(), true}, sampler);
+      judge_gaps(report.verdict, about_share(missing), missing);
     };
   }
 

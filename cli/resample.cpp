@@ -55,6 +55,8 @@ class ResampleCommand final : public Command {
     const Warp warp = place(secondary->frame(), grid);
     const auto doppler = resample_.open(*secondary, inputs_);
     protect_inputs(outputs, inputs_.frames);
+    const Shown shown = report_.any() ? reference(grid.size) : Shown();
+    if (shown.frame() != nullptr) protect_inputs({report_.page, report_.preview}, {*shown.frame()});
     const Picture picture(secondary_, *secondary, image_, !image_.band);
     ResamplePlan plan(grid.size, resample_.options, execution);
 
@@ -82,12 +84,11 @@ class ResampleCommand final : public Command {
     add_resampling(summary, header, resample_.options, results, stopwatch.seconds());
     summary.warn_first(inputs_.warnings);
     work.finish(summary);
-    summary.verdict.headline =
-        fmt::format("{} was resampled onto {} pixels.", layer_name(secondary_.name), show(grid.size));
+    summary.verdict.headline = resampling_headline(secondary_.name, grid.size);
     reporter.write(
         layer_name(secondary_.name), summary, [&](report::Report& report, report::Sampler& sampler) {
           const report::Layer result = layer_of(output_.name, results_.bands(output_), in_colour(header));
-          draw_alignment(report, {reference(grid.size), {secondary_, image_}, result, grid}, sampler);
+          draw_alignment(report, {shown, {secondary_, image_}, result, grid}, sampler);
         });
     return summary;
   }
@@ -97,8 +98,10 @@ class ResampleCommand final : public Command {
   [[nodiscard]] Shown reference(Size size) const try {
     if (!like_.empty()) return {like_, like_image_};
     if (!offsets_ || !offsets_->header()) return {};
-    Shown found(Recorded(offsets_file_.name, offsets_->header()->settings), "reference");
-    return found.frame() != nullptr && found.frame()->size == size ? std::move(found) : Shown();
+    const Recorded field(offsets_file_.name, offsets_->header()->settings);
+    if (field.file("reference").empty()) return {};
+    Shown found(field.file("reference"), reference_flags(field, image_.band));
+    return found.frame()->size == size ? std::move(found) : Shown();
   } catch (const InputError&) {
     return {};
   }

@@ -4,6 +4,8 @@
 
 #include <cmath>
 
+#include "figures.h"
+
 namespace subpix::cli {
 namespace {
 
@@ -39,6 +41,10 @@ Summary summarise_image(const std::string& output, const io::ImageHeader& header
                   {"type", type_name(header.info.type)},
                   {"bands", bands}};
   return summary;
+}
+
+std::string resampling_headline(const std::string& secondary, Size grid) {
+  return fmt::format("{} was resampled onto {} pixels.", layer_name(secondary), in_words(grid));
 }
 
 void judge_missing(report::Verdict& verdict, const std::string& amount, double share) {

@@ -17,6 +17,8 @@ namespace subpix::cli {
 void add_resampling(Summary& summary, const io::ImageHeader& header, const ResampleOptions& options,
                     std::span<const ResampleSummary> results, double seconds);
 
+[[nodiscard]] std::string resampling_headline(const std::string& secondary, Size grid);
+
 /// `amount` is the `share` of an aligned image that has no value, in words.
 void judge_missing(report::Verdict& verdict, const std::string& amount, double share);
 

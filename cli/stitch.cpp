@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 #include <deque>
 #include <filesystem>
@@ -223,20 +224,23 @@ class StitchCommand final : public Command {
 
   /// Positions from a file come with no seams, so these are measured now, and the positions judged by them.
   void write_report(ReportWriter& reporter, const io::ScanFiles& scan, StitchResult result, Summary& summary,
-                    const Common& common, double seconds) const {
+                    const Common& common, const Stopwatch& stopwatch) const {
     const TileReader channel = registered_channel(scan);
-    if (!reuse_.empty())
-      result = judged(StitchPlan(options_, common.execution).run(scan.tiles, channel), result.positions);
-    if (!reuse_.empty() || host_->stitched) add_registration(summary, scan, result);
-    if (constexpr double kRounded = 1; !reuse_.empty() && result.summary.max_residual > kRounded) {
-      summary.verdict.lower_to(report::Verdict::Level::partial);
-      summary.verdict.failures.emplace_back(
-          "Some of these positions are over a pixel from where the seams put them.");
-      summary.hints.emplace_back("Stitch these tiles without --reuse, and compare the residuals.");
+    if (!reuse_.empty()) {
+      StitchResult measured = StitchPlan(options_, common.execution).run(scan.tiles, channel);
+      // Positions that are their own layout say nothing of the stage.
+      if (layout_.layout == reuse_) {
+        measured.stage.repeatability = measured.stage.backlash = {NAN, NAN};
+        measured.stage.angle = NAN;
+      }
+      result = add_audit(summary, scan, measured, result.positions);
+    } else if (host_->stitched) {
+      add_registration(summary, scan, result);
     }
+    const double seconds = stopwatch.seconds();
     reporter.write(scan.layout, summary, [&](report::Report& report, report::Sampler& sampler) {
       report.run.emplace_back("time", fmt::format("{:.2f} s", seconds));
-      report::add_scan(report, scan, channel, result, sampler);
+      report::add_scan(report, scan, channel, result, !reuse_.empty(), sampler);
     });
   }
 
@@ -305,7 +309,7 @@ class StitchCommand final : public Command {
     work.finish(summary);
     if (names.report.any()) {
       mosaic.reset();
-      write_report(reporter, scan, result, summary, common, stopwatch.seconds());
+      write_report(reporter, scan, result, summary, common, stopwatch);
     }
     if (host_ != &no_host_) {
       host_->scan = scan;

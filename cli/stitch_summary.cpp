@@ -20,7 +20,7 @@ std::string known_parts(Offset value, std::string_view unit) {
   return fmt::to_string(fmt::join(parts, ", "));
 }
 
-std::string in_words(const Orientation& orientation, bool staged) {
+std::string axes_in_words(const Orientation& orientation, bool staged) {
   const char* rows = staged ? "y grows" : "rows count";
   const char* cols = staged ? "x grows" : "columns count";
   const char* down = orientation.flipped_down ? "upward" : "downward";
@@ -39,7 +39,7 @@ void add_stage(Summary& summary, const io::ScanFiles& scan, const StageModel& st
   if (!std::isnan(stage.angle))
     summary.add_line("camera", fmt::format("turned {:.2f} degrees from the stage", stage.angle));
   if (stage.orientation != Orientation{})
-    summary.add_line("axes", in_words(stage.orientation, scan.tiles.front().stage.has_value()));
+    summary.add_line("axes", axes_in_words(stage.orientation, scan.tiles.front().stage.has_value()));
 
   summary.json["stage"] = {{"overlap", to_json(stage.overlap)},
                            {"repeatability", to_json(stage.repeatability)},
@@ -111,7 +111,7 @@ void judge(report::Verdict& verdict, const io::ScanFiles& scan, const StitchResu
     return;
   }
   verdict.lower_to(matched == 0 ? failed : 5 * matched < 4 * seams ? partial : good);
-  verdict.headline = fmt::format("{} seams were matched, between {} tiles.", share_of(matched, seams),
+  verdict.headline = fmt::format("{} matched, between {} tiles.", share_of(matched, seams, "seam"),
                                  grouped(std::ssize(scan.tiles)));
   if (!std::isnan(totals.rms_residual)) {
     verdict.measured.push_back(
@@ -134,8 +134,7 @@ void judge(report::Verdict& verdict, const io::ScanFiles& scan, const StitchResu
         "Look at the dashed seams. Bare glass does no harm; otherwise try another --channel.");
 }
 
-}  // namespace
-
+/// A registration whose residuals are those of other positions.
 StitchResult judged(StitchResult measured, const std::vector<Point>& positions) {
   double squares = 0;
   double count = 0;
@@ -158,16 +157,19 @@ StitchResult judged(StitchResult measured, const std::vector<Point>& positions) 
   return measured;
 }
 
+}  // namespace
+
 void add_scan(Summary& summary, const io::ScanFiles& scan) {
   const Size size = scan.tiles.front().size;
   const bool equal = std::ranges::all_of(scan.tiles, [&](const Tile& tile) { return tile.size == size; });
   summary.add_line("tiles", fmt::format("{} of {}, from {}", grouped(std::ssize(scan.tiles)),
-                                        equal ? show(size) + " pixels" : "several sizes", scan.format));
+                                        equal ? in_words(size) + " pixels" : "several sizes", scan.format));
   summary.warn_first(scan.warnings);
   summary.json.update({{"format", scan.format}, {"tiles", scan.tiles.size()}, {"channels", scan.channels}});
 }
 
-void add_registration(Summary& summary, const io::ScanFiles& scan, const StitchResult& result) {
+void add_registration(Summary& summary, const io::ScanFiles& scan, const StitchResult& result,
+                      const StitchResult* measured) {
   const StitchSummary& totals = result.summary;
   Json& seams = summary.json["seams"] = {{"total", result.seams.size()}};
   summary.add_line("seams", grouped(std::ssize(result.seams)));
@@ -184,7 +186,7 @@ void add_registration(Summary& summary, const io::ScanFiles& scan, const StitchR
   summary.add_line("device", in_words(totals.device, totals.threads));
 
   judge(summary.verdict, scan, result);
-  const std::vector<std::string> found = doubts(scan, result);
+  const std::vector<std::string> found = doubts(scan, measured != nullptr ? *measured : result);
   summary.warnings.insert(summary.warnings.end(), found.begin(), found.end());
   summary.json.update({{"doubtful", !found.empty()},
                        {"groups", totals.groups},
@@ -200,10 +202,24 @@ void add_registration(Summary& summary, const io::ScanFiles& scan, const StitchR
                        {"start_up_seconds", totals.start_up_seconds}});
 }
 
+StitchResult add_audit(Summary& summary, const io::ScanFiles& scan, const StitchResult& measured,
+                       const std::vector<Point>& positions) {
+  constexpr double kRounded = 1.5;  // Pixels. Two tiles, each rounded on both axes, can be 1.41 apart.
+  StitchResult result = judged(measured, positions);
+  add_registration(summary, scan, result, &measured);
+  if (result.summary.max_residual > kRounded + std::fmax(measured.summary.max_residual, 0)) {
+    summary.verdict.lower_to(report::Verdict::Level::partial);
+    summary.verdict.failures.push_back(fmt::format(
+        "These positions are up to {:.1f} px from where the seams put them.", result.summary.max_residual));
+    summary.hints.emplace_back("Let subpix stitch register these tiles, and compare the residuals.");
+  }
+  return result;
+}
+
 void add_mosaic(Summary& summary, const MosaicSummary& mosaic) {
   const MosaicShape& shape = mosaic.shape;
   summary.add_line("mosaic",
-                   fmt::format("{} pixels, {} channel{}, {} blend", show(shape.size()), shape.channels(),
+                   fmt::format("{} pixels, {} channel{}, {} blend", in_words(shape.size()), shape.channels(),
                                shape.channels() == 1 ? "" : "s", to_string(mosaic.blend)));
   summary.json["mosaic"] = {{"size", to_json(shape.size())},
                             {"levels", shape.levels.size()},

@@ -10,12 +10,15 @@ namespace subpix::cli {
 
 void add_scan(Summary& summary, const io::ScanFiles& scan);
 
-/// Counts the seams, describes the stage, and warns if the result is doubtful.
-void add_registration(Summary& summary, const io::ScanFiles& scan, const StitchResult& result);
+/// Counts the seams, describes the stage, and warns if the result is doubtful. If its positions came from
+/// elsewhere, the warnings are those of what was `measured`.
+void add_registration(Summary& summary, const io::ScanFiles& scan, const StitchResult& result,
+                      const StitchResult* measured = nullptr);
+
+/// Judges positions by the seams that were measured. Returns those, with the residuals of these positions.
+[[nodiscard]] StitchResult add_audit(Summary& summary, const io::ScanFiles& scan,
+                                     const StitchResult& measured, const std::vector<Point>& positions);
 
 void add_mosaic(Summary& summary, const MosaicSummary& mosaic);
-
-/// A registration whose residuals are those of other positions.
-[[nodiscard]] StitchResult judged(StitchResult measured, const std::vector<Point>& positions);
 
 }  // namespace subpix::cli

@@ -34,6 +34,9 @@ std::string nearest(std::string_view typed, const std::vector<std::string>& know
   constexpr std::size_t kLongest = 40;
   if (typed.size() > kLongest || std::ranges::count(known, typed) > 0) return "";
   const std::string word = plain(typed);
+  for (const auto& [other_name, ours] : {std::pair("gpu", "cuda"), {"report", "--output"}}) {
+    if (word == other_name && std::ranges::count(known, ours) > 0) return ours;
+  }
   const std::size_t allowed = std::min<std::size_t>(word.size() / 3, 3);
   std::size_t fewest = allowed + 1;
   std::string best;

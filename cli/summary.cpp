@@ -68,9 +68,15 @@ std::string with_share(Index count, Index total) {
   return fmt::format("{} ({:.1f}%)", grouped(count), percent(count, total));
 }
 
-std::string share_of(Index count, Index total) {
-  if (count == 0 || count == total) return (count == 0 ? "None of " : "All ") + grouped(total);
-  return fmt::format("{:.1f}% of {}", percent(count, total), grouped(total));
+std::string share_of(Index count, Index total, std::string_view noun) {
+  if (total == 1) return fmt::format("{} {}", count == 0 ? "No" : "The only", noun);
+  const std::string all = fmt::format("{} {}s", grouped(total), noun);
+  if (count == 0 || count == total) return (count == 0 ? "None of " : "All ") + all;
+  return fmt::format("{:.1f}% of {}", percent(count, total), all);
+}
+
+std::string in_words(Size size) {
+  return fmt::format("{}x{}", size.rows, size.cols);
 }
 
 std::string in_words(Offset offset, int decimals) {

@@ -54,8 +54,10 @@ void complain(std::string_view kind, std::string_view message);
 [[nodiscard]] std::string grouped(Index count);
 /// "57,012 (99.0%)". Only all is 100%, and only none is 0%.
 [[nodiscard]] std::string with_share(Index count, Index total);
-/// "All 40", or "97.5% of 40".
-[[nodiscard]] std::string share_of(Index count, Index total);
+/// "All 40 tiles", or "97.5% of 40 tiles", where `noun` is "tile".
+[[nodiscard]] std::string share_of(Index count, Index total, std::string_view noun);
+/// "300x300".
+[[nodiscard]] std::string in_words(Size size);
 /// "3.300 px down, -2.700 px across".
 [[nodiscard]] std::string in_words(Offset offset, int decimals);
 /// "cpu (2 threads, AVX2)".

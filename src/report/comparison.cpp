@@ -1,5 +1,6 @@
 // An image before and after it was changed.
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
 
@@ -93,7 +94,52 @@ MapRef coherence_map(const char* name, const Layer& reference, const Layer& othe
   return on_scale(std::move(map), {});
 }
 
+/// Pearson's, over the cells that both have. NaN if there are none, or one is flat.
+double correlation(const std::vector<float>& first, const std::vector<float>& second) {
+  double count = 0;
+  std::array<double, 2> mean{};
+  std::array<double, 3> moments{};  // of the first, the second, and both
+  for (std::size_t k = 0; k < first.size(); ++k) {
+    if (std::isnan(first[k] + second[k])) continue;
+    const std::array step{first[k] - mean[0], second[k] - mean[1]};
+    ++count;
+    mean = {mean[0] + step[0] / count, mean[1] + step[1] / count};
+    moments[0] += step[0] * (first[k] - mean[0]);
+    moments[1] += step[1] * (second[k] - mean[1]);
+    moments[2] += step[0] * (second[k] - mean[1]);
+  }
+  return moments[2] / std::sqrt(moments[0] * moments[1]);
+}
+
 }  // namespace
+
+std::optional<Coherence> correlations(const Comparison& images, Sampler& sampler) {
+  constexpr Index kPlaces = 3;  // on each axis
+  if (!images.reference || !images.before) return std::nullopt;
+  const Size size = images.after.size();
+  const Size patch{std::min(kCloseUp.rows, size.rows), std::min(kCloseUp.cols, size.cols)};
+  Coherence sums;
+  double count = 0;
+  for (Index k = 0; k < kPlaces * kPlaces; ++k) {
+    const Rect area{(size.rows - patch.rows) * (2 * (k / kPlaces) + 1) / (2 * kPlaces),
+                    (size.cols - patch.cols) * (2 * (k % kPlaces) + 1) / (2 * kPlaces), patch.rows,
+                    patch.cols};
+    const Levels fixed = sampler.sample(*images.reference, area, 1);
+    const auto with = [&](Layer layer) {
+      layer.origin = {std::round(layer.origin.row), std::round(layer.origin.col)};
+      const Levels own = sampler.sample(layer, area, 1);
+      return own.lattice.count == fixed.lattice.count
+                 ? correlation(fixed.colours.front(), own.colours.front())
+                 : NAN;
+    };
+    const Coherence found{with(*images.before), with(images.after)};
+    if (!std::isfinite(found.before + found.after)) continue;
+    sums = {sums.before + found.before, sums.after + found.after};
+    ++count;
+  }
+  if (count == 0) return std::nullopt;
+  return Coherence{sums.before / count, sums.after / count};
+}
 
 double add_comparison(Report& report, const Comparison& images, Sampler& sampler) {
   const Rect extent = whole(images.after.size());

@@ -37,9 +37,13 @@ double add_comparison(Report& report, const Comparison& images, Sampler& sampler
 /// Adds nothing, and returns nothing, unless there are three complex images that overlap.
 std::optional<Coherence> add_coherence(Report& report, const Comparison& images, Sampler& sampler);
 
-/// `channel` is the one that was registered.
+/// How well each image correlates with the reference, in patches at full resolution. Nothing, unless there
+/// are three images that overlap.
+[[nodiscard]] std::optional<Coherence> correlations(const Comparison& images, Sampler& sampler);
+
+/// `channel` is the one that was registered. Positions from elsewhere are best shown `by_residual`.
 void add_scan(Report& report, const io::ScanFiles& scan, const TileReader& channel,
-              const StitchResult& result, Sampler& sampler);
+              const StitchResult& result, bool by_residual, Sampler& sampler);
 
 /// A mosaic's file, which does not record its seams.
 void add_mosaic(Report& report, const std::string& path, Sampler& sampler);

@@ -29,9 +29,10 @@ std::string with_whole_flags(const std::string& text) {
   return html;
 }
 
-std::string list(const char* heading, const std::vector<std::string>& items) {
+std::string list(const char* heading, const std::vector<std::string>& items,
+                 const char* if_none = "Nothing.") {
   constexpr std::size_t kMost = 50;
-  if (items.empty()) return fmt::format("<div><h2>{}</h2><p>Nothing.</p></div>", heading);
+  if (items.empty()) return fmt::format("<div><h2>{}</h2><p>{}</p></div>", heading, if_none);
   std::string html = fmt::format("<div><h2>{}</h2><ul>", heading);
   for (const std::string& item : std::span(items).first(std::min(items.size(), kMost)))
     html += fmt::format("<li>{}</li>", with_whole_flags(item));
@@ -49,14 +50,16 @@ std::string rows(const Facts& facts) {
 }  // namespace
 
 std::string page(const Report& report) {
-  constexpr const char* kLevels[] = {"Good", "Check", "Failed"};
+  constexpr const char* kLevels[] = {"Good", "Unjudged", "Check", "Failed"};
   const Verdict& verdict = report.verdict;
   const std::map<std::string_view, std::string> parts = {
       {"title", escaped(report.title)},
       {"level", kLevels[static_cast<int>(verdict.level)]},
       {"headline", escaped(verdict.headline)},
       {"findings", list("What was measured", verdict.measured) +
-                       list("What failed, and why", verdict.failures) + list("What to try", verdict.advice)},
+                       list("What failed, and why", verdict.failures) +
+                       list("What to try", verdict.advice,
+                            verdict.level >= Verdict::Level::partial ? "See what failed." : "Nothing.")},
       {"figures", rows(report.figures)},
       {"command", with_whole_flags(report.command)},
       {"run", rows(report.run)},

@@ -64,7 +64,10 @@ Json encode(const Marks& marks) {
                      std::llround(to.col), to_string(status), rounded(score, 1e-3), rounded(residual, 1e-3),
                      tiles});
   }
-  return {{"seams", seams}, {"score", encode(marks.score)}, {"residual", encode(marks.residual)}};
+  return {{"seams", seams},
+          {"score", encode(marks.score)},
+          {"residual", encode(marks.residual)},
+          {"byResidual", marks.by_residual}};
 }
 
 Json encode(const Chart& chart) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "report/codec.h"
 
@@ -66,11 +67,18 @@ class Canvas {
   void draw(const Arrows& arrows) {
     constexpr double kShortest = 3;  // pixels
     constexpr double kHead = 7;
-    for (Index i = 0; (i + 0.5) * kArrowSpacing < size_.rows; ++i) {
-      for (Index j = 0; (j + 0.5) * kArrowSpacing < size_.cols; ++j) {
-        const Point tail{(i + 0.5) * kArrowSpacing, (j + 0.5) * kArrowSpacing};
-        const auto k = cell_at(arrows.down->lattice, in_figure(tail));
-        if (!k) continue;
+    const Lattice& lattice = arrows.down->lattice;
+    const Point first{std::min<double>(kArrowSpacing, size_.rows) / 2,
+                      std::min<double>(kArrowSpacing, size_.cols) / 2};
+    std::set<Index> drawn;
+    for (Index i = 0; first.row + i * kArrowSpacing < size_.rows; ++i) {
+      for (Index j = 0; first.col + j * kArrowSpacing < size_.cols; ++j) {
+        const auto k =
+            cell_at(lattice, in_figure({first.row + i * kArrowSpacing, first.col + j * kArrowSpacing}));
+        if (!k || !drawn.insert(*k).second) continue;
+        const Pixel cell{*k / lattice.count.cols, *k % lattice.count.cols};
+        const Point tail = on_canvas({lattice.first.row + cell.row * lattice.step.rows,
+                                      lattice.first.col + cell.col * lattice.step.cols});
         const Offset offset{arrows.down->values[*k], arrows.across->values[*k]};
         const double length =
             0.9 * kArrowSpacing * std::min(std::hypot(offset.down, offset.across) / arrows.longest, 1.2);
@@ -99,7 +107,10 @@ class Canvas {
         line(from, to, mark->status == SeamStatus::inferred ? kInferredSeam : kRejectedSeam, width,
              2 * width);
       } else {
-        line(from, to, colour_at(marks.score, std::isnan(mark->score) ? 0 : mark->score), width);
+        const double value = marks.by_residual ? mark->residual : mark->score;
+        line(from, to,
+             colour_at(marks.by_residual ? marks.residual : marks.score, std::isnan(value) ? 0 : value),
+             width);
       }
     }
   }
@@ -170,6 +181,10 @@ std::string preview(const Panel& panel) {
 }
 
 std::string preview_key(const Panel& panel) {
+  if (panel.marks && panel.marks->by_residual) {
+    return fmt::format("residuals from 0 (light) to {:.3g} px (dark); dashed seams are inferred or rejected",
+                       panel.marks->residual.high);
+  }
   if (panel.marks)
     return "seams correlate from 0 (violet) to 1 (yellow); dashed ones are inferred or rejected";
   if (!panel.map) return "";

@@ -75,6 +75,7 @@ struct Marks {
   std::vector<Mark> seams;
   Scale score;
   Scale residual;
+  bool by_residual = false;  ///< Which of the two is shown first.
 };
 
 struct Panel {

@@ -170,8 +170,11 @@ Levels Sampler::overview(const Layer& layer, const Rect& area, Index pixels) {
 }
 
 PictureRef Sampler::backdrop(const Layer& layer, const Rect& area, Index pixels) {
-  // Green carries most of a colour image's brightness.
-  return develop(overview({layer.name, {layer.bands[layer.bands.size() / 2]}, layer.origin}, area, pixels));
+  Levels levels = overview(layer, area, pixels);
+  for (; levels.colours.size() > 1; levels.colours.pop_back())
+    std::ranges::transform(levels.colours.front(), levels.colours.back(), levels.colours.front().begin(),
+                           std::plus());
+  return develop(levels);
 }
 
 void Sampler::for_blocks(Size cells, Size pixels, const std::vector<const ImageSource*>& sources,

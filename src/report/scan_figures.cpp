@@ -74,8 +74,9 @@ class ScanFigures {
     std::ranges::stable_sort(worst_, {}, rank);
   }
 
-  [[nodiscard]] Section mosaic() const {
-    Panel panel{.title = "", .extent = extent_, .pictures = {develop(overview())}, .marks = marks()};
+  [[nodiscard]] Section mosaic(bool by_residual) const {
+    Panel panel{
+        .title = "", .extent = extent_, .pictures = {develop(overview())}, .marks = marks(by_residual)};
     std::string caption =
         "Each line runs along the overlap of two tiles. The picture is drawn from the tiles, with no flat or "
         "dark.";
@@ -195,10 +196,10 @@ class ScanFigures {
     return levels;
   }
 
-  [[nodiscard]] Marks marks() const {
+  [[nodiscard]] Marks marks(bool by_residual) const {
     constexpr double kInset = 0.12;   // Of a seam's length, so that neighbours stay apart.
     constexpr double kVisible = 0.1;  // Pixels. Smaller residuals are not made to look bad.
-    Marks marks{{}, {}, {Palette::error, 0, std::max(residuals().quantile(0.99), kVisible)}};
+    Marks marks{{}, {}, {Palette::error, 0, std::max(residuals().quantile(0.99), kVisible)}, by_residual};
     for (const Seam& seam : std::span(worst_).first(std::min(worst_.size(), kMostMarks))) {
       const Rect shared = overlap(place(seam.first), place(seam.second));
       const auto along = [&](double share) {
@@ -281,10 +282,10 @@ class ScanFigures {
 }  // namespace
 
 void add_scan(Report& report, const io::ScanFiles& scan, const TileReader& channel,
-              const StitchResult& result, Sampler& sampler) {
+              const StitchResult& result, bool by_residual, Sampler& sampler) {
   const ScanFigures figures(scan, channel, result, sampler);
   if (scan.pixel_size) report.pixel_metres = 1e-6 * scan.pixel_size->across;
-  report.preview = report.sections.emplace_back(figures.mosaic()).panels.front();
+  report.preview = report.sections.emplace_back(figures.mosaic(by_residual)).panels.front();
   for (const Section& section : {figures.close_ups(), figures.stage()}) {
     if (!section.panels.empty() || !section.charts.empty()) report.sections.push_back(section);
   }

@@ -13,7 +13,8 @@ namespace subpix::report {
 using Facts = std::vector<std::pair<std::string, std::string>>;
 
 struct Verdict {
-  enum class Level : std::uint8_t { good, partial, failed };
+  /// `unjudged`: no fault was seen, but there was too little to go by.
+  enum class Level : std::uint8_t { good, unjudged, partial, failed };
 
   /// The worse of two levels holds.
   void lower_to(Level other) { level = std::max(level, other); }

@@ -38,6 +38,8 @@ def test_each_help_fits_a_terminal_and_ends_with_an_example():
         ("offsets a b -o f --prefilter log,walis", "wallis"),
         ("offsets a b -o f --dtype flaot32", "float32"),
         ("correct a -o f --bayer RGBG", "RGGB"),
+        ("offsets a b -o f --device gpu", "cuda"),
+        ("report f --report r.html", "--output"),
         ("offsets a b -o f --banana", None),
         ("offsets a b -o f --method fastest", None),
     ],

@@ -17,7 +17,8 @@ function chartFigure(chart, columns) {
     path(`M${left},${y(value)}H${right}`, { stroke: "#e6eaee" });
     text(label, { x: left - 5, y: y(value) + 4, "text-anchor": "end" });
   }
-  for (const { value, label } of ticks(...chart.xRange, (right - left) / 46)) {
+  const letters = Math.max(5, ...ticks(...chart.xRange, (right - left) / 46).map((tick) => tick.label.length));
+  for (const { value, label } of ticks(...chart.xRange, (right - left) / (7 * letters + 11))) {
     path(`M${x(value)},${bottom}v4`, { stroke: "#59636e" });
     text(label, { x: x(value), y: bottom + 17 });
   }

@@ -148,8 +148,8 @@ function drawArrows(frame, { down, across, less, longest }) {
   const [left, top, width, height] = frame.box;
   const drawn = new Set();
   context.beginPath();
-  for (let y = top + ARROW_SPACING / 2; y < top + height; y += ARROW_SPACING) {
-    for (let x = left + ARROW_SPACING / 2; x < left + width; x += ARROW_SPACING) {
+  for (let y = top + Math.min(ARROW_SPACING, height) / 2; y < top + height; y += ARROW_SPACING) {
+    for (let x = left + Math.min(ARROW_SPACING, width) / 2; x < left + width; x += ARROW_SPACING) {
       const cell = cellAt(down.lattice, frame.row(y), frame.col(x));
       if (!cell || drawn.has(cell.index)) continue;
       drawn.add(cell.index);

@@ -55,7 +55,8 @@ function columnsFor(section) {
 
 function addSection(section) {
   const compare = section.overlay ? "overlay" : "swipe";
-  const state = { compare, split: 0.5, phase: 0, seams: "score", arrows: true, aboutMedian: false, opacity: MAP_OPACITY };
+  const seams = section.panels.some((panel) => panel.marks && panel.marks.byResidual) ? "residual" : "score";
+  const state = { compare, split: 0.5, phase: 0, seams, arrows: true, aboutMedian: false, opacity: MAP_OPACITY };
   const views = new Map();
   const viewers = section.panels.map((panel) => new Viewer(panel, state, views));
   const grid = (columns, figures) => element("div", { class: "grid", style: `--columns:${columns}` }, ...figures);
