@@ -20,7 +20,10 @@ TEST_F(CoregisterCommand, ReportsTheFitAndSavesWhatRepeatsIt) {
   EXPECT_NEAR(json["coherence"]["after"].get<double>(), 0.9, 0.01);
   expect_shift(field("f.tif"), {3.3, -2.6});
   subpix("resample b.tif -o again.tif --offsets m.tif");
-  EXPECT_TRUE(contents("again.tif") == contents("out.tif"));
+  // Each file records its own command, so only the pixels can be equal.
+  for (const std::string names : {"again.tif again.raw", "out.tif out.raw"})
+    tool("gdal_translate -of ENVI " + names);
+  EXPECT_TRUE(contents("again.raw") == contents("out.raw"));
 }
 
 TEST_F(CoregisterCommand, MatchesColourAsGreyAndAlignsEachBand) {
