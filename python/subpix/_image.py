@@ -143,7 +143,10 @@ class Image(_plots.Plottable):
         return _arrays.lend(*self._contents)
 
     def save(self, path: FilePath, *, overwrite: bool = False) -> None:
-        """Write the file that the command would: GeoTIFF for a .tif, and otherwise ENVI."""
+        """Write the file that the command would: GeoTIFF for a .tif, and otherwise ENVI.
+
+        It does not record the job and its inputs, as a file that the job itself writes does.
+        """
         call = Command("copy")
         call.give("IMAGE", self, "image")
         call.update({"output": path, "overwrite": overwrite})

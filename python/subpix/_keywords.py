@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 
 class CoregisterOptions(TypedDict, total=False):
+    report: FilePath | None
+    preview: FilePath | None
     resume: bool
     model: Literal["auto", "shift", "affine", "polynomial", "rubbersheet"]
     degree: int
@@ -80,6 +82,8 @@ class CoregisterOptions(TypedDict, total=False):
 
 
 class CorrectOptions(TypedDict, total=False):
+    report: FilePath | None
+    preview: FilePath | None
     psf: ImageLike | None
     noise: float | None
     bayer: Literal["RGGB", "GRBG", "GBRG", "BGGR"] | None
@@ -97,6 +101,8 @@ class CorrectOptions(TypedDict, total=False):
 
 
 class DisparityOptions(TypedDict, total=False):
+    report: FilePath | None
+    preview: FilePath | None
     range: Numbers | None
     psf: ImageLike | None
     init: ImageLike | None
@@ -117,6 +123,8 @@ class DisparityOptions(TypedDict, total=False):
 
 
 class OffsetsOptions(TypedDict, total=False):
+    report: FilePath | None
+    preview: FilePath | None
     resume: bool
     window: Size | Sequence[Size]
     search: Size | ImageLike | Literal["auto"]
@@ -231,6 +239,8 @@ class ReadImageOptions(TypedDict, total=False):
 
 
 class ResampleOptions(TypedDict, total=False):
+    report: FilePath | None
+    preview: FilePath | None
     resume: bool
     offsets: ImageLike | None
     shift: Numbers | None
@@ -303,6 +313,8 @@ class StitchOptions(TypedDict, total=False):
     mist_positions: FilePath | None
     fiji_positions: FilePath | None
     seams: FilePath | None
+    report: FilePath | None
+    preview: FilePath | None
     resume: bool
     sub_grid: Numbers | None
     time: int | str | None
@@ -393,6 +405,8 @@ class StitchedSaveOptions(TypedDict, total=False):
     mist_positions: FilePath | None
     fiji_positions: FilePath | None
     seams: FilePath | None
+    report: FilePath | None
+    preview: FilePath | None
     resume: bool
     blend: Literal["overlay", "average", "linear"] | None
     alpha: float

@@ -4,12 +4,19 @@ import csv
 import json
 import os
 import subprocess
+import sys
 from pathlib import Path
 from xml.etree import ElementTree
 
 import tifffile
 
 SUBPIX = Path(os.environ["SUBPIX"]).resolve()
+# A child's peak counts what its parent held, so a small process starts the command.
+PEAK = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 def run(*words):
@@ -21,6 +28,12 @@ def succeed(*words):
     done = run(*words, "--json")
     assert done.returncode == 0, done.stderr
     return json.loads(done.stdout)
+
+
+def peak_of(*words):
+    return 1024 * int(
+        subprocess.check_output([sys.executable, "-c", PEAK, SUBPIX, *map(str, words), "--device=cpu"])
+    )
 
 
 def table(path):

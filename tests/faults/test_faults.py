@@ -1,6 +1,7 @@
 """Kills, signals, full disks and failing inputs lose nothing, and --resume finishes the work."""
 
 import fcntl
+import functools
 import json
 import os
 import random
@@ -52,9 +53,10 @@ def files_in(folder="."):
 
 def faulty(kind, turn, part, *words):
     env = {**os.environ, "LD_PRELOAD": str(INJECTOR), "FAULT": f"{kind} {turn} {part}"}
-    return subprocess.run(
-        [SUBPIX, *map(str, words), "--device=cpu"], env=env, capture_output=True, text=True, check=False
-    )
+    # A runner in the background ignores SIGINT, and its children would too.
+    heed = functools.partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    command = [SUBPIX, *map(str, words), "--device=cpu"]
+    return subprocess.run(command, env=env, preexec_fn=heed, capture_output=True, text=True, check=False)
 
 
 def turns_of(done):

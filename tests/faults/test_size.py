@@ -3,32 +3,19 @@
 import re
 import resource
 import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
 import tifffile
-from command import SUBPIX, read_field, run
+from command import SUBPIX, peak_of, read_field, run
 
 MIB = 1 << 20
-# A child's peak counts what its parent held, so a small process starts the command.
-PEAK = """
-import resource, subprocess, sys
-subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
-"""
 
 
 @pytest.fixture(autouse=True)
 def in_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-
-
-def peak_of(*words):
-    return 1024 * int(
-        subprocess.check_output([sys.executable, "-c", PEAK, SUBPIX, *map(str, words), "--device=cpu"])
-    )
 
 
 def capped(*words, memory=512 * MIB):

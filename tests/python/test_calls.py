@@ -93,7 +93,8 @@ def test_python_runs_beside_a_job_and_can_stop_it(large):
 
 def test_ctrl_c_stops_a_job_and_not_the_interpreter():
     code = f"""
-import numpy as np, subpix
+import signal, numpy as np, subpix
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A runner in the background ignores it.
 image = np.random.default_rng(0).random((2000, 2000))
 try:
     subpix.offsets(image, image, progress=lambda done: print("running", flush=True), **{ENDLESS})

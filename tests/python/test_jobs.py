@@ -1,6 +1,8 @@
 """Each job gives what the command gives, and saves the same files."""
 
+import json
 import pickle
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +22,17 @@ def command(*words):
 
 def same_file(a, b):
     return Path(a).read_bytes() == Path(b).read_bytes()
+
+
+def same_image(a, b):
+    """In samples and in all that GDAL says of them, but for the record of how they were made."""
+
+    def told(name):
+        info = json.loads(subprocess.check_output(["gdalinfo", "-json", name]))
+        info["metadata"][""] = {k: v for k, v in info["metadata"][""].items() if not k.startswith("SETTING_")}
+        return info | {"description": None, "files": None}
+
+    return told(a) == told(b) and np.array_equal(tifffile.imread(a), tifffile.imread(b), equal_nan=True)
 
 
 @pytest.fixture
@@ -95,7 +108,7 @@ def test_a_plan_follows_its_options(speckle):
 def test_resample_saves_the_commands_file(files, name):
     command("resample", files[1], "-o", f"command-{name}", "--shift=3.3,-2.6")
     subpix.resample(files[1], shift=SHIFT).save(name)
-    assert same_file(name, f"command-{name}")
+    assert (same_image if name.endswith(".tif") else same_file)(name, f"command-{name}")
     streamed = subpix.resample(files[1], f"streamed-{name}", shift=SHIFT)
     assert np.array_equal(streamed.data, subpix.read_image(name).data, equal_nan=True)
 
@@ -145,7 +158,7 @@ def test_disparity_saves_the_commands_file(texture):
     assert np.nanmedian(result.disparity) == pytest.approx(5, abs=0.02)
     assert result.fused.data.shape == left.shape
     result.save("saved.tif")
-    assert same_file("saved.tif", "command.tif")
+    assert same_image("saved.tif", "command.tif")
 
 
 def test_correct_demosaics_a_flat_colour():

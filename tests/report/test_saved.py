@@ -1,6 +1,5 @@
 """`subpix report`, and the report's files among a job's outputs."""
 
-import os
 import re
 import shutil
 import subprocess
@@ -9,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tifffile
-from command import SUBPIX, run, succeed
+from command import SUBPIX, peak_of, run, succeed
 from PIL import Image
 
 
@@ -195,7 +194,4 @@ def test_a_huge_image_is_shown_within_the_memory_allowed():
     with Path("huge.raw").open("wb") as file:
         file.truncate(side * side)
     words = f"offsets huge.raw huge.raw --shape {side} --dtype uint8 --step 3000 -o f.tif"
-    child = subprocess.Popen([SUBPIX, *words.split(), "--report=r.html", "--memory=256M", "--quiet"])
-    _, status, usage = os.wait4(child.pid, 0)
-    assert status == 0
-    assert usage.ru_maxrss < 256 << 10
+    assert peak_of(*words.split(), "--report=r.html", "--memory=256M", "--quiet") < 256 << 20
