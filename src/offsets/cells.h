@@ -56,6 +56,7 @@ struct CellLevels {
   float pattern_squares;  ///< About the mean; NaN if a pixel is missing.
   float chip_level;       ///< Removed from the chip, and standing in for its missing pixels.
   bool chip_has_gaps;
+  float chip_reach = 0;  ///< On the GPU, a bound on how far the chip's pixels lie from its level.
 };
 
 /// The searched cells of a block. Each has three surfaces over the lags, of the pattern times the chip, of

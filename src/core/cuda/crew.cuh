@@ -15,6 +15,12 @@ __device__ __forceinline__ Real warp_sum(Real value) {
   return value;
 }
 
+template <class T>
+__device__ __forceinline__ T warp_highest(T value) {
+  for (int gap = kWarp / 2; gap > 0; gap /= 2) value = greater(value, __shfl_xor_sync(kAllLanes, value, gap));
+  return value;
+}
+
 /// Each call begins with a barrier, so that it cannot overwrite what another thread is still reading.
 struct Crew {
   template <class Work>
@@ -80,8 +86,13 @@ struct Crew {
     const auto consider = [&](float value, int index) {
       if (value > found.value || (value == found.value && index < found.index)) found = {value, index};
     };
-    for (int i = threadIdx.x; i < count; i += blockDim.x) {
-      if (values[i] > found.value && accept(i)) found = {values[i], i};
+    // The warp's best so far. With a bar for each lane, some lane would call `accept` at nearly every turn.
+    float bar = found.value;
+    for (int first = 0; first < count; first += blockDim.x) {
+      const int i = first + threadIdx.x;
+      const bool higher = i < count && values[i] > bar && accept(i);
+      if (higher) found = {values[i], i};
+      if (__any_sync(kAllLanes, higher)) bar = warp_highest(found.value);
     }
     for (int gap = kWarp / 2; gap > 0; gap /= 2) {
       consider(__shfl_xor_sync(kAllLanes, found.value, gap), __shfl_xor_sync(kAllLanes, found.index, gap));
@@ -114,8 +125,7 @@ struct Crew {
   template <class T>
   __device__ __forceinline__ T highest(T value) const {
     __shared__ T warps[kWarp];
-    for (int gap = kWarp / 2; gap > 0; gap /= 2)
-      value = greater(value, __shfl_xor_sync(kAllLanes, value, gap));
+    value = warp_highest(value);
     __syncthreads();
     if (threadIdx.x % kWarp == 0) warps[threadIdx.x / kWarp] = value;
     __syncthreads();

@@ -23,15 +23,15 @@ class CudaBackend final : public Backend {
 
   [[nodiscard]] Traits traits(Size search) const override {
     // Measured on Hopper; starting cuFFT is a round figure.
-    const SearchCosts costs{
-        .direct_cell_tile = {1, cuda::kDirectColumns},
-        .direct_lag_tile = {1, cuda::direct_lags_per_thread(static_cast<int>(2 * search.cols + 1))},
-        .direct_product = 4.8e-5,
-        .fft_butterfly = 2e-3,
-        .fft_start = 1e8,
-        .cell = 5,
-        .cell_sample = 3.6e-3,
-        .join = 3e-3};
+    const SearchCosts costs{.direct_cell_tile = {1, cuda::kDirectColumns},
+                            .direct_lag_tile = {cuda::kDirectLagRows,
+                                                cuda::direct_lag_cols(static_cast<int>(2 * search.cols + 1))},
+                            .direct_product = 1.3e-5,
+                            .fft_butterfly = 2e-3,
+                            .fft_start = 1e8,
+                            .cell = 5,
+                            .cell_sample = 3.6e-3,
+                            .join = 3e-3};
     // Whole rows of most scenes, which read fastest; enough of them that margins are a tenth of the reading.
     // Other programs may want the GPU's memory too, so the slots take at most half of what is free.
     const Index bytes = std::min(Index{1} << 30, free_bytes_ / 2 / kSlots);

@@ -7,6 +7,7 @@ namespace subpix::offsets::cuda {
 namespace {
 
 using subpix::cuda::Crew;
+using subpix::cuda::kWarp;
 
 constexpr int kThreads = 96;  // a thread for each column of the usual chip
 
@@ -16,26 +17,45 @@ __device__ Levelled from_first(const Plane<float>& plane, const Rect& area) {
   return {plane, area, first == first ? first : 0};
 }
 
+/// Visits each sample once. A lane keeps its column, so that its loads need only a step down.
+template <class Visit>
+__device__ void each_sample(const Levelled& area, Visit visit) {
+  constexpr int kWarps = kThreads / kWarp;
+  const int first = threadIdx.x / kWarp;
+  for (int x = threadIdx.x % kWarp; x < area.cols; x += kWarp) {
+    const float* sample = area.data + Index{first} * area.pitch + x;
+#pragma unroll 8
+    for (int y = first; y < area.rows; y += kWarps, sample += kWarps * area.pitch)
+      visit(__ldg(sample) - area.level);
+  }
+}
+
 __device__ CellLevels find_levels(const CellBatch& batch, const Cell& cell) {
   const Crew crew;
   CellLevels levels{static_cast<float>(cell.rows * cell.cols)};
   Levelled pattern = from_first(batch.reference, cell.pattern());
-  pattern.level +=
-      crew.sum(cell.rows, cell.cols, [&](int y, int x) { return pattern.raw(y, x); }) / levels.pixels;
-  levels.pattern_mean = pattern.level;
-  levels.pattern_squares =
-      crew.sum(cell.rows, cell.cols, [&](int y, int x) { return pattern.raw(y, x) * pattern.raw(y, x); });
-
   const Levelled chip = from_first(batch.secondary, cell.chip(batch.search));
-  float missing = 0;
-  const float sum = crew.sum(chip.rows, chip.cols, [&](int y, int x) {
-    const float value = chip.raw(y, x);
-    missing += value == value ? 0 : 1;
-    return value == value ? value : 0;
+  float pattern_sum = 0;
+  each_sample(pattern, [&](float value) { pattern_sum += value; });
+  float sum = 0;
+  float known = 0;
+  float furthest = 0;
+  each_sample(chip, [&](float value) {
+    if (value == value) {
+      sum += value;
+      known += 1;
+    }
+    furthest = fmaxf(furthest, fabsf(value));
   });
-  missing = crew.total(missing);
-  levels.chip_level = chip.level + sum / fmaxf(static_cast<float>(chip.rows * chip.cols) - missing, 1);
-  levels.chip_has_gaps = missing > 0;
+  known = crew.total(known);
+  levels.chip_level = chip.level + crew.total(sum) / fmaxf(known, 1);
+  levels.chip_has_gaps = known < static_cast<float>(chip.rows * chip.cols);
+  levels.chip_reach = 2 * crew.highest(furthest);
+
+  levels.pattern_mean = pattern.level += crew.total(pattern_sum) / levels.pixels;
+  float squares = 0;
+  each_sample(pattern, [&](float value) { squares += value * value; });
+  levels.pattern_squares = crew.total(squares);
   return levels;
 }
 
@@ -94,10 +114,13 @@ __global__ void __launch_bounds__(kThreads) box_kernel(const CellBatch batch, in
     });
     float* sums = batch.store.sums(blockIdx.x) + first * lag_cols;
     float* squares = batch.store.squares(blockIdx.x) + first * lag_cols;
-    crew.spread(count, lag_cols, [&](int k, int x) {
-      sums[k * lag_cols + x] = rows[2 * k * pitch + x];
-      squares[k * lag_cols + x] = rows[(2 * k + 1) * pitch + x];
-    });
+    for (int x = threadIdx.x % kWarp; x < lag_cols; x += kWarp) {
+#pragma unroll 4
+      for (int k = threadIdx.x / kWarp; k < count; k += kThreads / kWarp) {
+        sums[k * lag_cols + x] = rows[2 * k * pitch + x];
+        squares[k * lag_cols + x] = rows[(2 * k + 1) * pitch + x];
+      }
+    }
   }
 }
 

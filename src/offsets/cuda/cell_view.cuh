@@ -21,15 +21,21 @@ struct Levelled {
         level(removed) {}
 
   /// NaN where missing.
-  __device__ float raw(int y, int x) const { return __ldg(data + Index{y} * pitch + x) - level; }
+  __device__ float raw(int y, int x) const { return __ldg(data + (y * pitch + x)) - level; }
 
   __device__ float at(int y, int x) const {
     const float value = raw(y, x);
     return value == value ? value : 0;
   }
 
-  /// Zero below and to the right too.
-  __device__ float padded(int y, int x) const { return y < rows && x < cols ? at(y, x) : 0; }
+  /// Below and to the right, the edge repeats.
+  __device__ float extended(int y, int x) const { return at(min(y, rows - 1), min(x, cols - 1)); }
+
+  /// Zero there instead. The load is made either way, since a branch would hold up the loads after it.
+  __device__ float padded(int y, int x) const {
+    const float value = extended(y, x);
+    return y < rows && x < cols ? value : 0;
+  }
 };
 
 /// Whether sum_boxes() found the cell wanted and its pattern whole.

@@ -58,7 +58,8 @@ __device__ float2 turn_of(float cycles) {
 }
 
 template <class T>
-__global__ void __launch_bounds__(kThreads) condition_kernel(const Conditioning job) {
+__global__ void __launch_bounds__(kThreads, sizeof(T) > sizeof(float2) ? 2 : 4)
+    condition_kernel(const Conditioning job) {
   using Value = std::conditional_t<kIsComplex<T>, float2, float>;
   __shared__ Value samples[kRows + kHalo][kCols + kHalo];
   __shared__ Value between[kRows + kHalo][kCols];
@@ -71,6 +72,24 @@ __global__ void __launch_bounds__(kThreads) condition_kernel(const Conditioning 
   const int first_x = left - kFilterReach + 1 - static_cast<int>(held.col);
   const auto source_y = [&](int y) { return clamped<int>(first_y + y, 0, held.rows - 1); };
   const auto source_x = [&](int x) { return clamped<int>(first_x + x, 0, held.cols - 1); };
+
+  // A thread keeps its column, so that its loads need no arithmetic but a step down. All are made before any
+  // is used, so that their waits overlap.
+  constexpr int kLoaders = kThreads / (kCols + kHalo);
+  constexpr int kSteps = ceil_div(kRows + kHalo, kLoaders);
+  const int own_x = threadIdx.x % (kCols + kHalo);
+  const int start = threadIdx.x / (kCols + kHalo);
+  T stored[kSteps];
+  unsigned filled = 0;  // A bit for each step.
+  if (start < kLoaders) {
+    const int from_x = source_x(own_x);
+#pragma unroll
+    for (int step = 0; step < kSteps; ++step) {
+      const int from_y = source_y(start + step * kLoaders);
+      stored[step] = job.image.at<T>(from_y, from_x);
+      filled |= unsigned{job.fill[from_y * static_cast<int>(held.cols) + from_x]} << step;
+    }
+  }
 
   // The phasors borrow the memory of the next step's results.
   [[maybe_unused]] Value* row_turns = between[0];
@@ -85,26 +104,20 @@ __global__ void __launch_bounds__(kThreads) condition_kernel(const Conditioning 
     __syncthreads();
   }
 
-  // A thread keeps its column, so that its loads need no arithmetic but a step down.
-  constexpr int kLoaders = kThreads / (kCols + kHalo);
-  if (const int x = threadIdx.x % (kCols + kHalo), start = threadIdx.x / (kCols + kHalo); start < kLoaders) {
-    const int from_x = source_x(x);
 #pragma unroll
-    for (int step = 0; step < ceil_div(kRows + kHalo, kLoaders); ++step) {
-      const int y = start + step * kLoaders;
-      const int from_y = source_y(y);
-      const auto value = decode(job.image.at<T>(from_y, from_x), job.image.no_data);
-      const float keep = job.fill[from_y * held.cols + from_x] == 0 ? 1 : kNan;
-      if (y >= kRows + kHalo) continue;
-      if constexpr (kIsComplex<T>) {
-        const float2 a = row_turns[y];
-        const float2 b = col_turns[x];
-        const float2 turn{keep * (a.x * b.x - a.y * b.y), a.x * b.y + a.y * b.x};
-        samples[y][x] = {value.real * turn.x + value.imag * turn.y,
-                         value.imag * turn.x - value.real * turn.y};
-      } else {
-        samples[y][x] = value * keep;
-      }
+  for (int step = 0; step < kSteps; ++step) {
+    const int y = start + step * kLoaders;
+    if (start >= kLoaders || y >= kRows + kHalo) break;
+    const auto value = decode(stored[step], job.image.no_data);
+    const float keep = (filled >> step & 1) == 0 ? 1 : kNan;
+    if constexpr (kIsComplex<T>) {
+      const float2 a = row_turns[y];
+      const float2 b = col_turns[own_x];
+      const float2 turn{keep * (a.x * b.x - a.y * b.y), a.x * b.y + a.y * b.x};
+      samples[y][own_x] = {value.real * turn.x + value.imag * turn.y,
+                           value.imag * turn.x - value.real * turn.y};
+    } else {
+      samples[y][own_x] = value * keep;
     }
   }
   __syncthreads();

@@ -59,11 +59,10 @@ struct CellBatch {
 /// Fills the store's levels, sums and squares.
 void sum_boxes(const CellBatch& batch, cudaStream_t stream);
 
-/// A thread of the direct kernel sums this many columns of a pattern at a time.
+/// The direct kernel pads a pattern's columns and the lags to multiples of these.
 inline constexpr int kDirectColumns = 16;
-
-/// How many neighbouring lags a thread of the direct kernel keeps.
-[[nodiscard]] int direct_lags_per_thread(int lag_cols);
+inline constexpr int kDirectLagRows = 16;
+[[nodiscard]] int direct_lag_cols(int lag_cols);
 
 /// Fills the store's cross sums, after sum_boxes().
 void correlate_direct(const CellBatch& batch, cudaStream_t stream);

@@ -34,7 +34,7 @@ __device__ void join_surface(const WindowCells& cells, const CellLevels& window,
   });
 }
 
-/// A block takes a window.
+/// A block takes a window. With no `surfaces`, its own lies in shared memory.
 __global__ void __launch_bounds__(kMaxThreads)
     search_kernel(const __grid_constant__ Setup setup, const WindowBatch batch, const CellStore store,
                   float* surfaces, int phase, Search* out) {
@@ -44,7 +44,8 @@ __global__ void __launch_bounds__(kMaxThreads)
     const CellLevels levels = join(cells);
     search.status = screen(levels);
     if (search.status == Status::measured) {
-      float* surface = surfaces + blockIdx.x * store.surface_floats;
+      extern __shared__ float4 shared[];
+      float* surface = surfaces != nullptr ? surfaces + blockIdx.x * store.surface_floats : &shared->x;
       join_surface(cells, levels, setup.lags().area(), surface);
       search = read_surface(subpix::cuda::Crew{}, setup, surface, cells, levels);
     }
@@ -79,8 +80,13 @@ void search_windows(const Setup& setup, const WindowBatch& batch, const CellStor
   // Every warp repeats the window's own arithmetic, so each thread should have a good many lags.
   constexpr Index kLagsPerThread = 32;
   const Index threads = round_up(ceil_div(setup.lags().area(), kLagsPerThread), subpix::cuda::kWarp);
-  search_kernel<<<batch.count(), std::min<Index>(threads, kMaxThreads), 0, stream>>>(setup, batch, store,
-                                                                                     surfaces, phase, out);
+  // A surface in shared memory is quicker to read again, but a larger one would leave room for too few
+  // blocks.
+  constexpr Index kMostShared = 20 << 10;  // bytes
+  const Index bytes = store.surface_floats * sizeof(float);
+  const bool fits = bytes <= kMostShared;
+  search_kernel<<<batch.count(), std::min<Index>(threads, kMaxThreads), fits ? bytes : 0, stream>>>(
+      setup, batch, store, fits ? nullptr : surfaces, phase, out);
   subpix::cuda::check_launch("searching");
 }
 

@@ -10,13 +10,19 @@
 namespace subpix::offsets::cuda {
 
 inline constexpr int kPartLanes = 8;
-inline constexpr int kRefineThreads = kParts * kPartLanes;
+inline constexpr int kRefineThreads = kParts * kPartLanes;  ///< Or a half or a quarter as many.
 
 namespace detail {
 
 constexpr int kSide = dsp::kPatchSide;
 constexpr int kColumns = 4;
 constexpr int kChipColumns = kColumns + kSide - 1;
+
+/// A row of the chip as it was loaded. Loading and using are apart, so that other work can fill the wait.
+struct ChipRow {
+  float2 pairs[kChipColumns / 2];
+  float last;
+};
 
 /// A lane's columns of a part.
 struct Lane {
@@ -26,25 +32,32 @@ struct Lane {
   int pattern_pitch;
   int chip_pitch;  ///< In pairs.
   int rows;
-  /// 1, or 0 for columns that are another lane's: the last lane moves left so as to stay within the window.
-  float use[kColumns];
+  /// Columns before this are another lane's: the last lane moves left so as to stay within the window.
+  int first_own;
   float pattern_level;
   float chip_level;
 
   __device__ __forceinline__ void load_pattern(int y, float (&out)[kColumns]) const {
 #pragma unroll
-    for (int k = 0; k < kColumns; ++k)
-      out[k] = (__ldg(pattern + y * pattern_pitch + k) - pattern_level) * use[k];
+    for (int k = 0; k < kColumns; ++k) out[k] = __ldg(pattern + y * pattern_pitch + k);
   }
 
-  __device__ __forceinline__ void load_chip(int y, float (&out)[kChipColumns]) const {
-    float2 pairs[kChipColumns / 2 + 1];
+  __device__ __forceinline__ ChipRow load_chip(int y) const {
+    ChipRow row;
+    const float2* from = chip + y * chip_pitch;
 #pragma unroll
-    for (int k = 0; k <= kChipColumns / 2; ++k) pairs[k] = __ldg(chip + y * chip_pitch + k);
+    for (int k = 0; k < kChipColumns / 2; ++k) row.pairs[k] = __ldg(from + k);
+    // Volatile, or the compiler would load it only for early lanes, and only once the others have arrived.
+    asm volatile("ld.global.nc.f32 %0, [%1];" : "=f"(row.last) : "l"(from + kChipColumns / 2));
+    return row;
+  }
+
+  __device__ __forceinline__ void level(const ChipRow& row, float (&out)[kChipColumns]) const {
 #pragma unroll
     for (int k = 0; k < kChipColumns / 2; ++k) {
-      out[2 * k] = (chip_early ? pairs[k].y : pairs[k].x) - chip_level;
-      out[2 * k + 1] = (chip_early ? pairs[k + 1].x : pairs[k].y) - chip_level;
+      const float next = k + 1 < kChipColumns / 2 ? row.pairs[k + 1].x : row.last;
+      out[2 * k] = (chip_early ? row.pairs[k].y : row.pairs[k].x) - chip_level;
+      out[2 * k + 1] = (chip_early ? next : row.pairs[k].y) - chip_level;
     }
   }
 };
@@ -75,7 +88,8 @@ __device__ __forceinline__ void add_boxes(const Lane& lane, const float (&column
 #pragma unroll
   for (int lag = 0; lag < kSide; ++lag) {
 #pragma unroll
-    for (int k = 0; k < kColumns; ++k) boxes[lag] = fmaf(lane.use[k], columns[lag + k], boxes[lag]);
+    for (int k = 0; k < kColumns; ++k)
+      boxes[lag] = fmaf(k >= lane.first_own ? 1.0F : 0.0F, columns[lag + k], boxes[lag]);
   }
   add_across_lanes(boxes, kSide, out);
 }
@@ -87,14 +101,19 @@ __device__ __forceinline__ void sum_lane(const Lane& lane, PartSums& out) {
   float pattern_sums[kSide]{};  // the sum, the sum of squares, and nothing
   float ring[kSide][kChipColumns];
 #pragma unroll
-  for (int y = 0; y + 1 < kSide; ++y) lane.load_chip(y, ring[y]);
+  for (int y = 0; y + 1 < kSide; ++y) lane.level(lane.load_chip(y), ring[y]);
+  ChipRow coming = lane.load_chip(kSide - 1);
+  float coming_pattern[kColumns];
+  lane.load_pattern(0, coming_pattern);
   for (int top = 0; top < lane.rows; top += kSide) {
 #pragma unroll
     for (int phase = 0; phase < kSide; ++phase) {
       if (top + phase >= lane.rows) break;
       float t[kColumns];
-      lane.load_pattern(top + phase, t);
-      lane.load_chip(top + phase + kSide - 1, ring[(phase + kSide - 1) % kSide]);
+#pragma unroll
+      for (int k = 0; k < kColumns; ++k)
+        t[k] = k >= lane.first_own ? coming_pattern[k] - lane.pattern_level : 0;
+      lane.level(coming, ring[(phase + kSide - 1) % kSide]);
 #pragma unroll
       for (int k = 0; k < kChipColumns; ++k) {
         sums[k] += ring[phase][k];
@@ -109,6 +128,11 @@ __device__ __forceinline__ void sum_lane(const Lane& lane, PartSums& out) {
             cross[down][across] = fmaf(t[k], ring[(phase + down) % kSide][k + across], cross[down][across]);
           }
         }
+        if (down > 0) continue;
+        // The oldest row is done with, so the next turn's rows can take its registers.
+        const int next = min(top + phase + 1, lane.rows - 1);
+        coming = lane.load_chip(next + kSide - 1);
+        lane.load_pattern(next, coming_pattern);
       }
 #pragma unroll
       for (int k = 0; k < kColumns; ++k) {
@@ -122,14 +146,15 @@ __device__ __forceinline__ void sum_lane(const Lane& lane, PartSums& out) {
   for (int down = 0; down < kSide; ++down) add_across_lanes(cross[down], kSide, out.cross + down * kSide);
 
 #pragma unroll 1
-  for (int down = 0;; ++down) {
+  for (int down = 0; down < kSide; ++down) {
+    const ChipRow above = lane.load_chip(down);
+    const ChipRow below = lane.load_chip(min(down, kSide - 2) + lane.rows);
     add_boxes(lane, sums, out.sums + down * kSide);
     add_boxes(lane, squares, out.squares + down * kSide);
-    if (down + 1 == kSide) break;
     float leaving[kChipColumns];
     float entering[kChipColumns];
-    lane.load_chip(down, leaving);
-    lane.load_chip(down + lane.rows, entering);
+    lane.level(above, leaving);
+    lane.level(below, entering);
 #pragma unroll
     for (int k = 0; k < kChipColumns; ++k) {
       sums[k] += entering[k] - leaving[k];
@@ -147,15 +172,17 @@ __device__ __forceinline__ void sum_parts(const FineRequest& request, const Plan
   subpix::cuda::Crew{}.each(sizeof w.parts / sizeof(float),
                             [&](int i) { reinterpret_cast<float*>(w.parts)[i] = 0; });
 
-  const int index = threadIdx.x / kPartLanes;
-  const Rect part = fine_part(request.window, index);
-  const int part_rows = part.rows;
-  const int part_cols = part.cols;
   // Narrow parts leave lanes over, which then share the rows.
   const int groups = ceil_div(2 * ceil_div(request.window.cols, kPartsPerSide), kColumns);
   const int bands = max(kPartLanes / groups, 1);
+  const int turns = ceil_div(groups * bands, kPartLanes);
 #pragma unroll 1
-  for (int task = threadIdx.x % kPartLanes; task < round_up(groups * bands, kPartLanes); task += kPartLanes) {
+  for (int turn = 0; turn < turns * (kRefineThreads / blockDim.x); ++turn) {
+    const int index = (turn / turns * blockDim.x + threadIdx.x) / kPartLanes;
+    const int task = turn % turns * kPartLanes + threadIdx.x % kPartLanes;
+    const Rect part = fine_part(request.window, index);
+    const int part_rows = part.rows;
+    const int part_cols = part.cols;
     const int own = task % groups * kColumns;
     const int band = task / groups;
     const bool idle = band >= bands || own >= part_cols;
@@ -170,8 +197,7 @@ __device__ __forceinline__ void sum_parts(const FineRequest& request, const Plan
     lane.pattern_pitch = reference.pitch;
     lane.chip_pitch = secondary.pitch / 2;
     lane.rows = idle ? 0 : (band + 1) * part_rows / bands - top;
-#pragma unroll
-    for (int k = 0; k < kColumns; ++k) lane.use[k] = left + k >= own ? 1 : 0;
+    lane.first_own = own - left;
     lane.pattern_level = request.pattern_level;
     lane.chip_level = request.chip_level;
     sum_lane(lane, w.parts[index]);

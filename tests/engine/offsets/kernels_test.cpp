@@ -124,7 +124,13 @@ TEST_P(OffsetsKernels, SumsACellAtEveryLag) {
                       {chip.row - cell.row + lag / cols, chip.col - cell.col + lag % cols},
                       found.levels.pattern_mean, found.levels.chip_level, true);
         ASSERT_NEAR(found.levels.pattern_squares, expected.pattern_squares, tolerance);
-        ASSERT_NEAR(found.cross[lag], expected.cross, tolerance) << lag;
+        // The GPU's direct correlator rounds each sample to 11 bits. This is about six standard errors of
+        // that.
+        const double rounding =
+            on_gpu() && correlator == Correlator::direct
+                ? 2e-3 * std::sqrt(expected.pattern_squares * expected.chip_squares / cell.pattern().area())
+                : 0;
+        ASSERT_NEAR(found.cross[lag], expected.cross, tolerance + rounding) << lag;
         ASSERT_NEAR(found.sums[lag], expected.chip, tolerance) << lag;
         ASSERT_NEAR(found.squares[lag], expected.chip_squares, tolerance) << lag;
       }
