@@ -151,15 +151,18 @@ struct Group {
     return {load(real + at), kComplex ? load(imag + at) : splat(Real{0})};
   }
 
-  [[nodiscard]] HWY_INLINE Z along(Index at) const {
+  [[nodiscard]] HWY_INLINE Z weighted(const V* weights, Index at) const {
     const int count = taps;
-    Z sum = scaled(across[0], sample(at));
+    Z sum = scaled(weights[0], sample(at));
 #pragma GCC unroll 8
-    for (int k = 1; k < count; ++k) sum = plus(sum, across[k], sample(at + k));
+    for (int k = 1; k < count; ++k) sum = plus(sum, weights[k], sample(at + k));
+    return sum;
+  }
+
+  [[nodiscard]] HWY_INLINE Z along(Index at) const {
+    Z sum = weighted(across, at);
     if (kComplex && turned_across) {
-      Z other = scaled(across_imag[0], sample(at));
-#pragma GCC unroll 8
-      for (int k = 1; k < count; ++k) other = plus(other, across_imag[k], sample(at + k));
+      const Z other = weighted(across_imag, at);
       sum = {hn::Sub(sum.real, other.imag), hn::Add(sum.imag, other.real)};
     }
     return any_whole ? select(whole_across, sample(at + (taps - 1) / 2), sum) : sum;
@@ -180,6 +183,15 @@ struct Group {
     }
     if (kComplex && turned_down) sum = sum * last_turn;
     return any_whole ? select(whole_down, along(at + (taps - 1) / 2 * pitch), sum) : sum;
+  }
+
+  /// The same where no lane has a carrier or a whole position, with no branch between the taps.
+  [[nodiscard]] HWY_INLINE Z plain_pass(Index at) const {
+    const int count = taps;
+    Z sum = scaled(down[0], weighted(across, at));
+#pragma GCC unroll 8
+    for (int k = 1; k < count; ++k) sum = plus(sum, down[k], weighted(across, at + k * pitch));
+    return sum;
   }
 
   V down[kRoom];
@@ -240,13 +252,15 @@ HWY_NOINLINE Index interpolate_groups(const Run<Real>& run, const Prepared<Real>
       if (group.turned_across) group.turn_across(t_across, across);
     }
 
+    const bool plain = !group.any_whole && !group.turned_down && !group.turned_across;
     ComplexVec<Real> result{nan, nan};
     const auto keys = hn::Load(key_tag, prepared.keys + x);
     auto pending = hn::Not(hn::Eq(keys, hn::Set(key_tag, Prepared<Real>::kInvalid)));
     while (!hn::AllFalse(key_tag, pending)) {
       const auto key = prepared.keys[x + hn::FindFirstTrue(key_tag, pending)];
       const auto served = hn::Eq(keys, hn::Set(key_tag, key));
-      result = select(hn::RebindMask(tag, served), group.pass(key + x), result);
+      result = select(hn::RebindMask(tag, served), plain ? group.plain_pass(key + x) : group.pass(key + x),
+                      result);
       pending = hn::AndNot(served, pending);
     }
     if (kComplex && run.job->fringe.wanted) result = result * phasor<Real>(load(prepared.fringe + x));
