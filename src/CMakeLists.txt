@@ -1,5 +1,6 @@
 # The engine. It opens no files, so it does not depend on GDAL.
 add_library(subpix SHARED
+  core/buffer.cpp
   core/execution.cpp
   core/field.cpp
   core/image.cpp
@@ -27,6 +28,7 @@ add_library(subpix SHARED
   offsets/cpu/backend.cpp
   offsets/cpu/conditioner.cpp
   offsets/cpu/kernels.cpp
+  offsets/cpu/parts.cpp
   offsets/cpu/surface.cpp
   offsets/cpu/worker.cpp
   offsets/delivery.cpp

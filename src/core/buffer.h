@@ -13,6 +13,9 @@ namespace subpix {
 /// Floats in the widest vector that our kernels use. Rows padded to this suit every instruction set.
 inline constexpr Index kMaxLanes = 16;
 
+/// Kernels walk down columns, and with small pages each row of a wide plane would miss the TLB.
+void prefer_huge_pages(void* memory, std::size_t bytes);
+
 /// Aligned memory that only grows. Growing discards the contents and leaves zeros, so a kernel that reads
 /// past the end of a row never meets uninitialised memory.
 template <class T>
@@ -24,6 +27,7 @@ class Buffer {
       capacity_ = 0;
       data_ = hwy::AllocateAligned<T>(static_cast<std::size_t>(count));
       if (!data_) throw std::bad_alloc();
+      prefer_huge_pages(data_.get(), static_cast<std::size_t>(count) * sizeof(T));
       std::fill_n(data_.get(), count, T{});
       capacity_ = count;
     }

@@ -48,6 +48,17 @@ HWY_INLINE float total(Vec value) {
   return hn::GetLane(hn::SumOfLanes(kFloats, value));
 }
 
+/// Asks early for part of a row, which need not exist. Rows of a piece of a wide plane are too short and too
+/// far apart for the processor to foresee.
+template <class T>
+HWY_INLINE void prefetch(const T* first, Index count) {
+  constexpr Index kLine = 64 / sizeof(T);
+  for (Index x = 0; x < count; x += kLine) __builtin_prefetch(first + x);
+}
+
+/// How many rows ahead to ask, in a kernel that spends about 50 ns on each.
+inline constexpr Index kRowsAhead = 4;
+
 /// The first `count` lanes, or all of them.
 HWY_INLINE hn::Mask<Floats> first_lanes(Index count) {
   return hn::FirstN(kFloats, static_cast<std::size_t>(HWY_MIN(HWY_MAX(count, 0), kLanes)));

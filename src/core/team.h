@@ -49,10 +49,15 @@ struct Solo {
   /// The largest value whose index is accepted; the first of equals.
   template <class Accept>
   [[nodiscard]] Best best(const float* values, int count, Accept accept) const {
+    constexpr int kRun = 16;  // Few runs hold a higher value, and the compiler vectorises the test for one.
     Best found;
-    for (int i = 0; i < count; ++i) {
-      if (values[i] > found.value && accept(i)) [[unlikely]]
-        found = {values[i], i};
+    for (int first = 0; first < count; first += kRun) {
+      const int end = lesser(first + kRun, count);
+      int higher = 0;
+      for (int i = first; i < end; ++i) higher += values[i] > found.value ? 1 : 0;
+      for (int i = first; higher > 0 && i < end; ++i) {
+        if (values[i] > found.value && accept(i)) found = {values[i], i};
+      }
     }
     return found;
   }

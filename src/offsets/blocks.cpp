@@ -80,7 +80,7 @@ Index BlockCutter::bytes(Size windows, Size reference, Size secondary) const {
            (input.prefilters.count > 0 ? 12 : 0);
   };
   return reference.area() * per_pixel(job_.reference) + secondary.area() * per_pixel(job_.secondary) +
-         search_bytes(windows);
+         search_bytes(windows) + traits_.fixed_bytes;
 }
 
 Index BlockCutter::typical_bytes(Size windows) const {

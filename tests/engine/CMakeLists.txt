@@ -12,6 +12,7 @@ subpix_test(engine_tests
   offsets/hard_motion_test.cpp
   offsets/kernels_test.cpp
   offsets/neighbours_test.cpp
+  offsets/parts_test.cpp
   offsets/plan_test.cpp
   offsets/prefilter_test.cpp
   offsets/stages.cpp

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <map>
+#include <span>
 
 #include "core/buffer.h"
 #include "dsp/cpu/patch.h"
@@ -14,8 +15,10 @@ namespace subpix::dsp::cpu {
 /// Lags down that correlate_direct() computes together.
 inline constexpr int kDirectLags = kSpareRows + 1;
 
-/// The sum of the products of `pattern` with the chip beneath it.
-void correlate_direct(const Patch& pattern, const Patch& chip, float* out);
+/// The sum of the products of `pattern` with the chip beneath it. The areas that are `coming` are meanwhile
+/// drawn into cache, since this leaves the memory idle.
+void correlate_direct(const Patch& pattern, const Patch& chip, float* out,
+                      std::span<const Plane<float>> coming = {});
 
 /// The sums of the chip's samples, and of their squares, beneath a box.
 void box_sums(const Patch& chip, Size box, float* sums, float* squares, Buffer<float>& scratch);

@@ -40,7 +40,9 @@ HWY_INLINE void add_columns(const float* pattern, Index pattern_pitch, const flo
   }
 }
 
-void direct(const Patch& pattern, const Patch& chip, float* out) {
+void direct(const Patch& pattern, const Patch& chip, float* out, std::span<const Plane<float>> coming) {
+  constexpr int kComingRows = 3;  // at each turn: about as many lines as can be awaited at once
+  Index asked = 0;
   const Size size = pattern.size();
   const Size lags{chip.size().rows - size.rows + 1, chip.size().cols - size.cols + 1};
   std::fill_n(out, lags.area(), 0.0F);
@@ -51,6 +53,11 @@ void direct(const Patch& pattern, const Patch& chip, float* out) {
         Vec sums[kDirectLags];
         for (Vec& sum : sums) sum = zero();
         for (Index x = 0; x < size.cols; x += kLanes) {
+          for (const Plane<float>& plane : coming) {
+            for (Index y = asked; y < std::min(asked + kComingRows, plane.area.rows); ++y)
+              prefetch(plane.data + y * plane.pitch, plane.area.cols + kMaxLanes - 1);
+          }
+          asked += kComingRows;
           add_columns(pattern.row(top) + x, pattern.pitch(), chip.row(top + down) + across + x, chip.pitch(),
                       rows, sums);
         }
@@ -122,8 +129,9 @@ namespace subpix {
 HWY_EXPORT(direct);
 HWY_EXPORT(boxes);
 
-void dsp::cpu::correlate_direct(const Patch& pattern, const Patch& chip, float* out) {
-  HWY_DYNAMIC_DISPATCH(direct)(pattern, chip, out);
+void dsp::cpu::correlate_direct(const Patch& pattern, const Patch& chip, float* out,
+                                std::span<const Plane<float>> coming) {
+  HWY_DYNAMIC_DISPATCH(direct)(pattern, chip, out, coming);
 }
 
 void dsp::cpu::box_sums(const Patch& chip, Size box, float* sums, float* squares, Buffer<float>& scratch) {

@@ -52,6 +52,8 @@ void gather_carrier(const dsp::cpu::Tile& tile, const Rect& support, dsp::Carrie
 
   ProductSums across;
   for (Index y = 0; y <= support.rows; ++y) {
+    prefetch(image.real + (y + kRowsAhead) * image.pitch, cols + kMaxLanes);
+    prefetch(image.imag + (y + kRowsAhead) * image.pitch, cols + kMaxLanes);
     ProductSums down;
     for (Index x = 0; x < cols; x += kLanes) {
       // The row above, not this one: loading across two fresh stores would stall.

@@ -37,6 +37,10 @@ struct Piece {
     return std::clamp(area.col - kLead + x, held.col, held.end_col() - 1);
   }
 
+  void prefetch_samples(const Plane<float>& plane, Index y) const {
+    prefetch(plane.at(source_row(y), source_col(0)), area.cols + 2 * kLead + kMaxLanes);
+  }
+
   /// Row y of the samples, lead included; repeated into `spare` if they pass the edge.
   [[nodiscard]] const float* samples(const Plane<float>& plane, Index y, float* spare) const {
     const Index count = area.cols + 2 * kLead;
@@ -68,6 +72,8 @@ void demodulate(const Piece& piece, Index rows, Strip<float> out) {
   for (Index y = 0; y < rows; ++y) {
     const Complex<float> turn = offsets::phasor(piece.carrier.row_phase(piece.source_row(y)));
     const ComplexVec<float> row_turn{splat(turn.real), splat(turn.imag)};
+    piece.prefetch_samples(piece.tile.real, y + kRowsAhead);
+    piece.prefetch_samples(piece.tile.imag, y + kRowsAhead);
     const float* real = piece.samples(piece.tile.real, y, spare[0]);
     const float* imag = piece.samples(piece.tile.imag, y, spare[1]);
     for (Index x = 0; x < count; x += kLanes) {
@@ -87,6 +93,7 @@ HWY_INLINE void condition(const Piece& piece, float* scratch, const offsets::Pla
   } else {
     for (Index y = 0; y < rows; ++y) {
       float* row = scratch + y * kPitch;
+      piece.prefetch_samples(piece.tile.real, y + kRowsAhead);
       const float* samples = piece.samples(piece.tile.real, y, row);
       if (samples != row) std::copy_n(samples, area.cols + 2 * kLead, row);
     }
@@ -103,11 +110,17 @@ HWY_INLINE void condition(const Piece& piece, float* scratch, const offsets::Pla
     }
     // The last row filtered across completes the taps of an earlier row, whose neighbours are still in cache.
     const Index row = area.row + y - (2 * kFilterReach - 1);
+    const Index later = std::clamp(row + 2, area.row, area.end_row() - 1);
     if (row < area.row) continue;
+    const float* later_coarse = out.coarse.at(later, area.col);
+    const float* later_fine = out.fine.at(2 * later, 2 * area.col);
     float* coarse = out.coarse.at(row, area.col);
     float* fine = out.fine.at(2 * row, 2 * area.col);
     for (Index x = 0; x < area.cols; x += kLanes) {
       const float* at = scratch + (y - kFilterReach) * kPitch + x;
+      prefetch(later_coarse + x, kLanes);
+      prefetch(later_fine + 2 * x, 2 * kLanes);
+      prefetch(later_fine + fine_pitch + 2 * x, 2 * kLanes);
       Vec value[4];
 #pragma GCC unroll 4
       for (int phase = 0; phase < 4; ++phase) {

@@ -30,12 +30,7 @@ void Worker::adopt(const Setup& setup) {
     pattern_ = Patch(capacity);
     chip_ = Patch(capacity);
   }
-  if (setup.window != setup_.window) {
-    const Size part{2 * ceil_div(setup.window.rows, kPartsPerSide),
-                    2 * ceil_div(setup.window.cols, kPartsPerSide)};
-    fine_pattern_ = Patch(part);
-    fine_chip_ = Patch(FineRequest{}.chip(whole(part)).size());
-  }
+  parts_.begin(setup.window, setup.strategy.across.step);
   surface_.reserve(surface_floats(setup));
   setup_ = setup;
 }
@@ -97,27 +92,15 @@ Search Worker::search_window(const WindowCells& cells) {
   return read_surface(Solo{}, setup_, surface_.data(), cells, levels);
 }
 
-void Worker::sum_parts(const FineRequest& request) {
-  for (int index = 0; index < kParts; ++index) {
-    const Rect part = fine_part(request.window, index);
-    fine_pattern_.assign(patterns_.fine, part, request.pattern_level, Patch::Gaps::keep);
-    fine_chip_.assign(secondary_.planes().fine, request.chip(part), request.chip_level, Patch::Gaps::keep);
-    PartSums& out = workspace_.parts[index];
-    const dsp::cpu::Moments pattern = dsp::cpu::moments(fine_pattern_);
-    out.pattern[0] = pattern.sum;
-    out.pattern[1] = pattern.squares;
-    dsp::cpu::correlate_direct(fine_pattern_, fine_chip_, out.cross);
-    dsp::cpu::box_sums(fine_chip_, part.size(), out.sums, out.squares, box_scratch_);
-  }
-}
-
 Outcome Worker::finish(const Window& window, const Gradient& gradient, const Search& search) {
   Evidence evidence{};
   Evidence coherent{};
   if (search.status == Status::measured) {
-    gather_evidence(
-        Solo{}, setup_, window, search, workspace_, [&](const FineRequest& request) { sum_parts(request); },
-        evidence);
+    const bool rigid = patterns_.fine.data == reference_.planes().fine.data;
+    const auto sum_parts = [&](const FineRequest& request) {
+      parts_.sum(request, patterns_.fine, secondary_.planes().fine, rigid, workspace_.parts);
+    };
+    gather_evidence(Solo{}, setup_, window, search, workspace_, sum_parts, evidence);
   }
   if (wants_coherent(setup_, window, search, evidence)) {
     run_coherent(job_.coherent,

@@ -7,7 +7,7 @@
 
 #include "dsp/cpu/correlate.h"
 #include "offsets/cpu/conditioner.h"
-#include "offsets/workspace.h"
+#include "offsets/cpu/parts.h"
 
 namespace subpix::offsets::cpu {
 
@@ -24,7 +24,6 @@ class Worker final : public Matcher {
   /// With one store it searches the whole lags, and else each half phase in turn.
   void search_cell(const Cell& cell, std::span<const CellStore> stores, int index);
   [[nodiscard]] Search search_window(const WindowCells& cells);
-  void sum_parts(const FineRequest& request);
   [[nodiscard]] Outcome finish(const Window& window, const Gradient& gradient, const Search& search);
 
   Job job_{};
@@ -37,8 +36,7 @@ class Worker final : public Matcher {
   std::optional<dsp::cpu::FftCorrelator> fft_;
   dsp::cpu::Patch pattern_;
   dsp::cpu::Patch chip_;
-  dsp::cpu::Patch fine_pattern_;
-  dsp::cpu::Patch fine_chip_;
+  PartSummer parts_;
   std::vector<CellLevels> levels_;
   Buffer<float> cell_surfaces_;
   Buffer<float> surface_;

@@ -1,0 +1,176 @@
+#include "offsets/cpu/parts.h"
+
+#include <cstdint>
+
+#include "dsp/cpu/correlate.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "offsets/cpu/parts.cpp"
+#include <hwy/foreach_target.h>
+
+#include "core/simd-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace subpix::HWY_NAMESPACE {
+namespace {
+
+using dsp::kPatchArea;
+using dsp::kPatchSide;
+using offsets::FineRequest;
+using offsets::PartSums;
+
+/// Moves a part's sums from its own levels to the request's. Returns whether all are numbers.
+bool move_levels(const FineRequest& own, const PartSums& sums, const FineRequest& request, PartSums& out) {
+  const auto samples = static_cast<float>(own.window.area());
+  const float pattern_gap = own.pattern_level - request.pattern_level;
+  const float chip_gap = own.chip_level - request.chip_level;
+  out.pattern[0] = sums.pattern[0] + samples * pattern_gap;
+  out.pattern[1] = sums.pattern[1] + pattern_gap * (sums.pattern[0] + out.pattern[0]);
+  bool numbers = std::isfinite(out.pattern[1]);
+  for (int lag = 0; lag < kPatchArea; lag += kLanes) {
+    const Vec before = load(sums.sums + lag);
+    const Vec after = hn::Add(before, splat(samples * chip_gap));
+    const Vec cross = hn::Add(load(sums.cross + lag), splat(chip_gap * sums.pattern[0]));
+    const Vec squares = hn::MulAdd(splat(chip_gap), hn::Add(before, after), load(sums.squares + lag));
+    store(after, out.sums + lag);
+    store(hn::MulAdd(splat(pattern_gap), after, cross), out.cross + lag);
+    store(squares, out.squares + lag);
+    numbers &= hn::AllFalse(kFloats, hn::AndNot(hn::IsFinite(squares), first_lanes(kPatchArea - lag)));
+  }
+  return numbers;
+}
+
+/// Takes out the terms of `line`, which is one row or one column. A lane takes each lag across.
+void leave_out(const FineRequest& request, const Rect& line, const Plane<float>& patterns,
+               const Plane<float>& chips, PartSums& out) {
+  const hn::CappedTag<float, kPatchSide + 1> tag;
+  using Lags = hn::Vec<decltype(tag)>;
+  constexpr int kWidth = hn::MaxLanes(tag);
+  const Rect chip = request.chip(line);
+  const float* pattern = patterns.at(line.row, line.col);
+  const Index pattern_step = line.rows > 1 ? patterns.pitch : 1;
+  const Index chip_step = line.rows > 1 ? chips.pitch : 1;
+  const Index count = line.area();
+  const Lags chip_level = hn::Set(tag, request.chip_level);
+
+  for (int across = 0; across < kPatchSide; across += kWidth) {
+    Lags cross[kPatchSide];
+    Lags sums[kPatchSide];
+    Lags squares[kPatchSide];
+    for (int down = 0; down < kPatchSide; ++down) cross[down] = sums[down] = squares[down] = hn::Zero(tag);
+    const float* corner = chips.at(chip.row, chip.col + across);
+    float sum = 0;
+    float square = 0;
+    for (Index k = 0; k < count; ++k, corner += chip_step) {
+      const float sample = pattern[k * pattern_step] - request.pattern_level;
+      sum += sample;
+      square += sample * sample;
+#pragma GCC unroll 7
+      for (int down = 0; down < kPatchSide; ++down) {
+        const Lags value = hn::Sub(hn::LoadU(tag, corner + down * chips.pitch), chip_level);
+        cross[down] = hn::MulAdd(hn::Set(tag, sample), value, cross[down]);
+        sums[down] = hn::Add(sums[down], value);
+        squares[down] = hn::MulAdd(value, value, squares[down]);
+      }
+    }
+    if (across == 0) {
+      out.pattern[0] -= sum;
+      out.pattern[1] -= square;
+    }
+    // The eighth lane would reach the next row's first lag.
+    const auto own = hn::FirstN(tag, kPatchSide - across);
+    const auto take = [&](const Lags(&terms)[kPatchSide], float* from) HWY_ATTR {
+      Lags left[kPatchSide];
+      for (int down = 0; down < kPatchSide; ++down) {
+        left[down] = hn::Sub(hn::LoadU(tag, from + down * kPatchSide), hn::IfThenElseZero(own, terms[down]));
+      }
+      for (int down = 0; down < kPatchSide; ++down) hn::StoreU(left[down], tag, from + down * kPatchSide);
+    };
+    take(cross, out.cross + across);
+    take(sums, out.sums + across);
+    take(squares, out.squares + across);
+  }
+}
+
+}  // namespace
+}  // namespace subpix::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace subpix {
+
+HWY_EXPORT(move_levels);
+HWY_EXPORT(leave_out);
+
+namespace offsets::cpu {
+
+using dsp::cpu::Patch;
+
+void PartSummer::begin(Size window, Index step) {
+  step_ = step;
+  if (window != window_) {
+    const Size part{2 * ceil_div(window.rows, kPartsPerSide), 2 * ceil_div(window.cols, kPartsPerSide)};
+    pattern_ = Patch(part);
+    chip_ = Patch(FineRequest{}.chip(whole(part)).size());
+    window_ = window;
+  }
+  kept_.resize(1 << kKeptBits);
+  for (Kept& kept : kept_) kept.own.window = {};
+}
+
+void PartSummer::sum_afresh(const FineRequest& request, const Rect& part, PartSums& out) {
+  pattern_.assign(patterns_, part, request.pattern_level, Patch::Gaps::keep);
+  chip_.assign(chips_, request.chip(part), request.chip_level, Patch::Gaps::keep);
+  const dsp::cpu::Moments pattern = dsp::cpu::moments(pattern_);
+  out.pattern[0] = pattern.sum;
+  out.pattern[1] = pattern.squares;
+  // The next window will most likely need the same part, a step further on.
+  const auto next = [&](const Plane<float>& plane, const Rect& area) {
+    const Rect there = overlap(moved(area, 0, 2 * step_), plane.area);
+    return there.empty() ? Plane<float>{} : Plane<float>{plane.at(there.row, there.col), plane.pitch, there};
+  };
+  const Plane<float> coming[]{next(patterns_, part), next(chips_, request.chip(part))};
+  dsp::cpu::correlate_direct(pattern_, chip_, out.cross, coming);
+  dsp::cpu::box_sums(chip_, part.size(), out.sums, out.squares, box_scratch_);
+}
+
+const PartSummer::Kept& PartSummer::recall(const Rect& part, Pixel offset) {
+  // Multiples of the golden ratio spread evenly (Knuth), and so do the places of a grid.
+  constexpr std::uint64_t kGolden = 0x9E3779B97F4A7C15;
+  std::uint64_t hash = 0;
+  for (const Index key : {offset.row, offset.col, part.row / 2, part.col / 2})
+    hash = (hash + static_cast<std::uint64_t>(key)) * kGolden;
+  Kept& kept = kept_[hash >> (64 - kKeptBits)];
+  if (kept.own.window != part || kept.own.offset != offset) {
+    kept.own = {part, offset, dsp::cpu::mean(patterns_, part).value,
+                dsp::cpu::mean(chips_, moved(part, offset.row, offset.col)).value};
+    sum_afresh(kept.own, part, kept.sums);
+  }
+  return kept;
+}
+
+void PartSummer::sum(const FineRequest& request, const Plane<float>& patterns, const Plane<float>& chips,
+                     bool lasting, PartSums (&out)[kParts]) {
+  patterns_ = patterns;
+  chips_ = chips;
+  for (int index = 0; index < kParts; ++index) {
+    // A window's last parts stop half a pixel short, where those of other windows go on.
+    const Rect part = fine_part(request.window, index);
+    const Rect full{part.row, part.col, round_up(part.rows, 2), round_up(part.cols, 2)};
+    const Kept* kept = lasting ? &recall(full, request.offset) : nullptr;
+    const bool known =
+        kept != nullptr && HWY_DYNAMIC_DISPATCH(move_levels)(kept->own, kept->sums, request, out[index]);
+    if (!known) {
+      sum_afresh(request, part, out[index]);
+      continue;
+    }
+    for (const Rect& line : {Rect{part.end_row(), part.col, full.rows - part.rows, full.cols},
+                             Rect{part.row, part.end_col(), part.rows, full.cols - part.cols}}) {
+      if (!line.empty()) HWY_DYNAMIC_DISPATCH(leave_out)(request, line, patterns, chips, out[index]);
+    }
+  }
+}
+
+}  // namespace offsets::cpu
+}  // namespace subpix
+#endif

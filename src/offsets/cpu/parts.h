@@ -1,0 +1,46 @@
+// The fine sums of a window's parts. Windows that overlap have parts in common, and mostly the same offset.
+#pragma once
+
+#include <vector>
+
+#include "dsp/cpu/patch.h"
+#include "offsets/workspace.h"
+
+namespace subpix::offsets::cpu {
+
+class PartSummer {
+ public:
+  [[nodiscard]] static constexpr Index bytes() { return Index{sizeof(Kept)} << kKeptBits; }
+
+  /// Forgets every part. Windows will come `step` pixels apart, from left to right.
+  void begin(Size window, Index step);
+
+  /// `lasting` says that the patterns stay as they are until the next begin(). The sums do not depend on
+  /// what is remembered, so neither do they on how the grid was cut.
+  void sum(const FineRequest& request, const Plane<float>& patterns, const Plane<float>& chips, bool lasting,
+           PartSums (&out)[kParts]);
+
+ private:
+  /// Parts remembered: several rows of windows of the usual block, and yet within the second-level cache.
+  static constexpr int kKeptBits = 10;
+
+  /// A part's sums about levels of its own, which suit any window.
+  struct Kept {
+    FineRequest own;  ///< Its window is the part, in half pixels.
+    PartSums sums;
+  };
+
+  void sum_afresh(const FineRequest& request, const Rect& part, PartSums& out);
+  [[nodiscard]] const Kept& recall(const Rect& part, Pixel offset);
+
+  Size window_;
+  Index step_ = 0;
+  Plane<float> patterns_;
+  Plane<float> chips_;
+  dsp::cpu::Patch pattern_;
+  dsp::cpu::Patch chip_;
+  Buffer<float> box_scratch_;
+  std::vector<Kept> kept_;
+};
+
+}  // namespace subpix::offsets::cpu
