@@ -1,6 +1,7 @@
-"""Times the standard case from cached files to the written field, beside whichever peers are named.
+"""Times offsets from cached files to the written field, beside whichever peers are named.
 
-The standard case is a complex64 pair of 7752 x 7752 pixels, window 64, search 20 and step 32.
+The standard case is a complex64 pair of 7752 x 7752 pixels, window 64, search 20 and step 32; cases.py has
+the others.
 """
 
 from __future__ import annotations
@@ -17,10 +18,17 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from cases import CASES, FLOW, SHIFT, SIDE
 
-SIDE, GRID = 7752, 240
-SHIFT = (3.3, -2.6)
-CUAMPCOR_BATCHES = [(1, 10, 1), (8, 120, 2), (16, 120, 2), (8, 240, 2), (16, 120, 4), (30, 120, 2)]
+# Pixels that a batch spans, down and across, and its streams. The first is NISAR's in the standard case.
+CUAMPCOR_BATCHES = [
+    (32, 320, 1),
+    (256, 3840, 2),
+    (512, 3840, 2),
+    (256, 7680, 2),
+    (512, 3840, 4),
+    (960, 3840, 2),
+]
 
 
 @dataclass(frozen=True)
@@ -40,82 +48,112 @@ def run(*words: object) -> str:
     return subprocess.run([str(word) for word in words], check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
-class StandardCase:
-    def __init__(self, subpix: Path, folder: Path, repeats: int) -> None:
-        self.subpix, self.folder, self.repeats = subpix, folder, repeats
-        self.pair = [folder / "reference.slc", folder / "secondary.slc"]
-        self.truth = folder / "truth.tif"
-        shift = f"--shift={SHIFT[0]},{SHIFT[1]}"
-        run(subpix, "simulate", *self.pair, "--truth", self.truth, "--size", SIDE, shift, "--quiet")
+def simulate(subpix: Path, folder: Path, scene: str) -> None:
+    """Write a.raw and b.raw for the peers, and the same or 16-bit copies for us."""
+    folder.mkdir()
+    flags = {"radar": [], "glacier": ["--flow", FLOW], "optical": ["--pattern", "texture"]}[scene]
+    files = [folder / "a.raw", folder / "b.raw", "--truth", folder / "truth.raw"]
+    run(subpix, "simulate", *files, "--size", SIDE, f"--shift={SHIFT[0]},{SHIFT[1]}", *flags, "--quiet")
+    for name in "ab" if scene == "optical" else "":
+        counts = np.rint(20000 + 2000 * np.fromfile(folder / f"{name}.raw", "float32"))
+        counts.tofile(folder / f"{name}.raw")
+        counts.astype("uint16").tofile(folder / f"{name}-counts.u16")
+
+
+class Trial:
+    """One case, on a scene that is made when first needed."""
+
+    def __init__(self, subpix: Path, folder: Path, name: str, repeats: int) -> None:
+        self.subpix, self.name, self.case, self.repeats = subpix, name, CASES[name], repeats
+        self.folder = folder / self.case.scene
+        if not self.folder.exists():
+            simulate(subpix, self.folder, self.case.scene)
+        self.pair = [self.folder / "a.raw", self.folder / "b.raw"]
+        self.windows = self.case.count[0] * self.case.count[1]
+
+        axes = zip(self.case.start, self.case.window, self.case.step, self.case.count, strict=True)
+        rows, cols = (start + window // 2 + step * np.arange(count) for start, window, step, count in axes)
+        truth = np.memmap(self.folder / "truth.raw", "float32", "r", shape=(2, SIDE, SIDE))
+        self.truth = np.moveaxis(truth[:, rows[:, None], cols], 0, -1)
+
+        self.words: list[object] = [subpix, "offsets", "--json", "--quiet", "--overwrite"]
+        for flag in ("window", "search", "step", "start", "count"):
+            self.words += [
+                f"--{flag}",
+                ("," if flag == "start" else "x").join(map(str, getattr(self.case, flag))),
+            ]
+        if self.case.scene == "optical":
+            self.words += [*sorted(self.folder.glob("*.u16")), "--shape", SIDE, "--dtype", "uint16"]
+        else:
+            self.words += self.pair
+        if self.case.scene == "glacier":
+            run(*self.words, "-o", self.folder / "prior.tif")
+            self.words += ["--prior", self.folder / "prior.tif"]
 
     def ours(self, *flags: object) -> tuple[list[float], list[dict[str, Any]], float]:
         """Each whole process's seconds and summary, and the error."""
         field = self.folder / "field.tif"
-        command = [
-            self.subpix,
-            "offsets",
-            *self.pair,
-            "-o",
-            field,
-            "--json",
-            "--quiet",
-            "--overwrite",
-            *flags,
-        ]
         seconds, summaries = [], []
         for _ in range(self.repeats):
             start = time.perf_counter()
-            summaries.append(json.loads(run(*command)))
+            summaries.append(json.loads(run(*self.words, "-o", field, *flags)))
             seconds.append(time.perf_counter() - start)
-        rms = json.loads(run(self.subpix, "compare", field, self.truth, "--json"))["rms"]
+        rms = json.loads(run(self.subpix, "compare", field, self.folder / "truth.raw", "--json"))["rms"]
         return seconds, summaries, float(np.hypot(rms["down"], rms["across"]) / np.sqrt(2))
 
     def cpu(self, threads: int) -> Row:
         seconds, _, rmse = self.ours("--device", "cpu", "--threads", threads)
-        return Row(f"subpix, --threads {threads}, whole process", GRID**2, seconds, rmse)
+        return Row(f"subpix, --threads {threads}, whole process", self.windows, seconds, rmse)
 
     def gpu(self) -> Iterator[Row]:
         seconds, summaries, rmse = self.ours("--device", "cuda")
         warm = [summary["seconds"] - summary["start_up_seconds"] for summary in summaries]
-        yield Row("subpix, GPU, less CUDA's start", GRID**2, warm, rmse)
-        yield Row("subpix, GPU, whole process", GRID**2, seconds, rmse)
+        yield Row("subpix, GPU, less CUDA's start", self.windows, warm, rmse)
+        yield Row("subpix, GPU, whole process", self.windows, seconds, rmse)
 
-    def peer(self, name: str, python: Path, peer: str, rows: int, *flags: object) -> Row:
-        offsets = self.folder / "peer.offsets"
+    def peer(self, name: str, python: Path, peer: str, rows: int | None, *flags: object) -> Row:
+        truth = self.truth[:rows]
+        offsets, gross = self.folder / "peer.offsets", self.folder / "gross.json"
+        if self.case.scene == "glacier":
+            gross.write_text(json.dumps(np.rint(truth).astype(int).reshape(-1, 2).T.tolist()))
+            flags = (*flags, "--gross", gross)
         script = Path(__file__).with_name("ampcor.py")
-        text = run(python, script, peer, *self.pair, offsets, "--side", SIDE, "--grid", rows, GRID, *flags)
+        text = run(python, script, peer, self.name, *self.pair, offsets, "--rows", len(truth), *flags)
         seconds = next(json.loads(line) for line in text.splitlines() if line.startswith("{"))["seconds"]
-        error = np.fromfile(offsets, "float32").reshape(rows, GRID, 2) - SHIFT
-        return Row(name, rows * GRID, seconds, float(np.sqrt(np.mean(error**2))))
+        error = np.fromfile(offsets, "float32").reshape(truth.shape) - truth
+        return Row(name, truth[..., 0].size, seconds, float(np.sqrt(np.mean(error**2))))
 
 
-def rows_of(case: StandardCase, args: argparse.Namespace) -> Iterator[Row]:
-    yield from map(case.cpu, args.threads)
-    if args.isce3:
-        yield case.peer("ISCE3 CPU Ampcor, NISAR's settings", args.isce3, "isce3", args.isce3_rows)
+def rows_of(trial: Trial, args: argparse.Namespace) -> Iterator[Row]:
+    yield from map(trial.cpu, args.threads)
+    if args.isce3 and trial.case.scene != "optical":  # Which it refuses.
+        yield trial.peer("ISCE3 CPU Ampcor, NISAR's settings", args.isce3, "isce3", args.isce3_rows)
     if args.gpu:
-        yield from case.gpu()
-    for down, across, streams in CUAMPCOR_BATCHES if args.cuampcor else []:
-        flags = ["--batch", down, across, "--streams", streams, "--repeats", 1 if down == 1 else 3]
+        yield from trial.gpu()
+    for *pixels, streams in CUAMPCOR_BATCHES[trial.name != "standard" :] if args.cuampcor else []:
+        down, across = (max(span // step, 1) for span, step in zip(pixels, trial.case.step, strict=True))
+        flags = ["--batch", down, across, "--streams", streams, "--repeats", 1 if streams == 1 else 3]
         name = f"cuAmpcor, batch {down}x{across}, streams {streams}"
-        yield case.peer(name, args.cuampcor, "cuampcor", GRID, *flags)
+        yield trial.peer(name, args.cuampcor, "cuampcor", None, *flags)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--subpix", type=Path, default=Path("build/release/bin/subpix"))
+    parser.add_argument("--cases", nargs="+", choices=[*CASES, "all"], default=["standard"])
     parser.add_argument("--threads", type=int, nargs="*", default=[1, 2], help="thread counts to time")
     parser.add_argument("--gpu", action="store_true", help="time the GPU too")
     parser.add_argument("--isce3", type=Path, metavar="PYTHON", help="a Python that imports isce3")
-    parser.add_argument("--isce3-rows", type=int, default=GRID, help="rows of the grid that ISCE3 measures")
+    parser.add_argument("--isce3-rows", type=int, help="rows of the grid that ISCE3 measures, if not all")
     parser.add_argument("--cuampcor", type=Path, metavar="PYTHON", help="a Python that imports pycuampcor")
     parser.add_argument("--repeats", type=int, default=5)
     args = parser.parse_args()
 
-    print("| Run | Median, s | Range, s | Windows a second | RMSE, px |\n|---|---|---|---|---|")
+    print("| Case | Run | Median, s | Range, s | Windows a second | RMSE, px |\n|---|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
-        for row in rows_of(StandardCase(args.subpix, Path(folder), args.repeats), args):
-            print(row, flush=True)
+        for name in CASES if "all" in args.cases else args.cases:
+            for row in rows_of(Trial(args.subpix, Path(folder), name, args.repeats), args):
+                print(f"| {name} {row}", flush=True)
 
 
 if __name__ == "__main__":
