@@ -51,7 +51,7 @@ def run(*words: object) -> str:
 def simulate(subpix: Path, folder: Path, scene: str) -> None:
     """Write a.raw and b.raw for the peers, and the same or 16-bit copies for us."""
     folder.mkdir()
-    flags = {"radar": [], "glacier": ["--flow", FLOW], "optical": ["--pattern", "texture"]}[scene]
+    flags = {"radar": [], "glacier": ["--flow", str(FLOW)], "optical": ["--pattern", "texture"]}[scene]
     files = [folder / "a.raw", folder / "b.raw", "--truth", folder / "truth.raw"]
     run(subpix, "simulate", *files, "--size", SIDE, f"--shift={SHIFT[0]},{SHIFT[1]}", *flags, "--quiet")
     for name in "ab" if scene == "optical" else "":
