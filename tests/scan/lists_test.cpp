@@ -29,6 +29,7 @@ TEST_F(Lists, TablesAreReadHoweverSaved) {
         "\xEF\xBB\xBF"
         "File, X ,Y\r\n\"a.tif\", 0, 0\r\n\r\n,,\r\nb.tif, \"920.5\", -3,",
         "y;file;x;note\r0;a.tif;0;\"one; \n\"\"two\"\"\"\r-3;b.tif;920,5\r",
+        "file,x,y\na.tif,0,0\nb.tif,\"920,5\",-3\n",
         "Scan of a profile\n\nfilename\tx [px]\ty [px]\na.tif\t0\t0\n# Moved\nb.tif\t9.205e2\t-3\n"}) {
     const ScanFiles scan = listed(text);
     EXPECT_THAT(stages(scan), ElementsAre(Point{0, 0}, Point{-3, 920.5})) << text;
@@ -98,6 +99,7 @@ TEST_F(Lists, ErrorsNameTheLine) {
       {"file,x,y\na.tif,nan,0\n", ":2: x is 'nan', not a number"},
       {"file,x,y\na.tif,1,5,2,5\n", ":2: has 5 fields, but the header has 3"},
       {"file;x;y\na.tif;0;0\nb.tif;1,250;0\n", ":3: '1,250' could hold decimals or thousands"},
+      {"file,x,y\na.tif,\"1,250\",0\n", ":2: '1,250' could hold decimals or thousands"},
       {"file;x;y\na.tif;0,5;0\nb.tif;1.25;0\n", ":3: '1.25' mixes commas and points"},
       {"file,row,x,y\n", ":1: the header has only one of row and col"},
       {"file,x,y,x_um\n", ":1: the column 'x_um' repeats"},

@@ -157,9 +157,10 @@ bool could_be_grouped(std::string_view number) {
   return mark >= 1 && mark <= 3 && number.size() == mark + 4 && number[0] != '0';
 }
 
-/// Whether positions have a decimal comma, as they may where commas do not separate fields.
+/// Whether positions have a decimal comma. Where commas separate fields, a spreadsheet quotes it.
 bool has_decimal_comma(const Table& table) {
-  if (table.delimiter == ',') return false;
+  const auto has_comma = [](const Row& row) { return (row.x + row.y).find(',') != std::string::npos; };
+  if (table.delimiter == ',' && std::ranges::none_of(table.rows, has_comma)) return false;
   std::string marks;
   std::string doubtful;
   bool settled = false;
