@@ -3,12 +3,15 @@
 #include <cpl_json.h>
 #include <fmt/format.h>
 
+#include <cstring>
 #include <filesystem>
 
 #include "core/rect.h"
 #include "io/blank_image.h"
 #include "io/field_format.h"
 #include "io/file_layout.h"
+#include "io/scan/ome_xml.h"
+#include "subpix/execution.h"
 
 namespace subpix::io {
 namespace {
@@ -42,6 +45,11 @@ MosaicLevel read_zarr_level(const std::string& path, Index pixels, Index side) {
   errors.check(path, "is not a mosaic", attributes.Load(path + "/.zattrs") ? CE_None : CE_Failure);
   const CPLJSONArray scales = attributes.GetRoot().GetArray("multiscales");
   if (scales.Size() == 0) throw InputError(path + ": is not a mosaic");
+  constexpr const char* kLatest = "0.4";
+  if (const std::string found = scales[0].GetString("version"); strverscmp(found.c_str(), kLatest) > 0) {
+    throw InputError(fmt::format("{}: is in version {} of OME-Zarr, and subpix {} reads up to {}", path,
+                                 found, version(), kLatest));
+  }
   const CPLJSONArray channels = attributes.GetRoot().GetArray("omero/channels");
   const bool rgb = channels.Size() == 3 && channels[0].GetString("label") == "Red";
   const auto open = [&](int level, int channel) {
@@ -61,7 +69,8 @@ SavedResult describe_result(const std::string& path) {
   const Dataset dataset = open_complete(path);
   const std::string software(metadata(*dataset, "TIFFTAG_SOFTWARE"));
   if (is_field(*dataset)) return {SavedResult::Kind::field, software, read_header(path, *dataset).settings};
-  if (metadata(*dataset, "TIFFTAG_IMAGEDESCRIPTION").find("Creator=\"subpix ") != std::string_view::npos)
+  const std::string_view description = metadata(*dataset, "TIFFTAG_IMAGEDESCRIPTION");
+  if (description.find("Creator=\"subpix ") != std::string_view::npos && parse_ome(description, path, true))
     return {SavedResult::Kind::mosaic, software};
   SavedResult result{SavedResult::Kind::image, "", read_image_settings(*dataset)};
   for (const auto& [name, value] : result.settings) {

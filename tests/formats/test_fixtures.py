@@ -154,6 +154,8 @@ def test_ome_zarr():
             "offsets a.tif b.tif -o f.tif --window 16 --search 4 --prior field.tif",
         ),
         ("mosaic.ome.tif", b"OME/2016-06", b"OME/2031-01", "stitch mosaic.ome.tif"),
+        ("mosaic.ome.tif", b"OME/2016-06", b"OME/2031-01", "report mosaic.ome.tif"),
+        ("mosaic.ome.zarr/.zattrs", b'"0.4"', b'"2"', "report mosaic.ome.zarr"),
         (
             "disparity.tif",
             b'VERSION">1',
@@ -161,10 +163,10 @@ def test_ome_zarr():
             "disparity a.tif b.tif -o d.tif --init disparity.tif",
         ),
     ],
-    ids=["offsets", "prior", "OME", "image"],
+    ids=["offsets", "prior", "OME", "OME shown", "Zarr shown", "image"],
 )
 def test_a_newer_version_is_refused(name, stated, newer, words):
     Path(name).write_bytes(Path(name).read_bytes().replace(stated, newer))
     done = run(*words.split())
     assert done.returncode == 2
-    assert re.search(f"{name}: is in version (2|2031-01) of .* reads up to", done.stderr)
+    assert re.search(f"{Path(name).parts[0]}: is in version (2|2031-01) of .* reads up to", done.stderr)
