@@ -51,8 +51,8 @@ def wide(tmp_path_factory):
 @pytest.mark.parametrize("job", ["offsets", "coregister"])
 def test_memory_bounds_the_process_and_changes_nothing(wide, job):
     words = [job, *wide, "--window", 32, "--search", 4, "--step", "64x256"]
-    assert peak_of(*words, "-o", "ample.tif") > 256 * MIB
-    assert peak_of(*words, "-o", "tight.tif", "--memory", "256M") < 256 * MIB
+    assert peak_of(*words, "-o", "ample.tif") > 200 * MIB
+    assert peak_of(*words, "-o", "tight.tif", "--memory", "200M") < 200 * MIB
     assert np.array_equal(tifffile.imread("tight.tif"), tifffile.imread("ample.tif"), equal_nan=True)
 
 
