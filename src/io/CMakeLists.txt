@@ -4,6 +4,7 @@ add_library(subpix_io SHARED
   band_decoder.cpp
   blank_image.cpp
   chunk_cache.cpp
+  classic_netcdf.cpp
   complex_source.cpp
   container.cpp
   dates.cpp

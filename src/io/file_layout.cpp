@@ -12,6 +12,7 @@
 #include <set>
 #include <utility>
 
+#include "io/classic_netcdf.h"
 #include "io/missing_driver.h"
 
 namespace subpix::io {
@@ -184,6 +185,35 @@ std::optional<FileLayout> tiff_layout(GDALDataset& dataset, int number) {
 
 // Truncation.
 
+/// The files that a warped or pansharpened VRT, or a DERIVED_SUBDATASET, reads. Its bands name none.
+std::vector<std::string> whole_sources(GDALDataset& dataset) {
+  const bool special =
+      driver_name(dataset) == "VRT" && CPLGetXMLNode(vrt_tree(dataset).get(), "subClass") != nullptr;
+  if (!special && driver_name(dataset) != "DERIVED") return {};
+  const CPLStringList listed(dataset.GetFileList());
+  std::vector<std::string> files;
+  for (int k = 0; k < listed.size(); ++k) {
+    if (is_local_file(listed[k]) && std::string_view(listed[k]) != dataset.GetDescription())
+      files.emplace_back(listed[k]);
+  }
+  return files;
+}
+
+/// The local archive in a name such as /vsizip/a.zip/b.tif; else empty.
+std::string archive_of(std::string_view name) {
+  for (const std::string_view prefix : {"/vsizip/", "/vsitar/", "/vsigzip/"}) {
+    if (!name.starts_with(prefix)) continue;
+    name.remove_prefix(prefix.size());
+    if (name.starts_with('{')) name = name.substr(1, name.rfind('}') - 1);
+    if (name.starts_with("/vsi")) return archive_of(name);
+    for (fs::path path = name; path.has_relative_path(); path = path.parent_path()) {
+      if (is_local_file(path)) return path;
+    }
+    break;
+  }
+  return "";
+}
+
 /// `name` is what the user opened, and `seen` holds the sources already checked on its behalf.
 void require_complete(const std::string& name, GDALDataset& dataset, std::set<std::string>& seen) {
   const auto require = [&name](const std::string& path, Index needed) {
@@ -193,23 +223,31 @@ void require_complete(const std::string& name, GDALDataset& dataset, std::set<st
                                  path == name ? "the file" : path, bytes, needed));
   };
 
+  const auto require_source = [&](const std::string& path) {
+    if (!is_local_file(path) || !seen.insert(fs::canonical(path)).second) return;
+    if (const Dataset source = try_open(path, nullptr)) {
+      require_complete(name, *source, seen);
+    } else {
+      require_driver(path);
+    }
+  };
+
+  for (const std::string& path : whole_sources(dataset)) require_source(path);
   if (const auto flat = flat_layout(dataset, dataset.GetRasterCount())) {
     require(flat->path, end_of(*flat));
   } else if (driver_name(dataset) == "GTiff" && is_local_file(dataset.GetDescription())) {
     require(dataset.GetDescription(), end_of_tiff(dataset));
+  } else if (driver_name(dataset) == "netCDF") {
+    if (const CPLStringList files(dataset.GetFileList()); !files.empty()) {
+      std::ifstream file(files[0], std::ios::binary);
+      require(files[0], end_of_classic_netcdf(file));
+    }
   } else if (driver_name(dataset) == "VRT") {
     const CPLXMLTreeCloser tree = vrt_tree(dataset);
     for (const CPLXMLNode* band : vrt_bands(tree)) {
       if (const auto raw = vrt_layout(dataset, band)) require(raw->path, end_of(*raw));
-      for (const CPLXMLNode* node = band->psChild; node != nullptr; node = node->psNext) {
-        const std::string path = vrt_source(dataset, node);
-        if (!is_local_file(path) || !seen.insert(path).second) continue;
-        if (const Dataset source = try_open(path, nullptr)) {
-          require_complete(name, *source, seen);
-        } else {
-          require_driver(path);
-        }
-      }
+      for (const CPLXMLNode* node = band->psChild; node != nullptr; node = node->psNext)
+        require_source(vrt_source(dataset, node));
     }
   }
 }
@@ -217,6 +255,13 @@ void require_complete(const std::string& name, GDALDataset& dataset, std::set<st
 void add_files(GDALDataset& dataset, std::vector<std::string>& files, std::set<std::string>& seen) {
   const CPLStringList own(dataset.GetFileList());
   files.insert(files.end(), own.List(), own.List() + own.size());
+  for (int k = 0; k < own.size(); ++k) {
+    if (std::string archive = archive_of(own[k]); !archive.empty()) files.push_back(std::move(archive));
+  }
+  for (const std::string& path : whole_sources(dataset)) {
+    if (!seen.insert(fs::canonical(path)).second) continue;
+    if (const Dataset source = try_open(path, nullptr)) add_files(*source, files, seen);
+  }
   if (driver_name(dataset) != "VRT") return;
   const CPLXMLTreeCloser tree = vrt_tree(dataset);
   for (const CPLXMLNode* band : vrt_bands(tree)) {

@@ -1,11 +1,16 @@
 """Gives the commands images as other programs leave them."""
 
+import os
+import shlex
+import subprocess
+import zipfile
 from pathlib import Path
 
 import numpy as np
 import pytest
 import tifffile
 from command import read_field, run, succeed
+from scipy.io import netcdf_file
 
 PAIRS = Path(__file__).parents[3] / "shared/data/pairs"
 ALOS = PAIRS / "sar-alos-complex32/calib_RSLC_ALPSRP025826990_RIO_BRANCO_CR.h5"
@@ -123,3 +128,52 @@ def test_netcdf_does_not_stand_in_for_hdf5(monkeypatch):
     assert "HDF5 driver" in refusal(
         "resample", ALOS, "--polarisation", "HH", "--shift", "0,0", "-o", "out.tif"
     )
+
+
+def gdal(line):
+    subprocess.run(shlex.split(line), check=True, capture_output=True)
+
+
+def refuses_when_cut(name, file):
+    succeed("resample", name, "--shift=0,0", "-o", "whole.tif")
+    os.truncate(file, Path(file).stat().st_size - 4)
+    return "truncated" in refusal("resample", name, "--shift=0,0", "-o", "cut.tif")
+
+
+@pytest.fixture
+def flat():
+    succeed("simulate", "a.tif", "b.tif", "--size", "45x63", "--pattern", "texture")
+    gdal("gdal_translate -of ENVI -a_srs EPSG:32633 -a_ullr 0 45 63 0 a.tif a.img")
+    gdal("gdalwarp -of VRT a.img warped.vrt")
+
+
+@pytest.mark.usefixtures("flat")
+@pytest.mark.parametrize("name", ["warped.vrt", "DERIVED_SUBDATASET:AMPLITUDE:a.img"])
+def test_the_files_behind_a_computed_image_are_guarded(name):
+    assert "also an input" in refusal("resample", name, "--shift=0,0", "-o", "a.hdr", "--overwrite")
+    assert refuses_when_cut(name, "a.img")
+
+
+@pytest.mark.usefixtures("flat")
+@pytest.mark.parametrize("flags", ["", "-co FORMAT=NC2", "-ot Byte"])
+def test_a_classic_netcdf_file_that_is_cut_short_is_refused(flags):
+    gdal(f"gdal_translate -of netCDF {flags} a.img a.nc")
+    assert refuses_when_cut("a.nc", "a.nc")
+
+
+@pytest.mark.parametrize("variables", ["a", "ab"])
+def test_a_netcdf_file_of_records_is_refused_only_when_cut_short(variables):
+    with netcdf_file("a.nc", "w") as file:
+        file.createDimension("y", None)
+        file.createDimension("x", 33)  # Odd, so that records of two variables are padded.
+        for name in variables:
+            file.createVariable(name, "h", ("y", "x"))[:] = np.ones((20, 33))
+    assert refuses_when_cut('NETCDF:"a.nc":a', "a.nc")
+
+
+@pytest.mark.usefixtures("flat")
+@pytest.mark.parametrize("name", ["/vsizip/in.zip/a.tif", "/vsizip/{in.zip}/a.tif"])
+def test_an_archive_that_holds_an_input_is_not_replaced(name):
+    with zipfile.ZipFile("in.zip", "w") as archive:
+        archive.write("a.tif")
+    assert "also an input" in refusal("resample", name, "--shift=0,0", "-o", "in.zip", "--overwrite")

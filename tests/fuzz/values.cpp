@@ -1,10 +1,12 @@
 // Flags and dates (lines of --name=value), a field's metadata (lines of NAME=value), GAMMA's parameters
-// (which begin with its name), or else a rig.
+// (which begin with its name), a classic netCDF header, or else a rig.
 #include <cmath>
+#include <sstream>
 
 #include "command.h"
 #include "fuzz/give_flags.h"
 #include "fuzz/targets.h"
+#include "io/classic_netcdf.h"
 #include "io/field_format.h"
 #include "io/gamma_par.h"
 #include "subpix/io/rig_file.h"
@@ -54,6 +56,10 @@ void read_rig(std::string_view json) {
 
 void values(std::string_view input) {
   if (input.starts_with("--")) return read_flags(input);
+  if (input.starts_with("CDF")) {
+    std::istringstream file{std::string(input)};
+    return promise(io::end_of_classic_netcdf(file) >= 0, "a length is not negative");
+  }
   if (input.starts_with("Gamma")) {
     const io::GammaPar par = io::parse_gamma_par(input, "a.par");
     return promise(par.size.area() > 0 && par.line_header_bytes >= 0, "the layout is possible");

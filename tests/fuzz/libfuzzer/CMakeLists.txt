@@ -15,6 +15,7 @@ set(parsers
   cli/offsets_flags.cpp
   cli/suggest.cpp
   cli/values.cpp
+  src/io/classic_netcdf.cpp
   src/io/dates.cpp
   src/io/field_format.cpp
   src/io/gamma_par.cpp
