@@ -26,8 +26,7 @@ TEST_F(Lists, CellsComeFromRowAndCol) {
 TEST_F(Lists, TablesAreReadHoweverSaved) {
   for (const char* text :
        {"file,x,y\na.tif,0,0\nb.tif,920.5,-3\n",
-        "\xEF\xBB\xBF"
-        "File, X ,Y\r\n\"a.tif\", 0, 0\r\n\r\n,,\r\nb.tif, \"920.5\", -3,",
+        "\uFEFFFile, X ,Y\r\n\"a.tif\", 0, 0\r\n\r\n,,\r\nb.tif, \"920.5\", -3,",
         "y;file;x;note\r0;a.tif;0;\"one; \n\"\"two\"\"\"\r-3;b.tif;920,5\r",
         "file,x,y\na.tif,0,0\nb.tif,\"920,5\",-3\n",
         "Scan of a profile\n\nfilename\tx [px]\ty [px]\na.tif\t0\t0\n# Moved\nb.tif\t9.205e2\t-3\n"}) {
