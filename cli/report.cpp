@@ -27,9 +27,8 @@ class ReportCommand final : public Command {
         "report",
         "Write a web page that judges and shows a saved result",
         "The images behind RESULT are sought under the names that it records, from its folder first. Given "
-        "tile "
-        "positions, the seams are measured anew and the positions are judged against them. --report on the "
-        "job itself also records its device and time.",
+        "tile positions, the seams are measured anew and the positions are judged against them. --report on "
+        "the job itself also records its device and time.",
         {"subpix report field.tif -o later.html"}};
   }
 

@@ -258,10 +258,11 @@ void add_files(GDALDataset& dataset, std::vector<std::string>& files, std::set<s
   for (int k = 0; k < own.size(); ++k) {
     if (std::string archive = archive_of(own[k]); !archive.empty()) files.push_back(std::move(archive));
   }
-  for (const std::string& path : whole_sources(dataset)) {
-    if (!seen.insert(fs::canonical(path)).second) continue;
-    if (const Dataset source = try_open(path, nullptr)) add_files(*source, files, seen);
-  }
+  const auto follow = [&](const std::string& key, const std::string& name) {
+    if (!seen.insert(key).second) return;
+    if (const Dataset source = try_open(name, nullptr)) add_files(*source, files, seen);
+  };
+  for (const std::string& path : whole_sources(dataset)) follow(fs::canonical(path), path);
   if (driver_name(dataset) != "VRT") return;
   const CPLXMLTreeCloser tree = vrt_tree(dataset);
   for (const CPLXMLNode* band : vrt_bands(tree)) {
@@ -270,10 +271,8 @@ void add_files(GDALDataset& dataset, std::vector<std::string>& files, std::set<s
       // A subdataset's name is no file, but has one behind it. GDAL lists virtual files itself.
       const std::string name =
           is_local_file(path) ? fs::canonical(path).string() : CPLGetXMLValue(node, "SourceFilename", "");
-      if (name.empty() || name.find("/vsi") != std::string::npos || !seen.insert(name).second) continue;
-      if (const Dataset source =
-              try_open(is_local_file(path) ? path : subdataset_source(dataset, node), nullptr))
-        add_files(*source, files, seen);
+      if (name.empty() || name.find("/vsi") != std::string::npos) continue;
+      follow(name, is_local_file(path) ? path : subdataset_source(dataset, node));
     }
   }
 }

@@ -110,8 +110,8 @@ HWY_INLINE void condition(const Piece& piece, float* scratch, const offsets::Pla
     }
     // The last row filtered across completes the taps of an earlier row, whose neighbours are still in cache.
     const Index row = area.row + y - (2 * kFilterReach - 1);
-    const Index later = std::clamp(row + 2, area.row, area.end_row() - 1);
     if (row < area.row) continue;
+    const Index later = std::min(row + 2, area.end_row() - 1);
     const float* later_coarse = out.coarse.at(later, area.col);
     const float* later_fine = out.fine.at(2 * later, 2 * area.col);
     float* coarse = out.coarse.at(row, area.col);
