@@ -1,5 +1,6 @@
 // Each lane takes one output pixel. Under a smooth warp, neighbours read neighbouring samples, so a tap is
-// one plain load for the whole vector. Lanes that do not keep step are served by further passes.
+// one plain load for the whole vector. Lanes that do not keep step are served by further passes. Those
+// loads straddle cache lines and set the pace, so two rows of the output share them where they can.
 #include <algorithm>
 #include <numbers>
 
@@ -168,30 +169,101 @@ struct Group {
     return any_whole ? select(whole_across, sample(at + (taps - 1) / 2), sum) : sum;
   }
 
-  /// The result for the lanes whose first tap is at `at` plus their own number. See detail::sum_down().
-  [[nodiscard]] HWY_INLINE Z pass(Index at) const {
-    const int count = taps;
-    Z sum = scaled(down[0], along(at));
-    Z turn = first_turn;
-#pragma GCC unroll 8
-    for (int k = 1; k < count; ++k) {
-      if (kComplex && turned_down) {
-        sum = sum * turn;
-        if (chirped) turn = turn * chirp;
-      }
-      sum = plus(sum, down[k], along(at + k * pitch));
+  /// A sum over the rows, by Horner's rule as in detail::sum_down().
+  struct Sum {
+    Z value;
+    Z turn;
+  };
+
+  HWY_INLINE void add_row(int k, Z row, bool turned, Sum& sum) const {
+    if (k == 0) {
+      sum = {scaled(down[0], row), first_turn};
+    } else {
+      if (turned) sum.value = sum.value * sum.turn;
+      if (turned && chirped) sum.turn = sum.turn * chirp;
+      sum.value = plus(sum.value, down[k], row);
     }
-    if (kComplex && turned_down) sum = sum * last_turn;
-    return any_whole ? select(whole_down, along(at + (taps - 1) / 2 * pitch), sum) : sum;
+    if (turned && k + 1 == taps) sum.value = sum.value * last_turn;
   }
 
-  /// The same where no lane has a carrier or a whole position, with no branch between the taps.
-  [[nodiscard]] HWY_INLINE Z plain_pass(Index at) const {
+  /// The result for the lanes whose first tap is at `at` plus their own number.
+  [[nodiscard]] HWY_INLINE Z pass(Index at) const {
     const int count = taps;
-    Z sum = scaled(down[0], weighted(across, at));
+    Sum sum;
+    add_row(0, along(at), kComplex && turned_down, sum);
 #pragma GCC unroll 8
-    for (int k = 1; k < count; ++k) sum = plus(sum, down[k], weighted(across, at + k * pitch));
-    return sum;
+    for (int k = 1; k < count; ++k) add_row(k, along(at + k * pitch), kComplex && turned_down, sum);
+    return any_whole ? select(whole_down, along(at + (taps - 1) / 2 * pitch), sum.value) : sum.value;
+  }
+
+  /// Whether rows are plain weighted sums.
+  [[nodiscard]] HWY_INLINE bool plain_rows() const {
+    return !any_whole && !turned_across;
+  }
+
+  /// The same for plain rows, and for the group below, whose taps all lie one row lower.
+  template <bool kTurned>
+  HWY_INLINE void pass_with(const Group& below, Index at, Z (&out)[2]) const {
+    Sum upper;
+    Sum lower;
+#pragma GCC unroll 9
+    for (int k = 0; k <= kTaps; ++k) {
+      if (k < kTaps) add_row(k, weighted(across, at + k * pitch), kTurned, upper);
+      if (k > 0) below.add_row(k - 1, weighted(below.across, at + k * pitch), kTurned, lower);
+    }
+    out[0] = upper.value;
+    out[1] = lower.value;
+  }
+
+  /// The result for all lanes, NaN where they are invalid.
+  [[nodiscard]] HWY_INLINE Z passes(const Prepared<Real>& prepared, Index x) const {
+    const hn::RebindToSigned<TagOf<Real>> key_tag;
+    const V nan = splat(std::numeric_limits<Real>::quiet_NaN());
+    Z result{nan, nan};
+    const auto keys = hn::Load(key_tag, prepared.keys + x);
+    auto pending = hn::Not(hn::Eq(keys, hn::Set(key_tag, Prepared<Real>::kInvalid)));
+    while (!hn::AllFalse(key_tag, pending)) {
+      const auto key = prepared.keys[x + hn::FindFirstTrue(key_tag, pending)];
+      const auto served = hn::Eq(keys, hn::Set(key_tag, key));
+      result = select(hn::RebindMask(TagOf<Real>(), served), pass(key + x), result);
+      pending = hn::AndNot(served, pending);
+    }
+    return result;
+  }
+
+  HWY_INLINE void begin(const Run<Real>& run) {
+    const V none = splat(Real{0});
+    kernel_down = run.job->kernel_down->template view<Real>();
+    kernel_across = run.job->kernel_across->template view<Real>();
+    has_carrier = run.carriers.any();
+    real = run.real.data;
+    imag = run.imag.data;
+    pitch = run.real.pitch;
+    if constexpr (kTaps == 0) taps = kernel_down.length;
+    first_turn = last_turn = chirp = {none, none};
+    turned_down = turned_across = chirped = false;
+    for (auto& weight : across_imag) weight = none;
+  }
+
+  /// Takes the run's pixels from `x`.
+  HWY_INLINE void move_to(const Run<Real>& run, const Prepared<Real>& prepared, Index x) {
+    const TagOf<Real> tag;
+    const V t_down = load(run.down.t + x);
+    const V t_across = load(run.across.t + x);
+    weigh(kernel_down, t_down, down);
+    weigh(kernel_across, t_across, across);
+    whole_down = hn::Eq(t_down, splat(whole_t<Real>(taps)));
+    whole_across = hn::Eq(t_across, splat(whole_t<Real>(taps)));
+    any_whole = !hn::AllFalse(tag, hn::Or(whole_down, whole_across));
+    if (!kComplex || !has_carrier) return;
+    const V none = splat(Real{0});
+    const V per_row = load(prepared.down + x);
+    const V rate = load(prepared.rate + x);
+    const V per_col = load(prepared.across + x);
+    turned_down = !hn::AllTrue(tag, hn::And(hn::Eq(per_row, none), hn::Eq(rate, none)));
+    turned_across = !hn::AllTrue(tag, hn::Eq(per_col, none));
+    if (turned_down) turn_down(t_down, per_row, rate);
+    if (turned_across) turn_across(t_across, per_col);
   }
 
   V down[kRoom];
@@ -202,98 +274,89 @@ struct Group {
   Z chirp;
   Mask whole_down;
   Mask whole_across;
+  Piecewise<Real> kernel_down;
+  Piecewise<Real> kernel_across;
   const Real* real;
   const Real* imag;
   Index pitch;
   std::conditional_t<(kTaps > 0), std::integral_constant<int, kTaps>, int> taps;
+  bool has_carrier;
   bool any_whole;
   bool turned_down;
   bool turned_across;
   bool chirped;
 };
 
-template <class Real, bool kComplex, int kTaps>
-HWY_NOINLINE Index interpolate_groups(const Run<Real>& run, const Prepared<Real>& prepared) {
-  constexpr Index kWidth = kLanesOf<Real>;
+/// Writes the run's pixels from `x`. Returns how many are not missing.
+template <bool kComplex, class Real>
+HWY_INLINE Index put(const Run<Real>& run, const Prepared<Real>& prepared, Index x, ComplexVec<Real> result) {
   constexpr Index kParts = kComplex ? 2 : 1;
   const TagOf<Real> tag;
-  const hn::RebindToSigned<TagOf<Real>> key_tag;
-  const Piecewise<Real> kernel_down = run.job->kernel_down->template view<Real>();
-  const Piecewise<Real> kernel_across = run.job->kernel_across->template view<Real>();
-  const auto none = splat(Real{0});
-  const auto nan = splat(std::numeric_limits<Real>::quiet_NaN());
-  const bool has_carrier = kComplex && run.carriers.any();
+  if (kComplex && run.job->fringe.wanted) result = result * phasor<Real>(load(prepared.fringe + x));
+  Real spare[kParts * kLanesOf<Real>];
+  Real* out = x + kLanesOf<Real> <= run.count ? run.out + kParts * x : spare;
+  if (kComplex) {
+    hn::StoreInterleaved2(result.real, result.imag, tag, out);
+  } else {
+    store(result.real, out);
+  }
+  if (out == spare) std::copy_n(spare, kParts * (run.count - x), run.out + kParts * x);
+  return hn::CountTrue(tag, hn::Eq(result.real, result.real));
+}
 
-  Group<Real, kComplex, kTaps> group;
-  group.real = run.real.data;
-  group.imag = run.imag.data;
-  group.pitch = run.real.pitch;
-  if constexpr (kTaps == 0) group.taps = kernel_down.length;
-  group.first_turn = group.last_turn = group.chirp = {none, none};
-  group.turned_down = group.turned_across = group.chirped = false;
-  for (auto& weight : group.across_imag) weight = none;
+/// Whether the lanes from `x` are all valid and keep step, in both rows and between them.
+template <class Real>
+HWY_INLINE bool in_step(const Prepared<Real> (&prepared)[2], Index x, Index pitch) {
+  using Key = typename Prepared<Real>::Key;
+  const hn::RebindToSigned<TagOf<Real>> tag;
+  const Key key = prepared[0].keys[x];
+  const auto all = [&](const Prepared<Real>& row, Index value) HWY_ATTR {
+    return hn::AllTrue(tag, hn::Eq(hn::Load(tag, row.keys + x), hn::Set(tag, static_cast<Key>(value))));
+  };
+  return key != Prepared<Real>::kInvalid && all(prepared[0], key) && all(prepared[1], key + pitch);
+}
+
+template <class Real, bool kComplex, int kTaps>
+HWY_NOINLINE Index interpolate_groups(std::span<const Run<Real>> runs, const Prepared<Real> (&prepared)[2]) {
+  const Index rows = std::ssize(runs);
+  Group<Real, kComplex, kTaps> groups[2];
+  for (auto& group : groups) group.begin(runs[0]);
 
   Index present = 0;
-  for (Index x = 0; x < run.count; x += kWidth) {
-    const auto t_down = load(run.down.t + x);
-    const auto t_across = load(run.across.t + x);
-    group.weigh(kernel_down, t_down, group.down);
-    group.weigh(kernel_across, t_across, group.across);
-    group.whole_down = hn::Eq(t_down, splat(whole_t<Real>(group.taps)));
-    group.whole_across = hn::Eq(t_across, splat(whole_t<Real>(group.taps)));
-    group.any_whole = !hn::AllFalse(tag, hn::Or(group.whole_down, group.whole_across));
-    if (has_carrier) {
-      const auto down = load(prepared.down + x);
-      const auto rate = load(prepared.rate + x);
-      const auto across = load(prepared.across + x);
-      group.turned_down = !hn::AllTrue(tag, hn::And(hn::Eq(down, none), hn::Eq(rate, none)));
-      group.turned_across = !hn::AllTrue(tag, hn::Eq(across, none));
-      if (group.turned_down) group.turn_down(t_down, down, rate);
-      if (group.turned_across) group.turn_across(t_across, across);
-    }
-
-    const bool plain = !group.any_whole && !group.turned_down && !group.turned_across;
-    ComplexVec<Real> result{nan, nan};
-    const auto keys = hn::Load(key_tag, prepared.keys + x);
-    auto pending = hn::Not(hn::Eq(keys, hn::Set(key_tag, Prepared<Real>::kInvalid)));
-    while (!hn::AllFalse(key_tag, pending)) {
-      const auto key = prepared.keys[x + hn::FindFirstTrue(key_tag, pending)];
-      const auto served = hn::Eq(keys, hn::Set(key_tag, key));
-      result = select(hn::RebindMask(tag, served), plain ? group.plain_pass(key + x) : group.pass(key + x),
-                      result);
-      pending = hn::AndNot(served, pending);
-    }
-    if (kComplex && run.job->fringe.wanted) result = result * phasor<Real>(load(prepared.fringe + x));
-    present += hn::CountTrue(tag, hn::Eq(result.real, result.real));
-
-    Real spare[kParts * kWidth];
-    Real* out = x + kWidth <= run.count ? run.out + kParts * x : spare;
-    if (kComplex) {
-      hn::StoreInterleaved2(result.real, result.imag, tag, out);
+  for (Index x = 0; x < runs[0].count; x += kLanesOf<Real>) {
+    for (Index y = 0; y < rows; ++y) groups[y].move_to(runs[y], prepared[y], x);
+    ComplexVec<Real> results[2];
+    const bool paired = kTaps > 0 && rows == 2 && groups[0].plain_rows() && groups[1].plain_rows() &&
+                        groups[0].turned_down == groups[1].turned_down &&
+                        in_step(prepared, x, groups[0].pitch);
+    if (!paired) {
+      for (Index y = 0; y < rows; ++y) results[y] = groups[y].passes(prepared[y], x);
+    } else if (kComplex && groups[0].turned_down) {
+      groups[0].template pass_with<true>(groups[1], prepared[0].keys[x] + x, results);
     } else {
-      store(result.real, out);
+      groups[0].template pass_with<false>(groups[1], prepared[0].keys[x] + x, results);
     }
-    if (out == spare) std::copy_n(spare, kParts * (run.count - x), run.out + kParts * x);
+    for (Index y = 0; y < rows; ++y) present += put<kComplex>(runs[y], prepared[y], x, results[y]);
   }
-  return run.count - present;
+  return rows * runs[0].count - present;
 }
 
 template <class Real, int kTaps>
-HWY_INLINE Index interpolate_run(const Run<Real>& run) {
-  Prepared<Real> prepared;
-  prepare(run, prepared);
-  return run.imag.data != nullptr ? interpolate_groups<Real, true, kTaps>(run, prepared)
-                                  : interpolate_groups<Real, false, kTaps>(run, prepared);
+HWY_INLINE Index interpolate_runs(std::span<const Run<Real>> runs) {
+  Prepared<Real> prepared[2];
+  for (std::size_t y = 0; y < runs.size(); ++y) prepare(runs[y], prepared[y]);
+  return runs[0].imag.data != nullptr ? interpolate_groups<Real, true, kTaps>(runs, prepared)
+                                      : interpolate_groups<Real, false, kTaps>(runs, prepared);
 }
 
-Index interpolate_float(const Run<float>& run) {
-  const Piecewise<float> kernel = run.job->kernel_down->view<float>();
+Index interpolate_float(std::span<const Run<float>> runs) {
+  const Piecewise<float> kernel = runs[0].job->kernel_down->view<float>();
   const bool usual = kernel.length == 8 && kernel.terms == 8 && kernel.pieces == 1;
-  return usual ? interpolate_run<float, 8>(run) : interpolate_run<float, 0>(run);
+  return usual ? interpolate_runs<float, 8>(runs) : interpolate_runs<float, 0>(runs);
 }
 
-Index interpolate_double(const Run<double>& run) {
-  return interpolate_run<double, 0>(run);
+Index interpolate_double(std::span<const Run<double>> runs) {
+  return interpolate_runs<double, 0>(runs);
 }
 
 }  // namespace
@@ -309,12 +372,12 @@ HWY_EXPORT(interpolate_double);
 namespace resample::cpu {
 
 template <>
-Index interpolate_row(const Run<float>& run) {
-  return HWY_DYNAMIC_DISPATCH(interpolate_float)(run);
+Index interpolate_rows(std::span<const Run<float>> runs) {
+  return HWY_DYNAMIC_DISPATCH(interpolate_float)(runs);
 }
 template <>
-Index interpolate_row(const Run<double>& run) {
-  return HWY_DYNAMIC_DISPATCH(interpolate_double)(run);
+Index interpolate_rows(std::span<const Run<double>> runs) {
+  return HWY_DYNAMIC_DISPATCH(interpolate_double)(runs);
 }
 
 }  // namespace resample::cpu

@@ -1,5 +1,7 @@
-// The CPU's resampling kernels, each for part of one row of the output.
+// The CPU's resampling kernels, each for part of a row or two of the output.
 #pragma once
+
+#include <span>
 
 #include "resample/job.h"
 
@@ -58,8 +60,8 @@ void place_row(const Placing<Real, Number>& placing);
 
 void widen(Bounds& bounds, const int* rows, const int* cols, Index count);
 
-/// Returns how many of the run's pixels are missing.
+/// One run, or two that differ only in their row. Returns how many pixels are missing.
 template <class Real>
-Index interpolate_row(const Run<Real>& run);
+Index interpolate_rows(std::span<const Run<Real>> runs);
 
 }  // namespace subpix::resample::cpu

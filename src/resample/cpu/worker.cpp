@@ -79,11 +79,15 @@ Index Worker<Real>::fill(const Rect& area, const Target& out) {
   Run<Real> run{job_, job_->carriers, {}, {}, {}, {}, static_cast<int>(area.col), area.cols, nullptr};
   load(taps, run);
   Index missing = 0;
-  for (Index y = area.row; y < area.end_row(); ++y) {
-    run.down = down_.from(index(y, area.col));
-    run.across = across_.from(index(y, area.col));
-    run.out = reinterpret_cast<Real*>(out.from(y - block_.row, area.col - block_.col, job_->type).data);
-    missing += interpolate_row(run);
+  Run<Real> runs[]{run, run};
+  for (Index top = area.row; top < area.end_row(); top += std::ssize(runs)) {
+    const std::span rows(runs, std::min(std::ssize(runs), area.end_row() - top));
+    for (Index y = top; Run<Real> & row : rows) {
+      row.down = down_.from(index(y, area.col));
+      row.across = across_.from(index(y, area.col));
+      row.out = reinterpret_cast<Real*>(out.from(y++ - block_.row, area.col - block_.col, job_->type).data);
+    }
+    missing += interpolate_rows<Real>(rows);
   }
   return missing;
 }

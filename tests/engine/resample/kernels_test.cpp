@@ -6,9 +6,20 @@ namespace {
 
 constexpr Size kSize{61, 83};
 
-/// Smooth, then whole on one axis or both, then wild. Multiples of 1/1024 are exact in every precision.
+/// Multiples of 1/1024 are exact in every precision.
+double exact(double offset) {
+  return std::round(offset * 1024) / 1024;
+}
+
+/// Every pixel differs, but neighbours keep step, so they share their loads. One row is whole.
+Offsets<float> gentle_offsets() {
+  return {
+      drawn<float>(kSize, [](double y, double x) { return y == 21 ? 2 : exact(2.1 + 0.003 * x + 0.01 * y); }),
+      drawn<float>(kSize, [](double y, double x) { return exact(-1.1 - 0.006 * x - 0.004 * y); })};
+}
+
+/// Smooth, then whole on one axis or both, then wild.
 Offsets<float> varied_offsets() {
-  const auto exact = [](double offset) { return std::round(offset * 1024) / 1024; };
   Offsets<float> offsets(
       drawn<float>(kSize, [&](double y, double x) { return exact(0.031 * x - 0.02 * y - 1.2); }),
       drawn<float>(kSize, [&](double y, double x) { return exact(0.013 * y - 0.047 * x + 2.4); }));
@@ -30,11 +41,11 @@ Offsets<float> varied_offsets() {
 class ResampleKernels : public ResampleTest {
  protected:
   template <class T>
-  void expect_twin(double tolerance, const LocalCarrier<double>& carrier = {}) {
+  void expect_twin(double tolerance, const LocalCarrier<double>& carrier = {},
+                   Offsets<float> offsets = varied_offsets()) {
     Image<T> image = noise<T>({64, 80});
     image(24, 30) = NAN;
     image(10, 60) = INFINITY;
-    Offsets<float> offsets = varied_offsets();
     constexpr double kRadians = 2 * std::numbers::pi;
     for (const KernelOptions& kernel : every_kernel()) {
       SCOPED_TRACE(name_of(kernel));
@@ -64,6 +75,12 @@ TEST_P(ResampleKernels, MatchTheTwinOnComplexImages) {
     expect_twin<Complex64>(1e-4, carrier);
     expect_twin<Number>(2e-8, carrier);
   }
+}
+
+TEST_P(ResampleKernels, MatchTheTwinWhereRowsShareTheirSamples) {
+  expect_twin<float>(3e-5, {}, gentle_offsets());
+  for (const LocalCarrier<double>& carrier : {LocalCarrier<double>{}, {0.3}, {-2.3, 0.0072}})
+    expect_twin<Complex64>(1e-4, carrier, gentle_offsets());
 }
 
 TEST_P(ResampleKernels, ReturnTheInputExactlyAtZeroOffset) {
