@@ -69,16 +69,20 @@ SUBPIX_INLINE void save(const Block& spectrum, TileSpectrum& out) {
   });
 }
 
-SUBPIX_STEP void process(const Forward& op, Index tile) {
-  if (op.luminance) {
+/// One spectrum if `mixed`, and otherwise one for each colour.
+SUBPIX_STEP void transform(const View& view, Point centre, bool mixed, TileSpectrum* out) {
+  if (mixed) {
     Block spectrum;
-    luminance(op.view, op.centres[tile], spectrum);
-    save(spectrum, op.out[tile]);
+    luminance(view, centre, spectrum);
+    save(spectrum, *out);
     return;
   }
-  each_colour(op.view, op.centres[tile], Wanted::colours,
-              [&](int colour, const Block& spectrum)
-                  SUBPIX_LAMBDA { save(spectrum, op.out[tile * op.view.colours + colour]); });
+  each_colour(view, centre, Wanted::colours,
+              [&](int colour, const Block& spectrum) SUBPIX_LAMBDA { save(spectrum, out[colour]); });
+}
+
+SUBPIX_STEP void process(const Forward& op, Index tile) {
+  transform(op.view, op.centres[tile], op.luminance, op.out + tile * (op.luminance ? 1 : op.view.colours));
 }
 
 /// `spectrum` is spoilt.
@@ -124,14 +128,19 @@ SUBPIX_STEP void process(const Render& op, Index item) {
               });
 }
 
-SUBPIX_STEP void process(const Correlate& op, Index item) {
-  const Index tile = item / op.groups;
-  const int* start = op.starts + item % op.groups;
+/// The two steps of Correlate, which each back end shares out in its own way. `spectra` is [shot][colour].
+SUBPIX_INLINE void transform_shot(const Correlate& op, Index tile, int shot, TileSpectrum* spectra) {
+  transform(op.views[shot], op.centres[shot * op.centres_pitch + tile], op.luminance,
+            spectra + shot * op.colours);
+}
+
+SUBPIX_STEP void correlate_group(const Correlate& op, Index tile, int group, const TileSpectrum* spectra) {
+  const int* start = op.starts + group;
   Block sum;
   clear(sum);
   SUBPIX_LOOP for (int pair = start[0]; pair < start[1]; ++pair) {
-    const TileSpectrum* first = op.spectra + (op.pairs[pair].first * op.tiles + tile) * op.colours;
-    const TileSpectrum* second = op.spectra + (op.pairs[pair].second * op.tiles + tile) * op.colours;
+    const TileSpectrum* first = spectra + op.pairs[pair].first * op.colours;
+    const TileSpectrum* second = spectra + op.pairs[pair].second * op.colours;
     SUBPIX_LOOP for (int colour = 0; colour < op.colours; ++colour) {
       const Vec weight = splat(op.weights[colour] / static_cast<float>(start[1] - start[0]));
       each<8>([&](int part, int k) SUBPIX_LAMBDA {
@@ -148,7 +157,7 @@ SUBPIX_STEP void process(const Correlate& op, Index item) {
   to_pixels(sum, false);
   const int side = 2 * op.radius + 1;
   const int margin = 7 - op.radius;
-  float* out = op.out + item * side * side;
+  float* out = op.out + (tile * op.groups + group) * side * side;
   each<kTileSide - 1>([&](int part, int y) SUBPIX_LAMBDA {
     if (y < margin || y >= margin + side) return;
     each_lane(sum.at[part][y], part, [&](int x, float value) SUBPIX_LAMBDA {

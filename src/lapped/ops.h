@@ -120,12 +120,19 @@ struct Render {
   const Demosaic* demosaic;
 };
 
-/// An item is one group of one tile.
+/// Transforms each shot and correlates each group. An item is a tile, whose spectra stay near the processor.
 struct Correlate {
-  const TileSpectrum* spectra;  ///< [shot][tile][colour]
-  Index tiles;
+  static constexpr int kHeldSpectra =
+      32;  ///< As many as fit a first-level cache, or any GPU's shared memory.
+
+  const View* views;
+  int shots;
+  const Point* centres;  ///< [shot][tile]
+  Index centres_pitch;
+  bool luminance;
   int colours;
-  float weights[3];  ///< Over the fat zero.
+  TileSpectrum* spilt;  ///< [tile][shot][colour], if a tile has more than can be held; otherwise null.
+  float weights[3];     ///< Over the fat zero.
   const ShotPair* pairs;
   const int* starts;  ///< Of each group's pairs, and their end.
   int groups;

@@ -20,6 +20,7 @@ enum class Use : std::uint8_t {
   filter,
   weights,
   eyes,
+  views,
   scores,
   exposures,
   // One of each of these for each shot.

@@ -5,9 +5,6 @@
 namespace subpix::lapped {
 
 void find_surfaces(Scene& scene, const SurfaceJob& job, Span<const Point> centres, Span<float> out) {
-  // Bytes of spectra at a time: on the CPU they stay in the cache, and on the GPU they fill it with work.
-  constexpr Index kCpuBatch = Index{8} << 20;
-  constexpr Index kGpuBatch = Index{256} << 20;
   Workspace& workspace = scene.workspace();
   Backend& backend = *workspace.backend;
   const Index shots = std::ssize(scene.views);
@@ -21,9 +18,13 @@ void find_surfaces(Scene& scene, const SurfaceJob& job, Span<const Point> centre
     starts.push_back(static_cast<int>(pairs.size()));
   }
   const TileSpectrum filter = surface_filter(job.band);
-  Correlate op{.spectra = nullptr,
-               .tiles = 0,
+  Correlate op{.views = workspace.upload(Use::views, scene.views),
+               .shots = static_cast<int>(shots),
+               .centres = workspace.input(Use::centres, centres),
+               .centres_pitch = tiles,
+               .luminance = job.luminance,
                .colours = job.luminance ? 1 : scene.views[0].colours,
+               .spilt = nullptr,
                .weights = {},
                .pairs = workspace.upload(Use::pairs, pairs),
                .starts = workspace.upload(Use::starts, starts),
@@ -34,23 +35,21 @@ void find_surfaces(Scene& scene, const SurfaceJob& job, Span<const Point> centre
   for (int colour = 0; colour < op.colours; ++colour)
     op.weights[colour] = static_cast<float>((op.colours == 1 ? 1 : job.weights.at(colour)) / job.fat_zero);
 
-  const Point* places = workspace.input(Use::centres, centres);
+  // Tiles go in batches only if their spectra or their surfaces need memory of ours.
+  constexpr Index kBatchBytes = Index{64} << 20;
+  const Index spilt = shots * op.colours > Correlate::kHeldSpectra ? shots * op.colours : 0;
   const Index values = out.size / tiles;
-  const Index bytes = std::min(backend.reaches(Memory::host) ? kCpuBatch : kGpuBatch, workspace.memory / 4);
+  const Index staged = backend.reaches(out.memory) ? 0 : values;
+  const Index tile_bytes = spilt * Index{sizeof(TileSpectrum)} + staged * Index{sizeof(float)};
   const Index batch = std::clamp<Index>(
-      bytes / (shots * op.colours * Index{sizeof(TileSpectrum)} + values * Index{sizeof(float)}), 1, tiles);
-  auto* spectra = workspace.reserve<TileSpectrum>(Use::spectra, shots * batch * op.colours);
-  op.spectra = spectra;
-  for (Index first = 0; first < tiles; first += batch) {
-    op.tiles = std::min(batch, tiles - first);
-    for (Index shot = 0; shot < shots; ++shot)
-      backend.run(Forward{scene.views[shot], places + shot * tiles + first, job.luminance,
-                          spectra + shot * op.tiles * op.colours},
-                  op.tiles);
+      std::min(kBatchBytes, workspace.memory / 4) / std::max<Index>(tile_bytes, 1), 1, tiles);
+  if (spilt > 0) op.spilt = workspace.reserve<TileSpectrum>(Use::spectra, batch * spilt);
+  for (Index first = 0; first < tiles; first += batch, op.centres += batch) {
+    const Index count = std::min(batch, tiles - first);
     float* own = out.data + first * values;
-    op.out = backend.reaches(out.memory) ? own : workspace.reserve<float>(Use::output, batch * values);
-    backend.run(op, op.tiles * op.groups);
-    workspace.copy(own, op.out, op.tiles * values);
+    op.out = staged > 0 ? workspace.reserve<float>(Use::output, batch * staged) : own;
+    backend.run(op, count);
+    workspace.copy(own, op.out, count * values);
   }
 }
 

@@ -19,6 +19,13 @@ HWY_BEFORE_NAMESPACE();
 
 namespace subpix::lapped::HWY_NAMESPACE {
 
+SUBPIX_STEP void process(const Correlate& op, Index tile) {
+  TileSpectrum held[Correlate::kHeldSpectra];
+  TileSpectrum* spectra = op.spilt != nullptr ? op.spilt + tile * op.shots * op.colours : held;
+  for (int shot = 0; shot < op.shots; ++shot) transform_shot(op, tile, shot, spectra);
+  for (int group = 0; group < op.groups; ++group) correlate_group(op, tile, group, spectra);
+}
+
 void run_items(const Op& op, Index first, Index end) {
   for (Index item = first; item < end; ++item)
     std::visit([=](const auto& own) HWY_ATTR { process(own, item); }, op);

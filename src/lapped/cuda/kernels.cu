@@ -1,3 +1,5 @@
+#include <bit>
+
 #include "core/rect.h"
 #include "lapped/cuda/kernels.h"
 
@@ -20,15 +22,43 @@ __global__ void __launch_bounds__(kTeams* kTileSide) op_kernel(const __grid_cons
   if (item < items) process(op, item);
 }
 
+/// A block takes `tiles` tiles, and its teams share their shots and then their groups. The two teams of a
+/// warp take neighbouring tiles, which mostly read the same kernels.
+__global__ void __launch_bounds__(kTeams* kTileSide, 4)
+    correlate_kernel(const __grid_constant__ Correlate op, int tiles, Index items) {
+  extern __shared__ TileSpectrum held[];
+  const int team = threadIdx.x / kTileSide;
+  const Index tile = Index{blockIdx.x} * tiles + team % tiles;
+  const int count = op.shots * op.colours;
+  // Half a row apart, the two teams' spectra fall in different banks.
+  auto* own = reinterpret_cast<TileSpectrum*>(held[team % tiles * count].real[team % tiles]);
+  TileSpectrum* spectra = op.spilt != nullptr ? op.spilt + tile * count : own;
+  for (int shot = team / tiles; shot < op.shots && tile < items; shot += kTeams / tiles)
+    transform_shot(op, tile, shot, spectra);
+  __syncthreads();
+  for (int group = team / tiles; group < op.groups && tile < items; group += kTeams / tiles)
+    correlate_group(op, tile, group, spectra);
+}
+
+template <class Own>
+void start(const Own& op, Index items, cudaStream_t stream) {
+  op_kernel<<<ceil_div(items, kTeams), kTeams * kTileSide, 0, stream>>>(op, items);
+}
+
+void start(const Correlate& op, Index items, cudaStream_t stream) {
+  const int tiles = std::bit_floor<unsigned>(greater(kTeams / op.shots, 1));
+  const Index bytes =
+      op.spilt != nullptr
+          ? 0
+          : tiles * (op.shots * op.colours * sizeof(TileSpectrum) + kTileSide * sizeof(float));
+  correlate_kernel<<<ceil_div(items, tiles), kTeams * kTileSide, bytes, stream>>>(op, tiles, items);
+}
+
 }  // namespace
 
 void launch(const Op& op, Index items, cudaStream_t stream) {
   if (items == 0) return;
-  std::visit(
-      [&](const auto& own) {
-        op_kernel<<<ceil_div(items, kTeams), kTeams * kTileSide, 0, stream>>>(own, items);
-      },
-      op);
+  std::visit([&](const auto& own) { start(own, items, stream); }, op);
   subpix::cuda::check_launch("processing tiles");
 }
 

@@ -296,6 +296,23 @@ TEST_P(LappedKernels, SurfacesWeighColoursAndAveragePairsBeforeTheFatZero) {
   }
 }
 
+TEST_P(LappedKernels, APairsSurfaceIsTheSameAmongAnyNumberOfShots) {
+  const Picture first({random_image({40, 50}, 1), random_image({40, 50}, 2), random_image({40, 50}, 3)});
+  const Picture last({random_image({40, 50}, 4), random_image({40, 50}, 5), random_image({40, 50}, 6)});
+  const auto among = [&](int count, Index memory) {
+    std::vector<Shot> shots(count, {first.bands()});
+    shots.back() = {last.bands()};
+    std::vector<Point> centres;
+    for (int shot = 0; shot < count; ++shot) centres.insert(centres.end(), centres_.begin(), centres_.end());
+    std::vector<float> found(centres_.size() * 15 * 15);
+    TileProcessor(execution(0, memory)).correlate(shots, centres, {{{{0, count - 1}}}, 0.1}, found);
+    return found;
+  };
+  // Twelve have too many spectra to hold, and with little memory their tiles go in batches.
+  for (const int count : {3, 5, 10, 12}) EXPECT_EQ(among(count, 0), among(2, 0)) << count;
+  EXPECT_EQ(among(12, 400'000), among(2, 0));
+}
+
 TEST_P(LappedKernels, ThePeakLiesAtTheDisplacementWhateverTheScale) {
   const Brightness scene = waves();
   for (const double gain : {1e-6, 3000.0}) {
