@@ -174,6 +174,14 @@ SUBPIX_HD auto sum_down(const Kernel& kernel, Real t, const LocalCarrier<Real>& 
   return sum;
 }
 
+/// The value as a sample, all of it NaN unless it is valid and finite.
+template <class T, class Real, int kCount>
+SUBPIX_HD T or_missing(Parts<Real, kCount> value, bool valid) {
+  for (const Real part : value.part) valid = valid && std::fabs(part) < static_cast<Real>(INFINITY);
+  for (Real& part : value.part) part = valid ? part : static_cast<Real>(NAN);
+  return __builtin_bit_cast(T, value);
+}
+
 }  // namespace detail
 
 /// With a kernel and a place for each axis. A real image ignores the carrier.
@@ -229,11 +237,8 @@ template <class T, class Kernel, class Real>
     });
   };
 
-  bool valid = detail::fits(row, down.taps(), image.rows) && detail::fits(col, taps, image.cols);
-  Value value = valid ? sum() : Value{};
-  for (const Real part : value.part) valid = valid && std::fabs(part) < static_cast<Real>(INFINITY);
-  for (Real& part : value.part) part = valid ? part : static_cast<Real>(NAN);
-  return __builtin_bit_cast(T, value);
+  const bool valid = detail::fits(row, down.taps(), image.rows) && detail::fits(col, taps, image.cols);
+  return detail::or_missing<T>(valid ? sum() : Value{}, valid);
 }
 
 /// The image at (row, col), pixel centres lying at integers.

@@ -1,4 +1,5 @@
-// A thread takes an output pixel, and reads its taps through the cache, where its neighbours have put them.
+// A thread takes one or two output pixels, and reads their taps through the cache, where its neighbours have
+// put them.
 #include <algorithm>
 
 #include "core/cuda/crew.cuh"
@@ -10,7 +11,7 @@ namespace {
 using subpix::cuda::kAllLanes;
 using subpix::cuda::kWarp;
 
-constexpr int kBlockRows = 8;
+constexpr int kBlockRows = 4;
 
 /// A smooth kernel held in the launch's parameters, so that its coefficients cost no loads. Opposite taps
 /// mirror each other, so the compiler computes their even and odd terms once.
@@ -98,48 +99,130 @@ __global__ void bounds_kernel(const __grid_constant__ Sources sources, Bounds* o
   }
 }
 
-template <class T, class Weights>
+/// An output pixel's place in the part of the image at hand.
+template <class Real>
+struct Tap {
+  Source<Real> at;
+  LocalCarrier<Real> carrier;
+};
+
+/// Interpolates a column of output pixels, if they keep step with the image's, from one load of each sample.
+/// The cache's bandwidth is what limits a pixel taken alone.
+template <class T, class Weights, int kCount>
+__device__ __forceinline__ bool interpolate_column(const Samples<T>& image, const Weights& down,
+                                                   const Weights& across, const Tap<float> (&taps)[kCount],
+                                                   T (&out)[kCount]) {
+  constexpr int kTaps = Weights::kMaxTaps;
+  constexpr int kFirst = -((kTaps - 1) / 2);
+  using Value = detail::Parts<float, sizeof(T) / sizeof(float)>;
+  const int top = taps[0].at.row.pixel + kFirst;
+  const int left = taps[0].at.col.pixel + kFirst;
+  bool in_step = top >= 0 && top + kTaps + kCount - 1 <= static_cast<int>(image.rows) && left >= 0 &&
+                 left + kTaps <= static_cast<int>(image.cols);
+#pragma unroll
+  for (int k = 0; k < kCount; ++k) {
+    const Source<float>& at = taps[k].at;
+    in_step &= at.row.pixel + kFirst == top + k && at.col.pixel + kFirst == left && at.col.t != 0 &&
+               taps[k].carrier.across == 0;
+  }
+  // A warp that took both ways would pay for both.
+  if (!__all_sync(__activemask(), in_step)) return false;
+
+  float weights[kCount][kTaps];
+#pragma unroll
+  for (int k = 0; k < kCount * kTaps; ++k)
+    weights[k / kTaps][k % kTaps] = across.weight(k % kTaps, taps[k / kTaps].at.col.t);
+  Value along[kCount][kTaps]{};
+  const T* row = image.data + top * image.pitch + left;
+#pragma unroll
+  for (int y = 0; y < kTaps + kCount - 1; ++y, row += image.pitch) {
+#pragma unroll
+    for (int x = 0; x < kTaps; ++x) {
+      const auto sample = __builtin_bit_cast(Value, __ldg(row + x));
+#pragma unroll
+      for (int k = 0; k < kCount; ++k) {
+        if (y >= k && y < k + kTaps) along[k][y - k].add(weights[k][x], sample);
+      }
+    }
+  }
+#pragma unroll
+  for (int k = 0; k < kCount; ++k) {
+    const Value sum = detail::sum_down(down, taps[k].at.row.t, taps[k].carrier,
+                                       [&](int y) { return along[k][y - kFirst]; });
+    out[k] = detail::or_missing<T>(sum, true);
+  }
+  return true;
+}
+
+template <int kCount, class T, class Weights>
 __global__ void __launch_bounds__(kWarp* kBlockRows)
     resample_kernel(const __grid_constant__ Resampling job, const __grid_constant__ Samples<T> window,
                     const __grid_constant__ Weights down, const __grid_constant__ Weights across) {
   using Real = typename Weights::Real;
   constexpr bool kComplex = sizeof(T) > sizeof(Real);
   const Rect& area = job.sources.area;
-  const int y = blockIdx.y * kBlockRows + threadIdx.y;
+  const int rows = area.rows;
+  const int top = (blockIdx.y * kBlockRows + threadIdx.y) * kCount;
   const int x = blockIdx.x * kWarp + threadIdx.x;
-  bool missing = false;
-  if (y < static_cast<int>(area.rows) && x < static_cast<int>(area.cols)) {
-    const int col = static_cast<int>(area.col) + x;
-    const Source<Real> source = source_of<Real>(job.sources, static_cast<int>(area.row) + y, col);
-    LocalCarrier<Real> carrier;
-    if (kComplex && source.valid()) carrier = job.carriers.at(job.sources.geometry, source.row, source.col);
-    T value = interpolate(window, down, across,
-                          Place<Real>{source.row.pixel - static_cast<int>(job.image.area.row), source.row.t},
-                          Place<Real>{source.col.pixel - static_cast<int>(job.image.area.col), source.col.t},
-                          carrier);
+  if (top >= rows || x >= static_cast<int>(area.cols)) return;
+  const int col = static_cast<int>(area.col) + x;
+  const int image_col = job.image.area.col;
+
+  Tap<Real> taps[kCount];
+#pragma unroll
+  for (int k = 0; k < kCount; ++k)
+    taps[k].at = source_of<Real>(job.sources, static_cast<int>(area.row) + min(top + k, rows - 1), col);
+#pragma unroll
+  for (Tap<Real>& tap : taps) {
+    if (kComplex && tap.at.valid())
+      tap.carrier = job.carriers.at(job.sources.geometry, tap.at.row, tap.at.col);
+    tap.at.row.pixel -= static_cast<int>(job.image.area.row);
+    tap.at.col.pixel -= image_col;
+  }
+
+  int missing = 0;
+  const auto put = [&](int y, Place<Real> source_col, T value) {
     if constexpr (kComplex) {
       if (job.fringe.wanted) {
+        source_col.pixel += image_col;
         const auto cycles =
-            static_cast<Real>(job.fringe.at(col, job.sources.geometry.across.position(source.col)));
+            static_cast<Real>(job.fringe.at(col, job.sources.geometry.across.position(source_col)));
         const auto turned = detail::Parts<Real, 2>{{value.x, value.y}} * detail::phasor(cycles);
         value = {turned.part[0], turned.part[1]};
       }
-      missing = value.x != value.x;
+      missing += value.x != value.x;
     } else {
-      missing = value != value;
+      missing += value != value;
     }
     reinterpret_cast<T*>(job.out.data + y * job.out.row_bytes)[x] = value;
+  };
+  bool done = false;
+  if constexpr (kCount > 1) {
+    T values[kCount];
+    done = interpolate_column(window, down, across, taps, values);
+#pragma unroll
+    for (int k = 0; k < kCount; ++k) {
+      if (done && top + k < rows) put(top + k, taps[k].at.col, values[k]);
+    }
   }
-  if (const int count = __popc(__ballot_sync(kAllLanes, missing)); count > 0 && threadIdx.x == 0)
-    atomicAdd(job.missing, count);
+#pragma unroll 1
+  for (int y = top; !done && y < min(top + kCount, rows); ++y) {
+    const Tap<Real> tap = taps[0];
+    put(y, tap.at.col, interpolate(window, down, across, tap.at.row, tap.at.col, tap.carrier));
+#pragma unroll
+    for (int k = 1; k < kCount; ++k) taps[k - 1] = taps[k];
+  }
+  // The compiler makes one addition of a warp's.
+  if (missing > 0) atomicAdd(job.missing, missing);
 }
 
-template <class T, class Weights>
+template <int kCount, class T, class Weights>
 void launch(const Resampling& job, const Weights& down, const Weights& across, cudaStream_t stream) {
   const Samples<T> window{reinterpret_cast<const T*>(job.image.data), job.image.area.rows,
                           job.image.area.cols, job.image.row_bytes / Index{sizeof(T)}};
-  const dim3 blocks(ceil_div(job.sources.area.cols, kWarp), ceil_div(job.sources.area.rows, kBlockRows));
-  resample_kernel<<<blocks, dim3(kWarp, kBlockRows), 0, stream>>>(job, window, down, across);
+  const dim3 blocks(ceil_div(job.sources.area.cols, kWarp),
+                    ceil_div(job.sources.area.rows, kBlockRows * kCount));
+  resample_kernel<kCount><<<blocks, dim3(kWarp, kBlockRows), 0, stream>>>(job, window, down, across);
 }
 
 struct Launcher {
@@ -152,11 +235,11 @@ struct Launcher {
   void operator()(T /*type*/, Real /*part*/) const {
     if constexpr (std::is_same_v<Real, float>) {
       if (Mirrored<8>::suits(down.view<float>()))
-        return launch<T>(job, Mirrored<8>(*down.kernel), Mirrored<8>(*across.kernel), stream);
+        return launch<2, T>(job, Mirrored<8>(*down.kernel), Mirrored<8>(*across.kernel), stream);
       if (Mirrored<4>::suits(down.view<float>()))
-        return launch<T>(job, Mirrored<4>(*down.kernel), Mirrored<4>(*across.kernel), stream);
+        return launch<2, T>(job, Mirrored<4>(*down.kernel), Mirrored<4>(*across.kernel), stream);
     }
-    launch<T>(job, down.view<Real>(), across.view<Real>(), stream);
+    launch<1, T>(job, down.view<Real>(), across.view<Real>(), stream);
   }
 };
 
