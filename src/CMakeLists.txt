@@ -91,6 +91,7 @@ if(SUBPIX_HAS_CUDA)
     offsets/cuda/prefilter.cu
     offsets/cuda/search.cu
     offsets/cuda/slot.cpp
+    offsets/cuda/sum_parts.cu
     resample/cuda/arrays.cu
     resample/cuda/backend.cpp
     resample/cuda/resample.cu

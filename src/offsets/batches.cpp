@@ -112,13 +112,14 @@ void Batcher::run_group(const Task& task, const Sites& sites, Size search, bool 
     task.matcher.match(batch, found, task.watch);
   };
   // A later try counts if it found a peak, even one that a threshold then turned down. To replace a match,
-  // its peak must be higher.
+  // its peak must be higher by more than rounding, or the device would decide between two tries at one peak.
+  constexpr float kRounding = 1e-4F;
   const auto keep = [&](int site, const Outcome& outcome) {
     const Status status = outcome.match.status;
     const bool peak = status == Status::measured || status == Status::ambiguous || status == Status::weak ||
                       status == Status::uncertain;
     const Match& before = task.outcomes[site].match;
-    const bool better = before.status != Status::measured || outcome.match.peak > before.peak;
+    const bool better = before.status != Status::measured || outcome.match.peak > before.peak + kRounding;
     if (how == Try::first || (peak && better)) task.outcomes[site] = outcome;
   };
   const auto run_whole = [&](Batch& batch) {

@@ -68,8 +68,10 @@ Index BlockCutter::search_bytes(Size windows) const {
   const Index surfaces = traits_.keeps_all_cells ? 3 * cells.area() + windows.area()
                                                  : phases * 3 * cells.cols * setup_.strategy.down.span + 1;
   // The correlators' patches and spectra come to about eight floats for each sample of a chip.
-  return (surfaces * setup_.lags().area() + 8 * setup_.largest_chip().area()) * Index{sizeof(float)} +
-         cells.area() * 64 + windows.area() * (setup_.coherent ? 1280 : 768);
+  return std::max(surfaces * setup_.lags().area() * Index{sizeof(float)},
+                  windows.area() * traits_.refine_bytes) +
+         8 * setup_.largest_chip().area() * Index{sizeof(float)} + cells.area() * 64 +
+         windows.area() * (setup_.coherent ? 1280 : 768);
 }
 
 Index BlockCutter::bytes(Size windows, Size reference, Size secondary) const {

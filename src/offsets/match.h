@@ -94,36 +94,55 @@ SUBPIX_HD Status blame_gaps(const Setup& setup, const Window& window, const Sear
   return contains(whole(setup.secondary), setup.chip(window)) ? Status::no_data : Status::outside;
 }
 
-/// Refines the best candidate of a search that succeeded, and the runner-up if it could come close.
-template <class Team, class SumParts>
-SUBPIX_HD void gather_evidence(const Team& team, const Setup& setup, const Window& window,
-                               const Search& search, Workspace& w, SumParts sum_parts, Evidence& out) {
-  // One loop, so that the GPU compiles the large sum_parts() once.
-  Refined peak{};
-  float rival = search.second.value;
-  for (int turn = 0; turn < 2; ++turn) {
-    const Refined found = refine(team, setup, window, search.pattern_mean,
-                                 turn == 0 ? search.first : search.second, w, sum_parts);
-    if (turn == 0) peak = found;
-    if (found.status != Status::measured) break;
-    if (turn == 1) {
-      const bool same = greater(std::fabs(found.at.down - peak.at.down),
-                                std::fabs(found.at.across - peak.at.across)) < 0.5F;
-      rival = same ? 0 : lesser(found.value, peak.value);
-      if (same || found.value <= peak.value) break;
-      peak = found;
-    }
-    share_out(team, setup.pattern(window), w, out);
-    const bool contested =
-        peak.value > 0 && rival > 0 &&
-        margin(setup, peak, highest_between(peak, rival)) < static_cast<float>(setup.thresholds.min_margin) &&
-        significance(setup, peak) >= static_cast<float>(setup.thresholds.min_significance);
-    if (!contested) break;
+/// Takes one step in refining the best candidate of a search, and then the runner-up if it could come close.
+/// `w.parts` holds the sums that `next` asked for. Returns whether it now asks for others.
+template <class Team>
+SUBPIX_HD bool weigh_sums(const Team& team, const Setup& setup, const Window& window, const Search& search,
+                          Refinement& next, Workspace& w, Evidence& out) {
+  constexpr int kMaxTries = 5;  // a ridge's summit can lie a few pixels from its best whole lag
+
+  Refined peak = next.runner_up ? out.peak : Refined{};
+  normalise(team, setup, w);
+  team.once([&] {
+    w.centre = next.centre;
+    locate(setup, next.attempt == kMaxTries, w);
+  });
+  if (!w.settled) {
+    next = {w.centre, next.attempt + 1, next.runner_up};
+    return true;
   }
+
+  const Refined found = w.result;
+  float rival = search.second.value;
+  bool leads = found.status == Status::measured;
+  if (leads && next.runner_up) {
+    const bool same =
+        greater(std::fabs(found.at.down - peak.at.down), std::fabs(found.at.across - peak.at.across)) < 0.5F;
+    rival = same ? 0 : lesser(found.value, peak.value);
+    leads = !same && found.value > peak.value;
+  }
+  if (leads || !next.runner_up) peak = found;
+  if (leads) share_out(team, setup.pattern(window), w, out);
   team.once([&] {
     out.peak = peak;
     out.rival = rival;
   });
+  const bool contested =
+      leads && !next.runner_up && peak.value > 0 && rival > 0 &&
+      margin(setup, peak, highest_between(peak, rival)) < static_cast<float>(setup.thresholds.min_margin) &&
+      significance(setup, peak) >= static_cast<float>(setup.thresholds.min_significance);
+  if (contested) next = {search.second.lag, 1, true};
+  return contested;
+}
+
+/// All the steps, for a search that succeeded. `sum_parts(request)` fills `w.parts`.
+template <class SumParts>
+void gather_evidence(const Setup& setup, const Window& window, const Search& search, Workspace& w,
+                     SumParts sum_parts, Evidence& out) {
+  Refinement next{search.first.lag};
+  do {
+    sum_parts(fine_request(setup, window, search, next));
+  } while (weigh_sums(Solo{}, setup, window, search, next, w, out));
 }
 
 /// Whether complex correlation may refine the peak, or vouch for one that amplitudes leave in doubt.

@@ -94,24 +94,4 @@ SUBPIX_HD void locate(const Setup& setup, bool last_try, Workspace& w) {
   w.settled = false;
 }
 
-/// `sum_parts(request)` fills `w.parts`; the whole team calls it.
-template <class Team, class SumParts>
-SUBPIX_HD Refined refine(const Team& team, const Setup& setup, const Window& window, float pattern_mean,
-                         const Candidate& candidate, Workspace& w, SumParts sum_parts) {
-  constexpr int kMaxTries = 5;  // a ridge's summit can lie a few pixels from its best whole lag
-
-  team.once([&] { w.centre = candidate.lag; });
-  for (int attempt = 1;; ++attempt) {
-    sum_parts(FineRequest{
-        setup.pattern(window),
-        {2 * Index{window.shift_down} + w.centre.down, 2 * Index{window.shift_across} + w.centre.across},
-        pattern_mean,
-        candidate.chip_mean});
-    normalise(team, setup, w);
-    team.once([&] { locate(setup, attempt == kMaxTries, w); });
-    if (w.settled) break;
-  }
-  return w.result;
-}
-
 }  // namespace subpix::offsets

@@ -1,5 +1,7 @@
 #include "offsets/sweep.h"
 
+#include <tbb/parallel_invoke.h>
+
 #include <algorithm>
 #include <deque>
 
@@ -37,9 +39,9 @@ Correlator run(const Sweep& sweep, Backend& backend, const Execution& execution,
   };
   const Grid& grid = sweep.grids.front();
   const OffsetsOptions& options = sweep.options;
-  Setup setup = set_up(
-      options, sweep.reference.info(), sweep.secondary.info(),
-      choose_strategy(backend, grid, options.search, options.correlator, sweep.one_shift(), false).strategy);
+  const Choice choice =
+      choose_strategy(backend, grid, options.search, options.correlator, sweep.one_shift(), sweep.resident());
+  Setup setup = set_up(options, sweep.reference.info(), sweep.secondary.info(), choice.strategy);
   setup.window = grid.window;
   const Job job = describe(sweep, setup);
   BlockCutter cutter(sweep, job, setup, backend.traits(options.search), execution.memory);
@@ -51,10 +53,17 @@ Correlator run(const Sweep& sweep, Backend& backend, const Execution& execution,
   watch.advance(strips.done() * grid.count.cols);
   std::vector<Slot> slots(backend.begin(job, cutter.concurrency()));
 
+  // Each block is cut while the one before is read.
+  Block coming;
+  bool more = cutter.next(coming);
   const auto begin = [&](int index) {
+    if (!more) return false;
     Block& block = slots[index].block;
-    if (!cutter.next(block)) return false;
-    if (!block.idle()) backend.submit(index, block.images);
+    std::swap(block, coming);
+    const auto submit = [&] {
+      if (!block.idle()) backend.submit(index, block.images);
+    };
+    tbb::parallel_invoke(submit, [&] { more = cutter.next(coming); });
     return true;
   };
   const auto work = [&](int index) {

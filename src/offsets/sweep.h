@@ -32,6 +32,11 @@ struct Sweep {
 
   /// Whether all windows are searched around one offset, and so can share cells.
   [[nodiscard]] bool one_shift() const { return prior == nullptr && gradients.empty(); }
+
+  /// A program that keeps its images on the GPU measures many, so starting cuFFT is no cost of this sweep.
+  [[nodiscard]] bool resident() const {
+    return reference.view() != nullptr && reference.view()->memory() == Memory::device;
+  }
 };
 
 /// Streams a field to the sink of each grid. Returns the correlator of the first grid's usual search.

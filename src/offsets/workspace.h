@@ -1,6 +1,8 @@
 // What refining one window asks of a back end, and the memory that it works in.
 #pragma once
 
+#include <cstdint>
+
 #include "dsp/peak_fit.h"
 #include "offsets/search.h"
 
@@ -23,6 +25,26 @@ constexpr Rect fine_part(const Rect& window, int part) {
       2 * window.row, 2 * window.col);
 }
 
+/// A window's last parts stop half a pixel short, where the same parts of other windows go on.
+constexpr Rect whole_part(const Rect& part) {
+  return {part.row, part.col, part.rows + part.rows % 2, part.cols + part.cols % 2};
+}
+
+/// A number of `bits` bits. Multiples of the golden ratio spread evenly (Knuth), and so do a grid's places.
+constexpr unsigned part_hash(const Rect& part, Pixel offset, int bits) {
+  const auto add = [](std::uint64_t hash, Index key) {
+    return (hash + static_cast<std::uint64_t>(key)) * 0x9E3779B97F4A7C15;
+  };
+  return add(add(add(add(0, offset.row), offset.col), part.row / 2), part.col / 2) >> (64 - bits);
+}
+
+/// Which sums a window needs next.
+struct Refinement {
+  HalfLag centre;
+  int attempt = 1;         ///< On this candidate.
+  bool runner_up = false;  ///< The best candidate is done.
+};
+
 /// Asks a back end for the sums at the 7 x 7 half-pixel lags around one offset.
 struct FineRequest {
   Rect window;
@@ -34,6 +56,15 @@ struct FineRequest {
     return grown(moved(part, offset.row, offset.col), dsp::kPatchReach, dsp::kPatchReach);
   }
 };
+
+constexpr FineRequest fine_request(const Setup& setup, const Window& window, const Search& search,
+                                   const Refinement& next) {
+  return {
+      setup.pattern(window),
+      {2 * Index{window.shift_down} + next.centre.down, 2 * Index{window.shift_across} + next.centre.across},
+      search.pattern_mean,
+      next.runner_up ? search.second.chip_mean : search.first.chip_mean};
+}
 
 /// One part's sums, without the request's levels. NaN in either plane must reach them.
 struct PartSums {

@@ -1,7 +1,6 @@
 #include "core/cuda/runtime.h"
 
 #include <fmt/format.h>
-#include <sys/mman.h>
 #include <tbb/parallel_for.h>
 #include <tbb/task_arena.h>
 
@@ -9,6 +8,7 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "core/buffer.h"
 #include "core/cuda/probe.h"
 #include "core/gpu.h"
 #include "core/rect.h"
@@ -86,7 +86,7 @@ Allocation allocate_pinned(Index bytes) {
   std::unique_ptr<char, decltype(&std::free)> memory(static_cast<char*>(std::aligned_alloc(kHugePage, bytes)),
                                                      std::free);
   if (!memory) throw std::bad_alloc();
-  madvise(memory.get(), bytes, MADV_HUGEPAGE);
+  prefer_huge_pages(memory.get(), bytes);
   tbb::this_task_arena::isolate([&] {
     tbb::parallel_for(Index{0}, bytes, kHugePage,
                       [&](Index at) { std::memset(memory.get() + at, 0, kHugePage); });

@@ -29,7 +29,7 @@ void Uploader::pin() {
 }
 
 DeviceImage Uploader::fetch(const ImageSource& source, const Rect& area, DeviceBuffer<char>& memory,
-                            cudaStream_t stream) {
+                            cudaStream_t stream, const DeviceImage& before) {
   const ImageInfo& info = source.info();
   if (const ImageView* view = source.view(); view != nullptr && view->memory() == Memory::device) {
     return {static_cast<const char*>(view->at({area.row, area.col})), view->row_bytes(), area, info.type,
@@ -40,15 +40,26 @@ DeviceImage Uploader::fetch(const ImageSource& source, const Rect& area, DeviceB
   const Index bytes = sample_bytes(info.type);
   const Index row_bytes = area.cols * bytes;
   char* device = memory.reserve(area.rows * row_bytes);
+  const Rect held = overlap(before.area, area);
+  const Index known = held.row == area.row && held.cols == area.cols && held.rows > 0 ? held.rows : 0;
+  if (known > 0) {
+    const DeviceScope scope(device_);
+    const char* from =
+        before.data + (area.row - before.area.row) * before.row_bytes + (area.col - before.area.col) * bytes;
+    check(cudaMemcpy2DAsync(device, row_bytes, from, before.row_bytes, row_bytes, known,
+                            cudaMemcpyDeviceToDevice, stream),
+          "uploading");
+  }
+  const Rect rest = between(known, 0, area.rows, area.cols);
   // Whole rows, or else parts of one row: either way a piece is contiguous on the device.
   const Size piece{std::max<Index>(kStageBytes / row_bytes, 1), std::min(area.cols, kStageBytes / bytes)};
-  const Size pieces = tiles_under(whole(area.size()), piece).size();
+  const Size pieces = tiles_under(whole(rest.size()), piece).size();
   tbb::parallel_for(
       Index{0}, pieces.area(),
       [&](Index k) {
-        const Rect part =
-            overlap({k / pieces.cols * piece.rows, k % pieces.cols * piece.cols, piece.rows, piece.cols},
-                    whole(area.size()));
+        const Rect part = overlap(
+            {known + k / pieces.cols * piece.rows, k % pieces.cols * piece.cols, piece.rows, piece.cols},
+            rest);
         const DeviceScope scope(device_);
         idle_.lend([&](Stage& stage) {
           check(cudaEventSynchronize(stage.copied.get()), "uploading");

@@ -32,9 +32,10 @@ class Uploader {
   Uploader(int device, int threads) : device_(device), threads_(threads) {}
 
   /// Queues `area` on `stream`, into `memory`. An image that is on the device already is used where it lies.
+  /// Rows that begin it are copied from `before`, an earlier fetch into other memory, if that holds them.
   /// Calls may overlap.
   [[nodiscard]] DeviceImage fetch(const ImageSource& source, const Rect& area, DeviceBuffer<char>& memory,
-                                  cudaStream_t stream);
+                                  cudaStream_t stream, const DeviceImage& before = {});
 
  private:
   struct Stage {

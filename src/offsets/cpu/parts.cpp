@@ -1,7 +1,5 @@
 #include "offsets/cpu/parts.h"
 
-#include <cstdint>
-
 #include "dsp/cpu/correlate.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -135,12 +133,7 @@ void PartSummer::sum_afresh(const FineRequest& request, const Rect& part, PartSu
 }
 
 const PartSummer::Kept& PartSummer::recall(const Rect& part, Pixel offset) {
-  // Multiples of the golden ratio spread evenly (Knuth), and so do the places of a grid.
-  constexpr std::uint64_t kGolden = 0x9E3779B97F4A7C15;
-  std::uint64_t hash = 0;
-  for (const Index key : {offset.row, offset.col, part.row / 2, part.col / 2})
-    hash = (hash + static_cast<std::uint64_t>(key)) * kGolden;
-  Kept& kept = kept_[hash >> (64 - kKeptBits)];
+  Kept& kept = kept_[part_hash(part, offset, kKeptBits)];
   if (kept.own.window != part || kept.own.offset != offset) {
     kept.own = {part, offset, dsp::cpu::mean(patterns_, part).value,
                 dsp::cpu::mean(chips_, moved(part, offset.row, offset.col)).value};
@@ -154,9 +147,8 @@ void PartSummer::sum(const FineRequest& request, const Plane<float>& patterns, c
   patterns_ = patterns;
   chips_ = chips;
   for (int index = 0; index < kParts; ++index) {
-    // A window's last parts stop half a pixel short, where those of other windows go on.
     const Rect part = fine_part(request.window, index);
-    const Rect full{part.row, part.col, round_up(part.rows, 2), round_up(part.cols, 2)};
+    const Rect full = whole_part(part);
     const Kept* kept = lasting ? &recall(full, request.offset) : nullptr;
     const bool known =
         kept != nullptr && HWY_DYNAMIC_DISPATCH(move_levels)(kept->own, kept->sums, request, out[index]);

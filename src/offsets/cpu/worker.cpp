@@ -100,7 +100,7 @@ Outcome Worker::finish(const Window& window, const Gradient& gradient, const Sea
     const auto sum_parts = [&](const FineRequest& request) {
       parts_.sum(request, patterns_.fine, secondary_.planes().fine, rigid, workspace_.parts);
     };
-    gather_evidence(Solo{}, setup_, window, search, workspace_, sum_parts, evidence);
+    gather_evidence(setup_, window, search, workspace_, sum_parts, evidence);
   }
   if (wants_coherent(setup_, window, search, evidence)) {
     run_coherent(job_.coherent,

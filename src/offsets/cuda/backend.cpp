@@ -35,19 +35,23 @@ class CudaBackend final : public Backend {
     // Whole rows of most scenes, which read fastest; enough of them that margins are a tenth of the reading.
     // Other programs may want the GPU's memory too, so the slots take at most half of what is free.
     const Index bytes = std::min(Index{1} << 30, free_bytes_ / 2 / kSlots);
-    return {costs, {1024, 8192}, bytes, kSlots, true};
+    return {
+        costs, {1024, 8192}, bytes, kSlots, true, 0, cuda::Refiner::kScratchFloats * Index{sizeof(float)}};
   }
 
   [[nodiscard]] bool has_fft() const override { return dsp::cuda::cufft_available(); }
 
   int begin(const Job& job, int blocks) override {
     job_ = job;
+    last_ = nullptr;
     return blocks;
   }
 
   void submit(int index, const Footprints& block) override {
     const DeviceScope scope(device_);
-    slots_.at(index).load(job_, block, uploader_);
+    cuda::Slot& slot = slots_.at(index);
+    slot.load(job_, block, last_ == &slot ? nullptr : last_, uploader_);
+    last_ = &slot;
   }
 
   void lend(int index, const Footprints& /*block*/, const std::function<void(Matcher&)>& work) override {
@@ -61,6 +65,7 @@ class CudaBackend final : public Backend {
   Job job_{};
   subpix::cuda::Uploader uploader_;
   std::array<cuda::Slot, kSlots> slots_;
+  const cuda::Slot* last_ = nullptr;  ///< Of this job, to be loaded.
 };
 
 }  // namespace

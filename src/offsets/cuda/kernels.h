@@ -1,5 +1,5 @@
-// The GPU's stages, in the order in which a block passes them. Pointers are to device memory, and every call
-// only queues work.
+// The GPU's stages, in the order in which a block passes them. Pointers are to device memory, and calls
+// only queue work unless they say otherwise.
 #pragma once
 
 #include <cstdint>
@@ -8,7 +8,7 @@
 #include "core/cuda/uploader.h"
 #include "dsp/cuda/cufft.h"
 #include "offsets/backend.h"
-#include "offsets/workspace.h"
+#include "offsets/cuda/parts.h"
 
 namespace subpix::offsets::cuda {
 
@@ -115,10 +115,19 @@ inline constexpr int kWholeLags = -1;
 void search_windows(const Setup& setup, const WindowBatch& batch, const CellStore& store, float* surfaces,
                     int phase, Search* out, cudaStream_t stream);
 
-/// The planes are the fine ones.
-void refine_windows(const Setup& setup, const WindowBatch& batch, const Search* searches,
-                    const Plane<float>& reference, const Plane<float>& secondary, Evidence* out,
-                    cudaStream_t stream);
+class Refiner {
+ public:
+  static constexpr Index kScratchFloats = kParts * sizeof(SharedSums) / sizeof(float);  ///< For each window.
+
+  /// The planes are the fine ones. Waits for the stream, to learn how many rounds are needed.
+  void run(const Setup& setup, const WindowBatch& batch, const Search* searches,
+           const Plane<float>& reference, const Plane<float>& secondary, float* scratch, Evidence* out,
+           cudaStream_t stream);
+
+ private:
+  DeviceBuffer<Pending> pending_;
+  DeviceBuffer<int> numbers_;
+};
 
 struct CoherentInputs {
   DeviceImage reference;

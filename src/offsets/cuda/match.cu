@@ -1,20 +1,26 @@
+#include <bit>
+
+#include "offsets/cuda/gather_parts.cuh"
 #include "offsets/cuda/kernels.h"
-#include "offsets/cuda/sum_parts.cuh"
 #include "offsets/match.h"
 
 namespace subpix::offsets::cuda {
 namespace {
 
-/// A block takes a window. The bounds leave each thread the registers to load a row ahead.
-__global__ void __launch_bounds__(kRefineThreads, 2)
-    refine_kernel(const __grid_constant__ Setup setup, const WindowBatch batch, const Search* searches,
-                  const Plane<float> reference, const Plane<float> secondary, Evidence* out) {
+using subpix::cuda::kWarp;
+
+/// A warp takes a window; more threads would only wait while one fits the peak. The bounds let in as many
+/// warps as the shared memory does.
+__global__ void __launch_bounds__(kWarp, 16)
+    weigh_kernel(const __grid_constant__ Setup setup, const __grid_constant__ Round round, Pending* later,
+                 int* later_count, Evidence* out) {
   __shared__ Workspace workspace;
-  if (searches[blockIdx.x].status != Status::measured) return;
-  gather_evidence(
-      subpix::cuda::Crew{}, setup, batch.windows[blockIdx.x], searches[blockIdx.x], workspace,
-      [&](const FineRequest& request) { sum_parts(request, reference, secondary, workspace); },
-      out[blockIdx.x]);
+  if (!round.wanted(blockIdx.x)) return;
+  gather_parts(round, blockIdx.x, round.request(setup, blockIdx.x), workspace);
+  Pending own = round.at(blockIdx.x);
+  const bool goes_on = weigh_sums(subpix::cuda::Crew{}, setup, round.windows[own.window],
+                                  round.searches[own.window], own.next, workspace, out[own.window]);
+  if (goes_on && threadIdx.x == 0) later[atomicAdd(later_count, 1)] = own;
 }
 
 /// A thread takes a window. Within the kernel above, this would keep a whole block waiting on one thread.
@@ -29,13 +35,30 @@ __global__ void conclude_kernel(const __grid_constant__ Setup setup, const Windo
 
 }  // namespace
 
-void refine_windows(const Setup& setup, const WindowBatch& batch, const Search* searches,
-                    const Plane<float>& reference, const Plane<float>& secondary, Evidence* out,
-                    cudaStream_t stream) {
-  // Half of the parts at a time. More threads would mostly wait while one fits the peak: 7% slower on Hopper.
-  constexpr int kThreads = kRefineThreads / 2;
-  refine_kernel<<<batch.count(), kThreads, 0, stream>>>(setup, batch, searches, reference, secondary, out);
-  subpix::cuda::check_launch("refining");
+void Refiner::run(const Setup& setup, const WindowBatch& batch, const Search* searches,
+                  const Plane<float>& reference, const Plane<float>& secondary, float* scratch, Evidence* out,
+                  cudaStream_t stream) {
+  const auto table_bits = [](int windows) {
+    return static_cast<int>(std::bit_width(3U * windows * kParts / 2));
+  };
+  const int count = batch.count();
+  Pending* lists = pending_.reserve(2 * count);
+  int* owners = numbers_.reserve(2 * count * kParts + 2 + (1 << table_bits(count)));
+  int* distinct = owners + count * kParts;
+  int* counts = distinct + count * kParts;
+  int* table = counts + 2;
+  Round round{batch.windows, searches,  nullptr, count,
+              reference,     secondary, owners,  reinterpret_cast<SharedSums*>(scratch)};
+  while (round.count > 0) {
+    const int bits = table_bits(round.count);
+    subpix::cuda::check(cudaMemsetAsync(counts, 0, (2 + (1 << bits)) * sizeof(int), stream), "refining");
+    sum_parts(setup, round, {table, bits, distinct, counts}, stream);
+    Pending* later = round.pending == lists ? lists + count : lists;
+    weigh_kernel<<<round.count, kWarp, 0, stream>>>(setup, round, later, counts + 1, out);
+    subpix::cuda::check_launch("refining");
+    round.pending = later;
+    subpix::cuda::download(counts + 1, 1, &round.count, stream);
+  }
 }
 
 void conclude_windows(const Setup& setup, const WindowBatch& batch, const Search* searches,

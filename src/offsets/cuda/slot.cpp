@@ -2,6 +2,8 @@
 
 #include <tbb/parallel_invoke.h>
 
+#include <algorithm>
+
 namespace subpix::offsets::cuda {
 namespace {
 
@@ -20,15 +22,22 @@ std::vector<Piece> stacked(std::vector<Piece> pieces, Index rows) {
 
 }  // namespace
 
-void Slot::load(const Job& job, const Footprints& block, subpix::cuda::Uploader& uploader) {
+void Slot::load(const Job& job, const Footprints& block, const Slot* before,
+                subpix::cuda::Uploader& uploader) {
   job_ = &job;
-  const auto fetch = [&](const Input& input, const Footprint& footprint, Image& image) {
-    image.uploaded = uploader.fetch(*input.source, footprint.input, image.samples, stream_.get());
+  // Since every load waits for the last, none overwrites rows that another has yet to copy.
+  if (before != nullptr)
+    subpix::cuda::check(cudaStreamWaitEvent(stream_.get(), before->loaded_.get()), "uploading");
+  const auto fetch = [&](const Input& input, const Footprint& footprint, Image Slot::*which) {
+    Image& image = this->*which;
+    image.uploaded = uploader.fetch(*input.source, footprint.input, image.samples, stream_.get(),
+                                    before != nullptr ? (before->*which).uploaded : DeviceImage{});
     image.area = footprint.planes;
     image.planes.reset();
   };
-  tbb::parallel_invoke([&] { fetch(job.reference, block.reference, reference_); },
-                       [&] { fetch(job.secondary, block.secondary, secondary_); });
+  tbb::parallel_invoke([&] { fetch(job.reference, block.reference, &Slot::reference_); },
+                       [&] { fetch(job.secondary, block.secondary, &Slot::secondary_); });
+  subpix::cuda::check(cudaEventRecord(loaded_.get(), stream_.get()), "uploading");
 }
 
 WindowBatch Slot::upload_stacked(const Batch& batch) {
@@ -44,7 +53,8 @@ void Slot::search(const Batch& batch, const WindowBatch& windows, const Plane<fl
   cudaStream_t stream = stream_.get();
   const Size count = setup.strategy.cells(batch.shape);
   const Index floats = round_up(setup.lags().area(), 8);  // whole 32-byte sectors
-  float* surfaces = surfaces_.reserve((3 * count.area() + windows.count()) * floats);
+  float* surfaces = scratch_.reserve(
+      std::max((3 * count.area() + windows.count()) * floats, windows.count() * Refiner::kScratchFloats));
   const CellStore store{levels_.reserve(count.area()), surfaces, floats, static_cast<int>(count.rows),
                         static_cast<int>(count.cols)};
   const auto over = [&](const Plane<float>& chips, int phase) {
@@ -86,8 +96,8 @@ void Slot::match(const Batch& batch, std::span<Outcome> out, Watch& watch) {
                               : *reference_.planes;
 
   search(batch, placed, patterns.coarse);
-  refine_windows(setup, placed, searches_.data(), patterns.fine, secondary_.planes->fine,
-                 evidence_.reserve(count), stream);
+  refiner_.run(setup, placed, searches_.data(), patterns.fine, secondary_.planes->fine, scratch_.data(),
+               evidence_.reserve(count), stream);
   if (setup.coherent) {
     correlate_coherently(job_->coherent, batch, windows,
                          {reference_.uploaded, secondary_.uploaded, secondary_.conditioner.carriers(),

@@ -10,10 +10,14 @@ namespace subpix::offsets::cuda {
 /// Its GPU must be current in every call.
 class Slot final : public Matcher {
  public:
-  void start() { stream_ = subpix::cuda::make_stream(); }
+  void start() {
+    stream_ = subpix::cuda::make_stream();
+    loaded_ = subpix::cuda::make_event();
+  }
 
-  /// Only uploads, so that the next block is read while this one computes.
-  void load(const Job& job, const Footprints& block, subpix::cuda::Uploader& uploader);
+  /// Only uploads, so that the next block is read while this one computes. `before` is the slot that loaded
+  /// the job's last block, if another did; rows that the two share are not read again.
+  void load(const Job& job, const Footprints& block, const Slot* before, subpix::cuda::Uploader& uploader);
 
   void match(const Batch& batch, std::span<Outcome> out, Watch& watch) override;
 
@@ -31,6 +35,7 @@ class Slot final : public Matcher {
   void search(const Batch& batch, const WindowBatch& windows, const Plane<float>& patterns);
 
   const Job* job_ = nullptr;
+  subpix::cuda::Event loaded_;
   Image reference_;
   Image secondary_;
   DeviceBuffer<Window> windows_;
@@ -40,9 +45,10 @@ class Slot final : public Matcher {
   Deformer deformer_;
   DeviceBuffer<float> phase_;
   DeviceBuffer<CellLevels> levels_;
-  DeviceBuffer<float> surfaces_;
+  DeviceBuffer<float> scratch_;  ///< The surfaces, and then the fine sums.
   FftCorrelator fft_;
   DeviceBuffer<Search> searches_;
+  Refiner refiner_;
   DeviceBuffer<Evidence> evidence_;
   DeviceBuffer<Evidence> coherent_;
   DeviceBuffer<float> coherent_scratch_;

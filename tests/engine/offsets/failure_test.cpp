@@ -44,6 +44,25 @@ TEST_P(OffsetsFailure, HolesAreFlaggedAndTheRestIsUnchanged) {
   });
 }
 
+TEST_P(OffsetsFailure, AGapVoidsAWindowJustAsFarAsItsLastSamplesReach) {
+  // They lie on the last pixel, and half a pixel before; the filter for those reaches five pixels beyond.
+  const Pair<Complex64> clean(speckle({160, 160}));
+  const OffsetsOptions options = grid_of(64, 20, 64);
+  const Field expected = measure(clean, options);
+  for (const Index gap : {4, 5}) {
+    for (const Pixel missing : {Pixel{84 + gap, 40}, {60, 84 + gap}, {84 + gap, 84 + gap}}) {
+      Pair<Complex64> pair = clean;
+      pair.reference(missing.row, missing.col) = NAN;
+      const Field field = measure(pair, options);
+      if (gap == 5) {
+        expect_same(field, expected, 2e-4);
+      } else {
+        EXPECT_EQ(field.at(0, 0).status, Status::no_data);
+      }
+    }
+  }
+}
+
 TEST_P(OffsetsFailure, AZeroBorderDoesNotCaptureTheMatch) {
   constexpr Offset kFar{3.3, -8.6};
   Pair<Complex64> pair(speckle({400, 400}, 0.5, kFar));

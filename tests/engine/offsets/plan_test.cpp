@@ -43,6 +43,20 @@ TEST_P(OffsetsPlans, ThreadsAndBlocksDoNotChangeTheField) {
   }
 }
 
+TEST_P(OffsetsPlans, StripsThatShareRowsGiveWhatOneBlockGives) {
+  // Tall and narrow, so that each block begins within the one before.
+  const Pair<Complex64> pair(chirped({3300, 150}));
+  const OffsetsOptions options = grid_of(30, 6, 14);
+  const Field field = measure(pair, options);
+  EXPECT_GT(share(field, Status::measured), 0.95);
+  OffsetsOptions tail = options;
+  constexpr Index kSkipped = 200;
+  tail.start = field.grid.corner(kSkipped, 0);
+  const Field alone = measure(pair, tail);
+  expect_same({alone.grid, {field.matches.begin() + kSkipped * field.grid.count.cols, field.matches.end()}},
+              alone, 2e-5);
+}
+
 TEST_P(OffsetsPlans, ASourceGivesWhatAnArrayGives) {
   const Scene scene(chirped({400, 500}));
   expect_same(measure(scene.reference(), scene.secondary()), measure(Pair<Complex64>(scene)), 1e-5);
@@ -174,6 +188,20 @@ TEST(OffsetsDevices, AgreeOnAHardScene) {
   EXPECT_EQ(resident.summary.device.kind, Device::Kind::cuda);
   EXPECT_TRUE(identical(resident.field, on_gpu));
   EXPECT_THROW(run(Device::Kind::cpu, reference.view(), secondary.view()), OptionError);
+}
+
+TEST(OffsetsDevices, OnlyResidentImagesRepayStartingTheGpusFft) {
+  if (!has_gpu()) GTEST_SKIP() << "no GPU";
+  const Pair<Complex64> pair(chirped({800, 800}));
+  OffsetsPlan plan(pair.reference.size, grid_of(256, 128, 256), {{Device::Kind::cuda}});
+  const OffsetsResult uploaded = plan.run(pair.reference.view(), pair.secondary.view());
+  const DeviceCopy reference(pair.reference.view());
+  const DeviceCopy secondary(pair.secondary.view());
+  const OffsetsResult resident = plan.run(reference.view(), secondary.view());
+  EXPECT_EQ(uploaded.summary.correlator, Correlator::direct);
+  EXPECT_EQ(resident.summary.correlator, Correlator::fft);
+  EXPECT_EQ(share(resident.field, Status::measured), 1);
+  expect_same(resident.field, uploaded.field, 2e-5);
 }
 
 TEST(OffsetsArguments, TheGridHoldsEveryWindowWhoseSearchFits) {

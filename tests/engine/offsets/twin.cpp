@@ -243,8 +243,7 @@ Field measure(const ImageView& reference, const ImageView& secondary, const Offs
       sum_parts(request, first.fine, second.fine, w);
     };
     offsets::Evidence evidence{};
-    if (found.status == Status::measured)
-      offsets::gather_evidence(Solo{}, setup, window, found, w, sum, evidence);
+    if (found.status == Status::measured) offsets::gather_evidence(setup, window, found, w, sum, evidence);
     field.matches.push_back(offsets::conclude(setup, window, found, evidence, &evidence).match);
   }
   return field;

@@ -1,19 +1,16 @@
-// The sums that refinement needs, for one window by one thread block.
+// Sums each distinct part of a round.
 //
-// Eight lanes take each of the window's parts. A lane walks down four columns of the pattern with all 49 sums
-// and the seven rows of the chip that they need in registers, so 196 multiply-adds cost 10 loads.
-#pragma once
-
+// Eight lanes take a part. A lane walks down four columns of the pattern with all 49 sums and the seven rows
+// of the chip that they need in registers, so 196 multiply-adds cost 8 loads.
 #include "core/cuda/crew.cuh"
-#include "offsets/workspace.h"
+#include "core/cuda/runtime.h"
+#include "offsets/cuda/parts.h"
 
 namespace subpix::offsets::cuda {
+namespace {
 
-inline constexpr int kPartLanes = 8;
-inline constexpr int kRefineThreads = kParts * kPartLanes;  ///< Or a half or a quarter as many.
-
-namespace detail {
-
+constexpr int kThreads = 64;
+constexpr int kPartLanes = 8;
 constexpr int kSide = dsp::kPatchSide;
 constexpr int kColumns = 4;
 constexpr int kChipColumns = kColumns + kSide - 1;
@@ -26,20 +23,24 @@ struct ChipRow {
 
 /// A lane's columns of a part.
 struct Lane {
-  const float* pattern;
+  const float2* pattern;
   const float2* chip;  ///< Aligned, so it may begin a sample early.
   bool chip_early;
-  int pattern_pitch;
-  int chip_pitch;  ///< In pairs.
+  int pattern_pitch;  ///< In pairs.
+  int chip_pitch;
   int rows;
-  /// Columns before this are another lane's: the last lane moves left so as to stay within the window.
+  /// Columns before this are another lane's: the last lane moves left so as to stay within the part.
   int first_own;
   float pattern_level;
   float chip_level;
 
   __device__ __forceinline__ void load_pattern(int y, float (&out)[kColumns]) const {
 #pragma unroll
-    for (int k = 0; k < kColumns; ++k) out[k] = __ldg(pattern + y * pattern_pitch + k);
+    for (int k = 0; k < kColumns / 2; ++k) {
+      const float2 pair = __ldg(pattern + y * pattern_pitch + k);
+      out[2 * k] = pair.x;
+      out[2 * k + 1] = pair.y;
+    }
   }
 
   __device__ __forceinline__ ChipRow load_chip(int y) const {
@@ -94,7 +95,7 @@ __device__ __forceinline__ void add_boxes(const Lane& lane, const float (&column
   add_across_lanes(boxes, kSide, out);
 }
 
-__device__ __forceinline__ void sum_lane(const Lane& lane, PartSums& out) {
+__device__ __forceinline__ void sum_lane(const Lane& lane, SharedSums& out) {
   float cross[kSide][kSide]{};
   float sums[kChipColumns]{};
   float squares[kChipColumns]{};
@@ -163,45 +164,114 @@ __device__ __forceinline__ void sum_lane(const Lane& lane, PartSums& out) {
   }
 }
 
-}  // namespace detail
+/// What two tasks must have in common to be the same.
+struct Task {
+  Rect part;
+  Pixel offset;
 
-/// The planes' rows begin on multiples of 8 bytes, and the secondary's reaches two samples beyond the chip.
-__device__ __forceinline__ void sum_parts(const FineRequest& request, const Plane<float>& reference,
-                                          const Plane<float>& secondary, Workspace& w) {
-  using namespace detail;
-  subpix::cuda::Crew{}.each(sizeof w.parts / sizeof(float),
-                            [&](int i) { reinterpret_cast<float*>(w.parts)[i] = 0; });
+  __device__ Task(const Setup& setup, const Round& round, int number) {
+    const FineRequest request = round.request(setup, number / kParts);
+    part = whole_part(fine_part(request.window, number % kParts));
+    offset = request.offset;
+  }
+};
+
+__global__ void claim_kernel(const __grid_constant__ Setup setup, const Round round, const Claims claims) {
+  const int number = blockIdx.x * blockDim.x + threadIdx.x;
+  if (number >= round.count * kParts || !round.wanted(number / kParts)) return;
+  const Task task(setup, round, number);
+  for (unsigned place = part_hash(task.part, task.offset, claims.bits);; ++place) {
+    const int holder = atomicCAS(claims.table + (place & ((1U << claims.bits) - 1)), 0, number + 1) - 1;
+    if (holder < 0) {
+      claims.distinct[atomicAdd(claims.distinct_count, 1)] = number;
+      round.owners[number] = number;
+      return;
+    }
+    if (const Task other(setup, round, holder); other.part == task.part && other.offset == task.offset) {
+      round.owners[number] = holder;
+      return;
+    }
+  }
+}
+
+/// The mean of eight samples spread over the area, which is near enough to the whole's.
+__device__ __forceinline__ float level_of(const Plane<float>& plane, const Rect& area) {
+  const int lane = threadIdx.x % kPartLanes;
+  const auto spread = [](int k, Index length) {
+    return (2 * k + 1) * static_cast<int>(length) / (2 * kPartLanes);
+  };
+  float sum =
+      *plane.at(area.row + spread(3 * lane % kPartLanes, area.rows), area.col + spread(lane, area.cols));
+#pragma unroll
+  for (int gap = kPartLanes / 2; gap > 0; gap /= 2) sum += __shfl_xor_sync(subpix::cuda::kAllLanes, sum, gap);
+  return sum / kPartLanes;
+}
+
+/// It needs over 200 registers. Held to fewer, it spills more bytes than it reads.
+__global__ void __launch_bounds__(kThreads)
+    sum_kernel(const __grid_constant__ Setup setup, const Round round, const Claims claims) {
+  constexpr int kTeams = kThreads / kPartLanes;
+  constexpr int kQuads = sizeof(SharedSums) / sizeof(float4);
+  __shared__ SharedSums all[kTeams];
+
+  const int count = *claims.distinct_count;
+  if (blockIdx.x * kTeams >= count) return;
+  // Spare lanes repeat the last task, since the warp exchanges its sums as one.
+  const int entry = blockIdx.x * kTeams + threadIdx.x / kPartLanes;
+  const int number = claims.distinct[min(entry, count - 1)];
+  const Task task(setup, round, number);
+  const Rect& part = task.part;
+  const FineRequest request{part, task.offset};
+
+  SharedSums& sums = all[threadIdx.x / kPartLanes];
+  const int own_lane = threadIdx.x % kPartLanes;
+  for (int k = own_lane; k < kQuads; k += kPartLanes) reinterpret_cast<float4*>(&sums)[k] = {};
+  __syncwarp();
+
+  Lane lane;
+  lane.pattern_pitch = round.reference.pitch / 2;
+  lane.chip_pitch = round.secondary.pitch / 2;
+  lane.pattern_level = level_of(round.reference, part);
+  lane.chip_level = level_of(round.secondary, moved(part, task.offset.row, task.offset.col));
+  const float* patterns = round.reference.at(part.row, part.col);
+  const float* chips = round.secondary.at(request.chip(part).row, request.chip(part).col);
+  lane.chip_early = reinterpret_cast<std::uintptr_t>(chips) % sizeof(float2) != 0;
+  chips -= lane.chip_early ? 1 : 0;
 
   // Narrow parts leave lanes over, which then share the rows.
-  const int groups = ceil_div(2 * ceil_div(request.window.cols, kPartsPerSide), kColumns);
+  const int part_rows = part.rows;
+  const int part_cols = part.cols;
+  const int groups = ceil_div(2 * ceil_div(setup.window.cols, kPartsPerSide), kColumns);
   const int bands = max(kPartLanes / groups, 1);
-  const int turns = ceil_div(groups * bands, kPartLanes);
 #pragma unroll 1
-  for (int turn = 0; turn < turns * (kRefineThreads / blockDim.x); ++turn) {
-    const int index = (turn / turns * blockDim.x + threadIdx.x) / kPartLanes;
-    const int task = turn % turns * kPartLanes + threadIdx.x % kPartLanes;
-    const Rect part = fine_part(request.window, index);
-    const int part_rows = part.rows;
-    const int part_cols = part.cols;
-    const int own = task % groups * kColumns;
-    const int band = task / groups;
+  for (int first = 0; first < groups * bands; first += kPartLanes) {
+    const int own = (first + own_lane) % groups * kColumns;
+    const int band = (first + own_lane) / groups;
     const bool idle = band >= bands || own >= part_cols;
     const int top = idle ? 0 : band * part_rows / bands;
     const int left = min(own, part_cols - kColumns);
-    const Rect chip = request.chip(moved(part, top, left));
-
-    Lane lane;
-    lane.pattern = reference.at(part.row + top, part.col + left);
-    lane.chip_early = (chip.col - secondary.area.col) % 2 != 0;
-    lane.chip = reinterpret_cast<const float2*>(secondary.at(chip.row, chip.col) - (lane.chip_early ? 1 : 0));
-    lane.pattern_pitch = reference.pitch;
-    lane.chip_pitch = secondary.pitch / 2;
+    lane.pattern = reinterpret_cast<const float2*>(patterns + left) + top * lane.pattern_pitch;
+    lane.chip = reinterpret_cast<const float2*>(chips + left) + top * lane.chip_pitch;
     lane.rows = idle ? 0 : (band + 1) * part_rows / bands - top;
     lane.first_own = own - left;
-    lane.pattern_level = request.pattern_level;
-    lane.chip_level = request.chip_level;
-    sum_lane(lane, w.parts[index]);
+    sum_lane(lane, sums);
   }
+
+  sums.pattern_level = lane.pattern_level;
+  sums.chip_level = lane.chip_level;
+  __syncwarp();
+  for (int k = own_lane; k < kQuads && entry < count; k += kPartLanes)
+    reinterpret_cast<float4*>(round.sums + number)[k] = reinterpret_cast<const float4*>(&sums)[k];
+}
+
+}  // namespace
+
+void sum_parts(const Setup& setup, const Round& round, const Claims& claims, cudaStream_t stream) {
+  constexpr int kClaimThreads = 256;
+  const int tasks = round.count * kParts;
+  claim_kernel<<<ceil_div(tasks, kClaimThreads), kClaimThreads, 0, stream>>>(setup, round, claims);
+  sum_kernel<<<ceil_div(tasks, kThreads / kPartLanes), kThreads, 0, stream>>>(setup, round, claims);
+  subpix::cuda::check_launch("refining");
 }
 
 }  // namespace subpix::offsets::cuda
