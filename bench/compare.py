@@ -95,6 +95,7 @@ class Trial:
         field = self.folder / "field.tif"
         seconds, summaries = [], []
         for _ in range(self.repeats):
+            field.unlink(missing_ok=True)  # Some file systems flush a file that replaces another.
             start = time.perf_counter()
             summaries.append(json.loads(run(*self.words, "-o", field, *flags)))
             seconds.append(time.perf_counter() - start)

@@ -67,8 +67,9 @@ OffsetsOptions square(Index window, Index search, Index step) {
 
 /// The same jobs by each correlator, and by the cost model's choice.
 void add_correlators(const std::string& device, Place place, Index side) {
-  constexpr Index kShapes[][3] = {{16, 4, 8},   {32, 8, 16},  {32, 20, 32},  {64, 8, 32},   {64, 20, 32},
-                                  {64, 20, 64}, {64, 16, 15}, {128, 32, 64}, {128, 64, 75}, {256, 8, 100}};
+  constexpr Index kShapes[][3] = {{16, 4, 8},    {32, 8, 16},    {32, 20, 32},   {64, 8, 32},   {64, 20, 32},
+                                  {64, 20, 64},  {64, 16, 15},   {128, 32, 64},  {128, 64, 75}, {256, 8, 100},
+                                  {64, 128, 64}, {256, 64, 128}, {256, 128, 256}};
   for (const auto& [window, search, step] : kShapes) {
     for (const Correlator correlator : {Correlator::direct, Correlator::fft, Correlator::automatic}) {
       OffsetsOptions options = square(window, search, step);
