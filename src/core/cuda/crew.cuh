@@ -21,6 +21,16 @@ __device__ __forceinline__ T warp_highest(T value) {
   return value;
 }
 
+/// Starts an address on its way to the cache of that level.
+template <int kLevel = 1>
+__device__ __forceinline__ void prefetch(const void* address) {
+  if constexpr (kLevel == 1) {
+    asm volatile("prefetch.global.L1 [%0];" ::"l"(address));
+  } else {
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+  }
+}
+
 /// Each call begins with a barrier, so that it cannot overwrite what another thread is still reading.
 struct Crew {
   template <class Work>

@@ -1,6 +1,7 @@
 #include <cuda.h>
 
 #include "core/cuda/probe.h"
+#include "core/cuda/runtime.h"
 
 namespace subpix::cuda {
 namespace {
@@ -12,6 +13,17 @@ __global__ void nothing() {}
 cudaError_t probe_kernels() {
   cudaFuncAttributes attributes{};
   return cudaFuncGetAttributes(&attributes, nothing);
+}
+
+std::vector<const void*>& EarlyKernel::all() {
+  static std::vector<const void*> kernels;
+  return kernels;
+}
+
+void load_early_kernels() {
+  cudaFuncAttributes attributes{};
+  for (const void* kernel : EarlyKernel::all())
+    check(cudaFuncGetAttributes(&attributes, kernel), "loading kernels");
 }
 
 bool context_is_active(int device) {

@@ -3,10 +3,24 @@
 
 #include <cuda_runtime_api.h>
 
+#include <vector>
+
 namespace subpix::cuda {
 
 /// Succeeds if this build has kernels that the current GPU can run.
 [[nodiscard]] cudaError_t probe_kernels();
+
+/// CUDA loads a file's kernels when the first is launched, and every thread's uploads wait meanwhile. A file
+/// that every run of offsets needs names one kernel here, so that it can be loaded before any upload.
+struct EarlyKernel {
+  template <class... Parameters>
+  explicit EarlyKernel(void (*kernel)(Parameters...)) {
+    all().push_back(reinterpret_cast<const void*>(kernel));
+  }
+  [[nodiscard]] static std::vector<const void*>& all();
+};
+
+void load_early_kernels();
 
 /// Whether anything in the process has started this GPU.
 [[nodiscard]] bool context_is_active(int device);

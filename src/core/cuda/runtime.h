@@ -3,9 +3,11 @@
 
 #include <cuda_runtime_api.h>
 
+#include <array>
 #include <memory>
+#include <tuple>
 
-#include "subpix/geometry.h"
+#include "core/rect.h"
 
 namespace subpix::cuda {
 
@@ -90,5 +92,23 @@ class DeviceBuffer {
   Allocation memory_{nullptr, nullptr};
   Index capacity_ = 0;
 };
+
+/// Arrays of these lengths, in one buffer. An allocation takes as long at any size, and every thread's
+/// uploads wait for it.
+template <class... T>
+std::tuple<T*...> reserve_together(DeviceBuffer<char>& memory,
+                                   const std::array<Index, sizeof...(T)>& counts) {
+  constexpr Index kAlignment = 256;  // cudaMalloc's own
+  std::array<Index, sizeof...(T) + 1> starts{};
+  for (std::size_t k = 0; const Index size : {Index{sizeof(T)}...}) {
+    starts[k + 1] = starts[k] + round_up(counts[k] * size, kAlignment);
+    ++k;
+  }
+  char* all = memory.reserve(starts.back());
+  return [&]<std::size_t... k>(std::index_sequence<k...>) {
+    return std::tuple{reinterpret_cast<T*>(all + starts[k])...};
+  }
+  (std::index_sequence_for<T...>{});
+}
 
 }  // namespace subpix::cuda

@@ -1,6 +1,7 @@
 #include <cfloat>
 
 #include "core/cuda/crew.cuh"
+#include "core/cuda/probe.h"
 #include "dsp/cuda/survey.h"
 
 namespace subpix::dsp::cuda {
@@ -93,6 +94,8 @@ __global__ void __launch_bounds__(kThreads)
   if (threadIdx.x == 0) sums.across = across;
   fit_carrier(crew, sums, support, carriers[blockIdx.x]);
 }
+
+const subpix::cuda::EarlyKernel kEarly(carrier_kernel<Complex<float>>);
 
 }  // namespace
 

@@ -23,7 +23,8 @@ __global__ void __launch_bounds__(kTeams* kTileSide) op_kernel(const __grid_cons
 }
 
 /// A block takes `tiles` tiles, and its teams share their shots and then their groups. The two teams of a
-/// warp take neighbouring tiles, which mostly read the same kernels.
+/// warp take neighbouring tiles, which mostly read the same kernels. More than four blocks would spill
+/// registers.
 __global__ void __launch_bounds__(kTeams* kTileSide, 4)
     correlate_kernel(const __grid_constant__ Correlate op, int tiles, Index items) {
   extern __shared__ TileSpectrum held[];

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "core/cuda/probe.h"
 #include "offsets/cuda/slot.h"
 
 namespace subpix::offsets {
@@ -10,7 +11,8 @@ namespace {
 
 using subpix::cuda::DeviceScope;
 
-// One block is read while another computes; a third covers the gaps between them.
+// One block is read while another computes; a third covers the gaps between them. More cost more in
+// allocations than they gain.
 constexpr int kSlots = 3;
 
 class CudaBackend final : public Backend {
@@ -18,7 +20,9 @@ class CudaBackend final : public Backend {
   CudaBackend(int device, int threads) : device_(device), uploader_(device, threads) {
     const DeviceScope scope(device);
     free_bytes_ = subpix::cuda::start_job();
-    for (cuda::Slot& slot : slots_) slot.start();
+    subpix::cuda::load_early_kernels();
+    uploads_ = subpix::cuda::make_stream();
+    for (cuda::Slot& slot : slots_) slot.start(uploads_.get());
   }
 
   [[nodiscard]] Traits traits(Size search) const override {
@@ -35,8 +39,7 @@ class CudaBackend final : public Backend {
     // Whole rows of most scenes, which read fastest; enough of them that margins are a tenth of the reading.
     // Other programs may want the GPU's memory too, so the slots take at most half of what is free.
     const Index bytes = std::min(Index{1} << 30, free_bytes_ / 2 / kSlots);
-    return {
-        costs, {1024, 8192}, bytes, kSlots, true, 0, cuda::Refiner::kScratchFloats * Index{sizeof(float)}};
+    return {costs, {1024, 8192}, bytes, kSlots, true, 0, cuda::kRefineFloats * Index{sizeof(float)}};
   }
 
   [[nodiscard]] bool has_fft() const override { return dsp::cuda::cufft_available(); }
@@ -56,7 +59,9 @@ class CudaBackend final : public Backend {
 
   void lend(int index, const Footprints& /*block*/, const std::function<void(Matcher&)>& work) override {
     const DeviceScope scope(device_);
-    work(slots_.at(index));
+    cuda::Slot& slot = slots_.at(index);
+    slot.condition();
+    work(slot);
   }
 
  private:
@@ -66,6 +71,7 @@ class CudaBackend final : public Backend {
   subpix::cuda::Uploader uploader_;
   std::array<cuda::Slot, kSlots> slots_;
   const cuda::Slot* last_ = nullptr;  ///< Of this job, to be loaded.
+  subpix::cuda::Stream uploads_;
 };
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "core/cuda/crew.cuh"
+#include "core/cuda/probe.h"
 #include "offsets/cuda/cell_view.cuh"
 
 namespace subpix::offsets::cuda {
@@ -123,6 +124,8 @@ __global__ void __launch_bounds__(kThreads) box_kernel(const CellBatch batch, in
     }
   }
 }
+
+const subpix::cuda::EarlyKernel kEarly(box_kernel);
 
 }  // namespace
 

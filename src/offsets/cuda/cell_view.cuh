@@ -18,7 +18,10 @@ struct Levelled {
         pitch(plane.pitch),
         rows(area.rows),
         cols(area.cols),
-        level(removed) {}
+        level(removed) {
+    // Or the compiler adds the area's place to the plane's anew, in 64 bits, for every load.
+    asm("" : "+l"(data));
+  }
 
   /// NaN where missing.
   __device__ float raw(int y, int x) const { return __ldg(data + (y * pitch + x)) - level; }

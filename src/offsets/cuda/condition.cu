@@ -1,5 +1,6 @@
 #include <type_traits>
 
+#include "core/cuda/probe.h"
 #include "dsp/cuda/survey.h"
 #include "offsets/cuda/kernels.h"
 
@@ -160,25 +161,24 @@ __global__ void __launch_bounds__(kThreads, sizeof(T) > sizeof(float2) ? 2 : 4)
   }
 }
 
+const subpix::cuda::EarlyKernel kEarly(condition_kernel<Complex<float>>);
+
 }  // namespace
 
 Planes Conditioner::run(const Input& input, const DeviceImage& image, const Rect& area,
                         const HalfSampleFilter& filter, cudaStream_t stream) {
   const Size size = input.source->info().size;
-  cells_ = dsp::carrier_cells(area, size);
-  dsp::cuda::find_fill(image, input.fill, fill_.reserve(image.area.area()), stream);
-  if (is_complex(image.type))
-    dsp::cuda::find_carriers(image, size, cells_, 1, carriers_.reserve(cells_.area()), stream);
-  const DeviceImage samples = input.prefilters.count > 0
-                                  ? run_prefilters(input.prefilters, image, fill_.data(), filtered_, stream)
-                                  : image;
+  const Rect cells = dsp::carrier_cells(area, size);
+  const auto [fill, carriers, memory] = subpix::cuda::reserve_together<std::uint8_t, dsp::Carrier, float>(
+      memory_, {image.area.area(), cells.area(), 5 * area.area()});
+  carriers_ = is_complex(image.type) ? CarrierGrid{carriers, cells} : CarrierGrid{};
+  dsp::cuda::find_fill(image, input.fill, fill, stream);
+  if (is_complex(image.type)) dsp::cuda::find_carriers(image, size, cells, 1, carriers, stream);
+  const DeviceImage samples =
+      input.prefilters.count > 0 ? run_prefilters(input.prefilters, image, fill, filtered_, stream) : image;
 
-  float* memory = planes_.reserve(5 * area.area());
   const Planes planes{{memory, area.cols, area}, {memory + area.area(), 2 * area.cols, doubled(area)}};
-  const Conditioning job{samples,      size,
-                         fill_.data(), is_complex(image.type) ? carriers() : CarrierGrid{},
-                         filter,       tiles_under(area, {kRows, kCols}),
-                         planes};
+  const Conditioning job{samples, size, fill, carriers_, filter, tiles_under(area, {kRows, kCols}), planes};
   with_sample_type(samples.type, [&](auto sample) {
     condition_kernel<decltype(sample)><<<job.tiles.area(), kThreads, 0, stream>>>(job);
   });

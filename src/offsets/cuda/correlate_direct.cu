@@ -7,6 +7,7 @@
 #include <cuda_fp16.h>
 
 #include "core/cuda/crew.cuh"
+#include "core/cuda/probe.h"
 #include "offsets/cuda/cell_view.cuh"
 
 namespace subpix::offsets::cuda {
@@ -25,7 +26,7 @@ __device__ float scale_for(float reach) {
 }
 
 /// Two blocks side by side, each of 16 rows. A lane gives the address of one row of one.
-__device__ __forceinline__ void load_blocks(const __half2* row, unsigned* out) {
+__device__ __forceinline__ void load_blocks(const __half* row, unsigned* out) {
   asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
                : "=r"(out[0]), "=r"(out[1]), "=r"(out[2]), "=r"(out[3])
                : "r"(static_cast<unsigned>(__cvta_generic_to_shared(row)))
@@ -40,22 +41,23 @@ __device__ __forceinline__ void multiply_add(const unsigned* left, unsigned righ
       : "r"(left[0]), "r"(left[1]), "r"(right));
 }
 
-/// Stores pair(y, k) for each of `rows` x kPairs. Loads come in runs, so that their waits overlap.
-template <int kPairs, int kPitch, class Pair>
-__device__ __forceinline__ void stage(int rows, float scale, __half2 (*out)[kPitch], Pair pair) {
-  constexpr int kRun = 6;
-  for (unsigned first = threadIdx.x; first < rows * kPairs; first += kRun * blockDim.x) {
-    float2 values[kRun];
+/// Calls put(y, x, sample) for `rows` x kCols samples from (top, left), where the edge repeats. A thread
+/// keeps its columns, and loads a dozen samples at a time so that their waits overlap.
+template <int kCols, class Put>
+__device__ __forceinline__ void stage(const Levelled& from, int top, int left, int rows, Put put) {
+  constexpr int kLanes = kWarp / 2;
+  constexpr int kAcross = kCols / kLanes;
+  constexpr int kRun = 12 / kAcross * kAcross;
+  const int step = blockDim.x / kLanes;
+  for (int first = threadIdx.x / kLanes; first < rows; first += kRun / kAcross * step) {
+    const auto row = [&](int k) { return first + k / kAcross * step; };
+    const auto col = [&](int k) { return static_cast<int>(threadIdx.x % kLanes) + k % kAcross * kLanes; };
+    float samples[kRun];
+#pragma unroll
+    for (int k = 0; k < kRun; ++k) samples[k] = from.extended(top + row(k), left + col(k));
 #pragma unroll
     for (int k = 0; k < kRun; ++k) {
-      const unsigned i = first + k * blockDim.x;
-      values[k] = pair(i / kPairs, i % kPairs);
-    }
-#pragma unroll
-    for (int k = 0; k < kRun; ++k) {
-      const unsigned i = first + k * blockDim.x;
-      if (i < rows * kPairs)
-        out[i / kPairs][i % kPairs] = __floats2half2_rn(scale * values[k].x, scale * values[k].y);
+      if (row(k) < rows) put(row(k), col(k), samples[k]);
     }
   }
 }
@@ -67,10 +69,10 @@ __global__ void __launch_bounds__(kMaxWarps* kWarp) direct_kernel(const CellBatc
   constexpr int kChipBlocks = round_up(kLagBlocks + kBandBlocks - 1, 2);
   constexpr int kBandPairs = kPieceCols + 2 * kBlock;
   // An odd number of blocks, so that neighbouring rows fall in different banks.
-  constexpr int kChipPitch = (kChipBlocks + 1) * kBlock / 2;
+  constexpr int kChipPitch = (kChipBlocks + 1) * kBlock;
   // Element kBlock + x holds the pattern's samples x and x + 1, since a lane's pair may begin at any x.
-  __shared__ __half2 band[kPieceRows][kBandPairs];
-  __shared__ alignas(16) __half2 chip[kPieceRows + kMaxWarps * kDirectLagRows - 1][kChipPitch];
+  __shared__ alignas(16) __half2 band[kPieceRows][kBandPairs];
+  __shared__ alignas(16) __half chip[kPieceRows + kMaxWarps * kDirectLagRows - 1][kChipPitch];
 
   if (!searchable(batch, blockIdx.x)) return;
   const Levelled cell_pattern = pattern_of(batch, blockIdx.x);
@@ -83,30 +85,27 @@ __global__ void __launch_bounds__(kMaxWarps* kWarp) direct_kernel(const CellBatc
   const int lane = threadIdx.x % kWarp;
   const int own_down = threadIdx.x / kWarp * kDirectLagRows;
 
+  for (unsigned k = threadIdx.x; k < sizeof band / sizeof(uint4); k += blockDim.x)
+    reinterpret_cast<uint4*>(band)[k] = {};
   float sums[kLagBlocks][4]{};
   for (int top = 0; top < cell_pattern.rows; top += kPieceRows) {
     for (int left = 0; left < cell_pattern.cols; left += kPieceCols) {
       const int rows = min(kPieceRows, cell_pattern.rows - top);
       __syncthreads();
-      stage<kBandPairs>(rows, pattern_scale, band, [&](int y, int k) {
-        const auto sample = [&](int x) {
-          const float value = cell_pattern.padded(top + y, left + max(x, 0));
-          return x >= 0 && x < kPieceCols ? value : 0;
-        };
-        return float2{sample(k - kBlock), sample(k - kBlock + 1)};
+      stage<kPieceCols>(cell_pattern, top, left, rows, [&](int y, int x, float sample) {
+        band[y][kBlock + x].x = band[y][kBlock + x - 1].y =
+            __float2half(left + x < cell_pattern.cols ? pattern_scale * sample : 0);
       });
-      stage<kChipBlocks * kBlock / 2>(rows + lag_rows - 1, chip_scale, chip, [&](int y, int k) {
-        const int row = top + first_down + y;
-        const int col = left + first_across + 2 * k;
-        return float2{cell_chip.extended(row, col), cell_chip.extended(row, col + 1)};
-      });
+      stage<kChipBlocks * kBlock>(
+          cell_chip, top + first_down, left + first_across, rows + lag_rows - 1,
+          [&](int y, int x, float sample) { chip[y][x] = __float2half(chip_scale * sample); });
       __syncthreads();
 #pragma unroll 2
       for (int y = 0; y < rows; ++y) {
         unsigned blocks[2 * kChipBlocks];
 #pragma unroll
         for (int k = 0; k < kChipBlocks; k += 2)
-          load_blocks(&chip[y + own_down + lane % 16][(k + lane / 16) * kBlock / 2], blocks + 2 * k);
+          load_blocks(&chip[y + own_down + lane % 16][(k + lane / 16) * kBlock], blocks + 2 * k);
 #pragma unroll
         for (int k = 0; k < kBandBlocks; ++k) {
           const auto weights =
@@ -147,6 +146,8 @@ void launch(const CellBatch& batch, cudaStream_t stream) {
 // ones.
 constexpr int kWideTile = 6;
 constexpr int kNarrowTile = 3;
+
+const subpix::cuda::EarlyKernel kEarly(direct_kernel<kWideTile, 2 * kDirectColumns>);
 
 }  // namespace
 

@@ -28,14 +28,12 @@ class Conditioner {
                            const HalfSampleFilter& filter, cudaStream_t stream);
 
   /// Those that the last call found, if its image was complex.
-  [[nodiscard]] CarrierGrid carriers() const { return {carriers_.data(), cells_}; }
+  [[nodiscard]] CarrierGrid carriers() const { return carriers_; }
 
  private:
-  Rect cells_;
+  CarrierGrid carriers_{};
   DeviceBuffer<float> filtered_;
-  DeviceBuffer<std::uint8_t> fill_;
-  DeviceBuffer<dsp::Carrier> carriers_;
-  DeviceBuffer<float> planes_;
+  DeviceBuffer<char> memory_;
 };
 
 /// A coarse plane of the image moved by half_phase(index), in `memory`.
@@ -115,19 +113,13 @@ inline constexpr int kWholeLags = -1;
 void search_windows(const Setup& setup, const WindowBatch& batch, const CellStore& store, float* surfaces,
                     int phase, Search* out, cudaStream_t stream);
 
-class Refiner {
- public:
-  static constexpr Index kScratchFloats = kParts * sizeof(SharedSums) / sizeof(float);  ///< For each window.
+/// Scratch for each window: its parts' sums, and the lists by which they are shared.
+inline constexpr Index kRefineFloats = kParts * (sizeof(SharedSums) / sizeof(float) + 6);
 
-  /// The planes are the fine ones. Waits for the stream, to learn how many rounds are needed.
-  void run(const Setup& setup, const WindowBatch& batch, const Search* searches,
-           const Plane<float>& reference, const Plane<float>& secondary, float* scratch, Evidence* out,
-           cudaStream_t stream);
-
- private:
-  DeviceBuffer<Pending> pending_;
-  DeviceBuffer<int> numbers_;
-};
+/// The planes are the fine ones. Waits for the stream, to learn how many rounds are needed.
+void refine_windows(const Setup& setup, const WindowBatch& batch, const Search* searches,
+                    const Plane<float>& reference, const Plane<float>& secondary, float* scratch,
+                    Evidence* out, cudaStream_t stream);
 
 struct CoherentInputs {
   DeviceImage reference;

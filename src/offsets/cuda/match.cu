@@ -1,5 +1,6 @@
 #include <bit>
 
+#include "core/cuda/probe.h"
 #include "offsets/cuda/gather_parts.cuh"
 #include "offsets/cuda/kernels.h"
 #include "offsets/match.h"
@@ -33,22 +34,26 @@ __global__ void conclude_kernel(const __grid_constant__ Setup setup, const Windo
       conclude(setup, batch.windows[k], searches[k], evidence[k], setup.coherent ? coherent + k : nullptr);
 }
 
+const subpix::cuda::EarlyKernel kEarly(weigh_kernel);
+
 }  // namespace
 
-void Refiner::run(const Setup& setup, const WindowBatch& batch, const Search* searches,
-                  const Plane<float>& reference, const Plane<float>& secondary, float* scratch, Evidence* out,
-                  cudaStream_t stream) {
+void refine_windows(const Setup& setup, const WindowBatch& batch, const Search* searches,
+                    const Plane<float>& reference, const Plane<float>& secondary, float* scratch,
+                    Evidence* out, cudaStream_t stream) {
   const auto table_bits = [](int windows) {
     return static_cast<int>(std::bit_width(3U * windows * kParts / 2));
   };
   const int count = batch.count();
-  Pending* lists = pending_.reserve(2 * count);
-  int* owners = numbers_.reserve(2 * count * kParts + 2 + (1 << table_bits(count)));
+  // For each part, two numbers and up to three places in the table; the rest fits in one more.
+  static_assert(2 * sizeof(Pending) + 2 * sizeof(int) <= kParts * sizeof(int));
+  auto* sums = reinterpret_cast<SharedSums*>(scratch);
+  auto* lists = reinterpret_cast<Pending*>(sums + count * kParts);
+  auto* owners = reinterpret_cast<int*>(lists + 2 * count);
   int* distinct = owners + count * kParts;
   int* counts = distinct + count * kParts;
   int* table = counts + 2;
-  Round round{batch.windows, searches,  nullptr, count,
-              reference,     secondary, owners,  reinterpret_cast<SharedSums*>(scratch)};
+  Round round{batch.windows, searches, nullptr, count, reference, secondary, owners, sums};
   while (round.count > 0) {
     const int bits = table_bits(round.count);
     subpix::cuda::check(cudaMemsetAsync(counts, 0, (2 + (1 << bits)) * sizeof(int), stream), "refining");

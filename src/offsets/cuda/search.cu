@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "core/cuda/crew.cuh"
+#include "core/cuda/probe.h"
 #include "offsets/cuda/pixels.cuh"
 
 namespace subpix::offsets::cuda {
@@ -65,6 +66,8 @@ struct TakePhase {
     out[y * area.cols + x] = at_phase(planes, area.row + y, area.col + x, phase.down, phase.across);
   }
 };
+
+const subpix::cuda::EarlyKernel kEarly(search_kernel);
 
 }  // namespace
 

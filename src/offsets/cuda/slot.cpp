@@ -25,38 +25,44 @@ std::vector<Piece> stacked(std::vector<Piece> pieces, Index rows) {
 void Slot::load(const Job& job, const Footprints& block, const Slot* before,
                 subpix::cuda::Uploader& uploader) {
   job_ = &job;
-  // Since every load waits for the last, none overwrites rows that another has yet to copy.
-  if (before != nullptr)
-    subpix::cuda::check(cudaStreamWaitEvent(stream_.get(), before->loaded_.get()), "uploading");
+  // A job that failed may have left kernels that read this memory.
+  subpix::cuda::check(cudaStreamSynchronize(stream_.get()), "computing");
   const auto fetch = [&](const Input& input, const Footprint& footprint, Image Slot::*which) {
     Image& image = this->*which;
-    image.uploaded = uploader.fetch(*input.source, footprint.input, image.samples, stream_.get(),
+    image.uploaded = uploader.fetch(*input.source, footprint.input, image.samples, uploads_,
                                     before != nullptr ? (before->*which).uploaded : DeviceImage{});
     image.area = footprint.planes;
-    image.planes.reset();
   };
   tbb::parallel_invoke([&] { fetch(job.reference, block.reference, &Slot::reference_); },
                        [&] { fetch(job.secondary, block.secondary, &Slot::secondary_); });
-  subpix::cuda::check(cudaEventRecord(loaded_.get(), stream_.get()), "uploading");
+  await_uploads();
+}
+
+void Slot::await_uploads() {
+  subpix::cuda::check(cudaEventRecord(uploaded_.get(), uploads_), "uploading");
+  subpix::cuda::check(cudaStreamWaitEvent(stream_.get(), uploaded_.get()), "uploading");
+}
+
+void Slot::condition() {
+  const auto run = [&](const Input& input, Image& image) {
+    image.planes = image.conditioner.run(input, image.uploaded, image.area, job_->filter, stream_.get());
+  };
+  run(job_->reference, reference_);
+  run(job_->secondary, secondary_);
 }
 
 WindowBatch Slot::upload_stacked(const Batch& batch) {
   const Index count = std::ssize(batch.windows);
   const Index rows = batch.setup.window.rows;
-  cells_.upload(stacked(batch.cells, rows).data(), count, stream_.get());
-  return {stacked_windows_.upload(stacked(batch.windows, rows).data(), count, stream_.get()),
+  cells_.upload(stacked(batch.cells, rows).data(), count, uploads_);
+  return {stacked_windows_.upload(stacked(batch.windows, rows).data(), count, uploads_),
           static_cast<int>(count), 1};
 }
 
-void Slot::search(const Batch& batch, const WindowBatch& windows, const Plane<float>& patterns) {
+void Slot::search(const Batch& batch, const WindowBatch& windows, const Plane<float>& patterns,
+                  const CellStore& store, Search* out) {
   const Setup& setup = batch.setup;
   cudaStream_t stream = stream_.get();
-  const Size count = setup.strategy.cells(batch.shape);
-  const Index floats = round_up(setup.lags().area(), 8);  // whole 32-byte sectors
-  float* surfaces = scratch_.reserve(
-      std::max((3 * count.area() + windows.count()) * floats, windows.count() * Refiner::kScratchFloats));
-  const CellStore store{levels_.reserve(count.area()), surfaces, floats, static_cast<int>(count.rows),
-                        static_cast<int>(count.cols)};
   const auto over = [&](const Plane<float>& chips, int phase) {
     const CellBatch cells{cells_.data(), store, patterns, chips, setup.search, setup.largest_chip()};
     sum_boxes(cells, stream);
@@ -65,12 +71,11 @@ void Slot::search(const Batch& batch, const WindowBatch& windows, const Plane<fl
     } else {
       correlate_direct(cells, stream);
     }
-    search_windows(setup, windows, store, surfaces + 3 * count.area() * floats, phase,
-                   searches_.reserve(windows.count()), stream);
+    search_windows(setup, windows, store, store.cross(cells.count()), phase, out, stream);
   };
-  if (!batch.half_lags) return over(secondary_.planes->coarse, kWholeLags);
+  if (!batch.half_lags) return over(secondary_.planes.coarse, kWholeLags);
   for (int phase = 0; phase < kHalfPhases; ++phase)
-    over(take_phase(*secondary_.planes, phase, phase_, stream), phase);
+    over(take_phase(secondary_.planes, phase, phase_, stream), phase);
 }
 
 void Slot::match(const Batch& batch, std::span<Outcome> out, Watch& watch) {
@@ -78,35 +83,35 @@ void Slot::match(const Batch& batch, std::span<Outcome> out, Watch& watch) {
   cudaStream_t stream = stream_.get();
   const Index count = std::ssize(batch.windows);
   const bool deformed = !batch.gradients.empty();
-  // Before any kernel: a copy from pageable memory may wait for the work ahead of it.
-  const WindowBatch windows{windows_.upload(batch.windows.data(), count, stream),
+  const WindowBatch windows{windows_.upload(batch.windows.data(), count, uploads_),
                             static_cast<int>(batch.shape.rows), static_cast<int>(batch.shape.cols),
-                            deformed ? gradients_.upload(batch.gradients.data(), count, stream) : nullptr};
-  if (!deformed) cells_.upload(batch.cells.data(), std::ssize(batch.cells), stream);
+                            deformed ? gradients_.upload(batch.gradients.data(), count, uploads_) : nullptr};
+  if (!deformed) cells_.upload(batch.cells.data(), std::ssize(batch.cells), uploads_);
   const WindowBatch placed = deformed ? upload_stacked(batch) : windows;
+  await_uploads();
 
-  const auto condition = [&](const Input& input, Image& image) {
-    if (!image.planes)
-      image.planes = image.conditioner.run(input, image.uploaded, image.area, job_->filter, stream);
-  };
-  condition(job_->reference, reference_);
-  condition(job_->secondary, secondary_);
   const Planes patterns = deformed
-                              ? deformer_.run(job_->deform, batch, windows, reference_.planes->fine, stream)
-                              : *reference_.planes;
+                              ? deformer_.run(job_->deform, batch, windows, reference_.planes.fine, stream)
+                              : reference_.planes;
 
-  search(batch, placed, patterns.coarse);
-  refiner_.run(setup, placed, searches_.data(), patterns.fine, secondary_.planes->fine, scratch_.data(),
-               evidence_.reserve(count), stream);
+  // The scratch holds the surfaces, and then the fine sums.
+  const Size cells = setup.strategy.cells(batch.shape);
+  const Index floats = round_up(setup.lags().area(), 8);  // whole 32-byte sectors
+  const auto [levels, scratch, searches, evidence, coherent, outcomes] =
+      subpix::cuda::reserve_together<CellLevels, float, Search, Evidence, Evidence, Outcome>(
+          results_, {cells.area(), std::max((3 * cells.area() + count) * floats, count * kRefineFloats),
+                     count, count, setup.coherent ? count : 0, count});
+  search(batch, placed, patterns.coarse,
+         {levels, scratch, floats, static_cast<int>(cells.rows), static_cast<int>(cells.cols)}, searches);
+  refine_windows(setup, placed, searches, patterns.fine, secondary_.planes.fine, scratch, evidence, stream);
   if (setup.coherent) {
-    correlate_coherently(job_->coherent, batch, windows,
-                         {reference_.uploaded, secondary_.uploaded, secondary_.conditioner.carriers(),
-                          searches_.data(), evidence_.data()},
-                         coherent_scratch_, coherent_.reserve(count), stream);
+    correlate_coherently(
+        job_->coherent, batch, windows,
+        {reference_.uploaded, secondary_.uploaded, secondary_.conditioner.carriers(), searches, evidence},
+        coherent_scratch_, coherent, stream);
   }
-  conclude_windows(setup, windows, searches_.data(), evidence_.data(), coherent_.data(),
-                   outcomes_.reserve(count), stream);
-  subpix::cuda::download(outcomes_.data(), count, out.data(), stream);
+  conclude_windows(setup, windows, searches, evidence, coherent, outcomes, stream);
+  subpix::cuda::download(outcomes, count, out.data(), stream);
   watch.advance(0);
 }
 

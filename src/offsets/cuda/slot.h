@@ -1,8 +1,6 @@
 // Matches one block at a time on one stream.
 #pragma once
 
-#include <optional>
-
 #include "offsets/cuda/kernels.h"
 
 namespace subpix::offsets::cuda {
@@ -10,14 +8,20 @@ namespace subpix::offsets::cuda {
 /// Its GPU must be current in every call.
 class Slot final : public Matcher {
  public:
-  void start() {
+  /// All slots upload on one stream. The copy engine keeps to a stream while it has work, so on the slot's
+  /// own a list of windows would wait for the whole of the next block.
+  void start(cudaStream_t uploads) {
+    uploads_ = uploads;
     stream_ = subpix::cuda::make_stream();
-    loaded_ = subpix::cuda::make_event();
+    uploaded_ = subpix::cuda::make_event();
   }
 
   /// Only uploads, so that the next block is read while this one computes. `before` is the slot that loaded
   /// the job's last block, if another did; rows that the two share are not read again.
   void load(const Job& job, const Footprints& block, const Slot* before, subpix::cuda::Uploader& uploader);
+
+  /// Queues the planes, which are then made while the host lists the first batch.
+  void condition();
 
   void match(const Batch& batch, std::span<Outcome> out, Watch& watch) override;
 
@@ -27,15 +31,19 @@ class Slot final : public Matcher {
     DeviceImage uploaded{};
     Rect area;
     Conditioner conditioner;
-    std::optional<Planes> planes;  ///< Set by the block's first batch.
+    Planes planes{};
   };
 
+  void await_uploads();
   /// Lists the batch's windows and cells where the Deformer puts their patterns, with their chips unmoved.
   [[nodiscard]] WindowBatch upload_stacked(const Batch& batch);
-  void search(const Batch& batch, const WindowBatch& windows, const Plane<float>& patterns);
+  /// The store's memory must go on for a surface of each window.
+  void search(const Batch& batch, const WindowBatch& windows, const Plane<float>& patterns,
+              const CellStore& store, Search* out);
 
   const Job* job_ = nullptr;
-  subpix::cuda::Event loaded_;
+  cudaStream_t uploads_ = nullptr;
+  subpix::cuda::Event uploaded_;
   Image reference_;
   Image secondary_;
   DeviceBuffer<Window> windows_;
@@ -44,15 +52,9 @@ class Slot final : public Matcher {
   DeviceBuffer<Cell> cells_;
   Deformer deformer_;
   DeviceBuffer<float> phase_;
-  DeviceBuffer<CellLevels> levels_;
-  DeviceBuffer<float> scratch_;  ///< The surfaces, and then the fine sums.
   FftCorrelator fft_;
-  DeviceBuffer<Search> searches_;
-  Refiner refiner_;
-  DeviceBuffer<Evidence> evidence_;
-  DeviceBuffer<Evidence> coherent_;
+  DeviceBuffer<char> results_;
   DeviceBuffer<float> coherent_scratch_;
-  DeviceBuffer<Outcome> outcomes_;
   subpix::cuda::Stream stream_;  ///< Last, so that its work ends before the memory goes.
 };
 

@@ -2,6 +2,7 @@
 //
 // Eight lanes take a part. A lane walks down four columns of the pattern with all 49 sums and the seven rows
 // of the chip that they need in registers, so 196 multiply-adds cost 8 loads.
+#include "core/cuda/probe.h"
 #include "core/cuda/crew.cuh"
 #include "core/cuda/runtime.h"
 #include "offsets/cuda/parts.h"
@@ -14,6 +15,7 @@ constexpr int kPartLanes = 8;
 constexpr int kSide = dsp::kPatchSide;
 constexpr int kColumns = 4;
 constexpr int kChipColumns = kColumns + kSide - 1;
+constexpr int kRowsAhead = 4;  // One row of work covers the wait for the cache, but not for memory.
 
 /// A row of the chip as it was loaded. Loading and using are apart, so that other work can fill the wait.
 struct ChipRow {
@@ -51,6 +53,11 @@ struct Lane {
     // Volatile, or the compiler would load it only for early lanes, and only once the others have arrived.
     asm volatile("ld.global.nc.f32 %0, [%1];" : "=f"(row.last) : "l"(from + kChipColumns / 2));
     return row;
+  }
+
+  __device__ __forceinline__ void prefetch(int y) const {
+    subpix::cuda::prefetch(chip + (y + kSide - 1) * chip_pitch + kChipColumns / 4);
+    subpix::cuda::prefetch(pattern + y * pattern_pitch);
   }
 
   __device__ __forceinline__ void level(const ChipRow& row, float (&out)[kChipColumns]) const {
@@ -134,6 +141,7 @@ __device__ __forceinline__ void sum_lane(const Lane& lane, SharedSums& out) {
         const int next = min(top + phase + 1, lane.rows - 1);
         coming = lane.load_chip(next + kSide - 1);
         lane.load_pattern(next, coming_pattern);
+        lane.prefetch(min(top + phase + kRowsAhead, lane.rows - 1));
       }
 #pragma unroll
       for (int k = 0; k < kColumns; ++k) {
@@ -208,7 +216,7 @@ __device__ __forceinline__ float level_of(const Plane<float>& plane, const Rect&
 }
 
 /// It needs over 200 registers. Held to fewer, it spills more bytes than it reads.
-__global__ void __launch_bounds__(kThreads)
+__global__ void __launch_bounds__(kThreads, 4)
     sum_kernel(const __grid_constant__ Setup setup, const Round round, const Claims claims) {
   constexpr int kTeams = kThreads / kPartLanes;
   constexpr int kQuads = sizeof(SharedSums) / sizeof(float4);
@@ -263,6 +271,8 @@ __global__ void __launch_bounds__(kThreads)
   for (int k = own_lane; k < kQuads && entry < count; k += kPartLanes)
     reinterpret_cast<float4*>(round.sums + number)[k] = reinterpret_cast<const float4*>(&sums)[k];
 }
+
+const subpix::cuda::EarlyKernel kEarly(sum_kernel);
 
 }  // namespace
 

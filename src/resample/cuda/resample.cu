@@ -54,32 +54,40 @@ struct Source {
   __device__ bool valid() const { return (row.pixel | col.pixel) >= 0; }
 };
 
-template <class Real>
-__device__ __forceinline__ Source<Real> source_of(const Sources& sources, int row, int col) {
+/// For several rows of one column, whose offsets are all loaded before any is used.
+template <class Real, int kCount>
+__device__ __forceinline__ void find_sources(const Sources& sources, const int (&rows)[kCount], int col,
+                                             Source<Real> (&out)[kCount]) {
   const Geometry& geometry = sources.geometry;
-  const auto moved = [&](auto down, auto across) {
-    return Source<Real>{geometry.down.source<Real>(row, down), geometry.across.source<Real>(col, across)};
+  const auto move = [&](auto offset) {
+    decltype(offset(sources.down, 0)) moves[kCount][2];
+#pragma unroll
+    for (int k = 0; k < kCount; ++k) {
+      moves[k][0] = offset(sources.down, rows[k]);
+      moves[k][1] = offset(sources.across, rows[k]);
+    }
+#pragma unroll
+    for (int k = 0; k < kCount; ++k)
+      out[k] = {geometry.down.source<Real>(rows[k], moves[k][0]),
+                geometry.across.source<Real>(col, moves[k][1])};
   };
-  if (geometry.offsets == Offsets::none) return moved(Real{0}, Real{0});
+  if (geometry.offsets == Offsets::none) return move([](const DeviceImage&, int) { return Real{0}; });
   const int top = sources.down.area.row;
   const int left = sources.down.area.col;
   if (geometry.offsets == Offsets::lattice) {
-    const Axis::Bracket y = geometry.down.bracket(row);
     const Axis::Bracket x = geometry.across.bracket(col);
-    const auto at = [&](const DeviceImage& lattice) -> Real {
+    return move([&](const DeviceImage& lattice, int row) -> Real {
+      const Axis::Bracket y = geometry.down.bracket(row);
       const auto between = [&](int j) {
         return blend(lattice.at<float>(y.low - top, j - left), lattice.at<float>(y.high - top, j - left),
                      y.weight);
       };
       return blend(between(x.low), between(x.high), x.weight);
-    };
-    return moved(at(sources.down), at(sources.across));
+    });
   }
   if (sources.down.type == SampleType::float64)
-    return moved(sources.down.at<double>(row - top, col - left),
-                 sources.across.at<double>(row - top, col - left));
-  return moved(Real{sources.down.at<float>(row - top, col - left)},
-               Real{sources.across.at<float>(row - top, col - left)});
+    return move([&](const DeviceImage& raster, int row) { return raster.at<double>(row - top, col - left); });
+  move([&](const DeviceImage& raster, int row) { return Real{raster.at<float>(row - top, col - left)}; });
 }
 
 template <class Real>
@@ -87,7 +95,9 @@ __global__ void bounds_kernel(const __grid_constant__ Sources sources, Bounds* o
   const int x = blockIdx.x * blockDim.x + threadIdx.x;
   unsigned most[4]{};
   for (int y = blockIdx.y; x < sources.area.cols && y < sources.area.rows; y += gridDim.y) {
-    const Source<Real> source = source_of<Real>(sources, sources.area.row + y, sources.area.col + x);
+    Source<Real> found[1];
+    find_sources(sources, {static_cast<int>(sources.area.row) + y}, sources.area.col + x, found);
+    const Source<Real>& source = found[0];
     if (!source.valid()) continue;
     const int own[4]{~source.row.pixel, ~source.col.pixel, source.row.pixel + 1, source.col.pixel + 1};
     for (int k = 0; k < 4; ++k) most[k] = max(most[k], static_cast<unsigned>(own[k]));
@@ -154,8 +164,9 @@ __device__ __forceinline__ bool interpolate_column(const Samples<T>& image, cons
   return true;
 }
 
+/// It mostly waits for memory. Seven blocks are as many as fit without spilling the column's registers.
 template <int kCount, class T, class Weights>
-__global__ void __launch_bounds__(kWarp* kBlockRows)
+__global__ void __launch_bounds__(kWarp* kBlockRows, kCount > 1 ? 7 : 0)
     resample_kernel(const __grid_constant__ Resampling job, const __grid_constant__ Samples<T> window,
                     const __grid_constant__ Weights down, const __grid_constant__ Weights across) {
   using Real = typename Weights::Real;
@@ -168,16 +179,28 @@ __global__ void __launch_bounds__(kWarp* kBlockRows)
   const int col = static_cast<int>(area.col) + x;
   const int image_col = job.image.area.col;
 
+  int own_rows[kCount];
+#pragma unroll
+  for (int k = 0; k < kCount; ++k) own_rows[k] = static_cast<int>(area.row) + min(top + k, rows - 1);
+  Source<Real> sources[kCount];
+  find_sources(job.sources, own_rows, col, sources);
   Tap<Real> taps[kCount];
 #pragma unroll
-  for (int k = 0; k < kCount; ++k)
-    taps[k].at = source_of<Real>(job.sources, static_cast<int>(area.row) + min(top + k, rows - 1), col);
-#pragma unroll
-  for (Tap<Real>& tap : taps) {
+  for (int k = 0; k < kCount; ++k) {
+    Tap<Real>& tap = taps[k];
+    tap.at = sources[k];
     if (kComplex && tap.at.valid())
       tap.carrier = job.carriers.at(job.sources.geometry, tap.at.row, tap.at.col);
     tap.at.row.pixel -= static_cast<int>(job.image.area.row);
     tap.at.col.pixel -= image_col;
+  }
+
+  if constexpr (kCount > 1) {
+    // The lowest taps are the last to be loaded, and the only ones that no thread above has fetched.
+    const unsigned row = taps[0].at.row.pixel + Weights::kMaxTaps / 2 + x % kCount;
+    const unsigned middle = taps[0].at.col.pixel;
+    if (row < static_cast<unsigned>(window.rows) && middle < static_cast<unsigned>(window.cols))
+      subpix::cuda::prefetch<2>(window.data + row * window.pitch + middle);
   }
 
   int missing = 0;
@@ -234,6 +257,7 @@ struct Launcher {
   template <class T, class Real>
   void operator()(T /*type*/, Real /*part*/) const {
     if constexpr (std::is_same_v<Real, float>) {
+      // Columns of three or four pixels save more loads, but their registers leave too few warps.
       if (Mirrored<8>::suits(down.view<float>()))
         return launch<2, T>(job, Mirrored<8>(*down.kernel), Mirrored<8>(*across.kernel), stream);
       if (Mirrored<4>::suits(down.view<float>()))
