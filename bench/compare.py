@@ -23,9 +23,9 @@ from cases import CASES, FLOW, SHIFT, SIDE
 # Pixels that a batch spans, down and across, and its streams. The first is NISAR's in the standard case.
 CUAMPCOR_BATCHES = [
     (32, 320, 1),
+    (128, 3840, 2),
     (256, 3840, 2),
     (512, 3840, 2),
-    (256, 7680, 2),
     (512, 3840, 4),
     (960, 3840, 2),
 ]
@@ -135,7 +135,10 @@ def rows_of(trial: Trial, args: argparse.Namespace) -> Iterator[Row]:
         down, across = (max(span // step, 1) for span, step in zip(pixels, trial.case.step, strict=True))
         flags = ["--batch", down, across, "--streams", streams, "--repeats", 1 if streams == 1 else 3]
         name = f"cuAmpcor, batch {down}x{across}, streams {streams}"
-        yield trial.peer(name, args.cuampcor, "cuampcor", None, *flags)
+        try:
+            yield trial.peer(name, args.cuampcor, "cuampcor", None, *flags)
+        except subprocess.CalledProcessError:  # It has said why: a large batch may not fit the GPU.
+            print(f"| {trial.name} | {name} | failed | | | |", flush=True)
 
 
 def main() -> None:

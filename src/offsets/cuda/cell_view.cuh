@@ -18,10 +18,7 @@ struct Levelled {
         pitch(plane.pitch),
         rows(area.rows),
         cols(area.cols),
-        level(removed) {
-    // Or the compiler adds the area's place to the plane's anew, in 64 bits, for every load.
-    asm("" : "+l"(data));
-  }
+        level(removed) {}
 
   /// NaN where missing.
   __device__ float raw(int y, int x) const { return __ldg(data + (y * pitch + x)) - level; }

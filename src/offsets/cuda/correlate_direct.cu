@@ -44,10 +44,12 @@ __device__ __forceinline__ void multiply_add(const unsigned* left, unsigned righ
 /// Calls put(y, x, sample) for `rows` x kCols samples from (top, left), where the edge repeats. A thread
 /// keeps its columns, and loads a dozen samples at a time so that their waits overlap.
 template <int kCols, class Put>
-__device__ __forceinline__ void stage(const Levelled& from, int top, int left, int rows, Put put) {
+__device__ __forceinline__ void stage(Levelled from, int top, int left, int rows, Put put) {
   constexpr int kLanes = kWarp / 2;
   constexpr int kAcross = kCols / kLanes;
   constexpr int kRun = 12 / kAcross * kAcross;
+  // Or the compiler adds the area's place to the plane's anew, in 64 bits, for every load.
+  asm("" : "+l"(from.data));
   const int step = blockDim.x / kLanes;
   for (int first = threadIdx.x / kLanes; first < rows; first += kRun / kAcross * step) {
     const auto row = [&](int k) { return first + k / kAcross * step; };
