@@ -102,9 +102,11 @@ class Trial:
         rms = json.loads(run(self.subpix, "compare", field, self.folder / "truth.raw", "--json"))["rms"]
         return seconds, summaries, float(np.hypot(rms["down"], rms["across"]) / np.sqrt(2))
 
-    def cpu(self, threads: int) -> Row:
-        seconds, _, rmse = self.ours("--device", "cpu", "--threads", threads)
-        return Row(f"subpix, --threads {threads}, whole process", self.windows, seconds, rmse)
+    def cpu(self, threads: int) -> Iterator[Row]:
+        seconds, summaries, rmse = self.ours("--device", "cpu", "--threads", threads)
+        loaded = [summary["seconds"] for summary in summaries]
+        yield Row(f"subpix, --threads {threads}, less loading its libraries", self.windows, loaded, rmse)
+        yield Row(f"subpix, --threads {threads}, whole process", self.windows, seconds, rmse)
 
     def gpu(self) -> Iterator[Row]:
         seconds, summaries, rmse = self.ours("--device", "cuda")
@@ -126,7 +128,8 @@ class Trial:
 
 
 def rows_of(trial: Trial, args: argparse.Namespace) -> Iterator[Row]:
-    yield from map(trial.cpu, args.threads)
+    for threads in args.threads:
+        yield from trial.cpu(threads)
     if args.isce3 and trial.case.scene != "optical":  # Which it refuses.
         yield trial.peer("ISCE3 CPU Ampcor, NISAR's settings", args.isce3, "isce3", args.isce3_rows)
     if args.gpu:
