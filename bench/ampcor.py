@@ -73,9 +73,12 @@ def main() -> None:
             settings[f"numberWindow{axis}InChunk"] = args.batch[k]
         settings["mergeGrossOffset"] = 1
         settings["nStreams"] = args.streams
-        settings["offsetImageName"] = str(args.offsets)
+        outputs = {"offset": args.offsets}
         for output in ("grossOffset", "snr", "cov", "corr" if args.peer == "isce3" else "peakValue"):
-            settings[f"{output}ImageName"] = str(args.offsets.with_suffix(f".{output}"))
+            outputs[output] = args.offsets.with_suffix(f".{output}")
+        for output, path in outputs.items():
+            path.unlink(missing_ok=True)  # Some file systems flush a file that replaces another.
+            settings[f"{output}ImageName"] = str(path)
         for name, value in settings.items():
             setattr(ampcor, name, value)
 

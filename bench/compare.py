@@ -23,12 +23,13 @@ from cases import CASES, FLOW, SHIFT, SIDE
 # Pixels that a batch spans, down and across, and its streams. The first is NISAR's in the standard case.
 CUAMPCOR_BATCHES = [
     (32, 320, 1),
-    (128, 3840, 2),
     (256, 3840, 2),
     (512, 3840, 2),
+    (256, 7680, 2),
     (512, 3840, 4),
     (960, 3840, 2),
 ]
+CUAMPCOR_MOST_WINDOWS = 7680  # On all streams. With twice as many it runs out of 80 GB.
 
 
 @dataclass(frozen=True)
@@ -127,6 +128,14 @@ class Trial:
         return Row(name, truth[..., 0].size, seconds, float(np.sqrt(np.mean(error**2))))
 
 
+def cuampcor_batches(trial: Trial) -> list[tuple[int, int, int]]:
+    batches = set()
+    for *pixels, streams in CUAMPCOR_BATCHES[trial.name != "standard" :]:
+        down, across = (max(span // step, 1) for span, step in zip(pixels, trial.case.step, strict=True))
+        batches.add((min(down, CUAMPCOR_MOST_WINDOWS // (across * streams)), across, streams))
+    return sorted(batches)
+
+
 def rows_of(trial: Trial, args: argparse.Namespace) -> Iterator[Row]:
     for threads in args.threads:
         yield from trial.cpu(threads)
@@ -134,14 +143,10 @@ def rows_of(trial: Trial, args: argparse.Namespace) -> Iterator[Row]:
         yield trial.peer("ISCE3 CPU Ampcor, NISAR's settings", args.isce3, "isce3", args.isce3_rows)
     if args.gpu:
         yield from trial.gpu()
-    for *pixels, streams in CUAMPCOR_BATCHES[trial.name != "standard" :] if args.cuampcor else []:
-        down, across = (max(span // step, 1) for span, step in zip(pixels, trial.case.step, strict=True))
+    for down, across, streams in cuampcor_batches(trial) if args.cuampcor else []:
         flags = ["--batch", down, across, "--streams", streams, "--repeats", 1 if streams == 1 else 3]
         name = f"cuAmpcor, batch {down}x{across}, streams {streams}"
-        try:
-            yield trial.peer(name, args.cuampcor, "cuampcor", None, *flags)
-        except subprocess.CalledProcessError:  # It has said why: a large batch may not fit the GPU.
-            print(f"| {trial.name} | {name} | failed | | | |", flush=True)
+        yield trial.peer(name, args.cuampcor, "cuampcor", None, *flags)
 
 
 def main() -> None:

@@ -1,5 +1,6 @@
 // What the GPU and its host can do at best, against which the manual sets the jobs' speeds. None of this
 // uses the engine's own code.
+#include <tbb/info.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -73,7 +74,7 @@ void read_file(benchmark::State& state, Index piece) {
   const Index pieces = kBytes / piece;
   const std::vector<char> ones(piece, 1);
   for (Index k = 0; k < pieces; ++k) require(file && write(fileno(file.get()), ones.data(), piece) == piece);
-  const Index threads = std::thread::hardware_concurrency();
+  const Index threads = tbb::info::default_concurrency();
   const Bytes ring = allocate(2 * threads * piece, true);
   const Bytes to = allocate(kBytes, false);
   std::vector<cudaStream_t> streams(2 * threads);
