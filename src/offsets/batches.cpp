@@ -151,7 +151,8 @@ void Batcher::run_group(const Task& task, const Sites& sites, Size search, bool 
   }
 
   setup.strategy = apart.strategy;
-  const Index window_bytes = surface_bytes + (deformed ? 5 * setup.window.area() * Index{sizeof(float)} : 0);
+  const Index window_bytes = std::max(surface_bytes, backend_.traits(search).refine_bytes) +
+                             (deformed ? 5 * setup.window.area() * Index{sizeof(float)} : 0);
   const Index most = std::max<Index>(batch_bytes_ / window_bytes, 1);
   for (Index first = 0; first < std::ssize(sites); first += most) {
     const std::span<const int> some =

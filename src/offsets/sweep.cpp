@@ -55,7 +55,7 @@ Correlator run(const Sweep& sweep, Backend& backend, const Execution& execution,
 
   // Each block is cut while the one before is read.
   Block coming;
-  bool more = cutter.next(coming);
+  bool more = tbb::task_arena(execution.threads).execute([&] { return cutter.next(coming); });
   const auto begin = [&](int index) {
     if (!more) return false;
     Block& block = slots[index].block;

@@ -30,6 +30,12 @@ constexpr Rect whole_part(const Rect& part) {
   return {part.row, part.col, part.rows + part.rows % 2, part.cols + part.cols % 2};
 }
 
+/// Whether a whole part's sum of squares is still good once the extra line is taken from it. If that held a
+/// gap or a huge sample, the part must be summed afresh.
+constexpr bool outlasts(float left, float whole) {
+  return left >= 1e-2F * whole && whole < kInfinity;
+}
+
 /// A number of `bits` bits. Multiples of the golden ratio spread evenly (Knuth), and so do a grid's places.
 constexpr unsigned part_hash(const Rect& part, Pixel offset, int bits) {
   const auto add = [](std::uint64_t hash, Index key) {

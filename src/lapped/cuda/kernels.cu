@@ -31,7 +31,7 @@ __global__ void __launch_bounds__(kTeams* kTileSide, 4)
   const int team = threadIdx.x / kTileSide;
   const Index tile = Index{blockIdx.x} * tiles + team % tiles;
   const int count = op.shots * op.colours;
-  // Half a row apart, the two teams' spectra fall in different banks.
+  // A row apart, the two teams' spectra fall in different banks.
   auto* own = reinterpret_cast<TileSpectrum*>(held[team % tiles * count].real[team % tiles]);
   TileSpectrum* spectra = op.spilt != nullptr ? op.spilt + tile * count : own;
   for (int shot = team / tiles; shot < op.shots && tile < items; shot += kTeams / tiles)

@@ -156,10 +156,16 @@ void PartSummer::sum(const FineRequest& request, const Plane<float>& patterns, c
       sum_afresh(request, part, out[index]);
       continue;
     }
+    if (part == full) continue;
+    const PartSums before = out[index];
     for (const Rect& line : {Rect{part.end_row(), part.col, full.rows - part.rows, full.cols},
                              Rect{part.row, part.end_col(), part.rows, full.cols - part.cols}}) {
       if (!line.empty()) HWY_DYNAMIC_DISPATCH(leave_out)(request, line, patterns, chips, out[index]);
     }
+    bool good = outlasts(out[index].pattern[1], before.pattern[1]);
+    for (int lag = 0; lag < dsp::kPatchArea; ++lag)
+      good &= outlasts(out[index].squares[lag], before.squares[lag]);
+    if (!good) sum_afresh(request, part, out[index]);
   }
 }
 

@@ -71,7 +71,7 @@ class CudaBackend final : public Backend {
   subpix::cuda::Uploader uploader_;
   std::array<cuda::Slot, kSlots> slots_;
   const cuda::Slot* last_ = nullptr;  ///< Of this job, to be loaded.
-  subpix::cuda::Stream uploads_;
+  subpix::cuda::Stream uploads_;      ///< Last, so that its copies end before the memory goes.
 };
 
 }  // namespace

@@ -112,7 +112,7 @@ __device__ __forceinline__ void add_line(const Round& round, const FineRequest& 
   out.pattern[1] += sign * pattern_square;
 }
 
-/// Sums a part row by row, at one lag down. It is slow, and only for parts beside missing data.
+/// Sums a part row by row, at one lag down. It is slow, and only for parts beside gaps or huge samples.
 __device__ __noinline__ inline void sum_afresh(const Round& round, const FineRequest request, const Rect part,
                                                int down, PartSums& out) {
   for (int lag = down * kSide; lag < (down + 1) * kSide; ++lag)
@@ -136,6 +136,15 @@ __device__ __forceinline__ void gather_parts(const Round& round, int entry, cons
   const auto edge_part = [&](int side) {
     return side == 0 ? kParts - kPartsPerSide + team : (team + 1) * kPartsPerSide - 1;
   };
+  const auto squares = [&](int side) {
+    const PartSums& sums = w.parts[edge_part(side)];
+    float2 all{sums.pattern[1], 0};
+    for (int k = 0; k < kSide; ++k) all.y += sums.squares[min(aside, kSide - 1) * kSide + k];
+    return all;
+  };
+  __syncwarp();
+  const float2 with_row = squares(0);
+  const float2 with_column = squares(1);
 #pragma unroll 1
   for (int side = 0; side < 2; ++side) {
     __syncwarp();
@@ -145,17 +154,15 @@ __device__ __forceinline__ void gather_parts(const Round& round, int entry, cons
     if (aside < kSide) add_line(round, request, line, aside, -1, w.parts[edge_part(side)]);
   }
 
-  // What is missing may have lain only in those lines.
 #pragma unroll 1
   for (int side = 0; side < 2; ++side) {
     __syncwarp();
-    PartSums& sums = w.parts[edge_part(side)];
-    float all = sums.pattern[1];
-    for (int k = 0; k < kSide; ++k) all += sums.squares[min(aside, kSide - 1) * kSide + k];
+    const float2 before = side == 0 ? with_row : with_column;
+    const float2 left = squares(side);
     __syncwarp();
-    const unsigned spoilt = __ballot_sync(subpix::cuda::kAllLanes, !(fabsf(all) < kInfinity));
+    const unsigned spoilt = __ballot_sync(subpix::cuda::kAllLanes, !outlasts(left.x, before.x) || !outlasts(left.y, before.y));
     if ((spoilt >> team * kLineLanes & ((1U << kLineLanes) - 1)) != 0 && aside < kSide)
-      sum_afresh(round, request, fine_part(request.window, edge_part(side)), aside, sums);
+      sum_afresh(round, request, fine_part(request.window, edge_part(side)), aside, w.parts[edge_part(side)]);
   }
 }
 

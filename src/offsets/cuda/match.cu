@@ -10,9 +10,15 @@ namespace {
 
 using subpix::cuda::kWarp;
 
-/// A warp takes a window; more threads would only wait while one fits the peak. The bounds let in as many
-/// warps as the shared memory does.
-__global__ void __launch_bounds__(kWarp, 16)
+// As many workspaces as Hopper's shared memory holds. Older GPUs hold fewer, and so have registers to spare.
+#if __CUDA_ARCH__ >= 900
+constexpr int kWorkspaces = 16;
+#else
+constexpr int kWorkspaces = 8;
+#endif
+
+/// A warp takes a window; more threads would only wait while one fits the peak.
+__global__ void __launch_bounds__(kWarp, kWorkspaces)
     weigh_kernel(const __grid_constant__ Setup setup, const __grid_constant__ Round round, Pending* later,
                  int* later_count, Evidence* out) {
   __shared__ Workspace workspace;

@@ -25,8 +25,6 @@ std::vector<Piece> stacked(std::vector<Piece> pieces, Index rows) {
 void Slot::load(const Job& job, const Footprints& block, const Slot* before,
                 subpix::cuda::Uploader& uploader) {
   job_ = &job;
-  // A job that failed may have left kernels that read this memory.
-  subpix::cuda::check(cudaStreamSynchronize(stream_.get()), "computing");
   const auto fetch = [&](const Input& input, const Footprint& footprint, Image Slot::*which) {
     Image& image = this->*which;
     image.uploaded = uploader.fetch(*input.source, footprint.input, image.samples, uploads_,

@@ -63,6 +63,16 @@ TEST_P(OffsetsFailure, AGapVoidsAWindowJustAsFarAsItsLastSamplesReach) {
   }
 }
 
+TEST_P(OffsetsFailure, AHugeSampleJustOutOfReachLeavesAWindowAsItWas) {
+  const Pair<Complex64> clean(speckle({160, 160}));
+  const OffsetsOptions options = grid_of(64, 20, 64);
+  for (const Pixel spike : {Pixel{89, 40}, {60, 89}}) {
+    Pair<Complex64> pair = clean;
+    pair.reference(spike.row, spike.col) = 1e9F;
+    expect_same(measure(pair, options), measure(clean, options), 2e-4);
+  }
+}
+
 TEST_P(OffsetsFailure, AZeroBorderDoesNotCaptureTheMatch) {
   constexpr Offset kFar{3.3, -8.6};
   Pair<Complex64> pair(speckle({400, 400}, 0.5, kFar));
