@@ -64,12 +64,13 @@ struct SearchCosts {
 
 struct Traits {
   SearchCosts costs;
-  Size block_pixels;       ///< The block that runs fastest.
-  Index block_bytes;       ///< The most memory that one block should take.
-  int most_blocks;         ///< How many blocks are worth computing at once.
-  bool keeps_all_cells;    ///< Or only the rows of cells that one row of windows needs.
-  Index fixed_bytes = 0;   ///< What a block takes however small it is.
-  Index refine_bytes = 0;  ///< For each window of a batch. They take the place of the surfaces.
+  Size block_pixels;              ///< The block that runs fastest.
+  Index block_bytes;              ///< The most memory that one block should take.
+  int most_blocks;                ///< How many blocks are worth computing at once.
+  bool keeps_all_cells;           ///< Or only the rows of cells that one row of windows needs.
+  Index fixed_bytes = 0;          ///< What a block takes however small it is.
+  Index refine_bytes = 0;         ///< For each window of a batch. They take the place of the surfaces.
+  bool thread_per_block = false;  ///< Or the whole device works on each.
 };
 
 class Backend {

@@ -244,6 +244,15 @@ void BlockCutter::describe(const Rect& place, Block& block) const {
                                   : Footprints{under(patterns, job_.reference), under(chips, job_.secondary)};
 }
 
+bool BlockCutter::is_late(const Rect& place) const {
+  const Index round = concurrency_ * shape_.area();
+  // A grid of fewer rounds has been cut finely already.
+  if (!traits_.thread_per_block || concurrency_ == 1 || grid_.count.area() < 3 * round) return false;
+  Index left = (grid_.count.rows - strip_.end_row()) * grid_.count.cols;
+  for (const Rect& other : pending_) left += other.area();
+  return left < round && 3 * place.area() > 2 * shape_.area();
+}
+
 bool BlockCutter::next(Block& block) {
   if (pending_.empty()) {
     if (strip_.end_row() == grid_.count.rows) return false;
@@ -255,9 +264,8 @@ bool BlockCutter::next(Block& block) {
     describe(place, block);
     // Priors that scatter make a block reach across much of the secondary; halves of it reach less.
     const auto extent = [](const Footprint& f) { return hull(f.planes, f.input).size(); };
-    if (place.area() == 1 ||
-        bytes(place.size(), extent(block.images.reference), extent(block.images.secondary)) <= block_bytes_)
-      break;
+    const Index needed = bytes(place.size(), extent(block.images.reference), extent(block.images.secondary));
+    if (place.area() == 1 || (needed <= block_bytes_ && !is_late(place))) break;
     const auto [first, second] = halves(place);
     pending_.push_back(second);
     pending_.push_back(first);

@@ -63,6 +63,8 @@ class BlockCutter {
   [[nodiscard]] Index strip_row_bytes() const;
   [[nodiscard]] Index most_strip_rows(Index memory) const;
   void choose_shape(Index memory);
+  /// Whether a block just taken from those pending should be halved, so that the threads end together.
+  [[nodiscard]] bool is_late(const Rect& place) const;
   void begin_strip();
   void place_row(Index i, Site* out);
   void describe(const Rect& place, Block& block) const;

@@ -23,7 +23,7 @@ class CpuBackend final : public Backend {
                             .cell_sample = 0.9,
                             .join = 0.5};
     // Smaller blocks spend more on their margins, and larger ones leave the last-level cache.
-    return {costs, {512, 1024}, Index{256} << 20, threads_, false, cpu::PartSummer::bytes()};
+    return {costs, {512, 1024}, Index{256} << 20, threads_, false, cpu::PartSummer::bytes(), 0, true};
   }
 
   [[nodiscard]] bool has_fft() const override { return true; }
