@@ -160,7 +160,8 @@ __device__ __forceinline__ void gather_parts(const Round& round, int entry, cons
     const float2 before = side == 0 ? with_row : with_column;
     const float2 left = squares(side);
     __syncwarp();
-    const unsigned spoilt = __ballot_sync(subpix::cuda::kAllLanes, !outlasts(left.x, before.x) || !outlasts(left.y, before.y));
+    const unsigned spoilt =
+        __ballot_sync(subpix::cuda::kAllLanes, !outlasts(left.x, before.x) || !outlasts(left.y, before.y));
     if ((spoilt >> team * kLineLanes & ((1U << kLineLanes) - 1)) != 0 && aside < kSide)
       sum_afresh(round, request, fine_part(request.window, edge_part(side)), aside, w.parts[edge_part(side)]);
   }

@@ -2,8 +2,8 @@
 //
 // Eight lanes take a part. A lane walks down four columns of the pattern with all 49 sums and the seven rows
 // of the chip that they need in registers, so 196 multiply-adds cost 8 loads.
-#include "core/cuda/probe.h"
 #include "core/cuda/crew.cuh"
+#include "core/cuda/probe.h"
 #include "core/cuda/runtime.h"
 #include "offsets/cuda/parts.h"
 
