@@ -1,4 +1,7 @@
-"""Runs every benchmark that needs no outside data, beside whichever peers are named, and prints Markdown."""
+"""Runs the benchmarks beside whichever peers are named, and prints Markdown.
+
+It leaves out those that need outside data, and scaling.py's full-size pair.
+"""
 
 from __future__ import annotations
 
@@ -10,7 +13,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-PEERS = {"isce3": "isce3", "cuampcor": "pycuampcor", "ashlar": "ashlar", "torch": "torch"}
+PEERS = {"isce3": "isce3", "cuampcor": "pycuampcor", "ashlar": "ashlar", "torch": "torch", "cupy": "cupy"}
 
 
 def commands(args: argparse.Namespace) -> Iterator[list[object]]:
@@ -29,7 +32,11 @@ def commands(args: argparse.Namespace) -> Iterator[list[object]]:
         yield script("compare_resample.py", f"--bench={bench}", "--device=cuda", peers=("torch",))
         yield script("compare_stitch.py", subpix, "--tiles=42x59", "--device=cuda", "--mosaic")
     yield [bench, "--benchmark_filter=-^resample/"]
+    if args.gpu and args.cupy:
+        yield [args.cupy, Path(__file__).with_name("cupy_pairs.py")]
+    yield script("compare_python.py", f"--bench={bench}")
     yield script("scaling.py", subpix)
+    yield script("text_scaling.py", args.bin / "subpix")
 
 
 def main() -> None:
