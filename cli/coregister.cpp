@@ -117,9 +117,10 @@ class CoregisterCommand final : public Command {
     const Picture picture(pair_.secondary, *secondary, pair_.secondary_only.over(pair_.both), true);
     io::ImageHeader header = picture.header(reference->frame());
     header.settings = settings_of(*common.given);
-    const Grid grid = OffsetsPlan(header.info.size, offsets_.options).grid();
+    const io::FieldHeader field =
+        offsets_.header(OffsetsPlan(header.info.size, offsets_.options), pair_, inputs.pair);
     if (report_.any()) {
-      execution_ = besides_report(execution_, grid.count, false);
+      execution_ = besides_report(execution_, field.grid.count, false);
       results_.watch(output_);
       results_.watch(field_file_);
     }
@@ -128,14 +129,15 @@ class CoregisterCommand final : public Command {
     const Unfinished work(common, resume_, output_, inputs.frames);
     CoregisterResult result;
     try {
-      result = align(inputs, picture, header, doppler.get(), common, work, meter.callback());
+      result = align(inputs, picture, header, field, doppler.get(), common, work, meter.callback());
     } catch (const NoAlignment& failure) {
       if (report_.any()) report_failure(reporter, failure);
       throw;
     }
 
     Summary summary = summarise_image(output_.name, header);
-    summary.json["offsets"] = add_windows(summary, result.grid, offsets_.options, result.offsets);
+    summary.json["offsets"] = add_windows(summary, field, result.offsets);
+    summary.json["offsets"]["chosen"] = add_choices(summary, result.offsets.choices);
     summary.json["offsets"]["device"] = to_string(result.offsets.device);
     add_model(summary, result.model, result.offsets.count(Status::measured), model_.type);
     if (const auto& coherence = result.coherence) {
@@ -188,12 +190,10 @@ class CoregisterCommand final : public Command {
   }
 
   [[nodiscard]] CoregisterResult align(const OffsetsInputs& inputs, const Picture& picture,
-                                       const io::ImageHeader& header, const ImageSource* doppler,
-                                       const Common& common, const Unfinished& work,
-                                       const Progress& progress) const {
+                                       const io::ImageHeader& header, io::FieldHeader described,
+                                       const ImageSource* doppler, const Common& common,
+                                       const Unfinished& work, const Progress& progress) const {
     const auto& [reference, secondary] = inputs.pair;
-    io::FieldHeader described =
-        offsets_.header(OffsetsPlan(header.info.size, offsets_.options).grid(), pair_, inputs.pair);
     io::ImageWriter image(work.output(), header, common.overwrite);
     std::optional<io::FieldWriter> field;
     std::optional<io::FieldWriter> model;
@@ -218,7 +218,8 @@ class CoregisterCommand final : public Command {
     }
     if (model) {
       described.grid = result.model.field.grid;
-      described.filled_band = false;
+      described.filled_band = described.coherent_band = false;
+      described.merged_windows.clear();
       described.settings.emplace_back("model", in_words(result.model));
       model.emplace(model_file_, described, common.overwrite).write(0, result.model.field.matches);
       model->commit();

@@ -171,8 +171,9 @@ class OffsetsCommand final : public Command {
   }
 
   [[nodiscard]] io::FieldHeader header(const Job& job, const Grid& grid) const {
-    io::FieldHeader header = offsets_.header(grid, pair_, job.inputs.pair);
+    io::FieldHeader header = offsets_.header(job.plan, pair_, job.inputs.pair);
     if (unmerged_) {
+      header.grid = grid;
       header.merged_windows.clear();
       header.settings.emplace_back("unmerged", "true");
     }
@@ -186,7 +187,7 @@ class OffsetsCommand final : public Command {
     io::FieldWriter writer(job.output, header(job, grid), job.common.overwrite);
     const OffsetsSummary result = job.measure(writer);
     writer.commit();
-    return summarise_offsets(output_.name, grid, offsets_.options, result, job.stopwatch.seconds());
+    return summarise_offsets(output_.name, header(job, grid), result, job.stopwatch.seconds());
   }
 
   [[nodiscard]] Summary write_motion(const Job& job) const {
@@ -195,8 +196,7 @@ class OffsetsCommand final : public Command {
     OffsetsSummary result = job.measure(writer);
     const io::MotionSummary written = writer.commit();
     result.median = written.field.median;
-    Summary summary =
-        summarise_offsets(output_.name, grid, offsets_.options, result, job.stopwatch.seconds());
+    Summary summary = summarise_offsets(output_.name, header(job, grid), result, job.stopwatch.seconds());
     add_motion(summary, grid, job.motion, written);
     return summary;
   }
@@ -212,21 +212,20 @@ class OffsetsCommand final : public Command {
     Discard merged;
     OffsetsSummary result = job.measure(merged, sinks);
     result.by_window.clear();
+    result.deformed = result.grown = 0;
 
     std::vector<Summary> parts;
-    OffsetsOptions options = offsets_.options;
-    options.larger_windows.clear();
     for (std::size_t k = 0; k < grids.size(); ++k) {
       const io::MotionSummary written = writers[k].commit();
       result.windows = written.field.windows;
       result.filled = written.field.filled;
       result.coherent = written.field.coherent;
       result.median = written.field.median;
-      options.window = grids[k].window;
+      result.reversed = written.field.reversed;
       Summary part =
-          summarise_offsets(outputs[k].field.name, grids[k], options, result, job.stopwatch.seconds());
+          summarise_offsets(outputs[k].field.name, header(job, grids[k]), result, job.stopwatch.seconds());
       add_motion(part, grids[k], job.motion, written);
-      part.json["window"] = to_json(options.window);
+      part.json["window"] = to_json(grids[k].window);
       parts.push_back(std::move(part));
     }
     return parts;

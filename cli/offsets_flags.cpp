@@ -5,9 +5,28 @@
 namespace subpix::cli {
 namespace {
 
+/// Reads "auto" as `automatic`, which stands for it in the options and so is refused when it is spelt out.
+template <class T>
+void parse_or_auto(std::string_view text, T& value, std::type_identity_t<T> automatic, const char* expected) {
+  value = automatic;
+  if (text == "auto") return;
+  parse(text, value);
+  if (value == automatic) throw BadValue(expected);
+}
+
+template <class T>
+void add_or_auto(Flags& flags, const std::string& name, const std::string& value_name, T& target,
+                 const char* expected, const std::string& help) {
+  flags.add_custom(name, value_name + "|auto", help, "auto",
+                   [&target, automatic = target, expected](std::string_view text) {
+                     parse_or_auto(text, target, automatic, expected);
+                   });
+}
+
 void parse_windows(std::string_view text, OffsetsOptions& options) {
   std::vector<Size> sizes;
-  for (const std::string_view part : split(text, ',')) parse(part, sizes.emplace_back());
+  for (const std::string_view part : split(text, ','))
+    parse_or_auto(part, sizes.emplace_back(), {}, "a size from 8 to 1024");
   // Their ranges are not checked yet, so a whole product could overflow.
   std::ranges::sort(sizes, {}, [](Size size) { return static_cast<double>(size.rows) * size.cols; });
   options.window = sizes.front();
@@ -17,9 +36,11 @@ void parse_windows(std::string_view text, OffsetsOptions& options) {
 std::vector<Prefilter> parse_prefilters(std::string_view text) {
   std::vector<Prefilter> filters;
   if (text == "none") return filters;
+  if (text == "auto") return {Prefilter::automatic};
   for (const std::string_view name : split(text, ',')) {
-    filters.push_back(parse_choice<Prefilter>(name, {Prefilter::log, Prefilter::destripe, Prefilter::highpass,
-                                                     Prefilter::wallis, Prefilter::gradient}));
+    filters.push_back(parse_choice<Prefilter>(
+        name, {Prefilter::despike, Prefilter::log, Prefilter::destripe, Prefilter::highpass,
+               Prefilter::wallis, Prefilter::smooth, Prefilter::gradient}));
   }
   return filters;
 }
@@ -29,24 +50,26 @@ std::vector<Prefilter> parse_prefilters(std::string_view text) {
 void OffsetsFlags::declare(Flags& flags) {
   flags.group("Grid and search, in pixels (a size is N or ROWSxCOLS)");
   flags.add_custom(
-      "--window", "SIZE[,SIZE...]",
-      "Larger windows match weaker signal, and blur the motion. Of several, the smallest that succeeds wins",
-      show(options.window), [this](std::string_view text) { parse_windows(text, options); });
-  flags.add_custom("--search", "SIZE|auto|RASTER",
-                   "The reach to either side of the prior; auto finds both, from coarse to fine",
-                   show(options.search), [this](const Value& value) {
-                     const std::string_view text = value;
-                     options.auto_search = text == "auto";
-                     search_file = {};
-                     if (options.auto_search) return;
-                     if (text.find_first_not_of("0123456789x,.-") == std::string_view::npos) {
-                       parse(text, options.search);
-                     } else {
-                       parse(value, search_file);
-                     }
-                   });
+      "--window", "SIZE[,SIZE...]|auto",
+      "Larger windows match weaker signal, and blur the motion. Of several, the smallest that succeeds wins. "
+      "auto is 64, or 32 or 128 where that fails",
+      "auto", [this](std::string_view text) { parse_windows(text, options); });
+  flags.add_custom(
+      "--search", "SIZE|auto|RASTER",
+      "The reach to either side of the prior; auto looks near it, and over the whole range if that fails",
+      "auto", [this](const Value& value) {
+        const std::string_view text = value;
+        options.search = {};
+        search_file = {};
+        if (text == "auto" || text.find_first_not_of("0123456789x,.-") == std::string_view::npos) {
+          parse_or_auto(text, options.search, {}, "a size from 1 to 512");
+        } else {
+          parse(value, search_file);
+        }
+      });
   flags.add("--step", "SIZE", options.step, "The distance between windows");
-  flags.add("--start", "ROW,COL", options.start, "The top-left pixel of the first window [the reach]");
+  flags.add("--start", "ROW,COL", options.start,
+            "The top-left pixel of the first window [the size of --search, or 0,0]");
   flags.add("--count", "SIZE", options.count,
             "Windows down and across [all whose search fits the reference]");
   flags.add_custom("--prior", "DOWN,ACROSS|FIELD",
@@ -60,20 +83,24 @@ void OffsetsFlags::declare(Flags& flags) {
                        parse(value, prior_file);
                      }
                    });
-  flags.add("--mask", "RASTER", mask_file, "On the reference's grid; non-zero means use");
+  flags.add("--mask", "RASTER", mask_file, "On the reference's grid; pixels where it is zero take no part");
   flags.add_choice("--correlator", {Correlator::automatic, Correlator::direct, Correlator::fft},
                    options.correlator, "Changes the speed, not the result");
 
-  flags.group("Hard motion");
-  flags.add("--passes", "N", options.passes,
-            "Later passes undo shear and rotation within each window; 3 is usual");
-  flags.add_choice("--method", {Method::amplitude, Method::coherent}, options.method,
+  flags.group("Pinning what is otherwise chosen from the data");
+  add_or_auto(flags, "--passes", "N", options.passes, "a number from 1 to 10",
+              "1 keeps windows rigid. Each further pass starts lost or deformed ones from their neighbours");
+  flags.add_choice("--method", {Method::automatic, Method::amplitude, Method::coherent}, options.method,
                    "coherent also uses the phase of complex images, where it agrees");
-  flags.add_custom("--prefilter", "NAME[,NAME...]",
-                   "For real images, in order: log, destripe, highpass, wallis, gradient", "none",
-                   [this](std::string_view text) { options.prefilters = parse_prefilters(text); });
-  flags.offer({"none", "log", "destripe", "highpass", "wallis", "gradient"});
+  flags.add_custom(
+      "--prefilter", "NAME[,NAME...]",
+      "For real images, in order: despike, log, destripe, highpass, wallis, smooth, gradient; or none",
+      "auto", [this](std::string_view text) { options.prefilters = parse_prefilters(text); });
+  flags.offer({"auto", "none", "despike", "log", "destripe", "highpass", "wallis", "smooth", "gradient"});
   flags.add("--prefilter-width", "PIXELS", options.prefilter_width, "The side of their local mean; odd");
+  flags.add("--smoothing-width", "PIXELS", options.smoothing_width, "The side of the weights of smooth; odd");
+  flags.add_custom("--same-contrast", "", "Do not match windows whose contrast is reversed", "",
+                   [this](std::string_view) { options.reversed_contrast = false; });
   flags.add_custom("--no-second-search", "", "Do not search between whole pixels where no peak was found", "",
                    [this](std::string_view) { options.second_search = false; });
 
@@ -86,18 +113,24 @@ void OffsetsFlags::declare(Flags& flags) {
   flags.add("--min-peak", "VALUE", thresholds.min_peak, "The correlation, up to 1; else weak");
   flags.add("--min-snr", "RATIO", thresholds.min_snr, "Ampcor's SNR; else weak");
   flags.add("--max-sigma", "PIXELS", thresholds.max_sigma, "The standard error on each axis; else uncertain");
-  flags.add("--constant-run", "PIXELS", options.constant_run,
-            "This many equal samples in a line are no_data");
+  add_or_auto(flags, "--constant-run", "PIXELS", options.constant_run, "0, or a number from 8 to 1024",
+              "This many equal samples in a line are fill; auto is 32, unless such areas are the scene");
 
   flags.group("Cleaning the field");
-  flags.add("--outlier-threshold", "RATIO", options.outlier_threshold,
-            "Distance from the neighbours over their scatter; 3 is usual");
+  add_or_auto(flags, "--outlier-threshold", "RATIO", options.outlier_threshold, "zero or a positive number",
+              "Distance from the neighbours over their scatter; 0 keeps all, and auto rejects windows that "
+              "stand alone");
   flags.add_switch("--fill", options.fill, "Give failed windows their neighbours' median, flagged in a band");
 }
 
 OffsetsInputs OffsetsFlags::open(const PairFlags& images) {
-  if (options.prefilters.empty() && options.prefilter_width != OffsetsOptions().prefilter_width)
+  const OffsetsOptions defaults;
+  if ((options.prefilters.empty() || options.prefilters == defaults.prefilters) &&
+      options.prefilter_width != defaults.prefilter_width)
     throw OptionError("prefilter-width", "has no effect without --prefilter");
+  if (std::ranges::count(options.prefilters, Prefilter::smooth) == 0 &&
+      options.smoothing_width != defaults.smoothing_width)
+    throw OptionError("smoothing-width", "has no effect without --prefilter smooth");
   OffsetsInputs inputs;
   inputs.pair = images.open();
   const io::Frame& reference = inputs.pair.reference->frame();
@@ -126,7 +159,8 @@ OffsetsInputs OffsetsFlags::open(const PairFlags& images) {
   return inputs;
 }
 
-io::FieldHeader OffsetsFlags::header(const Grid& grid, const PairFlags& images, const Pair& pair) const {
+io::FieldHeader OffsetsFlags::header(const OffsetsPlan& plan, const PairFlags& images,
+                                     const Pair& pair) const {
   auto used = settings(options);
   used.emplace_back("reference", images.reference.name);
   used.emplace_back("secondary", images.secondary.name);
@@ -135,17 +169,16 @@ io::FieldHeader OffsetsFlags::header(const Grid& grid, const PairFlags& images, 
   if (!mask_file.empty()) used.emplace_back("mask", mask_file.name);
   if (!prior_file.empty()) used.emplace_back("prior-field", prior_file.name);
   if (!search_file.empty()) used.emplace_back("search-raster", search_file.name);
-  std::vector<Size> windows{options.window};
-  windows.insert(windows.end(), options.larger_windows.begin(), options.larger_windows.end());
-  return {grid,
+  const bool complex = is_complex(pair.reference->info().type) && is_complex(pair.secondary->info().type);
+  return {plan.grid(),
           pair.reference->info().size,
           pair.reference->georeference(),
           options.origin_shift,
           options.fill,
           used,
           pair.secondary->info().size,
-          options.method == Method::coherent,
-          windows};
+          complex && options.method != Method::amplitude,
+          {plan.windows().begin(), plan.windows().end()}};
 }
 
 }  // namespace subpix::cli

@@ -23,7 +23,8 @@ struct OffsetsFlags {
 
   /// Also sets the options' origin shift.
   [[nodiscard]] OffsetsInputs open(const PairFlags& images);
-  [[nodiscard]] io::FieldHeader header(const Grid& grid, const PairFlags& images, const Pair& pair) const;
+  [[nodiscard]] io::FieldHeader header(const OffsetsPlan& plan, const PairFlags& images,
+                                       const Pair& pair) const;
 
   OffsetsOptions options;
   io::Input mask_file;

@@ -23,28 +23,26 @@ struct Failure {
 constexpr std::array<Failure, kStatusCount - 1> kFailures = {{
     {Status::masked, "the mask is zero there", INFINITY,
      "The mask must be non-zero where windows are to be measured."},
-    {Status::outside, "the window or its match leaves an image", 0.5,
+    {Status::outside, "too much of the window or its match lies beyond an image", 0.5,
      "The images overlap little. Check --prior, and their map origins."},
-    {Status::no_data, "it touches missing or filled pixels", 0.5,
-     "One missing pixel voids a window, so scattered ones call for a smaller --window. Runs of equal pixels "
-     "count as missing too; if they are data, such as a black background, use --constant-run 0."},
+    {Status::no_data, "too much of it is missing, masked or fill", 0.5,
+     "A window needs 30% of its pixels in both images. Runs of equal pixels may count as fill; if they are "
+     "data, use --constant-run 0."},
     {Status::no_texture, "the image is flat", 0.5,
      "Much of the scene is flat. Try a larger --window, or another --band."},
     {Status::no_peak, "no match is better than chance", 0.4,
-     "The images may be unrelated, or the motion may exceed --search (try auto). Weak signal needs a larger "
-     "--window, and shear needs --passes 3."},
+     "The images may be unrelated, or the motion may exceed a --search that was given. Weak signal needs a "
+     "larger --window."},
     {Status::edge, "the best match is at the limit of the search", 0.1,
      "Many peaks lie at the edge: widen --search, or centre it with --prior."},
     {Status::ambiguous, "another offset fits about as well", 0.25,
-     "The pattern may repeat: narrow --search around a --prior, or try a larger --window. For stripes and "
-     "shadows, try --prefilter destripe,wallis."},
+     "The pattern may repeat: narrow --search around a --prior, or try a larger --window."},
     {Status::weak, "below --min-peak or --min-snr", 0.5,
      "Lower --min-peak or --min-snr to keep more windows."},
     {Status::uncertain, "the standard error is above --max-sigma", 0.02,
-     "Under shear, try --passes 3. Elsewhere a larger --window lowers the standard error, and a larger "
-     "--max-sigma accepts it."},
+     "A larger --window lowers the standard error, and a larger --max-sigma accepts it."},
     {Status::outlier, "it disagrees with its neighbours", 0.25,
-     "The motion may be rough at this scale. Raise --outlier-threshold, or lower --step."},
+     "Features may only look alike, or the motion may be rough at this scale. Try another --window."},
 }};
 
 /// A report has room for more advice than a terminal, which it gives from this share of the windows.
@@ -100,9 +98,8 @@ void add_failures(Summary& summary, const OffsetsSummary& result, Index windows)
     } else if (had_data(failure.status) && share >= kWorthAdvice) {
       // Beside many matches, the images are not unrelated.
       summary.verdict.advice.emplace_back(
-          failure.status == Status::no_peak
-              ? "Where no match was found, weak signal needs a larger --window, and shear --passes 3."
-              : failure.hint);
+          failure.status == Status::no_peak ? "Where no match was found, weak signal needs a larger --window."
+                                            : failure.hint);
     }
   }
   if (none_measured) {
@@ -119,27 +116,31 @@ std::string_view meaning_of(Status status) {
   return status == Status::measured ? "" : std::ranges::find(kFailures, status, &Failure::status)->meaning;
 }
 
-Json add_windows(Summary& summary, const Grid& grid, const OffsetsOptions& options,
-                 const OffsetsSummary& result) {
+Json add_windows(Summary& summary, const io::FieldHeader& header, const OffsetsSummary& result) {
+  const Grid& grid = header.grid;
   const Index windows = grid.count.area();
   const Index measured = result.count(Status::measured);
   summary.add_line("measured", with_share(measured, windows));
   Json by_window = Json::array();
   for (std::size_t k = 0; k < result.by_window.size(); ++k) {
-    const Size size = k == 0 ? grid.window : options.larger_windows[k - 1];
+    const Size size = k == 0 ? grid.window : header.merged_windows[k];
     by_window.push_back({{"window", to_json(size)}, {"measured", result.by_window[k]}});
-    if (result.by_window.size() > 1)
+    if (result.by_window[k] > 0 && result.by_window[k] < measured)
       summary.add_line(fmt::format("  at {}x{}", size.rows, size.cols),
                        with_share(result.by_window[k], windows));
   }
-  if (options.method == Method::coherent)
-    summary.add_line("  coherently", with_share(result.coherent, windows));
+  if (header.coherent_band) summary.add_line("  coherently", with_share(result.coherent, windows));
+  for (const auto& [label, count] : {std::pair{"  with a shape", result.deformed},
+                                     {"  from neighbours", result.grown},
+                                     {"  contrast reversed", result.reversed}}) {
+    if (count > 0) summary.add_line(label, with_share(count, windows));
+  }
   add_failures(summary, result, windows);
   judge(summary.verdict, result, windows);
-  if (options.fill) summary.add_line("filled", with_share(result.filled, windows));
+  if (header.filled_band) summary.add_line("filled", with_share(result.filled, windows));
   if (measured > 0) summary.add_line("median offset", in_words(result.median, 3));
-  if (options.origin_shift != Offset{}) {
-    summary.add_line("origins differ", in_words(options.origin_shift, 3) + "; left out of the offsets");
+  if (header.origin_shift != Offset{}) {
+    summary.add_line("origins differ", in_words(header.origin_shift, 3) + "; left out of the offsets");
   }
 
   Json failed;
@@ -150,32 +151,51 @@ Json add_windows(Summary& summary, const Grid& grid, const OffsetsOptions& optio
           {"measured", measured},
           {"by_window", by_window},
           {"coherent", result.coherent},
+          {"deformed", result.deformed},
+          {"grown", result.grown},
+          {"reversed", result.reversed},
           {"failed", failed},
           {"filled", result.filled},
           {"median", to_json(result.median)},
-          {"origin_shift", to_json(options.origin_shift)}};
+          {"origin_shift", to_json(header.origin_shift)}};
+}
+
+Json add_choices(Summary& summary, const OffsetsChoices& choices) {
+  Json all;
+  std::string flags;
+  for (const auto& [name, value] : settings(choices)) {
+    all[name] = value;
+    if (name.starts_with("prefilter") || name == "smoothing-width")
+      flags += fmt::format(" --{} {}", name, value);
+  }
+  if (!choices.prefilters.empty()) summary.add_line("filtered with", flags.substr(1));
+  if (choices.constant_run == 0) summary.add_line("constant areas", "taken as data");
+  if (choices.fill_value)
+    summary.add_line("constant areas",
+                     "taken as data, but for those of " + all["fill-value"].get<std::string>());
+  if (choices.static_layer)
+    summary.add_line("static layer", "a pattern that stays put in both images was passed over");
+  if (choices.coarse_to_fine) summary.add_line("search", "over the whole range, from coarse to fine");
+  return all;
 }
 
 void add_saved_windows(Summary& summary, const io::FieldFile& file) {
-  const io::FieldHeader& header = file.header;
-  OffsetsOptions options;
-  if (!header.merged_windows.empty())
-    options.larger_windows.assign(header.merged_windows.begin() + 1, header.merged_windows.end());
-  if (header.coherent_band) options.method = Method::coherent;
-  options.fill = header.filled_band;
-  options.origin_shift = header.origin_shift;
   Discard nowhere;
-  offsets::Tally tally(nowhere, options.larger_windows.size() + 1);
+  offsets::Tally tally(nowhere, std::max<std::size_t>(file.header.merged_windows.size(), 1));
   tally.write(0, file.field.matches);
-  summary.json.update(add_windows(summary, header.grid, options, tally.summary()));
+  summary.json.update(add_windows(summary, file.header, tally.summary()));
+  // A file does not say which windows these were.
+  for (const char* key : {"deformed", "grown"}) summary.json.erase(key);
 }
 
-Summary summarise_offsets(const std::string& output, const Grid& grid, const OffsetsOptions& options,
+Summary summarise_offsets(const std::string& output, const io::FieldHeader& header,
                           const OffsetsSummary& result, double seconds) {
+  const Grid& grid = header.grid;
   const double rate = static_cast<double>(grid.count.area()) / seconds;
   Summary summary(fmt::format("Wrote {}: {}x{} windows", output, grid.count.rows, grid.count.cols));
   summary.json = {{"output", output}};
-  summary.json.update(add_windows(summary, grid, options, result));
+  summary.json.update(add_windows(summary, header, result));
+  summary.json["chosen"] = add_choices(summary, result.choices);
 
   const std::string start_up = result.device.kind == Device::Kind::cuda
                                    ? fmt::format(" ({:.2f} s to start the GPU)", result.start_up_seconds)

@@ -26,22 +26,35 @@ add_library(subpix SHARED
   offsets/binning.cpp
   offsets/blocks.cpp
   offsets/cpu/backend.cpp
+  offsets/cpu/cleaner.cpp
   offsets/cpu/conditioner.cpp
   offsets/cpu/kernels.cpp
   offsets/cpu/parts.cpp
   offsets/cpu/surface.cpp
+  offsets/cpu/weighted_search.cpp
   offsets/cpu/worker.cpp
   offsets/delivery.cpp
+  offsets/growth.cpp
   offsets/guide.cpp
+  offsets/leads.cpp
   offsets/mask.cpp
   offsets/neighbours.cpp
   offsets/options.cpp
-  offsets/passes.cpp
   offsets/plan.cpp
+  offsets/preparation.cpp
+  offsets/range.cpp
   offsets/setup.cpp
   offsets/shares.cpp
+  offsets/solver.cpp
   offsets/strategy.cpp
   offsets/strips.cpp
+  offsets/support.cpp
+  offsets/survey/background.cpp
+  offsets/survey/layers.cpp
+  offsets/survey/patches.cpp
+  offsets/survey/spectrum.cpp
+  offsets/survey/survey.cpp
+  offsets/survey/weighting.cpp
   offsets/sweep.cpp
   offsets/tally.cpp
   resample/arrays.cpp
@@ -90,8 +103,10 @@ if(SUBPIX_HAS_CUDA)
     offsets/cuda/match.cu
     offsets/cuda/prefilter.cu
     offsets/cuda/search.cu
+    offsets/cuda/shape.cu
     offsets/cuda/slot.cpp
     offsets/cuda/sum_parts.cu
+    offsets/cuda/weighted.cu
     resample/cuda/arrays.cu
     resample/cuda/backend.cpp
     resample/cuda/resample.cu

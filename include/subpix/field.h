@@ -4,7 +4,9 @@
 #include <cstdint>
 #include <limits>
 #include <span>
+#include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "subpix/geometry.h"
@@ -15,8 +17,8 @@ namespace subpix {
 enum class Status : std::uint8_t {
   measured = 0,
   masked = 1,      ///< The mask is zero at the window's centre.
-  outside = 2,     ///< The window or its match leaves an image.
-  no_data = 3,     ///< The window or its match touches missing or filled pixels.
+  outside = 2,     ///< Too much of the window or its match lies beyond an image.
+  no_data = 3,     ///< Too much of the window or its match is missing, masked or fill.
   no_texture = 4,  ///< The window or its search area is flat.
   no_peak = 5,     ///< The best match is no better than chance.
   edge = 6,        ///< The best match lies at or beyond the limit of the search.
@@ -36,7 +38,7 @@ struct Match {
 
   float down = kNone;  ///< Pixels, any prior included. NaN unless measured or filled.
   float across = kNone;
-  float peak = kNone;      ///< Normalised correlation at the sub-pixel peak, at most 1.
+  float peak = kNone;      ///< Normalised correlation at the sub-pixel peak; negative if contrast reverses.
   float snr = kNone;       ///< Ampcor's: the squared whole-pixel peak over the mean square around it.
   float var_down = kNone;  ///< Square pixels. NaN unless measured.
   float var_across = kNone;
@@ -44,7 +46,7 @@ struct Match {
   Status status = Status::measured;
   bool filled = false;      ///< The offset comes from the neighbours; `status` still says why.
   bool coherent = false;    ///< Measured by complex correlation, so `peak` is the coherence.
-  std::uint8_t window = 0;  ///< In a merged field, which size measured it, counting from the smallest.
+  std::uint8_t window = 0;  ///< Which of the plan's sizes of window measured it.
 };
 
 /// How an offset changes from one reference pixel to the next.
@@ -90,6 +92,9 @@ class FieldSink {
 
   /// Takes whole rows of the grid. Each row comes once, from the top down, and calls never overlap.
   virtual void write(Index first_row, std::span<const Match> rows) = 0;
+
+  /// Takes the names and values of what the run chose, after the last row.
+  virtual void record_choices(std::span<const std::pair<std::string, std::string>> /*choices*/) {}
 };
 
 /// An offset for every position in the reference, such as an earlier result or a flow model.

@@ -27,24 +27,28 @@ enum class Correlator : std::uint8_t { automatic, direct, fft };
 [[nodiscard]] std::string_view to_string(Correlator correlator);
 
 enum class Method : std::uint8_t {
+  automatic,  ///< `coherent` if both images are complex, and else `amplitude`.
   amplitude,
   /// For complex pairs: refines each match by complex correlation, wherever the pair is coherent there.
   coherent,
 };
 
-/// The enumerator's name.
+/// "auto", or the enumerator's name.
 [[nodiscard]] std::string_view to_string(Method method);
 
 /// What is done to both real images before they are matched.
 enum class Prefilter : std::uint8_t {
-  log,       ///< Evens out bright and dark ground in detected radar images.
-  destripe,  ///< Removes what is constant along a row or a column.
-  highpass,  ///< Removes the local mean.
-  wallis,    ///< Removes the local mean, and divides by the local contrast.
-  gradient,  ///< The steepness of the brightness, whichever way it slopes. It must come last.
+  log,        ///< Evens out bright and dark ground in detected radar images.
+  destripe,   ///< Removes what is constant along a row or a column.
+  highpass,   ///< Removes the local mean.
+  wallis,     ///< Removes the local mean, and divides by the local contrast.
+  gradient,   ///< The steepness of the brightness, whichever way it slopes. It must come last.
+  despike,    ///< Replaces single pixels that stand far from those around them, such as hot ones.
+  smooth,     ///< Averages with binomial weights. It removes a colour mosaic, and weakens a sensor's noise.
+  automatic,  ///< Whichever of the others suit the pair. It has no effect in a list that names others.
 };
 
-/// The enumerator's name.
+/// "auto", or the enumerator's name.
 [[nodiscard]] std::string_view to_string(Prefilter prefilter);
 
 /// What a match must meet to count as measured. Zero turns a test off.
@@ -61,13 +65,18 @@ struct Thresholds {
   friend bool operator==(const Thresholds&, const Thresholds&) = default;
 };
 
+/// The value that leaves a number to be chosen from the data, where zero has a meaning of its own.
+inline constexpr int kAutomatic = -1;
+
+/// The defaults leave every choice to the run, which looks at the data. Setting an option pins that choice.
 struct OffsetsOptions {
-  /// From 8 to 1024. Larger windows match weaker signal and blur the motion more.
-  Size window{64, 64};
-  /// The reach to either side of the prior, in pixels.
-  Size search{20, 20};
+  /// From 8 to 1024. Larger windows match weaker signal and blur the motion more. Left at zero, the side is
+  /// 64, and 32 or 128 where that fails.
+  Size window{};
+  /// The reach to either side of the prior, in pixels. Left at zero, it is found.
+  Size search{};
   Size step{32, 32};
-  /// The top-left pixel of the first window; by default the reach.
+  /// The top-left pixel of the first window. By default it is `search`, so that a whole search area fits.
   std::optional<Pixel> start;
 
   /// The expected offset, on which the search is centred. Results include it.
@@ -81,30 +90,35 @@ struct OffsetsOptions {
 
   /// This many equal samples in a row or a column are fill, not data; 0 turns the test off. A quarter as
   /// many suffice where they cannot be chance: complex samples, and real ones far from those at both ends.
-  Index constant_run = 32;
+  /// The automatic choice is 32, unless the shapes of the constant areas show that they are the scene.
+  Index constant_run = kAutomatic;
 
   /// Rejects offsets that lie further from their neighbours' median than this many times the neighbours'
-  /// own scatter; 3 is usual, and 0 turns the filter off.
-  double outlier_threshold = 0;
+  /// own scatter; 3 is usual, and 0 keeps all. The automatic rule rejects those that join up with too few
+  /// others, which spares faults and narrow streams.
+  double outlier_threshold = kAutomatic;
   /// Gives failed windows the median of their neighbours, where enough of those were measured.
   bool fill = false;
 
   /// Searches again, at half-pixel lags, where whole ones show no convincing peak.
   bool second_search = true;
-  /// Finds each window's prior and reach from coarse to fine, in place of `search`. The grid then needs no
-  /// margin.
+  /// Finds each window's prior and reach from coarse to fine before anything else, in place of `search`.
+  /// Otherwise a run does so only if a search near the prior loses windows.
   bool auto_search = false;
   /// More sizes on the same centres, in rising order; on each axis they are odd if `window` is. The
   /// smallest that succeeds gives the result.
   std::vector<Size> larger_windows{};
-  /// From 1 to 10. Later passes deform each window as its neighbours' offsets imply, and hold the field in
-  /// memory.
-  int passes = 1;
-  Method method = Method::amplitude;
-  std::vector<Prefilter> prefilters{};  ///< Applied in this order.
-  Index prefilter_width = 5;            ///< Pixels over which they take local means; odd, from 3 to 127.
+  /// From 1 to 10. With 1, windows are rigid and are measured on their own. Each further pass starts lost and
+  /// deformed windows from their neighbours. Left at zero, passes go on while they gain anything.
+  int passes = 0;
+  Method method = Method::automatic;
+  std::vector<Prefilter> prefilters{Prefilter::automatic};  ///< Applied in this order; empty for none.
+  Index prefilter_width = 5;  ///< Pixels over which those named take local means; odd, from 3 to 127.
   /// Windows down and across, all within the reference; by default as many as their search areas allow.
   std::optional<Size> count{};
+  Index smoothing_width = 3;  ///< The taps of Prefilter::smooth on each axis, if it is named; odd, to 127.
+  /// Also matches real windows whose contrast is reversed, as between red and infrared.
+  bool reversed_contrast = true;
 
   friend bool operator==(const OffsetsOptions&, const OffsetsOptions&) = default;
 };
@@ -114,21 +128,36 @@ struct OffsetsOptions {
 
 /// What a run may take besides the two images.
 struct OffsetsExtras {
-  /// On the reference's grid. A window is measured if the mask is non-zero at its centre.
+  /// On the reference's grid. Pixels where it is zero take no part, and windows centred on them are masked.
   const ImageSource* mask = nullptr;
   /// A prior for each window, sampled at its centre. Where it is unknown, OffsetsOptions::prior serves.
   const OffsetSource* prior = nullptr;
   Progress progress{};
   /// A reach on each axis for each window, sampled at its centre, and rounded up by at most a quarter. Zero
-  /// masks the window. Where it is unknown, OffsetsOptions::search serves.
+  /// masks the window. Where it is unknown, OffsetsOptions::search serves, or else 20.
   const OffsetSource* search = nullptr;
   /// None, or a sink for each of the plan's grids(), which receives what that size of window measured.
   std::span<FieldSink* const> unmerged{};
-  /// Matches the windows in this plan's place. Only an automatic search then reads pixels here.
+  /// Matches the windows in this plan's place. Only the choice of filters and of the range reads pixels here.
   Cluster* cluster = nullptr;
   /// Records each strip of the grid, and supplies those that an earlier run finished.
   Journal* journal = nullptr;
 };
+
+/// What a run settled on, from its options and from the data.
+struct OffsetsChoices {
+  Method method = Method::amplitude;  ///< Never automatic.
+  std::vector<Prefilter> prefilters;  ///< Likewise.
+  Index prefilter_width = 0;          ///< Zero if no prefilter takes a local mean.
+  Index smoothing_width = 0;          ///< Zero if the images were not smoothed.
+  Index constant_run = 0;             ///< Zero if constant areas were taken as data.
+  std::optional<double> fill_value;   ///< Set if only runs of this value were taken as fill.
+  bool static_layer = false;          ///< A pattern fixed to the sensor was found, and passed over.
+  bool coarse_to_fine = false;        ///< The range was sought on binned images.
+};
+
+/// Each choice's name and its value. Those that a flag can pin are spelt as that flag takes them.
+[[nodiscard]] std::vector<std::pair<std::string, std::string>> settings(const OffsetsChoices& choices);
 
 struct OffsetsSummary {
   std::array<Index, kStatusCount> windows{};  ///< How many have each status.
@@ -140,7 +169,11 @@ struct OffsetsSummary {
   double seconds = 0;                          ///< The whole run, start-up included.
   double start_up_seconds = 0;                 ///< Starting the GPU, which a process pays once.
   Index coherent = 0;                          ///< Windows measured by complex correlation.
-  std::vector<Index> by_window;                ///< Windows measured at each size.
+  std::vector<Index> by_window;                ///< Windows measured at each of the plan's windows().
+  Index reversed = 0;                          ///< Windows measured with their contrast reversed.
+  Index deformed = 0;                          ///< Windows measured with a shape, and not as rigid.
+  Index grown = 0;                             ///< Windows that were lost until their neighbours led the way.
+  OffsetsChoices choices;
 
   [[nodiscard]] Index count(Status status) const { return windows.at(static_cast<std::size_t>(status)); }
 };
@@ -163,6 +196,8 @@ class OffsetsPlan {
   [[nodiscard]] const Grid& grid() const;
   /// grid(), then the same centres with each of the larger windows, which may overhang the reference.
   [[nodiscard]] std::span<const Grid> grids() const;
+  /// The sizes that Match::window counts through, in the order in which they are tried.
+  [[nodiscard]] std::span<const Size> windows() const;
 
   /// Streams the field to `sink`, so memory does not grow with the scene.
   OffsetsSummary run(const ImageSource& reference, const ImageSource& secondary, FieldSink& sink,

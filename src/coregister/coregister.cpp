@@ -49,7 +49,10 @@ CoregisterResult coregister(const ImageSource& reference, const ImageSource& sec
                                            {},
                                            nullptr,
                                            extras.journal});
-  if (extras.field != nullptr) extras.field->write(0, measured.field.matches);
+  if (extras.field != nullptr) {
+    extras.field->write(0, measured.field.matches);
+    extras.field->record_choices(settings(measured.summary.choices));
+  }
   CoregisterResult result{measured.field.grid, measured.summary, {}, {}, {}};
   tbb::task_arena(measured.summary.threads).execute([&] {
     result.model = fit_model(measured.field, size, options.model);

@@ -13,6 +13,7 @@ struct FillRule {
   /// Complex samples never repeat by chance, so a short run is fill too. Quantised or clipped brightness
   /// does, so there it also takes a cliff at each end.
   bool complex = false;
+  float only = kNan;  ///< Unless it is NaN, runs of any other value are data.
 
   [[nodiscard]] constexpr int short_run() const { return run / 4; }
   /// Any run holds two samples at consecutive multiples of this, so only those need comparing.
@@ -53,6 +54,7 @@ SUBPIX_HD void mark_fill(const FillRule& rule, int seed, int length, Sample samp
   const auto value = sample(seed);
   if (!(sample(seed + spacing) == value)) [[likely]]
     return;
+  if (rule.only == rule.only && real_part(value) != rule.only) return;
 
   const int needed = rule.complex ? rule.short_run() : rule.run;
   int end = seed + 1;

@@ -32,6 +32,13 @@ constexpr float dot(const Vector& a, const Vector& b) {
   return a.down * b.down + a.across * b.across;
 }
 
+/// The larger of the two axes' sizes.
+constexpr float longer(const Vector& v) {
+  const float down = v.down < 0 ? -v.down : v.down;
+  const float across = v.across < 0 ? -v.across : v.across;
+  return down < across ? across : down;
+}
+
 constexpr Vector operator+(const Vector& a, const Vector& b) {
   return {a.down + b.down, a.across + b.across};
 }

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cctype>
 #include <limits>
 #include <set>
 #include <utility>
@@ -41,6 +42,16 @@ void check_derived(const std::string& path, const std::vector<DerivedBand>& deri
 
 }  // namespace
 
+std::vector<std::pair<std::string, std::string>> choice_notes(
+    std::span<const std::pair<std::string, std::string>> choices) {
+  std::vector<std::pair<std::string, std::string>> notes(choices.begin(), choices.end());
+  for (auto& [name, value] : notes) {
+    for (char& letter : name) letter = letter == '-' ? '_' : static_cast<char>(std::toupper(letter));
+    name.insert(0, "CHOSEN_");
+  }
+  return notes;
+}
+
 class FieldWriter::Impl : public FieldSink {
  public:
   virtual void commit() = 0;
@@ -57,6 +68,10 @@ class FieldWriter::ToKeeper final : public Impl {
 
   void write(Index /*first_row*/, std::span<const Match> rows) override {
     file_.field.matches.insert(file_.field.matches.end(), rows.begin(), rows.end());
+  }
+
+  void record_choices(std::span<const std::pair<std::string, std::string>> choices) override {
+    std::ranges::move(choice_notes(choices), std::back_inserter(file_.header.notes));
   }
 
   void commit() override {
@@ -116,6 +131,14 @@ class FieldWriter::ToFile final : public Impl {
     for (Index i = 0; i < row_count; ++i) add_row(rows.subspan(i * count_.cols, count_.cols));
   }
 
+  void record_choices(std::span<const std::pair<std::string, std::string>> choices) override {
+    if (!dataset_) throw Error(file_.path() + ": is committed already");
+    const Writing writing;
+    for (const auto& [name, value] : choice_notes(choices))
+      dataset_->SetMetadataItem(name.c_str(), value.c_str());
+    writing.errors.check<Error>(file_.path(), "cannot be written");
+  }
+
   void commit() override {
     if (!dataset_ || next_row_ != count_.rows) {
       throw Error(fmt::format("{}: cannot be committed twice, or with only {} rows of {}", file_.path(),
@@ -171,6 +194,10 @@ FieldWriter::~FieldWriter() = default;
 
 void FieldWriter::write(Index first_row, std::span<const Match> rows) {
   impl_->write(first_row, rows);
+}
+
+void FieldWriter::record_choices(std::span<const std::pair<std::string, std::string>> choices) {
+  impl_->record_choices(choices);
 }
 
 void FieldWriter::commit() {

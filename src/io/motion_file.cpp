@@ -142,6 +142,10 @@ void MotionWriter::write(Index first_row, std::span<const Match> rows) {
   field_.matches.insert(field_.matches.end(), rows.begin(), rows.end());
 }
 
+void MotionWriter::record_choices(std::span<const std::pair<std::string, std::string>> choices) {
+  std::ranges::move(choice_notes(choices), std::back_inserter(header_.notes));
+}
+
 MotionSummary MotionWriter::commit() {
   if (std::ssize(field_.matches) != field_.grid.count.area())
     throw Error(output_.name + ": cannot be committed twice, or without exactly the grid's rows");

@@ -9,6 +9,7 @@
 #include "core/watch.h"
 #include "offsets/coherent.h"
 #include "offsets/prefilter.h"
+#include "offsets/shape_sums.h"
 
 namespace subpix::offsets {
 
@@ -16,6 +17,7 @@ struct Input {
   const ImageSource* source = nullptr;
   dsp::FillRule fill;
   Prefilters prefilters{};
+  const ImageSource* mask = nullptr;  ///< On the source's grid. Pixels where it is zero are missing.
 };
 
 /// What a back end must hold of the two images to match a block.
@@ -46,7 +48,8 @@ struct Job {
   Input reference;
   Input secondary;
   HalfSampleFilter filter;
-  DeformKernel deform;       ///< For the fine planes; set if any window is deformed.
+  DeformKernel deform;       ///< For the fine planes; set if windows may be deformed.
+  ShapeKernel shape;         ///< Likewise for the fine planes.
   CoherentKernels coherent;  ///< Set if that method is used.
 };
 

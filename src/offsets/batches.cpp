@@ -1,6 +1,8 @@
 #include "offsets/batches.h"
 
 #include <algorithm>
+#include <cmath>
+#include <functional>
 #include <map>
 #include <tuple>
 
@@ -40,56 +42,40 @@ double list_cells(Batch& batch) {
 
 }  // namespace
 
-/// One size of window in one block.
 struct Batcher::Task {
   const Block& block;
-  const Grid& grid;
   Matcher& matcher;
   std::vector<Outcome>& outcomes;  ///< For each site.
   Watch& watch;
 };
 
-std::vector<std::vector<Match>> Batcher::skipped(const Block& block) const {
-  std::vector<std::vector<Match>> all(sweep_.grids.size(), std::vector<Match>(block.sites.size()));
-  for (std::size_t g = 0; g < all.size(); ++g) {
-    for (std::size_t k = 0; k < block.sites.size(); ++k)
-      all[g][k].status = window_of(sweep_, block.sites[k], sweep_.grids[g], block.sites[k].search).status;
-  }
+std::vector<Outcome> Batcher::skipped(const Block& block) const {
+  std::vector<Outcome> all(block.sites.size());
+  for (Index k = 0; k < std::ssize(all); ++k)
+    all[k].match.status = window_of(sweep_, block, k, block.sites[k].search()).status;
   return all;
 }
 
-void Batcher::match(const Block& block, Matcher& matcher, std::vector<std::vector<Match>>& matches,
+void Batcher::match(const Block& block, Matcher& matcher, std::vector<Outcome>& outcomes,
                     Watch& watch) const {
-  const auto count = static_cast<int>(block.sites.size());
-  std::vector<bool> solved(count);
-  std::vector<Outcome> outcomes(count);
-  for (std::size_t g = 0; g < matches.size(); ++g) {
+  const auto those = [&](auto chosen) {
     Sites sites;
-    for (int k = 0; k < count; ++k) {
-      if (g >= sweep_.everywhere && solved[k]) matches[g][k].status = Status::masked;
-      if (matches[g][k].status == Status::measured) sites.push_back(k);
+    for (int k = 0; k < std::ssize(outcomes); ++k) {
+      if (std::invoke(chosen, outcomes[k])) sites.push_back(k);
     }
-    const auto those = [&](bool Outcome::*flag) {
-      Sites some;
-      std::ranges::copy_if(sites, std::back_inserter(some), [&](int k) { return outcomes[k].*flag; });
-      return some;
-    };
-    const Task task{block, sweep_.grids[g], matcher, outcomes, watch};
-    attempt(task, sites, Try::first);
-    if (sweep_.options.second_search) attempt(task, those(&Outcome::sharp), Try::half_lags);
-    if (sweep_.widening > 0) attempt(task, those(&Outcome::lost), Try::wider);
-    for (const int k : sites) {
-      matches[g][k] = outcomes[k].match;
-      if (matches[g][k].status == Status::measured) solved[k] = true;
-    }
-  }
+    return sites;
+  };
+  const Task task{block, matcher, outcomes, watch};
+  attempt(task, those([](const Outcome& own) { return own.match.status == Status::measured; }), Try::first);
+  if (sweep_.scene.matching.second_search) attempt(task, those(&Outcome::sharp), Try::half_lags);
+  if (sweep_.spread.widening > 0) attempt(task, those(&Outcome::lost), Try::wider);
 }
 
 void Batcher::attempt(const Task& task, const Sites& sites, Try how) const {
   std::map<std::tuple<Index, Index, bool>, Sites> groups;
   for (const int k : sites) {
     const Site& site = task.block.sites[k];
-    const Size search = how == Try::wider ? widened(sweep_, site.search) : site.search;
+    const Size search = how == Try::wider ? widened(sweep_, site.search()) : site.search();
     groups[{search.rows, search.cols, site.gradient != Gradient{}}].push_back(k);
   }
   for (const auto& [key, group] : groups)
@@ -99,8 +85,7 @@ void Batcher::attempt(const Task& task, const Sites& sites, Try how) const {
 Batch Batcher::whole_block(const Task& task, const Sites& sites, const Setup& setup) const {
   Batch batch{setup, task.block.place.size(), {}, {}, {}};
   batch.windows.assign(task.block.sites.size(), {0, 0, 0, 0, Status::masked});
-  for (const int k : sites)
-    batch.windows[k] = window_of(sweep_, task.block.sites[k], task.grid, setup.search);
+  for (const int k : sites) batch.windows[k] = window_of(sweep_, task.block, k, setup.search);
   return batch;
 }
 
@@ -119,7 +104,8 @@ void Batcher::run_group(const Task& task, const Sites& sites, Size search, bool 
     const bool peak = status == Status::measured || status == Status::ambiguous || status == Status::weak ||
                       status == Status::uncertain;
     const Match& before = task.outcomes[site].match;
-    const bool better = before.status != Status::measured || outcome.match.peak > before.peak + kRounding;
+    const bool better = before.status != Status::measured ||
+                        std::fabs(outcome.match.peak) > std::fabs(before.peak) + kRounding;
     if (how == Try::first || (peak && better)) task.outcomes[site] = outcome;
   };
   const auto run_whole = [&](Batch& batch) {
@@ -128,22 +114,21 @@ void Batcher::run_group(const Task& task, const Sites& sites, Size search, bool 
   };
 
   Setup setup = setup_;
-  setup.window = task.grid.window;
   setup.search = search;
-  if (how == Try::first && !deformed && setup.window == setup_.window && search == setup_.search &&
-      sweep_.search == nullptr && sweep_.gradients.empty()) {
+  if (how == Try::first && sweep_.spread.dense) {
     Batch batch = whole_block(task, sites, setup);
     list_cells(batch);
     return run_whole(batch);
   }
 
   const auto choose = [&](Size count, bool shared) {
-    return choose_strategy(backend_, {count, {}, task.grid.step, setup.window}, search,
-                           sweep_.options.correlator, shared, setup_.strategy.correlator == Correlator::fft);
+    return choose_strategy(backend_, {count, {}, sweep_.grid.step, setup.window}, search,
+                           sweep_.scene.matching.correlator, shared,
+                           setup_.strategy.correlator == Correlator::fft);
   };
   const Choice apart = choose({std::ssize(sites), 1}, false);
   const Index surface_bytes = 4 * setup.lags().area() * Index{sizeof(float)};
-  if (sweep_.one_shift() && surface_bytes * task.block.place.area() <= 2 * batch_bytes_) {
+  if (sweep_.spread.one_shift && surface_bytes * task.block.place.area() <= 2 * batch_bytes_) {
     const Choice together = choose(task.block.place.size(), true);
     setup.strategy = together.strategy;
     Batch batch = whole_block(task, sites, setup);
@@ -159,7 +144,7 @@ void Batcher::run_group(const Task& task, const Sites& sites, Size search, bool 
         std::span(sites).subspan(first, std::min(most, std::ssize(sites) - first));
     Batch batch{setup, {std::ssize(some), 1}, {}, {}, {}};
     for (const int k : some) {
-      batch.windows.push_back(window_of(sweep_, task.block.sites[k], task.grid, search));
+      batch.windows.push_back(window_of(sweep_, task.block, k, search));
       if (deformed) batch.gradients.push_back(task.block.sites[k].gradient);
     }
     list_cells(batch);

@@ -9,16 +9,15 @@ namespace subpix::offsets {
 
 class Batcher {
  public:
-  /// `setup` is that of the first grid's usual search.
+  /// `setup` is that of the usual search.
   Batcher(const Sweep& sweep, const Setup& setup, const Backend& backend, Index batch_bytes)
       : sweep_(sweep), setup_(setup), backend_(backend), batch_bytes_(batch_bytes) {}
 
-  /// For each grid, the block's matches before any is measured: a status for each window that cannot be.
-  [[nodiscard]] std::vector<std::vector<Match>> skipped(const Block& block) const;
+  /// The block's outcomes before any is measured: a status for each window that cannot be.
+  [[nodiscard]] std::vector<Outcome> skipped(const Block& block) const;
 
-  /// Completes those. A window that a smaller one spares is masked.
-  void match(const Block& block, Matcher& matcher, std::vector<std::vector<Match>>& matches,
-             Watch& watch) const;
+  /// Completes those.
+  void match(const Block& block, Matcher& matcher, std::vector<Outcome>& outcomes, Watch& watch) const;
 
  private:
   /// Indices of a block's sites, in rising order.

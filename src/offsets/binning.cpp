@@ -7,7 +7,7 @@
 #include <cmath>
 
 #include "core/rect.h"
-#include "dsp/cpu/tile.h"
+#include "offsets/cpu/cleaner.h"
 
 namespace subpix::offsets {
 namespace {
@@ -22,12 +22,14 @@ std::vector<float> tent(Index factor) {
   return weights;
 }
 
-void bin_tile(const dsp::cpu::Tile& tile, Index factor, const Rect& bins, Binned& out) {
-  const Plane<float>& image = tile.real();
-  const Rect& held = image.area;
-  for (Index y = held.row; tile.complex() && y < held.end_row(); ++y) {
+void bin_tile(const cpu::Samples& samples, Index factor, const Rect& bins, Binned& out) {
+  const Plane<float>& image = samples.real;
+  const Rect held = overlap(
+      image.area, grown({bins.row * factor, bins.col * factor, bins.rows * factor, bins.cols * factor},
+                        factor / 2, factor / 2));
+  for (Index y = held.row; samples.imag.data != nullptr && y < held.end_row(); ++y) {
     float* real = image.at(y, held.col);
-    const float* imag = tile.imag().at(y, held.col);
+    const float* imag = samples.imag.at(y, held.col);
     for (Index x = 0, cols = held.cols; x < cols; ++x)
       real[x] = std::sqrt(real[x] * real[x] + imag[x] * imag[x]);
   }
@@ -64,26 +66,27 @@ void bin_tile(const dsp::cpu::Tile& tile, Index factor, const Rect& bins, Binned
 
 }  // namespace
 
-Binned binned(const ImageSource& image, const dsp::FillRule& fill, Index factor, Watch& watch) {
+Binned binned(const Input& input, Index factor, Watch& watch) {
   constexpr Size kTilePixels{128, 2048};  // wide, as files are, and within the second-level cache
 
-  const Size size = image.info().size;
+  const Size size = input.source->info().size;
   Binned out{{size.rows / factor, size.cols / factor}, {}};
   out.pixels.resize(out.size.area());
   const Size piece{ceil_div(kTilePixels.rows, factor), ceil_div(kTilePixels.cols, factor)};
   const Size pieces = tiles_under(whole(out.size), piece).size();
-  tbb::enumerable_thread_specific<dsp::cpu::Tile> tiles;
+  tbb::enumerable_thread_specific<cpu::Cleaner> cleaners;
   tbb::parallel_for(Index{0}, pieces.area(), [&](Index k) {
     const Rect bins =
         overlap({k / pieces.cols * piece.rows, k % pieces.cols * piece.cols, piece.rows, piece.cols},
                 whole(out.size));
     const Rect pixels{bins.row * factor, bins.col * factor, bins.rows * factor, bins.cols * factor};
-    dsp::cpu::Tile& tile = tiles.local();
+    const Index margin = factor / 2 + input.prefilters.margin();
+    cpu::Cleaner& cleaner = cleaners.local();
     // A source may run loops of its own, in which this thread must not take another piece.
-    tbb::this_task_arena::isolate(
-        [&] { tile.load(image, overlap(grown(pixels, factor / 2, factor / 2), whole(size))); });
-    tile.erase_fill(fill);
-    bin_tile(tile, factor, bins, out);
+    tbb::this_task_arena::isolate([&] {
+      cleaner.load(input, overlap(grown(pixels, margin, margin), whole(size)));
+      bin_tile(cleaner.clean(input), factor, bins, out);
+    });
     watch.advance(pixels.area());
   });
   return out;

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "core/watch.h"
-#include "dsp/fill.h"
+#include "offsets/backend.h"
 
 namespace subpix::offsets {
 
@@ -19,6 +19,6 @@ struct Binned {
 /// Averages the brightness under a tent two bins wide, which leaves little aliasing. Speckle survives this:
 /// its modulus is as well correlated at coarse scales as at fine ones, only with fewer grains to count. The
 /// factor is a power of two, and at most the image's sides.
-[[nodiscard]] Binned binned(const ImageSource& image, const dsp::FillRule& fill, Index factor, Watch& watch);
+[[nodiscard]] Binned binned(const Input& input, Index factor, Watch& watch);
 
 }  // namespace subpix::offsets

@@ -1,18 +1,11 @@
-// Cuts the grid into blocks that fit the memory allowed, and places each window's search.
+// Cuts the grid into blocks that fit the memory allowed.
 #pragma once
 
 #include <vector>
 
-#include "offsets/sweep.h"
+#include "offsets/leads.h"
 
 namespace subpix::offsets {
-
-/// One place on the grid, for all sizes of window.
-struct Site {
-  Window window;  ///< On the first grid.
-  Size search;
-  Gradient gradient;
-};
 
 /// A rectangle of the grid.
 struct Block {
@@ -25,22 +18,20 @@ struct Block {
   [[nodiscard]] bool idle() const { return images.reference.planes.empty(); }
 };
 
-/// The site's window on one of the sweep's grids; `outside` if it does not fit the images with this reach.
-[[nodiscard]] Window window_of(const Sweep& sweep, const Site& site, const Grid& grid, Size search);
-
-/// Windows whose reaches differ are matched apart, so reaches are rounded up to four values an octave.
-[[nodiscard]] Index rounded_reach(double reach);
+/// The window of one of a block's sites; `outside` if too little of it could be in the images with this
+/// reach.
+[[nodiscard]] Window window_of(const Sweep& sweep, const Block& block, Index site, Size search);
 
 /// The reach of a lost window's next try.
 [[nodiscard]] inline Size widened(const Sweep& sweep, Size search) {
-  if (sweep.widening == 0) return search;
-  return {rounded_reach(static_cast<double>(search.rows + sweep.widening)),
-          rounded_reach(static_cast<double>(search.cols + sweep.widening))};
+  if (sweep.spread.widening == 0) return search;
+  return {rounded_reach(static_cast<double>(search.rows + sweep.spread.widening)),
+          rounded_reach(static_cast<double>(search.cols + sweep.spread.widening))};
 }
 
 class BlockCutter {
  public:
-  /// `setup` is that of the first grid's usual search. `memory` is in bytes, for all blocks together; 0
+  /// `setup` is that of the usual search. `memory` is in bytes, for all blocks together; 0
   /// leaves it to the device. Throws TooLittleMemory if it cannot hold one window.
   BlockCutter(const Sweep& sweep, const Job& job, const Setup& setup, const Traits& traits, Index memory);
 
@@ -66,14 +57,14 @@ class BlockCutter {
   /// Whether a block just taken from those pending should be halved, so that the threads end together.
   [[nodiscard]] bool is_late(const Rect& place) const;
   void begin_strip();
-  void place_row(Index i, Site* out);
+  /// Whether a block's windows are so few that reading each on its own would cost less.
+  [[nodiscard]] bool is_sparse(const Block& block) const;
   void describe(const Rect& place, Block& block) const;
 
   const Sweep& sweep_;
   const Job& job_;
   const Setup& setup_;
   Grid grid_;
-  Size largest_;  ///< Window.
   Traits traits_;
 
   Size shape_;  ///< Windows in a block.

@@ -114,6 +114,11 @@ SUBPIX_HD CellLevels join(const WindowCells& cells) {
   return all;
 }
 
+/// Whether a window, or its search area, lacks any pixel. It then needs the sums of weighted.h.
+SUBPIX_HD bool has_gaps(const CellLevels& levels) {
+  return levels.chip_has_gaps || !(levels.pattern_squares < kInfinity);
+}
+
 /// A chip whose variance is under this share of its squares is flat: what is left is rounding.
 inline constexpr float kFlatShare = 1e-5F;
 

@@ -35,11 +35,20 @@ struct CoherentTask {
   dsp::Carrier carrier;
 };
 
-SUBPIX_HD CoherentTask coherent_task(const Setup& setup, const Window& window, const Gradient& gradient,
-                                     const Search& search, const Refined& peak, const CarrierGrid& carriers) {
+/// The most pixels around a window that deforming it may read. Windows that need more keep their amplitudes.
+constexpr Size coherent_margin(const Setup& setup) {
+  if (!setup.with.shapes) return {kFilterReach, kFilterReach};
+  return {setup.window.rows / 4 + 8, setup.window.cols / 4 + 8};
+}
+
+SUBPIX_HD CoherentTask coherent_task(const Setup& setup, const Window& window, const Search& search,
+                                     const Evidence& evidence, const CarrierGrid& carriers) {
+  constexpr float kNegligible = 0.05F;  // pixels at the corners, which change the offset by under 0.001
+
+  const Refined& peak = evidence.peak;
   return {window,
           setup.window,
-          gradient,
+          corner_change({}, evidence.gradient, setup.window) > kNegligible ? evidence.gradient : Gradient{},
           peak.at,
           search.pattern_mean,
           search.first.chip_mean,
@@ -82,10 +91,9 @@ struct CoherentScratch {
   float* columns;  ///< [sum][row of parts][column]
   Index floats = 0;
 
-  /// With null `memory` it only counts.
-  SUBPIX_HD CoherentScratch(Size size, const Gradient& gradient, float* memory) {
-    margin = Deformation(gradient).margin(size);
-    margin = {greater<Index>(margin.rows, kFilterReach), greater<Index>(margin.cols, kFilterReach)};
+  /// With null `memory` it only counts. `around` is what deforming the window reads.
+  SUBPIX_HD CoherentScratch(Size size, Size around, float* memory) {
+    margin = {greater<Index>(around.rows, kFilterReach), greater<Index>(around.cols, kFilterReach)};
     const Size wide{size.rows + 2 * margin.rows, size.cols + 2 * margin.cols};
     const auto take = [&](Index count) {
       float* first = memory != nullptr ? memory + floats : nullptr;
@@ -104,7 +112,8 @@ struct CoherentScratch {
   }
 };
 
-/// Copies `area`, packed, with a carrier and a level removed. What the image does not hold is zero.
+/// Copies `area`, packed, with a carrier and a level removed. What the image does not hold is zero, as
+/// its missing samples are.
 template <class Team, class Image>
 SUBPIX_HD void demodulate(const Team& team, const Image& image, const Rect area, const dsp::Carrier& carrier,
                           float level, const CoherentScratch& s, const Split out) {
@@ -306,13 +315,17 @@ SUBPIX_HD void step_coherent(const CoherentTask& task, float chance, CoherentWor
   }
   const dsp::Vector step = curvature.inverse() * slope;
   w.at = w.at + step;
-  const auto longer = [](dsp::Vector v) { return greater(std::fabs(v.down), std::fabs(v.across)); };
-  // Comparisons are put so that NaN, from a missing pixel, fails them.
+  // Comparisons are put so that NaN, from a part with no pixels, fails them.
   const bool sound = curvature.positive() && longer(w.at - task.start) <= kFarthest &&
                      dot(t_s, t_s) >= kSignificant * chance;
   const bool last = longer(step) <= kLastStep;
-  out.peak = {sound && last ? Status::measured : Status::no_peak, w.at,
-              lesser(std::sqrt(dot(common, common) * s_s / t_t + spread * s_s / t_t), 1.0F), curvature};
+  out.peak = {sound && last ? Status::measured : Status::no_peak,
+              w.at,
+              lesser(std::sqrt(dot(common, common) * s_s / t_t + spread * s_s / t_t), 1.0F),
+              curvature,
+              1,
+              1};
+  out.extrapolation = 1;
   w.settled = last || !sound;
 }
 
@@ -324,7 +337,7 @@ SUBPIX_HD void refine_coherent(const Team& team, const CoherentKernels& kernels,
                                CoherentWorkspace& w, Evidence& out) {
   constexpr int kMaxSteps = 5;
 
-  const CoherentScratch scratch(task.size, task.gradient, memory);
+  const CoherentScratch scratch(task.size, Deformation(task.gradient).margin(task.size), memory);
   const auto rows = static_cast<int>(task.size.rows);
   const auto cols = static_cast<int>(task.size.cols);
   load_pattern(team, kernels.deform, task, reference, scratch);

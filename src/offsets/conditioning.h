@@ -4,8 +4,9 @@
 // every half pixel. A modulus has twice the bandwidth of its complex image, so it is taken after
 // oversampling; the other way round, aliasing pulls offsets toward whole pixels by up to 0.17 px.
 //
-// NaN marks no-data. In the fine plane it spreads as far as the filter reaches. Beyond the image the coarse
-// plane is NaN, and the fine one repeats the edge, so that windows need no margin.
+// The coarse plane is NaN where a pixel is missing, masked or beyond the image, and such a pixel has no
+// weight. The fine plane is made from an image whose gaps are bridged (see gaps.h) and whose edge repeats, so
+// that it can be interpolated right up to them.
 #pragma once
 
 #include "core/plane.h"
@@ -13,6 +14,7 @@
 #include "dsp/carrier.h"
 #include "dsp/fill.h"
 #include "dsp/kernels.h"
+#include "offsets/gaps.h"
 
 namespace subpix::offsets {
 
@@ -69,13 +71,18 @@ struct Footprint {
   static constexpr Index kAlignment = 16;
 };
 
+/// Pixels beyond the planes on which they depend, if there are no prefilters.
+inline Index input_margin(const ImageInfo& image, const dsp::FillRule& fill) {
+  return kFilterReach + (is_complex(image.type) ? 0 : kBridgeMargin) + fill.run + dsp::kCliffSamples;
+}
+
 /// `needed` must touch the image. The input reaches far enough for carriers, fill and filters to come out
-/// just as they would in the whole image.
+/// just as they would in the whole image. `extra_margin` is for prefilters, or for coherent matching.
 inline Footprint footprint(const Rect& needed, const ImageInfo& image, const dsp::FillRule& fill,
-                           int prefilter_margin = 0) {
+                           Index extra_margin = 0) {
   const Rect planes = between(needed.row, round_down(needed.col, Footprint::kAlignment), needed.end_row(),
                               round_up(needed.end_col(), Footprint::kAlignment));
-  const Index margin = kFilterReach + prefilter_margin + fill.run + dsp::kCliffSamples;
+  const Index margin = input_margin(image, fill) + extra_margin;
   Rect input = overlap(grown(planes, margin, margin), whole(image.size));
   if (is_complex(image.type))
     input = hull(input, dsp::carrier_support(dsp::carrier_cells(planes, image.size), image.size));

@@ -15,6 +15,30 @@ namespace subpix::offsets {
 /// The largest gradient that is undone, in pixels per pixel: a turn of 14 degrees.
 inline constexpr float kMaxGradient = 0.25F;
 
+/// How far a gradient moves the corners of a window, in pixels down and across.
+SUBPIX_HD dsp::Vector corner_motion(const Gradient& g, Size window) {
+  const auto sum = [&](float per_row, float per_col) {
+    return (std::fabs(per_row) * static_cast<float>(window.rows) +
+            std::fabs(per_col) * static_cast<float>(window.cols)) /
+           2;
+  };
+  return {sum(g.down_per_row, g.down_per_col), sum(g.across_per_row, g.across_per_col)};
+}
+
+/// The same for the change from one gradient to another, on the axis where it is larger.
+SUBPIX_HD float corner_change(const Gradient& from, const Gradient& to, Size window) {
+  return longer(
+      corner_motion({to.down_per_row - from.down_per_row, to.down_per_col - from.down_per_col,
+                     to.across_per_row - from.across_per_row, to.across_per_col - from.across_per_col},
+                    window));
+}
+
+/// How much the offset changes over `distance` pixels of the reference.
+constexpr dsp::Vector change_over(const Gradient& g, dsp::Vector distance) {
+  return {g.down_per_row * distance.down + g.down_per_col * distance.across,
+          g.across_per_row * distance.down + g.across_per_col * distance.across};
+}
+
 struct DeformKernel {
   static constexpr int kTaps = 6;
   static constexpr int kPhases = 64;
@@ -91,15 +115,25 @@ SUBPIX_HD void deform(const Team& team, const DeformKernel& kernel, const Deform
   });
 }
 
-/// Both planes of a window, whose pixels are `out.coarse.area`, from the reference's fine plane.
+/// Both planes of a window, whose pixels are `out.coarse.area`, from the reference's. A pixel is missing if
+/// the one nearest to its source is.
 template <class Team>
 SUBPIX_HD void deform_window(const Team& team, const DeformKernel& kernel, const Gradient& gradient,
-                             const Plane<float>& fine, const Planes& out, float* scratch) {
+                             const Planes& in, const Planes& out, float* scratch) {
   const Rect window = out.coarse.area;
-  deform(team, kernel, Deformation(gradient), fine, out.fine,
-         {static_cast<float>(window.rows - 1), static_cast<float>(window.cols - 1)}, scratch);
+  const Deformation by(gradient);
+  const dsp::Vector twice_centre{static_cast<float>(window.rows - 1), static_cast<float>(window.cols - 1)};
+  deform(team, kernel, by, in.fine, out.fine, twice_centre, scratch);
+  const float* pixels = in.coarse.at(window.row, window.col);
+  const Index pitch = in.coarse.pitch;
   team.each(static_cast<int>(window.rows), static_cast<int>(window.cols), [=](int y, int x) {
-    out.coarse.data[y * out.coarse.pitch + x] = out.fine.data[2 * (y * out.fine.pitch + x)];
+    const float across = static_cast<float>(x) - twice_centre.across / 2;
+    const float row =
+        by.row_per_row * (static_cast<float>(y) - twice_centre.down / 2) + by.row_per_col * across;
+    const float col = by.col_per_row * row + by.col_per_col * across;
+    const float nearest = pixels[static_cast<int>(std::rint(row + twice_centre.down / 2)) * pitch +
+                                 static_cast<int>(std::rint(col + twice_centre.across / 2))];
+    out.coarse.data[y * out.coarse.pitch + x] = out.fine.data[2 * (y * out.fine.pitch + x)] + 0 * nearest;
   });
 }
 

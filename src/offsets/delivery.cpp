@@ -59,25 +59,18 @@ class Fork final : public FieldSink {
 
 }  // namespace
 
-Field merged(std::span<const Field> fields) {
-  Field all = fields.front();
-  for (std::size_t size = 1; size < fields.size(); ++size)
-    merge_into(all.matches, fields[size].matches, size);
-  return all;
-}
-
 template <class Stage, class... Arguments>
 Stage& Delivery::add(Arguments&&... arguments) {
   return static_cast<Stage&>(
       *stages_.emplace_back(std::make_unique<Stage>(std::forward<Arguments>(arguments)...)));
 }
 
-Delivery::Delivery(std::span<const Grid> grids, const OffsetsOptions& options, FieldSink& sink,
-                   std::span<FieldSink* const> unmerged)
-    : tally_(sink, grids.size()) {
+Delivery::Delivery(std::span<const Grid> grids, std::size_t sizes, const OffsetsOptions& options,
+                   FieldSink& sink, std::span<FieldSink* const> unmerged)
+    : tally_(sink, sizes) {
   const auto cleaned = [&](const Grid& grid, FieldSink& last) -> FieldSink& {
     FieldSink& next = options.fill ? add<NeighbourFilter>(grid, fill_holes(), last) : last;
-    if (options.outlier_threshold == 0) return next;
+    if (options.outlier_threshold <= 0) return next;
     return add<NeighbourFilter>(grid, reject_outliers(options.outlier_threshold), next);
   };
   FieldSink& all = cleaned(grids.front(), tally_);

@@ -1,4 +1,5 @@
-// Takes a field for each size of window to the caller's sinks: merged, culled, filled and counted.
+// Takes a field to the caller's sink, filtered as asked and counted. If the caller wants a field for each
+// size of window, it takes those to their sinks, and merges them.
 #pragma once
 
 #include <memory>
@@ -9,12 +10,10 @@
 
 namespace subpix::offsets {
 
-/// At each place, the first of the fields that is measured there, or else the first.
-[[nodiscard]] Field merged(std::span<const Field> fields);
-
 class Delivery {
  public:
-  Delivery(std::span<const Grid> grids, const OffsetsOptions& options, FieldSink& sink,
+  /// `grids` has one for each unmerged sink, or else one. `sizes` is how many Match::window counts through.
+  Delivery(std::span<const Grid> grids, std::size_t sizes, const OffsetsOptions& options, FieldSink& sink,
            std::span<FieldSink* const> unmerged);
 
   /// One for each grid.

@@ -25,19 +25,31 @@ SUBPIX_HD dsp::Symmetric wide_curvature(const Workspace& w) {
 template <class Team>
 SUBPIX_HD void share_out(const Team& team, const Rect& window, const Workspace& w, Evidence& out) {
   team.each(kParts, [&](int index) {
-    if (index == 0) out.wide = wide_curvature(w);
+    if (index == 0) {
+      out.wide = wide_curvature(w);
+      out.extrapolation = 1;
+    }
     const PartSums& part = w.parts[index];
     const auto samples = static_cast<float>(fine_part(window, index).area());
     const float pattern_sum = part.pattern[0] - samples * w.pattern_mean;
+    const auto chip_squares = [&](int lag) {
+      const float mean = w.chip_mean[lag];
+      return part.squares[lag] - mean * (2 * part.sums[lag] - samples * mean);
+    };
     float share[dsp::kPatchArea];
     for (int lag = 0; lag < dsp::kPatchArea; ++lag) {
       const float mean = w.chip_mean[lag];
       const float cross = part.cross[lag] - w.pattern_mean * part.sums[lag] - mean * pattern_sum;
-      const float squares = part.squares[lag] - mean * (2 * part.sums[lag] - samples * mean);
+      const float squares = chip_squares(lag);
       share[lag] =
           (cross * w.pattern_scale - 0.5F * w.result.value * squares * w.chip_scale[lag]) * w.chip_scale[lag];
     }
     out.shares[index] = dsp::interpolate(share, w.down, w.across);
+    constexpr int kMiddle = dsp::kPatchArea / 2;
+    const float chip = chip_squares(kMiddle) * w.chip_scale[kMiddle] * w.chip_scale[kMiddle];
+    const float pattern = part.pattern[1] - w.pattern_mean * (part.pattern[0] + pattern_sum);
+    out.energies[index] = {out.shares[index].value + 0.5F * w.result.value * chip,
+                           pattern * w.pattern_scale * w.pattern_scale, chip};
   });
 }
 
@@ -66,10 +78,20 @@ SUBPIX_HD void find_pulls(const Evidence& evidence, Pull (&pulls)[kParts]) {
   }
 }
 
-/// The sandwich estimator, in square pixels: the scatter of the parts' pulls, which assumes nothing of the
+/// What the parts' pulls say of a match.
+struct Agreement {
+  dsp::Symmetric covariance;  ///< Square pixels.
+  bool deformed;              ///< The pulls have a trend that is both significant and large enough to matter.
+  float parts;                ///< See Outcome.
+  float inner;
+};
+
+/// The covariance is the sandwich estimator: the scatter of the parts' pulls, which assumes nothing of the
 /// noise. Under steady shear they pull opposite ways and cancel, so that trend is fitted and left out. What
 /// remains of it is the error of measuring where the texture is, and not at the window's centre.
-SUBPIX_HD dsp::Symmetric sandwich(const Evidence& evidence) {
+SUBPIX_HD Agreement weigh_parts(const Evidence& evidence) {
+  constexpr float kTrendChance = 18;    // a score with 4 degrees, which 1 rigid window in 100 reaches
+  constexpr float kTrendCorner = 0.1F;  // pixels at the window's corners, below which the peak is unharmed
   constexpr float kMaxLeverage = 0.9F;
   constexpr float kClearlyLower = 3;             // chance does this to 1 window in 300
   constexpr float kChanceImbalance = 0.25F;      // square parts
@@ -79,9 +101,14 @@ SUBPIX_HD dsp::Symmetric sandwich(const Evidence& evidence) {
   Pull pulls[kParts];
   find_pulls(evidence, pulls);
   float weights = 0;
+  float square_weights = 0;
+  float inner = 0;
   dsp::Vector centroid{};
-  for (const Pull& pull : pulls) {
+  for (int k = 0; k < kParts; ++k) {
+    const Pull& pull = pulls[k];
     weights += pull.weight;
+    square_weights += pull.weight * pull.weight;
+    inner += is_inner(k) ? pull.weight : 0;
     centroid = centroid + pull.weight * pull.place;
   }
   centroid = (1 / weights) * centroid;
@@ -120,8 +147,26 @@ SUBPIX_HD dsp::Symmetric sandwich(const Evidence& evidence) {
   const bool nonlinear = scatter.down + scatter.across > kClearlyLower * (paired.down + paired.across);
   // The pairs show a chance imbalance of the texture already, but not all of a lopsided window's.
   const float lopsided = nonlinear ? greater(1 - kChanceImbalance / dot(centroid, centroid), 0.0F) : 1;
-  return (nonlinear ? paired : scatter) + lopsided * square(trend(centroid)) +
-         kInterpolationError * kInterpolationError * dsp::Symmetric{1, 1, 0};
+  const dsp::Symmetric noise =
+      (nonlinear ? paired : scatter) + kInterpolationError * kInterpolationError * dsp::Symmetric{1, 1, 0};
+
+  const dsp::Vector drift = trend(centroid);
+  const float score = dot(down, spread * down) / noise.down + dot(across, spread * across) / noise.across;
+  const float corner = kPartsPerSide / 2.0F *
+                       greater(std::fabs(down.down) + std::fabs(down.across),
+                               std::fabs(across.down) + std::fabs(across.across));
+  const bool matters = corner > kTrendCorner || 4 * dot(drift, drift) > noise.down + noise.across;
+  return {evidence.extrapolation * noise + lopsided * square(drift), score > kTrendChance && matters,
+          weights * weights / square_weights, inner / weights};
+}
+
+/// The scatter of few parts can be small by luck, but no error is below that of white noise on every pixel.
+SUBPIX_HD dsp::Symmetric at_least_white(const Refined& peak, Size window, const dsp::Symmetric& covariance) {
+  const float pixels = peak.present * static_cast<float>(window.area());
+  const dsp::Symmetric white =
+      (1 - peak.value * peak.value) / (peak.value * pixels) * peak.curvature.inverse();
+  const float lacking = 1 - (covariance.down + covariance.across) / (white.down + white.across);
+  return lacking > 0 ? covariance + lacking * white : covariance;
 }
 
 /// Where only broad features match, the summit is a ripple of noise on their peak, and its sharpness says

@@ -9,9 +9,9 @@
 #include "dsp/nearest_fill.h"
 #include "offsets/binning.h"
 #include "offsets/collector.h"
-#include "offsets/delivery.h"
 #include "offsets/neighbours.h"
 #include "offsets/options.h"
+#include "offsets/solver.h"
 #include "subpix/memory.h"
 
 namespace subpix::offsets {
@@ -60,7 +60,7 @@ struct Level {
 std::pair<Index, Index> factors(Size first, Size second) {
   constexpr Index kCoarsestSide = 160;  // pixels: room for windows that stay in view after a large motion
   constexpr Index kCoarsestFactor = 32;
-  constexpr Index kLargestLevel = Index{16} << 20;  // pixels
+  constexpr Index kLargestLevel = Index{4} << 20;  // pixels
 
   const Index side = std::min({first.rows, first.cols, second.rows, second.cols});
   Index coarsest = side >= 96 ? 2 : 1;
@@ -72,51 +72,61 @@ std::pair<Index, Index> factors(Size first, Size second) {
 }
 
 /// The finest first.
-std::vector<Level> pyramid(const Sweep& sweep, const Progress& progress) {
-  const Size first = sweep.reference.info().size;
-  const Size second = sweep.secondary.info().size;
+std::vector<Level> pyramid(const Scene& scene, const Progress& progress) {
+  const Size first = scene.reference.info().size;
+  const Size second = scene.secondary.info().size;
   Index factor = factors(first, second).first;
   const Index coarsest = factors(first, second).second;
   Watch watch(progress, first.area() + second.area());
-  const auto bin = [&](const ImageSource& image) {
-    return binned(image, dsp::fill_rule(image.info().type, sweep.options.constant_run), factor, watch);
-  };
+  // Of the prefilters, only the one for spikes matters: no binning would subdue them.
+  Matching matching = scene.matching;
+  matching.prefilters = {};
+  if (scene.matching.prefilters.has(Prefilter::despike)) matching.prefilters.add(Prefilter::despike);
   std::vector<Level> levels;
-  levels.push_back({factor, bin(sweep.reference), bin(sweep.secondary)});
+  levels.push_back({factor, binned(matching.input(scene.reference, scene.mask), factor, watch),
+                    binned(matching.input(scene.secondary), factor, watch)});
   const Progress none;
   Watch idle(none, 1);
-  while ((factor *= 2) <= coarsest) {
-    levels.push_back({factor, binned(levels.back().reference.view(), {}, 2, idle),
-                      binned(levels.back().secondary.view(), {}, 2, idle)});
-  }
+  const auto halved = [&](const Binned& image) {
+    const ImageView view = image.view();
+    return binned({&view, {}}, 2, idle);
+  };
+  while ((factor *= 2) <= coarsest)
+    levels.push_back({factor, halved(levels.back().reference), halved(levels.back().secondary)});
   return levels;
 }
 
-/// A wide search over binned images.
-Sweep coarse_sweep(const Sweep& full, Index factor, const ImageView& reference, const ImageView& secondary) {
+/// As far as a first search of binned images may look.
+Size widest_search(const Level& level) {
+  const Size size = overlap(whole(level.reference.size), whole(level.secondary.size)).size();
+  const auto reach = [&](Index side) {
+    return std::clamp<Index>(side / 3, 1, std::max<Index>(96, 512 / level.factor));
+  };
+  return {reach(size.rows), reach(size.cols)};
+}
+
+Field measure_level(const Scene& full, const Level& level, const Leads& leads, Backend& backend,
+                    const Execution& execution, const Progress& progress) {
   constexpr Index kWindow = 32;
 
-  const Size size = overlap(whole(reference.info().size), whole(secondary.info().size)).size();
-  const auto reach = [&](Index side) {
-    return std::clamp<Index>(side / 3, 1, std::max<Index>(96, 512 / factor));
-  };
-  OffsetsOptions options;
-  options.window = {std::min(kWindow, size.rows), std::min(kWindow, size.cols)};
-  options.step = {kWindow / 2, kWindow / 2};
-  options.search = {reach(size.rows), reach(size.cols)};
-  options.auto_search = true;
-  options.prior = scaled(full.options.prior, 1 / static_cast<double>(factor));
-  options.origin_shift = scaled(full.options.origin_shift, 1 / static_cast<double>(factor));
-  options.constant_run = 0;
-  options.second_search = false;  // binned peaks are broad
+  const ImageView reference = level.reference.view();
+  const ImageView secondary = level.secondary.view();
+  Scene scene{.reference = reference, .secondary = secondary, .journal = full.journal};
+  scene.matching.origin_shift = scaled(full.matching.origin_shift, 1 / static_cast<double>(level.factor));
+  scene.matching.with.reversible = full.matching.with.reversible && full.is_real();
   // At these scales clouds and illumination outweigh all that moves.
-  options.prefilters = {Prefilter::wallis};
-  options.prefilter_width = 7;
-  const Grid grid = lay_grid(reference.info().size, options);
-  return {reference,
-          secondary,
-          options,
-          {grid, with_window(grid, {options.window.rows + kWindow, options.window.cols + kWindow})}};
+  scene.matching.prefilters = {.steps = {Prefilter::wallis}, .count = 1, .reach = 3};
+
+  const Size size = overlap(whole(level.reference.size), whole(level.secondary.size)).size();
+  OffsetsOptions layout;
+  layout.window = {std::min(kWindow, size.rows), std::min(kWindow, size.cols)};
+  layout.step = {kWindow / 2, kWindow / 2};
+  Field field{lay_grid(level.reference.size, layout), {}};
+  Collector collector(field);
+  Range range(leads);
+  solve(scene, field.grid, range, {.larger = {{layout.window.rows + kWindow, layout.window.cols + kWindow}}},
+        backend, execution, collector, progress);
+  return field;
 }
 
 /// Without the matches that no two neighbours come near. A stream one window wide stays, as it would not
@@ -195,40 +205,36 @@ Guide::Guide(const Field& field, Index factor) : grid_(field.grid), factor_(fact
   }
 }
 
-void Guide::lead(Sweep& sweep, Index factor) {
+Leads Guide::lead(Index factor) {
+  constexpr Size kUsualReach{6, 6};
   prior_ = std::make_unique<Source>(*this, factor, false);
   search_ = std::make_unique<Source>(*this, factor, true);
-  sweep.prior = prior_.get();
-  sweep.search = search_.get();
-  sweep.options.search = {6, 6};  // the usual reach, by which blocks are sized
-  sweep.widening = kWidening;
+  return {{}, kUsualReach, prior_.get(), search_.get(), kWidening};
 }
 
-std::optional<Guide> find_guide(const Sweep& sweep, Backend& backend, const Execution& execution,
-                                const Progress& progress) {
+std::optional<Guide> find_guide(const Scene& scene, const Leads& leads, Backend& backend,
+                                const Execution& execution, const Progress& progress) {
   constexpr Index kBytesPerBin = 6;  // a float, with a third more for the coarser levels, and their fields
-  const Size first = sweep.reference.info().size;
-  const Size second = sweep.secondary.info().size;
+  const Size first = scene.reference.info().size;
+  const Size second = scene.secondary.info().size;
   const Index finest = factors(first, second).first;
   const Execution rest = besides(execution, kBytesPerBin * (first.area() + second.area()) / (finest * finest),
                                  "the automatic search");
   tbb::task_arena arena(execution.threads);
-  const std::vector<Level> levels = arena.execute([&] { return pyramid(sweep, part_of(progress, 0, 0.5)); });
+  const std::vector<Level> levels = arena.execute([&] { return pyramid(scene, part_of(progress, 0, 0.5)); });
   std::optional<Guide> guide;
   for (Index k = std::ssize(levels) - 1; k >= 0; --k) {
     const Level& level = levels[k];
-    const ImageView reference = level.reference.view();
-    const ImageView secondary = level.secondary.view();
-    Sweep coarse = coarse_sweep(sweep, level.factor, reference, secondary);
-    coarse.journal = sweep.journal;
-    const BinnedPrior prior(sweep.prior, level.factor);
-    if (sweep.prior != nullptr) coarse.prior = &prior;
-    if (guide) guide->lead(coarse, level.factor);
+    const BinnedPrior priors(leads.priors, level.factor);
+    const Leads coarse = guide ? guide->lead(level.factor)
+                               : Leads{scaled(leads.prior, 1 / static_cast<double>(level.factor)),
+                                       widest_search(level), leads.priors != nullptr ? &priors : nullptr};
 
     const auto done = [&](Index finer) {
       return 0.5 + (finer == std::ssize(levels) ? 0 : std::exp2(-1 - 2 * finer));
     };
-    const Field found = merged(collect(coarse, backend, rest, part_of(progress, done(k + 1), done(k))));
+    const Field found =
+        measure_level(scene, level, coarse, backend, rest, part_of(progress, done(k + 1), done(k)));
     const Field field = arena.execute([&] { return corroborated(found); });
     if (std::ranges::count(field.matches, Status::measured, &Match::status) > 0)
       guide.emplace(field, level.factor);

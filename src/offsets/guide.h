@@ -4,8 +4,9 @@
 
 #include <memory>
 #include <optional>
+#include <vector>
 
-#include "offsets/sweep.h"
+#include "offsets/leads.h"
 
 namespace subpix::offsets {
 
@@ -15,8 +16,8 @@ class Guide {
   /// From a field with at least one offset, measured on images binned by `factor`.
   Guide(const Field& field, Index factor);
 
-  /// Sets the priors and reaches of a sweep over images binned by `factor`. They last until the next call.
-  void lead(Sweep& sweep, Index factor);
+  /// For images binned by `factor`. They last until the next call, and while the guide stays where it is.
+  [[nodiscard]] Leads lead(Index factor);
 
  private:
   class Source;
@@ -29,9 +30,9 @@ class Guide {
   std::unique_ptr<OffsetSource> search_;
 };
 
-/// Looks around the sweep's prior, as far as a third of the images' side or 3072 pixels. Gives nothing if no
+/// Looks around the leads' priors, as far as a third of the images' side or 3072 pixels. Gives nothing if no
 /// coarse window matches.
-[[nodiscard]] std::optional<Guide> find_guide(const Sweep& sweep, Backend& backend,
+[[nodiscard]] std::optional<Guide> find_guide(const Scene& scene, const Leads& leads, Backend& backend,
                                               const Execution& execution, const Progress& progress);
 
 }  // namespace subpix::offsets

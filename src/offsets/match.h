@@ -4,8 +4,10 @@
 #include <cmath>
 
 #include "dsp/fisher.h"
+#include "offsets/coherent.h"
 #include "offsets/error_bar.h"
 #include "offsets/refine.h"
+#include "offsets/shape.h"
 
 namespace subpix::offsets {
 
@@ -18,7 +20,7 @@ SUBPIX_HD float independent_samples(const Setup& setup, const Refined& peak) {
   // For each pixel. White noise has one; the modulus of speckle that fills 0.8 of the band has (1.5 * 0.8)^2.
   const float most = setup.moduli ? 1.44F : 1;
   const float grains = 4 / kTwoPi * std::sqrt(peak.curvature.determinant()) / peak.value;
-  return static_cast<float>(setup.window.area()) * lesser(grains, most);
+  return peak.present * static_cast<float>(setup.window.area()) * lesser(grains, most);
 }
 
 SUBPIX_HD float significance(const Setup& setup, const Refined& peak) {
@@ -45,18 +47,6 @@ SUBPIX_HD bool below(float value, double least) {
   return least > 0 && !(value >= static_cast<float>(least));
 }
 
-SUBPIX_HD bool leaves_secondary(const Setup& setup, const Window& window, const Refined& peak) {
-  // Pixels by which a match may overhang the secondary, so that a window on the border may stand still.
-  constexpr float kOverhang = 0.5F;
-
-  const Rect middle = moved(setup.pattern(window), window.shift_down, window.shift_across);
-  const auto leaves = [](Index start, Index room, float at) {
-    return at < -static_cast<float>(start) - kOverhang || at > static_cast<float>(room) + kOverhang;
-  };
-  return leaves(middle.row, setup.secondary.rows - middle.end_row(), peak.at.down) ||
-         leaves(middle.col, setup.secondary.cols - middle.end_col(), peak.at.across);
-}
-
 /// Whether stripes that are fixed to the sensor may be what holds the peak near zero on one axis.
 SUBPIX_HD bool held_by_stripes(const Window& window, const Search& search, const Refined& peak) {
   constexpr float kPull = 1.5F;  // pixels over which a ridge's flank draws the peak
@@ -67,15 +57,42 @@ SUBPIX_HD bool held_by_stripes(const Window& window, const Search& search, const
          held(search.ridge.across, window.shift_across, peak.at.across);
 }
 
+/// Whether the peak may be a static layer's alone, where the ground has nothing to match.
+SUBPIX_HD bool held_by_static_layer(const Setup& setup, const Window& window, const Refined& peak) {
+  constexpr float kAtRest = 0.2F;  // pixels
+  const dsp::Vector shift{static_cast<float>(window.shift_down), static_cast<float>(window.shift_across)};
+  return setup.with.static_layer && longer(shift + peak.at) < kAtRest;
+}
+
+/// Whether the match is that of the window's rim, while its centre has texture that does not go with it.
+SUBPIX_HD bool misses_centre(const Setup& setup, const Evidence& evidence) {
+  constexpr float kTextured = 0.06F;   // of the window's variance; even texture has 0.25
+  constexpr float kLeastShare = 0.4F;  // of the window's correlation
+  constexpr float kSigmas = 3;
+
+  PartShares inner{};
+  for (int k = 0; k < kParts; ++k) {
+    const PartShares& part = evidence.energies[k];
+    if (is_inner(k)) inner = {inner.cross + part.cross, inner.pattern + part.pattern, inner.chip + part.chip};
+  }
+  if (!(lesser(inner.pattern, inner.chip) > kTextured)) return false;
+  const float correlation = inner.cross / std::sqrt(inner.pattern * inner.chip);
+  const Refined& peak = evidence.peak;
+  return correlation < kLeastShare * peak.value &&
+         (fisher(peak.value) - correlation) * std::sqrt(independent_samples(setup, peak) / 4) > kSigmas;
+}
+
 /// Whether the peak is the window's match.
 SUBPIX_HD Status identify(const Setup& setup, const Window& window, const Search& search,
                           const Evidence& evidence) {
   const Refined& peak = evidence.peak;
   if (peak.status != Status::measured) return peak.status;
-  if (leaves_secondary(setup, window, peak)) return Status::outside;
   if (below(significance(setup, peak), setup.thresholds.min_significance)) return Status::no_peak;
-  const float lead = held_by_stripes(window, search, peak) ? 0 : margin(setup, peak, evidence.rival);
-  return below(lead, setup.thresholds.min_margin) ? Status::ambiguous : Status::measured;
+  const bool held = held_by_stripes(window, search, peak) || held_by_static_layer(setup, window, peak) ||
+                    (setup.with.shapes && misses_centre(setup, evidence));
+  return below(held ? 0 : margin(setup, peak, evidence.rival), setup.thresholds.min_margin)
+             ? Status::ambiguous
+             : Status::measured;
 }
 
 /// Whether a match is good enough to report.
@@ -87,11 +104,35 @@ SUBPIX_HD Status judge(const Thresholds& limit, const Refined& peak, float snr,
                                                                                 : Status::measured;
 }
 
-/// A failure to find the match is put down to the gaps in the search area, where it may well lie.
+/// A failure to find the match is put down to large gaps in the search area, where it may well lie.
 SUBPIX_HD Status blame_gaps(const Setup& setup, const Window& window, const Search& search, Status status) {
+  constexpr float kNearlyWhole = 0.7F;
   const bool not_found = status == Status::no_peak || status == Status::edge || status == Status::no_texture;
-  if (!not_found || !search.chip_has_gaps) return status;
-  return contains(whole(setup.secondary), setup.chip(window)) ? Status::no_data : Status::outside;
+  if (status != Status::no_data && !(not_found && search.present < kNearlyWhole)) return status;
+  // The secondary's edge takes the blame if it accounts for half of what is missing.
+  const Rect chip = setup.chip(window);
+  const Rect inside = overlap(chip, whole(setup.secondary));
+  const float beyond = 1 - static_cast<float>(inside.area()) / static_cast<float>(chip.area());
+  return 2 * beyond > 1 - search.present ? Status::outside : Status::no_data;
+}
+
+/// Whether the runner-up, whose whole-pixel height is `rival`, must be refined too.
+SUBPIX_HD bool is_contested(const Setup& setup, const Refined& peak, float rival) {
+  return peak.value > 0 && rival > 0 &&
+         margin(setup, peak, highest_between(peak, rival)) <
+             static_cast<float>(setup.thresholds.min_margin) &&
+         significance(setup, peak) >= static_cast<float>(setup.thresholds.min_significance);
+}
+
+/// Which of two refined peaks leads, and the height of the other. A peak that was found twice has no rival.
+struct Contest {
+  bool overtaken;
+  float rival;
+};
+
+SUBPIX_HD Contest contest(const Refined& first, const Refined& second) {
+  if (longer(second.at - first.at) < 0.5F) return {false, 0};
+  return {second.value > first.value, lesser(first.value, second.value)};
 }
 
 /// Takes one step in refining the best candidate of a search, and then the runner-up if it could come close.
@@ -102,7 +143,7 @@ SUBPIX_HD bool weigh_sums(const Team& team, const Setup& setup, const Window& wi
   constexpr int kMaxTries = 5;  // a ridge's summit can lie a few pixels from its best whole lag
 
   Refined peak = next.runner_up ? out.peak : Refined{};
-  normalise(team, setup, w);
+  normalise(team, setup, next.runner_up ? search.second.sign : search.first.sign, w);
   team.once([&] {
     w.centre = next.centre;
     locate(setup, next.attempt == kMaxTries, w);
@@ -116,10 +157,9 @@ SUBPIX_HD bool weigh_sums(const Team& team, const Setup& setup, const Window& wi
   float rival = search.second.value;
   bool leads = found.status == Status::measured;
   if (leads && next.runner_up) {
-    const bool same =
-        greater(std::fabs(found.at.down - peak.at.down), std::fabs(found.at.across - peak.at.across)) < 0.5F;
-    rival = same ? 0 : lesser(found.value, peak.value);
-    leads = !same && found.value > peak.value;
+    const Contest result = contest(peak, found);
+    rival = result.rival;
+    leads = result.overtaken;
   }
   if (leads || !next.runner_up) peak = found;
   if (leads) share_out(team, setup.pattern(window), w, out);
@@ -127,15 +167,17 @@ SUBPIX_HD bool weigh_sums(const Team& team, const Setup& setup, const Window& wi
     out.peak = peak;
     out.rival = rival;
   });
-  const bool contested =
-      leads && !next.runner_up && peak.value > 0 && rival > 0 &&
-      margin(setup, peak, highest_between(peak, rival)) < static_cast<float>(setup.thresholds.min_margin) &&
-      significance(setup, peak) >= static_cast<float>(setup.thresholds.min_significance);
+  const bool contested = leads && !next.runner_up && is_contested(setup, peak, rival);
   if (contested) next = {search.second.lag, 1, true};
   return contested;
 }
 
-/// All the steps, for a search that succeeded. `sum_parts(request)` fills `w.parts`.
+/// Whether a window's peak is refined as rigid first, which the fine sums can do only if it has no gaps.
+constexpr bool wants_rigid(const Search& search) {
+  return search.status == Status::measured && !search.weighted;
+}
+
+/// All the steps, for a search that wants them. `sum_parts(request)` fills `w.parts`.
 template <class SumParts>
 void gather_evidence(const Setup& setup, const Window& window, const Search& search, Workspace& w,
                      SumParts sum_parts, Evidence& out) {
@@ -145,11 +187,53 @@ void gather_evidence(const Setup& setup, const Window& window, const Search& sea
   } while (weigh_sums(Solo{}, setup, window, search, next, w, out));
 }
 
+/// Whether a window goes on to fit_shape(): it has gaps, or its rigid match shows deformation.
+SUBPIX_HD bool wants_shape(const Setup& setup, const Search& search, const Evidence& rigid) {
+  constexpr float kPromising = 0.8F;  // times the least significance, since undoing deformation adds to it
+  if (!wants_rigid(search)) return search.status == Status::measured;
+  return setup.with.shapes && rigid.peak.status == Status::measured &&
+         !below(significance(setup, rigid.peak) / kPromising, setup.thresholds.min_significance) &&
+         weigh_parts(rigid).deformed;
+}
+
+/// Replaces the evidence of a window that wants a shape. Its gradient must be the one that the search used.
+/// A rigid match stands if the fit fails.
+template <class Team, class Interpolate>
+SUBPIX_HD void refine_shape(const Team& team, const Setup& setup, const Window& window, const Search& search,
+                            const ShapeInputs<Interpolate>& inputs, ShapeWorkspace& w, Evidence& out) {
+  const Gradient gradient = out.gradient;
+  Refined best = search.weighted ? Refined{} : out.peak;
+  for (int turn = 0; turn < 2; ++turn) {
+    const Candidate& own = turn == 0 ? search.first : search.second;
+    const dsp::Vector lag{static_cast<float>(own.lag.down) / 2, static_cast<float>(own.lag.across) / 2};
+    fit_shape(
+        team, setup, window,
+        {{search.weighted ? lag : best.at, gradient}, search.weighted ? own.sign : best.sign, own.chip_mean},
+        search.pattern_mean, inputs, w);
+    const Refined found = w.evidence.peak;
+    const bool measured = found.status == Status::measured;
+    Contest result{search.weighted || measured, search.weighted ? search.second.value : out.rival};
+    if (turn == 1) result = measured ? contest(best, found) : Contest{false, search.second.value};
+    team.once([&] {
+      if (result.overtaken) out = w.evidence;
+      out.rival = result.rival;
+    });
+    best = found;
+    if (!search.weighted || !measured || !is_contested(setup, found, search.second.value)) break;
+  }
+}
+
 /// Whether complex correlation may refine the peak, or vouch for one that amplitudes leave in doubt.
 SUBPIX_HD bool wants_coherent(const Setup& setup, const Window& window, const Search& search,
                               const Evidence& evidence) {
-  if (!setup.coherent || search.status != Status::measured || evidence.peak.status != Status::measured)
+  // Complex correlation takes missing samples as zeros, which is as good as weights while they are few.
+  constexpr float kLeastWhole = 0.8F;
+  if (!setup.with.coherent || search.status != Status::measured || evidence.peak.status != Status::measured ||
+      evidence.peak.present < kLeastWhole) {
     return false;
+  }
+  const Size needed = Deformation(evidence.gradient).margin(setup.window);
+  if (needed.rows > coherent_margin(setup).rows || needed.cols > coherent_margin(setup).cols) return false;
   const Status status = identify(setup, window, search, evidence);
   return status == Status::measured || status == Status::no_peak;
 }
@@ -168,18 +252,28 @@ SUBPIX_HD Outcome conclude(const Setup& setup, const Window& window, const Searc
   Match& match = out.match;
   if (search.status != Status::measured) {
     match.status = blame_gaps(setup, window, search, search.status);
+    out.blank = search.blank;
+    out.lost = search.weighted && !search.blank;
     return out;
   }
   Refined peak = evidence.peak;
   Status status = identify(setup, window, search, evidence);
   dsp::Symmetric covariance{};
-  if (status == Status::measured) covariance = allow_for_ripples(evidence, sandwich(evidence));
+  if (status == Status::measured) {
+    const Agreement agreement = weigh_parts(evidence);
+    covariance = allow_for_ripples(evidence, at_least_white(peak, setup.window, agreement.covariance));
+    out.parts = agreement.parts;
+    out.inner = agreement.inner;
+  }
   if (wants_coherent(setup, window, search, evidence) && coherent->peak.status == Status::measured) {
-    const dsp::Symmetric own = sandwich(*coherent);
+    const Agreement agreement = weigh_parts(*coherent);
+    const dsp::Symmetric own = agreement.covariance;
     if (status != Status::measured ||
         own.down + own.across <= kMuchWorse * (covariance.down + covariance.across)) {
       peak = coherent->peak;
       covariance = own;
+      out.parts = agreement.parts;
+      out.inner = agreement.inner;
       status = Status::measured;
       match.coherent = true;
     }
@@ -187,16 +281,14 @@ SUBPIX_HD Outcome conclude(const Setup& setup, const Window& window, const Searc
   if (status == Status::measured) status = judge(setup.thresholds, peak, search.snr, covariance);
 
   // A chance peak may also lie where its refinement meets a gap or the border.
-  out.lost =
-      status == Status::no_peak || status == Status::edge || status == Status::no_data ||
-      (status == Status::outside && below(significance(setup, peak), setup.thresholds.min_significance));
+  out.lost = status == Status::no_peak || status == Status::edge || status == Status::no_data;
   const bool hides = peak.status != Status::measured || !(highest_between(peak, 1) < kHidden);
   // A peak that barely passes may be chance too, and is then broad, however sharp the true one is.
   const bool barely = status == Status::measured && !match.coherent &&
                       below(significance(setup, peak) / kBarely, setup.thresholds.min_significance);
   out.sharp = (out.lost && hides) || (barely && (hides || setup.moduli));
   match.status = blame_gaps(setup, window, search, status);
-  match.peak = peak.value;
+  match.peak = peak.sign < 0 ? -peak.value : peak.value;
   match.snr = search.snr;
   match.coherent = match.coherent && status == Status::measured;
   if (status == Status::measured) {
@@ -205,6 +297,8 @@ SUBPIX_HD Outcome conclude(const Setup& setup, const Window& window, const Searc
     match.var_down = covariance.down;
     match.var_across = covariance.across;
     match.covariance = covariance.mixed;
+    out.gradient = evidence.gradient;
+    out.significance = greater(significance(setup, peak), significance(setup, evidence.peak));
   }
   return out;
 }

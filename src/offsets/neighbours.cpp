@@ -9,7 +9,6 @@
 #include <utility>
 
 #include "core/median.h"
-#include "core/rect.h"
 
 namespace subpix::offsets {
 namespace {
@@ -54,11 +53,7 @@ NeighbourRule fill_holes() {
 }
 
 NeighbourFilter::NeighbourFilter(const Grid& grid, NeighbourRule rule, FieldSink& next)
-    : count_(grid.count),
-      spacing_{ceil_div(grid.window.rows / 2, grid.step.rows),
-               ceil_div(grid.window.cols / 2, grid.step.cols)},
-      rule_(std::move(rule)),
-      next_(next) {}
+    : count_(grid.count), spacing_(neighbour_spacing(grid)), rule_(std::move(rule)), next_(next) {}
 
 Match NeighbourFilter::filtered(Index i, Index j) const {
   std::array<float, kNeighbours> down{};

@@ -6,9 +6,16 @@
 #include <span>
 #include <vector>
 
+#include "core/rect.h"
 #include "subpix/field.h"
 
 namespace subpix::offsets {
+
+/// Windows between those that count as neighbours, which lie at least half a window apart: windows that share
+/// most of their pixels share their mistakes too. So the cost for each window is the same on any grid.
+[[nodiscard]] constexpr Size neighbour_spacing(const Grid& grid) {
+  return {ceil_div(grid.window.rows / 2, grid.step.rows), ceil_div(grid.window.cols / 2, grid.step.cols)};
+}
 
 /// Changes a window, given the offsets of its measured neighbours, which it may reorder.
 using NeighbourRule = std::function<void(Match& window, std::span<float> down, std::span<float> across)>;
@@ -26,9 +33,7 @@ inline constexpr float kScatterFloor = 0.1F;
 [[nodiscard]] NeighbourRule fill_holes();
 
 /// Applies a rule to each window, with its neighbours as they came in, and holds only the rows that takes.
-///
-/// The neighbours are 5 x 5, at least half a window apart: windows that share most of their pixels share
-/// their mistakes too. So the cost for each window is the same on any grid.
+/// The neighbours are 5 x 5.
 class NeighbourFilter final : public FieldSink {
  public:
   NeighbourFilter(const Grid& grid, NeighbourRule rule, FieldSink& next);

@@ -14,6 +14,7 @@
 namespace subpix {
 namespace {
 
+constexpr Index kUsualWindow = 64;
 constexpr Index kMinWindow = 8;
 constexpr Index kMaxWindow = 1024;
 constexpr std::size_t kMaxWindowSizes = 8;
@@ -35,6 +36,21 @@ std::string text(double number) {
   return fmt::format("{}", number);
 }
 
+std::string text(const std::vector<Prefilter>& filters) {
+  std::string names = filters.empty() ? "none" : "";
+  for (const Prefilter filter : filters) names.append(names.empty() ? "" : ",").append(to_string(filter));
+  return names;
+}
+
+/// Left to itself, a window takes at most half of a side that is too short for the usual one.
+Size window_of(const OffsetsOptions& options, Size reference) {
+  if (options.window != Size{}) return options.window;
+  const auto side = [](Index length) {
+    return length >= kUsualWindow ? kUsualWindow : std::max(length / 8 * 4, kMinWindow);
+  };
+  return {side(reference.rows), side(reference.cols)};
+}
+
 /// What the grid leaves free along the reference's edges.
 Size margin_of(const OffsetsOptions& options) {
   return options.auto_search ? Size{} : options.search;
@@ -50,8 +66,7 @@ std::vector<std::pair<std::string, double>> thresholds(const OffsetsOptions& opt
           {"min-margin", t.min_margin},
           {"min-peak", t.min_peak},
           {"min-snr", t.min_snr},
-          {"max-sigma", t.max_sigma},
-          {"outlier-threshold", options.outlier_threshold}};
+          {"max-sigma", t.max_sigma}};
 }
 
 void check_range(const char* option, Size size, Index low, Index high) {
@@ -61,6 +76,7 @@ void check_range(const char* option, Size size, Index low, Index high) {
 }
 
 void check_windows(const OffsetsOptions& options) {
+  if (options.window == Size{} && options.larger_windows.empty()) return;
   check_range("window", options.window, kMinWindow, kMaxWindow);
   if (options.larger_windows.size() >= kMaxWindowSizes)
     throw OptionError("window", fmt::format("more than {} sizes are given", kMaxWindowSizes));
@@ -81,28 +97,29 @@ void check_windows(const OffsetsOptions& options) {
 }
 
 void check_prefilters(const OffsetsOptions& options) {
-  const std::vector<Prefilter>& filters = options.prefilters;
+  const auto filters = offsets::named_prefilters(options).value_or(std::vector<Prefilter>());
   for (const Prefilter& filter : filters) {
     if (std::ranges::count(filters, filter) > 1)
       throw OptionError("prefilter", fmt::format("{} is given twice", to_string(filter)));
-    if (filter == Prefilter::log && &filter != &filters.front())
+    if (filter == Prefilter::log && &filter != &filters[filters.front() == Prefilter::despike ? 1 : 0])
       throw OptionError("prefilter", "log must come first, while the brightness is still positive");
     if (filter == Prefilter::gradient && &filter != &filters.back())
       throw OptionError("prefilter", "gradient must come last, since it is completed after oversampling");
   }
-  if (const Index width = options.prefilter_width;
-      width < 3 || width > kMaxPrefilterWidth || width % 2 == 0) {
-    throw OptionError("prefilter-width",
-                      fmt::format("{} is not an odd number from 3 to {}", width, kMaxPrefilterWidth));
+  for (const auto& [option, width] : {std::pair{"prefilter-width", options.prefilter_width},
+                                      {"smoothing-width", options.smoothing_width}}) {
+    if (width < 3 || width > kMaxPrefilterWidth || width % 2 == 0)
+      throw OptionError(option,
+                        fmt::format("{} is not an odd number from 3 to {}", width, kMaxPrefilterWidth));
   }
 }
 
 void check(const OffsetsOptions& options) {
   check_windows(options);
   check_prefilters(options);
-  if (options.passes < 1 || options.passes > kMaxPasses)
+  if (options.passes < 0 || options.passes > kMaxPasses)
     throw OptionError("passes", fmt::format("{} is not from 1 to {}", options.passes, kMaxPasses));
-  check_range("search", options.search, 1, offsets::kMaxSearch);
+  if (options.search != Size{}) check_range("search", options.search, 1, offsets::kMaxSearch);
   check_range("step", options.step, 1, kMaxImageSide);
   check_reach("prior", options.prior);
   check_reach("origin-shift", options.origin_shift);
@@ -110,7 +127,10 @@ void check(const OffsetsOptions& options) {
   if (lesser(start.row, start.col) < 0 || greater(start.row, start.col) > kMaxImageSide) {
     throw OptionError("start", fmt::format("{} is not a pixel of the reference", text(start)));
   }
-  for (const auto& [option, value] : thresholds(options)) {
+  auto limits = thresholds(options);
+  if (options.outlier_threshold != kAutomatic)
+    limits.emplace_back("outlier-threshold", options.outlier_threshold);
+  for (const auto& [option, value] : limits) {
     if (!(value >= 0 && std::isfinite(value)))
       throw OptionError(option, fmt::format("{} is not zero or a positive number", value));
   }
@@ -118,7 +138,8 @@ void check(const OffsetsOptions& options) {
     throw OptionError("min-peak",
                       fmt::format("{} is above 1, which no peak is", options.thresholds.min_peak));
   }
-  if (const Index run = options.constant_run; run != 0 && (run < dsp::kMinFillRun || run > kMaxConstantRun)) {
+  if (const Index run = options.constant_run;
+      run != 0 && run != kAutomatic && (run < dsp::kMinFillRun || run > kMaxConstantRun)) {
     throw OptionError("constant-run",
                       fmt::format("{} is not 0, nor from {} to {}", run, dsp::kMinFillRun, kMaxConstantRun));
   }
@@ -132,37 +153,62 @@ std::string_view to_string(Correlator correlator) {
 }
 
 std::string_view to_string(Method method) {
+  if (method == Method::automatic) return "auto";
   return method == Method::coherent ? "coherent" : "amplitude";
 }
 
 std::string_view to_string(Prefilter prefilter) {
-  constexpr std::array<std::string_view, 5> kNames{"log", "destripe", "highpass", "wallis", "gradient"};
+  constexpr std::array kNames{"log",      "destripe", "highpass", "wallis",
+                              "gradient", "despike",  "smooth",   "auto"};
   return kNames.at(static_cast<std::size_t>(prefilter));
 }
 
 std::vector<std::pair<std::string, std::string>> settings(const OffsetsOptions& options) {
-  std::string windows = text(options.window);
+  const auto or_auto = [](bool automatic, const std::string& value) { return automatic ? "auto" : value; };
+  std::string windows = or_auto(options.window == Size{}, text(options.window));
   for (const Size size : options.larger_windows) windows.append(",").append(text(size));
-  std::string filters = options.prefilters.empty() ? "none" : "";
-  for (const Prefilter filter : options.prefilters)
-    filters.append(filters.empty() ? "" : ",").append(to_string(filter));
+  const auto filters = offsets::named_prefilters(options);
   std::vector<std::pair<std::string, std::string>> all = {
       {"window", windows},
-      {"search", options.auto_search ? "auto" : text(options.search)},
+      {"search", or_auto(offsets::has_open_search(options), text(options.search))},
       {"step", text(options.step)},
       {"start", text(start_of(options))},
       {"prior", text(options.prior)},
       {"correlator", std::string(to_string(options.correlator))},
       {"method", std::string(to_string(options.method))},
-      {"passes", std::to_string(options.passes)},
-      {"prefilter", filters},
+      {"passes", or_auto(options.passes == 0, std::to_string(options.passes))},
+      {"prefilter", filters ? text(*filters) : "auto"},
       {"prefilter-width", std::to_string(options.prefilter_width)},
+      {"smoothing-width", std::to_string(options.smoothing_width)},
+      {"same-contrast", options.reversed_contrast ? "false" : "true"},
       {"no-second-search", options.second_search ? "false" : "true"},
-      {"constant-run", std::to_string(options.constant_run)}};
+      {"constant-run", or_auto(options.constant_run == kAutomatic, std::to_string(options.constant_run))},
+      {"outlier-threshold",
+       or_auto(options.outlier_threshold == kAutomatic, text(options.outlier_threshold))}};
   for (const auto& [option, value] : thresholds(options)) all.emplace_back(option, text(value));
   all.emplace_back("fill", options.fill ? "true" : "false");
   if (options.count) all.emplace_back("count", text(*options.count));
   return all;
+}
+
+std::vector<std::pair<std::string, std::string>> settings(const OffsetsChoices& choices) {
+  std::vector<std::pair<std::string, std::string>> all = {{"method", std::string(to_string(choices.method))},
+                                                          {"prefilter", text(choices.prefilters)}};
+  if (choices.prefilter_width > 0)
+    all.emplace_back("prefilter-width", std::to_string(choices.prefilter_width));
+  if (choices.smoothing_width > 0)
+    all.emplace_back("smoothing-width", std::to_string(choices.smoothing_width));
+  all.emplace_back("constant-run", std::to_string(choices.constant_run));
+  if (choices.fill_value) all.emplace_back("fill-value", text(*choices.fill_value));
+  all.emplace_back("static-layer", choices.static_layer ? "true" : "false");
+  all.emplace_back("coarse-to-fine", choices.coarse_to_fine ? "true" : "false");
+  return all;
+}
+
+std::optional<std::vector<Prefilter>> offsets::named_prefilters(const OffsetsOptions& options) {
+  std::vector<Prefilter> named = options.prefilters;
+  if (std::erase(named, Prefilter::automatic) > 0 && named.empty()) return {};
+  return named;
 }
 
 void offsets::check_types(const OffsetsOptions& options, SampleType reference, SampleType secondary) {
@@ -171,7 +217,8 @@ void offsets::check_types(const OffsetsOptions& options, SampleType reference, S
                       fmt::format("coherent needs the phase of two complex images, but the {} is real",
                                   is_complex(reference) ? "secondary" : "reference"));
   }
-  if (!options.prefilters.empty() && (is_complex(reference) || is_complex(secondary))) {
+  const auto filters = named_prefilters(options);
+  if (filters && !filters->empty() && (is_complex(reference) || is_complex(secondary))) {
     throw OptionError("prefilter",
                       fmt::format("it is for real images, but the {} is complex, and filtering its modulus "
                                   "would draw offsets toward whole pixels",
@@ -182,7 +229,7 @@ void offsets::check_types(const OffsetsOptions& options, SampleType reference, S
 static Grid grid_within(Size reference, const OffsetsOptions& options) {
   check_image_size("reference", reference);
   check(options);
-  const Size window = options.window;
+  const Size window = window_of(options, reference);
   if (window.rows > reference.rows || window.cols > reference.cols) {
     throw OptionError(
         "window", fmt::format("{} is larger than the reference, which is {}", text(window), text(reference)));

@@ -17,6 +17,19 @@ inline constexpr Index kMaxSearch = 512;
           window};
 }
 
+/// Some rows of a grid, as a grid of their own.
+[[nodiscard]] constexpr Grid rows_of(const Grid& grid, Index first, Index rows) {
+  return {{rows, grid.count.cols}, grid.corner(first, 0), grid.step, grid.window};
+}
+
+/// Whether the caller left the reach to be found.
+[[nodiscard]] inline bool has_open_search(const OffsetsOptions& options) {
+  return options.auto_search || options.search == Size{};
+}
+
+/// The prefilters that the caller named, or nothing if they are left to be chosen.
+[[nodiscard]] std::optional<std::vector<Prefilter>> named_prefilters(const OffsetsOptions& options);
+
 /// Throws OptionError if the options do not suit these kinds of image.
 void check_types(const OffsetsOptions& options, SampleType reference, SampleType secondary);
 

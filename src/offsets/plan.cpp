@@ -8,10 +8,11 @@
 #include "core/watch.h"
 #include "offsets/collector.h"
 #include "offsets/delivery.h"
-#include "offsets/guide.h"
+#include "offsets/neighbours.h"
 #include "offsets/options.h"
-#include "offsets/passes.h"
+#include "offsets/preparation.h"
 #include "offsets/shares.h"
+#include "offsets/solver.h"
 #include "offsets/strategy.h"
 #include "subpix/error.h"
 #include "subpix/memory.h"
@@ -24,6 +25,10 @@ class OffsetsPlan::Impl {
   Impl(Size reference, const OffsetsOptions& options, const Execution& execution)
       : reference_(reference), options_(options), grids_{offsets::lay_grid(reference, options)} {
     for (const Size window : options.larger_windows) grids_.push_back(offsets::with_window(grid(), window));
+    windows_ = {grid().window};
+    const Size scout = offsets::scout_window(grid().window);
+    if (escalation().free_size && scout != grid().window) windows_.push_back(scout);
+    for (const Size window : escalation().larger) windows_.push_back(window);
     const Clock::time_point start = Clock::now();
     execution_ = checked(execution);
     unreported_start_up_ = seconds_since(start);
@@ -31,30 +36,61 @@ class OffsetsPlan::Impl {
 
   [[nodiscard]] const Grid& grid() const { return grids_.front(); }
   [[nodiscard]] std::span<const Grid> grids() const { return grids_; }
+  [[nodiscard]] std::span<const Size> windows() const { return windows_; }
 
   OffsetsSummary run(const ImageSource& reference, const ImageSource& secondary, FieldSink& sink,
                      const OffsetsExtras& extras) {
     check_inputs(reference, secondary, extras);
     const Clock::time_point start = Clock::now();
-    const bool all_sizes = !extras.unmerged.empty();
-    offsets::Sweep sweep{reference,   secondary,    options_,     grids_, all_sizes ? grids_.size() : 1,
-                         extras.mask, extras.prior, extras.search};
-    sweep.cluster = extras.cluster;
-    sweep.journal = extras.journal;
-    const Execution execution = besides(execution_, held_bytes(), "this grid, with these options,");
-    const double seconds = extras.cluster != nullptr ? 0 : options_.passes * core_seconds(sweep);
+    const std::span<const Grid> grids = std::span(grids_).first(extras.unmerged.empty() ? 1 : grids_.size());
+    const offsets::Leads near{
+        options_.prior,
+        options_.search == Size{} || options_.auto_search ? offsets::kNearSearch : options_.search,
+        extras.prior, extras.search};
+    const bool open = offsets::has_open_search(options_) && extras.search == nullptr;
+    offsets::Escalation escalation = this->escalation();
+    if (grids.size() > 1) escalation.larger.clear();
+    const Execution execution =
+        besides(execution_, held_bytes(grids, escalation, open), "this grid, with these options,");
+    offsets::Scene scene{reference,      secondary,
+                         extras.mask,    offsets::matching_of(options_, reference.info(), secondary.info()),
+                         extras.cluster, extras.journal};
+    double seconds = 0;
+    for (const Grid& grid : grids)
+      seconds += extras.cluster != nullptr ? 0 : core_seconds({scene, grid, near.spread(), {}});
     use(choose_device(execution_, seconds, {&reference, &secondary}));
     const double start_up = seconds_since(start);
 
-    offsets::Delivery delivery(grids_, options_, sink, extras.unmerged);
-    const Correlator correlator = backend_.run([&](offsets::Backend& backend) {
-      return measure(sweep, backend, execution, delivery.inputs(), extras.progress);
+    offsets::Delivery delivery(grids, windows_.size(), options_, sink, extras.unmerged);
+    offsets::SolverCounts counts;
+    const bool coarse_to_fine = backend_.run([&](offsets::Backend& backend) {
+      const auto guides = [&](const Progress& progress) {
+        return offsets::find_guide(scene, near, backend, execution, progress);
+      };
+      offsets::Range range = open ? offsets::Range(near, guides) : offsets::Range(near);
+      const double begun = offsets::prepare(scene, range, grid(), options_, execution, extras.progress);
+      const auto done = [&](std::size_t k) {
+        return std::lerp(begun, 1, static_cast<double>(k) / static_cast<double>(grids.size()));
+      };
+      for (std::size_t k = 0; k < grids.size(); ++k) {
+        const offsets::SolverCounts own =
+            offsets::solve(scene, grids[k], range, escalation, backend, execution, *delivery.inputs()[k],
+                           part_of(extras.progress, done(k), done(k + 1)));
+        if (k == 0) counts = own;
+      }
+      return range.was_sought();
     });
 
     OffsetsSummary summary = delivery.summary();
+    summary.deformed = counts.deformed;
+    summary.grown = counts.grown;
+    summary.choices = offsets::choices_of(scene.matching, coarse_to_fine);
+    const auto chosen = settings(summary.choices);
+    sink.record_choices(chosen);
+    for (FieldSink* other : extras.unmerged) other->record_choices(chosen);
     summary.device = backend_.device();
     summary.threads = execution_.threads;
-    summary.correlator = correlator;
+    summary.correlator = counts.correlator;
     summary.seconds = unreported_start_up_ + seconds_since(start);
     if (summary.device.kind == Device::Kind::cuda) summary.start_up_seconds = unreported_start_up_ + start_up;
     unreported_start_up_ = 0;
@@ -64,7 +100,7 @@ class OffsetsPlan::Impl {
   std::string answer(std::string_view request, const ImageSource& reference, const ImageSource& secondary,
                      const OffsetsExtras& extras) {
     check_inputs(reference, secondary, extras);
-    const offsets::Share share({reference, secondary, options_, grids_, 1, extras.mask}, request);
+    const offsets::Share share({reference, secondary, extras.mask}, request);
     use(choose_device(execution_, core_seconds(share.sweep()), {&reference, &secondary}));
     return backend_.run(
         [&](offsets::Backend& backend) { return share.answer(backend, execution_, extras.progress); });
@@ -79,7 +115,8 @@ class OffsetsPlan::Impl {
     }
     const Size size = secondary.info().size;
     check_image_size("secondary", size);
-    if (const Size window = grid().window; window.rows > size.rows || window.cols > size.cols) {
+    if (const Size window = grid().window;
+        options_.window != Size{} && (window.rows > size.rows || window.cols > size.cols)) {
       throw OptionError("window", fmt::format("{}x{} is larger than the secondary, which is {}x{}",
                                               window.rows, window.cols, size.rows, size.cols));
     }
@@ -93,34 +130,40 @@ class OffsetsPlan::Impl {
     }
   }
 
+  [[nodiscard]] offsets::Escalation escalation() const {
+    // Each wave advances by half a window, so this crosses some thousands of pixels from a single seed.
+    constexpr int kMostWaves = 100;
+    const bool free_size = options_.window == Size{};
+    const Size window = grid().window;
+    return {free_size ? std::vector<Size>{{2 * window.rows, 2 * window.cols}} : options_.larger_windows,
+            free_size, options_.passes == 0 ? kMostWaves : options_.passes - 1,
+            options_.outlier_threshold == kAutomatic};
+  }
+
   /// What lasts longer than a strip.
-  [[nodiscard]] Index held_bytes() const {
+  [[nodiscard]] Index held_bytes(std::span<const Grid> grids, const offsets::Escalation& escalation,
+                                 bool open) const {
     constexpr Index kMatch = sizeof(Match);
-    const Index sizes = std::ssize(grids_);
+    const Index sizes = std::ssize(grids);
     // Each filter keeps the rows of five neighbours, for every size and for their merger.
     const Index filters = Index{options_.fill} + Index{options_.outlier_threshold > 0};
-    const Index rows =
-        std::min(5 * ceil_div(grids_.back().window.rows / 2, grid().step.rows), grid().count.rows);
-    Index bytes = filters * (sizes + 1) * rows * grid().count.cols * kMatch;
-    // The best and the latest field of every size and the scout's, their merger, and three of gradients.
-    if (options_.passes > 1) bytes += grid().count.area() * (2 * sizes + 5) * kMatch;
-    return bytes;
+    const Index rows = std::min(5 * offsets::neighbour_spacing(grids.back()).rows, grid().count.rows);
+    // Sizes are measured one after another, so all but the last wait whole to be merged.
+    return (filters * (sizes + 1) * rows * grid().count.cols + (sizes - 1) * grid().count.area()) * kMatch +
+           offsets::solver_bytes(grids.back(), escalation, open);
   }
 
   /// Roughly what the sweep would take on one CPU core.
   [[nodiscard]] double core_seconds(const offsets::Sweep& sweep) const {
     // Nanoseconds on an EPYC core: to read and condition a pixel of the pair, and to refine one of a window.
     constexpr double kCondition = 27;
-    const double refine = options_.method == Method::coherent ? 35 : 11;
-    const auto cpu = offsets::cpu_backend(1);
-    double pixels = 0;
-    double search = 0;
-    for (const Grid& grid : std::span(sweep.grids).first(sweep.everywhere)) {
-      pixels += static_cast<double>(grid.count.area()) * static_cast<double>(grid.window.area());
-      search +=
-          offsets::choose_strategy(*cpu, grid, options_.search, options_.correlator, sweep.one_shift(), true)
-              .nanoseconds;
-    }
+    const offsets::Matching& matching = sweep.scene.matching;
+    const double refine = matching.with.coherent ? 35 : 11;
+    const double pixels =
+        static_cast<double>(sweep.grid.count.area()) * static_cast<double>(sweep.grid.window.area());
+    const double search = offsets::choose_strategy(*offsets::cpu_backend(1), sweep.grid, sweep.spread.search,
+                                                   matching.correlator, sweep.spread.one_shift, true)
+                              .nanoseconds;
     return 1e-9 * (search + refine * pixels +
                    kCondition * std::min(4 * pixels, static_cast<double>(reference_.area())));
   }
@@ -132,22 +175,10 @@ class OffsetsPlan::Impl {
     });
   }
 
-  Correlator measure(offsets::Sweep sweep, offsets::Backend& backend, const Execution& execution,
-                     std::span<FieldSink* const> sinks, const Progress& progress) const {
-    const double guiding = options_.auto_search ? 0.3 / options_.passes : 0;  // about its share of the time
-    std::optional<offsets::Guide> guide;
-    if (options_.auto_search) {
-      guide = offsets::find_guide(sweep, backend, execution, part_of(progress, 0, guiding));
-      if (guide) guide->lead(sweep, 1);
-    }
-    const Progress rest = part_of(progress, guiding, 1);
-    return options_.passes == 1 ? offsets::run(sweep, backend, execution, sinks, rest)
-                                : offsets::run_passes(sweep, backend, execution, sinks, rest);
-  }
-
   Size reference_;
   OffsetsOptions options_;
   std::vector<Grid> grids_;
+  std::vector<Size> windows_;
   Execution execution_;
   double unreported_start_up_ = 0;  ///< Seconds spent on finding the GPU, which the first run reports.
   BackendHolder<offsets::Backend> backend_;
@@ -165,6 +196,10 @@ const Grid& OffsetsPlan::grid() const {
 
 std::span<const Grid> OffsetsPlan::grids() const {
   return impl_->grids();
+}
+
+std::span<const Size> OffsetsPlan::windows() const {
+  return impl_->windows();
 }
 
 OffsetsSummary OffsetsPlan::run(const ImageSource& reference, const ImageSource& secondary, FieldSink& sink,

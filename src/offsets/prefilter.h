@@ -10,20 +10,31 @@
 namespace subpix::offsets {
 
 struct Prefilters {
-  static constexpr int kMaxSteps = 5;
+  static constexpr int kMaxSteps = 7;
   /// Pixels along a stripe, to either side: far enough that little of the scene is mistaken for one.
   static constexpr int kStripeReach = 32;
 
   Prefilter steps[kMaxSteps]{};
   int count = 0;
-  int reach = 0;  ///< Of a local mean, to either side.
+  int reach = 0;      ///< Of a local mean, to either side.
+  int smoothing = 0;  ///< The reach of the binomial weights, likewise.
+
+  constexpr void add(Prefilter step) { steps[count++] = step; }
+  [[nodiscard]] constexpr bool has(Prefilter step) const {
+    for (int k = 0; k < count; ++k) {
+      if (steps[k] == step) return true;
+    }
+    return false;
+  }
 
   /// Pixels to either side on which a result depends.
   [[nodiscard]] constexpr int margin() const {
     int sum = 0;
     for (int k = 0; k < count; ++k) {
-      if (steps[k] == Prefilter::gradient) {
+      if (steps[k] == Prefilter::gradient || steps[k] == Prefilter::despike) {
         sum += 1;
+      } else if (steps[k] == Prefilter::smooth) {
+        sum += smoothing;
       } else if (steps[k] == Prefilter::destripe) {
         sum += kStripeReach;
       } else {
@@ -70,7 +81,80 @@ struct LineMean {
   }
 };
 
-enum class Combine : unsigned char { magnitude, square, subtract, normalise, logarithm };
+/// The index within 0 to length - 1 that mirrors `at` about the nearer end.
+constexpr int mirrored(int at, int length) {
+  return clamped(at < 0 ? -at : lesser(at, 2 * (length - 1) - at), 0, length - 1);
+}
+
+/// A mean along one axis that takes samples only in opposite pairs, so that a slope passes unchanged even
+/// beside a gap.
+struct BalancedMean {
+  FilterShape shape;
+  const float* in;
+  float* out;
+  bool down;
+  int reach;
+  /// Binomial weights in place of equal ones. Holes then stay holes, and the image is mirrored at its edges,
+  /// which keeps the null that removes a colour mosaic.
+  bool smoothing;
+
+  /// The weight of the pair at `distance`, over that of the pair within it.
+  [[nodiscard]] SUBPIX_HD float falloff(int distance) const {
+    return smoothing ? static_cast<float>(reach - distance + 1) / static_cast<float>(reach + distance) : 1;
+  }
+
+  SUBPIX_HD void operator()(int y, int x) const {
+    const int at = down ? y : x;
+    const int length = down ? shape.rows : shape.cols;
+    const Index stride = down ? shape.pitch : 1;
+    const float* line = in + y * shape.pitch + x - at * stride;
+    const float own = line[at * stride];
+    float sum = own == own || smoothing ? own : 0;
+    float weights = own == own ? 1 : 0;
+    float weight = 1;
+    for (int k = 1; k <= (smoothing ? reach : lesser(reach, lesser(at, length - 1 - at))); ++k) {
+      weight *= falloff(k);
+      const float pair = line[mirrored(at - k, length) * stride] + line[mirrored(at + k, length) * stride];
+      sum += pair == pair ? weight * pair : 0;
+      weights += pair == pair ? 2 * weight : 0;
+    }
+    out[y * shape.pitch + x] = sum / weights;
+  }
+};
+
+/// Copies a plane without its spikes: samples that lie further beyond their eight neighbours than a lens can
+/// focus light. The highest and the lowest neighbour are passed over, since they may be spikes too.
+struct Despike {
+  FilterShape shape;
+  const float* in;
+  float* out;
+
+  SUBPIX_HD void operator()(int y, int x) const {
+    constexpr float kBeyond = 3;  // times the neighbours' range
+    const float* rows[]{in + mirrored(y - 1, shape.rows) * shape.pitch, in + y * shape.pitch,
+                        in + mirrored(y + 1, shape.rows) * shape.pitch};
+    const int cols[]{mirrored(x - 1, shape.cols), x, mirrored(x + 1, shape.cols)};
+    float highest = -kInfinity;
+    float high = -kInfinity;
+    float lowest = kInfinity;
+    float low = kInfinity;
+    SUBPIX_FLAT
+    for (int k = 0; k < 9; ++k) {
+      if (k == 4) continue;
+      // The arguments are in the order in which a missing neighbour changes nothing.
+      const float value = rows[k / 3][cols[k % 3]];
+      high = greater(high, lesser(value, highest));
+      highest = greater(highest, value);
+      low = lesser(low, greater(value, lowest));
+      lowest = lesser(lowest, value);
+    }
+    const float own = rows[1][x];
+    const bool spike = high >= low && greater(own - high, low - own) > kBeyond * (high - low);
+    out[y * shape.pitch + x] = spike ? (high + low) / 2 : own;
+  }
+};
+
+enum class Combine : unsigned char { copy, magnitude, square, subtract, normalise, logarithm };
 
 /// Replaces `out` by a function of itself and `in`.
 template <Combine kHow>
@@ -84,6 +168,7 @@ struct Pointwise {
     constexpr float kDarkest = 0.02F;
     const float other = in[y * pitch + x];
     float& own = out[y * pitch + x];
+    if constexpr (kHow == Combine::copy) own = other;
     if constexpr (kHow == Combine::magnitude) own = std::fabs(other);
     if constexpr (kHow == Combine::square) own = other * other;
     if constexpr (kHow == Combine::subtract) own -= other;
@@ -135,8 +220,15 @@ void prefilter(const Prefilters& filters, FilterShape shape, float* image, float
         run(LineMean{shape, image, local, down, Prefilters::kStripeReach});
         run(subtract);
       }
+    } else if (step == Prefilter::despike) {
+      run(Despike{shape, image, local});
+      run(Pointwise<Combine::copy>{shape.pitch, local, image});
+    } else if (step == Prefilter::smooth) {
+      run(BalancedMean{shape, image, spare, false, filters.smoothing, true});
+      run(BalancedMean{shape, spare, image, true, filters.smoothing, true});
     } else if (step != Prefilter::gradient) {
-      box(image);
+      run(BalancedMean{shape, image, spare, false, filters.reach, false});
+      run(BalancedMean{shape, spare, local, true, filters.reach, false});
       run(subtract);
       if (step == Prefilter::highpass) continue;
       run(Pointwise<Combine::square>{shape.pitch, image, local});

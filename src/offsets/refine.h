@@ -7,9 +7,9 @@
 
 namespace subpix::offsets {
 
-/// Fills the surface of zero-mean normalised correlations.
+/// Fills the surface of zero-mean normalised correlations, times `sign`.
 template <class Team>
-SUBPIX_HD void normalise(const Team& team, const Setup& setup, Workspace& w) {
+SUBPIX_HD void normalise(const Team& team, const Setup& setup, float sign, Workspace& w) {
   const auto samples = static_cast<float>((2 * setup.window.rows - 1) * (2 * setup.window.cols - 1));
   const auto scale = [&](float sum, float squares) {
     const float spread = squares - sum * (sum / samples);
@@ -23,7 +23,7 @@ SUBPIX_HD void normalise(const Team& team, const Setup& setup, Workspace& w) {
       squares += part.pattern[1];
     }
     w.pattern_mean = sum / samples;
-    w.pattern_scale = scale(sum, squares);
+    w.pattern_scale = sign * scale(sum, squares);
   });
   team.each(dsp::kPatchArea, [&](int lag) {
     LagSums all;
@@ -78,7 +78,12 @@ SUBPIX_HD void locate(const Setup& setup, bool last_try, Workspace& w) {
         return fail(Status::edge);
       }
 
-      w.result = {Status::measured, at, lesser(top.value, 1.0F), 4 * top.curvature};
+      w.result = {Status::measured,
+                  at,
+                  lesser(top.value, 1.0F),
+                  4 * top.curvature,
+                  std::copysign(1.0F, w.pattern_scale),
+                  1};
       w.settled = true;
       return;
     }

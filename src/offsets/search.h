@@ -21,29 +21,27 @@ struct Candidate {
   float value;
   HalfLag lag;
   float chip_mean;
+  float sign = 1;  ///< -1 for a trough, whose depth is then the value.
 };
 
 inline constexpr int kNoRidge = -(1 << 30);
 
 struct Search {
   Status status;
-  bool chip_has_gaps;
+  bool weighted;  ///< The window or its search area has gaps.
+  float present;  ///< The share of the window's pixels that an average lag finds in both images.
   float pattern_mean;
   float snr;
   Candidate first;
   Candidate second;  ///< Its value is 0 if there is none.
   /// The lag down of a ridge that runs across, beside the first; and the lag across of one that runs down.
   HalfLag ridge{kNoRidge, kNoRidge};
+  bool blank = false;  ///< It failed for want of pixels or of texture in the reference.
 };
 
+/// The search of a window that is skipped, or whose pattern is not worth a surface.
 constexpr Search failed_search(Status status) {
-  return {status, false, 0, kNan, {}, {}};
-}
-
-/// Whether a window with these levels is worth a surface.
-SUBPIX_HD Status screen(const CellLevels& levels) {
-  if (!(levels.pattern_squares < kInfinity)) return Status::no_data;
-  return levels.pattern_squares > 0 ? Status::measured : Status::no_texture;
+  return {status, false, 1, 0, kNan, {}, {}, {kNoRidge, kNoRidge}, true};
 }
 
 /// -1, 0 or 1: the half pixel nearest to the peak of three samples, by a Gaussian through them. The floor
@@ -59,8 +57,10 @@ SUBPIX_HD int nearest_half(float before, float peak, float after) {
   return right > 3 * left ? -1 : 0;
 }
 
-SUBPIX_HD Candidate candidate(const Setup& setup, const float* surface, const WindowCells& cells,
-                              const CellLevels& levels, Best best) {
+/// `chip_mean(lag)` is the secondary's level beneath the window.
+template <class ChipMean>
+SUBPIX_HD Candidate candidate(const Setup& setup, const float* surface, ChipMean chip_mean, Best best,
+                              float sign) {
   if (!(best.value > 0)) return {};
   const auto rows = static_cast<int>(setup.lags().rows);
   const auto cols = static_cast<int>(setup.lags().cols);
@@ -69,9 +69,7 @@ SUBPIX_HD Candidate candidate(const Setup& setup, const float* surface, const Wi
   const float* peak = surface + best.index;
   const int down = y > 0 && y + 1 < rows ? nearest_half(peak[-cols], *peak, peak[cols]) : 0;
   const int across = x > 0 && x + 1 < cols ? nearest_half(peak[-1], *peak, peak[1]) : 0;
-  return {best.value,
-          {2 * y - (rows - 1) + down, 2 * x - (cols - 1) + across},
-          chip_mean(cells, levels, best.index)};
+  return {best.value, {2 * y - (rows - 1) + down, 2 * x - (cols - 1) + across}, chip_mean(best.index), sign};
 }
 
 /// Where a second search moves the secondary to: between the whole lags that the first has tried.
@@ -149,16 +147,82 @@ SUBPIX_HD int find_ridge(const Team& team, const float* peak, LagAxis sideways, 
   return found;
 }
 
+/// A window's correlation at every whole-pixel lag. Lags are numbered row by row.
+struct Surface {
+  float* values;
+  int rows;
+  int cols;
+
+  [[nodiscard]] constexpr int count() const { return rows * cols; }
+  /// Whether a lag lies within `reach` of lag (y, x) on both axes.
+  [[nodiscard]] SUBPIX_HD bool near(int lag, int y, int x, int reach) const {
+    return std::abs(lag / cols - y) <= reach && std::abs(lag % cols - x) <= reach;
+  }
+  [[nodiscard]] SUBPIX_HD bool is_summit(int lag) const {
+    const int y = lag / cols;
+    const int x = lag - y * cols;
+    // At the border, a lag stands in for its missing neighbour.
+    const auto highest = [&](const float* middle) {
+      return greater(*middle, greater(middle[x > 0 ? -1 : 0], middle[x + 1 < cols ? 1 : 0]));
+    };
+    const float* at = values + lag;
+    return *at >= highest(at) && *at >= highest(y > 0 ? at - cols : at) &&
+           *at >= highest(y + 1 < rows ? at + cols : at);
+  }
+};
+
+/// The highest summit that has no twin across the lag of rest, (y, x). A static layer's correlation is even
+/// about that lag, so such a summit is the ground's.
 template <class Team>
-SUBPIX_HD Search read_surface(const Team& team, const Setup& setup, const float* surface,
-                              const WindowCells& cells, const CellLevels& levels) {
+SUBPIX_HD Best moving_peak(const Team& team, const Surface& surface, int y, int x) {
+  constexpr float kOverMean = 5;  // times the mean size of the odd part, which is 4 of its sigmas
+
+  const Rect paired =
+      overlap({0, 0, surface.rows, surface.cols},
+              {2 * y - surface.rows + 1, 2 * x - surface.cols + 1, surface.rows, surface.cols});
+  const int twice_rest = 2 * (y * surface.cols + x);
+  const auto odd = [&](int lag) { return surface.values[lag] - surface.values[twice_rest - lag]; };
+  const auto corner = static_cast<int>(paired.row * surface.cols + paired.col);
+  const float least = kOverMean / static_cast<float>(paired.area()) *
+                      team.sum(static_cast<int>(paired.rows), static_cast<int>(paired.cols),
+                               [&](int i, int j) { return std::fabs(odd(corner + i * surface.cols + j)); });
+  return team.best(surface.values, surface.count(), [&](int lag) {
+    if (surface.near(lag, y, x, 1) || !surface.is_summit(lag)) return false;
+    const bool has_twin = contains(paired, {lag / surface.cols, lag % surface.cols, 1, 1});
+    return (has_twin ? odd(lag) : surface.values[lag]) > greater(least, surface.values[lag] / 2);
+  });
+}
+
+/// Completes `found` with the two best candidates. It may change the sign of the surface.
+template <class Team, class ChipMean>
+SUBPIX_HD Search read_surface(const Team& team, const Setup& setup, const Window& window, float* values,
+                              ChipMean chip_mean, Search found) {
   constexpr int kSnrReach = 10;  // Ampcor's default box of 21 lags
 
   const auto rows = static_cast<int>(setup.lags().rows);
   const auto cols = static_cast<int>(setup.lags().cols);
+  const Surface surface{values, rows, cols};
+  const int rest_y = static_cast<int>(setup.search.rows) - window.shift_down;
+  const int rest_x = static_cast<int>(setup.search.cols) - window.shift_across;
+  const auto at_rest = [&](int lag) {
+    return setup.with.static_layer && surface.near(lag, rest_y, rest_x, 1);
+  };
+  const auto any = [](int /*lag*/) { return true; };
 
-  Search found{Status::measured, levels.chip_has_gaps, levels.pattern_mean, kNan, {}, {}};
-  const Best first = team.best(surface, rows * cols, [](int /*index*/) { return true; });
+  Best first = team.best(values, rows * cols, any);
+  if (first.value > 0 && at_rest(first.index)) {
+    if (const Best moving = moving_peak(team, surface, rest_y, rest_x); moving.value > 0) first = moving;
+  }
+  float sign = 1;
+  Candidate upright{};
+  if (setup.with.reversible && team.sum(1, rows * cols, [&](int /*row*/, int lag) {
+        return -values[lag] > first.value ? 1.0F : 0;
+      }) > 0) {
+    upright = candidate(setup, values, chip_mean, first, sign);
+    team.each(1, rows * cols, [values](int /*row*/, int lag) { values[lag] = -values[lag]; });
+    first = team.best(values, rows * cols, any);
+    sign = -1;
+  }
   if (!(first.value > 0)) {
     found.status = first.value == 0 ? Status::no_texture : Status::no_peak;
     return found;
@@ -166,37 +230,35 @@ SUBPIX_HD Search read_surface(const Team& team, const Setup& setup, const float*
 
   const int first_y = first.index / cols;
   const int first_x = first.index % cols;
-  const Best second = team.best(surface, rows * cols, [&](int index) {
-    const int y = index / cols;
-    const int x = index - y * cols;
+  const Best second = team.best(values, rows * cols, [&](int lag) {
     // A slanted ridge has local maxima of its own just beside its summit.
-    if (std::abs(y - first_y) <= 2 && std::abs(x - first_x) <= 2) return false;
-    // At the border, a lag stands in for its missing neighbour.
-    const auto highest = [&](const float* middle) {
-      return greater(*middle, greater(middle[x > 0 ? -1 : 0], middle[x + 1 < cols ? 1 : 0]));
-    };
-    const float* at = surface + index;
-    return *at >= highest(at) && *at >= highest(y > 0 ? at - cols : at) &&
-           *at >= highest(y + 1 < rows ? at + cols : at);
+    return !surface.near(lag, first_y, first_x, 2) && !at_rest(lag) && surface.is_summit(lag);
   });
 
   const Rect box = overlap(grown({first_y, first_x, 1, 1}, kSnrReach, kSnrReach), {0, 0, rows, cols});
   const auto corner = static_cast<int>(box.row * cols + box.col);
   const float others = team.sum(static_cast<int>(box.rows), static_cast<int>(box.cols), [&](int y, int x) {
     const int index = corner + y * cols + x;
-    return index == first.index ? 0 : surface[index] * surface[index];
+    return index == first.index ? 0 : values[index] * values[index];
   });
   found.snr = first.value * first.value * static_cast<float>(box.area() - 1) / others;
-  found.first = candidate(setup, surface, cells, levels, first);
-  found.second = candidate(setup, surface, cells, levels, second);
-  // In radar images such ridges are the sidelobes of bright targets, which move with the ground.
-  if (!setup.radar) {
+  found.first = candidate(setup, values, chip_mean, first, sign);
+  found.second = upright.value > second.value ? upright : candidate(setup, values, chip_mean, second, sign);
+  if (setup.with.stripes) {
     const LagAxis down{first_y, rows, cols};
     const LagAxis across{first_x, cols, 1};
-    found.ridge = {find_ridge(team, surface + first.index, down, across),
-                   find_ridge(team, surface + first.index, across, down)};
+    found.ridge = {find_ridge(team, values + first.index, down, across),
+                   find_ridge(team, values + first.index, across, down)};
   }
   return found;
+}
+
+/// Reads the surface of a window that has no gaps.
+template <class Team>
+SUBPIX_HD Search read_whole_surface(const Team& team, const Setup& setup, const Window& window,
+                                    float* surface, const WindowCells& cells, const CellLevels& levels) {
+  return read_surface(team, setup, window, surface, [&](int lag) { return chip_mean(cells, levels, lag); },
+                      {Status::measured, false, 1, levels.pattern_mean, kNan, {}, {}});
 }
 
 }  // namespace subpix::offsets

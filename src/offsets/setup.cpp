@@ -1,8 +1,7 @@
 #include "offsets/setup.h"
 
-#include <algorithm>
-
 #include "offsets/coherent.h"
+#include "offsets/shape.h"
 
 namespace subpix::offsets {
 
@@ -13,20 +12,24 @@ dsp::SignalModel fine_model(bool moduli) {
                 : dsp::SignalModel{dsp::Spectrum::flat, 0.54, 4};
 }
 
-Setup set_up(const OffsetsOptions& options, const ImageInfo& reference, const ImageInfo& secondary,
-             const Strategy& strategy) {
-  const bool radar = is_complex(reference.type) || is_complex(secondary.type);
-  const bool moduli = radar || std::ranges::count(options.prefilters, Prefilter::gradient) > 0;
-  return {options.window,
-          options.search,
-          secondary.size,
-          options.origin_shift,
-          strategy,
-          options.thresholds,
-          dsp::peak_kernel(fine_model(moduli)),
-          radar,
-          moduli,
-          options.method == Method::coherent};
+ShapeKernel shape_kernel(const dsp::SignalModel& model) {
+  constexpr int kTaps = ShapeKernel::kTaps;
+  constexpr double kStep = 1e-3;  // samples, for the slopes
+  std::vector<double> positions;
+  for (int phase = 0; phase <= ShapeKernel::kPhases; ++phase) {
+    const double at = kTaps / 2 - 1 + static_cast<double>(phase) / ShapeKernel::kPhases;
+    positions.insert(positions.end(), {at - kStep, at, at + kStep});
+  }
+  const std::vector<double> weights = dsp::least_squares_weights(model, kTaps, positions);
+  ShapeKernel kernel{};
+  for (int phase = 0; phase <= ShapeKernel::kPhases; ++phase) {
+    for (int tap = 0; tap < kTaps; ++tap) {
+      const double* before = &weights[3 * phase * kTaps + tap];
+      kernel.value[phase][tap] = static_cast<float>(before[kTaps]);
+      kernel.slope[phase][tap] = static_cast<float>((before[2 * kTaps] - before[0]) / (2 * kStep));
+    }
+  }
+  return kernel;
 }
 
 DeformKernel deform_kernel(const dsp::SignalModel& model) {

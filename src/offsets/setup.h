@@ -32,6 +32,15 @@ struct Window {
   Status status;  ///< Other than measured if the window is to be skipped.
 };
 
+/// The part of the matcher's work that is left to the caller's options and to the survey of the pair.
+struct Abilities {
+  bool coherent = false;
+  bool shapes = false;        ///< Windows that show deformation are refined with a shape.
+  bool reversible = false;    ///< A trough counts as a peak, since contrast may be reversed.
+  bool static_layer = false;  ///< Both images hold a pattern that matches at zero while the ground moves.
+  bool stripes = false;       ///< Both hold stripes along an axis, which no prefilter removes.
+};
+
 struct Setup {
   Size window;
   Size search;
@@ -40,9 +49,8 @@ struct Setup {
   Strategy strategy;
   Thresholds thresholds;
   dsp::PeakKernel peak_kernel;
-  bool radar;   ///< An image is complex.
   bool moduli;  ///< The planes are moduli, of complex images or of gradients.
-  bool coherent;
+  Abilities with;
 
   [[nodiscard]] constexpr Size lags() const { return {2 * search.rows + 1, 2 * search.cols + 1}; }
   [[nodiscard]] constexpr Size largest_chip() const {
@@ -59,10 +67,11 @@ struct Setup {
 /// What the fine planes hold, and so their correlation.
 [[nodiscard]] dsp::SignalModel fine_model(bool moduli);
 
-[[nodiscard]] Setup set_up(const OffsetsOptions& options, const ImageInfo& reference,
-                           const ImageInfo& secondary, const Strategy& strategy);
-
 /// Pixels beyond a chip that refinement may read.
 inline constexpr Index kRefineMargin = (dsp::kPatchReach + 1) / 2;
+
+/// The least share of a window's pixels that both images must have. A window with less says too little about
+/// its centre.
+inline constexpr float kLeastPresent = 0.3F;
 
 }  // namespace subpix::offsets

@@ -2,44 +2,61 @@
 
 #include <algorithm>
 
-#include "core/message.h"
-
 namespace subpix::offsets {
 
-Strips::Strips(const Sweep& sweep, std::span<FieldSink* const> sinks)
-    : count_(sweep.grids.front().count), journal_(sweep.journal), sinks_(sinks), strip_(sinks.size()) {
-  const auto take = [&](std::string_view bytes) {
-    MessageReader record(bytes);
-    MessageReader::require(record.get<Size>() == count_ && record.get<Index>() == done_);
-    for (std::vector<Match>& matches : strip_) matches = record.get_all<Match>();
-    return true;
-  };
-  while (journal_ != nullptr && done_ < count_.rows && journal_->replay(take)) deliver();
+void put_outcomes(Message& message, std::span<const Outcome> outcomes) {
+  std::vector<Status> statuses;
+  std::vector<Outcome> kept;
+  for (const Outcome& outcome : outcomes) {
+    statuses.push_back(outcome.match.status);
+    if (outcome.match.status != Status::masked) kept.push_back(outcome);
+  }
+  message.put_all(statuses).put_all(kept);
 }
 
-void Strips::add(const Rect& place, Index rows, std::span<const std::vector<Match>> matches) {
-  for (std::size_t k = 0; k < strip_.size(); ++k) {
-    strip_[k].resize(rows * count_.cols);
-    for (Index i = 0; i < place.rows; ++i) {
-      std::copy_n(&matches[k][i * place.cols], place.cols,
-                  &strip_[k][(place.row - done_ + i) * count_.cols + place.col]);
-    }
-  }
+std::vector<Outcome> get_outcomes(MessageReader& reader) {
+  const std::vector<Status> statuses = reader.get_all<Status>();
+  const std::vector<Outcome> kept = reader.get_all<Outcome>();
+  MessageReader::require(std::ssize(kept) + std::ranges::count(statuses, Status::masked) ==
+                         std::ssize(statuses));
+  std::vector<Outcome> outcomes(statuses.size());
+  auto next = kept.begin();
+  std::ranges::transform(statuses, outcomes.begin(), [&](Status status) {
+    return status == Status::masked ? Outcome{{.status = status}} : *next++;
+  });
+  return outcomes;
+}
+
+Strips::Strips(const Sweep& sweep, const OutcomeSink& sink)
+    : grid_(sweep.grid), journal_(sweep.scene.journal), sink_(sink) {
+  const auto take = [&](std::string_view bytes) {
+    MessageReader record(bytes);
+    MessageReader::require(record.get<Grid>() == grid_ && record.get<Index>() == done_);
+    strip_ = get_outcomes(record);
+    return true;
+  };
+  while (journal_ != nullptr && done_ < grid_.count.rows && journal_->replay(take)) deliver();
+}
+
+void Strips::add(const Rect& place, Index rows, std::span<const Outcome> outcomes) {
+  const Index cols = grid_.count.cols;
+  strip_.resize(rows * cols);
+  for (Index i = 0; i < place.rows; ++i)
+    std::copy_n(&outcomes[i * place.cols], place.cols, &strip_[(place.row - done_ + i) * cols + place.col]);
   filled_ += place.area();
-  if (filled_ < rows * count_.cols) return;
+  if (filled_ < rows * cols) return;
   filled_ = 0;
   if (journal_ != nullptr) {
     Message record;
-    record.put(count_).put(done_);
-    for (const std::vector<Match>& one : strip_) record.put_all(one);
+    put_outcomes(record.put(grid_).put(done_), strip_);
     journal_->record(record.bytes());
   }
   deliver();
 }
 
 void Strips::deliver() {
-  for (std::size_t k = 0; k < strip_.size(); ++k) sinks_[k]->write(done_, strip_[k]);
-  done_ += std::ssize(strip_.front()) / count_.cols;
+  sink_(done_, strip_);
+  done_ += std::ssize(strip_) / grid_.count.cols;
 }
 
 }  // namespace subpix::offsets

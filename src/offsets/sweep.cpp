@@ -2,12 +2,8 @@
 
 #include <tbb/parallel_invoke.h>
 
-#include <algorithm>
-#include <deque>
-
 #include "core/pipeline.h"
 #include "offsets/batches.h"
-#include "offsets/collector.h"
 #include "offsets/shares.h"
 #include "offsets/strategy.h"
 #include "offsets/strips.h"
@@ -15,39 +11,67 @@
 namespace subpix::offsets {
 namespace {
 
-Job describe(const Sweep& sweep, const Setup& setup) {
-  const OffsetsOptions& options = sweep.options;
-  Prefilters filters{.count = static_cast<int>(options.prefilters.size()),
-                     .reach = static_cast<int>(options.prefilter_width / 2)};
-  std::ranges::copy(options.prefilters, filters.steps);
-  const auto input = [&](const ImageSource& image) {
-    return Input{&image, dsp::fill_rule(image.info().type, options.constant_run), filters};
-  };
-  return {input(sweep.reference), input(sweep.secondary), half_sample_filter(),
-          sweep.gradients.empty() ? DeformKernel{} : deform_kernel(fine_model(setup.moduli)),
-          setup.coherent ? coherent_kernels() : CoherentKernels{}};
+/// The kernels for one kind of fine plane. Designing them takes longer than a small sweep does.
+struct FineKernels {
+  explicit FineKernels(bool moduli)
+      : peak(dsp::peak_kernel(fine_model(moduli))),
+        deform(deform_kernel(fine_model(moduli))),
+        shape(shape_kernel(fine_model(moduli))) {}
+
+  dsp::PeakKernel peak;
+  DeformKernel deform;
+  ShapeKernel shape;
+};
+
+const FineKernels& fine_kernels(bool moduli) {
+  static const FineKernels kKernels[]{FineKernels(false), FineKernels(true)};
+  return kKernels[moduli ? 1 : 0];
+}
+
+Setup set_up(const Sweep& sweep, const Strategy& strategy) {
+  const Matching& matching = sweep.scene.matching;
+  const bool moduli = !sweep.scene.is_real() || matching.prefilters.makes_complex();
+  Abilities with = matching.with;
+  with.reversible = with.reversible && !moduli;
+  return {sweep.grid.window,
+          sweep.spread.search,
+          sweep.scene.secondary.info().size,
+          matching.origin_shift,
+          strategy,
+          matching.thresholds,
+          fine_kernels(moduli).peak,
+          moduli,
+          with};
+}
+
+Job describe(const Scene& scene, const Setup& setup) {
+  const FineKernels& kernels = fine_kernels(setup.moduli);
+  return {scene.matching.input(scene.reference, scene.mask),
+          scene.matching.input(scene.secondary),
+          half_sample_filter(),
+          kernels.deform,
+          kernels.shape,
+          setup.with.coherent ? coherent_kernels() : CoherentKernels{}};
 }
 
 }  // namespace
 
-Correlator run(const Sweep& sweep, Backend& backend, const Execution& execution,
-               std::span<FieldSink* const> sinks, const Progress& progress) {
-  if (sweep.cluster != nullptr) return run_on_cluster(sweep, sinks, progress);
+Correlator run(const Sweep& sweep, Backend& backend, const Execution& execution, const OutcomeSink& sink,
+               const Progress& progress) {
+  if (sweep.scene.cluster != nullptr) return run_on_cluster(sweep, sink, progress);
   struct Slot {
     Block block;
-    std::vector<std::vector<Match>> matches;  ///< For each grid.
+    std::vector<Outcome> outcomes;
   };
-  const Grid& grid = sweep.grids.front();
-  const OffsetsOptions& options = sweep.options;
-  const Choice choice =
-      choose_strategy(backend, grid, options.search, options.correlator, sweep.one_shift(), sweep.resident());
-  Setup setup = set_up(options, sweep.reference.info(), sweep.secondary.info(), choice.strategy);
-  setup.window = grid.window;
-  const Job job = describe(sweep, setup);
-  BlockCutter cutter(sweep, job, setup, backend.traits(options.search), execution.memory);
+  const Grid& grid = sweep.grid;
+  const Choice choice = choose_strategy(backend, grid, sweep.spread.search, sweep.scene.matching.correlator,
+                                        sweep.spread.one_shift, sweep.scene.resident());
+  const Setup setup = set_up(sweep, choice.strategy);
+  const Job job = describe(sweep.scene, setup);
+  BlockCutter cutter(sweep, job, setup, backend.traits(setup.search), execution.memory);
   const Batcher batcher(sweep, setup, backend, cutter.batch_bytes());
 
-  Strips strips(sweep, sinks);
+  Strips strips(sweep, sink);
   cutter.skip_rows(strips.done());
   Watch watch(progress, grid.count.area());
   watch.advance(strips.done() * grid.count.cols);
@@ -68,34 +92,20 @@ Correlator run(const Sweep& sweep, Backend& backend, const Execution& execution,
   };
   const auto work = [&](int index) {
     Slot& slot = slots[index];
-    slot.matches = batcher.skipped(slot.block);
+    slot.outcomes = batcher.skipped(slot.block);
     if (!slot.block.idle()) {
       backend.lend(index, slot.block.images,
-                   [&](Matcher& matcher) { batcher.match(slot.block, matcher, slot.matches, watch); });
+                   [&](Matcher& matcher) { batcher.match(slot.block, matcher, slot.outcomes, watch); });
     }
     watch.advance(slot.block.place.area());
   };
   const auto end = [&](int index) {
     const Slot& slot = slots[index];
-    strips.add(slot.block.place, slot.block.strip_rows, slot.matches);
+    strips.add(slot.block.place, slot.block.strip_rows, slot.outcomes);
     watch.report();
   };
   run_pipeline(execution.threads, static_cast<int>(slots.size()), begin, work, end);
   return setup.strategy.correlator;
-}
-
-std::vector<Field> collect(const Sweep& sweep, Backend& backend, const Execution& execution,
-                           const Progress& progress, Correlator* used) {
-  std::vector<Field> fields(sweep.grids.size());
-  std::deque<Collector> collectors;
-  std::vector<FieldSink*> sinks(fields.size());
-  for (std::size_t k = 0; k < fields.size(); ++k) {
-    fields[k].grid = sweep.grids[k];
-    sinks[k] = &collectors.emplace_back(fields[k]);
-  }
-  const Correlator correlator = run(sweep, backend, execution, sinks, progress);
-  if (used != nullptr) *used = correlator;
-  return fields;
 }
 
 }  // namespace subpix::offsets

@@ -1,50 +1,89 @@
-// One pass over a grid. A plain run is one sweep; an automatic search and later passes add more.
+// One pass over a grid, in which each window is searched once around a place of its own. An easy pair takes
+// one sweep; solver.h adds more for the windows that need them.
 #pragma once
 
-#include <optional>
+#include <functional>
 #include <span>
-#include <vector>
 
 #include "offsets/backend.h"
 
 namespace subpix::offsets {
 
-struct Sweep {
+/// Where a window is searched for, and with what shape.
+struct Site {
+  bool wanted = false;
+  int shift_down = 0;  ///< The middle of the search, in whole pixels of the secondary.
+  int shift_across = 0;
+  int reach_down = 0;
+  int reach_across = 0;
+  Gradient gradient{};
+
+  [[nodiscard]] constexpr Size search() const { return {reach_down, reach_across}; }
+  /// The shifts that the search covers.
+  [[nodiscard]] constexpr Rect lags() const {
+    return grown({shift_down, shift_across, 1, 1}, reach_down, reach_across);
+  }
+};
+
+/// How windows are matched, as the options and the survey of the pair decide. It holds no pointer, so that it
+/// can be sent to a cluster.
+struct Matching {
+  Offset origin_shift;
+  Correlator correlator = Correlator::automatic;
+  Thresholds thresholds{};
+  bool second_search = false;
+  Abilities with{};
+  Prefilters prefilters{};
+  Index constant_run = 0;
+  float fill_value = kNan;  ///< Unless it is NaN, only runs of this value are fill.
+
+  [[nodiscard]] Input input(const ImageSource& image, const ImageSource* mask = nullptr) const {
+    return {&image,
+            {static_cast<int>(constant_run), is_complex(image.info().type), fill_value},
+            prefilters,
+            mask};
+  }
+};
+
+/// What a sweep's sites have in common.
+struct Spread {
+  Size search;             ///< The usual reach, by which blocks are sized.
+  bool one_shift = false;  ///< All are searched around one offset, and so can share cells.
+  bool dense = false;      ///< Nearly all are wanted, with the usual reach.
+  Index widening = 0;      ///< Pixels added to the reach of a window that is lost, for one more try.
+};
+
+/// A pair, and what all of its sweeps share.
+struct Scene {
   const ImageSource& reference;
   const ImageSource& secondary;
-  /// Its windows, passes, automatic search and neighbour filters are the caller's concern.
-  OffsetsOptions options;
-
-  /// One for each size of window, on the same centres, in the order in which they are tried.
-  std::vector<Grid> grids;
-  /// This many are measured everywhere, and the rest only where all before them failed.
-  std::size_t everywhere = 1;
-
   const ImageSource* mask = nullptr;
-  const OffsetSource* prior = nullptr;
-  const OffsetSource* search = nullptr;
-  /// Pixels added to the reach of a window that is lost, for one more try.
-  Index widening = 0;
-  /// None, or one for each window. A window without one is masked.
-  std::span<const std::optional<Gradient>> gradients{};
+  Matching matching{};
   Cluster* cluster = nullptr;
   Journal* journal = nullptr;
 
-  /// Whether all windows are searched around one offset, and so can share cells.
-  [[nodiscard]] bool one_shift() const { return prior == nullptr && gradients.empty(); }
-
-  /// A program that keeps its images on the GPU measures many, so starting cuFFT is no cost of this sweep.
+  [[nodiscard]] bool is_real() const {
+    return !is_complex(reference.info().type) && !is_complex(secondary.info().type);
+  }
+  /// A program that keeps its images on the GPU measures many, so starting cuFFT is no cost of this pair.
   [[nodiscard]] bool resident() const {
     return reference.view() != nullptr && reference.view()->memory() == Memory::device;
   }
 };
 
-/// Streams a field to the sink of each grid. Returns the correlator of the first grid's usual search.
-Correlator run(const Sweep& sweep, Backend& backend, const Execution& execution,
-               std::span<FieldSink* const> sinks, const Progress& progress);
+struct Sweep {
+  Scene scene;
+  Grid grid;
+  Spread spread;
+  /// Fills a row of the grid. Calls never overlap one another.
+  std::function<void(Index row, std::span<Site> out)> place;
+};
 
-/// A field for each grid.
-[[nodiscard]] std::vector<Field> collect(const Sweep& sweep, Backend& backend, const Execution& execution,
-                                         const Progress& progress, Correlator* used = nullptr);
+/// Takes whole rows of the grid, from the top down. A window that was not wanted is masked.
+using OutcomeSink = std::function<void(Index first_row, std::span<const Outcome> rows)>;
+
+/// Returns the correlator of the usual search.
+Correlator run(const Sweep& sweep, Backend& backend, const Execution& execution, const OutcomeSink& sink,
+               const Progress& progress);
 
 }  // namespace subpix::offsets

@@ -31,6 +31,7 @@ void Tally::write(Index first_row, std::span<const Match> rows) {
     counts_.filled += match.filled ? 1 : 0;
     if (match.status != Status::measured) continue;
     counts_.coherent += match.coherent ? 1 : 0;
+    counts_.reversed += match.peak < 0 ? 1 : 0;
     ++counts_.by_window[match.window];
     ++down_[std::llrint(match.down * kBinsPerPixel)];
     ++across_[std::llrint(match.across * kBinsPerPixel)];

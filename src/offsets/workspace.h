@@ -12,6 +12,12 @@ namespace subpix::offsets {
 inline constexpr int kPartsPerSide = 4;
 inline constexpr int kParts = kPartsPerSide * kPartsPerSide;
 
+/// Whether a part is one of the four around the window's centre.
+constexpr bool is_inner(int part) {
+  const auto inner = [](int k) { return k > 0 && k + 1 < kPartsPerSide; };
+  return inner(part / kPartsPerSide) && inner(part % kPartsPerSide);
+}
+
 /// The window has 2 n - 1 half-pixel samples on a side of n pixels, which keeps its centre where it was.
 /// Parts begin on whole pixels.
 constexpr Rect fine_part(const Rect& window, int part) {
@@ -85,8 +91,17 @@ struct PartSums {
 struct Refined {
   Status status;
   dsp::Vector at;            ///< Pixels from the middle of the search.
-  float value;               ///< The correlation; NaN unless measured.
+  float value;               ///< The correlation, times `sign`; NaN unless measured.
   dsp::Symmetric curvature;  ///< Per square pixel.
+  float sign;                ///< -1 if the contrast is reversed, and else 1.
+  float present;             ///< The share of the window's pixels that took part.
+};
+
+/// What a part has of the window's correlation, and of each image's variance.
+struct PartShares {
+  float cross;
+  float pattern;
+  float chip;
 };
 
 /// All that is needed to give a refined window its error bar and its status.
@@ -94,14 +109,23 @@ struct Evidence {
   Refined peak;
   float rival;                ///< The height of the next best peak.
   dsp::Local shares[kParts];  ///< Each part's share of the fit, at the peak.
-  dsp::Symmetric wide;        ///< The curvature out to 1.5 px.
+  PartShares energies[kParts];
+  dsp::Symmetric wide;  ///< The curvature out to 1.5 px.
+  Gradient gradient;    ///< The shape that was fitted, or with which the window was deformed.
+  /// How much fitting a shape raises the variance at the centre, which it does where the texture is lopsided.
+  float extrapolation;
 };
 
-/// A window's match, and what else might be tried for it.
+/// A window's match, what speaks for it, and what else might be tried for it.
 struct Outcome {
   Match match;
-  bool lost = false;   ///< It was searched, and no convincing peak lies within reach.
-  bool sharp = false;  ///< It is in doubt, and a narrow peak could hide between whole lags.
+  Gradient gradient{};
+  float significance = 0;  ///< Standard deviations above chance.
+  float parts = 0;         ///< How many of the window's parts share the match. One bright feature has 1 to 4.
+  float inner = 0;         ///< The share that the four inner parts have in it, which is 1/4 on even texture.
+  bool lost = false;       ///< It was searched, and no convincing peak lies within reach.
+  bool sharp = false;      ///< It is in doubt, and a narrow peak could hide between whole lags.
+  bool blank = false;      ///< The reference has too little here for any search to succeed.
 };
 
 /// A team's memory for refining.
@@ -109,7 +133,7 @@ struct Workspace {
   PartSums parts[kParts];
 
   float pattern_mean;
-  float pattern_scale;  ///< One over the root of the summed squares about the mean.
+  float pattern_scale;  ///< The candidate's sign, over the root of the summed squares about the mean.
   float chip_mean[dsp::kPatchArea];
   float chip_scale[dsp::kPatchArea];
   float surface[dsp::kPatchArea];

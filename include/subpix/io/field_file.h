@@ -32,6 +32,10 @@ struct FieldHeader {
   std::vector<std::pair<std::string, std::string>> notes{};
 };
 
+/// What a run chose, as a header's notes: "prefilter-width" becomes CHOSEN_PREFILTER_WIDTH.
+[[nodiscard]] std::vector<std::pair<std::string, std::string>> choice_notes(
+    std::span<const std::pair<std::string, std::string>> choices);
+
 /// A band computed from a field, such as a velocity.
 struct DerivedBand {
   std::string name;
@@ -51,6 +55,8 @@ class FieldWriter final : public FieldSink {
   ~FieldWriter() override;
 
   void write(Index first_row, std::span<const Match> rows) override;
+  /// Adds them to the notes; see choice_notes().
+  void record_choices(std::span<const std::pair<std::string, std::string>> choices) override;
   void commit();
 
  private:

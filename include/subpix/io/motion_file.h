@@ -50,6 +50,7 @@ class MotionWriter final : public FieldSink {
   [[nodiscard]] static Index window_bytes(const MotionOptions& options);
 
   void write(Index first_row, std::span<const Match> rows) override;
+  void record_choices(std::span<const std::pair<std::string, std::string>> choices) override;
   MotionSummary commit();
 
  private:

@@ -65,7 +65,12 @@ dsp::cpu::Moments patch_moments(const Patch& patch) {
 
 dsp::cpu::Mean area_mean(const Plane<float>& plane, const Rect& area) {
   const float* row = plane.at(area.row, area.col);
-  const float first = std::isnan(*row) ? 0 : *row;
+  // Summing about the first sample that is present keeps the mean precise on a pedestal.
+  float first = *row;
+  for (Index y = 0; y < area.rows && std::isnan(first); ++y) {
+    for (Index x = 0; x < area.cols && std::isnan(first); ++x) first = row[y * plane.pitch + x];
+  }
+  if (std::isnan(first)) return {};
   const Index last = round_down(area.cols - 1, kLanes);
   const auto tail = first_lanes(area.cols - last);
   Vec sum = zero();

@@ -49,7 +49,7 @@ struct Moments {
 [[nodiscard]] Moments moments(const Patch& patch);
 
 struct Mean {
-  float value = 0;  ///< Of the samples present; exact for a constant area whose first sample is.
+  float value = 0;  ///< Of the samples present; exact if they are all equal.
   Index count = 0;
 };
 

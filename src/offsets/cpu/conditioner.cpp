@@ -178,18 +178,17 @@ void Conditioner::load(const Input& input, const Footprint& footprint, const Hal
   ready_.assign(pieces_.area(), false);
   carriers_.assign(pieces_.area(), {});
 
-  tile_.load(*input.source, footprint.input);
-  if (tile_.complex()) {
+  const dsp::cpu::Tile& tile = cleaner_.load(input, footprint.input);
+  if (tile.complex()) {
     const Rect cells = dsp::carrier_cells(area, image_);
     for (Index k = 0; k < pieces_.area(); ++k) {
       const Index row = std::clamp(pieces_.row + k / pieces_.cols, cells.row, cells.end_row() - 1);
       const Index col = std::clamp(pieces_.col + k % pieces_.cols, cells.col, cells.end_col() - 1);
-      carriers_[k] = tile_.carrier(dsp::carrier_support(row, col, image_));
+      carriers_[k] = tile.carrier(dsp::carrier_support(row, col, image_));
     }
   }
-  tile_.erase_fill(input.fill);
-  samples_ = {tile_.real(), tile_.imag()};
-  if (input.prefilters.count > 0) samples_ = run_prefilters(input.prefilters, tile_.real(), filter_scratch_);
+  samples_ = cleaner_.clean(input);
+  cleaner_.bridge(samples_);
 
   // An odd number of cache lines to a row spreads a column over all of the cache's sets.
   const Index pitch = (area.cols / kMaxLanes | 1) * kMaxLanes;
@@ -209,6 +208,7 @@ void Conditioner::prepare(const Rect& area) {
           overlap({row * kPiece.rows, col * kPiece.cols, kPiece.rows, kPiece.cols}, planes_.coarse.area);
       HWY_DYNAMIC_DISPATCH(condition_piece)
       (samples_, image_, piece, carriers_[k], filter_, scratch_, planes_);
+      cleaner_.restore_gaps(planes_.coarse, piece);
     }
   }
 }

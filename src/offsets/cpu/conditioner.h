@@ -3,9 +3,7 @@
 
 #include <vector>
 
-#include "dsp/cpu/tile.h"
-#include "offsets/backend.h"
-#include "offsets/cpu/kernels.h"
+#include "offsets/cpu/cleaner.h"
 
 namespace subpix::offsets::cpu {
 
@@ -25,9 +23,8 @@ class Conditioner {
  private:
   Size image_;
   HalfSampleFilter filter_{};
-  dsp::cpu::Tile tile_;
-  Samples samples_;  ///< The tile's, after any prefilters.
-  Buffer<float> filter_scratch_;
+  Cleaner cleaner_;
+  Samples samples_;  ///< With no gaps, but deep in those of a real image.
   Planes planes_;
   Rect pieces_;  ///< The carrier cells under the planes, those beyond the image included.
   std::vector<dsp::Carrier> carriers_;

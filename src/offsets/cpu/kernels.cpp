@@ -39,6 +39,64 @@ void line_mean(const offsets::LineMean& step) {
   }
 }
 
+/// Likewise by hand. The step itself does the edges of the image.
+void balanced_mean(const offsets::BalancedMean& step) {
+  const auto [rows, cols, pitch] = step.shape;
+  const Index stride = step.down ? pitch : 1;
+  for (int y = 0; y < rows; ++y) {
+    const bool edge = step.down && (y < step.reach || y + step.reach >= rows);
+    const int inset = edge ? cols : (step.down ? 0 : step.reach);
+    int x = 0;
+    for (; x < lesser(inset, cols); ++x) step(y, x);
+    for (; x + kLanes + inset <= cols; x += kLanes) {
+      const float* at = step.in + y * pitch + x;
+      const Vec own = load(at);
+      Vec sum = step.smoothing ? own : hn::IfThenElseZero(present(own), own);
+      Vec weights = hn::IfThenElseZero(present(own), splat(1.0F));
+      float weight = 1;
+      for (int k = 1; k <= step.reach; ++k) {
+        weight *= step.falloff(k);
+        const Vec pair = hn::Add(load(at - k * stride), load(at + k * stride));
+        sum = hn::Add(sum, hn::IfThenElseZero(present(pair), hn::Mul(splat(weight), pair)));
+        weights = hn::Add(weights, hn::IfThenElseZero(present(pair), splat(2 * weight)));
+      }
+      store(hn::Div(sum, weights), step.out + y * pitch + x);
+    }
+    for (; x < cols; ++x) step(y, x);
+  }
+}
+
+/// Does what offsets::TapByTap does, with a lane for each tap across.
+struct RowOfTaps {
+  offsets::Sloped operator()(const offsets::ShapeKernel& kernel, int down, int across,
+                                        const float* corner, Index pitch) const {
+    constexpr int kTaps = offsets::ShapeKernel::kTaps;
+    const hn::CappedTag<float, offsets::ShapeKernel::kPitch> tag;
+    auto value = hn::Zero(tag);
+    auto slope_down = value;
+    auto slope_across = value;
+    for (int first = 0; first < kTaps; first += hn::MaxLanes(tag)) {
+      auto column = hn::Zero(tag);
+      auto column_slope = column;
+#pragma GCC unroll 6
+      for (int i = 0; i < kTaps; ++i) {
+        const auto row = hn::LoadU(tag, corner + i * pitch + first);
+        column = hn::MulAdd(hn::Set(tag, kernel.value[down][i]), row, column);
+        column_slope = hn::MulAdd(hn::Set(tag, kernel.slope[down][i]), row, column_slope);
+      }
+      // A gap beyond the last tap must not reach the sums.
+      const auto taps = hn::FirstN(tag, kTaps - first);
+      column = hn::IfThenElseZero(taps, column);
+      const auto weights = hn::LoadU(tag, kernel.value[across] + first);
+      value = hn::MulAdd(weights, column, value);
+      slope_down = hn::MulAdd(weights, hn::IfThenElseZero(taps, column_slope), slope_down);
+      slope_across = hn::MulAdd(hn::LoadU(tag, kernel.slope[across] + first), column, slope_across);
+    }
+    return {hn::GetLane(hn::SumOfLanes(tag, value)),
+            {hn::GetLane(hn::SumOfLanes(tag, slope_down)), hn::GetLane(hn::SumOfLanes(tag, slope_across))}};
+  }
+};
+
 // Flattening draws the shared code into these functions, and so into their instruction set.
 
 HWY_FLATTEN Samples prefilter_image(const offsets::Prefilters& filters, const Plane<float>& image,
@@ -48,6 +106,8 @@ HWY_FLATTEN Samples prefilter_image(const offsets::Prefilters& filters, const Pl
   offsets::prefilter(filters, shape, image.data, scratch, [&]<class Step>(const Step& step) HWY_ATTR {
     if constexpr (std::is_same_v<Step, offsets::LineMean>) {
       line_mean(step);
+    } else if constexpr (std::is_same_v<Step, offsets::BalancedMean>) {
+      balanced_mean(step);
     } else {
       Solo{}.each(shape.rows, shape.cols, step);
     }
@@ -59,8 +119,16 @@ HWY_FLATTEN Samples prefilter_image(const offsets::Prefilters& filters, const Pl
 }
 
 HWY_FLATTEN void deform_pattern(const offsets::DeformKernel& kernel, const Gradient& gradient,
-                                const Plane<float>& fine, const offsets::Planes& out, float* scratch) {
-  offsets::deform_window(Solo{}, kernel, gradient, fine, out, scratch);
+                                const offsets::Planes& in, const offsets::Planes& out, float* scratch) {
+  offsets::deform_window(Solo{}, kernel, gradient, in, out, scratch);
+}
+
+HWY_FLATTEN void fit_window_shape(const offsets::Setup& setup, const offsets::Window& window,
+                                  const offsets::Search& search, const offsets::ShapeKernel& kernel,
+                                  const offsets::Planes& reference, const offsets::Planes& secondary,
+                                  offsets::ShapeWorkspace& w, offsets::Evidence& out) {
+  offsets::refine_shape(Solo{}, setup, window, search,
+                        offsets::ShapeInputs<RowOfTaps>{kernel, reference, secondary}, w, out);
 }
 
 HWY_FLATTEN void correlate_coherently(const offsets::CoherentKernels& kernels,
@@ -79,6 +147,7 @@ namespace subpix {
 
 HWY_EXPORT(prefilter_image);
 HWY_EXPORT(deform_pattern);
+HWY_EXPORT(fit_window_shape);
 HWY_EXPORT(correlate_coherently);
 
 namespace offsets::cpu {
@@ -88,15 +157,21 @@ Samples run_prefilters(const Prefilters& filters, const Plane<float>& image, Buf
       filters, image, scratch.reserve(2 * image.area.rows * image.pitch + kMaxLanes));
 }
 
-void run_deform(const DeformKernel& kernel, const Gradient& gradient, const Plane<float>& fine,
-                const Planes& out, Buffer<float>& scratch) {
+void run_deform(const DeformKernel& kernel, const Gradient& gradient, const Planes& in, const Planes& out,
+                Buffer<float>& scratch) {
   float* memory = scratch.reserve(Deformation(gradient).scratch(out.fine.area.size()));
-  HWY_DYNAMIC_DISPATCH(deform_pattern)(kernel, gradient, fine, out, memory);
+  HWY_DYNAMIC_DISPATCH(deform_pattern)(kernel, gradient, in, out, memory);
+}
+
+void run_shape(const Setup& setup, const Window& window, const Search& search, const ShapeKernel& kernel,
+               const Planes& reference, const Planes& secondary, ShapeWorkspace& w, Evidence& out) {
+  HWY_DYNAMIC_DISPATCH(fit_window_shape)(setup, window, search, kernel, reference, secondary, w, out);
 }
 
 void run_coherent(const CoherentKernels& kernels, const CoherentTask& task, const Samples& reference,
                   const Samples& secondary, Buffer<float>& scratch, CoherentWorkspace& w, Evidence& out) {
-  float* memory = scratch.reserve(CoherentScratch(task.size, task.gradient, nullptr).floats);
+  float* memory = scratch.reserve(
+      CoherentScratch(task.size, Deformation(task.gradient).margin(task.size), nullptr).floats);
   HWY_DYNAMIC_DISPATCH(correlate_coherently)(kernels, task, reference, secondary, memory, w, out);
 }
 

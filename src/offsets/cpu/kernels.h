@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/buffer.h"
-#include "offsets/coherent.h"
+#include "offsets/match.h"
 #include "offsets/prefilter.h"
 
 namespace subpix::offsets::cpu {
@@ -23,8 +23,12 @@ struct Samples {
                                      Buffer<float>& scratch);
 
 /// See deform_window().
-void run_deform(const DeformKernel& kernel, const Gradient& gradient, const Plane<float>& fine,
-                const Planes& out, Buffer<float>& scratch);
+void run_deform(const DeformKernel& kernel, const Gradient& gradient, const Planes& in, const Planes& out,
+                Buffer<float>& scratch);
+
+/// See refine_shape().
+void run_shape(const Setup& setup, const Window& window, const Search& search, const ShapeKernel& kernel,
+               const Planes& reference, const Planes& secondary, ShapeWorkspace& w, Evidence& out);
 
 /// See refine_coherent().
 void run_coherent(const CoherentKernels& kernels, const CoherentTask& task, const Samples& reference,

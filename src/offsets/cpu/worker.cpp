@@ -41,7 +41,7 @@ void Worker::deform_pattern(const Window& window, const Gradient& gradient) {
   reference_.prepare(grown(area, margin.rows, margin.cols));
   float* memory = deformed_.reserve(5 * area.area() + kMaxLanes);
   patterns_ = {{memory, area.cols, area}, {memory + area.area(), 2 * area.cols, doubled(area)}};
-  run_deform(job_.deform, gradient, reference_.planes().fine, patterns_, scratch_);
+  run_deform(job_.deform, gradient, reference_.planes(), patterns_, scratch_);
 }
 
 Plane<float> Worker::chip_at_phase(const Rect& chip, HalfLag phase) {
@@ -85,26 +85,40 @@ void Worker::search_cell(const Cell& cell, std::span<const CellStore> stores, in
   }
 }
 
-Search Worker::search_window(const WindowCells& cells) {
+Search Worker::search_window(const Window& window, const WindowCells& cells, std::optional<HalfLag> phase) {
   const CellLevels levels = join(cells);
-  if (const Status status = screen(levels); status != Status::measured) return failed_search(status);
+  if (has_gaps(levels)) {
+    const Rect chip = setup_.chip(window);
+    secondary_.prepare(chip);
+    const Coverage coverage = weighted_.correlate(
+        patterns_.coarse, setup_.pattern(window),
+        phase ? chip_at_phase(chip, *phase) : secondary_.planes().coarse, chip, surface_.data());
+    return read_weighted_surface(Solo{}, setup_, window, surface_.data(), coverage);
+  }
+  if (levels.pattern_squares == 0) return failed_search(Status::no_texture);
   join_surface(cells, levels, setup_.lags().area(), surface_.data());
-  return read_surface(Solo{}, setup_, surface_.data(), cells, levels);
+  return read_whole_surface(Solo{}, setup_, window, surface_.data(), cells, levels);
 }
 
 Outcome Worker::finish(const Window& window, const Gradient& gradient, const Search& search) {
   Evidence evidence{};
   Evidence coherent{};
-  if (search.status == Status::measured) {
+  evidence.gradient = gradient;
+  if (wants_rigid(search)) {
     const bool rigid = patterns_.fine.data == reference_.planes().fine.data;
     const auto sum_parts = [&](const FineRequest& request) {
       parts_.sum(request, patterns_.fine, secondary_.planes().fine, rigid, workspace_.parts);
     };
     gather_evidence(setup_, window, search, workspace_, sum_parts, evidence);
   }
+  if (wants_shape(setup_, search, evidence)) {
+    const Size margin = shape_margin(setup_, gradient);
+    reference_.prepare(grown(setup_.pattern(window), kSlopeMargin, kSlopeMargin));
+    secondary_.prepare(grown(setup_.chip(window), margin.rows, margin.cols));
+    run_shape(setup_, window, search, job_.shape, reference_.planes(), secondary_.planes(), shape_, evidence);
+  }
   if (wants_coherent(setup_, window, search, evidence)) {
-    run_coherent(job_.coherent,
-                 coherent_task(setup_, window, gradient, search, evidence.peak, secondary_.carriers()),
+    run_coherent(job_.coherent, coherent_task(setup_, window, search, evidence, secondary_.carriers()),
                  reference_.samples(), secondary_.samples(), scratch_, coherent_, coherent);
   }
   return conclude(setup_, window, search, evidence, &coherent);
@@ -146,7 +160,8 @@ void Worker::match(const Batch& batch, std::span<Outcome> out, Watch& watch) {
       if (window.status != Status::measured) continue;
       Search search{};
       for (int k = 0; k < phases; ++k) {
-        const Search found = search_window(strategy.cells_of(stores[k], i, j));
+        const Search found = search_window(window, strategy.cells_of(stores[k], i, j),
+                                           batch.half_lags ? std::optional(half_phase(k)) : std::nullopt);
         search = batch.half_lags ? add_phase(setup_, search, found, k) : found;
       }
       out[index] = finish(window, gradient, search);

@@ -8,6 +8,7 @@
 #include "dsp/cpu/correlate.h"
 #include "offsets/cpu/conditioner.h"
 #include "offsets/cpu/parts.h"
+#include "offsets/cpu/weighted_search.h"
 
 namespace subpix::offsets::cpu {
 
@@ -23,7 +24,9 @@ class Worker final : public Matcher {
   [[nodiscard]] Plane<float> chip_at_phase(const Rect& chip, HalfLag phase);
   /// With one store it searches the whole lags, and else each half phase in turn.
   void search_cell(const Cell& cell, std::span<const CellStore> stores, int index);
-  [[nodiscard]] Search search_window(const WindowCells& cells);
+  /// `phase` is that of the cells, if they lie between the whole lags.
+  [[nodiscard]] Search search_window(const Window& window, const WindowCells& cells,
+                                     std::optional<HalfLag> phase);
   [[nodiscard]] Outcome finish(const Window& window, const Gradient& gradient, const Search& search);
 
   Job job_{};
@@ -37,11 +40,13 @@ class Worker final : public Matcher {
   dsp::cpu::Patch pattern_;
   dsp::cpu::Patch chip_;
   PartSummer parts_;
+  WeightedSearch weighted_;
   std::vector<CellLevels> levels_;
   Buffer<float> cell_surfaces_;
   Buffer<float> surface_;
   Buffer<float> box_scratch_;
   Workspace workspace_{};
+  ShapeWorkspace shape_{};
   CoherentWorkspace coherent_{};
 };
 

@@ -18,7 +18,7 @@ static_assert(dsp::kCarrierRows % kRows == 0 && dsp::kCarrierCols % kCols == 0);
 struct Conditioning {
   DeviceImage image;
   Size whole_image;
-  const std::uint8_t* fill;
+  const std::uint8_t* gaps;
   CarrierGrid carriers;  ///< None for a gradient.
   HalfSampleFilter filter;
   Rect tiles;
@@ -58,6 +58,15 @@ __device__ float2 turn_of(float cycles) {
   return turn;
 }
 
+/// Whether a pixel of the image's area is missing. A complex one then has no brightness, so others need no
+/// load.
+template <class T>
+__device__ bool is_gap(const Conditioning& job, int y, int x, float brightness) {
+  if (kIsComplex<T> && brightness != 0) return false;
+  const float value = kIsComplex<T> ? real_part(decode(job.image.at<T>(y, x), job.image.no_data)) : 0;
+  return job.gaps[y * job.image.area.cols + x] != 0 || value != value;
+}
+
 template <class T>
 __global__ void __launch_bounds__(kThreads, sizeof(T) > sizeof(float2) ? 2 : 4)
     condition_kernel(const Conditioning job) {
@@ -88,7 +97,7 @@ __global__ void __launch_bounds__(kThreads, sizeof(T) > sizeof(float2) ? 2 : 4)
     for (int step = 0; step < kSteps; ++step) {
       const int from_y = source_y(start + step * kLoaders);
       stored[step] = job.image.at<T>(from_y, from_x);
-      filled |= unsigned{job.fill[from_y * static_cast<int>(held.cols) + from_x]} << step;
+      if (kIsComplex<T>) filled |= unsigned{job.gaps[from_y * static_cast<int>(held.cols) + from_x]} << step;
     }
   }
 
@@ -110,15 +119,16 @@ __global__ void __launch_bounds__(kThreads, sizeof(T) > sizeof(float2) ? 2 : 4)
     const int y = start + step * kLoaders;
     if (start >= kLoaders || y >= kRows + kHalo) break;
     const auto value = decode(stored[step], job.image.no_data);
-    const float keep = (filled >> step & 1) == 0 ? 1 : kNan;
     if constexpr (kIsComplex<T>) {
       const float2 a = row_turns[y];
       const float2 b = col_turns[own_x];
-      const float2 turn{keep * (a.x * b.x - a.y * b.y), a.x * b.y + a.y * b.x};
-      samples[y][own_x] = {value.real * turn.x + value.imag * turn.y,
-                           value.imag * turn.x - value.real * turn.y};
+      const float2 turn{a.x * b.x - a.y * b.y, a.x * b.y + a.y * b.x};
+      const bool missing = (filled >> step & 1) != 0 || value.real != value.real;
+      samples[y][own_x] = missing ? float2{}
+                                  : float2{value.real * turn.x + value.imag * turn.y,
+                                           value.imag * turn.x - value.real * turn.y};
     } else {
-      samples[y][own_x] = value * keep;
+      samples[y][own_x] = value;
     }
   }
   __syncthreads();
@@ -155,7 +165,8 @@ __global__ void __launch_bounds__(kThreads, sizeof(T) > sizeof(float2) ? 2 : 4)
   for (int y = 0; y < kRowsPerThread; ++y, coarse += job.out.coarse.pitch, fine += 2 * job.out.fine.pitch) {
     const int row = top + first + y;
     if (row < area.row || row >= area.end_row()) continue;
-    *coarse = col_inside && row >= 0 && row < job.whole_image.rows ? level[0][y] : kNan;
+    const bool inside = col_inside && row >= 0 && row < job.whole_image.rows;
+    *coarse = inside && !is_gap<T>(job, row - held.row, col - held.col, level[0][y]) ? level[0][y] : kNan;
     *reinterpret_cast<float2*>(fine) = {level[0][y], level[1][y]};
     *reinterpret_cast<float2*>(fine + job.out.fine.pitch) = {below[0][y], below[1][y]};
   }
@@ -165,22 +176,25 @@ const subpix::cuda::EarlyKernel kEarly(condition_kernel<Complex<float>>);
 
 }  // namespace
 
-Planes Conditioner::run(const Input& input, const DeviceImage& image, const Rect& area,
-                        const HalfSampleFilter& filter, cudaStream_t stream) {
+Planes Conditioner::run(const Input& input, const DeviceImage& image, const DeviceImage& mask,
+                        const Rect& area, const HalfSampleFilter& filter, cudaStream_t stream) {
   const Size size = input.source->info().size;
   const Rect cells = dsp::carrier_cells(area, size);
-  const auto [fill, carriers, memory] = subpix::cuda::reserve_together<std::uint8_t, dsp::Carrier, float>(
+  const auto [gaps, carriers, memory] = subpix::cuda::reserve_together<std::uint8_t, dsp::Carrier, float>(
       memory_, {image.area.area(), cells.area(), 5 * area.area()});
   carriers_ = is_complex(image.type) ? CarrierGrid{carriers, cells} : CarrierGrid{};
-  dsp::cuda::find_fill(image, input.fill, fill, stream);
+  gaps_ = gaps;
+  dsp::cuda::find_fill(image, input.fill, gaps, stream);
+  if (input.mask != nullptr) apply_mask(mask, gaps, stream);
   if (is_complex(image.type)) dsp::cuda::find_carriers(image, size, cells, 1, carriers, stream);
   const DeviceImage samples =
-      input.prefilters.count > 0 ? run_prefilters(input.prefilters, image, fill, filtered_, stream) : image;
+      is_complex(image.type) ? image : clean(input.prefilters, image, gaps, filtered_, stream);
 
   const Planes planes{{memory, area.cols, area}, {memory + area.area(), 2 * area.cols, doubled(area)}};
-  const Conditioning job{samples, size, fill, carriers_, filter, tiles_under(area, {kRows, kCols}), planes};
-  with_sample_type(samples.type, [&](auto sample) {
-    condition_kernel<decltype(sample)><<<job.tiles.area(), kThreads, 0, stream>>>(job);
+  const Conditioning job{samples, size, gaps, carriers_, filter, tiles_under(area, {kRows, kCols}), planes};
+  with_sample_type(samples.type, [&]<class T>(T /*type*/) {
+    if constexpr (kIsComplex<T> || std::is_same_v<T, float>)
+      condition_kernel<T><<<job.tiles.area(), kThreads, 0, stream>>>(job);
   });
   subpix::cuda::check_launch("conditioning");
   return planes;

@@ -11,7 +11,7 @@ constexpr int kThreads = 256;
 /// A block takes windows in turn, so that its scratch stays in cache.
 __global__ void __launch_bounds__(kThreads)
     deform_kernel(const __grid_constant__ DeformKernel table, Size size, const WindowBatch batch,
-                  const Plane<float> fine, const Planes stack, float* scratch, Index scratch_floats) {
+                  const Planes reference, const Planes stack, float* scratch, Index scratch_floats) {
   // Neighbouring threads want different phases, which constant memory would serve one by one.
   __shared__ DeformKernel kernel;
   const subpix::cuda::Crew crew;
@@ -21,14 +21,14 @@ __global__ void __launch_bounds__(kThreads)
     const Rect area{batch.windows[k].row, batch.windows[k].col, size.rows, size.cols};
     const Planes out{{stack.coarse.at(k * size.rows, 0), stack.coarse.pitch, area},
                      {stack.fine.at(2 * k * size.rows, 0), stack.fine.pitch, doubled(area)}};
-    deform_window(crew, kernel, batch.gradients[k], fine, out, scratch + blockIdx.x * scratch_floats);
+    deform_window(crew, kernel, batch.gradients[k], reference, out, scratch + blockIdx.x * scratch_floats);
   }
 }
 
 }  // namespace
 
 Planes Deformer::run(const DeformKernel& kernel, const Batch& batch, const WindowBatch& windows,
-                     const Plane<float>& fine, cudaStream_t stream) {
+                     const Planes& reference, cudaStream_t stream) {
   const Size size = batch.setup.window;
   const Rect area{0, 0, windows.count() * size.rows, size.cols};
   float* memory = planes_.reserve(5 * area.area());
@@ -37,7 +37,7 @@ Planes Deformer::run(const DeformKernel& kernel, const Batch& batch, const Windo
   for (const Gradient& gradient : batch.gradients)
     floats = std::max(floats, Deformation(gradient).scratch(doubled(whole(size)).size()));
   const int blocks = blocks_with_scratch(windows.count(), floats);
-  deform_kernel<<<blocks, kThreads, 0, stream>>>(kernel, size, windows, fine, stack,
+  deform_kernel<<<blocks, kThreads, 0, stream>>>(kernel, size, windows, reference, stack,
                                                  scratch_.reserve(blocks * floats), floats);
   subpix::cuda::check_launch("deforming");
   return stack;

@@ -9,28 +9,36 @@
 #include "dsp/cuda/cufft.h"
 #include "offsets/backend.h"
 #include "offsets/cuda/parts.h"
+#include "offsets/weighted.h"
 
 namespace subpix::offsets::cuda {
 
 using subpix::cuda::DeviceBuffer;
 using subpix::cuda::DeviceImage;
 
-/// The image after its prefilters, in `memory`. `fill` is as find_fill() writes it.
-[[nodiscard]] DeviceImage run_prefilters(const Prefilters& filters, const DeviceImage& image,
-                                         const std::uint8_t* fill, DeviceBuffer<float>& memory,
-                                         cudaStream_t stream);
+/// Marks in `gaps`, which is as find_fill() writes it, the pixels where the mask is zero or missing.
+void apply_mask(const DeviceImage& mask, std::uint8_t* gaps, cudaStream_t stream);
+
+/// A real image after its prefilters, in `memory`. If it is still real its gaps are bridged, and `gaps` then
+/// marks all of them, and not only fill and masked pixels.
+[[nodiscard]] DeviceImage clean(const Prefilters& filters, const DeviceImage& image, std::uint8_t* gaps,
+                                DeviceBuffer<float>& memory, cudaStream_t stream);
 
 /// Conditions one image's part of a block.
 class Conditioner {
  public:
-  /// The planes last until the next call.
-  [[nodiscard]] Planes run(const Input& input, const DeviceImage& image, const Rect& area,
-                           const HalfSampleFilter& filter, cudaStream_t stream);
+  /// The planes last until the next call. `mask` covers the image's area, if the input has one.
+  [[nodiscard]] Planes run(const Input& input, const DeviceImage& image, const DeviceImage& mask,
+                           const Rect& area, const HalfSampleFilter& filter, cudaStream_t stream);
 
   /// Those that the last call found, if its image was complex.
   [[nodiscard]] CarrierGrid carriers() const { return carriers_; }
 
+  /// A byte for each pixel of its image, packed, which is non-zero for fill and where the mask is zero.
+  [[nodiscard]] const std::uint8_t* gaps() const { return gaps_; }
+
  private:
+  const std::uint8_t* gaps_ = nullptr;
   CarrierGrid carriers_{};
   DeviceBuffer<float> filtered_;
   DeviceBuffer<char> memory_;
@@ -90,7 +98,7 @@ struct WindowBatch {
 
 /// How many thread blocks to start if each needs this much scratch, and takes windows in turn.
 [[nodiscard]] constexpr int blocks_with_scratch(int windows, Index floats) {
-  constexpr Index kMostFloats = Index{16} << 20;
+  constexpr Index kMostFloats = Index{20} << 20;
   constexpr Index kMostBlocks = 528;  // four to each multiprocessor of the largest GPUs
   return static_cast<int>(clamped<Index>(kMostFloats / floats, 1, lesser<Index>(windows, kMostBlocks)));
 }
@@ -99,19 +107,36 @@ class Deformer {
  public:
   /// Planes that hold the batch's deformed windows one below another, from pixel (0, 0), until the next call.
   [[nodiscard]] Planes run(const DeformKernel& kernel, const Batch& batch, const WindowBatch& windows,
-                           const Plane<float>& fine, cudaStream_t stream);
+                           const Planes& reference, cudaStream_t stream);
 
  private:
   DeviceBuffer<float> planes_;
   DeviceBuffer<float> scratch_;
 };
 
+/// Room for the numbers of those windows of a batch that need a stage which most do not.
+struct Shortlist {
+  int* count;
+  int* windows;
+};
+
+/// What a search keeps for each window.
+struct SearchMemory {
+  float* surfaces;  ///< The store's surface_floats for each.
+  Coverage* coverages;
+  Shortlist shortlist;
+};
+
+/// Fills the coverage and the surface of each window that has gaps, after sum_boxes(). The windows lie where
+/// the batch's planes have them.
+void correlate_weighted(const Setup& setup, const WindowBatch& windows, const CellBatch& cells,
+                        const SearchMemory& memory, cudaStream_t stream);
+
 inline constexpr int kWholeLags = -1;
 
-/// `surfaces` is scratch: the store's surface_floats for each window. Unless `phase` is kWholeLags, the
-/// search is added to those of the half phases before it.
-void search_windows(const Setup& setup, const WindowBatch& batch, const CellStore& store, float* surfaces,
-                    int phase, Search* out, cudaStream_t stream);
+/// Unless `phase` is kWholeLags, the search is added to those of the half phases before it.
+void search_windows(const Setup& setup, const WindowBatch& batch, const CellStore& store,
+                    const SearchMemory& memory, int phase, Search* out, cudaStream_t stream);
 
 /// Scratch for each window: its parts' sums, and the lists by which they are shared.
 inline constexpr Index kRefineFloats = kParts * (sizeof(SharedSums) / sizeof(float) + 6);
@@ -121,15 +146,26 @@ void refine_windows(const Setup& setup, const WindowBatch& batch, const Search* 
                     const Plane<float>& reference, const Plane<float>& secondary, float* scratch,
                     Evidence* out, cudaStream_t stream);
 
+/// Gives every window's evidence its gradient, and refines those that want a shape.
+void refine_shapes(const Setup& setup, const ShapeKernel& kernel, const WindowBatch& batch,
+                   const Search* searches, const Planes& reference, const Planes& secondary,
+                   const Shortlist& shortlist, Evidence* evidence, cudaStream_t stream);
+
+/// A complex image as it was uploaded, with its Conditioner's gaps.
+struct GappedImage {
+  DeviceImage image;
+  const std::uint8_t* gaps;
+};
+
 struct CoherentInputs {
-  DeviceImage reference;
-  DeviceImage secondary;
+  GappedImage reference;
+  GappedImage secondary;
   CarrierGrid carriers;  ///< The secondary's.
   const Search* searches;
   const Evidence* evidence;
 };
 
-void correlate_coherently(const CoherentKernels& kernels, const Batch& batch, const WindowBatch& windows,
+void correlate_coherently(const Setup& setup, const CoherentKernels& kernels, const WindowBatch& windows,
                           const CoherentInputs& inputs, DeviceBuffer<float>& scratch, Evidence* out,
                           cudaStream_t stream);
 

@@ -36,8 +36,8 @@ __global__ void conclude_kernel(const __grid_constant__ Setup setup, const Windo
                                 Outcome* out) {
   const int k = blockIdx.x * blockDim.x + threadIdx.x;
   if (k >= batch.count()) return;
-  out[k] =
-      conclude(setup, batch.windows[k], searches[k], evidence[k], setup.coherent ? coherent + k : nullptr);
+  out[k] = conclude(setup, batch.windows[k], searches[k], evidence[k],
+                    setup.with.coherent ? coherent + k : nullptr);
 }
 
 const subpix::cuda::EarlyKernel kEarly(weigh_kernel);

@@ -4,7 +4,7 @@
 
 #include <cuda_runtime_api.h>
 
-#include "offsets/workspace.h"
+#include "offsets/match.h"
 
 namespace subpix::offsets::cuda {
 
@@ -37,9 +37,7 @@ struct Round {
   [[nodiscard]] constexpr Pending at(int k) const {
     return pending != nullptr ? pending[k] : Pending{k, {searches[k].first.lag}};
   }
-  [[nodiscard]] constexpr bool wanted(int k) const {
-    return pending != nullptr || searches[k].status == Status::measured;
-  }
+  [[nodiscard]] constexpr bool wanted(int k) const { return pending != nullptr || wants_rigid(searches[k]); }
   [[nodiscard]] constexpr FineRequest request(const Setup& setup, int k) const {
     const Pending own = at(k);
     return fine_request(setup, windows[own.window], searches[own.window], own.next);

@@ -35,20 +35,26 @@ __device__ void join_surface(const WindowCells& cells, const CellLevels& window,
   });
 }
 
-/// A block takes a window. With no `surfaces`, its own lies in shared memory.
+/// A block takes a window. Unless it has gaps or is `in_place`, its surface lies in shared memory.
 __global__ void __launch_bounds__(kMaxThreads)
     search_kernel(const __grid_constant__ Setup setup, const WindowBatch batch, const CellStore store,
-                  float* surfaces, int phase, Search* out) {
+                  const SearchMemory memory, bool in_place, int phase, Search* out) {
+  const subpix::cuda::Crew crew;
   const WindowCells cells = setup.strategy.cells_of(store, blockIdx.x / batch.cols, blockIdx.x % batch.cols);
-  Search search = failed_search(batch.windows[blockIdx.x].status);
-  if (search.status == Status::measured) {
+  const Window window = batch.windows[blockIdx.x];
+  Search search = failed_search(window.status);
+  if (window.status == Status::measured) {
     const CellLevels levels = join(cells);
-    search.status = screen(levels);
-    if (search.status == Status::measured) {
+    float* surface = memory.surfaces + blockIdx.x * store.surface_floats;
+    if (has_gaps(levels)) {
+      search = read_weighted_surface(crew, setup, window, surface, memory.coverages[blockIdx.x]);
+    } else if (levels.pattern_squares == 0) {
+      search = failed_search(Status::no_texture);
+    } else {
       extern __shared__ float4 shared[];
-      float* surface = surfaces != nullptr ? surfaces + blockIdx.x * store.surface_floats : &shared->x;
+      if (!in_place) surface = &shared->x;
       join_surface(cells, levels, setup.lags().area(), surface);
-      search = read_surface(subpix::cuda::Crew{}, setup, surface, cells, levels);
+      search = read_whole_surface(crew, setup, window, surface, cells, levels);
     }
   }
   if (threadIdx.x != 0) return;
@@ -78,8 +84,8 @@ Plane<float> take_phase(const Planes& planes, int index, DeviceBuffer<float>& me
   return {memory.data(), area.cols, area};
 }
 
-void search_windows(const Setup& setup, const WindowBatch& batch, const CellStore& store, float* surfaces,
-                    int phase, Search* out, cudaStream_t stream) {
+void search_windows(const Setup& setup, const WindowBatch& batch, const CellStore& store,
+                    const SearchMemory& memory, int phase, Search* out, cudaStream_t stream) {
   // Every warp repeats the window's own arithmetic, so each thread should have a good many lags.
   constexpr Index kLagsPerThread = 32;
   const Index threads = round_up(ceil_div(setup.lags().area(), kLagsPerThread), subpix::cuda::kWarp);
@@ -89,7 +95,7 @@ void search_windows(const Setup& setup, const WindowBatch& batch, const CellStor
   const Index bytes = store.surface_floats * sizeof(float);
   const bool fits = bytes <= kMostShared;
   search_kernel<<<batch.count(), std::min<Index>(threads, kMaxThreads), fits ? bytes : 0, stream>>>(
-      setup, batch, store, fits ? nullptr : surfaces, phase, out);
+      setup, batch, store, memory, !fits, phase, out);
   subpix::cuda::check_launch("searching");
 }
 

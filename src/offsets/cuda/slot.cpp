@@ -29,6 +29,8 @@ void Slot::load(const Job& job, const Footprints& block, const Slot* before,
     Image& image = this->*which;
     image.uploaded = uploader.fetch(*input.source, footprint.input, image.samples, uploads_,
                                     before != nullptr ? (before->*which).uploaded : DeviceImage{});
+    if (input.mask != nullptr)
+      image.mask = uploader.fetch(*input.mask, footprint.input, image.mask_samples, uploads_);
     image.area = footprint.planes;
   };
   tbb::parallel_invoke([&] { fetch(job.reference, block.reference, &Slot::reference_); },
@@ -43,7 +45,8 @@ void Slot::await_uploads() {
 
 void Slot::condition() {
   const auto run = [&](const Input& input, Image& image) {
-    image.planes = image.conditioner.run(input, image.uploaded, image.area, job_->filter, stream_.get());
+    image.planes =
+        image.conditioner.run(input, image.uploaded, image.mask, image.area, job_->filter, stream_.get());
   };
   run(job_->reference, reference_);
   run(job_->secondary, secondary_);
@@ -57,8 +60,9 @@ WindowBatch Slot::upload_stacked(const Batch& batch) {
           static_cast<int>(count), 1};
 }
 
-void Slot::search(const Batch& batch, const WindowBatch& windows, const Plane<float>& patterns,
-                  const CellStore& store, Search* out) {
+void Slot::search(const Batch& batch, const WindowBatch& windows, const WindowBatch& placed,
+                  const Plane<float>& patterns, const CellStore& store, const SearchMemory& memory,
+                  Search* out) {
   const Setup& setup = batch.setup;
   cudaStream_t stream = stream_.get();
   const auto over = [&](const Plane<float>& chips, int phase) {
@@ -69,7 +73,8 @@ void Slot::search(const Batch& batch, const WindowBatch& windows, const Plane<fl
     } else {
       correlate_direct(cells, stream);
     }
-    search_windows(setup, windows, store, store.cross(cells.count()), phase, out, stream);
+    correlate_weighted(setup, placed, cells, memory, stream);
+    search_windows(setup, windows, store, memory, phase, out, stream);
   };
   if (!batch.half_lags) return over(secondary_.planes.coarse, kWholeLags);
   for (int phase = 0; phase < kHalfPhases; ++phase)
@@ -88,24 +93,30 @@ void Slot::match(const Batch& batch, std::span<Outcome> out, Watch& watch) {
   const WindowBatch placed = deformed ? upload_stacked(batch) : windows;
   await_uploads();
 
-  const Planes patterns = deformed
-                              ? deformer_.run(job_->deform, batch, windows, reference_.planes.fine, stream)
-                              : reference_.planes;
+  const Planes patterns =
+      deformed ? deformer_.run(job_->deform, batch, windows, reference_.planes, stream) : reference_.planes;
 
   // The scratch holds the surfaces, and then the fine sums.
   const Size cells = setup.strategy.cells(batch.shape);
   const Index floats = round_up(setup.lags().area(), 8);  // whole 32-byte sectors
-  const auto [levels, scratch, searches, evidence, coherent, outcomes] =
-      subpix::cuda::reserve_together<CellLevels, float, Search, Evidence, Evidence, Outcome>(
+  const auto [levels, scratch, coverages, listed, searches, evidence, coherent, outcomes] =
+      subpix::cuda::reserve_together<CellLevels, float, Coverage, int, Search, Evidence, Evidence, Outcome>(
           results_, {cells.area(), std::max((3 * cells.area() + count) * floats, count * kRefineFloats),
-                     count, count, setup.coherent ? count : 0, count});
-  search(batch, placed, patterns.coarse,
-         {levels, scratch, floats, static_cast<int>(cells.rows), static_cast<int>(cells.cols)}, searches);
+                     count, count + 1, count, count, setup.with.coherent ? count : 0, count});
+  const CellStore store{levels, scratch, floats, static_cast<int>(cells.rows), static_cast<int>(cells.cols)};
+  const Shortlist shortlist{listed, listed + 1};
+  search(batch, windows, placed, patterns.coarse, store,
+         {store.cross(static_cast<int>(cells.area())), coverages, shortlist}, searches);
   refine_windows(setup, placed, searches, patterns.fine, secondary_.planes.fine, scratch, evidence, stream);
-  if (setup.coherent) {
+  refine_shapes(setup, job_->shape, windows, searches, reference_.planes, secondary_.planes, shortlist,
+                evidence, stream);
+  if (setup.with.coherent) {
+    const auto gapped = [](const Image& image) {
+      return GappedImage{image.uploaded, image.conditioner.gaps()};
+    };
     correlate_coherently(
-        job_->coherent, batch, windows,
-        {reference_.uploaded, secondary_.uploaded, secondary_.conditioner.carriers(), searches, evidence},
+        setup, job_->coherent, windows,
+        {gapped(reference_), gapped(secondary_), secondary_.conditioner.carriers(), searches, evidence},
         coherent_scratch_, coherent, stream);
   }
   conclude_windows(setup, windows, searches, evidence, coherent, outcomes, stream);

@@ -29,6 +29,8 @@ class Slot final : public Matcher {
   struct Image {
     DeviceBuffer<char> samples;
     DeviceImage uploaded{};
+    DeviceBuffer<char> mask_samples;
+    DeviceImage mask{};
     Rect area;
     Conditioner conditioner;
     Planes planes{};
@@ -37,9 +39,9 @@ class Slot final : public Matcher {
   void await_uploads();
   /// Lists the batch's windows and cells where the Deformer puts their patterns, with their chips unmoved.
   [[nodiscard]] WindowBatch upload_stacked(const Batch& batch);
-  /// The store's memory must go on for a surface of each window.
-  void search(const Batch& batch, const WindowBatch& windows, const Plane<float>& patterns,
-              const CellStore& store, Search* out);
+  /// `placed` has the windows where `patterns` has their pixels.
+  void search(const Batch& batch, const WindowBatch& windows, const WindowBatch& placed,
+              const Plane<float>& patterns, const CellStore& store, const SearchMemory& memory, Search* out);
 
   const Job* job_ = nullptr;
   cudaStream_t uploads_ = nullptr;

@@ -1,0 +1,69 @@
+// What is known of each window, for the rows of the grid that are still being worked on.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <deque>
+#include <vector>
+
+#include "offsets/workspace.h"
+
+namespace subpix::offsets {
+
+struct Estimate {
+  static constexpr int kMostStarts = 4;
+
+  Outcome outcome;
+  /// Why the first search failed, for a scout that the caller's choice of window forbids reporting.
+  Status failure = Status::no_peak;
+  bool scout = false;  ///< It was measured with half the window.
+  bool grown = false;  ///< It was lost, and then found from a neighbour.
+  bool sound = false;  ///< It is measured, and has the support of others; see support.h.
+  float overlap = 1;   ///< The grid's window's area over that of the one that measured it, but at most 1.
+  std::uint8_t start_count = 0;
+  std::array<std::uint16_t, kMostStarts> starts{};  ///< Hashes of the starts that neighbours have given it.
+
+  [[nodiscard]] bool measured() const { return outcome.match.status == Status::measured; }
+  [[nodiscard]] dsp::Vector offset() const { return {outcome.match.down, outcome.match.across}; }
+  /// Whether another search could give it an offset that it lacks.
+  [[nodiscard]] bool open() const {
+    return !sound && !outcome.blank && outcome.match.status != Status::masked;
+  }
+};
+
+/// Consecutive rows of a grid. Rows are added below and dropped above.
+class Estimates {
+ public:
+  explicit Estimates(const Grid& grid) : grid_(grid) {}
+
+  [[nodiscard]] const Grid& grid() const { return grid_; }
+  [[nodiscard]] Index first_row() const { return first_row_; }
+  [[nodiscard]] Index end_row() const { return first_row_ + std::ssize(rows_); }
+
+  [[nodiscard]] Estimate& at(Pixel place) { return rows_[place.row - first_row_][place.col]; }
+  [[nodiscard]] const Estimate& at(Pixel place) const { return rows_[place.row - first_row_][place.col]; }
+  /// Null if it is not held.
+  [[nodiscard]] const Estimate* find(Pixel place) const {
+    const bool held =
+        place.row >= first_row_ && place.row < end_row() && place.col >= 0 && place.col < grid_.count.cols;
+    return held ? &at(place) : nullptr;
+  }
+
+  /// From one window's centre to another's, in pixels.
+  [[nodiscard]] dsp::Vector distance(Pixel from, Pixel to) const {
+    return {static_cast<float>((to.row - from.row) * grid_.step.rows),
+            static_cast<float>((to.col - from.col) * grid_.step.cols)};
+  }
+
+  std::vector<Estimate>& add_row() { return rows_.emplace_back(grid_.count.cols); }
+  void drop_before(Index row) {
+    for (; first_row_ < row; ++first_row_) rows_.pop_front();
+  }
+
+ private:
+  Grid grid_;
+  Index first_row_ = 0;
+  std::deque<std::vector<Estimate>> rows_;
+};
+
+}  // namespace subpix::offsets

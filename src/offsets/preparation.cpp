@@ -1,0 +1,73 @@
+#include "offsets/preparation.h"
+
+#include <tbb/task_arena.h>
+
+#include <cmath>
+
+#include "offsets/options.h"
+#include "offsets/survey/survey.h"
+
+namespace subpix::offsets {
+
+Matching matching_of(const OffsetsOptions& options, const ImageInfo& reference, const ImageInfo& secondary) {
+  constexpr Index kUsualRun = 32;
+
+  Matching matching{options.origin_shift, options.correlator, options.thresholds, options.second_search};
+  matching.with.coherent =
+      options.method != Method::amplitude && is_complex(reference.type) && is_complex(secondary.type);
+  matching.with.shapes = options.passes != 1;
+  matching.with.reversible = options.reversed_contrast;
+  matching.constant_run = options.constant_run == kAutomatic ? kUsualRun : options.constant_run;
+  if (const auto named = named_prefilters(options)) {
+    for (const Prefilter step : *named) matching.prefilters.add(step);
+    matching.prefilters.reach = static_cast<int>(options.prefilter_width / 2);
+    matching.prefilters.smoothing = static_cast<int>(options.smoothing_width / 2);
+  }
+  return matching;
+}
+
+double prepare(Scene& scene, Range& range, const Grid& grid, const OffsetsOptions& options,
+               const Execution& execution, const Progress& progress) {
+  constexpr double kWideShare = 0.3;  // about what the search of binned images takes of a run
+
+  const Matching asked = scene.matching;
+  const auto look = [&] {
+    const survey::Latitude latitude{!named_prefilters(options), options.constant_run == kAutomatic};
+    const Scene as_asked{scene.reference, scene.secondary, scene.mask, asked};
+    return tbb::task_arena(execution.threads).execute([&] {
+      return survey::survey(as_asked, grid, range.first(), latitude);
+    });
+  };
+  survey::Findings near{asked};
+  if (scene.is_real()) near = look();
+  scene.matching = near.matching;
+  if (!range.is_open()) return 0;
+
+  // A sensor's pattern matches near the prior wherever the ground has gone, so it proves nothing of the
+  // range.
+  if (!options.auto_search && !near.may_hide_ground && is_within_reach(scene, grid, range.first(), execution))
+    return 0;
+  if (range.begin_wide(part_of(progress, 0, kWideShare)) && scene.is_real() &&
+      (!near.aligned || near.may_hide_ground)) {
+    const survey::Findings wide = look();
+    if (wide.aligned) scene.matching = wide.matching;
+    scene.matching.with.static_layer |= near.may_hide_ground && wide.moved;
+  }
+  return kWideShare;
+}
+
+OffsetsChoices choices_of(const Matching& matching, bool coarse_to_fine) {
+  const Prefilters& filters = matching.prefilters;
+  const bool local_means =
+      filters.has(Prefilter::log) || filters.has(Prefilter::highpass) || filters.has(Prefilter::wallis);
+  return {matching.with.coherent ? Method::coherent : Method::amplitude,
+          {filters.steps, filters.steps + filters.count},
+          local_means ? 2 * filters.reach + 1 : 0,
+          filters.has(Prefilter::smooth) ? 2 * filters.smoothing + 1 : 0,
+          matching.constant_run,
+          std::isnan(matching.fill_value) ? std::nullopt : std::optional<double>(matching.fill_value),
+          matching.with.static_layer,
+          coarse_to_fine};
+}
+
+}  // namespace subpix::offsets

@@ -1,0 +1,38 @@
+// Finds how a patch has moved, and whether a second layer in it has stayed where it was on the sensor.
+//
+// The correlation is whitened, so that neither slopes, stripes nor shadows decide it, and is taken in three
+// bands, so that noise does not. The finest band that matches at all shows the ground, unless it is at rest
+// while a coarser one moves. Then it is either a sensor's pattern, which is as fine as the pixels, or the
+// ground beneath clouds and shadows, which a lens has blurred.
+#pragma once
+
+#include <optional>
+
+#include "offsets/survey/spectrum.h"
+
+namespace subpix::offsets::survey {
+
+struct Layer {
+  dsp::Vector at;  ///< Pixels, within the patch.
+  float sign;      ///< Of the correlation.
+  int band;        ///< Where it was found, counting from the finest.
+};
+
+struct Layers {
+  std::optional<Layer> ground;  ///< If no layer is static.
+  /// The layer that has moved, if another matches at rest. It is the ground if enough patches show one.
+  std::optional<Layer> moving;
+  bool at_rest = false;        ///< The finest match is at rest.
+  bool white_pattern = false;  ///< And is as strong at the sampling limit as below it.
+};
+
+/// Whether both images have a pattern that repeats every two pixels, as the colours of a raw mosaic do.
+[[nodiscard]] bool has_mosaic(const Spectra& spectra);
+
+/// `rest` is the offset of what has not moved on the sensor.
+[[nodiscard]] Layers find_layers(const Spectra& spectra, Pixel rest, bool mosaic);
+
+/// The weight of a frequency in a band.
+[[nodiscard]] float band_weight(int band, float frequency);
+
+}  // namespace subpix::offsets::survey

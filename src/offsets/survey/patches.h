@@ -1,0 +1,38 @@
+// The sample of a pair that the survey looks at.
+#pragma once
+
+#include <vector>
+
+#include "offsets/leads.h"
+
+namespace subpix::offsets::survey {
+
+/// The most pixels on a side of a patch.
+inline constexpr int kPatchSide = 128;
+
+/// Part of a real image, packed. NaN marks no-data.
+struct Pixels {
+  Size size;
+  std::vector<float> values;
+
+  [[nodiscard]] float at(Index row, Index col) const { return values[row * size.cols + col]; }
+  [[nodiscard]] Pixels cut(const Rect& area) const;
+  [[nodiscard]] double present_share() const;
+};
+
+/// What the two images have in one place, if the motion is as expected. Both are of one size.
+struct Patch {
+  Pixels reference;
+  Pixels secondary;
+  Pixel shift;  ///< From the reference's corner to the secondary's. So a sensor's pattern matches at minus
+                ///< this.
+};
+
+/// Up to 25, spread over the grid, each with at least half of its pixels. Masked pixels are missing, but fill
+/// is left as it is.
+[[nodiscard]] std::vector<Patch> read_patches(const Scene& scene, const Grid& grid, const Leads& leads);
+
+/// After the fill rule and the prefilters of `matching`. If `bridged`, only the depths of gaps stay missing.
+[[nodiscard]] Pixels filtered(const Pixels& pixels, const Matching& matching, bool bridged);
+
+}  // namespace subpix::offsets::survey

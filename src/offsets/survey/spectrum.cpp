@@ -1,0 +1,106 @@
+#include "offsets/survey/spectrum.h"
+
+#include <algorithm>
+#include <cmath>
+#include <unsupported/Eigen/FFT>
+
+namespace subpix::offsets::survey {
+namespace {
+
+void transform(Bins& bins, int side, bool forward) {
+  Eigen::FFT<float> fft;
+  fft.SetFlag(Eigen::FFT<float>::Unscaled);
+  Bins line(side);
+  Bins turned(bins.size());
+  for (int pass = 0; pass < 2; ++pass) {
+    for (int y = 0; y < side; ++y) {
+      if (forward) {
+        fft.fwd(line.data(), &bins[y * side], side);
+      } else {
+        fft.inv(line.data(), &bins[y * side], side);
+      }
+      for (int x = 0; x < side; ++x) turned[x * side + y] = line[x];
+    }
+    bins.swap(turned);
+  }
+}
+
+/// Tukey's window.
+std::vector<float> taper(Index length, float tapered) {
+  std::vector<float> weights(length);
+  for (Index k = 0; k < length; ++k) {
+    const float from_edge =
+        (static_cast<float>(std::min(k, length - 1 - k)) + 0.5F) / static_cast<float>(length);
+    weights[k] = 0.5F - 0.5F * std::cos(kTwoPi * std::min(from_edge / tapered, 0.5F));
+  }
+  return weights;
+}
+
+/// 0 in the gaps, rising smoothly to 1 away from them.
+Pixels fade(const Pixels& image) {
+  Pixels present = image;
+  for (float& value : present.values) value = std::isnan(value) ? 0 : 1;
+  if (std::ranges::count(present.values, 0.0F) == 0) return present;
+  Matching blur;
+  blur.prefilters = {.steps = {Prefilter::smooth}, .count = 1, .smoothing = 32};
+  Pixels faded = filtered(present, blur, false);
+  for (std::size_t k = 0; k < faded.values.size(); ++k)
+    faded.values[k] = present.values[k] * std::pow(std::max(2 * faded.values[k] - 1, 0.0F), 3.0F);
+  return faded;
+}
+
+/// Without its mean, with unit power, and under its weights.
+std::vector<float> prepared(const Pixels& image, float tapered) {
+  const std::vector<float> down = taper(image.size.rows, tapered);
+  const std::vector<float> across = taper(image.size.cols, tapered);
+  std::vector<float> out = fade(image).values;
+  double weights = 0;
+  double sum = 0;
+  for (Index y = 0, k = 0; y < image.size.rows; ++y) {
+    for (Index x = 0; x < image.size.cols; ++x, ++k) {
+      out[k] *= down[y] * across[x];
+      weights += out[k];
+      sum += out[k] > 0 ? static_cast<double>(out[k]) * image.values[k] : 0;
+    }
+  }
+  const double mean = sum / weights;
+  double squares = 0;
+  for (std::size_t k = 0; k < out.size(); ++k) {
+    out[k] = out[k] > 0 ? out[k] * static_cast<float>(image.values[k] - mean) : 0;
+    squares += static_cast<double>(out[k]) * out[k];
+  }
+  const double scale = squares > 0 ? 1 / std::sqrt(squares) : 0;
+  for (float& value : out) value = static_cast<float>(value * scale);
+  return out;
+}
+
+}  // namespace
+
+Spectra spectra_of(const Pixels& reference, const Pixels& secondary, int side, float tapered) {
+  // One transform takes both images, as its real and imaginary parts.
+  const std::vector<float> first = prepared(reference, tapered);
+  const std::vector<float> second = prepared(secondary, tapered);
+  const auto [rows, cols] = reference.size;
+  Bins both(side * side);
+  for (Index y = 0; y < rows; ++y) {
+    for (Index x = 0; x < cols; ++x) both[y * side + x] = {first[y * cols + x], second[y * cols + x]};
+  }
+  transform(both, side, true);
+  Spectra out{side, Bins(both.size()), Bins(both.size())};
+  for (int y = 0; y < side; ++y) {
+    for (int x = 0; x < side; ++x) {
+      const std::complex<float> own = both[y * side + x];
+      const std::complex<float> mirror =
+          std::conj(both[(y > 0 ? side - y : 0) * side + (x > 0 ? side - x : 0)]);
+      out.reference[y * side + x] = 0.5F * (own + mirror);
+      out.secondary[y * side + x] = 0.5F * std::complex<float>((own - mirror).imag(), (mirror - own).real());
+    }
+  }
+  return out;
+}
+
+void invert(Bins& bins, int side) {
+  transform(bins, side, false);
+}
+
+}  // namespace subpix::offsets::survey

@@ -1,0 +1,41 @@
+// The spectra of a patch's two images.
+#pragma once
+
+#include <complex>
+#include <vector>
+
+#include "offsets/survey/patches.h"
+
+namespace subpix::offsets::survey {
+
+using Bins = std::vector<std::complex<float>>;
+
+/// Square, row by row, with the zero frequency first. Each image had unit power before it was tapered.
+struct Spectra {
+  int side;
+  Bins reference;
+  Bins secondary;
+
+  /// Cycles per pixel, from -1/2 to 1/2.
+  [[nodiscard]] float frequency(int k) const {
+    return static_cast<float>(2 * k < side ? k : k - side) / static_cast<float>(side);
+  }
+  [[nodiscard]] dsp::Vector frequencies(int bin) const {
+    return {frequency(bin / side), frequency(bin % side)};
+  }
+  /// The spectrum of the correlation, which peaks at the offset.
+  [[nodiscard]] std::complex<float> cross(int bin) const {
+    const std::complex<float> a = reference[bin];
+    const std::complex<float> b = secondary[bin];
+    return {a.real() * b.real() + a.imag() * b.imag(), a.real() * b.imag() - a.imag() * b.real()};
+  }
+};
+
+/// The images are of one size, and are padded to `side`. A cosine tapers this share of each, and each also
+/// fades toward its gaps, whose edges would otherwise match.
+[[nodiscard]] Spectra spectra_of(const Pixels& reference, const Pixels& secondary, int side, float tapered);
+
+/// The inverse transform, in place and without scaling.
+void invert(Bins& bins, int side);
+
+}  // namespace subpix::offsets::survey

@@ -1,0 +1,276 @@
+#include "offsets/survey/survey.h"
+
+#include <tbb/parallel_for.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/median.h"
+#include "offsets/survey/background.h"
+#include "offsets/survey/weighting.h"
+
+namespace subpix::offsets::survey {
+namespace {
+
+template <class Work>
+auto for_each_patch(std::span<const Patch> patches, Work work) {
+  std::vector<decltype(work(std::size_t{}))> results(patches.size());
+  tbb::parallel_for(std::size_t{0}, patches.size(), [&](std::size_t k) { results[k] = work(k); });
+  return results;
+}
+
+Pixel rest_of(const Patch& patch) {
+  return {-patch.shift.row, -patch.shift.col};
+}
+
+dsp::Vector as_vector(Pixel pixel) {
+  return {static_cast<float>(pixel.row), static_cast<float>(pixel.col)};
+}
+
+Matching with_steps(std::initializer_list<Prefilter> steps, int reach = 0) {
+  Matching matching;
+  for (const Prefilter step : steps) matching.prefilters.add(step);
+  matching.prefilters.reach = reach;
+  return matching;
+}
+
+/// The shares of a patch's finest detail that lie in spikes, and in those that both images have in one place.
+struct Spikes {
+  float all = 0;
+  float fixed = 0;
+};
+
+Spikes spikes_of(const Patch& patch) {
+  const Pixels first = filtered(patch.reference, with_steps({Prefilter::despike}), false);
+  const Pixels second = filtered(patch.secondary, with_steps({Prefilter::despike}), false);
+  const Pixels detail = filtered(patch.reference, with_steps({Prefilter::highpass}, 2), false);
+  const Pixel rest = rest_of(patch);
+  double power = 0;
+  double all = 0;
+  double fixed = 0;
+  for (Index y = 0; y < first.size.rows; ++y) {
+    for (Index x = 0; x < first.size.cols; ++x) {
+      const double spike = patch.reference.at(y, x) - first.at(y, x);
+      if (std::isnan(spike)) continue;
+      power += static_cast<double>(detail.at(y, x)) * detail.at(y, x);
+      all += spike * spike;
+      if (spike == 0 || !contains(whole(first.size), {y + rest.row, x + rest.col, 1, 1})) continue;
+      const double other =
+          patch.secondary.at(y + rest.row, x + rest.col) - second.at(y + rest.row, x + rest.col);
+      fixed += other / spike > 0.5 ? spike * spike : 0;
+    }
+  }
+  return power > 0 ? Spikes{static_cast<float>(all / power), static_cast<float>(fixed / power)} : Spikes{};
+}
+
+/// Whether enough patches show a layer that moves over one that does not. Rock beside a glacier does too, but
+/// not everywhere with one motion.
+bool has_static_layer(std::span<const Patch> patches, std::span<const Layers> layers) {
+  constexpr float kNear = 3;  // pixels, and a fifth of the motion
+
+  std::vector<float> down;
+  std::vector<float> across;
+  for (std::size_t k = 0; k < layers.size(); ++k) {
+    const std::optional<Layer>& moving = layers[k].moving ? layers[k].moving : layers[k].ground;
+    if (!moving || (layers[k].at_rest && !layers[k].moving)) continue;
+    down.push_back(moving->at.down + static_cast<float>(patches[k].shift.row));
+    across.push_back(moving->at.across + static_cast<float>(patches[k].shift.col));
+  }
+  const auto count = [&](auto accept) { return std::ranges::count_if(layers, accept); };
+  const Index matched = count([](const Layers& own) { return own.ground.has_value(); });
+  const Index layered = count([](const Layers& own) { return own.moving.has_value(); });
+  if (layered == 0) return false;
+  if (2 * count([](const Layers& own) { return own.white_pattern; }) > matched) return 5 * layered >= matched;
+
+  const dsp::Vector usual{median(std::vector(down)), median(std::vector(across))};
+  Index alike = 0;
+  for (std::size_t k = 0; k < down.size(); ++k)
+    alike += longer(dsp::Vector{down[k], across[k]} - usual) < kNear + longer(usual) / 5 ? 1 : 0;
+  return longer(usual) >= 2 && 3 * alike >= 2 * matched && 8 * layered >= matched;
+}
+
+/// The middle of a patch, with the secondary moved by the whole pixels of the ground's offset.
+Rings rings_of(const Patch& patch, const Matching& base, const std::optional<Layer>& ground,
+               bool white_pattern) {
+  const Pixel whole_offset =
+      ground ? Pixel{std::lrint(ground->at.down), std::lrint(ground->at.across)} : Pixel{};
+  const Rect all = whole(patch.reference.size);
+  const Rect both = overlap(all, moved(all, -whole_offset.row, -whole_offset.col));
+  const Rect middle = overlap(both, {both.row + (both.rows - kWeighedSide) / 2,
+                                     both.col + (both.cols - kWeighedSide) / 2, kWeighedSide, kWeighedSide});
+  if (middle.empty()) return {};
+  const auto part = [&](const Pixels& image, const Rect& area) {
+    const Rect read = overlap(all, grown(area, base.prefilters.margin(), base.prefilters.margin()));
+    return filtered(image.cut(read), base, true).cut(moved(area, -read.row, -read.col));
+  };
+  const Spectra spectra =
+      spectra_of(part(patch.reference, middle),
+                 part(patch.secondary, moved(middle, whole_offset.row, whole_offset.col)), kWeighedSide, 1);
+  if (!ground) return unaligned_rings(spectra);
+  Layer left = *ground;
+  left.at = left.at - as_vector(whole_offset);
+  // Further from rest, a pattern's own pulls show it to be noise.
+  const dsp::Vector rest = as_vector(rest_of(patch)) - as_vector(whole_offset);
+  return aligned_rings(spectra, left,
+                       white_pattern && longer(rest - left.at) < 1 ? std::optional(rest) : std::nullopt);
+}
+
+/// A way to filter the pair. The steps of `base` are not linear, so they are applied to the patches, while
+/// the effect of the weighting is worked out from the spectra.
+struct Candidate {
+  std::size_t base;
+  Weighting weighting;
+  float cost = 0;
+};
+
+std::vector<Candidate> candidates_for(std::span<const Matching> bases, bool mosaic, bool aligned) {
+  std::vector<Candidate> all;
+  for (std::size_t base = 0; base < bases.size(); ++base) {
+    const Prefilters& steps = bases[base].prefilters;
+    for (const int smoothing : {0, 1, 2, 4, 8, 16}) {
+      for (const int highpass : {0, 2, 4, 8, 16}) {
+        for (const bool destripe : {false, true}) {
+          // A mosaic's colours spread around the sampling limit, and one pair of taps leaves too much of
+          // them.
+          if ((mosaic && smoothing < 2) || (steps.has(Prefilter::wallis) && highpass > 0)) continue;
+          if (!aligned && (destripe || smoothing > (mosaic ? 2 : 0) || highpass == 2)) continue;
+          // Each step takes time and blurs the edges of gaps, and the costs are uncertain, so it must gain
+          // this much.
+          const int count = steps.count + int{smoothing > 0} + int{highpass > 0} + 2 * int{destripe};
+          all.push_back({base, {smoothing, highpass, destripe}, 0.05F * static_cast<float>(count)});
+        }
+      }
+    }
+  }
+  return all;
+}
+
+/// Adds the mean over the patches of what each candidate costs beyond that patch's best.
+void weigh(std::span<Candidate> candidates, std::span<const std::vector<Rings>> rings, Size window,
+           bool aligned) {
+  constexpr float kWorst = 2;  // so that no one patch decides
+  std::vector<std::vector<float>> costs(rings.size(), std::vector<float>(candidates.size()));
+  tbb::parallel_for(std::size_t{0}, candidates.size(), [&](std::size_t k) {
+    const Response response = response_of(candidates[k].weighting);
+    for (std::size_t patch = 0; patch < rings.size(); ++patch)
+      costs[patch][k] = cost_of(rings[patch][candidates[k].base], response, window, aligned);
+  });
+  for (const std::vector<float>& own : costs) {
+    const float best = std::ranges::min(own);
+    for (std::size_t k = 0; k < own.size() && best < kInfinity; ++k)
+      candidates[k].cost += std::min(own[k] - best, kWorst) / static_cast<float>(costs.size());
+  }
+}
+
+Prefilters prefilters_of(const Prefilters& base, const Weighting& weighting) {
+  Prefilters out{.reach = base.has(Prefilter::wallis) ? base.reach : weighting.highpass,
+                 .smoothing = weighting.smoothing};
+  if (base.has(Prefilter::despike)) out.add(Prefilter::despike);
+  if (weighting.highpass > 0) out.add(Prefilter::highpass);
+  if (weighting.destripe) out.add(Prefilter::destripe);
+  if (base.has(Prefilter::wallis)) out.add(Prefilter::wallis);
+  if (weighting.smoothing > 0) out.add(Prefilter::smooth);
+  return out;
+}
+
+/// Whether the filters are to remove spikes, or may if that helps.
+struct Despiking {
+  bool certain;
+  bool possible;
+};
+
+std::vector<Matching> bases_for(Despiking despiking, bool normalising) {
+  std::vector<Matching> bases;
+  for (const bool despike : {false, true}) {
+    if (despike ? !despiking.possible : despiking.certain) continue;
+    for (const int reach : {0, 2, 6}) {
+      if (reach > 0 && !normalising) continue;
+      Prefilters& steps = bases.emplace_back().prefilters;
+      steps.reach = reach;
+      if (despike) steps.add(Prefilter::despike);
+      if (reach > 0) steps.add(Prefilter::wallis);
+    }
+  }
+  return bases;
+}
+
+Despiking judge_spikes(std::span<const Patch> patches) {
+  constexpr float kNotable = 0.1F;  // of a patch's finest detail; noise alone gives a few hundredths
+  const std::vector<Spikes> spikes =
+      for_each_patch(patches, [&](std::size_t k) { return spikes_of(patches[k]); });
+  const auto in_a_quarter = [&](auto accept) {
+    return 4 * std::ranges::count_if(spikes, accept) >= std::ssize(spikes);
+  };
+  // The same spikes in both images are the sensor's. Others may be cosmic rays, or stars that a lens made too
+  // sharp.
+  return {in_a_quarter([](const Spikes& own) { return own.fixed > kNotable && 2 * own.fixed > own.all; }),
+          in_a_quarter([](const Spikes& own) { return own.all > kNotable; })};
+}
+
+}  // namespace
+
+Findings survey(const Scene& scene, const Grid& grid, const Leads& leads, Latitude latitude) {
+  Findings found{scene.matching};
+  std::vector<Patch> patches = read_patches(scene, grid, leads);
+  if (latitude.fill) judge_constant_runs(patches, found.matching);
+  Matching fill = found.matching;
+  fill.prefilters = {};
+  tbb::parallel_for(std::size_t{0}, patches.size(), [&](std::size_t k) {
+    for (Pixels* image : {&patches[k].reference, &patches[k].secondary})
+      *image = filtered(*image, fill, false);
+  });
+  std::erase_if(patches, [](const Patch& own) {
+    return std::min(own.reference.present_share(), own.secondary.present_share()) < 0.5;
+  });
+  if (patches.empty()) return found;
+
+  const Despiking despiking = judge_spikes(patches);
+  // Spikes that the caller's filters leave are a static layer like any other.
+  const bool despiked =
+      latitude.prefilters ? despiking.certain : scene.matching.prefilters.has(Prefilter::despike);
+  const Matching plain = despiked ? with_steps({Prefilter::despike}) : Matching{};
+  std::vector<Spectra> spectra = for_each_patch(patches, [&](std::size_t k) {
+    return spectra_of(filtered(patches[k].reference, plain, true),
+                      filtered(patches[k].secondary, plain, true), kPatchSide, 0.5F);
+  });
+  const bool mosaic = 3 * std::ranges::count_if(spectra, has_mosaic) >= std::ssize(spectra);
+  const std::vector<Layers> layers = for_each_patch(
+      patches, [&](std::size_t k) { return find_layers(spectra[k], rest_of(patches[k]), mosaic); });
+  spectra = {};
+  const bool static_layer = found.matching.with.static_layer = has_static_layer(patches, layers);
+
+  std::vector<std::optional<Layer>> grounds;
+  Index moved = 0;
+  for (std::size_t k = 0; k < layers.size(); ++k) {
+    const bool beneath = static_layer && (layers[k].moving || layers[k].at_rest);
+    const std::optional<Layer>& ground = grounds.emplace_back(beneath ? layers[k].moving : layers[k].ground);
+    moved += ground && longer(ground->at - as_vector(rest_of(patches[k]))) > 2 ? 1 : 0;
+  }
+  const Index matched = std::ranges::count_if(grounds, [](const auto& own) { return own.has_value(); });
+  const Index patterned = std::ranges::count(layers, true, &Layers::white_pattern);
+  found.aligned = matched > 0 && 8 * matched >= std::ssize(patches);
+  found.moved = 2 * moved > matched;
+  found.may_hide_ground = !static_layer && 2 * patterned > matched;
+
+  const std::vector<Matching> bases = bases_for(despiking, found.aligned && !mosaic);
+  std::vector<std::vector<Rings>> rings = for_each_patch(patches, [&](std::size_t k) {
+    std::vector<Rings> own;
+    for (const Matching& base : bases) {
+      if (found.aligned && !grounds[k]) break;
+      own.push_back(
+          rings_of(patches[k], base, found.aligned ? grounds[k] : std::nullopt, 2 * patterned > matched));
+    }
+    return own;
+  });
+  std::erase_if(rings, [](const std::vector<Rings>& own) { return own.empty(); });
+  std::vector<Candidate> candidates = candidates_for(bases, mosaic, found.aligned);
+  weigh(candidates, rings, grid.window, found.aligned);
+  const Candidate& best = *std::ranges::min_element(candidates, {}, &Candidate::cost);
+  if (latitude.prefilters)
+    found.matching.prefilters = prefilters_of(bases[best.base].prefilters, best.weighting);
+  found.matching.with.stripes =
+      best.weighting.destripe && !found.matching.prefilters.has(Prefilter::destripe);
+  return found;
+}
+
+}  // namespace subpix::offsets::survey

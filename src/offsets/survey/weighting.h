@@ -1,0 +1,55 @@
+// Chooses how frequencies are weighted, from the spectra of patches that are aligned on the ground.
+//
+// Once a patch is aligned, the real part of its cross-spectrum is what the images share, and the imaginary
+// part is all that pulls on the peak: noise, a sensor's pattern, shadows, aliasing. So the error that any
+// weighting would leave can be summed directly, and the best is near that of greatest likelihood (Knapp and
+// Carter 1976). The weightings tried are those that the prefilters can apply.
+#pragma once
+
+#include <array>
+#include <span>
+
+#include "offsets/survey/layers.h"
+
+namespace subpix::offsets::survey {
+
+/// Pixels on a side of the part of a patch whose spectra are weighed.
+inline constexpr int kWeighedSide = 64;
+inline constexpr int kRings = kWeighedSide * 3 / 4;  // out to the spectrum's corners
+
+/// Sums over the bins at one distance from the zero frequency.
+struct Ring {
+  float shared = 0;     ///< The real part of the aligned cross-spectrum.
+  float pull = 0;       ///< The square of its imaginary part.
+  float reference = 0;  ///< Power.
+  float secondary = 0;
+};
+
+/// The rings off the axes, and then those on them, where stripes lie.
+using Rings = std::array<std::array<Ring, kRings>, 2>;
+
+/// `ground` is what is left of the offset, under a pixel. If there is a `white_pattern` at `rest`, it is
+/// counted as noise even where the ground is at rest too.
+[[nodiscard]] Rings aligned_rings(const Spectra& spectra, Layer ground,
+                                  std::optional<dsp::Vector> white_pattern);
+
+/// For a patch that did not match: its own power, as if the images agreed alike at all frequencies.
+[[nodiscard]] Rings unaligned_rings(const Spectra& spectra);
+
+/// The prefilters that weight frequencies.
+struct Weighting {
+  int smoothing = 0;  ///< The reach of each, or zero.
+  int highpass = 0;
+  bool destripe = false;
+};
+
+/// The share of the power that a weighting passes, laid out as the rings are.
+using Response = std::array<std::array<float, kRings>, 2>;
+
+[[nodiscard]] Response response_of(const Weighting& weighting);
+
+/// The logarithm of the error that a window would have, raised where its peak would be hard to find or to
+/// trust. Only differences between costs mean anything.
+[[nodiscard]] float cost_of(const Rings& rings, const Response& response, Size window, bool aligned);
+
+}  // namespace subpix::offsets::survey
