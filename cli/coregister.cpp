@@ -20,6 +20,8 @@ namespace {
 // Pixels. Radar coherence suffers from about a tenth.
 constexpr double kNotableMisfit = 0.1;
 constexpr double kNotableCoverage = 0.9;
+// A model that fits or predicts a smaller share of the matches than this is wrong somewhere, or they are.
+constexpr double kNotableShare = 0.9;
 
 std::string in_words(const Model& model) {
   if (model.type == ModelType::polynomial) return fmt::format("polynomial of degree {}", model.degree);
@@ -37,6 +39,66 @@ Json to_json(const std::vector<ModelTerm>& terms) {
                    {"across", coefficient.across}});
   }
   return all;
+}
+
+bool notably_few(Index count, Index total) {
+  return static_cast<double>(count) < kNotableShare * static_cast<double>(total);
+}
+
+/// Says how the model did on windows that it was not fitted to.
+void add_support(Summary& summary, const Support& support) {
+  if (support.confirmed) {
+    const std::string predicted =
+        fmt::format("{} of {} held-out matches predicted, with a median error of {:.3f} px",
+                    with_share(support.predicted, support.held_out), grouped(support.held_out), support.error);
+    summary.add_line("support", predicted);
+    summary.verdict.measured.push_back(fmt::format("The model is far beyond chance: {}.", predicted));
+  } else {
+    summary.add_line("support", "too few independent windows to test the model against chance");
+    summary.verdict.lower_to(report::Verdict::Level::unjudged);
+    summary.verdict.advice.emplace_back(
+        "The windows agree, but too few are independent to rule out chance. A smaller --window gives more.");
+  }
+  summary.json["model"]["support"] = {{"held_out", support.held_out}, {"predicted", support.predicted},
+                                      {"error", support.error},       {"independent", support.independent},
+                                      {"agreeing", support.agreeing}, {"chance", support.chance},
+                                      {"confirmed", support.confirmed}, {"detached", support.detached}};
+}
+
+/// Any of these keeps the verdict from being "Good".
+void warn_of_model(Summary& summary, const Model& model, Index measured, ModelType wanted) {
+  if (model.coverage < kNotableCoverage) {
+    summary.warnings.push_back(
+        fmt::format("{:.0f}% of the scene has no inlier near, so the model is only inferred there",
+                    100 * (1 - model.coverage)));
+  }
+  const auto misfits = [](double residual, double expected) {
+    return residual > std::max(3 * expected, kNotableMisfit);
+  };
+  if (misfits(model.residual.down, model.expected.down) ||
+      misfits(model.residual.across, model.expected.across)) {
+    summary.warnings.push_back(fmt::format("the model leaves far more than the offsets' own error; try {}",
+                                           wanted == ModelType::automatic || wanted == ModelType::rubbersheet
+                                               ? "a smaller --window and --step"
+                                               : "--model auto"));
+  }
+  const Support& support = model.support;
+  if (notably_few(model.inliers, measured)) {
+    summary.warnings.push_back(fmt::format(
+        "the model fits only {} of the {} measured windows; the rest are false matches, or motion that it "
+        "does not follow",
+        with_share(model.inliers, measured), grouped(measured)));
+  } else if (support.confirmed && notably_few(support.predicted, support.held_out)) {
+    summary.warnings.push_back(fmt::format(
+        "the model predicts only {} of {} matches that it was not fitted to, so it may be wrong in places",
+        with_share(support.predicted, support.held_out), grouped(support.held_out)));
+  }
+  if (support.detached > 0 && model.type == ModelType::rubbersheet) {
+    summary.warnings.push_back(fmt::format(
+        "the model tears the scene to follow {} windows that jump away from the rest; unless a block really "
+        "moved there, use --model affine",
+        grouped(support.detached)));
+  }
 }
 
 void add_model(Summary& summary, const Model& model, Index measured, ModelType wanted) {
@@ -60,21 +122,8 @@ void add_model(Summary& summary, const Model& model, Index measured, ModelType w
       {"coverage", model.coverage},
       {"residual", cli::to_json(model.residual)},
       {"expected", cli::to_json(model.expected)}};
-  if (model.coverage < kNotableCoverage) {
-    summary.warnings.push_back(
-        fmt::format("{:.0f}% of the scene has no inlier near, so the model is only inferred there",
-                    100 * (1 - model.coverage)));
-  }
-  const auto misfits = [](double residual, double expected) {
-    return residual > std::max(3 * expected, kNotableMisfit);
-  };
-  if (misfits(model.residual.down, model.expected.down) ||
-      misfits(model.residual.across, model.expected.across)) {
-    summary.warnings.push_back(fmt::format("the model leaves far more than the offsets' own error; try {}",
-                                           wanted == ModelType::automatic || wanted == ModelType::rubbersheet
-                                               ? "a smaller --window and --step"
-                                               : "--model auto"));
-  }
+  add_support(summary, model.support);
+  warn_of_model(summary, model, measured, wanted);
 }
 
 class CoregisterCommand final : public Command {
@@ -83,7 +132,7 @@ class CoregisterCommand final : public Command {
     return {"coregister",
             "Align an image with a reference: offsets, a model, and resampling",
             "The output has REF's grid and all of SEC's bands; --band chooses the one that is matched. If "
-            "too few windows match, no image is written, and the exit status is 1.",
+            "the offsets support no model, no image is written, and the exit status is 1.",
             {"subpix coregister before.tif after.tif -o aligned.tif --report aligned.html"}};
   }
 
@@ -213,8 +262,9 @@ class CoregisterCommand final : public Command {
     } catch (const NoAlignment& failure) {
       if (field) field->commit();  // It shows why.
       work.discard();
-      throw NoAlignment(fmt::format(
-          "{}. The images may be unrelated, or need a wider --search or a larger --window", failure.what()));
+      const bool pinned = model_.type != ModelType::automatic && model_.type != ModelType::rubbersheet;
+      throw NoAlignment(fmt::format("{}. The images may be unrelated, or need {}a wider --search or a larger --window",
+                                    failure.what(), pinned ? "--model auto, " : ""));
     }
     if (model) {
       described.grid = result.model.field.grid;

@@ -8,11 +8,15 @@ add_library(subpix SHARED
   core/resources.cpp
   core/simd.cpp
   coregister/coherence.cpp
+  coregister/consensus.cpp
   coregister/coregister.cpp
+  coregister/footprint.cpp
   coregister/model.cpp
   coregister/observation.cpp
+  coregister/pieces.cpp
   coregister/polynomial.cpp
   coregister/sheet.cpp
+  coregister/support.cpp
   dsp/cpu/correlate_direct.cpp
   dsp/cpu/correlate_fft.cpp
   dsp/cpu/decode.cpp

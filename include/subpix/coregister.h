@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 #include <optional>
 #include <span>
 #include <string_view>
@@ -37,6 +38,25 @@ struct ModelTerm {
   Offset coefficient;
 };
 
+/// How well a model predicts windows that it was not fitted to. Each is held out in turn, with all that share
+/// pixels with it. A dense or a very large field is sampled.
+struct Support {
+  Index held_out = 0;   ///< The matches that were tested, with those that the matcher culled as outliers.
+  Index predicted = 0;  ///< Those of them within 1 px of the prediction, or within four standard errors.
+  /// The median distance of the measured ones from the prediction, in pixels, or NaN if none could be tested.
+  double error = std::numeric_limits<double>::quiet_NaN();
+
+  Index independent = 0;  ///< The tested windows that are too far apart to share a feature, failed ones included.
+  Index agreeing = 0;     ///< Those of them that agree with the prediction.
+  double chance = 1;      ///< The probability that false matches would agree as well as that.
+  /// Whether the agreement is beyond chance. It is false only for a field that is too small to tell.
+  bool confirmed = false;
+
+  /// The measured windows in blocks that a jump separates from the rest. A rubbersheet follows them, though
+  /// the offsets cannot tell a block that moved from a patch of a repeating pattern that matched wrongly.
+  Index detached = 0;
+};
+
 struct Model {
   ModelType type = ModelType::shift;  ///< Never automatic.
   int degree = 0;
@@ -46,20 +66,24 @@ struct Model {
   /// The model's offsets on a lattice that covers the reference, as windows of one pixel.
   Field field;
 
+  /// The windows that the model was fitted to, and passes within 1 px or four standard errors of.
   Index inliers = 0;
   /// The share of the grid that has an inlier near. Elsewhere the model is inferred.
   double coverage = 0;
-  Offset residual;  ///< The inliers' RMS distance from the model, in pixels.
+  Offset residual;  ///< The RMS distance from the model of the windows that it was fitted to, in pixels.
   Offset expected;  ///< What their error bars alone would give.
+  Support support;
 };
 
-/// Too few windows matched to align the pair. The message gives the counts and the commonest reason.
+/// The offsets support no model: too few windows matched, they disagree, or their agreement could be chance.
+/// The message says which, and gives the counts.
 class NoAlignment : public Error {
  public:
   using Error::Error;
 };
 
-/// Weights the measured windows by their covariance, and ignores outliers. Throws NoAlignment.
+/// Weights the measured windows by their covariance, and ignores outliers, so the field need not be culled.
+/// In a merged field, each size of window is taken to be twice the one before. Throws NoAlignment.
 [[nodiscard]] Model fit_model(const Field& field, Size reference, const ModelOptions& options = {});
 
 struct CoregisterOptions {

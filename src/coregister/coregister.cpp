@@ -39,6 +39,9 @@ CoregisterResult coregister(const ImageSource& reference, const ImageSource& sec
   if (extras.doppler != nullptr)
     check_companion("doppler", *extras.doppler, "secondary", secondary.info().size);
 
+  std::vector<Size> sizes;
+  for (const Grid& grid : measuring.grids()) sizes.push_back(grid.window);
+
   // A temporary takes the plan, so that its buffers are gone before resampling needs its own.
   const OffsetsResult measured = OffsetsPlan(std::move(measuring))
                                      .run(reference, secondary,
@@ -55,7 +58,7 @@ CoregisterResult coregister(const ImageSource& reference, const ImageSource& sec
   }
   CoregisterResult result{measured.field.grid, measured.summary, {}, {}, {}};
   tbb::task_arena(measured.summary.threads).execute([&] {
-    result.model = fit_model(measured.field, size, options.model);
+    result.model = models::fit(measured.field, size, options.model, sizes);
   });
 
   const FieldWarp warp(result.model.field, options.offsets.origin_shift);

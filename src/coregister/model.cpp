@@ -9,9 +9,11 @@
 
 #include "core/rect.h"
 #include "core/resources.h"
+#include "coregister/consensus.h"
 #include "coregister/model.h"
 #include "coregister/polynomial.h"
 #include "coregister/sheet.h"
+#include "coregister/support.h"
 #include "offsets/neighbours.h"
 
 namespace subpix {
@@ -32,6 +34,7 @@ struct Surface {
   std::vector<Sheet> sheets{};
   std::size_t depth = 0;  ///< The sheets that apply everywhere. Finer ones apply only where they stand out.
   Eigen::AlignedBox2d reach{};  ///< Beyond this, the sheets keep their value at its edge.
+  Vector least_gain{0, 0};      ///< What the finer sheets had to explain. See Sheet.
 
   [[nodiscard]] Vector at(const Vector& position) const {
     Vector sum = trend.at(position);
@@ -49,16 +52,17 @@ std::vector<Vector> residuals(const Surface& surface, const Observations& from) 
 
 class Fitter {
  public:
-  Fitter(const Field& field, Size reference, Index terms)
-      : measured_(observe(field)),
+  Fitter(Observations believed, const Grid& grid, Size reference)
+      : measured_(std::move(believed)),
         all_(measured_),
-        grid_(field.grid),
+        grid_(grid),
         reference_(reference),
-        step_(field.grid.step.rows, field.grid.step.cols),
-        window_(Vector(field.grid.window.rows, field.grid.window.cols).cwiseMax(step_)) {
+        step_(grid.step.rows, grid.step.cols),
+        window_(Vector(grid.window.rows, grid.window.cols).cwiseMax(step_)) {
     all_ = cull(measured_, residuals(polynomial(1), measured_), grid_, offsets::kScatterFloor);
-    require_enough(field, all_.kept, terms);
   }
+
+  [[nodiscard]] std::span<const Observation> kept() const { return all_.kept; }
 
   [[nodiscard]] Surface polynomial(int degree) const { return {Polynomial(all_, reference_, degree)}; }
 
@@ -89,20 +93,44 @@ class Fitter {
     return best;
   }
 
+  /// Fits a surface of the same kind and detail to some of the kept windows.
+  [[nodiscard]] Surface refit(const Surface& like, std::span<const Index> training) const {
+    Observations some{{}, all_.usual_variance};
+    for (const Index k : training) some.kept.push_back(all_.kept[k]);
+    int degree = like.trend.degree();
+    while (term_count(degree) > std::ssize(training)) --degree;
+    Surface surface{Polynomial(some, reference_, degree), {}, like.depth, like.reach};
+    if (like.sheets.empty()) return surface;
+    std::vector<Vector> weights;
+    for (const Index k : training) weights.push_back(weights_[k]);
+    std::vector<Vector> left = residuals(surface, some);
+    for (const Sheet& layer : like.sheets) {
+      const Vector least_gain = surface.sheets.size() < like.depth ? Vector(0, 0) : like.least_gain;
+      const Sheet& sheet =
+          surface.sheets.emplace_back(reference_, layer.spacing(), some.kept, left, weights, least_gain);
+      tbb::parallel_for(std::size_t{0}, left.size(), [&](std::size_t k) { left[k] -= sheet.at(some.kept[k].at); });
+    }
+    return surface;
+  }
+
   void describe(const Surface& surface, Model& model) const {
     const std::vector<Vector> left = residuals(surface, all_);
     const Trust trust(all_, left);
     std::vector<Observation> inliers;
+    Index fitted = 0;
     Vector squares = Vector::Zero();
     Vector variances = Vector::Zero();
     for (std::size_t k = 0; k < left.size(); ++k) {
       if ((surface.sheets.empty() ? trust.weight(all_.kept[k], left[k]) : weights_[k].sum()) == 0) continue;
-      inliers.push_back(all_.kept[k]);
+      ++fitted;
+      // Trust widens with the scatter, so by its measure even a model that fits nothing keeps every window.
+      if (left[k].norm() <= near_enough(all_.kept[k].covariance.diagonal().maxCoeff()))
+        inliers.push_back(all_.kept[k]);
       squares += left[k].cwiseAbs2();
       variances += all_.kept[k].covariance.diagonal();
     }
     const auto rms = [&](const Vector& sum) {
-      const auto count = static_cast<double>(inliers.size());
+      const auto count = static_cast<double>(fitted);
       return Offset{std::sqrt(sum[0] / count), std::sqrt(sum[1] / count)};
     };
     model.inliers = std::ssize(inliers);
@@ -200,13 +228,13 @@ class Fitter {
     std::vector<Vector> left = residuals(surface, all_);
     const Vector noise = Trust(all_, left).usual_variance();
     const std::vector<Vector> all = spacings();
+    surface.least_gain = kLeastGain * std::max(window_.prod() / step_.prod() / 4, 1.0) * noise;
     for (std::size_t k = surface.depth; k < all.size(); ++k)
-      surface.sheets.push_back(
-          peel(all[k], left, kLeastGain * std::max(window_.prod() / step_.prod() / 4, 1.0) * noise));
+      surface.sheets.push_back(peel(all[k], left, surface.least_gain));
     return surface;
   }
 
-  Observations measured_;
+  Observations measured_;  ///< Those in pieces that may be followed.
   Observations all_;  ///< Those not culled.
   Grid grid_;
   Size reference_;
@@ -243,22 +271,19 @@ void check(const ModelOptions& options) {
     throw OptionError("degree", fmt::format("{} is not from 2 to {}", options.degree, kMaxDegree));
 }
 
-}  // namespace models
-
-std::string_view to_string(ModelType type) {
-  static constexpr std::array kNames = {"auto", "shift", "affine", "polynomial", "rubbersheet"};
-  return kNames.at(static_cast<std::size_t>(type));
-}
-
-Model fit_model(const Field& field, Size reference, const ModelOptions& options) {
-  models::check(options);
+Model fit(const Field& field, Size reference, const ModelOptions& options, std::span<const Size> windows) {
+  check(options);
   check_image_size("reference", reference);
   if (std::ssize(field.matches) != field.grid.count.area() || field.matches.empty())
     throw InputError("the field does not have a match for each window");
   const std::array degrees{0, 0, 1, options.degree, 1};
   const int degree = degrees.at(static_cast<std::size_t>(options.type));
-  models::Fitter fitter(field, reference, models::term_count(degree));
-  const models::Surface surface = options.type == ModelType::automatic     ? fitter.simplest()
+  const Footprints footprints(field, windows);
+  Consensus consensus = consensus_of(observe(field), field.grid, footprints, reference);
+  require_majority(field, consensus);
+  Fitter fitter(std::move(consensus.believed), field.grid, reference);
+  require_enough(field, fitter.kept(), term_count(degree));
+  const Surface surface = options.type == ModelType::automatic     ? fitter.simplest()
                                   : options.type == ModelType::rubbersheet ? fitter.rubbersheet()
                                                                            : fitter.polynomial(degree);
   Model model;
@@ -268,12 +293,28 @@ Model fit_model(const Field& field, Size reference, const ModelOptions& options)
   model.terms = surface.trend.terms();
   if (!surface.sheets.empty()) {
     model.type = ModelType::rubbersheet;
-    const models::Vector& spacing = surface.sheets[surface.depth - 1].spacing();
+    const Vector& spacing = surface.sheets[surface.depth - 1].spacing();
     model.knot_spacing = {spacing[0], spacing[1]};
   }
-  model.field = models::tabulated(surface, reference);
   fitter.describe(surface, model);
+  model.support = held_out(field, footprints, fitter.kept(), [&](std::span<const Index> training) {
+    return [other = fitter.refit(surface, training)](const Vector& position) { return other.at(position); };
+  });
+  model.support.detached = consensus.detached;
+  require_support(field, footprints, model);
+  model.field = tabulated(surface, reference);
   return model;
+}
+
+}  // namespace models
+
+std::string_view to_string(ModelType type) {
+  static constexpr std::array kNames = {"auto", "shift", "affine", "polynomial", "rubbersheet"};
+  return kNames.at(static_cast<std::size_t>(type));
+}
+
+Model fit_model(const Field& field, Size reference, const ModelOptions& options) {
+  return models::fit(field, reference, options, {});
 }
 
 }  // namespace subpix

@@ -8,4 +8,7 @@ namespace subpix::models {
 /// Throws OptionError.
 void check(const ModelOptions& options);
 
+/// As fit_model, given the size of window for each value of Match::window.
+[[nodiscard]] Model fit(const Field& field, Size reference, const ModelOptions& options, std::span<const Size> windows);
+
 }  // namespace subpix::models

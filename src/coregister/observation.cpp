@@ -35,9 +35,8 @@ Field filtered(const Field& field, offsets::NeighbourRule rule) {
 void require_enough(const Field& field, std::span<const Observation> kept, Index terms) {
   std::array<Index, kStatusCount> counts{};
   for (const Match& match : field.matches) ++counts.at(static_cast<std::size_t>(match.status));
-  const auto count = [&](Status status) { return counts[static_cast<std::size_t>(status)]; };
   const Index windows = std::ssize(field.matches);
-  const Index tried = windows - count(Status::masked) - count(Status::outside) - count(Status::no_data);
+  const Index tried = std::ranges::count_if(field.matches, was_tried, &Match::status);
   const Index matched = std::ssize(kept);
   const Index needed = terms == 1 ? std::clamp<Index>(tried, 1, kWindowsPerTerm) : kWindowsPerTerm * terms;
   const bool telling = static_cast<double>(matched) >= kTellingShare * static_cast<double>(tried) ||
@@ -50,6 +49,10 @@ void require_enough(const Field& field, std::span<const Observation> kept, Index
   if (const auto* worst = std::max_element(counts.begin() + 1, counts.end()); *worst > 0)
     message += fmt::format("; {} are {}", *worst, to_string(static_cast<Status>(worst - counts.begin())));
   throw NoAlignment(message);
+}
+
+double near_enough(double variance) {
+  return std::sqrt(std::max(1.0, 16 * variance));
 }
 
 Observations observe(const Field& field) {

@@ -24,6 +24,19 @@ struct Observations {
   Vector usual_variance;
 };
 
+/// Whether the window had data, so that its failure counts against a model.
+constexpr bool was_tried(Status status) {
+  return status != Status::masked && status != Status::outside && status != Status::no_data;
+}
+
+/// Whether the window gave an offset, even one that the matcher then culled.
+constexpr bool found_a_match(Status status) {
+  return status == Status::measured || status == Status::outlier;
+}
+
+/// The distance in pixels within which a model fits or predicts a window of this variance.
+[[nodiscard]] double near_enough(double variance);
+
 /// Every measured window. Throws NoAlignment if there is none.
 [[nodiscard]] Observations observe(const Field& field);
 

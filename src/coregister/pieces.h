@@ -1,0 +1,20 @@
+// Divides a field into pieces within which the motion is continuous.
+#pragma once
+
+#include <vector>
+
+#include "coregister/observation.h"
+
+namespace subpix::models {
+
+/// Places in Observations::kept, in increasing order.
+using Piece = std::vector<Index>;
+
+/// The distance in pixels up to which offsets with this variance between them are taken to be the same.
+[[nodiscard]] double agreement(double variance);
+
+/// Joins each window to the next measured one along its row and its column, unless the offset jumps there by
+/// more than the slope and roughness around them explain. The largest piece comes first.
+[[nodiscard]] std::vector<Piece> pieces_of(const Observations& all, const Grid& grid);
+
+}  // namespace subpix::models
