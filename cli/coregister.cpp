@@ -19,6 +19,8 @@ namespace {
 
 // Pixels. Radar coherence suffers from about a tenth.
 constexpr double kNotableMisfit = 0.1;
+// Pixels. The median miss of held-out windows from which a corner may be a pixel or more out.
+constexpr double kNotableMiss = 0.2;
 constexpr double kNotableCoverage = 0.9;
 // A model that fits or predicts a smaller share of the matches than this is wrong somewhere, or they are.
 constexpr double kNotableShare = 0.9;
@@ -66,7 +68,8 @@ void add_support(Summary& summary, const Support& support) {
 }
 
 /// Any of these keeps the verdict from being "Good".
-void warn_of_model(Summary& summary, const Model& model, Index measured, ModelType wanted) {
+void warn_of_model(Summary& summary, const Model& model, const OffsetsSummary& offsets, ModelType wanted) {
+  const Index measured = offsets.count(Status::measured);
   if (model.coverage < kNotableCoverage) {
     summary.warnings.push_back(
         fmt::format("{:.0f}% of the scene has no inlier near, so the model is only inferred there",
@@ -93,6 +96,19 @@ void warn_of_model(Summary& summary, const Model& model, Index measured, ModelTy
         "the model predicts only {} of {} matches that it was not fitted to, so it may be wrong in places",
         with_share(support.predicted, support.held_out), grouped(support.held_out)));
   }
+  // Windows that all took the same wrong repeat of a pattern agree as well as right ones do.
+  if (const Index ambiguous = offsets.count(Status::ambiguous); ambiguous > model.inliers) {
+    summary.warnings.push_back(fmt::format(
+        "more windows are ambiguous ({}) than fit the model ({}), so it may follow the wrong repeat of a pattern",
+        grouped(ambiguous), grouped(model.inliers)));
+  }
+  // The model's edges and holes are bridged no better than a held-out window is.
+  if (support.confirmed && model.type == ModelType::rubbersheet &&
+      support.error > std::max(3 * std::hypot(model.expected.down, model.expected.across), kNotableMiss)) {
+    summary.warnings.push_back(fmt::format(
+        "the motion changes so fast that the model misses held-out windows by {:.2f} px, and may be as far "
+        "out at the image's edges and in holes; try a smaller --window and --step", support.error));
+  }
   if (support.detached > 0 && model.type == ModelType::rubbersheet) {
     summary.warnings.push_back(fmt::format(
         "the model tears the scene to follow {} windows that jump away from the rest; unless a block really "
@@ -101,7 +117,8 @@ void warn_of_model(Summary& summary, const Model& model, Index measured, ModelTy
   }
 }
 
-void add_model(Summary& summary, const Model& model, Index measured, ModelType wanted) {
+void add_model(Summary& summary, const Model& model, const OffsetsSummary& offsets, ModelType wanted) {
+  const Index measured = offsets.count(Status::measured);
   summary.add_line("model", in_words(model));
   summary.verdict.measured.insert(
       summary.verdict.measured.begin(),
@@ -123,7 +140,7 @@ void add_model(Summary& summary, const Model& model, Index measured, ModelType w
       {"residual", cli::to_json(model.residual)},
       {"expected", cli::to_json(model.expected)}};
   add_support(summary, model.support);
-  warn_of_model(summary, model, measured, wanted);
+  warn_of_model(summary, model, offsets, wanted);
 }
 
 class CoregisterCommand final : public Command {
@@ -188,7 +205,7 @@ class CoregisterCommand final : public Command {
     summary.json["offsets"] = add_windows(summary, field, result.offsets);
     summary.json["offsets"]["chosen"] = add_choices(summary, result.offsets.choices);
     summary.json["offsets"]["device"] = to_string(result.offsets.device);
-    add_model(summary, result.model, result.offsets.count(Status::measured), model_.type);
+    add_model(summary, result.model, result.offsets, model_.type);
     if (const auto& coherence = result.coherence) {
       summary.add_line("coherence",
                        fmt::format("{:.3f} before, {:.3f} after", coherence->before, coherence->after));

@@ -7,6 +7,7 @@ add_library(subpix SHARED
   core/memory.cpp
   core/resources.cpp
   core/simd.cpp
+  coregister/blips.cpp
   coregister/coherence.cpp
   coregister/consensus.cpp
   coregister/coregister.cpp

@@ -83,7 +83,7 @@ class NoAlignment : public Error {
 };
 
 /// Weights the measured windows by their covariance, and ignores outliers, so the field need not be culled.
-/// In a merged field, each size of window is taken to be twice the one before. Throws NoAlignment.
+/// A window that is not of the grid's own size is taken to be twice that. Throws NoAlignment.
 [[nodiscard]] Model fit_model(const Field& field, Size reference, const ModelOptions& options = {});
 
 struct CoregisterOptions {

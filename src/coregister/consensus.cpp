@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
+#include <tuple>
 
 #include "core/median.h"
 #include "coregister/pieces.h"
@@ -11,10 +13,10 @@
 namespace subpix::models {
 namespace {
 
-// A piece stands on its own with this many independent windows. Two can agree by chance.
-constexpr Index kSeveral = 3;
 // The main body is sought from this many of the largest pieces, since the very largest may be a false one.
 constexpr std::size_t kSeeds = 8;
+// A piece is taken for an alias unless it has this many times the windows of the scraps at its level.
+constexpr std::size_t kScrapRatio = 4;
 // Unrelated ground matches in up to this share of its windows, so that many are no vote against a model.
 constexpr double kChanceShare = 0.02;
 // This share of the matches must lie on the two sides of a fault, if neither side has a majority.
@@ -68,22 +70,23 @@ std::vector<Level> best_levels(const std::vector<Piece>& pieces, const std::vect
 
 Consensus consensus_of(const Observations& all, const Grid& grid, const Footprints& footprints,
                        Size reference) {
-  const std::vector<Piece> pieces = pieces_of(all, grid);
+  const Division division = divide(all, grid);
+  const std::vector<Piece>& pieces = division.pieces;
   std::vector<bool> wide;
   for (Piece windows : pieces) {
     for (Index& k : windows) k = all.kept[k].window;
-    wide.push_back(footprints.independent(windows, kSeveral) == kSeveral);
+    wide.push_back(footprints.several(windows));
   }
   const std::vector<Level> levels = best_levels(pieces, wide, all, reference);
 
   // A block that moved has its offset to itself. One alias of a repeating pattern turns up in scraps too.
   const auto recurs = [&](std::size_t own) {
     std::size_t scraps = 0;
-    for (std::size_t k = 0; k < pieces.size() && 2 * scraps < pieces[own].size(); ++k) {
+    for (std::size_t k = 0; k < pieces.size() && kScrapRatio * scraps < pieces[own].size(); ++k) {
       if (!wide[k] && !levels[k].agrees && (levels[k].height - levels[own].height).norm() <= agreement(0))
         scraps += pieces[k].size();
     }
-    return 2 * scraps >= pieces[own].size();
+    return kScrapRatio * scraps >= pieces[own].size();
   };
 
   Consensus consensus{{{}, all.usual_variance}};
@@ -101,7 +104,7 @@ Consensus consensus_of(const Observations& all, const Grid& grid, const Footprin
     for (const Index member : pieces[k]) believed[member] = true;
   }
   for (std::size_t k = 0; k < believed.size(); ++k) {
-    if (believed[k]) consensus.believed.kept.push_back(all.kept[k]);
+    if (believed[k]) consensus.believed.kept.emplace_back(all.kept[k]).smooth = division.smooth[k];
   }
   return consensus;
 }

@@ -1,10 +1,8 @@
 #include "coregister/footprint.h"
 
 #include <algorithm>
-#include <cstdint>
 #include <cstdlib>
-
-#include "core/median.h"
+#include <numeric>
 
 namespace subpix::models {
 namespace {
@@ -17,24 +15,31 @@ constexpr double kFeatureShare = 0.25;
 Footprints::Footprints(const Field& field, std::span<const Size> sizes) : field_(&field) {
   for (const Size size : sizes) sizes_.emplace_back(size.rows, size.cols);
   if (sizes_.empty()) sizes_.emplace_back(field.grid.window.rows, field.grid.window.cols);
-  std::vector<std::uint8_t> levels;
   for (const Match& match : field.matches) {
-    while (sizes_.size() <= match.window) sizes_.emplace_back(Vector(2 * sizes_.back()));
-    if (match.status == Status::measured) levels.push_back(match.window);
+    while (sizes_.size() <= match.window) sizes_.emplace_back(Vector(2 * sizes_.front()));
   }
-  usual_ = sizes_[levels.empty() ? 0 : median(levels)];
+  std::vector<Index> counts(sizes_.size());
+  for (const Match& match : field.matches) counts[match.window] += match.status == Status::measured ? 1 : 0;
+  const Index measured = std::reduce(counts.begin(), counts.end());
+  usual_ = sizes_.front();
+  for (const Vector& size : sizes_) {
+    Index as_large = 0;
+    for (std::size_t k = 0; k < sizes_.size(); ++k) as_large += sizes_[k].prod() >= size.prod() ? counts[k] : 0;
+    if (4 * as_large > measured) usual_ = usual_.cwiseMax(size);
+  }
 }
 
 bool Footprints::near(Index a, Index b, double gap) const {
   const Grid& grid = field_->grid;
   const Vector apart(std::abs(a / grid.count.cols - b / grid.count.cols) * grid.step.rows,
                      std::abs(a % grid.count.cols - b % grid.count.cols) * grid.step.cols);
-  return (apart.array() < ((size(a) + size(b)) / 2 + gap * sizes_.front()).array()).all();
+  return (apart.array() < ((size(a) + size(b)) / 2 + gap * nominal()).array()).all();
 }
 
 Index Footprints::independent(std::span<const Index> windows, Index most) const {
   const Grid& grid = field_->grid;
-  const double reach = sizes_.back()[0] + kFeatureShare * sizes_.front()[0];
+  double reach = 0;
+  for (const Vector& size : sizes_) reach = std::max(reach, size[0] + kFeatureShare * nominal()[0]);
   std::vector<Index> chosen;
   std::size_t first = 0;  // Those chosen before this one lie too far up to matter.
   for (const Index window : windows) {

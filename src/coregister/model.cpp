@@ -9,6 +9,7 @@
 
 #include "core/rect.h"
 #include "core/resources.h"
+#include "coregister/blips.h"
 #include "coregister/consensus.h"
 #include "coregister/model.h"
 #include "coregister/polynomial.h"
@@ -52,14 +53,15 @@ std::vector<Vector> residuals(const Surface& surface, const Observations& from) 
 
 class Fitter {
  public:
-  Fitter(Observations believed, const Grid& grid, Size reference)
+  Fitter(Observations believed, const Grid& grid, const Footprints& footprints, Size reference)
       : measured_(std::move(believed)),
         all_(measured_),
         grid_(grid),
+        footprints_(footprints),
         reference_(reference),
         step_(grid.step.rows, grid.step.cols),
-        window_(Vector(grid.window.rows, grid.window.cols).cwiseMax(step_)) {
-    all_ = cull(measured_, residuals(polynomial(1), measured_), grid_, offsets::kScatterFloor);
+        window_(footprints.usual().cwiseMax(step_)) {
+    all_ = cull(measured_, residuals(polynomial(1), measured_), grid_, offsets::kScatterFloor, INFINITY);
   }
 
   [[nodiscard]] std::span<const Observation> kept() const { return all_.kept; }
@@ -71,9 +73,12 @@ class Fitter {
     const Surface trend = polynomial(1);
     weigh(trend);
     probe();
-    // Against a first sheet, the test can be as strict as the noise allows, and may take windows back.
+    // Against a first sheet, the test can be as strict as the noise allows, and may take windows back. It stays
+    // lenient on smooth relief, whose crests that sheet falls short of.
+    for (Observation& own : measured_.kept)
+      own.smooth = own.smooth && (own.offset - trend.at(own.at)).norm() > near_enough(0);
     const double floor = 2 * std::sqrt(all_.usual_variance.maxCoeff());
-    Observations closer = cull(measured_, residuals(layered(trend), measured_), grid_, floor);
+    Observations closer = cull(measured_, residuals(detailed(layered(trend)), measured_), grid_, floor, std::max<double>(floor, offsets::kScatterFloor));
     if (!closer.kept.empty()) all_ = std::move(closer);
     weigh(trend);
     return detailed(layered(trend));
@@ -89,8 +94,7 @@ class Fitter {
     };
     const int most = coverage(all_.kept, grid_) < kCurvedCoverage ? 1 : kMostAutomaticDegree;
     for (int degree = 1; degree <= most; ++degree) consider(polynomial(degree));
-    consider(flexible);
-    return best;
+    return beats(flexible, best) ? flexible : best;
   }
 
   /// Fits a surface of the same kind and detail to some of the kept windows.
@@ -173,9 +177,25 @@ class Fitter {
 
   [[nodiscard]] double risk(const Surface& surface) const { return risk(surface, residuals(surface, all_)); }
 
+  /// A needless sheet costs far more than a needless term, above all at the edges, so it needs more evidence.
+  [[nodiscard]] bool beats(const Surface& sheet, const Surface& rigid) const {
+    std::vector<Vector> own = residuals(sheet, all_);
+    std::vector<Vector> other = residuals(rigid, all_);
+    const std::vector<bool> excused = blips(all_, other, grid_, footprints_);
+    for (std::size_t k = 0; k < own.size(); ++k) {
+      if (excused[k]) own[k] = other[k] = Vector::Zero();
+    }
+    // The more noise a sheet follows, the less is left to judge it by. This is about the standard deviation
+    // of the logarithm of its risk.
+    const double absorbed = std::clamp(absorbed_[sheet.depth - 1], 0.0, 0.9);
+    const double independent = std::max(static_cast<double>(own.size()) * step_.prod() / window_.prod(), 1.0);
+    const double doubt = std::sqrt(absorbed / (1 - absorbed) / independent);
+    return risk(sheet, own) * std::exp(3 * doubt) < kBetterShare * risk(rigid, other);
+  }
+
   /// From the whole image down to half a window, which is the finest that windows resolve.
   [[nodiscard]] std::vector<Vector> spacings() const {
-    std::vector<Vector> all{(window_ / 2).cwiseMax(step_)};
+    std::vector<Vector> all{(footprints_.nominal() / 2).cwiseMax(step_)};
     while (Vector(reference_.rows, reference_.cols).cwiseQuotient(all.front()).maxCoeff() >= 2)
       all.insert(all.begin(), Vector(2 * all.front()));
     return all;
@@ -192,7 +212,9 @@ class Fitter {
 
   /// Measures how much of the noise each depth of layers follows, by fitting them to noise alone.
   void probe() {
-    const std::vector<Vector> noise = shared_noise(all_.kept, grid_);
+    Grid usual = grid_;
+    usual.window = {static_cast<Index>(window_[0]), static_cast<Index>(window_[1])};
+    const std::vector<Vector> noise = shared_noise(all_.kept, usual);
     std::vector<Vector> left = noise;
     const auto overlap = [&] {
       double sum = 0;
@@ -237,9 +259,10 @@ class Fitter {
   Observations measured_;  ///< Those in pieces that may be followed.
   Observations all_;  ///< Those not culled.
   Grid grid_;
+  const Footprints& footprints_;
   Size reference_;
   Vector step_;
-  Vector window_;                 ///< At least the step.
+  Vector window_;                 ///< The usual size, and at least the step.
   std::vector<Vector> weights_;   ///< The rubbersheet's, by which all models are compared.
   std::vector<double> absorbed_;  ///< For each number of layers, from 1.
 };
@@ -281,7 +304,7 @@ Model fit(const Field& field, Size reference, const ModelOptions& options, std::
   const Footprints footprints(field, windows);
   Consensus consensus = consensus_of(observe(field), field.grid, footprints, reference);
   require_majority(field, consensus);
-  Fitter fitter(std::move(consensus.believed), field.grid, reference);
+  Fitter fitter(std::move(consensus.believed), field.grid, footprints, reference);
   require_enough(field, fitter.kept(), term_count(degree));
   const Surface surface = options.type == ModelType::automatic     ? fitter.simplest()
                                   : options.type == ModelType::rubbersheet ? fitter.rubbersheet()

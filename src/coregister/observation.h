@@ -17,6 +17,7 @@ struct Observation {
   Eigen::Matrix2d covariance;
   Index window;    ///< Its place in the field.
   bool confirmed;  ///< It has enough neighbours, and agrees with them.
+  bool smooth = false;  ///< The motion is continuous all around it, however steep.
 };
 
 struct Observations {
@@ -41,9 +42,10 @@ constexpr bool found_a_match(Status status) {
 [[nodiscard]] Observations observe(const Field& field);
 
 /// Leaves out those whose residuals from some model fail the normalised median test, with this floor in
-/// pixels. Testing the offsets themselves would fault every window on the edge of a steep slope.
+/// pixels. Testing the offsets themselves would fault every window on the edge of a steep slope. Smooth
+/// windows stay unless they fail with `smooth_floor` too.
 [[nodiscard]] Observations cull(const Observations& all, std::span<const Vector> residuals, const Grid& grid,
-                                double floor);
+                                double floor, double smooth_floor);
 
 /// Throws NoAlignment if so few windows matched that chance could explain them, or too few for `terms`.
 void require_enough(const Field& field, std::span<const Observation> kept, Index terms);

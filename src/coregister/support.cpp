@@ -23,9 +23,8 @@ constexpr std::size_t kEnoughTested = 200;
 // a warp that is hard to predict at the largest.
 constexpr std::array kDistances{0.125, 0.25, 0.5, 1.0, 2.0, 4.0};
 
-// The highest probability of chance that is accepted, and the fewest independent windows that can show it.
+// The highest probability of chance that is accepted.
 constexpr double kMostChance = 1e-4;
-constexpr Index kFewestAgreeing = 3;
 
 // A field with no more independent windows than this may be too small to test. It is accepted all the same
 // if this share of its windows are inliers.
@@ -55,7 +54,7 @@ class Folds {
  public:
   Folds(const Field& field, const Footprints& footprints) : count_(field.grid.count), footprints_(footprints) {
     const Eigen::Array2d step(field.grid.step.rows, field.grid.step.cols);
-    const Eigen::Array2d spacing = (footprints.smallest().array() / 2 / step).floor().max(1);
+    const Eigen::Array2d spacing = (footprints.nominal().array() / 2 / step).floor().max(1);
     const Eigen::Array2d phases = (kPitch * footprints.usual().array().max(step) / step / spacing).ceil();
     spacing_ = {static_cast<Index>(spacing[0]), static_cast<Index>(spacing[1])};
     phases_ = {static_cast<Index>(phases[0]), static_cast<Index>(phases[1])};
@@ -161,12 +160,12 @@ Support held_out(const Field& field, const Footprints& footprints, std::span<con
   if (!misses.empty()) support.error = median(misses);
 
   // False matches are taken to fall anywhere within a quarter of a window, which is less than is searched.
-  const double area = footprints.smallest().prod() / 4;
+  const double area = footprints.nominal().prod() / 4;
   support.independent = independent_within(INFINITY);
   for (const double distance : kDistances) {
     const Index agreeing = std::min(independent_within(distance), support.independent);
     // Windows that agree predict each other, so the first of them is no evidence.
-    const double chance = agreeing < kFewestAgreeing ? 1
+    const double chance = agreeing < kSeveral ? 1
                                                      : binomial_tail(support.independent - 1, agreeing - 1,
                                                                      std::numbers::pi * distance * distance / area);
     if (chance < support.chance || (support.chance == 1 && distance <= 1))

@@ -185,6 +185,170 @@ TEST(Models, ASmallIslandIsEnough) {
   EXPECT_LT(model.coverage, 0.1);
 }
 
+/// A field of the size that a 512 x 512 image gives, whose windows reach its edges.
+Field edge_to_edge(const Motion& motion, unsigned seed) {
+  Field field = noisy_field([&](Point p) { return motion({p.row - 16, p.col - 16}); }, seed, {15, 15});
+  field.grid.start = {0, 0};
+  return field;
+}
+constexpr Size kSmallScene{512, 512};
+
+Field unmatched(Field field) {
+  std::ranges::fill(field.matches, Match{.status = Status::no_peak});
+  return field;
+}
+
+/// Gives the windows in `block` one offset, as when they all hold the same star.
+void set_block(Field& field, const Rect& block, Offset offset, std::uint8_t size = 0) {
+  for (Index k = 0; k < field.grid.count.area(); ++k) {
+    if (!contains(block, {k / field.grid.count.cols, k % field.grid.count.cols, 1, 1})) continue;
+    field.matches[k] = {static_cast<float>(offset.down), static_cast<float>(offset.across), 1, 1, 4e-4F, 4e-4F, 0};
+    field.matches[k].window = size;
+  }
+}
+
+/// Each cluster has 4 to 9 windows, and lies anywhere within a search of 20 px.
+void add_false_clusters(Field& field, int count, unsigned seed) {
+  std::mt19937 random(seed);
+  const auto below = [&](Index limit) { return static_cast<Index>(random() % limit); };
+  const auto offset = [&] { return static_cast<double>(below(4001)) / 100 - 20; };
+  for (int k = 0; k < count; ++k) {
+    const Rect block{below(field.grid.count.rows), below(field.grid.count.cols), 2 + below(2), 2 + below(2)};
+    set_block(field, block, {offset(), offset()});
+  }
+}
+
+double worst_error(const Model& model, const Motion& motion) {
+  const Grid& grid = model.field.grid;
+  double worst = 0;
+  for (Index k = 0; k < grid.count.area(); ++k) {
+    const Offset d = motion(grid.centre(k / grid.count.cols, k % grid.count.cols));
+    const Match& match = model.field.matches[k];
+    worst = std::max(worst, std::hypot(match.down - d.down, match.across - d.across));
+  }
+  return worst;
+}
+
+auto refused(const std::string& words) {
+  return testing::ThrowsMessage<NoAlignment>(testing::HasSubstr(words));
+}
+
+TEST(ModelSupport, UnrelatedSkiesAreRefused) {
+  for (unsigned seed = 1; seed <= 40; ++seed) {
+    for (const int clusters : {1, 2, 3, 10, 100}) {
+      Field field = unmatched(edge_to_edge(steady, seed));
+      add_false_clusters(field, clusters, seed);
+      EXPECT_THROW((void)fit_model(field, kSmallScene), NoAlignment) << seed << ' ' << clusters;
+    }
+  }
+}
+
+TEST(ModelSupport, OneFeatureIsOneWitnessHoweverManyWindowsHoldIt) {
+  Field field = unmatched(edge_to_edge(steady, 1));
+  const auto fit = [&] { return fit_model(field, kSmallScene); };
+  set_block(field, {4, 4, 5, 5}, {7, -3});
+  EXPECT_TRUE(fit().support.confirmed);
+  set_block(field, {4, 4, 5, 5}, {7, -3}, 1);
+  EXPECT_THAT(fit, refused("the model is not supported"));
+}
+
+TEST(ModelSupport, AliasesWithNoMajorityAreRefused) {
+  for (const float period : {3.0F, 42.0F}) {
+    for (const Index patch : {1, 3, 5}) {
+      Field field = edge_to_edge(steady, 1);
+      for (Index k = 0; k < 225; ++k) {
+        const Index alias = (k / 15 / patch * 2 + k % 15 / patch) % 4;
+        field.matches[k].down += period * static_cast<float>(alias / 2);
+        field.matches[k].across += period * static_cast<float>(alias % 2);
+      }
+      EXPECT_THAT([&] { return fit_model(field, kSmallScene); }, refused("the matches disagree"));
+    }
+  }
+}
+
+TEST(ModelSupport, CulledWindowsVoteAgainstTheModel) {
+  Field field = edge_to_edge(steady, 1);
+  for (Index k = 0; k < 225; ++k) {
+    if (k % 15 >= 5) field.matches[k] = {.status = Status::outlier};
+  }
+  EXPECT_THAT([&] { return fit_model(field, kSmallScene); }, refused("only 75 of 225"));
+}
+
+TEST(ModelSupport, ACleanFieldIsPredictedToItsNoise) {
+  const Support support = fit_model(edge_to_edge(sheared, 1), kSmallScene).support;
+  EXPECT_TRUE(support.confirmed);
+  EXPECT_EQ(support.held_out, 225);
+  EXPECT_EQ(support.predicted, 225);
+  EXPECT_EQ(support.independent, 25);
+  EXPECT_EQ(support.detached, 0);
+  EXPECT_NEAR(support.error, 1.2 * kSigma, 0.4 * kSigma);
+  EXPECT_LT(support.chance, 1e-50);
+}
+
+TEST(ModelSupport, TinyGridsAreAcceptedButNotAllAreConfirmed) {
+  for (const Size count : {Size{1, 1}, Size{1, 2}, Size{2, 2}, Size{3, 3}, Size{1, 9}, Size{4, 5}}) {
+    Field field = noisy_field(steady, 1, count);
+    if (count.area() >= 9) field.matches[1].down = 17;
+    const Model model = fit_model(field, {64 + 32 * count.rows, 64 + 32 * count.cols});
+    EXPECT_LT(worst_error(model, steady), 0.1);
+    EXPECT_EQ(model.support.confirmed, count.cols >= 5);
+  }
+}
+
+TEST(ModelSupport, AStrongWarpIsBeyondChance) {
+  const Motion warp = [](Point p) { return Offset{10 * std::sin(p.col / 80), 8 * std::cos((p.row + p.col) / 110)}; };
+  const Model model = fit_model(noisy_field(warp), kScene);
+  EXPECT_EQ(model.type, ModelType::rubbersheet);
+  EXPECT_TRUE(model.support.confirmed);
+  EXPECT_EQ(model.support.detached, 0);
+  EXPECT_LT(error_of(model, warp, grown(whole(kScene), -48, -48)), 0.1);
+}
+
+TEST(ModelSupport, AModelTooRigidHasFewInliers) {
+  const Motion stretched = [](Point p) { return Offset{0.01 * p.row, 0.01 * p.col}; };
+  const Model model = fit_model(edge_to_edge(stretched, 1), kSmallScene, {ModelType::shift});
+  EXPECT_LT(model.inliers, 50);
+  EXPECT_LT(model.support.predicted, 50);
+}
+
+TEST(Models, FalseClustersDoNotTearTheScene) {
+  for (unsigned seed = 1; seed <= 10; ++seed) {
+    Field field = edge_to_edge(steady, seed);
+    add_false_clusters(field, 9, seed);
+    const Model model = fit_model(field, kSmallScene);
+    EXPECT_LT(worst_error(model, steady), 0.02) << seed;
+    EXPECT_LT(model.support.predicted, 0.9 * 225) << seed;
+  }
+  Field field = noisy_field(wavy);
+  add_false_clusters(field, 20, 1);
+  EXPECT_LT(error_of(fit_model(field, kScene), wavy, grown(whole(kScene), -48, -48)), 0.035);
+}
+
+TEST(Models, ABlockOfSeveralIndependentWindowsIsFollowed) {
+  Field field = noisy_field(steady);
+  set_block(field, {10, 10, 6, 6}, {8.3, -2.6});
+  const Model model = fit_model(field, kScene);
+  EXPECT_EQ(model.support.detached, 36);
+  EXPECT_LT(error_of(model, [](Point) { return Offset{8.3, -2.6}; }, {416, 416, 64, 64}), 0.2);
+}
+
+TEST(Models, AFaultMayHalveTheScene) {
+  const Motion fault = [](Point p) { return Offset{p.col > 512 ? 5.0 : 0.0, 1}; };
+  const Model model = fit_model(noisy_field(fault), kScene);
+  EXPECT_EQ(model.support.detached, 450);
+  for (const Index col : {0, 624}) EXPECT_LT(error_of(model, fault, {0, col, 1024, 400}), 0.05);
+}
+
+TEST(Models, NoiseBeyondTheErrorBarsIsNotFollowed) {
+  for (unsigned seed = 1; seed <= 10; ++seed) {
+    Field field = edge_to_edge([](Point) { return Offset{}; }, seed);
+    for (Match& match : field.matches) match = {match.down * 7.5F, match.across * 7.5F, 1, 1, 0.01F, 0.01F, 0};
+    // One patch of pixels draws the four windows that hold it a little further.
+    for (const Index k : {0, 1, 15, 16}) field.matches[k].down += 0.5F;
+    EXPECT_LT(worst_error(fit_model(field, kSmallScene), [](Point) { return Offset{}; }), 0.1) << seed;
+  }
+}
+
 struct Kept final : ImageSink {
   explicit Kept(Size size) : image(size) {}
   void write(Index first_row, Index rows, const void* samples) override {
