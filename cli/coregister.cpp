@@ -50,9 +50,9 @@ bool notably_few(Index count, Index total) {
 /// Says how the model did on windows that it was not fitted to.
 void add_support(Summary& summary, const Support& support) {
   if (support.confirmed) {
-    const std::string predicted =
-        fmt::format("{} of {} held-out matches predicted, with a median error of {:.3f} px",
-                    with_share(support.predicted, support.held_out), grouped(support.held_out), support.error);
+    const std::string predicted = fmt::format(
+        "{} of {} held-out matches predicted, with a median error of {:.3f} px",
+        with_share(support.predicted, support.held_out), grouped(support.held_out), support.error);
     summary.add_line("support", predicted);
     summary.verdict.measured.push_back(fmt::format("The model is far beyond chance: {}.", predicted));
   } else {
@@ -61,9 +61,9 @@ void add_support(Summary& summary, const Support& support) {
     summary.verdict.advice.emplace_back(
         "The windows agree, but too few are independent to rule out chance. A smaller --window gives more.");
   }
-  summary.json["model"]["support"] = {{"held_out", support.held_out}, {"predicted", support.predicted},
-                                      {"error", support.error},       {"independent", support.independent},
-                                      {"agreeing", support.agreeing}, {"chance", support.chance},
+  summary.json["model"]["support"] = {{"held_out", support.held_out},   {"predicted", support.predicted},
+                                      {"error", support.error},         {"independent", support.independent},
+                                      {"agreeing", support.agreeing},   {"chance", support.chance},
                                       {"confirmed", support.confirmed}, {"detached", support.detached}};
 }
 
@@ -98,16 +98,18 @@ void warn_of_model(Summary& summary, const Model& model, const OffsetsSummary& o
   }
   // Windows that all took the same wrong repeat of a pattern agree as well as right ones do.
   if (const Index ambiguous = offsets.count(Status::ambiguous); ambiguous > model.inliers) {
-    summary.warnings.push_back(fmt::format(
-        "more windows are ambiguous ({}) than fit the model ({}), so it may follow the wrong repeat of a pattern",
-        grouped(ambiguous), grouped(model.inliers)));
+    summary.warnings.push_back(
+        fmt::format("more windows are ambiguous ({}) than fit the model ({}), so it may follow the wrong "
+                    "repeat of a pattern",
+                    grouped(ambiguous), grouped(model.inliers)));
   }
   // The model's edges and holes are bridged no better than a held-out window is.
   if (support.confirmed && model.type == ModelType::rubbersheet &&
       support.error > std::max(3 * std::hypot(model.expected.down, model.expected.across), kNotableMiss)) {
     summary.warnings.push_back(fmt::format(
-        "the motion changes so fast that the model misses held-out windows by {:.2f} px, and may be as far "
-        "out at the image's edges and in holes; try a smaller --window and --step", support.error));
+        "the motion changes so fast that the model misses held-out windows by {:.2f} px, and may be further "
+        "out at the image's edges and in holes; try a smaller --window and --step",
+        support.error));
   }
   if (support.detached > 0 && model.type == ModelType::rubbersheet) {
     summary.warnings.push_back(fmt::format(
@@ -280,8 +282,9 @@ class CoregisterCommand final : public Command {
       if (field) field->commit();  // It shows why.
       work.discard();
       const bool pinned = model_.type != ModelType::automatic && model_.type != ModelType::rubbersheet;
-      throw NoAlignment(fmt::format("{}. The images may be unrelated, or need {}a wider --search or a larger --window",
-                                    failure.what(), pinned ? "--model auto, " : ""));
+      throw NoAlignment(
+          fmt::format("{}. The images may be unrelated, or need {}a wider --search or a larger --window",
+                      failure.what(), pinned ? "--model auto, " : ""));
     }
     if (model) {
       described.grid = result.model.field.grid;

@@ -46,9 +46,10 @@ struct Support {
   /// The median distance of the measured ones from the prediction, in pixels, or NaN if none could be tested.
   double error = std::numeric_limits<double>::quiet_NaN();
 
-  Index independent = 0;  ///< The tested windows that are too far apart to share a feature, failed ones included.
-  Index agreeing = 0;     ///< Those of them that agree with the prediction.
-  double chance = 1;      ///< The probability that false matches would agree as well as that.
+  Index independent =
+      0;  ///< The tested windows that are too far apart to share a feature, failed ones included.
+  Index agreeing = 0;  ///< Those of them that agree with the prediction.
+  double chance = 1;   ///< The probability that false matches would agree as well as that.
   /// Whether the agreement is beyond chance. It is false only for a field that is too small to tell.
   bool confirmed = false;
 

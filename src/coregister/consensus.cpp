@@ -114,7 +114,8 @@ void require_majority(const Field& field, const Consensus& consensus) {
   const Index tried = std::ranges::count_if(field.matches, was_tried, &Match::status);
   const double votes = static_cast<double>(matches) - std::floor(kChanceShare * static_cast<double>(tried));
   const auto body = static_cast<double>(consensus.body);
-  if (2 * body > votes || body + static_cast<double>(consensus.largest_detached) >= kFaultShare * votes) return;
+  if (2 * body > votes || body + static_cast<double>(consensus.largest_detached) >= kFaultShare * votes)
+    return;
   throw NoAlignment(fmt::format(
       "the matches disagree: only {} of {} lie on one continuous surface, as with unrelated images or a "
       "repeating pattern",

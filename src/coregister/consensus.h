@@ -8,8 +8,8 @@ namespace subpix::models {
 struct Consensus {
   /// The main body of the field, and the pieces apart from it that several independent windows confirm.
   Observations believed;
-  Index body = 0;      ///< The number of windows in the main body.
-  Index detached = 0;  ///< The number of believed windows that a jump separates from it.
+  Index body = 0;              ///< The number of windows in the main body.
+  Index detached = 0;          ///< The number of believed windows that a jump separates from it.
   Index largest_detached = 0;  ///< The number in the largest piece of those.
 };
 

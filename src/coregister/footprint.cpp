@@ -24,7 +24,8 @@ Footprints::Footprints(const Field& field, std::span<const Size> sizes) : field_
   usual_ = sizes_.front();
   for (const Vector& size : sizes_) {
     Index as_large = 0;
-    for (std::size_t k = 0; k < sizes_.size(); ++k) as_large += sizes_[k].prod() >= size.prod() ? counts[k] : 0;
+    for (std::size_t k = 0; k < sizes_.size(); ++k)
+      as_large += sizes_[k].prod() >= size.prod() ? counts[k] : 0;
     if (4 * as_large > measured) usual_ = usual_.cwiseMax(size);
   }
 }

@@ -31,7 +31,9 @@ class Footprints {
   /// They must be in the field's order.
   [[nodiscard]] Index independent(std::span<const Index> windows,
                                   Index most = std::numeric_limits<Index>::max()) const;
-  [[nodiscard]] bool several(std::span<const Index> windows) const { return independent(windows, kSeveral) == kSeveral; }
+  [[nodiscard]] bool several(std::span<const Index> windows) const {
+    return independent(windows, kSeveral) == kSeveral;
+  }
 
  private:
   /// Whether less than `gap` separates the two, as a share of the grid's own window.

@@ -73,12 +73,13 @@ class Fitter {
     const Surface trend = polynomial(1);
     weigh(trend);
     probe();
-    // Against a first sheet, the test can be as strict as the noise allows, and may take windows back. It stays
-    // lenient on smooth relief, whose crests that sheet falls short of.
+    // Against a first sheet, the test can be as strict as the noise allows, and may take windows back. It
+    // stays lenient on smooth relief, whose crests that sheet falls short of.
     for (Observation& own : measured_.kept)
       own.smooth = own.smooth && (own.offset - trend.at(own.at)).norm() > near_enough(0);
     const double floor = 2 * std::sqrt(all_.usual_variance.maxCoeff());
-    Observations closer = cull(measured_, residuals(detailed(layered(trend)), measured_), grid_, floor, std::max<double>(floor, offsets::kScatterFloor));
+    Observations closer = cull(measured_, residuals(detailed(layered(trend)), measured_), grid_, floor,
+                               std::max<double>(floor, offsets::kScatterFloor));
     if (!closer.kept.empty()) all_ = std::move(closer);
     weigh(trend);
     return detailed(layered(trend));
@@ -112,7 +113,8 @@ class Fitter {
       const Vector least_gain = surface.sheets.size() < like.depth ? Vector(0, 0) : like.least_gain;
       const Sheet& sheet =
           surface.sheets.emplace_back(reference_, layer.spacing(), some.kept, left, weights, least_gain);
-      tbb::parallel_for(std::size_t{0}, left.size(), [&](std::size_t k) { left[k] -= sheet.at(some.kept[k].at); });
+      tbb::parallel_for(std::size_t{0}, left.size(),
+                        [&](std::size_t k) { left[k] -= sheet.at(some.kept[k].at); });
     }
     return surface;
   }
@@ -257,7 +259,7 @@ class Fitter {
   }
 
   Observations measured_;  ///< Those in pieces that may be followed.
-  Observations all_;  ///< Those not culled.
+  Observations all_;       ///< Those not culled.
   Grid grid_;
   const Footprints& footprints_;
   Size reference_;
@@ -307,8 +309,8 @@ Model fit(const Field& field, Size reference, const ModelOptions& options, std::
   Fitter fitter(std::move(consensus.believed), field.grid, footprints, reference);
   require_enough(field, fitter.kept(), term_count(degree));
   const Surface surface = options.type == ModelType::automatic     ? fitter.simplest()
-                                  : options.type == ModelType::rubbersheet ? fitter.rubbersheet()
-                                                                           : fitter.polynomial(degree);
+                          : options.type == ModelType::rubbersheet ? fitter.rubbersheet()
+                                                                   : fitter.polynomial(degree);
   Model model;
   model.degree = surface.trend.degree();
   model.type =

@@ -9,6 +9,7 @@ namespace subpix::models {
 void check(const ModelOptions& options);
 
 /// As fit_model, given the size of window for each value of Match::window.
-[[nodiscard]] Model fit(const Field& field, Size reference, const ModelOptions& options, std::span<const Size> windows);
+[[nodiscard]] Model fit(const Field& field, Size reference, const ModelOptions& options,
+                        std::span<const Size> windows);
 
 }  // namespace subpix::models

@@ -78,13 +78,14 @@ Observations observe(const Field& field) {
   return all;
 }
 
-Observations cull(const Observations& all, std::span<const Vector> residuals, const Grid& grid,
-                  double floor, double smooth_floor) {
+Observations cull(const Observations& all, std::span<const Vector> residuals, const Grid& grid, double floor,
+                  double smooth_floor) {
   Field field{grid, std::vector<Match>(grid.count.area(), {.status = Status::no_peak})};
   for (std::size_t k = 0; k < residuals.size(); ++k)
     field.matches[all.kept[k].window] = {static_cast<float>(residuals[k][0]),
                                          static_cast<float>(residuals[k][1])};
-  const Field lenient = filtered(field, offsets::reject_outliers(kOutlierThreshold, static_cast<float>(smooth_floor)));
+  const Field lenient =
+      filtered(field, offsets::reject_outliers(kOutlierThreshold, static_cast<float>(smooth_floor)));
   field = filtered(field, offsets::reject_outliers(kOutlierThreshold, static_cast<float>(floor)));
   for (const Observation& own : all.kept) {
     if (own.smooth) field.matches[own.window] = lenient.matches[own.window];

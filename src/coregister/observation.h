@@ -15,8 +15,8 @@ struct Observation {
   Vector at;  ///< The window's centre.
   Vector offset;
   Eigen::Matrix2d covariance;
-  Index window;    ///< Its place in the field.
-  bool confirmed;  ///< It has enough neighbours, and agrees with them.
+  Index window;         ///< Its place in the field.
+  bool confirmed;       ///< It has enough neighbours, and agrees with them.
   bool smooth = false;  ///< The motion is continuous all around it, however steep.
 };
 

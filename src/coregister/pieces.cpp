@@ -46,7 +46,8 @@ class Mesh {
       std::vector<Index> last(axis == 0 ? grid.count.cols : grid.count.rows, kNone);
       std::vector<Vector> slopes;
       for (Index k = 0; k < std::ssize(kept_); ++k) {
-        Index& previous = last[axis == 0 ? kept_[k].window % grid.count.cols : kept_[k].window / grid.count.cols];
+        Index& previous =
+            last[axis == 0 ? kept_[k].window % grid.count.cols : kept_[k].window / grid.count.cols];
         if (previous != kNone) {
           before_[axis][k] = previous;
           after_[axis][previous] = k;
@@ -61,8 +62,11 @@ class Mesh {
   /// The next measured window on this axis, or kNone.
   [[nodiscard]] Index after(Index k, int axis) const { return after_[axis][k]; }
 
-  /// Whether this window and the next, which must exist, have the same offset but for the scene's usual slope.
-  [[nodiscard]] bool level(Index k, int axis) const { return length_of(k, axis) * slope(k, axis).norm() <= noise_of(k, axis); }
+  /// Whether this window and the next, which must exist, have the same offset but for the scene's usual
+  /// slope.
+  [[nodiscard]] bool level(Index k, int axis) const {
+    return length_of(k, axis) * slope(k, axis).norm() <= noise_of(k, axis);
+  }
 
   /// Whether the motion is continuous from this window to the next, which must exist.
   [[nodiscard]] bool continues(Index k, int axis) const {
@@ -74,7 +78,8 @@ class Mesh {
     for (const Index beside : {before_[1 - axis][k], k, after_[1 - axis][k]}) {
       if (beside == kNone) continue;
       for (const Index other : {before_[axis][beside], beside, after_[axis][beside]}) {
-        if (other != k && other != kNone && after_[axis][other] != kNone) buffer[count++] = slope(other, axis);
+        if (other != k && other != kNone && after_[axis][other] != kNone)
+          buffer[count++] = slope(other, axis);
       }
     }
     if (count == 0) return false;
@@ -82,7 +87,8 @@ class Mesh {
     const Vector local = median_of(around);
     if (local.norm() > kSteepest) return false;
     std::array<double, 8> distances{};
-    std::ranges::transform(around, distances.begin(), [&](const Vector& one) { return (one - local).norm(); });
+    std::ranges::transform(around, distances.begin(),
+                           [&](const Vector& one) { return (one - local).norm(); });
     const double roughness = std::min(3 * median(std::span(distances).first(count)), kRoughest);
     // A wide hole must not excuse a jump either.
     const auto reach = static_cast<double>(axis == 0 ? std::max(grid_.window.rows, grid_.step.rows)
@@ -92,13 +98,16 @@ class Mesh {
     if (length * own.norm() <= allowed) return true;
     // The slopes beside this one may all cross the same jump, but a real slope also goes on before or after.
     return std::ranges::any_of(std::array{before_[axis][k], next}, [&](Index other) {
-      return other != kNone && after_[axis][other] != kNone && slope(other, axis).dot(own) > kGoesOn * own.squaredNorm();
+      return other != kNone && after_[axis][other] != kNone &&
+             slope(other, axis).dot(own) > kGoesOn * own.squaredNorm();
     });
   }
 
  private:
   /// The distance from this window to the next, in pixels.
-  [[nodiscard]] double length_of(Index k, int axis) const { return kept_[after_[axis][k]].at[axis] - kept_[k].at[axis]; }
+  [[nodiscard]] double length_of(Index k, int axis) const {
+    return kept_[after_[axis][k]].at[axis] - kept_[k].at[axis];
+  }
 
   /// The difference in pixels that noise may put between this window's offset and the next one's.
   [[nodiscard]] double noise_of(Index k, int axis) const {

@@ -44,7 +44,8 @@ double binomial_tail(Index trials, Index hits, double p) {
   const auto k = static_cast<double>(hits);
   if (k <= n * p || p >= 1) return 1;
   double log_term = k * std::log(p) + (n - k) * std::log1p(-p);
-  for (Index i = 0; i < hits; ++i) log_term += std::log(static_cast<double>(trials - i) / static_cast<double>(i + 1));
+  for (Index i = 0; i < hits; ++i)
+    log_term += std::log(static_cast<double>(trials - i) / static_cast<double>(i + 1));
   return std::min(std::exp(log_term) / (1 - (n - k) * p / ((k + 1) * (1 - p))), 1.0);
 }
 
@@ -52,7 +53,8 @@ double binomial_tail(Index trials, Index hits, double p) {
 /// between would tell nothing new.
 class Folds {
  public:
-  Folds(const Field& field, const Footprints& footprints) : count_(field.grid.count), footprints_(footprints) {
+  Folds(const Field& field, const Footprints& footprints)
+      : count_(field.grid.count), footprints_(footprints) {
     const Eigen::Array2d step(field.grid.step.rows, field.grid.step.cols);
     const Eigen::Array2d spacing = (footprints.nominal().array() / 2 / step).floor().max(1);
     const Eigen::Array2d phases = (kPitch * footprints.usual().array().max(step) / step / spacing).ceil();
@@ -80,7 +82,8 @@ class Folds {
     const Index left = col - (col - first.col + pitch.cols) % pitch.cols;
     for (const Index i : {top, top + pitch.rows}) {
       for (const Index j : {left, left + pitch.cols}) {
-        if (i >= 0 && j >= 0 && i < count_.rows && j < count_.cols && field.at(i, j).status == Status::measured &&
+        if (i >= 0 && j >= 0 && i < count_.rows && j < count_.cols &&
+            field.at(i, j).status == Status::measured &&
             footprints_.share_pixels(window, i * count_.cols + j))
           return true;
       }
@@ -102,8 +105,8 @@ class Folds {
 };
 
 /// The trials in the field's order. A window with nothing left to predict it from has none.
-std::vector<Trial> run_trials(const Field& field, const Footprints& footprints, std::span<const Observation> kept,
-                              const Refit& refit) {
+std::vector<Trial> run_trials(const Field& field, const Footprints& footprints,
+                              std::span<const Observation> kept, const Refit& refit) {
   const Folds folds(field, footprints);
   std::vector<Trial> trials;
   Index fitted = 0;
@@ -166,8 +169,8 @@ Support held_out(const Field& field, const Footprints& footprints, std::span<con
     const Index agreeing = std::min(independent_within(distance), support.independent);
     // Windows that agree predict each other, so the first of them is no evidence.
     const double chance = agreeing < kSeveral ? 1
-                                                     : binomial_tail(support.independent - 1, agreeing - 1,
-                                                                     std::numbers::pi * distance * distance / area);
+                                              : binomial_tail(support.independent - 1, agreeing - 1,
+                                                              std::numbers::pi * distance * distance / area);
     if (chance < support.chance || (support.chance == 1 && distance <= 1))
       std::tie(support.chance, support.agreeing) = std::tie(chance, agreeing);
   }
@@ -184,10 +187,11 @@ void require_support(const Field& field, const Footprints& footprints, const Mod
   if (footprints.independent(tried, kSmallField + 1) <= kSmallField &&
       static_cast<double>(model.inliers) >= kNearlyAll * static_cast<double>(tried.size()))
     return;
-  throw NoAlignment(fmt::format(
-      "the model is not supported: it fits {} of the {} windows tried, and of {} independent ones that it was "
-      "not fitted to, it predicts {}, which could be chance",
-      model.inliers, tried.size(), model.support.independent, model.support.agreeing));
+  throw NoAlignment(
+      fmt::format("the model is not supported: it fits {} of the {} windows tried, and of {} independent "
+                  "ones that it was "
+                  "not fitted to, it predicts {}, which could be chance",
+                  model.inliers, tried.size(), model.support.independent, model.support.agreeing));
 }
 
 }  // namespace subpix::models

@@ -13,7 +13,8 @@ using Predictor = std::function<Vector(const Vector& position)>;
 /// Fits the model again to the observations at these places in Observations::kept. There is at least one.
 using Refit = std::function<Predictor(std::span<const Index> training)>;
 
-/// Holds out windows in turn, with all that share pixels with them, and predicts them from the rest of `kept`.
+/// Holds out windows in turn, with all that share pixels with them, and predicts them from the rest of
+/// `kept`.
 [[nodiscard]] Support held_out(const Field& field, const Footprints& footprints,
                                std::span<const Observation> kept, const Refit& refit);
 

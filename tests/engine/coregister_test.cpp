@@ -202,7 +202,8 @@ Field unmatched(Field field) {
 void set_block(Field& field, const Rect& block, Offset offset, std::uint8_t size = 0) {
   for (Index k = 0; k < field.grid.count.area(); ++k) {
     if (!contains(block, {k / field.grid.count.cols, k % field.grid.count.cols, 1, 1})) continue;
-    field.matches[k] = {static_cast<float>(offset.down), static_cast<float>(offset.across), 1, 1, 4e-4F, 4e-4F, 0};
+    field.matches[k] = {
+        static_cast<float>(offset.down), static_cast<float>(offset.across), 1, 1, 4e-4F, 4e-4F, 0};
     field.matches[k].window = size;
   }
 }
@@ -296,7 +297,9 @@ TEST(ModelSupport, TinyGridsAreAcceptedButNotAllAreConfirmed) {
 }
 
 TEST(ModelSupport, AStrongWarpIsBeyondChance) {
-  const Motion warp = [](Point p) { return Offset{10 * std::sin(p.col / 80), 8 * std::cos((p.row + p.col) / 110)}; };
+  const Motion warp = [](Point p) {
+    return Offset{10 * std::sin(p.col / 80), 8 * std::cos((p.row + p.col) / 110)};
+  };
   const Model model = fit_model(noisy_field(warp), kScene);
   EXPECT_EQ(model.type, ModelType::rubbersheet);
   EXPECT_TRUE(model.support.confirmed);
@@ -342,7 +345,8 @@ TEST(Models, AFaultMayHalveTheScene) {
 TEST(Models, NoiseBeyondTheErrorBarsIsNotFollowed) {
   for (unsigned seed = 1; seed <= 10; ++seed) {
     Field field = edge_to_edge([](Point) { return Offset{}; }, seed);
-    for (Match& match : field.matches) match = {match.down * 7.5F, match.across * 7.5F, 1, 1, 0.01F, 0.01F, 0};
+    for (Match& match : field.matches)
+      match = {match.down * 7.5F, match.across * 7.5F, 1, 1, 0.01F, 0.01F, 0};
     // One patch of pixels draws the four windows that hold it a little further.
     for (const Index k : {0, 1, 15, 16}) field.matches[k].down += 0.5F;
     EXPECT_LT(worst_error(fit_model(field, kSmallScene), [](Point) { return Offset{}; }), 0.1) << seed;
