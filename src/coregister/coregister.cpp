@@ -16,7 +16,7 @@ namespace {
 // About the share of the time that measuring takes, with the default grid and one band.
 constexpr double kMeasuringShare = 0.8;
 // The peak while fitting, for each window: several sets of observations, with their residuals.
-constexpr Index kModelBytes = 400;
+constexpr Index kModelBytes = 520;
 
 }  // namespace
 
@@ -39,8 +39,7 @@ CoregisterResult coregister(const ImageSource& reference, const ImageSource& sec
   if (extras.doppler != nullptr)
     check_companion("doppler", *extras.doppler, "secondary", secondary.info().size);
 
-  std::vector<Size> sizes;
-  for (const Grid& grid : measuring.grids()) sizes.push_back(grid.window);
+  const std::vector<Size> sizes(measuring.windows().begin(), measuring.windows().end());
 
   // A temporary takes the plan, so that its buffers are gone before resampling needs its own.
   const OffsetsResult measured = OffsetsPlan(std::move(measuring))
