@@ -160,11 +160,14 @@ SUBPIX_HD Agreement weigh_parts(const Evidence& evidence) {
           weights * weights / square_weights, inner / weights};
 }
 
-/// The scatter of few parts can be small by luck, but no error is below that of white noise on every pixel.
-SUBPIX_HD dsp::Symmetric at_least_white(const Refined& peak, Size window, const dsp::Symmetric& covariance) {
-  const float pixels = peak.present * static_cast<float>(window.area());
-  const dsp::Symmetric white =
-      (1 - peak.value * peak.value) / (peak.value * pixels) * peak.curvature.inverse();
+/// The covariance if all that the images do not share were the sensor's noise.
+SUBPIX_HD dsp::Symmetric noise_covariance(const Setup& setup, const Refined& peak) {
+  const float grains = peak.present * static_cast<float>(setup.window.area()) / setup.noise_grain;
+  return (1 - peak.value * peak.value) / (peak.value * grains) * peak.curvature.inverse();
+}
+
+/// The scatter of few parts can be small by luck, but no error is below that of noise.
+SUBPIX_HD dsp::Symmetric at_least(const dsp::Symmetric& white, const dsp::Symmetric& covariance) {
   const float lacking = 1 - (covariance.down + covariance.across) / (white.down + white.across);
   return lacking > 0 ? covariance + lacking * white : covariance;
 }

@@ -161,7 +161,7 @@ std::optional<Shape> start_afresh(Estimates& estimates, Pixel place) {
   } else {
     const Match& match = own.outcome.match;
     const float limit = (fitted == Gradient{} ? kRigidLimit : kFittedLimit) +
-                        kSigmas * std::sqrt(greater(match.var_down, match.var_across));
+                        lesser(kSigmas * std::sqrt(greater(match.var_down, match.var_across)), kRigidLimit);
     if (!(corner_change(fitted, start.gradient, window) > limit)) return {};
   }
   if (!is_new(own, start, window)) return {};

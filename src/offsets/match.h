@@ -190,10 +190,19 @@ void gather_evidence(const Setup& setup, const Window& window, const Search& sea
 /// Whether a window goes on to fit_shape(): it has gaps, or its rigid match shows deformation.
 SUBPIX_HD bool wants_shape(const Setup& setup, const Search& search, const Evidence& rigid) {
   constexpr float kPromising = 0.8F;  // times the least significance, since undoing deformation adds to it
+  // Once deformation has moved the outer parts off their peaks, their pulls show no trend, but only scatter.
+  constexpr float kScattered = 0.05F;  // pixels
+  constexpr float kOverNoise = 9;
+
   if (!wants_rigid(search)) return search.status == Status::measured;
-  return setup.with.shapes && rigid.peak.status == Status::measured &&
-         !below(significance(setup, rigid.peak) / kPromising, setup.thresholds.min_significance) &&
-         weigh_parts(rigid).deformed;
+  if (!setup.with.shapes || rigid.peak.status != Status::measured ||
+      below(significance(setup, rigid.peak) / kPromising, setup.thresholds.min_significance)) {
+    return false;
+  }
+  const Agreement agreement = weigh_parts(rigid);
+  const dsp::Symmetric noise = noise_covariance(setup, rigid.peak);
+  return agreement.deformed || agreement.covariance.down + agreement.covariance.across >
+                                   greater(kScattered * kScattered, kOverNoise * (noise.down + noise.across));
 }
 
 /// Replaces the evidence of a window that wants a shape. Its gradient must be the one that the search used.
@@ -261,7 +270,7 @@ SUBPIX_HD Outcome conclude(const Setup& setup, const Window& window, const Searc
   dsp::Symmetric covariance{};
   if (status == Status::measured) {
     const Agreement agreement = weigh_parts(evidence);
-    covariance = allow_for_ripples(evidence, at_least_white(peak, setup.window, agreement.covariance));
+    covariance = allow_for_ripples(evidence, at_least(noise_covariance(setup, peak), agreement.covariance));
     out.parts = agreement.parts;
     out.inner = agreement.inner;
   }

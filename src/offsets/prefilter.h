@@ -44,6 +44,11 @@ struct Prefilters {
     return sum;
   }
 
+  /// Pixels over which they spread white noise, as far as the slopes of smoothed texture can tell.
+  [[nodiscard]] constexpr float noise_grain() const {
+    return has(Prefilter::smooth) ? greater(kTwoPi / 2 * static_cast<float>(smoothing), 1.0F) : 1;
+  }
+
   /// The gradient comes as a complex image, so that its modulus is taken after oversampling and does not
   /// alias.
   [[nodiscard]] constexpr bool makes_complex() const {
@@ -98,6 +103,16 @@ struct BalancedMean {
   /// which keeps the null that removes a colour mosaic.
   bool smoothing;
 
+  /// A mean with less weight than this differs too much from the other image's, so its pixel counts as
+  /// missing. That trims the rim of a large gap, but leaves a single missing pixel as it is.
+  [[nodiscard]] SUBPIX_HD float least_weight() const {
+    constexpr float kLeastShare = 0.45F;
+    float all = 1;
+    float weight = 1;
+    for (int k = 1; k <= reach; ++k) all += 2 * (weight *= falloff(k));
+    return kLeastShare * all;
+  }
+
   /// The weight of the pair at `distance`, over that of the pair within it.
   [[nodiscard]] SUBPIX_HD float falloff(int distance) const {
     return smoothing ? static_cast<float>(reach - distance + 1) / static_cast<float>(reach + distance) : 1;
@@ -118,7 +133,7 @@ struct BalancedMean {
       sum += pair == pair ? weight * pair : 0;
       weights += pair == pair ? 2 * weight : 0;
     }
-    out[y * shape.pitch + x] = sum / weights;
+    out[y * shape.pitch + x] = weights >= least_weight() ? sum / weights : kNan;
   }
 };
 

@@ -51,6 +51,7 @@ struct Setup {
   dsp::PeakKernel peak_kernel;
   bool moduli;  ///< The planes are moduli, of complex images or of gradients.
   Abilities with;
+  float noise_grain = 1;  ///< Pixels that share their noise, once it has been smoothed.
 
   [[nodiscard]] constexpr Size lags() const { return {2 * search.rows + 1, 2 * search.cols + 1}; }
   [[nodiscard]] constexpr Size largest_chip() const {

@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "offsets/error_bar.h"
 #include "offsets/shape_sums.h"
 
 namespace subpix::offsets {
@@ -201,8 +202,8 @@ SUBPIX_HD bool solve_step(const Setup& setup, const ShapeLattice& lattice, const
                         (dot(bent[0], bent[0]) + dot(bent[1], bent[1])) / 4;
   const float correlation = found.correlation();
   const float pixels = found.count * static_cast<float>(lattice.stride * lattice.stride) / 4;
-  const float ridge =
-      kNoiseGrain * (1 - correlation * correlation) / (correlation * pixels) * found.norm() / scatter;
+  const float ridge = greater(kNoiseGrain, setup.noise_grain) * (1 - correlation * correlation) /
+                      (correlation * pixels) * found.norm() / scatter;
   for (int term = 0; term < 3; ++term) {
     const dsp::Vector pull =
         Look::pull(w.look.all, term) + (term > 0 ? ridge * bent[term - 1] : dsp::Vector{});
@@ -285,10 +286,9 @@ SUBPIX_HD void step_shape(const Setup& setup, const ShapeLattice& lattice, const
 
 /// Whether the fit is so uncertain that its summit may be a ripple of noise; see allow_for_ripples().
 SUBPIX_HD bool may_be_ripple(const Setup& setup, const Refined& peak) {
-  constexpr float kVariance = 0.002F;  // square pixels, if the noise is white
-  const dsp::Symmetric inverse = peak.curvature.inverse();
-  return (1 - peak.value * peak.value) * greater(inverse.down, inverse.across) >
-         kVariance * peak.value * peak.present * static_cast<float>(setup.window.area());
+  constexpr float kVariance = 0.003F;  // square pixels
+  const dsp::Symmetric noise = noise_covariance(setup, peak);
+  return greater(noise.down, noise.across) > kVariance;
 }
 
 /// Leaves the result in `w.evidence`, all but its rival.

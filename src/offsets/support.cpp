@@ -38,11 +38,48 @@ bool agree(const Estimate& a, const Estimate& b, dsp::Vector distance) {
   return longer(change) <= allowed || longer(change - expected) <= allowed + longer(expected) / 2;
 }
 
+/// 1 for a window whose offset stands on its own, and less for one that is noisy or rests on a single
+/// feature.
+float firmness(const Estimate& own) {
+  constexpr float kFirmVariance = 0.005F;  // square pixels
+  constexpr float kFirmParts = 4;
+  const Match& match = own.outcome.match;
+  return lesser(kFirmVariance / greater(match.var_down, match.var_across), 1.0F) *
+         lesser(own.outcome.parts / kFirmParts, 1.0F);
+}
+
+/// Whether a window that is not firm lies close to where its neighbours put it. An error of a pixel is within
+/// what joins windows up, and such a window's error bar is itself a guess.
+bool is_vouched_for(const Estimates& estimates, Pixel place) {
+  constexpr float kTolerance = 0.7F;  // pixels
+  constexpr int kReach = 2;
+  constexpr float kSharers = 4;  // windows that may share its mistake
+
+  const Estimate& own = estimates.at(place);
+  if (firmness(own) == 1) return true;
+  const Size spacing = neighbour_spacing(estimates.grid());
+  float all = 0;
+  float agreeing = 0;
+  for (int i = -kReach; i <= kReach; ++i) {
+    for (int j = -kReach; j <= kReach; ++j) {
+      const Pixel there{place.row + i * spacing.rows, place.col + j * spacing.cols};
+      const Estimate* other = estimates.find(there);
+      if (other == nullptr || other == &own || !other->measured()) continue;
+      const dsp::Vector change = own.offset() - other->offset();
+      const dsp::Vector expected = change_over(other->outcome.gradient, estimates.distance(there, place));
+      all += firmness(*other);
+      if (lesser(longer(change), longer(change - expected) - longer(expected) / 4) <= kTolerance)
+        agreeing += firmness(*other);
+    }
+  }
+  return agreeing >= lesser(all / 2, kSharers * greater(firmness(own), 0.5F));
+}
+
 }  // namespace
 
 bool is_supported(const Estimates& estimates, Pixel place) {
   const Estimate& own = estimates.at(place);
-  if (!own.measured()) return false;
+  if (!own.measured() || !is_vouched_for(estimates, place)) return false;
   const Grid& grid = estimates.grid();
   const Size spacing = neighbour_spacing(grid);
   const auto unshared = [](Index distance, Index window) {

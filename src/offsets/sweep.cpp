@@ -41,7 +41,8 @@ Setup set_up(const Sweep& sweep, const Strategy& strategy) {
           matching.thresholds,
           fine_kernels(moduli).peak,
           moduli,
-          with};
+          with,
+          matching.prefilters.noise_grain()};
 }
 
 Job describe(const Scene& scene, const Setup& setup) {

@@ -43,6 +43,7 @@ void line_mean(const offsets::LineMean& step) {
 void balanced_mean(const offsets::BalancedMean& step) {
   const auto [rows, cols, pitch] = step.shape;
   const Index stride = step.down ? pitch : 1;
+  const Vec least = splat(step.least_weight());
   for (int y = 0; y < rows; ++y) {
     const bool edge = step.down && (y < step.reach || y + step.reach >= rows);
     const int inset = edge ? cols : (step.down ? 0 : step.reach);
@@ -60,7 +61,8 @@ void balanced_mean(const offsets::BalancedMean& step) {
         sum = hn::Add(sum, hn::IfThenElseZero(present(pair), hn::Mul(splat(weight), pair)));
         weights = hn::Add(weights, hn::IfThenElseZero(present(pair), splat(2 * weight)));
       }
-      store(hn::Div(sum, weights), step.out + y * pitch + x);
+      store(hn::IfThenElse(hn::Lt(weights, least), splat(kNan), hn::Div(sum, weights)),
+            step.out + y * pitch + x);
     }
     for (; x < cols; ++x) step(y, x);
   }
@@ -68,8 +70,8 @@ void balanced_mean(const offsets::BalancedMean& step) {
 
 /// Does what offsets::TapByTap does, with a lane for each tap across.
 struct RowOfTaps {
-  offsets::Sloped operator()(const offsets::ShapeKernel& kernel, int down, int across,
-                                        const float* corner, Index pitch) const {
+  offsets::Sloped operator()(const offsets::ShapeKernel& kernel, int down, int across, const float* corner,
+                             Index pitch) const {
     constexpr int kTaps = offsets::ShapeKernel::kTaps;
     const hn::CappedTag<float, offsets::ShapeKernel::kPitch> tag;
     auto value = hn::Zero(tag);

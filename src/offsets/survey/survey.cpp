@@ -103,16 +103,18 @@ Rings rings_of(const Patch& patch, const Matching& base, const std::optional<Lay
     const Rect read = overlap(all, grown(area, base.prefilters.margin(), base.prefilters.margin()));
     return filtered(image.cut(read), base, true).cut(moved(area, -read.row, -read.col));
   };
-  const Spectra spectra =
-      spectra_of(part(patch.reference, middle),
-                 part(patch.secondary, moved(middle, whole_offset.row, whole_offset.col)), kWeighedSide, 1);
+  const Pixels reference = part(patch.reference, middle);
+  const Spectra spectra = spectra_of(
+      reference, part(patch.secondary, moved(middle, whole_offset.row, whole_offset.col)), kWeighedSide, 1);
   if (!ground) return unaligned_rings(spectra);
   Layer left = *ground;
   left.at = left.at - as_vector(whole_offset);
   // Further from rest, a pattern's own pulls show it to be noise.
   const dsp::Vector rest = as_vector(rest_of(patch)) - as_vector(whole_offset);
-  return aligned_rings(spectra, left,
-                       white_pattern && longer(rest - left.at) < 1 ? std::optional(rest) : std::nullopt);
+  Rings rings = aligned_rings(
+      spectra, left, white_pattern && longer(rest - left.at) < 1 ? std::optional(rest) : std::nullopt);
+  rings.evenness = evenness_of(reference);
+  return rings;
 }
 
 /// A way to filter the pair. The steps of `base` are not linear, so they are applied to the patches, while
@@ -136,7 +138,8 @@ std::vector<Candidate> candidates_for(std::span<const Matching> bases, bool mosa
           if (!aligned && (destripe || smoothing > (mosaic ? 2 : 0) || highpass == 2)) continue;
           // Each step takes time and blurs the edges of gaps, and the costs are uncertain, so it must gain
           // this much.
-          const int count = steps.count + int{smoothing > 0} + int{highpass > 0} + 2 * int{destripe};
+          const int count = steps.count + 2 * int{steps.has(Prefilter::wallis)} + int{smoothing > 0} +
+                            int{highpass > 0} + 2 * int{destripe};
           all.push_back({base, {smoothing, highpass, destripe}, 0.05F * static_cast<float>(count)});
         }
       }

@@ -1,6 +1,7 @@
 #include "offsets/survey/weighting.h"
 
 #include <cmath>
+#include <numeric>
 
 namespace subpix::offsets::survey {
 namespace {
@@ -8,7 +9,7 @@ namespace {
 Ring& ring_of(Rings& rings, dsp::Vector frequency) {
   // A stripe's line is three bins wide under the taper.
   const bool on_axis = lesser(std::fabs(frequency.down), std::fabs(frequency.across)) < 1.5F / kWeighedSide;
-  return rings[on_axis ? 1 : 0][std::lrint(kWeighedSide * std::sqrt(dot(frequency, frequency)))];
+  return rings.rings[on_axis ? 1 : 0][std::lrint(kWeighedSide * std::sqrt(dot(frequency, frequency)))];
 }
 
 /// The cross-spectrum of the images with `offset` undone.
@@ -22,25 +23,6 @@ Bins aligned(const Spectra& spectra, dsp::Vector offset, float sign) {
     for (int x = 0; x < side; ++x) out[y * side + x] = spectra.cross(y * side + x) * (down * across[x]);
   }
   return out;
-}
-
-/// A Newton step toward the whitened peak of a band. An offset that is a tenth of a pixel out would pass for
-/// noise.
-dsp::Vector closer(const Spectra& spectra, const Layer& ground) {
-  const Bins cross = aligned(spectra, ground.at, ground.sign);
-  std::vector<float> weights(spectra.side);
-  for (int k = 0; k < spectra.side; ++k) weights[k] = band_weight(ground.band, spectra.frequency(k));
-  dsp::Vector slope{};
-  dsp::Symmetric curvature{};
-  for (int bin = 1; bin < std::ssize(cross); ++bin) {
-    const dsp::Vector turn = kTwoPi * spectra.frequencies(bin);
-    const float size = std::sqrt(std::norm(cross[bin]));
-    const float weight = size > 0 ? weights[bin / spectra.side] * weights[bin % spectra.side] / size : 0;
-    slope = slope - weight * cross[bin].imag() * turn;
-    curvature = curvature + weight * cross[bin].real() * square(turn);
-  }
-  const dsp::Vector step = curvature.inverse() * slope;
-  return curvature.positive() && longer(step) < 1 ? ground.at + step : ground.at;
 }
 
 /// The power that the filters pass at a ring, at an angle between the axes and the diagonal.
@@ -60,8 +42,7 @@ float ring_response(const Weighting& weighting, int ring) {
 
 }  // namespace
 
-Rings aligned_rings(const Spectra& spectra, Layer ground, std::optional<dsp::Vector> white_pattern) {
-  ground.at = closer(spectra, ground);
+Rings aligned_rings(const Spectra& spectra, const Layer& ground, std::optional<dsp::Vector> white_pattern) {
   const Bins cross = aligned(spectra, ground.at, ground.sign);
   float pattern = 0;
   if (white_pattern) {
@@ -77,8 +58,16 @@ Rings aligned_rings(const Spectra& spectra, Layer ground, std::optional<dsp::Vec
   Rings rings{};
   for (int bin = 1; bin < std::ssize(cross); ++bin) {
     Ring& ring = ring_of(rings, spectra.frequencies(bin));
-    ring.shared += cross[bin].real() - pattern;
-    ring.pull += cross[bin].imag() * cross[bin].imag() + pattern * pattern;
+    const dsp::Vector turn = kTwoPi * spectra.frequencies(bin);
+    const float real = cross[bin].real() - pattern;
+    const float imag = cross[bin].imag();
+    ring.bins += 1;
+    ring.shared += real;
+    ring.pull += imag * imag + pattern * pattern;
+    ring.slope = ring.slope + imag * turn;
+    ring.curvature = ring.curvature + real * square(turn);
+    ring.pull_slope = ring.pull_slope + imag * real * turn;
+    ring.pull_curvature = ring.pull_curvature + real * real * square(turn);
     ring.reference += std::norm(spectra.reference[bin]);
     ring.secondary += std::norm(spectra.secondary[bin]);
   }
@@ -91,9 +80,30 @@ Rings unaligned_rings(const Spectra& spectra) {
   for (int bin = 1; bin < spectra.side * spectra.side; ++bin) {
     Ring& ring = ring_of(rings, spectra.frequencies(bin));
     const float power = (std::norm(spectra.reference[bin]) + std::norm(spectra.secondary[bin])) / 2;
-    ring = {ring.shared + kCoherence * power, 0, ring.reference + power, ring.secondary + power};
+    ring.reference += power;
+    ring.secondary += power;
+    ring.shared += kCoherence * power;
+    ring.curvature = ring.curvature + kCoherence * power * square(kTwoPi * spectra.frequencies(bin));
   }
   return rings;
+}
+
+float evenness_of(const Pixels& image) {
+  const auto [rows, cols] = image.size;
+  std::array<double, kParts> parts{};
+  for (Index y = 0; y + 2 < rows; ++y) {
+    for (Index x = 0; x + 2 < cols; ++x) {
+      const double down = image.at(y + 2, x + 1) - image.at(y, x + 1);
+      const double across = image.at(y + 1, x + 2) - image.at(y + 1, x);
+      if (const double detail = down * down + across * across; detail > 0)
+        parts[y * kPartsPerSide / (rows - 2) * kPartsPerSide + x * kPartsPerSide / (cols - 2)] += detail;
+    }
+  }
+  const double sum = std::reduce(parts.begin(), parts.end());
+  return sum > 0
+             ? static_cast<float>(sum * sum /
+                                  std::inner_product(parts.begin(), parts.end(), parts.begin(), 0.0) / kParts)
+             : 1;
 }
 
 Response response_of(const Weighting& weighting) {
@@ -107,29 +117,55 @@ float cost_of(const Rings& rings, const Response& response, Size window, bool al
   // Significance below which a better chance of finding the peak is worth some precision. It is well above
   // the threshold, since the windows are of all kinds and a patch is only one.
   constexpr float kAmple = 18;
-  constexpr float kHighest = 0.95F;  // beyond this, a correlation says more of slopes than of detail
+  constexpr float kHighest = 0.995F;  // beyond this, a correlation says more of slopes than of detail
+  constexpr float kFarthest = 2;      // pixels; a peak that lies further from the ground's is another layer's
+  constexpr float kLeastError = 0.003F;  // pixels; no filter is worth a gain below this
+  constexpr float kTaperedPixels = 0.265F * kWeighedSide * kWeighedSide;  // that count under a Hann window
+  constexpr float kTaperGain = 3.8F;  // by which it correlates neighbouring bins
+  constexpr float kAliasBias =
+      0.1F;  // of the most that folded power could pull, over directions and fractions
 
   Ring all;
-  float curvature = 0;
+  float aliased = 0;
+  const Ring& limit = rings.rings[0][kWeighedSide / 2 - 1];
+  const float at_limit = limit.bins > 0 ? greater(limit.shared / limit.bins, 0.0F) : 0;
   for (int k = 1; k < kRings; ++k) {
     const float turn = kTwoPi * static_cast<float>(k) / kWeighedSide;
     for (int axes = 0; axes < 2; ++axes) {
+      const Ring& ring = rings.rings[axes][k];
       const float weight = response[axes][k];
-      const Ring& ring = rings[axes][k];
-      all = {all.shared + weight * ring.shared, all.pull + weight * weight * turn * turn * ring.pull,
-             all.reference + weight * ring.reference, all.secondary + weight * ring.secondary};
-      curvature += weight * turn * turn / 2 * ring.shared;
+      const float pull_weight = weight * weight * turn * turn;
+      all.reference += weight * ring.reference;
+      all.secondary += weight * ring.secondary;
+      all.shared += weight * ring.shared;
+      all.slope = all.slope + weight * ring.slope;
+      all.curvature = all.curvature + weight * ring.curvature;
+      all.pull += pull_weight * ring.pull;
+      all.pull_slope = all.pull_slope + pull_weight * ring.pull_slope;
+      all.pull_curvature = all.pull_curvature + pull_weight * ring.pull_curvature;
+      // The spectrum goes on falling beyond the sampling limit as it did before it, and that part folds back.
+      const float folded = at_limit * ring.bins;
+      if (ring.shared > 0) aliased += weight * turn * lesser(folded * folded / ring.shared, ring.shared);
     }
   }
-  if (!(all.shared > 0 && curvature > 0)) return kInfinity;
+  if (!(all.shared > 0 && all.curvature.positive())) return kInfinity;
+  const float curvature = std::sqrt(all.curvature.determinant());
+  const auto pixels = static_cast<float>(window.area());
+
+  float variance = kLeastError * kLeastError;
+  if (aligned) {
+    const dsp::Vector move = -1 * (all.curvature.inverse() * all.slope);
+    const float moved_pull = all.pull + 2 * dot(move, all.pull_slope) + dot(move, all.pull_curvature * move);
+    const float pull = longer(move) < kFarthest ? greater(moved_pull, 0.0F) : all.pull;
+    // Aliasing draws every window the same way, so no one patch shows it as a pull.
+    const float bias = kAliasBias * aliased / curvature;
+    variance += kTaperGain * pull / (curvature * curvature) * kTaperedPixels / pixels + bias * bias;
+  }
   // As in independent_samples().
-  const float samples = static_cast<float>(window.area()) * lesser(4 / kTwoPi * curvature / all.shared, 1.0F);
+  const float samples = pixels * lesser(4 / kTwoPi * curvature / all.shared, 1.0F);
   const float correlation = lesser(all.shared / std::sqrt(all.reference * all.secondary), kHighest);
   const float doubt = kAmple / (std::atanh(correlation) * std::sqrt(samples));
-  const float error = aligned ? std::sqrt(all.pull) / curvature : 0;
-  // Pixels. Errors below this are the interpolator's, which no filter lowers.
-  constexpr float kLeastError = 0.002F;
-  return std::log(std::hypot(error, kLeastError)) + std::log1p(std::pow(doubt, 4.0F)) / 2;
+  return std::log(variance * (1 + std::pow(doubt, 4.0F)) / rings.evenness) / 2;
 }
 
 }  // namespace subpix::offsets::survey

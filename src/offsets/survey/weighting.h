@@ -17,24 +17,39 @@ namespace subpix::offsets::survey {
 inline constexpr int kWeighedSide = 64;
 inline constexpr int kRings = kWeighedSide * 3 / 4;  // out to the spectrum's corners
 
-/// Sums over the bins at one distance from the zero frequency.
+/// Sums over the bins at one distance from the zero frequency. The aligned cross-spectrum is R + i I, and t
+/// is the frequency in radians per pixel.
 struct Ring {
-  float shared = 0;     ///< The real part of the aligned cross-spectrum.
-  float pull = 0;       ///< The square of its imaginary part.
+  float bins = 0;
   float reference = 0;  ///< Power.
   float secondary = 0;
+  float shared = 0;  ///< R.
+  float pull = 0;    ///< I squared.
+  /// I t and R t t', which put the peak where a weighting would find it.
+  dsp::Vector slope{};
+  dsp::Symmetric curvature{};
+  /// I R t and R R t t', by which the pull changes as the peak moves there.
+  dsp::Vector pull_slope{};
+  dsp::Symmetric pull_curvature{};
 };
 
-/// The rings off the axes, and then those on them, where stripes lie.
-using Rings = std::array<std::array<Ring, kRings>, 2>;
+struct Rings {
+  /// Those off the axes, and then those on them, where stripes lie.
+  std::array<std::array<Ring, kRings>, 2> rings{};
+  float evenness = 1;  ///< See evenness_of().
+};
 
-/// `ground` is what is left of the offset, under a pixel. If there is a `white_pattern` at `rest`, it is
+/// `ground` is what is left of the offset, under a pixel. If there is a `white_pattern` at that offset, it is
 /// counted as noise even where the ground is at rest too.
-[[nodiscard]] Rings aligned_rings(const Spectra& spectra, Layer ground,
+[[nodiscard]] Rings aligned_rings(const Spectra& spectra, const Layer& ground,
                                   std::optional<dsp::Vector> white_pattern);
 
 /// For a patch that did not match: its own power, as if the images agreed alike at all frequencies.
 [[nodiscard]] Rings unaligned_rings(const Spectra& spectra);
+
+/// 1 if a patch's detail is spread evenly, and down to 1/16 if it all lies in one of 4 x 4 parts. A window
+/// with uneven detail gives the motion of its strongest feature, which may be a cloud or a speck of dust.
+[[nodiscard]] float evenness_of(const Pixels& image);
 
 /// The prefilters that weight frequencies.
 struct Weighting {
