@@ -131,8 +131,8 @@ Json add_windows(Summary& summary, const io::FieldHeader& header, const OffsetsS
   }
   if (header.coherent_band) summary.add_line("  coherently", with_share(result.coherent, windows));
   for (const auto& [label, count] : {std::pair{"  with a shape", result.deformed},
-                                     {"  from neighbours", result.grown},
-                                     {"  contrast reversed", result.reversed}}) {
+                                     {"  by growth", result.grown},
+                                     {"  reversed", result.reversed}}) {
     if (count > 0) summary.add_line(label, with_share(count, windows));
   }
   add_failures(summary, result, windows);

@@ -4,7 +4,6 @@
 
 #include <cmath>
 
-#include "dsp/fisher.h"
 #include "offsets/search.h"
 
 namespace subpix::offsets {
@@ -47,16 +46,21 @@ struct WeightedSums {
 /// So a lag with little overlap does not win by chance. It is 0 where there is too little to go by.
 SUBPIX_HD float weighted_correlation(const WeightedSums& sums, const Coverage& coverage,
                                      float window_pixels) {
-  if (sums.count + 0.5F < kLeastPresent * window_pixels) return 0;
-  const float pattern = sums.pattern_squares - sums.pattern * (sums.pattern / sums.count);
-  const float chip = sums.chip_squares - sums.chip * (sums.chip / sums.count);
-  // Sums by FFT err by a share of the whole area's, so that is what flatness is judged against.
-  if (!(pattern > kFlatShare * coverage.pattern_squares && chip > kFlatShare * coverage.chip_squares))
-    return 0;
+  const float per_pixel = 1 / sums.count;
+  const float pattern = sums.pattern_squares - sums.pattern * (sums.pattern * per_pixel);
+  const float chip = sums.chip_squares - sums.chip * (sums.chip * per_pixel);
   const float correlation =
-      (sums.cross - sums.pattern * (sums.chip / sums.count)) / (std::sqrt(pattern) * std::sqrt(chip));
+      clamped((sums.cross - sums.pattern * (sums.chip * per_pixel)) / (std::sqrt(pattern) * std::sqrt(chip)),
+              -1.0F, 1.0F);
+  // Student's t grows as the root of the overlap.
   const float overlap = sums.count / (coverage.pattern_share * window_pixels);
-  return std::copysign(std::tanh(dsp::fisher(std::fabs(correlation)) * std::sqrt(overlap)), correlation);
+  const float lowered = correlation * std::sqrt(overlap / (1 - correlation * correlation * (1 - overlap)));
+  // Sums by FFT err by a share of the whole area's, so that is what flatness is judged against. There are no
+  // short circuits, so that loops over this vectorise.
+  const bool enough = (sums.count + 0.5F >= kLeastPresent * window_pixels) &
+                      (pattern > kFlatShare * coverage.pattern_squares) &
+                      (chip > kFlatShare * coverage.chip_squares);
+  return enough ? lowered : 0;
 }
 
 /// Reads `surface` only if the coverage is searchable.

@@ -77,12 +77,11 @@ Coverage WeightedSearch::correlate(const Plane<float>& patterns, const Rect& pat
   }
   products(pattern_.values, chip_.values, 5);
 
-  for (Index lag = 0; lag < lags; ++lag) {
+  Solo{}.each(1, static_cast<int>(lags), [=](int /*row*/, int lag) {
     const float* at = sums + lag;
     surface[lag] = weighted_correlation(
-        {std::rint(at[0]), at[pitch], at[2 * pitch], at[3 * pitch], at[4 * pitch], at[5 * pitch]}, coverage,
-        pixels);
-  }
+        {at[0], at[pitch], at[2 * pitch], at[3 * pitch], at[4 * pitch], at[5 * pitch]}, coverage, pixels);
+  });
   return coverage;
 }
 

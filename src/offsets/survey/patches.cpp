@@ -92,7 +92,9 @@ std::vector<Patch> read_patches(const Scene& scene, const Grid& grid, const Lead
         return pixels.present_share() >= 0.5 && low != high;
       };
       Patch patch{cleaned({&scene.reference, {}, {}, scene.mask}, area, false),
-                  cleaned({&scene.secondary, {}}, moved(area, shift.row, shift.col), false), shift};
+                  cleaned({&scene.secondary, {}}, moved(area, shift.row, shift.col), false),
+                  {area.row, area.col},
+                  shift};
       if (is_rich(patch.reference) && is_rich(patch.secondary)) patches[k] = std::move(patch);
     });
     std::erase_if(patches, [](const Patch& patch) { return patch.reference.values.empty(); });

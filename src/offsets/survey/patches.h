@@ -24,8 +24,9 @@ struct Pixels {
 struct Patch {
   Pixels reference;
   Pixels secondary;
-  Pixel shift;  ///< From the reference's corner to the secondary's. So a sensor's pattern matches at minus
-                ///< this.
+  Pixel corner;  ///< In the reference.
+  Pixel shift;   ///< From the reference's corner to the secondary's. So a sensor's pattern matches at minus
+                 ///< this.
 };
 
 /// Up to 25, spread over the grid, each with at least half of its pixels. Masked pixels are missing, but fill

@@ -26,11 +26,11 @@ void transform(Bins& bins, int side, bool forward) {
 }
 
 /// Tukey's window.
-std::vector<float> taper(Index length, float tapered) {
+std::vector<float> taper(Index length, float tapered, float offset) {
   std::vector<float> weights(length);
   for (Index k = 0; k < length; ++k) {
-    const float from_edge =
-        (static_cast<float>(std::min(k, length - 1 - k)) + 0.5F) / static_cast<float>(length);
+    const float at = (static_cast<float>(k) + 0.5F - offset) / static_cast<float>(length);
+    const float from_edge = std::min(at, 1 - at);
     weights[k] = 0.5F - 0.5F * std::cos(kTwoPi * std::min(from_edge / tapered, 0.5F));
   }
   return weights;
@@ -50,9 +50,9 @@ Pixels fade(const Pixels& image) {
 }
 
 /// Without its mean, with unit power, and under its weights.
-std::vector<float> prepared(const Pixels& image, float tapered) {
-  const std::vector<float> down = taper(image.size.rows, tapered);
-  const std::vector<float> across = taper(image.size.cols, tapered);
+std::vector<float> prepared(const Pixels& image, float tapered, dsp::Vector offset) {
+  const std::vector<float> down = taper(image.size.rows, tapered, offset.down);
+  const std::vector<float> across = taper(image.size.cols, tapered, offset.across);
   std::vector<float> out = fade(image).values;
   double weights = 0;
   double sum = 0;
@@ -76,10 +76,11 @@ std::vector<float> prepared(const Pixels& image, float tapered) {
 
 }  // namespace
 
-Spectra spectra_of(const Pixels& reference, const Pixels& secondary, int side, float tapered) {
+Spectra spectra_of(const Pixels& reference, const Pixels& secondary, int side, float tapered,
+                   dsp::Vector offset) {
   // One transform takes both images, as its real and imaginary parts.
-  const std::vector<float> first = prepared(reference, tapered);
-  const std::vector<float> second = prepared(secondary, tapered);
+  const std::vector<float> first = prepared(reference, tapered, {});
+  const std::vector<float> second = prepared(secondary, tapered, offset);
   const auto [rows, cols] = reference.size;
   Bins both(side * side);
   for (Index y = 0; y < rows; ++y) {

@@ -32,8 +32,10 @@ struct Spectra {
 };
 
 /// The images are of one size, and are padded to `side`. A cosine tapers this share of each, and each also
-/// fades toward its gaps, whose edges would otherwise match.
-[[nodiscard]] Spectra spectra_of(const Pixels& reference, const Pixels& secondary, int side, float tapered);
+/// fades toward its gaps, whose edges would otherwise match. The secondary's taper is moved by `offset`, so
+/// that both lie on the same ground.
+[[nodiscard]] Spectra spectra_of(const Pixels& reference, const Pixels& secondary, int side, float tapered,
+                                 dsp::Vector offset = {});
 
 /// The inverse transform, in place and without scaling.
 void invert(Bins& bins, int side);

@@ -51,7 +51,7 @@ Spikes spikes_of(const Patch& patch) {
   for (Index y = 0; y < first.size.rows; ++y) {
     for (Index x = 0; x < first.size.cols; ++x) {
       const double spike = patch.reference.at(y, x) - first.at(y, x);
-      if (std::isnan(spike)) continue;
+      if (std::isnan(spike + detail.at(y, x))) continue;
       power += static_cast<double>(detail.at(y, x)) * detail.at(y, x);
       all += spike * spike;
       if (spike == 0 || !contains(whole(first.size), {y + rest.row, x + rest.col, 1, 1})) continue;
@@ -89,6 +89,21 @@ bool has_static_layer(std::span<const Patch> patches, std::span<const Layers> la
   return longer(usual) >= 2 && 3 * alike >= 2 * matched && 8 * layered >= matched;
 }
 
+/// Whether the ground's offset changes so fast that no patch matches as a whole. Its own detail would then
+/// pass for noise.
+bool is_strained(std::span<const Patch> patches, std::span<const std::optional<Layer>> grounds) {
+  constexpr float kMostGradient = 0.015F;  // half a pixel at the edges of what is weighed
+  std::vector<float> gradients;
+  for (std::size_t k = 0, last = 0; k < patches.size(); ++k) {
+    if (!grounds[k]) continue;
+    const auto offset = [&](std::size_t i) { return grounds[i]->at + as_vector(patches[i].shift); };
+    const float distance = longer(as_vector(patches[k].corner) - as_vector(patches[last].corner));
+    if (grounds[last] && distance > 0) gradients.push_back(longer(offset(k) - offset(last)) / distance);
+    last = k;
+  }
+  return !gradients.empty() && median(gradients) > kMostGradient;
+}
+
 /// The middle of a patch, with the secondary moved by the whole pixels of the ground's offset.
 Rings rings_of(const Patch& patch, const Matching& base, const std::optional<Layer>& ground,
                bool white_pattern) {
@@ -103,12 +118,13 @@ Rings rings_of(const Patch& patch, const Matching& base, const std::optional<Lay
     const Rect read = overlap(all, grown(area, base.prefilters.margin(), base.prefilters.margin()));
     return filtered(image.cut(read), base, true).cut(moved(area, -read.row, -read.col));
   };
-  const Pixels reference = part(patch.reference, middle);
-  const Spectra spectra = spectra_of(
-      reference, part(patch.secondary, moved(middle, whole_offset.row, whole_offset.col)), kWeighedSide, 1);
-  if (!ground) return unaligned_rings(spectra);
-  Layer left = *ground;
+  Layer left = ground.value_or(Layer{});
   left.at = left.at - as_vector(whole_offset);
+  const Pixels reference = part(patch.reference, middle);
+  const Spectra spectra =
+      spectra_of(reference, part(patch.secondary, moved(middle, whole_offset.row, whole_offset.col)),
+                 kWeighedSide, 1, left.at);
+  if (!ground) return unaligned_rings(spectra);
   // Further from rest, a pattern's own pulls show it to be noise.
   const dsp::Vector rest = as_vector(rest_of(patch)) - as_vector(whole_offset);
   Rings rings = aligned_rings(
@@ -135,12 +151,14 @@ std::vector<Candidate> candidates_for(std::span<const Matching> bases, bool mosa
           // A mosaic's colours spread around the sampling limit, and one pair of taps leaves too much of
           // them.
           if ((mosaic && smoothing < 2) || (steps.has(Prefilter::wallis) && highpass > 0)) continue;
-          if (!aligned && (destripe || smoothing > (mosaic ? 2 : 0) || highpass == 2)) continue;
+          if (!aligned && destripe) continue;
           // Each step takes time and blurs the edges of gaps, and the costs are uncertain, so it must gain
           // this much.
           const int count = steps.count + 2 * int{steps.has(Prefilter::wallis)} + int{smoothing > 0} +
                             int{highpass > 0} + 2 * int{destripe};
-          all.push_back({base, {smoothing, highpass, destripe}, 0.05F * static_cast<float>(count)});
+          all.push_back({base,
+                         {smoothing, highpass, destripe},
+                         0.05F * static_cast<float>(count) + 0.01F * static_cast<float>(smoothing)});
         }
       }
     }
@@ -149,14 +167,13 @@ std::vector<Candidate> candidates_for(std::span<const Matching> bases, bool mosa
 }
 
 /// Adds the mean over the patches of what each candidate costs beyond that patch's best.
-void weigh(std::span<Candidate> candidates, std::span<const std::vector<Rings>> rings, Size window,
-           bool aligned) {
+void weigh(std::span<Candidate> candidates, std::span<const std::vector<Rings>> rings, Size window) {
   constexpr float kWorst = 2;  // so that no one patch decides
   std::vector<std::vector<float>> costs(rings.size(), std::vector<float>(candidates.size()));
   tbb::parallel_for(std::size_t{0}, candidates.size(), [&](std::size_t k) {
     const Response response = response_of(candidates[k].weighting);
     for (std::size_t patch = 0; patch < rings.size(); ++patch)
-      costs[patch][k] = cost_of(rings[patch][candidates[k].base], response, window, aligned);
+      costs[patch][k] = cost_of(rings[patch][candidates[k].base], response, window);
   });
   for (const std::vector<float>& own : costs) {
     const float best = std::ranges::min(own);
@@ -255,19 +272,19 @@ Findings survey(const Scene& scene, const Grid& grid, const Leads& leads, Latitu
   found.moved = 2 * moved > matched;
   found.may_hide_ground = !static_layer && 2 * patterned > matched;
 
-  const std::vector<Matching> bases = bases_for(despiking, found.aligned && !mosaic);
+  const bool rigid = found.aligned && (static_layer || !is_strained(patches, grounds));
+  const std::vector<Matching> bases = bases_for(despiking, rigid && !mosaic);
   std::vector<std::vector<Rings>> rings = for_each_patch(patches, [&](std::size_t k) {
     std::vector<Rings> own;
     for (const Matching& base : bases) {
-      if (found.aligned && !grounds[k]) break;
-      own.push_back(
-          rings_of(patches[k], base, found.aligned ? grounds[k] : std::nullopt, 2 * patterned > matched));
+      if (rigid && !grounds[k]) break;
+      own.push_back(rings_of(patches[k], base, rigid ? grounds[k] : std::nullopt, 2 * patterned > matched));
     }
     return own;
   });
   std::erase_if(rings, [](const std::vector<Rings>& own) { return own.empty(); });
-  std::vector<Candidate> candidates = candidates_for(bases, mosaic, found.aligned);
-  weigh(candidates, rings, grid.window, found.aligned);
+  std::vector<Candidate> candidates = candidates_for(bases, mosaic, rigid);
+  weigh(candidates, rings, grid.window);
   const Candidate& best = *std::ranges::min_element(candidates, {}, &Candidate::cost);
   if (latitude.prefilters)
     found.matching.prefilters = prefilters_of(bases[best.base].prefilters, best.weighting);

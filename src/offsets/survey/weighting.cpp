@@ -75,15 +75,29 @@ Rings aligned_rings(const Spectra& spectra, const Layer& ground, std::optional<d
 }
 
 Rings unaligned_rings(const Spectra& spectra) {
-  constexpr float kCoherence = 0.9F;
+  constexpr float kMostNoise = 0.9F;  // of a ring's power, since texture may itself be white
+
   Rings rings{};
+  Ring corners;
   for (int bin = 1; bin < spectra.side * spectra.side; ++bin) {
-    Ring& ring = ring_of(rings, spectra.frequencies(bin));
+    const dsp::Vector frequency = spectra.frequencies(bin);
     const float power = (std::norm(spectra.reference[bin]) + std::norm(spectra.secondary[bin])) / 2;
-    ring.reference += power;
-    ring.secondary += power;
-    ring.shared += kCoherence * power;
-    ring.curvature = ring.curvature + kCoherence * power * square(kTwoPi * spectra.frequencies(bin));
+    for (Ring* ring : {&ring_of(rings, frequency), dot(frequency, frequency) > 0.25F ? &corners : nullptr}) {
+      if (ring == nullptr) continue;
+      ring->bins += 1;
+      ring->reference = ring->secondary += power;
+      ring->curvature = ring->curvature + power * square(kTwoPi * frequency);
+    }
+  }
+  for (auto& half : rings.rings) {
+    for (Ring& ring : half) {
+      if (!(ring.reference > 0)) continue;
+      const float signal =
+          1 - lesser(corners.reference / corners.bins * ring.bins / ring.reference, kMostNoise);
+      ring.shared = signal * ring.reference;
+      ring.curvature = signal * ring.curvature;
+      ring.pull = (1 - signal * signal) * ring.reference * ring.reference / (2 * ring.bins);
+    }
   }
   return rings;
 }
@@ -113,7 +127,7 @@ Response response_of(const Weighting& weighting) {
   return response;
 }
 
-float cost_of(const Rings& rings, const Response& response, Size window, bool aligned) {
+float cost_of(const Rings& rings, const Response& response, Size window) {
   // Significance below which a better chance of finding the peak is worth some precision. It is well above
   // the threshold, since the windows are of all kinds and a patch is only one.
   constexpr float kAmple = 18;
@@ -152,15 +166,13 @@ float cost_of(const Rings& rings, const Response& response, Size window, bool al
   const float curvature = std::sqrt(all.curvature.determinant());
   const auto pixels = static_cast<float>(window.area());
 
-  float variance = kLeastError * kLeastError;
-  if (aligned) {
-    const dsp::Vector move = -1 * (all.curvature.inverse() * all.slope);
-    const float moved_pull = all.pull + 2 * dot(move, all.pull_slope) + dot(move, all.pull_curvature * move);
-    const float pull = longer(move) < kFarthest ? greater(moved_pull, 0.0F) : all.pull;
-    // Aliasing draws every window the same way, so no one patch shows it as a pull.
-    const float bias = kAliasBias * aliased / curvature;
-    variance += kTaperGain * pull / (curvature * curvature) * kTaperedPixels / pixels + bias * bias;
-  }
+  const dsp::Vector move = -1 * (all.curvature.inverse() * all.slope);
+  const float moved_pull = all.pull + 2 * dot(move, all.pull_slope) + dot(move, all.pull_curvature * move);
+  const float pull = longer(move) < kFarthest ? greater(moved_pull, 0.0F) : all.pull;
+  // Aliasing draws every window the same way, so no one patch shows it as a pull.
+  const float bias = kAliasBias * aliased / curvature;
+  const float variance = kLeastError * kLeastError +
+                         kTaperGain * pull / (curvature * curvature) * kTaperedPixels / pixels + bias * bias;
   // As in independent_samples().
   const float samples = pixels * lesser(4 / kTwoPi * curvature / all.shared, 1.0F);
   const float correlation = lesser(all.shared / std::sqrt(all.reference * all.secondary), kHighest);

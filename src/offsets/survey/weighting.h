@@ -44,7 +44,8 @@ struct Rings {
 [[nodiscard]] Rings aligned_rings(const Spectra& spectra, const Layer& ground,
                                   std::optional<dsp::Vector> white_pattern);
 
-/// For a patch that did not match: its own power, as if the images agreed alike at all frequencies.
+/// For a patch that cannot be aligned as a whole: what it would give if its only noise were white, at the
+/// level of its spectrum's corners.
 [[nodiscard]] Rings unaligned_rings(const Spectra& spectra);
 
 /// 1 if a patch's detail is spread evenly, and down to 1/16 if it all lies in one of 4 x 4 parts. A window
@@ -65,6 +66,6 @@ using Response = std::array<std::array<float, kRings>, 2>;
 
 /// The logarithm of the error that a window would have, raised where its peak would be hard to find or to
 /// trust. Only differences between costs mean anything.
-[[nodiscard]] float cost_of(const Rings& rings, const Response& response, Size window, bool aligned);
+[[nodiscard]] float cost_of(const Rings& rings, const Response& response, Size window);
 
 }  // namespace subpix::offsets::survey
