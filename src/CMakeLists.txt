@@ -35,6 +35,7 @@ add_library(subpix SHARED
   offsets/cpu/conditioner.cpp
   offsets/cpu/kernels.cpp
   offsets/cpu/parts.cpp
+  offsets/cpu/shape.cpp
   offsets/cpu/surface.cpp
   offsets/cpu/weighted_search.cpp
   offsets/cpu/worker.cpp

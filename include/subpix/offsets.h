@@ -59,8 +59,9 @@ struct Thresholds {
   double min_margin = 2.5;
   double min_peak = 0;  ///< Else: weak.
   double min_snr = 0;   ///< Else: weak.
-  /// The largest standard error on either axis, in pixels. Else: uncertain.
-  double max_sigma = 1;
+  /// The largest standard error on either axis, in pixels, so that three of them stay within one. Else:
+  /// uncertain.
+  double max_sigma = 0.33;
 
   friend bool operator==(const Thresholds&, const Thresholds&) = default;
 };

@@ -3,10 +3,7 @@
 // a call wrote is visible to all when it returns.
 #pragma once
 
-#include <array>
-
 #include "core/portable.h"
-#include "subpix/geometry.h"
 
 namespace subpix {
 
@@ -47,50 +44,6 @@ struct Solo {
       total += part;
     }
     return total;
-  }
-
-  /// For each k below `count`, sets out[k] to the sums of terms(fetch(row, col)) over area(k). Both return
-  /// arrays, and the terms of an array of zeros are zero. Fetching comes apart so that the terms vectorise
-  /// even where it cannot.
-  template <std::size_t kSums, class Area, class Fetch, class Terms>
-  void sum_areas(int count, Area area, Fetch fetch, Terms terms, std::array<float, kSums>* out) const {
-    using Sample = decltype(fetch(0, 0));
-    constexpr int kFields = std::tuple_size_v<Sample>;
-    constexpr int kLanes = 16;
-    constexpr int kChunk = 4 * kLanes;
-    for (int k = 0; k < count; ++k) {
-      float lanes[kSums][kLanes]{};
-      float chunk[kFields][kChunk];
-      int held = 0;
-      const auto put = [&](const Sample& sample) {
-        for (int field = 0; field < kFields; ++field) chunk[field][held] = sample[field];
-        ++held;
-      };
-      const auto add_chunk = [&] {
-        each(held / kLanes, kLanes, [&](int group, int lane) {
-          Sample sample;
-          SUBPIX_FLAT
-          for (int field = 0; field < kFields; ++field) sample[field] = chunk[field][group * kLanes + lane];
-          const std::array<float, kSums> own = terms(sample);
-          SUBPIX_FLAT
-          for (std::size_t i = 0; i < kSums; ++i) lanes[i][lane] += own[i];
-        });
-        held = 0;
-      };
-      const Rect rect = area(k);
-      for (auto row = static_cast<int>(rect.row); row < rect.end_row(); ++row) {
-        for (auto col = static_cast<int>(rect.col); col < rect.end_col(); ++col) {
-          put(fetch(row, col));
-          if (held == kChunk) add_chunk();
-        }
-      }
-      while (held % kLanes != 0) put({});
-      add_chunk();
-      out[k] = {};
-      for (int lane = 0; lane < kLanes; ++lane) {
-        for (std::size_t i = 0; i < kSums; ++i) out[k][i] += lanes[i][lane];
-      }
-    }
   }
 
   /// The largest value whose index is accepted; the first of equals.

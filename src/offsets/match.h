@@ -207,9 +207,9 @@ SUBPIX_HD bool wants_shape(const Setup& setup, const Search& search, const Evide
 
 /// Replaces the evidence of a window that wants a shape. Its gradient must be the one that the search used.
 /// A rigid match stands if the fit fails.
-template <class Team, class Interpolate>
+template <class Team, class SumParts>
 SUBPIX_HD void refine_shape(const Team& team, const Setup& setup, const Window& window, const Search& search,
-                            const ShapeInputs<Interpolate>& inputs, ShapeWorkspace& w, Evidence& out) {
+                            const ShapeInputs<SumParts>& inputs, ShapeWorkspace& w, Evidence& out) {
   const Gradient gradient = out.gradient;
   Refined best = search.weighted ? Refined{} : out.peak;
   for (int turn = 0; turn < 2; ++turn) {

@@ -14,21 +14,10 @@ dsp::SignalModel fine_model(bool moduli) {
 
 ShapeKernel shape_kernel(const dsp::SignalModel& model) {
   constexpr int kTaps = ShapeKernel::kTaps;
-  constexpr double kStep = 1e-3;  // samples, for the slopes
-  std::vector<double> positions;
-  for (int phase = 0; phase <= ShapeKernel::kPhases; ++phase) {
-    const double at = kTaps / 2 - 1 + static_cast<double>(phase) / ShapeKernel::kPhases;
-    positions.insert(positions.end(), {at - kStep, at, at + kStep});
-  }
-  const std::vector<double> weights = dsp::least_squares_weights(model, kTaps, positions);
+  const std::vector<double> rows = dsp::least_squares_polynomials(model, kTaps, ShapeKernel::kTerms, 0.5);
   ShapeKernel kernel{};
-  for (int phase = 0; phase <= ShapeKernel::kPhases; ++phase) {
-    for (int tap = 0; tap < kTaps; ++tap) {
-      const double* before = &weights[3 * phase * kTaps + tap];
-      kernel.value[phase][tap] = static_cast<float>(before[kTaps]);
-      kernel.slope[phase][tap] = static_cast<float>((before[2 * kTaps] - before[0]) / (2 * kStep));
-    }
-  }
+  for (std::size_t k = 0; k < rows.size(); ++k)
+    kernel.coefficient[k / kTaps][k % kTaps] = static_cast<float>(rows[k]);
   return kernel;
 }
 

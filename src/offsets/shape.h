@@ -114,28 +114,18 @@ struct ShapeSystem {
   }
 };
 
-/// Finds the levels of a first look, from the chip's nearest samples.
-template <class Team, class Interpolate>
-SUBPIX_HD void find_levels(const Team& team, const ShapeLattice lattice, const PatternSamples pattern,
-                           const ChipSamples<Interpolate> chip, const ShapeStart start, float pattern_level,
-                           ShapeWorkspace& w) {
-  using Sample = std::array<float, 5>;
-  const auto fetch = [&](int y, int x) {
-    const dsp::Vector place = lattice.place(y, x);
-    const dsp::Vector position =
-        lattice.centre + start.shape.at + (place + change_over(start.shape.gradient, place));
-    const Sloped f = pattern.at(y, x);
-    const Sample sample{1, f.value - pattern_level, f.slope.down, f.slope.across,
-                        chip.nearest(position) - start.chip_level};
-    const float all = sample[1] + sample[2] + sample[3] + sample[4];
-    return all == all && chip.has(position) ? sample : Sample{};
-  };
-  const auto terms = [](const Sample& s) {
+/// Finds the levels of a first look.
+template <class Team, class SumParts>
+SUBPIX_HD void find_levels(const Team& team, SumParts sum_parts, const ShapedWindow& window,
+                           const ShapeStart start, float pattern_level, ShapeWorkspace& w) {
+  const auto terms = [pattern_level, start](const ShapeSample& sample) {
+    const float f = sample.weight * (sample.pattern - pattern_level);
+    const float g = sample.weight * (sample.chip - start.chip_level);
+    const dsp::Vector z = sample.pattern_slope;
     return std::array<float, ShapeWorkspace::kLevelSums>{
-        s[0], s[1], s[2], s[3], s[4], s[1] * s[1], s[1] * s[2], s[1] * s[3], s[1] * s[4], s[4] * s[4]};
+        sample.weight, f, z.down, z.across, g, f * f, f * z.down, f * z.across, f * g, g * g};
   };
-  team.sum_areas(
-      kParts, [&](int k) { return lattice.part(k); }, fetch, terms, w.level_parts);
+  sum_parts(window, terms, w.level_parts);
   add_parts(team, w.level_parts, w.level_sums);
   team.once([&] {
     const auto mean = [&](int i) { return w.level_sums[i] / w.level_sums[0]; };
@@ -267,7 +257,7 @@ SUBPIX_HD void step_shape(const Setup& setup, const ShapeLattice& lattice, const
     return fail(Status::edge);
   }
   if (distance(start.shape) > static_cast<float>(shape_allowance(setup))) return fail(Status::no_peak);
-  if (concave && looks > 1 && length < (looks < kMostLooks ? kSettled : kTolerable)) {
+  if (concave && length < (looks < kMostLooks ? kSettled : kTolerable)) {
     if (std::fabs(w.shape.at.down) > static_cast<float>(setup.search.rows) ||
         std::fabs(w.shape.at.across) > static_cast<float>(setup.search.cols)) {
       return fail(Status::edge);
@@ -292,16 +282,23 @@ SUBPIX_HD bool may_be_ripple(const Setup& setup, const Refined& peak) {
 }
 
 /// Leaves the result in `w.evidence`, all but its rival.
-template <class Team, class Interpolate>
+template <class Team, class SumParts>
 SUBPIX_HD void fit_shape(const Team& team, const Setup& setup, const Window& window, const ShapeStart start,
-                         float pattern_level, const ShapeInputs<Interpolate>& inputs, ShapeWorkspace& w) {
+                         float pattern_level, const ShapeInputs<SumParts>& inputs, ShapeWorkspace& w) {
   constexpr float kWide = 1.5F;  // pixels, as in wide_curvature()
   constexpr int kWideLooks = 6;
 
   const ShapeLattice lattice(setup);
-  const PatternSamples pattern(inputs.reference, window, lattice.stride);
-  const ChipSamples<Interpolate> chip(inputs, window);
-  find_levels(team, lattice, pattern, chip, start, pattern_level, w);
+  const auto under = [&](const Shape& shape, const Shape& anchor) {
+    return ShapedWindow{
+        inputs.kernel,
+        lattice,
+        {inputs.reference, window.row, window.col},
+        {inputs.secondary, Index{window.row} + window.shift_down, Index{window.col} + window.shift_across},
+        shape,
+        anchor};
+  };
+  find_levels(team, inputs.sum_parts, under(start.shape, start.shape), start, pattern_level, w);
   team.once([&] {
     w.shape = w.anchor = start.shape;
     w.settled = false;
@@ -315,7 +312,7 @@ SUBPIX_HD void fit_shape(const Team& team, const Setup& setup, const Window& win
     if (aside == kWideLooks) break;
     const float reach = around ? (aside % 2 == 0 ? kWide : -kWide) : 0;
     const dsp::Vector move{aside / 2 != 1 ? reach : 0, aside / 2 != 0 ? reach : 0};
-    look(team, lattice, pattern, chip, {w.shape.at + move, w.shape.gradient}, w.anchor, w.levels, w.look);
+    look(team, inputs.sum_parts, under({w.shape.at + move, w.shape.gradient}, w.anchor), w.levels, w.look);
     team.once([&] {
       if (!around) return step_shape(setup, lattice, start, looks, w);
       w.fall[aside / 2] += w.evidence.peak.value - LookMoments(w.look.all, w.levels.gain).correlation();

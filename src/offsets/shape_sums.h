@@ -15,53 +15,16 @@ struct Shape {
   Gradient gradient;
 };
 
-/// Interpolates a fine plane, with its slopes.
+/// Interpolates a fine plane. The weights are polynomials in the distance from the middle of the taps.
 struct ShapeKernel {
   static constexpr int kTaps = 6;
-  static constexpr int kPitch = 8;    // a whole vector; the last two weights are zero
-  static constexpr int kPhases = 32;  // the slope carries a value the rest of the way
+  static constexpr int kBefore = kTaps / 2 - 1;  // taps before the sample that a position follows
+  static constexpr int kTerms = 6;               // fits the weights to 1e-4
 
-  float value[kPhases + 1][kPitch];
-  float slope[kPhases + 1][kPitch];
+  float coefficient[kTerms][kTaps];
 };
 
 [[nodiscard]] ShapeKernel shape_kernel(const dsp::SignalModel& model);
-
-/// A value, and its slopes for each sample.
-struct Sloped {
-  float value;
-  dsp::Vector slope;
-};
-
-/// Applies two phases of the kernel to the taps from `corner`. The CPU has a twin of this in vectors.
-struct TapByTap {
-  SUBPIX_HD Sloped operator()(const ShapeKernel& kernel, int down, int across, const float* corner,
-                              Index pitch) const {
-    Sloped out{};
-    SUBPIX_FLAT
-    for (int i = 0; i < ShapeKernel::kTaps; ++i) {
-      float value = 0;
-      float slope = 0;
-      SUBPIX_FLAT
-      for (int j = 0; j < ShapeKernel::kTaps; ++j) {
-        value += kernel.value[across][j] * corner[i * pitch + j];
-        slope += kernel.slope[across][j] * corner[i * pitch + j];
-      }
-      out.value += kernel.value[down][i] * value;
-      out.slope.down += kernel.slope[down][i] * value;
-      out.slope.across += kernel.value[down][i] * slope;
-    }
-    return out;
-  }
-};
-
-template <class Interpolate>
-struct ShapeInputs {
-  const ShapeKernel& kernel;
-  Planes reference;
-  Planes secondary;
-  Interpolate interpolate{};
-};
 
 /// Where a window's samples lie. A modulus is sampled at every half pixel, or it would alias.
 struct ShapeLattice {
@@ -90,82 +53,112 @@ struct ShapeLattice {
   }
 };
 
-/// The window's own samples and their slopes, in pixels. They are NaN where a pixel is missing.
-class PatternSamples {
- public:
-  SUBPIX_HD PatternSamples(const Planes& planes, const Window& window, int stride)
-      : coarse_(planes.coarse.at(window.row, window.col)),
-        fine_(planes.fine.at(2 * Index{window.row}, 2 * Index{window.col})),
-        coarse_pitch_(planes.coarse.pitch),
-        fine_pitch_(planes.fine.pitch),
-        stride_(stride) {}
-
-  [[nodiscard]] SUBPIX_HD Sloped at(int y, int x) const {
-    y *= stride_;
-    x *= stride_;
-    const float* own = fine_ + y * fine_pitch_ + x;
-    const auto slope = [&](Index step) {
-      return (8 * (own[step] - own[-step]) - (own[2 * step] - own[-2 * step])) * (1.0F / 6);
-    };
-    const float* pixel = coarse_ + y / 2 * coarse_pitch_ + x / 2;
-    const float* below = pixel + y % 2 * coarse_pitch_;
-    const float gaps = stride_ == 2 ? *pixel : pixel[0] + pixel[x % 2] + below[0] + below[x % 2];
-    return {*own + 0 * gaps, {slope(fine_pitch_), slope(1)}};
-  }
-
- private:
-  const float* coarse_;
-  const float* fine_;
-  Index coarse_pitch_;
-  Index fine_pitch_;
-  int stride_;
+/// Both images at one place of a window. Slopes are for each pixel. All is zero if either image lacks it.
+struct ShapeSample {
+  float weight;
+  float pattern;
+  dsp::Vector pattern_slope;
+  float chip;
+  dsp::Vector chip_slope;
+  dsp::Vector place;  ///< Pixels from the window's centre.
 };
 
-/// The secondary's samples beneath the window. Positions count pixels from the corner of the window, as moved
-/// to the middle of its search.
-template <class Interpolate>
-class ChipSamples {
- public:
-  SUBPIX_HD ChipSamples(const ShapeInputs<Interpolate>& inputs, const Window& window)
-      : inputs_(inputs),
-        coarse_(inputs.secondary.coarse.at(Index{window.row} + window.shift_down,
-                                           Index{window.col} + window.shift_across)),
-        fine_(inputs.secondary.fine.at(2 * (Index{window.row} + window.shift_down),
-                                       2 * (Index{window.col} + window.shift_across))) {}
+/// Both planes of an image, addressed from one of its pixels.
+struct PlanesFrom {
+  const float* coarse;
+  const float* fine;
+  int coarse_pitch;
+  int fine_pitch;
 
-  /// Whether the four pixels around a position are all there.
-  [[nodiscard]] SUBPIX_HD bool has(dsp::Vector position) const {
-    const Index pitch = inputs_.secondary.coarse.pitch;
-    const float* pixel = coarse_ + static_cast<int>(std::floor(position.down)) * pitch +
-                         static_cast<int>(std::floor(position.across));
-    const float all = pixel[0] + pixel[1] + pixel[pitch] + pixel[pitch + 1];
-    return all == all;
+  constexpr PlanesFrom(const Planes& planes, Index row, Index col)
+      : coarse(planes.coarse.at(row, col)),
+        fine(planes.fine.at(2 * row, 2 * col)),
+        coarse_pitch(static_cast<int>(planes.coarse.pitch)),
+        fine_pitch(static_cast<int>(planes.fine.pitch)) {}
+};
+
+/// A window's samples under a shape. Those that take part are the ones present under `anchor`: if they
+/// followed the shape, a whole row could come and go at each step, and the steps would never settle.
+struct ShapedWindow {
+  const ShapeKernel& kernel;
+  ShapeLattice lattice;
+  PlanesFrom pattern;  ///< From the window's corner.
+  PlanesFrom chip;     ///< From that corner, moved to the middle of the search.
+  Shape shape;
+  Shape anchor;
+
+  /// The CPU has a twin of this that takes a lane for each sample.
+  [[nodiscard]] SUBPIX_HD ShapeSample at(int y, int x) const {
+    const dsp::Vector place = lattice.place(y, x);
+    const auto moved = [&](const Shape& by) {
+      return lattice.centre + by.at + (place + change_over(by.gradient, place));
+    };
+    const auto floor = [](dsp::Vector v) { return dsp::Vector{std::floor(v.down), std::floor(v.across)}; };
+    const auto index = [](dsp::Vector whole, Index pitch) {
+      return static_cast<int>(whole.down) * pitch + static_cast<int>(whole.across);
+    };
+
+    // Each image must have all the pixels that lie around the sample.
+    y *= lattice.stride;
+    x *= lattice.stride;
+    const float* above = pattern.coarse + Index{y / 2} * pattern.coarse_pitch + x / 2;
+    const float* below = above + y % 2 * pattern.coarse_pitch;
+    const float* around = chip.coarse + index(floor(moved(anchor)), chip.coarse_pitch);
+    const float pixels = above[0] + above[x % 2] + below[0] + below[x % 2] + around[0] + around[1] +
+                         around[chip.coarse_pitch] + around[chip.coarse_pitch + 1];
+
+    const float* own = pattern.fine + Index{y} * pattern.fine_pitch + x;
+    const auto slope = [&](int step) {
+      return (8 * (own[step] - own[-step]) - (own[2 * step] - own[-2 * step])) * (1.0F / 6);
+    };
+    ShapeSample out{1, *own, {slope(pattern.fine_pitch), slope(1)}, 0, {}, place};
+
+    constexpr int kTaps = ShapeKernel::kTaps;
+    const dsp::Vector position = 2 * moved(shape);
+    const dsp::Vector fraction = position - floor(position);
+    float weights[2][kTaps]{};
+    float slopes[2][kTaps]{};
+    SUBPIX_UNROLL
+    for (int k = 0; k < 2 * kTaps; ++k) {
+      const float from_middle = (k < kTaps ? fraction.down : fraction.across) - 0.5F;
+      float& weight = weights[k / kTaps][k % kTaps];
+      float& rise = slopes[k / kTaps][k % kTaps];
+      SUBPIX_UNROLL
+      for (int term = ShapeKernel::kTerms - 1; term >= 0; --term) {
+        rise = rise * from_middle + weight;
+        weight = weight * from_middle + kernel.coefficient[term][k % kTaps];
+      }
+    }
+    // The taps are taken about one of them, or a pedestal would swamp the slopes in rounding.
+    const float* middle = chip.fine + index(floor(position), chip.fine_pitch);
+    SUBPIX_UNROLL
+    for (int i = 0; i < kTaps; ++i) {
+      float value = 0;
+      float rise = 0;
+      SUBPIX_UNROLL
+      for (int j = 0; j < kTaps; ++j) {
+        const float tap =
+            middle[(i - ShapeKernel::kBefore) * chip.fine_pitch + j - ShapeKernel::kBefore] - *middle;
+        value += weights[1][j] * tap;
+        rise += slopes[1][j] * tap;
+      }
+      out.chip += weights[0][i] * value;
+      out.chip_slope = out.chip_slope + 2 * dsp::Vector{slopes[0][i] * value, weights[0][i] * rise};
+    }
+    out.chip += *middle;
+    const float all = pixels + out.pattern + out.pattern_slope.down + out.pattern_slope.across + out.chip;
+    return all == all ? out : ShapeSample{};
   }
+};
 
-  [[nodiscard]] SUBPIX_HD float nearest(dsp::Vector position) const {
-    return fine_[static_cast<int>(std::rint(2 * position.down)) * inputs_.secondary.fine.pitch +
-                 static_cast<int>(std::rint(2 * position.across))];
-  }
-
-  /// The slopes are for each pixel.
-  [[nodiscard]] SUBPIX_HD Sloped at(dsp::Vector position) const {
-    constexpr float kPhases = ShapeKernel::kPhases;
-    constexpr int kBefore = ShapeKernel::kTaps / 2 - 1;
-    const dsp::Vector whole{std::floor(2 * position.down), std::floor(2 * position.across)};
-    const dsp::Vector fraction = 2 * position - whole;
-    const dsp::Vector phase{std::rint(kPhases * fraction.down), std::rint(kPhases * fraction.across)};
-    const Index pitch = inputs_.secondary.fine.pitch;
-    const Sloped near = inputs_.interpolate(
-        inputs_.kernel, static_cast<int>(phase.down), static_cast<int>(phase.across),
-        fine_ + (static_cast<int>(whole.down) - kBefore) * pitch + (static_cast<int>(whole.across) - kBefore),
-        pitch);
-    return {near.value + dot(near.slope, fraction - 1 / kPhases * phase), 2 * near.slope};
-  }
-
- private:
-  const ShapeInputs<Interpolate>& inputs_;
-  const float* coarse_;
-  const float* fine_;
+/// What the refiner reads. `sum_parts(window, terms, out)` sets out[k] to the sums of terms(sample) over part
+/// k of a ShapedWindow. It is a call of the whole team, and `terms` returns an array of floats.
+template <class SumParts>
+struct ShapeInputs {
+  const ShapeKernel& kernel;
+  Planes reference;
+  Planes secondary;
+  SumParts sum_parts{};
 };
 
 /// How samples are scaled and paired in a look. The pattern f is taken about its mean and to unit variance,
@@ -223,36 +216,20 @@ SUBPIX_HD void add_parts(const Team& team, const std::array<float, kSums>* parts
   });
 }
 
-/// Sums the window under `shape`. The samples that take part are those present under `anchor`: if they
-/// followed the shape, a whole row could come and go at each step, and the steps would never settle.
-template <class Team, class Interpolate>
-SUBPIX_HD void look(const Team& team, const ShapeLattice lattice, const PatternSamples pattern,
-                    const ChipSamples<Interpolate> chip, const Shape shape, const Shape anchor,
-                    const Levels levels, Look& out) {
-  using Sample = std::array<float, 9>;
-  const auto fetch = [&](int y, int x) {
-    const dsp::Vector place = lattice.place(y, x);
-    const auto moved = [&](const Shape& by) {
-      return lattice.centre + by.at + (place + change_over(by.gradient, place));
-    };
-    const Sloped f = pattern.at(y, x);
-    if (!(f.value == f.value && chip.has(moved(anchor)))) return Sample{};
-    const Sloped g = chip.at(moved(shape));
-    if (const float all = f.slope.down + f.slope.across + g.value; all != all) return Sample{};
-    return Sample{1,           f.value,      f.slope.down,   f.slope.across,
-                  g.value,     g.slope.down, g.slope.across, place.down,
-                  place.across};
-  };
-  const dsp::Vector per_pixel{1 / lattice.centre.down, 1 / lattice.centre.across};
-  const auto terms = [levels, per_pixel](const Sample& sample) {
-    const float weight = sample[0];
-    const float f = weight * (sample[1] - levels.pattern_mean) * levels.pattern_scale;
-    const float r = weight * (sample[4] - levels.chip_level) * levels.chip_scale - levels.gain * f;
+/// Sums the window under its shape.
+template <class Team, class SumParts>
+SUBPIX_HD void look(const Team& team, SumParts sum_parts, const ShapedWindow& window, const Levels levels,
+                    Look& out) {
+  const dsp::Vector per_pixel{1 / window.lattice.centre.down, 1 / window.lattice.centre.across};
+  const auto terms = [levels, per_pixel](const ShapeSample& sample) {
+    const float weight = sample.weight;
+    const float f = weight * (sample.pattern - levels.pattern_mean) * levels.pattern_scale;
+    const float r = weight * (sample.chip - levels.chip_level) * levels.chip_scale - levels.gain * f;
     const dsp::Vector idle = weight * levels.mean_slope + f * levels.slope_per_value;
-    const dsp::Vector z = levels.pattern_scale * dsp::Vector{sample[2], sample[3]} - idle;
-    const dsp::Vector j = levels.chip_scale * dsp::Vector{sample[5], sample[6]} - levels.gain * idle;
-    const float y = sample[7] * per_pixel.down;
-    const float x = sample[8] * per_pixel.across;
+    const dsp::Vector z = levels.pattern_scale * sample.pattern_slope - idle;
+    const dsp::Vector j = levels.chip_scale * sample.chip_slope - levels.gain * idle;
+    const float y = sample.place.down * per_pixel.down;
+    const float x = sample.place.across * per_pixel.across;
     const float moments[Look::kMoments]{1, y, x, y * y, y * x, x * x};
     std::array<float, Look::kSums> sums{weight, f, r, f * f, f * r, r * r};
     SUBPIX_FLAT
@@ -268,8 +245,7 @@ SUBPIX_HD void look(const Team& team, const ShapeLattice lattice, const PatternS
     }
     return sums;
   };
-  team.sum_areas(
-      kParts, [&](int k) { return lattice.part(k); }, fetch, terms, out.parts);
+  sum_parts(window, terms, out.parts);
   add_parts(team, out.parts, out.all);
 }
 

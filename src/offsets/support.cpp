@@ -52,6 +52,7 @@ float firmness(const Estimate& own) {
 /// what joins windows up, and such a window's error bar is itself a guess.
 bool is_vouched_for(const Estimates& estimates, Pixel place) {
   constexpr float kTolerance = 0.7F;  // pixels
+  constexpr float kOtherGround = 6;
   constexpr int kReach = 2;
   constexpr float kSharers = 4;  // windows that may share its mistake
 
@@ -67,6 +68,8 @@ bool is_vouched_for(const Estimates& estimates, Pixel place) {
       if (other == nullptr || other == &own || !other->measured()) continue;
       const dsp::Vector change = own.offset() - other->offset();
       const dsp::Vector expected = change_over(other->outcome.gradient, estimates.distance(there, place));
+      // A neighbour that is far off lies on other ground, or else it would not have been joined to anything.
+      if (longer(change) > kOtherGround) continue;
       all += firmness(*other);
       if (lesser(longer(change), longer(change - expected) - longer(expected) / 4) <= kTolerance)
         agreeing += firmness(*other);

@@ -88,30 +88,6 @@ struct Crew {
     return total(own);
   }
 
-  /// A warp takes an area.
-  template <std::size_t kSums, class Area, class Fetch, class Terms>
-  __device__ __forceinline__ void sum_areas(int count, Area area, Fetch fetch, Terms terms,
-                                            std::array<float, kSums>* out) const {
-    __syncthreads();
-    for (int k = threadIdx.x / kWarp; k < count; k += blockDim.x / kWarp) {
-      const Rect rect = area(k);
-      const int cols = rect.cols;
-      float sums[kSums]{};
-      for (int i = threadIdx.x % kWarp; i < static_cast<int>(rect.area()); i += kWarp) {
-        const std::array<float, kSums> own =
-            terms(fetch(static_cast<int>(rect.row) + i / cols, static_cast<int>(rect.col) + i % cols));
-#pragma unroll
-        for (int n = 0; n < kSums; ++n) sums[n] += own[n];
-      }
-#pragma unroll
-      for (int n = 0; n < kSums; ++n) {
-        const float sum = warp_sum(sums[n]);
-        if (threadIdx.x % kWarp == 0) out[k][n] = sum;
-      }
-    }
-    __syncthreads();
-  }
-
   template <class Accept>
   __device__ __forceinline__ Best best(const float* values, int count, Accept accept) const {
     __shared__ float warp_value[kWarp];

@@ -49,7 +49,9 @@ void Cleaner::bridge(const Samples& samples) {
   for (int round = 1; !complex && round <= kBridgeRounds; ++round) {
     const Bridge step{rows, cols, samples.real.pitch, samples.real.data, gaps_.data(), round};
     for (const int y : rows_with_gaps) {
-      for (int x = 0; x < cols; ++x) step(y, x);
+      const std::uint8_t* row = &gaps_[y * area.cols];
+      for (const std::uint8_t* gap = row; (gap = std::find(gap, row + cols, round)) != row + cols; ++gap)
+        step(y, static_cast<int>(gap - row));
     }
   }
 }

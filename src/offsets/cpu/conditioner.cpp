@@ -193,7 +193,8 @@ void Conditioner::load(const Input& input, const Footprint& footprint, const Hal
   // An odd number of cache lines to a row spreads a column over all of the cache's sets.
   const Index pitch = (area.cols / kMaxLanes | 1) * kMaxLanes;
   const Index fine_pitch = 2 * area.cols + kMaxLanes;
-  float* memory = memory_.reserve(area.rows * (pitch + 2 * fine_pitch));
+  // The refiner's idle lanes read up to a vector before the planes, and one after.
+  float* memory = memory_.reserve(area.rows * (pitch + 2 * fine_pitch) + 2 * kMaxLanes) + kMaxLanes;
   planes_ = {{memory, pitch, area}, {memory + area.rows * pitch, fine_pitch, doubled(area)}};
 }
 

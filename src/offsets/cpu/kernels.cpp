@@ -68,37 +68,6 @@ void balanced_mean(const offsets::BalancedMean& step) {
   }
 }
 
-/// Does what offsets::TapByTap does, with a lane for each tap across.
-struct RowOfTaps {
-  offsets::Sloped operator()(const offsets::ShapeKernel& kernel, int down, int across, const float* corner,
-                             Index pitch) const {
-    constexpr int kTaps = offsets::ShapeKernel::kTaps;
-    const hn::CappedTag<float, offsets::ShapeKernel::kPitch> tag;
-    auto value = hn::Zero(tag);
-    auto slope_down = value;
-    auto slope_across = value;
-    for (int first = 0; first < kTaps; first += hn::MaxLanes(tag)) {
-      auto column = hn::Zero(tag);
-      auto column_slope = column;
-#pragma GCC unroll 6
-      for (int i = 0; i < kTaps; ++i) {
-        const auto row = hn::LoadU(tag, corner + i * pitch + first);
-        column = hn::MulAdd(hn::Set(tag, kernel.value[down][i]), row, column);
-        column_slope = hn::MulAdd(hn::Set(tag, kernel.slope[down][i]), row, column_slope);
-      }
-      // A gap beyond the last tap must not reach the sums.
-      const auto taps = hn::FirstN(tag, kTaps - first);
-      column = hn::IfThenElseZero(taps, column);
-      const auto weights = hn::LoadU(tag, kernel.value[across] + first);
-      value = hn::MulAdd(weights, column, value);
-      slope_down = hn::MulAdd(weights, hn::IfThenElseZero(taps, column_slope), slope_down);
-      slope_across = hn::MulAdd(hn::LoadU(tag, kernel.slope[across] + first), column, slope_across);
-    }
-    return {hn::GetLane(hn::SumOfLanes(tag, value)),
-            {hn::GetLane(hn::SumOfLanes(tag, slope_down)), hn::GetLane(hn::SumOfLanes(tag, slope_across))}};
-  }
-};
-
 // Flattening draws the shared code into these functions, and so into their instruction set.
 
 HWY_FLATTEN Samples prefilter_image(const offsets::Prefilters& filters, const Plane<float>& image,
@@ -125,14 +94,6 @@ HWY_FLATTEN void deform_pattern(const offsets::DeformKernel& kernel, const Gradi
   offsets::deform_window(Solo{}, kernel, gradient, in, out, scratch);
 }
 
-HWY_FLATTEN void fit_window_shape(const offsets::Setup& setup, const offsets::Window& window,
-                                  const offsets::Search& search, const offsets::ShapeKernel& kernel,
-                                  const offsets::Planes& reference, const offsets::Planes& secondary,
-                                  offsets::ShapeWorkspace& w, offsets::Evidence& out) {
-  offsets::refine_shape(Solo{}, setup, window, search,
-                        offsets::ShapeInputs<RowOfTaps>{kernel, reference, secondary}, w, out);
-}
-
 HWY_FLATTEN void correlate_coherently(const offsets::CoherentKernels& kernels,
                                       const offsets::CoherentTask& task, const Samples& reference,
                                       const Samples& secondary, float* scratch, offsets::CoherentWorkspace& w,
@@ -149,7 +110,6 @@ namespace subpix {
 
 HWY_EXPORT(prefilter_image);
 HWY_EXPORT(deform_pattern);
-HWY_EXPORT(fit_window_shape);
 HWY_EXPORT(correlate_coherently);
 
 namespace offsets::cpu {
@@ -163,11 +123,6 @@ void run_deform(const DeformKernel& kernel, const Gradient& gradient, const Plan
                 Buffer<float>& scratch) {
   float* memory = scratch.reserve(Deformation(gradient).scratch(out.fine.area.size()));
   HWY_DYNAMIC_DISPATCH(deform_pattern)(kernel, gradient, in, out, memory);
-}
-
-void run_shape(const Setup& setup, const Window& window, const Search& search, const ShapeKernel& kernel,
-               const Planes& reference, const Planes& secondary, ShapeWorkspace& w, Evidence& out) {
-  HWY_DYNAMIC_DISPATCH(fit_window_shape)(setup, window, search, kernel, reference, secondary, w, out);
 }
 
 void run_coherent(const CoherentKernels& kernels, const CoherentTask& task, const Samples& reference,

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/buffer.h"
-#include "offsets/match.h"
+#include "offsets/coherent.h"
 #include "offsets/prefilter.h"
 
 namespace subpix::offsets::cpu {
@@ -25,10 +25,6 @@ struct Samples {
 /// See deform_window().
 void run_deform(const DeformKernel& kernel, const Gradient& gradient, const Planes& in, const Planes& out,
                 Buffer<float>& scratch);
-
-/// See refine_shape().
-void run_shape(const Setup& setup, const Window& window, const Search& search, const ShapeKernel& kernel,
-               const Planes& reference, const Planes& secondary, ShapeWorkspace& w, Evidence& out);
 
 /// See refine_coherent().
 void run_coherent(const CoherentKernels& kernels, const CoherentTask& task, const Samples& reference,

@@ -1,5 +1,6 @@
 #include "offsets/cpu/worker.h"
 
+#include "offsets/cpu/shape.h"
 #include "offsets/cpu/surface.h"
 #include "offsets/match.h"
 

@@ -9,6 +9,7 @@
 #include "offsets/cpu/conditioner.h"
 #include "offsets/cpu/parts.h"
 #include "offsets/cpu/weighted_search.h"
+#include "offsets/shape.h"
 
 namespace subpix::offsets::cpu {
 

@@ -19,20 +19,40 @@ struct WantsShape {
   }
 };
 
-/// A block takes windows in turn, and a warp their parts.
+/// A warp takes a part.
+struct SumPartsByWarp {
+  template <class Terms, std::size_t kSums>
+  __device__ __forceinline__ void operator()(const ShapedWindow& window, Terms terms,
+                                             std::array<float, kSums>* out) const {
+    using subpix::cuda::kWarp;
+    __syncthreads();
+    for (int k = threadIdx.x / kWarp; k < kParts; k += kThreads / kWarp) {
+      const Rect part = window.lattice.part(k);
+      const int cols = part.cols;
+      float sums[kSums]{};
+      for (int i = threadIdx.x % kWarp; i < static_cast<int>(part.area()); i += kWarp) {
+        const std::array<float, kSums> own =
+            terms(window.at(static_cast<int>(part.row) + i / cols, static_cast<int>(part.col) + i % cols));
+#pragma unroll
+        for (int n = 0; n < kSums; ++n) sums[n] += own[n];
+      }
+#pragma unroll
+      for (int n = 0; n < kSums; ++n) {
+        const float sum = subpix::cuda::warp_sum(sums[n]);
+        if (threadIdx.x % kWarp == 0) out[k][n] = sum;
+      }
+    }
+    __syncthreads();
+  }
+};
+
+/// A block takes windows in turn.
 __global__ void __launch_bounds__(kThreads, 2)
-    shape_kernel(const __grid_constant__ WantsShape in, const __grid_constant__ ShapeKernel table,
+    shape_kernel(const __grid_constant__ WantsShape in, const __grid_constant__ ShapeKernel kernel,
                  const Planes reference, const Planes secondary, const Shortlist list) {
-  if (blockIdx.x >= *list.count) return;
-  // Neighbouring threads may want different phases, which constant memory would serve one by one.
-  __shared__ ShapeKernel kernel;
   __shared__ ShapeWorkspace workspace;
   const subpix::cuda::Crew crew;
-  crew.each(ShapeKernel::kPhases + 1, ShapeKernel::kPitch, [&](int phase, int tap) {
-    kernel.value[phase][tap] = table.value[phase][tap];
-    kernel.slope[phase][tap] = table.slope[phase][tap];
-  });
-  const ShapeInputs<TapByTap> inputs{kernel, reference, secondary};
+  const ShapeInputs<SumPartsByWarp> inputs{kernel, reference, secondary};
   for (int i = blockIdx.x; i < *list.count; i += gridDim.x) {
     const int k = list.windows[i];
     refine_shape(crew, in.setup, in.batch.windows[k], in.searches[k], inputs, workspace, in.evidence[k]);

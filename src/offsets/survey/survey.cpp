@@ -154,11 +154,11 @@ std::vector<Candidate> candidates_for(std::span<const Matching> bases, bool mosa
           if (!aligned && destripe) continue;
           // Each step takes time and blurs the edges of gaps, and the costs are uncertain, so it must gain
           // this much.
-          const int count = steps.count + 2 * int{steps.has(Prefilter::wallis)} + int{smoothing > 0} +
-                            int{highpass > 0} + 2 * int{destripe};
-          all.push_back({base,
-                         {smoothing, highpass, destripe},
-                         0.05F * static_cast<float>(count) + 0.01F * static_cast<float>(smoothing)});
+          const int count = steps.count + int{smoothing > 0} + int{highpass > 0} + 2 * int{destripe};
+          all.push_back(
+              {base,
+               {smoothing, highpass, destripe},
+               0.05F * static_cast<float>(count) + 0.01F * static_cast<float>(smoothing + highpass)});
         }
       }
     }
