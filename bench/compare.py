@@ -78,27 +78,28 @@ class Trial:
         self.truth = np.moveaxis(truth[:, rows[:, None], cols], 0, -1)
 
         self.words: list[object] = [subpix, "offsets", "--json", "--quiet", "--overwrite"]
+        self.words += ["--passes=1", "--method=amplitude", "--prefilter=none"]  # The work that the peers do.
         for flag in ("window", "search", "step", "start", "count"):
             self.words += [
                 f"--{flag}",
                 ("," if flag == "start" else "x").join(map(str, getattr(self.case, flag))),
             ]
+        self.inputs: list[object] = [*self.pair]
         if self.case.scene == "optical":
-            self.words += [*sorted(self.folder.glob("*.u16")), "--shape", SIDE, "--dtype", "uint16"]
-        else:
-            self.words += self.pair
+            self.inputs = [*sorted(self.folder.glob("*.u16")), "--shape", SIDE, "--dtype", "uint16"]
+        self.words += self.inputs
         if self.case.scene == "glacier":
             run(*self.words, "-o", self.folder / "prior.tif")
             self.words += ["--prior", self.folder / "prior.tif"]
 
-    def ours(self, *flags: object) -> tuple[list[float], list[dict[str, Any]], float]:
+    def ours(self, *flags: object, words: list[object] | None = None) -> tuple[list[float], list[dict[str, Any]], float]:
         """Each whole process's seconds and summary, and the error."""
         field = self.folder / "field.tif"
         seconds, summaries = [], []
         for _ in range(self.repeats):
             field.unlink(missing_ok=True)  # Some file systems flush a file that replaces another.
             start = time.perf_counter()
-            summaries.append(json.loads(run(*self.words, "-o", field, *flags)))
+            summaries.append(json.loads(run(*(words or self.words), "-o", field, *flags)))
             seconds.append(time.perf_counter() - start)
         rms = json.loads(run(self.subpix, "compare", field, self.folder / "truth.raw", "--json"))["rms"]
         return seconds, summaries, float(np.hypot(rms["down"], rms["across"]) / np.sqrt(2))
@@ -114,6 +115,14 @@ class Trial:
         warm = [summary["seconds"] - summary["start_up_seconds"] for summary in summaries]
         yield Row("subpix, GPU, less CUDA's start", self.windows, warm, rmse)
         yield Row("subpix, GPU, whole process", self.windows, seconds, rmse)
+
+    def defaults(self, *flags: object) -> Row:
+        """The same pair with no flag but those that say where to run. Its grid is its own."""
+        words = [self.subpix, "offsets", "--json", "--quiet", "--overwrite", *self.inputs]
+        _, summaries, rmse = self.ours(*flags, words=words)
+        warm = [summary["seconds"] - summary["start_up_seconds"] for summary in summaries]
+        name = f"subpix, no flags but {' '.join(map(str, flags))}, less any start"
+        return Row(name, summaries[0]["windows"], warm, rmse)
 
     def peer(self, name: str, python: Path, peer: str, rows: int | None, *flags: object) -> Row:
         truth = self.truth[:rows]
@@ -139,10 +148,14 @@ def cuampcor_batches(trial: Trial) -> list[tuple[int, int, int]]:
 def rows_of(trial: Trial, args: argparse.Namespace) -> Iterator[Row]:
     for threads in args.threads:
         yield from trial.cpu(threads)
+        if args.defaults:
+            yield trial.defaults("--device=cpu", f"--threads={threads}")
     if args.isce3 and trial.case.scene != "optical":  # Which it refuses.
         yield trial.peer("ISCE3 CPU Ampcor, NISAR's settings", args.isce3, "isce3", args.isce3_rows)
     if args.gpu:
         yield from trial.gpu()
+        if args.defaults:
+            yield trial.defaults("--device=cuda")
     for down, across, streams in cuampcor_batches(trial) if args.cuampcor else []:
         flags = ["--batch", down, across, "--streams", streams, "--repeats", 1 if streams == 1 else 3]
         name = f"cuAmpcor, batch {down}x{across}, streams {streams}"
@@ -155,6 +168,7 @@ def main() -> None:
     parser.add_argument("--cases", nargs="+", choices=[*CASES, "all"], default=["standard"])
     parser.add_argument("--threads", type=int, nargs="*", default=[1, 2], help="thread counts to time")
     parser.add_argument("--gpu", action="store_true", help="time the GPU too")
+    parser.add_argument("--defaults", action="store_true", help="also time a run that pins nothing")
     parser.add_argument("--isce3", type=Path, metavar="PYTHON", help="a Python that imports isce3")
     parser.add_argument("--isce3-rows", type=int, help="rows of the grid that ISCE3 measures, if not all")
     parser.add_argument("--cuampcor", type=Path, metavar="PYTHON", help="a Python that imports pycuampcor")

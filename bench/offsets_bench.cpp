@@ -57,11 +57,15 @@ void add(const std::string& name, const Case& job) {
   add_benchmark(name, job.scene.pattern == Pattern::speckle ? measure<Complex64> : measure<float>, job);
 }
 
+/// Rigid windows, matched by their amplitudes with no filter, which is the work that the peers do.
 OffsetsOptions square(Index window, Index search, Index step) {
   OffsetsOptions options;
   options.window = {window, window};
   options.search = {search, search};
   options.step = {step, step};
+  options.passes = 1;
+  options.method = Method::amplitude;
+  options.prefilters = {};
   return options;
 }
 
@@ -80,46 +84,51 @@ void add_correlators(const std::string& device, Place place, Index side) {
   }
 }
 
-/// What each mode for hard motion costs, beside the plain job on the same scene.
+/// What the defaults cost, and each choice on its own, beside the plain job on the same scene.
 void add_modes(const std::string& device, Place place, Index side) {
+  const OffsetsOptions plain = square(64, 20, 32);
   const auto mode = [&](const char* name, const SceneOptions& scene, const OffsetsOptions& options) {
     add(fmt::format("mode/{}/{}", device, name), {place, side, options, place == Place::cpu ? 1 : 0, scene});
   };
   const SceneOptions glacier{.shift = {3.3, -2.6}, .flow = 8};
-  mode("plain", glacier, {});
-  OffsetsOptions options;
+  mode("plain", glacier, plain);
+  mode("defaults", glacier, {});
+  OffsetsOptions options = plain;
   options.auto_search = true;
   mode("auto", glacier, options);
-  options = {};
+  options = plain;
   options.passes = 3;
   mode("passes", glacier, options);
-  options = {};
+  options = plain;
   options.method = Method::coherent;
   mode("coherent", glacier, options);
   options = square(32, 20, 32);
   options.larger_windows = {{64, 64}, {128, 128}};
   mode("windows", glacier, options);
 
-  options = {};
+  options = plain;
+  mode("unrelated_defaults", {.coherence = 0}, {});
   mode("unrelated", {.coherence = 0}, options);
   options.second_search = false;
   mode("unrelated_once", {.coherence = 0}, options);
 
   const SceneOptions optical{.pattern = Pattern::texture, .shift = {3.3, -2.6}};
-  mode("real", optical, {});
-  for (const Prefilter filter :
-       {Prefilter::log, Prefilter::destripe, Prefilter::highpass, Prefilter::wallis, Prefilter::gradient}) {
-    options = {};
+  mode("real", optical, plain);
+  mode("real_defaults", optical, {});
+  for (const Prefilter filter : {Prefilter::log, Prefilter::destripe, Prefilter::highpass, Prefilter::wallis,
+                                 Prefilter::gradient, Prefilter::despike, Prefilter::smooth}) {
+    options = plain;
     options.prefilters = {filter};
     mode(std::string(to_string(filter)).c_str(), optical, options);
   }
 }
 
 [[maybe_unused]] const bool kRegistered = [] {
-  add("standard/cpu/one_thread", {Place::cpu, kStandardSide, {}, 1});
-  add("standard/cpu/all_threads", {Place::cpu, kStandardSide, {}});
-  add("standard/cuda/from_host", {Place::cuda_from_host, kStandardSide, {}});
-  add("standard/cuda/resident", {Place::cuda_resident, kStandardSide, {}});
+  const OffsetsOptions plain = square(64, 20, 32);
+  add("standard/cpu/one_thread", {Place::cpu, kStandardSide, plain, 1});
+  add("standard/cpu/all_threads", {Place::cpu, kStandardSide, plain});
+  add("standard/cuda/from_host", {Place::cuda_from_host, kStandardSide, plain});
+  add("standard/cuda/resident", {Place::cuda_resident, kStandardSide, plain});
 
   add_correlators("cpu", Place::cpu, 1536);
   add_correlators("cuda", Place::cuda_resident, 4096);

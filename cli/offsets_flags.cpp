@@ -101,6 +101,8 @@ void OffsetsFlags::declare(Flags& flags) {
   flags.add("--smoothing-width", "PIXELS", options.smoothing_width, "The side of the weights of smooth; odd");
   flags.add_custom("--same-contrast", "", "Do not match windows whose contrast is reversed", "",
                    [this](std::string_view) { options.reversed_contrast = false; });
+  flags.add_custom("--no-static-layer", "", "Do not look for a pattern that stays put while the ground moves",
+                   "", [this](std::string_view) { options.static_layer = false; });
   flags.add_custom("--no-second-search", "", "Do not search between whole pixels where no peak was found", "",
                    [this](std::string_view) { options.second_search = false; });
 

@@ -169,10 +169,13 @@ Json add_choices(Summary& summary, const OffsetsChoices& choices) {
       flags += fmt::format(" --{} {}", name, value);
   }
   if (!choices.prefilters.empty()) summary.add_line("filtered with", flags.substr(1));
-  if (choices.constant_run == 0) summary.add_line("constant areas", "taken as data");
-  if (choices.fill_value)
-    summary.add_line("constant areas",
-                     "taken as data, but for those of " + all["fill-value"].get<std::string>());
+  if (const auto& range = choices.constant_data) {
+    summary.add_line(
+        "constant areas",
+        range->first == range->second
+            ? fmt::format("those of value {:g} are data, not fill", range->first)
+            : fmt::format("those of values {:g} to {:g} are data, not fill", range->first, range->second));
+  }
   if (choices.static_layer)
     summary.add_line("static layer", "a pattern that stays put in both images was passed over");
   if (choices.coarse_to_fine) summary.add_line("search", "over the whole range, from coarse to fine");

@@ -91,7 +91,7 @@ struct OffsetsOptions {
 
   /// This many equal samples in a row or a column are fill, not data; 0 turns the test off. A quarter as
   /// many suffice where they cannot be chance: complex samples, and real ones far from those at both ends.
-  /// The automatic choice is 32, unless the shapes of the constant areas show that they are the scene.
+  /// The automatic choice is 32, but spares the values whose areas are shaped like the scene's own.
   Index constant_run = kAutomatic;
 
   /// Rejects offsets that lie further from their neighbours' median than this many times the neighbours'
@@ -110,7 +110,7 @@ struct OffsetsOptions {
   /// smallest that succeeds gives the result.
   std::vector<Size> larger_windows{};
   /// From 1 to 10. With 1, windows are rigid and are measured on their own. Each further pass starts lost and
-  /// deformed windows from their neighbours. Left at zero, passes go on while they gain anything.
+  /// deformed windows from their neighbours. Left at zero, they go on while there is a start to try.
   int passes = 0;
   Method method = Method::automatic;
   std::vector<Prefilter> prefilters{Prefilter::automatic};  ///< Applied in this order; empty for none.
@@ -120,6 +120,8 @@ struct OffsetsOptions {
   Index smoothing_width = 3;  ///< The taps of Prefilter::smooth on each axis, if it is named; odd, to 127.
   /// Also matches real windows whose contrast is reversed, as between red and infrared.
   bool reversed_contrast = true;
+  /// Looks for a pattern that stays put in both real images while the ground moves, and passes over its peak.
+  bool static_layer = true;
 
   friend bool operator==(const OffsetsOptions&, const OffsetsOptions&) = default;
 };
@@ -151,10 +153,11 @@ struct OffsetsChoices {
   std::vector<Prefilter> prefilters;  ///< Likewise.
   Index prefilter_width = 0;          ///< Zero if no prefilter takes a local mean.
   Index smoothing_width = 0;          ///< Zero if the images were not smoothed.
-  Index constant_run = 0;             ///< Zero if constant areas were taken as data.
-  std::optional<double> fill_value;   ///< Set if only runs of this value were taken as fill.
-  bool static_layer = false;          ///< A pattern fixed to the sensor was found, and passed over.
-  bool coarse_to_fine = false;        ///< The range was sought on binned images.
+  Index constant_run = 0;
+  /// Constant areas with a value from the first of these to the second were taken as data, and not as fill.
+  std::optional<std::pair<double, double>> constant_data;
+  bool static_layer = false;    ///< A pattern fixed to the sensor was found, and passed over.
+  bool coarse_to_fine = false;  ///< The range was sought on binned images.
 };
 
 /// Each choice's name and its value. Those that a flag can pin are spelt as that flag takes them.

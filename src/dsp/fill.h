@@ -13,7 +13,9 @@ struct FillRule {
   /// Complex samples never repeat by chance, so a short run is fill too. Quantised or clipped brightness
   /// does, so there it also takes a cliff at each end.
   bool complex = false;
-  float only = kNan;  ///< Unless it is NaN, runs of any other value are data.
+  /// Runs of a value in this range are data. It is empty by default.
+  float least_data = kInfinity;
+  float most_data = -kInfinity;
 
   [[nodiscard]] constexpr int short_run() const { return run / 4; }
   /// Any run holds two samples at consecutive multiples of this, so only those need comparing.
@@ -54,7 +56,7 @@ SUBPIX_HD void mark_fill(const FillRule& rule, int seed, int length, Sample samp
   const auto value = sample(seed);
   if (!(sample(seed + spacing) == value)) [[likely]]
     return;
-  if (rule.only == rule.only && real_part(value) != rule.only) return;
+  if (real_part(value) >= rule.least_data && real_part(value) <= rule.most_data) return;
 
   const int needed = rule.complex ? rule.short_run() : rule.run;
   int end = seed + 1;

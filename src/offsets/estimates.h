@@ -20,6 +20,7 @@ struct Estimate {
   bool grown = false;  ///< It was lost, and then found from a neighbour.
   bool sound = false;  ///< It is measured, and has the support of others; see support.h.
   float overlap = 1;   ///< The grid's window's area over that of the one that measured it, but at most 1.
+  float tie = 0;  ///< The height of two peaks between which its first search could not decide, or else zero.
   std::uint8_t start_count = 0;
   std::array<std::uint16_t, kMostStarts> starts{};  ///< Hashes of the starts that neighbours have given it.
 
@@ -37,7 +38,6 @@ class Estimates {
   explicit Estimates(const Grid& grid) : grid_(grid) {}
 
   [[nodiscard]] const Grid& grid() const { return grid_; }
-  [[nodiscard]] Index first_row() const { return first_row_; }
   [[nodiscard]] Index end_row() const { return first_row_ + std::ssize(rows_); }
 
   [[nodiscard]] Estimate& at(Pixel place) { return rows_[place.row - first_row_][place.col]; }

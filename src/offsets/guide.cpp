@@ -12,7 +12,6 @@
 #include "offsets/neighbours.h"
 #include "offsets/options.h"
 #include "offsets/solver.h"
-#include "subpix/memory.h"
 
 namespace subpix::offsets {
 namespace {
@@ -212,14 +211,17 @@ Leads Guide::lead(Index factor) {
   return {{}, kUsualReach, prior_.get(), search_.get(), kWidening};
 }
 
+Index guide_bytes(Size reference, Size secondary) {
+  constexpr Index kBytesPerBin = 6;  // a float, with a third more for the coarser levels, and their fields
+  const Index finest = factors(reference, secondary).first;
+  return kBytesPerBin * (reference.area() + secondary.area()) / (finest * finest);
+}
+
 std::optional<Guide> find_guide(const Scene& scene, const Leads& leads, Backend& backend,
                                 const Execution& execution, const Progress& progress) {
-  constexpr Index kBytesPerBin = 6;  // a float, with a third more for the coarser levels, and their fields
-  const Size first = scene.reference.info().size;
-  const Size second = scene.secondary.info().size;
-  const Index finest = factors(first, second).first;
-  const Execution rest = besides(execution, kBytesPerBin * (first.area() + second.area()) / (finest * finest),
-                                 "the automatic search");
+  constexpr Index kSmallestSide = 16;
+  const Size size = overlap(whole(scene.reference.info().size), whole(scene.secondary.info().size)).size();
+  if (std::min(size.rows, size.cols) < kSmallestSide) return {};
   tbb::task_arena arena(execution.threads);
   const std::vector<Level> levels = arena.execute([&] { return pyramid(scene, part_of(progress, 0, 0.5)); });
   std::optional<Guide> guide;
@@ -234,7 +236,7 @@ std::optional<Guide> find_guide(const Scene& scene, const Leads& leads, Backend&
       return 0.5 + (finer == std::ssize(levels) ? 0 : std::exp2(-1 - 2 * finer));
     };
     const Field found =
-        measure_level(scene, level, coarse, backend, rest, part_of(progress, done(k + 1), done(k)));
+        measure_level(scene, level, coarse, backend, execution, part_of(progress, done(k + 1), done(k)));
     const Field field = arena.execute([&] { return corroborated(found); });
     if (std::ranges::count(field.matches, Status::measured, &Match::status) > 0)
       guide.emplace(field, level.factor);

@@ -30,6 +30,9 @@ class Guide {
   std::unique_ptr<OffsetSource> search_;
 };
 
+/// Bytes of the binned images. A run must set them aside before it begins.
+[[nodiscard]] Index guide_bytes(Size reference, Size secondary);
+
 /// Looks around the leads' priors, as far as a third of the images' side or 3072 pixels. Gives nothing if no
 /// coarse window matches.
 [[nodiscard]] std::optional<Guide> find_guide(const Scene& scene, const Leads& leads, Backend& backend,

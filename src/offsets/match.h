@@ -210,25 +210,44 @@ SUBPIX_HD bool wants_shape(const Setup& setup, const Search& search, const Evide
 template <class Team, class SumParts>
 SUBPIX_HD void refine_shape(const Team& team, const Setup& setup, const Window& window, const Search& search,
                             const ShapeInputs<SumParts>& inputs, ShapeWorkspace& w, Evidence& out) {
-  const Gradient gradient = out.gradient;
-  Refined best = search.weighted ? Refined{} : out.peak;
+  const auto lag_of = [](const Candidate& own) {
+    return dsp::Vector{static_cast<float>(own.lag.down) / 2, static_cast<float>(own.lag.across) / 2};
+  };
+  // The runner-up may have overtaken the first candidate of a rigid match.
+  const Refined rigid =
+      search.weighted ? Refined{{}, lag_of(search.first), 0, {}, search.first.sign, 0} : out.peak;
+  const bool overtaken = !search.weighted && search.second.value > 0 &&
+                         longer(rigid.at - lag_of(search.second)) < longer(rigid.at - lag_of(search.first));
+  const Candidate& other = overtaken ? search.first : search.second;
+  const float rival = search.weighted ? other.value : out.rival;
+
+  ShapeStart start{
+      {rigid.at, out.gradient}, rigid.sign, (overtaken ? search.second : search.first).chip_mean};
+  Refined best{};
   for (int turn = 0; turn < 2; ++turn) {
-    const Candidate& own = turn == 0 ? search.first : search.second;
-    const dsp::Vector lag{static_cast<float>(own.lag.down) / 2, static_cast<float>(own.lag.across) / 2};
-    fit_shape(
-        team, setup, window,
-        {{search.weighted ? lag : best.at, gradient}, search.weighted ? own.sign : best.sign, own.chip_mean},
-        search.pattern_mean, inputs, w);
+    fit_shape(team, setup, window, start, search.pattern_mean, inputs, w);
     const Refined found = w.evidence.peak;
     const bool measured = found.status == Status::measured;
-    Contest result{search.weighted || measured, search.weighted ? search.second.value : out.rival};
-    if (turn == 1) result = measured ? contest(best, found) : Contest{false, search.second.value};
+    Contest result{search.weighted || measured, rival};
+    // A rival that cannot be fitted is taken to gain as much from a shape as the peak did.
+    if (turn == 1)
+      result = measured ? contest(best, found)
+                        : Contest{false,
+                                  rival * best.value / (search.weighted ? search.first.value : rigid.value)};
+    start = {{lag_of(other), w.evidence.gradient}, other.sign, other.chip_mean};
     team.once([&] {
       if (result.overtaken) out = w.evidence;
       out.rival = result.rival;
     });
+    // The rival's height is that of a rigid window, so it is the peak's rigid height that must stand above
+    // it.
     best = found;
-    if (!search.weighted || !measured || !is_contested(setup, found, search.second.value)) break;
+    Refined unshaped = search.weighted ? found : rigid;
+    if (search.weighted) unshaped.value = lesser(found.value, search.first.value);
+    const bool close = measured && rival > 0 &&
+                       margin(setup, unshaped, search.weighted ? highest_between(unshaped, rival) : rival) <
+                           static_cast<float>(setup.thresholds.min_margin);
+    if (!close || below(significance(setup, found), setup.thresholds.min_significance)) break;
   }
 }
 
@@ -299,6 +318,8 @@ SUBPIX_HD Outcome conclude(const Setup& setup, const Window& window, const Searc
   match.status = blame_gaps(setup, window, search, status);
   match.peak = peak.sign < 0 ? -peak.value : peak.value;
   match.snr = search.snr;
+  if (evidence.peak.status == Status::measured && !match.coherent && evidence.rival > 0)
+    out.margin = margin(setup, evidence.peak, evidence.rival);
   match.coherent = match.coherent && status == Status::measured;
   if (status == Status::measured) {
     match.down = static_cast<float>(window.shift_down - setup.origin_shift.down) + peak.at.down;

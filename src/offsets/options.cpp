@@ -45,6 +45,7 @@ std::string text(const std::vector<Prefilter>& filters) {
 /// Left to itself, a window takes at most half of a side that is too short for the usual one.
 Size window_of(const OffsetsOptions& options, Size reference) {
   if (options.window != Size{}) return options.window;
+  if (!options.larger_windows.empty()) return {kUsualWindow, kUsualWindow};
   const auto side = [](Index length) {
     return length >= kUsualWindow ? kUsualWindow : std::max(length / 8 * 4, kMinWindow);
   };
@@ -76,11 +77,10 @@ void check_range(const char* option, Size size, Index low, Index high) {
 }
 
 void check_windows(const OffsetsOptions& options) {
-  if (options.window == Size{} && options.larger_windows.empty()) return;
-  check_range("window", options.window, kMinWindow, kMaxWindow);
+  Size last = options.window == Size{} ? Size{kUsualWindow, kUsualWindow} : options.window;
+  check_range("window", last, kMinWindow, kMaxWindow);
   if (options.larger_windows.size() >= kMaxWindowSizes)
     throw OptionError("window", fmt::format("more than {} sizes are given", kMaxWindowSizes));
-  Size last = options.window;
   for (const Size size : options.larger_windows) {
     check_range("window", size, kMinWindow, kMaxWindow);
     if (size == last || size.rows < last.rows || size.cols < last.cols)
@@ -181,6 +181,7 @@ std::vector<std::pair<std::string, std::string>> settings(const OffsetsOptions& 
       {"prefilter-width", std::to_string(options.prefilter_width)},
       {"smoothing-width", std::to_string(options.smoothing_width)},
       {"same-contrast", options.reversed_contrast ? "false" : "true"},
+      {"no-static-layer", options.static_layer ? "false" : "true"},
       {"no-second-search", options.second_search ? "false" : "true"},
       {"constant-run", or_auto(options.constant_run == kAutomatic, std::to_string(options.constant_run))},
       {"outlier-threshold",
@@ -199,7 +200,8 @@ std::vector<std::pair<std::string, std::string>> settings(const OffsetsChoices& 
   if (choices.smoothing_width > 0)
     all.emplace_back("smoothing-width", std::to_string(choices.smoothing_width));
   all.emplace_back("constant-run", std::to_string(choices.constant_run));
-  if (choices.fill_value) all.emplace_back("fill-value", text(*choices.fill_value));
+  if (const auto& range = choices.constant_data)
+    all.emplace_back("constant-data", fmt::format("{:g},{:g}", range->first, range->second));
   all.emplace_back("static-layer", choices.static_layer ? "true" : "false");
   all.emplace_back("coarse-to-fine", choices.coarse_to_fine ? "true" : "false");
   return all;

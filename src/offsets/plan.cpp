@@ -51,7 +51,10 @@ class OffsetsPlan::Impl {
     offsets::Escalation escalation = this->escalation();
     if (grids.size() > 1) escalation.larger.clear();
     const Execution execution =
-        besides(execution_, held_bytes(grids, escalation, open), "this grid, with these options,");
+        besides(execution_,
+                held_bytes(grids, escalation, open) +
+                    (open ? offsets::guide_bytes(reference_, secondary.info().size) : 0),
+                "this grid, with these options,");
     offsets::Scene scene{reference,      secondary,
                          extras.mask,    offsets::matching_of(options_, reference.info(), secondary.info()),
                          extras.cluster, extras.journal};
@@ -133,7 +136,7 @@ class OffsetsPlan::Impl {
   [[nodiscard]] offsets::Escalation escalation() const {
     // Each wave advances by half a window, so this crosses some thousands of pixels from a single seed.
     constexpr int kMostWaves = 100;
-    const bool free_size = options_.window == Size{};
+    const bool free_size = options_.window == Size{} && options_.larger_windows.empty();
     const Size window = grid().window;
     return {free_size ? std::vector<Size>{{2 * window.rows, 2 * window.cols}} : options_.larger_windows,
             free_size, options_.passes == 0 ? kMostWaves : options_.passes - 1,

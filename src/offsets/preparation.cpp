@@ -2,8 +2,6 @@
 
 #include <tbb/task_arena.h>
 
-#include <cmath>
-
 #include "offsets/options.h"
 #include "offsets/survey/survey.h"
 
@@ -17,7 +15,7 @@ Matching matching_of(const OffsetsOptions& options, const ImageInfo& reference, 
       options.method != Method::amplitude && is_complex(reference.type) && is_complex(secondary.type);
   matching.with.shapes = options.passes != 1;
   matching.with.reversible = options.reversed_contrast;
-  matching.constant_run = options.constant_run == kAutomatic ? kUsualRun : options.constant_run;
+  matching.fill.run = static_cast<int>(options.constant_run == kAutomatic ? kUsualRun : options.constant_run);
   if (const auto named = named_prefilters(options)) {
     for (const Prefilter step : *named) matching.prefilters.add(step);
     matching.prefilters.reach = static_cast<int>(options.prefilter_width / 2);
@@ -32,7 +30,8 @@ double prepare(Scene& scene, Range& range, const Grid& grid, const OffsetsOption
 
   const Matching asked = scene.matching;
   const auto look = [&] {
-    const survey::Latitude latitude{!named_prefilters(options), options.constant_run == kAutomatic};
+    const survey::Latitude latitude{!named_prefilters(options), options.constant_run == kAutomatic,
+                                    options.static_layer};
     const Scene as_asked{scene.reference, scene.secondary, scene.mask, asked};
     return tbb::task_arena(execution.threads).execute([&] {
       return survey::survey(as_asked, grid, range.first(), latitude);
@@ -58,14 +57,17 @@ double prepare(Scene& scene, Range& range, const Grid& grid, const OffsetsOption
 
 OffsetsChoices choices_of(const Matching& matching, bool coarse_to_fine) {
   const Prefilters& filters = matching.prefilters;
+  const dsp::FillRule& fill = matching.fill;
   const bool local_means =
       filters.has(Prefilter::log) || filters.has(Prefilter::highpass) || filters.has(Prefilter::wallis);
   return {matching.with.coherent ? Method::coherent : Method::amplitude,
           {filters.steps, filters.steps + filters.count},
           local_means ? 2 * filters.reach + 1 : 0,
           filters.has(Prefilter::smooth) ? 2 * filters.smoothing + 1 : 0,
-          matching.constant_run,
-          std::isnan(matching.fill_value) ? std::nullopt : std::optional<double>(matching.fill_value),
+          fill.run,
+          fill.least_data <= fill.most_data
+              ? std::optional<std::pair<double, double>>({fill.least_data, fill.most_data})
+              : std::nullopt,
           matching.with.static_layer,
           coarse_to_fine};
 }

@@ -23,7 +23,9 @@ bool is_within_reach(const Scene& scene, const Grid& grid, const Leads& leads, c
   const auto count_rows = [&](Index /*first_row*/, std::span<const Outcome> rows) {
     for (const Outcome& outcome : rows) {
       tried += outcome.blank || outcome.match.status == Status::masked ? 0 : 1;
-      measured += outcome.match.status == Status::measured ? 1 : 0;
+      // A pattern that repeats within the reach would only have more rivals beyond it.
+      measured +=
+          outcome.match.status == Status::measured || outcome.match.status == Status::ambiguous ? 1 : 0;
     }
   };
   run({local, probes, leads.spread(), place}, *cpu_backend(execution.threads), execution, count_rows, {});

@@ -180,6 +180,7 @@ SUBPIX_HD Best moving_peak(const Team& team, const Surface& surface, int y, int 
   const Rect paired =
       overlap({0, 0, surface.rows, surface.cols},
               {2 * y - surface.rows + 1, 2 * x - surface.cols + 1, surface.rows, surface.cols});
+  if (paired.empty()) return {};
   const int twice_rest = 2 * (y * surface.cols + x);
   const auto odd = [&](int lag) { return surface.values[lag] - surface.values[twice_rest - lag]; };
   const auto corner = static_cast<int>(paired.row * surface.cols + paired.col);

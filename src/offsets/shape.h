@@ -241,7 +241,7 @@ SUBPIX_HD void step_shape(const Setup& setup, const ShapeLattice& lattice, const
   const bool concave = solve_step(setup, lattice, start.shape.gradient, found, w, step);
   const float length = greater(std::fabs(step[0]) + std::fabs(step[2]) + std::fabs(step[4]),
                                std::fabs(step[1]) + std::fabs(step[3]) + std::fabs(step[5]));
-  if (!(length < kInfinity)) return fail(Status::no_peak);
+  if (!(length + std::fabs(step[1] + step[3] + step[5]) < kInfinity)) return fail(Status::no_peak);
   const float share = length > longest ? longest / length : 1;
   const dsp::Vector per_pixel{share / lattice.centre.down, share / lattice.centre.across};
   const Gradient& g = w.shape.gradient;

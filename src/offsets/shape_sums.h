@@ -98,14 +98,17 @@ struct ShapedWindow {
       return static_cast<int>(whole.down) * pitch + static_cast<int>(whole.across);
     };
 
-    // Each image must have all the pixels that lie around the sample.
+    // The pattern must have its pixels. The chip may lack one of the four around the sample, since a single
+    // gap is bridged well, but not two, as along an edge.
     y *= lattice.stride;
     x *= lattice.stride;
     const float* above = pattern.coarse + Index{y / 2} * pattern.coarse_pitch + x / 2;
     const float* below = above + y % 2 * pattern.coarse_pitch;
     const float* around = chip.coarse + index(floor(moved(anchor)), chip.coarse_pitch);
-    const float pixels = above[0] + above[x % 2] + below[0] + below[x % 2] + around[0] + around[1] +
-                         around[chip.coarse_pitch] + around[chip.coarse_pitch + 1];
+    const auto gap = [](float pixel) { return pixel == pixel ? 0 : 1; };
+    const int gaps =
+        gap(around[0]) + gap(around[1]) + gap(around[chip.coarse_pitch]) + gap(around[chip.coarse_pitch + 1]);
+    const float pixels = gaps > 1 ? kNan : above[0] + above[x % 2] + below[0] + below[x % 2];
 
     const float* own = pattern.fine + Index{y} * pattern.fine_pitch + x;
     const auto slope = [&](int step) {

@@ -17,10 +17,12 @@ Index strip_rows(const Grid& grid, int workers) {
   return std::min(rows, ceil_div(kMostWindows, grid.count.cols));
 }
 
+/// Empty if no window of these rows is wanted.
 std::string request_for(const Sweep& sweep, Index first_row, Index rows) {
   const Index cols = sweep.grid.count.cols;
   std::vector<Site> sites(rows * cols);
   for (Index i = 0; i < rows; ++i) sweep.place(first_row + i, std::span(sites).subspan(i * cols, cols));
+  if (std::ranges::none_of(sites, &Site::wanted)) return {};
   return Message()
       .put(sweep.scene.reference.info().size)
       .put(sweep.scene.secondary.info().size)
@@ -43,17 +45,23 @@ Correlator run_on_cluster(const Sweep& sweep, const OutcomeSink& sink, const Pro
   std::vector<std::string> requests(ceil_div(count.rows - first, step));
   for (Index row = first; row < count.rows; row += step)
     requests[(row - first) / step] = request_for(sweep, row, rows_from(row));
+  std::vector<bool> idle;
+  std::ranges::transform(requests, std::back_inserter(idle), &std::string::empty);
+  std::erase(requests, "");
   cluster.send(requests);
 
   Watch watch(progress, count.rows);
   watch.advance(first);
   Correlator correlator = Correlator::direct;
   for (Index row = first; row < count.rows; row += step) {
-    const std::string bytes = await_reply(cluster, watch);
-    MessageReader reply(bytes);
-    correlator = reply.get<Correlator>();
-    const std::vector<Outcome> outcomes = get_outcomes(reply);
-    MessageReader::require(std::ssize(outcomes) == rows_from(row) * count.cols);
+    std::vector<Outcome> outcomes(rows_from(row) * count.cols, {{.status = Status::masked}});
+    if (!idle[(row - first) / step]) {
+      const std::string bytes = await_reply(cluster, watch);
+      MessageReader reply(bytes);
+      correlator = reply.get<Correlator>();
+      outcomes = get_outcomes(reply);
+      MessageReader::require(std::ssize(outcomes) == rows_from(row) * count.cols);
+    }
     strips.add({row, 0, rows_from(row), count.cols}, rows_from(row), outcomes);
     watch.advance(rows_from(row));
   }

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "dsp/fisher.h"
 #include "offsets/growth.h"
 #include "offsets/neighbours.h"
 #include "offsets/options.h"
@@ -27,7 +28,7 @@ bool has_later_sweeps(const Escalation& escalation, bool range_is_open) {
 }
 
 Index band_rows(const Grid& grid, const Escalation& escalation) {
-  // Enough that the pause between bands, and growth's inability to go back up, are of no account.
+  // Enough that the pause between bands is of no account. Growth cannot go back up beyond a band's halo.
   constexpr Index kBandWindows = Index{1} << 17;
   const Index rows = std::max({kBandWindows / grid.count.cols, 2 * halo_rows(grid, escalation), Index{1}});
   return ceil_div(grid.count.rows, ceil_div(grid.count.rows, rows));
@@ -54,7 +55,13 @@ class Solver {
   SolverCounts run(const Progress& progress) {
     constexpr double kFirstShare = 0.9;  // of a band's progress, since later sweeps are usually few
     const Index rows = grid_.count.rows;
-    if (!has_later_sweeps(escalation_, range_.is_open())) {
+    require_memory({scene_,
+                    with_window(grid_, escalation_.larger.empty() ? grid_.window : escalation_.larger.back()),
+                    range_.first().spread(),
+                    {}},
+                   backend_, execution_);
+    // A cluster is sent all of a sweep's requests at once, so it too takes bands.
+    if (!has_later_sweeps(escalation_, range_.is_open()) && scene_.cluster == nullptr) {
       search_first(0, rows, true, progress);
       return counts_;
     }
@@ -85,7 +92,13 @@ class Solver {
     const auto place = [&](Index row, std::span<Site> out) { leads.place(scene_, grid_, top + row, out); };
     const auto take = [&](Index /*first_row*/, std::span<const Outcome> rows) {
       for (auto outcome = rows.begin(); outcome != rows.end();) {
-        for (Estimate& estimate : estimates_.add_row()) estimate.outcome = *outcome++;
+        for (Estimate& estimate : estimates_.add_row()) {
+          estimate.outcome = *outcome++;
+          const Match& match = estimate.outcome.match;
+          if (match.status == Status::ambiguous &&
+              estimate.outcome.margin < scene_.matching.thresholds.min_margin)
+            estimate.tie = std::fabs(match.peak);
+        }
       }
       if (!deliver_at_once) return;
       judge(settled_row());
@@ -217,6 +230,16 @@ class Solver {
     return gained;
   }
 
+  /// A search that cannot see a window's rivals must not decide between them. It has to beat them both.
+  [[nodiscard]] bool breaks_tie(const Estimate& estimate, const Outcome& found) const {
+    if (estimate.tie == 0) return true;
+    // Amplitudes correlate as the square of the coherence.
+    const float peak =
+        found.match.coherent ? found.match.peak * found.match.peak : std::fabs(found.match.peak);
+    return found.significance * (1 - dsp::fisher(estimate.tie) / dsp::fisher(peak)) >=
+           scene_.matching.thresholds.min_margin;
+  }
+
   /// Keeps growth within the reach that the caller set.
   void confine(std::vector<Site>& sites) const {
     std::vector<Site> allowed(grid_.count.cols);
@@ -243,6 +266,7 @@ class Solver {
     const auto replaces = [&](Estimate& estimate, const Outcome& found) {
       // Two tries at one peak differ by rounding, and the device must not decide between them.
       constexpr float kBetter = 1.002F;
+      if (!estimate.sound && !breaks_tie(estimate, found)) return false;
       const bool scouted = estimate.scout && estimate.sound;
       if (scouted && escalation_.free_size && variance(found) > variance(estimate.outcome)) return false;
       if (estimate.sound && !scouted && found.significance < kBetter * estimate.outcome.significance)
@@ -292,7 +316,7 @@ class Solver {
       sites[k].wanted = sites[k].wanted && !contains(tried[k].lags(), sites[k].lags());
     tried = {};
     return retry(sites, grid_.window, leads->spread(),
-                 [](Estimate& /*estimate*/, Outcome& /*found*/) { return true; });
+                 [&](Estimate& estimate, const Outcome& found) { return breaks_tie(estimate, found); });
   }
 
   bool send_scouts() {
@@ -304,6 +328,7 @@ class Solver {
     return retry(sites, window, leads.spread(), [](Estimate& estimate, Outcome& found) {
       estimate.failure = estimate.measured() ? Status::outlier : estimate.outcome.match.status;
       estimate.scout = true;
+      estimate.grown = false;
       found.match.window = 1;
       return true;
     });
@@ -319,7 +344,7 @@ class Solver {
     });
     return retry(sites, window, leads.spread(), [&](Estimate& estimate, Outcome& found) {
       if (escalation_.free_size && !(found.inner >= kLeastInner)) return false;
-      estimate.scout = false;
+      estimate.scout = estimate.grown = false;
       estimate.overlap = static_cast<float>(grid_.window.area()) / static_cast<float>(window.area());
       const bool after_scout = escalation_.free_size && scout_window(grid_.window) != grid_.window;
       found.match.window = static_cast<std::uint8_t>(size + (after_scout ? 2 : 1));

@@ -19,7 +19,7 @@ float evidence(const Estimate& own) {
   constexpr float kJustMeasured = 6;  // standard deviations
   constexpr float kEvenParts = 8;     // any star matches any other, however high the peak
   return own.overlap * lesser(own.outcome.parts / kEvenParts, 1.0F) *
-         clamped(own.outcome.significance / kJustMeasured, 1.0F, kEnough);
+         clamped(lesser(own.outcome.significance, own.outcome.margin) / kJustMeasured, 1.0F, kEnough);
 }
 
 bool agree(const Estimate& a, const Estimate& b, dsp::Vector distance) {

@@ -28,8 +28,11 @@ const FineKernels& fine_kernels(bool moduli) {
   return kKernels[moduli ? 1 : 0];
 }
 
-Setup set_up(const Sweep& sweep, const Strategy& strategy) {
+Setup set_up(const Sweep& sweep, const Backend& backend) {
   const Matching& matching = sweep.scene.matching;
+  const Strategy strategy = choose_strategy(backend, sweep.grid, sweep.spread.search, matching.correlator,
+                                            sweep.spread.one_shift, sweep.scene.resident())
+                                .strategy;
   const bool moduli = !sweep.scene.is_real() || matching.prefilters.makes_complex();
   Abilities with = matching.with;
   with.reversible = with.reversible && !moduli;
@@ -57,6 +60,13 @@ Job describe(const Scene& scene, const Setup& setup) {
 
 }  // namespace
 
+void require_memory(const Sweep& sweep, const Backend& backend, const Execution& execution) {
+  if (execution.memory == 0 || sweep.scene.cluster != nullptr) return;
+  const Setup setup = set_up(sweep, backend);
+  const BlockCutter cutter(sweep, describe(sweep.scene, setup), setup, backend.traits(setup.search),
+                           execution.memory);
+}
+
 Correlator run(const Sweep& sweep, Backend& backend, const Execution& execution, const OutcomeSink& sink,
                const Progress& progress) {
   if (sweep.scene.cluster != nullptr) return run_on_cluster(sweep, sink, progress);
@@ -65,9 +75,7 @@ Correlator run(const Sweep& sweep, Backend& backend, const Execution& execution,
     std::vector<Outcome> outcomes;
   };
   const Grid& grid = sweep.grid;
-  const Choice choice = choose_strategy(backend, grid, sweep.spread.search, sweep.scene.matching.correlator,
-                                        sweep.spread.one_shift, sweep.scene.resident());
-  const Setup setup = set_up(sweep, choice.strategy);
+  const Setup setup = set_up(sweep, backend);
   const Job job = describe(sweep.scene, setup);
   BlockCutter cutter(sweep, job, setup, backend.traits(setup.search), execution.memory);
   const Batcher batcher(sweep, setup, backend, cutter.batch_bytes());

@@ -34,14 +34,12 @@ struct Matching {
   bool second_search = false;
   Abilities with{};
   Prefilters prefilters{};
-  Index constant_run = 0;
-  float fill_value = kNan;  ///< Unless it is NaN, only runs of this value are fill.
+  dsp::FillRule fill{};  ///< For a real image.
 
   [[nodiscard]] Input input(const ImageSource& image, const ImageSource* mask = nullptr) const {
-    return {&image,
-            {static_cast<int>(constant_run), is_complex(image.info().type), fill_value},
-            prefilters,
-            mask};
+    dsp::FillRule own = fill;
+    own.complex = is_complex(image.info().type);
+    return {&image, own, prefilters, mask};
   }
 };
 
@@ -81,6 +79,9 @@ struct Sweep {
 
 /// Takes whole rows of the grid, from the top down. A window that was not wanted is masked.
 using OutcomeSink = std::function<void(Index first_row, std::span<const Outcome> rows)>;
+
+/// Throws the TooLittleMemory that run() would, so that a later sweep need not fail after work has been done.
+void require_memory(const Sweep& sweep, const Backend& backend, const Execution& execution);
 
 /// Returns the correlator of the usual search.
 Correlator run(const Sweep& sweep, Backend& backend, const Execution& execution, const OutcomeSink& sink,

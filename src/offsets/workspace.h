@@ -121,11 +121,13 @@ struct Outcome {
   Match match;
   Gradient gradient{};
   float significance = 0;  ///< Standard deviations above chance.
-  float parts = 0;         ///< How many of the window's parts share the match. One bright feature has 1 to 4.
-  float inner = 0;         ///< The share that the four inner parts have in it, which is 1/4 on even texture.
-  bool lost = false;       ///< It was searched, and no convincing peak lies within reach.
-  bool sharp = false;      ///< It is in doubt, and a narrow peak could hide between whole lags.
-  bool blank = false;      ///< The reference has too little here for any search to succeed.
+  /// Standard deviations above the next best peak. It is set also for a window that this makes ambiguous.
+  float margin = kInfinity;
+  float parts = 0;     ///< How many of the window's parts share the match. One bright feature has 1 to 4.
+  float inner = 0;     ///< The share that the four inner parts have in it, which is 1/4 on even texture.
+  bool lost = false;   ///< It was searched, and no convincing peak lies within reach.
+  bool sharp = false;  ///< It is in doubt, and a narrow peak could hide between whole lags.
+  bool blank = false;  ///< The reference has too little here for any search to succeed.
 };
 
 /// A team's memory for refining.

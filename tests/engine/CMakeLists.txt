@@ -8,6 +8,7 @@ subpix_test(engine_tests
   memory_test.cpp
   offsets/accuracy_test.cpp
   offsets/coherent_test.cpp
+  offsets/defaults_test.cpp
   offsets/failure_test.cpp
   offsets/hard_motion_test.cpp
   offsets/kernels_test.cpp
@@ -16,6 +17,7 @@ subpix_test(engine_tests
   offsets/plan_test.cpp
   offsets/prefilter_test.cpp
   offsets/stages.cpp
+  offsets/support_test.cpp
   offsets/twin.cpp
   properties_test.cpp
   resample/arrays_test.cpp

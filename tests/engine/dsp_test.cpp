@@ -69,7 +69,7 @@ TEST(Surface, GivesAmpcorsSnrAndTheFirstOfEqualPeaks) {
   std::vector<float> stored(3 * surface.size());
   offsets::CellLevels levels{1, 0, 1, 0, false};
   const offsets::WindowCells cells{{&levels, stored.data(), std::ssize(surface), 1, 1}, 0, 0, 1, 1};
-  const offsets::Search found = offsets::read_surface(Solo{}, setup, surface.data(), cells, levels);
+  const offsets::Search found = offsets::read_whole_surface(Solo{}, setup, {}, surface.data(), cells, levels);
   EXPECT_NEAR(found.snr, 64, 1e-3);
   EXPECT_EQ(found.first.lag, (offsets::HalfLag{-30, 20}));
   EXPECT_EQ(found.second.lag, (offsets::HalfLag{30, -36}));

@@ -16,6 +16,19 @@ from ._grid import Grid
 _FAILED = {"down": 0, "across": 0, "snr": 0, "peak": 0, "var_down": 99, "var_across": 99, "covariance": 0}
 
 
+# Ampcor matches each rigid window on its own, by its amplitudes as they are, and leaves culling to its callers.
+_AS_AMPCOR = {
+    "passes": 1,
+    "method": "amplitude",
+    "prefilter": "none",
+    "same_contrast": True,
+    "no_static_layer": True,
+    "constant_run": 32,
+    "outlier_threshold": 0,
+    "max_sigma": 1,
+}
+
+
 class Pair(NamedTuple):
     """Two files, and the options of `subpix.offsets` that say how to read them."""
 
@@ -24,7 +37,7 @@ class Pair(NamedTuple):
     reading: Mapping[str, object] = {}
 
     def offsets(self, *, warn: bool = True, **options: object) -> Field:
-        call = offsets_call(self.reference, self.secondary, None, None, {**self.reading, **options})
+        call = offsets_call(self.reference, self.secondary, None, None, {**_AS_AMPCOR, **self.reading, **options})
         call.run(warn=warn)
         return Field._from(call)
 

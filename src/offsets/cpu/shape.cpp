@@ -136,12 +136,13 @@ HWY_INLINE void fetch(const ShapedWindow& window, int y, int x, int count, Run& 
   in_step(hn::Floor(position[0]), halves(position[1]), steps, wanted,
           [&](Index row, Index half, auto lanes) HWY_ATTR {
             const float* corner = chip.coarse + row * chip.coarse_pitch + (half >> 1);
-            Lanes around = all(0);
+            Lanes gaps = all(0);
             for (const float* pixel :
-                 {corner, corner + 1, corner + chip.coarse_pitch, corner + chip.coarse_pitch + 1})
-              around =
-                  hn::Add(around, kStride == 2 ? hn::LoadU(kTag, pixel) : doubled(pixel, (half & 1) == 1));
-            pixels = hn::Add(pixels, hn::IfThenElseZero(lanes, around));
+                 {corner, corner + 1, corner + chip.coarse_pitch, corner + chip.coarse_pitch + 1}) {
+              const Lanes values = kStride == 2 ? hn::LoadU(kTag, pixel) : doubled(pixel, (half & 1) == 1);
+              gaps = hn::Add(gaps, hn::IfThenElseZero(hn::IsNaN(values), all(1)));
+            }
+            pixels = hn::IfThenElse(hn::And(lanes, hn::Gt(gaps, all(1))), all(kNan), pixels);
           });
 
   const float* own = pattern.fine + Index{y * kStride} * pattern.fine_pitch + x * kStride;

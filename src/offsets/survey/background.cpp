@@ -44,7 +44,7 @@ void count_ends(std::span<const float> line, Index run, std::map<float, Ends>& e
 
 }  // namespace
 
-void judge_constant_runs(std::span<const Patch> patches, Matching& matching) {
+void judge_constant_runs(std::span<const Patch> patches, dsp::FillRule& rule) {
   constexpr Index kLeastEnds = 32;  // one straight edge across a quarter of a patch
 
   std::map<float, Ends> ends;
@@ -53,27 +53,21 @@ void judge_constant_runs(std::span<const Patch> patches, Matching& matching) {
     for (const Pixels* image : {&patch.reference, &patch.secondary}) {
       const auto [rows, cols] = image->size;
       for (Index y = 0; y < rows; ++y)
-        count_ends(std::span(image->values).subspan(y * cols, cols), matching.constant_run, ends);
+        count_ends(std::span(image->values).subspan(y * cols, cols), rule.run, ends);
       column.resize(rows);
       for (Index x = 0; x < cols; ++x) {
         for (Index y = 0; y < rows; ++y) column[y] = image->at(y, x);
-        count_ends(column, matching.constant_run, ends);
+        count_ends(column, rule.run, ends);
       }
     }
   }
 
+  std::erase_if(ends, [](const auto& entry) { return 2 * entry.second.natural <= entry.second.all; });
   Index natural = 0;
-  std::pair<Index, float> fill{0, kNan};
-  for (const auto& [value, own] : ends) {
-    if (2 * own.natural > own.all) {
-      natural += own.all;
-    } else if (own.all >= kLeastEnds && own.all > fill.first) {
-      fill = {own.all, value};
-    }
-  }
+  for (const auto& [value, own] : ends) natural += own.all;
   if (natural < kLeastEnds) return;
-  matching.fill_value = fill.second;
-  if (fill.first == 0) matching.constant_run = 0;
+  rule.least_data = ends.begin()->first;
+  rule.most_data = ends.rbegin()->first;
 }
 
 }  // namespace subpix::offsets::survey

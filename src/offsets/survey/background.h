@@ -10,8 +10,8 @@
 
 namespace subpix::offsets::survey {
 
-/// Turns the matching's fill rule off if constant runs are the scene's, or narrows it to the one value that
-/// lies as fill does.
-void judge_constant_runs(std::span<const Patch> patches, Matching& matching);
+/// Widens the rule's range of data to the values whose runs are the scene's. Any other value stays fill,
+/// since patches may well miss a thin border.
+void judge_constant_runs(std::span<const Patch> patches, dsp::FillRule& rule);
 
 }  // namespace subpix::offsets::survey

@@ -64,7 +64,7 @@ Spikes spikes_of(const Patch& patch) {
 }
 
 /// Whether enough patches show a layer that moves over one that does not. Rock beside a glacier does too, but
-/// not everywhere with one motion.
+/// only along its margin.
 bool has_static_layer(std::span<const Patch> patches, std::span<const Layers> layers) {
   constexpr float kNear = 3;  // pixels, and a fifth of the motion
 
@@ -80,13 +80,17 @@ bool has_static_layer(std::span<const Patch> patches, std::span<const Layers> la
   const Index matched = count([](const Layers& own) { return own.ground.has_value(); });
   const Index layered = count([](const Layers& own) { return own.moving.has_value(); });
   if (layered == 0) return false;
-  if (2 * count([](const Layers& own) { return own.white_pattern; }) > matched) return 5 * layered >= matched;
+  // A sensor's pattern is in every patch, also where the ground has nothing to match.
+  const Index unpatterned =
+      count([](const Layers& own) { return own.ground && !own.moving && !own.white_pattern; });
+  if (10 * unpatterned <= matched && 2 * count([](const Layers& own) { return own.white_pattern; }) > matched)
+    return 3 * layered >= matched;
 
   const dsp::Vector usual{median(std::vector(down)), median(std::vector(across))};
   Index alike = 0;
   for (std::size_t k = 0; k < down.size(); ++k)
     alike += longer(dsp::Vector{down[k], across[k]} - usual) < kNear + longer(usual) / 5 ? 1 : 0;
-  return longer(usual) >= 2 && 3 * alike >= 2 * matched && 8 * layered >= matched;
+  return longer(usual) >= 2 && 3 * alike >= 2 * matched && 2 * layered >= matched;
 }
 
 /// Whether the ground's offset changes so fast that no patch matches as a whole. Its own detail would then
@@ -154,7 +158,8 @@ std::vector<Candidate> candidates_for(std::span<const Matching> bases, bool mosa
           if (!aligned && destripe) continue;
           // Each step takes time and blurs the edges of gaps, and the costs are uncertain, so it must gain
           // this much.
-          const int count = steps.count + int{smoothing > 0} + int{highpass > 0} + 2 * int{destripe};
+          const int count = steps.count + int{steps.has(Prefilter::wallis)} + int{smoothing > 0} +
+                            int{highpass > 0} + 2 * int{destripe};
           all.push_back(
               {base,
                {smoothing, highpass, destripe},
@@ -232,7 +237,7 @@ Despiking judge_spikes(std::span<const Patch> patches) {
 Findings survey(const Scene& scene, const Grid& grid, const Leads& leads, Latitude latitude) {
   Findings found{scene.matching};
   std::vector<Patch> patches = read_patches(scene, grid, leads);
-  if (latitude.fill) judge_constant_runs(patches, found.matching);
+  if (latitude.fill) judge_constant_runs(patches, found.matching.fill);
   Matching fill = found.matching;
   fill.prefilters = {};
   tbb::parallel_for(std::size_t{0}, patches.size(), [&](std::size_t k) {
@@ -257,7 +262,8 @@ Findings survey(const Scene& scene, const Grid& grid, const Leads& leads, Latitu
   const std::vector<Layers> layers = for_each_patch(
       patches, [&](std::size_t k) { return find_layers(spectra[k], rest_of(patches[k]), mosaic); });
   spectra = {};
-  const bool static_layer = found.matching.with.static_layer = has_static_layer(patches, layers);
+  const bool static_layer = found.matching.with.static_layer =
+      latitude.static_layer && has_static_layer(patches, layers);
 
   std::vector<std::optional<Layer>> grounds;
   Index moved = 0;
@@ -270,7 +276,7 @@ Findings survey(const Scene& scene, const Grid& grid, const Leads& leads, Latitu
   const Index patterned = std::ranges::count(layers, true, &Layers::white_pattern);
   found.aligned = matched > 0 && 8 * matched >= std::ssize(patches);
   found.moved = 2 * moved > matched;
-  found.may_hide_ground = !static_layer && 2 * patterned > matched;
+  found.may_hide_ground = latitude.static_layer && !static_layer && 2 * patterned > matched;
 
   const bool rigid = found.aligned && (static_layer || !is_strained(patches, grounds));
   const std::vector<Matching> bases = bases_for(despiking, rigid && !mosaic);

@@ -10,6 +10,7 @@ namespace subpix::offsets::survey {
 struct Latitude {
   bool prefilters;
   bool fill;
+  bool static_layer;
 };
 
 struct Findings {

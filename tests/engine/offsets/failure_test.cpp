@@ -20,7 +20,7 @@ void expect_right_or_flagged(const Field& field, Offset truth, double tolerance)
   });
 }
 
-TEST_P(OffsetsFailure, HolesAreFlaggedAndTheRestIsUnchanged) {
+TEST_P(OffsetsFailure, WindowsWorkBesideHolesAndTheRestIsUnchanged) {
   Pair<Complex64> pair(speckle({600, 600}));
   const Field clean = measure(pair);
   const Rect holes[] = {{60, 60, 90, 90}, {400, 100, 90, 90}, {300, 450, 1, 1}};
@@ -35,30 +35,32 @@ TEST_P(OffsetsFailure, HolesAreFlaggedAndTheRestIsUnchanged) {
       return std::ranges::any_of(
           holes, [&](const Rect& hole) { return !overlap(hole, grown(window, reach, reach)).empty(); });
     };
-    if (near(0)) {
+    Index missing = 0;
+    for (const Rect& hole : holes)
+      missing += overlap(hole, window).empty() ? 0 : overlap(hole, window).area();
+    if (missing > window.area() * 7 / 10) {
       EXPECT_EQ(match.status, Status::no_data);
-    } else if (!near(12)) {
+    } else if (missing < window.area() / 2) {
+      EXPECT_LT(miss(match, kShift), 0.03);
+    }
+    if (!near(20)) {
       EXPECT_LT(miss(match, {before->down, before->across}), 0.002);
     }
     ++before;
   });
 }
 
-TEST_P(OffsetsFailure, AGapVoidsAWindowJustAsFarAsItsLastSamplesReach) {
-  // They lie on the last pixel, and half a pixel before; the filter for those reaches five pixels beyond.
+TEST_P(OffsetsFailure, AGapJustBeyondAWindowBarelyChangesIt) {
+  // The filter for a window's last samples reaches five pixels beyond it.
   const Pair<Complex64> clean(speckle({160, 160}));
   const OffsetsOptions options = grid_of(64, 20, 64);
   const Field expected = measure(clean, options);
-  for (const Index gap : {4, 5}) {
+  for (const Index gap : {3, 5}) {
     for (const Pixel missing : {Pixel{84 + gap, 40}, {60, 84 + gap}, {84 + gap, 84 + gap}}) {
       Pair<Complex64> pair = clean;
       pair.reference(missing.row, missing.col) = NAN;
       const Field field = measure(pair, options);
-      if (gap == 5) {
-        expect_same(field, expected, 2e-4);
-      } else {
-        EXPECT_EQ(field.at(0, 0).status, Status::no_data);
-      }
+      expect_same(field, expected, 2e-4);
     }
   }
 }
@@ -117,14 +119,15 @@ TEST_P(OffsetsFailure, TheDeclaredValueIsMissing) {
   pair.reference(60, 60) = -9999;
   const ImageView reference(pair.reference.pixels.data(), {pair.reference.size, SampleType::float32, -9999});
   const Field field = measure(reference, pair.secondary.view());
-  EXPECT_EQ(field.at(0, 0).status, Status::no_data);
-  EXPECT_EQ(field.at(3, 3).status, Status::measured);
+  EXPECT_EQ(share(field, Status::measured), 1);
+  EXPECT_LT(miss(field.at(0, 0), kShift), 0.03);
+  EXPECT_NE(measure(pair).at(0, 0).status, Status::measured);
 }
 
 TEST_P(OffsetsFailure, AFlatImageIsFillOrElseHasNoTexture) {
   const Pair<float> pair(Image<float>({200, 200}, 5), Image<float>(Scene(texture({200, 200})).secondary()));
   EXPECT_EQ(share(measure(pair), Status::no_data), 1);
-  OffsetsOptions options;
+  OffsetsOptions options = plain();
   options.constant_run = 0;
   EXPECT_EQ(share(measure(pair, options), Status::no_texture), 1);
   EXPECT_EQ(share(measure(pair.secondary.view(), pair.reference.view(), options), Status::no_texture), 1);
@@ -200,7 +203,7 @@ TEST_P(OffsetsFailure, FadingCoherenceEndsInReasonsThatThresholdsControl) {
   });
 
   const auto with = [&](Thresholds thresholds) {
-    OffsetsOptions options;
+    OffsetsOptions options = plain();
     options.thresholds = thresholds;
     return measure(pair, options);
   };
@@ -218,26 +221,30 @@ TEST_P(OffsetsFailure, FadingCoherenceEndsInReasonsThatThresholdsControl) {
               [](const Match& m) { return std::sqrt(std::max(m.var_down, m.var_across)) > 0.0125F; });
 }
 
-TEST_P(OffsetsFailure, AMatchThatLeavesTheSecondaryIsOutside) {
+TEST_P(OffsetsFailure, AMatchThatMostlyLeavesTheSecondaryIsOutside) {
   const Pair<float> pair(texture());
   const ImageView cropped(pair.secondary.pixels.data(), {{200, 400}, SampleType::float32, {}});
   each_window(measure(pair.reference.view(), cropped), [](const Match& match, const Rect& window) {
-    EXPECT_EQ(match.status, window.end_row() + 3 <= 200 ? Status::measured : Status::outside);
+    const double inside = (200 - kShift.down - static_cast<double>(window.row)) / 64;
+    EXPECT_EQ(match.status, inside > 0.3 ? Status::measured : Status::outside);
+    EXPECT_FALSE(miss(match, kShift) > 0.06);
   });
 }
 
-TEST_P(OffsetsFailure, MaskedWindowsAreSkippedAndChangeNoOthers) {
+TEST_P(OffsetsFailure, MaskedWindowsAreSkippedAndChangeOnlyThoseThatReachThem) {
   const Pair<Complex64> pair(speckle());
   Image<std::uint8_t> mask(pair.reference.size, 0);
   mask.fill({100, 0, 150, 230}, 3);
   const ImageView view = mask.view();
   const Field all = measure(pair);
   const Match* unmasked = all.matches.data();
-  each_window(measure(pair, {}, {.mask = &view}), [&](const Match& match, const Rect& window) {
+  each_window(measure(pair, plain(), {.mask = &view}), [&](const Match& match, const Rect& window) {
     if (mask(window.row + 32, window.col + 32) == 0) {
       EXPECT_EQ(match.status, Status::masked);
-    } else {
+    } else if (contains({100, 0, 150, 230}, grown(window, 6, 6))) {
       EXPECT_LT(miss(match, {unmasked->down, unmasked->across}), 1e-4);
+    } else {
+      EXPECT_LT(miss(match, kShift), 0.04);
     }
     ++unmasked;
   });

@@ -20,16 +20,26 @@ inline SceneOptions texture(Size size = {400, 400}, double coherence = 0.98, Off
   return {.size = size, .pattern = Pattern::texture, .coherence = coherence, .shift = shift};
 }
 
+/// Rigid windows, matched by their amplitudes, each on its own and with no filter.
 inline OffsetsOptions grid_of(Size window, Size search, Size step) {
   OffsetsOptions options;
   options.window = window;
   options.search = search;
   options.step = step;
+  options.passes = 1;
+  options.method = Method::amplitude;
+  options.prefilters = {};
+  options.constant_run = 32;
+  options.outlier_threshold = 0;
   return options;
 }
 
 inline OffsetsOptions grid_of(Index window, Index search, Index step) {
   return grid_of({window, window}, {search, search}, {step, step});
+}
+
+inline OffsetsOptions plain() {
+  return grid_of(64, 20, 32);
 }
 
 /// The larger of the two axes' errors; NaN if the window has no offset.
@@ -85,17 +95,17 @@ inline void expect_same(const Field& found, const Field& expected, double pixels
 class OffsetsTest : public BackendTest {
  protected:
   static Field measure(const ImageSource& reference, const ImageSource& secondary,
-                       const OffsetsOptions& options = {}, const OffsetsExtras& extras = {}) {
+                       const OffsetsOptions& options = plain(), const OffsetsExtras& extras = {}) {
     return OffsetsPlan(reference.info().size, options, execution()).run(reference, secondary, extras).field;
   }
 
   template <class T>
-  static Field measure(const Pair<T>& pair, const OffsetsOptions& options = {},
+  static Field measure(const Pair<T>& pair, const OffsetsOptions& options = plain(),
                        const OffsetsExtras& extras = {}) {
     return measure(pair.reference.view(), pair.secondary.view(), options, extras);
   }
 
-  static Field measure(const SceneOptions& scene, const OffsetsOptions& options = {}) {
+  static Field measure(const SceneOptions& scene, const OffsetsOptions& options = plain()) {
     return scene.pattern == Pattern::speckle ? measure(Pair<Complex64>(scene), options)
                                              : measure(Pair<float>(scene), options);
   }

@@ -88,7 +88,7 @@ TEST_P(OffsetsHardMotion, EachWindowTakesItsOwnReach) {
                 EXPECT_EQ(miss(match, {1.3, 12.4}) < 0.1, centre >= 200);
               });
   const OffsetsOf negative([](Point /*p*/) { return Offset{4, -1}; });
-  EXPECT_THAT([&] { return measure(pair, {}, {.search = &negative}); },
+  EXPECT_THAT([&] { return measure(pair, plain(), {.search = &negative}); },
               ThrowsMessage<OptionError>(HasSubstr("4x-1")));
 }
 
@@ -134,7 +134,7 @@ TEST_P(OffsetsHardMotion, PassesKeepAStepSharpAndHolesSmall) {
   const Field last = measure(pair, options);
   for (std::size_t k = 0; k < first.matches.size(); ++k)
     EXPECT_TRUE(first.matches[k].status != Status::measured || last.matches[k].status == Status::measured);
-  EXPECT_GT(share(last, Status::no_data), 0.03);
+  EXPECT_GT(share(last, Status::measured), 0.9);
   // The nearest windows that do not cross the step, and those that do.
   const auto from_step = [](double low, double high) {
     return [=](Point p) { return std::abs(p.col - 208) > low && std::abs(p.col - 208) < high; };
@@ -179,9 +179,9 @@ TEST_P(OffsetsHardMotion, SeveralWindowsShareCentresAndTheSmallestThatSucceedsWi
   EXPECT_EQ(all.summary.by_window, counts);
   EXPECT_THAT(counts, testing::Each(testing::Gt(0)));
 
-  // The largest is what a run of its own gives at those centres, and is flagged where it leaves the image.
+  // The largest is what a run of its own gives at those centres, and works where it overhangs the image.
   EXPECT_EQ(fields[2].grid.centre(0, 0), all.field.grid.centre(0, 0));
-  EXPECT_EQ(fields[2].at(1, 5).status, Status::outside);
+  EXPECT_LT(miss(fields[2].at(1, 5), kShift), 0.02);
   OffsetsOptions alone = grid_of(96, 6, 20);
   alone.start = fields[2].grid.corner(2, 2);
   const Field own = measure(pair, alone);
@@ -196,7 +196,7 @@ TEST_P(OffsetsHardMotion, AllModesTogetherDependNeitherOnBlocksNorOnTheDevice) {
   OffsetsOptions options = grid_of(24, 6, 24);
   options.larger_windows = {{48, 48}};
   options.auto_search = options.fill = true;
-  options.passes = 2;
+  options.passes = 0;
   options.method = Method::coherent;
   options.outlier_threshold = 3;
   std::vector<double> seen;
@@ -233,7 +233,7 @@ TEST(OffsetsHardArguments, WhatCannotGoTogetherIsRefusedWithTheReason) {
   refused("must come first", real.view(), [](auto& o) { o.prefilters = {highpass, Prefilter::log}; });
   refused("must come last", real.view(), [](auto& o) { o.prefilters = {gradient, highpass}; });
   refused("odd number", real.view(), [](auto& o) { o.prefilter_width = 4; });
-  refused("from 1 to 10", real.view(), [](auto& o) { o.passes = 0; });
+  refused("from 1 to 10", real.view(), [](auto& o) { o.passes = -1; });
   refused("must rise", real.view(), [](auto& o) { o.larger_windows = {{128, 32}}; });
   refused("cannot share a centre", real.view(), [](auto& o) { o.larger_windows = {{96, 97}}; });
 }

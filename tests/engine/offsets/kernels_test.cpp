@@ -1,7 +1,7 @@
 // Each fast kernel against its twin, on every instruction set and on CUDA.
 #include <random>
 
-#include "engine/offsets/fixture.h"
+#include "engine/offsets/motion.h"
 #include "engine/offsets/stages.h"
 
 namespace subpix::test {
@@ -145,6 +145,21 @@ TEST_P(OffsetsKernels, MeasuresSpeckleAsTheTwinDoes) {
   expect_twin_job(pair, grid_of(64, 20, 32));
   expect_twin_job(pair, grid_of({33, 47}, {5, 9}, {21, 19}));
   expect_twin_job(pair, grid_of({21, 150}, {4, 4}, {50, 7}));
+}
+
+TEST_P(OffsetsKernels, FitsShapesBesideGapsAsTheTwinDoes) {
+  const Motion motion = [](Point p) { return Offset{0.4 + 0.011 * p.col, 0.009 * p.row - 0.004 * p.col}; };
+  const auto check = [&](auto pair) {
+    pair.reference.fill({30, 40, 9, 30}, NAN);
+    pair.secondary.fill({60, 0, 2, 90}, NAN);
+    for (OffsetsOptions options : {grid_of(32, 4, 24), grid_of({37, 27}, {3, 5}, {25, 30})}) {
+      options.start = {0, 0};
+      options.passes = 2;
+      expect_twin_job(pair, options);
+    }
+  };
+  check(moving<float>(texture({90, 130}), motion));
+  check(moving<Complex64>(speckle({90, 130}), motion));
 }
 
 TEST_P(OffsetsKernels, MeasuresTextureOnAPedestalAsTheTwinDoes) {

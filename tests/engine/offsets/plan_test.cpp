@@ -36,7 +36,7 @@ TEST_P(OffsetsPlans, ThreadsAndBlocksDoNotChangeTheField) {
   pair.secondary.fill({300, 500, 100, 300}, 0);
   const Field expected = measure(pair);
   for (const auto& [threads, memory] : {std::pair{1, Index{0}}, {3, Index{24} << 20}, {2, Index{8} << 20}}) {
-    OffsetsPlan plan(pair.reference.size, {}, execution(threads, memory));
+    OffsetsPlan plan(pair.reference.size, plain(), execution(threads, memory));
     const Field first = plan.run(pair.reference.view(), pair.secondary.view()).field;
     expect_same(first, expected, 2e-5);
     EXPECT_TRUE(identical(first, plan.run(pair.reference.view(), pair.secondary.view()).field));
@@ -79,7 +79,7 @@ TEST_P(OffsetsPlans, WindowSizesShareCentresAndRunsLeakNothing) {
   for (const Field& field : run()) {
     EXPECT_EQ(field.grid.centre(1, 1), (Point{99.5, 99.5}));
     EXPECT_LT(miss(field.at(1, 1), kShift), 0.04);
-    EXPECT_EQ(field.at(0, 1).status, field.grid.window.rows == 32 ? Status::measured : Status::outside);
+    EXPECT_LT(miss(field.at(0, 1), kShift), 0.04);
   }
   // Other programs use the GPU's memory too, but only a leak grows in every round.
   Index least_growth = std::numeric_limits<Index>::max();
@@ -95,7 +95,7 @@ TEST_P(OffsetsPlans, OnePlanServesPairsOfDifferentTypesAndSizes) {
   const Pair<Complex64> radar(speckle());
   const Pair<float> optical(Image<float>(Scene(texture()).reference()),
                             Image<float>(Scene(texture({500, 450})).secondary()));
-  OffsetsPlan plan({400, 400}, {}, execution());
+  OffsetsPlan plan({400, 400}, plain(), execution());
   EXPECT_TRUE(identical(plan.run(radar.reference.view(), radar.secondary.view()).field, measure(radar)));
   EXPECT_TRUE(
       identical(plan.run(optical.reference.view(), optical.secondary.view()).field, measure(optical)));
@@ -205,13 +205,15 @@ TEST(OffsetsDevices, OnlyResidentImagesRepayStartingTheGpusFft) {
 }
 
 TEST(OffsetsArguments, TheGridHoldsEveryWindowWhoseSearchFits) {
-  EXPECT_EQ(OffsetsPlan({7752, 7751}, {}).grid(), (Grid{{240, 239}, {20, 20}, {32, 32}, {64, 64}}));
-  EXPECT_EQ(OffsetsPlan({104, 104}, {}).grid().count, (Size{1, 1}));
+  EXPECT_EQ(OffsetsPlan({7752, 7751}, plain()).grid(), (Grid{{240, 239}, {20, 20}, {32, 32}, {64, 64}}));
+  EXPECT_EQ(OffsetsPlan({104, 104}, plain()).grid().count, (Size{1, 1}));
+  EXPECT_EQ(OffsetsPlan({7752, 7751}, {}).grid(), (Grid{{241, 241}, {0, 0}, {32, 32}, {64, 64}}));
+  EXPECT_EQ(OffsetsPlan({50, 100}, {}).grid(), (Grid{{1, 2}, {0, 0}, {32, 32}, {24, 64}}));
 }
 
 TEST(OffsetsArguments, BadOptionsAreNamed) {
   const auto expect_refused = [](const std::string& name, auto change) {
-    OffsetsOptions options;
+    OffsetsOptions options = plain();
     change(options);
     EXPECT_THAT(
         [&] {
@@ -236,7 +238,7 @@ TEST(OffsetsArguments, ImagesThatDoNotSuitThePlanAreRefused) {
   const Image<float> right({200, 200});
   const Image<float> small({50, 200});
   const ImageView mask = small.view();
-  OffsetsPlan plan({200, 200}, {});
+  OffsetsPlan plan({200, 200}, plain());
   EXPECT_THAT([&] { return plan.run(small.view(), right.view()); },
               ThrowsMessage<InputError>(HasSubstr("50x200")));
   EXPECT_THAT([&] { return plan.run(right.view(), small.view()); },

@@ -36,7 +36,53 @@ Numbers line_mean(const Numbers& image, Pixel direction, Index reach) {
   });
 }
 
+/// `weights` are those of the pairs of samples, from the middle outward.
+Numbers balanced_mean(const Numbers& image, const std::vector<double>& weights, bool smoothing) {
+  const auto along = [&](const Numbers& in, Pixel direction) {
+    return mapped(in, [&](double own, Index row, Index col) {
+      const auto sample = [&](Index k) {
+        const Rect at{row + k * direction.row, col + k * direction.col, 1, 1};
+        const auto mirror = [](Index i, Index length) { return std::min(std::abs(i), 2 * (length - 1) - i); };
+        return smoothing || contains(in.all(), at)
+                   ? in(mirror(at.row, in.size.rows), mirror(at.col, in.size.cols))
+                   : NAN;
+      };
+      double sum = 0;
+      double present = 0;
+      double all = 0;
+      for (Index k = 1 - std::ssize(weights); k < std::ssize(weights); ++k) {
+        const double weight = weights[std::abs(k)];
+        all += weight;
+        if (std::isnan(sample(k) + sample(-k))) continue;
+        sum += weight * sample(k);
+        present += weight;
+      }
+      return present < 0.45 * all || (smoothing && std::isnan(own)) ? NAN : sum / present;
+    });
+  };
+  return along(along(image, {0, 1}), {1, 0});
+}
+
+Numbers despiked(const Numbers& image) {
+  return mapped(image, [&](double own, Index row, Index col) {
+    std::vector<double> around;
+    for (Index k = 0; k < 9; ++k) {
+      const auto mirror = [](Index i, Index length) { return std::min(std::abs(i), 2 * (length - 1) - i); };
+      const double value =
+          image(mirror(row + k / 3 - 1, image.size.rows), mirror(col + k % 3 - 1, image.size.cols));
+      if (k != 4 && !std::isnan(value)) around.push_back(value);
+    }
+    if (around.size() < 3) return own;
+    std::ranges::sort(around);
+    const double low = around[1];
+    const double high = around[around.size() - 2];
+    return std::max(own - high, low - own) > 3 * (high - low) ? (low + high) / 2 : own;
+  });
+}
+
 Numbers filtered(const Numbers& image, Prefilter filter, Index reach) {
+  if (filter == Prefilter::despike) return despiked(image);
+  if (filter == Prefilter::smooth) return balanced_mean(image, {20, 15, 6, 1}, true);
   const auto box = [&](const Numbers& in) { return line_mean(line_mean(in, {0, 1}, reach), {1, 0}, reach); };
   const auto less = [](const Numbers& a, const Numbers& b) {
     return mapped(a, [&](double value, Index row, Index col) { return value - b(row, col); });
@@ -65,7 +111,7 @@ Numbers filtered(const Numbers& image, Prefilter filter, Index reach) {
       return std::abs(slope) / 32;
     });
   }
-  Numbers detail = less(image, box(image));
+  Numbers detail = less(image, balanced_mean(image, std::vector<double>(reach + 1, 1), false));
   if (filter == Prefilter::highpass) return detail;
   const Numbers power = box(mapped(detail, [](double value, Index, Index) { return value * value; }));
   return mapped(detail,
@@ -77,12 +123,14 @@ TEST_P(OffsetsPrefilterKernels, FilterPartOfAnImageAsTheTwinDoesTheWhole) {
   Image<float> image(Scene(texture({150, 203})).reference());
   for (float& pixel : image.pixels) pixel += 2.5F;  // a few are negative
   image.fill({20, 120, 3, 9}, NAN);
+  image(10, 150) = image(10, 151) = image(0, 202) = 40;
   Numbers numbers(image.size);
   std::ranges::copy(image.pixels, numbers.pixels.begin());
 
   for (const offsets::Prefilters& filters : {offsets::Prefilters{{Prefilter::log}, 1, 1},
                                              {{highpass}, 1, 10},
                                              {{wallis}, 1, 2},
+                                             {{despike, smooth}, 2, 0, 3},
                                              {{gradient}, 1, 2},
                                              {{Prefilter::log, destripe, wallis, gradient}, 4, 3}}) {
     Numbers expected = numbers;

@@ -89,7 +89,7 @@ CellSums search_on_gpu(Correlator correlator, Plane<float> reference, Plane<floa
 
 twin::Planes condition([[maybe_unused]] bool on_gpu, const ImageView& image, const Rect& area,
                        const offsets::Prefilters& filters) {
-  const offsets::Input input{&image, dsp::fill_rule(image.info().type, 32), filters};
+  const offsets::Input input{&image, {32, is_complex(image.info().type)}, filters};
   const offsets::Footprint footprint = offsets::footprint(area, image.info(), input.fill, filters.margin());
 #ifdef SUBPIX_HAS_CUDA
   if (on_gpu) {
@@ -97,7 +97,7 @@ twin::Planes condition([[maybe_unused]] bool on_gpu, const ImageView& image, con
     cuda::DeviceBuffer<char> samples;
     offsets::cuda::Conditioner conditioner;
     const offsets::Planes planes =
-        conditioner.run(input, uploader.fetch(image, footprint.input, samples, nullptr), footprint.planes,
+        conditioner.run(input, uploader.fetch(image, footprint.input, samples, nullptr), {}, footprint.planes,
                         offsets::half_sample_filter(), nullptr);
     return {downloaded(planes.coarse, area), downloaded(planes.fine, offsets::doubled(area))};
   }

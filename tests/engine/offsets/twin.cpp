@@ -6,6 +6,7 @@
 
 #include "offsets/match.h"
 #include "offsets/options.h"
+#include "offsets/weighted.h"
 
 namespace subpix::test::twin {
 namespace {
@@ -60,6 +61,29 @@ Image<Number> without_fill(const Image<Number>& image, const dsp::FillRule& rule
   return out;
 }
 
+/// Missing complex samples become zero, and real ones take the nearest in four directions, twice over.
+Image<Number> bridged(Image<Number> image, bool complex) {
+  for (int round = 0; round < offsets::kBridgeRounds; ++round) {
+    const Image<Number> before = image;
+    image.edit(image.all(), [&](Number& pixel, Index row, Index col) {
+      if (!std::isnan(pixel.real())) return;
+      Number sum;
+      double weights = 0;
+      for (const Pixel way : {Pixel{-1, 0}, {1, 0}, {0, -1}, {0, 1}}) {
+        for (Index k = 1; k <= offsets::kBridgeReach; ++k) {
+          const Rect at{row + k * way.row, col + k * way.col, 1, 1};
+          if (!contains(image.all(), at) || std::isnan(before(at.row, at.col).real())) continue;
+          sum += before(at.row, at.col) / static_cast<double>(k);
+          weights += 1 / static_cast<double>(k);
+          break;
+        }
+      }
+      pixel = complex ? 0 : sum / weights;
+    });
+  }
+  return image;
+}
+
 dsp::Carrier carrier(const Image<Number>& image, const Rect& support) {
   const auto products = [&](const Rect& area, Index down, Index across) {
     Number sum;
@@ -94,10 +118,51 @@ Number interpolated(const offsets::HalfSampleFilter& filter, Index half, Sample 
   return sum;
 }
 
+offsets::Search search_with_gaps(const offsets::Setup& setup, const offsets::Window& window,
+                                 const Values& reference, const Values& secondary) {
+  const Rect pattern = setup.pattern(window);
+  const Rect chip = setup.chip(window);
+  const auto sums = [](const Values& first, const Rect& area, double first_mean, const Values& second,
+                       Pixel lag, double second_mean) {
+    std::array<double, 6> all{};
+    for (Index k = 0; k < area.area(); ++k) {
+      const Pixel at{area.row + k / area.cols, area.col + k % area.cols};
+      const double f = first(at.row, at.col) - first_mean;
+      const double g = second(at.row + lag.row, at.col + lag.col) - second_mean;
+      const std::array terms{1.0, f, f * f, g, g * g, f * g};
+      if (!std::isnan(f + g)) std::ranges::transform(all, terms, all.begin(), std::plus{});
+    }
+    const auto one = [&](int k) { return static_cast<float>(all.at(k)); };
+    return offsets::WeightedSums{one(0), one(1), one(2), one(3), one(4), one(5)};
+  };
+  const double pattern_mean = mean(reference, pattern);
+  const double chip_mean = mean(secondary, chip);
+  const offsets::WeightedSums own = sums(reference, pattern, pattern_mean, reference, {}, pattern_mean);
+  const offsets::WeightedSums other = sums(secondary, chip, chip_mean, secondary, {}, chip_mean);
+  const auto pixels = static_cast<float>(pattern.area());
+  const offsets::Coverage coverage{own.count / pixels,
+                                   other.count / static_cast<float>(chip.area()),
+                                   static_cast<float>(pattern_mean),
+                                   static_cast<float>(chip_mean),
+                                   own.cross,
+                                   other.cross};
+  std::vector<float> surface(setup.lags().area());
+  for (Index lag = 0; lag < std::ssize(surface); ++lag) {
+    const Pixel by{chip.row - pattern.row + lag / setup.lags().cols,
+                   chip.col - pattern.col + lag % setup.lags().cols};
+    surface[lag] = offsets::weighted_correlation(
+        sums(reference, pattern, pattern_mean, secondary, by, chip_mean), coverage, pixels);
+  }
+  return offsets::read_weighted_surface(Solo{}, setup, window, surface.data(), coverage);
+}
+
 offsets::Search search(const offsets::Setup& setup, const offsets::Window& window, const Values& reference,
                        const Values& secondary) {
   const Rect pattern = setup.pattern(window);
   const Rect chip = setup.chip(window);
+  if (std::isnan(sum(reference, reference, pattern, {}, 0, 0, false).chip +
+                 sum(secondary, secondary, chip, {}, 0, 0, false).chip))
+    return search_with_gaps(setup, window, reference, secondary);
   const double pattern_mean = mean(reference, pattern);
   const double chip_mean = mean(secondary, chip);
   const auto pixels = static_cast<double>(pattern.area());
@@ -120,11 +185,38 @@ offsets::Search search(const offsets::Setup& setup, const offsets::Window& windo
   levels.pixels = static_cast<float>(pixels);
   levels.pattern_mean = static_cast<float>(pattern_mean);
   levels.chip_level = static_cast<float>(chip_mean);
-  levels.chip_has_gaps = std::isnan(sum(secondary, secondary, chip, {}, 0, 0, false).chip);
-  if (const Status status = offsets::screen(levels); status != Status::measured)
-    return offsets::failed_search(status);
-  return offsets::read_surface(Solo{}, setup, surface.data(), {store, 0, 0, 1, 1}, levels);
+  return offsets::read_whole_surface(Solo{}, setup, window, surface.data(), {store, 0, 0, 1, 1}, levels);
 }
+
+/// The refiner's sums, a sample at a time.
+struct SumPartsInDouble {
+  template <class Terms, std::size_t kSums>
+  void operator()(const offsets::ShapedWindow& window, Terms terms, std::array<float, kSums>* out) const {
+    for (int k = 0; k < offsets::kParts; ++k) {
+      const Rect part = window.lattice.part(k);
+      std::array<double, kSums> sums{};
+      for (Index i = 0; i < part.area(); ++i) {
+        const auto own = terms(window.at(static_cast<int>(part.row + i / part.cols),
+                                         static_cast<int>(part.col + i % part.cols)));
+        std::ranges::transform(sums, own, sums.begin(), std::plus{});
+      }
+      std::ranges::copy(sums, out[k].begin());
+    }
+  }
+};
+
+/// Both planes in single precision, as the refiner takes them.
+struct Narrowed {
+  explicit Narrowed(const Planes& from)
+      : coarse(from.coarse.image.pixels.begin(), from.coarse.image.pixels.end()),
+        fine(from.fine.image.pixels.begin(), from.fine.image.pixels.end()),
+        planes{{coarse.data(), from.coarse.area.cols, from.coarse.area},
+               {fine.data(), from.fine.area.cols, from.fine.area}} {}
+
+  std::vector<float> coarse;
+  std::vector<float> fine;
+  offsets::Planes planes;
+};
 
 void sum_parts(const offsets::FineRequest& request, const Values& reference, const Values& secondary,
                offsets::Workspace& w) {
@@ -150,7 +242,8 @@ Planes condition(const ImageView& image, const Rect& area, Index constant_run) {
   const Size size = image.info().size;
   const bool complex = is_complex(image.info().type);
   const Image<Number> raw = decoded(image);
-  const Image<Number> clean = without_fill(raw, dsp::fill_rule(image.info().type, constant_run));
+  const Image<Number> gapped = without_fill(raw, {static_cast<int>(constant_run), complex});
+  const Image<Number> clean = bridged(gapped, complex);
   const offsets::HalfSampleFilter filter = offsets::half_sample_filter();
 
   Planes out{Values(area), Values(offsets::doubled(area))};
@@ -184,7 +277,9 @@ Planes condition(const ImageView& image, const Rect& area, Index constant_run) {
     }
   }
   out.coarse.image.edit(whole(area.size()), [&](double& pixel, Index i, Index j) {
-    pixel = contains(whole(size), {area.row + i, area.col + j, 1, 1}) ? out.fine.image(2 * i, 2 * j) : NAN;
+    const bool present = contains(whole(size), {area.row + i, area.col + j, 1, 1}) &&
+                         !std::isnan(gapped(area.row + i, area.col + j).real());
+    pixel = present ? out.fine.image(2 * i, 2 * j) : NAN;
   });
   return out;
 }
@@ -222,18 +317,32 @@ double mean(const Values& plane, const Rect& area) {
 
 Field measure(const ImageView& reference, const ImageView& secondary, const OffsetsOptions& options) {
   const Grid grid = offsets::lay_grid(reference.info().size, options);
-  const offsets::Setup setup = offsets::set_up(options, reference.info(), secondary.info(), {});
+  const bool moduli = is_complex(reference.info().type);
+  const offsets::Setup setup{grid.window,
+                             options.search,
+                             secondary.info().size,
+                             {},
+                             {},
+                             options.thresholds,
+                             dsp::peak_kernel(offsets::fine_model(moduli)),
+                             moduli,
+                             {.shapes = options.passes != 1, .reversible = !moduli}};
+  const Size margin = offsets::shape_margin(setup, {});
   const auto down = static_cast<int>(std::lround(options.prior.down));
   const auto across = static_cast<int>(std::lround(options.prior.across));
   const Rect all = whole(reference.info().size);
-  const Planes first = condition(reference, all, options.constant_run);
-  const Planes second =
-      condition(secondary,
-                grown(moved(all, down, across), options.search.rows + offsets::kRefineMargin,
-                      options.search.cols + offsets::kRefineMargin),
-                options.constant_run);
+  const Planes first =
+      condition(reference, grown(all, offsets::kSlopeMargin, offsets::kSlopeMargin), options.constant_run);
+  const Planes second = condition(
+      secondary,
+      grown(moved(all, down, across), options.search.rows + margin.rows, options.search.cols + margin.cols),
+      options.constant_run);
   Field field{grid, {}};
   offsets::Workspace w{};
+  offsets::ShapeWorkspace shape{};
+  const offsets::ShapeKernel kernel = offsets::shape_kernel(offsets::fine_model(moduli));
+  const Narrowed narrowed[]{Narrowed(first), Narrowed(second)};
+  const offsets::ShapeInputs<SumPartsInDouble> inputs{kernel, narrowed[0].planes, narrowed[1].planes};
   for (Index k = 0; k < grid.count.area(); ++k) {
     const Pixel corner = grid.corner(k / grid.count.cols, k % grid.count.cols);
     const offsets::Window window{static_cast<int>(corner.row), static_cast<int>(corner.col), down, across,
@@ -243,7 +352,9 @@ Field measure(const ImageView& reference, const ImageView& secondary, const Offs
       sum_parts(request, first.fine, second.fine, w);
     };
     offsets::Evidence evidence{};
-    if (found.status == Status::measured) offsets::gather_evidence(setup, window, found, w, sum, evidence);
+    if (offsets::wants_rigid(found)) offsets::gather_evidence(setup, window, found, w, sum, evidence);
+    if (offsets::wants_shape(setup, found, evidence))
+      offsets::refine_shape(Solo{}, setup, window, found, inputs, shape, evidence);
     field.matches.push_back(offsets::conclude(setup, window, found, evidence, &evidence).match);
   }
   return field;

@@ -43,7 +43,8 @@ struct Sums {
 /// The mean of the values present.
 [[nodiscard]] double mean(const Values& plane, const Rect& area);
 
-/// The whole job. Only the arithmetic that is not hot, such as the peak fit, is the library's own.
+/// The whole job. Only the arithmetic that is not hot, such as the peak fit, is the library's own. It
+/// searches each window once, so the options must pin the window and the search.
 [[nodiscard]] Field measure(const ImageView& reference, const ImageView& secondary,
                             const OffsetsOptions& options);
 
