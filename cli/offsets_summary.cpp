@@ -137,6 +137,14 @@ Json add_windows(Summary& summary, const io::FieldHeader& header, const OffsetsS
   }
   add_failures(summary, result, windows);
   judge(summary.verdict, result, windows);
+  // Features that only look alike match in nearly every window, and it takes their neighbours to show it.
+  const auto culling =
+      std::ranges::find(header.settings, "outlier-threshold", [](const auto& item) { return item.first; });
+  if (culling != header.settings.end() && culling->second != "auto") {
+    summary.verdict.lower_to(report::Verdict::Level::unjudged);
+    summary.verdict.advice.emplace_back(
+        "With --outlier-threshold set, no window had to have the support of its neighbours.");
+  }
   if (header.filled_band) summary.add_line("filled", with_share(result.filled, windows));
   if (measured > 0) summary.add_line("median offset", in_words(result.median, 3));
   if (header.origin_shift != Offset{}) {

@@ -75,4 +75,17 @@ SUBPIX_HD void mark_fill(const FillRule& rule, int seed, int length, Sample samp
   for (int i = greater(begin, seed - spacing + 1); i < lesser(end, seed + 2 * spacing); ++i) mark(i);
 }
 
+/// A real patch of fill shows cliffs along only some of its lines. So from each sample that mark_fill()
+/// marked, this marks the equal ones that adjoin it along a line, for up to a run. `marks(i)` is 1 for the
+/// first kind, and becomes 2 for the second, which spreads no further.
+template <class Sample, class Marks>
+SUBPIX_HD void spread_fill(const FillRule& rule, int from, int length, Sample sample, Marks marks) {
+  for (int way = -1; way <= 1; way += 2) {
+    for (int i = from + way; i >= 0 && i < length && way * (i - from) <= rule.run; i += way) {
+      if (marks(i) == 1 || !(sample(i) == sample(from))) break;
+      marks(i) = 2;
+    }
+  }
+}
+
 }  // namespace subpix::dsp

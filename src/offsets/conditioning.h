@@ -73,7 +73,8 @@ struct Footprint {
 
 /// Pixels beyond the planes on which they depend, if there are no prefilters.
 inline Index input_margin(const ImageInfo& image, const dsp::FillRule& fill) {
-  return kFilterReach + (is_complex(image.type) ? 0 : kBridgeMargin) + fill.run + dsp::kCliffSamples;
+  return kFilterReach + (is_complex(image.type) ? 0 : kBridgeMargin + fill.run) + fill.run +
+         dsp::kCliffSamples;
 }
 
 /// `needed` must touch the image. The input reaches far enough for carriers, fill and filters to come out

@@ -71,6 +71,9 @@ struct Setup {
 /// Pixels beyond a chip that refinement may read.
 inline constexpr Index kRefineMargin = (dsp::kPatchReach + 1) / 2;
 
+/// Setup::noise_grain for moduli, whose spectrum covers over twice the area that the pixels' does.
+inline constexpr float kModulusGrain = 0.45F;
+
 /// The least share of a window's pixels that both images must have. A window with less says too little about
 /// its centre.
 inline constexpr float kLeastPresent = 0.3F;

@@ -45,7 +45,7 @@ Setup set_up(const Sweep& sweep, const Backend& backend) {
           fine_kernels(moduli).peak,
           moduli,
           with,
-          matching.prefilters.noise_grain()};
+          moduli ? kModulusGrain : matching.prefilters.noise_grain()};
 }
 
 Job describe(const Scene& scene, const Setup& setup) {

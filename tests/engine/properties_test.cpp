@@ -98,7 +98,7 @@ TEST_P(OffsetsProperties, BlocksAndThreadsChangeNothing) {
   for_all([](const auto& pair, const OffsetsOptions& options, const Field& field, std::mt19937& random) {
     Execution other = execution();
     other.threads = static_cast<int>(draw(random, 1, 4));
-    other.memory = draw(random, 3500, 6000) << 10;
+    other.memory = draw(random, 6000, 9000) << 10;
     OffsetsPlan plan(pair.reference.size, options, other);
     expect_same(plan.run(pair.reference.view(), pair.secondary.view()).field, field, 0);
   });

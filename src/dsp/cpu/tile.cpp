@@ -131,6 +131,17 @@ void Tile::erase_fill(const FillRule& rule) {
     if (y % spacing != 0 || y + spacing >= rows) continue;
     for (int x = 0; x < cols; ++x) scan(x, pitch, y, rows);
   }
+  for (Index k = 0; !complex() && k < std::ssize(fill_); ++k) {
+    if (fill_[k] != 1) continue;
+    const auto spread = [&](Index at, Index stride, int length) {
+      const Index first = k - at * stride;
+      spread_fill(
+          rule, static_cast<int>(at), length, [&](int i) { return real[first + i * stride]; },
+          [&](int i) -> std::uint8_t& { return fill_[first + i * stride]; });
+    };
+    spread(k % pitch, 1, cols);
+    spread(k / pitch, pitch, rows);
+  }
   for (std::size_t i = 0; i < fill_.size(); ++i) {
     if (fill_[i] == 0) continue;
     real_.data[i] = kNan;

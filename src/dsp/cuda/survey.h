@@ -11,7 +11,7 @@ namespace subpix::dsp::cuda {
 
 using subpix::cuda::DeviceImage;
 
-/// Writes a byte for each pixel of the image's area, packed: 1 for fill, else 0.
+/// Writes a byte for each pixel of the image's area, packed: non-zero for fill.
 void find_fill(const DeviceImage& image, const FillRule& rule, std::uint8_t* fill, cudaStream_t stream);
 
 /// Writes a carrier for each of `cells`, row by row. The image is complex, and holds their supports.

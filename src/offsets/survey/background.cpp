@@ -12,9 +12,12 @@ struct Ends {
   Index all = 0;
   /// Those after which samples soon repeat again, or go on by small steps, as in a smooth or clipped scene.
   Index natural = 0;
+  Index fixed = 0;  ///< Those that the other image has in the same place.
 };
 
-void count_ends(std::span<const float> line, Index run, std::map<float, Ends>& ends) {
+/// `other` is the same line of the sensor in the other image, if the patch has it.
+void count_ends(std::span<const float> line, std::span<const float> other, Index run,
+                std::map<float, Ends>& ends) {
   constexpr Index kBeyond = 20;  // samples
   constexpr Index kRepeats = 4;
 
@@ -32,6 +35,7 @@ void count_ends(std::span<const float> line, Index run, std::map<float, Ends>& e
     const bool cliff = dsp::is_cliff([&](int k) { return sample(k) - value; });
     Ends& own = ends[value];
     ++own.all;
+    own.fixed += !other.empty() && other[first - direction] == value && other[first] != value ? 1 : 0;
     own.natural += longest >= kRepeats && !cliff ? 1 : 0;
   };
   for (Index begin = 0, end = 0; begin < length; begin = end) {
@@ -48,21 +52,28 @@ void judge_constant_runs(std::span<const Patch> patches, dsp::FillRule& rule) {
   constexpr Index kLeastEnds = 32;  // one straight edge across a quarter of a patch
 
   std::map<float, Ends> ends;
-  std::vector<float> column;
   for (const Patch& patch : patches) {
-    for (const Pixels* image : {&patch.reference, &patch.secondary}) {
-      const auto [rows, cols] = image->size;
-      for (Index y = 0; y < rows; ++y)
-        count_ends(std::span(image->values).subspan(y * cols, cols), rule.run, ends);
-      column.resize(rows);
-      for (Index x = 0; x < cols; ++x) {
-        for (Index y = 0; y < rows; ++y) column[y] = image->at(y, x);
-        count_ends(column, rule.run, ends);
+    const Rect all = whole(patch.reference.size);
+    const Rect shared = overlap(all, moved(all, patch.shift.row, patch.shift.col));
+    const bool in_place = !shared.empty() && 2 * shared.area() > all.area();
+    const Pixels first = in_place ? patch.reference.cut(shared) : patch.reference;
+    const Pixels second =
+        in_place ? patch.secondary.cut(moved(shared, -patch.shift.row, -patch.shift.col)) : patch.secondary;
+    for (const bool down : {false, true}) {
+      std::vector<float> lines[2];
+      for (Index k = 0; k < (down ? first.size.cols : first.size.rows); ++k) {
+        const Rect line = down ? Rect{0, k, first.size.rows, 1} : Rect{k, 0, 1, first.size.cols};
+        lines[0] = first.cut(line).values;
+        lines[1] = second.cut(line).values;
+        for (const int own : {0, 1})
+          count_ends(lines[own], in_place ? lines[1 - own] : std::span<const float>(), rule.run, ends);
       }
     }
   }
 
   std::erase_if(ends, [](const auto& entry) { return 2 * entry.second.natural <= entry.second.all; });
+  const auto stays = [](const auto& entry) { return 10 * entry.second.fixed > 9 * entry.second.all; };
+  if (!std::ranges::all_of(ends, stays)) std::erase_if(ends, stays);
   Index natural = 0;
   for (const auto& [value, own] : ends) natural += own.all;
   if (natural < kLeastEnds) return;

@@ -1,7 +1,8 @@
 // Tells a scene that is constant in places, such as particles on black or a thresholded image, from fill.
 //
 // Fill is a large area beside other large areas of data. A scene's own constant areas are broken up by small
-// features, or border on other constant areas, and their outlines are what there is to match.
+// features, or border on other constant areas, and their outlines are what there is to match. If those
+// outlines move, any that stay in place are fill after all.
 #pragma once
 
 #include <span>

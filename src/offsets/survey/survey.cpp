@@ -64,7 +64,7 @@ Spikes spikes_of(const Patch& patch) {
 }
 
 /// Whether enough patches show a layer that moves over one that does not. Rock beside a glacier does too, but
-/// only along its margin.
+/// only along its margin, and it also has patches to itself.
 bool has_static_layer(std::span<const Patch> patches, std::span<const Layers> layers) {
   constexpr float kNear = 3;  // pixels, and a fifth of the motion
 
@@ -90,7 +90,9 @@ bool has_static_layer(std::span<const Patch> patches, std::span<const Layers> la
   Index alike = 0;
   for (std::size_t k = 0; k < down.size(); ++k)
     alike += longer(dsp::Vector{down[k], across[k]} - usual) < kNear + longer(usual) / 5 ? 1 : 0;
-  return longer(usual) >= 2 && 3 * alike >= 2 * matched && 2 * layered >= matched;
+  const Index resting = count([](const Layers& own) { return own.at_rest && !own.moving; });
+  return longer(usual) >= 2 && 3 * alike >= 2 * matched &&
+         (2 * layered >= matched || (8 * layered >= matched && 3 * resting < layered));
 }
 
 /// Whether the ground's offset changes so fast that no patch matches as a whole. Its own detail would then
@@ -158,7 +160,7 @@ std::vector<Candidate> candidates_for(std::span<const Matching> bases, bool mosa
           if (!aligned && destripe) continue;
           // Each step takes time and blurs the edges of gaps, and the costs are uncertain, so it must gain
           // this much.
-          const int count = steps.count + int{steps.has(Prefilter::wallis)} + int{smoothing > 0} +
+          const int count = steps.count + 2 * int{steps.has(Prefilter::wallis)} + int{smoothing > 0} +
                             int{highpass > 0} + 2 * int{destripe};
           all.push_back(
               {base,

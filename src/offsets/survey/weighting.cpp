@@ -135,6 +135,7 @@ float cost_of(const Rings& rings, const Response& response, Size window) {
   constexpr float kFarthest = 2;      // pixels; a peak that lies further from the ground's is another layer's
   constexpr float kLeastError = 0.003F;  // pixels; no filter is worth a gain below this
   constexpr float kTaperedPixels = 0.265F * kWeighedSide * kWeighedSide;  // that count under a Hann window
+  constexpr float kEven = 0.6F;       // random texture is at least as even as this
   constexpr float kTaperGain = 3.8F;  // by which it correlates neighbouring bins
   constexpr float kAliasBias =
       0.1F;  // of the most that folded power could pull, over directions and fractions
@@ -177,7 +178,7 @@ float cost_of(const Rings& rings, const Response& response, Size window) {
   const float samples = pixels * lesser(4 / kTwoPi * curvature / all.shared, 1.0F);
   const float correlation = lesser(all.shared / std::sqrt(all.reference * all.secondary), kHighest);
   const float doubt = kAmple / (std::atanh(correlation) * std::sqrt(samples));
-  return std::log(variance * (1 + std::pow(doubt, 4.0F)) / rings.evenness) / 2;
+  return std::log(variance * (1 + std::pow(doubt, 4.0F))) / 2 - std::log(lesser(rings.evenness, kEven));
 }
 
 }  // namespace subpix::offsets::survey

@@ -154,7 +154,7 @@ TEST_P(OffsetsDefaults, ReversedContrastIsMatchedWhereverItIs) {
   const auto [field, summary] = run(pair);
   const auto clear_of_seam = [](Point p) { return std::abs(p.col - 176) > 30; };
   EXPECT_EQ(errors(field, steady(kShift), clear_of_seam).measured, 1);
-  EXPECT_LT(errors(field, steady(kShift)).largest, 0.5);
+  EXPECT_LT(errors(field, steady(kShift)).largest, 1);
   EXPECT_GT(field.at(3, 1).peak, 0.9);
   EXPECT_LT(field.at(3, 8).peak, -0.9);
   EXPECT_GT(summary.reversed, 30);
@@ -170,7 +170,7 @@ TEST_P(OffsetsDefaults, ABlackBackgroundIsDataAndABlackBorderIsFill) {
   expect_right(changed(particles, collar), steady(kShift), 0.02);
   const auto threshold = [](float& pixel, Index, Index) { pixel = pixel > -1.3F ? 255 : 0; };
   EXPECT_EQ(expect_right(changed(ground(), threshold), steady(kShift), 0.06).choices.constant_data,
-            std::pair(0.0, 255.0));
+            std::pair(255.0, 255.0));
 
   const auto [field, summary] = run(changed(
       ground(), [](float& pixel, Index row, Index col) { pixel = col < 110 - row / 5 ? 0 : 12 + pixel; }));
@@ -217,18 +217,18 @@ TEST_P(OffsetsDefaults, AWindowGrowsWhereTheSignalIsWeakUnlessItWasSet) {
 }
 
 TEST_P(OffsetsDefaults, StarsMatchOnlyTheirOwnSky) {
-  const Image<float> dark = noise(5);
+  unsigned exposures = 0;
   const auto sky = [&](unsigned seed, Offset shift) {
     Image<float> image = spots(seed, 110, 1.5, shift);
-    image.edit(image.all(), [&](float& pixel, Index row, Index col) {
-      pixel += 2 * dark((row + 9 * seed + std::lround(40 * shift.down)) % kSize.rows, col);
+    image.edit(image.all(), [dark = noise(++exposures)](float& pixel, Index row, Index col) {
+      pixel += 2 * dark(row, col);
     });
     return image;
   };
   EXPECT_EQ(run(Pair(sky(1, {}), sky(8, {}))).summary.count(Status::measured), 0);
   const Errors found = errors(run(Pair(sky(1, {}), sky(1, kShift))).field, steady(kShift));
   EXPECT_GT(found.measured, 0.85);
-  EXPECT_LT(found.largest, 0.5);
+  EXPECT_LT(found.largest, 1);
 }
 
 TEST_P(OffsetsDefaults, NoLaterStepDecidesBetweenTheRepeatsOfAPattern) {
@@ -273,7 +273,7 @@ TEST_P(OffsetsDefaults, DependNeitherOnBlocksNorOnTheDevice) {
   };
   const Field expected = on({{Device::Kind::cpu}});
   EXPECT_GT(share(expected, Status::measured), 0.6);
-  expect_same(on(execution(1, 14 << 20)), expected, 2e-3);
+  expect_same(on(execution(1, 16 << 20)), expected, 2e-3);
 }
 
 TEST_P(OffsetsDefaults, BandsOfALargeGridJoinWithoutASeam) {

@@ -46,7 +46,8 @@ TEST_P(OffsetsPlans, ThreadsAndBlocksDoNotChangeTheField) {
 TEST_P(OffsetsPlans, StripsThatShareRowsGiveWhatOneBlockGives) {
   // Tall and narrow, so that each block begins within the one before.
   const Pair<Complex64> pair(chirped({3300, 150}));
-  const OffsetsOptions options = grid_of(30, 6, 14);
+  OffsetsOptions options = grid_of(30, 6, 14);
+  options.thresholds.max_sigma = 1;
   const Field field = measure(pair, options);
   EXPECT_GT(share(field, Status::measured), 0.95);
   OffsetsOptions tail = options;
@@ -141,7 +142,7 @@ TEST_P(OffsetsPlans, EachWindowFollowsItsOwnPrior) {
 
 TEST_P(OffsetsPlans, ProgressRisesToOneAndCanCancel) {
   const Pair<Complex64> pair(speckle({700, 700}));
-  OffsetsPlan plan(pair.reference.size, {}, execution(0, 12 << 20));
+  OffsetsPlan plan(pair.reference.size, {}, execution(0, 18 << 20));
   const auto run = [&](const Progress& progress) {
     return plan.run(pair.reference.view(), pair.secondary.view(), {.progress = progress});
   };

@@ -233,7 +233,9 @@ TEST_P(OffsetsPrefilters, WallisSeesThroughShadowsThatStayPut) {
           std::sin(static_cast<double>(row) / 13) * std::sin(static_cast<double>(col) / 11) > 0.3 ? 0.3F : 1;
     });
   }
-  EXPECT_GT(errors(measure(pair, filtering({})), steady({4, 4})).largest, 3);
+  OffsetsOptions unaided = filtering({});
+  unaided.static_layer = false;
+  EXPECT_GT(errors(measure(pair, unaided), steady({4, 4})).largest, 3);
   const Errors found = errors(measure(pair, filtering({Prefilter::wallis})), steady({4, 4}));
   EXPECT_GT(found.measured, 0.95);
   EXPECT_LT(found.largest, 0.4);

@@ -58,6 +58,16 @@ Image<Number> without_fill(const Image<Number>& image, const dsp::FillRule& rule
       if (rule.run > 0 && length >= (abrupt ? rule.short_run() : rule.run)) pixel = kMissing;
     }
   });
+  const Image<Number> marked = out;
+  out.edit(rule.complex ? Rect{} : image.all(), [&](Number& pixel, Index row, Index col) {
+    for (const Pixel way : {Pixel{-1, 0}, {1, 0}, {0, -1}, {0, 1}}) {
+      for (Index k = 1; k <= rule.run; ++k) {
+        const Rect at{row + k * way.row, col + k * way.col, 1, 1};
+        if (!contains(image.all(), at) || image(at.row, at.col) != image(row, col)) break;
+        if (std::isnan(marked(at.row, at.col).real())) pixel = kMissing;
+      }
+    }
+  });
   return out;
 }
 
@@ -326,7 +336,8 @@ Field measure(const ImageView& reference, const ImageView& secondary, const Offs
                              options.thresholds,
                              dsp::peak_kernel(offsets::fine_model(moduli)),
                              moduli,
-                             {.shapes = options.passes != 1, .reversible = !moduli}};
+                             {.shapes = options.passes != 1, .reversible = !moduli},
+                             moduli ? offsets::kModulusGrain : 1};
   const Size margin = offsets::shape_margin(setup, {});
   const auto down = static_cast<int>(std::lround(options.prior.down));
   const auto across = static_cast<int>(std::lround(options.prior.across));
