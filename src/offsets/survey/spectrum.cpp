@@ -1,5 +1,6 @@
 #include "offsets/survey/spectrum.h"
 
+#include <Eigen/Cholesky>
 #include <algorithm>
 #include <cmath>
 #include <unsupported/Eigen/FFT>
@@ -49,29 +50,45 @@ Pixels fade(const Pixels& image) {
   return faded;
 }
 
-/// Without its mean, with unit power, and under its weights.
-std::vector<float> prepared(const Pixels& image, float tapered, dsp::Vector offset) {
+struct Prepared {
+  std::vector<float> samples;
+  dsp::Vector slope_power;  ///< As in Spectra, but for samples.
+};
+
+Prepared prepared(const Pixels& image, float tapered, dsp::Vector offset) {
   const std::vector<float> down = taper(image.size.rows, tapered, offset.down);
   const std::vector<float> across = taper(image.size.cols, tapered, offset.across);
   std::vector<float> out = fade(image).values;
-  double weights = 0;
-  double sum = 0;
-  for (Index y = 0, k = 0; y < image.size.rows; ++y) {
-    for (Index x = 0; x < image.size.cols; ++x, ++k) {
-      out[k] *= down[y] * across[x];
-      weights += out[k];
-      sum += out[k] > 0 ? static_cast<double>(out[k]) * image.values[k] : 0;
+  const auto each_weighted = [&](auto visit) {
+    for (Index y = 0, k = 0; y < image.size.rows; ++y) {
+      for (Index x = 0; x < image.size.cols; ++x, ++k) {
+        if (out[k] > 0)
+          visit(Eigen::Vector3d(1, static_cast<double>(y), static_cast<double>(x)), image.values[k], out[k],
+                down[y] * across[x]);
+      }
     }
-  }
-  const double mean = sum / weights;
+  };
+  Eigen::Matrix3d normal = Eigen::Matrix3d::Zero();
+  Eigen::Vector3d target = Eigen::Vector3d::Zero();
+  double square_weights = 0;
+  each_weighted([&](const Eigen::Vector3d& terms, double value, double faded, double tapered_by) {
+    const double weight = faded * tapered_by;
+    normal += weight * terms * terms.transpose();
+    target += weight * value * terms;
+    square_weights += weight * weight;
+  });
+  const Eigen::Vector3d plane = normal.ldlt().solve(target);
   double squares = 0;
-  for (std::size_t k = 0; k < out.size(); ++k) {
-    out[k] = out[k] > 0 ? out[k] * static_cast<float>(image.values[k] - mean) : 0;
-    squares += static_cast<double>(out[k]) * out[k];
-  }
+  each_weighted([&](const Eigen::Vector3d& terms, double value, float& sample, float tapered_by) {
+    sample *= tapered_by * static_cast<float>(value - plane.dot(terms));
+    squares += static_cast<double>(sample) * sample;
+  });
   const double scale = squares > 0 ? 1 / std::sqrt(squares) : 0;
   for (float& value : out) value = static_cast<float>(value * scale);
-  return out;
+  const auto power = [&](double slope) {
+    return static_cast<float>(square_weights * std::pow(scale * slope, 2));
+  };
+  return {std::move(out), {power(plane[1]), power(plane[2])}};
 }
 
 }  // namespace
@@ -79,15 +96,15 @@ std::vector<float> prepared(const Pixels& image, float tapered, dsp::Vector offs
 Spectra spectra_of(const Pixels& reference, const Pixels& secondary, int side, float tapered,
                    dsp::Vector offset) {
   // One transform takes both images, as its real and imaginary parts.
-  const std::vector<float> first = prepared(reference, tapered, {});
-  const std::vector<float> second = prepared(secondary, tapered, offset);
+  const auto [first, slope_power] = prepared(reference, tapered, {});
+  const std::vector<float> second = prepared(secondary, tapered, offset).samples;
   const auto [rows, cols] = reference.size;
   Bins both(side * side);
   for (Index y = 0; y < rows; ++y) {
     for (Index x = 0; x < cols; ++x) both[y * side + x] = {first[y * cols + x], second[y * cols + x]};
   }
   transform(both, side, true);
-  Spectra out{side, Bins(both.size()), Bins(both.size())};
+  Spectra out{side, Bins(both.size()), Bins(both.size()), static_cast<float>(side * side) * slope_power};
   for (int y = 0; y < side; ++y) {
     for (int x = 0; x < side; ++x) {
       const std::complex<float> own = both[y * side + x];

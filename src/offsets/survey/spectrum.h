@@ -10,11 +10,15 @@ namespace subpix::offsets::survey {
 
 using Bins = std::vector<std::complex<float>>;
 
-/// Square, row by row, with the zero frequency first. Each image had unit power before it was tapered.
+/// Square, row by row, with the zero frequency first. Each image lost the plane that fits it best, whose
+/// leakage would match at rest, and has unit power after its taper.
 struct Spectra {
   int side;
   Bins reference;
   Bins secondary;
+  /// The power, on the bins' scale, that the reference's plane would add for each square pixel of its
+  /// variance down and across.
+  dsp::Vector slope_power;
 
   /// Cycles per pixel, from -1/2 to 1/2.
   [[nodiscard]] float frequency(int k) const {

@@ -122,14 +122,19 @@ Rings rings_of(const Patch& patch, const Matching& base, const std::optional<Lay
   if (middle.empty()) return {};
   const auto part = [&](const Pixels& image, const Rect& area) {
     const Rect read = overlap(all, grown(area, base.prefilters.margin(), base.prefilters.margin()));
-    return filtered(image.cut(read), base, true).cut(moved(area, -read.row, -read.col));
+    return filtered(image.cut(read), base, false).cut(moved(area, -read.row, -read.col));
   };
   Layer left = ground.value_or(Layer{});
   left.at = left.at - as_vector(whole_offset);
-  const Pixels reference = part(patch.reference, middle);
+  Pixels reference = part(patch.reference, middle);
+  Pixels secondary = part(patch.secondary, moved(middle, whole_offset.row, whole_offset.col));
+  // The matcher takes only what both images have, so a gap in one must not pass for a difference.
+  for (std::size_t k = 0; k < reference.values.size(); ++k) {
+    if (std::isunordered(reference.values[k], secondary.values[k]))
+      reference.values[k] = secondary.values[k] = kNan;
+  }
   const Spectra spectra =
-      spectra_of(reference, part(patch.secondary, moved(middle, whole_offset.row, whole_offset.col)),
-                 kWeighedSide, 1, left.at);
+      spectra_of(filtered(reference, {}, true), filtered(secondary, {}, true), kWeighedSide, 1, left.at);
   if (!ground) return unaligned_rings(spectra);
   // Further from rest, a pattern's own pulls show it to be noise.
   const dsp::Vector rest = as_vector(rest_of(patch)) - as_vector(whole_offset);
@@ -147,12 +152,13 @@ struct Candidate {
   float cost = 0;
 };
 
-std::vector<Candidate> candidates_for(std::span<const Matching> bases, bool mosaic, bool aligned) {
+std::vector<Candidate> candidates_for(std::span<const Matching> bases, bool mosaic, bool aligned,
+                                      bool uneven) {
   std::vector<Candidate> all;
   for (std::size_t base = 0; base < bases.size(); ++base) {
     const Prefilters& steps = bases[base].prefilters;
     for (const int smoothing : {0, 1, 2, 4, 8, 16}) {
-      for (const int highpass : {0, 2, 4, 8, 16}) {
+      for (const int highpass : {0, 2, 4, 8}) {
         for (const bool destripe : {false, true}) {
           // A mosaic's colours spread around the sampling limit, and one pair of taps leaves too much of
           // them.
@@ -160,8 +166,8 @@ std::vector<Candidate> candidates_for(std::span<const Matching> bases, bool mosa
           if (!aligned && destripe) continue;
           // Each step takes time and blurs the edges of gaps, and the costs are uncertain, so it must gain
           // this much.
-          const int count = steps.count + 2 * int{steps.has(Prefilter::wallis)} + int{smoothing > 0} +
-                            int{highpass > 0} + 2 * int{destripe};
+          const int count = steps.count + 2 * int{!uneven && steps.has(Prefilter::wallis)} +
+                            int{smoothing > 0} + int{highpass > 0} + 2 * int{destripe};
           all.push_back(
               {base,
                {smoothing, highpass, destripe},
@@ -173,14 +179,18 @@ std::vector<Candidate> candidates_for(std::span<const Matching> bases, bool mosa
   return all;
 }
 
-/// Adds the mean over the patches of what each candidate costs beyond that patch's best.
-void weigh(std::span<Candidate> candidates, std::span<const std::vector<Rings>> rings, Size window) {
+/// Adds the mean over the patches of what each candidate costs beyond that patch's best. In an `uneven`
+/// scene, that includes what it leaves of the unevenness.
+void weigh(std::span<Candidate> candidates, std::span<const std::vector<Rings>> rings, Size window,
+           bool uneven) {
   constexpr float kWorst = 2;  // so that no one patch decides
   std::vector<std::vector<float>> costs(rings.size(), std::vector<float>(candidates.size()));
   tbb::parallel_for(std::size_t{0}, candidates.size(), [&](std::size_t k) {
     const Response response = response_of(candidates[k].weighting);
-    for (std::size_t patch = 0; patch < rings.size(); ++patch)
-      costs[patch][k] = cost_of(rings[patch][candidates[k].base], response, window);
+    for (std::size_t patch = 0; patch < rings.size(); ++patch) {
+      const Rings& own = rings[patch][candidates[k].base];
+      costs[patch][k] = cost_of(own, response, window) - (uneven ? std::log(own.evenness) : 0);
+    }
   });
   for (const std::vector<float>& own : costs) {
     const float best = std::ranges::min(own);
@@ -232,6 +242,14 @@ Despiking judge_spikes(std::span<const Patch> patches) {
   // sharp.
   return {in_a_quarter([](const Spikes& own) { return own.fixed > kNotable && 2 * own.fixed > own.all; }),
           in_a_quarter([](const Spikes& own) { return own.all > kNotable; })};
+}
+
+/// Whether the detail in a quarter of the patches is less even than that of random texture.
+bool is_uneven(std::span<const std::vector<Rings>> rings) {
+  constexpr float kEvenByChance = 0.5F;
+  return 4 * std::ranges::count_if(rings,
+                                   [](const auto& own) { return own.front().evenness < kEvenByChance; }) >=
+         std::ssize(rings);
 }
 
 }  // namespace
@@ -291,8 +309,9 @@ Findings survey(const Scene& scene, const Grid& grid, const Leads& leads, Latitu
     return own;
   });
   std::erase_if(rings, [](const std::vector<Rings>& own) { return own.empty(); });
-  std::vector<Candidate> candidates = candidates_for(bases, mosaic, rigid);
-  weigh(candidates, rings, grid.window);
+  const bool uneven = is_uneven(rings);
+  std::vector<Candidate> candidates = candidates_for(bases, mosaic, rigid, uneven);
+  weigh(candidates, rings, grid.window, uneven);
   const Candidate& best = *std::ranges::min_element(candidates, {}, &Candidate::cost);
   if (latitude.prefilters)
     found.matching.prefilters = prefilters_of(bases[best.base].prefilters, best.weighting);

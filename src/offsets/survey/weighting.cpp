@@ -55,7 +55,7 @@ Rings aligned_rings(const Spectra& spectra, const Layer& ground, std::optional<d
     }
     pattern = greater(pattern / bins, 0.0F);
   }
-  Rings rings{};
+  Rings rings{.slope_power = spectra.slope_power};
   for (int bin = 1; bin < std::ssize(cross); ++bin) {
     Ring& ring = ring_of(rings, spectra.frequencies(bin));
     const dsp::Vector turn = kTwoPi * spectra.frequencies(bin);
@@ -77,7 +77,7 @@ Rings aligned_rings(const Spectra& spectra, const Layer& ground, std::optional<d
 Rings unaligned_rings(const Spectra& spectra) {
   constexpr float kMostNoise = 0.9F;  // of a ring's power, since texture may itself be white
 
-  Rings rings{};
+  Rings rings{.slope_power = spectra.slope_power};
   Ring corners;
   for (int bin = 1; bin < spectra.side * spectra.side; ++bin) {
     const dsp::Vector frequency = spectra.frequencies(bin);
@@ -123,6 +123,7 @@ float evenness_of(const Pixels& image) {
 Response response_of(const Weighting& weighting) {
   Response response{};
   for (int k = 1; k < kRings; ++k) response[0][k] = ring_response(weighting, k);
+  response[0][0] = weighting.highpass > 0 ? 0 : 1;
   if (!weighting.destripe) response[1] = response[0];
   return response;
 }
@@ -135,12 +136,16 @@ float cost_of(const Rings& rings, const Response& response, Size window) {
   constexpr float kFarthest = 2;      // pixels; a peak that lies further from the ground's is another layer's
   constexpr float kLeastError = 0.003F;  // pixels; no filter is worth a gain below this
   constexpr float kTaperedPixels = 0.265F * kWeighedSide * kWeighedSide;  // that count under a Hann window
-  constexpr float kEven = 0.6F;       // random texture is at least as even as this
   constexpr float kTaperGain = 3.8F;  // by which it correlates neighbouring bins
   constexpr float kAliasBias =
       0.1F;  // of the most that folded power could pull, over directions and fractions
 
+  // A slope is shared by both images, and says nothing of where they lie.
   Ring all;
+  all.reference = all.secondary = all.shared =
+      response[1][0] / 12 *
+      (rings.slope_power.down * static_cast<float>(window.rows * window.rows) +
+       rings.slope_power.across * static_cast<float>(window.cols * window.cols));
   float aliased = 0;
   const Ring& limit = rings.rings[0][kWeighedSide / 2 - 1];
   const float at_limit = limit.bins > 0 ? greater(limit.shared / limit.bins, 0.0F) : 0;
@@ -178,7 +183,7 @@ float cost_of(const Rings& rings, const Response& response, Size window) {
   const float samples = pixels * lesser(4 / kTwoPi * curvature / all.shared, 1.0F);
   const float correlation = lesser(all.shared / std::sqrt(all.reference * all.secondary), kHighest);
   const float doubt = kAmple / (std::atanh(correlation) * std::sqrt(samples));
-  return std::log(variance * (1 + std::pow(doubt, 4.0F))) / 2 - std::log(lesser(rings.evenness, kEven));
+  return std::log(variance * (1 + std::pow(doubt, 4.0F))) / 2;
 }
 
 }  // namespace subpix::offsets::survey

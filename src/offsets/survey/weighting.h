@@ -36,7 +36,8 @@ struct Ring {
 struct Rings {
   /// Those off the axes, and then those on them, where stripes lie.
   std::array<std::array<Ring, kRings>, 2> rings{};
-  float evenness = 1;  ///< See evenness_of().
+  dsp::Vector slope_power{};  ///< See Spectra.
+  float evenness = 1;         ///< See evenness_of().
 };
 
 /// `ground` is what is left of the offset, under a pixel. If there is a `white_pattern` at that offset, it is

@@ -141,11 +141,14 @@ TEST_P(OffsetsDefaults, HotPixelsBandingAndMosaicsEachGetTheirFilter) {
 }
 
 TEST_P(OffsetsDefaults, ReliefIsMatchedOnASlope) {
-  const auto slope = [](float& height, Index row, Index col) {
-    height += static_cast<float>(2000 + 8 * row + 4 * col);
-  };
-  EXPECT_THAT(expect_right(changed(ground(), slope), steady(kShift), 0.01).choices.prefilters,
-              Not(IsEmpty()));
+  for (const float steepness : {0.5F, 8.0F, 100.0F}) {
+    const auto slope = [&](float& height, Index row, Index col) {
+      height += 2000 + steepness * static_cast<float>(row + col);
+    };
+    const OffsetsChoices chosen = expect_right(changed(ground(), slope), steady(kShift), 0.01).choices;
+    EXPECT_THAT(chosen.prefilters, Not(IsEmpty()));
+    EXPECT_FALSE(chosen.static_layer);
+  }
 }
 
 TEST_P(OffsetsDefaults, ReversedContrastIsMatchedWhereverItIs) {
