@@ -19,7 +19,7 @@ class CoregisterOptions(TypedDict, total=False):
     resume: bool
     model: Literal["auto", "shift", "affine", "polynomial", "rubbersheet"]
     degree: int
-    window: Size | Sequence[Size]
+    window: Size | Sequence[Size] | Literal["auto"]
     search: Size | ImageLike | Literal["auto"]
     step: Size
     start: Numbers | None
@@ -27,18 +27,21 @@ class CoregisterOptions(TypedDict, total=False):
     prior: Numbers | ImageLike
     mask: ImageLike | None
     correlator: Literal["auto", "direct", "fft"]
-    passes: int
-    method: Literal["amplitude", "coherent"]
+    passes: int | Literal["auto"]
+    method: Literal["auto", "amplitude", "coherent"]
     prefilter: str | Sequence[str]
     prefilter_width: float
+    smoothing_width: float
+    same_contrast: bool
+    no_static_layer: bool
     no_second_search: bool
     min_significance: float
     min_margin: float
     min_peak: float
     min_snr: float
     max_sigma: float
-    constant_run: float
-    outlier_threshold: float
+    constant_run: float | Literal["auto"]
+    outlier_threshold: float | Literal["auto"]
     fill: bool
     kernel: Literal["optimal", "nearest", "bilinear", "bicubic", "spline", "sinc"]
     taps: int | None
@@ -126,7 +129,7 @@ class OffsetsOptions(TypedDict, total=False):
     report: FilePath | None
     preview: FilePath | None
     resume: bool
-    window: Size | Sequence[Size]
+    window: Size | Sequence[Size] | Literal["auto"]
     search: Size | ImageLike | Literal["auto"]
     step: Size
     start: Numbers | None
@@ -134,18 +137,21 @@ class OffsetsOptions(TypedDict, total=False):
     prior: Numbers | ImageLike
     mask: ImageLike | None
     correlator: Literal["auto", "direct", "fft"]
-    passes: int
-    method: Literal["amplitude", "coherent"]
+    passes: int | Literal["auto"]
+    method: Literal["auto", "amplitude", "coherent"]
     prefilter: str | Sequence[str]
     prefilter_width: float
+    smoothing_width: float
+    same_contrast: bool
+    no_static_layer: bool
     no_second_search: bool
     min_significance: float
     min_margin: float
     min_peak: float
     min_snr: float
     max_sigma: float
-    constant_run: float
-    outlier_threshold: float
+    constant_run: float | Literal["auto"]
+    outlier_threshold: float | Literal["auto"]
     fill: bool
     dates: tuple[Date, Date] | str | None
     interval: Duration | None
