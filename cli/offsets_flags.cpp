@@ -56,8 +56,8 @@ void OffsetsFlags::declare(Flags& flags) {
       "auto", [this](std::string_view text) { parse_windows(text, options); });
   flags.add_custom(
       "--search", "SIZE|auto|RASTER",
-      "The reach to either side of the prior; auto looks near it, and over the whole range if that fails",
-      "auto", [this](const Value& value) {
+      "The reach to either side of the prior; auto looks near it, and much further if that fails", "auto",
+      [this](const Value& value) {
         const std::string_view text = value;
         options.search = {};
         search_file = {};

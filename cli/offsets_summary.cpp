@@ -186,7 +186,7 @@ Json add_choices(Summary& summary, const OffsetsChoices& choices) {
   }
   if (choices.static_layer)
     summary.add_line("static layer", "a pattern that stays put in both images was passed over");
-  if (choices.coarse_to_fine) summary.add_line("search", "over the whole range, from coarse to fine");
+  if (choices.coarse_to_fine) summary.add_line("search", "widened, from coarse to fine");
   return all;
 }
 

@@ -67,7 +67,7 @@ struct Model {
   /// The model's offsets on a lattice that covers the reference, as windows of one pixel.
   Field field;
 
-  /// The windows that the model was fitted to, and passes within 1 px or four standard errors of.
+  /// The measured windows that the model passes within 1 px or four standard errors of.
   Index inliers = 0;
   /// The share of the grid that has an inlier near. Elsewhere the model is inferred.
   double coverage = 0;

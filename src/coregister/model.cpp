@@ -51,6 +51,19 @@ std::vector<Vector> residuals(const Surface& surface, const Observations& from) 
   return left;
 }
 
+/// The fit's own trust follows the scatter, so it would keep every window of a model that fits nothing, and
+/// drop good ones from a model that fits very well.
+std::vector<Observation> near_to(const Surface& surface, Observations all) {
+  const std::vector<Vector> left = residuals(surface, all);
+  std::size_t count = 0;
+  for (std::size_t k = 0; k < left.size(); ++k) {
+    if (left[k].norm() <= near_enough(all.kept[k].covariance.diagonal().maxCoeff()))
+      all.kept[count++] = all.kept[k];
+  }
+  all.kept.resize(count);
+  return std::move(all.kept);
+}
+
 class Fitter {
  public:
   Fitter(Observations believed, const Grid& grid, const Footprints& footprints, Size reference)
@@ -122,16 +135,12 @@ class Fitter {
   void describe(const Surface& surface, Model& model) const {
     const std::vector<Vector> left = residuals(surface, all_);
     const Trust trust(all_, left);
-    std::vector<Observation> inliers;
     Index fitted = 0;
     Vector squares = Vector::Zero();
     Vector variances = Vector::Zero();
     for (std::size_t k = 0; k < left.size(); ++k) {
       if ((surface.sheets.empty() ? trust.weight(all_.kept[k], left[k]) : weights_[k].sum()) == 0) continue;
       ++fitted;
-      // Trust widens with the scatter, so by its measure even a model that fits nothing keeps every window.
-      if (left[k].norm() <= near_enough(all_.kept[k].covariance.diagonal().maxCoeff()))
-        inliers.push_back(all_.kept[k]);
       squares += left[k].cwiseAbs2();
       variances += all_.kept[k].covariance.diagonal();
     }
@@ -139,8 +148,6 @@ class Fitter {
       const auto count = static_cast<double>(fitted);
       return Offset{std::sqrt(sum[0] / count), std::sqrt(sum[1] / count)};
     };
-    model.inliers = std::ssize(inliers);
-    model.coverage = coverage(inliers, grid_);
     model.residual = rms(squares);
     model.expected = rms(variances);
   }
@@ -322,6 +329,9 @@ Model fit(const Field& field, Size reference, const ModelOptions& options, std::
     model.knot_spacing = {spacing[0], spacing[1]};
   }
   fitter.describe(surface, model);
+  const std::vector<Observation> inliers = near_to(surface, observe(field));
+  model.inliers = std::ssize(inliers);
+  model.coverage = coverage(inliers, field.grid);
   model.support = held_out(field, footprints, fitter.kept(), [&](std::span<const Index> training) {
     return [other = fitter.refit(surface, training)](const Vector& position) { return other.at(position); };
   });

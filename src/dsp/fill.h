@@ -27,6 +27,9 @@ inline constexpr int kMinFillRun = 8;
 /// Samples beyond a run that decide whether it ends in a cliff.
 inline constexpr int kCliffSamples = 6;
 
+/// Samples beside real fill that go with it, since resampling blends a rim of it into the data.
+inline constexpr int kFillRim = 2;
+
 inline FillRule fill_rule(SampleType type, Index run) {
   return {static_cast<int>(run), is_complex(type)};
 }
@@ -76,13 +79,15 @@ SUBPIX_HD void mark_fill(const FillRule& rule, int seed, int length, Sample samp
 }
 
 /// A real patch of fill shows cliffs along only some of its lines. So from each sample that mark_fill()
-/// marked, this marks the equal ones that adjoin it along a line, for up to a run. `marks(i)` is 1 for the
-/// first kind, and becomes 2 for the second, which spreads no further.
+/// marked, this marks the equal ones that adjoin it along a line, for up to a run, and then the rim.
+/// `marks(i)` is 1 for the first kind, and becomes 2 for the others, which spread no further.
 template <class Sample, class Marks>
 SUBPIX_HD void spread_fill(const FillRule& rule, int from, int length, Sample sample, Marks marks) {
   for (int way = -1; way <= 1; way += 2) {
+    int rim = 0;
     for (int i = from + way; i >= 0 && i < length && way * (i - from) <= rule.run; i += way) {
-      if (marks(i) == 1 || !(sample(i) == sample(from))) break;
+      if (rim > 0 || !(sample(i) == sample(from))) ++rim;
+      if (marks(i) == 1 || rim > kFillRim) break;
       marks(i) = 2;
     }
   }

@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "dsp/fisher.h"
+#include "offsets/curvature.h"
 #include "offsets/growth.h"
 #include "offsets/neighbours.h"
 #include "offsets/options.h"
@@ -134,26 +135,39 @@ class Solver {
 
   void deliver_settled() {
     const Index end = settled_row();
-    std::vector<Match> matches;
-    matches.reserve((end - delivered_) * grid_.count.cols);
-    for (Index row = delivered_; row < end; ++row) {
-      for (Index col = 0; col < grid_.count.cols; ++col)
-        matches.push_back(reported(estimates_.at({row, col})));
+    const Index cols = grid_.count.cols;
+    std::vector<Match> matches((end - delivered_) * cols);
+    each_window(end,
+                [&](Pixel place) { matches[(place.row - delivered_) * cols + place.col] = reported(place); });
+    // Only growth and shapes are counted, and rigid windows have neither.
+    for (Index k = 0; k < std::ssize(matches) && escalation_.waves > 0; ++k) {
+      if (matches[k].status != Status::measured) continue;
+      const Estimate& estimate = estimates_.at({delivered_ + k / cols, k % cols});
+      counts_.deformed += estimate.outcome.gradient != Gradient{} ? 1 : 0;
+      counts_.grown += estimate.grown ? 1 : 0;
     }
     if (end > delivered_) sink_.write(delivered_, matches);
     delivered_ = end;
     estimates_.drop_before(end - halo_rows(grid_, escalation_));
   }
 
-  Match reported(const Estimate& estimate) {
+  [[nodiscard]] Match reported(Pixel place) const {
+    const Estimate& estimate = estimates_.at(place);
     const Match& match = estimate.outcome.match;
+    const auto failed = [&](Status status) {
+      return Match{.peak = match.peak, .snr = match.snr, .status = status};
+    };
     if (!estimate.measured()) return match;
     if (estimate.scout && !(escalation_.free_size && estimate.sound)) return {.status = estimate.failure};
-    if (escalation_.cull && !estimate.sound)
-      return {.peak = match.peak, .snr = match.snr, .status = Status::outlier};
-    counts_.deformed += estimate.outcome.gradient != Gradient{} ? 1 : 0;
-    counts_.grown += estimate.grown ? 1 : 0;
-    return match;
+    if (!estimate.sound) return escalation_.cull ? failed(Status::outlier) : match;
+    if (escalation_.waves == 0) return match;
+    const Match widened = allowing_for_curvature(estimates_, place);
+    // A window on a shear margin is worth keeping with its wide error bar, unless the caller asked for
+    // precision.
+    const double limit = scene_.matching.thresholds.max_sigma;
+    const double most = limit < Thresholds{}.max_sigma ? limit : greater(limit, 1.0);
+    return most > 0 && greater(widened.var_down, widened.var_across) > most * most ? failed(Status::uncertain)
+                                                                                   : widened;
   }
 
   /// Whether the run would report no offset for a window that could have one.

@@ -16,10 +16,13 @@ constexpr float kEnough = 2.5F;
 
 /// What a window adds, on the same scale, if it shares no pixels with others.
 float evidence(const Estimate& own) {
-  constexpr float kJustMeasured = 6;  // standard deviations
-  constexpr float kEvenParts = 8;     // any star matches any other, however high the peak
-  return own.overlap * lesser(own.outcome.parts / kEvenParts, 1.0F) *
-         clamped(lesser(own.outcome.significance, own.outcome.margin) / kJustMeasured, 1.0F, kEnough);
+  constexpr float kJustMeasured = 6;     // standard deviations
+  constexpr float kEvenParts = 8;        // any star matches any other, however high the peak
+  constexpr float kAlone = 4 * kEnough;  // enough for a window that shares half its rows and columns
+  const float strength = lesser(own.outcome.significance, own.outcome.margin) / kJustMeasured;
+  if (own.outcome.parts >= kEvenParts)
+    return own.overlap * clamped(strength * strength / 2, clamped(strength, 1.0F, kEnough), kAlone);
+  return own.overlap * own.outcome.parts / kEvenParts * clamped(strength, 1.0F, kEnough);
 }
 
 bool agree(const Estimate& a, const Estimate& b, dsp::Vector distance) {

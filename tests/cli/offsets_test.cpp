@@ -53,7 +53,7 @@ TEST_F(OffsetsCommand, GdalinfoShowsBandsUnitsSignAndNoData) {
   std::vector<std::string> names;
   for (const auto& band : info["bands"]) names.push_back(band["description"]);
   EXPECT_THAT(names, testing::ElementsAre("down", "across", "peak", "snr", "var_down", "var_across",
-                                          "covariance", "status"));
+                                          "covariance", "status", "coherent", "window"));
   EXPECT_NEAR(info["bands"][0]["computedMin"].get<double>(), 1, 0.05);
   EXPECT_NEAR(info["bands"][1]["computedMax"].get<double>(), -3, 0.05);
 
@@ -136,18 +136,20 @@ TEST_F(OffsetsCommand, ComparesTwoBandsOfOneFile) {
 
 TEST_F(OffsetsCommand, NoDataFlagMarksPixelsAsMissing) {
   subpix("simulate a.dat b.dat --size 400 --pattern texture --shift 3.3,-2.6");
-  const float marker = -9999;
+  std::vector<float> rows(60 * 400, -9999);
   std::string bytes = contents("a.dat");
-  write("a.dat", bytes.replace((200 * 400 + 200) * sizeof marker, sizeof marker,
-                               reinterpret_cast<const char*>(&marker), sizeof marker));
-  EXPECT_GT(summary("offsets a.dat b.dat -o f.tif --no-data -9999")["failed"]["no_data"], 0);
-  expect_shift(field("f.tif"), kShift, 0.8);
+  const std::size_t size = rows.size() * sizeof(float);
+  write("a.dat", bytes.replace(size * 3, size, reinterpret_cast<const char*>(rows.data()), size));
+  const std::string job = "offsets a.dat b.dat -o f.tif --constant-run 0 --overwrite";
+  EXPECT_EQ(summary(job)["failed"].value("no_data", 0), 0);
+  EXPECT_GT(summary(job + " --no-data -9999")["failed"]["no_data"], 0);
+  expect_shift(field("f.tif"), kShift, 0.7);
 }
 
 TEST_F(OffsetsCommand, ThreadsAndMemoryDoNotChangeTheField) {
   make_pair("--size 700x500 --flow 1");
   subpix("offsets a.tif b.tif -o f.tif --device cpu");
-  EXPECT_EQ(summary("offsets a.tif b.tif -o lean.tif --device cpu --threads 1 --memory 16M")["threads"], 1);
+  EXPECT_EQ(summary("offsets a.tif b.tif -o lean.tif --device cpu --threads 1 --memory 18M")["threads"], 1);
   const auto difference = summary("compare lean.tif f.tif");
   EXPECT_EQ(difference["compared"], difference["windows"]);
   EXPECT_LT(difference["largest"], 0.001);

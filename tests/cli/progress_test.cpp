@@ -44,7 +44,7 @@ TEST_F(Interrupt, LeavesTheEarlierOutputAndOnlyWorkToResume) {
   for (const int signal : {SIGINT, SIGTERM}) {
     for (const std::string job : {"offsets", "coregister"}) {
       const Outcome outcome = interrupt(
-          job + " a.tif b.tif -o f.tif --overwrite --device cpu --threads 1 --memory 512M --step 1", signal);
+          job + " a.tif b.tif -o f.tif --overwrite --device cpu --threads 1 --memory 1G --step 1", signal);
       EXPECT_EQ(outcome.signal, signal);
       EXPECT_THAT(outcome.err, testing::HasSubstr("cancelled"));
       // A signal that comes late finds work to keep.

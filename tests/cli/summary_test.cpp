@@ -62,14 +62,15 @@ TEST_F(OffsetsSummary, SuggestsAWiderSearchWhenPeaksLieAtItsEdge) {
   EXPECT_THAT(json["hints"].at(0).get<std::string>(), HasSubstr("widen --search"));
 }
 
-TEST_F(OffsetsSummary, SuggestsKeepingConstantRunsWhenTheyAreData) {
+TEST_F(OffsetsSummary, SaysWhenConstantRunsAreData) {
   make_pair("--pattern texture --coherence 1");
   // Saturates all but the darkest patches.
   tool("gdal_translate -ot Byte -scale -4 -1 a.tif a8.tif");
   tool("gdal_translate -ot Byte -scale -4 -1 b.tif b8.tif");
-  EXPECT_THAT(subpix("offsets a8.tif b8.tif -o f.tif"), HasSubstr("--constant-run 0"));
-  subpix("offsets a8.tif b8.tif -o f.tif --overwrite --constant-run 0");
+  EXPECT_THAT(subpix("offsets a8.tif b8.tif -o f.tif"), HasSubstr("those of value 255 are data"));
   expect_shift(field("f.tif"), {3.3, -2.6});
+  EXPECT_THAT(subpix("offsets a8.tif b8.tif -o f.tif --overwrite --constant-run 32"),
+              HasSubstr("--constant-run 0"));
 }
 
 TEST_F(OffsetsSummary, IsValidJsonWhateverTheFileNames) {

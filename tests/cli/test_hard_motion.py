@@ -47,7 +47,7 @@ def test_unmerged_sizes_have_a_file_each_on_the_same_centres():
     assert {metadata["FIRST_CENTRE"] for _, _, metadata in fields} == {"19.5,19.5"}
     assert [metadata["WINDOW"] for _, _, metadata in fields] == ["32,32", "64,64", "128,128"]
     sigmas = [np.sqrt(np.nanmedian(bands["var_down"])) for bands, _, _ in fields]
-    assert sigmas == pytest.approx([0.05, 0.025, 0.0125], rel=0.25)
+    assert sigmas == pytest.approx([0.032, 0.016, 0.008], rel=0.25)
     # A file whose first windows overhang the image still serves as a prior.
     assert offsets("--prior", "f-128.tif", "--search", 2)["median"]["down"] == pytest.approx(
         SHIFT[0], abs=0.02
@@ -75,7 +75,7 @@ def test_coregister_takes_the_same_flags():
     ("flags", "reason"),
     [
         (["--prefilter", "wallis"], "--prefilter: it is for real images"),
-        (["--prefilter", "sobel"], "log|destripe|highpass|wallis|gradient"),
+        (["--prefilter", "sobel"], "destripe|highpass|wallis|smooth"),
         (["--window", "32,65"], "cannot share a centre"),
         (["--search", "20,8"], "--search"),
         (["--search", "automatic"], "--search: automatic"),

@@ -69,7 +69,7 @@ def test_completion_offers_commands_flags_and_values():
     assert completions("co") == ["coregister", "correct", "compare"]
     for command in COMMANDS:
         assert set(flags_in(command)) <= set(completions(command, "--"))
-    assert completions("offsets", "a.tif", "--method", "") == ["amplitude", "coherent"]
+    assert completions("offsets", "a.tif", "--method", "") == ["auto", "amplitude", "coherent"]
     assert completions("stitch", "--blend", "=", "li") == ["linear"]
     assert completions("offsets", "--device", "c") == ["cpu", "cuda"]
     assert completions("offsets", "a") == []  # Bash then offers files.

@@ -17,7 +17,7 @@ INJECTOR = SUBPIX.parents[1] / "lib/libsubpix_faults.so"
 WRITES = ".subpix-partial"
 NEVER = 10**9
 # Little memory cuts the small images into many strips.
-PAIR = ["../a.tif", "../b.tif", "--window", 32, "--search", 6, "--memory", "9M"]
+PAIR = ["../a.tif", "../b.tif", "--window", 32, "--search", 6, "--memory", "11M"]
 JOBS = {
     "offsets": ["offsets", *PAIR, "-o", "out.tif", "--outlier-threshold", 3, "--fill"],
     "hard": [

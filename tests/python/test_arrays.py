@@ -70,7 +70,7 @@ def test_complex_pairs_as_h5py_gives_them(speckle, part):
 
 def test_masked_samples_and_no_data_are_missing(texture):
     holed = texture[0].astype("f4")
-    holed[100:110, 100:110] = -9
+    holed[100:200, 100:200] = -9
     expected = subpix.offsets(np.where(holed == -9, np.nan, holed), texture[1])
     assert (expected.status == subpix.Status.NO_DATA).any()
     for reference in (
@@ -78,7 +78,8 @@ def test_masked_samples_and_no_data_are_missing(texture):
         subpix.Image(holed, no_data=-9),
         xarray.DataArray(holed, attrs={"_FillValue": -9}),
     ):
-        assert np.array_equal(subpix.offsets(reference, texture[1]).status, expected.status)
+        field = subpix.offsets(reference, texture[1], constant_run=0)
+        assert np.array_equal(field.status, expected.status)
         assert np.isnan(subpix.sample(reference, (99.5, 105)))
 
 

@@ -43,7 +43,7 @@ def test_every_flag_is_a_documented_keyword(job):
 def test_giving_the_defaults_changes_nothing(speckle):
     parameters = list(inspect.signature(subpix.offsets).parameters.values())[2:]
     defaults = {parameter.name: parameter.default for parameter in parameters}
-    assert (defaults["window"], defaults["search"], defaults["step"]) == (64, 20, 32)
+    assert (defaults["window"], defaults["search"], defaults["step"]) == ("auto", "auto", 32)
     assert subpix.offsets(*speckle, **defaults).settings == subpix.offsets(*speckle).settings
 
 

@@ -120,6 +120,21 @@ bool is_white(const Spectra& spectra, Pixel rest) {
   return sums[1] > 0 && sums[1] / counts[1] > kLeastRatio * sums[0] / counts[0];
 }
 
+/// The whitened correlation at a lag, near the sampling limit alone, in standard deviations of chance.
+float finest_match(const Spectra& spectra, dsp::Vector lag) {
+  constexpr int kStride = 3;  // bins, so that the taper leaves them independent
+  float sum = 0;
+  float count = 0;
+  for (int bin = 0; bin < spectra.side * spectra.side / 2; bin += kStride) {
+    const dsp::Vector f = spectra.frequencies(bin);
+    const std::complex<float> cross = spectra.cross(bin);
+    if (dot(f, f) < 0.16F || !(std::norm(cross) > 0)) continue;
+    sum += (cross * std::polar(1.0F, kTwoPi * dot(f, lag))).real() / std::sqrt(std::norm(cross));
+    count += 1;
+  }
+  return sum / std::sqrt(greater(count, 1.0F) / 2);
+}
+
 }  // namespace
 
 float band_weight(int band, float frequency) {
@@ -147,32 +162,39 @@ bool has_mosaic(const Spectra& spectra) {
   return in_both(side / 2, 0) || in_both(0, side / 2) || in_both(side / 2, side / 2);
 }
 
-Layers find_layers(const Spectra& spectra, Pixel rest, bool mosaic) {
+Layers find_layers(const Spectra& spectra, Pixel rest, int cell) {
   constexpr float kAtRest = 0.12F;  // pixels
   constexpr float kDrawn = 0.6F;    // pixels from rest within which a pattern and the ground make one peak
 
   const std::vector<Surface> surfaces = correlate(spectra);
   std::array<std::optional<Layer>, kBands> peaks;
   Layers out;
-  for (int band = kBands - 1; band >= (mosaic ? 1 : 0); --band) {
+  for (int band = kBands - 1; band >= std::min(cell, kBands) - 1; --band) {
     peaks[band] = surfaces[band].strongest([](Pixel /*lag*/) { return true; });
     if (peaks[band]) out.ground = peaks[band];
   }
   if (!out.ground || std::max(std::abs(rest.row), std::abs(rest.col)) > kReach) return out;
 
-  const auto from_rest = [&](const Layer& layer) {
-    return longer(layer.at - dsp::Vector{static_cast<float>(rest.row), static_cast<float>(rest.col)});
-  };
+  const dsp::Vector unmoved{static_cast<float>(rest.row), static_cast<float>(rest.col)};
+  const auto from_rest = [&](const Layer& layer) { return longer(layer.at - unmoved); };
   const Layer finest = *out.ground;
+  if (from_rest(finest) >= kDrawn) {
+    // A pattern too weak to win any band still draws the peak. Sharp ground has ripples at rest too, but they
+    // are lower than its own peak.
+    const float pattern = finest_match(spectra, unmoved);
+    out.white_pattern = pattern > kSignificant && pattern > 2 * std::fabs(finest_match(spectra, finest.at));
+  }
   if (from_rest(finest) >= 2) {
     const bool second_layer = std::ranges::any_of(surfaces, [&](const Surface& surface) {
       return surface.at(rest.row, rest.col) > kSignificant && surface.is_extreme(rest.row, rest.col);
     });
-    if (second_layer) out.moving = finest;
+    if (second_layer || out.white_pattern) out.moving = finest;
     return out;
   }
 
-  out.white_pattern = finest.sign > 0 && from_rest(finest) < kDrawn && is_white(spectra, rest);
+  if (from_rest(finest) < kDrawn) {
+    out.white_pattern = finest.sign > 0 && is_white(spectra, rest);
+  }
   out.at_rest = finest.sign > 0 && from_rest(finest) < kAtRest;
   if (!out.at_rest && !out.white_pattern) return out;
   for (int band = finest.band; band < kBands && !out.moving; ++band) {

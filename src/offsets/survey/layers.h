@@ -23,14 +23,15 @@ struct Layers {
   /// The layer that has moved, if another matches at rest. It is the ground if enough patches show one.
   std::optional<Layer> moving;
   bool at_rest = false;        ///< The finest match is at rest.
-  bool white_pattern = false;  ///< And is as strong at the sampling limit as below it.
+  bool white_pattern = false;  ///< What is as fine as the pixels matches at rest.
 };
 
 /// Whether both images have a pattern that repeats every two pixels, as the colours of a raw mosaic do.
 [[nodiscard]] bool has_mosaic(const Spectra& spectra);
 
-/// `rest` is the offset of what has not moved on the sensor.
-[[nodiscard]] Layers find_layers(const Spectra& spectra, Pixel rest, bool mosaic);
+/// `rest` is the offset of what has not moved on the sensor. `cell` is the side, in pixels, of a mosaic's
+/// cells or an enlarged image's blocks, or else 1.
+[[nodiscard]] Layers find_layers(const Spectra& spectra, Pixel rest, int cell);
 
 /// The weight of a frequency in a band.
 [[nodiscard]] float band_weight(int band, float frequency);

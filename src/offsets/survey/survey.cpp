@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "core/median.h"
 #include "offsets/survey/background.h"
@@ -61,6 +62,35 @@ Spikes spikes_of(const Patch& patch) {
     }
   }
   return power > 0 ? Spikes{static_cast<float>(all / power), static_cast<float>(fixed / power)} : Spikes{};
+}
+
+/// The side of the blocks of equal pixels in an image that was enlarged by repeating them, or else 1.
+int enlargement(std::span<const Patch> patches) {
+  constexpr float kMostSide = 8;  // larger blocks are what the image shows
+  std::vector<float> sides;
+  for (const Patch& patch : patches) {
+    const Pixels& image = patch.reference;
+    const auto [rows, cols] = image.size;
+    std::vector<char> new_row(rows);
+    std::vector<char> new_col(cols);
+    for (Index y = 1; y < rows; ++y) {
+      for (Index x = 1; x < cols; ++x) {
+        if (std::islessgreater(image.at(y, x), image.at(y - 1, x))) new_row[y] = 1;
+        if (std::islessgreater(image.at(y, x), image.at(y, x - 1))) new_col[x] = 1;
+      }
+    }
+    // A blank part of a patch repeats too, but seldom in runs that are short and end in a change.
+    const auto side = [](const std::vector<char>& changes) {
+      std::vector<float> runs;
+      for (std::size_t k = 1, last = 0; k < changes.size(); ++k) {
+        if (changes[k] != 0) runs.push_back(static_cast<float>(k - std::exchange(last, k)));
+      }
+      return runs.empty() ? 1 : median(runs);
+    };
+    sides.push_back(std::min(side(new_row), side(new_col)));
+  }
+  const float usual = median(sides);
+  return usual <= kMostSide ? static_cast<int>(usual) : 1;
 }
 
 /// Whether enough patches show a layer that moves over one that does not. Rock beside a glacier does too, but
@@ -136,10 +166,11 @@ Rings rings_of(const Patch& patch, const Matching& base, const std::optional<Lay
   const Spectra spectra =
       spectra_of(filtered(reference, {}, true), filtered(secondary, {}, true), kWeighedSide, 1, left.at);
   if (!ground) return unaligned_rings(spectra);
-  // Further from rest, a pattern's own pulls show it to be noise.
+  constexpr float kDrawsFrom = 4;  // pixels
   const dsp::Vector rest = as_vector(rest_of(patch)) - as_vector(whole_offset);
   Rings rings = aligned_rings(
-      spectra, left, white_pattern && longer(rest - left.at) < 1 ? std::optional(rest) : std::nullopt);
+      spectra, left,
+      white_pattern && longer(rest - left.at) < kDrawsFrom ? std::optional(rest) : std::nullopt);
   rings.evenness = evenness_of(reference);
   return rings;
 }
@@ -152,17 +183,16 @@ struct Candidate {
   float cost = 0;
 };
 
-std::vector<Candidate> candidates_for(std::span<const Matching> bases, bool mosaic, bool aligned,
-                                      bool uneven) {
+std::vector<Candidate> candidates_for(std::span<const Matching> bases, int cell, bool aligned, bool uneven) {
   std::vector<Candidate> all;
   for (std::size_t base = 0; base < bases.size(); ++base) {
     const Prefilters& steps = bases[base].prefilters;
     for (const int smoothing : {0, 1, 2, 4, 8, 16}) {
       for (const int highpass : {0, 2, 4, 8}) {
         for (const bool destripe : {false, true}) {
-          // A mosaic's colours spread around the sampling limit, and one pair of taps leaves too much of
-          // them.
-          if ((mosaic && smoothing < 2) || (steps.has(Prefilter::wallis) && highpass > 0)) continue;
+          // Cells leave copies of the spectrum around their own frequency, which a narrow blur would pass.
+          if (smoothing < std::min(cell * cell / 2, 16) || (steps.has(Prefilter::wallis) && highpass > 0))
+            continue;
           if (!aligned && destripe) continue;
           // Each step takes time and blurs the edges of gaps, and the costs are uncertain, so it must gain
           // this much.
@@ -279,8 +309,9 @@ Findings survey(const Scene& scene, const Grid& grid, const Leads& leads, Latitu
                       filtered(patches[k].secondary, plain, true), kPatchSide, 0.5F);
   });
   const bool mosaic = 3 * std::ranges::count_if(spectra, has_mosaic) >= std::ssize(spectra);
+  const int cell = std::max(mosaic ? 2 : 1, enlargement(patches));
   const std::vector<Layers> layers = for_each_patch(
-      patches, [&](std::size_t k) { return find_layers(spectra[k], rest_of(patches[k]), mosaic); });
+      patches, [&](std::size_t k) { return find_layers(spectra[k], rest_of(patches[k]), cell); });
   spectra = {};
   const bool static_layer = found.matching.with.static_layer =
       latitude.static_layer && has_static_layer(patches, layers);
@@ -299,7 +330,7 @@ Findings survey(const Scene& scene, const Grid& grid, const Leads& leads, Latitu
   found.may_hide_ground = latitude.static_layer && !static_layer && 2 * patterned > matched;
 
   const bool rigid = found.aligned && (static_layer || !is_strained(patches, grounds));
-  const std::vector<Matching> bases = bases_for(despiking, rigid && !mosaic);
+  const std::vector<Matching> bases = bases_for(despiking, rigid && cell == 1);
   std::vector<std::vector<Rings>> rings = for_each_patch(patches, [&](std::size_t k) {
     std::vector<Rings> own;
     for (const Matching& base : bases) {
@@ -310,7 +341,7 @@ Findings survey(const Scene& scene, const Grid& grid, const Leads& leads, Latitu
   });
   std::erase_if(rings, [](const std::vector<Rings>& own) { return own.empty(); });
   const bool uneven = is_uneven(rings);
-  std::vector<Candidate> candidates = candidates_for(bases, mosaic, rigid, uneven);
+  std::vector<Candidate> candidates = candidates_for(bases, cell, rigid, uneven);
   weigh(candidates, rings, grid.window, uneven);
   const Candidate& best = *std::ranges::min_element(candidates, {}, &Candidate::cost);
   if (latitude.prefilters)

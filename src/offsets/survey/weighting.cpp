@@ -55,7 +55,11 @@ Rings aligned_rings(const Spectra& spectra, const Layer& ground, std::optional<d
     }
     pattern = greater(pattern / bins, 0.0F);
   }
-  Rings rings{.slope_power = spectra.slope_power};
+  constexpr float kSameLag = 0.05F;  // pixels
+  const float apart = white_pattern ? longer(*white_pattern - ground.at) : 0;
+  Rings rings{.slope_power = spectra.slope_power, .pattern = apart > kSameLag ? pattern : 0};
+  // Further from rest, a pattern's own pulls show it to be noise.
+  if (apart >= 1) pattern = 0;
   for (int bin = 1; bin < std::ssize(cross); ++bin) {
     Ring& ring = ring_of(rings, spectra.frequencies(bin));
     const dsp::Vector turn = kTwoPi * spectra.frequencies(bin);
@@ -140,6 +144,8 @@ float cost_of(const Rings& rings, const Response& response, Size window) {
   constexpr float kAliasBias =
       0.1F;  // of the most that folded power could pull, over directions and fractions
 
+  constexpr float kPatternBias = 0.5F;  // pixels, if a pattern's peak is as sharp as the ground's
+
   // A slope is shared by both images, and says nothing of where they lie.
   Ring all;
   all.reference = all.secondary = all.shared =
@@ -147,6 +153,7 @@ float cost_of(const Rings& rings, const Response& response, Size window) {
       (rings.slope_power.down * static_cast<float>(window.rows * window.rows) +
        rings.slope_power.across * static_cast<float>(window.cols * window.cols));
   float aliased = 0;
+  float drawn = 0;
   const Ring& limit = rings.rings[0][kWeighedSide / 2 - 1];
   const float at_limit = limit.bins > 0 ? greater(limit.shared / limit.bins, 0.0F) : 0;
   for (int k = 1; k < kRings; ++k) {
@@ -163,6 +170,7 @@ float cost_of(const Rings& rings, const Response& response, Size window) {
       all.pull += pull_weight * ring.pull;
       all.pull_slope = all.pull_slope + pull_weight * ring.pull_slope;
       all.pull_curvature = all.pull_curvature + pull_weight * ring.pull_curvature;
+      drawn += weight * turn * turn / 2 * ring.bins * rings.pattern;
       // The spectrum goes on falling beyond the sampling limit as it did before it, and that part folds back.
       const float folded = at_limit * ring.bins;
       if (ring.shared > 0) aliased += weight * turn * lesser(folded * folded / ring.shared, ring.shared);
@@ -176,7 +184,7 @@ float cost_of(const Rings& rings, const Response& response, Size window) {
   const float moved_pull = all.pull + 2 * dot(move, all.pull_slope) + dot(move, all.pull_curvature * move);
   const float pull = longer(move) < kFarthest ? greater(moved_pull, 0.0F) : all.pull;
   // Aliasing draws every window the same way, so no one patch shows it as a pull.
-  const float bias = kAliasBias * aliased / curvature;
+  const float bias = (kAliasBias * aliased + kPatternBias * drawn) / curvature;
   const float variance = kLeastError * kLeastError +
                          kTaperGain * pull / (curvature * curvature) * kTaperedPixels / pixels + bias * bias;
   // As in independent_samples().

@@ -37,6 +37,7 @@ struct Rings {
   /// Those off the axes, and then those on them, where stripes lie.
   std::array<std::array<Ring, kRings>, 2> rings{};
   dsp::Vector slope_power{};  ///< See Spectra.
+  float pattern = 0;          ///< The power in each bin of a white pattern that draws the peak toward rest.
   float evenness = 1;         ///< See evenness_of().
 };
 

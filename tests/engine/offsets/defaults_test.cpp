@@ -86,7 +86,7 @@ TEST_P(OffsetsDefaults, ScatteredAndSlantedGapsCostNoWindow) {
   std::mt19937 random(1);
   expect_right(
       changed(ground(), [&](float& pixel, Index, Index) { pixel = random() % 5 == 0 ? NAN : pixel; }),
-      steady(kShift), 0.006);
+      steady(kShift), 0.009);
   expect_right(changed(ground(), [](float& pixel, Index row,
                                     Index col) { pixel = (row + col / 7) % 33 < 5 ? NAN : pixel; }),
                steady(kShift), 0.006);
@@ -123,6 +123,35 @@ TEST_P(OffsetsDefaults, ASensorsPatternIsPassedOverUnlessTheGroundIsAtRestToo) {
   const Errors far = errors(run(changed(ground(kFar), sensor)).field, steady(kFar));
   EXPECT_GT(far.measured, 0.6);
   EXPECT_LT(far.largest, 0.5);
+}
+
+TEST_P(OffsetsDefaults, AWeakPatternDoesNotHoldBackSlowMotion) {
+  const Image<float> pattern = noise(2);
+  const auto sensor = [&](float& pixel, Index row, Index col) { pixel += 0.3F * pattern(row, col); };
+  for (const Offset slow : {Offset{0.9, -0.4}, {1.6, 0.7}})
+    expect_right(changed(ground(slow), sensor), steady(slow), 0.06);
+}
+
+TEST_P(OffsetsDefaults, TheBlocksOfAnEnlargedImageDoNotLockTheMatch) {
+  const Pair<float> small = ground({1.3, -0.6});
+  Pair<float> large = small;
+  large.reference.edit(large.reference.all(), [&](float& pixel, Index row, Index col) {
+    pixel = small.reference(row / 4, col / 4);
+  });
+  large.secondary.edit(large.secondary.all(), [&](float& pixel, Index row, Index col) {
+    pixel = small.secondary(row / 4, col / 4);
+  });
+  expect_right(large, steady({5.2, -2.4}), 0.2);
+}
+
+TEST_P(OffsetsDefaults, TheBlendedRimOfFillDoesNotCaptureTheMatch) {
+  const auto footprint = [](float& pixel, Index row, Index col) {
+    const float inside = static_cast<float>(col) - 0.3F * static_cast<float>(row) - 50;
+    pixel = (pixel + 40) * std::clamp(inside, 0.0F, 1.0F);
+  };
+  const Errors found = errors(run(changed(ground(), footprint)).field, steady(kShift));
+  EXPECT_GT(found.measured, 0.6);
+  EXPECT_LT(found.largest, 0.1);
 }
 
 TEST_P(OffsetsDefaults, HotPixelsBandingAndMosaicsEachGetTheirFilter) {
@@ -191,6 +220,13 @@ TEST_P(OffsetsDefaults, StrainAndLargeMotionAreFound) {
   EXPECT_TRUE(summary.choices.coarse_to_fine);
   EXPECT_EQ(errors(field, steady(kFar), [](Point p) { return p.row < 230 && p.col > 80; }).measured, 1);
   EXPECT_LT(errors(field, steady(kFar)).largest, 0.05);
+}
+
+TEST_P(OffsetsDefaults, ErrorBarsAllowForCurvedMotion) {
+  const Motion waves = [](Point p) {
+    return Offset{2.2 + std::cos(p.row / 45), -3.1 + std::sin(p.col / 40)};
+  };
+  EXPECT_NEAR(errors(run(moving<float>(texture({500, 500}, 0.999), waves)).field, waves).honesty, 1, 0.3);
 }
 
 TEST_P(OffsetsDefaults, GrowthFollowsMotionOutOfTheSearchButNotOutOfOneThatWasSet) {

@@ -34,7 +34,8 @@ class OffsetsKernels : public OffsetsTest {
       SCOPED_TRACE(testing::Message() << to_string(correlator) << ", window " << options.window.rows << "x"
                                       << options.window.cols);
       options.correlator = correlator;
-      expect_same(measure(pair, options), expected, 2e-4);
+      // The twin knows nothing of neighbours, whose scatter widens a shaped window's error bar by a little.
+      expect_same(measure(pair, options), expected, options.passes > 1 ? 6e-4 : 2e-4);
     }
   }
 };

@@ -61,10 +61,13 @@ Image<Number> without_fill(const Image<Number>& image, const dsp::FillRule& rule
   const Image<Number> marked = out;
   out.edit(rule.complex ? Rect{} : image.all(), [&](Number& pixel, Index row, Index col) {
     for (const Pixel way : {Pixel{-1, 0}, {1, 0}, {0, -1}, {0, 1}}) {
-      for (Index k = 1; k <= rule.run; ++k) {
-        const Rect at{row + k * way.row, col + k * way.col, 1, 1};
-        if (!contains(image.all(), at) || image(at.row, at.col) != image(row, col)) break;
-        if (std::isnan(marked(at.row, at.col).real())) pixel = kMissing;
+      const auto along = [&](const Image<Number>& in, Index k) {
+        return in(row + k * way.row, col + k * way.col);
+      };
+      for (Index k = 1; k <= rule.run && contains(image.all(), {row + k * way.row, col + k * way.col, 1, 1});
+           ++k) {
+        if (k > dsp::kFillRim && along(image, k) != along(image, k - 1)) break;
+        if (std::isnan(along(marked, k).real()) && !std::isnan(along(image, k).real())) pixel = kMissing;
       }
     }
   });
