@@ -1,5 +1,6 @@
 #include "subpix/coregister.h"
 
+#include <malloc.h>
 #include <tbb/task_arena.h>
 
 #include <tuple>
@@ -59,6 +60,9 @@ CoregisterResult coregister(const ImageSource& reference, const ImageSource& sec
   tbb::task_arena(measured.summary.threads).execute([&] {
     result.model = models::fit(measured.field, size, options.model, sizes);
   });
+
+  // Otherwise the allocator keeps what matching freed, on top of resampling's buffers.
+  malloc_trim(0);
 
   const FieldWarp warp(result.model.field, options.offsets.origin_shift);
   const auto share = [&](std::size_t done) {

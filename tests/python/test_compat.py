@@ -86,9 +86,8 @@ def test_writes_the_variants_files_and_no_others(variant, written, speckle):
 def test_files_hold_the_field_of_the_same_grid(speckle):
     ampcor = configured(isce3.PyCPUAmpcor, speckle, windowSizeHeight=32, corrImageName="peak")
     ampcor.runAmpcor()
-    field = subpix.offsets(
-        *speckle, window=(32, 64), step=(50, 45), start=(30, 40), count=(3, 4), device="cpu"
-    )
+    grid = {"window": (32, 64), "step": (50, 45), "start": (30, 40), "count": (3, 4)}
+    field = subpix.offsets(*speckle, **grid, search=20, passes=1, method="amplitude", device="cpu")
     for attribute, bands in {
         "offsetImageName": ["down", "across"],
         "snrImageName": ["snr"],
@@ -218,8 +217,8 @@ def assert_failed(ampcor, where):
 @pytest.mark.parametrize("merge", [0, 1])
 def test_failed_windows_hold_numbers(merge, speckle):
     reference = speckle[0].copy()
-    reference[35, 45] = np.nan
-    reference[160:, 230:] = 0
+    reference[:88, :98] = np.nan
+    reference[136:, 181:] = 0
     ampcor = configured(pycuampcor.PyCuAmpcor, (reference, speckle[1]), mergeGrossOffset=merge)
     ampcor.setConstantGrossOffset(2, -1)
     ampcor.runAmpcor()
@@ -234,7 +233,7 @@ def test_a_grid_may_overhang_in_v2(speckle):
     with pytest.warns(subpix.ResultWarning, match="6 of 12 windows leave reference.slc"):
         ampcor.runAmpcor()
     assert_failed(ampcor, [[1, 1, 1, 1], [0, 0, 0, 1], [0, 0, 0, 1]])
-    field = subpix.offsets(*speckle, step=(50, 45), start=(30, 140), count=(2, 3))
+    field = subpix.offsets(*speckle, step=(50, 45), start=(30, 140), count=(2, 3), method="amplitude")
     assert_allclose(read(ampcor, "offsetImageName")[1:, :3, 0], field.down, atol=0.002)
 
     ampcor.referenceStartPixelDownStatic = 1000

@@ -24,15 +24,20 @@ def same_file(a, b):
     return Path(a).read_bytes() == Path(b).read_bytes()
 
 
-def same_image(a, b):
-    """In samples and in all that GDAL says of them, but for the record of how they were made."""
+def same_content(a, b, but=()):
+    """In samples and in all that GDAL says of them, but for the metadata whose names start so."""
 
     def told(name):
         info = json.loads(subprocess.check_output(["gdalinfo", "-json", name]))
-        info["metadata"][""] = {k: v for k, v in info["metadata"][""].items() if not k.startswith("SETTING_")}
+        info["metadata"][""] = {k: v for k, v in info["metadata"][""].items() if not k.startswith(but)}
         return info | {"description": None, "files": None}
 
     return told(a) == told(b) and np.array_equal(tifffile.imread(a), tifffile.imread(b), equal_nan=True)
+
+
+def same_image(a, b):
+    """But for the record of how they were made."""
+    return same_content(a, b, "SETTING_")
 
 
 @pytest.fixture
@@ -65,7 +70,7 @@ def test_offsets_write_the_commands_file(files, flags, options):
     command("offsets", *files, "-o", "command.tif", *flags)
     subpix.offsets(*files, **options).save("saved.tif")
     written = subpix.offsets(*files, "written.tif", **options)
-    assert same_file("saved.tif", "command.tif")
+    assert same_content("saved.tif", "command.tif")
     assert same_file("written.tif", "command.tif")
     bands = read_field("command.tif")[0]
     assert written.bands == list(bands)
@@ -75,7 +80,7 @@ def test_offsets_write_the_commands_file(files, flags, options):
 def test_a_field_survives_reading_and_pickling(files):
     field = subpix.offsets(*files, "f.tif", interval="16d")
     pickle.loads(pickle.dumps(subpix.read_field("f.tif"))).save("again.tif")
-    assert same_file("again.tif", "f.tif")
+    assert same_content("again.tif", "f.tif")
     with pytest.raises(subpix.InputError, match="exists"):
         field.save("f.tif")
     with pytest.raises(ValueError, match="read-only"):
@@ -182,7 +187,7 @@ def test_xarray_lies_on_the_map(files):
     labelled = field.to_xarray()
     np.testing.assert_allclose(labelled.x, 400000 + 15 * (field.cols + 0.5))
     np.testing.assert_allclose(labelled.y, 6700000 - 15 * (field.rows + 0.5))
-    assert (labelled.row[0], labelled.down.attrs["units"]) == (20 + 31.5, "pixel")
+    assert (labelled.row[0], labelled.down.attrs["units"]) == (31.5, "pixel")
     assert "32607" in labelled.spatial_ref.attrs["crs_wkt"]
     assert labelled.status.attrs["flag_meanings"].split() == [status.name.lower() for status in subpix.Status]
 

@@ -54,12 +54,12 @@ def test_offsets(show):
     assert f"{100 * summary['measured'] / summary['windows']:.1f}% of {summary['windows']:,}" in page.text(
         "h1"
     )
-    assert "missing or filled pixels" in page.text("#verdict")
+    assert f"Of the {summary['measured']:,} windows that had data" in page.text("#verdict")
     assert page.names("panel") == ["Magnitude", "Down", "Across", "Standard error", "Correlation", "Status"]
     assert "Fractional parts" in page.names("chart")
     assert "no_data" in page.figure("Quality", "Status").inner_text()
     assert all(word in page.text("#run") for word in ("subpix 0.", summary["device"], " s"))
-    assert "20 (default)" in page.text("#options")
+    assert "auto (default)" in page.text("#options")
 
     places = [(0.2, 0.3), (0.5, 0.55), (0.8, 0.15), (0.75, 0.8)]
     assert assert_pointer_gives_the_field(page, "f.tif", (500, 700), places) == {"measured", "no_data"}
@@ -115,7 +115,7 @@ def test_velocities_strain_and_a_scale_bar(show):
 @pytest.mark.parametrize(("job", "status"), [("offsets", 0), ("coregister", 1)])
 def test_a_failure_says_why_and_what_to_try(show, job, status):
     pair("--size 300 --shift 30,0")
-    assert run(job, "a.tif", "b.tif", "-o", "out.tif", "--report", "r.html").returncode == status
+    assert run(job, "a.tif", "b.tif", "-o", "out.tif", "--search", 20, "--report", "r.html").returncode == status
     page = show("r.html")
     assert page.level == "Failed"
     assert "no match is better than chance" in page.text("#verdict")

@@ -166,7 +166,7 @@ Rings rings_of(const Patch& patch, const Matching& base, const std::optional<Lay
   const Spectra spectra =
       spectra_of(filtered(reference, {}, true), filtered(secondary, {}, true), kWeighedSide, 1, left.at);
   if (!ground) return unaligned_rings(spectra);
-  constexpr float kDrawsFrom = 4;  // pixels
+  constexpr float kDrawsFrom = 3;  // pixels
   const dsp::Vector rest = as_vector(rest_of(patch)) - as_vector(whole_offset);
   Rings rings = aligned_rings(
       spectra, left,
