@@ -92,7 +92,9 @@ class Trial:
             run(*self.words, "-o", self.folder / "prior.tif")
             self.words += ["--prior", self.folder / "prior.tif"]
 
-    def ours(self, *flags: object, words: list[object] | None = None) -> tuple[list[float], list[dict[str, Any]], float]:
+    def ours(
+        self, *flags: object, words: list[object] | None = None
+    ) -> tuple[list[float], list[dict[str, Any]], float]:
         """Each whole process's seconds and summary, and the error."""
         field = self.folder / "field.tif"
         seconds, summaries = [], []

@@ -40,7 +40,18 @@ def call(bench: Path, gpu: bool, turns: int) -> None:
     plan = subpix.OffsetsPlan()
 
     def measure() -> None:
-        subpix.offsets(images[0], images[1], window=64, search=20, passes=1, method="amplitude", prefilter="none", plan=plan, device="cuda" if gpu else "cpu", threads=int(not gpu))
+        subpix.offsets(
+            images[0],
+            images[1],
+            window=64,
+            search=20,
+            passes=1,
+            method="amplitude",
+            prefilter="none",
+            plan=plan,
+            device="cuda" if gpu else "cpu",
+            threads=int(not gpu),
+        )
 
     measure()
     cpp, python = [], []

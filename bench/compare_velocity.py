@@ -50,7 +50,9 @@ def main() -> None:
     parser.add_argument("table", type=Path, help="with row, col, window, offset_down, offset_across and peak")
     parser.add_argument("--autorift", required=True, help="a Python that has it")
     parser.add_argument("--subpix", default="build/release/bin/subpix")
-    parser.add_argument("--flags", default="", help="more for subpix")
+    parser.add_argument(
+        "--flags", default="--prefilter=destripe,wallis --outlier-threshold=3", help="more for subpix"
+    )
     parser.add_argument("--windows", type=int, nargs="+", default=[32, 64])
     parser.add_argument("--step", type=int, default=8)
     parser.add_argument("--search", type=int, default=25)

@@ -115,7 +115,9 @@ def test_velocities_strain_and_a_scale_bar(show):
 @pytest.mark.parametrize(("job", "status"), [("offsets", 0), ("coregister", 1)])
 def test_a_failure_says_why_and_what_to_try(show, job, status):
     pair("--size 300 --shift 30,0")
-    assert run(job, "a.tif", "b.tif", "-o", "out.tif", "--search", 20, "--report", "r.html").returncode == status
+    assert (
+        run(job, "a.tif", "b.tif", "-o", "out.tif", "--search", 20, "--report", "r.html").returncode == status
+    )
     page = show("r.html")
     assert page.level == "Failed"
     assert "no match is better than chance" in page.text("#verdict")

@@ -16,7 +16,7 @@ from ._grid import Grid
 _FAILED = {"down": 0, "across": 0, "snr": 0, "peak": 0, "var_down": 99, "var_across": 99, "covariance": 0}
 
 
-# Ampcor matches each rigid window on its own, by its amplitudes as they are, and leaves culling to its callers.
+# Ampcor matches each rigid window on its own, by its plain amplitudes, and leaves culling to its callers.
 _AS_AMPCOR = {
     "passes": 1,
     "method": "amplitude",
@@ -37,7 +37,9 @@ class Pair(NamedTuple):
     reading: Mapping[str, object] = {}
 
     def offsets(self, *, warn: bool = True, **options: object) -> Field:
-        call = offsets_call(self.reference, self.secondary, None, None, {**_AS_AMPCOR, **self.reading, **options})
+        call = offsets_call(
+            self.reference, self.secondary, None, None, {**_AS_AMPCOR, **self.reading, **options}
+        )
         call.run(warn=warn)
         return Field._from(call)
 
