@@ -247,6 +247,7 @@ TEST_P(OffsetsDefaults, AWindowGrowsWhereTheSignalIsWeakUnlessItWasSet) {
   const Pair<Complex64> pair(speckle({448, 448}, 0.24));
   OffsetsOptions options;
   options.method = Method::amplitude;
+  options.search = {8, 8};
   const OffsetsSummary free = run(pair, options).summary;
   options.window = {64, 64};
   const OffsetsSummary pinned = run(pair, options).summary;
