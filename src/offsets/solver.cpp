@@ -151,6 +151,9 @@ class Solver {
     estimates_.drop_before(end - halo_rows(grid_, escalation_));
   }
 
+  /// Whether a scout's own offset may be reported, in place of that of the window that it was sent for.
+  [[nodiscard]] bool stands_in(const Estimate& scout) const { return escalation_.free_size && scout.sound; }
+
   [[nodiscard]] Match reported(Pixel place) const {
     const Estimate& estimate = estimates_.at(place);
     const Match& match = estimate.outcome.match;
@@ -158,7 +161,7 @@ class Solver {
       return Match{.peak = match.peak, .snr = match.snr, .status = status};
     };
     if (!estimate.measured()) return match;
-    if (estimate.scout && !(escalation_.free_size && estimate.sound)) return {.status = estimate.failure};
+    if (estimate.scout && !stands_in(estimate)) return {.status = estimate.failure};
     if (!estimate.sound) return escalation_.cull ? failed(Status::outlier) : match;
     if (escalation_.waves == 0) return match;
     const Match widened = allowing_for_curvature(estimates_, place);
@@ -172,7 +175,7 @@ class Solver {
 
   /// Whether the run would report no offset for a window that could have one.
   [[nodiscard]] bool lacks_offset(const Estimate& estimate) const {
-    if (estimate.scout) return !(escalation_.free_size && estimate.sound);
+    if (estimate.scout) return !stands_in(estimate);
     return estimate.open() && (escalation_.cull || !estimate.measured());
   }
 
