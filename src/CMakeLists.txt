@@ -39,6 +39,7 @@ add_library(subpix SHARED
   offsets/cpu/surface.cpp
   offsets/cpu/weighted_search.cpp
   offsets/cpu/worker.cpp
+  offsets/centre.cpp
   offsets/curvature.cpp
   offsets/delivery.cpp
   offsets/growth.cpp

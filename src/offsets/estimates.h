@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <deque>
+#include <optional>
 #include <vector>
 
 #include "offsets/workspace.h"
@@ -19,7 +20,9 @@ struct Estimate {
   bool scout = false;  ///< It was measured with half the window.
   bool grown = false;  ///< It was lost, and then found from a neighbour.
   bool sound = false;  ///< It is measured, and has the support of others; see support.h.
-  float overlap = 1;   ///< The grid's window's area over that of the one that measured it, but at most 1.
+  /// The probe that must confirm its centre and has not done so, as an index of probe_sizes().
+  std::optional<std::uint8_t> pending_probe;
+  float overlap = 1;  ///< The grid's window's area over that of the one that measured it, but at most 1.
   float tie = 0;  ///< The height of two peaks between which its first search could not decide, or else zero.
   std::uint8_t start_count = 0;
   std::array<std::uint16_t, kMostStarts> starts{};  ///< Hashes of the starts that neighbours have given it.

@@ -25,10 +25,7 @@ class OffsetsPlan::Impl {
   Impl(Size reference, const OffsetsOptions& options, const Execution& execution)
       : reference_(reference), options_(options), grids_{offsets::lay_grid(reference, options)} {
     for (const Size window : options.larger_windows) grids_.push_back(offsets::with_window(grid(), window));
-    windows_ = {grid().window};
-    const Size scout = offsets::scout_window(grid().window);
-    if (escalation().free_size && scout != grid().window) windows_.push_back(scout);
-    for (const Size window : escalation().larger) windows_.push_back(window);
+    windows_ = offsets::window_sizes(grid().window, escalation());
     const Clock::time_point start = Clock::now();
     execution_ = checked(execution);
     unreported_start_up_ = seconds_since(start);

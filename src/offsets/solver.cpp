@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "dsp/fisher.h"
+#include "offsets/centre.h"
 #include "offsets/curvature.h"
 #include "offsets/growth.h"
 #include "offsets/neighbours.h"
@@ -75,6 +76,7 @@ class Solver {
       band_top_ = top;
       arena_.execute([&] {
         escalate();
+        if (escalation_.waves > 0) probe_centres();
         deliver_settled();
       });
     }
@@ -163,12 +165,12 @@ class Solver {
     if (!estimate.measured()) return match;
     if (estimate.scout && !stands_in(estimate)) return {.status = estimate.failure};
     if (!estimate.sound) return escalation_.cull ? failed(Status::outlier) : match;
+    if (estimate.pending_probe) return failed(Status::ambiguous);
     if (escalation_.waves == 0) return match;
     const Match widened = allowing_for_curvature(estimates_, place);
-    // A window on a shear margin is worth keeping with its wide error bar, unless the caller asked for
-    // precision.
+    // A window on a shear margin is worth keeping with its wide error bar, unless the caller set a limit.
     const double limit = scene_.matching.thresholds.max_sigma;
-    const double most = limit < Thresholds{}.max_sigma ? limit : greater(limit, 1.0);
+    const double most = limit == Thresholds{}.max_sigma ? 1 : limit;
     return most > 0 && greater(widened.var_down, widened.var_across) > most * most ? failed(Status::uncertain)
                                                                                    : widened;
   }
@@ -217,34 +219,78 @@ class Solver {
     return sites;
   }
 
-  /// Searches the wanted sites with windows of this size. Returns whether any estimate was replaced.
-  bool retry(std::vector<Site>& sites, Size window, Spread spread, const Verdict& replaces) {
+  /// Searches the wanted sites with windows of this size, and hands over each one that is measured.
+  void search(const Scene& scene, std::vector<Site>& sites, Size window, Spread spread,
+              const std::function<void(Estimate& estimate, Outcome found)>& take) {
     const auto first = std::ranges::find(sites, true, &Site::wanted);
-    if (first == sites.end()) return false;
+    if (first == sites.end()) return;
     const auto last =
         std::find_if(sites.rbegin(), sites.rend(), [](const Site& site) { return site.wanted; });
     const Index cols = grid_.count.cols;
     const Index top = delivered_ + (first - sites.begin()) / cols;
     const Index end = estimates_.end_row() - (last - sites.rbegin()) / cols;
 
-    bool gained = false;
     const auto place = [&](Index row, std::span<Site> out) {
       std::ranges::copy(row_of(sites, top + row), out.begin());
     };
-    const auto take = [&](Index first_row, std::span<const Outcome> rows) {
+    const auto take_rows = [&](Index first_row, std::span<const Outcome> rows) {
       for (Index k = 0; k < std::ssize(rows); ++k) {
-        Estimate& estimate = estimates_.at({top + first_row + k / cols, k % cols});
-        Outcome found = rows[k];
-        if (found.match.status != Status::measured || !replaces(estimate, found)) continue;
-        estimate.outcome = found;
-        gained = true;
+        if (rows[k].match.status == Status::measured)
+          take(estimates_.at({top + first_row + k / cols, k % cols}), rows[k]);
       }
     };
     spread.dense = false;
-    offsets::run({scene_, rows_of(with_window(grid_, window), top, end - top), spread, place}, backend_,
-                 execution_, take, later_progress_);
+    offsets::run({scene, rows_of(with_window(grid_, window), top, end - top), spread, place}, backend_,
+                 execution_, take_rows, later_progress_);
+  }
+
+  /// Returns whether the search replaced any estimate.
+  bool retry(std::vector<Site>& sites, Size window, Spread spread, const Verdict& replaces) {
+    bool gained = false;
+    search(scene_, sites, window, spread, [&](Estimate& estimate, Outcome found) {
+      if (!replaces(estimate, found)) return;
+      estimate.outcome = found;
+      gained = true;
+    });
     if (gained) judge(estimates_.end_row());
     return gained;
+  }
+
+  [[nodiscard]] Site site_at(const Shape& start, int reach) const {
+    const Offset origin = scene_.matching.origin_shift;
+    return {true,
+            whole_shift(start.at.down + origin.down),
+            whole_shift(start.at.across + origin.across),
+            reach,
+            reach,
+            start.gradient};
+  }
+
+  /// Tests each window near a step with the smallest probe that its signal allows.
+  void probe_centres() {
+    const std::vector<Size> windows = window_sizes(grid_.window, escalation_);
+    const std::vector<Size> probes = probe_sizes(windows);
+    each_window(settled_row(), [&](Pixel place) {
+      Estimate& own = estimates_.at(place);
+      if (own.sound && (lies_near_step(estimates_, place) || fits_worse_than_neighbours(estimates_, place)))
+        own.pending_probe = choose_probe(own.outcome, windows[own.outcome.match.window], probes);
+    });
+    Scene lenient = scene_;
+    lenient.matching.thresholds = {0, 0, 0, 0, 0};
+    lenient.matching.with.shapes = false;
+    lenient.matching.second_search = false;
+    const auto take = [](Estimate& estimate, const Outcome& found) {
+      if (confirms(found.match, estimate.outcome.match)) estimate.pending_probe.reset();
+    };
+    for (std::size_t k = 0; k + 1 < probes.size(); ++k) {
+      std::vector<Site> sites = no_sites();
+      each_window(settled_row(), [&](Pixel place) {
+        const Estimate& own = estimates_.at(place);
+        if (own.pending_probe == k)
+          row_of(sites, place.row)[place.col] = site_at({own.offset(), own.outcome.gradient}, kProbeReach);
+      });
+      search(lenient, sites, probes[k], {{kProbeReach, kProbeReach}}, take);
+    }
   }
 
   /// A search that cannot see a window's rivals must not decide between them. It has to beat them both.
@@ -293,7 +339,6 @@ class Solver {
       estimate.overlap = 1;
       return true;
     };
-    const Offset origin = scene_.matching.origin_shift;
     for (int wave = 0; wave < escalation_.waves; ++wave) {
       std::vector<Site> sites = no_sites();
       each_window(estimates_.end_row(), [&](Pixel place) {
@@ -301,13 +346,7 @@ class Solver {
         std::optional<Shape> start;
         if (own.open()) start = start_from_neighbours(estimates_, place);
         if (own.sound && own.overlap == 1 && (wave < 2 || own.scout)) start = start_afresh(estimates_, place);
-        if (!start) return;
-        row_of(sites, place.row)[place.col] = {true,
-                                               whole_shift(start->at.down + origin.down),
-                                               whole_shift(start->at.across + origin.across),
-                                               kGrowthReach,
-                                               kGrowthReach,
-                                               start->gradient};
+        if (start) row_of(sites, place.row)[place.col] = site_at(*start, kGrowthReach);
       });
       if (!range_.is_open()) confine(sites);
       if (std::ranges::none_of(sites, &Site::wanted)) return;
@@ -386,10 +425,11 @@ class Solver {
 
 }  // namespace
 
-Size scout_window(Size window) {
-  constexpr Index kSmallest = 16;
-  const auto halved = [](Index side) { return side < 2 * kSmallest ? side : side - side / 4 * 2; };
-  return {halved(window.rows), halved(window.cols)};
+std::vector<Size> window_sizes(Size window, const Escalation& escalation) {
+  std::vector<Size> sizes{window};
+  if (escalation.free_size && scout_window(window) != window) sizes.push_back(scout_window(window));
+  sizes.insert(sizes.end(), escalation.larger.begin(), escalation.larger.end());
+  return sizes;
 }
 
 Index solver_bytes(const Grid& grid, const Escalation& escalation, bool range_is_open) {

@@ -1,6 +1,6 @@
 // Measures a grid, spending more only on the windows that need it. Every window is searched once. Those that
 // are lost, or that stand alone, are then started from their neighbours, searched over the whole range, and
-// tried at other sizes, in that order.
+// tried at other sizes, in that order. Last, those near a step in the motion have their centres probed.
 //
 // The grid is taken in bands whose height depends on it alone. So memory is bounded, and yet no result
 // depends on how much there is.
@@ -23,8 +23,8 @@ struct Escalation {
   bool cull = false;  ///< Windows without support are reported as outliers.
 };
 
-/// A window half as large on the same centre, which may still match where shear defeats the whole.
-[[nodiscard]] Size scout_window(Size window);
+/// The sizes that Match::window counts through, the grid's own first.
+[[nodiscard]] std::vector<Size> window_sizes(Size window, const Escalation& escalation);
 
 /// The most that solve() holds besides its sweeps' blocks, in bytes.
 [[nodiscard]] Index solver_bytes(const Grid& grid, const Escalation& escalation, bool range_is_open);

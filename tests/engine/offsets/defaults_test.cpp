@@ -111,6 +111,39 @@ TEST_P(OffsetsDefaults, WhatIsMaskedDoesNotDrawItsNeighbours) {
   EXPECT_LT(found.largest, 0.03);
 }
 
+TEST_P(OffsetsDefaults, TheStrongerSideOfAStepDoesNotLendItsOffsetToTheOther) {
+  // The centres of one column of windows lie 10 px inside the faint side.
+  constexpr double kStep = 170;
+  constexpr Offset kOther{4.5, -1};
+  const Motion motion = [&](Point p) { return p.col < kStep ? kShift : kOther; };
+  Pair<float> pair = moving<float>(texture(kSize, 0.999), motion);
+  const auto fade = [](Image<float>& image, double edge) {
+    const float level =
+        std::reduce(image.pixels.begin(), image.pixels.end()) / static_cast<float>(kSize.area());
+    image.edit(image.all(), [&](float& pixel, Index, Index col) {
+      pixel = (pixel - level) * (static_cast<double>(col) < edge ? 0.25F : 1);
+    });
+  };
+  fade(pair.reference, kStep);
+  fade(pair.secondary, kStep + kOther.across);
+  OffsetsOptions options;
+  options.prefilters = {};
+  const Errors found = errors(run(pair, options).field, motion);
+  EXPECT_GT(found.measured, 0.85);
+  EXPECT_LT(found.largest, 1);
+  options.passes = 1;
+  EXPECT_GT(errors(run(pair, options).field, motion).largest, 1);
+}
+
+TEST_P(OffsetsDefaults, APatchTooSmallToMeasureDoesNotGetTheOffsetOfTheGroundAround) {
+  const Motion motion = [](Point p) {
+    return std::hypot(p.row - 159.5, p.col - 159.5) < 20 ? Offset{9, 8} : kShift;
+  };
+  const Errors found = errors(run(moving<float>(texture(kSize, 0.999), motion)).field, motion);
+  EXPECT_GT(found.measured, 0.9);
+  EXPECT_LT(found.largest, 0.5);
+}
+
 TEST_P(OffsetsDefaults, ASensorsPatternIsPassedOverUnlessTheGroundIsAtRestToo) {
   const Image<float> pattern = noise(2);
   const auto sensor = [&](float& pixel, Index row, Index col) { pixel += 1.2F * pattern(row, col); };
