@@ -1,6 +1,6 @@
 # Everything that `make demo` and `make test` need, without root:
 #   conda env create -f environment.yml && conda activate subpix
-# For the GPU back end, add cuda-nvcc, cuda-cudart-static and cuda-cccl, version 12 or later.
+# For the GPU back end, add cuda-nvcc, cuda-cudart-static, cuda-cccl and libcufft-dev, version 12 or later.
 name: subpix
 channels:
   - conda-forge

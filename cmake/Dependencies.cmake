@@ -17,7 +17,7 @@ endmacro()
 subpix_need(libcli11-dev cli11 CLI11 2.1)
 subpix_need(libeigen3-dev eigen Eigen3 NO_MODULE)
 subpix_need(libfmt-dev fmt fmt)
-subpix_need(libgdal-dev libgdal-core GDAL 3.6 CONFIG)
+subpix_need(libgdal-dev libgdal-core GDAL CONFIG)
 subpix_need(libhwy-dev libhwy hwy)
 subpix_need(libpugixml-dev pugixml pugixml)
 subpix_need(libtbb-dev tbb-devel TBB)
@@ -25,6 +25,10 @@ subpix_need(libtiff-dev libtiff TIFF 4.5)
 subpix_need(nlohmann-json3-dev nlohmann_json nlohmann_json 3.9)
 subpix_need(libdeflate-dev libdeflate LibDeflate)
 
+# The version files of GDAL 3.7 to 3.10 accept only their own minor version, so none is asked of them.
+if(GDAL_FOUND AND GDAL_VERSION VERSION_LESS 3.6)
+  message(FATAL_ERROR "subpix needs GDAL 3.6 or later, but ${GDAL_DIR} has ${GDAL_VERSION}")
+endif()
 if(missing_names)
   message(FATAL_ERROR "subpix needs these libraries, which are missing or too old:${missing_names}\n"
     " On Debian or Ubuntu: sudo apt-get install${missing_debian}\n"

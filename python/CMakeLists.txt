@@ -17,5 +17,6 @@ target_link_libraries(_core PRIVATE subpix_commands)
 
 # All lie in the package's folder, and find dependencies outside the system's folders, such as conda's.
 set(everything _core subpix subpix_io subpix_cli)
-set_target_properties(${everything} PROPERTIES INSTALL_RPATH "$ORIGIN" INSTALL_RPATH_USE_LINK_PATH ON)
+set_property(TARGET ${everything} APPEND PROPERTY INSTALL_RPATH "$ORIGIN")
+set_target_properties(${everything} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS ${everything} DESTINATION subpix)

@@ -30,6 +30,7 @@ add_library(subpix SHARED
   offsets/batches.cpp
   offsets/binning.cpp
   offsets/blocks.cpp
+  offsets/centre.cpp
   offsets/cpu/backend.cpp
   offsets/cpu/cleaner.cpp
   offsets/cpu/conditioner.cpp
@@ -39,7 +40,6 @@ add_library(subpix SHARED
   offsets/cpu/surface.cpp
   offsets/cpu/weighted_search.cpp
   offsets/cpu/worker.cpp
-  offsets/centre.cpp
   offsets/curvature.cpp
   offsets/delivery.cpp
   offsets/growth.cpp
@@ -120,8 +120,10 @@ if(SUBPIX_HAS_CUDA)
     resample/cuda/resample.cu
   )
   target_link_libraries(subpix PRIVATE CUDA::cudart_static ${CMAKE_DL_LIBS})
-  # So that cuFFT is found at run time where the toolkit has it.
+  # cuFFT is loaded only when it is needed, so the linker records no path to it.
+  target_include_directories(subpix SYSTEM PRIVATE ${CUFFT_HEADERS})
   set_property(TARGET subpix APPEND PROPERTY BUILD_RPATH ${CUDAToolkit_LIBRARY_DIR})
+  set_property(TARGET subpix APPEND PROPERTY INSTALL_RPATH ${CUDAToolkit_LIBRARY_DIR})
 else()
   target_sources(subpix PRIVATE core/no_cuda.cpp offsets/no_cuda.cpp resample/no_cuda.cpp)
 endif()

@@ -11,7 +11,6 @@ endfunction()
 
 # GDAL cannot write HDF5. FindHDF5 would need the C language enabled.
 # It must be the copy that GDAL uses, so look beside GDAL first.
-find_package(GDAL 3.6 CONFIG REQUIRED)
 get_target_property(gdal_library GDAL::GDAL LOCATION)
 cmake_path(GET gdal_library PARENT_PATH gdal_folder)
 find_path(HDF5_HEADERS hdf5.h HINTS ${gdal_folder}/../include PATH_SUFFIXES hdf5/serial REQUIRED)

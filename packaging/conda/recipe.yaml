@@ -1,5 +1,6 @@
 # Build with: rattler-build build --recipe packaging/conda --channel conda-forge
-# For the GPU back end, add cuda-nvcc to the build's requirements, and cuda-cudart-static and cuda-cccl to the host's.
+# For the GPU back end, add cuda-nvcc to the build's requirements, and cuda-cudart-static, cuda-cccl and
+# libcufft-dev to the host's.
 package:
   name: subpix
   version: 0.1.0

@@ -1,5 +1,3 @@
-find_package(GDAL 3.6 CONFIG REQUIRED)
-
 subpix_test(io_test
   bad_input_test.cpp
   caching_test.cpp

@@ -1,4 +1,3 @@
-find_package(GDAL 3.6 CONFIG REQUIRED)
 find_package(TIFF 4.5 REQUIRED)
 
 subpix_test(scan_files_test
