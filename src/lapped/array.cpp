@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "lapped/kernel_grid.h"
 #include "lapped/levels.h"
 
 namespace subpix::lapped {
@@ -26,14 +27,15 @@ std::vector<Shot> shots_of(std::span<const Camera> cameras) {
   return shots;
 }
 
-Array::Array(Workspace& own_workspace, std::span<const Camera> own_cameras, DisparityRange bounds)
+Array::Array(Workspace& own_workspace, std::span<const Camera> own_cameras, DisparityRange bounds,
+             Watch& watch)
     : workspace(own_workspace),
       cameras(own_cameras),
       step(step_of(cameras)),
       scene(workspace, shots_of(cameras)),
       bounds_(bounds) {
   balance_mosaics(scene);
-  make_kernels();
+  make_kernels(watch);
   equalise();
   for (const Camera& camera : cameras) {
     const Offset offset = camera.offset;
@@ -47,7 +49,7 @@ Array::Array(Workspace& own_workspace, std::span<const Camera> own_cameras, Disp
   }
 }
 
-void Array::make_kernels() {
+void Array::make_kernels(Watch& watch) {
   // One ratio for all, so that all are sharpened to much the same blur.
   double noise = 0;
   if (std::ranges::any_of(cameras, [](const Camera& camera) { return !camera.psfs.empty(); })) {
@@ -60,7 +62,7 @@ void Array::make_kernels() {
     try {
       const std::vector<const ImageSource*>& psfs = cameras[i].psfs;
       std::optional<KernelGrid>& inverse = inverses[psfs];
-      if (!psfs.empty() && !inverse) inverse = KernelGrid::from_psfs(psfs, noise);
+      if (!psfs.empty() && !inverse) inverse = invert_psfs(psfs, noise, watch);
       scene.set_kernels(i, psfs.empty() ? cameras[i].shot.kernels : inverse);
     } catch (const InputError& error) {
       throw InputError(fmt::format("the point-spread functions of camera {}: {}", i + 1, error.what()));

@@ -16,7 +16,7 @@ namespace subpix::lapped {
 class Array {
  public:
   /// No disparity that is tried lies outside `bounds`.
-  Array(Workspace& own_workspace, std::span<const Camera> own_cameras, DisparityRange bounds);
+  Array(Workspace& own_workspace, std::span<const Camera> own_cameras, DisparityRange bounds, Watch& watch);
 
   /// Brings what these rows of tiles need. The result lasts until the next call.
   Rig cover(Index first_row, Index end_row);
@@ -36,7 +36,7 @@ class Array {
   double fat_zero = 0;  ///< After the gains.
 
  private:
-  void make_kernels();
+  void make_kernels(Watch& watch);
   void equalise();
 
   DisparityRange bounds_;

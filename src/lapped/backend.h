@@ -8,6 +8,10 @@
 #include "core/rect.h"
 #include "lapped/ops.h"
 
+namespace subpix {
+class Watch;
+}
+
 namespace subpix::lapped {
 
 /// Floats in a padded row: an odd number of cache lines, so that a tile's rows do not all fall in one set.
@@ -39,6 +43,10 @@ class Backend {
   virtual void run(const Op& op, Index items) = 0;
   /// Waits for every op.
   virtual void finish() = 0;
+
+  /// The watch of the run under way, or null if it cannot be cancelled. One op can take a CPU many seconds,
+  /// so that back end consults it between items.
+  Watch* watch = nullptr;
 };
 
 [[nodiscard]] std::unique_ptr<Backend> cpu_backend();

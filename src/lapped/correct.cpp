@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "core/watch.h"
+#include "lapped/kernel_grid.h"
 #include "lapped/levels.h"
 #include "lapped/painter.h"
 
@@ -28,19 +29,19 @@ CorrectSummary CorrectPlan::run(const Shot& shot, std::span<ImageSink* const> ou
   session_->choose(2.0 * colours * static_cast<double>(tiles.area()), shot.bands);
   CorrectSummary summary{
       .noise = kNan, .nodes = {}, .device = session_->device(), .threads = session_->threads()};
-  session_->run([&](lapped::Workspace& workspace) {
+  Watch watch(progress, tiles.rows);
+  const auto correct = [&](lapped::Workspace& workspace) {
     const Shot plain{shot.bands, shot.bayer};
     lapped::Scene scene(workspace, {&plain, 1});
     lapped::balance_mosaics(scene);
     std::optional<KernelGrid> kernels = shot.kernels;
     if (!options_.psfs.empty()) {
       summary.noise = options_.noise ? *options_.noise : lapped::measure_levels(scene, 1)[0].noise_ratio();
-      kernels = KernelGrid::from_psfs(options_.psfs, summary.noise);
+      kernels = lapped::invert_psfs(options_.psfs, summary.noise, watch);
     }
     if (kernels) summary.nodes = kernels->nodes();
     scene.set_kernels(0, kernels);
 
-    Watch watch(progress, tiles.rows);
     const Index strip = scene.strip_rows((colours + 1) * lapped::kCellBytes, 2 * colours);
     for (Index first = 0; first < tiles.rows; first += strip) {
       const Index end = std::min(first + strip, tiles.rows);
@@ -53,7 +54,8 @@ CorrectSummary CorrectPlan::run(const Shot& shot, std::span<ImageSink* const> ou
       watch.advance(end - first);
     }
     watch.report();
-  });
+  };
+  session_->run(correct, &watch);
   summary.seconds = seconds_since(start);
   return summary;
 }

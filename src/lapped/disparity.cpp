@@ -187,12 +187,12 @@ DisparityResult DisparityPlan::run(std::span<const Camera> cameras, const Dispar
   session_->choose(
       static_cast<double>(transforms * std::ssize(cameras)) * static_cast<double>(result.tiles.area()),
       lapped::bands_of(lapped::shots_of(cameras)), kTileBytes * result.tiles.area());
-  session_->run([&](lapped::Workspace& workspace) {
+  const Index stages =
+      1 + Index{initial.empty()} + Index{!extras.fused.empty()} + Index{!extras.surfaces.empty()};
+  Watch watch(extras.progress, stages * result.tiles.rows);
+  const auto match = [&](lapped::Workspace& workspace) {
     // The sweep's last trials, and then a step of refinement, may pass the range.
-    lapped::Array array(workspace, cameras, widened(range, 3 * step));
-    const Index stages =
-        1 + Index{initial.empty()} + Index{!extras.fused.empty()} + Index{!extras.surfaces.empty()};
-    Watch watch(extras.progress, stages * result.tiles.rows);
+    lapped::Array array(workspace, cameras, widened(range, 3 * step), watch);
     Estimates estimates = initial.empty() ? lapped::sweep(array, range, watch) : initial;
     lapped::refine(array, widened(range, step), estimates, watch);
     result.summary.out_of_range = drop_outside(estimates, widened(range, step / 2));
@@ -209,7 +209,8 @@ DisparityResult DisparityPlan::run(std::span<const Camera> cameras, const Dispar
     if (!extras.surfaces.empty())
       lapped::write_surfaces(array, estimates, options_.surface_radius, extras.surfaces, watch);
     watch.report();
-  });
+  };
+  session_->run(match, &watch);
   result.summary.device = session_->device();
   result.summary.threads = session_->threads();
   result.summary.seconds = seconds_since(start);

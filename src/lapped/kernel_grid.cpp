@@ -4,6 +4,8 @@
 #include <tbb/parallel_for.h>
 
 #include <Eigen/Core>
+#include <algorithm>
+#include <deque>
 #include <numbers>
 
 #include "core/rect.h"
@@ -118,7 +120,32 @@ std::shared_ptr<const KernelGrid::Data> read_grid(std::span<const ImageSource* c
   return data;
 }
 
+/// Consults the watch before each read, which is one row of cells.
+class WatchedSource final : public ImageSource {
+ public:
+  WatchedSource(const ImageSource& source, Watch& watch) : source_(source), watch_(watch) {}
+
+  [[nodiscard]] const ImageInfo& info() const override { return source_.info(); }
+
+  void read(const Rect& area, void* out, Index row_bytes) const override {
+    watch_.advance(0);
+    source_.read(area, out, row_bytes);
+  }
+
+ private:
+  const ImageSource& source_;
+  Watch& watch_;
+};
+
 }  // namespace
+
+KernelGrid lapped::invert_psfs(std::span<const ImageSource* const> rasters, double noise, Watch& watch) {
+  std::deque<WatchedSource> watched;
+  std::vector<const ImageSource*> bands(rasters.size());
+  std::ranges::transform(rasters, bands.begin(),
+                         [&](const ImageSource* raster) { return &watched.emplace_back(*raster, watch); });
+  return KernelGrid::from_psfs(bands, noise);
+}
 
 void check_psfs(std::span<const ImageSource* const> rasters) {
   each_cell(rasters, psf_fault, [](Index /*entry*/, const MatrixXd& /*taps*/) {});

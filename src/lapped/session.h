@@ -81,10 +81,11 @@ class Session {
   /// caller keeps `held` bytes of the memory allowed.
   void choose(double transforms, std::span<const ImageSource* const> images, Index held = 0);
 
-  /// Calls work(workspace) on the job's threads, and waits for the device.
+  /// Calls work(workspace) on the job's threads, and waits for the device. Any `watch` can cancel an op.
   template <class Work>
-  void run(Work work) {
+  void run(Work work, Watch* watch = nullptr) {
     workspace_.run([&](Workspace& workspace) {
+      workspace.backend->watch = watch;
       arena_.execute([&] { work(workspace); });
       workspace.backend->finish();
     });

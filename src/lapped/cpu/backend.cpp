@@ -6,6 +6,7 @@
 #include <map>
 
 #include "core/rect.h"
+#include "core/watch.h"
 #include "dsp/cpu/decode.h"
 #include "lapped/cpu/kernels.h"
 
@@ -36,6 +37,7 @@ class CpuBackend final : public Backend {
       const Plane<float> plane{planes_[i].reserve(area.rows * pitch), pitch, area};
       fetched[i] = {plane.data, pitch, area};
       tbb::parallel_for(area.row, area.end_row(), band, [&](Index top) {
+        stop_if_cancelled();
         Buffer<std::uint8_t> scratch;
         dsp::cpu::decode_area(*images[i], overlap(area, {top, area.col, band, area.cols}), plane, {},
                               scratch);
@@ -46,14 +48,24 @@ class CpuBackend final : public Backend {
 
   void run(const Op& op, Index items) override {
     constexpr Index kGrain = 16;
-    tbb::parallel_for(
-        tbb::blocked_range<Index>(0, items, kGrain),
-        [&](const tbb::blocked_range<Index>& range) { cpu::run(op, range.begin(), range.end()); });
+    constexpr Index kMostChecks = 1024;  // The items of some ops take less time than a check does.
+    const Index batch = std::max(kGrain, items / kMostChecks);
+    tbb::parallel_for(tbb::blocked_range<Index>(0, items, kGrain),
+                      [&](const tbb::blocked_range<Index>& range) {
+                        for (Index first = range.begin(); first < range.end(); first += batch) {
+                          stop_if_cancelled();
+                          cpu::run(op, first, std::min(first + batch, range.end()));
+                        }
+                      });
   }
 
   void finish() override {}
 
  private:
+  void stop_if_cancelled() const {
+    if (watch != nullptr) watch->advance(0);
+  }
+
   std::map<int, Buffer<char>> buffers_;
   std::vector<Buffer<float>> planes_;
 };

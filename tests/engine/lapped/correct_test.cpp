@@ -124,6 +124,18 @@ TEST_P(Correct, StripsAndThreadsChangeNothing) {
             correct(shot, {psf.bands()}, execution(1, 30000))[2].pixels);
 }
 
+TEST_P(Correct, CancellingDoesNotWaitForEveryInverse) {
+  // The run would fail on the second row of cells, which is empty.
+  const Image<float> cell = gaussian(1);
+  Picture psfs(Image<float>({30, 15}));
+  psfs.images[0].edit(cell.all(), [&](float& tap, Index row, Index col) { tap = cell(row, col); });
+  const SlowSource slow(psfs.views[0]);
+  Bands out(kSize, 1);
+  CorrectPlan plan({{&slow}}, execution(1));
+  EXPECT_THROW(plan.run({Picture(sharp_).bands()}, out.sinks(), [](double /*done*/) { return false; }),
+               Cancelled);
+}
+
 TEST_P(Correct, RastersThatAreNoPointSpreadFunctionsAreRefused) {
   const Picture picture(sharp_);
   const auto refusal = [&](const Picture& psfs, const char* words) {

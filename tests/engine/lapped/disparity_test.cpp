@@ -285,6 +285,20 @@ TEST_P(Disparity, CancellingThrowsAndThePlanStillWorks) {
   EXPECT_NEAR(plan.run(scene.cameras).depth(600, 0.1)[100], 20, 0.05);
 }
 
+TEST(DisparityOnTheCpu, CancellingDoesNotWaitForAStripToEnd) {
+  Photographs scene(wall(3), kStereo);
+  const SlowSource slow(*scene.cameras[0].shot.bands[0]);
+  scene.cameras[0].shot.bands = {&slow};
+  std::vector<double> shares;
+  const Progress cancel = [&](double done) {
+    shares.push_back(done);
+    return false;
+  };
+  DisparityPlan plan(kRange, {.device = {Device::Kind::cpu}});
+  EXPECT_THROW(static_cast<void>(plan.run(scene.cameras, {.progress = cancel})), Cancelled);
+  EXPECT_EQ(shares, std::vector{0.0});
+}
+
 TEST_P(Disparity, RigsThatCannotBeAreRefused) {
   const Photographs scene(wall(3), kStereo);
   const Photographs small(wall(3), kStereo, 0, {20, 30});

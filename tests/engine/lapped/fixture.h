@@ -2,11 +2,13 @@
 #pragma once
 
 #include <algorithm>
+#include <chrono>
 #include <complex>
 #include <functional>
 #include <numbers>
 #include <numeric>
 #include <random>
+#include <thread>
 
 #include "core/portable.h"
 #include "engine/backends.h"
@@ -69,6 +71,22 @@ inline double rms_difference(const Image<float>& a, const Image<float>& b, const
 inline int colour_at(Bayer pattern, Index row, Index col) {
   return static_cast<int>(std::string_view("RGB").find(to_string(pattern)[2 * (row & 1) + (col & 1)]));
 }
+
+/// Its reads outlast the pause between two reports of progress, so the job's next check makes one.
+class SlowSource final : public ImageSource {
+ public:
+  explicit SlowSource(const ImageSource& source) : source_(source) {}
+
+  [[nodiscard]] const ImageInfo& info() const override { return source_.info(); }
+
+  void read(const Rect& area, void* out, Index row_bytes) const override {
+    std::this_thread::sleep_for(std::chrono::milliseconds(110));
+    source_.read(area, out, row_bytes);
+  }
+
+ private:
+  const ImageSource& source_;
+};
 
 /// Bands that own their pixels.
 struct Picture {
