@@ -8,6 +8,7 @@ nanobind_add_module(_core STABLE_ABI NB_SUPPRESS_WARNINGS NOMINSIZE
   bindings/commands.cpp
   bindings/copy.cpp
   bindings/fields.cpp
+  bindings/file_lists.cpp
   bindings/module.cpp
 )
 # nanobind's own sources are compiled here, and are not held to our warnings.

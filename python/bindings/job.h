@@ -39,5 +39,6 @@ class Job {
 void bind_commands(nb::module_& module);
 void bind_blocks(nb::module_& module);
 void bind_fields(nb::module_& module);
+void bind_file_lists(nb::module_& module);
 
 }  // namespace subpix::python

@@ -1,4 +1,5 @@
 // subpix._core, which only the package calls.
+#include "core/gpu.h"
 #include "job.h"
 #include "subpix/coregister.h"
 #include "subpix/io/field_file.h"
@@ -57,4 +58,6 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
       .def_prop_ro("done", [](const Job& job) { return job.done.load(); });
   bind_commands(module);
   bind_blocks(module);
+  bind_file_lists(module);
+  module.def("gpu_is_usable", subpix::gpu::usable, "index"_a, nb::call_guard<Unlock>());
 }

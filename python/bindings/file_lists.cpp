@@ -1,0 +1,55 @@
+// Which files an image's name stands for, so that a batch can check all its pairs before it runs one.
+#include "files.h"
+#include "io/run_manifest.h"
+#include "job.h"
+#include "subpix/io/image_file.h"
+
+namespace subpix::python {
+namespace {
+
+using namespace nb::literals;
+
+/// As bytes, since file names need not be UTF-8.
+nb::list listed(const std::vector<std::string>& files) {
+  nb::list all;
+  for (const std::string& file : files) all.append(nb::bytes(file.data(), file.size()));
+  return all;
+}
+
+/// Lists the files behind an input, such as its header or a VRT's sources.
+class InputFiles final : public Job {
+ public:
+  InputFiles() {
+    flags.add_positional("IMAGE", input_, "");
+    image_.declare(flags, "--");
+  }
+
+  [[nodiscard]] nb::list run() const { return listed(files()); }
+
+ private:
+  [[nodiscard]] std::vector<std::string> files() const {
+    const Unlock unlocked;
+    return image_.open(input_)->frame().files;
+  }
+
+  io::Input input_;
+  cli::ImageFlags image_;
+};
+
+/// A text that changes when the file or folder does. Resuming compares the same one.
+std::string state_of(const nb::bytes& name) {
+  const std::string file = text_of(name);
+  const Unlock unlocked;
+  return io::RunManifest({{}, {file}}, 0).inputs.at(file);
+}
+
+}  // namespace
+
+void bind_file_lists(nb::module_& module) {
+  nb::class_<InputFiles, Job>(module, "InputFiles").def(nb::init<>()).def("run", &InputFiles::run);
+  module.def(
+      "image_files", [](const nb::bytes& name) { return listed(io::image_files(text_of(name))); }, "name"_a);
+  module.def("state_of", state_of, "file"_a);
+}
+
+}  // namespace subpix::python
