@@ -4,6 +4,7 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from functools import cache
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,11 @@ def on_gpu(array: Any) -> bool:
     )
 
 
+def stays_on_gpu(array: Any) -> bool:
+    """Whether it lies on a GPU that this build has code for. From any other, it is copied to the host."""
+    return on_gpu(array) and _core.gpu_is_usable(array.__dlpack_device__()[1])
+
+
 def _is_from(array: Any, package: str, kind: str) -> bool:
     return package in sys.modules and isinstance(array, getattr(sys.modules[package], kind))
 
@@ -49,13 +55,34 @@ def _name_of(dtype: Any) -> str:
     return dtype.name if isinstance(dtype, np.dtype) else str(dtype).removeprefix("torch.")
 
 
+def _holds_only_samples(items: Sequence[Any]) -> bool:
+    """Whether nested lists end in numbers and bare arrays, which have no mask for NumPy to drop."""
+    while (kinds := set(map(type, items))) and kinds <= {list, tuple}:
+        items = list(chain.from_iterable(items))
+    return all(kind is np.ndarray or issubclass(kind, int | float | complex | np.generic) for kind in kinds)
+
+
+def _with_gaps(item: Any) -> Any:
+    """Give an item of a list on the host, with NaN for the no-data value that it declares."""
+    no_data = item.attrs.get("_FillValue") if is_xarray(item) else getattr(item, "no_data", None)
+    values = to_host(item)
+    return values if no_data is None else plain(np.ma.masked_equal(values, no_data))
+
+
 def plain(array: Any) -> Any:
-    """Give a GPU array as it is, and anything else as NumPy's, with a copy only for masks and half floats."""
+    """Give a GPU array as it is, and anything else as NumPy's, with NaN for what is masked.
+
+    Only lists, masked arrays and half floats are copied.
+    """
     if _is_torch(array):
         array = array.detach().resolve_conj().resolve_neg()
         array = array.float() if dtype_name(array) == "bfloat16" else array
     if on_gpu(array):
-        return array
+        return array if stays_on_gpu(array) else to_host(array)
+    if isinstance(array, list | tuple) and not _holds_only_samples(array):
+        array = [_with_gaps(item) for item in array]
+    # These two yield a masked array only when they are read: Dask's, and a variable of netCDF4.
+    array = np.asanyarray(array.compute() if _is_from(array, "dask.array", "Array") else array)
     if isinstance(array, np.ma.MaskedArray):
         return np.ma.filled(array.astype(np.result_type(array.dtype, np.float32)), np.nan)
     array = np.asarray(array)
@@ -85,7 +112,7 @@ def _on_device_of(array: Any) -> Iterator[Any]:
 
 def maker(like: Any = None) -> Maker:
     """Give a function that makes empty arrays where `like` lies, on the stream that is current now."""
-    if not on_gpu(like):
+    if not stays_on_gpu(like):
         return lambda shape, dtype: np.empty(shape, COMPLEX_INT16 if dtype == "complex_int16" else dtype)
     with _on_device_of(like) as library:
         stream = library.cuda.current_stream() if _is_torch(like) else library.cuda.get_current_stream()
@@ -104,7 +131,7 @@ def packed(array: Any, dtype: str, like: Any = None) -> Any:
     """Give the array with no gaps, in this type, where `like` lies; as it is, if it already is so."""
     array = plain(array)
     like = array if like is None else like
-    if not on_gpu(like):
+    if not stays_on_gpu(like):
         return np.require(to_host(array), dtype, ["C", "A"])
     with _on_device_of(like) as library:
         if _is_torch(like):

@@ -3,6 +3,7 @@
 import gc
 import tracemalloc
 
+import dask.array
 import numpy as np
 import pytest
 import subpix
@@ -81,6 +82,53 @@ def test_masked_samples_and_no_data_are_missing(texture):
         field = subpix.offsets(reference, texture[1], constant_run=0)
         assert np.array_equal(field.status, expected.status)
         assert np.isnan(subpix.sample(reference, (99.5, 105)))
+
+
+@pytest.mark.parametrize(
+    "hold",
+    [
+        lambda image: [np.ma.masked_equal(image, -9)] * 2,
+        lambda image: (np.ma.masked_equal(image, -9), np.where(image == -9, np.nan, image)),
+        lambda image: [list(np.ma.masked_equal(image, -9))] * 2,
+        lambda image: [subpix.Image(image, no_data=-9), xarray.DataArray(image, attrs={"_FillValue": -9})],
+        lambda image: dask.array.ma.masked_equal(dask.array.from_array(np.stack([image] * 2)), -9),
+    ],
+    ids=["list", "mixed", "rows", "labelled", "dask"],
+)
+def test_bands_keep_their_masks_however_they_are_held(texture, hold):
+    image = texture[0][:64, :80].astype("f4")
+    image[20:40, 30:50] = -9
+    expected = np.stack([np.where(image == -9, np.nan, image)] * 2)
+    for job in (
+        lambda bands: subpix.Image(bands).data,
+        lambda bands: subpix.resample(bands, shift=(0.5, 0.5)).data,
+        subpix.oversample,
+    ):
+        np.testing.assert_array_equal(job(hold(image)), job(expected))
+
+
+def test_other_lists_keep_their_masks(texture):
+    rows = list(np.ma.masked_equal([[1.0, 2.0], [3.0, 4.0]], 3))
+    field = subpix.Field.from_offsets(rows, rows, reference_shape=(64, 64), start=0, step=16, window=32)
+    assert field.measured.tolist() == [[True, True], [False, True]]
+    points = list(np.ma.masked_equal([[20.0, 20.0], [30.0, 40.0]], 40))
+    assert np.isnan(subpix.sample(texture[0], points)).tolist() == [False, True]
+    lines = list(np.ma.masked_equal(np.arange(16.0).reshape(2, 8), 9))
+    assert np.isnan(subpix.lapped.transform(lines, "dct2")).all(axis=1).tolist() == [False, True]
+
+
+def test_an_array_on_a_gpu_that_the_build_cannot_use_goes_to_the_cpu(texture):
+    class Stranded:
+        shape = texture[0].shape
+
+        def __dlpack_device__(self):
+            return 2, 99  # CUDA, and a GPU that no machine has.
+
+        def get(self):
+            return texture[0]
+
+    for job in (lambda image: subpix.resample(image, shift=SHIFT, device="cpu").data, subpix.oversample):
+        np.testing.assert_array_equal(job(Stranded()), job(texture[0]))
 
 
 def test_colour_becomes_grey_and_keeps_its_axes(texture):
