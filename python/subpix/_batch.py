@@ -6,6 +6,7 @@ import argparse
 import json
 import re
 import sys
+import warnings
 from collections import Counter
 from collections.abc import Mapping
 from contextlib import nullcontext
@@ -16,6 +17,7 @@ from typing import TYPE_CHECKING, Any
 from ._call import Command
 from ._errors import InputError
 from ._flags import Flag
+from ._names import split_name
 from ._pair_list import read_pairs
 
 if TYPE_CHECKING:
@@ -29,7 +31,7 @@ def _own_parser(add_help: bool) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         "subpix-batch",
         usage="%(prog)s PAIRS [options]",
-        description="Runs a job on each pair of a table, on a Dask cluster. Finished pairs are skipped.",
+        description="Runs a job on each pair of a table, on a Dask cluster, unless its output is up to date.",
         epilog="Exit status: 0 no pair failed, 1 some did, 2 bad usage or input.",
         add_help=add_help,
         allow_abbrev=False,
@@ -84,17 +86,27 @@ def _parse(arguments: list[str]) -> tuple[argparse.Namespace, Mapping[str, Flag]
     return args, flags
 
 
+def _stem(name: str) -> str:
+    """Keep what tells apart the images of one file, as in GTIFF_DIR:2:a.tif."""
+    before, path, after = split_name(name, Path())
+    return Path(before + Path(path).name + after).stem
+
+
 def _run(args: argparse.Namespace, flags: Mapping[str, Flag]) -> int:
     from . import cluster
 
+    with warnings.catch_warnings(record=True, action="always") as remarks:
+        rows = read_pairs(args.pairs, flags)
+    for remark in remarks:
+        print(f"subpix-batch: warning: {remark.message}", file=sys.stderr)
     pairs = []
-    for row in read_pairs(args.pairs, flags):
+    for row in rows:
         reference, secondary, output = row.pop("reference"), row.pop("secondary"), row.pop("output", None)
         if output is None and args.output_dir is None:
             raise InputError(
                 f"{args.pairs}: {reference} has no output; add that column, or give --output-dir"
             )
-        output = output or args.output_dir / f"{Path(reference).stem}_{Path(secondary).stem}.tif"
+        output = output or args.output_dir / f"{_stem(reference)}_{_stem(secondary)}.tif"
         pairs.append(cluster.Pair(reference, secondary, output, row))
 
     def tell(outcome: Outcome) -> None:
@@ -102,17 +114,26 @@ def _run(args: argparse.Namespace, flags: Mapping[str, Flag]) -> int:
         if outcome.status == "failed":
             print(f"subpix-batch: failed: {name}: {outcome.error}", file=sys.stderr)
         elif not (args.quiet or args.json):
-            print(f"{outcome.status}: {name}", flush=True)
+            again = f" (again, since {outcome.change})" if outcome.change else ""
+            print(f"{outcome.status}: {name}{again}", flush=True)
         for warning in outcome.summary.get("warnings", ()):
             print(f"subpix-batch: warning: {name}: {warning}", file=sys.stderr)
 
     options = {keyword: value for keyword, value in vars(args).items() if keyword in flags}
     with cluster.local_client(args.workers) if args.workers else nullcontext(args.scheduler) as client:
-        outcomes = cluster.run_pairs(pairs, job=args.job, client=client, on_outcome=tell, **options)
+        outcomes = cluster.run_pairs(
+            pairs, job=args.job, client=client, on_outcome=tell, protect=[args.pairs], **options
+        )
     counts = Counter(outcome.status for outcome in outcomes)
     if args.json:
         listed = [
-            {**vars(one.pair), "status": one.status, "error": one.error, "summary": one.summary}
+            {
+                **vars(one.pair),
+                "status": one.status,
+                "error": one.error,
+                "change": one.change,
+                "summary": one.summary,
+            }
             for one in outcomes
         ]
         print(json.dumps(listed, indent=2, default=str))

@@ -1,16 +1,19 @@
 """Reads the batch command's table of pairs."""
 
 import csv
+import difflib
 import io
 import os
 import re
+import warnings
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from ._errors import InputError
+from ._errors import InputError, ResultWarning
 from ._flags import Flag, unknown
+from ._names import name_from, names_a_file
 
 _IMAGES = ("reference", "secondary")
 _SWITCHES = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
@@ -61,9 +64,10 @@ def _table(path: Path) -> tuple[int, list[str], _Rows, str]:
     raise InputError(f"{path}: has no header with the columns reference and secondary")
 
 
-def _beside(path: Path, name: str) -> str:
-    """Names count from the table's folder, but GDAL's own, such as HDF5:"a.h5"://HH, stay as they are."""
-    return name if re.match(r"/|[A-Z][A-Z0-9_]+:", name) else str(path.parent / name)
+def _file(path: Path, flag: Flag | None, text: str) -> str:
+    """Names count from the table's folder. An output's is a plain path, and an input's may be GDAL's."""
+    name = os.fsdecode(text.encode())  # The file has the table's bytes for a name, whatever the locale.
+    return name_from(path.parent, name) if flag is None or flag.takes_arrays else str(path.parent / name)
 
 
 def _number(text: str, marks: str, where: str) -> str:
@@ -86,9 +90,8 @@ def _value(flag: Flag, text: str, path: Path, where: str, delimiter: str) -> Any
         if text.lower() not in _SWITCHES:
             raise InputError(f"{where}: {flag.keyword} is '{text}', not true or false")
         return _SWITCHES[text.lower()]
-    is_file = os.path.isfile  # Unlike Path's, it does not raise for a long name.
-    if flag.form == "FILE" or (flag.takes_arrays and ("|" not in flag.form or is_file(path.parent / text))):
-        return _beside(path, text)
+    if names_a_file(flag, text):
+        return _file(path, flag, text)
     comma = "" if "," in flag.form else ","  # Or else it separates the flag's numbers.
     point = "" if delimiter == "," else "."  # Where decimals have commas, thousands have points.
     return _number(text, comma + point, where)
@@ -99,13 +102,18 @@ def read_pairs(path: Path, flags: Mapping[str, Flag]) -> list[dict[str, Any]]:
     top, header, rows, delimiter = _table(path)
     known = [*_IMAGES, "output", *(name for name, flag in flags.items() if not flag.is_positional)]
     for name, count in Counter(filter(None, header)).items():
-        if count > 1 and not name.startswith("#"):
-            raise InputError(f"{path}:{top}: the column '{name}' is there twice")
-        # A mistyped option must not pass for a remark.
-        if name not in known and not name.startswith("#"):
+        if name.startswith("#"):
+            continue
+        if name in known:
+            if count > 1:
+                raise InputError(f"{path}:{top}: the column '{name}' is there twice")
+        elif difflib.get_close_matches(name, known):  # A mistyped option must not pass for a remark.
             raise InputError(
                 f"{path}:{top}: {unknown(name, known)} (begin a column's name with # to have it ignored)"
             )
+        else:
+            message = f"{path}:{top}: the column '{name}' is no option, so it is ignored"
+            warnings.warn(message, ResultWarning, stacklevel=2)
     pairs: list[dict[str, Any]] = []
     for line, cells in rows:
         if cells[0].startswith("#") and not header[0].startswith("#"):
@@ -117,16 +125,14 @@ def read_pairs(path: Path, flags: Mapping[str, Flag]) -> list[dict[str, Any]]:
             raise InputError(
                 f"{where}: has a value under no heading; put quotes around values with a '{delimiter}'"
             )
-        given = {
-            name: cell for name, cell in zip(header, cells, strict=False) if cell and not name.startswith("#")
-        }
+        given = {name: cell for name, cell in zip(header, cells, strict=False) if cell and name in known}
         if any("\n" in cell or "\r" in cell for cell in given.values()):
             raise InputError(f"{where}: a value runs over several lines; is a quote left open?")
         if missing := [name for name in _IMAGES if name not in given]:
             raise InputError(f"{where}: has no {missing[0]}")
         pairs.append(
             {
-                name: _beside(path, cell)
+                name: _file(path, None, cell)
                 if name in _IMAGES
                 else _value(flags[name], cell, path, where, delimiter)
                 for name, cell in given.items()

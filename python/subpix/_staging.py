@@ -1,12 +1,21 @@
-"""Files that take their names together, and only when all are complete."""
+"""Files that take their names together, and only when all are complete and on the disk."""
 
+import os
 import secrets
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from .._errors import InputError
+from ._errors import InputError
+
+
+def _flush(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
 
 
 @contextmanager
@@ -27,8 +36,15 @@ def staged(names: Iterable[str | Path]) -> Iterator[list[BinaryIO]]:
                     partials[path] = path.with_name(f"{path.name}.{secrets.token_hex(4)}.partial")
                 files.append(stack.enter_context(partials.get(path, path).open("wb")))
             yield files
+        for partial in partials.values():
+            _flush(partial)
         for path, partial in partials.items():
             partial.replace(path)
+        for folder in {path.parent for path in partials}:
+            with suppress(
+                OSError
+            ):  # Some file systems cannot flush a folder, and the files are whole anyway.
+                _flush(folder)
     finally:
         for partial in partials.values():
             partial.unlink(missing_ok=True)

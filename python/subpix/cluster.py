@@ -5,12 +5,14 @@ Workers open the files themselves, so all must see them at the same paths.
 
 from __future__ import annotations
 
+import asyncio
+import concurrent.futures
 import logging
 import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, Unpack
@@ -24,7 +26,10 @@ from ._errors import InputError
 from ._field import Field
 from ._flags import documented
 from ._keywords import OffsetsOptions, StitchOptions
+from ._names import name_from, names_a_file
 from ._offsets import offsets_call, pair_call
+from ._pair_files import PairFiles, PairLister, refuse_clashes
+from ._pair_record import PairRecord
 from ._stitched import Stitched
 
 __all__ = ["Outcome", "Pair", "local_client", "offsets", "run_pairs", "stitch"]
@@ -32,11 +37,13 @@ __all__ = ["Outcome", "Pair", "local_client", "offsets", "run_pairs", "stitch"]
 ClientLike = distributed.Client | str | None
 Job = Literal["offsets", "coregister"]
 
-_MORE_OUTPUTS = ("report", "preview", "save_field", "save_model")
 _THREADS = "SUBPIX_WORKER_THREADS"
 _CORES_PER_WORKER = 4  # Few enough that small pairs keep them busy.
 # Dask's watch on itself would take a share of the cores that the jobs want.
 _QUIET = {"distributed.worker.profile.enabled": False, "distributed.admin.tick.interval": "1s"}
+# A worker that dies is restarted. Dask would give it up for good if that took 15 s, as on a busy machine.
+_PATIENT = {"distributed.deploy.lost-worker-timeout": "24h"}
+_POLL_SECONDS = 0.1
 _kept = threading.local()
 
 
@@ -75,7 +82,7 @@ def local_client(workers: int | None = None, threads: int | None = None) -> Iter
         }
     scheduler = {"cls": distributed.Scheduler, "options": private}
     with (
-        dask.config.set(_QUIET),
+        dask.config.set(_QUIET | _PATIENT),
         distributed.SpecCluster(specs, scheduler, silence_logs=logging.WARNING) as cluster,
         distributed.Client(cluster, set_as_default=False) as client,
     ):
@@ -91,30 +98,24 @@ def _connected(client: ClientLike) -> Iterator[distributed.Client]:
             yield own
 
 
-def _portable(value: Any) -> Any:
-    """Make a file's name absolute, since workers have another working folder."""
-    if isinstance(value, os.PathLike) or (isinstance(value, str) and value and Path(value).exists()):
-        return os.fspath(Path(value).absolute())
-    return value
-
-
 def _for_workers(name: str, options: Mapping[str, Any]) -> dict[str, Any]:
+    """Make the names of files absolute, since workers have another working folder."""
     flags = Command(name).flags
     sent = dict(options)
     for keyword, value in options.items():
-        if keyword in flags and (flags[keyword].takes_arrays or flags[keyword].form in ("FILE", "FOLDER")):
-            if is_raster(value):
-                raise InputError(f"{keyword}: must be a file, which the workers can read")
-            if is_path(value) and not flags[keyword].takes_arrays:  # It may be an output, and not exist yet.
-                value = Path(value)
-            sent[keyword] = value if isinstance(value, str) and value == "auto" else _portable(value)
+        if (flag := flags.get(keyword)) is None:
+            continue
+        if flag.takes_arrays and (is_raster(value) or names_a_file(flag, value)):
+            sent[keyword] = _require_file(keyword, value)
+        elif names_a_file(flag, value):
+            sent[keyword] = os.fspath(Path(os.fsdecode(value)).absolute())
     return sent
 
 
-def _require_file(name: str, value: object) -> Any:
+def _require_file(name: str, value: Any) -> str:
     if not is_path(value):
         raise InputError(f"{name}: must be a file, which the workers can read")
-    return _portable(value)
+    return name_from(Path.cwd(), value)
 
 
 def _on_worker(
@@ -162,18 +163,32 @@ class _Carrier:
         self.size = max(sum(client.nthreads().values()), 1)
         self.parts = 0
         self.open: deque[distributed.Future[bytes]] = deque()
+        self._client = client
         self._submit = lambda request: client.submit(answer, request, *arguments, pure=False)
+        self._fetching: concurrent.futures.Future[bytes] | None = None
 
     def send(self, requests: list[bytes]) -> None:
         self.parts += len(requests)
         self.open.extend(map(self._submit, requests))
 
     def receive(self) -> bytes | None:
-        with suppress(TimeoutError):
-            reply: bytes = self.open[0].result(timeout=0.1)
-            self.open.popleft()
-            return reply
-        return None
+        """Give the next reply, or None if it is not here yet, so that the run can be cancelled meanwhile.
+
+        Dask's result(timeout=...) will not do. When the time runs out, it cancels a transfer that the whole
+        client shares, on which later calls then fail; and a transfer slower than the timeout never ends.
+        """
+        if self._fetching is None:
+            loop: Any = self._client.loop
+            self._fetching = asyncio.run_coroutine_threadsafe(self._fetch(self.open[0]), loop.asyncio_loop)
+        if concurrent.futures.wait([self._fetching], _POLL_SECONDS).not_done:
+            return None
+        reply, self._fetching = self._fetching.result(), None
+        self.open.popleft()
+        return reply
+
+    async def _fetch(self, future: distributed.Future[bytes]) -> bytes:
+        reply: bytes = await self._client.gather(future, asynchronous=True)
+        return reply
 
 
 def _lead(
@@ -250,32 +265,40 @@ class Pair:
 
 @dataclass(frozen=True)
 class Outcome:
-    """What became of a pair: its summary if it is "done", and the cause if it "failed"."""
+    """What became of a pair: its summary if it is "done", and the cause if it "failed".
+
+    If it was done again because its job, an option or an input had changed, `change` says which.
+    """
 
     pair: Pair
     status: Literal["done", "skipped", "failed"]
     summary: Mapping[str, Any] = field(default_factory=dict)
     error: str = ""
+    change: str = ""
 
 
 def _run_pair(
-    job: Job, reference: str, secondary: str, output: str, options: Mapping[str, Any]
+    job: Job, reference: str, secondary: str, options: Mapping[str, Any], files: PairFiles
 ) -> tuple[Any, ...]:
-    target = Path(output)
-    # An output takes its name only when it is complete.
-    is_input = any(Path(image).resolve() == target for image in (reference, secondary))
-    if target.is_file() and not (is_input or options.get("overwrite")):
-        return ("skipped",)
     try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        summary = _run_task(
-            _on_worker(job, reference, secondary, output, {"resume": not options.get("overwrite"), **options})
-        )
+        overwrite = options.get("overwrite")
+        call = _on_worker(job, reference, secondary, files.outputs[0], options)
+        record = PairRecord(job, call.flags, {"REF": reference, "SEC": secondary, **options}, files)
+        change = record.change()
+        if not overwrite:
+            if record.is_up_to_date():
+                return ("skipped",)
+            record.require_replaceable()
+            call.update({"overwrite": True, "resume": not change and "resume" not in options})
+        for output in files.outputs:
+            Path(output).parent.mkdir(parents=True, exist_ok=True)
+        with record.running():
+            summary = _run_task(call)
     except distributed.Reschedule:
         raise
     except Exception as error:  # Returned, or Dask would print a traceback for each.
         return "failed", {}, str(error) or type(error).__name__
-    return "done", summary
+    return "done", summary, "", change
 
 
 def run_pairs(
@@ -285,6 +308,7 @@ def run_pairs(
     client: ClientLike = None,
     progress: Progress = False,
     on_outcome: Callable[[Outcome], object] | None = None,
+    protect: Iterable[FilePath] = (),
     **options: Any,
 ) -> list[Outcome]:
     """Run a job on each pair, and give the outcomes in the pairs' order. One that fails stops no other.
@@ -292,8 +316,8 @@ def run_pairs(
     Parameters
     ----------
     pairs
-        Each is a `Pair`, or (reference, secondary, output). One whose output exists is skipped, unless
-        `overwrite` is set.
+        Each is a `Pair`, or (reference, secondary, output). One whose outputs are up to date is skipped,
+        unless `overwrite` is set. No output may be an input of any pair.
     job
         "offsets" or "coregister".
     client
@@ -302,6 +326,8 @@ def run_pairs(
         True for a bar, or a function that is given the share done.
     on_outcome
         Is given each outcome as it comes.
+    protect
+        More files that no output may replace, such as the table of the pairs.
     **options
         Those of the job, for every pair.
     """
@@ -311,16 +337,12 @@ def run_pairs(
     Command(job).update(options)  # A mistake here would fail every pair.
     if options.get("unmerged"):
         raise InputError("unmerged: a pair of a batch has one output")
-    tasks, outputs = [], set()
+    lister, tasks = PairLister(job, Command(job).flags), []
     for pair in listed:
-        output = os.fspath(Path(pair.output).resolve())
-        own = {**options, **pair.options}
-        for name in filter(None, (pair.output, *map(own.get, _MORE_OUTPUTS))):
-            if Path(name).resolve() in outputs:
-                raise InputError(f"{name}: is the output of two pairs")
-            outputs.add(Path(name).resolve())
         images = _require_file("reference", pair.reference), _require_file("secondary", pair.secondary)
-        tasks.append((job, *images, output, _for_workers(job, own)))
+        own = _for_workers(job, {**options, **pair.options})
+        tasks.append((job, *images, own, lister.files(*images, os.fspath(Path(pair.output).resolve()), own)))
+    refuse_clashes([task[-1] for task in tasks], protect)
 
     outcomes: dict[int, Outcome] = {}
     with _connected(client) as cluster, reporter(progress) as advance:

@@ -6,11 +6,12 @@ build/venv/bin/python tests/fuzz/pair_list.py -max_total_time=60
 
 import sys
 import tempfile
+import warnings
 from pathlib import Path
 
 import atheris
 
-with atheris.instrument_imports(include=["subpix._pair_list"]):
+with atheris.instrument_imports(include=["subpix._pair_list", "subpix._names"]):
     from subpix import InputError
     from subpix._call import Command
     from subpix._pair_list import read_pairs
@@ -22,6 +23,7 @@ SEEDS = [
 
 
 def main():
+    warnings.simplefilter("ignore")
     flags = Command("offsets").flags
     with tempfile.TemporaryDirectory() as folder:
         table, corpus = Path(folder, "pairs.csv"), Path(folder, "corpus")

@@ -54,6 +54,23 @@ def test_a_fault_is_named(text, cause):
         read(text)
 
 
+def test_a_column_that_resembles_no_option_is_ignored_with_a_warning():
+    with pytest.warns(subpix.ResultWarning, match="'remarks' is no option"):
+        (pair,) = read('reference,secondary,remarks\na.tif,b.tif,"cloudy,\nat first"\n')
+    assert list(pair) == ["reference", "secondary"]
+
+
+def test_a_name_keeps_its_bytes_in_an_ascii_locale():
+    read("reference,secondary\né.tif,b.tif\n")
+    code = """
+import os, pathlib, subpix._pair_list as p
+print(os.fsencode(p.read_pairs(pathlib.Path("list/pairs.csv"), {})[0]["reference"]))
+"""
+    environment = {**os.environ, "LC_ALL": "C", "PYTHONUTF8": "0"}
+    printed = subprocess.check_output([sys.executable, "-c", code], env=environment, text=True)
+    assert printed == f"{'list/é.tif'.encode()}\n"
+
+
 def test_a_space_may_group_thousands():
     assert read("reference;secondary;window\na.tif;b.tif;1\u00a0024\n")[0]["window"] == "1024"
 
@@ -83,8 +100,31 @@ def test_the_limits_are_named_under_a_cap_on_memory_and_time():
     assert refusal("/dev/zero").endswith("(64 MiB), which is the limit\n")
 
 
-def test_only_gdals_names_escape_the_tables_folder():
-    (pair,) = read(
-        "reference,secondary,output,window\n/vsizip//a.zip/a.tif,GTIFF_DIR:2:b.tif,2020T10:00/f.tif,32.0\n"
-    )
-    assert list(pair.values()) == ["/vsizip//a.zip/a.tif", "GTIFF_DIR:2:b.tif", "list/2020T10:00/f.tif", "32"]
+@pytest.mark.parametrize(
+    "name",
+    [
+        "{}2020T10:00/a.tif",
+        "{}known-by-its-vrt.slc",
+        "GTIFF_DIR:2:{}a.tif",
+        "NETCDF:{}a.nc:height",
+        "netcdf:{}a.nc:height",
+        "HDF5:{}a.nc://HH",
+        'HDF5:"{}absent.h5"://HH',
+        'DERIVED_SUBDATASET:AMPLITUDE:NETCDF:"{}a.nc":height',
+        "GTIFF_DIR:2:/vsizip/{}a.zip/a.tif",
+        "/vsitar/{{{}a.tar}}/a.tif",
+        "vrt://{}a.tif?bands=2",
+        "/vsizip//data/a.zip/a.tif",
+        "/vsizip/vsis3/bucket/a.zip/a.tif",
+        "https://example.org/a.tif",
+        'HDF5:"/data/a.h5"://HH',
+    ],
+)
+def test_the_path_in_a_name_counts_from_the_tables_folder(name):
+    for folder in ("list", "list/2", "list/height"):
+        Path(folder).mkdir()
+    for file in ("list/a.tif", "list/a.nc"):
+        Path(file).touch()
+    own = name.format("")
+    (pair,) = read(f"reference,secondary,mask,window\n{own},{own},{own},32.0\n")
+    assert list(pair.values()) == [name.format("list/")] * 3 + ["32"]
