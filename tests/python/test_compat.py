@@ -8,7 +8,8 @@ import pytest
 import subpix
 from numpy.testing import assert_allclose, assert_array_equal
 from subpix import compat
-from subpix.compat import isce2, isce3, pycuampcor
+from subpix.compat import _ampcor, _failed, isce2, isce3, pycuampcor
+from subpix.compat._sidecars import Raster
 
 SHIFT = (3.3, -2.6)
 VARIANTS = {
@@ -123,6 +124,8 @@ def test_attributes_check_their_types():
             setattr(ampcor, name, value)
     with pytest.raises(TypeError, match="whole"):
         ampcor.setConstantGrossOffset(0.5, 0)
+    with pytest.raises(TypeError, match="whole"):
+        ampcor.setVaryingGrossOffset(np.ma.masked_equal([7], 7), [0])
 
 
 def test_tuning_has_no_effect(speckle):
@@ -207,7 +210,8 @@ def test_offsets_are_between_pixels_whatever_the_maps_say(varying, speckle):
 
 
 def assert_failed(ampcor, where):
-    marks = {"offsetImageName": 0, "snrImageName": 0, "covImageName": (99, 99, 0), "peakValueImageName": 0}
+    assert np.isfinite(read(ampcor, "offsetImageName")).all()
+    marks = {"snrImageName": 0, "covImageName": (99, 99, 0), "peakValueImageName": 0}
     for attribute, mark in marks.items():
         values = read(ampcor, attribute)
         assert np.isfinite(values).all()
@@ -215,7 +219,7 @@ def assert_failed(ampcor, where):
 
 
 @pytest.mark.parametrize("merge", [0, 1])
-def test_failed_windows_hold_numbers(merge, speckle):
+def test_windows_with_no_data_are_marked_and_hold_the_nearest_offset(merge, speckle):
     reference = speckle[0].copy()
     reference[:88, :98] = np.nan
     reference[136:, 181:] = 0
@@ -224,6 +228,39 @@ def test_failed_windows_hold_numbers(merge, speckle):
     ampcor.runAmpcor()
     assert_failed(ampcor, [[1, 0, 0, 0], [0, 0, 0, 0], [0, 0, 0, 1]])
     assert_all_near(read(ampcor, "grossOffsetImageName"), (2, -1))
+    assert_all_near(read(ampcor, "offsetImageName"), SHIFT if merge else np.subtract(SHIFT, (2, -1)))
+
+
+def test_a_decorrelated_patch_holds_its_best_peaks_which_scatter(speckle):
+    secondary = speckle[1].copy()
+    secondary[:, 120:] = speckle[1][::-1, 120:]
+    grid = {"windowSizeHeight": 32, "windowSizeWidth": 32, "skipSampleAcross": 40, "numberWindowAcross": 6}
+    grid |= {"halfSearchRangeDown": 8, "halfSearchRangeAcross": 8}
+    ampcor = configured(pycuampcor.PyCuAmpcor, (speckle[0], secondary), **grid)
+    ampcor.runAmpcor()
+    assert_failed(ampcor, [[0, 0, 1, 1, 1, 1]] * 3)
+    offsets = read(ampcor, "offsetImageName")
+    assert_all_near(offsets[:, :3], SHIFT)
+    assert abs(offsets).max() <= 8.5
+    assert (offsets[:, 3:].std(axis=(0, 1)) > 2).all()
+
+
+def test_the_nearest_window_is_found_and_boxes_cover_each_wanted_one_once():
+    known = np.random.default_rng(1).random((40, 50)) < 0.01
+    places = np.indices(known.shape)
+    sources, steps = _failed.nearest(places, known)
+    assert known[*sources].all()
+    assert_array_equal(abs(sources - places).sum(axis=0), steps)
+    assert_array_equal(
+        steps, abs(places[..., None] - places[:, known][:, None, None]).sum(axis=0).min(axis=-1)
+    )
+
+    wanted, covered = np.zeros((200, 300), bool), np.zeros((200, 300), int)
+    wanted[5:30, 10:40] = wanted[150:, 220:] = wanted[100, 100] = True
+    for box in _failed.boxes_around(wanted):
+        covered[box] += 1
+    assert (covered[wanted] == 1).all()
+    assert covered.sum() < 2 * wanted.sum()
 
 
 def test_a_grid_may_overhang_in_v2(speckle):
@@ -240,6 +277,7 @@ def test_a_grid_may_overhang_in_v2(speckle):
     with pytest.warns(subpix.ResultWarning, match="12 of 12"):
         ampcor.runAmpcor()
     assert_failed(ampcor, np.ones((3, 4)))
+    assert not read(ampcor, "offsetImageName").any()
 
 
 @pytest.mark.parametrize("variant", [isce2.PyCuAmpcor, isce3.PyCuAmpcor])
@@ -289,6 +327,62 @@ def test_links_and_pipes_are_written_through(speckle):
         ampcor.runAmpcor()
         assert len(pipe.read()) == 3 * 4 * 4
     assert Path("target").stat().st_size == 3 * 4 * 8
+
+
+def test_an_inputs_header_is_no_output(speckle):
+    ampcor = configured(compat.PyCuAmpcor, speckle, snrImageName="reference.slc.hdr")
+    with pytest.raises(subpix.InputError, match="also an input"):
+        ampcor.runAmpcor()
+
+
+def test_files_reach_the_disk_before_they_take_their_names(speckle, monkeypatch):
+    ampcor = configured(compat.PyCuAmpcor, speckle)
+    before, flushed = set(Path().iterdir()), {}
+
+    def note(descriptor):
+        status = os.fstat(descriptor)
+        flushed[status.st_ino] = status.st_size, Path(ampcor.offsetImageName).exists()
+
+    monkeypatch.setattr(os, "fsync", note)
+    ampcor.runAmpcor()
+    files = [path.stat() for path in set(Path().iterdir()) - before]
+    assert len(files) == 4
+    assert [flushed[one.st_ino] for one in files] == [(one.st_size, False) for one in files]
+    assert flushed[Path().stat().st_ino][1]
+
+
+@pytest.mark.parametrize(
+    ("layout", "fits"), [((3, 4, 2), True), ((4, 3, 2), False), ((3, 4, 2, "FLOAT", "BIL"), False)]
+)
+def test_sidecars_stay_only_if_they_fit_the_new_file(layout, fits, speckle):
+    ampcor = configured(compat.PyCuAmpcor, speckle, offsetImageName="o.bip", snrImageName="other.snr")
+    ampcor.covImageName = "other"
+    old = Raster(Path("o.bip"), *layout)
+    headers = old.sidecars() | {Path("o.bip.hdr"): old.envi_header(), Path("o.hdr"): old.envi_header()}
+    derived = {Path(f"o.bip.{suffix}"): b"old" for suffix in ("aux.xml", "ovr", "msk")}
+    others = {
+        Path("other.hdr"): old.envi_header(),
+        Path("other.slc"): b"",
+        Path("other.snr.xml"): b"<notes/>",
+    }
+    for path, content in (headers | derived | others).items():
+        path.write_bytes(content)
+    ampcor.runAmpcor()
+    assert {path for path in headers | derived | others if path.exists()} == {
+        *others,
+        *(headers if fits else ()),
+    }
+
+
+def test_the_cpu_stands_in_for_a_gpu_that_the_build_has_no_code_for(speckle, monkeypatch):
+    monkeypatch.setattr(_ampcor, "devices", lambda: {"gpus": [{"name": "V100"}, {"name": "H100"}]})
+    monkeypatch.setattr(subpix._core, "gpu_is_usable", lambda index: index == 1)
+    ampcor = configured(compat.PyCuAmpcor, speckle)
+    ampcor.runAmpcor()
+    assert_all_near(read(ampcor, "offsetImageName"), SHIFT)
+    assert ampcor._device() == "cpu"
+    ampcor.deviceID = 1
+    assert ampcor._device() == "cuda:1"
 
 
 def test_one_object_serves_several_layers(speckle):

@@ -70,6 +70,20 @@ def attributes_of(ampcor):
     return {name: "method" if callable(value) else value for name, value in values.items()}
 
 
+def rubbersheet(_, layers):
+    """NISAR's culling and filling of the layers in these folders, at its default settings."""
+    import yaml
+    from nisar.workflows import rubbersheet as steps
+
+    defaults = yaml.safe_load(Path(steps.__file__).with_name("defaults").joinpath("insar.yaml").read_text())
+    settings = defaults["runconfig"]["groups"]["processing"]["rubbersheet"]
+    results = []
+    for folders in layers:
+        blended = steps._offset_blending(Path(), settings, folders)
+        results.append([steps._interpolate_offsets(axis, "linear").tolist() for axis in blended])
+    return results
+
+
 def in_peer(function, *arguments):
     """Call one of the functions above on the real PyCPUAmpcor."""
     script = [
@@ -118,6 +132,26 @@ def test_agrees_with_the_peer(varying):
     assert abs(difference).max() < 0.015
     assert abs(difference.mean(axis=(1, 2))).max() < 0.003
     assert_allclose(read("ours/correlation_peak"), read("peer/correlation_peak"), atol=0.03)
+
+
+@needs_peer
+def test_nisar_fills_a_lake_from_its_shores_or_from_a_layer_that_measured_it():
+    shape, shift, lake = (776, 776), (1.3, -1.2), np.s_[200:580, 200:580]
+    pair = subpix.simulate(size=shape, shift=shift)
+    pair.reference.save("reference.slc")
+    moved = np.roll(pair.secondary.data, 3, axis=0)
+    # The second layer stands for larger windows, which find that the lake's ice has moved.
+    for layer, patch in (("water", pair.secondary.data[::-1]), ("ice", moved)):
+        secondary = pair.secondary.data.copy()
+        secondary[lake] = patch[lake]
+        subpix.Image(secondary).save(f"{layer}.slc")
+        run_like_nisar(PyCuAmpcor(), ["reference.slc", f"{layer}.slc"], shape, layer)
+    failed = read("water/snr") == 0
+    assert failed.sum() > 90
+
+    alone, blended = np.array(in_peer(rubbersheet, [["water"], ["water", "ice"]]))
+    assert abs(alone[:, failed].T - shift).max() < 0.1
+    assert_allclose(blended[:, 10, 10], (4.3, -1.2), atol=0.05)
 
 
 @pytest.mark.skipif(not GOLDEN.is_dir(), reason="the shared data are absent")

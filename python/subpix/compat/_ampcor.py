@@ -6,18 +6,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .. import devices
+from .. import _arrays, _core, devices
 from .._errors import InputError, OptionError
+from .._pair_files import files_behind, identity
+from .._staging import staged
 from ._attributes import FileName, HasAttributes, Integer
 from ._grid import Axis, Grid
 from ._measure import Pair, measure
-from ._staging import staged
+from ._sidecars import Raster
+from ._stale import remove_stale_sidecars
 
 
 def _whole_pixels(down: ArrayLike, across: ArrayLike) -> NDArray[np.int64]:
     if np.size(down) != np.size(across):
         raise InputError(f"there are {np.size(down)} gross offsets down, but {np.size(across)} across")
-    given = np.stack([np.ravel(down), np.ravel(across)])
+    given = np.stack([_arrays.to_host(down).ravel(), _arrays.to_host(across).ravel()])
     if given.dtype.kind not in "iuf" or not np.isfinite(given).all() or (given % 1).any():
         raise TypeError("gross offsets must be whole numbers")
     return given.astype(np.int64)
@@ -114,15 +117,24 @@ class Ampcor(HasAttributes):
         """Measure the offsets and write the files. If it raises, earlier files are as they were."""
         grid, gross, pair = self._grid(), self._gross_offsets(), self._pair()
         outputs = [(name, bands) for name, bands in self._outputs() if name]
-        inputs = {Path(pair.reference).resolve(), Path(pair.secondary).resolve()}
+        inputs = {
+            identity(file)
+            for name in (pair.reference, pair.secondary)
+            for file in files_behind(name, {"band": 1})
+        }
         for name, _ in outputs:
-            if Path(name).resolve() in inputs:
+            if identity(name) in inputs:
                 raise InputError(f"{name}: the output is also an input")
         with staged(name for name, _ in outputs) as files:
             found = measure(pair, grid, gross, bool(self.mergeGrossOffset), self._device())
             found["gross_down"], found["gross_across"] = gross
             for file, (_, bands) in zip(files, outputs, strict=True):
                 file.write(np.stack([found[band] for band in bands], axis=-1, dtype=np.float32).tobytes())
+        for name, bands in outputs:
+            for path in {Path(name).absolute(), Path(name).resolve()}:
+                remove_stale_sidecars(
+                    Raster(path, self.numberWindowDown, self.numberWindowAcross, len(bands))
+                )
 
     def _grid(self) -> Grid:
         self.setupParams()
@@ -156,7 +168,11 @@ class Ampcor(HasAttributes):
         return Pair(self.referenceImageName, self.secondaryImageName, {"band": 1})
 
     def _device(self) -> str:
-        return f"cuda:{self.deviceID}" if devices()["gpus"] else "cpu"
+        """The CPU stands in for a GPU that this build cannot use. A number that no GPU has is an error."""
+        count = len(devices()["gpus"])
+        if count == 0 or (self.deviceID in range(count) and not _core.gpu_is_usable(self.deviceID)):
+            return "cpu"
+        return f"cuda:{self.deviceID}"
 
     def _outputs(self) -> list[tuple[str, list[str]]]:
         """Each file's name and bands. One with no name is not written."""

@@ -11,6 +11,7 @@ from .._errors import InputError
 from ._grid import Axis, Grid
 from ._measure import size_of
 from ._sidecars import Raster, write_all
+from ._stale import remove_stale_sidecars
 
 _ANGLES = ("lon", "los")  # In degrees, which wrap around.
 _MASKS = ("shadowMask", "waterMask")
@@ -64,12 +65,14 @@ def _decimate(layer: str, path: Path, grid: Grid) -> NDArray[Any]:
 def write_layers(layers: dict[str, Path], out: Path, grid: Grid) -> None:
     """Write each layer as NAME.rdr, with its sidecars."""
     contents: dict[Path, bytes] = {}
+    rasters = []
     for layer, path in layers.items():
         values = _decimate(layer, path, grid)
         bands, rows, cols = values.shape
         raster = Raster(
             out / f"{layer}.rdr", rows, cols, bands, _DATA_TYPES[values.dtype.name], "BSQ", no_data=_NO_DATA
         )
+        rasters.append(raster)
         contents |= {
             raster.path: values.tobytes(),
             out / f"{layer}.hdr": raster.envi_header(),
@@ -77,3 +80,5 @@ def write_layers(layers: dict[str, Path], out: Path, grid: Grid) -> None:
         }
     out.mkdir(parents=True, exist_ok=True)
     write_all(contents)
+    for raster in rasters:
+        remove_stale_sidecars(raster)

@@ -24,5 +24,10 @@ class Axis(NamedTuple):
         first, end = np.searchsorted(self.corners, [0, length - self.window + 1]).tolist()
         return slice(first, max(first, end))
 
+    def part(self, windows: slice) -> "Axis":
+        return self._replace(
+            start=self.start + self.step * windows.start, windows=windows.stop - windows.start
+        )
+
 
 Grid = tuple[Axis, Axis]

@@ -8,13 +8,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._errors import ResultWarning
-from .._field import Field
+from .._field import Field, Status
 from .._offsets import offsets_call
+from ._failed import Box, boxes_around, nearest
 from ._grid import Grid
 
-# What a failed window holds. Ampcor itself marks an unknown variance with 99.
-_FAILED = {"down": 0, "across": 0, "snr": 0, "peak": 0, "var_down": 99, "var_across": 99, "covariance": 0}
-
+# What marks a failed window. Ampcor itself marks an unknown variance with 99.
+_FAILED = {"snr": 0, "peak": 0, "var_down": 99, "var_across": 99, "covariance": 0}
+# Windows of these kinds have a highest peak, which these options accept whatever it is worth.
+_UNCONVINCING = (Status.NO_PEAK, Status.AMBIGUOUS, Status.UNCERTAIN)
+_ANY_PEAK = {"min_significance": 0, "min_margin": 0, "max_sigma": 0, "no_second_search": True, "warn": False}
 
 # Ampcor matches each rigid window on its own, by its plain amplitudes, and leaves culling to its callers.
 _AS_AMPCOR = {
@@ -52,37 +55,65 @@ def size_of(image: str) -> tuple[int, int]:
     return Pair(image, image).glance().reference_shape
 
 
+class _Matcher(NamedTuple):
+    pair: Pair
+    grid: Grid
+    gross: NDArray[Any]
+    known: Field  # From a glance at the pair.
+    device: str
+
+    def match(self, box: Box, **options: Any) -> tuple[Field, NDArray[Any]]:
+        """Match a part of the grid. Give its field, and its offsets from the gross ones: NaN if failed."""
+        down, across = (axis.part(windows) for axis, windows in zip(self.grid, box, strict=True))
+        layout: dict[str, Any] = {
+            "start": (down.start, across.start),
+            "step": (down.step, across.step),
+            "window": (down.window, across.window),
+        }
+        # subpix adds the difference of the origins to a prior, and leaves it out of the result.
+        expected = self.gross[:, *box] - np.reshape(self.known.origin_shift, (2, 1, 1))
+        prior = (
+            expected[:, 0, 0].tolist()
+            if (expected == expected[:, :1, :1]).all()
+            else Field.from_offsets(
+                expected[0], expected[1], reference_shape=self.known.reference_shape, **layout
+            )
+        )
+        options |= {"search": (down.search, across.search), "prior": prior, "device": self.device}
+        field = self.pair.offsets(count=expected.shape[1:], **layout, **options)
+        return field, np.stack([field.down, field.across]) - expected
+
+    def stand_in_for_failed(self, offsets: NDArray[Any], unconvincing: NDArray[np.bool_]) -> NDArray[Any]:
+        """Replace NaN with what Ampcor's callers cope with.
+
+        NISAR culls by the scatter among neighbours and never reads the SNR, so it would trust any constant. A
+        patch of failed windows gets its best peaks, which scatter as the original's do, and is then filled
+        from a layer of larger windows. Beside a measured window, or with no peak, the nearest offset serves.
+        """
+        filled, steps = nearest(offsets, np.isfinite(offsets[0]))
+        wanted = unconvincing & (steps > 1)
+        for box in boxes_around(wanted):
+            peaks = self.match(box, **_ANY_PEAK)[1]
+            np.copyto(filled[:, *box], peaks, where=wanted[box] & np.isfinite(peaks))
+        return filled
+
+
 def measure(pair: Pair, grid: Grid, gross: NDArray[Any], merge: bool, device: str) -> dict[str, NDArray[Any]]:
     """Give a field's bands by name, each of the grid's shape. `gross` holds two such: down and across."""
     bands = {name: np.full(gross.shape[1:], value, np.float32) for name, value in _FAILED.items()}
-    known = pair.glance()
-    rows, cols = (axis.within(length) for axis, length in zip(grid, known.reference_shape, strict=True))
-    inside = gross[:, rows, cols]
-    if outside := gross[0].size - inside[0].size:
+    offsets, unconvincing = np.full(gross.shape, np.nan), np.zeros(gross.shape[1:], bool)
+    matcher = _Matcher(pair, grid, gross, pair.glance(), device)
+    rows, cols = (axis.within(size) for axis, size in zip(grid, matcher.known.reference_shape, strict=True))
+    inside = gross[0, rows, cols].size
+    if outside := gross[0].size - inside:
         message = f"{outside} of {gross[0].size} windows leave {pair.reference}, and count as failed"
         warnings.warn(message, ResultWarning, stacklevel=3)
-    if inside.size == 0:
-        return bands
-
-    down, across = grid
-    layout: dict[str, Any] = {
-        "start": (int(down.corners[rows.start]), int(across.corners[cols.start])),
-        "step": (down.step, across.step),
-        "window": (down.window, across.window),
-    }
-    # subpix adds the difference of the origins to a prior, and leaves it out of the result.
-    origins = np.reshape(known.origin_shift, (2, 1, 1))
-    expected = inside - origins
-    prior = (
-        expected[:, 0, 0].tolist()
-        if (inside == inside[:, :1, :1]).all()
-        else Field.from_offsets(expected[0], expected[1], reference_shape=known.reference_shape, **layout)
+    if inside:
+        field, offsets[:, rows, cols] = matcher.match((rows, cols))
+        unconvincing[rows, cols] = np.isin(field.status, _UNCONVINCING)
+        for name, values in bands.items():
+            np.copyto(values[rows, cols], field[name], where=field.measured & np.isfinite(field[name]))
+    bands["down"], bands["across"] = matcher.stand_in_for_failed(offsets, unconvincing) + (
+        gross if merge else 0
     )
-    search = (down.search, across.search)
-    field = pair.offsets(count=inside.shape[1:], search=search, prior=prior, device=device, **layout)
-
-    found = {name: field[name] for name in bands}
-    found["down"], found["across"] = np.stack([field.down, field.across]) + origins - (0 if merge else inside)
-    for name, values in found.items():
-        np.copyto(bands[name][rows, cols], values, where=field.measured & np.isfinite(values))
     return bands

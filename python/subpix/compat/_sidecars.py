@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from .._errors import InputError
-from ._staging import staged
+from .._staging import staged
 
 
 class _SampleType(NamedTuple):
@@ -144,16 +144,21 @@ def fix_xml(image: Path) -> None:
     write_all({Path(f"{image}.xml"): _text(root)})
 
 
-def fix_vrt(image: Path) -> None:
-    """Write the VRT anew from the XML, so that it reads the image's own file."""
-    if not image.is_file():
-        raise InputError(f"{image}: does not exist, so its VRT cannot be made to read it")
+def described_by_xml(image: Path) -> Raster:
+    """Read the layout from the XML beside an image."""
     given = {name: (value.text or "").strip().upper() for name, value in _read_xml(image)[1].items()}
     try:
         rows, cols, bands = int(given["length"]), int(given["width"]), int(given.get("number_bands", 1))
         big_endian = given.get("byte_order", "L").startswith("B")
         raster = Raster(image, rows, cols, bands, given["data_type"], given.get("scheme", "BIP"), big_endian)
-        text = raster.vrt()
+        raster.vrt()  # It looks up the type and the scheme.
     except (KeyError, ValueError) as error:
         raise InputError(f"{image}.xml: a value is missing or not understood: {error}") from None
-    write_all({raster.beside(".vrt"): text})
+    return raster
+
+
+def fix_vrt(image: Path) -> None:
+    """Write the VRT anew from the XML, so that it reads the image's own file."""
+    if not image.is_file():
+        raise InputError(f"{image}: does not exist, so its VRT cannot be made to read it")
+    write_all({Path(f"{image}.vrt"): described_by_xml(image).vrt()})

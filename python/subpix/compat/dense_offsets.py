@@ -9,11 +9,11 @@ from pathlib import Path
 import numpy as np
 
 from .._errors import Error, InputError
+from .._staging import staged
 from . import _geometry, _sidecars
 from ._dense_flags import make_parser
 from ._grid import Axis, Grid
 from ._measure import size_of
-from ._staging import staged
 from .isce3 import PyCuAmpcor
 
 _PAIR_BYTES = 8  # Down and across, as int32 or float32.
