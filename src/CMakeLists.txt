@@ -5,6 +5,7 @@ add_library(subpix SHARED
   core/field.cpp
   core/image.cpp
   core/memory.cpp
+  core/normalised.cpp
   core/resources.cpp
   core/simd.cpp
   coregister/blips.cpp

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "core/backend_holder.h"
+#include "core/normalised.h"
 #include "core/resources.h"
 #include "core/watch.h"
 #include "offsets/collector.h"
@@ -52,7 +53,9 @@ class OffsetsPlan::Impl {
                 held_bytes(grids, escalation, open) +
                     (open ? offsets::guide_bytes(reference_, secondary.info().size) : 0),
                 "this grid, with these options,");
-    offsets::Scene scene{reference,      secondary,
+    const Normalised first(reference);
+    const Normalised second(secondary, &first);
+    offsets::Scene scene{first.image(),  second.image(),
                          extras.mask,    offsets::matching_of(options_, reference.info(), secondary.info()),
                          extras.cluster, extras.journal};
     double seconds = 0;
@@ -85,6 +88,8 @@ class OffsetsPlan::Impl {
     summary.deformed = counts.deformed;
     summary.grown = counts.grown;
     summary.choices = offsets::choices_of(scene.matching, coarse_to_fine);
+    if (auto& values = summary.choices.constant_data)
+      values = {first.original(values->first), first.original(values->second)};
     const auto chosen = settings(summary.choices);
     sink.record_choices(chosen);
     for (FieldSink* other : extras.unmerged) other->record_choices(chosen);
@@ -100,7 +105,9 @@ class OffsetsPlan::Impl {
   std::string answer(std::string_view request, const ImageSource& reference, const ImageSource& secondary,
                      const OffsetsExtras& extras) {
     check_inputs(reference, secondary, extras);
-    const offsets::Share share({reference, secondary, extras.mask}, request);
+    const Normalised first(reference);
+    const Normalised second(secondary, &first);
+    const offsets::Share share({first.image(), second.image(), extras.mask}, request);
     use(choose_device(execution_, core_seconds(share.sweep()), {&reference, &secondary}));
     return backend_.run(
         [&](offsets::Backend& backend) { return share.answer(backend, execution_, extras.progress); });

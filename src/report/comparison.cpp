@@ -2,8 +2,10 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <deque>
 #include <numeric>
 
+#include "core/normalised.h"
 #include "core/rect.h"
 #include "coregister/coherence.h"
 #include "report/figures.h"
@@ -14,6 +16,25 @@ namespace {
 
 constexpr Index kOverviewPixels = 1'500'000;
 constexpr Size kCloseUp{128, 128};
+
+/// The same images within the range of floats. Bands that are alike are changed alike, and so stay
+/// comparable.
+class NormalisedComparison : public Comparison {
+ public:
+  explicit NormalisedComparison(const Comparison& images) : Comparison(images) {
+    normalise(after);
+    if (before) normalise(*before);
+    if (reference) normalise(*reference);
+  }
+
+ private:
+  void normalise(Layer& layer) {
+    for (const ImageSource*& band : layer.bands)
+      band = &bands_.emplace_back(*band, bands_.empty() ? nullptr : &bands_.front()).image();
+  }
+
+  std::deque<Normalised> bands_;
+};
 
 /// The panels of one area: one that compares before with after, or two that compare each with the reference.
 class Comparer {
@@ -114,9 +135,10 @@ double correlation(const std::vector<float>& first, const std::vector<float>& se
 }  // namespace
 
 std::optional<Coherence> correlations(const Comparison& images, Sampler& sampler) {
+  const NormalisedComparison scaled(images);
   constexpr Index kPlaces = 3;  // on each axis
-  if (!images.reference || !images.before) return std::nullopt;
-  const Size size = images.after.size();
+  if (!scaled.reference || !scaled.before) return std::nullopt;
+  const Size size = scaled.after.size();
   const Size patch{std::min(kCloseUp.rows, size.rows), std::min(kCloseUp.cols, size.cols)};
   Coherence sums;
   double count = 0;
@@ -124,7 +146,7 @@ std::optional<Coherence> correlations(const Comparison& images, Sampler& sampler
     const Rect area{(size.rows - patch.rows) * (2 * (k / kPlaces) + 1) / (2 * kPlaces),
                     (size.cols - patch.cols) * (2 * (k % kPlaces) + 1) / (2 * kPlaces), patch.rows,
                     patch.cols};
-    const Levels fixed = sampler.sample(*images.reference, area, 1);
+    const Levels fixed = sampler.sample(*scaled.reference, area, 1);
     const auto with = [&](Layer layer) {
       layer.origin = {std::round(layer.origin.row), std::round(layer.origin.col)};
       const Levels own = sampler.sample(layer, area, 1);
@@ -132,7 +154,7 @@ std::optional<Coherence> correlations(const Comparison& images, Sampler& sampler
                  ? correlation(fixed.colours.front(), own.colours.front())
                  : NAN;
     };
-    const Coherence found{with(*images.before), with(images.after)};
+    const Coherence found{with(*scaled.before), with(scaled.after)};
     if (!std::isfinite(found.before + found.after)) continue;
     sums = {sums.before + found.before, sums.after + found.after};
     ++count;
@@ -142,16 +164,17 @@ std::optional<Coherence> correlations(const Comparison& images, Sampler& sampler
 }
 
 double add_comparison(Report& report, const Comparison& images, Sampler& sampler) {
-  const Rect extent = whole(images.after.size());
-  const Levels after = sampler.overview(images.after, extent, kOverviewPixels);
-  const Comparer comparer(images, sampler);
-  Section all{.title = images.before || images.reference ? "Before and after" : "Result",
-              .caption = images.reference
+  const NormalisedComparison scaled(images);
+  const Rect extent = whole(scaled.after.size());
+  const Levels after = sampler.overview(scaled.after, extent, kOverviewPixels);
+  const Comparer comparer(scaled, sampler);
+  Section all{.title = scaled.before || scaled.reference ? "Before and after" : "Result",
+              .caption = scaled.reference
                              ? "Each is compared with the reference. In the overlay, what is aligned "
                                "is grey, and what is not has coloured edges."
                              : "",
               .panels = comparer.panels(extent, after),
-              .overlay = images.reference.has_value()};
+              .overlay = scaled.reference.has_value()};
   if (report.preview.extent.empty()) report.preview = {"Result", extent, {all.panels.back().pictures.back()}};
   report.sections.push_back(all);
 
@@ -168,7 +191,7 @@ double add_comparison(Report& report, const Comparison& images, Sampler& sampler
                             ? Rect{k * extent.rows / kPlaces, 0, extent.rows / kPlaces, extent.cols}
                             : Rect{0, k * extent.cols / kPlaces, extent.rows, extent.cols / kPlaces};
       const Rect area = busiest(after, zone, kCloseUp);
-      const std::vector<Panel> panels = comparer.panels(area, sampler.sample(images.after, area, 1));
+      const std::vector<Panel> panels = comparer.panels(area, sampler.sample(scaled.after, area, 1));
       for (Index row = 0; row < std::ssize(panels); ++row) near.panels[row * kPlaces + k] = panels[row];
     }
     report.sections.push_back(std::move(near));
@@ -179,11 +202,12 @@ double add_comparison(Report& report, const Comparison& images, Sampler& sampler
 }
 
 std::optional<Coherence> add_coherence(Report& report, const Comparison& images, Sampler& sampler) {
-  if (!images.reference || !images.before || !images.reference->complex() || !images.before->complex() ||
-      !images.after.complex())
+  const NormalisedComparison scaled(images);
+  if (!scaled.reference || !scaled.before || !scaled.reference->complex() || !scaled.before->complex() ||
+      !scaled.after.complex())
     return std::nullopt;
-  const std::vector maps{coherence_map("Coherence before", *images.reference, *images.before, sampler),
-                         coherence_map("Coherence after", *images.reference, images.after, sampler)};
+  const std::vector maps{coherence_map("Coherence before", *scaled.reference, *scaled.before, sampler),
+                         coherence_map("Coherence after", *scaled.reference, scaled.after, sampler)};
   Coherence sums;
   double count = 0;
   for (std::size_t k = 0; k < maps[0]->values.size(); ++k) {
@@ -198,7 +222,7 @@ std::optional<Coherence> add_coherence(Report& report, const Comparison& images,
       "a box lower it."};
   for (const MapRef& map : maps) {
     section.panels.push_back(
-        {.title = map->name, .extent = whole(images.reference->size()), .map = map, .readout = maps});
+        {.title = map->name, .extent = whole(scaled.reference->size()), .map = map, .readout = maps});
   }
   report.sections.push_back(std::move(section));
   return Coherence{sums.before / count, sums.after / count};

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "core/backend_holder.h"
+#include "core/normalised.h"
 #include "core/pipeline.h"
 #include "core/resources.h"
 #include "core/samples.h"
@@ -17,7 +18,7 @@ using resample::Job;
 
 /// Adds the estimated carrier, which `cells` then holds.
 void estimate_carrier(const ImageSource& image, Job& job, std::vector<resample::CarrierCell>& cells) {
-  cells = resample::map_carriers(image);
+  cells = resample::map_carriers(Normalised(image).image());
   job.carriers.cells = cells.empty() ? nullptr : cells.data();
   job.carriers.cells_across = static_cast<int>(ceil_div(job.secondary->info().size.cols, dsp::kCarrierCols));
   job.cell_count = std::ssize(cells);
@@ -49,7 +50,7 @@ Index count_missing(const ImageSource& image, Watch& watch) {
 }
 
 Offset bandwidth_of(const Job& job) {
-  return resample::best_bandwidth(*job.secondary, job.geometry.down.taps,
+  return resample::best_bandwidth(Normalised(*job.secondary).image(), job.geometry.down.taps,
                                   [&](Pixel pixel) { return carrier_at(job, pixel); });
 }
 
