@@ -216,6 +216,7 @@ class CoregisterCommand final : public Command {
     add_resampling(summary, header, resample_.options, result.resampled, stopwatch.seconds());
     if (result.offsets.device != result.resampled.front().device)
       summary.add_line("offsets' device", cli::in_words(result.offsets.device, result.offsets.threads));
+    add_axes(summary, inputs.frames);
     summary.warn_first(inputs.warnings);
     work.finish(summary);
     summary.verdict.headline =

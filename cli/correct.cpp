@@ -13,6 +13,14 @@
 namespace subpix::cli {
 namespace {
 
+void copy_as_float(const ImageSource& band, ImageSink& sink) {
+  const Size size = band.info().size;
+  for (Index row = 0; row < size.rows; ++row) {
+    const std::vector<double> values = io::read_numbers(band, {row, 0, 1, size.cols});
+    sink.write(row, 1, std::vector<float>(values.begin(), values.end()).data());
+  }
+}
+
 class CorrectCommand final : public Command {
  public:
   [[nodiscard]] About about() const override {
@@ -46,7 +54,9 @@ class CorrectCommand final : public Command {
     std::vector<io::Frame> inputs{image.frame()};
     std::optional<PsfFile> psfs;
     if (!psf_.empty()) {
-      blame("psf", [&] { options_.psfs = psfs.emplace(psf_, image.shot().colours()).bands(); });
+      blame("psf", [&] {
+        options_.psfs = psfs.emplace(psf_, image.shot().colours(), image.frame().orientation).bands();
+      });
       inputs.push_back(psfs->frame());
     }
     protect_inputs(outputs, inputs);
@@ -57,11 +67,18 @@ class CorrectCommand final : public Command {
     results_.watch(output_);
     io::ImageHeader header = image.header();
     header.settings = settings_of(*common.given);
+    const std::size_t colours = header.bands.size();
+    for (const io::Raster* band : image.further_bands()) header.bands.push_back(band->label());
     io::ImageWriter writer(output_, header, common.overwrite);
-    const CorrectSummary result =
-        plan.run(image.shot(), sinks_of(writer, header.bands.size()), meter.callback());
+    const CorrectSummary result = plan.run(image.shot(), sinks_of(writer, colours), meter.callback());
+    for (std::size_t k = colours; k < header.bands.size(); ++k)
+      copy_as_float(*image.further_bands()[k - colours], writer.band(static_cast<int>(k)));
     writer.commit();
     Summary summary = summarise(header, result, stopwatch.seconds());
+    if (header.bands.size() > colours)
+      summary.add_line("other bands",
+                       fmt::format("{} copied without correction", header.bands.size() - colours));
+    add_axes(summary, inputs);
     reporter.write(layer_name(image_.name), summary, [&](report::Report& report, report::Sampler& sampler) {
       const report::Layer after = layer_of(output_.name, results_.bands(output_), true);
       report::add_comparison(report, {{}, layer_of(image_.name, image.shot().bands, true), after, true},

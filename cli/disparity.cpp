@@ -4,6 +4,7 @@
 #include <cmath>
 #include <deque>
 #include <map>
+#include <tuple>
 
 #include "command.h"
 #include "disparity_summary.h"
@@ -15,18 +16,6 @@
 
 namespace subpix::cli {
 namespace {
-
-/// Of an image whose pixels are the tiles.
-io::Georeference in_tiles(io::Georeference place) {
-  if (place.transform) {
-    for (const int term : {1, 2, 4, 5}) place.transform->at(term) *= kTileStride;
-  }
-  for (auto& point : place.control_points) {
-    point.pixel /= kTileStride;
-    point.line /= kTileStride;
-  }
-  return place;
-}
 
 /// The camera whose offset is least.
 Index nearest_view(const std::vector<Camera>& cameras) {
@@ -96,7 +85,7 @@ class DisparityCommand final : public Command {
     const ShotFile& view = files_[nearest_view(cameras)];
     io::ImageHeader header{{tile_grid(picture.info.size), SampleType::float32, NAN},
                            {{"disparity", "px"}, {"confidence"}},
-                           in_tiles(picture.georeference)};
+                           io::regrid(picture.georeference, {}, {kTileStride, kTileStride})};
     if (rig.baseline) header.bands.push_back({"depth"});
     header.settings = settings_of(*common.given);
     header.settings.emplace_back("view", view.frame().name);
@@ -123,6 +112,12 @@ class DisparityCommand final : public Command {
         }))
       summary.warnings.emplace_back(
           "the images lie differently on the map, which is ignored: disparity counts pixels");
+    if (!view.further_bands().empty())
+      summary.add_line("bands", fmt::format("red, green and blue, of {}", 3 + view.further_bands().size()));
+    if (!view.further_bands().empty() && !fused_.empty())
+      summary.warnings.push_back(fused_.name +
+                                 " has only red, green and blue, since the other bands are not matched");
+    add_axes(summary, inputs_);
     summary.warn_first(rig.warnings);
     reporter.write(
         layer_name(view.frame().name), summary, [&](report::Report& report, report::Sampler& sampler) {
@@ -166,7 +161,9 @@ class DisparityCommand final : public Command {
       blame(listed.psf.empty() ? "psf" : "rig", [&] {
         const io::Input input = listed.psf.empty() ? psf_ : io::Input(listed.psf);
         const int colours = file.shot().colours();
-        const PsfFile& psfs = psfs_.try_emplace({input.name, colours}, input, colours).first->second;
+        const io::Orientation turn = file.frame().orientation;
+        const PsfFile& psfs =
+            psfs_.try_emplace({input.name, colours, turn}, input, colours, turn).first->second;
         camera.psfs = psfs.bands();
         inputs_.push_back(psfs.frame());
       });
@@ -217,7 +214,8 @@ class DisparityCommand final : public Command {
   Results results_;
   DisparityOptions options_;
   std::deque<ShotFile> files_;
-  std::map<std::pair<std::string, int>, PsfFile> psfs_;  ///< By name, and the colours of the image.
+  /// By name, and by the colours and the orientation of the image.
+  std::map<std::tuple<std::string, int, io::Orientation>, PsfFile> psfs_;
   std::vector<io::Frame> inputs_;
 };
 

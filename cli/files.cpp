@@ -7,6 +7,8 @@
 #include <filesystem>
 
 #include "subpix/error.h"
+#include "subpix/io/output.h"
+#include "summary.h"
 
 namespace subpix::cli {
 namespace {
@@ -74,7 +76,9 @@ io::OpenOptions ImageFlags::options(const std::string& name) const {
 }
 
 std::unique_ptr<io::Raster> ImageFlags::open(const io::Input& input) const {
-  return io::open_raster(input, options(input.name));
+  io::OpenOptions wanted = options(input.name);
+  wanted.whole_colours = true;
+  return io::open_raster(input, wanted);
 }
 
 void ImageFlags::record(const std::string& prefix,
@@ -96,6 +100,17 @@ Offset Inputs::origin_shift(const io::Frame& reference, const io::Frame& seconda
   return io::origin_shift(reference, secondary);
 }
 
+void add_axes(Summary& summary, const std::vector<io::Frame>& inputs) {
+  std::vector<std::string> turned;
+  for (const io::Frame& input : inputs) {
+    if (input.orientation == io::Orientation::top_left) continue;
+    turned.push_back(fmt::format("{} (orientation {})", input.name, static_cast<int>(input.orientation)));
+    summary.json["orientation"][input.name] = static_cast<int>(input.orientation);
+  }
+  if (!turned.empty())
+    summary.add_line("axes", fmt::format("as displayed, not as stored, for {}", fmt::join(turned, ", ")));
+}
+
 void PairFlags::declare(Flags& flags) {
   flags.add_positional("REF", reference, "The reference image: anything that GDAL opens, real or complex");
   flags.add_positional("SEC", secondary, "The secondary image, which may differ in size");
@@ -111,10 +126,18 @@ Pair PairFlags::open() const {
 }
 
 void protect_inputs(const std::vector<std::string>& outputs, const std::vector<io::Frame>& inputs) {
+  const auto is_input = [&](const std::string& path) {
+    return std::ranges::any_of(inputs, [&](const io::Frame& input) {
+      return std::ranges::any_of(input.files, [&](const std::string& file) { return same_file(path, file); });
+    });
+  };
   for (const std::string& output : outputs) {
-    for (const io::Frame& input : inputs) {
-      if (std::ranges::any_of(input.files, [&](const std::string& file) { return same_file(output, file); }))
-        throw InputError(output + ": the output is also an input");
+    if (output.empty()) continue;
+    if (is_input(output)) throw InputError(output + ": the output is also an input");
+    for (const std::string& sidecar : io::stale_sidecars(output)) {
+      if (is_input(sidecar))
+        throw InputError(
+            fmt::format("{}: the output would remove {}, which is also an input", output, sidecar));
     }
   }
 }

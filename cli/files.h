@@ -43,6 +43,11 @@ struct Inputs {
   std::vector<std::string> warnings;
 };
 
+class Summary;
+
+/// Says on which axes the job worked, if any input had to be turned upright.
+void add_axes(Summary& summary, const std::vector<io::Frame>& inputs);
+
 struct Pair {
   std::unique_ptr<io::Raster> reference;
   std::unique_ptr<io::Raster> secondary;
@@ -69,7 +74,7 @@ struct PairFlags {
 /// Empty names stand for files that were not asked for.
 void check_outputs(const std::vector<std::string>& outputs, bool overwrite);
 
-/// Throws InputError if an output is one of the files behind an input.
+/// Throws InputError if an output is, or would remove, one of the files behind an input.
 void protect_inputs(const std::vector<std::string>& outputs, const std::vector<io::Frame>& inputs);
 
 /// Puts any bad input that `open` meets down to a flag.

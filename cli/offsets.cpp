@@ -102,6 +102,7 @@ class OffsetsCommand final : public Command {
     }
     std::vector<Summary> parts = unmerged_ ? write_each_size(job, outputs)
                                            : std::vector{motion_.any() ? write_motion(job) : stream(job)};
+    add_axes(parts.front(), inputs.frames);
     parts.front().warn_first(inputs.warnings);
     work.finish(parts.front());
     none.plan.reset();  // A report's buffers take the place of the plan's.

@@ -11,7 +11,9 @@ Picture::Picture(const io::Input& input, const io::Raster& opened, const ImageFl
     bands_ = {&opened};
     return;
   }
-  others_ = io::open_bands(input, flags.options(input.name));
+  io::OpenOptions options = flags.options(input.name);
+  options.whole_colours = true;
+  others_ = io::open_bands(input, options);
   for (const int number : opened.picture_bands()) {
     // Real bands may have been mixed into grey.
     const bool same = is_complex(opened.info().type) && number == flags.band.value_or(1);
@@ -26,6 +28,8 @@ io::ImageHeader Picture::header(const io::Frame& grid) const {
   // No-data is a real number in these formats, and some readers object to one on complex samples.
   if (!is_complex(header.info.type)) header.info.no_data = NAN;
   for (const io::Raster* band : bands_) header.bands.push_back(band->label());
+  header.metadata = bands_.front()->frame().metadata;
+  header.metadata.insert(header.metadata.end(), grid.grid_metadata.begin(), grid.grid_metadata.end());
   return header;
 }
 

@@ -82,6 +82,7 @@ class ResampleCommand final : public Command {
     Summary summary = summarise_image(output_.name, header);
     add_offsets(summary, warp);
     add_resampling(summary, header, resample_.options, results, stopwatch.seconds());
+    add_axes(summary, inputs_.frames);
     summary.warn_first(inputs_.warnings);
     work.finish(summary);
     summary.verdict.headline = resampling_headline(secondary_.name, grid.size);

@@ -3,14 +3,33 @@
 #include <fmt/format.h>
 #include <strings.h>
 
+#include <algorithm>
+#include <array>
+
 namespace subpix::cli {
+namespace {
+
+constexpr std::array kPatterns = {Bayer::rggb, Bayer::grbg, Bayer::gbrg, Bayer::bggr};
+
+/// The colours with which a mosaic begins once it is turned upright.
+std::optional<Bayer> as_displayed(std::optional<Bayer> stored, const io::Frame& frame) {
+  if (!stored) return stored;
+  std::string colours;
+  for (const Pixel pixel : {Pixel{0, 0}, Pixel{0, 1}, Pixel{1, 0}, Pixel{1, 1}}) {
+    const Pixel source = io::stored_pixel(pixel, frame.size, frame.orientation);
+    colours += to_string(*stored)[2 * std::abs(source.row % 2) + std::abs(source.col % 2)];
+  }
+  return *std::ranges::find_if(kPatterns, [&](Bayer pattern) { return to_string(pattern) == colours; });
+}
+
+}  // namespace
 
 void ShotFlags::declare(Flags& flags) {
   flags.group("Input");
   flags.add_custom(
       "--bayer", "RGGB|GRBG|GBRG|BGGR", "The images are raw mosaics that begin with these colours", "",
       [this](std::string_view text) {
-        for (const Bayer pattern : {Bayer::rggb, Bayer::grbg, Bayer::gbrg, Bayer::bggr}) {
+        for (const Bayer pattern : kPatterns) {
           if (strcasecmp(std::string(text).c_str(), std::string(to_string(pattern)).c_str()) != 0) continue;
           bayer = pattern;
           return;
@@ -24,10 +43,9 @@ void ShotFlags::declare(Flags& flags) {
 ShotFile::ShotFile(const io::Input& input, const ShotFlags& flags)
     : opened_(flags.image.open(input)),
       picture_(input, *opened_, flags.image, !flags.image.band),
-      shot_{{picture_.bands().begin(), picture_.bands().end()}, flags.bayer} {
+      shot_{{picture_.bands().begin(), picture_.bands().end()}, as_displayed(flags.bayer, opened_->frame())} {
   if (is_complex(opened_->info().type))
     throw InputError(input.name + ": is complex, and only real images are taken");
-  // Some programs write a fourth band without calling it alpha.
   if (shot_.bands.size() > 3 && picture_.bands()[0]->label().colour == "Red" &&
       picture_.bands()[2]->label().colour == "Blue")
     shot_.bands.resize(3);
@@ -36,6 +54,10 @@ ShotFile::ShotFile(const io::Input& input, const ShotFlags& flags)
         fmt::format("{}: has {} bands, but {}; --band chooses one", input.name, count,
                     flags.bayer ? "a raw mosaic has one" : "must have one, or red, green and blue"));
   }
+}
+
+std::span<const io::Raster* const> ShotFile::further_bands() const {
+  return std::span(picture_.bands()).subspan(shot_.bands.size());
 }
 
 io::ImageHeader ShotFile::header() const {
@@ -51,7 +73,8 @@ io::ImageHeader ShotFile::header() const {
 }
 
 // Zero is the commonest value of a point-spread function, whatever the file calls no-data.
-PsfFile::PsfFile(const io::Input& input, int colours) : rasters_(io::open_bands(input, {.masks = false})) {
+PsfFile::PsfFile(const io::Input& input, int colours, io::Orientation orientation)
+    : rasters_(io::open_bands(input, {.masks = false, .orientation = orientation})) {
   for (const auto& raster : rasters_) bands_.push_back(raster.get());
   try {
     check_psfs(bands_);

@@ -1,6 +1,8 @@
 // Images and point-spread functions, as the tile processor takes them.
 #pragma once
 
+#include <span>
+
 #include "picture.h"
 #include "subpix/lapped.h"
 
@@ -20,7 +22,9 @@ class ShotFile {
 
   [[nodiscard]] const io::Frame& frame() const { return opened_->frame(); }
   [[nodiscard]] const Shot& shot() const { return shot_; }
-  /// Of the image with all its colours, in float32.
+  /// The bands after red, green and blue, such as near infrared. They are no part of the shot.
+  [[nodiscard]] std::span<const io::Raster* const> further_bands() const;
+  /// Of the shot with all its colours, in float32.
   [[nodiscard]] io::ImageHeader header() const;
 
  private:
@@ -32,8 +36,8 @@ class ShotFile {
 class PsfFile {
  public:
   /// Throws InputError, naming the file, unless it holds point-spread functions for an image of these
-  /// colours.
-  PsfFile(const io::Input& input, int colours);
+  /// colours. They belong to the sensor, and so are turned as the image was.
+  PsfFile(const io::Input& input, int colours, io::Orientation orientation = io::Orientation::top_left);
 
   [[nodiscard]] const io::Frame& frame() const { return rasters_.front()->frame(); }
   [[nodiscard]] const std::vector<const ImageSource*>& bands() const { return bands_; }

@@ -8,6 +8,7 @@
 
 #include "files.h"
 #include "subpix/error.h"
+#include "subpix/io/output.h"
 
 namespace subpix::cli {
 
@@ -36,7 +37,10 @@ StagedFolder::~StagedFolder() {
 
 void StagedFolder::commit() const {
   require_replaceable();  // Another run may have finished in the meantime.
-  for (const std::string& name : names_) fs::rename(temporary_ / name, folder_ / name);
+  std::vector<std::pair<std::string, std::string>> moves;
+  moves.reserve(names_.size());
+  for (const std::string& name : names_) moves.emplace_back(temporary_ / name, folder_ / name);
+  io::move_into_place(moves);
 }
 
 void StagedFolder::require_replaceable() const {

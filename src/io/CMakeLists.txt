@@ -1,7 +1,10 @@
 # Files: rasters in, fields out. GDAL stays out of the public headers.
 add_library(subpix_io SHARED
+  alpha.cpp
   array_source.cpp
+  aux_file.cpp
   band_decoder.cpp
+  band_store.cpp
   blank_image.cpp
   chunk_cache.cpp
   classic_netcdf.cpp
@@ -15,6 +18,7 @@ add_library(subpix_io SHARED
   field_reader.cpp
   field_writer.cpp
   file_layout.cpp
+  flat_header.cpp
   gamma.cpp
   gamma_par.cpp
   gdal_support.cpp
@@ -23,12 +27,16 @@ add_library(subpix_io SHARED
   headerless.cpp
   image_file.cpp
   journal_file.cpp
+  metadata.cpp
   missing_driver.cpp
   motion_file.cpp
+  move_into_place.cpp
   nisar.cpp
   numbers.cpp
   offset_sources.cpp
+  orientation.cpp
   output_file.cpp
+  output_names.cpp
   raster.cpp
   rig_file.cpp
   run_manifest.cpp

@@ -91,12 +91,15 @@ class ArrayBand final : public ImageSource {
   std::optional<ImageView> view_;
 };
 
-/// One band or the grey of three, missing where any alpha is zero.
+/// One band, one colour of three or their grey, missing where any alpha is zero.
 class Combined final : public ImageSource {
  public:
-  Combined(std::vector<ArrayBand> bands, std::optional<ArrayBand> alpha, std::optional<double> no_data)
-      : bands_(std::move(bands)), alpha_(std::move(alpha)), info_(bands_.front().info()) {
+  /// Unless `grey`, the first band is the result, and the others only say where the colour is missing.
+  Combined(std::vector<ArrayBand> bands, bool grey, std::optional<ArrayBand> alpha,
+           std::optional<double> no_data)
+      : bands_(std::move(bands)), grey_(grey), alpha_(std::move(alpha)), info_(bands_.front().info()) {
     no_data_ = as_stored(no_data, info_.type);
+    missing_together_ = no_data_ && is_colour_level(*no_data_, info_.type);
     if (info_.type != SampleType::float64) info_.type = SampleType::float32;
   }
 
@@ -110,8 +113,13 @@ class Combined final : public ImageSource {
       const std::vector<double> blue = bands_.size() == 3 ? read_numbers(bands_[2], row) : values;
       const std::vector<double> opacity = alpha_ ? read_numbers(*alpha_, row) : std::vector(area.cols, 1.0);
       for (Index x = 0; x < area.cols; ++x) {
-        const bool fill = values[x] == no_data_ && green[x] == no_data_ && blue[x] == no_data_;
-        values[x] = fill || opacity[x] == 0 ? NAN : luma(values[x], green[x], blue[x]);
+        const std::array colour{values[x], green[x], blue[x]};
+        if (opacity[x] == 0 ||
+            (no_data_ && std::ranges::count(colour, *no_data_) >= (missing_together_ ? 3 : 1))) {
+          values[x] = NAN;
+        } else if (grey_) {
+          values[x] = luma(values[x], green[x], blue[x]);
+        }
       }
       GDALCopyWords64(values.data(), GDT_Float64, sizeof(double),
                       static_cast<std::byte*>(out) + y * row_bytes, gdal_type(info_.type),
@@ -121,9 +129,11 @@ class Combined final : public ImageSource {
 
  private:
   std::vector<ArrayBand> bands_;
+  bool grey_;
   std::optional<ArrayBand> alpha_;
   ImageInfo info_;
   std::optional<double> no_data_;
+  bool missing_together_ = true;
 };
 
 }  // namespace
@@ -142,9 +152,17 @@ std::unique_ptr<ImageSource> open_array(const Input& input, const OpenOptions& o
     return real && found != array.bands.end() ? static_cast<int>(found - array.bands.begin()) + 1 : 0;
   };
   std::vector<int> numbers{find("Red"), find("Green"), find("Blue")};
-  if (options.band != 0 || std::ranges::count(numbers, 0) > 0) numbers = {std::max(options.band, 1)};
-  const int alpha = options.masks && find("Alpha") != numbers.front() ? find("Alpha") : 0;
   const std::optional<double> no_data = options.no_data || !options.masks ? options.no_data : array.no_data;
+  const bool has_colour = std::ranges::count(numbers, 0) == 0;
+  const bool grey = has_colour && options.band == 0;
+  if (const auto own = std::ranges::find(numbers, options.band);
+      has_colour && own != numbers.end() && options.whole_colours && no_data &&
+      is_colour_level(*no_data, *sample_type(stored_type(input)))) {
+    std::iter_swap(numbers.begin(), own);
+  } else if (!grey) {
+    numbers = {std::max(options.band, 1)};
+  }
+  const int alpha = options.masks && find("Alpha") != numbers.front() ? find("Alpha") : 0;
   if (numbers.size() == 1 && alpha == 0) return std::make_unique<ArrayBand>(input, numbers.front(), no_data);
 
   std::vector<ArrayBand> bands;
@@ -152,7 +170,7 @@ std::unique_ptr<ImageSource> open_array(const Input& input, const OpenOptions& o
   for (const int number : numbers) bands.emplace_back(input, number, std::nullopt);
   std::optional<ArrayBand> opacity;
   if (alpha != 0) opacity.emplace(input, alpha, std::nullopt);
-  return std::make_unique<Combined>(std::move(bands), std::move(opacity), no_data);
+  return std::make_unique<Combined>(std::move(bands), grey, std::move(opacity), no_data);
 }
 
 }  // namespace subpix::io

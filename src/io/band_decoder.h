@@ -2,7 +2,9 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -20,16 +22,26 @@ namespace subpix::io {
 /// The no-data value as samples of this type hold it: headers give it in decimal, often rounded.
 [[nodiscard]] std::optional<double> as_stored(std::optional<double> no_data, SampleType type);
 
+/// Whether a no-data value may also be one part of a true colour, as 0 is in a shadow. -9999 may not.
+[[nodiscard]] bool is_colour_level(double no_data, SampleType type);
+
+/// Files, and the bytes that each had when it was opened.
+using FileSizes = std::vector<std::pair<std::string, Index>>;
+
 class BandDecoder {
  public:
-  /// Throws InputError if there is no such band, or its sample type is unknown.
-  BandDecoder(std::string name, GDALDataset& dataset, const OpenOptions& options);
+  /// `alpha` is the band whose zeros hide pixels, or 0. Throws InputError if there is no such band as the
+  /// options name, or its sample type is unknown.
+  BandDecoder(std::string name, GDALDataset& dataset, const OpenOptions& options, int alpha = 0);
 
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] const ImageInfo& info() const { return info_; }
 
   /// The band that is read; for colour, the red one.
-  [[nodiscard]] int band() const { return bands_.front(); }
+  [[nodiscard]] int band() const { return bands_[own_]; }
+
+  /// For a min-is-white image, the level from which each stored value is subtracted.
+  [[nodiscard]] std::optional<double> white() const { return white_; }
 
   /// Whether the result is that band's samples, changed in nothing but their width.
   [[nodiscard]] bool is_verbatim() const;
@@ -37,17 +49,24 @@ class BandDecoder {
   /// Makes decode() fail once any of these is shorter than it is now. GDAL's raw and HDF5 drivers would read
   /// zeros there.
   void watch(const std::vector<std::string>& files);
+  /// Watches the same files as `other`.
+  void watch_with(const BandDecoder& other) { watched_ = other.watched_; }
 
   /// Fills `out` with `area`, its rows packed. It leaves nothing in GDAL's block cache, unless told to `keep`
   /// it for the dataset's other bands. Throws InputError.
   void decode(GDALDataset& dataset, const Rect& area, std::byte* out, bool keep = false) const;
+
+  /// Fills `out` with `area` of each decoder, one after another. Blocks that hold several bands are decoded
+  /// once.
+  static void decode_all(std::span<const BandDecoder> decoders, GDALDataset& dataset, const Rect& area,
+                         std::byte* out);
 
   /// Empties the dataset's part of GDAL's block cache.
   static void forget(GDALDataset& dataset);
 
  private:
   void choose_bands(GDALDataset& dataset, const OpenOptions& options);
-  void read_palette(const GDALColorTable& table, std::optional<double> no_data);
+  void read_palette(GDALDataset& dataset, const GDALColorTable& table);
   void require_unshrunk() const;
   [[nodiscard]] CPLErr read_combined(GDALDataset& dataset, const Rect& area, std::byte* out) const;
   [[nodiscard]] double grey(const double* samples) const;
@@ -55,13 +74,16 @@ class BandDecoder {
   std::string name_;
   ImageInfo info_;
   std::vector<int> bands_;  ///< One, or red, green and blue; then the alpha band, if any.
-  bool colour_ = false;
+  int own_ = 0;             ///< The place among them of the band that is asked for.
+  bool colour_ = false;     ///< Whether the three are mixed into grey.
   bool alpha_ = false;
-  bool mask_ = false;                   ///< GDAL holds a mask that is neither alpha nor a no-data value.
-  bool signed_bytes_ = false;           ///< Before 3.7, GDAL delivers them as unsigned.
-  std::vector<double> palette_;         ///< The grey of each index; NaN for missing.
-  std::vector<double> missing_colour_;  ///< Empty, or the red, green and blue that together mean missing.
-  std::vector<std::pair<std::string, Index>> watched_;  ///< Files, and the bytes that each had.
+  bool mask_ = false;            ///< GDAL holds a mask that is neither alpha nor a no-data value.
+  bool signed_bytes_ = false;    ///< Before 3.7, GDAL delivers them as unsigned.
+  std::vector<double> palette_;  ///< The grey of each index; NaN for missing.
+  std::optional<double> white_;
+  std::vector<double> missing_colour_;  ///< Empty, or the no-data values of red, green and blue.
+  bool missing_together_ = true;        ///< Whether it takes all three of them to make a pixel missing.
+  std::shared_ptr<const FileSizes> watched_ = std::make_shared<FileSizes>();
 };
 
 }  // namespace subpix::io

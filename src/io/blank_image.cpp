@@ -6,8 +6,10 @@
 #include <cstring>
 #include <filesystem>
 
+#include "io/aux_file.h"
 #include "io/envi_text.h"
 #include "io/georeference.h"
+#include "io/metadata.h"
 
 namespace subpix::io {
 namespace {
@@ -20,16 +22,6 @@ std::array<const char*, 2> driver_for(ImageFormat format) {
   return {format == ImageFormat::tiff ? "GTiff" : "ENVI", nullptr};
 }
 
-void label(GDALRasterBand& band, const BandLabel& own, ImageFormat format, bool alone) {
-  if (!own.name.empty())
-    band.SetDescription((format == ImageFormat::envi ? envi_text(own.name) : own.name).c_str());
-  if (!own.unit.empty()) band.SetUnitType(own.unit.c_str());
-  if (!own.colour.empty() && !alone)
-    band.SetColorInterpretation(GDALGetColorInterpretationByName(own.colour.c_str()));
-  if (own.scale != 1) band.SetScale(own.scale);
-  if (own.offset != 0) band.SetOffset(own.offset);
-}
-
 /// CPLEscapeString would leave a plus sign, which CPLUnescapeString takes for a space.
 std::string percent_coded(const std::string& text) {
   std::string coded;
@@ -40,10 +32,8 @@ std::string percent_coded(const std::string& text) {
   return coded;
 }
 
-}  // namespace
-
-void create_blank_image(const std::string& path, const std::string& name, ImageFormat format,
-                        const ImageHeader& header) {
+/// Writes all of the header that the format can hold.
+void create(const std::string& path, const std::string& name, ImageFormat format, const ImageHeader& header) {
   const auto [size, type, no_data] = header.info;
   const auto count = static_cast<int>(header.bands.size());
   CPLStringList options;
@@ -57,9 +47,7 @@ void create_blank_image(const std::string& path, const std::string& name, ImageF
   }
   register_drivers();
   const Writing writing;
-  const auto check = [&](bool done) {
-    writing.errors.check<Error>(name, "cannot be written", done ? CE_None : CE_Failure);
-  };
+  const auto check = [&](bool done) { writing.errors.check_written(name, done); };
   // GDAL would show what is there to every driver, one of which takes 20 ms to open PROJ's database.
   std::filesystem::remove(path);
   GDALDriver& driver = *GetGDALDriverManager()->GetDriverByName(driver_for(format)[0]);
@@ -72,8 +60,12 @@ void create_blank_image(const std::string& path, const std::string& name, ImageF
     dataset->SetMetadataItem(fmt::format("{}{}", kSettingPrefix, setting).c_str(),
                              percent_coded(value).c_str(), format == ImageFormat::envi ? "ENVI" : "");
   }
-  write_georeference(*dataset, header.georeference);
-  for (int k = 0; k < count; ++k) label(*dataset->GetRasterBand(k + 1), header.bands[k], format, count == 1);
+  {
+    const GdalErrors unsupported;  // What the format refuses goes to the .aux.xml.
+    write_items(*dataset, header.metadata);
+    write_georeference(*dataset, header.georeference);
+    for (int k = 0; k < count; ++k) write_label(*dataset->GetRasterBand(k + 1), header.bands[k]);
+  }
   if (no_data && format == ImageFormat::tiff) {
     // Closing a TIFF would write the no-data value to every pixel. With none, it only extends the file.
     GDALClose(dataset.release());
@@ -87,6 +79,46 @@ void create_blank_image(const std::string& path, const std::string& name, ImageF
         envi_text(std::filesystem::path(name).filename()).c_str());  // The header quotes it.
   GDALClose(dataset.release());
   check(true);
+}
+
+/// An ENVI header gives it in ESRI's dialect, which lacks such systems as a rotated pole.
+bool envi_can_name(const std::string& projection) {
+  static constexpr std::array<const char*, 2> kOptions = {"FORMAT=WKT1_ESRI", nullptr};
+  const GdalErrors ignored;
+  char* text = nullptr;
+  const bool named =
+      projection.empty() || from_wkt(projection).exportToWkt(&text, kOptions.data()) == OGRERR_NONE;
+  VSIFree(text);
+  return named;
+}
+
+bool envi_keeps_place(const std::string& path, const ImageHeader& header) {
+  const GdalErrors ignored;
+  const Dataset dataset = try_open(path, driver_for(ImageFormat::envi).data());
+  return dataset && keeps_place(read_georeference(*dataset), header.georeference, header.info.size);
+}
+
+}  // namespace
+
+void create_blank_image(const std::string& path, const std::string& name, ImageFormat format,
+                        const ImageHeader& header) {
+  ImageHeader wanted = format == ImageFormat::envi ? in_envi_terms(header) : header;
+  if (wanted.bands.size() == 1) wanted.bands.front().colour.clear();
+  std::filesystem::remove(path + kAuxSuffix);
+  ImageHeader own = wanted;
+  // ENVI's fields for these hold no projection, and GDAL reads them only where there is no map.
+  if (format == ImageFormat::envi) {
+    own.georeference.control_points.clear();
+    own.georeference.rpc.clear();
+    if (!envi_can_name(own.georeference.projection)) own.georeference = {};
+  }
+  create(path, name, format, own);
+  // The nearest grid that ENVI can describe would be a wrong one, and GDAL would prefer it to the .aux.xml.
+  if (format == ImageFormat::envi && own.georeference.transform && !envi_keeps_place(path, own)) {
+    own.georeference = {};
+    create(path, name, format, own);
+  }
+  write_aux_file(path, name, wanted);
 }
 
 std::vector<std::pair<std::string, std::string>> read_image_settings(GDALDataset& dataset) {

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/rect.h"
+#include "io/band_store.h"
 #include "subpix/io/decoder_limit.h"
 
 namespace subpix::io {
@@ -32,7 +33,7 @@ ChunkCache::~ChunkCache() {
 }
 
 Index ChunkCache::allowed_pixels() const {
-  return DecoderLimit::for_caches() / caches / sample_bytes_;
+  return std::max<Index>(DecoderLimit::for_caches() - BandStore::memory_held(), 0) / caches / sample_bytes_;
 }
 
 std::optional<Index> ChunkCache::rows_at_once() const {

@@ -2,8 +2,9 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
-#include "io/gdal_support.h"
+#include "io/file_layout.h"
 
 namespace subpix::io {
 
@@ -13,5 +14,9 @@ namespace subpix::io {
 
 /// Throws InputError if this is a TIFF with several pages of one size. Smaller ones are thumbnails.
 void require_one_page(const std::string& name, GDALDataset& dataset);
+
+/// The layout of each band of each plane, if this is a TIFF whose one directory stands for several planes, as
+/// in ImageJ's large stacks. Otherwise empty. Throws InputError if the last planes are cut off.
+[[nodiscard]] std::vector<FileLayout> stacked_planes(const std::string& name, GDALDataset& dataset);
 
 }  // namespace subpix::io

@@ -14,8 +14,11 @@ namespace subpix::io {
 /// Whether the format decodes only from the top down.
 [[nodiscard]] bool is_stream(GDALDataset& dataset);
 
-/// A source for each decoder. They share one pass through the stream.
-[[nodiscard]] std::vector<std::unique_ptr<ImageSource>> make_stream_sources(
+/// Whether reading `bands` bands one by one would go through all of the file's bytes too many times.
+[[nodiscard]] bool is_interleaved_cube(GDALDataset& dataset, Index bands);
+
+/// A source for each decoder. They share the open file, and what is decoded from it.
+[[nodiscard]] std::vector<std::unique_ptr<ImageSource>> make_decoded_sources(
     Dataset dataset, std::vector<BandDecoder> decoders);
 
 }  // namespace subpix::io

@@ -70,17 +70,26 @@ class ReadBatch {
 
 }  // namespace
 
-DirectSource::DirectSource(FileLayout layout, const ImageInfo& info)
-    : layout_(std::move(layout)), info_(info), descriptor_(open(layout_.path.c_str(), O_RDONLY | O_CLOEXEC)) {
-  if (descriptor_ < 0) {
-    throw InputError(
-        fmt::format("{}: cannot be opened: {}", layout_.path, std::generic_category().message(errno)));
+struct DirectSource::File {
+  explicit File(const std::string& path) : descriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC)) {
+    if (descriptor < 0)
+      throw InputError(fmt::format("{}: cannot be opened: {}", path, std::generic_category().message(errno)));
   }
-}
+  ~File() { close(descriptor); }
+  File(const File&) = delete;
+  File& operator=(const File&) = delete;
 
-DirectSource::~DirectSource() {
-  close(descriptor_);
-}
+  int descriptor;
+};
+
+DirectSource::DirectSource(FileLayout layout, const ImageInfo& info)
+    : layout_(std::move(layout)), info_(info), file_(std::make_shared<File>(layout_.path)) {}
+
+DirectSource::DirectSource(FileLayout layout, const ImageInfo& info, const DirectSource& sibling)
+    : layout_(std::move(layout)),
+      info_(info),
+      file_(layout_.path == sibling.layout_.path ? sibling.file_
+                                                 : std::make_shared<const File>(layout_.path)) {}
 
 template <class Visit>
 void DirectSource::for_each_run(const Rect& area, std::byte* out, Index row_bytes, Visit visit) const {
@@ -111,7 +120,7 @@ void DirectSource::read(const Rect& area, void* out, Index row_bytes) const {
 }
 
 void DirectSource::read_in_place(const Rect& area, std::byte* out, Index row_bytes) const {
-  ReadBatch batch(descriptor_, layout_.path);
+  ReadBatch batch(file_->descriptor, layout_.path);
   for_each_run(area, out, row_bytes, [&](Index position, std::byte* to, Index samples) {
     batch.add(position, to, samples * layout_.pixel_bytes);
   });
@@ -122,7 +131,7 @@ void DirectSource::read_in_place(const Rect& area, std::byte* out, Index row_byt
 
 /// For samples that must be widened, or picked from between those of other bands.
 void DirectSource::read_converting(const Rect& area, std::byte* out, Index row_bytes) const {
-  ReadBatch batch(descriptor_, layout_.path);
+  ReadBatch batch(file_->descriptor, layout_.path);
   std::vector<std::byte> stored(area.cols * layout_.pixel_bytes);
   for_each_run(area, out, row_bytes, [&](Index position, std::byte* to, Index samples) {
     batch.add(position, stored.data(),

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 
 #include "io/file_layout.h"
 #include "subpix/image.h"
@@ -13,14 +14,15 @@ class DirectSource final : public ImageSource {
  public:
   /// Throws InputError if the file cannot be opened.
   DirectSource(FileLayout layout, const ImageInfo& info);
-  ~DirectSource() override;
-  DirectSource(const DirectSource&) = delete;
-  DirectSource& operator=(const DirectSource&) = delete;
+  /// For another band, which shares the descriptor of `sibling` if they lie in one file.
+  DirectSource(FileLayout layout, const ImageInfo& info, const DirectSource& sibling);
 
   [[nodiscard]] const ImageInfo& info() const override { return info_; }
   void read(const Rect& area, void* out, Index row_bytes) const override;
 
  private:
+  struct File;
+
   /// Calls `visit(position, destination, samples)` for each row of each block's part of `area`.
   template <class Visit>
   void for_each_run(const Rect& area, std::byte* out, Index row_bytes, Visit visit) const;
@@ -30,7 +32,7 @@ class DirectSource final : public ImageSource {
 
   FileLayout layout_;
   ImageInfo info_;
-  int descriptor_;
+  std::shared_ptr<const File> file_;
 };
 
 }  // namespace subpix::io

@@ -34,22 +34,18 @@ Point first_corner(const Grid& grid) {
 }
 
 Georeference cell_georeference(Georeference reference, const Grid& grid) {
-  if (!reference.transform && reference.control_points.empty()) reference = {kPixelTransform, {}, {}};
+  if (!reference.transform && reference.control_points.empty())
+    reference = {kPixelTransform, {}, {}, reference.rpc};
   return regrid(reference, first_corner(grid),
                 {static_cast<double>(grid.step.rows), static_cast<double>(grid.step.cols)});
 }
 
-Georeference reference_georeference(const Georeference& cells, const Grid& grid) {
-  if (cells.projection.empty() && cells.transform == cell_georeference({}, grid).transform) return {};
+Georeference reference_georeference(Georeference cells, const Grid& grid) {
+  if (cells.projection.empty() && cells.transform == cell_georeference({}, grid).transform)
+    cells.transform.reset();
   const Point corner = first_corner(grid);
   return regrid(cells, {-corner.row / grid.step.rows, -corner.col / grid.step.cols},
                 {1.0 / grid.step.rows, 1.0 / grid.step.cols});
-}
-
-/// The metadata is XML, which one byte that is not UTF-8 would spoil for strict readers.
-std::string as_utf8(const std::string& text) {
-  if (CPLIsUTF8(text.c_str(), -1) != 0) return text;
-  return GdalText(CPLRecode(text.c_str(), CPL_ENC_ISO8859_1, CPL_ENC_UTF8)).get();
 }
 
 std::string status_legend() {

@@ -2,13 +2,16 @@
 
 #include <algorithm>
 #include <cctype>
+#include <filesystem>
 #include <limits>
 #include <set>
 #include <utility>
 #include <vector>
 
+#include "io/aux_file.h"
 #include "io/field_format.h"
 #include "io/gdal_support.h"
+#include "io/output_names.h"
 #include "io/staged_file.h"
 #include "subpix/io/field_file.h"
 
@@ -95,8 +98,10 @@ class FieldWriter::ToFile final : public Impl {
         bands_(match_bands(header)),
         derived_(std::move(derived)),
         strips_(bands_.size() + derived_.size(), std::vector<float>(strip_rows_ * count_.cols)),
+        place_(place_of_cells(header)),
         file_(output, overwrite) {
     const std::string& path = output.name;
+    require_field_name(path);
     check_derived(path, derived_, count_);
     register_drivers();
     const Writing writing;
@@ -108,9 +113,9 @@ class FieldWriter::ToFile final : public Impl {
     GDALDriver& tiff = *GetGDALDriverManager()->GetDriverByName("GTiff");
     dataset_.reset(tiff.pfnCreate(file_.temporary_path().c_str(), count_.cols, count_.rows,
                                   std::ssize(strips_), GDT_Float32, options.List()));
-    writing.errors.check<Error>(path, "cannot be written", dataset_ ? CE_None : CE_Failure);
+    writing.errors.check_written(path, dataset_ != nullptr);
     write_header(*dataset_, header, derived_);
-    writing.errors.check<Error>(path, "cannot be written");
+    writing.errors.check_written(path);
   }
 
   ~ToFile() override {
@@ -136,7 +141,7 @@ class FieldWriter::ToFile final : public Impl {
     const Writing writing;
     for (const auto& [name, value] : choice_notes(choices))
       dataset_->SetMetadataItem(name.c_str(), value.c_str());
-    writing.errors.check<Error>(file_.path(), "cannot be written");
+    writing.errors.check_written(file_.path());
   }
 
   void commit() override {
@@ -146,7 +151,10 @@ class FieldWriter::ToFile final : public Impl {
     }
     const Writing writing;
     GDALClose(dataset_.release());
-    writing.errors.check<Error>(file_.path(), "cannot be written");
+    writing.errors.check_written(file_.path());
+    std::filesystem::remove(file_.temporary_path() +
+                            kAuxSuffix);  // A run that was stopped may have left one.
+    write_aux_file(file_.temporary_path(), file_.path(), {{count_, SampleType::float32, {}}, {}, place_});
     file_.commit();
   }
 
@@ -167,7 +175,7 @@ class FieldWriter::ToFile final : public Impl {
     for (int k = 0; k < std::ssize(strips_); ++k) {
       const CPLErr result =
           dataset_->GetRasterBand(k + 1)->WriteBlock(0, next_row_ / strip_rows_, strips_[k].data());
-      writing.errors.check<Error>(file_.path(), "cannot be written", result);
+      writing.errors.check_written(file_.path(), result == CE_None);
     }
   }
 
@@ -176,6 +184,7 @@ class FieldWriter::ToFile final : public Impl {
   std::vector<MatchBand> bands_;
   std::vector<DerivedBand> derived_;
   std::vector<std::vector<float>> strips_;
+  Georeference place_;
   StagedFile file_;
   Dataset dataset_;
   Index next_row_ = 0;

@@ -13,6 +13,7 @@
 #include <utility>
 
 #include "io/classic_netcdf.h"
+#include "io/flat_header.h"
 #include "io/missing_driver.h"
 
 namespace subpix::io {
@@ -234,6 +235,7 @@ void require_complete(const std::string& name, GDALDataset& dataset, std::set<st
 
   for (const std::string& path : whole_sources(dataset)) require_source(path);
   if (const auto flat = flat_layout(dataset, dataset.GetRasterCount())) {
+    require_sound_header(name, dataset, *flat, file_bytes(flat->path).value_or(end_of(*flat)), end_of(*flat));
     require(flat->path, end_of(*flat));
   } else if (driver_name(dataset) == "GTiff" && is_local_file(dataset.GetDescription())) {
     require(dataset.GetDescription(), end_of_tiff(dataset));
@@ -304,8 +306,8 @@ Dataset open_flat(const std::string& name) {
 
 Dataset open_complete(const std::string& name) {
   const GdalErrors ignored;
-  if (Dataset flat = open_flat(name)) return flat;
-  Dataset dataset = open_despite_signature(name);
+  Dataset dataset = open_flat(name);
+  if (!dataset) dataset = open_despite_signature(name);
   std::set<std::string> seen;
   require_complete(name, *dataset, seen);
   return dataset;
@@ -322,18 +324,27 @@ std::vector<std::string> files_behind(GDALDataset& dataset) {
 }
 
 std::optional<FileLayout> find_layout(GDALDataset& dataset, int band) {
+  return std::move(find_layouts(dataset, {band}).front());
+}
+
+std::vector<std::optional<FileLayout>> find_layouts(GDALDataset& dataset, const std::vector<int>& bands) {
   const GdalErrors ignored;
-  std::optional<FileLayout> layout;
-  if (driver_name(dataset) == "VRT") {
-    const CPLXMLTreeCloser tree = vrt_tree(dataset);
-    const auto bands = vrt_bands(tree);
-    if (band <= std::ssize(bands)) layout = vrt_layout(dataset, bands[band - 1]);
-  } else if (is_local_file(dataset.GetDescription())) {
-    layout = driver_name(dataset) == "GTiff" ? tiff_layout(dataset, band) : flat_layout(dataset, band);
+  const bool vrt = driver_name(dataset) == "VRT";
+  const CPLXMLTreeCloser tree = vrt ? vrt_tree(dataset) : CPLXMLTreeCloser(nullptr);
+  const std::vector<const CPLXMLNode*> nodes = vrt_bands(tree);
+  std::vector<std::optional<FileLayout>> layouts;
+  for (const int band : bands) {
+    std::optional<FileLayout>& layout = layouts.emplace_back();
+    if (vrt) {
+      if (band <= std::ssize(nodes)) layout = vrt_layout(dataset, nodes[band - 1]);
+    } else if (is_local_file(dataset.GetDescription())) {
+      layout = driver_name(dataset) == "GTiff" ? tiff_layout(dataset, band) : flat_layout(dataset, band);
+    }
+    if (layout &&
+        (!is_local_file(layout->path) || layout->pixel_bytes < GDALGetDataTypeSizeBytes(layout->type)))
+      layout.reset();
   }
-  const bool usable =
-      layout && is_local_file(layout->path) && layout->pixel_bytes >= GDALGetDataTypeSizeBytes(layout->type);
-  return usable ? layout : std::nullopt;
+  return layouts;
 }
 
 bool is_split_strip(GDALDataset& dataset) {

@@ -39,8 +39,8 @@ void to_native_order(std::byte* samples, GDALDataType type, ByteOrder order, Ind
 /// Opens a flat file whose header accounts for its every byte, whatever its samples begin with. Else null.
 [[nodiscard]] Dataset open_flat(const std::string& name);
 
-/// Opens `name` and checks that no file behind it is cut short, which GDAL would often read as zeros.
-/// Throws InputError.
+/// Opens `name` and checks that no file behind it is cut short, which GDAL would often read as zeros, or
+/// longer than its header says. Throws InputError.
 [[nodiscard]] Dataset open_complete(const std::string& name);
 
 /// The dataset's files, and those behind a VRT's sources.
@@ -48,6 +48,10 @@ void to_native_order(std::byte* samples, GDALDataType type, ByteOrder order, Ind
 
 /// The layout of a band whose samples lie in a local file just as GDAL would deliver them.
 [[nodiscard]] std::optional<FileLayout> find_layout(GDALDataset& dataset, int band);
+
+/// The same for each of `bands`.
+[[nodiscard]] std::vector<std::optional<FileLayout>> find_layouts(GDALDataset& dataset,
+                                                                  const std::vector<int>& bands);
 
 /// Whether this is a TIFF compressed as a single strip, which GDAL presents as many strips of one row.
 [[nodiscard]] bool is_split_strip(GDALDataset& dataset);

@@ -5,8 +5,10 @@
 
 #include <algorithm>
 #include <array>
+#include <cerrno>
 #include <cstdint>
 #include <mutex>
+#include <system_error>
 
 #include "io/missing_driver.h"
 
@@ -28,13 +30,27 @@ const Hdf5Handler& hdf5_handler() {
   return handler;
 }
 
+/// GDAL takes netCDF's rows to run from the bottom up, as they do on most maps and in the files that it
+/// writes. In a bare array they run from the top.
+bool is_bare_netcdf(GDALDataset& dataset) {
+  std::array<double, 6> transform{};
+  return driver_name(dataset) == "netCDF" && dataset.GetRasterCount() > 0 &&
+         GDALGetGeoTransform(&dataset, transform.data()) != CE_None &&
+         metadata(dataset, "NC_GLOBAL#GDAL").empty();
+}
+
 Dataset open_with(const std::string& name, const char* const* drivers) {
   static constexpr std::array<const char*, 3> kHdf5 = {"HDF5", "HDF5Image", nullptr};
   register_drivers();
   // Starting HDF5 takes milliseconds, which other formats should not pay.
   std::optional<QuietHdf5> quiet;
   if (GDALIdentifyDriverEx(name.c_str(), GDAL_OF_RASTER, kHdf5.data(), nullptr) != nullptr) quiet.emplace();
-  return Dataset(GDALDataset::Open(name.c_str(), GDAL_OF_RASTER | GDAL_OF_VERBOSE_ERROR, drivers));
+  const auto open = [&] {
+    return Dataset(GDALDataset::Open(name.c_str(), GDAL_OF_RASTER | GDAL_OF_VERBOSE_ERROR, drivers));
+  };
+  if (Dataset dataset = open(); !dataset || !is_bare_netcdf(*dataset)) return dataset;
+  const CPLConfigOptionSetter as_stored("GDAL_NETCDF_BOTTOMUP", "NO", /*bSetOnlyIfUndefined=*/true);
+  return open();
 }
 
 /// Why `name` did not open. When a driver gives up without a reason, GDAL says that the file is absent or
@@ -56,6 +72,7 @@ std::string explain(const std::string& name, std::string failure) {
 GdalErrors::GdalErrors() {
   CPLPushErrorHandlerEx(record, this);
   CPLSetCurrentErrorHandlerCatchDebug(FALSE);  // Whoever sets CPL_DEBUG wants to see it.
+  errno = 0;
 }
 
 GdalErrors::~GdalErrors() {
@@ -63,13 +80,25 @@ GdalErrors::~GdalErrors() {
 }
 
 void CPL_STDCALL GdalErrors::record(CPLErr severity, CPLErrorNum /*number*/, const char* message) {
-  std::string& failure = static_cast<GdalErrors*>(CPLGetErrorHandlerUserData())->failure_;
+  const int system_error = errno;
+  GdalErrors& errors = *static_cast<GdalErrors*>(CPLGetErrorHandlerUserData());
+  std::string& failure = errors.failure_;
   // libtiff only warns of tags that the end of the file has cut off, but they hold the map and the no-data.
   const bool lost_tag = std::string_view(message).find("IO error during reading") != std::string_view::npos;
   if ((severity < CE_Failure && !lost_tag) || !failure.empty()) return;
+  errors.system_error_ = system_error;
   failure = message;
   std::ranges::replace(failure, '\n', ' ');
   failure.erase(failure.find_last_not_of(" .") + 1);
+}
+
+void GdalErrors::check_written(const std::string& name, bool done) const {
+  if (done && failure_.empty()) return;
+  // Other values are left by calls that were meant to fail, such as the search for a sidecar.
+  const int cause = failure_.empty() ? errno : system_error_;
+  if (cause == ENOSPC || cause == EDQUOT || cause == EFBIG || cause == EIO || cause == EROFS)
+    throw Error(name + ": cannot be written: " + std::generic_category().message(cause));
+  check<Error>(name, "cannot be written", CE_Failure);
 }
 
 QuietHdf5::QuietHdf5() {
@@ -116,6 +145,11 @@ std::string_view driver_name(GDALDataset& dataset) {
 std::string_view metadata(GDALMajorObject& object, const char* key, const char* domain) {
   const char* value = object.GetMetadataItem(key, domain);
   return value != nullptr ? value : "";
+}
+
+std::string as_utf8(const std::string& text) {
+  if (CPLIsUTF8(text.c_str(), -1) != 0) return text;
+  return GdalText(CPLRecode(text.c_str(), CPL_ENC_ISO8859_1, CPL_ENC_UTF8)).get();
 }
 
 Size size_of(GDALDataset& dataset) {

@@ -33,10 +33,15 @@ class GdalErrors {
     throw Exception(name + ": " + std::string(what) + (failure_.empty() ? "" : ": " + failure_));
   }
 
+  /// The same for a file that is being written. It throws Error, and prefers the system's cause, such as a
+  /// full disk, to the driver's account of the step that failed.
+  void check_written(const std::string& name, bool done = true) const;
+
  private:
   static void CPL_STDCALL record(CPLErr severity, CPLErrorNum number, const char* message);
 
   std::string failure_;
+  int system_error_ = 0;  ///< The value of errno at the first failure.
 };
 
 /// While it lives, the HDF5 library, which bypasses GDAL's error handler, prints nothing on this thread.
@@ -81,6 +86,10 @@ void register_drivers();
 
 /// A metadata item, or nothing.
 [[nodiscard]] std::string_view metadata(GDALMajorObject& object, const char* key, const char* domain = "");
+
+/// The text if it is UTF-8, and else its reading as Latin-1. Metadata is XML, which one stray byte would
+/// spoil.
+[[nodiscard]] std::string as_utf8(const std::string& text);
 
 [[nodiscard]] Size size_of(GDALDataset& dataset);
 [[nodiscard]] Size block_size(GDALRasterBand& band);

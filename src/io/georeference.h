@@ -15,8 +15,11 @@ namespace subpix::io {
 [[nodiscard]] Frame read_frame(const std::string& name, GDALDataset& dataset);
 void write_georeference(GDALDataset& dataset, const Georeference& georeference);
 
-/// The same ground on a grid whose outer corner lies at `corner` and whose cells measure `cell`. Both are in
-/// the present grid's pixels, counted from its outer corner.
-[[nodiscard]] Georeference regrid(Georeference georeference, Point corner, Offset cell);
+/// Whether `found`, read from a file of this size, has the transform or the control points of `wanted`.
+[[nodiscard]] bool keeps_place(const Georeference& found, const Georeference& wanted, Size size);
+
+/// Gives a grid as control points at its corners, for formats that cannot hold its transform or projection.
+/// read_georeference() gives the grid back.
+void write_as_control_points(GDALDataset& dataset, const Georeference& georeference);
 
 }  // namespace subpix::io

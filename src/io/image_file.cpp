@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <filesystem>
 #include <limits>
 #include <optional>
 #include <utility>
@@ -14,33 +13,21 @@
 #include "io/blank_image.h"
 #include "io/direct_source.h"
 #include "io/journal_file.h"
+#include "io/output_names.h"
 #include "io/staged_file.h"
 
 namespace subpix::io {
 namespace {
 
-namespace fs = std::filesystem;
-
 constexpr Index kTile = 256;  // Pixels. Sources that compute need a margin, so square reads suit them best.
 constexpr Index kStripBytes = Index{256} << 20;
 
-bool ends_in(const std::string& path, std::initializer_list<const char*> extensions) {
-  const std::string own = fs::path(path).extension();
-  return std::ranges::any_of(extensions,
-                             [&](const char* extension) { return EQUAL(own.c_str(), extension); });
-}
-
-bool is_tiff(const std::string& path) {
-  return ends_in(path, {".tif", ".tiff"});
-}
-
 const ImageInfo& checked(const std::string& path, const ImageHeader& header) {
-  if (ends_in(path, {".png", ".jpg", ".jpeg", ".jp2", ".vrt", ".h5", ".nc", ".hdr", ".xml"}))
-    throw InputError(path + ": only GeoTIFF (.tif) and ENVI (such as .img or .slc) are written");
+  require_image_name(path, std::ssize(header.bands));
   if (header.bands.empty()) throw InputError(path + ": there is no band to write");
   if (std::max(header.info.size.rows, header.info.size.cols) > std::numeric_limits<int>::max())
     throw InputError(path + ": a side must be below 2^31 pixels");
-  if (header.info.type == SampleType::complex_int16 && !is_tiff(path))
+  if (header.info.type == SampleType::complex_int16 && !names_tiff(path))
     throw InputError(path + ": ENVI has no complex integers; name a .tif");
   return header.info;
 }
@@ -102,8 +89,8 @@ class ImageWriter::ToFile final : public Impl {
         staged_(output, overwrite),
         journal_(staged_.folder().journal("image")),
         bands_(header.bands.size(), BandSink(*this)) {
-    const ImageFormat format = is_tiff(name) ? ImageFormat::tiff : ImageFormat::envi;
-    if (format == ImageFormat::envi) header_ = staged_.sidecar(".hdr");
+    const ImageFormat format = names_tiff(name) ? ImageFormat::tiff : ImageFormat::envi;
+    if (format == ImageFormat::envi) staged_.add_sidecar(".hdr");
     const std::string& path = staged_.temporary_path();
     std::vector<FileLayout> layouts;
     if (staged_.folder().resumed()) layouts = locate_bands(path, format, header);
@@ -116,10 +103,12 @@ class ImageWriter::ToFile final : public Impl {
     for (std::size_t k = 0; k < bands_.size(); ++k) bands_[k].start = layouts[k].block_starts.front();
     while (journal_ != nullptr && journal_->replay([&](std::string_view record) { return take(record); })) {
     }
-    for (std::size_t k = 0; k < bands_.size(); ++k) {
-      if (const Index rows = bands_[k].written; rows > 0)
-        bands_[k].earlier =
-            std::make_shared<DirectSource>(layouts[k], ImageInfo{{rows, info.size.cols}, info.type, {}});
+    for (std::size_t k = 0, latest = 0; k < bands_.size(); ++k) {
+      if (bands_[k].written == 0) continue;
+      const ImageInfo part{{bands_[k].written, info.size.cols}, info.type, {}};
+      const DirectSource* sibling = bands_[std::exchange(latest, k)].earlier.get();
+      bands_[k].earlier = sibling != nullptr ? std::make_shared<DirectSource>(layouts[k], part, *sibling)
+                                             : std::make_shared<DirectSource>(layouts[k], part);
     }
     close_if_complete();
   }
@@ -128,7 +117,6 @@ class ImageWriter::ToFile final : public Impl {
 
   void commit() override {
     if (!std::exchange(complete_, false)) throw Error(name + ": is not complete, or was already committed");
-    if (header_) header_->commit();
     staged_.commit();
   }
 
@@ -143,7 +131,7 @@ class ImageWriter::ToFile final : public Impl {
     ToFile& owner;
     Index start = 0;    ///< Bytes into the file.
     Index written = 0;  ///< Rows.
-    std::shared_ptr<const ImageSource> earlier;
+    std::shared_ptr<const DirectSource> earlier;
   };
 
   struct Strip {
@@ -186,7 +174,6 @@ class ImageWriter::ToFile final : public Impl {
   }
 
   StagedFile staged_;
-  std::optional<StagedFile> header_;  ///< Set for ENVI.
   Journal* journal_;
   std::vector<BandSink> bands_;
   std::optional<OutputFile> file_;
@@ -195,7 +182,7 @@ class ImageWriter::ToFile final : public Impl {
 
 std::vector<std::string> image_files(const Output& output) {
   if (output.keeper != nullptr) return {};
-  if (is_tiff(output.name)) return {output.name};
+  if (names_tiff(output.name)) return {output.name};
   return {output.name, output.name + ".hdr"};
 }
 

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "core/median.h"
+#include "io/output_names.h"
 #include "io/staged_file.h"
 #include "offsets/tally.h"
 #include "subpix/error.h"
@@ -117,7 +118,10 @@ MotionWriter::MotionWriter(Output output, FieldHeader header, const MotionOption
       options_(options),
       overwrite_(overwrite),
       field_{header_.grid, {}} {
-  if (output_.keeper == nullptr) const StagedFile can_be_created(output_, overwrite_);
+  if (output_.keeper == nullptr) {
+    require_field_name(output_.name);
+    const StagedFile can_be_created(output_, overwrite_);
+  }
   if (options.strain) validate(*options.strain);
   if (options.velocity) {
     validate(*options.velocity);

@@ -83,9 +83,12 @@ Contents contents_of(const Input& input) {
     return {{input.name, array->size, array->georeference, {}}, static_cast<int>(array->bands.size()), false};
   const GdalErrors ignored;
   const Dataset dataset = open_complete(name_for_gdal(input.name));
-  const Frame frame = read_frame(input.name, *dataset);
-  if (!is_field(*dataset)) return {frame, dataset->GetRasterCount(), false};
-  return of_field(read_header(input.name, *dataset), frame.files, dataset->GetRasterCount());
+  if (is_field(*dataset))
+    return of_field(read_header(input.name, *dataset), files_behind(*dataset), dataset->GetRasterCount());
+  if (dataset->GetRasterCount() == 0) return {read_frame(input.name, *dataset), 0, false};
+  const std::unique_ptr<Raster> raster = open_raster(input, {.band = 1});
+  return {raster->frame(),
+          std::max(dataset->GetRasterCount(), static_cast<int>(raster->picture_bands().size())), false};
 }
 
 void require_two_bands(const Contents& contents) {

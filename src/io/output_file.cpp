@@ -12,7 +12,8 @@
 
 namespace subpix::io {
 
-OutputFile::OutputFile(const std::string& path, std::string name) : name_(std::move(name)) {
+OutputFile::OutputFile(const std::string& path, std::string name, Use use)
+    : name_(std::move(name)), use_(use) {
   const auto create = [&] { return open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666); };
   descriptor_ = create();
   if (descriptor_ < 0 && errno == ENOENT) {
@@ -29,6 +30,8 @@ OutputFile::~OutputFile() {
 }
 
 void OutputFile::write(Index offset, std::span<const std::byte> bytes) {
+  constexpr Index kFlushBytes = Index{16} << 20;
+  const Index first_part = offset / kFlushBytes;
   while (!bytes.empty()) {
     const ssize_t written = pwrite(descriptor_, bytes.data(), bytes.size(), offset);
     if (written < 0 && errno == EINTR) continue;
@@ -36,6 +39,9 @@ void OutputFile::write(Index offset, std::span<const std::byte> bytes) {
     bytes = bytes.subspan(written);
     offset += written;
   }
+  // This only starts the writing of each part that is now behind. The flush at the end reports any failure.
+  if (const Index parts = offset / kFlushBytes - first_part; parts > 0 && use_ == Use::output)
+    sync_file_range(descriptor_, first_part * kFlushBytes, parts * kFlushBytes, SYNC_FILE_RANGE_WRITE);
 }
 
 bool OutputFile::read(Index offset, std::span<std::byte> bytes) const {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <span>
 #include <string>
 
@@ -12,8 +13,11 @@ namespace subpix::io {
 /// Every call throws Error if it fails.
 class OutputFile {
  public:
+  /// An output is sent to the disk as it grows, so that little is left to flush at its end.
+  enum class Use : std::uint8_t { output, scratch };
+
   /// Opens `path`, creating it and the folders above it if need be. Messages call it `name`.
-  OutputFile(const std::string& path, std::string name);
+  OutputFile(const std::string& path, std::string name, Use use = Use::output);
   ~OutputFile();
   OutputFile(const OutputFile&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;
@@ -30,6 +34,7 @@ class OutputFile {
   [[noreturn]] void fail(int cause) const;
 
   std::string name_;
+  Use use_;
   int descriptor_ = -1;
 };
 

@@ -3,9 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 #include "core/resources.h"
+#include "io/alpha.h"
 #include "io/array_source.h"
 #include "io/band_decoder.h"
 #include "io/blank_image.h"
@@ -17,29 +19,45 @@
 #include "io/gamma.h"
 #include "io/gdal_support.h"
 #include "io/georeference.h"
+#include "io/metadata.h"
 #include "io/nisar.h"
+#include "io/orientation.h"
 #include "io/sidecar.h"
 #include "io/snap.h"
 
 namespace subpix::io {
 namespace {
 
+/// What the bands of one input share.
+struct Contents {
+  Frame frame;
+  std::vector<int> picture_bands;
+};
+
+/// `stored` describes the pixels before they are turned upright.
+std::shared_ptr<const Contents> upright_contents(Frame stored, std::vector<int> picture_bands,
+                                                 const OpenOptions& options) {
+  stored.orientation = options.orientation.value_or(stored.orientation);
+  if (is_transposed(stored.orientation)) std::swap(stored.size.rows, stored.size.cols);
+  // A place on the map is that of the pixels as stored.
+  if (stored.orientation != Orientation::top_left) stored.georeference = {};
+  return std::make_shared<Contents>(Contents{std::move(stored), std::move(picture_bands)});
+}
+
 class OpenRaster final : public Raster {
  public:
-  OpenRaster(Frame frame, BandLabel label, std::vector<int> picture_bands,
-             std::unique_ptr<ImageSource> pixels)
-      : frame_(std::move(frame)),
+  OpenRaster(std::shared_ptr<const Contents> contents, BandLabel label, std::unique_ptr<ImageSource> stored)
+      : contents_(std::move(contents)),
         label_(std::move(label)),
-        picture_bands_(std::move(picture_bands)),
-        pixels_(std::move(pixels)),
+        pixels_(upright(std::move(stored), contents_->frame.orientation)),
         info_(pixels_->info()) {
-    check_image_size(("image " + frame_.name).c_str(), info_.size);
+    check_image_size(("image " + contents_->frame.name).c_str(), info_.size);
     info_.no_data = as_stored(info_.no_data, info_.type);
   }
 
-  [[nodiscard]] const Frame& frame() const override { return frame_; }
+  [[nodiscard]] const Frame& frame() const override { return contents_->frame; }
   [[nodiscard]] const BandLabel& label() const override { return label_; }
-  [[nodiscard]] const std::vector<int>& picture_bands() const override { return picture_bands_; }
+  [[nodiscard]] const std::vector<int>& picture_bands() const override { return contents_->picture_bands; }
   [[nodiscard]] const ImageInfo& info() const override { return info_; }
   [[nodiscard]] const ImageView* view() const override { return pixels_->view(); }
   [[nodiscard]] std::optional<Index> rows_at_once() const override { return pixels_->rows_at_once(); }
@@ -48,16 +66,15 @@ class OpenRaster final : public Raster {
     if (area.empty()) return;
     if (area.row < 0 || area.col < 0 || area.end_row() > info_.size.rows ||
         area.end_col() > info_.size.cols) {
-      throw InputError(fmt::format("{}: {}x{} pixels at ({}, {}) lie outside the image", frame_.name,
+      throw InputError(fmt::format("{}: {}x{} pixels at ({}, {}) lie outside the image", frame().name,
                                    area.rows, area.cols, area.row, area.col));
     }
     pixels_->read(area, out, row_bytes);
   }
 
  private:
-  Frame frame_;
+  std::shared_ptr<const Contents> contents_;
   BandLabel label_;
-  std::vector<int> picture_bands_;
   std::unique_ptr<ImageSource> pixels_;
   ImageInfo info_;
 };
@@ -74,12 +91,6 @@ struct Picture {
   std::string gdal_name;
   Dataset dataset;
   Frame frame;
-
-  [[nodiscard]] BandDecoder decoder(const OpenOptions& options) const {
-    BandDecoder result(gdal_name, *dataset, options);
-    result.watch(frame.files);
-    return result;
-  }
 };
 
 Picture open_picture(const std::string& name, const OpenOptions& options) {
@@ -97,42 +108,104 @@ Picture open_picture(const std::string& name, const OpenOptions& options) {
   Frame frame = read_frame(name, *dataset);
   if (is_local_file(name) && std::ranges::count(frame.files, name) == 0) frame.files.push_back(name);
   if (auto grid = nisar_georeference(gdal_name, frame.size)) frame.georeference = std::move(*grid);
+  // A GIS ignores the tag, and shows an image that has a place by that place.
+  if (!frame.on_map() && frame.georeference.control_points.empty() && frame.georeference.rpc.empty())
+    frame.orientation = read_orientation(*dataset);
+  read_metadata(*dataset, frame);
   return {std::move(gdal_name), std::move(dataset), std::move(frame)};
 }
 
-std::vector<int> picture_bands(GDALDataset& dataset) {
-  if (dataset.GetRasterBand(1)->GetColorTable() != nullptr) return {0};
-  std::vector<int> numbers;
-  for (GDALRasterBand* band : dataset.GetBands()) {
-    if (numbers.empty() || band->GetColorInterpretation() != GCI_AlphaBand)
-      numbers.push_back(band->GetBand());
-  }
+using Rasters = std::vector<std::unique_ptr<Raster>>;
+using Sources = std::vector<std::unique_ptr<ImageSource>>;
+
+/// The numbers from 1 to `count`, but for `alpha`.
+std::vector<int> band_numbers(std::size_t count, int alpha = 0) {
+  std::vector<int> numbers(count);
+  std::iota(numbers.begin(), numbers.end(), 1);
+  std::erase(numbers, alpha);
   return numbers;
 }
 
-BandLabel label_of(GDALRasterBand& band) {
-  BandLabel label{band.GetDescription(), band.GetUnitType(), band.GetScale(), band.GetOffset()};
-  if (const GDALColorInterp role = band.GetColorInterpretation(); role >= GCI_RedBand && role <= GCI_BlueBand)
-    label.colour = GDALGetColorInterpretationName(role);
-  return label;
+/// Adds a band that is read by position, through the same descriptor as the band before.
+void add_direct(Sources& sources, FileLayout layout, const ImageInfo& info) {
+  sources.push_back(sources.empty()
+                        ? std::make_unique<DirectSource>(std::move(layout), info)
+                        : std::make_unique<DirectSource>(std::move(layout), info,
+                                                         static_cast<const DirectSource&>(*sources.back())));
 }
 
-std::unique_ptr<Raster> open_with_gdal(const std::string& name, const OpenOptions& options) {
+Sources open_pixels(Dataset dataset, std::vector<BandDecoder> decoders) {
+  if (std::ranges::all_of(decoders, &BandDecoder::is_verbatim) &&
+      !is_interleaved_cube(*dataset, std::ssize(decoders))) {
+    std::vector<int> bands(decoders.size());
+    std::ranges::transform(decoders, bands.begin(), &BandDecoder::band);
+    auto layouts = find_layouts(*dataset, bands);
+    if (std::ranges::all_of(layouts, [](const auto& layout) { return layout.has_value(); })) {
+      Sources sources;
+      for (std::size_t k = 0; k < layouts.size(); ++k)
+        add_direct(sources, std::move(*layouts[k]), decoders[k].info());
+      return sources;
+    }
+  }
+  return make_decoded_sources(std::move(dataset), std::move(decoders));
+}
+
+/// The planes of a stack are its bands, with their values as stored.
+Rasters open_stack(Picture picture, std::vector<FileLayout> planes, OpenOptions options, bool all_bands) {
+  if (!all_bands && (options.band < 0 || options.band > std::ssize(planes)))
+    throw InputError(
+        fmt::format("{}: has no band {}; its last is {}", picture.frame.name, options.band, planes.size()));
+  const auto contents = upright_contents(std::move(picture.frame), band_numbers(planes.size()), options);
+  const std::vector<int> wanted =
+      all_bands ? contents->picture_bands : std::vector{std::max(options.band, 1)};
+  options.band = 1;
+  options.whole_colours = false;
+  const ImageInfo info = BandDecoder(picture.gdal_name, *picture.dataset, options).info();
+  BandLabel label = read_labels(*picture.dataset).front();
+  label.colour.clear();
+  Sources sources;
+  for (const int number : wanted) add_direct(sources, std::move(planes[number - 1]), info);
+  Rasters rasters;
+  rasters.reserve(sources.size());
+  for (auto& pixels : sources)
+    rasters.push_back(std::make_unique<OpenRaster>(contents, label, std::move(pixels)));
+  return rasters;
+}
+
+/// The band that `options` name, or all of the picture's.
+Rasters open_with_gdal(const std::string& name, OpenOptions options, bool all_bands) {
   const GdalErrors ignored;
   Picture picture = open_picture(name, options);
   GDALDataset& dataset = *picture.dataset;
-  BandDecoder decoder = picture.decoder(options);
-  BandLabel label = label_of(*dataset.GetRasterBand(decoder.band()));
-  std::vector<int> bands = picture_bands(dataset);
+  if (auto planes = stacked_planes(picture.gdal_name, dataset); !planes.empty())
+    return open_stack(std::move(picture), std::move(planes), options, all_bands);
 
-  std::unique_ptr<ImageSource> pixels;
-  if (auto layout = decoder.is_verbatim() ? find_layout(dataset, decoder.band()) : std::nullopt) {
-    pixels = std::make_unique<DirectSource>(std::move(*layout), decoder.info());
-  } else {
-    pixels = make_decoded_source(std::move(picture.dataset), std::move(decoder));
+  const int alpha = find_alpha(name, dataset);
+  std::vector<int> numbers = band_numbers(dataset.GetRasterCount(), alpha);
+  if (dataset.GetRasterBand(1)->GetColorTable() != nullptr) numbers.front() = 0;
+  const auto contents = upright_contents(std::move(picture.frame), std::move(numbers), options);
+  const std::vector<BandLabel> all_labels = read_labels(dataset);
+  std::vector<BandDecoder> decoders;
+  std::vector<BandLabel> labels;
+  for (const int number : all_bands ? contents->picture_bands : std::vector{options.band}) {
+    options.band = number;
+    BandDecoder& decoder = decoders.emplace_back(picture.gdal_name, dataset, options, alpha);
+    decoders.size() == 1 ? decoder.watch(contents->frame.files) : decoder.watch_with(decoders.front());
+    BandLabel& label = labels.emplace_back(all_labels[decoder.band() - 1]);
+    // Inverted levels must still stand for the same quantities.
+    if (decoder.white() && (label.scale != 1 || label.offset != 0)) {
+      label.offset += label.scale * *decoder.white();
+      label.scale = -label.scale;
+    }
   }
-  return std::make_unique<OpenRaster>(std::move(picture.frame), std::move(label), std::move(bands),
-                                      std::move(pixels));
+  Rasters rasters;
+  for (auto& pixels : open_pixels(std::move(picture.dataset), std::move(decoders)))
+    rasters.push_back(std::make_unique<OpenRaster>(contents, labels[rasters.size()], std::move(pixels)));
+  return rasters;
+}
+
+std::unique_ptr<Raster> open_with_gdal(const std::string& name, const OpenOptions& options) {
+  return std::move(open_with_gdal(name, options, false).front());
 }
 
 /// A flat file of one band, which GDAL does not open.
@@ -142,9 +215,8 @@ std::unique_ptr<Raster> open_one_band(const std::string& name, FileLayout layout
   if (options.band != 0 && options.band != 1)
     throw InputError(fmt::format("{}: has no band {}; its last is 1", name, options.band));
   const ImageInfo info{layout.block, *sample_type(layout.type), options.no_data};
-  return std::make_unique<OpenRaster>(Frame{name, info.size, {}, std::move(files)}, BandLabel{},
-                                      std::vector{1},
-                                      std::make_unique<DirectSource>(std::move(layout), info));
+  return std::make_unique<OpenRaster>(upright_contents({name, info.size, {}, std::move(files)}, {1}, options),
+                                      BandLabel{}, std::make_unique<DirectSource>(std::move(layout), info));
 }
 
 std::unique_ptr<Raster> open_gamma(const std::string& name, const GammaImage& image, OpenOptions options) {
@@ -154,7 +226,9 @@ std::unique_ptr<Raster> open_gamma(const std::string& name, const GammaImage& im
 }
 
 std::unique_ptr<Raster> open_snap(const std::string& name, const SnapImage& image, OpenOptions options) {
+  const OpenOptions whole = options;
   options.band = 1;
+  options.orientation.reset();
   options.polarisation.clear();
   const bool zero_is_data =
       !image.second.empty() && image.no_data == 0 &&
@@ -167,11 +241,12 @@ std::unique_ptr<Raster> open_snap(const std::string& name, const SnapImage& imag
   BandLabel label = first->label();
   label.name = image.title;
   if (image.second.empty())
-    return std::make_unique<OpenRaster>(std::move(frame), std::move(label), std::vector{1}, std::move(first));
+    return std::make_unique<OpenRaster>(upright_contents(std::move(frame), {1}, whole), std::move(label),
+                                        std::move(first));
 
   std::unique_ptr<Raster> second = open_with_gdal(image.second, options);
   frame.files.insert(frame.files.end(), second->frame().files.begin(), second->frame().files.end());
-  return std::make_unique<OpenRaster>(std::move(frame), std::move(label), std::vector{0},
+  return std::make_unique<OpenRaster>(upright_contents(std::move(frame), {0}, whole), std::move(label),
                                       make_complex_source(std::move(first), std::move(second)));
 }
 
@@ -196,9 +271,9 @@ std::unique_ptr<Raster> open_in_memory(const Input& input, const OpenOptions& op
   refuse_choice(input.name, options);
   const Array& array = *input.array;
   std::unique_ptr<ImageSource> pixels = open_array(input, options);
-  return std::make_unique<OpenRaster>(Frame{input.name, array.size, array.georeference, {}},
-                                      array.bands[std::max(options.band, 1) - 1], picture_bands(array),
-                                      std::move(pixels));
+  return std::make_unique<OpenRaster>(
+      upright_contents({input.name, array.size, array.georeference, {}}, picture_bands(array), options),
+      array.bands[std::max(options.band, 1) - 1], std::move(pixels));
 }
 
 }  // namespace
@@ -226,24 +301,7 @@ std::vector<std::unique_ptr<Raster>> open_bands(const Input& input, OpenOptions 
     rasters.push_back(std::move(raster));
     return rasters;
   }
-  const GdalErrors ignored;
-  Picture picture = open_picture(name, options);
-  Dataset& dataset = picture.dataset;
-  const std::vector<int> numbers = picture_bands(*dataset);
-  // Bands that are stored one after another gain nothing from one pass.
-  if (!is_stream(*dataset) || metadata(*dataset, "INTERLEAVE", "IMAGE_STRUCTURE") != "PIXEL")
-    return one_by_one(numbers);
-  std::vector<BandDecoder> decoders;
-  std::vector<BandLabel> labels;
-  for (const int number : numbers) {
-    options.band = number;
-    decoders.push_back(picture.decoder(options));
-    labels.push_back(label_of(*dataset->GetRasterBand(decoders.back().band())));
-  }
-  for (auto& pixels : make_stream_sources(std::move(dataset), std::move(decoders)))
-    rasters.push_back(
-        std::make_unique<OpenRaster>(picture.frame, labels[rasters.size()], numbers, std::move(pixels)));
-  return rasters;
+  return open_with_gdal(name, options, true);
 }
 
 }  // namespace subpix::io

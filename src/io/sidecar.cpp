@@ -2,10 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <filesystem>
 
 #include "io/file_layout.h"
 #include "io/scan/text_file.h"
+#include "subpix/io/output.h"
 
 namespace subpix::io {
 namespace {
@@ -30,7 +32,90 @@ bool describes(const std::string& vrt, const std::string& data) {
   return layout->block_starts.front() == 0 || !try_open(data, nullptr);
 }
 
+bool is_same_file(const std::string& a, const std::string& b) {
+  std::error_code absent;
+  return fs::equivalent(a, b, absent);
+}
+
+/// Whether `vrt` gives the layout of the bytes in `data`. Any other VRT only refers to the file by name, and
+/// stays true of the next file that has it.
+bool is_raw_vrt_of(const std::string& vrt, const std::string& data) {
+  const Dataset dataset = is_local_file(vrt) ? try_open(vrt, nullptr) : nullptr;
+  const auto layout = dataset && dataset->GetRasterCount() > 0 ? find_layout(*dataset, 1) : std::nullopt;
+  return layout && is_same_file(layout->path, data);
+}
+
+/// Whether `vrt` shows nothing but `data`, with the size and place that it had.
+bool is_view_of(const std::string& vrt, const std::string& data) {
+  const Dataset dataset = is_local_file(vrt) ? try_open(vrt, nullptr) : nullptr;
+  const CPLStringList files(dataset ? dataset->GetFileList() : nullptr);
+  return files.size() == 2 && is_same_file(files[1], data);
+}
+
+/// Adds those that exist of `start` with each ending, in small letters or in capitals.
+void add_existing(std::vector<std::string>& files, const std::string& start,
+                  const std::vector<std::string>& endings) {
+  for (const std::string& ending : endings) {
+    for (const std::string& file :
+         {start + CPLString(ending).tolower(), start + CPLString(ending).toupper()}) {
+      if (is_local_file(file)) files.push_back(file);
+    }
+  }
+}
+
+/// Those whose names lack the extension of `path`, and that no other image of that stem uses.
+std::vector<std::string> sidecars_by_stem(const fs::path& path) {
+  const std::string extension = path.extension();
+  std::vector<std::string> endings = {".wld", ".tab", ".prj",     ".hdr", ".aux",
+                                      ".rrd", ".rpb", "_rpc.txt", ".imd"};
+  // The world file of a.tif is a.tfw or a.tifw.
+  if (extension.size() > 2)
+    endings.insert(endings.end(), {{'.', extension[1], extension.back(), 'w'}, extension + "w"});
+  std::vector<std::string> files;
+  add_existing(files, fs::path(path).replace_extension(), endings);
+  const Dataset image = files.empty() ? nullptr : try_open(path, nullptr);
+  if (!image) return {};
+  // These endings also belong to vector maps and to other programs, so they count only if GDAL takes them.
+  const CPLStringList own(image->GetFileList());
+  std::erase_if(files, [&](const std::string& file) {
+    const bool world_file = file.ends_with('w') || file.ends_with('W');
+    return !world_file && std::none_of(own.List(), own.List() + own.size(),
+                                       [&](const char* used) { return is_same_file(file, used); });
+  });
+
+  std::error_code error;
+  for (const fs::directory_entry& entry : fs::directory_iterator(fs::absolute(path).parent_path(), error)) {
+    const fs::path& other = entry.path();
+    if (other.stem() != path.stem() || other.filename() == path.filename() || other.extension() == ".vrt" ||
+        !is_local_file(other))
+      continue;
+    const auto is_other = [&](const std::string& file) { return is_same_file(file, other); };
+    const Dataset dataset = std::ranges::any_of(files, is_other) ? nullptr : try_open(other, nullptr);
+    for (const std::string& used : dataset ? files_behind(*dataset) : std::vector<std::string>{})
+      std::erase_if(files, [&](const std::string& file) { return is_same_file(file, used); });
+  }
+  return files;
+}
+
 }  // namespace
+
+std::vector<std::string> stale_sidecars(const std::string& path) {
+  // GDAL makes these unasked, and takes them for any file of this name.
+  std::vector<std::string> files;
+  add_existing(files, path, {".aux.xml", ".ovr", ".ovr.aux.xml", ".msk", ".msk.aux.xml", ".msk.ovr"});
+  // The others may have been made for the output, unless there is a file that they already describe.
+  if (!is_local_file(path)) return files;
+  const GdalErrors ignored;
+  add_existing(files, path, {".hdr", ".rsc", ".aux"});
+  if (is_isce_xml(path + ".xml")) files.push_back(path + ".xml");
+  if (const std::string vrt = path + ".vrt"; is_raw_vrt_of(vrt, path) || is_view_of(vrt, path))
+    files.push_back(vrt);
+  if (const std::string vrt = fs::path(path).replace_extension(".vrt"); is_raw_vrt_of(vrt, path))
+    files.push_back(vrt);
+  std::ranges::move(sidecars_by_stem(path), std::back_inserter(files));
+  std::erase(files, path);
+  return files;
+}
 
 std::string name_for_gdal(const std::string& name) {
   const GdalErrors ignored;

@@ -1,4 +1,4 @@
-// ISCE's .xml and .vrt files, where GDAL opens only one of a data file and its description.
+// Files that describe another. For ISCE's .xml and .vrt, GDAL opens only one of the data and its description.
 #pragma once
 
 #include <string>

@@ -1,10 +1,9 @@
 #include "io/staged_file.h"
 
-#include <fmt/format.h>
-
 #include <filesystem>
 #include <system_error>
 
+#include "io/aux_file.h"
 #include "subpix/error.h"
 
 namespace subpix::io {
@@ -22,34 +21,28 @@ bool is_zarr(const fs::path& folder) {
 
 StagedFile::StagedFile(const Output& output, bool overwrite, Kind kind)
     : path_(output.name), overwrite_(overwrite), kind_(kind), folder_(output.folder) {
-  require_replaceable();
+  require_replaceable(path_, overwrite_, kind_);
   if (!folder_) folder_ = std::make_shared<WorkFolder>(path_, overwrite);
   temporary_path_ = folder_->file("output");
 }
 
-StagedFile StagedFile::sidecar(const std::string& suffix) const {
-  StagedFile other = *this;
-  other.path_ += suffix;
-  other.temporary_path_ += suffix;
-  other.require_replaceable();
-  return other;
+void StagedFile::add_sidecar(const std::string& suffix) {
+  require_replaceable(path_ + suffix, overwrite_, Kind::file);
+  suffixes_.push_back(suffix);
 }
 
 void StagedFile::commit() {
-  require_replaceable();  // Another run may have finished in the meantime.
-  std::error_code error;
-  std::error_code ignored;
-  // One folder cannot be renamed over another, so the earlier one steps aside until the new one is in place.
-  const std::string earlier = temporary_path_ + ".old";
-  const bool steps_aside = kind_ == Kind::zarr && fs::exists(path_, ignored);
-  if (steps_aside) fs::rename(path_, earlier, error);
-  if (!error) fs::rename(temporary_path_, path_, error);
-  if (error) {
-    if (steps_aside) fs::rename(earlier, path_, ignored);
-    throw Error(fmt::format("{}: cannot be written: {}", path_, error.message()));
+  // Another run may have finished in the meantime.
+  require_replaceable(path_, overwrite_, kind_);
+  std::vector<std::pair<std::string, std::string>> moves;
+  for (const std::string& suffix : suffixes_) {
+    require_replaceable(path_ + suffix, overwrite_, Kind::file);
+    moves.emplace_back(temporary_path_ + suffix, path_ + suffix);
   }
-  // A GIS would show the replaced file's statistics and overviews for this one.
-  for (const char* suffix : {".aux.xml", ".ovr"}) fs::remove(path_ + suffix, ignored);
+  if (std::error_code absent; fs::exists(temporary_path_ + kAuxSuffix, absent))
+    moves.emplace_back(temporary_path_ + kAuxSuffix, path_ + kAuxSuffix);
+  moves.emplace_back(temporary_path_, path_);
+  move_into_place(moves);
 }
 
 void StagedFile::require_replaceable(const std::string& path, bool overwrite, Kind kind) {

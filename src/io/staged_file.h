@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "subpix/io/output.h"
 #include "subpix/io/work_folder.h"
@@ -19,28 +20,28 @@ class StagedFile {
   /// the output exists and `overwrite` is false.
   StagedFile(const Output& output, bool overwrite, Kind kind = Kind::file);
 
-  /// A header or the like, with this suffix on both of the file's names.
-  [[nodiscard]] StagedFile sidecar(const std::string& suffix) const;
+  /// Announces a header or the like, with this suffix on both of the file's names. An .aux.xml needs no
+  /// announcing. Throws InputError if its name is taken and may not be replaced.
+  void add_sidecar(const std::string& suffix);
 
   [[nodiscard]] const std::string& path() const { return path_; }
   /// Absolute. Nothing is there yet, unless a run is being resumed.
   [[nodiscard]] const std::string& temporary_path() const { return temporary_path_; }
   [[nodiscard]] WorkFolder& folder() const { return *folder_; }
 
-  /// Renames the temporary file, so readers see the earlier file or the new one and never a part.
+  /// Flushes and renames the temporary file, so readers see the earlier file or the new one and never a part.
   void commit();
 
   /// Throws InputError if something has this name that may not be replaced.
   static void require_replaceable(const std::string& path, bool overwrite, Kind kind);
 
  private:
-  void require_replaceable() const { require_replaceable(path_, overwrite_, kind_); }
-
   std::string path_;
   bool overwrite_;
   Kind kind_;
   std::shared_ptr<WorkFolder> folder_;
   std::string temporary_path_;
+  std::vector<std::string> suffixes_;
 };
 
 }  // namespace subpix::io

@@ -1,6 +1,6 @@
 // Injects a fault into a process that preloads this. FAULT is "KIND TURN PART": the fault comes with that
-// turn of the reads or the writes of files whose path holds PART. A process that survives prints how many
-// there were.
+// turn of the reads, writes or flushes of files whose path holds PART. A process that survives prints how
+// many there were.
 #include <dlfcn.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -33,15 +33,15 @@ struct Fault {
 
 /// Whether the call is to fail, with errno set. `tear` does a part of a write.
 template <class Tear>
-bool strikes(int descriptor, bool reading, Tear tear) {
+bool strikes(int descriptor, bool reading, Tear tear, bool flushing = false) {
   static const Fault& fault = *new Fault;  // Calls come until the very end.
-  if (reading != fault.on_reads) return false;
+  if (reading != fault.on_reads || flushing != (fault.kind == "unflushed")) return false;
   std::error_code error;
   const auto path = std::filesystem::read_symlink("/proc/self/fd/" + std::to_string(descriptor), error);
   if (path.native().find(fault.part) == std::string::npos) return false;
   const long turn = ++turns;
   if (turn < fault.turn) return false;
-  if (fault.kind == "full" || fault.kind == "unreadable") {
+  if (fault.kind == "full" || fault.kind == "unflushed" || fault.kind == "unreadable") {
     errno = reading ? EIO : ENOSPC;
     return true;
   }
@@ -81,6 +81,13 @@ ssize_t pwrite(int descriptor, const void* data, size_t bytes, off_t at) {
 
 size_t fwrite(const void* data, size_t size, size_t count, FILE* file) {
   return strikes(fileno(file), false) ? 0 : real(fwrite, "fwrite")(data, size, count, file);
+}
+
+int fsync(int descriptor) {
+  return strikes(
+             descriptor, false, [] {}, true)
+             ? -1
+             : real(fsync, "fsync")(descriptor);
 }
 
 ssize_t pread(int descriptor, void* data, size_t bytes, off_t at) {

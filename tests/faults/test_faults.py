@@ -5,6 +5,7 @@ import functools
 import json
 import os
 import random
+import resource
 import shutil
 import signal
 import subprocess
@@ -188,10 +189,29 @@ def test_a_full_disk_keeps_the_earlier_output_and_the_work(job):
     for turn in (1, turns // 2, turns):
         done = faulty("full", turn, WRITES, *JOBS[job], "--overwrite")
         assert done.returncode == 1
-        assert "cannot be written" in done.stderr
+        assert "cannot be written: No space left on device" in done.stderr
         assert files_in() == expected
     assert resume(*JOBS[job], "--overwrite")["resumed"]
     assert files_in() == expected
+
+
+@pytest.mark.parametrize("job", ["resample", "bands", "offsets"])
+def test_a_file_that_cannot_grow_is_given_the_systems_reason(job):
+    limit = functools.partial(resource.setrlimit, resource.RLIMIT_FSIZE, (8000, 8000))
+    done = subprocess.run(
+        [SUBPIX, *map(str, JOBS[job])], preexec_fn=limit, capture_output=True, text=True, check=False
+    )
+    assert (done.returncode, files_in()) == (1, {})
+    assert "cannot be written: File too large" in done.stderr
+
+
+@pytest.mark.parametrize("job", ["offsets", "bands", "zarr"])
+def test_every_file_of_an_output_is_flushed_before_any_is_named(job):
+    expected, _, flushes = unbroken(job, "unflushed")
+    assert flushes >= len(expected)
+    done = faulty("unflushed", flushes, WRITES, *JOBS[job])
+    assert (done.returncode, files_in()) == (1, {})
+    assert "No space left on device" in done.stderr
 
 
 @pytest.mark.parametrize(("job", "part"), [("offsets", "b.tif"), ("coregister", "b.tif"), ("tiff", "scan/")])

@@ -8,6 +8,7 @@
 #include "io/chunk_cache.h"
 #include "io/file_layout.h"
 #include "io/files.h"
+#include "subpix/io/decoder_limit.h"
 
 namespace subpix::io {
 namespace {
@@ -89,6 +90,27 @@ TEST_F(Decoding, TheColoursOfAStreamShareOnePass) {
     EXPECT_EQ(GDALGetCacheUsed64(), cached) << file;
     for (int k = 0; k < 3; ++k)
       EXPECT_EQ(found.at(k), read_values(*open_raster(file, {.band = k + 1}), areas[k]));
+  }
+}
+
+TEST_F(Decoding, BandsThatAreStoredTogetherAreReadOnceHoweverLittleMemoryIsAllowed) {
+  if (bytes_read() == 0) GTEST_SKIP() << "the system does not count reads";
+  constexpr Size kSize{200, 300};
+  const Dataset cube = in_memory(kSize, GDT_Byte, 12);
+  for (const std::string& file : {save("a.png", in_memory(kSize, GDT_Byte, 3), "PNG"),
+                                  save("a.tif", cube, "GTiff", {"COMPRESS=LZW", "TILED=YES"}),
+                                  save("a.dat", cube, "ENVI", {"INTERLEAVE=BIP"})}) {
+    const DecoderLimit limit(100'000);
+    const auto bands = open_bands(file);
+    const Index before = bytes_read();
+    for (int k = 0; k < std::ssize(bands); ++k) {
+      for (const Rect area : {Rect{150, 0, 50, 300}, Rect{0, 0, 150, 300}})
+        ASSERT_EQ(read_values(*bands[k], area), expected(texture, k + 1, area)) << file;
+    }
+    // The decoded pixels come back from a temporary file.
+    EXPECT_LT(bytes_read() - before - std::ssize(bands) * kSize.area(),
+              1.5 * std::filesystem::file_size(file))
+        << file;
   }
 }
 

@@ -103,7 +103,7 @@ Value like_a_jpeg(int band, Index row, Index col) {
 TEST_F(FlatFiles, ASignatureHidesNeitherPaddingNorTruncation) {
   const std::string file = save("a.dat", in_memory(kSize, GDT_Byte, 1, like_a_jpeg), "ENVI");
   fs::resize_file(file, kSize.area() + 100);
-  EXPECT_EQ(read_values(*open_raster(file)), expected(like_a_jpeg, 1, kAll));
+  EXPECT_THAT(refusal_to_open(file), HasSubstr("too long: the file has 3172 bytes"));
   // A damaged JPEG, which only shares the header's name.
   fs::copy_file(file, path("a.jpg"));
   EXPECT_THAT(refusal_to_open(path("a.jpg")), HasSubstr("cannot be opened"));

@@ -19,13 +19,15 @@ struct ImageHeader {
   Georeference georeference{};
   /// The inputs and options used, as names and values. A name has only letters, digits and hyphens.
   std::vector<std::pair<std::string, std::string>> settings{};
+  Metadata metadata{};
 };
 
 /// The files that ImageWriter makes for this name.
 [[nodiscard]] std::vector<std::string> image_files(const Output& output);
 
 /// Writes an uncompressed GeoTIFF if the name ends in .tif or .tiff. Any other name gives flat binary, band
-/// after band, with an ENVI header at the name + ".hdr". Files take their names only in commit(). Without
+/// after band, with an ENVI header at the name + ".hdr". What the format cannot hold goes to the name +
+/// ".aux.xml". Files take their names only in commit(). Without
 /// that call, nothing is left behind and earlier files are untouched.
 class ImageWriter {
  public:

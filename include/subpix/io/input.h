@@ -13,6 +13,16 @@
 
 namespace subpix::io {
 
+/// An item of metadata, as GDAL names it. The default domain is the empty one.
+struct MetadataItem {
+  std::string name;
+  std::string value;
+  std::string domain{};
+
+  friend bool operator==(const MetadataItem&, const MetadataItem&) = default;
+};
+using Metadata = std::vector<MetadataItem>;
+
 /// Where an image lies on the map.
 struct Georeference {
   /// GDAL's geotransform, which counts from the outer corner of the first pixel.
@@ -23,7 +33,13 @@ struct Georeference {
   };
   std::vector<ControlPoint> control_points;
   std::string projection;  ///< WKT; empty if unknown.
+  /// The camera model of a satellite image (rational polynomial coefficients), as GDAL's RPC domain has it.
+  Metadata rpc{};
 };
+
+/// The same ground on a grid whose outer corner lies at `corner` and whose cells measure `cell`. Both are in
+/// the present grid's pixels, counted from its outer corner.
+[[nodiscard]] Georeference regrid(Georeference georeference, Point corner, Offset cell);
 
 /// The WKT of a coordinate system such as "EPSG:32607". Throws InputError.
 [[nodiscard]] std::string projection_of(const std::string& definition);
@@ -34,7 +50,9 @@ struct BandLabel {
   std::string unit{};
   double scale = 1;  ///< A value means value * scale + offset.
   double offset = 0;
-  std::string colour{};  ///< "Red", "Green" or "Blue", in a colour image. An Array may also have "Alpha".
+  /// GDAL's name for the band's role, such as "Red", "Green" or "Blue". Only an Array may have "Alpha".
+  std::string colour{};
+  Metadata metadata{};  ///< Such as `wavelength` and `fwhm`.
 };
 
 enum class ByteOrder : std::uint8_t { little, big };

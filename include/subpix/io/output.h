@@ -40,4 +40,12 @@ struct Output {
   std::shared_ptr<WorkFolder> folder{};
 };
 
+/// The files that describe what has this name now, such as its mask or world file. They go when an output
+/// takes the name, since they would pass for that output's.
+[[nodiscard]] std::vector<std::string> stale_sidecars(const std::string& path);
+
+/// Flushes each finished file or folder to the disk, renames it from the first name to the second, and
+/// removes the stale sidecars of that name. A power cut thus leaves a name whole or absent. Throws Error.
+void move_into_place(const std::vector<std::pair<std::string, std::string>>& moves);
+
 }  // namespace subpix::io

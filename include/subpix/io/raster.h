@@ -11,6 +11,22 @@
 
 namespace subpix::io {
 
+/// How stored pixels are turned for display. Its value is that of the Orientation tag in EXIF and TIFF, and
+/// its name gives the sides on which the first stored row and the first stored column are shown.
+enum class Orientation : std::uint8_t {
+  top_left = 1,
+  top_right,
+  bottom_right,
+  bottom_left,
+  left_top,
+  right_top,
+  right_bottom,
+  left_bottom
+};
+
+/// Where a pixel of the image as displayed, which has the size `displayed`, lies in the file.
+[[nodiscard]] Pixel stored_pixel(Pixel pixel, Size displayed, Orientation orientation);
+
 /// The grid of pixels that a file holds or describes.
 struct Frame {
   std::string name;
@@ -18,6 +34,12 @@ struct Frame {
   Georeference georeference;
   /// Every file behind the name, such as a header or a VRT's sources.
   std::vector<std::string> files;
+  /// How the stored pixels were turned to give this grid.
+  Orientation orientation = Orientation::top_left;
+  /// What stays true of any image on this grid, such as a TIFF's resolution.
+  Metadata grid_metadata{};
+  /// What stays true of the picture on any grid, such as its sensor and date.
+  Metadata metadata{};
 
   /// Whether it has a transform that means something.
   [[nodiscard]] bool on_map() const;
@@ -40,13 +62,18 @@ struct OpenOptions {
   bool masks = true;                ///< Whether the file's alpha, mask and no-data value make pixels missing.
   std::string frequency{};          ///< "A" or "B", in a NISAR file that has both.
   std::string polarisation{};       ///< Such as "HH", in a NISAR or SNAP product that has several.
+  std::optional<Orientation>
+      orientation{};  ///< Replaces the file's own. top_left gives the pixels as stored.
+  /// Whether a red, green or blue band that is read alone is missing only where the whole colour is. It then
+  /// comes in floating point. Otherwise it comes as stored, with its no-data value.
+  bool whole_colours = false;
 };
 
 class Raster : public ImageSource {
  public:
   [[nodiscard]] virtual const Frame& frame() const = 0;
   [[nodiscard]] virtual const BandLabel& label() const = 0;
-  /// The values of OpenOptions::band that give all of the file's picture. Alpha is not among them.
+  /// The values of OpenOptions::band that give all of the file's picture. A true alpha is not among them.
   [[nodiscard]] virtual const std::vector<int>& picture_bands() const = 0;
 
   [[nodiscard]] const Georeference& georeference() const { return frame().georeference; }
@@ -57,8 +84,8 @@ class Raster : public ImageSource {
 /// shows later makes read() throw it.
 [[nodiscard]] std::unique_ptr<Raster> open_raster(const Input& input, const OpenOptions& options = {});
 
-/// Each of the file's picture_bands(), whatever band `options` names. Those of a PNG or JPEG are decoded
-/// together.
+/// Each of the file's picture_bands(), whatever band `options` names. They share the open file, and
+/// bands that are stored together are decoded together.
 [[nodiscard]] std::vector<std::unique_ptr<Raster>> open_bands(const Input& input, OpenOptions options = {});
 
 /// The raster with any scale and offset that it declares applied, as for numbers packed into integers. It
@@ -69,7 +96,7 @@ class Raster : public ImageSource {
 [[nodiscard]] std::vector<double> read_numbers(const ImageSource& source, const Rect& area);
 
 /// Where the reference's first pixel lies in the secondary, from their map origins; zero unless both have
-/// a transform. Throws InputError if their projections or pixel sizes differ.
+/// a transform. Throws InputError unless one grid is the other shifted, under whatever name.
 [[nodiscard]] Offset origin_shift(const Frame& reference, const Frame& secondary);
 
 [[nodiscard]] inline Offset origin_shift(const Raster& reference, const Raster& secondary) {

@@ -1,0 +1,31 @@
+// What a file says of its picture and its bands: which of it outputs inherit, and how it is written.
+#pragma once
+
+#include <vector>
+
+#include "io/gdal_support.h"
+#include "subpix/io/image_file.h"
+
+namespace subpix::io {
+
+/// Every item of a domain.
+[[nodiscard]] Metadata read_domain(GDALMajorObject& object, const char* domain);
+
+void write_items(GDALMajorObject& object, const Metadata& items);
+
+/// Null if there is no such item.
+[[nodiscard]] const std::string* find_item(const Metadata& items, std::string_view name,
+                                           std::string_view domain = "");
+
+/// Fills in the frame's `metadata` and `grid_metadata`. Its orientation must be set.
+void read_metadata(GDALDataset& dataset, Frame& frame);
+
+/// One for each band of the dataset.
+[[nodiscard]] std::vector<BandLabel> read_labels(GDALDataset& dataset);
+
+void write_label(GDALRasterBand& band, const BandLabel& label);
+
+/// The same header, with what ENVI's own fields can hold moved to the domain from which GDAL writes them.
+[[nodiscard]] ImageHeader in_envi_terms(ImageHeader header);
+
+}  // namespace subpix::io

@@ -1,0 +1,23 @@
+// Images that are stored turned or mirrored, and read as they are displayed.
+#pragma once
+
+#include <memory>
+
+#include "io/gdal_support.h"
+#include "subpix/io/raster.h"
+
+namespace subpix::io {
+
+/// What the Orientation tag of a TIFF, or the EXIF of a JPEG, PNG or WebP, says.
+[[nodiscard]] Orientation read_orientation(GDALDataset& dataset);
+
+/// Whether stored rows are displayed as columns.
+[[nodiscard]] constexpr bool is_transposed(Orientation orientation) {
+  return orientation >= Orientation::left_top;
+}
+
+/// `stored` as it is displayed.
+[[nodiscard]] std::unique_ptr<ImageSource> upright(std::unique_ptr<ImageSource> stored,
+                                                   Orientation orientation);
+
+}  // namespace subpix::io

@@ -1,0 +1,18 @@
+// What an output's name promises of its format.
+#pragma once
+
+#include <string>
+
+#include "subpix/geometry.h"
+
+namespace subpix::io {
+
+[[nodiscard]] bool names_tiff(const std::string& path);
+
+/// Throws InputError if the name is that of a format other than GeoTIFF or ENVI's band after band.
+void require_image_name(const std::string& path, Index bands);
+
+/// Throws InputError if the name is that of a format other than GeoTIFF.
+void require_field_name(const std::string& path);
+
+}  // namespace subpix::io
