@@ -1,5 +1,6 @@
 #include "io/decoded_source.h"
 
+#include <malloc.h>
 #include <tbb/enumerable_thread_specific.h>
 
 #include <algorithm>
@@ -56,7 +57,12 @@ class BlockBands {
     if (const auto found = std::ranges::find(caches_, band, &Cached::band); found != caches_.end()) {
       caches_.splice(caches_.begin(), caches_, found);
     } else {
-      if (caches_.size() == kMostCaches) caches_.pop_back();
+      if (caches_.size() == kMostCaches) {
+        caches_.pop_back();
+        // What GDAL keeps for each band breaks up the freed chunks, which the allocator would hold but never
+        // reuse.
+        malloc_trim(0);
+      }
       caches_.push_front({band, std::make_shared<ChunkCache>(info(band), chunks_[band], kMinCacheBytes,
                                                              [this, band](const Rect& area, std::byte* out) {
                                                                decode(decoders_[band], area, out);
