@@ -10,10 +10,23 @@ namespace {
 
 using namespace nb::literals;
 
+/// Files hold metadata in any encoding. As in a file's name, bytes that are not UTF-8 survive as surrogates.
+constexpr const char* kKeepBytes = "surrogateescape";
+
+io::Metadata metadata_of(const Items& items) {
+  const auto bytes = [](const nb::str& text) {
+    const auto encoded = nb::cast<nb::bytes>(text.attr("encode")("utf-8", kKeepBytes));
+    return std::string(encoded.c_str(), encoded.size());
+  };
+  io::Metadata metadata;
+  for (const auto& [name, value, domain] : items) metadata.push_back({bytes(name), bytes(value), bytes(domain)});
+  return metadata;
+}
+
 void make_array(io::Array* self, const nb::handle& /*owner*/, std::uintptr_t address,
                 const std::string& dtype, std::array<Index, 3> shape, std::array<Index, 3> strides,
                 bool big_endian, bool on_gpu, const std::vector<Label>& labels, std::optional<double> no_data,
-                const Place& place) {
+                const Place& place, const Items& metadata) {
   if (std::ssize(labels) != shape[0]) throw InputError("an image needs one label for each band");
   io::Array array{reinterpret_cast<const void*>(address),  // NOLINT(performance-no-int-to-ptr)
                   {shape[1], shape[2]},
@@ -25,10 +38,10 @@ void make_array(io::Array* self, const nb::handle& /*owner*/, std::uintptr_t add
                   on_gpu ? Memory::device : Memory::host,
                   {},
                   no_data,
-                  georeference_of(place)};
+                  georeference_of(place), metadata_of(metadata)};
   array.bands.reserve(labels.size());
-  for (const auto& [name, unit, scale, offset, colour] : labels)
-    array.bands.push_back({name, unit, scale, offset, colour});
+  for (const auto& [name, unit, scale, offset, colour, items] : labels)
+    array.bands.push_back({name, unit, scale, offset, colour, metadata_of(items)});
   new (self) io::Array(std::move(array));
 }
 
@@ -51,8 +64,17 @@ struct Borrowed {
 
 }  // namespace
 
+Items to_python(const io::Metadata& metadata) {
+  const auto text = [](const std::string& bytes) {
+    return nb::steal<nb::str>(PyUnicode_DecodeUTF8(bytes.data(), std::ssize(bytes), kKeepBytes));
+  };
+  Items items;
+  for (const auto& [name, value, domain] : metadata) items.emplace_back(text(name), text(value), text(domain));
+  return items;
+}
+
 Label to_python(const io::BandLabel& label) {
-  return {label.name, label.unit, label.scale, label.offset, label.colour};
+  return {label.name, label.unit, label.scale, label.offset, label.colour, to_python(label.metadata)};
 }
 
 Place to_python(const io::Georeference& georeference) {
@@ -60,14 +82,14 @@ Place to_python(const io::Georeference& georeference) {
   points.reserve(georeference.control_points.size());
   for (const auto& point : georeference.control_points)
     points.push_back({point.pixel, point.line, point.x, point.y, point.z});
-  return {georeference.transform, georeference.projection, points};
+  return {georeference.transform, georeference.projection, points, to_python(georeference.rpc)};
 }
 
 io::Georeference georeference_of(const Place& place) {
-  const auto& [transform, system, points] = place;
+  const auto& [transform, system, points, rpc] = place;
   // WKT passes as it is, which spares opening PROJ's database.
   const bool wkt = system.empty() || system.find('[') != std::string::npos;
-  io::Georeference georeference{transform, {}, wkt ? system : io::projection_of(system)};
+  io::Georeference georeference{transform, {}, wkt ? system : io::projection_of(system), metadata_of(rpc)};
   georeference.control_points.reserve(points.size());
   for (const auto& [pixel, line, x, y, z] : points)
     georeference.control_points.push_back({pixel, line, x, y, z});
@@ -104,7 +126,7 @@ std::vector<OutputView> views_of(const io::Array& array, SampleType type) {
 void bind_arrays(nb::module_& module) {
   nb::class_<io::Array>(module, "Array")
       .def("__init__", make_array, "owner"_a, "address"_a, "dtype"_a, "shape"_a, "strides"_a, "big_endian"_a,
-           "on_gpu"_a, "bands"_a, "no_data"_a.none(), "place"_a, nb::keep_alive<1, 2>());
+           "on_gpu"_a, "bands"_a, "no_data"_a.none(), "place"_a, "metadata"_a, nb::keep_alive<1, 2>());
   nb::class_<Borrowed>(module, "Borrowed")
       .def(nb::init<nb::ndarray<nb::ro, nb::device::cuda>>(), "capsule"_a.noconvert())
       .def_prop_ro("address",

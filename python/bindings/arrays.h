@@ -36,11 +36,13 @@ class Unlock {
   PyThreadState* state_ = PyEval_SaveThread();
 };
 
-/// The fields of Python's Band and Georeference.
-using Label = std::tuple<std::string, std::string, double, double, std::string>;
+/// The fields of Python's MetadataItem, Band and Georeference.
+using Items = std::vector<std::tuple<nb::str, nb::str, nb::str>>;
+using Label = std::tuple<std::string, std::string, double, double, std::string, Items>;
 using Place =
-    std::tuple<std::optional<std::array<double, 6>>, std::string, std::vector<std::array<double, 5>>>;
+    std::tuple<std::optional<std::array<double, 6>>, std::string, std::vector<std::array<double, 5>>, Items>;
 
+[[nodiscard]] Items to_python(const io::Metadata& metadata);
 [[nodiscard]] Label to_python(const io::BandLabel& label);
 [[nodiscard]] Place to_python(const io::Georeference& georeference);
 [[nodiscard]] io::Georeference georeference_of(const Place& place);

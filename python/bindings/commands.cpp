@@ -147,7 +147,7 @@ class CommandJob final : public Job, public io::Keeper {
     std::ranges::transform(header.bands, labels.begin(), [](const auto& label) { return to_python(label); });
     const auto [size, type, no_data] = header.info;
     const nb::object array = allocate_(name, nb::make_tuple(labels.size(), size.rows, size.cols),
-                                       dtype_name(type), labels, no_data, to_python(header.georeference));
+                                       dtype_name(type), labels, no_data, to_python(header.georeference), to_python(header.metadata));
     return views_of(*arrays_.emplace_back(nb::cast<std::shared_ptr<io::Array>>(array)), type);
   }
 

@@ -23,9 +23,12 @@ class CopyCommand final : public cli::Command {
     } else {
       bands = io::open_bands(input_, image_.options(input_.name));
     }
+    const io::Frame& frame = bands.front()->frame();
     io::ImageHeader header{bands.front()->info(), {}, bands.front()->georeference()};
     for (const auto& band : bands) header.bands.push_back(band->label());
-    cli::protect_inputs(io::image_files(output_), {bands.front()->frame()});
+    header.metadata = frame.metadata;
+    header.metadata.insert(header.metadata.end(), frame.grid_metadata.begin(), frame.grid_metadata.end());
+    cli::protect_inputs(io::image_files(output_), {frame});
     // A source drops NaN as its no-data value, since NaN is always missing; the file should still declare it.
     if (input_.array && !header.info.no_data) header.info.no_data = input_.array->no_data;
 

@@ -13,7 +13,7 @@ from ._cameras import Disparity, correct, disparity
 from ._errors import Error, InputError, NoAlignment, OptionError, ResultWarning
 from ._field import Field, Status, read_field
 from ._image import Image, read_image
-from ._labels import Band, Georeference
+from ._labels import Band, Georeference, MetadataItem
 from ._offsets import Coregistered, OffsetsPlan, coregister, offsets, resample, unmerged_offsets
 from ._simulate import SimulatedPair, compare, simulate, simulate_scan
 from ._stitched import Stitched, stitch
@@ -29,6 +29,7 @@ __all__ = [
     "Georeference",
     "Image",
     "InputError",
+    "MetadataItem",
     "NoAlignment",
     "OffsetsPlan",
     "OptionError",

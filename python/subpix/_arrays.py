@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from . import _core
-from ._labels import Band, Georeference
+from ._labels import Band, Georeference, MetadataItem
 
 Maker = Callable[[tuple[int, ...], str], Any]
 
@@ -158,9 +158,10 @@ def lend(
     bands: Sequence[Band] | None = None,
     no_data: float | None = None,
     place: Georeference = _NOWHERE,
+    metadata: Sequence[MetadataItem] = (),
 ) -> _core.Array:
     """Lend an array of three axes. Work that the current stream has queued on it is finished first."""
-    labels = (list(bands or [Band()] * array.shape[0]), no_data, place)
+    labels = (list(bands or [Band()] * array.shape[0]), no_data, place, metadata)
     if not on_gpu(array):
         dtype, name = array.dtype, array.dtype.name
         if dtype.newbyteorder("=") == COMPLEX_INT16:

@@ -12,10 +12,10 @@ from typing import Any, ClassVar, Generic, Protocol, TypeVar
 import numpy as np
 
 from . import _arrays, _core
-from ._contents import contents_of
+from ._contents import Contents, contents_of
 from ._errors import ResultWarning, in_keywords
 from ._flags import Flag, flags_of, text_of, unknown
-from ._labels import Band, Georeference
+from ._labels import band_of, georeference_of, metadata_of
 
 AnyJob = TypeVar("AnyJob", bound=_core.Job)
 FilePath = str | os.PathLike[str]
@@ -122,14 +122,16 @@ class Command(Call[_core.Command]):
         self.paths: dict[str, Path] = {}
         self.summary: dict[str, Any] = {}
         # Not through self, which would make a cycle that Python cannot see.
-        images: dict[str, tuple[Any, list[Band], float | None, Georeference]] = {}
+        images: dict[str, Contents] = {}
         self.images = images
 
         def allocate(
-            output: str, shape: tuple[int, ...], dtype: str, bands: Any, no_data: Any, place: Any
+            output: str, shape: tuple[int, ...], dtype: str, bands: Any, no_data: Any, place: Any, items: Any
         ) -> _core.Array:
             array = make(shape, dtype)
-            images[output] = array, [Band(*band) for band in bands], no_data, Georeference(*place)
+            images[output] = Contents(
+                array, list(map(band_of, bands)), no_data, georeference_of(place), metadata_of(items)
+            )
             return _arrays.lend(array)
 
         super().__init__(_core.Command(name, allocate), name)

@@ -8,7 +8,7 @@ import numpy as np
 
 from . import _arrays
 from ._errors import InputError, ResultWarning
-from ._labels import COLOURS, Band, Georeference
+from ._labels import COLOURS, Band, Georeference, MetadataItem
 
 _MAP_AXES = (("y", "x"), ("lat", "lon"), ("latitude", "longitude"), ("northing", "easting"))
 
@@ -18,6 +18,7 @@ class Contents(NamedTuple):
     bands: Sequence[Band]
     no_data: float | None = None
     georeference: Georeference = Georeference()
+    metadata: Sequence[MetadataItem] = ()
 
     @property
     def is_colour(self) -> bool:

@@ -4,7 +4,7 @@ from typing import Any, Protocol
 
 from numpy.typing import NDArray
 
-from ._labels import Band, Georeference
+from ._labels import Band, Georeference, MetadataItem
 
 version: str
 
@@ -28,6 +28,7 @@ class Array:
         bands: Sequence[Band],
         no_data: float | None,
         place: Georeference,
+        metadata: Sequence[MetadataItem],
     ) -> None: ...
 
 class Borrowed:
@@ -46,7 +47,7 @@ class Field:
     def with_offsets(self, down: NDArray[Any], across: NDArray[Any]) -> Field: ...
     def describe(self) -> str: ...
     def bands(self) -> list[tuple[str, str, str, NDArray[Any]]]: ...
-    def place(self) -> tuple[list[float] | None, str, list[list[float]]]: ...
+    def place(self) -> tuple[list[float] | None, str, list[list[float]], list[tuple[str, str, str]]]: ...
 
 class KeptPlan:
     def __init__(self) -> None: ...

@@ -14,7 +14,7 @@ import numpy as np
 
 from . import _arrays, _core, _plots, _xarray
 from ._call import Command, FilePath
-from ._labels import Georeference
+from ._labels import Georeference, georeference_of
 
 if TYPE_CHECKING:
     import xarray
@@ -194,7 +194,7 @@ class Field(_plots.Plottable):
     @property
     def georeference(self) -> Georeference:
         """Where the cells lie, each centred on its window."""
-        return Georeference(*self._data.place())
+        return georeference_of(self._data.place())
 
     @property
     def settings(self) -> dict[str, str]:

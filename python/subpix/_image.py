@@ -15,7 +15,7 @@ from ._contents import Contents, contents_of
 from ._errors import InputError
 from ._flags import documented
 from ._keywords import ReadImageOptions
-from ._labels import Band, Georeference
+from ._labels import Band, Georeference, MetadataItem
 
 if TYPE_CHECKING:
     import xarray
@@ -34,7 +34,7 @@ def _read(path: FilePath, progress: Progress, options: ReadImageOptions) -> Cont
     call.output("output", None)
     call.update(options)
     call.run(progress)
-    contents = Contents(*call.images["<output>"])
+    contents = call.images["<output>"]
     if contents.planes.dtype != _arrays.COMPLEX_INT16:
         return contents
     return contents._replace(planes=contents.planes.view(np.int16).astype(np.float32).view(np.complex64))
@@ -53,6 +53,8 @@ class Image(_plots.Plottable):
         Marks missing samples, as NaN always does.
     georeference
         Where it lies.
+    metadata
+        What describes the whole picture, such as its sensor and date.
 
     Attributes
     ----------
@@ -73,12 +75,15 @@ class Image(_plots.Plottable):
         bands: Sequence[Band] | None = None,
         no_data: float | None = None,
         georeference: Georeference | None = None,
+        metadata: Sequence[MetadataItem] = (),
     ) -> None:
         own = contents_of(data, "data")
         if bands is not None and len(bands) != len(own.bands):
             raise InputError(f"bands: there are {len(bands)} labels for {len(own.bands)} bands")
         no_data = own.no_data if no_data is None else no_data
-        self._contents = Contents(own.planes, bands or own.bands, no_data, georeference or own.georeference)
+        self._contents = Contents(
+            own.planes, bands or own.bands, no_data, georeference or own.georeference, metadata
+        )
         self.summary: dict[str, Any] = {}
 
     @classmethod
@@ -87,7 +92,7 @@ class Image(_plots.Plottable):
         image.summary = call.summary
         image.path = call.paths.get(keyword)
         if image.path is None:
-            image._contents = Contents(*call.images[f"<{keyword}>"])
+            image._contents = call.images[f"<{keyword}>"]
         else:
             image._written = _version_of(image.path)
         return image
@@ -124,6 +129,11 @@ class Image(_plots.Plottable):
     def georeference(self) -> Georeference:
         """Where the image lies on the map."""
         return self._contents.georeference
+
+    @property
+    def metadata(self) -> Sequence[MetadataItem]:
+        """What describes the whole picture. Each band's label has its own too."""
+        return self._contents.metadata
 
     def __getitem__(self, name: str) -> Any:
         """Give the band of this name."""

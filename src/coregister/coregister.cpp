@@ -58,7 +58,8 @@ CoregisterResult coregister(const ImageSource& reference, const ImageSource& sec
   }
   CoregisterResult result{measured.field.grid, measured.summary, {}, {}, {}};
   tbb::task_arena(measured.summary.threads).execute([&] {
-    result.model = models::fit(measured.field, size, options.model, sizes);
+    result.model = models::fit(measured.field, size, options.model, sizes,
+                               part_of(extras.progress, kMeasuringShare, kMeasuringShare));
   });
 
   // Otherwise the allocator keeps what matching freed, on top of resampling's buffers.

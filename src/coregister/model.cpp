@@ -9,6 +9,7 @@
 
 #include "core/rect.h"
 #include "core/resources.h"
+#include "core/watch.h"
 #include "coregister/blips.h"
 #include "coregister/consensus.h"
 #include "coregister/model.h"
@@ -66,8 +67,9 @@ std::vector<Observation> near_to(const Surface& surface, Observations all) {
 
 class Fitter {
  public:
-  Fitter(Observations believed, const Grid& grid, const Footprints& footprints, Size reference)
-      : measured_(std::move(believed)),
+  Fitter(Observations believed, const Grid& grid, const Footprints& footprints, Size reference, Watch& watch)
+      : watch_(watch),
+        measured_(std::move(believed)),
         all_(measured_),
         grid_(grid),
         footprints_(footprints),
@@ -79,7 +81,10 @@ class Fitter {
 
   [[nodiscard]] std::span<const Observation> kept() const { return all_.kept; }
 
-  [[nodiscard]] Surface polynomial(int degree) const { return {Polynomial(all_, reference_, degree)}; }
+  [[nodiscard]] Surface polynomial(int degree) const {
+    watch_.advance(0);
+    return {Polynomial(all_, reference_, degree)};
+  }
 
   /// Whatever its neighbours confirm is motion, however far it lies from the rest of the scene.
   [[nodiscard]] Surface rubbersheet() {
@@ -113,6 +118,7 @@ class Fitter {
 
   /// Fits a surface of the same kind and detail to some of the kept windows.
   [[nodiscard]] Surface refit(const Surface& like, std::span<const Index> training) const {
+    watch_.advance(0);
     Observations some{{}, all_.usual_variance};
     for (const Index k : training) some.kept.push_back(all_.kept[k]);
     int degree = like.trend.degree();
@@ -123,6 +129,7 @@ class Fitter {
     for (const Index k : training) weights.push_back(weights_[k]);
     std::vector<Vector> left = residuals(surface, some);
     for (const Sheet& layer : like.sheets) {
+      watch_.advance(0);
       const Vector least_gain = surface.sheets.size() < like.depth ? Vector(0, 0) : like.least_gain;
       const Sheet& sheet =
           surface.sheets.emplace_back(reference_, layer.spacing(), some.kept, left, weights, least_gain);
@@ -213,6 +220,7 @@ class Fitter {
   /// Fits a layer to `left`, and takes it from that.
   [[nodiscard]] Sheet peel(const Vector& spacing, std::vector<Vector>& left,
                            const Vector& least_gain = {0, 0}) const {
+    watch_.advance(0);
     Sheet sheet(reference_, spacing, all_.kept, left, weights_, least_gain);
     tbb::parallel_for(std::size_t{0}, left.size(),
                       [&](std::size_t k) { left[k] -= sheet.at(all_.kept[k].at); });
@@ -265,6 +273,7 @@ class Fitter {
     return surface;
   }
 
+  Watch& watch_;
   Observations measured_;  ///< Those in pieces that may be followed.
   Observations all_;       ///< Those not culled.
   Grid grid_;
@@ -303,7 +312,8 @@ void check(const ModelOptions& options) {
     throw OptionError("degree", fmt::format("{} is not from 2 to {}", options.degree, kMaxDegree));
 }
 
-Model fit(const Field& field, Size reference, const ModelOptions& options, std::span<const Size> windows) {
+Model fit(const Field& field, Size reference, const ModelOptions& options, std::span<const Size> windows,
+          const Progress& progress) {
   check(options);
   check_image_size("reference", reference);
   if (std::ssize(field.matches) != field.grid.count.area() || field.matches.empty())
@@ -313,7 +323,8 @@ Model fit(const Field& field, Size reference, const ModelOptions& options, std::
   const Footprints footprints(field, windows);
   Consensus consensus = consensus_of(observe(field), field.grid, footprints, reference);
   require_majority(field, consensus);
-  Fitter fitter(std::move(consensus.believed), field.grid, footprints, reference);
+  Watch watch(progress, 1);
+  Fitter fitter(std::move(consensus.believed), field.grid, footprints, reference, watch);
   require_enough(field, fitter.kept(), term_count(degree));
   const Surface surface = options.type == ModelType::automatic     ? fitter.simplest()
                           : options.type == ModelType::rubbersheet ? fitter.rubbersheet()
@@ -349,7 +360,7 @@ std::string_view to_string(ModelType type) {
 }
 
 Model fit_model(const Field& field, Size reference, const ModelOptions& options) {
-  return models::fit(field, reference, options, {});
+  return models::fit(field, reference, options, {}, {});
 }
 
 }  // namespace subpix

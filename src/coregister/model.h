@@ -8,8 +8,8 @@ namespace subpix::models {
 /// Throws OptionError.
 void check(const ModelOptions& options);
 
-/// As fit_model, given the size of window for each value of Match::window.
+/// As fit_model, given the size of window for each value of Match::window. `progress` can cancel it.
 [[nodiscard]] Model fit(const Field& field, Size reference, const ModelOptions& options,
-                        std::span<const Size> windows);
+                        std::span<const Size> windows, const Progress& progress);
 
 }  // namespace subpix::models

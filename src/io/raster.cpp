@@ -272,7 +272,7 @@ std::unique_ptr<Raster> open_in_memory(const Input& input, const OpenOptions& op
   const Array& array = *input.array;
   std::unique_ptr<ImageSource> pixels = open_array(input, options);
   return std::make_unique<OpenRaster>(
-      upright_contents({input.name, array.size, array.georeference, {}}, picture_bands(array), options),
+      upright_contents({input.name, array.size, array.georeference, {}, Orientation::top_left, {}, array.metadata}, picture_bands(array), options),
       array.bands[std::max(options.band, 1) - 1], std::move(pixels));
 }
 

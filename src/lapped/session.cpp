@@ -1,5 +1,7 @@
 #include "lapped/session.h"
 
+#include <algorithm>
+
 #include "core/resources.h"
 #include "lapped/kernel_grid.h"
 #include "subpix/memory.h"

@@ -73,6 +73,7 @@ struct Array {
   std::vector<BandLabel> bands{{}};
   std::optional<double> no_data{};
   Georeference georeference{};
+  Metadata metadata{};  ///< Of the whole picture, such as its sensor and date.
 };
 
 struct FieldFile;
