@@ -17,6 +17,9 @@
 
 namespace subpix {
 
+/// The most pixels on a side of a tile that is to be registered. Kernels count a tile's pixels in 32 bits.
+inline constexpr Index kMaxTileSide = 32768;
+
 /// Nothing here need be set. What is set is a hint: matches that are strong win over it.
 struct StitchOptions {
   /// Of neighbours in a grid, in percent of the tile; by default learnt from a sample of pairs.
@@ -63,6 +66,13 @@ struct StitchSummary {
   double max_residual = 0;
   double threshold = 0;  ///< The significance that a match had to pass, learnt from pairs that cannot match.
   int bin = 1;
+  bool hot_pixels = false;  ///< Hot pixels were replaced by their neighbours' median, for registration only.
+  bool padding = false;     ///< Tiles had a rim of zeros or of missing pixels, which was left out.
+  /// Guided seams that match equally well in several places, of which the nearest to the stage's step was
+  /// taken.
+  Index repeating_seams = 0;
+  /// Matched seams that lie far from what stage positions say, where no other seam can check them.
+  Index unconfirmed_seams = 0;
 
   Device device;  ///< Never automatic.
   int threads = 0;
@@ -81,6 +91,12 @@ struct StitchResult {
   StitchSummary summary;
 };
 
+/// How a layout lies in the images, as a few pairs of tiles show it.
+struct SurveyResult {
+  Orientation orientation;  ///< The layout's own, unless enough pairs agree on another.
+  double scale = 0;  ///< Pixels moved for each one that the stage positions state; NaN if none showed it.
+};
+
 /// Registers any number of scans. Buffers are allocated by the first run and kept. A plan runs one scan at a
 /// time; separate plans may run at once.
 class StitchPlan {
@@ -96,6 +112,10 @@ class StitchPlan {
   /// rounds too small to share.
   [[nodiscard]] StitchResult run(std::span<const Tile> tiles, const TileReader& reader,
                                  const Progress& progress = {}, Cluster* cluster = nullptr);
+
+  /// Searches only a few pairs, which is enough to tell whether stage positions are mirrored or out of scale.
+  [[nodiscard]] SurveyResult survey(std::span<const Tile> tiles, const TileReader& reader,
+                                    const Progress& progress = {});
 
   /// Does the part of another plan's run that its cluster was asked for.
   [[nodiscard]] std::string answer(std::string_view request, std::span<const Tile> tiles,

@@ -2,6 +2,7 @@ target_sources(subpix PRIVATE
   assemble.cpp
   budget.cpp
   canvas.cpp
+  padding.cpp
   plan.cpp
   pyramid.cpp
   rows.cpp

@@ -1,6 +1,5 @@
 target_sources(subpix PRIVATE
   backend.cpp
-  binning.cpp
   cpu/backend.cpp
   cpu/prepare.cpp
   cpu/tally.cpp
@@ -11,11 +10,14 @@ target_sources(subpix PRIVATE
   phase_correlation.cpp
   plan.cpp
   registration.cpp
+  repeats.cpp
+  retouch.cpp
   searcher.cpp
   solve.cpp
   stage.cpp
   stripes.cpp
   survey.cpp
+  tiles.cpp
 )
 if(SUBPIX_HAS_CUDA )
   target_sources(subpix PRIVATE cuda/backend.cpp cuda/prepare.cu cuda/refine.cu cuda/search.cu)

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "core/resources.h"
+#include "subpix/stitch.h"
 
 namespace subpix::stitch {
 

@@ -10,9 +10,6 @@
 
 namespace subpix::stitch {
 
-/// Pixels on a side of a tile. Kernels count a tile's pixels in 32 bits.
-inline constexpr Index kMaxTileSide = 32768;
-
 /// Throws InputError if the tile is empty or too large.
 void check_tile_size(std::string_view which, Size size);
 

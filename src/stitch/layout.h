@@ -52,6 +52,17 @@ struct Axes {
   }
 };
 
+/// Whether the layout's first axis runs mostly across the images.
+inline bool is_swapped(const Axes& axes) {
+  return std::abs(axes.unit[0].across * axes.unit[1].down) >
+         std::abs(axes.unit[0].down * axes.unit[1].across);
+}
+
+/// The steps of one stage differ by less than this share of a tile.
+inline constexpr double kAgreement = 0.08;
+/// This many seams that agree outvote what the layout states.
+inline constexpr std::size_t kQuorum = 3;
+
 struct Link {
   Index first;
   Index second;

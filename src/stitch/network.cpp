@@ -8,6 +8,44 @@
 
 namespace subpix::stitch {
 
+// Tarjan's depth-first search, with a stack of its own since a scan may have half a million tiles.
+std::vector<bool> bridges(Index nodes, std::span<const Edge> edges) {
+  std::vector<std::vector<Index>> waiting(nodes);
+  for (Index k = 0; k < std::ssize(edges); ++k) {
+    waiting[edges[k].first].push_back(k);
+    waiting[edges[k].second].push_back(k);
+  }
+  std::vector<bool> found(edges.size());
+  std::vector<Index> depth(nodes, -1);
+  std::vector<Index> highest(nodes);  // The least depth that an edge from each node's subtree reaches.
+  std::vector<std::pair<Index, Index>> path;  // Each node, and the edge that led to it.
+  for (Index root = 0; root < nodes; ++root) {
+    if (depth[root] >= 0) continue;
+    depth[root] = 0;
+    path.emplace_back(root, -1);
+    while (!path.empty()) {
+      const auto [node, entry] = path.back();
+      if (waiting[node].empty()) {
+        path.pop_back();
+        if (path.empty()) break;
+        found[entry] = highest[node] == depth[node];
+        highest[path.back().first] = std::min(highest[path.back().first], highest[node]);
+        continue;
+      }
+      const Index edge = waiting[node].back();
+      waiting[node].pop_back();
+      const Index other = edges[edge].first + edges[edge].second - node;
+      if (depth[other] < 0) {
+        depth[other] = highest[other] = depth[node] + 1;
+        path.emplace_back(other, edge);
+      } else if (edge != entry) {
+        highest[node] = std::min(highest[node], depth[other]);
+      }
+    }
+  }
+  return found;
+}
+
 struct Network::Solver : Eigen::SimplicialLDLT<Eigen::SparseMatrix<double>> {};
 
 Network::Network(Index nodes, std::vector<Edge> all_edges)

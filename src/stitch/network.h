@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "dsp/two_axes.h"
@@ -15,6 +16,9 @@ struct Edge {
   Offset shift;                    ///< The second node's position less the first's.
   dsp::Symmetric weight{1, 1, 0};  ///< The inverse of its covariance.
 };
+
+/// For each edge, whether it lies in no loop, so that no other edge can check it.
+[[nodiscard]] std::vector<bool> bridges(Index nodes, std::span<const Edge> edges);
 
 class Network {
  public:

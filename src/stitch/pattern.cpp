@@ -4,6 +4,7 @@
 #include <tbb/parallel_for.h>
 #include <tbb/parallel_invoke.h>
 
+#include <Eigen/Cholesky>
 #include <algorithm>
 #include <array>
 #include <map>
@@ -18,27 +19,7 @@
 namespace subpix::stitch {
 namespace {
 
-constexpr Index kMostTiles = 14;
 constexpr Index kBlock = 32;  ///< Pixels on a side of the areas that share a level and a gain.
-
-std::vector<Copy> read_sample(const Layout& layout, const TileReader& reader, Index memory) {
-  constexpr Index kModestBytes = Index{512} << 20;
-  std::vector<Index> usual;
-  for (Index tile = 0; tile < layout.count(); ++tile) {
-    if (layout.size(tile) == layout.usual_size()) usual.push_back(tile);
-  }
-  const Index affordable = (memory > 0 ? std::min(memory, kModestBytes) : kModestBytes) /
-                           (layout.usual_size().area() * Index{sizeof(float)});
-  std::vector<Copy> copies(std::min({std::ssize(usual), kMostTiles, std::max<Index>(affordable, 2)}));
-  tbb::parallel_for(Index{0}, std::ssize(copies), [&](Index k) {
-    const auto source = reader(usual[(2 * k + 1) * usual.size() / (2 * copies.size())]);
-    const ImageInfo& info = copies[k].info = source->info();
-    const Index row_bytes = info.size.cols * sample_bytes(info.type);
-    copies[k].bytes.resize(info.size.rows * row_bytes);
-    source->read(whole(info.size), copies[k].bytes.data(), row_bytes);
-  });
-  return copies;
-}
 
 /// The median of every second copy, from `first` on. Missing pixels take their left neighbour's value.
 std::vector<float> median_image(const std::vector<Copy>& copies, Index first) {
@@ -125,16 +106,18 @@ class Coarse {
   std::vector<float> values_;
 };
 
-/// One row of blocks of an image, band-passed.
+/// Part of an image, such as one row of blocks, band-passed.
 class Band {
  public:
   void fill(const void* pixels, const ImageInfo& info, const Rect& rows) {
     pitch_ = dsp::cpu::pitch_for(rows.cols);
-    const TileView view{static_cast<const char*>(pixels), rows.cols * sample_bytes(info.type), info.size,
+    const TileView view{static_cast<const char*>(pixels), info.size.cols * sample_bytes(info.type), info.size,
                         info.type, no_data_of<double>(info)};
     cpu::prepare(view, {rows, whole(info.size)}, Treatment::band_passed, values_.reserve(rows.rows * pitch_),
                  pitch_, scratch_);
   }
+
+  [[nodiscard]] double at(Index row, Index col) const { return values_.data()[row * pitch_ + col]; }
 
   [[nodiscard]] Likeness likeness_to(const Band& other, const Rect& block) const {
     return likeness(
@@ -197,13 +180,45 @@ Coarse gains(const std::vector<Copy>& copies, const std::array<std::vector<float
   return wide;
 }
 
+/// Whether the pattern lies a little differently in each tile. It is then a repeating specimen that the stage
+/// stepped over by nearly whole periods, since a sensor's pattern never moves. A displaced pattern differs
+/// from the pattern by a multiple of its slopes, so this asks how much of each tile those explain.
+bool wanders(const std::vector<float>& pattern, const std::vector<Copy>& copies) {
+  constexpr double kLeastShare = 0.15;  // Of the variance that the pattern itself leaves.
+  constexpr Index kSide = 192;
+  const Size size = copies.front().info.size;
+  const Rect middle = overlap(whole(size), {(size.rows - kSide) / 2, (size.cols - kSide) / 2, kSide, kSide});
+  Band fixed;
+  fixed.fill(pattern.data(), {size, SampleType::float32, {}}, middle);
+  std::vector<double> shares(copies.size());
+  tbb::parallel_for(std::size_t{0}, copies.size(), [&](std::size_t k) {
+    Band tile;
+    tile.fill(copies[k].bytes.data(), copies[k].info, middle);
+    Eigen::Matrix4d sums = Eigen::Matrix4d::Zero();
+    for (Index y = 1; y + 1 < middle.rows; y += 2) {
+      for (Index x = 1; x + 1 < middle.cols; x += 2) {
+        const Eigen::Vector4d terms(fixed.at(y, x), fixed.at(y + 1, x) - fixed.at(y - 1, x),
+                                    fixed.at(y, x + 1) - fixed.at(y, x - 1), tile.at(y, x));
+        sums += terms * terms.transpose();
+      }
+    }
+    if (!(sums(0, 0) > 0)) return;
+    const Eigen::Vector3d products = sums.col(3).head<3>();
+    const double by_pattern = products[0] * products[0] / sums(0, 0);
+    const double by_all = products.dot(sums.topLeftCorner<3, 3>().ldlt().solve(products));
+    // Where the pattern is all that there is to see, what it leaves is only rounding.
+    constexpr double kLeastLeft = 1e-3;
+    shares[k] = (by_all - by_pattern) / std::max(sums(3, 3) - by_pattern, kLeastLeft * sums(0, 0));
+  });
+  return median(shares) > kLeastShare;
+}
+
 }  // namespace
 
-std::vector<float> fixed_pattern(const Layout& layout, const TileReader& reader, Index memory) {
-  const Size size = layout.usual_size();
-  std::array<std::vector<float>, 2> medians;
-  const std::vector<Copy> copies = read_sample(layout, reader, memory);
+std::vector<float> fixed_pattern(const std::vector<Copy>& copies) {
   if (copies.size() < 2) return {};
+  const Size size = copies.front().info.size;
+  std::array<std::vector<float>, 2> medians;
   tbb::parallel_invoke([&] { medians[0] = median_image(copies, 0); },
                        [&] { medians[1] = median_image(copies, 1); });
   const Coarse gain = gains(copies, medians);
@@ -239,6 +254,7 @@ std::vector<float> fixed_pattern(const Layout& layout, const TileReader& reader,
       }
     }
   });
+  if (wanders(pattern, copies)) return {};
   return pattern;
 }
 

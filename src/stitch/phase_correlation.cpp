@@ -7,6 +7,7 @@
 #include "core/resources.h"
 #include "dsp/fft.h"
 #include "stitch/backend.h"
+#include "subpix/stitch.h"
 
 namespace subpix {
 namespace {
@@ -15,9 +16,9 @@ void check(const PhaseCorrelationOptions& options) {
   constexpr int kMostPeaks = 64;
   if (options.peaks < 1 || options.peaks > kMostPeaks)
     throw OptionError("peaks", fmt::format("{} is not from 1 to {}", options.peaks, kMostPeaks));
-  if (!(options.min_distance >= 1 && options.min_distance <= stitch::kMaxTileSide))
-    throw OptionError("min-distance", fmt::format("{} is not from 1 to {} pixels", options.min_distance,
-                                                  stitch::kMaxTileSide));
+  if (!(options.min_distance >= 1 && options.min_distance <= kMaxTileSide))
+    throw OptionError("min-distance",
+                      fmt::format("{} is not from 1 to {} pixels", options.min_distance, kMaxTileSide));
   if (options.min_overlap < 1)
     throw OptionError("min-overlap", fmt::format("{} is less than a pixel", options.min_overlap));
 }

@@ -7,7 +7,7 @@
 #include "core/backend_holder.h"
 #include "core/resources.h"
 #include "stitch/registration.h"
-#include "stitch/tiles.h"
+#include "stitch/retouch.h"
 #include "subpix/stitch.h"
 
 namespace subpix {
@@ -62,9 +62,7 @@ struct InPlaceOrder {
     });
     std::ranges::transform(numbers, tiles.begin(), [&](Index number) { return listed[number]; });
     // Checked here, so that an error gives the layout's number.
-    reader = [open = stitch::binned(listed, own, 1), order = numbers](Index tile) {
-      return open(order[tile]);
-    };
+    reader = [open = stitch::checked(listed, own), order = numbers](Index tile) { return open(order[tile]); };
   }
 
   void restore(StitchResult& result) const {
@@ -81,22 +79,51 @@ struct InPlaceOrder {
   TileReader reader;
 };
 
-/// The scan at one size of bin.
+/// One way to look at the tiles. A cluster's requests carry it, so that every worker looks the same way.
+struct Look {
+  int bin = 1;
+  stitch::Retouching retouching;
+};
+
+/// The scan as it appears in one look.
 struct Level {
-  Level(std::span<const Tile> tiles, const TileReader& reader, int bin_size, const StitchOptions& all_options,
-        stitch::Backend& backend, const Execution& execution, Watch& watch)
-      : bin(bin_size),
-        options(in_bins(all_options, bin)),
-        layout(tiles, bin),
-        searcher(layout, stitch::binned(tiles, reader, bin), backend, execution.memory, watch),
+  /// `sample` holds tiles as they are stored. It is read anew if it is empty, or if the look changes them.
+  Level(const InPlaceOrder& scan, const Look& chosen, std::vector<stitch::Copy> sample,
+        const StitchOptions& all_options, stitch::Backend& backend, const Execution& execution, Watch& watch)
+      : look(chosen),
+        options(in_bins(all_options, look.bin)),
+        layout(scan.tiles, look.bin),
+        reader(stitch::binned(stitch::retouched(scan.reader, look.retouching), look.bin)),
+        searcher(layout, reader, find_pattern(std::move(sample), execution.memory), backend, execution.memory,
+                 watch),
         survey(searcher, options) {}
 
-  int bin;
+  [[nodiscard]] std::vector<float> find_pattern(std::vector<stitch::Copy> sample, Index memory) const {
+    if (look.bin > 1 || look.retouching.any()) sample.clear();
+    if (sample.empty()) sample = stitch::read_sample(layout, reader, memory / 2);
+    return stitch::fixed_pattern(sample);
+  }
+
+  Look look;
   StitchOptions options;
   stitch::Layout layout;
+  TileReader reader;
   stitch::Searcher searcher;
   stitch::Survey survey;
 };
+
+Message heading_of(const Look& look) {
+  const stitch::Retouching& own = look.retouching;
+  Message heading;
+  heading.put(look.bin).put(own.hot_pixels).put(own.padding).put(own.pedestal).put(own.gain).put(own.noise);
+  return heading;
+}
+
+Look read_look(MessageReader& request) {
+  return {request.get<int>(),
+          {request.get<bool>(), request.get<bool>(), request.get<double>(), request.get<double>(),
+           request.get<float>()}};
+}
 
 }  // namespace
 
@@ -118,7 +145,7 @@ class StitchPlan::Impl {
     const InPlaceOrder sorted(tiles, reader);
     StitchResult result = backend_.run([&](stitch::Backend& backend) {
       return tbb::task_arena(execution_.threads).execute([&] {
-        return find_positions(sorted.tiles, sorted.reader, backend, progress, cluster);
+        return find_positions(sorted, backend, progress, cluster);
       });
     });
     sorted.restore(result);
@@ -130,16 +157,28 @@ class StitchPlan::Impl {
     return result;
   }
 
+  SurveyResult survey(std::span<const Tile> tiles, const TileReader& reader, const Progress& progress) {
+    constexpr Index kPairs = 8;  // On each axis.
+    use_device(tiles, reader, false);
+    const InPlaceOrder sorted(tiles, reader);
+    return backend_.run([&](stitch::Backend& backend) {
+      return tbb::task_arena(execution_.threads).execute([&] {
+        Watch watch(progress, stitch::kRegistrationWork);
+        return best_level(sorted, kPairs, backend, watch, nullptr)->survey.result();
+      });
+    });
+  }
+
   std::string answer(std::string_view bytes, std::span<const Tile> tiles, const TileReader& reader,
                      const Progress& progress) {
     MessageReader request(bytes);
-    const int bin = request.get<int>();
+    const Look look = read_look(request);
     use_device(tiles, reader, true);
     const InPlaceOrder sorted(tiles, reader);
     return backend_.run([&](stitch::Backend& backend) {
       return tbb::task_arena(execution_.threads).execute([&] {
         Watch watch(progress, stitch::kRegistrationWork);
-        return Level(sorted.tiles, sorted.reader, bin, options_, backend, execution_, watch)
+        return Level(sorted, look, {}, options_, backend, execution_, watch)
             .searcher.answer(request, stitch::kRegistrationWork);
       });
     });
@@ -157,35 +196,56 @@ class StitchPlan::Impl {
     return device;
   }
 
-  StitchResult find_positions(std::span<const Tile> tiles, const TileReader& reader, stitch::Backend& backend,
-                              const Progress& progress, Cluster* cluster) const {
-    // Pairs on each axis: to judge a size of bin, and to find a specimen that covers little of the scan.
-    constexpr Index kFewPairs = 16;
-    constexpr Index kManyPairs = 256;
+  /// Surveys `pairs` on each axis in each look that may help, and keeps the one in which they match best.
+  std::unique_ptr<Level> best_level(const InPlaceOrder& scan, Index pairs, stitch::Backend& backend,
+                                    Watch& watch, Cluster* cluster) const {
     constexpr int kBinStep = 3;
     constexpr Index kLeastSide = 96;  // bins; a tenth of this is a thin overlap already
     constexpr double kGoodEnough = stitch::Survey::kAmple / 2;
+    constexpr double kClearlyBetter = 1.4;
 
-    Watch watch(progress, stitch::kRegistrationWork);
-    const auto surveyed = [&](int bin) {
-      auto level = std::make_unique<Level>(tiles, reader, bin, options_, backend, execution_, watch);
-      level->searcher.share_with(cluster, Message().put(bin));
-      level->survey.sample(kFewPairs);
+    std::vector<stitch::Copy> sample =
+        stitch::read_sample(stitch::Layout(scan.tiles, 1), scan.reader, execution_.memory / 2);
+    const auto surveyed = [&](const Look& look) {
+      auto level = std::make_unique<Level>(scan, look, std::exchange(sample, {}), options_, backend,
+                                           execution_, watch);
+      level->searcher.share_with(cluster, heading_of(look));
+      level->survey.sample(pairs);
       return level;
     };
-    std::unique_ptr<Level> best = surveyed(std::max(options_.bin, 1));
+    std::unique_ptr<Level> best = surveyed({std::max(options_.bin, 1), stitch::choose_retouching(sample)});
+    const auto consider = [&](const Look& look) {
+      if (auto level = surveyed(look); level->survey.success() > kClearlyBetter * best->survey.success())
+        best = std::move(level);
+      best->searcher.forget_tiles();
+    };
+    // What looked like hot pixels may be the specimen, such as beads that are smaller than a pixel.
+    if (Look look = best->look; look.retouching.hot_pixels && best->survey.success() < kGoodEnough) {
+      look.retouching.hot_pixels = false;
+      consider(look);
+    }
     const Index side = std::min(best->layout.usual_size().rows, best->layout.usual_size().cols);
     for (int bin = kBinStep; options_.bin == 0 && best->survey.success() < kGoodEnough &&
                              !best->survey.looks_sharp() && side / bin >= kLeastSide;
          bin *= kBinStep) {
-      // Bins cost precision, so they must match clearly more.
-      if (auto level = surveyed(bin); level->survey.success() > 1.4 * best->survey.success())
-        best = std::move(level);
-      best->searcher.forget_tiles();
+      consider({bin, best->look.retouching});
     }
+    return best;
+  }
+
+  StitchResult find_positions(const InPlaceOrder& scan, stitch::Backend& backend, const Progress& progress,
+                              Cluster* cluster) const {
+    // Pairs on each axis: to judge a look, and to find a specimen that covers little of the scan.
+    constexpr Index kFewPairs = 16;
+    constexpr Index kManyPairs = 256;
+
+    Watch watch(progress, stitch::kRegistrationWork);
+    const std::unique_ptr<Level> best = best_level(scan, kFewPairs, backend, watch, cluster);
     best->survey.sample(kManyPairs);
     StitchResult result = stitch::register_scan(best->searcher, best->survey, best->options);
-    to_pixels(result, best->bin);
+    to_pixels(result, best->look.bin);
+    result.summary.hot_pixels = best->look.retouching.hot_pixels;
+    result.summary.padding = best->look.retouching.padding;
     if (progress && !progress(1)) throw Cancelled();
     return result;
   }
@@ -205,6 +265,11 @@ StitchPlan& StitchPlan::operator=(StitchPlan&&) noexcept = default;
 StitchResult StitchPlan::run(std::span<const Tile> tiles, const TileReader& reader, const Progress& progress,
                              Cluster* cluster) {
   return impl_->run(tiles, reader, progress, cluster);
+}
+
+SurveyResult StitchPlan::survey(std::span<const Tile> tiles, const TileReader& reader,
+                                const Progress& progress) {
+  return impl_->survey(tiles, reader, progress);
 }
 
 std::string StitchPlan::answer(std::string_view request, std::span<const Tile> tiles,

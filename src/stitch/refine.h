@@ -75,7 +75,7 @@ SUBPIX_HD void settle(const Task& task, const dsp::PeakKernel& kernel, const Lag
     across = static_cast<int>(std::rint(summit.at.across));
   }
   const Pixel next{finding.best.lag.row + down, finding.best.lag.col + across};
-  if (last_try || next == finding.best.lag || task.shared(next).empty()) {
+  if (last_try || next == finding.best.lag || task.shared(next).empty() || task.refined(next).empty()) {
     finding.state = Finding::State::unrefined;
   } else {
     finding.best.lag = next;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/median.h"
+#include "stitch/repeats.h"
 #include "stitch/solve.h"
 
 namespace subpix::stitch {
@@ -10,7 +11,8 @@ namespace {
 
 class Registration {
  public:
-  Registration(Searcher& searcher, const Survey& survey, const StitchOptions& options)
+  /// `work` is what it may count on the searcher's watch.
+  Registration(Searcher& searcher, const Survey& survey, const StitchOptions& options, Index work)
       : searcher_(searcher),
         layout_(searcher.layout()),
         survey_(survey),
@@ -19,7 +21,11 @@ class Registration {
         stage_(layout_, links_, survey.axes(), survey.reach()),
         matches_(links_.size()),
         statuses_(links_.size(), SeamStatus::inferred),
-        searched_(links_.size()) {}
+        searched_(links_.size()),
+        work_(work) {}
+
+  [[nodiscard]] std::span<const Link> links() const { return links_; }
+  [[nodiscard]] std::span<const Match> matches() const { return matches_; }
 
   StitchResult run() {
     // On a small scan the survey takes most of the time anyway.
@@ -30,12 +36,20 @@ class Registration {
     drop_doubtful();
     search_widely();
     settle();
-    // The second round has the loops that the first one closed.
-    for (int round = 0; round < 2 && search_narrowly(); ++round) settle();
+    close_loops();
+    if (reject_strays()) close_loops();
+    if (take_nearest_repeats()) close_loops();
     return report();
   }
 
  private:
+  /// Takes up to `share` of all the work from what is left.
+  Index spend(double share) {
+    const Index part = std::min(work_, static_cast<Index>(share * kRegistrationWork));
+    work_ -= part;
+    return part;
+  }
+
   [[nodiscard]] Offset tolerance(std::size_t link) const {
     return options_.repeatability ? Offset{*options_.repeatability, *options_.repeatability}
                                   : stage_.tolerance(link);
@@ -63,8 +77,9 @@ class Registration {
       queries.push_back({links_[i].first, links_[i].second,
                          shifts_around(survey_.step(links_[i]), survey_.reach()), glance});
     }
-    const std::vector<Match> found = find_matches(
-        searcher_, queries, glance ? Decoys::none : if_surveyed(Decoys::advisory), std::exchange(work_, 0));
+    const std::vector<Match> found =
+        find_matches(searcher_, queries, glance ? Decoys::none : if_surveyed(Decoys::advisory),
+                     spend(std::exchange(strips_share_, 0)));
     std::vector<double> thresholds;
     for (std::size_t k = 0; k < open.size(); ++k) {
       const Match& match = found[k];
@@ -149,20 +164,63 @@ class Registration {
       queries.push_back({link.first, link.second, box});
     }
     const std::vector<Match> found =
-        find_matches(searcher_, queries, if_surveyed(Decoys::guiding), kRegistrationWork / 10);
+        find_matches(searcher_, queries, if_surveyed(Decoys::guiding), spend(0.1));
     for (std::size_t k = 0; k < open.size(); ++k) {
       if (found[k].found) accept(open[k], found[k], SeamStatus::guided);
     }
     return std::ranges::any_of(found, &Match::found);
   }
 
-  void settle() {
-    stage_.fit(matches_);
-    const std::vector<std::size_t> wrong = contradicted(layout_.count(), links_, matches_, stage_);
+  /// The second round has the loops that the first one closed.
+  void close_loops() {
+    for (int round = 0; round < 2 && search_narrowly(); ++round) settle();
+  }
+
+  void reject(std::span<const std::size_t> wrong) {
     for (const std::size_t i : wrong) {
       matches_[i].found = false;
       statuses_[i] = SeamStatus::rejected;
     }
+  }
+
+  /// A fleck that drifts between two exposures matches as well as any specimen, but nothing else agrees with
+  /// it.
+  bool reject_strays() {
+    const Strays strays = find_strays(layout_.count(), links_, matches_, stage_);
+    // A grid states no step for a match to go against.
+    if (!layout_.is_grid()) unconfirmed_ = std::ssize(strays.unchecked);
+    if (strays.outvoted.empty()) return false;
+    reject(strays.outvoted);
+    settle();
+    return true;
+  }
+
+  bool take_nearest_repeats() {
+    std::vector<std::size_t> open;
+    std::vector<RepeatingSeam> seams;
+    for (std::size_t i = 0; i < links_.size(); ++i) {
+      if (statuses_[i] != SeamStatus::inferred || !may_repeat(matches_[i]) ||
+          !survey_.knows(links_[i].axis()))
+        continue;
+      open.push_back(i);
+      const bool known = options_.repeatability || stage_.knows_tolerance();
+      seams.push_back({links_[i], stage_.step(i), known ? tolerance(i) : Offset{}, matches_[i].score});
+    }
+    const std::vector<Match> found = nearest_repeats(searcher_, seams, survey_.reach());
+    for (std::size_t k = 0; k < open.size(); ++k) {
+      if (!found[k].found) continue;
+      accept(open[k], found[k], SeamStatus::guided);
+      repeating_.push_back(open[k]);
+    }
+    if (repeating_.empty()) return false;
+    settle();
+    return true;
+  }
+
+  void settle() {
+    stage_.fit(matches_);
+    const std::vector<std::size_t> wrong = contradicted(layout_.count(), links_, matches_, stage_);
+    reject(wrong);
     if (!wrong.empty()) stage_.fit(matches_);
     solution_ = solve(layout_.count(), links_, matches_, stage_);
   }
@@ -211,6 +269,9 @@ class Registration {
     if (solution_.loops == 0) summary.rms_residual = summary.max_residual = kNan;
     summary.unmatched_tiles = std::ranges::count(matched, false);
     summary.threshold = threshold_;
+    summary.repeating_seams =
+        std::ranges::count_if(repeating_, [&](std::size_t i) { return matches_[i].found; });
+    summary.unconfirmed_seams = unconfirmed_;
     summary.pair_seconds = searcher_.seconds();
     for (Index tile = 0; tile < layout_.count(); ++tile) {
       summary.groups += static_cast<Index>(solution_.groups[tile] == tile);
@@ -230,14 +291,22 @@ class Registration {
   std::vector<SeamStatus> statuses_;
   std::vector<Rect> searched_;  ///< By the last narrow search.
   double threshold_ = kNan;
-  Index work_ = kRegistrationWork * 8 / 10;  ///< What the first search of every seam counts for.
+  Index work_;                 ///< What is left to count on the watch.
+  double strips_share_ = 0.8;  ///< The share of the work that the first search of every seam counts for.
+  std::vector<std::size_t> repeating_;  ///< The links whose match is the nearest of several repeats.
+  Index unconfirmed_ = 0;
   Solution solution_;
 };
 
 }  // namespace
 
-StitchResult register_scan(Searcher& searcher, const Survey& survey, const StitchOptions& options) {
-  return Registration(searcher, survey, options).run();
+StitchResult register_scan(Searcher& searcher, Survey& survey, const StitchOptions& options) {
+  // Each retraction forgets an axis for good, so there are three passes at most.
+  for (Index work = kRegistrationWork;; work = 0) {
+    Registration registration(searcher, survey, options, work);
+    StitchResult result = registration.run();
+    if (!survey.retract(registration.links(), registration.matches())) return result;
+  }
 }
 
 }  // namespace subpix::stitch

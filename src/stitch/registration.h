@@ -9,8 +9,8 @@ namespace subpix::stitch {
 /// What register_scan() counts on the searcher's watch, at most.
 inline constexpr Index kRegistrationWork = 1000;
 
-/// Lengths, in the options and in the result, are in the layout's pixels.
-[[nodiscard]] StitchResult register_scan(Searcher& searcher, const Survey& survey,
-                                         const StitchOptions& options);
+/// Lengths, in the options and in the result, are in the layout's pixels. The survey retracts whatever the
+/// matched seams do not bear out.
+[[nodiscard]] StitchResult register_scan(Searcher& searcher, Survey& survey, const StitchOptions& options);
 
 }  // namespace subpix::stitch

@@ -7,7 +7,7 @@
 #include <numeric>
 
 #include "dsp/fft.h"
-#include "stitch/tiles.h"
+#include "stitch/retouch.h"
 
 namespace subpix::stitch {
 namespace {
@@ -58,7 +58,7 @@ Task make_task(const Layout& layout, const Query& query, Index index) {
       overlap(whole(first), {shifts.row, shifts.col, second.rows + swept.rows, second.cols + swept.cols});
   task.second_area = overlap(whole(second), {1 - shifts.end_row(), 1 - shifts.end_col(),
                                              first.rows + swept.rows, first.cols + swept.cols});
-  task.first.size = first;
+  task.first_picture = whole(first);
   task.refined_area = task.second_area;
   if (query.glance) shorten(task, shifts);
   task.lags =
@@ -92,13 +92,13 @@ Rect shifts_around(Offset centre, Offset reach) {
                  whole_pixels(std::ceil(centre.across + reach.across)) + 1);
 }
 
-Searcher::Searcher(const Layout& layout, TileReader reader, Backend& backend, Index memory, Watch& watch)
+Searcher::Searcher(const Layout& layout, TileReader reader, std::vector<float> pattern, Backend& backend,
+                   Index memory, Watch& watch)
     : layout_(layout),
       reader_(std::move(reader)),
       backend_(backend),
-
       watch_(watch),
-      pattern_(fixed_pattern(layout, reader_, memory / 2)),
+      pattern_(std::move(pattern)),
       slots_(affordable_slots(layout, backend, memory), layout.count()) {}
 
 std::vector<Answer> Searcher::run(std::span<const Query> queries, Index work) {
@@ -184,6 +184,8 @@ void Searcher::search(std::span<const Query> queries, std::span<const Index> ord
             slot.source = reader_(fresh[k]);
             slot.view = backend_.load(slots_.index_of(fresh[k]), *slot.source);
             if (slot.view.size == layout_.usual_size() && !pattern_.empty()) slot.view.pattern = pattern;
+            const auto* retouched = dynamic_cast<const RetouchedTile*>(slot.source.get());
+            slot.padding = retouched != nullptr ? retouched->padding() : mosaic::Padding{};
             if (slot.source->view() == nullptr) slot.source.reset();
           });
         },
@@ -196,8 +198,21 @@ void Searcher::search(std::span<const Query> queries, std::span<const Index> ord
     std::vector<Task> tasks;
     for (const Index i : order.subspan(first, turn - first)) {
       Task& task = tasks.emplace_back(answers[i].task);
-      task.first = slots_.of(queries[i].first).view;
-      task.second = slots_.of(queries[i].second).view;
+      const Slots::Slot& first_tile = slots_.of(queries[i].first);
+      const Slots::Slot& second_tile = slots_.of(queries[i].second);
+      task.first = first_tile.view;
+      task.second = second_tile.view;
+      if (!first_tile.padding.empty()) {
+        // A glance searches part of the overlap, but refines on all of it.
+        const Rect all =
+            make_task(layout_, {queries[i].first, queries[i].second, queries[i].shifts}, i).first_area;
+        task.first_picture = first_tile.padding.picture_in(all);
+      }
+      if (!second_tile.padding.empty()) {
+        // A back end sizes its planes by the refined area, which therefore is never left empty.
+        const Rect picture = second_tile.padding.picture_in(task.refined_area);
+        (picture.empty() ? task.first_picture : task.refined_area) = picture;
+      }
     }
     backend_.submit(tasks);
     watch_.advance(work * turn / std::ssize(order) - work * first / std::ssize(order));

@@ -30,8 +30,10 @@ struct Answer {
 
 class Searcher {
  public:
-  /// `memory` is the user's limit, or 0. What is passed by reference must outlive the searcher.
-  Searcher(const Layout& layout, TileReader reader, Backend& backend, Index memory, Watch& watch);
+  /// `pattern` is the tiles' fixed_pattern(), and `memory` is the user's limit, or 0. What is passed by
+  /// reference must outlive the searcher.
+  Searcher(const Layout& layout, TileReader reader, std::vector<float> pattern, Backend& backend,
+           Index memory, Watch& watch);
 
   [[nodiscard]] const Layout& layout() const { return layout_; }
 

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "mosaic/padding.h"
 #include "stitch/band_pass.h"
 
 namespace subpix::stitch {
@@ -16,6 +17,7 @@ class Slots {
     Index tile = -1;
     Index batch = -1;  ///< The last that needed it.
     TileView view;
+    mosaic::Padding padding;
     std::shared_ptr<const ImageSource> source;  ///< Kept if the view may point into it.
   };
 

@@ -1,6 +1,7 @@
 #include "stitch/solve.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "core/median.h"
 #include "stitch/network.h"
@@ -64,6 +65,19 @@ void place_groups(std::span<const Link> links, const Stage& stage, Solution& sol
   }
   Network network(1 + tiles, std::move(edges));
   network.solve();
+  // Under Cauchy's loss, a group whose shape the stage cannot explain does not drag its neighbours along.
+  constexpr int kRounds = 8;
+  constexpr double kCauchy = 3;        // standard deviations
+  constexpr double kLeastSigma = 0.4;  // pixels
+  const double scale = kCauchy * std::max(stage.sigma(), kLeastSigma);
+  const std::span steps = std::span(network.edges).subspan(tiles);
+  const auto misfit = [&](const Edge& edge) { return length(network.residual(edge)) / scale; };
+  if (std::ranges::any_of(steps, [&](const Edge& edge) { return misfit(edge) > 1; })) {
+    for (int round = 0; round < kRounds; ++round) {
+      for (Edge& edge : steps) edge.weight = isotropic(1 / (1 + std::pow(misfit(edge), 2)));
+      network.solve();
+    }
+  }
   for (Index tile = 0; tile < tiles; ++tile)
     solution.places[tile] = solution.places[tile] + network.position(node(tile));
 }
@@ -104,6 +118,31 @@ std::vector<std::size_t> contradicted(Index tiles, std::span<const Link> links,
     if (lengths[k] > limit) wrong.push_back(found[k]);
   }
   return wrong;
+}
+
+Strays find_strays(Index tiles, std::span<const Link> links, std::span<const Match> matches,
+                   const Stage& stage) {
+  const std::vector<std::size_t> found = found_among(matches);
+  const auto is_astray = [&](std::size_t i) { return stage.is_astray(i, matches[i].shift); };
+  if (std::ranges::none_of(found, is_astray)) return {};
+  std::vector<std::size_t> all(links.size());
+  std::iota(all.begin(), all.end(), 0);
+  const std::vector<bool> only_match = bridges(tiles, edges_of(links, matches, found));
+  const std::vector<bool> only_link = bridges(tiles, edges_of(links, matches, all));
+  std::vector<int> matched_seams(tiles);
+  for (const std::size_t i : found) {
+    ++matched_seams[links[i].first];
+    ++matched_seams[links[i].second];
+  }
+  Strays strays;
+  for (std::size_t k = 0; k < found.size(); ++k) {
+    const std::size_t i = found[k];
+    if (!only_match[k] || !is_astray(i)) continue;
+    const bool isolated =
+        tiles > 2 && matched_seams[links[i].first] == 1 && matched_seams[links[i].second] == 1;
+    (only_link[i] && !isolated ? strays.unchecked : strays.outvoted).push_back(i);
+  }
+  return strays;
 }
 
 Solution solve(Index tiles, std::span<const Link> links, std::span<const Match> matches, const Stage& stage) {

@@ -22,6 +22,16 @@ struct Solution {
 [[nodiscard]] std::vector<std::size_t> contradicted(Index tiles, std::span<const Link> links,
                                                     std::span<const Match> matches, const Stage& stage);
 
+/// The matches that lie far from the stage's step, and that no loop of matches confirms.
+struct Strays {
+  /// Tiles lie around these which the stage places otherwise, or nothing near them has matched at all.
+  std::vector<std::size_t> outvoted;
+  /// These are all that joins two parts of the scan, as in a single row.
+  std::vector<std::size_t> unchecked;
+};
+[[nodiscard]] Strays find_strays(Index tiles, std::span<const Link> links, std::span<const Match> matches,
+                                 const Stage& stage);
+
 /// Matches shape each group, weighted by their covariance. The stage model then places the groups, and has no
 /// say within one.
 [[nodiscard]] Solution solve(Index tiles, std::span<const Link> links, std::span<const Match> matches,

@@ -38,12 +38,12 @@ std::vector<Offset> find_passes(const Layout& layout) {
   return passes;
 }
 
-bool is_swapped(const Axes& axes) {
-  return std::abs(axes.unit[0].across * axes.unit[1].down) >
-         std::abs(axes.unit[0].down * axes.unit[1].across);
-}
-
 }  // namespace
+
+Orientation orientation_of(const Axes& axes) {
+  const bool swapped = is_swapped(axes);
+  return {swapped, axes.unit[swapped ? 1 : 0].down < 0, axes.unit[swapped ? 0 : 1].across < 0};
+}
 
 Stage::Stage(const Layout& layout, std::span<const Link> links, const Axes& axes, Offset reach)
     : layout_(layout),
@@ -68,25 +68,40 @@ Offset Stage::reversal(std::size_t link) const {
   return is_swapped(surveyed_) ? Offset{change.across, change.down} : change;
 }
 
+/// The matches that may correct the axes. Stage positions are a measurement too, which one or two seams do
+/// not outvote. A grid states no step, so there any match counts that lies where the survey expects it.
+std::vector<std::size_t> Stage::voters(std::span<const Match> matches,
+                                       const std::vector<std::size_t>& found) const {
+  std::size_t counts[2]{};
+  for (const std::size_t i : found) ++counts[links_[i].axis()];
+  std::vector<std::size_t> voters = found;
+  std::erase_if(voters, [&](std::size_t i) {
+    return counts[links_[i].axis()] < kQuorum &&
+           !(layout_.is_grid() && within(matches[i].shift - layout_.step(links_[i], surveyed_), reach_));
+  });
+  return voters;
+}
+
 /// Reweighted least squares, under Cauchy's loss.
 void Stage::fit_steps(std::span<const Match> matches, const std::vector<std::size_t>& found, int axis) {
   constexpr int kRounds = 10;
   constexpr double kCauchy = 2.4;      // standard deviations
   constexpr double kLeastSigma = 0.3;  // pixels
-  // What the matches leave open stays as surveyed, with no backlash: these are the priors' weights, in seams.
-  constexpr double kAxisPrior = 1e-3;
-  constexpr double kBacklashPrior = 0.3;
+  // What the matches leave open stays as surveyed, with no backlash. The axes' prior has this standard
+  // deviation, as a share of a step: 1.5% in scale, or about a degree.
+  constexpr double kAxisSigma = 0.015;
+  constexpr double kBacklashPrior = 0.3;  // seams
 
   const double unit = length(links_[found.front()].step);
-  const Eigen::Vector3d prior(kAxisPrior * unit * unit, kAxisPrior * unit * unit, kBacklashPrior);
+  const double prior_sigma = kAxisSigma * length(surveyed_(links_[found.front()].step));
   std::vector<double> residuals(found.size());
-  for (int round = 0;; ++round) {
+  for (int round = 0; round < kRounds; ++round) {
     std::ranges::transform(found, residuals.begin(),
                            [&](std::size_t i) { return part(matches[i].shift - steady_step(i), axis); });
-    part(spread_, axis) = robust_sigma(residuals);
-    if (round == kRounds) return;
-    const double scale = kCauchy * std::max(part(spread_, axis), kLeastSigma);
-    Eigen::Matrix3d normal = prior.asDiagonal();
+    const double sigma = std::max(robust_sigma(residuals), kLeastSigma);
+    const double scale = kCauchy * sigma;
+    const double axis_prior = std::min(std::pow(sigma / prior_sigma, 2), 1.0) * unit * unit;
+    Eigen::Matrix3d normal = Eigen::Vector3d(axis_prior, axis_prior, kBacklashPrior).asDiagonal();
     Eigen::Vector3d sums = Eigen::Vector3d::Zero();
     for (std::size_t k = 0; k < found.size(); ++k) {
       const Offset step = links_[found[k]].step;
@@ -107,21 +122,27 @@ void Stage::fit_steps(std::span<const Match> matches, const std::vector<std::siz
 void Stage::fit_lines(std::span<const Match> matches, const std::vector<std::size_t>& found, int axis) {
   constexpr double kBeyondChance = 3;
   std::vector<std::vector<double>> residuals(line_offsets_.size());
+  std::vector<double> all;
   std::vector<double> differences;
   for (const std::size_t i : found) {
     std::vector<double>& line = residuals[lines_[i]];
     const double residual = part(matches[i].shift - steady_step(i), axis);
     if (!line.empty()) differences.push_back((residual - line.back()) / std::numbers::sqrt2);
     line.push_back(residual);
+    all.push_back(residual);
   }
+  part(spread_, axis) = robust_sigma(all);
   const double sigma = part(repeatability_, axis) =
       std::ssize(differences) >= kEnoughForSpread ? robust_sigma(differences) : part(spread_, axis);
   for (std::size_t line = 0; line < residuals.size(); ++line) {
     const Index count = line_counts_[line] = std::ssize(residuals[line]);
-    // A lone match is not made its own model unless it is strong.
-    const bool trusted = count > 1 || std::ranges::any_of(found, [&](std::size_t i) {
-                           return lines_[i] == line && matches[i].strong();
-                         });
+    // A lone match is not made its own model unless it is strong, and near the other lines' step.
+    const auto is_plausible = [&](std::size_t i) {
+      return lines_[i] == line && matches[i].strong() &&
+             within(matches[i].shift - steady_step(i), kAgreement * extent(layout_.usual_size()));
+    };
+    const bool trusted = layout_.is_grid() ? count > 1 || std::ranges::any_of(found, is_plausible)
+                                           : residuals[line].size() >= kQuorum;
     const double offset = trusted ? median(residuals[line]) : 0;
     part(line_offsets_[line], axis) =
         std::abs(offset) * std::sqrt(count) > kBeyondChance * sigma ? offset : 0;
@@ -134,17 +155,35 @@ void Stage::fit(std::span<const Match> matches) {
     if (matches[i].found && links_[i].step != Offset{}) found.push_back(i);
   }
   fitted_ = std::ssize(found);
+  axes_ = surveyed_;
+  backlash_ = {};
+  std::ranges::fill(line_offsets_, Offset{});
   if (found.empty()) return;
+  const std::vector<std::size_t> voting = voters(matches, found);
   for (const int axis : {0, 1}) {
-    fit_steps(matches, found, axis);
+    if (!voting.empty()) fit_steps(matches, voting, axis);
     fit_lines(matches, found, axis);
   }
+}
+
+bool Stage::knows_tolerance() const {
+  return fitted_ >= 2 * kEnoughForSpread;
+}
+
+double Stage::sigma() const {
+  return knows_tolerance() ? std::max(repeatability_.down, repeatability_.across) : 0;
+}
+
+bool Stage::is_astray(std::size_t link, Offset shift) const {
+  const Offset miss = shift - step(link);
+  return !within(miss, reach_) && !within(miss, tolerance(link)) &&
+         !within(miss, kAgreement * extent(layout_.usual_size()));
 }
 
 Offset Stage::tolerance(std::size_t link) const {
   constexpr double kSigmas = 4;
   constexpr double kLeastPixels = 2;
-  if (fitted_ < 2 * kEnoughForSpread) return reach_;
+  if (!knows_tolerance()) return reach_;
   const auto larger = [](Offset a, Offset b) {
     return Offset{std::max(a.down, b.down), std::max(a.across, b.across)};
   };
@@ -156,7 +195,7 @@ StageModel Stage::describe(std::span<const Match> matches) const {
   const bool swapped = is_swapped(axes_);
   // Where the layout's axes lead that run mostly down the images, and mostly across them.
   const Offset units[] = {axes_.unit[swapped ? 1 : 0], axes_.unit[swapped ? 0 : 1]};
-  StageModel model{.orientation = {swapped, units[0].down < 0, units[1].across < 0},
+  StageModel model{.orientation = orientation_of(axes_),
                    .overlap = {kNan, kNan},
                    .repeatability = fitted_ >= kEnoughForSpread ? repeatability_ : Offset{kNan, kNan},
                    .backlash = {kNan, kNan}};

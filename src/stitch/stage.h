@@ -9,6 +9,8 @@
 
 namespace subpix::stitch {
 
+[[nodiscard]] Orientation orientation_of(const Axes& axes);
+
 /// A step is a linear function of the layout's, plus backlash, plus in a grid whatever sets apart its line:
 /// the seams between the same two rows, or the same two columns.
 class Stage {
@@ -16,7 +18,8 @@ class Stage {
   /// Starts from `axes`, give or take `reach` pixels. The layout and the links must outlive it.
   Stage(const Layout& layout, std::span<const Link> links, const Axes& axes, Offset reach);
 
-  /// Fits the matches that were found, one for each link. Outliers have little say.
+  /// Fits the matches that were found, one for each link. Outliers have little say, and earlier fits have
+  /// none.
   void fit(std::span<const Match> matches);
 
   [[nodiscard]] Offset place(Index tile) const { return axes_(layout_.place(tile)); }
@@ -25,6 +28,12 @@ class Stage {
   }
   /// The true step is seldom further from step() than this.
   [[nodiscard]] Offset tolerance(std::size_t link) const;
+  /// Whether enough seams are matched for the tolerance to be measured. Until then it is the survey's reach.
+  [[nodiscard]] bool knows_tolerance() const;
+  /// Whether a shift is further from step() than a working stage ever strays.
+  [[nodiscard]] bool is_astray(std::size_t link, Offset shift) const;
+  /// The standard deviation of a step about step(), on the worse axis; 0 until the tolerance is known.
+  [[nodiscard]] double sigma() const;
 
   [[nodiscard]] StageModel describe(std::span<const Match> matches) const;
 
@@ -33,6 +42,8 @@ class Stage {
   [[nodiscard]] Offset steady_step(std::size_t link) const {
     return layout_.step(links_[link], axes_) + backlash_ * reversal(link);
   }
+  [[nodiscard]] std::vector<std::size_t> voters(std::span<const Match> matches,
+                                                const std::vector<std::size_t>& found) const;
   void fit_steps(std::span<const Match> matches, const std::vector<std::size_t>& found, int axis);
   void fit_lines(std::span<const Match> matches, const std::vector<std::size_t>& found, int axis);
 

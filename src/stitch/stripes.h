@@ -5,15 +5,9 @@
 #include <span>
 #include <vector>
 
-#include "subpix/image.h"
+#include "stitch/tiles.h"
 
 namespace subpix::stitch {
-
-/// A tile's samples, packed.
-struct Copy {
-  std::vector<char> bytes;
-  ImageInfo info;
-};
 
 /// What each row and each column adds, less the mean of those around it.
 struct Stripes {

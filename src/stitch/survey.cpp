@@ -4,13 +4,12 @@
 #include <numbers>
 
 #include "core/median.h"
+#include "stitch/stage.h"
 
 namespace subpix::stitch {
 namespace {
 
-constexpr std::size_t kEnoughAgreeing = 3;
 constexpr double kUsualOverlap = 10;  // percent
-constexpr double kAgreement = 0.08;   // of a tile: steps of one stage differ by less
 constexpr double kLeastReach = 0.03;  // of a tile, as MIST allows
 
 /// Any first few of the result are spread over the scan, beginning at its middle, where specimens lie.
@@ -79,6 +78,25 @@ bool Survey::surprising(const Link& link, Offset shift) const {
                              : !points_alike(shift, assumed);
 }
 
+/// Whether a shift is surprising, or is one that few grids have: aslant, or with an overlap of over a third.
+bool Survey::is_unusual(const Link& link, Offset shift) const {
+  if (stated(link.axis())) return surprising(link, shift);
+  const Offset tile = extent(layout_.size(link.first));
+  const int along = link.axis();
+  return 3 * part(shift, along) < 2 * part(tile, along) ||
+         std::abs(part(shift, 1 - along)) > kAgreement * part(tile, 1 - along);
+}
+
+/// Whether this many agreeing seams outvote the layout on one axis: three, or most of the few that there are.
+bool Survey::has_quorum(int axis, std::size_t seams) const {
+  constexpr std::size_t kTinyScan = 7;  // A grid of 2x3 has this many seams.
+  const Family& own = families_.at(axis);
+  const Family& other = families_.at(1 - axis);
+  const std::size_t all = own.links.size() + other.links.size();
+  return seams >= kQuorum || 2 * seams > own.links.size() ||
+         (seams > 0 && all <= kTinyScan && 2 * (seams + other.agreeing.size()) > all);
+}
+
 /// A repeat of a pattern, or a faint likeness of unrelated tiles, must not overrule the layout.
 std::vector<Match> Survey::search(std::span<const Link> links, const Boxes& boxes) const {
   constexpr double kLeastScore = 0.4;
@@ -144,6 +162,8 @@ void Survey::agree(Family& family, int axis) {
     }
     const double needed =
         kStrengthAlone * (surprising(family.links[seed], family.matches[seed].shift) ? 2 : 1);
+    if (is_unusual(family.links[seed], family.matches[seed].shift) && !has_quorum(axis, members.size()))
+      continue;
     if (strength > needed && std::pair(members.size(), strength) > std::pair(best.size(), best_strength)) {
       best = members;
       best_strength = strength;
@@ -152,7 +172,8 @@ void Survey::agree(Family& family, int axis) {
   family.agreeing = best;
   family.strength = best_strength;
   family.scatter = {};
-  if (best.empty()) return;
+  family.adopted = !best.empty() && (layout_.is_grid() || has_quorum(axis, best.size()));
+  if (!family.adopted) return;
   std::vector<Offset> units(best.size());
   std::ranges::transform(best, units.begin(), unit_of);
   axes_.unit[axis] = median_of(units);
@@ -174,8 +195,7 @@ void Survey::conclude() {
 
   // An axis that nothing shows is most likely like the other: the same overlap, or the same scale.
   for (const int axis : {0, 1}) {
-    if (!families_.at(axis).agreeing.empty() || families_.at(1 - axis).agreeing.empty() ||
-        (layout_.is_grid() && stated(axis)))
+    if (families_.at(axis).adopted || !families_.at(1 - axis).adopted || (layout_.is_grid() && stated(axis)))
       continue;
     const Offset tile = extent(layout_.usual_size());
     const Offset other = axes_.unit[1 - axis];
@@ -199,7 +219,7 @@ void Survey::try_more(Family& family, int axis, Index count) {
   });
   family.matches.insert(family.matches.end(), expected.begin(), expected.end());
   conclude();
-  if (family.agreeing.size() >= kEnoughAgreeing) return;
+  if (family.agreeing.size() >= kQuorum) return;
 
   // A thin overlap is lost in the whole tile's spectrum, so each side's strips are searched as well.
   const std::vector<Match> anywhere = search(links, [&](const Link& link) {
@@ -223,7 +243,7 @@ void Survey::sample(Index most) {
   constexpr Index kFirstRound = 4;
   for (const int axis : {1, 0}) {
     Family& family = families_.at(axis);
-    while (family.agreeing.size() < kEnoughAgreeing) {
+    while (family.agreeing.size() < kQuorum) {
       const Index tried = std::ssize(family.matches);
       const Index count =
           std::min(std::max(tried, kFirstRound), std::min(most, std::ssize(family.links)) - tried);
@@ -231,6 +251,32 @@ void Survey::sample(Index most) {
       try_more(family, axis, count);
     }
   }
+}
+
+bool Survey::retract(std::span<const Link> links, std::span<const Match> matches) {
+  bool any = false;
+  for (const int axis : {0, 1}) {
+    Family& family = families_.at(axis);
+    if (!family.adopted) continue;
+    std::size_t seams = 0;
+    for (std::size_t i = 0; i < links.size(); ++i) {
+      seams += static_cast<std::size_t>(
+          matches[i].found && links[i].axis() == axis &&
+          within(matches[i].shift - step(links[i]), kAgreement * extent(layout_.usual_size())));
+    }
+    const Link& witness = family.links[family.agreeing.front()];
+    const bool needs_quorum = !layout_.is_grid() || is_unusual(witness, step(witness));
+    if (needs_quorum ? has_quorum(axis, seams) : seams > 0) continue;
+    for (Match& match : family.matches) match.found = false;
+    any = true;
+  }
+  if (any) conclude();
+  return any;
+}
+
+SurveyResult Survey::result() const {
+  const bool scaled = !layout_.is_grid() && (families_[0].adopted || families_[1].adopted);
+  return {orientation_of(axes_), scaled ? (length(axes_.unit[0]) + length(axes_.unit[1])) / 2 : kNan};
 }
 
 double Survey::success() const {
@@ -256,7 +302,7 @@ Offset Survey::reach() const {
     const double side = part(extent(layout_.usual_size()), axis);
     part(reach, axis) = std::max(kLeastReach * side, kLeastPixels);
     for (const Family& family : families_) {
-      const bool unsure = family.agreeing.size() < std::min(kEnoughAgreeing, family.links.size());
+      const bool unsure = family.agreeing.size() < std::min(kQuorum, family.links.size());
       part(reach, axis) =
           std::max({part(reach, axis), 2 * part(family.scatter, axis), unsure ? kAgreement * side : 0});
     }

@@ -27,7 +27,12 @@ class Survey {
   /// How far from what step() predicts a match should be sought, in pixels.
   [[nodiscard]] Offset reach() const;
   /// Whether the step along one of the layout's axes was stated, or seen in the sample.
-  [[nodiscard]] bool knows(int axis) const { return stated(axis) || !families_.at(axis).agreeing.empty(); }
+  [[nodiscard]] bool knows(int axis) const { return stated(axis) || families_.at(axis).adopted; }
+  [[nodiscard]] SurveyResult result() const;
+
+  /// Forgets what it had learnt of an axis, unless the seams that are matched in the end bear it out. Returns
+  /// whether it forgot anything.
+  bool retract(std::span<const Link> links, std::span<const Match> matches);
 
  private:
   /// The links along one of the layout's axes.
@@ -35,6 +40,7 @@ class Survey {
     std::vector<Link> links;  ///< In the order in which to try them.
     std::vector<Match> matches;
     std::vector<std::size_t> agreeing;  ///< Of the matches.
+    bool adopted = false;               ///< They have set the axis.
     double strength = 0;                ///< Their sum.
     Offset scatter;                     ///< The furthest that one of those lies from the rest.
   };
@@ -42,6 +48,8 @@ class Survey {
   [[nodiscard]] bool stated(int axis) const;
   [[nodiscard]] Axes assumed_axes() const;
   [[nodiscard]] bool surprising(const Link& link, Offset shift) const;
+  [[nodiscard]] bool is_unusual(const Link& link, Offset shift) const;
+  [[nodiscard]] bool has_quorum(int axis, std::size_t seams) const;
   [[nodiscard]] std::vector<Match> search(std::span<const Link> links, const Boxes& boxes) const;
   [[nodiscard]] Axes voted_orientation() const;
   void agree(Family& family, int axis);

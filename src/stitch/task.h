@@ -19,9 +19,11 @@ struct Task {
   TileView second{};
   Rect first_area;
   Rect second_area;
-  Rect refined_area{};  ///< Of the second tile. It holds the second area.
-  Rect lags{};          ///< Those allowed.
-  Size period;          ///< Of the FFT; no smaller than either area.
+  /// The parts of the second tile and of the first on which a match may be refined. They hold no padding.
+  Rect refined_area{};
+  Rect first_picture{};
+  Rect lags{};  ///< Those allowed.
+  Size period;  ///< Of the FFT; no smaller than either area.
   int peaks = 0;
   float min_distance = 0;
 
@@ -39,7 +41,7 @@ struct Task {
   /// The part of the second tile on which a lag is refined.
   [[nodiscard]] constexpr Rect refined(Pixel lag) const {
     const Pixel shift = shift_of(lag);
-    return overlap(refined_area, moved(whole(first.size), -shift.row, -shift.col));
+    return overlap(refined_area, moved(first_picture, -shift.row, -shift.col));
   }
 
   template <class Real>
@@ -129,7 +131,8 @@ SUBPIX_HD Finding choose(const Task& task, const Peak<float>* peaks, Score score
     finding.rival = finding.best;
     finding.best = highest;
   }
-  if (finding.best.likeness.significance > kWorthRefining || is_lone(task, finding.best))
+  if ((finding.best.likeness.significance > kWorthRefining || is_lone(task, finding.best)) &&
+      !task.refined(finding.best.lag).empty())
     finding.state = Finding::State::refining;
   return finding;
 }

@@ -11,6 +11,11 @@ TestScan three_by_three(const Specimen& specimen, double jitter = 2) {
   return grid_of(specimen, {0, 125, 250}, {0, 170, 340}, jitter);
 }
 
+/// Where the stage was told to go for a tile of three_by_three().
+Point as_planned(Index tile) {
+  return {125.0 * static_cast<double>(tile / 3), 170.0 * static_cast<double>(tile % 3)};
+}
+
 Index matched(const StitchResult& result) {
   return std::ranges::count_if(result.seams, &Seam::matched);
 }
@@ -163,6 +168,87 @@ TEST_P(Specimens, ALatticeAloneIsNeverCalledMeasured) {
   });
   scan.add_noise(20);
   EXPECT_EQ(matched(stitch(scan)), 0);
+}
+
+TEST_P(Specimens, OfEqualRepeatsTheNearestIsTakenOnlyIfTheStageIsPrecise) {
+  // The steps are whole periods, so every tile shows nearly the same picture, as a sensor's pattern would.
+  const auto chip = [](double row, double col) {
+    return 500 * (std::sin(row * kTwoPi * 7 / 125) + 1) * (std::sin(col * kTwoPi * 9 / 170) + 1);
+  };
+  for (const double jitter : {1.5, 9.0}) {
+    TestScan scan = three_by_three(chip, jitter);
+    scan.add_noise(20);
+    scan.stage(as_planned);
+    const StitchResult result = stitch(scan);
+    EXPECT_EQ(result.summary.repeating_seams, jitter < 2 ? 12 : 0);
+    EXPECT_EQ(matched(result), result.summary.repeating_seams);
+    if (jitter > 2) continue;
+    EXPECT_LT(scan.worst_error(result.positions), 0.1);
+  }
+}
+
+TEST_P(Specimens, AFleckThatDriftsOverBareGlassMovesNoTile) {
+  const Image<float> fleck = photograph(tissue(), {}, {30, 30});
+  for (const auto& corners :
+       {std::pair(Pixel{20, 150}, Pixel{100, 90}), std::pair(Pixel{60, 5}, Pixel{61, 165})}) {
+    TestScan scan = three_by_three([](double /*row*/, double /*col*/) { return 0; }, 0);
+    for (const auto& place : {std::pair(3, corners.first), std::pair(4, corners.second)}) {
+      const Pixel corner = place.second;
+      scan.images[place.first].edit(
+          {corner.row, corner.col, 30, 30},
+          [&](float& pixel, Index row, Index col) { pixel = fleck(row - corner.row, col - corner.col); });
+    }
+    scan.add_noise(20);
+    scan.stage(as_planned);
+    const StitchResult result = stitch(scan);
+    EXPECT_EQ(matched(result), 0);
+    EXPECT_EQ(result.stage.orientation, Orientation{});
+    EXPECT_LT(scan.worst_error(result.positions), 1e-3);
+  }
+}
+
+TEST_P(Specimens, BlinkingHotPixelsAreLeftOut) {
+  TestScan scan = three_by_three(spots(2, 8));
+  scan.add_noise(100);
+  std::mt19937 random(1);
+  scan.edit([&](float& pixel, Index row, Index col) {
+    if ((row * row * 31 + col * col * 17 + row * col) % 211 == 0 && random() % 2 == 0) pixel += 60000;
+  });
+  EXPECT_TRUE(expect_stitched(scan, 0.2).summary.hot_pixels);
+}
+
+TEST_P(Specimens, BeadsSmallerThanAPixelAreNotTakenForHotPixels) {
+  TestScan scan = three_by_three(
+      [](double row, double col) {
+        return std::fmod(std::abs(std::sin(row * 12.9898 + col * 78.233)) * 43758.5, 1) < 0.01 ? 1000 : 0;
+      },
+      0);
+  scan.add_noise(10);
+  EXPECT_FALSE(expect_stitched(scan).summary.hot_pixels);
+}
+
+TEST_P(Specimens, PaddingDoesNotDrawTheMatch) {
+  for (const float blank : {0.0F, kNan}) {
+    TestScan scan =
+        grid_of([](double row, double col) { return 4000 + tissue()(row, col); }, {0, 120}, {0, 165});
+    scan.edit([&](float& pixel, Index row, Index col) {
+      if (row < 5 || col > 190 + row / 30) pixel = blank;
+    });
+    EXPECT_TRUE(expect_stitched(scan, 0.03).summary.padding);
+  }
+}
+
+TEST_P(Specimens, DoublesKeepTheirDetailOnAnyPedestalAndAtAnyScale) {
+  const TestScan scan = grid_of(tissue(), {0}, {0, 170});
+  for (const auto& units : {std::pair(1e6, 1e-5), std::pair(0.0, 1e-25), std::pair(0.0, 1e60)}) {
+    std::vector<Image<double>> tiles(2, Image<double>(kTile));
+    for (const Index k : {0, 1}) {
+      std::ranges::transform(scan.images[k].pixels, tiles[k].pixels.begin(),
+                             [&](float value) { return units.first + units.second * (value + 1.0); });
+    }
+    const TileReader reader = [&](Index k) { return std::make_shared<ImageView>(tiles[k].view()); };
+    EXPECT_LT(scan.worst_error(StitchPlan({}, execution()).run(scan.tiles, reader).positions), 0.02);
+  }
 }
 
 TEST_P(Specimens, ARuledSlideIsNotMirrored) {

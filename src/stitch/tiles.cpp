@@ -1,11 +1,13 @@
+#include "stitch/tiles.h"
+
 #include <fmt/format.h>
+#include <tbb/parallel_for.h>
 
 #include <algorithm>
 #include <numeric>
 
 #include "core/rect.h"
 #include "dsp/cpu/decode.h"
-#include "stitch/tiles.h"
 #include "subpix/error.h"
 
 namespace subpix::stitch {
@@ -38,8 +40,16 @@ struct Bins {
 
 }  // namespace
 
-TileReader binned(std::span<const Tile> tiles, const TileReader& reader, int bin) {
-  return [tiles, &reader, bin](Index tile) -> std::shared_ptr<const ImageSource> {
+Copy copy_of(const ImageSource& tile) {
+  Copy copy{{}, tile.info()};
+  const Index row_bytes = copy.info.size.cols * sample_bytes(copy.info.type);
+  copy.bytes.resize(copy.info.size.rows * row_bytes);
+  tile.read(whole(copy.info.size), copy.bytes.data(), row_bytes);
+  return copy;
+}
+
+TileReader checked(std::span<const Tile> tiles, const TileReader& reader) {
+  return [tiles, &reader](Index tile) {
     std::shared_ptr<const ImageSource> source = reader(tile);
     if (!source) throw InputError(fmt::format("tile {} has no image", tile));
     if (is_complex(source->info().type))
@@ -48,10 +58,32 @@ TileReader binned(std::span<const Tile> tiles, const TileReader& reader, int bin
       throw InputError(fmt::format("tile {} is {}x{}, but the layout says {}x{}", tile, size.rows, size.cols,
                                    stated.rows, stated.cols));
     }
-    if (bin == 1) return source;
-    const auto bins = std::make_shared<Bins>(*source, bin);
+    return source;
+  };
+}
+
+TileReader binned(TileReader reader, int bin) {
+  if (bin == 1) return reader;
+  return [open = std::move(reader), bin](Index tile) -> std::shared_ptr<const ImageSource> {
+    const auto bins = std::make_shared<Bins>(*open(tile), bin);
     return {bins, &bins->view};
   };
+}
+
+std::vector<Copy> read_sample(const Layout& layout, const TileReader& reader, Index memory) {
+  constexpr Index kMostTiles = 14;
+  constexpr Index kModestBytes = Index{512} << 20;
+  std::vector<Index> usual;
+  for (Index tile = 0; tile < layout.count(); ++tile) {
+    if (layout.size(tile) == layout.usual_size()) usual.push_back(tile);
+  }
+  const Index affordable = (memory > 0 ? std::min(memory, kModestBytes) : kModestBytes) /
+                           (layout.usual_size().area() * Index{sizeof(float)});
+  std::vector<Copy> copies(std::min({std::ssize(usual), kMostTiles, std::max<Index>(affordable, 2)}));
+  tbb::parallel_for(Index{0}, std::ssize(copies), [&](Index k) {
+    copies[k] = copy_of(*reader(usual[(2 * k + 1) * usual.size() / (2 * copies.size())]));
+  });
+  return copies;
 }
 
 }  // namespace subpix::stitch

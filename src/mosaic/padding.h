@@ -1,0 +1,47 @@
+// The blank rim that a drift or lens correction leaves around a tile's picture.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "subpix/image.h"
+
+namespace subpix::mosaic {
+
+/// The blank pixels that a straight run of such pixels joins to an edge of the tile.
+class Padding {
+ public:
+  /// A rim of exact zeros that no no-data value declares. It is empty if the picture holds zeros too, as
+  /// labels and photon counts do.
+  [[nodiscard]] static Padding of_zeros(const ImageSource& tile);
+  /// A rim of NaN or of the no-data value.
+  [[nodiscard]] static Padding of_missing(const ImageSource& tile);
+
+  /// The calls below need a padding that is not empty.
+  [[nodiscard]] bool empty() const { return rows_.empty(); }
+
+  [[nodiscard]] bool covers(Index row, Index col) const {
+    return col < rows_[row].begin || col >= rows_[row].end || row < cols_[col].begin || row >= cols_[col].end;
+  }
+
+  /// The same padding, with every run longer by `pixels`.
+  [[nodiscard]] Padding widened(int pixels) const;
+  /// A large rectangle within `area` that holds no padding. It may be empty.
+  [[nodiscard]] Rect picture_in(Rect area) const;
+
+ private:
+  /// The pixels of one row or column that lie between its two runs.
+  struct Span {
+    std::int32_t begin = 0;
+    std::int32_t end = 0;
+  };
+
+  /// Finds the runs, and returns the number of pixels that are not blank.
+  template <class IsBlank>
+  Index trace(const ImageSource& tile, IsBlank is_blank);
+
+  std::vector<Span> rows_;
+  std::vector<Span> cols_;
+};
+
+}  // namespace subpix::mosaic

@@ -1,0 +1,52 @@
+// Removes from tiles what would mislead registration. The mosaic never sees these pixels.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "mosaic/padding.h"
+#include "stitch/tiles.h"
+
+namespace subpix::stitch {
+
+/// What a scan's tiles need. Most scans need nothing, and are then searched as they are stored.
+struct Retouching {
+  /// Lone pixels stand far above their neighbours, and outweigh the rest of the fine detail.
+  bool hot_pixels = false;
+  /// Some tiles have a rim of zeros or of missing pixels.
+  bool padding = false;
+  /// A value becomes (value - pedestal) * gain, so that single precision holds its detail.
+  double pedestal = 0;
+  double gain = 1;
+  /// The usual difference between neighbouring pixels, after the gain.
+  float noise = 0;
+
+  [[nodiscard]] bool any() const { return hot_pixels || padding || pedestal != 0 || gain != 1; }
+};
+
+[[nodiscard]] Retouching choose_retouching(std::span<const Copy> sample);
+
+/// A tile in single precision, on the host.
+class RetouchedTile final : public ImageSource {
+ public:
+  RetouchedTile(const ImageSource& tile, const Retouching& retouching);
+
+  [[nodiscard]] const ImageInfo& info() const override { return view_.info(); }
+  void read(const Rect& area, void* out, Index row_bytes) const override { view_.read(area, out, row_bytes); }
+
+  /// The pixels that are invented or missing. A match is refined on the others.
+  [[nodiscard]] const mosaic::Padding& padding() const { return padding_; }
+
+ private:
+  void fill_padding();
+  void replace_hot_pixels(float noise);
+
+  std::vector<float> pixels_;
+  ImageView view_;
+  mosaic::Padding padding_;
+};
+
+/// Gives RetouchedTiles, if the scan needs any retouching.
+[[nodiscard]] TileReader retouched(TileReader reader, const Retouching& retouching);
+
+}  // namespace subpix::stitch
