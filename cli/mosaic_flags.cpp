@@ -11,12 +11,18 @@
 namespace subpix::cli {
 namespace {
 
-Profiles open_profiles(const std::string& flag, const io::Input& input, Inputs& inputs) {
+Profiles open_profiles(const std::string& flag, const io::Input& input, const io::ScanFiles& scan,
+                       Inputs& inputs) {
   if (input.empty()) return {};
   io::ProfileFile file;
   blame(flag, [&] { file = io::open_profiles(input); });
   inputs.frames.push_back(files_as_frame(file.files));
   inputs.warnings.insert(inputs.warnings.end(), file.warnings.begin(), file.warnings.end());
+  if (scan.turned && !file.turned) {
+    inputs.warnings.push_back(
+        input.name +
+        ": has no orientation tag, but the tiles have, so it is applied to them as they are displayed");
+  }
   return file.profiles;
 }
 
@@ -86,18 +92,29 @@ void MosaicFlags::check(bool wanted) const {
     given_.refuse("alpha", "applies only to --blend linear");
 }
 
-MosaicOutput MosaicFlags::open(std::span<const Tile> tiles, std::vector<TileReader> channels,
-                               io::MosaicHeader header, const Common& common, Inputs& inputs) const {
-  header.compression = compression_;
+MosaicOutput MosaicFlags::open(const io::ScanFiles& scan, const Common& common, Inputs& inputs) const {
+  std::vector<TileReader> channels(scan.channels.size());
+  for (int index = 0; index < std::ssize(channels); ++index) channels[index] = scan.reader(index);
+  io::MosaicHeader header{scan.channels, scan.rgb, {}, compression_, scan.channel_metadata};
+  if (scan.pixel_size) header.pixel_size = {scan.pixel_size->down, scan.pixel_size->across};
   if (!channel_names_.empty()) {
     header.channel_names = channel_names_;
     header.rgb = false;
   }
   header.check(std::ssize(channels));
   MosaicOptions options = options_;
-  options.flat = open_profiles("flat", flat_, inputs);
-  options.dark = open_profiles("dark", dark_, inputs);
-  return {MosaicPlan(tiles, std::move(channels), std::move(options), common.execution), std::move(header)};
+  options.flat = open_profiles("flat", flat_, scan, inputs);
+  options.dark = open_profiles("dark", dark_, scan, inputs);
+  options.integers = scan.integers;
+  // Whoever asks for values to be mixed or corrected does not take them for labels.
+  options.labels = scan.labels && options.blend.value_or(Blend::overlay) == Blend::overlay &&
+                   options.flat.empty() && options.dark.empty();
+  for (const char* flag : {"kernel", "alpha"}) {
+    if (options.labels)
+      given_.refuse(flag, "the tiles hold labels, which are not mixed unless --blend asks for it");
+  }
+  return {MosaicPlan(scan.tiles, std::move(channels), std::move(options), common.execution),
+          std::move(header)};
 }
 
 }  // namespace subpix::cli

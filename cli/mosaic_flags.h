@@ -12,6 +12,7 @@
 #include "flags.h"
 #include "given_flags.h"
 #include "subpix/io/mosaic_file.h"
+#include "subpix/io/scan_files.h"
 #include "subpix/mosaic.h"
 
 namespace subpix::cli {
@@ -38,10 +39,8 @@ class MosaicFlags {
 
   [[nodiscard]] std::vector<std::string> profile_names() const { return {flat_.name, dark_.name}; }
 
-  /// Checks everything that needs no positions. `header` is what the scan says of itself; the flags complete
-  /// it. The profiles' files join `inputs`.
-  [[nodiscard]] MosaicOutput open(std::span<const Tile> tiles, std::vector<TileReader> channels,
-                                  io::MosaicHeader header, const Common& common, Inputs& inputs) const;
+  /// Checks everything that needs no positions. The profiles' files join `inputs`.
+  [[nodiscard]] MosaicOutput open(const io::ScanFiles& scan, const Common& common, Inputs& inputs) const;
 
  private:
   GivenFlags given_;

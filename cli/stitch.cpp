@@ -41,6 +41,17 @@ void keep_positions(Journal* journal, std::span<Point> positions) {
     journal->record({reinterpret_cast<const char*>(positions.data()), positions.size_bytes()});
 }
 
+void require_distinct_stage_positions(const io::ScanFiles& scan) {
+  std::vector<Point> places;
+  for (const Tile& tile : scan.tiles) {
+    if (tile.stage) places.push_back(*tile.stage);
+  }
+  if (places.size() < scan.tiles.size()) return;
+  // Some microscopes write one position for every tile, and the cells then serve.
+  if (scan.tiles[0].cell && std::ranges::count(places, places[0]) == std::ssize(places)) return;
+  io::require_distinct_places(scan, places);
+}
+
 class StitchCommand final : public Command {
  public:
   [[nodiscard]] About about() const override {
@@ -190,18 +201,6 @@ class StitchCommand final : public Command {
     for (const Slice& each : slices_) each.names.protect(inputs);
   }
 
-  [[nodiscard]] static std::vector<Point> reuse_positions(const std::string& path, const io::ScanFiles& scan,
-                                                          Summary& summary) {
-    io::SavedPositions saved;
-    blame("reuse", [&] { saved = io::read_positions(path, scan); });
-    summary.add_line(
-        "positions",
-        "from " + path + (saved.by_cell ? ", paired by row and column since no name matches" : ""));
-    summary.json["reuse"] = {{"file", path}, {"paired_by", saved.by_cell ? "cell" : "name"}};
-    summary.warnings.insert(summary.warnings.end(), saved.warnings.begin(), saved.warnings.end());
-    return saved.positions;
-  }
-
   [[nodiscard]] TileReader registered_channel(const io::ScanFiles& scan) const {
     if (channel_.empty()) return scan.default_reader();
     for (int index = 0; index < std::ssize(scan.channels); ++index) {
@@ -211,15 +210,6 @@ class StitchCommand final : public Command {
     if (named != scan.channels.end()) return scan.reader(static_cast<int>(named - scan.channels.begin()));
     throw OptionError("channel", fmt::format("the tiles have no channel '{}'; they have 1 to {}: {}",
                                              channel_, scan.channels.size(), fmt::join(scan.channels, ", ")));
-  }
-
-  [[nodiscard]] MosaicOutput open_mosaic(const io::ScanFiles& scan, const Common& common,
-                                         Inputs& inputs) const {
-    std::vector<TileReader> channels(scan.channels.size());
-    for (int index = 0; index < std::ssize(channels); ++index) channels[index] = scan.reader(index);
-    io::MosaicHeader header{scan.channels, scan.rgb};
-    if (scan.pixel_size) header.pixel_size = {scan.pixel_size->down, scan.pixel_size->across};
-    return mosaic_.open(scan.tiles, std::move(channels), std::move(header), common, inputs);
   }
 
   /// Positions from a file come with no seams, so these are measured now, and the positions judged by them.
@@ -251,7 +241,7 @@ class StitchCommand final : public Command {
     layout_.options.listed = scan.listed;
     Inputs inputs;
     std::optional<MosaicOutput> mosaic;
-    if (!names.mosaic.empty() || host_->mosaic) mosaic = open_mosaic(scan, common, inputs);
+    if (!names.mosaic.empty() || host_->mosaic) mosaic = mosaic_.open(scan, common, inputs);
     protect_inputs(slice, scan, inputs);
     inputs.frames.insert(inputs.frames.end(), {files_as_frame(scan.files), files_as_frame({slice.reuse})});
     ReportWriter reporter(names.report, common, [&](double) { return progress(1); });
@@ -284,6 +274,7 @@ class StitchCommand final : public Command {
     if (host_->stitched) {
       result = *host_->stitched;
     } else if (reuse_.empty()) {
+      require_distinct_stage_positions(scan);
       // A plan of its own, whose buffers go before the mosaic's come.
       result = StitchPlan(options_, common.execution)
                    .run(
@@ -291,7 +282,9 @@ class StitchCommand final : public Command {
                        [&](double done) { return progress(registering * done); }, host_->cluster);
       add_registration(summary, scan, result);
     } else {
-      result.positions = reuse_positions(slice.reuse, scan, summary);
+      result.positions = reuse_positions(
+          slice.reuse, scan, registered_channel(scan), common.execution, [&](double) { return progress(0); },
+          summary);
     }
     keep_positions(work.journal("positions"), result.positions);
     for (io::PositionsWriter& file : position_files) file.write(result.positions, result.seams);

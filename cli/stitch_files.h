@@ -1,4 +1,4 @@
-// The names of the files that stitching writes or reuses, and the check that no input is replaced.
+// The files that stitching writes or reuses, and the check that no input is replaced.
 #pragma once
 
 #include <optional>
@@ -6,6 +6,8 @@
 #include <vector>
 
 #include "reporting.h"
+#include "subpix/io/scan_files.h"
+#include "summary.h"
 
 namespace subpix::cli {
 
@@ -32,5 +34,11 @@ struct OutputNames {
 /// What --reuse means for a time slice: `name` if it exists, or else that slice's own, such as "p-t03.csv".
 /// Throws OptionError if a slice has neither.
 [[nodiscard]] std::string find_reused(const std::string& name, std::optional<int> time);
+
+/// Reads a file of positions, and checks it against a few pairs of `channel`: a stage's axes may be mirrored
+/// or swapped in the images. Says in `summary` what was done.
+[[nodiscard]] std::vector<Point> reuse_positions(const std::string& path, const io::ScanFiles& scan,
+                                                 const TileReader& channel, const Execution& execution,
+                                                 const Progress& progress, Summary& summary);
 
 }  // namespace subpix::cli

@@ -20,15 +20,6 @@ std::string known_parts(Offset value, std::string_view unit) {
   return fmt::to_string(fmt::join(parts, ", "));
 }
 
-std::string axes_in_words(const Orientation& orientation, bool staged) {
-  const char* rows = staged ? "y grows" : "rows count";
-  const char* cols = staged ? "x grows" : "columns count";
-  const char* down = orientation.flipped_down ? "upward" : "downward";
-  const char* across = orientation.flipped_across ? "leftward" : "rightward";
-  return fmt::format("{}: in the images, {} {} and {} {}", orientation.swapped ? "swapped" : "flipped", cols,
-                     orientation.swapped ? down : across, rows, orientation.swapped ? across : down);
-}
-
 void add_stage(Summary& summary, const io::ScanFiles& scan, const StageModel& stage) {
   const auto add_known = [&](std::string_view label, Offset value, std::string_view unit) {
     if (const std::string text = known_parts(value, unit); !text.empty()) summary.add_line(label, text);
@@ -82,9 +73,14 @@ std::vector<std::string> doubts(const io::ScanFiles& scan, const StitchResult& r
         "no seam showed the step on one axis or both, so its length and direction are a guess; --overlap "
         "sets the length");
   if (const Index rejected = totals.count(SeamStatus::rejected); rejected > 0) {
-    doubts.push_back(
-        fmt::format("{} of the {} seams gave a match that the others contradict, and {} left out",
-                    grouped(rejected), grouped(std::ssize(result.seams)), rejected == 1 ? "was" : "were"));
+    doubts.push_back(fmt::format(
+        "{} of the {} seams gave a match that the others or the stage contradict, and {} left out",
+        grouped(rejected), grouped(std::ssize(result.seams)), rejected == 1 ? "was" : "were"));
+  }
+  if (totals.unconfirmed_seams > 0) {
+    doubts.push_back(fmt::format(
+        "{} of the seams matched far from where the stage positions put them, and no other seam checks that",
+        grouped(totals.unconfirmed_seams)));
   }
   if (totals.rms_residual > kVisible) {
     doubts.push_back(
@@ -129,6 +125,13 @@ void judge(report::Verdict& verdict, const io::ScanFiles& scan, const StitchResu
         with_share(inferred, seams) +
         " are inferred: their overlap shows too little, so the other seams and the stage place them.");
   }
+  if (totals.repeating_seams > 0) {
+    verdict.lower_to(unjudged);
+    verdict.advice.push_back(
+        with_share(totals.repeating_seams, seams) +
+        " of the seams match in several places, since the specimen repeats. The nearest match was taken, "
+        "which is right unless the stated steps are off by half a period or more.");
+  }
   if (matched < seams)
     verdict.advice.emplace_back(
         "Look at the dashed seams. Bare glass does no harm; otherwise try another --channel.");
@@ -159,11 +162,24 @@ StitchResult judged(StitchResult measured, const std::vector<Point>& positions) 
 
 }  // namespace
 
+std::string axes_in_words(const Orientation& orientation, bool staged) {
+  const char* rows = staged ? "y grows" : "rows count";
+  const char* cols = staged ? "x grows" : "columns count";
+  const char* down = orientation.flipped_down ? "upward" : "downward";
+  const char* across = orientation.flipped_across ? "leftward" : "rightward";
+  return fmt::format("{}: in the images, {} {} and {} {}", orientation.swapped ? "swapped" : "flipped", cols,
+                     orientation.swapped ? down : across, rows, orientation.swapped ? across : down);
+}
+
 void add_scan(Summary& summary, const io::ScanFiles& scan) {
   const Size size = scan.tiles.front().size;
   const bool equal = std::ranges::all_of(scan.tiles, [&](const Tile& tile) { return tile.size == size; });
   summary.add_line("tiles", fmt::format("{} of {}, from {}", grouped(std::ssize(scan.tiles)),
                                         equal ? in_words(size) + " pixels" : "several sizes", scan.format));
+  if (scan.turned)
+    summary.add_line("orientation", "tiles are turned as their tags say, so x and y are as displayed");
+  if (scan.unpacked)
+    summary.add_line("values", "each tile's scale and offset are applied, since they differ");
   summary.warn_first(scan.warnings);
   summary.json.update({{"format", scan.format}, {"tiles", scan.tiles.size()}, {"channels", scan.channels}});
 }
@@ -182,6 +198,12 @@ void add_registration(Summary& summary, const io::ScanFiles& scan, const StitchR
     summary.add_line("residual",
                      fmt::format("{:.3f} px RMS, {:.3f} at most", totals.rms_residual, totals.max_residual));
   if (totals.bin > 1) summary.add_line("bins", fmt::format("registered on {0}x{0} pixels", totals.bin));
+  if (totals.hot_pixels) summary.add_line("hot pixels", "left out of registration, and kept in the mosaic");
+  if (totals.repeating_seams > 0) {
+    summary.add_line(
+        "repeats", fmt::format("{} seams match in several places; the nearest to the stage's step was taken",
+                               grouped(totals.repeating_seams)));
+  }
   add_stage(summary, scan, result.stage);
   summary.add_line("device", in_words(totals.device, totals.threads));
 
@@ -195,6 +217,9 @@ void add_registration(Summary& summary, const io::ScanFiles& scan, const StitchR
                        {"max_residual", totals.max_residual},
                        {"threshold", totals.threshold},
                        {"bin", totals.bin},
+                       {"hot_pixels", totals.hot_pixels},
+                       {"padding", totals.padding},
+                       {"repeating_seams", totals.repeating_seams},
                        {"device", to_string(totals.device)},
                        {"threads", totals.threads},
                        {"registration_seconds", totals.seconds},
@@ -221,10 +246,14 @@ void add_mosaic(Summary& summary, const MosaicSummary& mosaic) {
   summary.add_line("mosaic",
                    fmt::format("{} pixels, {} channel{}, {} blend", in_words(shape.size()), shape.channels(),
                                shape.channels() == 1 ? "" : "s", to_string(mosaic.blend)));
-  summary.json["mosaic"] = {{"size", to_json(shape.size())},
-                            {"levels", shape.levels.size()},
-                            {"blend", to_string(mosaic.blend)},
-                            {"seconds", mosaic.seconds}};
+  if (shape.labels)
+    summary.add_line("labels", "placed at whole pixels, so that every value is one of a tile's");
+  if (mosaic.padded_tiles > 0)
+    summary.add_line("padding", fmt::format("a rim of zeros is left out of {} of the tiles",
+                                            grouped(mosaic.padded_tiles)));
+  summary.json["mosaic"] = {{"size", to_json(shape.size())},       {"levels", shape.levels.size()},
+                            {"blend", to_string(mosaic.blend)},    {"labels", shape.labels},
+                            {"padded_tiles", mosaic.padded_tiles}, {"seconds", mosaic.seconds}};
 }
 
 }  // namespace subpix::cli

@@ -8,6 +8,9 @@
 
 namespace subpix::cli {
 
+/// Such as "flipped: in the images, x grows rightward and y grows upward".
+[[nodiscard]] std::string axes_in_words(const Orientation& orientation, bool staged);
+
 void add_scan(Summary& summary, const io::ScanFiles& scan);
 
 /// Counts the seams, describes the stage, and warns if the result is doubtful. If its positions came from

@@ -31,6 +31,9 @@ using Profiles = std::vector<std::shared_ptr<const ImageSource>>;
 /// What a flat was taken for. See MosaicOptions::flat.
 enum class FlatKind : std::uint8_t { ratio, raw };
 
+/// SampleType has no 32-bit integers, so they travel as float64, which holds each of them exactly.
+enum class WideIntegers : std::uint8_t { none, uint32, int32 };
+
 struct MosaicOptions {
   /// By default linear, or overlay with `whole_pixels`, so that values then stay untouched.
   std::optional<Blend> blend{};
@@ -49,6 +52,12 @@ struct MosaicOptions {
   Index block = 512;
   /// Whether to add levels, each half the size of the last, until one fits in a block.
   bool pyramid = true;
+  /// What float64 tiles stand for. The mosaic's values are then rounded to such integers, and files store
+  /// them so.
+  WideIntegers integers = WideIntegers::none;
+  /// Values name objects, so a mean of two is meaningless. This implies `whole_pixels`, zeros are never taken
+  /// for padding, and each level picks one pixel of every four.
+  bool labels = false;
 };
 
 /// How a mosaic is cut up.
@@ -56,8 +65,10 @@ struct MosaicShape {
   std::vector<Size> levels;  ///< The full size first. Halving rounds up.
   SampleType type = SampleType::uint8;
   Index planes = 1;
-  Index samples = 1;  ///< The channels that a plane interleaves: 1, or 3 for colour.
-  Index block = 0;    ///< Pixels on a side.
+  Index samples = 1;                           ///< The channels that a plane interleaves: 1, or 3 for colour.
+  Index block = 0;                             ///< Pixels on a side.
+  WideIntegers integers = WideIntegers::none;  ///< These two are as in MosaicOptions.
+  bool labels = false;
 
   [[nodiscard]] Size size() const { return levels.front(); }
   [[nodiscard]] Index channels() const { return planes * samples; }
@@ -105,6 +116,7 @@ struct MosaicSummary {
   std::vector<FlatKind> flats;  ///< One for each of the options' flats.
   /// How often a tile was opened, on average for each tile and channel. Too little memory raises it above 1.
   double reads_per_tile = 0;
+  Index padded_tiles = 0;  ///< Those with a rim of zeros, which was left out, in the plane that has most.
   int threads = 0;
   double seconds = 0;
 };
@@ -119,7 +131,7 @@ class MosaicPlan {
              const Execution& execution = {});
 
   /// `positions` are those of each tile's top-left pixel, and not negative. Pixels where no tile has data
-  /// are 0.
+  /// are 0. A rim of zeros around a tile that holds no other zeros is no data.
   MosaicSummary run(std::span<const Point> positions, MosaicSink& sink, const Progress& progress = {}) const;
 
  private:

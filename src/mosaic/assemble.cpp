@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <mutex>
 
 #include "core/pipeline.h"
 #include "core/pool.h"
@@ -9,6 +10,7 @@
 #include "core/watch.h"
 #include "mosaic/canvas.h"
 #include "mosaic/pyramid.h"
+#include "mosaic/rows.h"
 #include "mosaic/tile_cache.h"
 
 namespace subpix::mosaic {
@@ -28,7 +30,8 @@ class Pass {
         ramps_(job),
         cache_(job, budget.cache_bytes),
         pyramid_(job.shape, plane, sink),
-        tasks_(budget.slots) {
+        tasks_(budget.slots),
+        rims_(job.placements.size()) {
     for (Index sample = 0; sample < job.shape.samples; ++sample)
       shadings_.emplace_back(job.options, plane * job.shape.samples + sample);
     for (int thread = 0; thread < budget.threads; ++thread)
@@ -36,8 +39,7 @@ class Pass {
     pool_.reset(workers_);
   }
 
-  /// Returns how often it opened a tile's channel.
-  Index run(Watch& watch) {
+  Tally run(Watch& watch) {
     const Index restored = pyramid_.restore(steps_);
     steps_ = steps_.subspan(restored);
     watch.advance(restored);
@@ -50,11 +52,15 @@ class Pass {
     };
     const auto end = [&](int slot) {
       const Step* step = tasks_[slot].step;
-      if (step != nullptr) pyramid_.finish(step->cell);
-      watch.advance(step != nullptr ? 1 : 0);
+      if (step == nullptr) return watch.advance(0);
+      pyramid_.finish(step->cell);
+      for (const Use& use : step->uses) {
+        if (use.next_step == kNever) rims_[use.tile].samples.clear();
+      }
+      watch.advance(1);
     };
     run_pipeline(budget_.threads, budget_.slots, begin, work, end);
-    return reads_ * job_.shape.samples;
+    return {reads_ * job_.shape.samples, std::ranges::count_if(rims_, &TileRims::padded)};
   }
 
  private:
@@ -71,6 +77,26 @@ class Pass {
     Canvas<Real> canvas;
     std::vector<std::byte> block;
   };
+
+  /// A tile's padding is found once, and kept until its last block is done.
+  struct TileRims {
+    std::mutex mutex;
+    std::vector<std::shared_ptr<const Rim>> samples;
+    bool padded = false;
+  };
+
+  /// Null if the tile has no padding. Each tile's samples must be asked for in order.
+  std::shared_ptr<const Rim> rim_of(Index tile, Index sample, const ImageSource& source) {
+    if (job_.shape.labels) return nullptr;
+    TileRims& own = rims_[tile];
+    const std::scoped_lock lock(own.mutex);
+    if (sample == std::ssize(own.samples)) {
+      Padding padding = Padding::of_zeros(source);
+      own.padded |= !padding.empty();
+      own.samples.push_back(padding.empty() ? nullptr : std::make_shared<Rim>(std::move(padding)));
+    }
+    return own.samples[sample];
+  }
 
   bool prepare(Task& task, Index step) {
     if (step == std::ssize(steps_)) return false;
@@ -104,7 +130,8 @@ class Pass {
       for (std::size_t k = 0; k < task.tiles.size(); ++k) {
         const Index tile = task.step->uses[k].tile;
         const auto add = [&](const ImageSource& source) {
-          worker.canvas.add(source, job_.placements[tile], shadings_[sample]);
+          worker.canvas.add(source, job_.placements[tile], shadings_[sample],
+                            rim_of(tile, sample, source).get());
         };
         if (task.tiles[k] != nullptr) {
           add(task.tiles[k]->load(job_, plane_)[sample]);
@@ -114,6 +141,7 @@ class Pass {
       }
       worker.canvas.store(&worker.block[sample * sample_bytes(shape.type)]);
     }
+    round_to_integers(shape, worker.block.data());
     pyramid_.add(task.step->cell, worker.block.data());
   }
 
@@ -125,8 +153,9 @@ class Pass {
   std::vector<Shading> shadings_;  ///< One for each sample.
   TileCache cache_;
   Pyramid pyramid_;
-  std::vector<Task> tasks_;   ///< One for each slot.
-  std::deque<Pinned> ahead_;  ///< For the steps that have been read for, and not begun.
+  std::vector<Task> tasks_;     ///< One for each slot.
+  std::vector<TileRims> rims_;  ///< One for each tile.
+  std::deque<Pinned> ahead_;    ///< For the steps that have been read for, and not begun.
   std::vector<Worker> workers_;
   Pool<Worker> pool_;
   Index reads_ = 0;
@@ -134,17 +163,18 @@ class Pass {
 
 }  // namespace
 
-Index assemble(const Job& job, const Budget& budget, MosaicSink& sink, const Progress& progress) {
+Tally assemble(const Job& job, const Budget& budget, MosaicSink& sink, const Progress& progress) {
   const std::vector<Step> steps = schedule(job.placements, job.shape.blocks(0), job.shape.block);
   Watch watch(progress, job.shape.planes * std::ssize(steps));
   watch.report();
-  Index reads = 0;
+  Tally all;
   for (Index plane = 0; plane < job.shape.planes; ++plane) {
-    reads += is_double(job.shape.type) ? Pass<double>(job, budget, steps, plane, sink).run(watch)
-                                       : Pass<float>(job, budget, steps, plane, sink).run(watch);
+    const Tally own = is_double(job.shape.type) ? Pass<double>(job, budget, steps, plane, sink).run(watch)
+                                                : Pass<float>(job, budget, steps, plane, sink).run(watch);
+    all = {all.reads + own.reads, std::max(all.padded_tiles, own.padded_tiles)};
   }
   watch.report();
-  return reads;
+  return all;
 }
 
 }  // namespace subpix::mosaic

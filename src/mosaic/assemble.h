@@ -6,7 +6,12 @@
 
 namespace subpix::mosaic {
 
-/// Writes every block of every plane and level. Returns how often it opened a tile's channel.
-Index assemble(const Job& job, const Budget& budget, MosaicSink& sink, const Progress& progress);
+struct Tally {
+  Index reads = 0;         ///< How often a tile's channel was opened.
+  Index padded_tiles = 0;  ///< In the plane that has most.
+};
+
+/// Writes every block of every plane and level.
+Tally assemble(const Job& job, const Budget& budget, MosaicSink& sink, const Progress& progress);
 
 }  // namespace subpix::mosaic

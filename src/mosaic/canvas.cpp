@@ -75,7 +75,9 @@ void Canvas<Real>::clear(const Rect& area) {
 }
 
 template <class Real>
-void Canvas<Real>::add(const ImageSource& tile, const Placement& placement, const Shading& shading) {
+void Canvas<Real>::add(const ImageSource& tile, const Placement& placement, const Shading& shading,
+                       const Rim* rim) {
+  constexpr Real kFringeWeight = 1e-4;
   const Taps down(job_.kernel, placement.fraction.down);
   const Taps across(job_.kernel, placement.fraction.across);
   // From here on, everything is counted in the tile's pixels.
@@ -86,14 +88,18 @@ void Canvas<Real>::add(const ImageSource& tile, const Placement& placement, cons
 
   const std::vector<double>& row_weights = ramps_.along(placement.area.rows);
   Real* column_weights = column_weights_.data();
-  std::copy_n(&ramps_.along(placement.area.cols)[part.col], part.cols, column_weights);
+  const double* ramp = &ramps_.along(placement.area.cols)[part.col];
+  std::copy_n(ramp, part.cols, column_weights);
   std::fill_n(column_weights + part.cols, kMaxLanes, Real{0});
 
   for (Index top = part.row; top < part.end_row(); top += kStripRows) {
     const Index rows = std::min(kStripRows, part.end_row() - top);
     const Rect needed{top + down.first, part.col + across.first, rows + down.extra, part.cols + across.extra};
-    const Plane<Real> strip = shift_across(read(tile, needed, shading), across);
+    const Plane<Real> strip = shift_across(read(tile, needed, shading, rim), across);
     for (Index y = top; y < top + rows; ++y) {
+      for (Index x = 0; rim != nullptr && x < part.cols; ++x)
+        column_weights[x] =
+            static_cast<Real>(ramp[x]) * (rim->with_fringe.covers(y, part.col + x) ? kFringeWeight : 1);
       blend_row(BlendRow<Real>{shift_down(strip, down, y), column_weights, static_cast<Real>(row_weights[y]),
                                part.cols, job_.options.blend == Blend::overlay, mean.at(y, part.col),
                                weight.at(y, part.col)});
@@ -102,7 +108,8 @@ void Canvas<Real>::add(const ImageSource& tile, const Placement& placement, cons
 }
 
 template <class Real>
-Plane<Real> Canvas<Real>::read(const ImageSource& tile, const Rect& area, const Shading& shading) {
+Plane<Real> Canvas<Real>::read(const ImageSource& tile, const Rect& area, const Shading& shading,
+                               const Rim* rim) {
   const Size size = tile.info().size;
   const Rect inside = overlap(area, whole(size));
   const Plane<Real> out{read_.data(), pitch_, {inside.row, area.col, inside.rows, area.cols}};
@@ -110,6 +117,9 @@ Plane<Real> Canvas<Real>::read(const ImageSource& tile, const Rect& area, const 
   for (Index y = inside.row; y < inside.end_row(); ++y) {
     Real* begin = out.at(y, inside.col);
     Real* end = begin + inside.cols;
+    for (Index x = 0; rim != nullptr && x < inside.cols; ++x) {
+      if (rim->padding.covers(y, inside.col + x)) begin[x] = kNan;
+    }
     if (const Index at = y * size.cols + inside.col; !shading.flat.empty())
       correct_row(begin, &shading.dark[at], &shading.flat[at], inside.cols);
     std::fill(out.at(y, area.col), begin, *begin);

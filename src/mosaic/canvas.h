@@ -3,11 +3,13 @@
 
 #include <cstdint>
 #include <map>
+#include <utility>
 #include <vector>
 
 #include "core/buffer.h"
 #include "core/plane.h"
 #include "mosaic/job.h"
+#include "mosaic/padding.h"
 #include "mosaic/shading.h"
 
 namespace subpix::mosaic {
@@ -24,6 +26,17 @@ class Ramps {
   std::map<Index, std::vector<double>> ramps_;
 };
 
+/// A tile's padding, which is missing, and the fringe beside it. A correction may have mixed the fringe with
+/// zeros, so in a blend it yields to any other tile.
+struct Rim {
+  static constexpr int kFringe = 3;  ///< Pixels.
+
+  explicit Rim(Padding found) : padding(std::move(found)), with_fringe(padding.widened(kFringe)) {}
+
+  Padding padding;
+  Padding with_fringe;
+};
+
 /// A thread's scratch. `Real` is double for float64 tiles, and otherwise float.
 template <class Real>
 class Canvas {
@@ -35,7 +48,8 @@ class Canvas {
 
   /// Starts on a block, which is this part of the mosaic.
   void clear(const Rect& area);
-  void add(const ImageSource& tile, const Placement& placement, const Shading& shading);
+  /// `rim` is null unless the tile is padded.
+  void add(const ImageSource& tile, const Placement& placement, const Shading& shading, const Rim* rim);
   /// Fills one of a block's interleaved samples.
   void store(void* block) const;
 
@@ -51,7 +65,7 @@ class Canvas {
 
   /// These take areas in the tile's own pixels, and give only the rows that lie within the tile.
   /// Corrected pixels, with the first and last column repeated as far as is needed.
-  Plane<Real> read(const ImageSource& tile, const Rect& area, const Shading& shading);
+  Plane<Real> read(const ImageSource& tile, const Rect& area, const Shading& shading, const Rim* rim);
   Plane<Real> shift_across(const Plane<Real>& in, const Taps& taps);
   /// Shifts one row down, repeating the first and last row as far as is needed.
   const Real* shift_down(const Plane<Real>& in, const Taps& taps, Index row);

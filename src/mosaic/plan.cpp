@@ -29,6 +29,7 @@ MosaicOptions completed(MosaicOptions options) {
     throw OptionError(
         "block", fmt::format("{} is not a multiple of {} up to {}", options.block, kBlockUnit, kMaxBlock));
   }
+  options.whole_pixels |= options.labels;
   if (!options.blend) options.blend = options.whole_pixels ? Blend::overlay : Blend::linear;
   return options;
 }
@@ -78,6 +79,8 @@ MosaicPlan::MosaicPlan(std::span<const Tile> tiles, std::vector<TileReader> chan
   for (const Tile& tile : tiles) check_image_size("tile", sizes_.emplace_back(tile.size));
   type_ = channels_.front()(0)->info().type;
   if (is_complex(type_)) throw InputError("the tiles are complex; a mosaic takes real samples");
+  if (options_.integers != WideIntegers::none && type_ != SampleType::float64)
+    throw OptionError("integers", "applies only to tiles of float64");
   flats_ = mosaic::check_profiles(options_, sizes_, std::ssize(channels_));
 
   // A mosaic of the first tile alone shows up mixed types, and a memory limit that can never do.
@@ -94,17 +97,26 @@ MosaicSummary MosaicPlan::run(std::span<const Point> positions, MosaicSink& sink
   const Index channels = std::ssize(channels_);
   const Index samples = channels == 3 && sink.wants_colour() ? 3 : 1;
   auto placements = mosaic::place_tiles(sizes_, positions, options_.whole_pixels);
-  const MosaicShape shape{levels_for(placements, options_), type_, channels / samples, samples,
-                          options_.block};
+  const MosaicShape shape{levels_for(placements, options_),
+                          type_,
+                          channels / samples,
+                          samples,
+                          options_.block,
+                          options_.integers,
+                          options_.labels};
   const mosaic::Job job{channels_, options_, kernel_, std::move(placements), shape};
   const mosaic::Budget budget = mosaic::divide_memory(job, execution_);
 
   sink.begin(shape);
-  const Index reads = mosaic::assemble(job, budget, sink, progress);
+  const mosaic::Tally tally = mosaic::assemble(job, budget, sink, progress);
   sink.end();
-  return {shape,          *options_.blend,
-          flats_,         static_cast<double>(reads) / static_cast<double>(channels * std::ssize(sizes_)),
-          budget.threads, seconds_since(start)};
+  return {shape,
+          *options_.blend,
+          flats_,
+          static_cast<double>(tally.reads) / static_cast<double>(channels * std::ssize(sizes_)),
+          tally.padded_tiles,
+          budget.threads,
+          seconds_since(start)};
 }
 
 }  // namespace subpix

@@ -33,8 +33,9 @@ void Pyramid::add(Pixel cell, const void* pixels, Index level) {
 
   lock.lock();
   if (++node.quarters < quarters(level, above).area()) return;
-  const std::vector<std::byte> complete = std::move(node.pixels);
+  std::vector<std::byte> complete = std::move(node.pixels);
   lock.unlock();
+  round_to_integers(shape_, complete.data());
   add(above, complete.data(), level + 1);
 }
 

@@ -1,6 +1,8 @@
 #include "mosaic/rows.h"
 
+#include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <limits>
 #include <type_traits>
 
@@ -182,8 +184,23 @@ void store_row(const MosaicShape& shape, const void* values, Index count, void* 
   HWY_DYNAMIC_DISPATCH(store_samples)(shape, values, count, out);
 }
 
+void round_to_integers(const MosaicShape& shape, void* block) {
+  if (shape.integers == WideIntegers::none) return;
+  const double least = shape.integers == WideIntegers::int32 ? std::numeric_limits<std::int32_t>::min() : 0;
+  const double most = least + std::numeric_limits<std::uint32_t>::max();
+  for (double& value : std::span(static_cast<double*>(block), shape.block * shape.block * shape.samples))
+    value = std::rint(std::clamp(value, least, most));
+}
+
 void halve_block(const MosaicShape& shape, const void* in, Size size, void* out) {
-  HWY_DYNAMIC_DISPATCH(halve)(shape, in, size, out);
+  if (!shape.labels) return HWY_DYNAMIC_DISPATCH(halve)(shape, in, size, out);
+  const Index pixel_bytes = shape.samples * sample_bytes(shape.type);
+  for (Index y = 0; y < size.rows; y += 2) {
+    for (Index x = 0; x < size.cols; x += 2) {
+      const Index at = (y * shape.block + x) * pixel_bytes;
+      std::memcpy(static_cast<char*>(out) + at / 2, static_cast<const char*>(in) + at, pixel_bytes);
+    }
+  }
 }
 
 }  // namespace mosaic

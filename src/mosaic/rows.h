@@ -44,8 +44,11 @@ void blend_row(const BlendRow<double>& row);
 /// float64, and otherwise float.
 void store_row(const MosaicShape& shape, const void* values, Index count, void* out);
 
+/// Rounds and clamps a block of float64 to the shape's wide integers, if it has any.
+void round_to_integers(const MosaicShape& shape, void* block);
+
 /// Writes the means of 2x2 pixels from the first `size` of one block into part of another. An odd last row
-/// or column counts twice.
+/// or column counts twice. Of labels it takes the first of the four.
 void halve_block(const MosaicShape& shape, const void* in, Size size, void* out);
 
 }  // namespace subpix::mosaic

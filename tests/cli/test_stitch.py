@@ -78,6 +78,65 @@ def test_flipped_axes_are_reported():
     assert_true_positions("p.csv")
 
 
+def test_reused_stage_positions_are_turned_to_fit_the_images():
+    lines = [f"{row['file']},{row['x']},{-float(row['y'])}\n" for row in table("scan/truth.csv")]
+    Path("scan/stage.csv").write_text("file,x,y\n" + "".join(lines))
+    (warning,) = stitch("scan/stage.csv", "--reuse", "scan/stage.csv", "--positions", "p.csv")["warnings"]
+    assert "y grows upward" in warning
+    assert_true_positions("p.csv", 1e-3)
+
+
+@pytest.mark.parametrize(("sizes", "scale"), [((None, None), 0.5), ((1, 2), 0.5), ((1, 1), 1)])
+def test_reused_positions_follow_binning_but_not_cropping(scan, sizes, scale):
+    shutil.copytree("scan", "small")
+    for k, tile in enumerate(scan):
+        small = tile[::2, ::2] if scale < 1 else tile[:80, :100]
+        for folder, pixels, size in zip(("scan", "small"), (tile, small), sizes, strict=True):
+            stated = {"resolution": (1e4 / size,) * 2, "resolutionunit": "CENTIMETER"} if size else {}
+            tifffile.imwrite(f"{folder}/{tile_name(k)}", pixels, **stated)
+    assert not stitch("small/tiles.csv", "--reuse", "scan/truth.csv", "--positions", "p.csv")["warnings"]
+    np.testing.assert_allclose(positions("p.csv"), scale * positions("scan/truth.csv"), atol=1e-3)
+
+
+def test_reused_positions_that_the_tiles_contradict_in_scale_draw_a_warning():
+    lines = [
+        f"{row['file']},{2 * float(row['x'])},{2 * float(row['y'])}\n" for row in table("scan/truth.csv")
+    ]
+    Path("scan/wide.csv").write_text("file,x,y\n" + "".join(lines))
+    assert "0.500 times as far" in stitch("scan/tiles.csv", "--reuse", "scan/wide.csv")["warnings"][0]
+
+
+@pytest.mark.parametrize("flags", [[], ["--reuse", "scan/two.csv"]])
+@pytest.mark.parametrize("gap", [0, 1.5])
+def test_two_files_on_one_place_are_named(flags, gap):
+    shutil.copy(f"scan/{tile_name(4)}", "scan/other.tif")
+    rows = [(row["file"], float(row["x"]), row["y"]) for row in table("scan/truth.csv")]
+    rows.append(("other.tif", rows[4][1] + gap, rows[4][2]))
+    Path("scan/two.csv").write_text("file,x,y\n" + "".join("{},{},{}\n".format(*row) for row in rows))
+    assert_refused(["scan/two.csv", "-o", "m.tif", *flags], tile_name(4), "other.tif", "one place")
+
+
+def test_positions_with_and_without_a_unit_are_named(scan):
+    Path("ome").mkdir()
+    for k, unit in enumerate(["\u00b5m", "reference frame"]):
+        plane = {"PositionX": [160 * k], "PositionY": [0], "PositionXUnit": [unit], "PositionYUnit": [unit]}
+        tifffile.imwrite(f"ome/{k}.tif", scan[k], ome=True, metadata={"PhysicalSizeX": 1, "Plane": plane})
+    assert_refused(["ome"], "0.tif: its stage position has a unit", "1.tif has none")
+
+
+def test_a_repeating_specimen_is_placed_but_not_called_good():
+    rows, cols = np.indices((160, 200))
+    lines = []
+    for k, (y, x) in enumerate(positions("scan/truth.csv")[:, ::-1]):
+        tile = 2000 + 500 * (np.sin((rows + y) / 3.1) + 1) * (np.sin((cols + x) / 3.7) + 1)
+        tifffile.imwrite(f"scan/{tile_name(k)}", tile.astype("uint16"))
+        lines.append(f"{tile_name(k)},{x + k % 2},{y - k % 3}\n")
+    Path("scan/stage.csv").write_text("file,x,y\n" + "".join(lines))
+    assert stitch("scan/stage.csv", "--positions", "p.csv", "--report", "r.html")["repeating_seams"] == 12
+    assert_true_positions("p.csv")
+    assert "the specimen repeats" in Path("r.html").read_text()
+
+
 @pytest.mark.parametrize("flag", ["--positions", "--mist-positions", "--fiji-positions"])
 def test_saved_positions_serve_as_a_layout_and_for_reuse(flag):
     stitch("scan/tiles.csv", flag, "saved.txt")
@@ -263,6 +322,9 @@ def test_a_later_slice_is_checked_before_any_work(series, scan):
         (["scan/tiles.csv", "--channel", "3", *OUTPUTS], "no channel '3'"),
         (["scan/tiles.csv", "--overlap", "100", *OUTPUTS], "--overlap"),
         (["scan/tiles.csv", "--positions", "scan/truth.csv"], "already exists"),
+        (["scan/tiles.csv", "--positions", "p.xlsx"], "p.xlsx: would hold CSV"),
+        (["scan/tiles.csv", "--seams", "s.JSON"], "s.JSON: would hold CSV"),
+        (["scan/tiles.csv", "--fiji-positions", "p.csv"], "p.csv: would hold Fiji's text"),
         (["scan/tiles.csv", "--positions", "scan/tiles.csv", "--overwrite"], "also an input"),
         (["scan/tiles.csv", "--positions", "p.csv", "--seams", "p.csv"], "two outputs"),
         (["scan/tiles.csv", "--reuse", "scan/truth.csv", "--seams", "s.csv"], "--reuse"),

@@ -93,6 +93,8 @@ def halved(image: np.ndarray) -> np.ndarray:
         ("uint16", 3, "deflate"),
         ("uint16", 1, "none"),
         ("int16", 1, "deflate"),
+        ("uint32", 1, "deflate"),
+        ("int32", 1, "none"),
         ("float32", 2, "deflate"),
         ("float64", 1, "deflate"),
     ],
@@ -130,6 +132,7 @@ def test_zarr_metadata(tmp_path: Path) -> None:
     np.testing.assert_array_equal(group["0"][:], scene)
     (image,) = group.attrs["multiscales"]
     assert image["version"] == "0.4"
+    assert group["0"].metadata.compressor.codec_id == "gzip"  # Not every reader of OME-Zarr knows zlib.
     axes = [(axis["name"], axis.get("unit")) for axis in image["axes"]]
     assert axes == [("c", None), ("y", "micrometer"), ("x", "micrometer")]
     assert image["datasets"][2]["coordinateTransformations"] == [
@@ -139,6 +142,36 @@ def test_zarr_metadata(tmp_path: Path) -> None:
     first, second = group.attrs["omero"]["channels"]
     assert first["window"] == {"min": 0, "max": 65535, "start": 100, "end": 900}
     assert first["color"] != second["color"]
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_labels_are_never_mixed(tmp_path: Path, name: str) -> None:
+    scene = make_scene("uint32")[:, ::8, ::8].repeat(8, 1).repeat(8, 2)[:, : SIZE[0], : SIZE[1]]
+    write_scan(tmp_path, cut(scene))
+    layout = tmp_path / "tiles.csv"
+    layout.write_text(layout.read_text().replace(",501,", ",501.3,"))
+    for k, level in enumerate(read_levels(stitch(tmp_path, name))):
+        np.testing.assert_array_equal(level, scene[:, :: 2**k, :: 2**k], strict=True)
+
+
+@pytest.mark.parametrize("flags", [[], ["--blend", "average"], ["--memory", "12M"]])
+def test_a_rim_of_zeros_does_not_darken_the_mosaic(tmp_path: Path, flags: list[str]) -> None:
+    tile = np.full((1, *TILE), 1000, "uint16")
+    tile[:, :, -9] = 400  # A correction mixes the last pixel with the padding.
+    tile[:, :6] = tile[:, :, -8:] = 0
+    write_scan(tmp_path, [tile] * 4)
+    mosaic = read_levels(stitch(tmp_path, "m.tif", *flags))[0][0]
+    assert np.unique(mosaic[6:, :-9]).tolist() == [1000]
+    assert np.unique(mosaic[6:, -9]).tolist() == [400]
+
+
+def test_true_zeros_are_blended(tmp_path: Path) -> None:
+    counts = np.random.default_rng(1).poisson(0.5, (4, 1, *TILE)).astype("float32")
+    write_scan(tmp_path, list(counts))
+    mosaic = read_levels(stitch(tmp_path, "m.tif", "--blend", "average"))[0][0]
+    np.testing.assert_array_equal(
+        mosaic[:251, 501:620], (counts[0, 0, :251, 501:] + counts[1, 0, :251, :119]) / 2
+    )
 
 
 def test_rgb_stays_colour(tmp_path: Path) -> None:

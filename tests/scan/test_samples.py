@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tifffile
+from PIL import Image, ImageOps
 
 SUBPIX = Path(os.environ["SUBPIX"]).resolve()
 SIZE = (40, 60)
@@ -39,8 +40,8 @@ def noise(dtype, *channels):
 
 
 def assemble(*flags, tiles=("a.tif",)):
-    """The mosaic of tiles that lie on top of each other, and the summary."""
-    Path("t.csv").write_text("file,x,y\n" + "".join(f"{name},0,0\n" for name in tiles))
+    """The mosaic of tiles that each lie 10 pixels right of the last, and the summary."""
+    Path("t.csv").write_text("file,x,y\n" + "".join(f"{name},{10 * k},0\n" for k, name in enumerate(tiles)))
     command = [SUBPIX, "stitch", "t.csv", "--reuse", "t.csv", "-o", "m.tif", "--json", *flags]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stderr
@@ -78,13 +79,45 @@ def test_four_deep_channels_tagged_rgba_are_all_kept(save, dtype):
     np.testing.assert_array_equal(assemble()[0], np.moveaxis(noise(dtype, 4), -1, 0))
 
 
-def test_alpha_in_bytes_is_left_out_with_one_warning(save):
-    for name in ("a.tif", "b.tif"):
-        save(name, noise("uint8", 4), photometric="rgb", extrasamples=["unassalpha"])
-    mosaic, summary = assemble(tiles=("a.tif", "b.tif"))
-    np.testing.assert_array_equal(mosaic, noise("uint8", 4)[..., :3])
-    (warning,) = summary["warnings"]
-    assert "alpha" in warning
+def test_a_fourth_band_of_bytes_is_kept_unless_it_is_a_mask(save):
+    save("a.tif", noise("uint8", 4), photometric="rgb", extrasamples=["unassalpha"])
+    mosaic, summary = assemble()
+    np.testing.assert_array_equal(mosaic, np.moveaxis(noise("uint8", 4), -1, 0))
+    assert summary["warnings"] == []
+
+
+@pytest.mark.parametrize("suffix", [".tif", ".png"])
+def test_transparent_pixels_are_not_blended(suffix):
+    tile = np.full((*SIZE, 4), [10, 20, 30, 255], "uint8")
+    Image.fromarray(tile).save("a" + suffix)
+    tile[10:20, :50] = [200, 200, 200, 0]
+    Image.fromarray(tile).save("b" + suffix)
+    mosaic, summary = assemble(tiles=("a" + suffix, "b" + suffix))
+    np.testing.assert_array_equal(mosaic, np.broadcast_to([10, 20, 30], (40, 70, 3)))
+    assert summary["warnings"] == []
+
+
+@pytest.mark.parametrize("orientation", range(2, 9))
+def test_tiles_are_turned_as_they_are_displayed(orientation):
+    image = Image.fromarray(noise("uint8"))
+    image.getexif()[274] = orientation
+    shown = np.asarray(ImageOps.exif_transpose(image))
+    tifffile.imwrite("a.tif", noise("uint8"), extratags=[(274, "H", 1, orientation)])
+    np.testing.assert_array_equal(assemble()[0], shown)
+    image.save("a.jpg", exif=image.getexif(), quality=100)
+    np.testing.assert_allclose(assemble("--overwrite", tiles=["a.jpg"])[0], shown.astype(int), atol=2)
+
+
+@pytest.mark.parametrize("form", [{"imagej": True}, {"imagej": True, "byteorder": ">"}, {}])
+def test_a_stack_with_one_directory_keeps_every_plane(form):
+    stack = np.moveaxis(noise("uint16", 5), -1, 0)
+    tifffile.imwrite(
+        "a.tif", stack, truncate=True, photometric="minisblack", metadata={"axes": "CYX"}, **form
+    )
+    np.testing.assert_array_equal(assemble()[0], stack)
+    os.truncate("a.tif", os.path.getsize("a.tif") - 1000)
+    done = subprocess.run([SUBPIX, "stitch", "t.csv"], capture_output=True, text=True, check=False)
+    assert "a.tif: truncated: the file holds 4 of its 5 planes" in done.stderr
 
 
 @pytest.mark.parametrize("dtype", ["uint8", "uint16"])
@@ -114,7 +147,7 @@ def test_min_is_white_floats_are_kept_with_a_warning(save):
 def test_no_data_is_not_blended(save, dtype, no_data, channels, photometric):
     tile = np.full((*SIZE, *channels), 100, dtype)
     save("a.tif", tile, photometric=photometric)
-    tile[10:20] = no_data
+    tile[10:20, :50] = no_data
     save("b.tif", tile, no_data, photometric=photometric)
     mosaic, _ = assemble(tiles=("a.tif", "b.tif"))
     assert np.unique(mosaic).tolist() == [155 if photometric == "miniswhite" else 100]

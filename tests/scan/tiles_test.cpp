@@ -52,7 +52,8 @@ TEST_F(Tiles, SamplesAreVerbatimInEveryArrangement) {
 }
 
 TEST_F(Tiles, RgbLosesAlphaAndRegistersInGrey) {
-  const Dataset colour = in_memory(kSize, GDT_Byte, 4);  // Some of its alpha is 0.
+  const Dataset colour = in_memory(kSize, GDT_Byte, 4);
+  ASSERT_EQ(colour->GetRasterBand(4)->Fill(255), CE_None);
   for (const std::string& file :
        {save("a.tif", colour, "GTiff", {"PHOTOMETRIC=RGB", "ALPHA=YES"}),
         save("b.tif", colour, "GTiff", {"PHOTOMETRIC=RGB", "ALPHA=YES", "COMPRESS=LZW"}),

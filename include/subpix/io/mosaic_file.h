@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "subpix/io/channel.h"
 #include "subpix/io/input.h"
 #include "subpix/io/output.h"
 #include "subpix/mosaic.h"
@@ -30,6 +31,8 @@ struct MosaicHeader {
   /// Micrometres from one pixel to the next.
   std::optional<Offset> pixel_size{};
   Compression compression = Compression::deflate;
+  /// One for each channel, or none.
+  std::vector<ChannelMetadata> channel_metadata{};
 };
 
 /// A sink for one mosaic, which takes its name only in commit(). Without that call, nothing is left behind
@@ -53,6 +56,7 @@ struct ProfileFile {
   Profiles profiles{};               ///< Every channel of every plane, in order.
   std::vector<std::string> files{};  ///< Every file that is read.
   std::vector<std::string> warnings{};
+  bool turned = false;  ///< Its orientation tag was applied.
 };
 
 /// Reads a flat or a dark as a tile would be read, except that a no-data value of 0 is ignored. Throws

@@ -18,11 +18,13 @@ struct SavedPositions {
   std::vector<Point> positions;  ///< One a tile, moved so that the least row and the least column are 0.
   bool by_cell = false;          ///< No name matched, as with another channel's files.
   std::vector<std::string> warnings{};
+  /// The factor by which they were multiplied, since they were found on tiles with pixels of another size.
+  Offset scale{1, 1};
 };
 
 /// From a file in any PositionFormat, or the stage positions if `path` is the scan's own layout. Tiles are
 /// matched by base name or, if no name matches, by cell. Throws InputError for a tile that only the scan or
-/// only the file has.
+/// only the file has, or for two tiles on one place.
 [[nodiscard]] SavedPositions read_positions(const std::string& path, const ScanFiles& scan);
 
 class StagedFile;
@@ -38,7 +40,7 @@ class ScanTextFile {
   void commit();
 
  protected:
-  ScanTextFile(const std::string& path, bool overwrite);
+  ScanTextFile(const std::string& path, PositionFormat format, bool overwrite);
   ~ScanTextFile();
 
   void save(const std::string& text);
@@ -49,8 +51,9 @@ class ScanTextFile {
 
 class PositionsWriter final : public ScanTextFile {
  public:
-  /// Throws InputError if the file cannot be created, exists and may not be replaced, or has a format that
-  /// cannot hold this scan's names or, for MIST, needs cells that the scan lacks.
+  /// Throws InputError if the file cannot be created, exists and may not be replaced, is named as another
+  /// format, or has a format that cannot hold this scan's names or, for MIST, needs cells that the scan
+  /// lacks.
   PositionsWriter(const std::string& path, PositionFormat format, const ScanFiles& scan, bool overwrite);
 
   /// A position a tile. The seams give MIST's `corr`, and may be empty.
@@ -65,7 +68,8 @@ class PositionsWriter final : public ScanTextFile {
 /// A CSV with a row a seam.
 class SeamsWriter final : public ScanTextFile {
  public:
-  /// Throws InputError if the file cannot be created, or exists and may not be replaced.
+  /// Throws InputError if the file cannot be created, exists and may not be replaced, or is named as another
+  /// format.
   SeamsWriter(const std::string& path, const ScanFiles& scan, bool overwrite);
 
   void write(std::span<const Seam> seams);

@@ -4,12 +4,15 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "subpix/execution.h"
+#include "subpix/io/channel.h"
 #include "subpix/io/input.h"
+#include "subpix/mosaic.h"
 #include "subpix/scan.h"
 
 namespace subpix::io {
@@ -99,6 +102,12 @@ struct ScanFiles {
   std::vector<std::string> channels;  ///< A name each: the file's, or such as "Red" or "Channel 1".
   bool rgb = false;                   ///< The channels are red, green and blue.
   std::optional<PixelSize> pixel_size;
+  std::vector<ChannelMetadata> channel_metadata;  ///< One for each channel.
+  WideIntegers integers = WideIntegers::none;     ///< What the tiles store, if `type` is float64.
+  /// The tiles are integers of 32 bits or more that lie in patches of one value, as a segmentation's do.
+  bool labels = false;
+  bool turned = false;    ///< Some tiles have an orientation tag, and are read as they are displayed.
+  bool unpacked = false;  ///< The tiles differ in scale or offset, so those are applied as they are read.
 
   std::vector<std::string> files;  ///< Every file that is read, the layout included.
   /// The rest that the layout names, such as tiles outside the sub-grid or of other time slices.
@@ -121,6 +130,10 @@ struct ScanFiles {
 /// InputError, naming the file or the line; damage that only shows in the pixels makes a reader throw it.
 [[nodiscard]] ScanFiles open_scan(const std::string& layout, const ScanOptions& options = {},
                                   const Execution& execution = {});
+
+/// Throws InputError, naming both, if two tiles lie on one place, as those of two channels, cycles or wells
+/// do. Blending would average them. `places` has one for each tile.
+void require_distinct_places(const ScanFiles& scan, std::span<const Point> places);
 
 /// A scan of arrays, whose bands are its channels. `tiles` gives their places; the sizes are the arrays'.
 [[nodiscard]] ScanFiles scan_of(std::vector<Input> arrays, std::vector<Tile> tiles);

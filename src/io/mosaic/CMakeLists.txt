@@ -5,6 +5,7 @@ target_sources(subpix_io PRIVATE
   mosaic_file.cpp
   ome_tiff.cpp
   ome_zarr.cpp
+  stored_type.cpp
   tiff_directories.cpp
 )
 target_include_directories(subpix_io SYSTEM PRIVATE ${DEFLATE_HEADERS})

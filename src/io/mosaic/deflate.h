@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <span>
 #include <vector>
 
@@ -10,10 +11,12 @@ namespace subpix::io {
 /// The fastest. Noise fills a microscope's low bits, so higher levels gain little.
 inline constexpr int kDeflateLevel = 1;
 
-/// A zlib stream.
-[[nodiscard]] std::vector<std::byte> deflated(std::span<const std::byte> bytes);
+/// TIFF wraps the stream as zlib. Zarr takes gzip, since not every reader of OME-Zarr knows zlib.
+enum class Wrapper : std::uint8_t { zlib, gzip };
+
+[[nodiscard]] std::vector<std::byte> deflated(std::span<const std::byte> bytes, Wrapper wrapper);
 
 /// Throws Error unless the stream fills `out` exactly.
-void inflate(std::span<const std::byte> stream, std::span<std::byte> out);
+void inflate(std::span<const std::byte> stream, std::span<std::byte> out, Wrapper wrapper);
 
 }  // namespace subpix::io

@@ -5,6 +5,7 @@
 #include "core/message.h"
 #include "core/rect.h"
 #include "io/journal_file.h"
+#include "io/mosaic/stored_type.h"
 #include "subpix/error.h"
 
 namespace subpix::io {
@@ -41,7 +42,9 @@ void StagedMosaic::read(Index plane, Index level, Pixel cell, void* pixels) cons
   const Stored& block = held_.at({plane, level, cell.row, cell.col});
   std::vector<std::byte> encoded(block.bytes);
   if (!load(block, encoded)) throw Error(staged_.path() + ": its unfinished file was changed");
-  decode(encoded, {static_cast<std::byte*>(pixels), static_cast<std::size_t>(shape_.block_bytes())});
+  std::vector<std::byte> stored(stored_block_bytes(shape_));
+  decode(encoded, stored);
+  from_stored(shape_, stored, pixels);
 }
 
 StagedMosaic::Stored StagedMosaic::describe(const MosaicBlock& block,

@@ -39,6 +39,7 @@ class StagedMosaic : public MosaicWriter {
   virtual void prepare() {}
   /// Whether its file has all of its bytes.
   [[nodiscard]] virtual bool load(const Stored& block, std::span<std::byte> encoded) const = 0;
+  /// Gives the samples in their stored_type().
   virtual void decode(std::span<const std::byte> encoded, std::span<std::byte> pixels) const = 0;
   /// Takes account of a block that an earlier run wrote.
   virtual void adopt(const Stored& block) = 0;

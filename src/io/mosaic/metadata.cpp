@@ -1,7 +1,9 @@
 #include "io/mosaic/metadata.h"
 
+#include <cpl_string.h>
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cmath>
@@ -11,6 +13,7 @@
 #include <sstream>
 
 #include "io/mosaic/deflate.h"
+#include "io/mosaic/stored_type.h"
 #include "subpix/error.h"
 
 namespace subpix::io {
@@ -18,27 +21,32 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-struct TypeNames {
-  const char* ome;
-  const char* zarr;  ///< Without the byte order.
-  Window range;      ///< Empty for floating point.
-};
+std::string ome_name(StoredType type) {
+  using enum StoredType::Kind;
+  if (type.kind == floating_point) return type.bytes == 4 ? "float" : "double";
+  return fmt::format("{}int{}", type.kind == unsigned_integer ? "u" : "", 8 * type.bytes);
+}
 
-TypeNames names_of(SampleType type) {
-  switch (type) {
-    case SampleType::uint8:
-      return {"uint8", "u1", {0, 255}};
-    case SampleType::uint16:
-      return {"uint16", "u2", {0, 65535}};
-    case SampleType::int16:
-      return {"int16", "i2", {-32768, 32767}};
-    case SampleType::float32:
-      return {"float", "f4", {}};
-    case SampleType::float64:
-      return {"double", "f8", {}};
-    default:
-      throw InputError("a mosaic takes real samples");
-  }
+/// What the type can hold; empty for floating point.
+Window range_of(StoredType type) {
+  if (type.kind == StoredType::Kind::floating_point) return {};
+  const double count = std::ldexp(1, 8 * static_cast<int>(type.bytes));
+  const double least = type.kind == StoredType::Kind::signed_integer ? -count / 2 : 0;
+  return {least, least + count - 1};
+}
+
+void set(pugi::xml_node node, const char* name, const auto& value) {
+  node.append_attribute(name) = fmt::format("{}", value).c_str();
+}
+
+std::string text_of(const pugi::xml_document& document) {
+  std::ostringstream text;
+  document.save(text, "", pugi::format_raw | pugi::format_no_declaration, pugi::encoding_utf8);
+  return text.str();
+}
+
+ChannelMetadata metadata_of(const MosaicHeader& header, Index channel) {
+  return header.channel_metadata.empty() ? ChannelMetadata{} : header.channel_metadata[channel];
 }
 
 /// Valid UTF-8, without the characters that XML cannot hold even as escapes.
@@ -54,27 +62,55 @@ std::string channel_name(const MosaicHeader& header, Index channel) {
   return header.rgb ? std::array{"Red", "Green", "Blue"}[channel] : fmt::format("Channel {}", channel + 1);
 }
 
-const char* channel_colour(const MosaicHeader& header, Index channel, Index channels) {
+/// The colour that the tiles state, or else that of the light, or else one by the channel's turn.
+std::string channel_colour(const MosaicHeader& header, Index channel, Index channels) {
   // Blue comes first, since the first channel is usually the nuclear stain.
-  constexpr std::array kColours = {"0000FF", "00FF00", "FF0000", "FF00FF", "00FFFF", "FFFF00"};
+  constexpr std::array kByTurn = {"0000FF", "00FF00", "FF0000", "FF00FF", "00FFFF", "FFFF00"};
+  // Each serves emissions below its wavelength, in nanometres. Far red is shown as magenta, by custom.
+  constexpr std::pair<double, const char*> kByEmission[] = {
+      {470, "0000FF"}, {500, "00FFFF"}, {550, "00FF00"}, {585, "FFFF00"}, {650, "FF0000"}, {800, "FF00FF"}};
+  if (header.rgb) return kByTurn[2 - channel];
+  const ChannelMetadata stated = metadata_of(header, channel);
+  if (stated.colour) return fmt::format("{:06X}", *stated.colour >> 8U);
   if (channels == 1) return "FFFFFF";
-  return kColours[header.rgb ? 2 - channel : channel % std::ssize(kColours)];
+  for (const auto& [below, colour] : kByEmission) {
+    if (stated.emission && *stated.emission < below) return colour;
+  }
+  return kByTurn[channel % std::ssize(kByTurn)];
 }
 
-Json zarr_window(const MosaicHeader& header, SampleType type, Window window) {
-  Window range = names_of(type).range;
-  if (header.rgb && type == SampleType::uint8) window = range;
+void describe_channel(pugi::xml_node node, const ChannelMetadata& stated) {
+  if (stated.colour) set(node, "Color", static_cast<std::int32_t>(*stated.colour));
+  if (!stated.fluorophore.empty()) set(node, "Fluor", as_text(stated.fluorophore));
+  if (stated.excitation) set(node, "ExcitationWavelength", *stated.excitation);
+  if (stated.emission) set(node, "EmissionWavelength", *stated.emission);
+}
+
+/// What NGFF has no place for.
+Json zarr_channel(const ChannelMetadata& stated) {
+  Json channel = Json::object();
+  if (!stated.fluorophore.empty()) channel["fluorophore"] = as_text(stated.fluorophore);
+  if (stated.excitation) channel["excitation_nm"] = *stated.excitation;
+  if (stated.emission) channel["emission_nm"] = *stated.emission;
+  if (!stated.unit.empty()) channel["unit"] = as_text(stated.unit);
+  if (stated.is_scaled()) channel.update({{"scale", stated.scale}, {"offset", stated.offset}});
+  return channel;
+}
+
+Json zarr_window(const MosaicHeader& header, StoredType type, Window window) {
+  Window range = range_of(type);
+  if (header.rgb && type.bytes == 1) window = range;
   if (window.low > window.high) window = {0, 1};
   if (window.low == window.high) window = {std::min(window.low, 0.0), std::max(window.high, 0.0)};
   if (range.low > range.high) range = {std::min(window.low, 0.0), window.high};
   return {{"min", range.low}, {"max", range.high}, {"start", window.low}, {"end", window.high}};
 }
 
-Json zarr_level(const MosaicHeader& header, int level) {
+Json zarr_level(const MosaicHeader& header, const MosaicShape& shape, int level) {
   const Offset pixel = header.pixel_size.value_or(Offset{1, 1});
   const double factor = std::ldexp(1, level);
-  // The first pixel lies amid the full-size ones that it averages.
-  const double middle = (factor - 1) / 2;
+  // The first pixel lies amid the full-size ones that it averages. A label is that of the first.
+  const double middle = shape.labels ? 0 : (factor - 1) / 2;
   const Json scale{{"type", "scale"}, {"scale", {1.0, factor * pixel.down, factor * pixel.across}}};
   const Json translation{{"type", "translation"},
                          {"translation", {0.0, middle * pixel.down, middle * pixel.across}}};
@@ -89,9 +125,6 @@ std::string creator() {
 
 std::string ome_xml(const MosaicHeader& header, const MosaicShape& shape) {
   constexpr const char* kSchema = "http://www.openmicroscopy.org/Schemas/OME/2016-06";
-  const auto set = [](pugi::xml_node node, const char* name, const auto& value) {
-    node.append_attribute(name) = fmt::format("{}", value).c_str();
-  };
   pugi::xml_document document;
   const pugi::xml_node declaration = document.append_child(pugi::node_declaration);
   set(declaration, "version", "1.0");
@@ -108,7 +141,7 @@ std::string ome_xml(const MosaicHeader& header, const MosaicShape& shape) {
   pugi::xml_node pixels = image.append_child("Pixels");
   set(pixels, "ID", "Pixels:0");
   set(pixels, "DimensionOrder", "XYCZT");
-  set(pixels, "Type", names_of(shape.type).ome);
+  set(pixels, "Type", ome_name(stored_type(shape)));
   set(pixels, "SizeX", shape.size().cols);
   set(pixels, "SizeY", shape.size().rows);
   set(pixels, "SizeC", shape.channels());
@@ -127,14 +160,37 @@ std::string ome_xml(const MosaicHeader& header, const MosaicShape& shape) {
     set(channel, "ID", fmt::format("Channel:0:{}", plane));
     if (shape.samples == 1) set(channel, "Name", channel_name(header, plane));
     set(channel, "SamplesPerPixel", shape.samples);
+    if (shape.samples == 1) describe_channel(channel, metadata_of(header, plane));
   }
   const pugi::xml_node data = pixels.append_child("TiffData");
   set(data, "IFD", 0);
   set(data, "PlaneCount", shape.planes);
 
-  std::ostringstream text;
-  document.save(text, "", pugi::format_raw, pugi::encoding_utf8);
-  return text.str();
+  return text_of(document);
+}
+
+std::string gdal_metadata(const MosaicHeader& header, const MosaicShape& shape, Index plane) {
+  pugi::xml_document document;
+  pugi::xml_node root = document.append_child("GDALMetadata");
+  for (Index sample = 0; sample < shape.samples; ++sample) {
+    const auto add = [&](const char* name, const char* role, const std::string& value) {
+      const pugi::xml_node item = root.append_child("Item");
+      set(item, "name", name);
+      set(item, "sample", sample);
+      set(item, "role", role);
+      // GDAL takes the escapes out twice.
+      const std::unique_ptr<char, void (*)(void*)> escaped(CPLEscapeString(value.c_str(), -1, CPLES_XML),
+                                                           VSIFree);
+      item.text() = escaped.get();
+    };
+    const ChannelMetadata stated = metadata_of(header, plane * shape.samples + sample);
+    if (stated.is_scaled()) {
+      add("OFFSET", "offset", fmt::to_string(stated.offset));
+      add("SCALE", "scale", fmt::to_string(stated.scale));
+    }
+    if (!stated.unit.empty()) add("UNITTYPE", "unittype", as_text(stated.unit));
+  }
+  return root.first_child().empty() ? "" : text_of(document);
 }
 
 std::string zarr_attributes(const MosaicHeader& header, const MosaicShape& shape,
@@ -146,13 +202,16 @@ std::string zarr_attributes(const MosaicHeader& header, const MosaicShape& shape
     if (header.pixel_size) axes.back()["unit"] = "micrometer";
   }
   Json levels = Json::array();
-  for (int level = 0; level < std::ssize(shape.levels); ++level) levels.push_back(zarr_level(header, level));
+  for (int level = 0; level < std::ssize(shape.levels); ++level)
+    levels.push_back(zarr_level(header, shape, level));
   Json channels = Json::array();
+  Json extras = Json::array();
   for (Index channel = 0; channel < shape.planes; ++channel) {
     channels.push_back({{"label", channel_name(header, channel)},
                         {"color", channel_colour(header, channel, shape.planes)},
                         {"active", true},
-                        {"window", zarr_window(header, shape.type, windows[channel])}});
+                        {"window", zarr_window(header, stored_type(shape), windows[channel])}});
+    extras.push_back(zarr_channel(metadata_of(header, channel)));
   }
 
   Json attributes;
@@ -160,25 +219,26 @@ std::string zarr_attributes(const MosaicHeader& header, const MosaicShape& shape
                                        {"name", "mosaic"},
                                        {"axes", axes},
                                        {"datasets", levels},
-                                       {"type", "mean"},
+                                       {"type", shape.labels ? "nearest" : "mean"},
                                        {"metadata", {{"method", creator()}}}});
   attributes["omero"] = {{"version", "0.4"},
                          {"channels", channels},
                          {"rdefs", {{"model", shape.planes == 1 ? "greyscale" : "color"}}}};
+  if (!std::ranges::all_of(extras, [](const Json& channel) { return channel.empty(); }))
+    attributes["subpix"]["channels"] = extras;
   // All in ASCII, since older readers of Zarr take nothing else.
   return attributes.dump(2, ' ', true);
 }
 
 std::string zarr_array(const MosaicHeader& header, const MosaicShape& shape, Index level) {
-  const char order = sample_bytes(shape.type) == 1             ? '|'
-                     : std::endian::native == std::endian::big ? '>'
-                                                               : '<';
-  const Json zlib{{"id", "zlib"}, {"level", kDeflateLevel}};
+  const StoredType type = stored_type(shape);
+  const char order = type.bytes == 1 ? '|' : std::endian::native == std::endian::big ? '>' : '<';
+  const Json gzip{{"id", "gzip"}, {"level", kDeflateLevel}};
   const Json array{{"zarr_format", 2},
                    {"shape", {shape.planes, shape.levels[level].rows, shape.levels[level].cols}},
                    {"chunks", {1, shape.block, shape.block}},
-                   {"dtype", fmt::format("{}{}", order, names_of(shape.type).zarr)},
-                   {"compressor", header.compression == Compression::deflate ? zlib : Json()},
+                   {"dtype", fmt::format("{}{}{}", order, static_cast<char>(type.kind), type.bytes)},
+                   {"compressor", header.compression == Compression::deflate ? gzip : Json()},
                    {"fill_value", 0},
                    {"order", "C"},
                    {"filters", nullptr},

@@ -11,6 +11,9 @@ namespace subpix::io {
 
 [[nodiscard]] std::string ome_xml(const MosaicHeader& header, const MosaicShape& shape);
 
+/// The scale, offset and unit of a plane's samples, as GDAL reads them from a TIFF tag. Empty if it has none.
+[[nodiscard]] std::string gdal_metadata(const MosaicHeader& header, const MosaicShape& shape, Index plane);
+
 /// The values that a viewer should first show as black and white. Empty at first.
 struct Window {
   double low = std::numeric_limits<double>::infinity();

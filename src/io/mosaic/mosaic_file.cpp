@@ -34,6 +34,9 @@ std::string_view to_string(Compression compression) {
 void MosaicHeader::check(Index channels) const {
   if (const Index names = std::ssize(channel_names); names != 0 && names != channels)
     throw OptionError("channel-names", fmt::format("there are {}, but the tiles need {}", names, channels));
+  if (const Index described = std::ssize(channel_metadata); described != 0 && described != channels)
+    throw InputError(
+        fmt::format("there is metadata for {} channels, but the mosaic has {}", described, channels));
   if (rgb && channels != 3) throw InputError(fmt::format("an RGB mosaic has 3 channels, not {}", channels));
 }
 

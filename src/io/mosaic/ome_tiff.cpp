@@ -4,6 +4,7 @@
 #include "io/mosaic/deflate.h"
 #include "io/mosaic/formats.h"
 #include "io/mosaic/metadata.h"
+#include "io/mosaic/stored_type.h"
 #include "io/mosaic/tiff_directories.h"
 #include "io/output_file.h"
 
@@ -22,7 +23,7 @@ std::vector<std::byte> deflated_differences(const MosaicShape& shape, const void
     std::copy_n(in, samples, out);
     for (Index k = samples; k < pitch; ++k) out[k] = static_cast<Unsigned>(in[k] - in[k - samples]);
   }
-  return deflated(std::as_bytes(std::span(differences)));
+  return deflated(std::as_bytes(std::span(differences)), Wrapper::zlib);
 }
 
 template <class Unsigned>
@@ -46,9 +47,12 @@ class OmeTiff final : public StagedMosaic {
     const MosaicShape& shape = shape_;
     contents_.shape = shape;
     contents_.deflate = header_.compression == Compression::deflate;
-    // Integers only: many readers lack the floating-point predictor.
+    // Short integers only: many readers lack the floating-point predictor.
     contents_.predictor = contents_.deflate && sample_bytes(shape.type) <= 2;
     contents_.description = ome_xml(header_, shape);
+    contents_.pixel_size = header_.pixel_size;
+    for (Index plane = 0; plane < shape.planes; ++plane)
+      contents_.gdal_metadata.push_back(gdal_metadata(header_, shape, plane));
     std::vector<TiffTiles> levels;
     for (Index level = 0; level < std::ssize(shape.levels); ++level) {
       const std::vector<Index> zeros(shape.blocks(level).area());
@@ -84,7 +88,7 @@ class OmeTiff final : public StagedMosaic {
 
   void decode(std::span<const std::byte> encoded, std::span<std::byte> pixels) const override {
     if (!contents_.deflate) return static_cast<void>(std::ranges::copy(encoded, pixels.begin()));
-    inflate(encoded, pixels);
+    inflate(encoded, pixels, Wrapper::zlib);
     if (!contents_.predictor) return;
     shape_.type == SampleType::uint8 ? undo_differences<std::uint8_t>(shape_, pixels.data())
                                      : undo_differences<std::uint16_t>(shape_, pixels.data());
@@ -104,8 +108,9 @@ class OmeTiff final : public StagedMosaic {
       return shape.type == SampleType::uint8 ? deflated_differences<std::uint8_t>(shape, pixels)
                                              : deflated_differences<std::uint16_t>(shape, pixels);
     }
-    const std::span bytes(static_cast<const std::byte*>(pixels), shape.block_bytes());
-    return contents_.deflate ? deflated(bytes) : std::vector(bytes.begin(), bytes.end());
+    std::vector<std::byte> scratch;
+    const std::span bytes = to_stored(shape, pixels, scratch);
+    return contents_.deflate ? deflated(bytes, Wrapper::zlib) : std::vector(bytes.begin(), bytes.end());
   }
 
   OutputFile file_;

@@ -7,6 +7,7 @@
 #include "io/mosaic/deflate.h"
 #include "io/mosaic/formats.h"
 #include "io/mosaic/metadata.h"
+#include "io/mosaic/stored_type.h"
 #include "io/output_file.h"
 
 namespace subpix::io {
@@ -36,13 +37,13 @@ class OmeZarr final : public StagedMosaic {
   void prepare() override { windows_.resize(shape_.planes); }
 
   InOrder write(const MosaicBlock& block) override {
-    std::span bytes(static_cast<const std::byte*>(block.pixels), shape_.block_bytes());
     std::vector<std::byte> packed;
+    std::span bytes = to_stored(shape_, block.pixels, packed);
     // An absent chunk reads as zeros.
     if (std::ranges::all_of(bytes, [](std::byte byte) { return byte == std::byte{0}; })) {
       bytes = {};
     } else if (header_.compression == Compression::deflate) {
-      bytes = packed = deflated(bytes);
+      bytes = packed = deflated(bytes, Wrapper::gzip);
     }
     const Stored stored = describe(block, bytes);
     if (!bytes.empty()) save(key_of(stored), bytes);
@@ -82,7 +83,8 @@ class OmeZarr final : public StagedMosaic {
   }
 
   void decode(std::span<const std::byte> encoded, std::span<std::byte> pixels) const override {
-    if (!encoded.empty() && header_.compression == Compression::deflate) return inflate(encoded, pixels);
+    if (!encoded.empty() && header_.compression == Compression::deflate)
+      return inflate(encoded, pixels, Wrapper::gzip);
     std::fill(std::ranges::copy(encoded, pixels.begin()).out, pixels.end(), std::byte{0});
   }
 

@@ -2,9 +2,12 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <limits>
 #include <map>
 #include <span>
+
+#include "io/mosaic/stored_type.h"
 
 namespace subpix::io {
 namespace {
@@ -19,7 +22,10 @@ enum Tag : std::uint16_t {
   kPhotometric = 262,
   kImageDescription = 270,
   kSamplesPerPixel = 277,
+  kXResolution = 282,
+  kYResolution = 283,
   kPlanarConfiguration = 284,
+  kResolutionUnit = 296,
   kPredictor = 317,
   kTileWidth = 322,
   kTileLength = 323,
@@ -27,15 +33,18 @@ enum Tag : std::uint16_t {
   kTileByteCounts = 325,
   kSubIfds = 330,
   kSampleFormat = 339,
+  kGdalMetadata = 42112,
 };
 
 struct Type {
   Index code;
   Index bytes;
+  Index terms = 1;  ///< The numbers, of that many bytes each, that make one value.
 };
 constexpr Type kAscii{2, 1};
 constexpr Type kShort{3, 2};
 constexpr Type kLong{4, 4};
+constexpr Type kRational{5, 4, 2};
 constexpr Type kIfd{13, 4};
 constexpr Type kLong8{16, 8};
 constexpr Type kIfd8{18, 8};
@@ -72,7 +81,7 @@ class Trailer {
       const Index count = std::ssize(field.values);
       append(directory, tag, 2);
       append(directory, field.type.code, 2);
-      append(directory, count, word_);
+      append(directory, count / field.type.terms, word_);
       const bool fits = count * field.type.bytes <= word_;
       if (!fits) append(directory, aligned_end(), word_);
       for (const Index value : field.values) append(fits ? directory : bytes, value, field.type.bytes);
@@ -105,9 +114,29 @@ class Trailer {
   Index link_ = 0;  ///< Within `bytes`.
 };
 
-Index sample_format(SampleType type) {
-  if (type == SampleType::float32 || type == SampleType::float64) return 3;
-  return type == SampleType::int16 ? 2 : 1;
+Index sample_format(StoredType type) {
+  using enum StoredType::Kind;
+  return type.kind == floating_point ? 3 : type.kind == signed_integer ? 2 : 1;
+}
+
+Field text_field(const std::string& text) {
+  return {kAscii, {text.c_str(), text.c_str() + text.size() + 1}};
+}
+
+/// Adds the pixels in a centimetre, unless TIFF's fractions cannot hold them to about six digits.
+void add_resolution(Fields& fields, Offset micrometres) {
+  constexpr Index kCentimetre = 3;
+  constexpr double kLargestTerm = std::numeric_limits<std::int32_t>::max();
+  const auto fraction = [](double pixels) {
+    const double denominator = std::floor(kLargestTerm / std::max(pixels, 1.0));
+    return Field{kRational, {std::llround(pixels * denominator), static_cast<Index>(denominator)}};
+  };
+  const Offset pixels{1e4 / micrometres.down, 1e4 / micrometres.across};
+  if (std::max(pixels.down, pixels.across) > kLargestTerm || std::min(pixels.down, pixels.across) < 1e-3)
+    return;
+  fields[kXResolution] = fraction(pixels.across);
+  fields[kYResolution] = fraction(pixels.down);
+  fields[kResolutionUnit] = {kShort, {kCentimetre}};
 }
 
 Fields image_fields(const TiffContents& contents, Index plane, Index level, bool big) {
@@ -121,7 +150,7 @@ Fields image_fields(const TiffContents& contents, Index plane, Index level, bool
       {kSubfileType, {kLong, {level > 0 ? 1 : 0}}},  // Whether it is a reduced copy.
       {kImageWidth, {kLong, {shape.levels[level].cols}}},
       {kImageLength, {kLong, {shape.levels[level].rows}}},
-      {kBitsPerSample, {kShort, std::vector(shape.samples, 8 * sample_bytes(shape.type))}},
+      {kBitsPerSample, {kShort, std::vector(shape.samples, 8 * stored_type(shape).bytes)}},
       {kCompression, {kShort, {contents.deflate ? kDeflate : kNone}}},
       {kPhotometric, {kShort, {shape.samples == 3 ? kRgb : kMinIsBlack}}},
       {kSamplesPerPixel, {kShort, {shape.samples}}},
@@ -130,11 +159,15 @@ Fields image_fields(const TiffContents& contents, Index plane, Index level, bool
       {kTileLength, {kLong, {shape.block}}},
       {kTileOffsets, {big ? kLong8 : kLong, tiles.offsets}},
       {kTileByteCounts, {kLong, tiles.bytes}},
-      {kSampleFormat, {kShort, std::vector(shape.samples, sample_format(shape.type))}},
+      {kSampleFormat, {kShort, std::vector(shape.samples, sample_format(stored_type(shape)))}},
   };
   if (contents.predictor) fields[kPredictor] = {kShort, {2}};
-  if (const std::string& text = contents.description; plane == 0 && level == 0)
-    fields[kImageDescription] = {kAscii, {text.c_str(), text.c_str() + text.size() + 1}};
+  if (const auto& size = contents.pixel_size)
+    add_resolution(fields, {std::ldexp(size->down, level), std::ldexp(size->across, level)});
+  if (level > 0) return fields;
+  if (plane == 0) fields[kImageDescription] = text_field(contents.description);
+  if (plane < std::ssize(contents.gdal_metadata) && !contents.gdal_metadata[plane].empty())
+    fields[kGdalMetadata] = text_field(contents.gdal_metadata[plane]);
   return fields;
 }
 

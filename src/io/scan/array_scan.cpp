@@ -1,7 +1,9 @@
 // A scan whose tiles are the caller's arrays.
 #include <fmt/format.h>
 
-#include "io/scan/page.h"
+#include <algorithm>
+
+#include "io/scan/tile_contents.h"
 #include "subpix/error.h"
 #include "subpix/io/raster.h"
 #include "subpix/io/scan_files.h"
@@ -23,6 +25,12 @@ ScanFiles scan_of(std::vector<Input> arrays, std::vector<Tile> tiles) {
       throw InputError(fmt::format("{}: is not an array with the sample type and the channels of {}",
                                    arrays[k].name, arrays.front().name));
     }
+    const auto means_alike = [](const BandLabel& a, const BandLabel& b) {
+      return a.scale == b.scale && a.offset == b.offset && a.unit == b.unit;
+    };
+    if (!std::ranges::equal(arrays[k].array->bands, arrays.front().array->bands, means_alike))
+      throw InputError(
+          fmt::format("{}: has another scale, offset or unit than {}", arrays[k].name, arrays.front().name));
     tiles[k].size = tile->info().size;
     scan.names.push_back({arrays[k].name, ""});
   }
@@ -31,10 +39,15 @@ ScanFiles scan_of(std::vector<Input> arrays, std::vector<Tile> tiles) {
     scan.channels.push_back(!label.name.empty()     ? label.name
                             : !label.colour.empty() ? label.colour
                                                     : fmt::format("Channel {}", band));
+    scan.channel_metadata.push_back({.unit = label.unit, .scale = label.scale, .offset = label.offset});
   }
   scan.rgb = scan.channels == std::vector<std::string>{"Red", "Green", "Blue"};
   scan.tiles = std::move(tiles);
+  const std::string dtype = arrays.front().array->dtype;
+  const bool alike =
+      std::ranges::all_of(arrays, [&](const Input& tile) { return tile.array->dtype == dtype; });
   scan.pages = std::make_shared<ScanPages>(ScanPages{{}, std::move(arrays)});
+  if (alike) note_integers(GDALGetDataTypeByName(dtype.c_str()), scan);
   return scan;
 }
 

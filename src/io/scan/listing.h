@@ -26,8 +26,9 @@ struct Stack {
   Index times = 1;
   /// A microscope's palette only tints the display: the samples are intensities.
   bool ignore_palette = false;
-  std::string metadata_file{};           ///< Set if the metadata came from another file than the pages.
-  std::vector<std::string> all_files{};  ///< From OME-XML: those of every depth and time.
+  std::string metadata_file{};              ///< Set if the metadata came from another file than the pages.
+  std::vector<std::string> all_files{};     ///< From OME-XML: those of every depth and time.
+  std::vector<ChannelMetadata> metadata{};  ///< One a page, if known.
 };
 
 struct StagePosition {

@@ -85,6 +85,20 @@ std::vector<Found> read_folder(const std::string& folder, const ScanOptions& opt
   return found;
 }
 
+/// Bio-Formats gives some scans one position in micrometres and the rest in pixels, with no unit. The two
+/// kinds share no origin, so no guess at the unit would put them together.
+void require_alike_units(const std::vector<Found>& found) {
+  const auto assumed = std::ranges::find_if(found, &Found::unit_assumed);
+  const auto stated =
+      std::ranges::find_if(found, [](const Found& image) { return image.entry && !image.unit_assumed; });
+  if (assumed == found.end() || stated == found.end()) return;
+  throw InputError(
+      fmt::format("{}: its stage position has a unit, but that of {} has none, so they cannot be compared; "
+                  "list the tiles in a CSV, or "
+                  "give --stage-unit if they do share an origin",
+                  to_string(stated->entry->name), to_string(assumed->entry->name)));
+}
+
 }  // namespace
 
 Listing list_ome(const std::string& layout, const ScanOptions& options, TileFiles& files) {
@@ -104,6 +118,7 @@ Listing list_ome(const std::string& layout, const ScanOptions& options, TileFile
     throw InputError(layout + ": is an image with no OME-XML, not a layout; " + kLayoutHint);
   }
 
+  require_alike_units(found);
   std::vector<std::string> left_out;
   for (Found& image : found) {
     if (image.entry) {

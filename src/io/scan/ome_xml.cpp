@@ -70,9 +70,32 @@ class ImageParser {
     return number;
   }
 
+  /// In nanometres. Some writers put 0 for a wavelength that they do not know.
+  [[nodiscard]] std::optional<double> wavelength(Node channel, const std::string& attribute) const {
+    const std::optional<double> value = to_number(text(channel, attribute));
+    if (!value || *value <= 0) return std::nullopt;
+    const std::string unit = unit_of(channel, attribute);
+    if (unit.empty() || unit == "nm") return value;
+    const double nanometres = 1000 * to_length(*value, unit)->value;
+    return std::isfinite(nanometres) ? std::optional(nanometres) : std::nullopt;
+  }
+
+  [[nodiscard]] ChannelMetadata read_channel(Node channel) const {
+    ChannelMetadata stated{.fluorophore = text(channel, "Fluor"),
+                           .excitation = wavelength(channel, "ExcitationWavelength"),
+                           .emission = wavelength(channel, "EmissionWavelength")};
+    // The schema has a signed integer, but some writers give the same bits unsigned.
+    if (const auto colour = to_number(text(channel, "Color")); colour && std::abs(*colour) < 0x1p32)
+      stated.colour = static_cast<std::uint32_t>(std::llround(*colour));
+    return stated;
+  }
+
   void read_shape() {
     const std::vector<Node> channels = children(pixels_, "Channel");
-    for (const Node channel : channels) image_.channels.push_back(text(channel, "Name"));
+    for (const Node channel : channels) {
+      image_.channels.push_back(text(channel, "Name"));
+      image_.metadata.push_back(read_channel(channel));
+    }
     // SizeC counts samples, where planes count pages.
     const Index samples = channels.empty() ? 1 : whole(channels[0], "SamplesPerPixel", 1, 1);
     image_.pages = std::max<Index>(1, whole(pixels_, "SizeC", 1, 1) / samples);

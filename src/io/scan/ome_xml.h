@@ -44,6 +44,7 @@ struct OmeImage {
   Index t_stride = 0;
   Index page_stride = 0;
   std::vector<std::string> channels;
+  std::vector<ChannelMetadata> metadata;  ///< One for each of those.
   std::optional<PixelSize> pixel_size;
   std::vector<PlaneRun> runs;
   std::vector<OmePosition> positions;

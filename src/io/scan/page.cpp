@@ -1,6 +1,7 @@
 #include "io/scan/page.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstdlib>
 #include <functional>
 #include <utility>
@@ -8,6 +9,8 @@
 #include "io/band_decoder.h"
 #include "io/decoded_source.h"
 #include "io/direct_source.h"
+#include "io/scan/text_file.h"
+#include "io/scan/tile_views.h"
 
 namespace subpix::io {
 namespace {
@@ -149,6 +152,57 @@ std::vector<std::array<std::uint8_t, 3>> read_palette(const GDALColorTable& tabl
   return palette;
 }
 
+/// The colour of a display table's brightest value, as 0xRRGGBBAA, if the table is a ramp of that one colour.
+std::optional<std::uint32_t> ramp_colour(const GDALColorTable& table) {
+  std::vector<std::array<std::uint8_t, 3>> colours;
+  for (int index = 0; index < table.GetColorEntryCount(); ++index) {
+    const GDALColorEntry& entry = *table.GetColorEntry(index);
+    colours.push_back({static_cast<std::uint8_t>(entry.c1), static_cast<std::uint8_t>(entry.c2),
+                       static_cast<std::uint8_t>(entry.c3)});
+  }
+  return tint_of(colours);
+}
+
+/// ENVI's wavelengths, in nanometres.
+std::optional<double> wavelength_of(GDALRasterBand& band) {
+  const std::string unit = lower_case(metadata(band, "wavelength_units"));
+  const std::optional<double> value = to_number(metadata(band, "wavelength"));
+  if (!value || *value <= 0) return std::nullopt;
+  if (unit == "nanometers" || unit == "nm") return value;
+  if (unit == "micrometers" || unit == "um") return 1000 * *value;
+  return std::nullopt;
+}
+
+ChannelMetadata describe_band(GDALRasterBand& band) {
+  ChannelMetadata stated{.emission = wavelength_of(band),
+                         .unit = band.GetUnitType(),
+                         .scale = band.GetScale(),
+                         .offset = band.GetOffset()};
+  if (const GDALColorTable* table = band.GetColorTable()) stated.colour = ramp_colour(*table);
+  return stated;
+}
+
+std::unique_ptr<ImageSource> open_values(const Page& page, int channel) {
+  if (!page.palette.empty())
+    return look_up(page, page.type, [channel](const auto& colour) { return colour[channel]; });
+  const int band = page.bands[channel];
+  if (!page.white) return open_band(page, band);
+  return derive(page, band, page.type,
+                [white = *page.white](const double* sample) { return white - *sample; });
+}
+
+std::unique_ptr<ImageSource> open_luma(const Page& page) {
+  const auto grey = [](const auto& colour) { return luma(colour[0], colour[1], colour[2]); };
+  if (!page.palette.empty()) return look_up(page, SampleType::float32, grey);
+  if (!page.layout) return std::make_unique<DecodedBand>(page, 0);
+  return derive(page, 1, page.type == SampleType::float64 ? page.type : SampleType::float32, grey);
+}
+
+std::unique_ptr<ImageSource> as_displayed(const Page& page, std::unique_ptr<ImageSource> source) {
+  if (page.masked) source = masked(std::move(source), *open_band(page, page.alpha));
+  return oriented(std::move(source), page.orientation);
+}
+
 /// The general reader's message for an unknown format offers flags that tiles do not have.
 Dataset open_tile(const std::string& name) try { return open_complete(name); } catch (const InputError&) {
   if (GDALIdentifyDriverEx(name.c_str(), GDAL_OF_RASTER, nullptr, nullptr) != nullptr) throw;
@@ -169,19 +223,20 @@ Page probe_page(const std::string& name, bool tiff, bool ignore_palette, std::ve
   std::vector<GDALColorInterp> roles;
   for (GDALRasterBand* band : dataset->GetBands()) {
     const bool alpha = !roles.empty() && band->GetColorInterpretation() == GCI_AlphaBand;
-    if (alpha && !(tiff && tiff_alpha_is_channel(page.type))) {
-      page.alpha_left_out = true;
-      continue;
-    }
+    if (alpha && (!tiff || tiff_alpha_may_be_mask(page.type))) page.alpha = band->GetBand();
     if (band->GetRasterDataType() != dataset->GetRasterBand(1)->GetRasterDataType()) {
       throw InputError(name + ": its bands differ in their type of sample");
     }
-    roles.push_back(band->GetColorInterpretation());
+    if (page.alpha != band->GetBand()) roles.push_back(band->GetColorInterpretation());
+    page.metadata.push_back(describe_band(*band));
     page.bands.push_back(band->GetBand());
     page.band_names.emplace_back(band->GetDescription());
   }
   page.rgb = roles == std::vector{GCI_RedBand, GCI_GreenBand, GCI_BlueBand};
   GDALRasterBand& first = *dataset->GetRasterBand(1);
+  page.stored = first.GetRasterDataType();
+  if (const auto tag = to_number(metadata(*dataset, "EXIF_Orientation")); tag && *tag >= 1 && *tag <= 8)
+    page.orientation = static_cast<int>(*tag);
   int has_no_data = 0;
   if (const double value = first.GetNoDataValue(&has_no_data); has_no_data != 0) page.no_data = value;
   // Wider samples are a camera's, whatever palette comes with them.
@@ -190,6 +245,8 @@ Page probe_page(const std::string& name, bool tiff, bool ignore_palette, std::ve
   if (!page.palette.empty()) {
     page.rgb = true;
     page.bands = {1, 1, 1};
+    page.metadata.clear();
+    page.masked = page.alpha != 0;
   }
   // For these, the list costs a search for overviews and finds nothing that is read.
   if (const std::string_view driver = driver_name(*dataset); !tiff && driver != "JPEG" && driver != "PNG") {
@@ -199,23 +256,40 @@ Page probe_page(const std::string& name, bool tiff, bool ignore_palette, std::ve
   return page;
 }
 
-std::unique_ptr<ImageSource> open_channel(const Page& page, int channel) {
-  if (!page.palette.empty())
-    return look_up(page, page.type, [channel](const auto& colour) { return colour[channel]; });
-  const int band = page.bands[channel];
-  if (page.white)
-    return derive(page, band, page.type,
-                  [white = *page.white](const double* sample) { return white - *sample; });
+std::optional<std::uint32_t> tint_of(std::span<const std::array<std::uint8_t, 3>> table) {
+  constexpr double kMostBend = 8;  // Of 255.
+  if (table.size() < 256) return std::nullopt;
+  const auto& top = table.back();
+  for (std::size_t k = 0; k < table.size(); ++k) {
+    const double share = static_cast<double>(k) / static_cast<double>(table.size() - 1);
+    for (int part = 0; part < 3; ++part) {
+      if (std::abs(table[k][part] - share * top[part]) > kMostBend) return std::nullopt;
+    }
+  }
+  return std::uint32_t{top[0]} << 24U | std::uint32_t{top[1]} << 16U | std::uint32_t{top[2]} << 8U | 0xFFU;
+}
+
+std::unique_ptr<ImageSource> open_band(const Page& page, int band) {
   if (!page.layout) return std::make_unique<DecodedBand>(page, band);
   if (page.samples == 1) return open_direct(page);
   return derive(page, band, page.type, [](const double* sample) { return *sample; });
 }
 
+std::unique_ptr<ImageSource> open_channel(const Page& page, int channel) {
+  std::unique_ptr<ImageSource> source = as_displayed(page, open_values(page, channel));
+  if (!page.unpack) return source;
+  const ImageInfo stored = source->info();
+  return std::make_unique<DerivedBand>(
+      std::move(source), 1, ImageInfo{stored.size, page.channel_type(), std::nullopt},
+      [no_data = as_stored(stored.no_data, stored.type), stated = page.metadata_of(channel)](
+          const double* in, double* out, Index pixels) {
+        for (Index x = 0; x < pixels; ++x)
+          out[x] = in[x] == no_data ? NAN : in[x] * stated.scale + stated.offset;
+      });
+}
+
 std::unique_ptr<ImageSource> open_grey(const Page& page) {
-  const auto grey = [](const auto& colour) { return luma(colour[0], colour[1], colour[2]); };
-  if (!page.palette.empty()) return look_up(page, SampleType::float32, grey);
-  if (!page.layout) return std::make_unique<DecodedBand>(page, 0);
-  return derive(page, 1, page.type == SampleType::float64 ? page.type : SampleType::float32, grey);
+  return as_displayed(page, open_luma(page));
 }
 
 }  // namespace subpix::io

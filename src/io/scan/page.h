@@ -5,11 +5,13 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "io/file_layout.h"
 #include "subpix/image.h"
+#include "subpix/io/scan_files.h"
 
 namespace subpix::io {
 
@@ -20,8 +22,11 @@ struct Page {
   SampleType type = SampleType::uint8;
   std::vector<int> bands{};  ///< The stored band, from 1, behind each channel.
   std::vector<std::string> band_names{};
-  bool rgb = false;
-  bool alpha_left_out = false;
+  bool rgb = false;  ///< Its channels, but for any alpha, are red, green and blue.
+  /// The band that is tagged as alpha, or 0. It is among `bands` until settle_alpha() finds that it is a
+  /// mask.
+  int alpha = 0;
+  bool masked = false;              ///< Pixels whose alpha is 0 are missing.
   std::optional<double> no_data{};  ///< As stored.
   std::optional<double> white{};    ///< If set, a channel is this less the stored sample.
   /// If not empty, the channels are the red, green and blue that the one band's values pick from here.
@@ -29,6 +34,22 @@ struct Page {
   /// Set if the page is uncompressed. It takes a row's samples, `samples` to a pixel, as one band.
   std::optional<FileLayout> layout{};
   int samples = 1;
+  GDALDataType stored = GDT_Unknown;        ///< In the file. `type` holds all of its values.
+  std::vector<ChannelMetadata> metadata{};  ///< For each channel; it may end early.
+  bool unpack = false;                      ///< A channel is its samples with its scale and offset applied.
+  int orientation = 1;                      ///< As TIFF and EXIF number them. `size` is as stored.
+  std::optional<PixelSize> pixel_size{};    ///< From TIFF's resolution.
+
+  /// Whether the stored rows are displayed as columns.
+  [[nodiscard]] bool is_transposed() const { return orientation >= 5; }
+  [[nodiscard]] Size displayed_size() const { return is_transposed() ? Size{size.cols, size.rows} : size; }
+  [[nodiscard]] ChannelMetadata metadata_of(std::size_t channel) const {
+    return channel < metadata.size() ? metadata[channel] : ChannelMetadata{};
+  }
+  /// The type that open_channel() gives.
+  [[nodiscard]] SampleType channel_type() const {
+    return unpack && type != SampleType::float64 ? SampleType::float32 : type;
+  }
 };
 
 /// Where each tile's samples lie: the channels of a tile are those of its pages, in order.
@@ -37,16 +58,22 @@ struct ScanPages {
   std::vector<Input> arrays{};  ///< In their place.
 };
 
-/// Array libraries tag any four channels as RGBA, and transparency is rare in samples of more than 8 bits.
-[[nodiscard]] inline bool tiff_alpha_is_channel(SampleType type) {
-  return type != SampleType::uint8;
+/// Array libraries tag any four channels as RGBA, and transparency is rare in a TIFF of more than 8 bits.
+[[nodiscard]] inline bool tiff_alpha_may_be_mask(SampleType type) {
+  return type == SampleType::uint8;
 }
 
 /// Asks GDAL what `name` holds, and adds any other file behind it to `files`. Throws InputError.
 [[nodiscard]] Page probe_page(const std::string& name, bool tiff, bool ignore_palette,
                               std::vector<std::string>& files);
 
-/// These throw InputError. The grey is of an RGB page, in floats.
+/// The colour of a display table that rises evenly from black to it, as 0xRRGGBBAA. Other tables have none.
+[[nodiscard]] std::optional<std::uint32_t> tint_of(std::span<const std::array<std::uint8_t, 3>> table);
+
+/// One band as it is stored. Throws InputError.
+[[nodiscard]] std::unique_ptr<ImageSource> open_band(const Page& page, int band);
+
+/// These give the page as it is displayed, and throw InputError. The grey is of an RGB page, in floats.
 [[nodiscard]] std::unique_ptr<ImageSource> open_channel(const Page& page, int channel);
 [[nodiscard]] std::unique_ptr<ImageSource> open_grey(const Page& page);
 

@@ -9,7 +9,7 @@
 #include <tuple>
 #include <utility>
 
-#include "io/scan/listing.h"
+#include "io/scan/position_scale.h"
 #include "subpix/error.h"
 #include "subpix/io/position_files.h"
 
@@ -164,6 +164,9 @@ SavedPositions listed_positions(const std::string& path, const ScanFiles& scan) 
     throw InputError(
         fmt::format("{}: {} is not a tile of the scan", entry.where, label(entry.name, entry.cell)));
   }
+  saved.scale = position_scale(*candidates[0][0], scan, 0);
+  for (Point& position : saved.positions)
+    position = {position.row * saved.scale.down, position.col * saved.scale.across};
   if (saved.by_cell) saved.warnings = check_name_order(path, candidates, scan);
   return saved;
 }
@@ -178,6 +181,7 @@ SavedPositions read_positions(const std::string& path, const ScanFiles& scan) {
   const double top = std::ranges::min(positions, {}, &Point::row).row;
   const double left = std::ranges::min(positions, {}, &Point::col).col;
   for (Point& position : positions) position = {position.row - top, position.col - left};
+  require_distinct_places(scan, positions);
   return saved;
 }
 

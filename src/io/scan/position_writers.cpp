@@ -1,14 +1,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <cmath>
 #include <filesystem>
-#include <fstream>
 #include <map>
 #include <numeric>
 #include <set>
 
+#include "io/output_file.h"
 #include "io/scan/listing.h"
 #include "io/scan/text_file.h"
 #include "io/staged_file.h"
@@ -145,20 +144,38 @@ void fit_to_mist(const std::string& path, const ScanFiles& scan, std::vector<Til
   for (Tile& tile : tiles) tile.cell = {tile.cell->row - least.row, tile.cell->col - least.col};
 }
 
+/// Throws InputError if the name's ending promises another format than the text that the file will hold.
+void require_fitting_name(const std::string& path, PositionFormat format) {
+  static const std::set<std::string> kOthers = {
+      ".bmp", ".bz2",    ".db",   ".feather", ".geojson", ".gif",  ".gpkg",   ".gz",  ".h5",
+      ".hdf", ".hdf5",   ".htm",  ".html",    ".jpeg",    ".jpg",  ".json",   ".mat", ".nc",
+      ".npy", ".npz",    ".ods",  ".ome",     ".parquet", ".pdf",  ".pickle", ".pkl", ".png",
+      ".shp", ".sqlite", ".svg",  ".tif",     ".tiff",    ".toml", ".tsv",    ".xls", ".xlsx",
+      ".xml", ".xz",     ".yaml", ".yml",     ".zarr",    ".zip",  ".zst"};
+  const std::string ending = lower_case(fs::path(path).extension().native());
+  const bool csv = format == PositionFormat::csv;
+  if (!kOthers.contains(ending) && (csv || ending != ".csv")) return;
+  throw InputError(fmt::format("{}: would hold {}, which a {} file does not; end its name in {}", path,
+                               csv                              ? "CSV"
+                               : format == PositionFormat::mist ? "MIST's text"
+                                                                : "Fiji's text",
+                               ending, csv ? ".csv" : ".txt"));
+}
+
 }  // namespace
 
-ScanTextFile::ScanTextFile(const std::string& path, bool overwrite)
-    : file_(std::make_unique<StagedFile>(path, overwrite)) {}
+ScanTextFile::ScanTextFile(const std::string& path, PositionFormat format, bool overwrite) {
+  require_fitting_name(path, format);
+  file_ = std::make_unique<StagedFile>(path, overwrite);
+}
 
 ScanTextFile::~ScanTextFile() = default;
 
 void ScanTextFile::save(const std::string& text) {
-  std::ofstream out(file_->temporary_path(), std::ios::binary);
-  out << text;
+  OutputFile out(file_->temporary_path(), file_->path());
+  out.write(0, std::as_bytes(std::span(text)));
+  out.resize(std::ssize(text));
   out.close();
-  if (!out)
-    throw Error(
-        fmt::format("{}: cannot be written: {}", file_->path(), std::generic_category().message(errno)));
 }
 
 void ScanTextFile::commit() {
@@ -167,7 +184,7 @@ void ScanTextFile::commit() {
 
 PositionsWriter::PositionsWriter(const std::string& path, PositionFormat format, const ScanFiles& scan,
                                  bool overwrite)
-    : ScanTextFile(path, overwrite),
+    : ScanTextFile(path, format, overwrite),
       format_(format),
       tiles_(scan.tiles),
       names_(names_from(path, scan, format == PositionFormat::csv ? "" : ";")) {
@@ -184,7 +201,7 @@ void PositionsWriter::write(std::span<const Point> positions, std::span<const Se
 }
 
 SeamsWriter::SeamsWriter(const std::string& path, const ScanFiles& scan, bool overwrite)
-    : ScanTextFile(path, overwrite), names_(names_from(path, scan, "")) {}
+    : ScanTextFile(path, PositionFormat::csv, overwrite), names_(names_from(path, scan, "")) {}
 
 void SeamsWriter::write(std::span<const Seam> seams) {
   const bool series = has_series(names_);

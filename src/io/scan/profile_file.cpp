@@ -1,5 +1,5 @@
 // Flat-field and dark-field profiles, which are read as tiles are so that their values mean the same.
-#include "io/scan/stack_pages.h"
+#include "io/scan/tile_contents.h"
 #include "subpix/io/mosaic_file.h"
 
 namespace subpix::io {
@@ -20,7 +20,8 @@ ProfileFile open_profiles(const Input& input) {
   }
 
   StackPages found = read_pages(all, files);
-  ProfileFile result{.files = std::move(found.files)};
+  settle_alpha({&found, 1});
+  ProfileFile result{.files = std::move(found.files), .turned = found.pages[0].orientation != 1};
   result.files.push_back(path);
   if (!found.caveats.empty()) result.warnings = {path + ": " + found.caveats.front()};
   for (Page& page : found.pages) {

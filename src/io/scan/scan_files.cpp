@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <tbb/task_arena.h>
 
+#include <algorithm>
 #include <cmath>
 #include <filesystem>
 #include <map>
@@ -89,9 +90,9 @@ void require_distinct_cells(const std::vector<Entry>& entries) {
     if (!entry.cell) continue;
     const Entry* owner = owners.emplace(std::pair(entry.cell->row, entry.cell->col), &entry).first->second;
     if (owner == &entry) continue;
-    throw InputError(fmt::format("{}: row {}, column {} is already taken by {}",
+    throw InputError(fmt::format("{}: row {}, column {} is already taken by {}, so {} cannot lie there",
                                  entry.where.empty() ? entry.name.path : entry.where, entry.cell->row,
-                                 entry.cell->col, to_string(owner->name)));
+                                 entry.cell->col, to_string(owner->name), to_string(entry.name)));
   }
 }
 
@@ -139,6 +140,37 @@ TileReader ScanFiles::default_reader() const {
     if (!scan->arrays.empty()) return open_raster(scan->arrays.at(tile), {.masks = false});
     return open_grey(scan->tiles.at(tile)[0]);
   };
+}
+
+void require_distinct_places(const ScanFiles& scan, std::span<const Point> places) {
+  // Registration cannot tell a step this short from none. Positions in a large unit make every step short, so
+  // the limit also stays far below the mean step.
+  constexpr double kLeastStep = 8;  // Pixels.
+  constexpr double kShareOfStep = 0.1;
+  const auto [top, bottom] = std::ranges::minmax(places, {}, &Point::row);
+  const auto [left, right] = std::ranges::minmax(places, {}, &Point::col);
+  const double step =
+      std::max(bottom.row - top.row, right.col - left.col) / static_cast<double>(places.size());
+  const auto side = static_cast<double>(std::min(scan.tiles[0].size.rows, scan.tiles[0].size.cols));
+  const double reach = std::max(std::min({kLeastStep, kShareOfStep * step, kShareOfStep * side}), 1e-12);
+
+  std::map<std::pair<double, double>, std::size_t> squares;
+  for (std::size_t k = 0; k < places.size(); ++k) {
+    const double row = std::floor(places[k].row / reach);
+    const double col = std::floor(places[k].col / reach);
+    for (int near = 0; near < 9; ++near) {
+      const auto other = squares.find({row + near / 3 - 1, col + near % 3 - 1});
+      if (other == squares.end()) continue;
+      const Point place = places[other->second];
+      if (std::max(std::abs(place.row - places[k].row), std::abs(place.col - places[k].col)) > reach)
+        continue;
+      throw InputError(
+          fmt::format("{}: {} and {} lie on one place, and would be averaged; give each channel, cycle or "
+                      "well a layout of its own",
+                      scan.layout, to_string(scan.names[other->second]), to_string(scan.names[k])));
+    }
+    squares.emplace(std::pair(row, col), k);
+  }
 }
 
 std::vector<int> time_slices(const std::string& layout, const ScanOptions& options) {

@@ -8,7 +8,10 @@
 #include <cmath>
 #include <cstdarg>
 #include <cstring>
+#include <nlohmann/json.hpp>
+#include <numeric>
 
+#include "io/scan/imagej.h"
 #include "io/scan/text_file.h"
 
 namespace subpix::io {
@@ -50,35 +53,68 @@ T tag(TIFF* tiff, std::uint32_t number) {
   return value;
 }
 
-std::optional<SampleType> common_type(TIFF* tiff) {
+GDALDataType common_type(TIFF* tiff) {
   const int bits = tag<std::uint16_t>(tiff, TIFFTAG_BITSPERSAMPLE);
   const int format = tag<std::uint16_t>(tiff, TIFFTAG_SAMPLEFORMAT);
-  if (format == SAMPLEFORMAT_UINT && bits == 8) return SampleType::uint8;
-  if (format == SAMPLEFORMAT_UINT && bits == 16) return SampleType::uint16;
-  if (format == SAMPLEFORMAT_INT && bits == 16) return SampleType::int16;
-  if (format == SAMPLEFORMAT_IEEEFP && bits == 32) return SampleType::float32;
-  if (format == SAMPLEFORMAT_IEEEFP && bits == 64) return SampleType::float64;
-  return std::nullopt;
+  if (format == SAMPLEFORMAT_UINT && bits == 8) return GDT_Byte;
+  if (format == SAMPLEFORMAT_UINT && bits == 16) return GDT_UInt16;
+  if (format == SAMPLEFORMAT_INT && bits == 16) return GDT_Int16;
+  if (format == SAMPLEFORMAT_UINT && bits == 32) return GDT_UInt32;
+  if (format == SAMPLEFORMAT_INT && bits == 32) return GDT_Int32;
+  if (format == SAMPLEFORMAT_IEEEFP && bits == 32) return GDT_Float32;
+  if (format == SAMPLEFORMAT_IEEEFP && bits == 64) return GDT_Float64;
+  return GDT_Unknown;
 }
 
-bool has_no_data_tag(TIFF* tiff) {
+bool has_tag(TIFF* tiff, std::uint32_t number) {
   for (int k = 0; k < TIFFGetTagListCount(tiff); ++k) {
-    if (TIFFGetTagListEntry(tiff, k) == TIFFTAG_GDAL_NODATA) return true;
+    if (TIFFGetTagListEntry(tiff, k) == number) return true;
   }
   return false;
 }
 
-std::vector<int> channel_bands(TIFF* tiff, int samples, SampleType type) {
+/// The values of a tag that libtiff has no name for; none if it is absent or of another type.
+template <class T>
+std::span<const T> private_tag(TIFF* tiff, std::uint32_t number) {
+  const TIFFField* field = TIFFFindField(tiff, number, TIFF_ANY);
+  if (field == nullptr || TIFFFieldSetGetCountSize(field) != sizeof(std::uint32_t) ||
+      TIFFFieldSetGetSize(field) != sizeof(T))
+    return {};
+  std::uint32_t count = 0;
+  const T* values = nullptr;
+  return TIFFGetField(tiff, number, &count, &values) != 0 ? std::span(values, count) : std::span<const T>{};
+}
+
+/// From 1; 0 if there is none.
+int alpha_band(TIFF* tiff, int samples) {
   std::uint16_t extras = 0;
   std::uint16_t* kinds = nullptr;
   TIFFGetFieldDefaulted(tiff, TIFFTAG_EXTRASAMPLES, &extras, &kinds);
-  std::vector<int> bands;
-  for (int k = 0; k < samples; ++k) {
-    const int extra = k - (samples - extras);
-    const bool alpha = k > 0 && extra >= 0 && kinds[extra] != EXTRASAMPLE_UNSPECIFIED;
-    if (!alpha || tiff_alpha_is_channel(type)) bands.push_back(k + 1);
+  for (int k = std::max(samples - extras, 1); k < samples; ++k) {
+    if (kinds[k - (samples - extras)] != EXTRASAMPLE_UNSPECIFIED) return k + 1;
   }
-  return bands;
+  return 0;
+}
+
+/// Nothing if the resolution is one that writers put by default, whatever the pixels' size.
+std::optional<PixelSize> stated_pixel_size(TIFF* tiff) {
+  constexpr double kInch = 25400;  // Micrometres.
+  constexpr double kDefaultsPerInch[] = {72, 96, 100, 120, 144, 150, 180, 200, 240, 300, 350};
+  const int unit = tag<std::uint16_t>(tiff, TIFFTAG_RESOLUTIONUNIT);
+  const double down = tag<float>(tiff, TIFFTAG_YRESOLUTION);
+  const double across = tag<float>(tiff, TIFFTAG_XRESOLUTION);
+  if ((unit != RESUNIT_INCH && unit != RESUNIT_CENTIMETER) || !(down > 0 && across > 0) ||
+      !std::isfinite(down + across) || across == 1)
+    return std::nullopt;
+  const double length = unit == RESUNIT_INCH ? kInch : 1e4;
+  // In centimetres, writers round a default to as few as two digits.
+  const auto is_near = [&](double dots) {
+    const double own = dots * length / kInch;
+    return unit == RESUNIT_INCH ? std::abs(across - own) < 0.05
+                                : across > std::floor(own) - 0.05 && across < own + 0.5;
+  };
+  if (std::ranges::any_of(kDefaultsPerInch, is_near)) return std::nullopt;
+  return PixelSize{length / down, length / across};
 }
 
 /// Nothing if some strip or tile is short or was never written.
@@ -86,9 +122,9 @@ std::optional<FileLayout> uncompressed_layout(TIFF* tiff, const std::string& pat
   const bool tiled = TIFFIsTiled(tiff) != 0;
   const Index rows = tag<std::uint32_t>(tiff, tiled ? TIFFTAG_TILELENGTH : TIFFTAG_ROWSPERSTRIP);
   const Index cols = tiled ? tag<std::uint32_t>(tiff, TIFFTAG_TILEWIDTH) : page.size.cols;
-  const Index bytes = sample_bytes(page.type);
+  const Index bytes = GDALGetDataTypeSizeBytes(page.stored);
   FileLayout layout{path,
-                    gdal_type(page.type),
+                    page.stored,
                     TIFFIsBigEndian(tiff) != 0 ? ByteOrder::big : ByteOrder::little,
                     {rows, cols * page.samples},
                     {},
@@ -131,25 +167,66 @@ TiffPage read_page(TIFF* tiff, const std::string& path, bool first) {
   std::uint16_t photometric = PHOTOMETRIC_MINISBLACK;  // For writers that leave it out.
   TIFFGetField(tiff, TIFFTAG_PHOTOMETRIC, &photometric);
   result.has_palette = photometric == PHOTOMETRIC_PALETTE;
-  result.has_no_data = has_no_data_tag(tiff);
+  result.has_gdal_tags = has_tag(tiff, TIFFTAG_GDAL_NODATA) || has_tag(tiff, TIFFTAG_GDAL_METADATA);
+  if (const int orientation = tag<std::uint16_t>(tiff, TIFFTAG_ORIENTATION);
+      orientation >= 1 && orientation <= 8)
+    page.orientation = orientation;
+  page.pixel_size = stated_pixel_size(tiff);
   result.min_is_white = photometric == PHOTOMETRIC_MINISWHITE;
   if (tag<std::uint16_t>(tiff, TIFFTAG_SAMPLEFORMAT) == SAMPLEFORMAT_UINT)
     result.greatest = std::ldexp(1, tag<std::uint16_t>(tiff, TIFFTAG_BITSPERSAMPLE)) - 1;
-  const std::optional<SampleType> type = common_type(tiff);
-  if (!type || photometric > PHOTOMETRIC_PALETTE) return result;
+  page.stored = common_type(tiff);
+  if (page.stored == GDT_Unknown || photometric > PHOTOMETRIC_PALETTE) return result;
 
   result.described = true;
-  page.type = *type;
+  page.type = *sample_type(page.stored);
   page.samples = tag<std::uint16_t>(tiff, TIFFTAG_SAMPLESPERPIXEL);
-  page.bands = channel_bands(tiff, page.samples, page.type);
-  page.alpha_left_out = std::ssize(page.bands) < page.samples;
-  page.rgb = photometric == PHOTOMETRIC_RGB && page.bands == std::vector{1, 2, 3};
+  page.bands.resize(page.samples);
+  std::iota(page.bands.begin(), page.bands.end(), 1);
+  if (tiff_alpha_may_be_mask(page.type)) page.alpha = alpha_band(tiff, page.samples);
+  page.rgb = photometric == PHOTOMETRIC_RGB && page.samples == (page.alpha == 4 ? 4 : 3);
   if (tag<std::uint16_t>(tiff, TIFFTAG_COMPRESSION) == COMPRESSION_NONE &&
       tag<std::uint16_t>(tiff, TIFFTAG_FILLORDER) == FILLORDER_MSB2LSB &&
       (page.samples == 1 || tag<std::uint16_t>(tiff, TIFFTAG_PLANARCONFIG) == PLANARCONFIG_CONTIG)) {
     page.layout = uncompressed_layout(tiff, path, page);
   }
   return result;
+}
+
+/// The planes that the description gives a file with one directory. ImageJ writes a large stack so, and
+/// tifffile any stack on request.
+Index stated_planes(const TiffFile& tiff, const std::string& path) {
+  if (tiff.description.starts_with("ImageJ="))
+    return ImageJDescription(tiff.description, path).count("images");
+  if (!tiff.description.starts_with('{')) return 1;
+  const auto notes = nlohmann::json::parse(tiff.description, nullptr, false);
+  if (!notes.contains("truncated") || notes["truncated"] != true || !notes.contains("shape")) return 1;
+  const Page& page = tiff.pages[0].page;
+  double planes =
+      1 / static_cast<double>(page.size.rows) / static_cast<double>(page.size.cols) / page.samples;
+  for (const auto& length : notes["shape"]) planes *= length.is_number() ? length.get<double>() : 1;
+  return std::llround(std::clamp(planes, 1.0, 1e18));
+}
+
+/// Gives a page to each plane that follows the only directory's.
+void add_undescribed_planes(TiffFile& tiff, const std::string& path, Index file_bytes) {
+  const Index planes = stated_planes(tiff, path);
+  if (planes == 1) return;
+  TiffPage next = tiff.pages[0];
+  std::optional<FileLayout>& layout = next.page.layout;
+  if (!layout || layout->block_starts.size() != 1 || layout->block.rows != next.page.size.rows) {
+    throw InputError(
+        fmt::format("{}: has one directory for {} planes, but its samples are not stored plainly in one run",
+                    path, planes));
+  }
+  const Index plane_bytes = layout->block.rows * layout->row_bytes;
+  if (const Index held = (file_bytes - layout->block_starts[0]) / plane_bytes; held < planes)
+    throw InputError(fmt::format("{}: truncated: the file holds {} of its {} planes", path, held, planes));
+  kOmeAxis.check(planes, path);
+  for (Index plane = 1; plane < planes; ++plane) {
+    layout->block_starts[0] += plane_bytes;
+    tiff.pages.push_back(next);
+  }
 }
 
 }  // namespace
@@ -176,13 +253,17 @@ std::optional<TiffFile> read_tiff(const std::string& path) {
     result.description = description;
   result.pixels_down = tag<float>(tiff.get(), TIFFTAG_YRESOLUTION);
   result.pixels_across = tag<float>(tiff.get(), TIFFTAG_XRESOLUTION);
+  result.imagej_tints = imagej_tints(private_tag<std::uint8_t>(tiff.get(), kImageJMetadata),
+                                     private_tag<std::uint32_t>(tiff.get(), kImageJMetadataSizes));
   const toff_t file_bytes = TIFFGetSizeProc(tiff.get())(TIFFClientdata(tiff.get()));
   while (true) {
     require_all_blocks(tiff.get(), path, file_bytes);
     result.pages.push_back(read_page(tiff.get(), path, result.pages.empty()));
-    if (TIFFLastDirectory(tiff.get()) != 0) return result;
+    if (TIFFLastDirectory(tiff.get()) != 0) break;
     require(TIFFReadDirectory(tiff.get()) != 0);
   }
+  if (result.pages.size() == 1) add_undescribed_planes(result, path, static_cast<Index>(file_bytes));
+  return result;
 }
 
 }  // namespace subpix::io

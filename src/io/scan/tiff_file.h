@@ -11,9 +11,9 @@ namespace subpix::io {
 
 struct TiffPage {
   Page page;
-  bool described = false;  ///< Otherwise its samples are of a rare kind, and only its name and size are set.
+  bool described = false;    ///< Otherwise its samples are of a rare kind, and are left for GDAL to describe.
   bool has_palette = false;  ///< The page describes the indices.
-  bool has_no_data = false;  ///< The page leaves its value for GDAL to read.
+  bool has_gdal_tags = false;  ///< The page leaves its no-data value, scale and the like for GDAL to read.
   bool min_is_white = false;
   std::optional<double> greatest{};  ///< What a sample can hold, if it is an unsigned integer.
   bool auxiliary = false;            ///< A thumbnail, an overview or a mask.
@@ -24,6 +24,8 @@ struct TiffFile {
   std::string description;  ///< The first page's.
   double pixels_down = 0;   ///< The first page's resolution, in a unit that the description may name.
   double pixels_across = 0;
+  std::vector<std::optional<std::uint32_t>>
+      imagej_tints;  ///< The colour of each channel, if ImageJ states any.
 };
 
 [[nodiscard]] bool has_tiff_signature(std::string_view bytes);

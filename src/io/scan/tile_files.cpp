@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <set>
 
+#include "io/scan/imagej.h"
 #include "io/scan/text_file.h"
 
 namespace subpix::io {
@@ -34,16 +35,9 @@ std::shared_ptr<const OmeDocument> read_metadata_file(const std::string& path) {
   return document;
 }
 
-/// ImageJ's description is lines of key=value.
 Stack imagej_stack(const std::string& path, const TiffFile& tiff) {
-  std::map<std::string_view, std::string_view> values;
-  for (const std::string_view line : split_trimmed(tiff.description, '\n')) {
-    const auto pieces = split_trimmed(line, '=');
-    values[pieces.front()] = pieces.back();
-  }
-  const auto count = [&](const char* key) -> Index {
-    return values.contains(key) ? std::max(1, require_whole(values[key], path, key)) : 1;
-  };
+  const ImageJDescription description(tiff.description, path);
+  const auto count = [&](const char* key) { return description.count(key); };
   Stack stack{.depths = count("slices"), .times = count("frames"), .ignore_palette = true};
   // A page of RGB is sometimes counted as three channels.
   const Index channels =
@@ -54,7 +48,8 @@ Stack imagej_stack(const std::string& path, const TiffFile& tiff) {
   }
   const Index used = channels * stack.depths * stack.times;
   for (Index k = 0; k < (used == 1 ? std::ssize(tiff.pages) : used); ++k) stack.pages.push_back({path, k});
-  const auto unit = to_length(1, values["unit"] == "\\u00B5m" ? "um" : values["unit"]);
+  for (const auto& tint : tiff.imagej_tints) stack.metadata.push_back({.colour = tint});
+  const auto unit = to_length(1, description.value("unit") == "\\u00B5m" ? "um" : description.value("unit"));
   if (unit && !unit->in_pixels && tiff.pixels_down > 0 && tiff.pixels_across > 0) {
     stack.pixel_size = {unit->value / tiff.pixels_down, unit->value / tiff.pixels_across};
   }
@@ -197,8 +192,8 @@ Stack TileFiles::stack(const Description& file, std::optional<int> series, Slice
 Stack TileFiles::stack(const OmeDocument& document, Index index, Slice slice) {
   const OmeImage& image = document.images[index];
   const std::string name = fmt::format("{} (series {})", document.path, index);
-  Stack stack{{},          image.channels, image.pixel_size, image.depths,
-              image.times, true,           document.path,    files_of(document, index)};
+  Stack stack{{},   image.channels, image.pixel_size,          image.depths,  image.times,
+              true, document.path,  files_of(document, index), image.metadata};
   require_slice(name, stack, slice);
   Index samples = 0;  // Counted too, for a writer that leaves out SamplesPerPixel.
   for (Index page = 0; page < image.pages; ++page) {

@@ -8,7 +8,7 @@
 #include <set>
 
 #include "io/scan/parallel.h"
-#include "io/scan/stack_pages.h"
+#include "io/scan/tile_contents.h"
 
 namespace subpix::io {
 namespace {
@@ -97,6 +97,56 @@ std::vector<std::string> name_channels(const std::vector<Page>& pages, const Sta
   return names;
 }
 
+/// What the pages say of their bands, and the stack of its pages.
+std::vector<ChannelMetadata> describe_channels(const std::vector<Page>& pages, const Stack& stack) {
+  std::vector<ChannelMetadata> channels;
+  for (std::size_t k = 0; k < pages.size(); ++k) {
+    for (std::size_t band = 0; band < pages[k].bands.size(); ++band) {
+      ChannelMetadata& own = channels.emplace_back(pages[k].metadata_of(band));
+      // Several bands of one page may each have a Channel of their own.
+      const std::size_t entry = pages.size() == 1 ? band : k;
+      if (entry >= stack.metadata.size()) continue;
+      const ChannelMetadata& stated = stack.metadata[entry];
+      own.fluorophore = stated.fluorophore;
+      own.excitation = stated.excitation;
+      if (stated.emission) own.emission = stated.emission;
+      if (stated.colour) own.colour = stated.colour;
+    }
+  }
+  return channels;
+}
+
+/// A mosaic has one scale and offset for each channel, so tiles that differ in them must be blended as the
+/// values that they mean. Throws InputError if they differ in their units, which cannot be converted.
+void reconcile_scales(const std::vector<Entry>& entries, std::vector<StackPages>& found, ScanFiles& scan) {
+  for (std::size_t k = 1; k < entries.size(); ++k) {
+    const std::vector<ChannelMetadata> channels = describe_channels(found[k].pages, *entries[k].stack);
+    for (std::size_t channel = 0; channel < channels.size(); ++channel) {
+      const ChannelMetadata& own = channels[channel];
+      const ChannelMetadata& first = scan.channel_metadata[channel];
+      if (!own.unit.empty() && !first.unit.empty() && own.unit != first.unit) {
+        throw InputError(fmt::format("{}: its values are in {}, but those of {} are in {}", label(entries[k]),
+                                     own.unit, label(entries[0]), first.unit));
+      }
+      scan.unpacked |= own.scale != first.scale || own.offset != first.offset;
+    }
+  }
+  if (!scan.unpacked) return;
+  for (StackPages& tile : found) {
+    for (Page& page : tile.pages) page.unpack = true;
+  }
+  for (ChannelMetadata& channel : scan.channel_metadata) {
+    channel.scale = 1;
+    channel.offset = 0;
+  }
+}
+
+/// Completes the stack's pixel size from TIFF's resolution, and turns it as the page is turned.
+void settle_pixel_size(Stack& stack, const Page& page) {
+  if (!stack.pixel_size) stack.pixel_size = page.pixel_size;
+  if (stack.pixel_size && page.is_transposed()) std::swap(stack.pixel_size->down, stack.pixel_size->across);
+}
+
 std::optional<PixelSize> common_pixel_size(const std::vector<Entry>& entries) {
   const Entry* first = nullptr;
   for (const Entry& entry : entries) {
@@ -129,14 +179,29 @@ ScanFiles probe_tiles(Listing listing, Slice slice, const ScanOptions& options, 
   std::vector<StackPages> found(entries.size());
   for_each_file(std::ssize(entries), [&](Index k) {
     at_line(entries[k], [&] { found[k] = read_pages(*entries[k].stack, files); });
+    settle_pixel_size(*entries[k].stack, found[k].pages[0]);
   });
+  settle_alpha(found);
 
   const std::vector<Page>& first = found[0].pages;
+  const std::string usual = describe_samples(first);
+  for (std::size_t k = 1; k < entries.size(); ++k) {
+    if (const std::string samples = describe_samples(found[k].pages); samples != usual)
+      throw InputError(
+          fmt::format("{}: has {}, but {} has {}", label(entries[k]), samples, label(entries[0]), usual));
+  }
   ScanFiles scan;
   scan.format = listing.format;
-  scan.type = first[0].type;
   scan.rgb = is_rgb(first);
   scan.channels = name_channels(first, *entries[0].stack);
+  scan.channel_metadata = describe_channels(first, *entries[0].stack);
+  reconcile_scales(entries, found, scan);
+  scan.type = first[0].channel_type();
+  const auto has_first_type = [&](const StackPages& tile) {
+    return std::ranges::all_of(tile.pages, [&](const Page& page) { return page.stored == first[0].stored; });
+  };
+  const GDALDataType stored =
+      !scan.unpacked && std::ranges::all_of(found, has_first_type) ? first[0].stored : GDT_Unknown;
   scan.pixel_size =
       options.pixel_size ? PixelSize{*options.pixel_size, *options.pixel_size} : common_pixel_size(entries);
   scan.warnings = std::move(listing.warnings);
@@ -145,18 +210,14 @@ ScanFiles probe_tiles(Listing listing, Slice slice, const ScanOptions& options, 
         fmt::format("the tiles have {} focal planes, and only the first is used; --z picks another", depths));
   }
 
-  const std::string usual = describe_samples(first);
   std::set<std::string> read(listing.files.begin(), listing.files.end());
   std::set<std::string> others(listing.other_files.begin(), listing.other_files.end());
   std::set<std::string> caveats;
   auto pages = std::make_shared<ScanPages>();
   for (std::size_t k = 0; k < entries.size(); ++k) {
     const Entry& entry = entries[k];
-    if (const std::string samples = describe_samples(found[k].pages); samples != usual) {
-      throw InputError(
-          fmt::format("{}: has {}, but {} has {}", label(entry), samples, label(entries[0]), usual));
-    }
-    Tile& tile = scan.tiles.emplace_back(Tile{found[k].pages[0].size, entry.cell});
+    scan.turned |= found[k].pages[0].orientation != 1;
+    Tile& tile = scan.tiles.emplace_back(Tile{found[k].pages[0].displayed_size(), entry.cell});
     if (entry.stage) tile.stage = stage_in_pixels(entry, scan.pixel_size);
     scan.names.push_back(entry.name);
     read.insert(entry.name.path);
@@ -171,6 +232,7 @@ ScanFiles probe_tiles(Listing listing, Slice slice, const ScanOptions& options, 
   scan.files.assign(read.begin(), read.end());
   std::ranges::set_difference(others, read, std::back_inserter(scan.other_files));
   scan.pages = std::move(pages);
+  note_integers(stored, scan);
   return scan;
 }
 

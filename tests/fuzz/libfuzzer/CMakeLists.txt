@@ -22,6 +22,7 @@ set(parsers
   src/io/rig_file.cpp
   src/io/scan/csv_layout.cpp
   src/io/scan/file_pattern.cpp
+  src/io/scan/imagej.cpp
   src/io/scan/length_units.cpp
   src/io/scan/ome_xml.cpp
   src/io/scan/pattern_layout.cpp
