@@ -70,8 +70,8 @@ std::vector<std::string> doubts(const io::ScanFiles& scan, const StitchResult& r
   }
   if (result.stage.guessed)
     doubts.emplace_back(
-        "no seam showed the step on one axis or both, so its length and direction are a guess; --overlap "
-        "sets the length");
+        "no seam showed the step on one axis or both, or the specimen repeats, so the step is a guess; "
+        "--overlap sets its length");
   if (const Index rejected = totals.count(SeamStatus::rejected); rejected > 0) {
     doubts.push_back(fmt::format(
         "{} of the {} seams gave a match that the others or the stage contradict, and {} left out",

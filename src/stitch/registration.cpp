@@ -278,6 +278,7 @@ class Registration {
       for (const int axis : {0, 1})
         result.stage.guessed |= part(layout_.place(tile), axis) != 0 && !seen[axis] && !survey_.knows(axis);
     }
+    result.stage.guessed |= survey_.is_ambiguous(0) || survey_.is_ambiguous(1);
     return result;
   }
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "stitch/network.h"
+
 namespace subpix::stitch {
 namespace {
 
@@ -12,13 +14,12 @@ bool is_repeat(const Match& match, const RepeatingSeam& seam) {
   return match.strong() && 1 - match.score < 2 * (1 - seam.score) + kSlack;
 }
 
-/// The RMS distance of the nearest repeats from the expected steps, on each axis. Searches widen until they
-/// hold one.
-Offset usual_miss(Searcher& searcher, std::span<const RepeatingSeam> seams, Offset reach) {
-  constexpr double kGrowth = 1.5;
+/// Widens each seam's search until it holds a repeat.
+std::vector<Match> find_nearest(Searcher& searcher, std::span<const RepeatingSeam> seams, Offset reach) {
+  constexpr double kGrowth = 1.4;
+  std::vector<Match> nearest(seams.size());
   std::vector<std::size_t> open(seams.size());
   std::iota(open.begin(), open.end(), 0);
-  Offset squares;
   for (double radius = 2; !open.empty() && radius < kGrowth * std::max(reach.down, reach.across);
        radius *= kGrowth) {
     std::vector<Query> queries(open.size());
@@ -27,19 +28,38 @@ Offset usual_miss(Searcher& searcher, std::span<const RepeatingSeam> seams, Offs
                    shifts_around(seams[i].expected, {radius, radius})};
     });
     const std::vector<Match> found = find_matches(searcher, queries, Decoys::none, 0);
-    std::vector<std::size_t> left;
     for (std::size_t k = 0; k < open.size(); ++k) {
-      const Offset miss = found[k].shift - seams[open[k]].expected;
-      if (is_repeat(found[k], seams[open[k]])) {
-        squares = squares + miss * miss;
-      } else {
-        left.push_back(open[k]);
-      }
+      if (is_repeat(found[k], seams[open[k]])) nearest[open[k]] = found[k];
     }
-    open = std::move(left);
+    std::erase_if(open, [&](std::size_t i) { return nearest[i].found; });
   }
-  if (open.size() == seams.size()) return reach;
-  const auto count = static_cast<double>(seams.size() - open.size());
+  return nearest;
+}
+
+/// Repeats picked at random close fewer than half of their loops, so several that all close are no chance.
+bool close_their_loops(Index tiles, std::span<const RepeatingSeam> seams, std::span<const Match> matches) {
+  constexpr Index kLeastLoops = 5;
+  constexpr double kClosed =
+      0.75;  // Pixels. A wrong repeat leaves a quarter of a period on a loop's four sides.
+  std::vector<Edge> edges;
+  for (std::size_t k = 0; k < seams.size(); ++k) {
+    if (matches[k].found) edges.push_back({seams[k].link.first, seams[k].link.second, matches[k].shift});
+  }
+  Network network(tiles, std::move(edges));
+  if (network.loops() < kLeastLoops) return false;
+  network.solve();
+  return std::ranges::all_of(network.edges,
+                             [&](const Edge& edge) { return length(network.residual(edge)) < kClosed; });
+}
+
+/// The RMS distance of the matches from the expected steps, on each axis. At least one must be found.
+Offset usual_miss(std::span<const RepeatingSeam> seams, std::span<const Match> matches) {
+  Offset squares;
+  for (std::size_t k = 0; k < seams.size(); ++k) {
+    const Offset miss = matches[k].shift - seams[k].expected;
+    if (matches[k].found) squares = squares + miss * miss;
+  }
+  const auto count = static_cast<double>(std::ranges::count_if(matches, &Match::found));
   return {std::sqrt(squares.down / count), std::sqrt(squares.across / count)};
 }
 
@@ -51,12 +71,18 @@ bool may_repeat(const Match& match) {
   return !match.found && match.score > kLeastScore && match.significance > kLeastSignificance;
 }
 
-// Every place that the stage could have reached is searched. If its misses were as long as the period, the
-// nearest repeats would lie anywhere within half a period, and that search would hold rivals.
 std::vector<Match> nearest_repeats(Searcher& searcher, std::span<const RepeatingSeam> seams, Offset reach) {
   constexpr double kSigmas = 3.5;
   constexpr double kLeastPixels = 3;
-  const Offset miss = usual_miss(searcher, seams, reach);
+  std::vector<Match> nearest = find_nearest(searcher, seams, reach);
+  if (std::ranges::none_of(nearest, &Match::found) ||
+      close_their_loops(searcher.layout().count(), seams, nearest))
+    return nearest;
+
+  // Without that evidence, every place that the stage could have reached is searched. If its misses were as
+  // long as the period, the nearest repeats would lie anywhere within half a period, and this search would
+  // hold rivals.
+  const Offset miss = usual_miss(seams, nearest);
   std::vector<Query> queries(seams.size());
   std::ranges::transform(seams, queries.begin(), [&](const RepeatingSeam& seam) {
     const Offset radius{std::max({kSigmas * miss.down, seam.tolerance.down, kLeastPixels}),

@@ -52,12 +52,13 @@ double scatter_of(const Network& network) {
 /// Moves each group by what the stage model says of the seams between them.
 void place_groups(std::span<const Link> links, const Stage& stage, Solution& solution) {
   // Each tile is also tied to its own modelled place, which decides only for groups that no seam reaches.
-  constexpr double kTie = 1e-6;
+  // But a few matches teach nothing of the stage, so the positions that it stated then decide.
+  const double tie = stage.rests_on_stated_positions() ? 1e3 : 1e-6;
   const Index tiles = std::ssize(solution.places);
   const auto node = [&](Index tile) { return 1 + solution.groups[tile]; };
   std::vector<Edge> edges;
   for (Index tile = 0; tile < tiles; ++tile)
-    edges.push_back({0, node(tile), stage.place(tile) - solution.places[tile], isotropic(kTie)});
+    edges.push_back({0, node(tile), stage.place(tile) - solution.places[tile], isotropic(tie)});
   for (std::size_t i = 0; i < links.size(); ++i) {
     const Link& link = links[i];
     if (node(link.first) != node(link.second))

@@ -30,6 +30,8 @@ class Stage {
   [[nodiscard]] Offset tolerance(std::size_t link) const;
   /// Whether enough seams are matched for the tolerance to be measured. Until then it is the survey's reach.
   [[nodiscard]] bool knows_tolerance() const;
+  /// Whether the layout gives stage positions, and too few seams are matched to say more than those do.
+  [[nodiscard]] bool rests_on_stated_positions() const { return !layout_.is_grid() && !knows_tolerance(); }
   /// Whether a shift is further from step() than a working stage ever strays.
   [[nodiscard]] bool is_astray(std::size_t link, Offset shift) const;
   /// The standard deviation of a step about step(), on the worse axis; 0 until the tolerance is known.

@@ -274,6 +274,17 @@ bool Survey::retract(std::span<const Link> links, std::span<const Match> matches
   return any;
 }
 
+bool Survey::is_ambiguous(int axis) const {
+  constexpr double kLeastScore = 0.5;
+  Index clear = 0;
+  Index repeating = 0;
+  for (const Match& match : families_.at(axis).matches) {
+    if (!(match.significance > kStrong * match.threshold && match.score > kLeastScore)) continue;
+    ++(match.contested && !(match.found && match.unique) ? repeating : clear);
+  }
+  return !stated(axis) && repeating > clear;
+}
+
 SurveyResult Survey::result() const {
   const bool scaled = !layout_.is_grid() && (families_[0].adopted || families_[1].adopted);
   return {orientation_of(axes_), scaled ? (length(axes_.unit[0]) + length(axes_.unit[1])) / 2 : kNan};

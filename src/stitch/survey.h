@@ -28,6 +28,8 @@ class Survey {
   [[nodiscard]] Offset reach() const;
   /// Whether the step along one of the layout's axes was stated, or seen in the sample.
   [[nodiscard]] bool knows(int axis) const { return stated(axis) || families_.at(axis).adopted; }
+  /// Whether no step was stated, and most pairs match in several places. Seams may then all be a period off.
+  [[nodiscard]] bool is_ambiguous(int axis) const;
   [[nodiscard]] SurveyResult result() const;
 
   /// Forgets what it had learnt of an axis, unless the seams that are matched in the end bear it out. Returns

@@ -1,4 +1,4 @@
-"""Takes every kind of tile metadata through `subpix stitch`, and finds it kept or left out as docs/mosaics.md says.
+"""Finds every kind of tile metadata kept in the mosaic, or left out as docs/mosaics.md says.
 
 SUBPIX=build/release/bin/subpix pytest tests/mosaic
 """
@@ -27,7 +27,7 @@ def folder(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
 
 
 def stitch(*tiles: str) -> tuple[list[dict[str, str]], dict[str, Any]]:
-    """Writes m.tif and m.zarr. Gives the attributes of OME's Pixels and of each Channel, and those of the Zarr."""
+    """Writes m.tif and m.zarr. Gives the attributes of Pixels and each Channel, and the Zarr's."""
     Path("t.csv").write_text("file,x,y\n" + "".join(f"{name},{20 * k},0\n" for k, name in enumerate(tiles)))
     for name in ("m.tif", "m.zarr"):
         subprocess.run([SUBPIX, "stitch", "t.csv", "--reuse", "t.csv", "-o", name, "--overwrite"], check=True)

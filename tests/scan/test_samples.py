@@ -115,7 +115,7 @@ def test_a_stack_with_one_directory_keeps_every_plane(form):
         "a.tif", stack, truncate=True, photometric="minisblack", metadata={"axes": "CYX"}, **form
     )
     np.testing.assert_array_equal(assemble()[0], stack)
-    os.truncate("a.tif", os.path.getsize("a.tif") - 1000)
+    os.truncate("a.tif", Path("a.tif").stat().st_size - 1000)
     done = subprocess.run([SUBPIX, "stitch", "t.csv"], capture_output=True, text=True, check=False)
     assert "a.tif: truncated: the file holds 4 of its 5 planes" in done.stderr
 

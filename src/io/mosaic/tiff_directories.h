@@ -28,10 +28,10 @@ struct TiffContents {
   bool deflate = false;
   bool predictor = false;  ///< Horizontal differencing.
   std::string description;
-  std::optional<Offset> pixel_size;           ///< Micrometres.
-  std::vector<std::string> gdal_metadata;     ///< By plane; empty where there is none.
   std::vector<std::vector<TiffTiles>> tiles;  ///< By plane, then level.
   Index end = kTiffHeaderBytes;               ///< Of the tiles.
+  std::optional<Offset> pixel_size{};         ///< Micrometres.
+  std::vector<std::string> gdal_metadata{};   ///< By plane; empty where there is none.
 };
 
 struct TiffDirectories {

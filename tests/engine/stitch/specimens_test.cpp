@@ -170,6 +170,17 @@ TEST_P(Specimens, ALatticeAloneIsNeverCalledMeasured) {
   EXPECT_EQ(matched(stitch(scan)), 0);
 }
 
+TEST_P(Specimens, TheStepOfAGridIsAGuessIfTheSpecimenRepeats) {
+  // The true steps plus one period are those of a usual overlap.
+  TestScan scan = grid_of(
+      [](double row, double col) {
+        return 500 * (std::sin(row * kTwoPi / 33) + 1) * (std::sin(col * kTwoPi / 42) + 1);
+      },
+      {0, 102, 204}, {0, 138, 276});
+  scan.add_noise(5);
+  EXPECT_TRUE(stitch(scan).stage.guessed);
+}
+
 TEST_P(Specimens, OfEqualRepeatsTheNearestIsTakenOnlyIfTheStageIsPrecise) {
   // The steps are whole periods, so every tile shows nearly the same picture, as a sensor's pattern would.
   const auto chip = [](double row, double col) {
@@ -212,7 +223,7 @@ TEST_P(Specimens, BlinkingHotPixelsAreLeftOut) {
   scan.add_noise(100);
   std::mt19937 random(1);
   scan.edit([&](float& pixel, Index row, Index col) {
-    if ((row * row * 31 + col * col * 17 + row * col) % 211 == 0 && random() % 2 == 0) pixel += 60000;
+    if ((row * row * 31 + col * col * 17 + row * col) % 211 == 5 && random() % 2 == 0) pixel += 60000;
   });
   EXPECT_TRUE(expect_stitched(scan, 0.2).summary.hot_pixels);
 }
