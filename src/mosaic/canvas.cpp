@@ -97,9 +97,11 @@ void Canvas<Real>::add(const ImageSource& tile, const Placement& placement, cons
     const Rect needed{top + down.first, part.col + across.first, rows + down.extra, part.cols + across.extra};
     const Plane<Real> strip = shift_across(read(tile, needed, shading, rim), across);
     for (Index y = top; y < top + rows; ++y) {
-      for (Index x = 0; rim != nullptr && x < part.cols; ++x)
-        column_weights[x] =
-            static_cast<Real>(ramp[x]) * (rim->with_fringe.covers(y, part.col + x) ? kFringeWeight : 1);
+      if (rim != nullptr) {
+        std::copy_n(ramp, part.cols, column_weights);
+        rim->with_fringe.for_each_in_row(y, part.col, part.end_col(),
+                                         [&](Index x) { column_weights[x - part.col] *= kFringeWeight; });
+      }
       blend_row(BlendRow<Real>{shift_down(strip, down, y), column_weights, static_cast<Real>(row_weights[y]),
                                part.cols, job_.options.blend == Blend::overlay, mean.at(y, part.col),
                                weight.at(y, part.col)});
@@ -117,9 +119,8 @@ Plane<Real> Canvas<Real>::read(const ImageSource& tile, const Rect& area, const 
   for (Index y = inside.row; y < inside.end_row(); ++y) {
     Real* begin = out.at(y, inside.col);
     Real* end = begin + inside.cols;
-    for (Index x = 0; rim != nullptr && x < inside.cols; ++x) {
-      if (rim->padding.covers(y, inside.col + x)) begin[x] = kNan;
-    }
+    if (rim != nullptr)
+      rim->padding.for_each_in_row(y, inside.col, inside.end_col(), [&](Index x) { *out.at(y, x) = kNan; });
     if (const Index at = y * size.cols + inside.col; !shading.flat.empty())
       correct_row(begin, &shading.dark[at], &shading.flat[at], inside.cols);
     std::fill(out.at(y, area.col), begin, *begin);

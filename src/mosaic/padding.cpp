@@ -45,22 +45,37 @@ Index Padding::trace(const ImageSource& tile, IsBlank is_blank) {
   std::vector<double> values(step * size.cols);
   Buffer<std::uint8_t> scratch;
   Index filled = 0;
+  Span full_rows = cols_.front();  // From the first row with no blank pixel to the last.
   for (std::int32_t y = 0; y < size.rows; ++y) {
     if (y % step == 0) {
       const Rect strip{y, 0, std::min(step, size.rows - y), size.cols};
       dsp::cpu::decode_area<double>(tile, strip, {values.data(), size.cols, strip}, {}, scratch);
     }
     const double* row = &values[y % step * size.cols];
-    Span span = rows_[y];
+    Span& span = rows_[y];
+    if (std::none_of(row, row + size.cols, is_blank)) {
+      span = {0, static_cast<std::int32_t>(size.cols)};
+      full_rows = {std::min(full_rows.begin, y), y + 1};
+      filled += size.cols;
+      continue;
+    }
     for (std::int32_t x = 0; x < size.cols; ++x) {
       if (is_blank(row[x])) continue;
       span = {std::min(span.begin, x), x + 1};
       cols_[x] = {std::min(cols_[x].begin, y), y + 1};
       ++filled;
     }
-    rows_[y] = span;
   }
+  for (Span& span : cols_) span = {std::min(span.begin, full_rows.begin), std::max(span.end, full_rows.end)};
+  find_clear_rows();
   return filled;
+}
+
+void Padding::find_clear_rows() {
+  clear_rows_ = {0, static_cast<std::int32_t>(rows_.size())};
+  const Index end = std::ranges::max(rows_, {}, &Span::end).end;
+  for (Index x = std::ranges::min(rows_, {}, &Span::begin).begin; x < end; ++x)
+    clear_rows_ = {std::max(clear_rows_.begin, cols_[x].begin), std::min(clear_rows_.end, cols_[x].end)};
 }
 
 Padding Padding::of_zeros(const ImageSource& tile) {
@@ -72,10 +87,9 @@ Padding Padding::of_zeros(const ImageSource& tile) {
   Padding padding;
   const Index filled = padding.trace(tile, is_zero);
   if (2 * filled < size.area()) return {};
-  Index inside = 0;
-  for (Index y = 0; y < size.rows; ++y) {
-    for (Index x = 0; x < size.cols; ++x) inside += static_cast<Index>(!padding.covers(y, x));
-  }
+  Index inside = size.area();
+  for (Index y = 0; y < size.rows; ++y)
+    padding.for_each_in_row(y, 0, size.cols, [&](Index /*col*/) { --inside; });
   return static_cast<double>(inside - filled) > kMostZeros * static_cast<double>(inside) ? Padding{}
                                                                                          : padding;
 }
@@ -95,6 +109,7 @@ Padding Padding::widened(int pixels) const {
   };
   widen(wider.rows_, std::ssize(cols_));
   widen(wider.cols_, std::ssize(rows_));
+  wider.find_clear_rows();
   return wider;
 }
 

@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <tbb/parallel_for_each.h>
 #include <tbb/task_arena.h>
 
 #include <numeric>
@@ -87,7 +88,7 @@ struct Look {
 
 /// The scan as it appears in one look.
 struct Level {
-  /// `sample` holds tiles as they are stored. It is read anew if it is empty, or if the look changes them.
+  /// `sample` holds tiles as they are stored. It is read anew if it is empty, or if the look bins them.
   Level(const InPlaceOrder& scan, const Look& chosen, std::vector<stitch::Copy> sample,
         const StitchOptions& all_options, stitch::Backend& backend, const Execution& execution, Watch& watch)
       : look(chosen),
@@ -99,7 +100,13 @@ struct Level {
         survey(searcher, options) {}
 
   [[nodiscard]] std::vector<float> find_pattern(std::vector<stitch::Copy> sample, Index memory) const {
-    if (look.bin > 1 || look.retouching.any()) sample.clear();
+    if (look.bin > 1) sample.clear();
+    if (look.retouching.any()) {
+      tbb::parallel_for_each(sample, [this](stitch::Copy& tile) {
+        tile =
+            stitch::copy_of(stitch::RetouchedTile(ImageView(tile.bytes.data(), tile.info), look.retouching));
+      });
+    }
     if (sample.empty()) sample = stitch::read_sample(layout, reader, memory / 2);
     return stitch::fixed_pattern(sample);
   }

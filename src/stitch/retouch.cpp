@@ -123,22 +123,31 @@ RetouchedTile::RetouchedTile(const ImageSource& tile, const Retouching& retouchi
     : pixels_(tile.info().size.area()), view_(pixels_.data(), tile.info().size) {
   // The correction that padded the tile has mixed its outermost pixels with the padding.
   constexpr int kMixedPixels = 2;
-  const Copy copy = copy_of(tile);
-  const ImageView stored(copy.bytes.data(), copy.info);
-  const Size size = copy.info.size;
-  std::vector<double> values(size.cols);
+  const Size size = tile.info().size;
   Buffer<std::uint8_t> scratch;
-  for (Index y = 0; y < size.rows; ++y) {
-    const Rect row{y, 0, 1, size.cols};
-    dsp::cpu::decode_area<double>(stored, row, {values.data(), size.cols, row}, {}, scratch);
-    std::ranges::transform(values, &pixels_[y * size.cols], [&](double value) {
-      return static_cast<float>((value - retouching.pedestal) * retouching.gain);
-    });
+  // The tile is read once, since it may be compressed or on a device. Its zeros are looked for before any
+  // pedestal is taken off.
+  Copy copy;
+  std::optional<ImageView> wide;
+  if (retouching.pedestal == 0 && retouching.gain == 1) {
+    dsp::cpu::decode_area<float>(tile, whole(size), {pixels_.data(), size.cols, whole(size)}, {}, scratch);
+  } else {
+    copy = copy_of(tile);
+    wide.emplace(copy.bytes.data(), copy.info);
+    std::vector<double> values(size.cols);
+    for (Index y = 0; y < size.rows; ++y) {
+      const Rect row{y, 0, 1, size.cols};
+      dsp::cpu::decode_area<double>(*wide, row, {values.data(), size.cols, row}, {}, scratch);
+      std::ranges::transform(values, &pixels_[y * size.cols], [&](double value) {
+        return static_cast<float>((value - retouching.pedestal) * retouching.gain);
+      });
+    }
+  }
+  if (retouching.padding) {
+    if (!tile.info().no_data) padding_ = Padding::of_zeros(wide ? *wide : view_);
+    if (padding_.empty()) padding_ = Padding::of_missing(view_);
   }
   if (retouching.hot_pixels && std::min(size.rows, size.cols) > 1) replace_hot_pixels(retouching.noise);
-  if (!retouching.padding) return;
-  padding_ = Padding::of_zeros(stored);
-  if (padding_.empty()) padding_ = Padding::of_missing(stored);
   if (padding_.empty()) return;
   padding_ = padding_.widened(kMixedPixels);
   fill_padding();
@@ -160,31 +169,17 @@ void RetouchedTile::replace_hot_pixels(float noise) {
 // that far, and only the padding beyond is missing: the filter then blanks the padding and keeps the picture.
 void RetouchedTile::fill_padding() {
   const Size size = info().size;
-  for (Index y = 0; y < size.rows; ++y) {
-    for (Index x = 0; x < size.cols; ++x) {
-      if (padding_.covers(y, x)) pixels_[y * size.cols + x] = kNan;
-    }
-  }
-  const auto extend = [](float* line, Index length, Index stride) {
-    for (const Index step : {stride, -stride}) {
-      float* pixel = step > 0 ? line : line + (length - 1) * stride;
-      int run = 0;
-      for (Index k = 1; k < length; ++k) {
-        pixel += step;
-        run = std::isnan(*pixel) ? run + 1 : 0;
-        if (run > 0 && run <= kFilterReach) *pixel = pixel[-step];
-      }
-    }
+  const auto extend = [](float* line, Padding::Span span, Index length, Index stride) {
+    if (span.begin >= span.end) return;
+    for (Index k = std::max(span.begin - kFilterReach, 0); k < span.begin; ++k)
+      line[k * stride] = line[span.begin * stride];
+    for (Index k = span.end; k < std::min<Index>(span.end + kFilterReach, length); ++k)
+      line[k * stride] = line[(span.end - 1) * stride];
   };
-  const std::vector<float> picture = pixels_;
-  for (Index y = 0; y < size.rows; ++y) extend(&pixels_[y * size.cols], size.cols, 1);
-  for (Index x = 0; x < size.cols; ++x) extend(&pixels_[x], size.rows, size.cols);
-  // Holes within the picture stay missing, since matches are refined across them.
-  for (Index y = 0; y < size.rows; ++y) {
-    for (Index x = 0; x < size.cols; ++x) {
-      if (!padding_.covers(y, x)) pixels_[y * size.cols + x] = picture[y * size.cols + x];
-    }
-  }
+  for (Index y = 0; y < size.rows; ++y)
+    padding_.for_each_in_row(y, 0, size.cols, [&](Index x) { pixels_[y * size.cols + x] = kNan; });
+  for (Index y = 0; y < size.rows; ++y) extend(&pixels_[y * size.cols], padding_.row(y), size.cols, 1);
+  for (Index x = 0; x < size.cols; ++x) extend(&pixels_[x], padding_.col(x), size.rows, size.cols);
 }
 
 TileReader retouched(TileReader reader, const Retouching& retouching) {
