@@ -154,7 +154,7 @@ def test_labels_are_never_mixed(tmp_path: Path, name: str) -> None:
         np.testing.assert_array_equal(level, scene[:, :: 2**k, :: 2**k], strict=True)
 
 
-@pytest.mark.parametrize("flags", [[], ["--blend", "average"], ["--memory", "17M"]])
+@pytest.mark.parametrize("flags", [[], ["--blend", "average"], ["--memory", "19M"]])
 def test_a_rim_of_zeros_does_not_darken_the_mosaic(tmp_path: Path, flags: list[str]) -> None:
     tile = np.full((1, *TILE), 1000, "uint16")
     tile[:, :, -9] = 400  # A correction mixes the last pixel with the padding.

@@ -85,6 +85,19 @@ std::span<const T> private_tag(TIFF* tiff, std::uint32_t number) {
   return TIFFGetField(tiff, number, &count, &values) != 0 ? std::span(values, count) : std::span<const T>{};
 }
 
+/// Whether GDAL's metadata says anything of a band. Opening a tile with GDAL costs far more than this pass
+/// does.
+bool describes_bands(TIFF* tiff) {
+  if (!has_tag(tiff, TIFFTAG_GDAL_METADATA)) return false;
+  // libtiff gives the tag as plain text once GDAL has taught it the tag's name, and with a count before that.
+  const std::span<const char> counted = private_tag<char>(tiff, TIFFTAG_GDAL_METADATA);
+  std::string_view text(counted.data(), counted.size());
+  if (TIFFFieldPassCount(TIFFFindField(tiff, TIFFTAG_GDAL_METADATA, TIFF_ANY)) == 0) {
+    if (const char* plain = tag<char*>(tiff, TIFFTAG_GDAL_METADATA)) text = plain;
+  }
+  return text.empty() || text.find("sample") != std::string_view::npos;
+}
+
 /// From 1; 0 if there is none.
 int alpha_band(TIFF* tiff, int samples) {
   std::uint16_t extras = 0;
@@ -167,7 +180,7 @@ TiffPage read_page(TIFF* tiff, const std::string& path, bool first) {
   std::uint16_t photometric = PHOTOMETRIC_MINISBLACK;  // For writers that leave it out.
   TIFFGetField(tiff, TIFFTAG_PHOTOMETRIC, &photometric);
   result.has_palette = photometric == PHOTOMETRIC_PALETTE;
-  result.has_gdal_tags = has_tag(tiff, TIFFTAG_GDAL_NODATA) || has_tag(tiff, TIFFTAG_GDAL_METADATA);
+  result.has_gdal_tags = has_tag(tiff, TIFFTAG_GDAL_NODATA) || describes_bands(tiff);
   if (const int orientation = tag<std::uint16_t>(tiff, TIFFTAG_ORIENTATION);
       orientation >= 1 && orientation <= 8)
     page.orientation = orientation;

@@ -104,6 +104,30 @@ TEST_P(StitchPlans, ThreadsMemoryAndRepeatsChangeNothing) {
       0.002);
 }
 
+TEST_P(StitchPlans, AClusterRetouchesTilesAsTheRunDoes) {
+  struct Worker final : Cluster {
+    explicit Worker(const TestScan& own) : scan(own) {}
+    [[nodiscard]] int size() const override { return 1; }
+    void send(std::span<const std::string> requests) override {
+      for (const std::string& request : requests)
+        replies.push_back(StitchPlan({}, execution()).answer(request, scan.tiles, scan.reader()));
+    }
+    [[nodiscard]] std::optional<std::string> receive() override { return replies.at(received++); }
+
+    const TestScan& scan;
+    std::vector<std::string> replies;
+    std::size_t received = 0;
+  };
+  TestScan scan(ScanSceneOptions{.grid = {5, 5}, .tile = {100, 100}, .overlap = 30});
+  scan.edit([](float& pixel, Index row, Index /*col*/) { pixel = row < 4 ? 0 : pixel; });
+  Worker worker(scan);
+  const StitchResult shared = StitchPlan({}, execution()).run(scan.tiles, scan.reader(), {}, &worker);
+  EXPECT_GT(worker.received, 0U);
+  EXPECT_TRUE(shared.summary.padding);
+  scan.truth = stitch(scan).positions;
+  EXPECT_LT(scan.worst_error(shared.positions), 1e-4);
+}
+
 TEST_P(StitchPlans, EachTileIsReadAboutOnce) {
   const ScanScene scene({.grid = {5, 40}, .tile = {120, 120}, .overlap = 22});
   std::atomic<int> opened = 0;
