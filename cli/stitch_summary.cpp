@@ -254,6 +254,8 @@ void add_mosaic(Summary& summary, const MosaicSummary& mosaic) {
   summary.json["mosaic"] = {{"size", to_json(shape.size())},       {"levels", shape.levels.size()},
                             {"blend", to_string(mosaic.blend)},    {"labels", shape.labels},
                             {"padded_tiles", mosaic.padded_tiles}, {"seconds", mosaic.seconds}};
+  if (shape.integers != WideIntegers::none)
+    summary.json["mosaic"]["integers"] = shape.integers == WideIntegers::uint32 ? "uint32" : "int32";
 }
 
 }  // namespace subpix::cli

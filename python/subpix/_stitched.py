@@ -88,6 +88,9 @@ class Stitched(_plots.Plottable):
             warnings.warn(message, ResultWarning, stacklevel=2)
         image = Image._from(call, "mosaic")
         image._cell = 1 << level
+        # The engine holds 32-bit integers as doubles, which it has already rounded.
+        if integers := call.summary["mosaic"].get("integers"):
+            image._contents = image._contents._replace(planes=image._contents.planes.astype(integers))
         return image
 
     @documented(lambda: Command("stitch").job, without=_all_but(*_BLENDING, *_FILES, "overwrite"))

@@ -124,6 +124,16 @@ def test_positions_with_and_without_a_unit_are_named(scan):
     assert_refused(["ome"], "0.tif: its stage position has a unit", "1.tif has none")
 
 
+def test_a_match_far_from_the_stage_that_nothing_checks_is_doubtful():
+    rows = table("scan/truth.csv")[:3]
+    lines = [f"{row['file']},{float(row['x']) + 35 * (k == 2)},{row['y']}\n" for k, row in enumerate(rows)]
+    Path("scan/row.csv").write_text("file,x,y\n" + "".join(lines))
+    summary = stitch("scan/row.csv")
+    assert summary["seams"]["measured"] == 2
+    assert summary["doubtful"]
+    assert "no other seam checks that" in summary["warnings"][0]
+
+
 def test_a_repeating_specimen_is_placed_but_not_called_good():
     rows, cols = np.indices((160, 200))
     lines = []

@@ -5,6 +5,7 @@ SUBPIX=build/release/bin/subpix pytest tests/mosaic
 
 from __future__ import annotations
 
+import json
 import os
 import subprocess
 from pathlib import Path
@@ -150,7 +151,9 @@ def test_labels_are_never_mixed(tmp_path: Path, name: str) -> None:
     write_scan(tmp_path, cut(scene))
     layout = tmp_path / "tiles.csv"
     layout.write_text(layout.read_text().replace(",501,", ",501.3,"))
-    for k, level in enumerate(read_levels(stitch(tmp_path, name))):
+    summary = json.loads(attempt(tmp_path, name, "--json").stdout)["mosaic"]
+    assert (summary["labels"], summary["integers"]) == (True, "uint32")
+    for k, level in enumerate(read_levels(tmp_path / name)):
         np.testing.assert_array_equal(level, scene[:, :: 2**k, :: 2**k], strict=True)
 
 
