@@ -21,7 +21,28 @@ namespace {
 
 constexpr Index kBlock = 32;  ///< Pixels on a side of the areas that share a level and a gain.
 
-/// The median of every second copy, from `first` on. Missing pixels take their left neighbour's value.
+/// Gives each missing pixel a value from its row, or else from its column. A constant would make an edge that
+/// both medians share, and that would pass for a pattern.
+void fill_missing(std::vector<float>& image, Size size) {
+  const auto any_missing = [&] {
+    return std::ranges::any_of(image, [](float value) { return std::isnan(value); });
+  };
+  const auto fill = [](float* line, Index length, Index stride) {
+    for (Index k = 1; k < length; ++k) {
+      if (std::isnan(line[k * stride])) line[k * stride] = line[(k - 1) * stride];
+    }
+    for (Index k = length - 2; k >= 0; --k) {
+      if (std::isnan(line[k * stride])) line[k * stride] = line[(k + 1) * stride];
+    }
+  };
+  if (!any_missing()) return;
+  for (Index y = 0; y < size.rows; ++y) fill(&image[y * size.cols], size.cols, 1);
+  if (!any_missing()) return;
+  for (Index x = 0; x < size.cols; ++x) fill(&image[x], size.rows, size.cols);
+  if (std::isnan(image.front())) std::ranges::fill(image, 0);
+}
+
+/// The median of every second copy, from `first` on.
 std::vector<float> median_image(const std::vector<Copy>& copies, Index first) {
   const Size size = copies[first].info.size;
   const Index count = (std::ssize(copies) - first + 1) / 2;
@@ -53,12 +74,9 @@ std::vector<float> median_image(const std::vector<Copy>& copies, Index first) {
       const float* high = &rows[count / 2 * size.cols];
       float* out = &image[y * size.cols];
       for (Index x = 0; x < size.cols; ++x) out[x] = (low[x] + high[x]) / 2;
-      for (Index x = 0; x < size.cols; ++x) {
-        if (std::isnan(out[x])) [[unlikely]]
-          out[x] = x > 0 ? out[x - 1] : 0;
-      }
     }
   });
+  fill_missing(image, size);
   return image;
 }
 
