@@ -6,6 +6,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -29,6 +30,8 @@ struct TiffContents {
   std::string description;
   std::vector<std::vector<TiffTiles>> tiles;  ///< By plane, then level.
   Index end = kTiffHeaderBytes;               ///< Of the tiles.
+  std::optional<Offset> pixel_size{};         ///< Micrometres.
+  std::vector<std::string> gdal_metadata{};   ///< By plane; empty where there is none.
 };
 
 struct TiffDirectories {
