@@ -15,9 +15,10 @@ int main(int argc, char** argv) try {
 
   std::vector<subpix::TileReader> channels(scan.channels.size());
   for (int channel = 0; channel < std::ssize(channels); ++channel) channels[channel] = scan.reader(channel);
-  const subpix::MosaicPlan plan(scan.tiles, channels, {.blend = subpix::Blend::linear});
-  const auto file = subpix::io::create_mosaic(argv[2], {.channel_names = scan.channels, .rgb = scan.rgb},
-                                              /*overwrite=*/true);
+  const subpix::MosaicPlan plan(scan.tiles, channels, {.integers = scan.integers, .labels = scan.labels});
+  const subpix::io::MosaicHeader header{
+      .channel_names = scan.channels, .rgb = scan.rgb, .channel_metadata = scan.channel_metadata};
+  const auto file = subpix::io::create_mosaic(argv[2], header, /*overwrite=*/true);
   plan.run(result.positions, *file);
   file->commit();
 

@@ -53,6 +53,12 @@ class KeptMosaic final : public io::MosaicWriter {
     io::ImageHeader image{{shape.levels[level_], shape.type, {}}, {}};
     for (const std::string& name : header_.channel_names)
       image.bands.push_back({.name = name, .colour = header_.rgb ? name : ""});
+    for (std::size_t k = 0; k < std::min(image.bands.size(), header_.channel_metadata.size()); ++k) {
+      const io::ChannelMetadata& stated = header_.channel_metadata[k];
+      image.bands[k].unit = stated.unit;
+      image.bands[k].scale = stated.scale;
+      image.bands[k].offset = stated.offset;
+    }
     channels_ = keeper_.place("<mosaic>", image);
   }
 
@@ -146,8 +152,9 @@ class CommandJob final : public Job, public io::Keeper {
     std::vector<Label> labels(header.bands.size());
     std::ranges::transform(header.bands, labels.begin(), [](const auto& label) { return to_python(label); });
     const auto [size, type, no_data] = header.info;
-    const nb::object array = allocate_(name, nb::make_tuple(labels.size(), size.rows, size.cols),
-                                       dtype_name(type), labels, no_data, to_python(header.georeference), to_python(header.metadata));
+    const nb::object array =
+        allocate_(name, nb::make_tuple(labels.size(), size.rows, size.cols), dtype_name(type), labels,
+                  no_data, to_python(header.georeference), to_python(header.metadata));
     return views_of(*arrays_.emplace_back(nb::cast<std::shared_ptr<io::Array>>(array)), type);
   }
 

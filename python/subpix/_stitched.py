@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
-from . import _core, _plots
+from . import _arrays, _core, _plots
 from ._call import Command, FilePath, Progress, as_input, is_path
 from ._errors import InputError, ResultWarning
 from ._flags import documented, flags_of
@@ -146,7 +146,7 @@ def _scan_of(tiles: Any, cells: ArrayLike | None, stage: ArrayLike | None) -> _c
     for name, values in (("cells", cells), ("stage", stage)):
         if values is not None and np.shape(values) != (len(arrays), 2):
             raise InputError(f"{name}: must hold a (row, column) for each of the {len(arrays)} tiles")
-        places.append([] if values is None else np.asarray(values).tolist())
+        places.append([] if values is None else _arrays.to_host(values).tolist())
     return _core.Scan(arrays, *places)
 
 

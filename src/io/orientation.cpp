@@ -110,6 +110,7 @@ class Upright final : public ImageSource {
   }
 
   void read(const Rect& area, void* out, Index row_bytes) const override {
+    if (area.empty()) return;
     const auto source = [&](Index y, Index x) {
       return stored_pixel({area.row + y, area.col + x}, info_.size, orientation_);
     };

@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <deque>
 
 #include "core/median.h"
+#include "core/normalised.h"
 #include "core/rect.h"
 #include "core/resources.h"
 #include "lapped/products.h"
@@ -51,6 +53,16 @@ void check_extras(std::span<const Camera> cameras, const DisparityExtras& extras
                       fmt::format("every image must have the {} colours of the result", extras.fused.size()));
   if (!extras.surfaces.empty() && extras.surfaces.size() != baselines(cameras).size())
     throw OptionError("surfaces", "there must be a sink for each baseline");
+}
+
+/// The cameras with bands that suit single precision, which `bands` holds.
+std::vector<Camera> normalised(std::span<const Camera> cameras, std::deque<Normalised>& bands) {
+  std::vector<Camera> result(cameras.begin(), cameras.end());
+  for (Camera& camera : result) {
+    for (const ImageSource*& band : camera.shot.bands)
+      band = &bands.emplace_back(*band, bands.empty() ? nullptr : &bands.front()).image();
+  }
+  return result;
 }
 
 /// Drops initial values that are out of range, and returns the range of the rest.
@@ -191,8 +203,10 @@ DisparityResult DisparityPlan::run(std::span<const Camera> cameras, const Dispar
       1 + Index{initial.empty()} + Index{!extras.fused.empty()} + Index{!extras.surfaces.empty()};
   Watch watch(extras.progress, stages * result.tiles.rows);
   const auto match = [&](lapped::Workspace& workspace) {
+    std::deque<Normalised> bands;
+    const std::vector<Camera> matched = normalised(cameras, bands);
     // The sweep's last trials, and then a step of refinement, may pass the range.
-    lapped::Array array(workspace, cameras, widened(range, 3 * step), watch);
+    lapped::Array array(workspace, matched, widened(range, 3 * step), watch);
     Estimates estimates = initial.empty() ? lapped::sweep(array, range, watch) : initial;
     lapped::refine(array, widened(range, step), estimates, watch);
     result.summary.out_of_range = drop_outside(estimates, widened(range, step / 2));
@@ -205,9 +219,15 @@ DisparityResult DisparityPlan::run(std::span<const Camera> cameras, const Dispar
     }
     report(estimates, result);
     const double usual = result.summary.matched > 0 ? result.summary.median : range.least;
-    if (!extras.fused.empty()) lapped::write_fused(array, estimates, usual, extras.fused, watch);
     if (!extras.surfaces.empty())
       lapped::write_surfaces(array, estimates, options_.surface_radius, extras.surfaces, watch);
+    if (!extras.fused.empty()) {
+      // The fused picture keeps the images' own values.
+      std::optional<lapped::Array> unchanged;
+      if (lapped::bands_of(lapped::shots_of(matched)) != lapped::bands_of(lapped::shots_of(cameras)))
+        unchanged.emplace(workspace, cameras, widened(range, 3 * step), watch);
+      lapped::write_fused(unchanged ? *unchanged : array, estimates, usual, extras.fused, watch);
+    }
     watch.report();
   };
   session_->run(match, &watch);

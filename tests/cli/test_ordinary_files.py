@@ -221,6 +221,16 @@ def test_the_scale_of_the_samples_changes_no_result(pattern, dtype, gain, pedest
         )
 
 
+@pytest.mark.parametrize(("gain", "pedestal"), [(0.1, 1e6), (1e-20, 0)])
+def test_the_scale_of_the_samples_changes_no_disparity(gain, pedestal):
+    scene = ndimage.gaussian_filter(RNG(1).random((64, 99)), 1)
+    tifffile.imwrite("a.tif", scene[:, :96] * gain + pedestal)
+    tifffile.imwrite("b.tif", scene[:, 3:] * gain + pedestal)
+    succeed("disparity", "a.tif", "b.tif", "--range=0:6", "-o", "d.tif", "--fused=fused.tif")
+    np.testing.assert_allclose(tifffile.imread("d.tif")[0, 2:-2, 2:-2], 3, atol=0.05)
+    assert np.nanmean(tifffile.imread("fused.tif")) == pytest.approx(gain / 2 + pedestal, rel=0.02, abs=0)
+
+
 def test_a_report_judges_a_faint_texture_on_a_pedestal():
     scene = ndimage.gaussian_filter(RNG(1).random((128, 128)), 1) / 10 + 1e6
     tifffile.imwrite("a.tif", scene)

@@ -118,6 +118,30 @@ def test_resample_saves_the_commands_file(files, name):
     assert np.array_equal(streamed.data, subpix.read_image(name).data, equal_nan=True)
 
 
+def test_metadata_survives_a_job_in_memory(texture):
+    item = subpix.MetadataItem
+    image = subpix.Image(
+        texture[0],
+        bands=[subpix.Band("red", metadata=[item("wavelength", "655")])],
+        georeference=PLACE,
+        metadata=[item("SENSOR", "Caméra"), item("CLOUDCOVER", "3", "IMAGERY")],
+    )
+    subpix.resample(image, shift=(0, 0)).save("out.tif")
+    saved = subpix.read_image("out.tif")
+    assert set(image.metadata) <= set(saved.metadata)
+    assert item("wavelength", "655") in saved.bands[0].metadata
+
+
+def test_a_camera_model_survives_a_job_in_memory(texture):
+    axes = "LINE", "SAMP", "LAT", "LONG", "HEIGHT"
+    terms = {f"{axis}_{kind}": "8" for axis in axes for kind in ("OFF", "SCALE")}
+    terms |= {f"{axis}_{kind}_COEFF": "1" + " 0" * 19 for axis in axes[:2] for kind in ("NUM", "DEN")}
+    rpc = [subpix.MetadataItem(name, value, "RPC") for name, value in terms.items()]
+    image = subpix.Image(texture[0], georeference=subpix.Georeference(rpc=rpc))
+    subpix.resample(image, shift=(0, 0)).save("out.tif")
+    assert set(rpc) <= set(subpix.read_image("out.tif").georeference.rpc)
+
+
 def test_coregister_aligns_and_gives_its_model(speckle):
     aligned = subpix.coregister(*speckle)
     a, b = (np.asarray(image)[20:-20, 20:-20] for image in (speckle[0], aligned))

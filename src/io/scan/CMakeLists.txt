@@ -4,6 +4,7 @@ target_sources(subpix_io PRIVATE
   file_pattern.cpp
   imagej.cpp
   length_units.cpp
+  masked_tile.cpp
   ome_layout.cpp
   ome_xml.cpp
   page.cpp
@@ -20,6 +21,5 @@ target_sources(subpix_io PRIVATE
   tile_contents.cpp
   tile_files.cpp
   tile_set.cpp
-  tile_views.cpp
 )
 target_link_libraries(subpix_io PRIVATE TIFF::TIFF nlohmann_json::nlohmann_json pugixml::pugixml)

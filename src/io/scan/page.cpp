@@ -9,8 +9,9 @@
 #include "io/band_decoder.h"
 #include "io/decoded_source.h"
 #include "io/direct_source.h"
+#include "io/orientation.h"
+#include "io/scan/masked_tile.h"
 #include "io/scan/text_file.h"
-#include "io/scan/tile_views.h"
 
 namespace subpix::io {
 namespace {
@@ -200,7 +201,7 @@ std::unique_ptr<ImageSource> open_luma(const Page& page) {
 
 std::unique_ptr<ImageSource> as_displayed(const Page& page, std::unique_ptr<ImageSource> source) {
   if (page.masked) source = masked(std::move(source), *open_band(page, page.alpha));
-  return oriented(std::move(source), page.orientation);
+  return upright(std::move(source), page.orientation);
 }
 
 /// The general reader's message for an unknown format offers flags that tiles do not have.
@@ -235,8 +236,7 @@ Page probe_page(const std::string& name, bool tiff, bool ignore_palette, std::ve
   page.rgb = roles == std::vector{GCI_RedBand, GCI_GreenBand, GCI_BlueBand};
   GDALRasterBand& first = *dataset->GetRasterBand(1);
   page.stored = first.GetRasterDataType();
-  if (const auto tag = to_number(metadata(*dataset, "EXIF_Orientation")); tag && *tag >= 1 && *tag <= 8)
-    page.orientation = static_cast<int>(*tag);
+  page.orientation = read_orientation(*dataset);
   int has_no_data = 0;
   if (const double value = first.GetNoDataValue(&has_no_data); has_no_data != 0) page.no_data = value;
   // Wider samples are a camera's, whatever palette comes with them.

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "io/file_layout.h"
+#include "io/orientation.h"
 #include "subpix/image.h"
 #include "subpix/io/scan_files.h"
 
@@ -37,11 +38,11 @@ struct Page {
   GDALDataType stored = GDT_Unknown;        ///< In the file. `type` holds all of its values.
   std::vector<ChannelMetadata> metadata{};  ///< For each channel; it may end early.
   bool unpack = false;                      ///< A channel is its samples with its scale and offset applied.
-  int orientation = 1;                      ///< As TIFF and EXIF number them. `size` is as stored.
-  std::optional<PixelSize> pixel_size{};    ///< From TIFF's resolution.
+  Orientation orientation = Orientation::top_left;  ///< `size` is as stored.
+  std::optional<PixelSize> pixel_size{};            ///< From TIFF's resolution.
 
   /// Whether the stored rows are displayed as columns.
-  [[nodiscard]] bool is_transposed() const { return orientation >= 5; }
+  [[nodiscard]] bool is_transposed() const { return io::is_transposed(orientation); }
   [[nodiscard]] Size displayed_size() const { return is_transposed() ? Size{size.cols, size.rows} : size; }
   [[nodiscard]] ChannelMetadata metadata_of(std::size_t channel) const {
     return channel < metadata.size() ? metadata[channel] : ChannelMetadata{};

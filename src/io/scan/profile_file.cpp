@@ -21,7 +21,8 @@ ProfileFile open_profiles(const Input& input) {
 
   StackPages found = read_pages(all, files);
   settle_alpha({&found, 1});
-  ProfileFile result{.files = std::move(found.files), .turned = found.pages[0].orientation != 1};
+  ProfileFile result{.files = std::move(found.files),
+                     .turned = found.pages[0].orientation != Orientation::top_left};
   result.files.push_back(path);
   if (!found.caveats.empty()) result.warnings = {path + ": " + found.caveats.front()};
   for (Page& page : found.pages) {

@@ -183,7 +183,7 @@ TiffPage read_page(TIFF* tiff, const std::string& path, bool first) {
   result.has_gdal_tags = has_tag(tiff, TIFFTAG_GDAL_NODATA) || describes_bands(tiff);
   if (const int orientation = tag<std::uint16_t>(tiff, TIFFTAG_ORIENTATION);
       orientation >= 1 && orientation <= 8)
-    page.orientation = orientation;
+    page.orientation = static_cast<Orientation>(orientation);
   page.pixel_size = stated_pixel_size(tiff);
   result.min_is_white = photometric == PHOTOMETRIC_MINISWHITE;
   if (tag<std::uint16_t>(tiff, TIFFTAG_SAMPLEFORMAT) == SAMPLEFORMAT_UINT)

@@ -216,7 +216,7 @@ ScanFiles probe_tiles(Listing listing, Slice slice, const ScanOptions& options, 
   auto pages = std::make_shared<ScanPages>();
   for (std::size_t k = 0; k < entries.size(); ++k) {
     const Entry& entry = entries[k];
-    scan.turned |= found[k].pages[0].orientation != 1;
+    scan.turned |= found[k].pages[0].orientation != Orientation::top_left;
     Tile& tile = scan.tiles.emplace_back(Tile{found[k].pages[0].displayed_size(), entry.cell});
     if (entry.stage) tile.stage = stage_in_pixels(entry, scan.pixel_size);
     scan.names.push_back(entry.name);
