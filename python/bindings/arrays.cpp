@@ -19,7 +19,8 @@ io::Metadata metadata_of(const Items& items) {
     return std::string(encoded.c_str(), encoded.size());
   };
   io::Metadata metadata;
-  for (const auto& [name, value, domain] : items) metadata.push_back({bytes(name), bytes(value), bytes(domain)});
+  for (const auto& [name, value, domain] : items)
+    metadata.push_back({bytes(name), bytes(value), bytes(domain)});
   return metadata;
 }
 
@@ -38,7 +39,8 @@ void make_array(io::Array* self, const nb::handle& /*owner*/, std::uintptr_t add
                   on_gpu ? Memory::device : Memory::host,
                   {},
                   no_data,
-                  georeference_of(place), metadata_of(metadata)};
+                  georeference_of(place),
+                  metadata_of(metadata)};
   array.bands.reserve(labels.size());
   for (const auto& [name, unit, scale, offset, colour, items] : labels)
     array.bands.push_back({name, unit, scale, offset, colour, metadata_of(items)});
@@ -69,7 +71,8 @@ Items to_python(const io::Metadata& metadata) {
     return nb::steal<nb::str>(PyUnicode_DecodeUTF8(bytes.data(), std::ssize(bytes), kKeepBytes));
   };
   Items items;
-  for (const auto& [name, value, domain] : metadata) items.emplace_back(text(name), text(value), text(domain));
+  for (const auto& [name, value, domain] : metadata)
+    items.emplace_back(text(name), text(value), text(domain));
   return items;
 }
 

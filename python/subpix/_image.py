@@ -82,7 +82,11 @@ class Image(_plots.Plottable):
             raise InputError(f"bands: there are {len(bands)} labels for {len(own.bands)} bands")
         no_data = own.no_data if no_data is None else no_data
         self._contents = Contents(
-            own.planes, bands or own.bands, no_data, georeference or own.georeference, metadata
+            own.planes,
+            bands or own.bands,
+            no_data,
+            georeference or own.georeference,
+            metadata or own.metadata,
         )
         self.summary: dict[str, Any] = {}
 

@@ -80,9 +80,12 @@ std::vector<FileLayout> stacked_planes(const std::string& name, GDALDataset& dat
   const Index plane_bytes = size_of(dataset).area() * bands *
                             GDALGetDataTypeSizeBytes(dataset.GetRasterBand(1)->GetRasterDataType());
   VSIStatBufL status;
-  // Other programs copy the description along with a single plane.
-  if (VSIStatL(files[0], &status) != 0 || status.st_size < 2 * plane_bytes ||
-      dataset.GetRasterBand(1)->GetOverviewCount() > 0)
+  // Other programs copy the description along with a single plane, which they may pad to whole tiles.
+  int block_cols = 0;
+  int block_rows = 0;
+  dataset.GetRasterBand(1)->GetBlockSize(&block_cols, &block_rows);
+  if (VSIStatL(files[0], &status) != 0 || block_cols != dataset.GetRasterXSize() ||
+      status.st_size < 2 * plane_bytes || dataset.GetRasterBand(1)->GetOverviewCount() > 0)
     return {};
 
   std::vector<int> numbers(bands);

@@ -15,22 +15,19 @@ bool ends_in(const std::string& path, const char* endings) {
   return own.size() > 1 && CPLStringList(CSLTokenizeString(endings)).FindString(&own[1]) >= 0;
 }
 
+}  // namespace
+
 bool names_other_format(const std::string& path) {
+  // Pictures, arrays, maps, microscopy and geometry, tables and text, sidecars, and archives.
   return ends_in(
       path,
       "avif bmp dng exr gif heic heif ico j2k jp2 jpe jpeg jpg jxl pam pbm pfm pgm png pnm ppm psd svg tga "
-      "webp "  // Pictures.
-      "cdf fit fits fts grb grb2 grib grib2 h4 h5 hdf hdf4 hdf5 he5 mat n5 nc nc4 netcdf npy npz pickle pkl "
-      "pt zarr "  // Arrays.
-      "asc dim ecw ers geojson gpkg grd kea kml kmz mbtiles nitf ntf pix rst sdat shp sid vrt xyz "  // Maps.
-      "czi dcm flo ims las laz lif mha mhd mrc nd2 nii nrrd obj ply svs vtk "  // Microscopy, medicine and
-                                                                               // geometry.
-      "csv htm html json parquet pdf tsv txt xls xlsx xml yaml yml "           // Tables and text.
-      "hdr msk ovr par prj rsc tfw wld "                                       // Sidecars.
-      "7z bz2 gz tar tgz xz zip zst");                                         // Archives.
+      "webp cdf fit fits fts grb grb2 grib grib2 h4 h5 hdf hdf4 hdf5 he5 mat n5 nc nc4 netcdf npy npz "
+      "pickle pkl pt zarr asc dim ecw ers geojson gpkg grd kea kml kmz mbtiles nitf ntf pix rst sdat shp "
+      "sid vrt xyz czi dcm flo ims las laz lif mha mhd mrc nd2 nii nrrd obj ome ply svs vtk csv db feather "
+      "htm html json ods parquet pdf sqlite toml tsv txt xls xlsx xml yaml yml hdr msk ovr par prj rsc tfw "
+      "wld 7z bz2 gz tar tgz xz zip zst");
 }
-
-}  // namespace
 
 bool names_tiff(const std::string& path) {
   return ends_in(path, "tif tiff gtif gtiff geotif geotiff");

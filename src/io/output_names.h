@@ -9,6 +9,9 @@ namespace subpix::io {
 
 [[nodiscard]] bool names_tiff(const std::string& path);
 
+/// Whether the name ends as the files of a well-known format do that is neither TIFF nor flat binary.
+[[nodiscard]] bool names_other_format(const std::string& path);
+
 /// Throws InputError if the name is that of a format other than GeoTIFF or ENVI's band after band.
 void require_image_name(const std::string& path, Index bands);
 

@@ -111,6 +111,12 @@ Picture open_picture(const std::string& name, const OpenOptions& options) {
   // A GIS ignores the tag, and shows an image that has a place by that place.
   if (!frame.on_map() && frame.georeference.control_points.empty() && frame.georeference.rpc.empty())
     frame.orientation = read_orientation(*dataset);
+  // libtiff mirrors each strip of such a file on its own, so GDAL gives a scrambled picture.
+  if (frame.orientation != Orientation::top_left &&
+      metadata(*dataset, "SOURCE_COLOR_SPACE", "IMAGE_STRUCTURE") == "CMYK" &&
+      driver_name(*dataset) == "GTiff")
+    throw InputError(frame.name +
+                     ": is a CMYK TIFF with an orientation tag, which is not read; save it as RGB");
   read_metadata(*dataset, frame);
   return {std::move(gdal_name), std::move(dataset), std::move(frame)};
 }
@@ -272,7 +278,9 @@ std::unique_ptr<Raster> open_in_memory(const Input& input, const OpenOptions& op
   const Array& array = *input.array;
   std::unique_ptr<ImageSource> pixels = open_array(input, options);
   return std::make_unique<OpenRaster>(
-      upright_contents({input.name, array.size, array.georeference, {}, Orientation::top_left, {}, array.metadata}, picture_bands(array), options),
+      upright_contents(
+          {input.name, array.size, array.georeference, {}, Orientation::top_left, {}, array.metadata},
+          picture_bands(array), options),
       array.bands[std::max(options.band, 1) - 1], std::move(pixels));
 }
 

@@ -55,14 +55,16 @@ class Reader {
   /// With its keys in lower case. A misspelt one gets a warning, since it may change the result.
   Json read_object(const Json& value, const std::string& what, std::initializer_list<std::string_view> keys) {
     if (!value.is_object())
-      refuse(fmt::format("{} must be an object, with the keys {}", what, fmt::join(keys.begin(), keys.end(), ", ")));
+      refuse(fmt::format("{} must be an object, with the keys {}", what,
+                         fmt::join(keys.begin(), keys.end(), ", ")));
     Json known = Json::object();
     for (const auto& item : value.items()) {
       if (const std::string key = lower_case(item.key()); std::ranges::find(keys, key) != keys.end()) {
         known[key] = item.value();
       } else if (key != "name") {
         rig_.warnings.push_back(fmt::format("{}: the key {} of {} is ignored; known are {}", path_,
-                                            Json(item.key()).dump(), what, fmt::join(keys.begin(), keys.end(), ", ")));
+                                            Json(item.key()).dump(), what,
+                                            fmt::join(keys.begin(), keys.end(), ", ")));
       }
     }
     return known;

@@ -4,8 +4,10 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <functional>
 
 #include "io/file_layout.h"
+#include "io/output_names.h"
 #include "io/scan/text_file.h"
 #include "subpix/io/output.h"
 
@@ -63,7 +65,7 @@ void add_existing(std::vector<std::string>& files, const std::string& start,
   }
 }
 
-/// Those whose names lack the extension of `path`, and that no other image of that stem uses.
+/// Those whose names lack the extension of `path`.
 std::vector<std::string> sidecars_by_stem(const fs::path& path) {
   const std::string extension = path.extension();
   std::vector<std::string> endings = {".wld", ".tab", ".prj",     ".hdr", ".aux",
@@ -78,34 +80,51 @@ std::vector<std::string> sidecars_by_stem(const fs::path& path) {
   // These endings also belong to vector maps and to other programs, so they count only if GDAL takes them.
   const CPLStringList own(image->GetFileList());
   std::erase_if(files, [&](const std::string& file) {
-    const bool world_file = file.ends_with('w') || file.ends_with('W');
+    const bool world_file =
+        file.ends_with('w') || file.ends_with('W') || CPLString(file).tolower().ends_with(".wld");
     return !world_file && std::none_of(own.List(), own.List() + own.size(),
                                        [&](const char* used) { return is_same_file(file, used); });
   });
+  return files;
+}
 
+/// Takes from `files` those that another image uses. Beside a.slc.bip, a.slc.hdr may be that of a.slc or of
+/// a.slc.amp.
+void spare_shared(std::vector<std::string>& files, const fs::path& path) {
+  if (files.empty()) return;
   std::error_code error;
   for (const fs::directory_entry& entry : fs::directory_iterator(fs::absolute(path).parent_path(), error)) {
     const fs::path& other = entry.path();
-    if (other.stem() != path.stem() || other.filename() == path.filename() || other.extension() == ".vrt" ||
-        !is_local_file(other))
+    if ((other.stem() != path.stem() && other.filename() != path.stem()) ||
+        other.filename() == path.filename() || other.extension() == ".vrt" || !is_local_file(other))
       continue;
     const auto is_other = [&](const std::string& file) { return is_same_file(file, other); };
     const Dataset dataset = std::ranges::any_of(files, is_other) ? nullptr : try_open(other, nullptr);
     for (const std::string& used : dataset ? files_behind(*dataset) : std::vector<std::string>{})
       std::erase_if(files, [&](const std::string& file) { return is_same_file(file, used); });
   }
-  return files;
+}
+
+/// Whether GDAL wrote it as a mask. Users give that ending to their own rasters too.
+bool is_gdal_mask(const std::string& name) {
+  const Dataset dataset = try_open(name, nullptr);
+  return dataset && !metadata(*dataset, "INTERNAL_MASK_FLAGS_1").empty();
 }
 
 }  // namespace
 
 std::vector<std::string> stale_sidecars(const std::string& path) {
+  // No raster is written under such a name, which is that of a report or a table.
+  if (names_other_format(path)) return {};
+  const GdalErrors ignored;
   // GDAL makes these unasked, and takes them for any file of this name.
   std::vector<std::string> files;
-  add_existing(files, path, {".aux.xml", ".ovr", ".ovr.aux.xml", ".msk", ".msk.aux.xml", ".msk.ovr"});
+  add_existing(files, path, {".msk"});
+  std::erase_if(files, std::not_fn(is_gdal_mask));
+  if (!files.empty()) add_existing(files, path, {".msk.aux.xml", ".msk.ovr"});
+  add_existing(files, path, {".aux.xml", ".ovr", ".ovr.aux.xml"});
   // The others may have been made for the output, unless there is a file that they already describe.
   if (!is_local_file(path)) return files;
-  const GdalErrors ignored;
   add_existing(files, path, {".hdr", ".rsc", ".aux"});
   if (is_isce_xml(path + ".xml")) files.push_back(path + ".xml");
   if (const std::string vrt = path + ".vrt"; is_raw_vrt_of(vrt, path) || is_view_of(vrt, path))
@@ -113,6 +132,7 @@ std::vector<std::string> stale_sidecars(const std::string& path) {
   if (const std::string vrt = fs::path(path).replace_extension(".vrt"); is_raw_vrt_of(vrt, path))
     files.push_back(vrt);
   std::ranges::move(sidecars_by_stem(path), std::back_inserter(files));
+  spare_shared(files, path);
   std::erase(files, path);
   return files;
 }

@@ -253,6 +253,36 @@ def test_overwriting_removes_what_described_the_old_file_and_nothing_else():
     assert {path.name for path in before - set(Path().iterdir())} == {"out.tif.msk", "out.tfw", "out.tif.vrt"}
 
 
+def test_overwriting_spares_the_files_of_a_namesake():
+    gdal("gdal_translate -of ENVI pixels.tif pair.img")
+    gdal("gdal_translate -of GTiff pixels.tif pair.msk")
+    for _ in range(2):
+        succeed("offsets", "pixels.tif", "pixels.tif", *QUICK, "-o", "pair", "--overwrite")
+        succeed("resample", "pixels.tif", "--shift=0,0", "-o", "a.img", "--report=a.img.html", "--overwrite")
+        succeed("resample", "pixels.tif", "--shift=0,0", "-o", "a.img.bsq", "--overwrite")
+        assert all(Path(name).exists() for name in ["pair.hdr", "pair.msk", "a.img.hdr"])
+
+
+def test_a_world_file_that_the_old_file_overruled_does_not_place_the_new_one():
+    gdal("gdal_translate -a_ullr 0 96 96 0 pixels.tif out.tif")
+    Path("out.wld").write_text("2\n0\n0\n-2\n500\n900\n")
+    succeed("resample", "pixels.tif", "--shift=0,0", "-o", "out.tif", "--overwrite")
+    assert "geoTransform" not in describe("out.tif")
+
+
+def test_a_plane_that_carries_its_stacks_description_is_one_plane():
+    plane = np.random.default_rng(1).integers(1, 256, (36, 36), "uint8")
+    described = {"description": "ImageJ=1.53\nimages=2", "metadata": None}
+    tifffile.imwrite("tiled.tif", plane, tile=(32, 32), **described)
+    tifffile.imwrite("plain.tif", plane, **described)
+    for name in "tiled.tif", "plain.tif":
+        succeed("resample", name, "--shift=0,0", "--kernel=nearest", "-o", "a.tif", "--overwrite")
+        Path("tiles.csv").write_text(f"file,x,y\n{name},0,0\n")
+        succeed("stitch", "tiles.csv", "-o", "m.ome.tif", "--overwrite")
+        assert np.array_equal(tifffile.imread("a.tif"), plane)
+        assert np.array_equal(tifffile.imread("m.ome.tif"), plane)
+
+
 def test_overwriting_an_isce_image_removes_its_descriptions():
     gdal("gdal_translate -of ISCE -srcwin 0 0 48 96 pixels.tif out.slc")
     Path("out.vrt").write_text(

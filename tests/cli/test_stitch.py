@@ -107,7 +107,7 @@ def test_reused_positions_that_the_tiles_contradict_in_scale_draw_a_warning():
 
 
 @pytest.mark.parametrize("flags", [[], ["--reuse", "scan/two.csv"]])
-@pytest.mark.parametrize("gap", [0, 1.5])
+@pytest.mark.parametrize("gap", [0, 1.5, 6])
 def test_two_files_on_one_place_are_named(flags, gap):
     shutil.copy(f"scan/{tile_name(4)}", "scan/other.tif")
     rows = [(row["file"], float(row["x"]), row["y"]) for row in table("scan/truth.csv")]

@@ -359,10 +359,11 @@ def test_sidecars_stay_only_if_they_fit_the_new_file(layout, fits, speckle):
     ampcor.covImageName = "other"
     old = Raster(Path("o.bip"), *layout)
     headers = old.sidecars() | {Path("o.bip.hdr"): old.envi_header(), Path("o.hdr"): old.envi_header()}
-    derived = {Path(f"o.bip.{suffix}"): b"old" for suffix in ("aux.xml", "ovr", "msk")}
+    derived = {Path(f"o.bip.{suffix}"): b"INTERNAL_MASK_FLAGS_1" for suffix in ("aux.xml", "ovr", "msk")}
     others = {
         Path("other.hdr"): old.envi_header(),
         Path("other.slc"): b"",
+        Path("other.msk"): b"water",
         Path("other.snr.xml"): b"<notes/>",
     }
     for path, content in (headers | derived | others).items():
@@ -372,6 +373,13 @@ def test_sidecars_stay_only_if_they_fit_the_new_file(layout, fits, speckle):
         *others,
         *(headers if fits else ()),
     }
+
+
+def test_an_output_named_after_an_image_spares_that_images_header(speckle):
+    Path("scene.slc").write_bytes(bytes(4 * 9 * 9))
+    Path("scene.slc.hdr").write_bytes(Raster(Path("scene.slc"), 9, 9, 1).envi_header())
+    configured(compat.PyCuAmpcor, speckle, offsetImageName="scene.slc.bip").runAmpcor()
+    assert Path("scene.slc.hdr").exists()
 
 
 def test_the_cpu_stands_in_for_a_gpu_that_the_build_has_no_code_for(speckle, monkeypatch):

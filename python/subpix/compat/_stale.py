@@ -8,8 +8,8 @@ from pathlib import Path
 from .._errors import InputError
 from ._sidecars import Raster, described_by_xml
 
-# GDAL's statistics, overviews and mask, which hold only for the samples that they were made from.
-_DERIVED = (".aux.xml", ".ovr", ".msk", ".msk.ovr")
+# GDAL's statistics and overviews, which hold only for the samples that they were made from.
+_DERIVED = (".aux.xml", ".ovr", ".msk.ovr")
 _RAW_LAYOUT = ("ImageOffset", "PixelOffset", "LineOffset", "ByteOrder")
 
 
@@ -56,7 +56,9 @@ def _has_namesake(raster: Raster) -> bool:
     """Whether STEM.hdr could be another file's, as a.hdr could be a.slc's and not a.off's."""
     path = raster.path
     return any(
-        other.stem == path.stem and other != path and other.suffix not in (".hdr", ".xml", ".vrt")
+        path.stem in (other.stem, other.name)
+        and other != path
+        and other.suffix not in (".hdr", ".xml", ".vrt")
         for other in path.parent.iterdir()
     )
 
@@ -67,6 +69,9 @@ def remove_stale_sidecars(raster: Raster) -> None:
         return
     for suffix in _DERIVED:
         raster.beside(suffix).unlink(missing_ok=True)
+    # Users give the ending of GDAL's masks to their own rasters too.
+    if (mask := raster.beside(".msk")).is_file() and b"INTERNAL_MASK_FLAGS" in mask.read_bytes():
+        mask.unlink()
     headers = {
         raster.beside(".hdr"): _envi_misreads,
         raster.beside(".vrt"): _vrt_misreads,

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "io/output_file.h"
+#include "io/output_names.h"
 #include "io/scan/listing.h"
 #include "io/scan/text_file.h"
 #include "io/staged_file.h"
@@ -146,15 +147,10 @@ void fit_to_mist(const std::string& path, const ScanFiles& scan, std::vector<Til
 
 /// Throws InputError if the name's ending promises another format than the text that the file will hold.
 void require_fitting_name(const std::string& path, PositionFormat format) {
-  static const std::set<std::string> kOthers = {
-      ".bmp", ".bz2",    ".db",   ".feather", ".geojson", ".gif",  ".gpkg",   ".gz",  ".h5",
-      ".hdf", ".hdf5",   ".htm",  ".html",    ".jpeg",    ".jpg",  ".json",   ".mat", ".nc",
-      ".npy", ".npz",    ".ods",  ".ome",     ".parquet", ".pdf",  ".pickle", ".pkl", ".png",
-      ".shp", ".sqlite", ".svg",  ".tif",     ".tiff",    ".toml", ".tsv",    ".xls", ".xlsx",
-      ".xml", ".xz",     ".yaml", ".yml",     ".zarr",    ".zip",  ".zst"};
   const std::string ending = lower_case(fs::path(path).extension().native());
   const bool csv = format == PositionFormat::csv;
-  if (!kOthers.contains(ending) && (csv || ending != ".csv")) return;
+  if (ending == ".txt" || (csv && ending == ".csv") || !(names_other_format(path) || names_tiff(path)))
+    return;
   throw InputError(fmt::format("{}: would hold {}, which a {} file does not; end its name in {}", path,
                                csv                              ? "CSV"
                                : format == PositionFormat::mist ? "MIST's text"

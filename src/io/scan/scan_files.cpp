@@ -143,16 +143,19 @@ TileReader ScanFiles::default_reader() const {
 }
 
 void require_distinct_places(const ScanFiles& scan, std::span<const Point> places) {
-  // Registration cannot tell a step this short from none. Positions in a large unit make every step short, so
-  // the limit also stays far below the mean step.
+  // Registration cannot tell a step this short from none.
   constexpr double kLeastStep = 8;  // Pixels.
   constexpr double kShareOfStep = 0.1;
   const auto [top, bottom] = std::ranges::minmax(places, {}, &Point::row);
   const auto [left, right] = std::ranges::minmax(places, {}, &Point::col);
-  const double step =
-      std::max(bottom.row - top.row, right.col - left.col) / static_cast<double>(places.size());
+  const auto count = static_cast<double>(places.size());
+  const double step_in_line = std::max(bottom.row - top.row, right.col - left.col) / count;
+  const double step_in_grid = std::sqrt((bottom.row - top.row) * (right.col - left.col) / count);
   const auto side = static_cast<double>(std::min(scan.tiles[0].size.rows, scan.tiles[0].size.cols));
-  const double reach = std::max(std::min({kLeastStep, kShareOfStep * step, kShareOfStep * side}), 1e-12);
+  // Positions in a large unit make every step short, so the limit then stays far below the mean step.
+  const bool in_pixels = std::max(step_in_line, step_in_grid) >= side / 4;
+  const double reach =
+      std::clamp(kShareOfStep * std::min(side, in_pixels ? side : step_in_line), 1e-12, kLeastStep);
 
   std::map<std::pair<double, double>, std::size_t> squares;
   for (std::size_t k = 0; k < places.size(); ++k) {

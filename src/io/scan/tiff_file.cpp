@@ -227,7 +227,11 @@ void add_undescribed_planes(TiffFile& tiff, const std::string& path, Index file_
   if (planes == 1) return;
   TiffPage next = tiff.pages[0];
   std::optional<FileLayout>& layout = next.page.layout;
-  if (!layout || layout->block_starts.size() != 1 || layout->block.rows != next.page.size.rows) {
+  // Other programs copy the description along with a single plane, which they may compress or cut into tiles.
+  if (!layout || layout->block.cols != next.page.size.cols ||
+      file_bytes < layout->block_starts[0] + 2 * next.page.size.rows * layout->row_bytes)
+    return;
+  if (layout->block_starts.size() != 1 || layout->block.rows != next.page.size.rows) {
     throw InputError(
         fmt::format("{}: has one directory for {} planes, but its samples are not stored plainly in one run",
                     path, planes));
