@@ -20,7 +20,7 @@ def samples_of(image: Array | Image) -> Any:
     if not (isinstance(image, Image) or _arrays.is_xarray(image)):
         array = _arrays.plain(image)
         return _arrays.packed(array, _arrays.floating(array))
-    planes, _, no_data, _ = (image if isinstance(image, Image) else Image(image))._contents
+    planes, _, no_data, *_ = (image if isinstance(image, Image) else Image(image))._contents
     values = samples_of(planes[0] if len(planes) == 1 else planes)
     if no_data is not None:
         values = values * 1  # A copy, in any of the libraries.

@@ -1,6 +1,7 @@
 #include "io/alpha.h"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <vector>
 
@@ -14,8 +15,17 @@ namespace {
 constexpr Size kRuns{16, 4};
 constexpr Index kRunLength = 256;
 
-// A band with fewer levels than this is a mask, whatever their shares.
+// In a PNG, a band with fewer levels than this is a mask, whatever their shares.
 constexpr std::size_t kLeastDataLevels = 8;
+
+/// Whether writers mark an opaque pixel with this value. gdalwarp writes 255 in any type but 16-bit integers.
+bool is_opaque(double level, GDALRasterBand& band) {
+  const GDALDataType type = band.GetRasterDataType();
+  const std::string bits(metadata(band, "NBITS", "IMAGE_STRUCTURE"));
+  if (!bits.empty() && level == std::ldexp(1, static_cast<int>(CPLAtoGIntBig(bits.c_str()))) - 1) return true;
+  return level == 255 || level == 65535 || level == 32767 ||
+         (level == 1 && GDALDataTypeIsFloating(type) != 0);
+}
 
 /// Opacity is full in most pixels where it is not zero. A measurement seldom reaches its greatest value.
 bool holds_opacity(const std::string& name, GDALDataset& dataset, GDALRasterBand& band) {
@@ -42,7 +52,8 @@ bool holds_opacity(const std::string& name, GDALDataset& dataset, GDALRasterBand
     // Going on would decode a whole PNG only to confirm it.
     if (i > 0 && levels.size() == 1 && visible >= length && is_stream(dataset)) return true;
   }
-  return levels.size() < kLeastDataLevels || 2 * levels.rbegin()->second >= visible;
+  if (is_stream(dataset) && levels.size() < kLeastDataLevels) return true;
+  return visible > 0 && is_opaque(levels.rbegin()->first, band) && 2 * levels.rbegin()->second >= visible;
 }
 
 }  // namespace

@@ -127,7 +127,8 @@ void BandDecoder::read_palette(GDALDataset& dataset, const GDALColorTable& table
   const int count = table.GetColorEntryCount();
   // A table's colours have 8 bits, which would merge the levels of wider samples.
   if (info_.type != SampleType::uint8) {
-    if (metadata(dataset, "MINISWHITE", "IMAGE_STRUCTURE") != "YES") return;
+    if (info_.type != SampleType::uint16 || metadata(dataset, "MINISWHITE", "IMAGE_STRUCTURE") != "YES")
+      return;
     white_ = count - 1;
   }
   const std::optional<double> no_data = info_.no_data;
@@ -146,7 +147,7 @@ void BandDecoder::read_palette(GDALDataset& dataset, const GDALColorTable& table
     palette_.clear();
     return;
   }
-  if (!whole || (white_ && info_.type != SampleType::uint16)) info_.type = SampleType::float32;
+  if (!whole) info_.type = SampleType::float32;
   info_.no_data.reset();
 }
 

@@ -14,6 +14,7 @@
 #include "io/direct_source.h"
 #include "io/journal_file.h"
 #include "io/output_names.h"
+#include "io/sidecar.h"
 #include "io/staged_file.h"
 
 namespace subpix::io {
@@ -90,7 +91,10 @@ class ImageWriter::ToFile final : public Impl {
         journal_(staged_.folder().journal("image")),
         bands_(header.bands.size(), BandSink(*this)) {
     const ImageFormat format = names_tiff(name) ? ImageFormat::tiff : ImageFormat::envi;
-    if (format == ImageFormat::envi) staged_.add_sidecar(".hdr");
+    if (format == ImageFormat::envi) {
+      require_free_header(name);
+      staged_.add_sidecar(".hdr");
+    }
     const std::string& path = staged_.temporary_path();
     std::vector<FileLayout> layouts;
     if (staged_.folder().resumed()) layouts = locate_bands(path, format, header);
@@ -183,6 +187,7 @@ class ImageWriter::ToFile final : public Impl {
 std::vector<std::string> image_files(const Output& output) {
   if (output.keeper != nullptr) return {};
   if (names_tiff(output.name)) return {output.name};
+  require_free_header(output.name);
   return {output.name, output.name + ".hdr"};
 }
 

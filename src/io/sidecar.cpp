@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <filesystem>
 #include <functional>
+#include <utility>
 
 #include "io/file_layout.h"
 #include "io/output_names.h"
@@ -88,21 +89,31 @@ std::vector<std::string> sidecars_by_stem(const fs::path& path) {
   return files;
 }
 
-/// Takes from `files` those that another image uses. Beside a.slc.bip, a.slc.hdr may be that of a.slc or of
-/// a.slc.amp.
-void spare_shared(std::vector<std::string>& files, const fs::path& path) {
-  if (files.empty()) return;
+bool could_be_samples_of(const fs::path& file, GDALDataset& dataset) {
+  const Index bytes = size_of(dataset).area() * dataset.GetRasterCount() *
+                      GDALGetDataTypeSizeBytes(dataset.GetRasterBand(1)->GetRasterDataType());
+  return !names_other_format(file) && std::cmp_greater_equal(fs::file_size(file), bytes);
+}
+
+/// The image other than `path` for which GDAL reads this sidecar, or nothing. Beside a.slc.bip, a.slc.hdr may
+/// be that of a.slc or of a.slc.amp.
+std::optional<fs::path> other_user(const std::string& sidecar, const fs::path& path) {
   std::error_code error;
   for (const fs::directory_entry& entry : fs::directory_iterator(fs::absolute(path).parent_path(), error)) {
     const fs::path& other = entry.path();
-    if ((other.stem() != path.stem() && other.filename() != path.stem()) ||
-        other.filename() == path.filename() || other.extension() == ".vrt" || !is_local_file(other))
+    const bool namesake =
+        other.stem() == path.stem() || other.filename() == path.stem() || other.stem() == path.filename();
+    if (!namesake || other.filename() == path.filename() || other.extension() == ".vrt" ||
+        !is_local_file(other) || is_same_file(sidecar, other))
       continue;
-    const auto is_other = [&](const std::string& file) { return is_same_file(file, other); };
-    const Dataset dataset = std::ranges::any_of(files, is_other) ? nullptr : try_open(other, nullptr);
-    for (const std::string& used : dataset ? files_behind(*dataset) : std::vector<std::string>{})
-      std::erase_if(files, [&](const std::string& file) { return is_same_file(file, used); });
+    const Dataset dataset = try_open(other, nullptr);
+    // With a header at hand, GDAL takes any file for ENVI's samples, even a report.
+    if (!dataset || (driver_name(*dataset) == "ENVI" && !could_be_samples_of(other, *dataset))) continue;
+    if (std::ranges::any_of(files_behind(*dataset),
+                            [&](const std::string& used) { return is_same_file(sidecar, used); }))
+      return other;
   }
+  return {};
 }
 
 /// Whether GDAL wrote it as a mask. Users give that ending to their own rasters too.
@@ -132,9 +143,18 @@ std::vector<std::string> stale_sidecars(const std::string& path) {
   if (const std::string vrt = fs::path(path).replace_extension(".vrt"); is_raw_vrt_of(vrt, path))
     files.push_back(vrt);
   std::ranges::move(sidecars_by_stem(path), std::back_inserter(files));
-  spare_shared(files, path);
+  std::erase_if(files, [&](const std::string& file) { return other_user(file, path).has_value(); });
   std::erase(files, path);
   return files;
+}
+
+void require_free_header(const std::string& path) {
+  const GdalErrors ignored;
+  const std::string header = path + ".hdr";
+  if (const auto other = is_local_file(header) ? other_user(header, path) : std::nullopt) {
+    throw InputError(fmt::format("{}: its header would replace {}, which describes {}; choose another name",
+                                 path, header, other->filename().string()));
+  }
 }
 
 std::string name_for_gdal(const std::string& name) {

@@ -9,4 +9,7 @@ namespace subpix::io {
 /// nothing else, and otherwise `name`. Throws InputError if an .xml has no data.
 [[nodiscard]] std::string name_for_gdal(const std::string& name);
 
+/// Throws InputError if the ENVI header of an output of this name would replace that of another image.
+void require_free_header(const std::string& path);
+
 }  // namespace subpix::io

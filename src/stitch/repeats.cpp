@@ -52,6 +52,22 @@ bool close_their_loops(Index tiles, std::span<const RepeatingSeam> seams, std::s
                              [&](const Edge& edge) { return length(network.residual(edge)) < kClosed; });
 }
 
+/// A tile that is a whole period off closes its loops too. So a repeat counts only if the next one lies well
+/// further from the expected step.
+void drop_close_calls(Searcher& searcher, std::span<const RepeatingSeam> seams, std::span<Match> nearest) {
+  constexpr double kFurther = 1.4;
+  std::vector<Query> queries(seams.size());
+  for (std::size_t k = 0; k < seams.size(); ++k) {
+    const Offset miss = nearest[k].found ? nearest[k].shift - seams[k].expected : Offset{};
+    const auto radius = [](double own) { return std::max(kFurther * std::abs(own), 2.0); };
+    queries[k] = {seams[k].link.first, seams[k].link.second,
+                  shifts_around(seams[k].expected, {radius(miss.down), radius(miss.across)})};
+  }
+  const std::vector<Match> wider = find_matches(searcher, queries, Decoys::none, 0);
+  for (std::size_t k = 0; k < seams.size(); ++k)
+    nearest[k].found = nearest[k].found && is_repeat(wider[k], seams[k]);
+}
+
 /// The RMS distance of the matches from the expected steps, on each axis. At least one must be found.
 Offset usual_miss(std::span<const RepeatingSeam> seams, std::span<const Match> matches) {
   Offset squares;
@@ -75,9 +91,11 @@ std::vector<Match> nearest_repeats(Searcher& searcher, std::span<const Repeating
   constexpr double kSigmas = 3.5;
   constexpr double kLeastPixels = 3;
   std::vector<Match> nearest = find_nearest(searcher, seams, reach);
-  if (std::ranges::none_of(nearest, &Match::found) ||
-      close_their_loops(searcher.layout().count(), seams, nearest))
+  if (std::ranges::none_of(nearest, &Match::found)) return nearest;
+  if (close_their_loops(searcher.layout().count(), seams, nearest)) {
+    drop_close_calls(searcher, seams, nearest);
     return nearest;
+  }
 
   // Without that evidence, every place that the stage could have reached is searched. If its misses were as
   // long as the period, the nearest repeats would lie anywhere within half a period, and this search would

@@ -263,6 +263,33 @@ def test_overwriting_spares_the_files_of_a_namesake():
         assert all(Path(name).exists() for name in ["pair.hdr", "pair.msk", "a.img.hdr"])
 
 
+def test_an_output_does_not_take_the_header_of_another_image():
+    gdal("gdal_translate -of ENVI pixels.tif a.slc.mli")
+    header = Path("a.slc.hdr").read_bytes()
+    done = run("resample", "pixels.tif", "--shift=0,0", "-o", "a.slc", "--overwrite")
+    assert "describes a.slc.mli" in done.stderr
+    assert Path("a.slc.hdr").read_bytes() == header
+    gdal("gdal_translate -of ENVI pixels.tif b.tif.img")
+    for _ in range(2):
+        succeed("resample", "pixels.tif", "--shift=0,0", "-o", "b.tif", "--overwrite")
+    assert Path("b.tif.hdr").exists()
+
+
+@pytest.mark.parametrize("mean", [0, 0.3])
+def test_a_fourth_channel_of_sparse_counts_is_no_alpha(mean):
+    counts = np.random.default_rng(1).poisson([90, 70, 50, mean], (40, 40, 4)).astype("uint16")
+    tifffile.imwrite("four.tif", counts, photometric="rgb")
+    succeed("resample", "four.tif", "--shift=0,0", "--kernel=nearest", "-o", "a.tif")
+    assert np.array_equal(tifffile.imread("a.tif"), np.moveaxis(counts, 2, 0))
+
+
+def test_signed_samples_that_are_called_min_is_white_keep_their_values():
+    values = np.random.default_rng(1).integers(-900, 900, (40, 40), "int16")
+    tifffile.imwrite("white.tif", values, photometric="miniswhite")
+    succeed("resample", "white.tif", "--shift=0,0", "--kernel=nearest", "-o", "a.tif")
+    assert np.array_equal(tifffile.imread("a.tif"), values)
+
+
 def test_a_world_file_that_the_old_file_overruled_does_not_place_the_new_one():
     gdal("gdal_translate -a_ullr 0 96 96 0 pixels.tif out.tif")
     Path("out.wld").write_text("2\n0\n0\n-2\n500\n900\n")

@@ -113,7 +113,9 @@ int alpha_band(TIFF* tiff, int samples) {
 std::optional<PixelSize> stated_pixel_size(TIFF* tiff) {
   constexpr double kInch = 25400;  // Micrometres.
   constexpr double kDefaultsPerInch[] = {72, 96, 100, 120, 144, 150, 180, 200, 240, 300, 350};
-  const int unit = tag<std::uint16_t>(tiff, TIFFTAG_RESOLUTIONUNIT);
+  // libtiff drops a unit that it does not know, so its default of inches cannot be trusted.
+  std::uint16_t unit = RESUNIT_NONE;
+  TIFFGetField(tiff, TIFFTAG_RESOLUTIONUNIT, &unit);
   const double down = tag<float>(tiff, TIFFTAG_YRESOLUTION);
   const double across = tag<float>(tiff, TIFFTAG_XRESOLUTION);
   if ((unit != RESUNIT_INCH && unit != RESUNIT_CENTIMETER) || !(down > 0 && across > 0) ||
