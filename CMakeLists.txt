@@ -9,6 +9,7 @@ option(SUBPIX_WERROR "Treat warnings as errors" OFF)
 include(GNUInstallDirs)
 include(cmake/Toolchain.cmake)
 include(cmake/Dependencies.cmake)
+include(cmake/Sources.cmake)
 
 add_subdirectory(src)
 add_subdirectory(src/io)

@@ -34,7 +34,7 @@ Summary run_within_memory(Command& command, Common& common) {
   try {
     return command.run(common);
   } catch (const TooLittleMemory& lack) {
-    throw TooLittleMemory(lack.work(), kJobParts * (common.execution.memory + lack.shortfall()), total);
+    throw TooLittleMemory(lack.purpose(), kJobParts * (common.execution.memory + lack.shortfall()), total);
   }
 }
 

@@ -18,7 +18,7 @@ namespace subpix::cli {
   } catch (const InputError&) {
     return execution;  // Reading it will say what is wrong, and for which flag.
   }
-  return besides(execution, kWindowBytes * cells.area(), "the field " + input.name);
+  return MemoryBudget(execution).reserve(kWindowBytes * cells.area(), "the field " + input.name).remaining();
 }
 
 }  // namespace subpix::cli

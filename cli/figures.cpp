@@ -71,7 +71,7 @@ std::optional<report::Layer> Shown::layer() const {
 Execution besides_report(const Execution& execution, Size windows, bool derived_bands) {
   // A match, its residual and a sorted copy of one quantity; and velocities and strain.
   const Index window_bytes = 56 + (derived_bands ? 56 : 0);
-  return besides(execution, window_bytes * windows.area(), "a report of this field");
+  return MemoryBudget(execution).reserve(window_bytes * windows.area(), "a report of this field").remaining();
 }
 
 void draw_field(report::Report& report, const io::FieldFile& file, const Shown& reference,

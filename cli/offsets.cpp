@@ -138,8 +138,10 @@ class OffsetsCommand final : public Command {
     if (!unmerged_ && !motion_.any()) return execution;
     const OffsetsPlan plan(reference, offsets_.options);
     const Index fields = unmerged_ ? std::ssize(plan.grids()) : 1;
-    return besides(execution, fields * plan.grid().count.area() * io::MotionWriter::window_bytes(motion),
-                   "holding the whole field");
+    return MemoryBudget(execution)
+        .reserve(fields * plan.grid().count.area() * io::MotionWriter::window_bytes(motion),
+                 "holding the whole field")
+        .remaining();
   }
 
   [[nodiscard]] std::vector<Names> output_names() const {

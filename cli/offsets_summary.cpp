@@ -6,7 +6,7 @@
 #include <array>
 #include <cmath>
 
-#include "offsets/tally.h"
+#include "field/tally.h"
 
 namespace subpix::cli {
 namespace {

@@ -1,6 +1,6 @@
 // Which files an image's name stands for, so that a batch can check all its pairs before it runs one.
 #include "files.h"
-#include "io/run_manifest.h"
+#include "io/staging/run_manifest.h"
 #include "job.h"
 #include "subpix/io/image_file.h"
 

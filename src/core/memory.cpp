@@ -42,12 +42,12 @@ Index usable_memory() {
   return static_cast<Index>(bytes);
 }
 
-Execution besides(Execution execution, Index held, const std::string& work) {
-  if (execution.memory == 0) return execution;
-  if (const Index needed = held + held / 4 + 1; needed > execution.memory)
-    throw TooLittleMemory(work, needed, execution.memory);
-  execution.memory -= held;
-  return execution;
+MemoryBudget& MemoryBudget::reserve(Index bytes, const std::string& purpose) {
+  if (remaining_.memory == 0) return *this;  // There is no limit.
+  if (const Index needed = bytes + bytes / 4 + 1; needed > remaining_.memory)
+    throw TooLittleMemory(purpose, needed, remaining_.memory);
+  remaining_.memory -= bytes;
+  return *this;
 }
 
 }  // namespace subpix

@@ -8,7 +8,7 @@
 #include "core/resources.h"
 #include "core/watch.h"
 #include "coregister/coherence.h"
-#include "coregister/model.h"
+#include "field/model/model.h"
 #include "subpix/memory.h"
 
 namespace subpix {
@@ -28,8 +28,9 @@ CoregisterResult coregister(const ImageSource& reference, const ImageSource& sec
   const Size size = reference.info().size;
   models::check(options.model);
   const Index windows = OffsetsPlan(size, options.offsets).grid().count.area();
-  std::ignore = besides(execution, windows * kModelBytes, "a model of this many windows");
-  const Execution rest = besides(execution, windows * Index{2 * sizeof(Match)}, "the field");
+  MemoryBudget(execution).reserve(windows * kModelBytes, "a model of this many windows");
+  const Execution rest =
+      MemoryBudget(execution).reserve(windows * Index{2 * sizeof(Match)}, "the field").remaining();
   OffsetsPlan measuring(size, options.offsets, rest);
   ResamplePlan resampling(size, options.resample, rest);
   for (const Transfer& transfer : transfers) {

@@ -7,9 +7,9 @@
 #include <filesystem>
 
 #include "core/rect.h"
-#include "io/blank_image.h"
-#include "io/field_format.h"
-#include "io/file_layout.h"
+#include "io/field/field_format.h"
+#include "io/image/blank_image.h"
+#include "io/raster/file_layout.h"
 #include "io/scan/ome_xml.h"
 #include "subpix/execution.h"
 

@@ -24,7 +24,7 @@ Session::Session(const Execution& execution) : execution_(checked(execution)), a
 void Session::choose(double transforms, std::span<const ImageSource* const> images, Index held) {
   constexpr double kCoreSeconds = 0.4e-6;         // for a transform and its use, with AVX-512
   constexpr Index kUsualMemory = Index{2} << 30;  // larger strips gain nothing
-  const Index allowed = besides(execution_, held, "a map of this size").memory;
+  const Index allowed = MemoryBudget(execution_).reserve(held, "a map of this size").remaining().memory;
   Execution wanted = execution_;
   for (const ImageSource* image : images) {
     if (image->view() != nullptr && image->view()->memory() == Memory::device)

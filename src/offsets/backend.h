@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "core/watch.h"
-#include "offsets/coherent.h"
-#include "offsets/prefilter.h"
-#include "offsets/shape_sums.h"
+#include "offsets/refine/coherent.h"
+#include "offsets/refine/shape_sums.h"
+#include "offsets/search/prefilter.h"
 
 namespace subpix::offsets {
 

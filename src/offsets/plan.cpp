@@ -7,14 +7,14 @@
 #include "core/normalised.h"
 #include "core/resources.h"
 #include "core/watch.h"
-#include "offsets/collector.h"
-#include "offsets/delivery.h"
-#include "offsets/neighbours.h"
+#include "field/collector.h"
+#include "field/neighbours.h"
 #include "offsets/options.h"
 #include "offsets/preparation.h"
-#include "offsets/shares.h"
-#include "offsets/solver.h"
-#include "offsets/strategy.h"
+#include "offsets/schedule/delivery.h"
+#include "offsets/schedule/shares.h"
+#include "offsets/schedule/solver.h"
+#include "offsets/schedule/strategy.h"
 #include "subpix/error.h"
 #include "subpix/memory.h"
 #include "subpix/offsets.h"
@@ -49,10 +49,11 @@ class OffsetsPlan::Impl {
     offsets::Escalation escalation = this->escalation();
     if (grids.size() > 1) escalation.larger.clear();
     const Execution execution =
-        besides(execution_,
-                held_bytes(grids, escalation, open) +
-                    (open ? offsets::guide_bytes(reference_, secondary.info().size) : 0),
-                "this grid, with these options,");
+        MemoryBudget(execution_)
+            .reserve(held_bytes(grids, escalation, open) +
+                         (open ? offsets::guide_bytes(reference_, secondary.info().size) : 0),
+                     "this grid, with these options,")
+            .remaining();
     const Normalised first(reference);
     const Normalised second(secondary, &first);
     offsets::Scene scene{first.image(),  second.image(),

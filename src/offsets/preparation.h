@@ -1,7 +1,7 @@
 // Settles how a pair is to be matched: what the options pin, and what a look at the images decides.
 #pragma once
 
-#include "offsets/range.h"
+#include "offsets/search/range.h"
 
 namespace subpix::offsets {
 

@@ -1,7 +1,7 @@
 #include "offsets/setup.h"
 
-#include "offsets/coherent.h"
-#include "offsets/shape.h"
+#include "offsets/refine/coherent.h"
+#include "offsets/refine/shape.h"
 
 namespace subpix::offsets {
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "dsp/peak_fit.h"
-#include "offsets/cells.h"
-#include "offsets/conditioning.h"
+#include "offsets/search/cells.h"
+#include "offsets/search/conditioning.h"
 #include "subpix/offsets.h"
 
 namespace subpix::offsets {

@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "dsp/peak_fit.h"
-#include "offsets/search.h"
+#include "offsets/search/search.h"
 
 namespace subpix::offsets {
 

@@ -1,6 +1,6 @@
 #include "report/files.h"
 
-#include "io/output_file.h"
+#include "io/staging/output_file.h"
 #include "report/page.h"
 #include "report/preview.h"
 

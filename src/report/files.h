@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "io/staged_file.h"
+#include "io/staging/staged_file.h"
 #include "report/report.h"
 
 namespace subpix::report {

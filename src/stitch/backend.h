@@ -5,7 +5,7 @@
 #include <span>
 #include <string_view>
 
-#include "stitch/phase_sums.h"
+#include "stitch/match/phase_sums.h"
 #include "subpix/execution.h"
 
 namespace subpix::stitch {

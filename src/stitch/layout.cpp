@@ -9,7 +9,7 @@
 #include <set>
 
 #include "stitch/backend.h"
-#include "stitch/task.h"
+#include "stitch/match/task.h"
 #include "subpix/error.h"
 
 namespace subpix::stitch {

@@ -8,7 +8,7 @@
 #include "core/backend_holder.h"
 #include "core/resources.h"
 #include "stitch/registration.h"
-#include "stitch/retouch.h"
+#include "stitch/survey/retouch.h"
 #include "subpix/stitch.h"
 
 namespace subpix {

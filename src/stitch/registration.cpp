@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "core/median.h"
-#include "stitch/repeats.h"
-#include "stitch/solve.h"
+#include "stitch/solve/repeats.h"
+#include "stitch/solve/solve.h"
 
 namespace subpix::stitch {
 namespace {

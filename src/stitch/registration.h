@@ -1,7 +1,7 @@
 // Registers a surveyed scan.
 #pragma once
 
-#include "stitch/survey.h"
+#include "stitch/survey/survey.h"
 #include "subpix/stitch.h"
 
 namespace subpix::stitch {

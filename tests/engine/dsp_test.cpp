@@ -6,7 +6,7 @@
 #include "dsp/cpu/tile.h"
 #include "dsp/fft.h"
 #include "dsp/peak_fit.h"
-#include "offsets/search.h"
+#include "offsets/search/search.h"
 #include "support/images.h"
 
 namespace subpix::test {

@@ -2,7 +2,7 @@
 #include <cmath>
 
 #include "fuzz/targets.h"
-#include "io/scan/listing.h"
+#include "io/scan/layouts/listing.h"
 #include "subpix/io/position_files.h"
 
 namespace subpix::fuzz {

@@ -1,7 +1,7 @@
 // A file pattern on the first line, and the layout's flags on the others, over a folder of empty files.
 #include "fuzz/give_flags.h"
 #include "fuzz/targets.h"
-#include "io/scan/listing.h"
+#include "io/scan/layouts/listing.h"
 #include "layout_flags.h"
 
 namespace subpix::fuzz {

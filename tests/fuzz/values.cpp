@@ -6,9 +6,9 @@
 #include "command.h"
 #include "fuzz/give_flags.h"
 #include "fuzz/targets.h"
-#include "io/classic_netcdf.h"
-#include "io/field_format.h"
-#include "io/gamma_par.h"
+#include "io/field/field_format.h"
+#include "io/formats/classic_netcdf.h"
+#include "io/formats/gamma_par.h"
 #include "subpix/io/rig_file.h"
 
 namespace subpix::fuzz {

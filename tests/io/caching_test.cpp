@@ -5,9 +5,9 @@
 #include <fstream>
 #include <thread>
 
-#include "io/chunk_cache.h"
-#include "io/file_layout.h"
 #include "io/files.h"
+#include "io/raster/chunk_cache.h"
+#include "io/raster/file_layout.h"
 #include "subpix/io/decoder_limit.h"
 
 namespace subpix::io {

@@ -3,8 +3,8 @@
 #include <fstream>
 #include <thread>
 
-#include "io/file_layout.h"
 #include "io/files.h"
+#include "io/raster/file_layout.h"
 
 namespace subpix::io {
 namespace {

@@ -1,8 +1,8 @@
 // Files that other software wrote.
 #include <fstream>
 
-#include "io/file_layout.h"
 #include "io/files.h"
+#include "io/raster/file_layout.h"
 
 namespace subpix::io {
 namespace {

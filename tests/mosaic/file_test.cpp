@@ -8,7 +8,7 @@
 #include <fstream>
 
 #include "io/mosaic/tiff_directories.h"
-#include "io/output_file.h"
+#include "io/staging/output_file.h"
 #include "mosaic/fixture.h"
 #include "subpix/io/mosaic_file.h"
 

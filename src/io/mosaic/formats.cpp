@@ -4,8 +4,8 @@
 
 #include "core/message.h"
 #include "core/rect.h"
-#include "io/journal_file.h"
 #include "io/mosaic/stored_type.h"
+#include "io/staging/journal_file.h"
 #include "subpix/error.h"
 
 namespace subpix::io {

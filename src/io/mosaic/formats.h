@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "io/staged_file.h"
+#include "io/staging/staged_file.h"
 #include "subpix/io/mosaic_file.h"
 
 namespace subpix::io {

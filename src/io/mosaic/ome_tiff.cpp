@@ -6,7 +6,7 @@
 #include "io/mosaic/metadata.h"
 #include "io/mosaic/stored_type.h"
 #include "io/mosaic/tiff_directories.h"
-#include "io/output_file.h"
+#include "io/staging/output_file.h"
 
 namespace subpix::io {
 namespace {

@@ -8,7 +8,7 @@
 #include "io/mosaic/formats.h"
 #include "io/mosaic/metadata.h"
 #include "io/mosaic/stored_type.h"
-#include "io/output_file.h"
+#include "io/staging/output_file.h"
 
 namespace subpix::io {
 namespace {

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "io/scan/page.h"
-#include "io/scan/text_file.h"
+#include "io/text_file.h"
 
 namespace subpix::io {
 

@@ -7,7 +7,7 @@
 #include <pugixml.hpp>
 
 #include "io/scan/length_units.h"
-#include "io/scan/text_file.h"
+#include "io/text_file.h"
 #include "subpix/error.h"
 
 namespace subpix::io {

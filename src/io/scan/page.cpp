@@ -6,12 +6,12 @@
 #include <functional>
 #include <utility>
 
-#include "io/band_decoder.h"
-#include "io/decoded_source.h"
-#include "io/direct_source.h"
-#include "io/orientation.h"
+#include "io/raster/band_decoder.h"
+#include "io/raster/decoded_source.h"
+#include "io/raster/direct_source.h"
+#include "io/raster/orientation.h"
 #include "io/scan/masked_tile.h"
-#include "io/scan/text_file.h"
+#include "io/text_file.h"
 
 namespace subpix::io {
 namespace {

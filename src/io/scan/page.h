@@ -9,8 +9,8 @@
 #include <string>
 #include <vector>
 
-#include "io/file_layout.h"
-#include "io/orientation.h"
+#include "io/raster/file_layout.h"
+#include "io/raster/orientation.h"
 #include "subpix/image.h"
 #include "subpix/io/scan_files.h"
 

@@ -11,8 +11,8 @@
 
 #include "core/rect.h"
 #include "io/gdal_support.h"
-#include "io/scan/text_file.h"
 #include "io/scan/tile_set.h"
+#include "io/text_file.h"
 
 namespace subpix::io {
 namespace {

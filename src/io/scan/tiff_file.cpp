@@ -12,7 +12,7 @@
 #include <numeric>
 
 #include "io/scan/imagej.h"
-#include "io/scan/text_file.h"
+#include "io/text_file.h"
 
 namespace subpix::io {
 namespace {

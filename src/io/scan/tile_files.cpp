@@ -7,7 +7,7 @@
 #include <set>
 
 #include "io/scan/imagej.h"
-#include "io/scan/text_file.h"
+#include "io/text_file.h"
 
 namespace subpix::io {
 namespace {

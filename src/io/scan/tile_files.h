@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "io/scan/listing.h"
+#include "io/scan/layouts/listing.h"
 #include "io/scan/ome_xml.h"
 #include "io/scan/tiff_file.h"
 

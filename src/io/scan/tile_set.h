@@ -1,7 +1,7 @@
 // From a layout's entries to tiles that are known to be readable and alike.
 #pragma once
 
-#include "io/scan/listing.h"
+#include "io/scan/layouts/listing.h"
 #include "io/scan/tile_files.h"
 
 namespace subpix::io {

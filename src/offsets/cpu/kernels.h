@@ -2,8 +2,8 @@
 #pragma once
 
 #include "core/buffer.h"
-#include "offsets/coherent.h"
-#include "offsets/prefilter.h"
+#include "offsets/refine/coherent.h"
+#include "offsets/search/prefilter.h"
 
 namespace subpix::offsets::cpu {
 

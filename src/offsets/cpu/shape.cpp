@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "offsets/match.h"
+#include "offsets/refine/match.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "offsets/cpu/shape.cpp"

@@ -1,7 +1,7 @@
 // The refiner on the CPU.
 #pragma once
 
-#include "offsets/shape.h"
+#include "offsets/refine/shape.h"
 
 namespace subpix::offsets::cpu {
 

@@ -1,7 +1,7 @@
 // A window's correlation surface, from its cells.
 #pragma once
 
-#include "offsets/cells.h"
+#include "offsets/search/cells.h"
 
 namespace subpix::offsets::cpu {
 

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "dsp/cpu/correlate.h"
-#include "offsets/weighted.h"
+#include "offsets/search/weighted.h"
 
 namespace subpix::offsets::cpu {
 

@@ -2,7 +2,7 @@
 
 #include "offsets/cpu/shape.h"
 #include "offsets/cpu/surface.h"
-#include "offsets/match.h"
+#include "offsets/refine/match.h"
 
 namespace subpix::offsets::cpu {
 namespace {

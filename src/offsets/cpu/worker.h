@@ -9,7 +9,7 @@
 #include "offsets/cpu/conditioner.h"
 #include "offsets/cpu/parts.h"
 #include "offsets/cpu/weighted_search.h"
-#include "offsets/shape.h"
+#include "offsets/refine/shape.h"
 
 namespace subpix::offsets::cpu {
 

@@ -1,6 +1,6 @@
 #include "core/cuda/crew.cuh"
 #include "offsets/cuda/kernels.h"
-#include "offsets/match.h"
+#include "offsets/refine/match.h"
 
 namespace subpix::offsets::cuda {
 namespace {

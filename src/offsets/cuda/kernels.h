@@ -9,7 +9,7 @@
 #include "dsp/cuda/cufft.h"
 #include "offsets/backend.h"
 #include "offsets/cuda/parts.h"
-#include "offsets/weighted.h"
+#include "offsets/search/weighted.h"
 
 namespace subpix::offsets::cuda {
 

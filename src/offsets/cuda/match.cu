@@ -3,7 +3,7 @@
 #include "core/cuda/probe.h"
 #include "offsets/cuda/gather_parts.cuh"
 #include "offsets/cuda/kernels.h"
-#include "offsets/match.h"
+#include "offsets/refine/match.h"
 
 namespace subpix::offsets::cuda {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <cuda_runtime_api.h>
 
-#include "offsets/match.h"
+#include "offsets/refine/match.h"
 
 namespace subpix::offsets::cuda {
 

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "offsets/leads.h"
+#include "offsets/schedule/leads.h"
 
 namespace subpix::offsets::survey {
 

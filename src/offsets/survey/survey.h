@@ -2,7 +2,7 @@
 // host and reads the same patches whatever the device, the memory or the cluster, so it always decides alike.
 #pragma once
 
-#include "offsets/leads.h"
+#include "offsets/schedule/leads.h"
 
 namespace subpix::offsets::survey {
 

@@ -8,7 +8,7 @@
 
 #include "dsp/cpu/correlate.h"
 #include "stitch/cpu/kernels.h"
-#include "stitch/refine.h"
+#include "stitch/match/refine.h"
 
 namespace subpix::stitch {
 namespace {

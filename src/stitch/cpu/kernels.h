@@ -3,8 +3,8 @@
 
 #include "core/buffer.h"
 #include "core/plane.h"
-#include "stitch/band_pass.h"
-#include "stitch/likeness.h"
+#include "stitch/match/likeness.h"
+#include "stitch/survey/band_pass.h"
 
 namespace subpix::stitch::cpu {
 

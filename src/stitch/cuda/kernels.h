@@ -3,7 +3,7 @@
 
 #include "core/cuda/runtime.h"
 #include "dsp/whitening.h"
-#include "stitch/refine.h"
+#include "stitch/match/refine.h"
 
 namespace subpix::stitch::cuda {
 

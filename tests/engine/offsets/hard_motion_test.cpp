@@ -2,7 +2,7 @@
 #include <deque>
 
 #include "engine/offsets/motion.h"
-#include "offsets/collector.h"
+#include "field/collector.h"
 #include "subpix/error.h"
 
 namespace subpix::test {

@@ -1,5 +1,5 @@
 // The outlier filter and hole filling.
-#include "offsets/neighbours.h"
+#include "field/neighbours.h"
 
 #include "engine/offsets/fixture.h"
 

@@ -3,7 +3,7 @@
 #include <thread>
 
 #include "engine/offsets/fixture.h"
-#include "offsets/collector.h"
+#include "field/collector.h"
 #include "subpix/error.h"
 
 namespace subpix::test {

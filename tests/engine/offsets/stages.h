@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/offsets/twin.h"
-#include "offsets/prefilter.h"
+#include "offsets/search/prefilter.h"
 
 namespace subpix::test::stages {
 

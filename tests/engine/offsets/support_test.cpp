@@ -1,5 +1,5 @@
 // Which windows keep the support of their neighbours.
-#include "offsets/support.h"
+#include "offsets/schedule/support.h"
 
 #include <gtest/gtest.h>
 

@@ -4,9 +4,9 @@
 #include <cmath>
 #include <numbers>
 
-#include "offsets/match.h"
 #include "offsets/options.h"
-#include "offsets/weighted.h"
+#include "offsets/refine/match.h"
+#include "offsets/search/weighted.h"
 
 namespace subpix::test::twin {
 namespace {

@@ -15,20 +15,20 @@ set(parsers
   cli/offsets_flags.cpp
   cli/suggest.cpp
   cli/values.cpp
-  src/io/classic_netcdf.cpp
-  src/io/dates.cpp
-  src/io/field_format.cpp
-  src/io/gamma_par.cpp
-  src/io/rig_file.cpp
-  src/io/scan/csv_layout.cpp
-  src/io/scan/file_pattern.cpp
+  src/io/formats/classic_netcdf.cpp
+  src/io/metadata/dates.cpp
+  src/io/field/field_format.cpp
+  src/io/formats/gamma_par.cpp
+  src/io/formats/rig_file.cpp
+  src/io/scan/layouts/csv_layout.cpp
+  src/io/scan/layouts/file_pattern.cpp
   src/io/scan/imagej.cpp
   src/io/scan/length_units.cpp
   src/io/scan/ome_xml.cpp
-  src/io/scan/pattern_layout.cpp
-  src/io/scan/position_reader.cpp
-  src/io/scan/text_file.cpp
-  src/io/scan/text_layouts.cpp
+  src/io/scan/layouts/pattern_layout.cpp
+  src/io/scan/positions/position_reader.cpp
+  src/io/text_file.cpp
+  src/io/scan/layouts/text_layouts.cpp
   src/io/scan/tile_files.cpp
 )
 list(TRANSFORM parsers PREPEND ${root}/)

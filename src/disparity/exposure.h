@@ -1,0 +1,12 @@
+// How the cameras of an array differ in gain and black level.
+#pragma once
+
+#include "disparity/matching.h"
+
+namespace subpix::lapped {
+
+/// For each camera and colour, what brings its values to those of camera `reference`, from a sample of
+/// matched tiles. All must have the same colours.
+[[nodiscard]] std::vector<Exposure> match_exposures(Array& array, const Estimates& estimates, int reference);
+
+}  // namespace subpix::lapped

@@ -1,0 +1,236 @@
+#include "disparity/matching.h"
+
+#include <algorithm>
+
+#include "core/median.h"
+#include "core/rect.h"
+#include "dsp/cpu/decode.h"
+
+namespace subpix::lapped {
+namespace {
+
+constexpr Estimate kNoMatch{kNan, 0, 0, 0};
+/// A rival must have less than this share of the cost, since a few pixels often agree by chance.
+constexpr float kClearly = 0.7F;
+
+/// Sets the costs of trials that are in order of tile.
+void probe(Array& array, std::vector<Trial>& trials) {
+  const Weights weights[] = {texture_filter(array.mosaic()), centre_focus()};
+  const Weights* uploaded = array.workspace.upload(Use::weights, weights, 2);
+  const Index cols = array.tiles().cols;
+  const Index strip = array.scene.strip_rows(4 * Index{sizeof(Trial)}, std::ssize(array.cameras));
+  for (auto first = trials.begin(); first != trials.end();) {
+    const Index row = first->tile / cols;
+    const auto end = std::ranges::lower_bound(trials, (row + strip) * cols, {}, &Trial::tile);
+    const Rig rig = array.cover(row, std::prev(end)->tile / cols + 1);
+    Trial* own = array.workspace.upload(Use::output, &*first, end - first);
+    array.workspace.backend->run(Probe{rig, uploaded, uploaded + 1, own}, end - first);
+    array.workspace.copy(&*first, own, end - first);
+    first = end;
+  }
+}
+
+/// Calls use(number) for the tiles that share a side with this one, and then with `corners` for the rest.
+template <class Use>
+void each_neighbour(Index tile, Size tiles, bool corners, Use use) {
+  constexpr Pixel kWays[] = {{0, -1}, {0, 1}, {-1, 0}, {1, 0}, {-1, -1}, {-1, 1}, {1, -1}, {1, 1}};
+  const Pixel own{tile / tiles.cols, tile % tiles.cols};
+  for (const Pixel& way : std::span(kWays).first(corners ? 8 : 4)) {
+    if (contains(whole(tiles), {own.row + way.row, own.col + way.col, 1, 1}))
+      use(tile + way.row * tiles.cols + way.col);
+  }
+}
+
+/// How much more the sharpness of a peak scatters by chance than it does for two cameras. The longest pairs
+/// outweigh the rest, and normalising by the views' own power bounds two views more than many.
+float chance_factor(std::span<const Camera> cameras) {
+  constexpr int kDirections = 8;
+  double fourths = 0;
+  double squared = 0;
+  for (int k = 0; k < kDirections; ++k) {
+    const Offset way{std::sin(kPi * k / kDirections), std::cos(kPi * k / kDirections)};
+    double squares = 0;
+    for (const Camera& a : cameras) {
+      for (const Camera& b : cameras) {
+        const double square = std::pow(
+            way.down * (a.offset.down - b.offset.down) + way.across * (a.offset.across - b.offset.across), 2);
+        squares += square;
+        fourths += square * square;
+      }
+    }
+    squared += squares * squares;
+  }
+  const auto n = static_cast<double>(cameras.size());
+  return static_cast<float>(std::sqrt(n * (n - 1) * fourths / squared * 1.5 * n / (n + 1)));
+}
+
+}  // namespace
+
+Index trials_of(DisparityRange range, double step) {
+  return static_cast<Index>(std::ceil((range.most - range.least) / step - 1e-6)) + 1;
+}
+
+Estimates sweep(Array& array, DisparityRange range, Watch& watch) {
+  constexpr double kSigma = 0.5;  // pixels: fine detail tells whole pixels apart best
+  Workspace& workspace = array.workspace;
+  const Size tiles = array.tiles();
+  const Index trials = trials_of(range, array.step);
+  const Index pitch = round_up(round_up(trials, kTrialsAtOnce), kTileSide);
+  const Weights weights = correlation_weights({kSigma, array.mosaic()});
+  const Weights* uploaded = workspace.upload(Use::weights, &weights, 1);
+  const Index strip = array.scene.strip_rows(pitch * Index{sizeof(float)},
+                                             ceil_div(trials, kTrialsAtOnce) * std::ssize(array.cameras));
+
+  Estimates estimates(tiles.area());
+  for (Index first = 0; first < tiles.rows; first += strip) {
+    const Rect inner = overlap({first, 0, strip, tiles.cols}, whole(tiles));
+    const Rect outer = overlap(grown(inner, 1, 0), whole(tiles));
+    const Rig rig = array.cover(outer.row, outer.end_row());
+    const Volume volume{workspace.reserve<float>(Use::scores, outer.area() * pitch), outer.row,
+                        static_cast<int>(pitch), static_cast<int>(trials), static_cast<float>(range.least)};
+    workspace.backend->clear(volume.scores, outer.area() * pitch * Index{sizeof(float)});
+    workspace.backend->run(Sweep{rig, uploaded, volume}, outer.area());
+    auto* picked = workspace.reserve<Estimate>(Use::output, inner.area());
+    workspace.backend->run(Pick{rig, volume, first * tiles.cols, picked}, inner.area());
+    workspace.copy(&estimates[first * tiles.cols], picked, inner.area());
+    watch.advance(inner.rows);
+  }
+  return estimates;
+}
+
+void refine(Array& array, DisparityRange range, Estimates& estimates, Watch& watch) {
+  constexpr Index kUsualSteps = 4;
+  Workspace& workspace = array.workspace;
+  const Size tiles = array.tiles();
+  const Weights weights = correlation_weights(array.fine_band());
+  const Weights* uploaded = workspace.upload(Use::weights, &weights, 1);
+  const Index strip = array.scene.strip_rows(sizeof(Estimate), kUsualSteps * std::ssize(array.cameras));
+  for (Index first = 0; first < tiles.rows; first += strip) {
+    const Rect area = overlap({first, 0, strip, tiles.cols}, whole(tiles));
+    const Rig rig = array.cover(first, area.end_row());
+    Estimate* own = workspace.upload(Use::output, &estimates[first * tiles.cols], area.area());
+    workspace.backend->run(Refine{rig, uploaded, static_cast<float>(range.least),
+                                  static_cast<float>(range.most), first * tiles.cols, own},
+                           area.area());
+    workspace.copy(&estimates[first * tiles.cols], own, area.area());
+    watch.advance(area.rows);
+  }
+  const float factor = chance_factor(array.cameras);
+  for (Estimate& estimate : estimates) estimate.significance /= factor;
+}
+
+Estimates read_initial(const ImageSource& map, Size image) {
+  const Size tiles = tile_grid(image);
+  const Size size = map.info().size;
+  Estimates estimates(tiles.area(), kNoMatch);
+  std::vector<float> rows(2 * size.cols);
+  std::vector<float> values;
+  Buffer<std::uint8_t> scratch;
+  // The four pixels around a centre, or the nearest that the image has.
+  const auto cell = [&](Index row, Index col) -> Rect {
+    if (size != image) return {row, col, 1, 1};
+    return overlap(whole(size), {std::min(kTileStride * row + 3, size.rows - 1),
+                                 std::min(kTileStride * col + 3, size.cols - 1), 2, 2});
+  };
+  for (Index row = 0; row < tiles.rows; ++row) {
+    const Plane<float> plane{rows.data(), size.cols, {cell(row, 0).row, 0, cell(row, 0).rows, size.cols}};
+    dsp::cpu::decode_area(map, plane.area, plane, {}, scratch);
+    for (Index col = 0; col < tiles.cols; ++col) {
+      const Rect area = cell(row, col);
+      values.clear();
+      for (Index k = 0; k < area.area(); ++k) {
+        if (const float value = *plane.at(area.row + k / area.cols, area.col + k % area.cols);
+            !std::isnan(value))
+          values.push_back(value);
+      }
+      // One of the values: a mean across a depth edge would be neither side's.
+      std::ranges::sort(values);
+      if (!values.empty()) estimates[row * tiles.cols + col].disparity = values[values.size() / 2];
+    }
+  }
+  return estimates;
+}
+
+void drop_unsupported(Estimates& estimates, Size tiles, double step) {
+  constexpr float kChance = 2.5;  // standard deviations, which the best of a sweep reaches by chance
+  constexpr float kEnough = 8;    // the same, beyond that, summed over a patch
+  constexpr double kAlike = 2;    // steps between neighbours on a steep slope
+
+  for (Estimate& estimate : estimates) {
+    if (!(estimate.significance > 0)) estimate = kNoMatch;
+  }
+  std::vector<bool> seen(estimates.size());
+  std::vector<Index> patch;
+  for (Index seed = 0; seed < tiles.area(); ++seed) {
+    if (seen[seed]) continue;
+    seen[seed] = true;
+    patch.assign(1, seed);
+    double evidence = 0;
+    for (std::size_t next = 0; next < patch.size(); ++next) {
+      const Estimate& own = estimates[patch[next]];
+      evidence += own.significance - kChance;
+      each_neighbour(patch[next], tiles, false, [&](Index other) {
+        if (seen[other] || !(std::abs(estimates[other].disparity - own.disparity) <= kAlike * step)) return;
+        seen[other] = true;
+        patch.push_back(other);
+      });
+    }
+    // A tiny image cannot hold a larger patch.
+    if (evidence >= std::min<double>(kEnough, static_cast<double>(tiles.area()))) continue;
+    for (const Index tile : patch) estimates[tile] = kNoMatch;
+  }
+}
+
+void settle_edges(Array& array, Estimates& estimates) {
+  const Size tiles = array.tiles();
+  std::vector<Trial> trials;
+  std::vector<float> scores;
+  for (Index tile = 0; tile < tiles.area(); ++tile) {
+    const Estimate& own = estimates[tile];
+    if (std::isnan(own.disparity)) continue;
+    const auto first = std::ssize(trials);
+    trials.push_back({tile, own.disparity, 0});
+    scores.push_back(own.score);
+    each_neighbour(tile, tiles, true, [&](Index other) {
+      const float rival = estimates[other].disparity;
+      const auto apart = [&](const Trial& trial) {
+        return std::abs(trial.disparity - rival) > array.step * (&trial == &trials[first] ? 1 : 0.5);
+      };
+      if (!std::all_of(trials.begin() + first, trials.end(), apart)) return;
+      trials.push_back({tile, rival, 0});
+      scores.push_back(std::min(own.score, estimates[other].score));
+    });
+    if (std::ssize(trials) > first + 1) continue;
+    trials.pop_back();
+    scores.pop_back();
+  }
+  probe(array, trials);
+  float least = 0;
+  for (std::size_t i = 0; i < trials.size(); ++i) {
+    const Trial& trial = trials[i];
+    if (i == 0 || trial.tile != trials[i - 1].tile) {
+      least = kClearly * trial.cost;
+    } else if (trial.cost < least) {
+      least = trial.cost;
+      estimates[trial.tile].disparity = trial.disparity;
+      estimates[trial.tile].score = scores[i];
+    }
+  }
+}
+
+void settle_moves(Array& array, const Estimates& initial, Estimates& estimates) {
+  constexpr double kSmall = 0.5;  // steps
+  std::vector<Trial> trials;
+  for (Index tile = 0; tile < std::ssize(estimates); ++tile) {
+    if (std::isnan(estimates[tile].disparity)) estimates[tile] = initial[tile];
+    if (!(std::abs(estimates[tile].disparity - initial[tile].disparity) > kSmall * array.step)) continue;
+    trials.push_back({tile, initial[tile].disparity, 0});
+    trials.push_back({tile, estimates[tile].disparity, 0});
+  }
+  probe(array, trials);
+  for (std::size_t i = 0; i < trials.size(); i += 2) {
+    if (!(trials[i + 1].cost < trials[i].cost)) estimates[trials[i].tile] = initial[trials[i].tile];
+  }
+}
+
+}  // namespace subpix::lapped

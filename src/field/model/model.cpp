@@ -1,0 +1,366 @@
+// Fits the models, and chooses among them by generalised cross-validation.
+#include <fmt/format.h>
+#include <tbb/parallel_for.h>
+
+#include <Eigen/Geometry>
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "core/rect.h"
+#include "core/resources.h"
+#include "core/watch.h"
+#include "field/model/blips.h"
+#include "field/model/consensus.h"
+#include "field/model/model.h"
+#include "field/model/polynomial.h"
+#include "field/model/sheet.h"
+#include "field/model/support.h"
+#include "field/neighbours.h"
+
+namespace subpix {
+namespace models {
+namespace {
+
+// A more flexible model must predict this much better. What is then left unmodelled is a fifth of the noise.
+constexpr double kBetterShare = 0.95;
+
+// Beyond this degree, polynomials swing wide outside the data, and a rubbersheet serves better.
+constexpr int kMostAutomaticDegree = 3;
+
+// Of the grid. With less of it measured, a curved polynomial is not chosen, since it would swing wide too.
+constexpr double kCurvedCoverage = 0.9;
+
+struct Surface {
+  Polynomial trend;
+  std::vector<Sheet> sheets{};
+  std::size_t depth = 0;  ///< The sheets that apply everywhere. Finer ones apply only where they stand out.
+  Eigen::AlignedBox2d reach{};  ///< Beyond this, the sheets keep their value at its edge.
+  Vector least_gain{0, 0};      ///< What the finer sheets had to explain. See Sheet.
+
+  [[nodiscard]] Vector at(const Vector& position) const {
+    Vector sum = trend.at(position);
+    for (const Sheet& sheet : sheets) sum += sheet.at(position.cwiseMax(reach.min()).cwiseMin(reach.max()));
+    return sum;
+  }
+};
+
+std::vector<Vector> residuals(const Surface& surface, const Observations& from) {
+  std::vector<Vector> left(from.kept.size());
+  tbb::parallel_for(std::size_t{0}, left.size(),
+                    [&](std::size_t k) { left[k] = from.kept[k].offset - surface.at(from.kept[k].at); });
+  return left;
+}
+
+/// The fit's own trust follows the scatter, so it would keep every window of a model that fits nothing, and
+/// drop good ones from a model that fits very well.
+std::vector<Observation> near_to(const Surface& surface, Observations all) {
+  const std::vector<Vector> left = residuals(surface, all);
+  std::size_t count = 0;
+  for (std::size_t k = 0; k < left.size(); ++k) {
+    if (left[k].norm() <= near_enough(all.kept[k].covariance.diagonal().maxCoeff()))
+      all.kept[count++] = all.kept[k];
+  }
+  all.kept.resize(count);
+  return std::move(all.kept);
+}
+
+class Fitter {
+ public:
+  Fitter(Observations believed, const Grid& grid, const Footprints& footprints, Size reference, Watch& watch)
+      : watch_(watch),
+        measured_(std::move(believed)),
+        all_(measured_),
+        grid_(grid),
+        footprints_(footprints),
+        reference_(reference),
+        step_(grid.step.rows, grid.step.cols),
+        window_(footprints.usual().cwiseMax(step_)) {
+    all_ = cull(measured_, residuals(polynomial(1), measured_), grid_, offsets::kScatterFloor, INFINITY);
+  }
+
+  [[nodiscard]] std::span<const Observation> kept() const { return all_.kept; }
+
+  [[nodiscard]] Surface polynomial(int degree) const {
+    watch_.advance(0);
+    return {Polynomial(all_, reference_, degree)};
+  }
+
+  /// Whatever its neighbours confirm is motion, however far it lies from the rest of the scene.
+  [[nodiscard]] Surface rubbersheet() {
+    const Surface trend = polynomial(1);
+    weigh(trend);
+    probe();
+    // Against a first sheet, the test can be as strict as the noise allows, and may take windows back. It
+    // stays lenient on smooth relief, whose crests that sheet falls short of.
+    for (Observation& own : measured_.kept)
+      own.smooth = own.smooth && (own.offset - trend.at(own.at)).norm() > near_enough(0);
+    const double floor = 2 * std::sqrt(all_.usual_variance.maxCoeff());
+    Observations closer = cull(measured_, residuals(detailed(layered(trend)), measured_), grid_, floor,
+                               std::max<double>(floor, offsets::kScatterFloor));
+    if (!closer.kept.empty()) all_ = std::move(closer);
+    weigh(trend);
+    return detailed(layered(trend));
+  }
+
+  [[nodiscard]] Surface simplest() {
+    const Surface flexible = rubbersheet();
+    Surface best = polynomial(0);
+    double least = risk(best);
+    const auto consider = [&](const Surface& other) {
+      if (const double own = risk(other); own < kBetterShare * least)
+        std::tie(best, least) = std::tie(other, own);
+    };
+    const int most = coverage(all_.kept, grid_) < kCurvedCoverage ? 1 : kMostAutomaticDegree;
+    for (int degree = 1; degree <= most; ++degree) consider(polynomial(degree));
+    return beats(flexible, best) ? flexible : best;
+  }
+
+  /// Fits a surface of the same kind and detail to some of the kept windows.
+  [[nodiscard]] Surface refit(const Surface& like, std::span<const Index> training) const {
+    watch_.advance(0);
+    Observations some{{}, all_.usual_variance};
+    for (const Index k : training) some.kept.push_back(all_.kept[k]);
+    int degree = like.trend.degree();
+    while (term_count(degree) > std::ssize(training)) --degree;
+    Surface surface{Polynomial(some, reference_, degree), {}, like.depth, like.reach};
+    if (like.sheets.empty()) return surface;
+    std::vector<Vector> weights;
+    for (const Index k : training) weights.push_back(weights_[k]);
+    std::vector<Vector> left = residuals(surface, some);
+    for (const Sheet& layer : like.sheets) {
+      watch_.advance(0);
+      const Vector least_gain = surface.sheets.size() < like.depth ? Vector(0, 0) : like.least_gain;
+      const Sheet& sheet =
+          surface.sheets.emplace_back(reference_, layer.spacing(), some.kept, left, weights, least_gain);
+      tbb::parallel_for(std::size_t{0}, left.size(),
+                        [&](std::size_t k) { left[k] -= sheet.at(some.kept[k].at); });
+    }
+    return surface;
+  }
+
+  void describe(const Surface& surface, Model& model) const {
+    const std::vector<Vector> left = residuals(surface, all_);
+    const Trust trust(all_, left);
+    Index fitted = 0;
+    Vector squares = Vector::Zero();
+    Vector variances = Vector::Zero();
+    for (std::size_t k = 0; k < left.size(); ++k) {
+      if ((surface.sheets.empty() ? trust.weight(all_.kept[k], left[k]) : weights_[k].sum()) == 0) continue;
+      ++fitted;
+      squares += left[k].cwiseAbs2();
+      variances += all_.kept[k].covariance.diagonal();
+    }
+    const auto rms = [&](const Vector& sum) {
+      const auto count = static_cast<double>(fitted);
+      return Offset{std::sqrt(sum[0] / count), std::sqrt(sum[1] / count)};
+    };
+    model.residual = rms(squares);
+    model.expected = rms(variances);
+  }
+
+ private:
+  /// A lone window could bend a sheet as it liked, so it counts only if it agrees with the trend.
+  void weigh(const Surface& trend) {
+    const std::vector<Vector> left = residuals(trend, all_);
+    const Trust trust(all_, left);
+    const Vector& usual = all_.usual_variance;
+    weights_.clear();
+    for (std::size_t k = 0; k < left.size(); ++k) {
+      const Observation& own = all_.kept[k];
+      const double share = own.confirmed ? 1 : trust.weight(own, left[k]);
+      weights_.emplace_back(share * (1.5 * usual).cwiseQuotient(own.covariance.diagonal() + 0.5 * usual));
+    }
+  }
+
+  /// The error to expect at a window that took no part in the fit: the residuals, over the share of the noise
+  /// that the model does not follow. Overlapping windows share their noise, so they count as fewer.
+  [[nodiscard]] double risk(const Surface& surface, const std::vector<Vector>& left) const {
+    const auto terms =
+        static_cast<double>(term_count(surface.trend.degree()) * (surface.sheets.empty() ? 1 : 2));
+    const auto windows = static_cast<double>(left.size());
+    if (terms > 1 && terms >= windows) return std::numeric_limits<double>::infinity();
+    // Half as much again, since a chance improvement by a few terms is common.
+    const double x = 1.5 * terms / std::max(windows * step_.prod() / window_.prod(), 1.0);
+    double inflation = 1 + x + x * x;  // 1 / (1 - x), but finite, so that a small grid can still show a slope
+    if (!surface.sheets.empty())
+      inflation = std::max(inflation, 1 / std::max(1 - absorbed_[surface.depth - 1], 0.01));
+    double sum = 0;
+    for (std::size_t k = 0; k < left.size(); ++k)
+      sum += left[k].cwiseAbs2().cwiseQuotient(all_.usual_variance).dot(weights_[k]);
+    return sum * inflation * inflation;
+  }
+
+  [[nodiscard]] double risk(const Surface& surface) const { return risk(surface, residuals(surface, all_)); }
+
+  /// A needless sheet costs far more than a needless term, above all at the edges, so it needs more evidence.
+  [[nodiscard]] bool beats(const Surface& sheet, const Surface& rigid) const {
+    std::vector<Vector> own = residuals(sheet, all_);
+    std::vector<Vector> other = residuals(rigid, all_);
+    const std::vector<bool> excused = blips(all_, other, grid_, footprints_);
+    for (std::size_t k = 0; k < own.size(); ++k) {
+      if (excused[k]) own[k] = other[k] = Vector::Zero();
+    }
+    // The more noise a sheet follows, the less is left to judge it by. This is about the standard deviation
+    // of the logarithm of its risk.
+    const double absorbed = std::clamp(absorbed_[sheet.depth - 1], 0.0, 0.9);
+    const double independent = std::max(static_cast<double>(own.size()) * step_.prod() / window_.prod(), 1.0);
+    const double doubt = std::sqrt(absorbed / (1 - absorbed) / independent);
+    return risk(sheet, own) * std::exp(3 * doubt) < kBetterShare * risk(rigid, other);
+  }
+
+  /// From the whole image down to half a window, which is the finest that windows resolve.
+  [[nodiscard]] std::vector<Vector> spacings() const {
+    std::vector<Vector> all{(footprints_.nominal() / 2).cwiseMax(step_)};
+    while (Vector(reference_.rows, reference_.cols).cwiseQuotient(all.front()).maxCoeff() >= 2)
+      all.insert(all.begin(), Vector(2 * all.front()));
+    return all;
+  }
+
+  /// Fits a layer to `left`, and takes it from that.
+  [[nodiscard]] Sheet peel(const Vector& spacing, std::vector<Vector>& left,
+                           const Vector& least_gain = {0, 0}) const {
+    watch_.advance(0);
+    Sheet sheet(reference_, spacing, all_.kept, left, weights_, least_gain);
+    tbb::parallel_for(std::size_t{0}, left.size(),
+                      [&](std::size_t k) { left[k] -= sheet.at(all_.kept[k].at); });
+    return sheet;
+  }
+
+  /// Measures how much of the noise each depth of layers follows, by fitting them to noise alone.
+  void probe() {
+    Grid usual = grid_;
+    usual.window = {static_cast<Index>(window_[0]), static_cast<Index>(window_[1])};
+    const std::vector<Vector> noise = shared_noise(all_.kept, usual);
+    std::vector<Vector> left = noise;
+    const auto overlap = [&] {
+      double sum = 0;
+      for (std::size_t k = 0; k < left.size(); ++k) sum += left[k].cwiseProduct(noise[k]).dot(weights_[k]);
+      return sum;
+    };
+    const double whole = overlap();
+    for (const Vector& spacing : spacings()) {
+      static_cast<void>(peel(spacing, left));
+      absorbed_.push_back(1 - overlap() / whole);
+    }
+  }
+
+  /// Adds the layers that help.
+  [[nodiscard]] Surface layered(Surface surface) const {
+    std::vector<Vector> left = residuals(surface, all_);
+    for (const Observation& own : all_.kept) surface.reach.extend(own.at - window_).extend(own.at + window_);
+    std::pair best{std::numeric_limits<double>::infinity(), std::size_t{1}};
+    for (const Vector& spacing : spacings()) {
+      surface.sheets.push_back(peel(spacing, left));
+      surface.depth = surface.sheets.size();
+      const double own = risk(surface, left);
+      if (own < kBetterShare * best.first) best = {own, surface.sheets.size()};
+    }
+    surface.sheets.erase(surface.sheets.begin() + static_cast<Index>(best.second), surface.sheets.end());
+    surface.depth = best.second;
+    return surface;
+  }
+
+  /// Adds the finer layers where they explain far more than noise could, as for a landslide in a quiet scene.
+  [[nodiscard]] Surface detailed(Surface surface) const {
+    constexpr double kLeastGain = 8;  // variances, for windows that overlap by half; noise gives about 1.5
+    std::vector<Vector> left = residuals(surface, all_);
+    const Vector noise = Trust(all_, left).usual_variance();
+    const std::vector<Vector> all = spacings();
+    surface.least_gain = kLeastGain * std::max(window_.prod() / step_.prod() / 4, 1.0) * noise;
+    for (std::size_t k = surface.depth; k < all.size(); ++k)
+      surface.sheets.push_back(peel(all[k], left, surface.least_gain));
+    return surface;
+  }
+
+  Watch& watch_;
+  Observations measured_;  ///< Those in pieces that may be followed.
+  Observations all_;       ///< Those not culled.
+  Grid grid_;
+  const Footprints& footprints_;
+  Size reference_;
+  Vector step_;
+  Vector window_;                 ///< The usual size, and at least the step.
+  std::vector<Vector> weights_;   ///< The rubbersheet's, by which all models are compared.
+  std::vector<double> absorbed_;  ///< For each number of layers, from 1.
+};
+
+/// On a lattice fine enough for bilinear interpolation to stand in for the surface.
+Field tabulated(const Surface& surface, Size reference) {
+  constexpr Index kIntervals = 256;
+  const auto step = [&](Index length, int axis) {
+    const Index usual = std::max<Index>(ceil_div(length, kIntervals), 8);
+    return surface.sheets.empty()
+               ? usual
+               : std::clamp(static_cast<Index>(surface.sheets.back().spacing()[axis] / 2), Index{2}, usual);
+  };
+  const Size steps{step(reference.rows, 0), step(reference.cols, 1)};
+  const Size count{ceil_div(reference.rows - 1, steps.rows) + 1,
+                   ceil_div(reference.cols - 1, steps.cols) + 1};
+  Field field{{count, {0, 0}, steps, {1, 1}}, std::vector<Match>(count.area())};
+  tbb::parallel_for(Index{0}, count.area(), [&](Index k) {
+    const Vector offset = surface.at(Vector(k / count.cols * steps.rows, k % count.cols * steps.cols));
+    field.matches[k] = {.down = static_cast<float>(offset[0]), .across = static_cast<float>(offset[1])};
+  });
+  return field;
+}
+
+}  // namespace
+
+void check(const ModelOptions& options) {
+  if (options.degree < 2 || options.degree > kMaxDegree)
+    throw OptionError("degree", fmt::format("{} is not from 2 to {}", options.degree, kMaxDegree));
+}
+
+Model fit(const Field& field, Size reference, const ModelOptions& options, std::span<const Size> windows,
+          const Progress& progress) {
+  check(options);
+  check_image_size("reference", reference);
+  if (std::ssize(field.matches) != field.grid.count.area() || field.matches.empty())
+    throw InputError("the field does not have a match for each window");
+  const std::array degrees{0, 0, 1, options.degree, 1};
+  const int degree = degrees.at(static_cast<std::size_t>(options.type));
+  const Footprints footprints(field, windows);
+  Consensus consensus = consensus_of(observe(field), field.grid, footprints, reference);
+  require_majority(field, consensus);
+  Watch watch(progress, 1);
+  Fitter fitter(std::move(consensus.believed), field.grid, footprints, reference, watch);
+  require_enough(field, fitter.kept(), term_count(degree));
+  const Surface surface = options.type == ModelType::automatic     ? fitter.simplest()
+                          : options.type == ModelType::rubbersheet ? fitter.rubbersheet()
+                                                                   : fitter.polynomial(degree);
+  Model model;
+  model.degree = surface.trend.degree();
+  model.type =
+      std::array{ModelType::shift, ModelType::affine, ModelType::polynomial}.at(std::min(model.degree, 2));
+  model.terms = surface.trend.terms();
+  if (!surface.sheets.empty()) {
+    model.type = ModelType::rubbersheet;
+    const Vector& spacing = surface.sheets[surface.depth - 1].spacing();
+    model.knot_spacing = {spacing[0], spacing[1]};
+  }
+  fitter.describe(surface, model);
+  const std::vector<Observation> inliers = near_to(surface, observe(field));
+  model.inliers = std::ssize(inliers);
+  model.coverage = coverage(inliers, field.grid);
+  model.support = held_out(field, footprints, fitter.kept(), [&](std::span<const Index> training) {
+    return [other = fitter.refit(surface, training)](const Vector& position) { return other.at(position); };
+  });
+  model.support.detached = consensus.detached;
+  require_support(field, footprints, model);
+  model.field = tabulated(surface, reference);
+  return model;
+}
+
+}  // namespace models
+
+std::string_view to_string(ModelType type) {
+  static constexpr std::array kNames = {"auto", "shift", "affine", "polynomial", "rubbersheet"};
+  return kNames.at(static_cast<std::size_t>(type));
+}
+
+Model fit_model(const Field& field, Size reference, const ModelOptions& options) {
+  return models::fit(field, reference, options, {}, {});
+}
+
+}  // namespace subpix

@@ -1,0 +1,36 @@
+// A polynomial model of offsets, fitted robustly.
+#pragma once
+
+#include "field/model/observation.h"
+#include "subpix/coregister.h"
+
+namespace subpix::models {
+
+inline constexpr int kMaxDegree = 5;
+
+constexpr Index term_count(int degree) {
+  return (degree + 1) * (degree + 2) / 2;
+}
+
+class Polynomial {
+ public:
+  /// By generalised least squares, reweighted from the least absolute deviations.
+  Polynomial(const Observations& all, Size reference, int degree);
+
+  [[nodiscard]] Vector at(const Vector& position) const { return coefficients_ * basis(position); }
+  [[nodiscard]] int degree() const { return degree_; }
+  [[nodiscard]] std::vector<ModelTerm> terms() const;
+
+ private:
+  using Basis = Eigen::Matrix<double, Eigen::Dynamic, 1, 0, term_count(kMaxDegree)>;
+
+  [[nodiscard]] Basis basis(const Vector& position) const;
+  void solve(const std::vector<Basis>& bases, const std::vector<Observation>& observations,
+             const std::vector<Eigen::Matrix2d>& weights);
+
+  int degree_;
+  Vector middle_;
+  Eigen::Matrix2Xd coefficients_;
+};
+
+}  // namespace subpix::models

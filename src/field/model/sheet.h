@@ -1,0 +1,33 @@
+// One layer of a rubbersheet: a plane fitted around each knot of a lattice, blended by quadratic B-splines.
+//
+// Layers are fitted from coarse to fine, each to what those before it left (after Lee, Wolberg and Shin
+// 1997). A knot with no windows near it stays zero, so a hole of any size is spanned smoothly by the coarser
+// layers, and the cost is linear in the windows. Planes, unlike means, keep the slope at the edges of the
+// data.
+#pragma once
+
+#include "field/model/observation.h"
+
+namespace subpix::models {
+
+class Sheet {
+ public:
+  /// Fits `values` at the observations' positions. A plane is kept only so far as it explains more than
+  /// `least_gain` of their weighted squares, on each axis.
+  Sheet(Size reference, Vector spacing, std::span<const Observation> observations,
+        std::span<const Vector> values, std::span<const Vector> weights, const Vector& least_gain);
+
+  [[nodiscard]] Vector at(const Vector& position) const;
+  [[nodiscard]] const Vector& spacing() const { return spacing_; }
+
+ private:
+  /// Calls visit(knot, its share, the plane's basis there) for the nine knots around a position.
+  template <class Visit>
+  void each_knot(const Vector& position, Visit visit) const;
+
+  Vector spacing_;
+  Size knots_;
+  std::vector<Eigen::Matrix<float, 2, 3>> planes_;
+};
+
+}  // namespace subpix::models

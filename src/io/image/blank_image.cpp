@@ -1,0 +1,163 @@
+#include "io/image/blank_image.h"
+
+#include <fmt/format.h>
+
+#include <array>
+#include <cstring>
+#include <filesystem>
+
+#include "io/formats/envi_text.h"
+#include "io/metadata/aux_file.h"
+#include "io/metadata/georeference.h"
+#include "io/metadata/metadata.h"
+
+namespace subpix::io {
+namespace {
+
+constexpr const char* kVersionItem = "SUBPIX_IMAGE_VERSION";
+constexpr int kVersion = 1;
+constexpr std::string_view kSettingPrefix = "SETTING_";
+
+std::array<const char*, 2> driver_for(ImageFormat format) {
+  return {format == ImageFormat::tiff ? "GTiff" : "ENVI", nullptr};
+}
+
+/// CPLEscapeString would leave a plus sign, which CPLUnescapeString takes for a space.
+std::string percent_coded(const std::string& text) {
+  std::string coded;
+  for (const unsigned char letter : text) {
+    const bool plain = letter > ' ' && letter < 127 && std::strchr("%+={}&<>\"\\", letter) == nullptr;
+    plain ? coded += static_cast<char>(letter) : coded += fmt::format("%{:02X}", letter);
+  }
+  return coded;
+}
+
+/// Writes all of the header that the format can hold.
+void create(const std::string& path, const std::string& name, ImageFormat format, const ImageHeader& header) {
+  const auto [size, type, no_data] = header.info;
+  const auto count = static_cast<int>(header.bands.size());
+  CPLStringList options;
+  if (format == ImageFormat::envi) {
+    options.SetNameValue("SUFFIX", "ADD");
+  } else {
+    // Pillow cannot read a single 16-bit band that is marked as a separate plane.
+    if (count > 1) options.SetNameValue("INTERLEAVE", "BAND");
+    options.SetNameValue("PHOTOMETRIC", "MINISBLACK");  // Or three or four bands of bytes would be colour.
+    options.SetNameValue("BLOCKYSIZE", "1");
+  }
+  register_drivers();
+  const Writing writing;
+  const auto check = [&](bool done) { writing.errors.check_written(name, done); };
+  // GDAL would show what is there to every driver, one of which takes 20 ms to open PROJ's database.
+  std::filesystem::remove(path);
+  GDALDriver& driver = *GetGDALDriverManager()->GetDriverByName(driver_for(format)[0]);
+  Dataset dataset(driver.Create(path.c_str(), size.cols, size.rows, count, gdal_type(type), options.List()));
+  check(dataset != nullptr);
+  dataset->SetMetadataItem(kVersionItem, std::to_string(kVersion).c_str(),
+                           format == ImageFormat::envi ? "ENVI" : "");
+  // As in a URL, since an ENVI header cannot quote, and a TIFF's metadata must be UTF-8.
+  for (const auto& [setting, value] : header.settings) {
+    dataset->SetMetadataItem(fmt::format("{}{}", kSettingPrefix, setting).c_str(),
+                             percent_coded(value).c_str(), format == ImageFormat::envi ? "ENVI" : "");
+  }
+  {
+    const GdalErrors unsupported;  // What the format refuses goes to the .aux.xml.
+    write_items(*dataset, header.metadata);
+    write_georeference(*dataset, header.georeference);
+    for (int k = 0; k < count; ++k) write_label(*dataset->GetRasterBand(k + 1), header.bands[k]);
+  }
+  if (no_data && format == ImageFormat::tiff) {
+    // Closing a TIFF would write the no-data value to every pixel. With none, it only extends the file.
+    GDALClose(dataset.release());
+    dataset.reset(
+        GDALDataset::Open(path.c_str(), GDAL_OF_RASTER | GDAL_OF_UPDATE, driver_for(format).data()));
+    check(dataset != nullptr);
+  }
+  for (int k = 0; no_data && k < count; ++k) dataset->GetRasterBand(k + 1)->SetNoDataValue(*no_data);
+  if (format == ImageFormat::envi)
+    dataset->SetDescription(
+        envi_text(std::filesystem::path(name).filename()).c_str());  // The header quotes it.
+  GDALClose(dataset.release());
+  check(true);
+}
+
+/// An ENVI header gives it in ESRI's dialect, which lacks such systems as a rotated pole.
+bool envi_can_name(const std::string& projection) {
+  static constexpr std::array<const char*, 2> kOptions = {"FORMAT=WKT1_ESRI", nullptr};
+  const GdalErrors ignored;
+  char* text = nullptr;
+  const bool named =
+      projection.empty() || from_wkt(projection).exportToWkt(&text, kOptions.data()) == OGRERR_NONE;
+  VSIFree(text);
+  return named;
+}
+
+bool envi_keeps_place(const std::string& path, const ImageHeader& header) {
+  const GdalErrors ignored;
+  const Dataset dataset = try_open(path, driver_for(ImageFormat::envi).data());
+  return dataset && keeps_place(read_georeference(*dataset), header.georeference, header.info.size);
+}
+
+}  // namespace
+
+void create_blank_image(const std::string& path, const std::string& name, ImageFormat format,
+                        const ImageHeader& header) {
+  ImageHeader wanted = format == ImageFormat::envi ? in_envi_terms(header) : header;
+  if (wanted.bands.size() == 1) wanted.bands.front().colour.clear();
+  std::filesystem::remove(path + kAuxSuffix);
+  ImageHeader own = wanted;
+  // ENVI's fields for these hold no projection, and GDAL reads them only where there is no map.
+  if (format == ImageFormat::envi) {
+    own.georeference.control_points.clear();
+    own.georeference.rpc.clear();
+    if (!envi_can_name(own.georeference.projection)) own.georeference = {};
+  }
+  create(path, name, format, own);
+  // The nearest grid that ENVI can describe would be a wrong one, and GDAL would prefer it to the .aux.xml.
+  if (format == ImageFormat::envi && own.georeference.transform && !envi_keeps_place(path, own)) {
+    own.georeference = {};
+    create(path, name, format, own);
+  }
+  write_aux_file(path, name, wanted);
+}
+
+std::vector<std::pair<std::string, std::string>> read_image_settings(GDALDataset& dataset) {
+  std::vector<std::pair<std::string, std::string>> settings;
+  for (CSLConstList item = dataset.GetMetadata(driver_name(dataset) == "ENVI" ? "ENVI" : "");
+       item != nullptr && *item != nullptr; ++item) {
+    const std::string text = *item;
+    const std::size_t equals = text.find('=');
+    if (!text.starts_with(kSettingPrefix) || equals == std::string::npos) continue;
+    settings.emplace_back(text.substr(kSettingPrefix.size(), equals - kSettingPrefix.size()),
+                          GdalText(CPLUnescapeString(&text[equals + 1], nullptr, CPLES_URL)).get());
+  }
+  return settings;
+}
+
+void require_known_version(const std::string& name, GDALDataset& dataset) {
+  const std::string found(metadata(dataset, kVersionItem, driver_name(dataset) == "ENVI" ? "ENVI" : ""));
+  if (CPLAtof(found.c_str()) <= kVersion) return;
+  throw InputError(fmt::format("{}: is in version {} of subpix's images, and subpix {} reads up to {}", name,
+                               found, version(), kVersion));
+}
+
+std::vector<FileLayout> locate_bands(const std::string& path, ImageFormat format, const ImageHeader& header) {
+  const Size size = header.info.size;
+  const Dataset dataset = try_open(path, driver_for(format).data());
+  if (!dataset || size_of(*dataset) != size || dataset->GetRasterCount() != std::ssize(header.bands))
+    return {};
+  std::vector<FileLayout> bands;
+  for (int band = 1; band <= dataset->GetRasterCount(); ++band) {
+    std::optional<FileLayout> layout = find_layout(*dataset, band);
+    if (!layout || layout->type != gdal_type(header.info.type)) return {};
+    const Index first = layout->block_starts.front();
+    if (layout->block_starts.back() != first + (size.rows - layout->block.rows) * layout->row_bytes)
+      return {};
+    layout->block = size;
+    layout->block_starts = {first};
+    bands.push_back(std::move(*layout));
+  }
+  return bands;
+}
+
+}  // namespace subpix::io

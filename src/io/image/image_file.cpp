@@ -1,0 +1,237 @@
+#include "subpix/io/image_file.h"
+
+#include <tbb/parallel_for.h>
+#include <tbb/task_arena.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <optional>
+#include <utility>
+
+#include "core/message.h"
+#include "io/image/blank_image.h"
+#include "io/raster/direct_source.h"
+#include "io/staging/journal_file.h"
+#include "io/staging/output_names.h"
+#include "io/staging/sidecar.h"
+#include "io/staging/staged_file.h"
+
+namespace subpix::io {
+namespace {
+
+constexpr Index kTile = 256;  // Pixels. Sources that compute need a margin, so square reads suit them best.
+constexpr Index kStripBytes = Index{256} << 20;
+
+const ImageInfo& checked(const std::string& path, const ImageHeader& header) {
+  require_image_name(path, std::ssize(header.bands));
+  if (header.bands.empty()) throw InputError(path + ": there is no band to write");
+  if (std::max(header.info.size.rows, header.info.size.cols) > std::numeric_limits<int>::max())
+    throw InputError(path + ": a side must be below 2^31 pixels");
+  if (header.info.type == SampleType::complex_int16 && !names_tiff(path))
+    throw InputError(path + ": ENVI has no complex integers; name a .tif");
+  return header.info;
+}
+
+void read_strip(const ImageSource& source, const Rect& area, std::byte* strip, Index row_bytes) {
+  tbb::parallel_for(Index{0}, area.cols, kTile, [&](Index col) {
+    source.read({area.row, col, area.rows, std::min(kTile, area.cols - col)},
+                strip + col * sample_bytes(source.info().type), row_bytes);
+  });
+}
+
+class ArraySink final : public ImageSink {
+ public:
+  explicit ArraySink(const OutputView& array) : view(array) {}
+
+  void write(Index first_row, Index rows, const void* samples) override {
+    const ImageView& image = view.image();
+    if (image.memory() != Memory::host) throw InputError("this job cannot fill an array on a GPU");
+    const ImageView strip(samples, {{rows, image.info().size.cols}, image.info().type, {}});
+    strip.read({0, 0, rows, image.info().size.cols}, view.at({first_row, 0}), image.row_bytes());
+  }
+
+  OutputView view;
+};
+
+}  // namespace
+
+class ImageWriter::Impl {
+ public:
+  Impl(std::string output, const ImageInfo& image) : name(std::move(output)), info(image) {}
+  virtual ~Impl() = default;
+
+  [[nodiscard]] virtual ImageSink& band(int index) = 0;
+  [[nodiscard]] virtual const OutputView* view(int /*index*/) const { return nullptr; }
+  virtual void commit() {}
+
+  const std::string name;
+  const ImageInfo info;
+};
+
+class ImageWriter::ToKeeper final : public Impl {
+ public:
+  ToKeeper(const Output& output, const ImageHeader& header) : Impl(output.name, header.info) {
+    for (const OutputView& array : output.keeper->place(name, header)) bands_.emplace_back(array);
+  }
+
+  [[nodiscard]] ImageSink& band(int index) override { return bands_.at(index); }
+  [[nodiscard]] const OutputView* view(int index) const override { return &bands_.at(index).view; }
+
+ private:
+  std::vector<ArraySink> bands_;
+};
+
+/// The journal has a checksum of each strip, by which a later run knows those that reached the disk.
+class ImageWriter::ToFile final : public Impl {
+ public:
+  ToFile(const Output& output, const ImageHeader& header, bool overwrite)
+      : Impl(output.name, checked(output.name, header)),
+        staged_(output, overwrite),
+        journal_(staged_.folder().journal("image")),
+        bands_(header.bands.size(), BandSink(*this)) {
+    const ImageFormat format = names_tiff(name) ? ImageFormat::tiff : ImageFormat::envi;
+    if (format == ImageFormat::envi) {
+      require_free_header(name);
+      staged_.add_sidecar(".hdr");
+    }
+    const std::string& path = staged_.temporary_path();
+    std::vector<FileLayout> layouts;
+    if (staged_.folder().resumed()) layouts = locate_bands(path, format, header);
+    if (layouts.empty()) {
+      create_blank_image(path, name, format, header);
+      layouts = locate_bands(path, format, header);
+    }
+    if (layouts.empty()) throw Error(name + ": cannot be written: GDAL left no room for its samples");
+    file_.emplace(path, name);
+    for (std::size_t k = 0; k < bands_.size(); ++k) bands_[k].start = layouts[k].block_starts.front();
+    while (journal_ != nullptr && journal_->replay([&](std::string_view record) { return take(record); })) {
+    }
+    for (std::size_t k = 0, latest = 0; k < bands_.size(); ++k) {
+      if (bands_[k].written == 0) continue;
+      const ImageInfo part{{bands_[k].written, info.size.cols}, info.type, {}};
+      const DirectSource* sibling = bands_[std::exchange(latest, k)].earlier.get();
+      bands_[k].earlier = sibling != nullptr ? std::make_shared<DirectSource>(layouts[k], part, *sibling)
+                                             : std::make_shared<DirectSource>(layouts[k], part);
+    }
+    close_if_complete();
+  }
+
+  [[nodiscard]] ImageSink& band(int index) override { return bands_.at(index); }
+
+  void commit() override {
+    if (!std::exchange(complete_, false)) throw Error(name + ": is not complete, or was already committed");
+    staged_.commit();
+  }
+
+ private:
+  struct BandSink final : ImageSink {
+    explicit BandSink(ToFile& writer) : owner(writer) {}
+    void write(Index first_row, Index rows, const void* samples) override {
+      owner.write(*this, first_row, rows, samples);
+    }
+    [[nodiscard]] const ImageSource* kept() const override { return earlier.get(); }
+
+    ToFile& owner;
+    Index start = 0;    ///< Bytes into the file.
+    Index written = 0;  ///< Rows.
+    std::shared_ptr<const DirectSource> earlier;
+  };
+
+  struct Strip {
+    Index band = 0;
+    Index rows = 0;
+    std::uint64_t sum = 0;
+  };
+
+  [[nodiscard]] Index row_bytes() const { return info.size.cols * sample_bytes(info.type); }
+
+  void write(BandSink& sink, Index first_row, Index rows, const void* samples) {
+    if (first_row != sink.written || rows < 1 || first_row + rows > info.size.rows)
+      throw Error(name + ": rows must come once each, from the top down");
+    const std::span bytes(static_cast<const std::byte*>(samples), rows * row_bytes());
+    file_->write(sink.start + first_row * row_bytes(), bytes);
+    if (journal_ != nullptr)
+      journal_->record(Message().put(Strip{&sink - bands_.data(), rows, checksum(bytes)}).bytes());
+    sink.written += rows;
+    close_if_complete();
+  }
+
+  bool take(std::string_view record) {
+    const auto strip = MessageReader(record).get<Strip>();
+    BandSink& sink = bands_.at(strip.band);
+    std::vector<std::byte> row(row_bytes());
+    std::uint32_t sum = 0;
+    for (Index y = sink.written; y < sink.written + strip.rows; ++y) {
+      if (!file_->read(sink.start + y * row_bytes(), row)) return false;
+      sum = checksum(row, sum);
+    }
+    if (sum == strip.sum) sink.written += strip.rows;
+    return sum == strip.sum;
+  }
+
+  /// As soon as the last row is in, so that a full disk shows before any output is committed.
+  void close_if_complete() {
+    if (std::ranges::count(bands_, info.size.rows, &BandSink::written) < std::ssize(bands_)) return;
+    file_->close();
+    complete_ = true;
+  }
+
+  StagedFile staged_;
+  Journal* journal_;
+  std::vector<BandSink> bands_;
+  std::optional<OutputFile> file_;
+  bool complete_ = false;
+};
+
+std::vector<std::string> image_files(const Output& output) {
+  if (output.keeper != nullptr) return {};
+  if (names_tiff(output.name)) return {output.name};
+  require_free_header(output.name);
+  return {output.name, output.name + ".hdr"};
+}
+
+ImageWriter::ImageWriter(const Output& output, const ImageHeader& header, bool overwrite) {
+  if (output.keeper != nullptr) {
+    impl_ = std::make_unique<ToKeeper>(output, header);
+  } else {
+    impl_ = std::make_unique<ToFile>(output, header, overwrite);
+  }
+}
+
+ImageWriter::~ImageWriter() = default;
+
+ImageSink& ImageWriter::band(int index) {
+  return impl_->band(index);
+}
+
+const OutputView* ImageWriter::view(int index) const {
+  return impl_->view(index);
+}
+
+void ImageWriter::copy(int index, const ImageSource& source, const Execution& execution,
+                       const Progress& progress) {
+  const Size size = impl_->info.size;
+  if (source.info().size != size || source.info().type != impl_->info.type)
+    throw InputError(impl_->name + ": a band differs from the file in size or sample type");
+  const Index row_bytes = size.cols * sample_bytes(impl_->info.type);
+  const Index strip_rows = std::clamp<Index>(
+      (execution.memory > 0 ? std::min(execution.memory, kStripBytes) : kStripBytes) / row_bytes, 1, kTile);
+  std::vector<std::byte> strip(strip_rows * row_bytes);
+  const int cores = tbb::this_task_arena::max_concurrency();
+  tbb::task_arena arena(execution.threads > 0 ? std::min(execution.threads, cores) : cores);
+  const ImageSource* kept = band(index).kept();
+  for (Index row = kept != nullptr ? kept->info().size.rows : 0; row < size.rows; row += strip_rows) {
+    const Rect area{row, 0, std::min(strip_rows, size.rows - row), size.cols};
+    arena.execute([&] { read_strip(source, area, strip.data(), row_bytes); });
+    band(index).write(row, area.rows, strip.data());
+    if (progress && !progress(static_cast<double>(area.end_row()) / static_cast<double>(size.rows)))
+      throw Cancelled();
+  }
+}
+
+void ImageWriter::commit() {
+  impl_->commit();
+}
+
+}  // namespace subpix::io

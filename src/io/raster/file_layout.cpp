@@ -1,0 +1,357 @@
+// GDALDataset::GetRawBinaryLayout serves only for flat files with a header. VRT lacks it, and for TIFF it
+// refuses complex samples and tiles while accepting half floats and strips that were never written.
+#include "io/raster/file_layout.h"
+
+#include <cpl_minixml.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <filesystem>
+#include <fstream>
+#include <set>
+#include <utility>
+
+#include "io/formats/classic_netcdf.h"
+#include "io/formats/flat_header.h"
+#include "io/missing_driver.h"
+
+namespace subpix::io {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Works for GDAL's virtual paths too.
+std::optional<Index> file_bytes(const std::string& path) {
+  VSIStatBufL status;
+  if (VSIStatL(path.c_str(), &status) != 0) return std::nullopt;
+  return status.st_size;
+}
+
+/// Just past the last byte of a flat file's band.
+Index end_of(const FileLayout& flat) {
+  return flat.block_starts.front() + std::max<Index>(0, (flat.block.rows - 1) * flat.row_bytes) +
+         std::max<Index>(0, (flat.block.cols - 1) * flat.pixel_bytes) + GDALGetDataTypeSizeBytes(flat.type);
+}
+
+// Flat files with a header.
+
+constexpr std::array<const char*, 5> kFlatDrivers = {"ENVI", "ISCE", "ROI_PAC", "EHdr", nullptr};
+
+std::optional<FileLayout> flat_layout(GDALDataset& dataset, int band) {
+  GDALDataset::RawBinaryLayout raw;
+  if (CSLFindString(kFlatDrivers.data(), dataset.GetDriverName()) < 0 ||
+      !metadata(*dataset.GetRasterBand(band), "NBITS", "IMAGE_STRUCTURE").empty() ||
+      !dataset.GetRawBinaryLayout(raw)) {
+    return std::nullopt;
+  }
+  return FileLayout{.path = dataset.GetDescription(),
+                    .type = raw.eDataType,
+                    .byte_order = raw.bLittleEndianOrder ? ByteOrder::little : ByteOrder::big,
+                    .block = size_of(dataset),
+                    .block_starts = {static_cast<Index>(raw.nImageOffset) + (band - 1) * raw.nBandOffset},
+                    .pixel_bytes = raw.nPixelOffset,
+                    .row_bytes = raw.nLineOffset};
+}
+
+/// Whether the file's extension agrees with the format that its first bytes suggest.
+bool is_named_for_its_signature(const std::string& name) {
+  GDALDriverH driver = GDALIdentifyDriverEx(name.c_str(), GDAL_OF_RASTER, nullptr, nullptr);
+  const char* known = driver != nullptr ? GDALGetMetadataItem(driver, GDAL_DMD_EXTENSIONS, nullptr) : nullptr;
+  return known != nullptr &&
+         CPLStringList(CSLTokenizeString(known)).FindString(CPLGetExtension(name.c_str())) >= 0;
+}
+
+/// A flat file that is padded or cut short can have a chance signature too, and then fails as that format.
+Dataset open_despite_signature(const std::string& name) try {
+  return open_dataset(name);
+} catch (const InputError&) {
+  Dataset flat = try_open(name, kFlatDrivers.data());
+  if (!flat || is_named_for_its_signature(name)) throw;
+  return flat;
+}
+
+// VRT, from the XML that GDAL writes for it, in which every default is filled in.
+
+CPLXMLTreeCloser vrt_tree(GDALDataset& dataset) {
+  const CSLConstList xml = dataset.GetMetadata("xml:VRT");
+  return CPLXMLTreeCloser(xml != nullptr && xml[0] != nullptr ? CPLParseXMLString(xml[0]) : nullptr);
+}
+
+std::vector<const CPLXMLNode*> vrt_bands(const CPLXMLTreeCloser& tree) {
+  std::vector<const CPLXMLNode*> bands;
+  for (const CPLXMLNode* node = tree ? tree->psChild : nullptr; node != nullptr; node = node->psNext) {
+    if (node->eType == CXT_Element && EQUAL(node->pszValue, "VRTRasterBand")) bands.push_back(node);
+  }
+  return bands;
+}
+
+/// The file that a raw band or a source names; empty if `node` names none.
+std::string vrt_source(GDALDataset& dataset, const CPLXMLNode* node) {
+  std::string source = CPLGetXMLValue(node, "SourceFilename", "");
+  if (!CPLTestBool(CPLGetXMLValue(node, "SourceFilename.relativeToVRT", "0"))) return source;
+  // As in GDAL, a link to a VRT finds the sources beside its target.
+  const fs::path vrt = dataset.GetDescription();
+  return (is_local_file(vrt) ? fs::canonical(vrt) : vrt).parent_path() / source;
+}
+
+/// The same for a name such as HDF5:"a.h5"://HH, whose file is in quotes.
+std::string subdataset_source(GDALDataset& dataset, const CPLXMLNode* node) {
+  std::string source = CPLGetXMLValue(node, "SourceFilename", "");
+  const std::size_t quote = source.find('"');
+  if (quote == std::string::npos || source[quote + 1] == '/' ||
+      !CPLTestBool(CPLGetXMLValue(node, "SourceFilename.relativeToVRT", "0")))
+    return source;
+  return source.insert(quote + 1, fs::absolute(dataset.GetDescription()).parent_path().string() + "/");
+}
+
+std::optional<FileLayout> vrt_layout(GDALDataset& dataset, const CPLXMLNode* band) {
+  const std::string_view order = CPLGetXMLValue(band, "ByteOrder", "");
+  if (!EQUAL(CPLGetXMLValue(band, "subClass", ""), "VRTRawRasterBand") ||
+      (order != "LSB" && order != "MSB")) {
+    return std::nullopt;
+  }
+  const auto number = [band](const char* key) { return CPLAtoGIntBig(CPLGetXMLValue(band, key, "0")); };
+  return FileLayout{.path = vrt_source(dataset, band),
+                    .type = GDALGetDataTypeByName(CPLGetXMLValue(band, "dataType", "Byte")),
+                    .byte_order = order == "LSB" ? ByteOrder::little : ByteOrder::big,
+                    .block = size_of(dataset),
+                    .block_starts = {number("ImageOffset")},
+                    .pixel_bytes = number("PixelOffset"),
+                    .row_bytes = number("LineOffset")};
+}
+
+// TIFF, from the block positions that GDAL gives as metadata.
+
+/// A block's "OFFSET" or "SIZE" in bytes; 0 if it was never written.
+Index tiff_block(GDALRasterBand& band, std::string_view what, Index i, Index j) {
+  const char* value = band.GetMetadataItem(fmt::format("BLOCK_{}_{}_{}", what, j, i).c_str(), "TIFF");
+  return value != nullptr ? CPLAtoGIntBig(value) : 0;
+}
+
+Size block_count(GDALRasterBand& band) {
+  const Size block = block_size(band);
+  return {(band.GetYSize() + block.rows - 1) / block.rows, (band.GetXSize() + block.cols - 1) / block.cols};
+}
+
+std::vector<Index> tiff_block_starts(GDALRasterBand& band) {
+  const Size count = block_count(band);
+  std::vector<Index> starts;
+  for (Index k = 0; k < count.area(); ++k) {
+    starts.push_back(tiff_block(band, "OFFSET", k / count.cols, k % count.cols));
+  }
+  return starts;
+}
+
+/// Just past the bands' first and last blocks. Any other that is cut short fails when it is read.
+Index end_of_tiff(GDALDataset& dataset) {
+  Index end = 0;
+  for (GDALRasterBand* band : dataset.GetBands()) {
+    const Size count = block_count(*band);
+    for (const auto& [i, j] : {Pixel{0, 0}, Pixel{count.rows - 1, count.cols - 1}}) {
+      end = std::max(end, tiff_block(*band, "OFFSET", i, j) + tiff_block(*band, "SIZE", i, j));
+    }
+  }
+  return end;
+}
+
+std::optional<FileLayout> tiff_layout(GDALDataset& dataset, int number) {
+  GDALRasterBand& band = *dataset.GetRasterBand(number);
+  if (!metadata(dataset, "COMPRESSION", "IMAGE_STRUCTURE").empty() ||
+      !metadata(dataset, "SOURCE_COLOR_SPACE", "IMAGE_STRUCTURE").empty() ||
+      !metadata(band, "NBITS", "IMAGE_STRUCTURE").empty()) {
+    return std::nullopt;
+  }
+  const bool interleaved = metadata(dataset, "INTERLEAVE", "IMAGE_STRUCTURE") == "PIXEL";
+  const Index bytes = GDALGetDataTypeSizeBytes(band.GetRasterDataType());
+  const Index pixel_bytes = interleaved ? bytes * dataset.GetRasterCount() : bytes;
+  const Size block = block_size(band);
+  std::vector<Index> starts = tiff_block_starts(band);
+  // A short first block means samples packed more tightly than GDAL's type, such as complex half floats.
+  if (std::ranges::count(starts, 0) > 0 || tiff_block(band, "SIZE", 0, 0) < block.area() * pixel_bytes) {
+    return std::nullopt;
+  }
+  if (interleaved) {
+    for (Index& start : starts) start += (number - 1) * bytes;
+  }
+  const bool big_endian = std::ifstream(dataset.GetDescription(), std::ios::binary).get() == 'M';
+  return FileLayout{.path = dataset.GetDescription(),
+                    .type = band.GetRasterDataType(),
+                    .byte_order = big_endian ? ByteOrder::big : ByteOrder::little,
+                    .block = block,
+                    .block_starts = std::move(starts),
+                    .pixel_bytes = pixel_bytes,
+                    .row_bytes = block.cols * pixel_bytes};
+}
+
+// Truncation.
+
+/// The files that a warped or pansharpened VRT, or a DERIVED_SUBDATASET, reads. Its bands name none.
+std::vector<std::string> whole_sources(GDALDataset& dataset) {
+  const bool special =
+      driver_name(dataset) == "VRT" && CPLGetXMLNode(vrt_tree(dataset).get(), "subClass") != nullptr;
+  if (!special && driver_name(dataset) != "DERIVED") return {};
+  const CPLStringList listed(dataset.GetFileList());
+  std::vector<std::string> files;
+  for (int k = 0; k < listed.size(); ++k) {
+    if (is_local_file(listed[k]) && std::string_view(listed[k]) != dataset.GetDescription())
+      files.emplace_back(listed[k]);
+  }
+  return files;
+}
+
+/// The local archive in a name such as /vsizip/a.zip/b.tif; else empty.
+std::string archive_of(std::string_view name) {
+  for (const std::string_view prefix : {"/vsizip/", "/vsitar/", "/vsigzip/"}) {
+    if (!name.starts_with(prefix)) continue;
+    name.remove_prefix(prefix.size());
+    if (name.starts_with('{')) name = name.substr(1, name.rfind('}') - 1);
+    if (name.starts_with("/vsi")) return archive_of(name);
+    for (fs::path path = name; path.has_relative_path(); path = path.parent_path()) {
+      if (is_local_file(path)) return path;
+    }
+    break;
+  }
+  return "";
+}
+
+/// `name` is what the user opened, and `seen` holds the sources already checked on its behalf.
+void require_complete(const std::string& name, GDALDataset& dataset, std::set<std::string>& seen) {
+  const auto require = [&name](const std::string& path, Index needed) {
+    const Index bytes = file_bytes(path).value_or(needed);
+    if (bytes >= needed) return;
+    throw InputError(fmt::format("{}: truncated: {} has {} bytes of {}", name,
+                                 path == name ? "the file" : path, bytes, needed));
+  };
+
+  const auto require_source = [&](const std::string& path) {
+    if (!is_local_file(path) || !seen.insert(fs::canonical(path)).second) return;
+    if (const Dataset source = try_open(path, nullptr)) {
+      require_complete(name, *source, seen);
+    } else {
+      require_driver(path);
+    }
+  };
+
+  for (const std::string& path : whole_sources(dataset)) require_source(path);
+  if (const auto flat = flat_layout(dataset, dataset.GetRasterCount())) {
+    require_sound_header(name, dataset, *flat, file_bytes(flat->path).value_or(end_of(*flat)), end_of(*flat));
+    require(flat->path, end_of(*flat));
+  } else if (driver_name(dataset) == "GTiff" && is_local_file(dataset.GetDescription())) {
+    require(dataset.GetDescription(), end_of_tiff(dataset));
+  } else if (driver_name(dataset) == "netCDF") {
+    if (const CPLStringList files(dataset.GetFileList()); !files.empty()) {
+      std::ifstream file(files[0], std::ios::binary);
+      require(files[0], end_of_classic_netcdf(file));
+    }
+  } else if (driver_name(dataset) == "VRT") {
+    const CPLXMLTreeCloser tree = vrt_tree(dataset);
+    for (const CPLXMLNode* band : vrt_bands(tree)) {
+      if (const auto raw = vrt_layout(dataset, band)) require(raw->path, end_of(*raw));
+      for (const CPLXMLNode* node = band->psChild; node != nullptr; node = node->psNext)
+        require_source(vrt_source(dataset, node));
+    }
+  }
+}
+
+void add_files(GDALDataset& dataset, std::vector<std::string>& files, std::set<std::string>& seen) {
+  const CPLStringList own(dataset.GetFileList());
+  files.insert(files.end(), own.List(), own.List() + own.size());
+  for (int k = 0; k < own.size(); ++k) {
+    if (std::string archive = archive_of(own[k]); !archive.empty()) files.push_back(std::move(archive));
+  }
+  const auto follow = [&](const std::string& key, const std::string& name) {
+    if (!seen.insert(key).second) return;
+    if (const Dataset source = try_open(name, nullptr)) add_files(*source, files, seen);
+  };
+  for (const std::string& path : whole_sources(dataset)) follow(fs::canonical(path), path);
+  if (driver_name(dataset) != "VRT") return;
+  const CPLXMLTreeCloser tree = vrt_tree(dataset);
+  for (const CPLXMLNode* band : vrt_bands(tree)) {
+    for (const CPLXMLNode* node = band->psChild; node != nullptr; node = node->psNext) {
+      const std::string path = vrt_source(dataset, node);
+      // A subdataset's name is no file, but has one behind it. GDAL lists virtual files itself.
+      const std::string name =
+          is_local_file(path) ? fs::canonical(path).string() : CPLGetXMLValue(node, "SourceFilename", "");
+      if (name.empty() || name.find("/vsi") != std::string::npos) continue;
+      follow(name, is_local_file(path) ? path : subdataset_source(dataset, node));
+    }
+  }
+}
+
+}  // namespace
+
+bool is_local_file(const std::string& path) {
+  std::error_code ignored;
+  return fs::is_regular_file(path, ignored);
+}
+
+void to_native_order(std::byte* samples, GDALDataType type, ByteOrder order, Index count, Index stride) {
+  if (order == kNativeOrder) return;
+  const int parts = GDALDataTypeIsComplex(type) != 0 ? 2 : 1;
+  const int word = GDALGetDataTypeSizeBytes(type) / parts;
+  for (int part = 0; part < parts; ++part) {
+    GDALSwapWordsEx(samples + part * word, word, count, static_cast<int>(stride));
+  }
+}
+
+// Samples can begin with another format's signature by chance, and such a header outranks that.
+Dataset open_flat(const std::string& name) {
+  if (!is_local_file(name)) return nullptr;
+  Dataset dataset = try_open(name, kFlatDrivers.data());
+  if (!dataset) return nullptr;
+  const auto last = flat_layout(*dataset, dataset->GetRasterCount());
+  return last && end_of(*last) == file_bytes(name) ? std::move(dataset) : nullptr;
+}
+
+Dataset open_complete(const std::string& name) {
+  const GdalErrors ignored;
+  Dataset dataset = open_flat(name);
+  if (!dataset) dataset = open_despite_signature(name);
+  std::set<std::string> seen;
+  require_complete(name, *dataset, seen);
+  return dataset;
+}
+
+std::vector<std::string> files_behind(GDALDataset& dataset) {
+  const GdalErrors ignored;
+  std::vector<std::string> files;
+  std::set<std::string> opened;
+  add_files(dataset, files, opened);
+  std::set<std::string> listed;
+  std::erase_if(files, [&](const std::string& file) { return !listed.insert(file).second; });
+  return files;
+}
+
+std::optional<FileLayout> find_layout(GDALDataset& dataset, int band) {
+  return std::move(find_layouts(dataset, {band}).front());
+}
+
+std::vector<std::optional<FileLayout>> find_layouts(GDALDataset& dataset, const std::vector<int>& bands) {
+  const GdalErrors ignored;
+  const bool vrt = driver_name(dataset) == "VRT";
+  const CPLXMLTreeCloser tree = vrt ? vrt_tree(dataset) : CPLXMLTreeCloser(nullptr);
+  const std::vector<const CPLXMLNode*> nodes = vrt_bands(tree);
+  std::vector<std::optional<FileLayout>> layouts;
+  for (const int band : bands) {
+    std::optional<FileLayout>& layout = layouts.emplace_back();
+    if (vrt) {
+      if (band <= std::ssize(nodes)) layout = vrt_layout(dataset, nodes[band - 1]);
+    } else if (is_local_file(dataset.GetDescription())) {
+      layout = driver_name(dataset) == "GTiff" ? tiff_layout(dataset, band) : flat_layout(dataset, band);
+    }
+    if (layout &&
+        (!is_local_file(layout->path) || layout->pixel_bytes < GDALGetDataTypeSizeBytes(layout->type)))
+      layout.reset();
+  }
+  return layouts;
+}
+
+bool is_split_strip(GDALDataset& dataset) {
+  const GdalErrors ignored;
+  GDALRasterBand& band = *dataset.GetRasterBand(1);
+  return driver_name(dataset) == "GTiff" && block_size(band).rows == 1 &&
+         tiff_block(band, "OFFSET", 0, 0) != 0 && tiff_block(band, "OFFSET", band.GetYSize() - 1, 0) == 0;
+}
+
+}  // namespace subpix::io

@@ -1,0 +1,315 @@
+#include "subpix/io/raster.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "core/resources.h"
+#include "io/formats/array_source.h"
+#include "io/formats/container.h"
+#include "io/formats/gamma.h"
+#include "io/formats/nisar.h"
+#include "io/formats/snap.h"
+#include "io/gdal_support.h"
+#include "io/image/blank_image.h"
+#include "io/metadata/georeference.h"
+#include "io/metadata/metadata.h"
+#include "io/raster/alpha.h"
+#include "io/raster/band_decoder.h"
+#include "io/raster/complex_source.h"
+#include "io/raster/decoded_source.h"
+#include "io/raster/direct_source.h"
+#include "io/raster/file_layout.h"
+#include "io/raster/orientation.h"
+#include "io/staging/sidecar.h"
+
+namespace subpix::io {
+namespace {
+
+/// What the bands of one input share.
+struct Contents {
+  Frame frame;
+  std::vector<int> picture_bands;
+};
+
+/// `stored` describes the pixels before they are turned upright.
+std::shared_ptr<const Contents> upright_contents(Frame stored, std::vector<int> picture_bands,
+                                                 const OpenOptions& options) {
+  stored.orientation = options.orientation.value_or(stored.orientation);
+  if (is_transposed(stored.orientation)) std::swap(stored.size.rows, stored.size.cols);
+  // A place on the map is that of the pixels as stored.
+  if (stored.orientation != Orientation::top_left) stored.georeference = {};
+  return std::make_shared<Contents>(Contents{std::move(stored), std::move(picture_bands)});
+}
+
+class OpenRaster final : public Raster {
+ public:
+  OpenRaster(std::shared_ptr<const Contents> contents, BandLabel label, std::unique_ptr<ImageSource> stored)
+      : contents_(std::move(contents)),
+        label_(std::move(label)),
+        pixels_(upright(std::move(stored), contents_->frame.orientation)),
+        info_(pixels_->info()) {
+    check_image_size(("image " + contents_->frame.name).c_str(), info_.size);
+    info_.no_data = as_stored(info_.no_data, info_.type);
+  }
+
+  [[nodiscard]] const Frame& frame() const override { return contents_->frame; }
+  [[nodiscard]] const BandLabel& label() const override { return label_; }
+  [[nodiscard]] const std::vector<int>& picture_bands() const override { return contents_->picture_bands; }
+  [[nodiscard]] const ImageInfo& info() const override { return info_; }
+  [[nodiscard]] const ImageView* view() const override { return pixels_->view(); }
+  [[nodiscard]] std::optional<Index> rows_at_once() const override { return pixels_->rows_at_once(); }
+
+  void read(const Rect& area, void* out, Index row_bytes) const override {
+    if (area.empty()) return;
+    if (area.row < 0 || area.col < 0 || area.end_row() > info_.size.rows ||
+        area.end_col() > info_.size.cols) {
+      throw InputError(fmt::format("{}: {}x{} pixels at ({}, {}) lie outside the image", frame().name,
+                                   area.rows, area.cols, area.row, area.col));
+    }
+    pixels_->read(area, out, row_bytes);
+  }
+
+ private:
+  std::shared_ptr<const Contents> contents_;
+  BandLabel label_;
+  std::unique_ptr<ImageSource> pixels_;
+  ImageInfo info_;
+};
+
+/// To ignore the choice would pass off one image as another.
+void refuse_choice(const std::string& name, const OpenOptions& options) {
+  if (options.frequency.empty() && options.polarisation.empty()) return;
+  throw OptionError(options.frequency.empty() ? "polarisation" : "frequency",
+                    name + " offers no such choice; give it only for the image that does");
+}
+
+/// What GDAL opened for a name.
+struct Picture {
+  std::string gdal_name;
+  Dataset dataset;
+  Frame frame;
+};
+
+Picture open_picture(const std::string& name, const OpenOptions& options) {
+  const std::optional<std::string> layer = find_nisar(name, options);
+  std::string gdal_name = layer ? *layer : name_for_gdal(name);
+  Dataset dataset = open_complete(gdal_name);
+  if (dataset->GetRasterCount() == 0) {
+    gdal_name = only_subdataset(gdal_name, *dataset);
+    dataset = open_complete(gdal_name);
+    if (dataset->GetRasterCount() == 0) throw InputError(name + ": holds no image");
+  }
+  if (!layer) refuse_choice(name, options);
+  require_one_page(gdal_name, *dataset);
+  require_known_version(name, *dataset);
+  Frame frame = read_frame(name, *dataset);
+  if (is_local_file(name) && std::ranges::count(frame.files, name) == 0) frame.files.push_back(name);
+  if (auto grid = nisar_georeference(gdal_name, frame.size)) frame.georeference = std::move(*grid);
+  // A GIS ignores the tag, and shows an image that has a place by that place.
+  if (!frame.on_map() && frame.georeference.control_points.empty() && frame.georeference.rpc.empty())
+    frame.orientation = read_orientation(*dataset);
+  // libtiff mirrors each strip of such a file on its own, so GDAL gives a scrambled picture.
+  if (frame.orientation != Orientation::top_left &&
+      metadata(*dataset, "SOURCE_COLOR_SPACE", "IMAGE_STRUCTURE") == "CMYK" &&
+      driver_name(*dataset) == "GTiff")
+    throw InputError(frame.name +
+                     ": is a CMYK TIFF with an orientation tag, which is not read; save it as RGB");
+  read_metadata(*dataset, frame);
+  return {std::move(gdal_name), std::move(dataset), std::move(frame)};
+}
+
+using Rasters = std::vector<std::unique_ptr<Raster>>;
+using Sources = std::vector<std::unique_ptr<ImageSource>>;
+
+/// The numbers from 1 to `count`, but for `alpha`.
+std::vector<int> band_numbers(std::size_t count, int alpha = 0) {
+  std::vector<int> numbers(count);
+  std::iota(numbers.begin(), numbers.end(), 1);
+  std::erase(numbers, alpha);
+  return numbers;
+}
+
+/// Adds a band that is read by position, through the same descriptor as the band before.
+void add_direct(Sources& sources, FileLayout layout, const ImageInfo& info) {
+  sources.push_back(sources.empty()
+                        ? std::make_unique<DirectSource>(std::move(layout), info)
+                        : std::make_unique<DirectSource>(std::move(layout), info,
+                                                         static_cast<const DirectSource&>(*sources.back())));
+}
+
+Sources open_pixels(Dataset dataset, std::vector<BandDecoder> decoders) {
+  if (std::ranges::all_of(decoders, &BandDecoder::is_verbatim) &&
+      !is_interleaved_cube(*dataset, std::ssize(decoders))) {
+    std::vector<int> bands(decoders.size());
+    std::ranges::transform(decoders, bands.begin(), &BandDecoder::band);
+    auto layouts = find_layouts(*dataset, bands);
+    if (std::ranges::all_of(layouts, [](const auto& layout) { return layout.has_value(); })) {
+      Sources sources;
+      for (std::size_t k = 0; k < layouts.size(); ++k)
+        add_direct(sources, std::move(*layouts[k]), decoders[k].info());
+      return sources;
+    }
+  }
+  return make_decoded_sources(std::move(dataset), std::move(decoders));
+}
+
+/// The planes of a stack are its bands, with their values as stored.
+Rasters open_stack(Picture picture, std::vector<FileLayout> planes, OpenOptions options, bool all_bands) {
+  if (!all_bands && (options.band < 0 || options.band > std::ssize(planes)))
+    throw InputError(
+        fmt::format("{}: has no band {}; its last is {}", picture.frame.name, options.band, planes.size()));
+  const auto contents = upright_contents(std::move(picture.frame), band_numbers(planes.size()), options);
+  const std::vector<int> wanted =
+      all_bands ? contents->picture_bands : std::vector{std::max(options.band, 1)};
+  options.band = 1;
+  options.whole_colours = false;
+  const ImageInfo info = BandDecoder(picture.gdal_name, *picture.dataset, options).info();
+  BandLabel label = read_labels(*picture.dataset).front();
+  label.colour.clear();
+  Sources sources;
+  for (const int number : wanted) add_direct(sources, std::move(planes[number - 1]), info);
+  Rasters rasters;
+  rasters.reserve(sources.size());
+  for (auto& pixels : sources)
+    rasters.push_back(std::make_unique<OpenRaster>(contents, label, std::move(pixels)));
+  return rasters;
+}
+
+/// The band that `options` name, or all of the picture's.
+Rasters open_with_gdal(const std::string& name, OpenOptions options, bool all_bands) {
+  const GdalErrors ignored;
+  Picture picture = open_picture(name, options);
+  GDALDataset& dataset = *picture.dataset;
+  if (auto planes = stacked_planes(picture.gdal_name, dataset); !planes.empty())
+    return open_stack(std::move(picture), std::move(planes), options, all_bands);
+
+  const int alpha = find_alpha(name, dataset);
+  std::vector<int> numbers = band_numbers(dataset.GetRasterCount(), alpha);
+  if (dataset.GetRasterBand(1)->GetColorTable() != nullptr) numbers.front() = 0;
+  const auto contents = upright_contents(std::move(picture.frame), std::move(numbers), options);
+  const std::vector<BandLabel> all_labels = read_labels(dataset);
+  std::vector<BandDecoder> decoders;
+  std::vector<BandLabel> labels;
+  for (const int number : all_bands ? contents->picture_bands : std::vector{options.band}) {
+    options.band = number;
+    BandDecoder& decoder = decoders.emplace_back(picture.gdal_name, dataset, options, alpha);
+    decoders.size() == 1 ? decoder.watch(contents->frame.files) : decoder.watch_with(decoders.front());
+    BandLabel& label = labels.emplace_back(all_labels[decoder.band() - 1]);
+    // Inverted levels must still stand for the same quantities.
+    if (decoder.white() && (label.scale != 1 || label.offset != 0)) {
+      label.offset += label.scale * *decoder.white();
+      label.scale = -label.scale;
+    }
+  }
+  Rasters rasters;
+  for (auto& pixels : open_pixels(std::move(picture.dataset), std::move(decoders)))
+    rasters.push_back(std::make_unique<OpenRaster>(contents, labels[rasters.size()], std::move(pixels)));
+  return rasters;
+}
+
+std::unique_ptr<Raster> open_with_gdal(const std::string& name, const OpenOptions& options) {
+  return std::move(open_with_gdal(name, options, false).front());
+}
+
+/// A flat file of one band, which GDAL does not open.
+std::unique_ptr<Raster> open_one_band(const std::string& name, FileLayout layout,
+                                      std::vector<std::string> files, const OpenOptions& options) {
+  refuse_choice(name, options);
+  if (options.band != 0 && options.band != 1)
+    throw InputError(fmt::format("{}: has no band {}; its last is 1", name, options.band));
+  const ImageInfo info{layout.block, *sample_type(layout.type), options.no_data};
+  return std::make_unique<OpenRaster>(upright_contents({name, info.size, {}, std::move(files)}, {1}, options),
+                                      BandLabel{}, std::make_unique<DirectSource>(std::move(layout), info));
+}
+
+std::unique_ptr<Raster> open_gamma(const std::string& name, const GammaImage& image, OpenOptions options) {
+  // Complex integers are often truly zero in dark ground. Offsets finds their borders as runs of a constant.
+  if (!options.no_data && options.masks && image.layout.type != GDT_CInt16) options.no_data = 0;
+  return open_one_band(name, image.layout, {image.layout.path, image.par}, options);
+}
+
+std::unique_ptr<Raster> open_snap(const std::string& name, const SnapImage& image, OpenOptions options) {
+  const OpenOptions whole = options;
+  options.band = 1;
+  options.orientation.reset();
+  options.polarisation.clear();
+  const bool zero_is_data =
+      !image.second.empty() && image.no_data == 0 &&
+      open_with_gdal(image.first, options)->info().type == SampleType::int16;  // As for GAMMA.
+  if (!options.no_data && options.masks && !zero_is_data) options.no_data = image.no_data;
+  std::unique_ptr<Raster> first = open_with_gdal(image.first, options);
+  Frame frame = first->frame();
+  frame.name = name;
+  if (!image.dim.empty()) frame.files.push_back(image.dim);
+  BandLabel label = first->label();
+  label.name = image.title;
+  if (image.second.empty())
+    return std::make_unique<OpenRaster>(upright_contents(std::move(frame), {1}, whole), std::move(label),
+                                        std::move(first));
+
+  std::unique_ptr<Raster> second = open_with_gdal(image.second, options);
+  frame.files.insert(frame.files.end(), second->frame().files.begin(), second->frame().files.end());
+  return std::make_unique<OpenRaster>(upright_contents(std::move(frame), {0}, whole), std::move(label),
+                                      make_complex_source(std::move(first), std::move(second)));
+}
+
+/// Null unless `name` is in a format that GDAL cannot give whole. Each of these holds one band.
+std::unique_ptr<Raster> open_without_driver(const std::string& name, const OpenOptions& options) {
+  if (options.raw) return open_one_band(name, headerless_layout(name, *options.raw), {name}, options);
+  if (const auto image = find_snap(name, options)) return open_snap(name, *image, options);
+  if (const auto image = find_gamma(name)) return open_gamma(name, *image, options);
+  return nullptr;
+}
+
+std::vector<int> picture_bands(const Array& array) {
+  std::vector<int> numbers;
+  for (int band = 1; band <= std::ssize(array.bands); ++band) {
+    if (band == 1 || array.bands[band - 1].colour != "Alpha") numbers.push_back(band);
+  }
+  return numbers;
+}
+
+std::unique_ptr<Raster> open_in_memory(const Input& input, const OpenOptions& options) {
+  if (!input.array) throw InputError(input.name + ": is an offset field, where an image is needed");
+  refuse_choice(input.name, options);
+  const Array& array = *input.array;
+  std::unique_ptr<ImageSource> pixels = open_array(input, options);
+  return std::make_unique<OpenRaster>(
+      upright_contents(
+          {input.name, array.size, array.georeference, {}, Orientation::top_left, {}, array.metadata},
+          picture_bands(array), options),
+      array.bands[std::max(options.band, 1) - 1], std::move(pixels));
+}
+
+}  // namespace
+
+std::unique_ptr<Raster> open_raster(const Input& input, const OpenOptions& options) {
+  if (input.array || input.field) return open_in_memory(input, options);
+  if (auto raster = open_without_driver(input.name, options)) return raster;
+  return open_with_gdal(input.name, options);
+}
+
+std::vector<std::unique_ptr<Raster>> open_bands(const Input& input, OpenOptions options) {
+  const std::string& name = input.name;
+  std::vector<std::unique_ptr<Raster>> rasters;
+  const auto one_by_one = [&](const std::vector<int>& numbers) {
+    for (const int number : numbers) {
+      options.band = number;
+      rasters.push_back(open_raster(input, options));
+    }
+    return std::move(rasters);
+  };
+  if (input.array) return one_by_one(picture_bands(*input.array));
+  options.band = 0;
+  if (input.field) return one_by_one({0});
+  if (auto raster = open_without_driver(name, options)) {
+    rasters.push_back(std::move(raster));
+    return rasters;
+  }
+  return open_with_gdal(name, options, true);
+}
+
+}  // namespace subpix::io

@@ -1,0 +1,206 @@
+// From the numbers in file names to the cells of a grid.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <map>
+#include <set>
+
+#include "io/scan/layouts/file_pattern.h"
+#include "io/scan/layouts/listing.h"
+#include "subpix/error.h"
+
+namespace subpix::io {
+namespace {
+
+constexpr Index kMaxGridSide = Index{1} << 30;
+
+/// The numbers that one of a pattern's fields runs through.
+struct Run {
+  Index first = 0;
+  Index count = 0;
+};
+
+/// All time slices count, since one slice may lack its first or last tile.
+Run find_run(const std::vector<PatternMatch>& matches, std::optional<Index> PatternMatch::*number,
+             std::optional<Index> first, std::optional<Index> count) {
+  const auto [least, most] = std::ranges::minmax(matches, {}, number);
+  const Index low = *(least.*number);
+  const Index high = *(most.*number);
+  // Numbers that begin at 2 or later, yet fit a grid counted from 1, have lost their first tiles.
+  if (!first) first = count && low > 1 && high <= *count ? 1 : low;
+  return {*first, count.value_or(high - *first + 1)};
+}
+
+Pixel along_sequence(Index k, Size grid, Numbering numbering) {
+  const bool by_rows = numbering == Numbering::rows || numbering == Numbering::rows_snake;
+  const bool snake = numbering == Numbering::rows_snake || numbering == Numbering::columns_snake;
+  const Index length = by_rows ? grid.cols : grid.rows;
+  const Index pass = k / length;
+  const Index step = snake && pass % 2 == 1 ? length - 1 - k % length : k % length;
+  return by_rows ? Pixel{pass, step} : Pixel{step, pass};
+}
+
+/// Refuses the options for numbers that the pattern does not have.
+void require_numbers(const std::string& pattern, const PatternMatch& any, const PatternOptions& options) {
+  const auto require = [&](bool met, const char* option, const char* number) {
+    if (!met)
+      throw OptionError(
+          option, fmt::format("applies only to tiles placed by {}, unlike those of {}", number, pattern));
+  };
+  const bool in_sequence = !any.row && !any.col;
+  require(in_sequence || options.numbering == PatternOptions{}.numbering, "numbering",
+          "a sequence such as {ppp}");
+  require(in_sequence || !options.first_tile, "first-tile", "a sequence such as {ppp}");
+  require(any.row || !options.first_row, "first-row", "a row such as {rr}");
+  require(any.col || !options.first_col, "first-col", "a column such as {cc}");
+}
+
+class NumberedGrid {
+ public:
+  NumberedGrid(const std::string& pattern, const std::vector<PatternMatch>& matches,
+               const PatternOptions& options)
+      : options_(options) {
+    const PatternMatch& any = matches.front();
+    require_numbers(pattern, any, options);
+    const std::optional<Size>& grid = options.grid;
+    if (grid && (std::min(grid->rows, grid->cols) < 1 || std::max(grid->rows, grid->cols) > kMaxGridSide)) {
+      throw OptionError("grid", "must be at least 1x1, and at most 2^30 a side");
+    }
+    if (any.row || any.col) {
+      // With only one of the two, the scan is a single row or column.
+      rows_ = !any.row ? Run{0, 1}
+                       : find_run(matches, &PatternMatch::row, options.first_row,
+                                  grid ? std::optional(grid->rows) : std::nullopt);
+      cols_ = !any.col ? Run{0, 1}
+                       : find_run(matches, &PatternMatch::col, options.first_col,
+                                  grid ? std::optional(grid->cols) : std::nullopt);
+      size_ = {rows_.count, cols_.count};
+    } else if (!any.sequence) {
+      throw InputError(pattern + ": needs a sequence number such as {ppp}, or {rr} and {cc}");
+    } else if (!grid) {
+      throw OptionError(
+          "grid", "give the scan's ROWSxCOLS, which the sequence numbers in " + pattern + " leave open");
+    } else {
+      size_ = *grid;
+      sequence_ = find_run(matches, &PatternMatch::sequence, options.first_tile, size_.area());
+    }
+  }
+
+  [[nodiscard]] Size size() const { return size_; }
+
+  /// Nothing if the file lies outside the grid.
+  [[nodiscard]] std::optional<Pixel> cell(const PatternMatch& match) const {
+    Pixel cell{match.row.value_or(0) - rows_.first, match.col.value_or(0) - cols_.first};
+    if (sequence_) {
+      if (*match.sequence < sequence_->first) return std::nullopt;
+      cell = along_sequence(*match.sequence - sequence_->first, size_, options_.numbering);
+    }
+    if (cell.row < 0 || cell.col < 0 || cell.row >= size_.rows || cell.col >= size_.cols) return std::nullopt;
+    const GridOrigin origin = options_.origin;
+    if (origin == GridOrigin::lower_left || origin == GridOrigin::lower_right)
+      cell.row = size_.rows - 1 - cell.row;
+    if (origin == GridOrigin::upper_right || origin == GridOrigin::lower_right)
+      cell.col = size_.cols - 1 - cell.col;
+    return cell;
+  }
+
+  /// Such as "the 3x4 grid numbered from 1".
+  [[nodiscard]] std::string describe() const {
+    return fmt::format("the {}x{} grid numbered from {}", size_.rows, size_.cols,
+                       sequence_ ? fmt::to_string(sequence_->first)
+                                 : fmt::format("row {} and column {}", rows_.first, cols_.first));
+  }
+
+ private:
+  PatternOptions options_;
+  Size size_;
+  Run rows_;
+  Run cols_;
+  std::optional<Run> sequence_;
+};
+
+void warn_of_gaps(const NumberedGrid& grid, const std::optional<Rect>& sub_grid, Listing& listing) {
+  std::set<std::pair<Index, Index>> present;
+  const Rect area = sub_grid.value_or(Rect{0, 0, grid.size().rows, grid.size().cols});
+  const Index rows = std::min(area.rows, grid.size().rows - area.row);
+  const Index cols = std::min(area.cols, grid.size().cols - area.col);
+  for (const Entry& entry : listing.entries) {
+    const Pixel cell{entry.cell->row - area.row, entry.cell->col - area.col};
+    if (cell.row >= 0 && cell.row < rows && cell.col >= 0 && cell.col < cols)
+      present.emplace(cell.row, cell.col);
+  }
+  const Index missing = rows * cols - std::ssize(present);
+  if (present.empty() || missing == 0) return;
+  Index first = 0;
+  while (present.contains({first / cols, first % cols})) ++first;
+  listing.warnings.push_back(fmt::format("{} has no file for {} of its cells, the first at row {}, column {}",
+                                         grid.describe(), missing, area.row + first / cols,
+                                         area.col + first % cols));
+}
+
+}  // namespace
+
+struct PatternFiles {
+  NumberedGrid grid;
+  std::map<std::optional<Index>, std::vector<PatternMatch>> by_time{};
+};
+
+/// Their names go to `paths`.
+static std::shared_ptr<const PatternFiles> find_files(const std::string& pattern,
+                                                      const PatternOptions& options,
+                                                      std::vector<std::string>& paths) {
+  std::vector<PatternMatch> matches = match_files(pattern);
+  if (matches.empty()) {
+    const bool wildcard = pattern.find_first_of("*?") != std::string::npos;
+    throw InputError(pattern + ": no file matches this pattern" +
+                     (wildcard ? std::string("; ") + kWildcardHint : ""));
+  }
+  std::ranges::sort(matches, {}, &PatternMatch::path);
+  auto files = std::make_shared<PatternFiles>(PatternFiles{{pattern, matches, options}});
+  for (PatternMatch& match : matches) {
+    paths.push_back(match.path);
+    files->by_time[match.time].push_back(std::move(match));
+  }
+  return files;
+}
+
+Listing list_pattern(const std::string& pattern, const ScanOptions& options) {
+  Listing listing{"file pattern"};
+  listing.listed =
+      options.listed ? options.listed : find_files(pattern, options.pattern, listing.other_files);
+  const auto& [grid, by_time] = *listing.listed;
+  listing.grid = grid.size();
+  for (const auto& [time, files] : by_time) {
+    if (time) listing.times.push_back(static_cast<int>(*time));
+  }
+  const auto slice = listing.times.empty() || !options.time ? by_time.begin() : by_time.find(*options.time);
+  if (slice == by_time.end())
+    throw OptionError("time", fmt::format("no file of {} has the time {}", pattern, *options.time));
+  const std::vector<PatternMatch>& matches = slice->second;
+
+  // Names are relative to the deepest folder that all files share.
+  const std::size_t shared = pattern.rfind('/', pattern.find('{')) + 1;
+  const std::filesystem::path folder = pattern.substr(0, shared);
+  std::vector<std::string> outside;
+  for (const PatternMatch& match : matches) {
+    const std::string name = std::filesystem::path(match.path).lexically_proximate(folder);
+    if (const auto cell = grid.cell(match)) {
+      listing.entries.push_back({{name, match.path}, "", cell});
+    } else {
+      outside.push_back(name);
+    }
+  }
+  if (listing.entries.empty())
+    throw InputError(fmt::format("{}: no file lies in {}", pattern, grid.describe()));
+  if (!outside.empty()) {
+    listing.warnings.push_back(fmt::format("{} leaves out {} of the files that match, such as {}",
+                                           grid.describe(), outside.size(), outside.front()));
+  }
+  std::ranges::stable_sort(listing.entries, {},
+                           [](const Entry& entry) { return std::pair(entry.cell->row, entry.cell->col); });
+  warn_of_gaps(grid, options.sub_grid, listing);
+  return listing;
+}
+
+}  // namespace subpix::io

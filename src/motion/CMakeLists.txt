@@ -1,5 +1,0 @@
-target_sources(subpix PRIVATE
-  stable_ground.cpp
-  strain.cpp
-  velocity.cpp
-)

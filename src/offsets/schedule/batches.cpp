@@ -1,0 +1,156 @@
+#include "offsets/schedule/batches.h"
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <map>
+#include <tuple>
+
+#include "offsets/schedule/strategy.h"
+
+namespace subpix::offsets {
+namespace {
+
+/// Returns the share of the cells that some window needs.
+double list_cells(Batch& batch) {
+  const CellAxis& down = batch.setup.strategy.down;
+  const CellAxis& across = batch.setup.strategy.across;
+  const Size cells = batch.setup.strategy.cells(batch.shape);
+  batch.cells.assign(cells.area(), {});
+  const Window* window = batch.windows.data();
+  Index needed = 0;
+  for (Index i = 0; i < batch.shape.rows; ++i) {
+    for (Index j = 0; j < batch.shape.cols; ++j, ++window) {
+      if (window->status != Status::measured) continue;
+      for (int y = 0; y < down.span; ++y) {
+        Cell* row = &batch.cells[(i * down.per_step + y) * cells.cols + j * across.per_step];
+        for (int x = 0; x < across.span; ++x) {
+          if (row[x].rows != 0) continue;
+          row[x] = {window->row + static_cast<int>(down.start(y)),
+                    window->col + static_cast<int>(across.start(x)),
+                    down.length(y),
+                    across.length(x),
+                    window->shift_down,
+                    window->shift_across};
+          ++needed;
+        }
+      }
+    }
+  }
+  return static_cast<double>(needed) / static_cast<double>(cells.area());
+}
+
+}  // namespace
+
+struct Batcher::Task {
+  const Block& block;
+  Matcher& matcher;
+  std::vector<Outcome>& outcomes;  ///< For each site.
+  Watch& watch;
+};
+
+std::vector<Outcome> Batcher::skipped(const Block& block) const {
+  std::vector<Outcome> all(block.sites.size());
+  for (Index k = 0; k < std::ssize(all); ++k)
+    all[k].match.status = window_of(sweep_, block, k, block.sites[k].search()).status;
+  return all;
+}
+
+void Batcher::match(const Block& block, Matcher& matcher, std::vector<Outcome>& outcomes,
+                    Watch& watch) const {
+  const auto those = [&](auto chosen) {
+    Sites sites;
+    for (int k = 0; k < std::ssize(outcomes); ++k) {
+      if (std::invoke(chosen, outcomes[k])) sites.push_back(k);
+    }
+    return sites;
+  };
+  const Task task{block, matcher, outcomes, watch};
+  attempt(task, those([](const Outcome& own) { return own.match.status == Status::measured; }), Try::first);
+  if (sweep_.scene.matching.second_search) attempt(task, those(&Outcome::sharp), Try::half_lags);
+  if (sweep_.spread.widening > 0) attempt(task, those(&Outcome::lost), Try::wider);
+}
+
+void Batcher::attempt(const Task& task, const Sites& sites, Try how) const {
+  std::map<std::tuple<Index, Index, bool>, Sites> groups;
+  for (const int k : sites) {
+    const Site& site = task.block.sites[k];
+    const Size search = how == Try::wider ? widened(sweep_, site.search()) : site.search();
+    groups[{search.rows, search.cols, site.gradient != Gradient{}}].push_back(k);
+  }
+  for (const auto& [key, group] : groups)
+    run_group(task, group, {std::get<0>(key), std::get<1>(key)}, std::get<2>(key), how);
+}
+
+Batch Batcher::whole_block(const Task& task, const Sites& sites, const Setup& setup) const {
+  Batch batch{setup, task.block.place.size(), {}, {}, {}};
+  batch.windows.assign(task.block.sites.size(), {0, 0, 0, 0, Status::masked});
+  for (const int k : sites) batch.windows[k] = window_of(sweep_, task.block, k, setup.search);
+  return batch;
+}
+
+void Batcher::run_group(const Task& task, const Sites& sites, Size search, bool deformed, Try how) const {
+  std::vector<Outcome> found;
+  const auto run = [&](Batch& batch) {
+    batch.half_lags = how == Try::half_lags;
+    found.resize(batch.windows.size());
+    task.matcher.match(batch, found, task.watch);
+  };
+  // A later try counts if it found a peak, even one that a threshold then turned down. To replace a match,
+  // its peak must be higher by more than rounding, or the device would decide between two tries at one peak.
+  constexpr float kRounding = 1e-4F;
+  const auto keep = [&](int site, const Outcome& outcome) {
+    const Status status = outcome.match.status;
+    const bool peak = status == Status::measured || status == Status::ambiguous || status == Status::weak ||
+                      status == Status::uncertain;
+    const Match& before = task.outcomes[site].match;
+    const bool better = before.status != Status::measured ||
+                        std::fabs(outcome.match.peak) > std::fabs(before.peak) + kRounding;
+    if (how == Try::first || (peak && better)) task.outcomes[site] = outcome;
+  };
+  const auto run_whole = [&](Batch& batch) {
+    run(batch);
+    for (const int k : sites) keep(k, found[k]);
+  };
+
+  Setup setup = setup_;
+  setup.search = search;
+  if (how == Try::first && sweep_.spread.dense) {
+    Batch batch = whole_block(task, sites, setup);
+    list_cells(batch);
+    return run_whole(batch);
+  }
+
+  const auto choose = [&](Size count, bool shared) {
+    return choose_strategy(backend_, {count, {}, sweep_.grid.step, setup.window}, search,
+                           sweep_.scene.matching.correlator, shared,
+                           setup_.strategy.correlator == Correlator::fft);
+  };
+  const Choice apart = choose({std::ssize(sites), 1}, false);
+  const Index surface_bytes = 4 * setup.lags().area() * Index{sizeof(float)};
+  if (sweep_.spread.one_shift && surface_bytes * task.block.place.area() <= 2 * batch_bytes_) {
+    const Choice together = choose(task.block.place.size(), true);
+    setup.strategy = together.strategy;
+    Batch batch = whole_block(task, sites, setup);
+    if (list_cells(batch) * together.nanoseconds < apart.nanoseconds) return run_whole(batch);
+  }
+
+  setup.strategy = apart.strategy;
+  const Index window_bytes = std::max(surface_bytes, backend_.traits(search).refine_bytes) +
+                             (deformed ? 5 * setup.window.area() * Index{sizeof(float)} : 0);
+  const Index most = std::max<Index>(batch_bytes_ / window_bytes, 1);
+  for (Index first = 0; first < std::ssize(sites); first += most) {
+    const std::span<const int> some =
+        std::span(sites).subspan(first, std::min(most, std::ssize(sites) - first));
+    Batch batch{setup, {std::ssize(some), 1}, {}, {}, {}};
+    for (const int k : some) {
+      batch.windows.push_back(window_of(sweep_, task.block, k, search));
+      if (deformed) batch.gradients.push_back(task.block.sites[k].gradient);
+    }
+    list_cells(batch);
+    run(batch);
+    for (std::size_t k = 0; k < some.size(); ++k) keep(some[k], found[k]);
+  }
+}
+
+}  // namespace subpix::offsets

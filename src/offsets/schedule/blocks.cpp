@@ -1,0 +1,250 @@
+#include "offsets/schedule/blocks.h"
+
+#include <algorithm>
+
+#include "offsets/refine/match.h"
+#include "subpix/memory.h"
+
+namespace subpix::offsets {
+namespace {
+
+/// The size nearest to `wanted`, and no larger, that cuts `count` into nearly equal pieces.
+Index evened(Index wanted, Index count) {
+  return ceil_div(count, ceil_div(count, wanted));
+}
+
+/// Pixels beyond an image's planes that its prefilters, or coherent matching, read.
+Index extra_margin(const Input& input, const Setup& setup) {
+  const Size coherent = setup.with.coherent ? coherent_margin(setup) : Size{};
+  return input.prefilters.margin() + std::max(coherent.rows, coherent.cols);
+}
+
+}  // namespace
+
+Window window_of(const Sweep& sweep, const Block& block, Index site, Size search) {
+  const Site& own = block.sites[site];
+  const Size size = sweep.grid.window;
+  const Pixel corner =
+      sweep.grid.corner(block.place.row + site / block.place.cols, block.place.col + site % block.place.cols);
+  Window window{static_cast<int>(corner.row), static_cast<int>(corner.col), own.shift_down, own.shift_across,
+                own.wanted ? Status::measured : Status::masked};
+  if (!own.wanted) return window;
+  const Rect pattern{corner.row, corner.col, size.rows, size.cols};
+  const auto fits = [&](const Rect& area, const ImageSource& image) {
+    const Rect inside = overlap(area, whole(image.info().size));
+    const Size most{std::min(inside.rows, size.rows), std::min(inside.cols, size.cols)};
+    return !inside.empty() &&
+           static_cast<float>(most.area()) >= kLeastPresent * static_cast<float>(size.area());
+  };
+  const Rect chip = grown(moved(pattern, own.shift_down, own.shift_across), search.rows, search.cols);
+  if (!fits(pattern, sweep.scene.reference) || !fits(chip, sweep.scene.secondary))
+    window.status = Status::outside;
+  return window;
+}
+
+BlockCutter::BlockCutter(const Sweep& sweep, const Job& job, const Setup& setup, const Traits& traits,
+                         Index memory)
+    : sweep_(sweep),
+      job_(job),
+      setup_(setup),
+      grid_(sweep.grid),
+      traits_(traits),
+      strip_{0, 0, 0, grid_.count.cols} {
+  choose_shape(memory);
+}
+
+Index BlockCutter::search_bytes(Size windows) const {
+  const Size cells = setup_.strategy.cells(windows);
+  const Index phases = sweep_.scene.matching.second_search ? kHalfPhases : 1;
+  const Index surfaces = traits_.keeps_all_cells ? 3 * cells.area() + windows.area()
+                                                 : phases * 3 * cells.cols * setup_.strategy.down.span + 1;
+  // The correlators' patches and spectra come to about eight floats for each sample of a cell's chip, and
+  // twelve for each of a window's that has gaps.
+  const Size chip = grown(whole(setup_.window), setup_.search.rows, setup_.search.cols).size();
+  return std::max(surfaces * setup_.lags().area() * Index{sizeof(float)},
+                  windows.area() * traits_.refine_bytes) +
+         (8 * setup_.largest_chip().area() + 12 * chip.area()) * Index{sizeof(float)} + cells.area() * 64 +
+         windows.area() * (setup_.with.coherent ? 1792 : 1024);
+}
+
+Index BlockCutter::bytes(Size windows, Size reference, Size secondary) const {
+  // Five floats of planes; the samples as read, or decoded; a byte each to mark fill and gaps; three floats
+  // to filter in, or one for a real image on the GPU; a mask as read and decoded.
+  const auto per_pixel = [](const Input& input) {
+    const SampleType type = input.source->info().type;
+    return 20 + std::max<Index>(sample_bytes(type), is_complex(type) ? 8 : 4) + 2 +
+           (input.prefilters.count > 0 ? 12 : (is_complex(type) ? 0 : 4)) +
+           (input.mask != nullptr ? 4 + sample_bytes(input.mask->info().type) : 0);
+  };
+  return reference.area() * per_pixel(job_.reference) + secondary.area() * per_pixel(job_.secondary) +
+         search_bytes(windows) + traits_.fixed_bytes;
+}
+
+Index BlockCutter::typical_bytes(Size windows) const {
+  const auto input = [&](const Input& image, Size reach) {
+    const ImageInfo& info = image.source->info();
+    const Size carrier = is_complex(info.type) ? Size{dsp::kCarrierRows, dsp::kCarrierCols} : Size{};
+    const auto side = [&](Index extent, Index search, Index cell, Index limit) {
+      const Index margin =
+          std::max<Index>(input_margin(info, image.fill) + extra_margin(image, setup_), cell) +
+          Footprint::kAlignment;
+      return std::min(extent + 2 * margin, limit + 2 * (search + Footprint::kAlignment)) +
+             2 * (search + kSlopeMargin);
+    };
+    return Size{side((windows.rows - 1) * grid_.step.rows + grid_.window.rows, reach.rows, carrier.rows,
+                     info.size.rows),
+                side((windows.cols - 1) * grid_.step.cols + grid_.window.cols, reach.cols, carrier.cols,
+                     info.size.cols)};
+  };
+  const Size search = widened(sweep_, setup_.search);
+  const Size shape = shape_margin(setup_, {});
+  return bytes(windows, input(job_.reference, {}),
+               input(job_.secondary, {search.rows + shape.rows, search.cols + shape.cols}));
+}
+
+Index BlockCutter::strip_row_bytes() const {
+  // Its outcomes are joined, recorded and judged, each in a copy.
+  return grid_.count.cols * static_cast<Index>(sizeof(Site) + 4 * sizeof(Outcome));
+}
+
+Index BlockCutter::most_strip_rows(Index memory) const {
+  Index rows = memory > 0 ? memory / 4 / strip_row_bytes() : grid_.count.rows;
+  // Pixels that a strip reads beyond its windows' steps.
+  const Index margin = grid_.window.rows + 2 * (setup_.search.rows + dsp::kCarrierRows);
+  for (const ImageSource* image : {&sweep_.scene.reference, &sweep_.scene.secondary}) {
+    if (const auto held = image->rows_at_once()) rows = std::min(rows, (*held - margin) / grid_.step.rows);
+  }
+  return std::max<Index>(rows, 1);
+}
+
+void BlockCutter::choose_shape(Index memory) {
+  // Enough windows to make a block's fixed costs small, and few enough to report progress and stop promptly.
+  const Index most_windows = traits_.block_pixels.area() / 128;
+  const auto side = [](Index pixels, Index step, Index chip, Index count) {
+    // Windows far apart are read one by one. Otherwise a block is several chips wide, so that little of it
+    // is margin that its neighbours condition too.
+    if (step > 4 * (chip + dsp::kCarrierCols)) return Index{1};
+    return std::clamp<Index>(std::max(pixels, 3 * chip) / step, 1, count);
+  };
+  const Size chip = grown(whole(grid_.window), setup_.search.rows, setup_.search.cols).size();
+  shape_ = {side(traits_.block_pixels.rows, grid_.step.rows, chip.rows, grid_.count.rows),
+            side(traits_.block_pixels.cols, grid_.step.cols, chip.cols, grid_.count.cols)};
+
+  shape_.rows = std::min(shape_.rows, most_strip_rows(memory));
+
+  const Index least = typical_bytes({1, 1});
+  if (memory > 0) {
+    if (const Index needed = least + strip_row_bytes(); memory < needed)
+      throw TooLittleMemory("one row of these windows", needed, memory);
+    shape_.rows = std::min(shape_.rows, (memory - least) / strip_row_bytes());
+    memory -= shape_.rows * strip_row_bytes();
+  }
+  concurrency_ = traits_.most_blocks;
+  block_bytes_ = std::max(traits_.block_bytes, least);
+  if (memory > 0) {
+    concurrency_ = static_cast<int>(std::min<Index>(concurrency_, memory / least));
+    block_bytes_ = std::min(block_bytes_, memory / concurrency_);
+  }
+
+  const auto blocks = [&] {
+    return ceil_div(grid_.count.rows, shape_.rows) * ceil_div(grid_.count.cols, shape_.cols);
+  };
+  // A small grid is cut finer, within reason, so that every thread has work to the end.
+  const auto starves = [&] {
+    return concurrency_ > 1 && blocks() < Index{2} * concurrency_ && shape_.area() > most_windows / 128;
+  };
+  while (shape_.area() > 1 &&
+         (typical_bytes(shape_) > block_bytes_ || shape_.area() > most_windows || starves())) {
+    // Rows are contiguous in files, so blocks stay wider than they are tall.
+    const bool rows = shape_.cols == 1 ||
+                      (shape_.rows > 1 && 2 * shape_.rows * grid_.step.rows > shape_.cols * grid_.step.cols);
+    Index& longer = rows ? shape_.rows : shape_.cols;
+    longer = longer * 3 / 4;
+  }
+  shape_ = {evened(shape_.rows, grid_.count.rows), evened(shape_.cols, grid_.count.cols)};
+}
+
+void BlockCutter::begin_strip() {
+  strip_.row = strip_.end_row();
+  strip_.rows = std::min(shape_.rows, grid_.count.rows - strip_.row);
+  sites_.resize(strip_.area());
+  for (Index i = 0; i < strip_.rows; ++i)
+    sweep_.place(strip_.row + i, std::span(sites_).subspan(i * strip_.cols, strip_.cols));
+  for (Index j = round_down(strip_.cols - 1, shape_.cols); j >= 0; j -= shape_.cols) {
+    pending_.push_back(overlap({strip_.row, j, shape_.rows, shape_.cols}, strip_));
+  }
+}
+
+void BlockCutter::describe(const Rect& place, Block& block) const {
+  block.place = place;
+  block.strip_rows = strip_.rows;
+  block.sites.clear();
+  for (Index i = place.row; i < place.end_row(); ++i) {
+    const Site* first = &sites_[(i - strip_.row) * strip_.cols + place.col];
+    block.sites.insert(block.sites.end(), first, first + place.cols);
+  }
+  Rect patterns;
+  Rect chips;
+  for (Index k = 0; k < place.area(); ++k) {
+    const Site& site = block.sites[k];
+    const Window window = window_of(sweep_, block, k, site.search());
+    if (window.status != Status::measured) continue;
+    const Rect pattern = setup_.pattern(window);
+    const Size around = site.gradient == Gradient{} ? Size{kSlopeMargin, kSlopeMargin}
+                                                    : Deformation(site.gradient).margin(grid_.window);
+    const Size reach = widened(sweep_, site.search());
+    const Size beyond = shape_margin(setup_, site.gradient);
+    patterns = hull(patterns, grown(pattern, around.rows, around.cols));
+    chips = hull(chips, grown(moved(pattern, window.shift_down, window.shift_across),
+                              reach.rows + beyond.rows, reach.cols + beyond.cols));
+  }
+  const auto under = [&](const Rect& needed, const Input& input) {
+    return footprint(needed, input.source->info(), input.fill, extra_margin(input, setup_));
+  };
+  block.images = patterns.empty() ? Footprints{}
+                                  : Footprints{under(patterns, job_.reference), under(chips, job_.secondary)};
+}
+
+bool BlockCutter::is_sparse(const Block& block) const {
+  if (block.idle()) return false;
+  const Rect& read = block.images.secondary.input;
+  const Index margin = dsp::kCarrierRows;
+  // Beginning a block costs about as much as reading a sixteenth of a whole one.
+  const Index each =
+      grown(whole(grid_.window), setup_.search.rows + margin, setup_.search.cols + margin).area() +
+      traits_.block_pixels.area() / 16;
+  return 2 * each * std::ranges::count(block.sites, true, &Site::wanted) < read.area();
+}
+
+bool BlockCutter::is_late(const Rect& place) const {
+  const Index round = concurrency_ * shape_.area();
+  // A grid of fewer rounds has been cut finely already.
+  if (!traits_.thread_per_block || !sweep_.spread.dense || concurrency_ == 1 ||
+      grid_.count.area() < 3 * round)
+    return false;
+  Index left = (grid_.count.rows - strip_.end_row()) * grid_.count.cols;
+  for (const Rect& other : pending_) left += other.area();
+  return left < round && 3 * place.area() > 2 * shape_.area();
+}
+
+bool BlockCutter::next(Block& block) {
+  if (pending_.empty()) {
+    if (strip_.end_row() == grid_.count.rows) return false;
+    begin_strip();
+  }
+  while (true) {
+    const Rect place = pending_.back();
+    pending_.pop_back();
+    describe(place, block);
+    // Priors that scatter make a block reach across much of the secondary; halves of it reach less.
+    const auto extent = [](const Footprint& f) { return hull(f.planes, f.input).size(); };
+    const Index needed = bytes(place.size(), extent(block.images.reference), extent(block.images.secondary));
+    if (place.area() == 1 || (needed <= block_bytes_ && !is_late(place) && !is_sparse(block))) break;
+    const auto [first, second] = halves(place);
+    pending_.push_back(second);
+    pending_.push_back(first);
+  }
+  return true;
+}
+
+}  // namespace subpix::offsets

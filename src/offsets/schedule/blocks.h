@@ -1,0 +1,79 @@
+// Cuts the grid into blocks that fit the memory allowed.
+#pragma once
+
+#include <vector>
+
+#include "offsets/schedule/leads.h"
+
+namespace subpix::offsets {
+
+/// A rectangle of the grid.
+struct Block {
+  Rect place;               ///< In windows.
+  Index strip_rows = 0;     ///< Of the strip that it is part of.
+  std::vector<Site> sites;  ///< Row by row.
+  Footprints images;
+
+  /// Whether every window is skipped.
+  [[nodiscard]] bool idle() const { return images.reference.planes.empty(); }
+};
+
+/// The window of one of a block's sites; `outside` if too little of it could be in the images with this
+/// reach.
+[[nodiscard]] Window window_of(const Sweep& sweep, const Block& block, Index site, Size search);
+
+/// The reach of a lost window's next try.
+[[nodiscard]] inline Size widened(const Sweep& sweep, Size search) {
+  if (sweep.spread.widening == 0) return search;
+  return {rounded_reach(static_cast<double>(search.rows + sweep.spread.widening)),
+          rounded_reach(static_cast<double>(search.cols + sweep.spread.widening))};
+}
+
+class BlockCutter {
+ public:
+  /// `setup` is that of the usual search. `memory` is in bytes, for all blocks together; 0
+  /// leaves it to the device. Throws TooLittleMemory if it cannot hold one window.
+  BlockCutter(const Sweep& sweep, const Job& job, const Setup& setup, const Traits& traits, Index memory);
+
+  /// How many blocks may be computed at once.
+  [[nodiscard]] int concurrency() const { return concurrency_; }
+
+  /// Blocks come strip by strip, each strip whole rows of the grid. False when none is left.
+  bool next(Block& block);
+
+  /// Before the first block: begin at this row of the grid.
+  void skip_rows(Index rows) { strip_.row = rows; }
+
+  /// What a block has left for one batch, beside its images.
+  [[nodiscard]] Index batch_bytes() const { return std::max(search_bytes(shape_), block_bytes_ / 8); }
+
+ private:
+  [[nodiscard]] Index search_bytes(Size windows) const;
+  [[nodiscard]] Index bytes(Size windows, Size reference, Size secondary) const;
+  [[nodiscard]] Index typical_bytes(Size windows) const;
+  [[nodiscard]] Index strip_row_bytes() const;
+  [[nodiscard]] Index most_strip_rows(Index memory) const;
+  void choose_shape(Index memory);
+  /// Whether a block just taken from those pending should be halved, so that the threads end together.
+  [[nodiscard]] bool is_late(const Rect& place) const;
+  void begin_strip();
+  /// Whether a block's windows are so few that reading each on its own would cost less.
+  [[nodiscard]] bool is_sparse(const Block& block) const;
+  void describe(const Rect& place, Block& block) const;
+
+  const Sweep& sweep_;
+  const Job& job_;
+  const Setup& setup_;
+  Grid grid_;
+  Traits traits_;
+
+  Size shape_;  ///< Windows in a block.
+  Index block_bytes_ = 0;
+  int concurrency_ = 1;
+
+  Rect strip_;
+  std::vector<Site> sites_;    ///< The strip's.
+  std::vector<Rect> pending_;  ///< The strip's blocks still to come, the next one last.
+};
+
+}  // namespace subpix::offsets

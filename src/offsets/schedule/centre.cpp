@@ -1,0 +1,115 @@
+#include "offsets/schedule/centre.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "field/neighbours.h"
+#include "offsets/refine/deform.h"
+#include "offsets/schedule/support.h"
+
+namespace subpix::offsets {
+namespace {
+
+constexpr float kSigmas = 2;
+
+/// Whether a change of offset is larger than `allowed` pixels, plus what the two errors account for.
+bool exceeds(dsp::Vector change, float allowed, const Match& first, const Match& second) {
+  return std::fabs(change.down) > allowed + kSigmas * std::sqrt(first.var_down + second.var_down) ||
+         std::fabs(change.across) > allowed + kSigmas * std::sqrt(first.var_across + second.var_across);
+}
+
+}  // namespace
+
+Size scout_window(Size window) {
+  constexpr Index kSmallest = 16;
+  const auto halved = [](Index side) { return side < 2 * kSmallest ? side : side - side / 4 * 2; };
+  return {halved(window.rows), halved(window.cols)};
+}
+
+bool lies_near_step(const Estimates& estimates, Pixel place) {
+  // The windows on a step are often lost, so its two sides must be seen across a gap of two.
+  constexpr int kReach = 3;
+  static_assert(kReach <= kSupportReach, "a band's halo must hold these neighbours");
+  constexpr float kLeastStep = 0.5F;      // pixels
+  constexpr float kHiddenSlope = 0.016F;  // a gradient that a rigid window need not have shown
+
+  const Estimate& own = estimates.at(place);
+  const Size spacing = neighbour_spacing(estimates.grid());
+  for (int i = -kReach; i <= kReach; ++i) {
+    for (int j = -kReach; j <= kReach; ++j) {
+      const Pixel there{place.row + i * spacing.rows, place.col + j * spacing.cols};
+      const Estimate* other = estimates.find(there);
+      if (other == nullptr || !other->sound) continue;
+      const dsp::Vector change = other->offset() - own.offset();
+      if (longer(change) <= kLeastStep) continue;
+      const dsp::Vector distance = estimates.distance(place, there);
+      const dsp::Vector expected = 0.5F * (change_over(own.outcome.gradient, distance) +
+                                           change_over(other->outcome.gradient, distance));
+      const float allowed = greater(kLeastStep, kHiddenSlope * longer(distance));
+      if (exceeds(change, allowed, own.outcome.match, other->outcome.match) &&
+          exceeds(change - expected, allowed, own.outcome.match, other->outcome.match)) {
+        return true;
+      }
+    }
+  }
+  return false;
+}
+
+bool fits_worse_than_neighbours(const Estimates& estimates, Pixel place) {
+  // Nearer windows share whatever spoils this one.
+  constexpr int kDistance = 2;
+  constexpr float kLeastMisfit = 0.15F;  // of the variance: a patch of under 30 px in a window of 64
+  constexpr float kMuchWorse = 2.5F;
+
+  const auto misfit = [](const Estimate& estimate) { return 1 - std::fabs(estimate.outcome.match.peak); };
+  const float own = misfit(estimates.at(place));
+  if (own < kLeastMisfit) return false;
+  const Size spacing = neighbour_spacing(estimates.grid());
+  int sound = 0;
+  int better = 0;
+  for (int i = -kDistance; i <= kDistance; i += kDistance) {
+    for (int j = -kDistance; j <= kDistance; j += kDistance) {
+      const Estimate* other = estimates.find({place.row + i * spacing.rows, place.col + j * spacing.cols});
+      if (other == nullptr || !other->sound) continue;
+      ++sound;
+      better += kMuchWorse * misfit(*other) < own ? 1 : 0;
+    }
+  }
+  return 2 * better > sound;
+}
+
+std::vector<Size> probe_sizes(std::vector<Size> windows) {
+  for (Size size = windows.front(); scout_window(size) != size;) {
+    size = scout_window(size);
+    if (std::ranges::count(windows, size) == 0) windows.push_back(size);
+  }
+  std::ranges::stable_sort(windows, {}, &Size::area);
+  return windows;
+}
+
+std::optional<std::uint8_t> choose_probe(const Outcome& whole, Size window, std::span<const Size> probes) {
+  constexpr float kLeastSignificance = 4;  // standard deviations; chance reaches 3 in so short a search
+  for (std::size_t k = 0; probes[k].area() < window.area(); ++k) {
+    const float share = static_cast<float>(probes[k].area()) / static_cast<float>(window.area());
+    if (whole.significance * std::sqrt(share) >= kLeastSignificance) return static_cast<std::uint8_t>(k);
+  }
+  return {};
+}
+
+bool confirms(const Match& probe, const Match& whole) {
+  // Where the whole window is noisy, a probe that fits about as well does not land so near by chance. In a
+  // clean window, a probe with a wide error bar saw only an edge, along which it would fit anywhere.
+  constexpr float kNoisyPeak = 0.65F;
+  constexpr float kAboutAsWell = 0.7F;
+  constexpr float kNear = 0.7F;  // pixels
+
+  const dsp::Vector difference{probe.down - whole.down, probe.across - whole.across};
+  if (greater(std::fabs(probe.peak), std::fabs(whole.peak)) < kNoisyPeak &&
+      probe.peak / whole.peak > kAboutAsWell && longer(difference) < kNear) {
+    return true;
+  }
+  return std::fabs(difference.down) + kSigmas * std::sqrt(probe.var_down) < 1 &&
+         std::fabs(difference.across) + kSigmas * std::sqrt(probe.var_across) < 1;
+}
+
+}  // namespace subpix::offsets

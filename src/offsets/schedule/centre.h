@@ -1,0 +1,38 @@
+// A window's offset is that of its strongest texture, wherever in the window that lies. Near a step in the
+// motion, such as a fault or the outline of a nearer object, the window's centre may move otherwise. There a
+// small window on the same centre, a probe, must confirm the offset before it is reported.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "offsets/schedule/estimates.h"
+
+namespace subpix::offsets {
+
+/// Pixels that a probe searches around the offset that it is to confirm.
+inline constexpr int kProbeReach = 4;
+
+/// A window half as large on the same centre, which may still match where shear defeats the whole.
+[[nodiscard]] Size scout_window(Size window);
+
+/// Whether a sound window nearby moves in a way that neither noise nor the fitted gradients explain.
+[[nodiscard]] bool lies_near_step(const Estimates& estimates, Pixel place);
+
+/// Whether so much more of the window goes unmatched than of those around it that it may hold a patch which
+/// moves on its own, and is too small for any window to have measured.
+[[nodiscard]] bool fits_worse_than_neighbours(const Estimates& estimates, Pixel place);
+
+/// The sizes of window that a run uses and the repeated halves of the first, from the smallest up.
+[[nodiscard]] std::vector<Size> probe_sizes(std::vector<Size> windows);
+
+/// Which is the smallest probe that would find the match, if the centre were like the rest of the window.
+/// Weak signal needs a larger probe, and the weakest cannot be tested.
+[[nodiscard]] std::optional<std::uint8_t> choose_probe(const Outcome& whole, Size window,
+                                                       std::span<const Size> probes);
+
+/// Whether the probe shows that the centre moves to within a pixel of the window's offset.
+[[nodiscard]] bool confirms(const Match& probe, const Match& whole);
+
+}  // namespace subpix::offsets

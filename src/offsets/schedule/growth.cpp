@@ -1,0 +1,171 @@
+#include "offsets/schedule/growth.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "core/median.h"
+#include "field/neighbours.h"
+
+namespace subpix::offsets {
+namespace {
+
+using Slope = std::optional<dsp::Vector>;
+
+/// Van Leer's monotonised central limiter: the mean of two slopes, unless one of them crosses a step.
+float limited(float before, float after) {
+  if (before * after <= 0) return 0;
+  return std::copysign(std::min({2 * std::fabs(before), 2 * std::fabs(after), std::fabs(before + after) / 2}),
+                       before);
+}
+
+/// The change of both offsets along one axis, from neighbours that are about half a window apart.
+class AxisSlopes {
+ public:
+  AxisSlopes(const Estimates& estimates, bool down)
+      : estimates_(estimates), down_(down), spacing_(neighbour_spacing(estimates.grid())) {}
+
+  [[nodiscard]] dsp::Vector at(Pixel place) const {
+    // Neighbours to either side over which a hole is bridged. Holes are often the shear margin itself.
+    constexpr int kFarthest = 3;
+
+    const Slope before = between(place, -1, 0);
+    const Slope after = between(place, 0, 1);
+    if (before && after) return {limited(before->down, after->down), limited(before->across, after->across)};
+    if (before || after) return before ? *before : *after;
+    for (int span = 2; span <= 2 * kFarthest; ++span) {
+      for (int from = std::max(-kFarthest, 1 - span); from < 0 && from + span <= kFarthest; ++from) {
+        if (const Slope bridge = between(place, from, from + span)) return *bridge;
+      }
+    }
+    for (const int from : {-2, 1}) {
+      if (const Slope beside = between(place, from, from + 1)) return *beside;
+    }
+    return {};
+  }
+
+ private:
+  [[nodiscard]] const Match* neighbour(Pixel place, int along, int aside) const {
+    const Index i = place.row + (down_ ? along : aside) * spacing_.rows;
+    const Index j = place.col + (down_ ? aside : along) * spacing_.cols;
+    const Estimate* found = estimates_.find({i, j});
+    return found != nullptr && found->sound ? &found->outcome.match : nullptr;
+  }
+
+  /// The median over three parallel lines, which outvotes a wrong match.
+  [[nodiscard]] Slope between(Pixel place, int from, int to) const {
+    std::array<float, 3> down{};
+    std::array<float, 3> across{};
+    std::size_t count = 0;
+    for (int aside = -1; aside <= 1; ++aside) {
+      const Match* first = neighbour(place, from, aside);
+      const Match* last = neighbour(place, to, aside);
+      if (first == nullptr || last == nullptr) continue;
+      down[count] = last->down - first->down;
+      across[count++] = last->across - first->across;
+    }
+    if (count == 0) return {};
+    const Size step = estimates_.grid().step;
+    const Index pixels = (to - from) * (down_ ? spacing_.rows * step.rows : spacing_.cols * step.cols);
+    return 1 / static_cast<float>(pixels) *
+           dsp::Vector{median(std::span(down).first(count)), median(std::span(across).first(count))};
+  }
+
+  const Estimates& estimates_;
+  bool down_;
+  Size spacing_;
+};
+
+Gradient bounded(const Gradient& g) {
+  const auto within = [](float slope) { return clamped(slope, -kMaxGradient, kMaxGradient); };
+  return {within(g.down_per_row), within(g.down_per_col), within(g.across_per_row), within(g.across_per_col)};
+}
+
+/// The gradient that the offsets around a window show; zero where they do not tell. A step gives none.
+Gradient gradient_around(const Estimates& estimates, Pixel place) {
+  const dsp::Vector per_row = AxisSlopes(estimates, true).at(place);
+  const dsp::Vector per_col = AxisSlopes(estimates, false).at(place);
+  return bounded({per_row.down, per_col.down, per_row.across, per_col.across});
+}
+
+/// Notes a start in the estimate. False if it has had one much like it, or has had its share.
+bool is_new(Estimate& estimate, const Shape& start, Size window) {
+  // Pixels by which starts must differ: in their offsets, which a search makes up for, and at the corners.
+  constexpr float kOffsetGrain = 4;
+  constexpr float kCornerGrain = 1;
+
+  const dsp::Vector down = change_over(start.gradient, {static_cast<float>(window.rows) / 2, 0});
+  const dsp::Vector across = change_over(start.gradient, {0, static_cast<float>(window.cols) / 2});
+  std::uint64_t hash = 0;
+  for (const dsp::Vector grains :
+       {1 / kOffsetGrain * start.at, 1 / kCornerGrain * down, 1 / kCornerGrain * across}) {
+    for (const float grain : {grains.down, grains.across})
+      hash = (hash + static_cast<std::uint64_t>(std::llrint(grain))) * 0x9E3779B97F4A7C15;
+  }
+  const auto key = static_cast<std::uint16_t>(hash >> 48);
+  const auto known = std::span(estimate.starts).first(estimate.start_count);
+  if (estimate.start_count == Estimate::kMostStarts || std::ranges::count(known, key) > 0) return false;
+  estimate.starts[estimate.start_count++] = key;
+  return true;
+}
+
+}  // namespace
+
+std::optional<Shape> start_from_neighbours(Estimates& estimates, Pixel place) {
+  const Size spacing = neighbour_spacing(estimates.grid());
+  std::vector<Pixel> leaders;
+  for (int direction = 0; direction < 9; ++direction) {
+    const int down = direction / 3 - 1;
+    const int across = direction % 3 - 1;
+    const Index farthest = std::max(std::abs(down) * spacing.rows, std::abs(across) * spacing.cols);
+    for (Index k = 1; k <= farthest; ++k) {
+      const Pixel there{place.row + down * std::min(k, spacing.rows),
+                        place.col + across * std::min(k, spacing.cols)};
+      if (const Estimate* other = estimates.find(there); other != nullptr && other->sound) {
+        leaders.push_back(there);
+        break;
+      }
+    }
+  }
+  if (leaders.empty()) return {};
+  std::ranges::stable_sort(leaders, std::greater{},
+                           [&](Pixel there) { return estimates.at(there).outcome.significance; });
+
+  const Gradient around = gradient_around(estimates, place);
+  // A neighbour's own shape is the more precise, but only the offsets around show one across a margin.
+  for (const bool own_shape : {true, false}) {
+    for (const Pixel there : leaders) {
+      const Estimate& leader = estimates.at(there);
+      const Gradient& own = leader.outcome.gradient;
+      const Gradient gradient = own_shape && own != Gradient{} ? bounded(own) : around;
+      const Shape start{leader.offset() + change_over(gradient, estimates.distance(there, place)), gradient};
+      if (is_new(estimates.at(place), start, estimates.grid().window)) return start;
+    }
+  }
+  return {};
+}
+
+std::optional<Shape> start_afresh(Estimates& estimates, Pixel place) {
+  // Pixels at the corners. A rigid window that is deformed by less would have shown any harm in its parts,
+  // and a fitted shape is wrong only if it is far off.
+  constexpr float kRigidLimit = 0.3F;
+  constexpr float kFittedLimit = 1;
+  constexpr float kSigmas = 4;
+
+  Estimate& own = estimates.at(place);
+  const Gradient& fitted = own.outcome.gradient;
+  const Size window = estimates.grid().window;
+  Shape start{own.offset(), gradient_around(estimates, place)};
+  if (own.scout) {
+    if (fitted != Gradient{} && own.start_count % 2 == 0) start.gradient = bounded(fitted);
+  } else {
+    const Match& match = own.outcome.match;
+    const float limit = (fitted == Gradient{} ? kRigidLimit : kFittedLimit) +
+                        lesser(kSigmas * std::sqrt(greater(match.var_down, match.var_across)), kRigidLimit);
+    if (!(corner_change(fitted, start.gradient, window) > limit)) return {};
+  }
+  if (!is_new(own, start, window)) return {};
+  return start;
+}
+
+}  // namespace subpix::offsets

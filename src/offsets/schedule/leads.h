@@ -1,0 +1,33 @@
+// Where windows are first searched for: around the caller's priors, or around what binned images showed.
+#pragma once
+
+#include <span>
+
+#include "offsets/schedule/sweep.h"
+
+namespace subpix::offsets {
+
+/// The reach of a search that the caller left open, before any wider one is tried.
+inline constexpr Size kNearSearch{20, 20};
+
+/// Windows whose reaches differ are matched apart, so reaches are rounded up to four values an octave.
+[[nodiscard]] Index rounded_reach(double reach);
+
+/// The whole pixel nearest to an offset. A wild one only has to land outside the secondary.
+[[nodiscard]] int whole_shift(double offset);
+
+struct Leads {
+  Offset prior;  ///< Where `priors` is null or unknown.
+  Size search;   ///< Likewise for `reaches`.
+  const OffsetSource* priors = nullptr;
+  const OffsetSource* reaches = nullptr;
+  Index widening = 0;  ///< See Spread.
+
+  /// Of a sweep that takes every window.
+  [[nodiscard]] Spread spread() const { return {search, priors == nullptr, reaches == nullptr, widening}; }
+
+  /// The sites of one row of a grid. Those that the scene's mask or a reach of zero excludes are not wanted.
+  void place(const Scene& scene, const Grid& grid, Index row, std::span<Site> out) const;
+};
+
+}  // namespace subpix::offsets

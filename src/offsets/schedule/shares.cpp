@@ -1,0 +1,99 @@
+#include "offsets/schedule/shares.h"
+
+#include <algorithm>
+
+#include "offsets/options.h"
+#include "offsets/schedule/strips.h"
+
+namespace subpix::offsets {
+namespace {
+
+Index strip_rows(const Grid& grid, int workers) {
+  constexpr Index kStripsEach = 4;        // so that a slow or lost worker holds up little
+  constexpr Index kLeastWindowsTall = 4;  // or margins that two strips condition would be most of the work
+  constexpr Index kMostWindows = Index{1} << 19;  // a reply of 32 MiB
+  const Index rows = std::max(ceil_div(grid.count.rows, kStripsEach * std::max(workers, 1)),
+                              ceil_div(kLeastWindowsTall * grid.window.rows, grid.step.rows));
+  return std::min(rows, ceil_div(kMostWindows, grid.count.cols));
+}
+
+/// Empty if no window of these rows is wanted.
+std::string request_for(const Sweep& sweep, Index first_row, Index rows) {
+  const Index cols = sweep.grid.count.cols;
+  std::vector<Site> sites(rows * cols);
+  for (Index i = 0; i < rows; ++i) sweep.place(first_row + i, std::span(sites).subspan(i * cols, cols));
+  if (std::ranges::none_of(sites, &Site::wanted)) return {};
+  return Message()
+      .put(sweep.scene.reference.info().size)
+      .put(sweep.scene.secondary.info().size)
+      .put(sweep.scene.matching)
+      .put(rows_of(sweep.grid, first_row, rows))
+      .put(sweep.spread)
+      .put_all(sites)
+      .bytes();
+}
+
+}  // namespace
+
+Correlator run_on_cluster(const Sweep& sweep, const OutcomeSink& sink, const Progress& progress) {
+  Cluster& cluster = *sweep.scene.cluster;
+  const Size count = sweep.grid.count;
+  const Index step = strip_rows(sweep.grid, cluster.size());
+  const auto rows_from = [&](Index row) { return std::min(step, count.rows - row); };
+  Strips strips(sweep, sink);
+  const Index first = strips.done();
+  std::vector<std::string> requests(ceil_div(count.rows - first, step));
+  for (Index row = first; row < count.rows; row += step)
+    requests[(row - first) / step] = request_for(sweep, row, rows_from(row));
+  std::vector<bool> idle;
+  std::ranges::transform(requests, std::back_inserter(idle), &std::string::empty);
+  std::erase(requests, "");
+  cluster.send(requests);
+
+  Watch watch(progress, count.rows);
+  watch.advance(first);
+  Correlator correlator = Correlator::direct;
+  for (Index row = first; row < count.rows; row += step) {
+    std::vector<Outcome> outcomes(rows_from(row) * count.cols, {{.status = Status::masked}});
+    if (!idle[(row - first) / step]) {
+      const std::string bytes = await_reply(cluster, watch);
+      MessageReader reply(bytes);
+      correlator = reply.get<Correlator>();
+      outcomes = get_outcomes(reply);
+      MessageReader::require(std::ssize(outcomes) == rows_from(row) * count.cols);
+    }
+    strips.add({row, 0, rows_from(row), count.cols}, rows_from(row), outcomes);
+    watch.advance(rows_from(row));
+  }
+  watch.report();
+  return correlator;
+}
+
+Share::Share(const Scene& images, std::string_view request) : sweep_{images, {}, {}, {}} {
+  MessageReader reader(request);
+  for (const ImageSource* image : {&images.reference, &images.secondary}) {
+    if (reader.get<Size>() != image->info().size)
+      throw InputError("the images differ in size from those of the run that asked for this part");
+  }
+  sweep_.scene.matching = reader.get<Matching>();
+  sweep_.grid = reader.get<Grid>();
+  sweep_.spread = reader.get<Spread>();
+  sites_ = reader.get_all<Site>();
+  MessageReader::require(std::ssize(sites_) == sweep_.grid.count.area());
+  sweep_.place = [this](Index row, std::span<Site> out) {
+    std::copy_n(sites_.begin() + row * std::ssize(out), out.size(), out.begin());
+  };
+}
+
+std::string Share::answer(Backend& backend, const Execution& execution, const Progress& progress) const {
+  std::vector<Outcome> outcomes;
+  const auto gather = [&](Index /*first_row*/, std::span<const Outcome> rows) {
+    outcomes.insert(outcomes.end(), rows.begin(), rows.end());
+  };
+  Message reply;
+  reply.put(run(sweep_, backend, execution, gather, progress));
+  put_outcomes(reply, outcomes);
+  return reply.bytes();
+}
+
+}  // namespace subpix::offsets

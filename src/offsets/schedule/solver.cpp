@@ -1,0 +1,448 @@
+#include "offsets/schedule/solver.h"
+
+#include <tbb/parallel_for.h>
+#include <tbb/task_arena.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "dsp/fisher.h"
+#include "field/neighbours.h"
+#include "offsets/options.h"
+#include "offsets/schedule/centre.h"
+#include "offsets/schedule/curvature.h"
+#include "offsets/schedule/growth.h"
+#include "offsets/schedule/support.h"
+
+namespace subpix::offsets {
+namespace {
+
+/// Pixels searched around a start that neighbours gave.
+constexpr int kGrowthReach = 4;
+
+/// Rows above and below a window on which its support depends.
+Index halo_rows(const Grid& grid, const Escalation& escalation) {
+  return escalation.cull || escalation.waves > 0 ? kSupportReach * neighbour_spacing(grid).rows : 0;
+}
+
+bool has_later_sweeps(const Escalation& escalation, bool range_is_open) {
+  return range_is_open || escalation.waves > 0 || !escalation.larger.empty();
+}
+
+Index band_rows(const Grid& grid, const Escalation& escalation) {
+  // Enough that the pause between bands is of no account. Growth cannot go back up beyond a band's halo.
+  constexpr Index kBandWindows = Index{1} << 17;
+  const Index rows = std::max({kBandWindows / grid.count.cols, 2 * halo_rows(grid, escalation), Index{1}});
+  return ceil_div(grid.count.rows, ceil_div(grid.count.rows, rows));
+}
+
+float variance(const Outcome& outcome) {
+  return outcome.match.var_down + outcome.match.var_across;
+}
+
+class Solver {
+ public:
+  Solver(const Scene& scene, const Grid& grid, Range& range, const Escalation& escalation, Backend& backend,
+         const Execution& execution, FieldSink& sink)
+      : scene_(scene),
+        grid_(grid),
+        range_(range),
+        escalation_(escalation),
+        backend_(backend),
+        execution_(execution),
+        sink_(sink),
+        arena_(execution.threads),
+        estimates_(grid) {}
+
+  SolverCounts run(const Progress& progress) {
+    constexpr double kFirstShare = 0.9;  // of a band's progress, since later sweeps are usually few
+    const Index rows = grid_.count.rows;
+    require_memory({scene_,
+                    with_window(grid_, escalation_.larger.empty() ? grid_.window : escalation_.larger.back()),
+                    range_.first().spread(),
+                    {}},
+                   backend_, execution_);
+    // A cluster is sent all of a sweep's requests at once, so it too takes bands.
+    if (!has_later_sweeps(escalation_, range_.is_open()) && scene_.cluster == nullptr) {
+      search_first(0, rows, true, progress);
+      return counts_;
+    }
+    const Index height = band_rows(grid_, escalation_);
+    for (Index top = 0; top < rows; top += height) {
+      const Index end = std::min(top + height, rows);
+      const auto share = [&](double part) { return std::lerp(top, end, part) / static_cast<double>(rows); };
+      search_first(top, end, false, part_of(progress, share(0), share(kFirstShare)));
+      later_progress_ = part_of(progress, share(kFirstShare), share(kFirstShare));
+      band_top_ = top;
+      arena_.execute([&] {
+        escalate();
+        if (escalation_.waves > 0) probe_centres();
+        deliver_settled();
+      });
+    }
+    Watch watch(progress, 1);
+    watch.advance(1);
+    watch.report();
+    return counts_;
+  }
+
+ private:
+  /// Says whether a window's new outcome, which is measured, replaces its estimate, and marks that if so.
+  using Verdict = std::function<bool(Estimate& estimate, Outcome& found)>;
+
+  void search_first(Index top, Index end, bool deliver_at_once, const Progress& progress) {
+    const Leads& leads = range_.first();
+    const auto place = [&](Index row, std::span<Site> out) { leads.place(scene_, grid_, top + row, out); };
+    const auto take = [&](Index /*first_row*/, std::span<const Outcome> rows) {
+      for (auto outcome = rows.begin(); outcome != rows.end();) {
+        for (Estimate& estimate : estimates_.add_row()) {
+          estimate.outcome = *outcome++;
+          const Match& match = estimate.outcome.match;
+          if (match.status == Status::ambiguous &&
+              estimate.outcome.margin < scene_.matching.thresholds.min_margin)
+            estimate.tie = std::fabs(match.peak);
+        }
+      }
+      if (!deliver_at_once) return;
+      judge(settled_row());
+      deliver_settled();
+    };
+    counts_.correlator = offsets::run({scene_, rows_of(grid_, top, end - top), leads.spread(), place},
+                                      backend_, execution_, take, progress);
+  }
+
+  /// The rows before this one have all their neighbours.
+  [[nodiscard]] Index settled_row() const {
+    const Index end = estimates_.end_row();
+    return end == grid_.count.rows ? end : std::max(end - halo_rows(grid_, escalation_), delivered_);
+  }
+
+  /// Calls work(place) in parallel, for the rows from the first that is not delivered.
+  template <class Work>
+  void each_window(Index end, Work work) {
+    const Index cols = grid_.count.cols;
+    tbb::this_task_arena::isolate([&] {
+      tbb::parallel_for(delivered_, end, [&](Index row) {
+        for (Index col = 0; col < cols; ++col) work(Pixel{row, col});
+      });
+    });
+  }
+
+  void judge(Index end) {
+    const bool strict = halo_rows(grid_, escalation_) > 0;
+    each_window(end, [&](Pixel place) {
+      estimates_.at(place).sound = strict ? is_supported(estimates_, place) : estimates_.at(place).measured();
+    });
+  }
+
+  void deliver_settled() {
+    const Index end = settled_row();
+    const Index cols = grid_.count.cols;
+    std::vector<Match> matches((end - delivered_) * cols);
+    each_window(end,
+                [&](Pixel place) { matches[(place.row - delivered_) * cols + place.col] = reported(place); });
+    // Only growth and shapes are counted, and rigid windows have neither.
+    for (Index k = 0; k < std::ssize(matches) && escalation_.waves > 0; ++k) {
+      if (matches[k].status != Status::measured) continue;
+      const Estimate& estimate = estimates_.at({delivered_ + k / cols, k % cols});
+      counts_.deformed += estimate.outcome.gradient != Gradient{} ? 1 : 0;
+      counts_.grown += estimate.grown ? 1 : 0;
+    }
+    if (end > delivered_) sink_.write(delivered_, matches);
+    delivered_ = end;
+    estimates_.drop_before(end - halo_rows(grid_, escalation_));
+  }
+
+  /// Whether a scout's own offset may be reported, in place of that of the window that it was sent for.
+  [[nodiscard]] bool stands_in(const Estimate& scout) const { return escalation_.free_size && scout.sound; }
+
+  [[nodiscard]] Match reported(Pixel place) const {
+    const Estimate& estimate = estimates_.at(place);
+    const Match& match = estimate.outcome.match;
+    const auto failed = [&](Status status) {
+      return Match{.peak = match.peak, .snr = match.snr, .status = status};
+    };
+    if (!estimate.measured()) return match;
+    if (estimate.scout && !stands_in(estimate)) return {.status = estimate.failure};
+    if (!estimate.sound) return escalation_.cull ? failed(Status::outlier) : match;
+    if (estimate.pending_probe) return failed(Status::ambiguous);
+    if (escalation_.waves == 0) return match;
+    const Match widened = allowing_for_curvature(estimates_, place);
+    // A window on a shear margin is worth keeping with its wide error bar, unless the caller set a limit.
+    const double limit = scene_.matching.thresholds.max_sigma;
+    const double most = limit == Thresholds{}.max_sigma ? 1 : limit;
+    return most > 0 && greater(widened.var_down, widened.var_across) > most * most ? failed(Status::uncertain)
+                                                                                   : widened;
+  }
+
+  /// Whether the run would report no offset for a window that could have one.
+  [[nodiscard]] bool lacks_offset(const Estimate& estimate) const {
+    if (estimate.scout) return !stands_in(estimate);
+    return estimate.open() && (escalation_.cull || !estimate.measured());
+  }
+
+  void escalate() {
+    judge(estimates_.end_row());
+    grow();
+    if (range_.is_open() && search_whole_range()) grow();
+    if (escalation_.waves > 0 && send_scouts()) grow();
+    for (std::size_t k = 0; k < escalation_.larger.size(); ++k) {
+      if (enlarge(k)) grow();
+    }
+  }
+
+  /// The rows that are not delivered, with nothing wanted.
+  [[nodiscard]] std::vector<Site> no_sites() const {
+    return std::vector<Site>((estimates_.end_row() - delivered_) * grid_.count.cols);
+  }
+
+  [[nodiscard]] std::span<Site> row_of(std::vector<Site>& sites, Index row) const {
+    return std::span(sites).subspan((row - delivered_) * grid_.count.cols, grid_.count.cols);
+  }
+
+  /// The leads' sites, for the windows of the newest band that are chosen.
+  template <class Choose>
+  [[nodiscard]] std::vector<Site> sites_from(const Leads& leads, Choose choose) const {
+    std::vector<Site> sites = no_sites();
+    for (Index row = band_top_; row < estimates_.end_row(); ++row) {
+      const std::span<Site> own = row_of(sites, row);
+      bool placed = false;
+      for (Index col = 0; col < grid_.count.cols; ++col) {
+        const bool chosen = choose(estimates_.at({row, col}));
+        if (chosen && !std::exchange(placed, true)) {
+          leads.place(scene_, grid_, row, own);
+          for (Site& site : own.first(col)) site.wanted = false;
+        }
+        own[col].wanted = own[col].wanted && chosen;
+      }
+    }
+    return sites;
+  }
+
+  /// Searches the wanted sites with windows of this size, and hands over each one that is measured.
+  void search(const Scene& scene, std::vector<Site>& sites, Size window, Spread spread,
+              const std::function<void(Estimate& estimate, Outcome found)>& take) {
+    const auto first = std::ranges::find(sites, true, &Site::wanted);
+    if (first == sites.end()) return;
+    const auto last =
+        std::find_if(sites.rbegin(), sites.rend(), [](const Site& site) { return site.wanted; });
+    const Index cols = grid_.count.cols;
+    const Index top = delivered_ + (first - sites.begin()) / cols;
+    const Index end = estimates_.end_row() - (last - sites.rbegin()) / cols;
+
+    const auto place = [&](Index row, std::span<Site> out) {
+      std::ranges::copy(row_of(sites, top + row), out.begin());
+    };
+    const auto take_rows = [&](Index first_row, std::span<const Outcome> rows) {
+      for (Index k = 0; k < std::ssize(rows); ++k) {
+        if (rows[k].match.status == Status::measured)
+          take(estimates_.at({top + first_row + k / cols, k % cols}), rows[k]);
+      }
+    };
+    spread.dense = false;
+    offsets::run({scene, rows_of(with_window(grid_, window), top, end - top), spread, place}, backend_,
+                 execution_, take_rows, later_progress_);
+  }
+
+  /// Returns whether the search replaced any estimate.
+  bool retry(std::vector<Site>& sites, Size window, Spread spread, const Verdict& replaces) {
+    bool gained = false;
+    search(scene_, sites, window, spread, [&](Estimate& estimate, Outcome found) {
+      if (!replaces(estimate, found)) return;
+      estimate.outcome = found;
+      gained = true;
+    });
+    if (gained) judge(estimates_.end_row());
+    return gained;
+  }
+
+  [[nodiscard]] Site site_at(const Shape& start, int reach) const {
+    const Offset origin = scene_.matching.origin_shift;
+    return {true,
+            whole_shift(start.at.down + origin.down),
+            whole_shift(start.at.across + origin.across),
+            reach,
+            reach,
+            start.gradient};
+  }
+
+  /// Tests each window near a step with the smallest probe that its signal allows.
+  void probe_centres() {
+    const std::vector<Size> windows = window_sizes(grid_.window, escalation_);
+    const std::vector<Size> probes = probe_sizes(windows);
+    each_window(settled_row(), [&](Pixel place) {
+      Estimate& own = estimates_.at(place);
+      if (own.sound && (lies_near_step(estimates_, place) || fits_worse_than_neighbours(estimates_, place)))
+        own.pending_probe = choose_probe(own.outcome, windows[own.outcome.match.window], probes);
+    });
+    Scene lenient = scene_;
+    lenient.matching.thresholds = {0, 0, 0, 0, 0};
+    lenient.matching.with.shapes = false;
+    lenient.matching.second_search = false;
+    const auto take = [](Estimate& estimate, const Outcome& found) {
+      if (confirms(found.match, estimate.outcome.match)) estimate.pending_probe.reset();
+    };
+    for (std::size_t k = 0; k + 1 < probes.size(); ++k) {
+      std::vector<Site> sites = no_sites();
+      each_window(settled_row(), [&](Pixel place) {
+        const Estimate& own = estimates_.at(place);
+        if (own.pending_probe == k)
+          row_of(sites, place.row)[place.col] = site_at({own.offset(), own.outcome.gradient}, kProbeReach);
+      });
+      search(lenient, sites, probes[k], {{kProbeReach, kProbeReach}}, take);
+    }
+  }
+
+  /// A search that cannot see a window's rivals must not decide between them. It has to beat them both.
+  [[nodiscard]] bool breaks_tie(const Estimate& estimate, const Outcome& found) const {
+    if (estimate.tie == 0) return true;
+    // Amplitudes correlate as the square of the coherence.
+    const float peak =
+        found.match.coherent ? found.match.peak * found.match.peak : std::fabs(found.match.peak);
+    return found.significance * (1 - dsp::fisher(estimate.tie) / dsp::fisher(peak)) >=
+           scene_.matching.thresholds.min_margin;
+  }
+
+  /// Keeps growth within the reach that the caller set.
+  void confine(std::vector<Site>& sites) const {
+    std::vector<Site> allowed(grid_.count.cols);
+    for (Index row = delivered_; row < estimates_.end_row(); ++row) {
+      const std::span<Site> own = row_of(sites, row);
+      if (std::ranges::none_of(own, &Site::wanted)) continue;
+      range_.first().place(scene_, grid_, row, allowed);
+      for (std::size_t col = 0; col < own.size(); ++col) {
+        Site& site = own[col];
+        const Site& limit = allowed[col];
+        site.wanted = site.wanted && contains(limit.lags(), {site.shift_down, site.shift_across, 1, 1});
+        const auto within = [](int& shift, int& reach, int middle, int most) {
+          reach = std::min(reach, most);
+          shift = std::clamp(shift, middle - most + reach, middle + most - reach);
+        };
+        within(site.shift_down, site.reach_down, limit.shift_down, limit.reach_down);
+        within(site.shift_across, site.reach_across, limit.shift_across, limit.reach_across);
+      }
+    }
+  }
+
+  /// Each wave reads only what the last one left, so the result does not depend on the order of the work.
+  void grow() {
+    const auto replaces = [&](Estimate& estimate, const Outcome& found) {
+      // Two tries at one peak differ by rounding, and the device must not decide between them.
+      constexpr float kBetter = 1.002F;
+      if (!estimate.sound && !breaks_tie(estimate, found)) return false;
+      const bool scouted = estimate.scout && estimate.sound;
+      if (scouted && escalation_.free_size && variance(found) > variance(estimate.outcome)) return false;
+      if (estimate.sound && !scouted && found.significance < kBetter * estimate.outcome.significance)
+        return false;
+      estimate.grown = estimate.grown || !estimate.sound || scouted;
+      estimate.scout = false;
+      estimate.overlap = 1;
+      return true;
+    };
+    for (int wave = 0; wave < escalation_.waves; ++wave) {
+      std::vector<Site> sites = no_sites();
+      each_window(estimates_.end_row(), [&](Pixel place) {
+        const Estimate& own = estimates_.at(place);
+        std::optional<Shape> start;
+        if (own.open()) start = start_from_neighbours(estimates_, place);
+        if (own.sound && own.overlap == 1 && (wave < 2 || own.scout)) start = start_afresh(estimates_, place);
+        if (start) row_of(sites, place.row)[place.col] = site_at(*start, kGrowthReach);
+      });
+      if (!range_.is_open()) confine(sites);
+      if (std::ranges::none_of(sites, &Site::wanted)) return;
+      retry(sites, grid_.window, {{kGrowthReach, kGrowthReach}}, replaces);
+    }
+  }
+
+  bool search_whole_range() {
+    // Fewer lost windows than would fill two of their own size could not be seen on binned images.
+    constexpr Index kLeastWindows = 2;
+    const auto lost = [&](const Estimate& estimate) { return lacks_offset(estimate); };
+    std::vector<Site> tried = sites_from(range_.first(), lost);
+    const Size cell{std::min(grid_.step.rows, grid_.window.rows),
+                    std::min(grid_.step.cols, grid_.window.cols)};
+    const Index count = std::ranges::count(tried, true, &Site::wanted);
+    if (count * cell.area() < kLeastWindows * grid_.window.area() && 2 * count <= grid_.count.area())
+      return false;
+    const Leads* leads = range_.second(later_progress_);
+    if (leads == nullptr) return false;
+
+    std::vector<Site> sites = sites_from(*leads, lost);
+    for (std::size_t k = 0; k < sites.size(); ++k)
+      sites[k].wanted = sites[k].wanted && !contains(tried[k].lags(), sites[k].lags());
+    tried = {};
+    return retry(sites, grid_.window, leads->spread(),
+                 [&](Estimate& estimate, const Outcome& found) { return breaks_tie(estimate, found); });
+  }
+
+  bool send_scouts() {
+    const Size window = scout_window(grid_.window);
+    if (window == grid_.window) return false;
+    const Leads& leads = range_.first();
+    std::vector<Site> sites =
+        sites_from(leads, [&](const Estimate& estimate) { return lacks_offset(estimate); });
+    return retry(sites, window, leads.spread(), [](Estimate& estimate, Outcome& found) {
+      estimate.failure = estimate.measured() ? Status::outlier : estimate.outcome.match.status;
+      estimate.scout = true;
+      estimate.grown = false;
+      found.match.window = 1;
+      return true;
+    });
+  }
+
+  bool enlarge(std::size_t size) {
+    constexpr float kLeastInner = 0.12F;  // half of what the middle has on even texture
+    const Size window = escalation_.larger[size];
+    const Leads& leads = range_.first();
+    // A larger window may have the texture that a blank one lacks, but its offset would not be that place's.
+    std::vector<Site> sites = sites_from(leads, [&](const Estimate& estimate) {
+      return lacks_offset(estimate) || (!escalation_.free_size && estimate.outcome.blank);
+    });
+    return retry(sites, window, leads.spread(), [&](Estimate& estimate, Outcome& found) {
+      if (escalation_.free_size && !(found.inner >= kLeastInner)) return false;
+      estimate.scout = estimate.grown = false;
+      estimate.overlap = static_cast<float>(grid_.window.area()) / static_cast<float>(window.area());
+      const bool after_scout = escalation_.free_size && scout_window(grid_.window) != grid_.window;
+      found.match.window = static_cast<std::uint8_t>(size + (after_scout ? 2 : 1));
+      return true;
+    });
+  }
+
+  const Scene& scene_;
+  Grid grid_;
+  Range& range_;
+  const Escalation& escalation_;
+  Backend& backend_;
+  Execution execution_;
+  FieldSink& sink_;
+  tbb::task_arena arena_;
+  Estimates estimates_;
+  Index band_top_ = 0;
+  Index delivered_ = 0;  ///< Rows. Those that are still held above it only lend support.
+  Progress later_progress_;
+  SolverCounts counts_;
+};
+
+}  // namespace
+
+std::vector<Size> window_sizes(Size window, const Escalation& escalation) {
+  std::vector<Size> sizes{window};
+  if (escalation.free_size && scout_window(window) != window) sizes.push_back(scout_window(window));
+  sizes.insert(sizes.end(), escalation.larger.begin(), escalation.larger.end());
+  return sizes;
+}
+
+Index solver_bytes(const Grid& grid, const Escalation& escalation, bool range_is_open) {
+  const Index halos = 2 * halo_rows(grid, escalation);
+  if (!has_later_sweeps(escalation, range_is_open))
+    return std::min(halos, grid.count.rows) * grid.count.cols * Index{sizeof(Estimate)};
+  return std::min(band_rows(grid, escalation) + halos, grid.count.rows) * grid.count.cols *
+         Index{sizeof(Estimate) + 2 * sizeof(Site)};
+}
+
+SolverCounts solve(const Scene& scene, const Grid& grid, Range& range, const Escalation& escalation,
+                   Backend& backend, const Execution& execution, FieldSink& sink, const Progress& progress) {
+  return Solver(scene, grid, range, escalation, backend, execution, sink).run(progress);
+}
+
+}  // namespace subpix::offsets

@@ -1,0 +1,120 @@
+#include "offsets/schedule/sweep.h"
+
+#include <tbb/parallel_invoke.h>
+
+#include "core/pipeline.h"
+#include "offsets/schedule/batches.h"
+#include "offsets/schedule/shares.h"
+#include "offsets/schedule/strategy.h"
+#include "offsets/schedule/strips.h"
+
+namespace subpix::offsets {
+namespace {
+
+/// The kernels for one kind of fine plane. Designing them takes longer than a small sweep does.
+struct FineKernels {
+  explicit FineKernels(bool moduli)
+      : peak(dsp::peak_kernel(fine_model(moduli))),
+        deform(deform_kernel(fine_model(moduli))),
+        shape(shape_kernel(fine_model(moduli))) {}
+
+  dsp::PeakKernel peak;
+  DeformKernel deform;
+  ShapeKernel shape;
+};
+
+const FineKernels& fine_kernels(bool moduli) {
+  static const FineKernels kKernels[]{FineKernels(false), FineKernels(true)};
+  return kKernels[moduli ? 1 : 0];
+}
+
+Setup set_up(const Sweep& sweep, const Backend& backend) {
+  const Matching& matching = sweep.scene.matching;
+  const Strategy strategy = choose_strategy(backend, sweep.grid, sweep.spread.search, matching.correlator,
+                                            sweep.spread.one_shift, sweep.scene.resident())
+                                .strategy;
+  const bool moduli = !sweep.scene.is_real() || matching.prefilters.makes_complex();
+  Abilities with = matching.with;
+  with.reversible = with.reversible && !moduli;
+  return {sweep.grid.window,
+          sweep.spread.search,
+          sweep.scene.secondary.info().size,
+          matching.origin_shift,
+          strategy,
+          matching.thresholds,
+          fine_kernels(moduli).peak,
+          moduli,
+          with,
+          moduli ? kModulusGrain : matching.prefilters.noise_grain()};
+}
+
+Job describe(const Scene& scene, const Setup& setup) {
+  const FineKernels& kernels = fine_kernels(setup.moduli);
+  return {scene.matching.input(scene.reference, scene.mask),
+          scene.matching.input(scene.secondary),
+          half_sample_filter(),
+          kernels.deform,
+          kernels.shape,
+          setup.with.coherent ? coherent_kernels() : CoherentKernels{}};
+}
+
+}  // namespace
+
+void require_memory(const Sweep& sweep, const Backend& backend, const Execution& execution) {
+  if (execution.memory == 0 || sweep.scene.cluster != nullptr) return;
+  const Setup setup = set_up(sweep, backend);
+  const BlockCutter cutter(sweep, describe(sweep.scene, setup), setup, backend.traits(setup.search),
+                           execution.memory);
+}
+
+Correlator run(const Sweep& sweep, Backend& backend, const Execution& execution, const OutcomeSink& sink,
+               const Progress& progress) {
+  if (sweep.scene.cluster != nullptr) return run_on_cluster(sweep, sink, progress);
+  struct Slot {
+    Block block;
+    std::vector<Outcome> outcomes;
+  };
+  const Grid& grid = sweep.grid;
+  const Setup setup = set_up(sweep, backend);
+  const Job job = describe(sweep.scene, setup);
+  BlockCutter cutter(sweep, job, setup, backend.traits(setup.search), execution.memory);
+  const Batcher batcher(sweep, setup, backend, cutter.batch_bytes());
+
+  Strips strips(sweep, sink);
+  cutter.skip_rows(strips.done());
+  Watch watch(progress, grid.count.area());
+  watch.advance(strips.done() * grid.count.cols);
+  std::vector<Slot> slots(backend.begin(job, cutter.concurrency()));
+
+  // Each block is cut while the one before is read.
+  Block coming;
+  bool more = tbb::task_arena(execution.threads).execute([&] { return cutter.next(coming); });
+  const auto begin = [&](int index) {
+    if (!more) return false;
+    Block& block = slots[index].block;
+    std::swap(block, coming);
+    const auto submit = [&] {
+      if (!block.idle()) backend.submit(index, block.images);
+    };
+    tbb::parallel_invoke(submit, [&] { more = cutter.next(coming); });
+    return true;
+  };
+  const auto work = [&](int index) {
+    Slot& slot = slots[index];
+    slot.outcomes = batcher.skipped(slot.block);
+    if (!slot.block.idle()) {
+      backend.lend(index, slot.block.images,
+                   [&](Matcher& matcher) { batcher.match(slot.block, matcher, slot.outcomes, watch); });
+    }
+    watch.advance(slot.block.place.area());
+  };
+  const auto end = [&](int index) {
+    const Slot& slot = slots[index];
+    strips.add(slot.block.place, slot.block.strip_rows, slot.outcomes);
+    watch.report();
+  };
+  run_pipeline(execution.threads, static_cast<int>(slots.size()), begin, work, end);
+  return setup.strategy.correlator;
+}
+
+}  // namespace subpix::offsets

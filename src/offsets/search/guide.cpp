@@ -1,0 +1,247 @@
+#include "offsets/search/guide.h"
+
+#include <tbb/task_arena.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "dsp/nearest_fill.h"
+#include "field/collector.h"
+#include "field/neighbours.h"
+#include "offsets/options.h"
+#include "offsets/schedule/solver.h"
+#include "offsets/search/binning.h"
+
+namespace subpix::offsets {
+namespace {
+
+/// Pixels searched beyond the range that the coarser windows span: for their error, and for rounding.
+constexpr double kSlack = 3;
+/// The most that a window is searched to either side of the nearest coarser one, in pixels.
+constexpr double kMostSpread = 96;
+/// Added for a window that is lost. It finds streams too narrow for the coarser windows to see.
+constexpr Index kWidening = 20;
+
+/// The position in an image binned by `to` of one in an image binned by `from`.
+double rebinned(double position, Index from, Index to) {
+  return (position + 0.5) * static_cast<double>(from) / static_cast<double>(to) - 0.5;
+}
+
+Offset scaled(Offset offset, double factor) {
+  return {offset.down * factor, offset.across * factor};
+}
+
+/// The caller's prior, for binned images.
+class BinnedPrior final : public OffsetSource {
+ public:
+  BinnedPrior(const OffsetSource* prior, Index factor) : prior_(prior), factor_(factor) {}
+
+  void sample(Point first, double spacing, std::span<Offset> out) const override {
+    prior_->sample({rebinned(first.row, factor_, 1), rebinned(first.col, factor_, 1)},
+                   spacing * static_cast<double>(factor_), out);
+    for (Offset& offset : out) offset = scaled(offset, 1 / static_cast<double>(factor_));
+  }
+
+ private:
+  const OffsetSource* prior_;
+  Index factor_;
+};
+
+struct Level {
+  Index factor;
+  Binned reference;
+  Binned secondary;
+};
+
+/// The finest factor and the coarsest. They depend on the images' size alone, and so the result does not
+/// depend on memory.
+std::pair<Index, Index> factors(Size first, Size second) {
+  constexpr Index kCoarsestSide = 160;  // pixels: room for windows that stay in view after a large motion
+  constexpr Index kCoarsestFactor = 32;
+  constexpr Index kLargestLevel = Index{4} << 20;  // pixels
+
+  const Index side = std::min({first.rows, first.cols, second.rows, second.cols});
+  Index coarsest = side >= 96 ? 2 : 1;
+  while (coarsest < kCoarsestFactor && side / (2 * coarsest) >= kCoarsestSide) coarsest *= 2;
+  Index factor = std::min<Index>(4, coarsest);
+  while (factor < coarsest && std::max(first.area(), second.area()) / (factor * factor) > kLargestLevel)
+    factor *= 2;
+  return {factor, coarsest};
+}
+
+/// The finest first.
+std::vector<Level> pyramid(const Scene& scene, const Progress& progress) {
+  const Size first = scene.reference.info().size;
+  const Size second = scene.secondary.info().size;
+  Index factor = factors(first, second).first;
+  const Index coarsest = factors(first, second).second;
+  Watch watch(progress, first.area() + second.area());
+  // Of the prefilters, only the one for spikes matters: no binning would subdue them.
+  Matching matching = scene.matching;
+  matching.prefilters = {};
+  if (scene.matching.prefilters.has(Prefilter::despike)) matching.prefilters.add(Prefilter::despike);
+  std::vector<Level> levels;
+  levels.push_back({factor, binned(matching.input(scene.reference, scene.mask), factor, watch),
+                    binned(matching.input(scene.secondary), factor, watch)});
+  const Progress none;
+  Watch idle(none, 1);
+  const auto halved = [&](const Binned& image) {
+    const ImageView view = image.view();
+    return binned({&view, {}}, 2, idle);
+  };
+  while ((factor *= 2) <= coarsest)
+    levels.push_back({factor, halved(levels.back().reference), halved(levels.back().secondary)});
+  return levels;
+}
+
+/// As far as a first search of binned images may look.
+Size widest_search(const Level& level) {
+  const Size size = overlap(whole(level.reference.size), whole(level.secondary.size)).size();
+  const auto reach = [&](Index side) {
+    return std::clamp<Index>(side / 3, 1, std::max<Index>(96, 512 / level.factor));
+  };
+  return {reach(size.rows), reach(size.cols)};
+}
+
+Field measure_level(const Scene& full, const Level& level, const Leads& leads, Backend& backend,
+                    const Execution& execution, const Progress& progress) {
+  constexpr Index kWindow = 32;
+
+  const ImageView reference = level.reference.view();
+  const ImageView secondary = level.secondary.view();
+  Scene scene{.reference = reference, .secondary = secondary, .journal = full.journal};
+  scene.matching.origin_shift = scaled(full.matching.origin_shift, 1 / static_cast<double>(level.factor));
+  scene.matching.with.reversible = full.matching.with.reversible && full.is_real();
+  // At these scales clouds and illumination outweigh all that moves.
+  scene.matching.prefilters = {.steps = {Prefilter::wallis}, .count = 1, .reach = 3};
+
+  const Size size = overlap(whole(level.reference.size), whole(level.secondary.size)).size();
+  OffsetsOptions layout;
+  layout.window = {std::min(kWindow, size.rows), std::min(kWindow, size.cols)};
+  layout.step = {kWindow / 2, kWindow / 2};
+  Field field{lay_grid(level.reference.size, layout), {}};
+  Collector collector(field);
+  Range range(leads);
+  solve(scene, field.grid, range, {.larger = {{layout.window.rows + kWindow, layout.window.cols + kWindow}}},
+        backend, execution, collector, progress);
+  return field;
+}
+
+/// Without the matches that no two neighbours come near. A stream one window wide stays, as it would not
+/// under a median test.
+Field corroborated(const Field& field) {
+  constexpr float kNear = 3;  // pixels
+
+  Field kept{field.grid, {}};
+  Collector collector(kept);
+  const auto rule = [](Match& match, std::span<float> down, std::span<float> across) {
+    int near = 0;
+    for (std::size_t k = 0; k < down.size(); ++k)
+      near += std::hypot(down[k] - match.down, across[k] - match.across) <= kNear ? 1 : 0;
+    if (near < 2) match = {.status = Status::outlier};
+  };
+  NeighbourFilter(field.grid, rule, collector).write(0, field.matches);
+  return kept;
+}
+
+}  // namespace
+
+class Guide::Source final : public OffsetSource {
+ public:
+  Source(const Guide& guide, Index factor, bool reach) : guide_(guide), factor_(factor), reach_(reach) {}
+
+  void sample(Point first, double spacing, std::span<Offset> out) const override {
+    const Grid& grid = guide_.grid_;
+    const auto nearest = [&](double position, double origin, Index step, Index count) {
+      const double cells = (rebinned(position, factor_, guide_.factor_) - origin) / static_cast<double>(step);
+      return std::clamp<Index>(std::llround(cells), 0, count - 1);
+    };
+    const double scale = static_cast<double>(guide_.factor_) / static_cast<double>(factor_);
+    const Index row = nearest(first.row, grid.centre(0, 0).row, grid.step.rows, grid.count.rows);
+    for (Index k = 0; k < std::ssize(out); ++k) {
+      const Index cell =
+          row * grid.count.cols + nearest(first.col + spacing * static_cast<double>(k), grid.centre(0, 0).col,
+                                          grid.step.cols, grid.count.cols);
+      const Offset low = scaled(guide_.low_[cell], scale);
+      const Offset high = scaled(guide_.high_[cell], scale);
+      // Few distinct reaches make for large batches.
+      const auto reach = [](double range) {
+        return 3 * std::exp2(std::ceil(std::log2((range / 2 + kSlack) / 3)));
+      };
+      out[k] = reach_ ? Offset{reach(high.down - low.down), reach(high.across - low.across)}
+                      : Offset{std::midpoint(low.down, high.down), std::midpoint(low.across, high.across)};
+    }
+  }
+
+ private:
+  const Guide& guide_;
+  Index factor_;
+  bool reach_;
+};
+
+Guide::Guide(const Field& field, Index factor) : grid_(field.grid), factor_(factor) {
+  std::vector<Offset> cells(field.matches.size());
+  std::ranges::transform(field.matches, cells.begin(), [](const Match& m) {
+    return Offset{m.down, m.across};
+  });
+  dsp::fill_from_nearest(cells, grid_.count, grid_.step);
+  low_ = high_ = cells;
+  // A window takes the whole range around it, and not an average, which beside a step is nowhere true.
+  const double most = (kMostSpread - kSlack) / static_cast<double>(factor);
+  for (Index k = 0; k < grid_.count.area(); ++k) {
+    const Rect around =
+        overlap(grown({k / grid_.count.cols, k % grid_.count.cols, 1, 1}, 1, 1), whole(grid_.count));
+    for (Index n = 0; n < around.area(); ++n) {
+      const Offset& other =
+          cells[(around.row + n / around.cols) * grid_.count.cols + around.col + n % around.cols];
+      for (const auto axis : {&Offset::down, &Offset::across}) {
+        const double value = std::clamp(other.*axis, cells[k].*axis - most, cells[k].*axis + most);
+        low_[k].*axis = std::min(low_[k].*axis, value);
+        high_[k].*axis = std::max(high_[k].*axis, value);
+      }
+    }
+  }
+}
+
+Leads Guide::lead(Index factor) {
+  constexpr Size kUsualReach{6, 6};
+  prior_ = std::make_unique<Source>(*this, factor, false);
+  search_ = std::make_unique<Source>(*this, factor, true);
+  return {{}, kUsualReach, prior_.get(), search_.get(), kWidening};
+}
+
+Index guide_bytes(Size reference, Size secondary) {
+  constexpr Index kBytesPerBin = 6;  // a float, with a third more for the coarser levels, and their fields
+  const Index finest = factors(reference, secondary).first;
+  return kBytesPerBin * (reference.area() + secondary.area()) / (finest * finest);
+}
+
+std::optional<Guide> find_guide(const Scene& scene, const Leads& leads, Backend& backend,
+                                const Execution& execution, const Progress& progress) {
+  constexpr Index kSmallestSide = 16;
+  const Size size = overlap(whole(scene.reference.info().size), whole(scene.secondary.info().size)).size();
+  if (std::min(size.rows, size.cols) < kSmallestSide) return {};
+  tbb::task_arena arena(execution.threads);
+  const std::vector<Level> levels = arena.execute([&] { return pyramid(scene, part_of(progress, 0, 0.5)); });
+  std::optional<Guide> guide;
+  for (Index k = std::ssize(levels) - 1; k >= 0; --k) {
+    const Level& level = levels[k];
+    const BinnedPrior priors(leads.priors, level.factor);
+    const Leads coarse = guide ? guide->lead(level.factor)
+                               : Leads{scaled(leads.prior, 1 / static_cast<double>(level.factor)),
+                                       widest_search(level), leads.priors != nullptr ? &priors : nullptr};
+
+    const auto done = [&](Index finer) {
+      return 0.5 + (finer == std::ssize(levels) ? 0 : std::exp2(-1 - 2 * finer));
+    };
+    const Field found =
+        measure_level(scene, level, coarse, backend, execution, part_of(progress, done(k + 1), done(k)));
+    const Field field = arena.execute([&] { return corroborated(found); });
+    if (std::ranges::count(field.matches, Status::measured, &Match::status) > 0)
+      guide.emplace(field, level.factor);
+  }
+  return guide;
+}
+
+}  // namespace subpix::offsets

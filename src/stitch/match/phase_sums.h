@@ -1,0 +1,38 @@
+// What plain phase correlation of one pair gives, before any choice is made.
+#pragma once
+
+#include <limits>
+#include <vector>
+
+#include "dsp/whitening.h"
+#include "stitch/match/task.h"
+
+namespace subpix::stitch {
+
+struct PhaseSums {
+  std::vector<Peak<double>> peaks;
+  std::vector<Tally<double>> tallies;  ///< For each reading; zero for those not allowed.
+};
+
+/// Bins that are zero in theory hold rounding, whose phase differs between devices. It is about a fixed share
+/// of the root of each image's energy.
+template <class Real>
+dsp::Whitening<Real> phase_whitening(const Tally<double>& energy) {
+  constexpr double kShare = 16 * std::numeric_limits<Real>::epsilon();
+  return {false, static_cast<Real>(kShare * std::sqrt(energy.sum[Tally<double>::aa])),
+          static_cast<Real>(kShare * std::sqrt(energy.sum[Tally<double>::bb]))};
+}
+
+/// `tally(reading, lag)` gives the sums for one reading.
+template <class Real, class TallyOf>
+PhaseSums gather(const Task& task, const std::vector<Peak<Real>>& peaks, TallyOf tally) {
+  PhaseSums sums;
+  for (const Peak<Real>& peak : peaks) sums.peaks.push_back({peak.down, peak.across, peak.height});
+  sums.tallies.resize(peaks.size() * kReadingsPerPeak);
+  for (int reading = 0; reading < std::ssize(sums.tallies); ++reading) {
+    if (Pixel lag; task.reading(peaks.data(), reading, lag)) sums.tallies[reading] = tally(reading, lag);
+  }
+  return sums;
+}
+
+}  // namespace subpix::stitch

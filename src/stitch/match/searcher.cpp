@@ -1,0 +1,226 @@
+#include "stitch/match/searcher.h"
+
+#include <tbb/parallel_for.h>
+#include <tbb/task_arena.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "dsp/fft.h"
+#include "stitch/survey/retouch.h"
+
+namespace subpix::stitch {
+namespace {
+
+/// Searches in a request. Fewer would not repay opening the scan there.
+constexpr Index kLeastShare = 32;
+
+/// Rounded up so that nearly equal areas share an FFT plan.
+Index period_for(Index length) {
+  constexpr Index kStep = 8;
+  return kStep * dsp::smooth_length(ceil_div(length, kStep));
+}
+
+/// Keeps the middle of the areas' longer side.
+void shorten(Task& task, const Rect& shifts) {
+  constexpr Index kLength = 256;
+  const auto keep = [&](Index Rect::*start, Index Rect::*length) {
+    const Index swept = shifts.*length - 1;
+    const Index kept = std::max(kLength - swept, 2 * swept);
+    if (2 * (kept + swept) > task.second_area.*length) return;
+    task.second_area.*start += (task.second_area.*length - kept) / 2;
+    task.second_area.*length = kept;
+    task.first_area.*start = task.second_area.*start + shifts.*start;
+    task.first_area.*length = kept + swept;
+  };
+  if (task.second_area.rows > task.second_area.cols) {
+    keep(&Rect::row, &Rect::rows);
+  } else {
+    keep(&Rect::col, &Rect::cols);
+  }
+}
+
+/// Correlates only what can overlap.
+Task make_task(const Layout& layout, const Query& query, Index index) {
+  constexpr Index kLeastOverlap = 4;
+  // A band-passed peak has fallen to nothing by here, so another beyond it is a rival.
+  constexpr float kPeakRadius = 6;
+  // The more lags, the more chance peaks can outrank the true one before they are scored.
+  constexpr Index kManyLags = 40000;
+
+  const Size first = layout.size(query.first);
+  const Size second = layout.size(query.second);
+  const Rect shifts = overlap(query.shifts, overlapping_lags(first, second, kLeastOverlap));
+  Task task;
+  if (shifts.empty()) return task;
+  const Size swept{shifts.rows - 1, shifts.cols - 1};
+  task.first_area =
+      overlap(whole(first), {shifts.row, shifts.col, second.rows + swept.rows, second.cols + swept.cols});
+  task.second_area = overlap(whole(second), {1 - shifts.end_row(), 1 - shifts.end_col(),
+                                             first.rows + swept.rows, first.cols + swept.cols});
+  task.first_picture = whole(first);
+  task.refined_area = task.second_area;
+  if (query.glance) shorten(task, shifts);
+  task.lags =
+      moved(shifts, task.second_area.row - task.first_area.row, task.second_area.col - task.first_area.col);
+  task.period = {period_for(std::max(task.first_area.rows, task.second_area.rows)),
+                 period_for(std::max(task.first_area.cols, task.second_area.cols))};
+  task.peaks = shifts.area() > kManyLags ? 8 : 4;
+  task.min_distance = kPeakRadius;
+
+  task.index = index;
+  return task;
+}
+
+Index affordable_slots(const Layout& layout, const Backend& backend, Index memory) {
+  constexpr Index kMostSlots = 1024;
+  const Index budget =
+      memory > 0 ? std::min(memory / 2, backend.traits().tile_bytes) : backend.traits().tile_bytes;
+  return std::clamp<Index>(budget / (layout.usual_size().area() * Index{sizeof(float)}), 2, kMostSlots);
+}
+
+}  // namespace
+
+Rect shifts_around(Offset centre, Offset reach) {
+  static constexpr double kBeyondAnyTile = 1e6;
+  const auto whole_pixels = [](double at) {
+    return static_cast<Index>(std::clamp(at, -kBeyondAnyTile, kBeyondAnyTile));
+  };
+  return between(whole_pixels(std::floor(centre.down - reach.down)),
+                 whole_pixels(std::floor(centre.across - reach.across)),
+                 whole_pixels(std::ceil(centre.down + reach.down)) + 1,
+                 whole_pixels(std::ceil(centre.across + reach.across)) + 1);
+}
+
+Searcher::Searcher(const Layout& layout, TileReader reader, std::vector<float> pattern, Backend& backend,
+                   Index memory, Watch& watch)
+    : layout_(layout),
+      reader_(std::move(reader)),
+      backend_(backend),
+      watch_(watch),
+      pattern_(std::move(pattern)),
+      slots_(affordable_slots(layout, backend, memory), layout.count()) {}
+
+std::vector<Answer> Searcher::run(std::span<const Query> queries, Index work) {
+  const Clock::time_point start = Clock::now();
+  std::vector<Answer> answers(queries.size());
+  std::vector<Index> order;
+  for (Index i = 0; i < std::ssize(queries); ++i) {
+    answers[i].task = make_task(layout_, queries[i], i);
+    if (!answers[i].task.lags.empty()) order.push_back(i);
+  }
+  if (order.empty()) return answers;
+  std::ranges::stable_sort(order, {}, [&](Index i) {
+    return std::max(layout_.turn(queries[i].first), layout_.turn(queries[i].second));
+  });
+  if (cluster_ != nullptr && std::ssize(order) >= 2 * kLeastShare) {
+    share(queries, order, answers, work);
+  } else {
+    search(queries, order, answers, work);
+  }
+  seconds_ += seconds_since(start);
+  return answers;
+}
+
+void Searcher::share(std::span<const Query> queries, std::span<const Index> order, std::span<Answer> answers,
+                     Index work) {
+  // Runs of the order use neighbouring tiles, so few are read by two workers.
+  const Index count = std::min<Index>(std::ssize(order) / kLeastShare, 2 * std::max(cluster_->size(), 1));
+  const auto part = [&](Index k) {
+    return order.first(order.size() * (k + 1) / count).subspan(order.size() * k / count);
+  };
+  std::vector<std::string> requests(count);
+  for (Index k = 0; k < count; ++k) {
+    std::vector<Query> some(part(k).size());
+    std::ranges::transform(part(k), some.begin(), [&](Index i) { return queries[i]; });
+    requests[k] = Message(heading_).put(layout_.count()).put_all(some).bytes();
+  }
+  cluster_->send(requests);
+  for (Index k = 0; k < count; ++k) {
+    const std::vector<Finding> findings = MessageReader(await_reply(*cluster_, watch_)).get_all<Finding>();
+    MessageReader::require(findings.size() == part(k).size());
+    for (std::size_t n = 0; n < findings.size(); ++n) answers[part(k)[n]].finding = findings[n];
+    watch_.advance(work * (k + 1) / count - work * k / count);
+  }
+}
+
+std::string Searcher::answer(MessageReader& request, Index work) {
+  if (request.get<Index>() != layout_.count())
+    throw InputError("the scan has other tiles than that of the run that asked for this part");
+  const std::vector<Answer> answers = run(request.get_all<Query>(), work);
+  std::vector<Finding> findings(answers.size());
+  std::ranges::transform(answers, findings.begin(), &Answer::finding);
+  return Message().put_all(findings).bytes();
+}
+
+void Searcher::search(std::span<const Query> queries, std::span<const Index> order, std::span<Answer> answers,
+                      Index work) {
+  std::vector<Index> last_use(layout_.count(), -1);
+  for (Index turn = 0; turn < std::ssize(order); ++turn)
+    last_use[queries[order[turn]].first] = last_use[queries[order[turn]].second] = turn;
+
+  const Index count = slots_.count();
+  const Index batch_tiles = backend_.traits().batch_tiles;
+  slots_.schedule(std::move(last_use));
+  const float* pattern = backend_.begin(static_cast<int>(count), std::ssize(queries), pattern_);
+  std::vector<std::shared_ptr<const ImageSource>> on_device;
+
+  for (Index turn = 0; turn < std::ssize(order);) {
+    const Index first = turn;
+    std::vector<Index> fresh;
+    slots_.begin_batch(turn);
+    for (; turn < std::ssize(order) && std::ssize(fresh) < batch_tiles && slots_.pinned() + 2 <= count;
+         ++turn) {
+      for (const Index tile : {queries[order[turn]].first, queries[order[turn]].second}) {
+        if (slots_.pin(tile)) fresh.push_back(tile);
+      }
+    }
+    tbb::parallel_for(
+        std::size_t{0}, fresh.size(),
+        [&](std::size_t k) {
+          // Isolated, so that a thread waiting inside one tile's read does not open another.
+          tbb::this_task_arena::isolate([&] {
+            Slots::Slot& slot = slots_.of(fresh[k]);
+            slot.source = reader_(fresh[k]);
+            slot.view = backend_.load(slots_.index_of(fresh[k]), *slot.source);
+            if (slot.view.size == layout_.usual_size() && !pattern_.empty()) slot.view.pattern = pattern;
+            const auto* retouched = dynamic_cast<const RetouchedTile*>(slot.source.get());
+            slot.padding = retouched != nullptr ? retouched->padding() : mosaic::Padding{};
+            if (slot.source->view() == nullptr) slot.source.reset();
+          });
+        },
+        tbb::simple_partitioner());
+    for (const Index tile : fresh) {
+      const auto& source = slots_.of(tile).source;
+      if (source && source->view()->memory() == Memory::device) on_device.push_back(source);
+    }
+
+    std::vector<Task> tasks;
+    for (const Index i : order.subspan(first, turn - first)) {
+      Task& task = tasks.emplace_back(answers[i].task);
+      const Slots::Slot& first_tile = slots_.of(queries[i].first);
+      const Slots::Slot& second_tile = slots_.of(queries[i].second);
+      task.first = first_tile.view;
+      task.second = second_tile.view;
+      if (!first_tile.padding.empty()) {
+        // A glance searches part of the overlap, but refines on all of it.
+        const Rect all =
+            make_task(layout_, {queries[i].first, queries[i].second, queries[i].shifts}, i).first_area;
+        task.first_picture = first_tile.padding.picture_in(all);
+      }
+      if (!second_tile.padding.empty()) {
+        // A back end sizes its planes by the refined area, which therefore is never left empty.
+        const Rect picture = second_tile.padding.picture_in(task.refined_area);
+        (picture.empty() ? task.first_picture : task.refined_area) = picture;
+      }
+    }
+    backend_.submit(tasks);
+    watch_.advance(work * turn / std::ssize(order) - work * first / std::ssize(order));
+  }
+
+  std::vector<Finding> findings(queries.size());
+  backend_.finish(findings);
+  for (const Index i : order) answers[i].finding = findings[i];
+}
+
+}  // namespace subpix::stitch

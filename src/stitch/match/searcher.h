@@ -1,0 +1,75 @@
+// Runs searches on a back end, reading each tile as seldom as memory allows.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "core/message.h"
+#include "core/watch.h"
+#include "stitch/backend.h"
+#include "stitch/layout.h"
+#include "stitch/match/slots.h"
+
+namespace subpix::stitch {
+
+struct Query {
+  Index first;
+  Index second;
+  Rect shifts;  ///< Where the second tile's top-left pixel may lie in the first.
+  /// Searches only the middle of a long overlap. The match is still refined on all of it.
+  bool glance = false;
+};
+
+/// The whole shifts within `reach` of `centre`.
+[[nodiscard]] Rect shifts_around(Offset centre, Offset reach);
+
+struct Answer {
+  Task task;  ///< Its tiles' pixels are gone. Its lags are empty if the tiles cannot overlap.
+  Finding finding;
+};
+
+class Searcher {
+ public:
+  /// `pattern` is the tiles' fixed_pattern(), and `memory` is the user's limit, or 0. What is passed by
+  /// reference must outlive the searcher.
+  Searcher(const Layout& layout, TileReader reader, std::vector<float> pattern, Backend& backend,
+           Index memory, Watch& watch);
+
+  [[nodiscard]] const Layout& layout() const { return layout_; }
+
+  /// Counts `work` on the watch, bit by bit.
+  [[nodiscard]] std::vector<Answer> run(std::span<const Query> queries, Index work);
+
+  /// Has a cluster make the large rounds of searches. Each request begins as `heading` does.
+  void share_with(Cluster* cluster, Message heading) {
+    cluster_ = cluster;
+    heading_ = std::move(heading);
+  }
+  /// The reply to such a request, whose heading has been read.
+  [[nodiscard]] std::string answer(MessageReader& request, Index work);
+
+  [[nodiscard]] double seconds() const { return seconds_; }
+
+  /// For when another searcher has used the back end.
+  void forget_tiles() { slots_ = Slots(slots_.count(), layout_.count()); }
+
+ private:
+  /// These find the answers that `order` lists.
+  void search(std::span<const Query> queries, std::span<const Index> order, std::span<Answer> answers,
+              Index work);
+  void share(std::span<const Query> queries, std::span<const Index> order, std::span<Answer> answers,
+             Index work);
+
+  const Layout& layout_;
+  TileReader reader_;
+  Backend& backend_;
+
+  Watch& watch_;
+  std::vector<float> pattern_;
+  Slots slots_;
+  Cluster* cluster_ = nullptr;
+  Message heading_;
+  double seconds_ = 0;  ///< Spent in run().
+};
+
+}  // namespace subpix::stitch

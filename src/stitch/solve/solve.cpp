@@ -1,0 +1,178 @@
+#include "stitch/solve/solve.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "core/median.h"
+#include "stitch/solve/network.h"
+
+namespace subpix::stitch {
+namespace {
+
+std::vector<std::size_t> found_among(std::span<const Match> matches) {
+  std::vector<std::size_t> found;
+  for (std::size_t i = 0; i < matches.size(); ++i) {
+    if (matches[i].found) found.push_back(i);
+  }
+  return found;
+}
+
+std::vector<Edge> edges_of(std::span<const Link> links, std::span<const Match> matches,
+                           const std::vector<std::size_t>& found) {
+  std::vector<Edge> edges(found.size());
+  std::ranges::transform(found, edges.begin(), [&](std::size_t i) {
+    return Edge{links[i].first, links[i].second, matches[i].shift};
+  });
+  return edges;
+}
+
+std::vector<double> residual_lengths(const Network& network) {
+  std::vector<double> lengths(network.edges.size());
+  std::ranges::transform(network.edges, lengths.begin(),
+                         [&](const Edge& edge) { return length(network.residual(edge)); });
+  return lengths;
+}
+
+dsp::Symmetric isotropic(double value) {
+  return {static_cast<float>(value), static_cast<float>(value), 0};
+}
+
+/// How far shifts disagree on each axis. The fit hides all of the error but the loops' share.
+double scatter_of(const Network& network) {
+  constexpr double kMedianLength = 1.1774;  // of a Gaussian vector of unit deviation
+  if (network.loops() == 0) return 0;
+  constexpr double kNoLoop = 1e-6;  // pixels: an edge in no loop is met exactly
+  std::vector<double> lengths = residual_lengths(network);
+  std::erase_if(lengths, [](double residual) { return residual < kNoLoop; });
+  if (lengths.empty()) return 0;
+  return median(lengths) / kMedianLength *
+         std::sqrt(static_cast<double>(lengths.size()) / static_cast<double>(network.loops()));
+}
+
+/// Moves each group by what the stage model says of the seams between them.
+void place_groups(std::span<const Link> links, const Stage& stage, Solution& solution) {
+  // Each tile is also tied to its own modelled place, which decides only for groups that no seam reaches.
+  // But a few matches teach nothing of the stage, so the positions that it stated then decide.
+  const double tie = stage.rests_on_stated_positions() ? 1e3 : 1e-6;
+  const Index tiles = std::ssize(solution.places);
+  const auto node = [&](Index tile) { return 1 + solution.groups[tile]; };
+  std::vector<Edge> edges;
+  for (Index tile = 0; tile < tiles; ++tile)
+    edges.push_back({0, node(tile), stage.place(tile) - solution.places[tile], isotropic(tie)});
+  for (std::size_t i = 0; i < links.size(); ++i) {
+    const Link& link = links[i];
+    if (node(link.first) != node(link.second))
+      edges.push_back({node(link.first), node(link.second), stage.step(i) - solution.shift(link)});
+  }
+  Network network(1 + tiles, std::move(edges));
+  network.solve();
+  // Under Cauchy's loss, a group whose shape the stage cannot explain does not drag its neighbours along.
+  constexpr int kRounds = 8;
+  constexpr double kCauchy = 3;        // standard deviations
+  constexpr double kLeastSigma = 0.4;  // pixels
+  const double scale = kCauchy * std::max(stage.sigma(), kLeastSigma);
+  const std::span steps = std::span(network.edges).subspan(tiles);
+  const auto misfit = [&](const Edge& edge) { return length(network.residual(edge)) / scale; };
+  if (std::ranges::any_of(steps, [&](const Edge& edge) { return misfit(edge) > 1; })) {
+    for (int round = 0; round < kRounds; ++round) {
+      for (Edge& edge : steps) edge.weight = isotropic(1 / (1 + std::pow(misfit(edge), 2)));
+      network.solve();
+    }
+  }
+  for (Index tile = 0; tile < tiles; ++tile)
+    solution.places[tile] = solution.places[tile] + network.position(node(tile));
+}
+
+}  // namespace
+
+std::vector<std::size_t> contradicted(Index tiles, std::span<const Link> links,
+                                      std::span<const Match> matches, const Stage& stage) {
+  // Pixels. Lens distortion and drift leave residuals below the first; no true match leaves the second.
+  constexpr double kAlwaysFine = 2;
+  constexpr double kNeverFine = 8;
+  constexpr double kMedians = 8;
+  constexpr double kKnee = 0.25;  // pixels, below which the loss is quadratic
+  constexpr int kRounds = 20;
+
+  const std::vector<std::size_t> found = found_among(matches);
+  Network network(tiles, edges_of(links, matches, found));
+  if (network.loops() == 0) return {};
+  network.solve();
+  std::vector<double> lengths = residual_lengths(network);
+  // Least squares shows a quarter of an error at least, on the four sides of a loop.
+  if (std::ranges::max(lengths) < kAlwaysFine / 4) return {};
+
+  // Least absolute residuals put a loop's error on its least trusted seam, where squares would share it out.
+  for (int round = 0; round < kRounds; ++round) {
+    for (std::size_t k = 0; k < found.size(); ++k) {
+      const Match& match = matches[found[k]];
+      const bool expected = within(match.shift - stage.step(found[k]), stage.tolerance(found[k]));
+      const double trust = std::log1p(std::min(match.strength(), 4.0)) * (expected ? 2 : 1);
+      network.edges[k].weight = isotropic(trust / std::max(lengths[k], kKnee));
+    }
+    network.solve();
+    lengths = residual_lengths(network);
+  }
+  const double limit = std::clamp(kMedians * median(std::vector(lengths)), kAlwaysFine, kNeverFine);
+  std::vector<std::size_t> wrong;
+  for (std::size_t k = 0; k < found.size(); ++k) {
+    if (lengths[k] > limit) wrong.push_back(found[k]);
+  }
+  return wrong;
+}
+
+Strays find_strays(Index tiles, std::span<const Link> links, std::span<const Match> matches,
+                   const Stage& stage) {
+  const std::vector<std::size_t> found = found_among(matches);
+  const auto is_astray = [&](std::size_t i) { return stage.is_astray(i, matches[i].shift); };
+  if (std::ranges::none_of(found, is_astray)) return {};
+  std::vector<std::size_t> all(links.size());
+  std::iota(all.begin(), all.end(), 0);
+  const std::vector<bool> only_match = bridges(tiles, edges_of(links, matches, found));
+  const std::vector<bool> only_link = bridges(tiles, edges_of(links, matches, all));
+  std::vector<int> matched_seams(tiles);
+  for (const std::size_t i : found) {
+    ++matched_seams[links[i].first];
+    ++matched_seams[links[i].second];
+  }
+  Strays strays;
+  for (std::size_t k = 0; k < found.size(); ++k) {
+    const std::size_t i = found[k];
+    if (!only_match[k] || !is_astray(i)) continue;
+    const bool isolated =
+        tiles > 2 && matched_seams[links[i].first] == 1 && matched_seams[links[i].second] == 1;
+    (only_link[i] && !isolated ? strays.unchecked : strays.outvoted).push_back(i);
+  }
+  return strays;
+}
+
+Solution solve(Index tiles, std::span<const Link> links, std::span<const Match> matches, const Stage& stage) {
+  constexpr int kRounds = 3;
+  constexpr double kFirstScatter = 0.1;  // pixels
+  constexpr double kLeastScatter = 0.01;
+  constexpr double kHuber = 3;  // standard deviations
+
+  const std::vector<std::size_t> found = found_among(matches);
+  Network network(tiles, edges_of(links, matches, found));
+  // Real seams disagree by more than their noise, since lenses distort. That scatter adds to each covariance.
+  double scatter = kFirstScatter;
+  for (int round = 0; round < kRounds; ++round) {
+    for (std::size_t k = 0; k < found.size(); ++k) {
+      const dsp::Symmetric weight = (matches[found[k]].covariance + isotropic(scatter * scatter)).inverse();
+      const Offset r = round == 0 ? Offset{} : network.residual(network.edges[k]);
+      const dsp::Vector residual{static_cast<float>(r.down), static_cast<float>(r.across)};
+      network.edges[k].weight =
+          static_cast<float>(kHuber / std::max<double>(std::sqrt(dot(residual, weight * residual)), kHuber)) *
+          weight;
+    }
+    network.solve();
+    scatter = std::max(scatter_of(network), kLeastScatter);
+  }
+
+  Solution solution{std::vector<Offset>(tiles), network.roots(), network.loops(), scatter};
+  for (Index tile = 0; tile < tiles; ++tile) solution.places[tile] = network.position(tile);
+  place_groups(links, stage, solution);
+  return solution;
+}
+
+}  // namespace subpix::stitch

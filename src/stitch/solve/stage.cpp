@@ -1,0 +1,230 @@
+#include "stitch/solve/stage.h"
+
+#include <Eigen/LU>
+#include <algorithm>
+#include <map>
+#include <numbers>
+
+#include "core/median.h"
+
+namespace subpix::stitch {
+namespace {
+
+constexpr Index kEnoughForSpread = 4;
+
+/// The standard deviation of values that scatter about zero, whatever their outliers.
+double robust_sigma(std::vector<double> values) {
+  constexpr double kGaussian = 1.4826;
+  for (double& value : values) value = std::abs(value);
+  return kGaussian * median(values);
+}
+
+/// A snake reverses on every other row, or column. With stage positions, the order of the tiles says when.
+std::vector<Offset> find_passes(const Layout& layout) {
+  constexpr double kMove = 0.2;  // of the whole step; less is the stage settling
+  std::vector<Offset> passes(layout.count());
+  for (Index tile = 1; tile < layout.count(); ++tile) {
+    const Offset move = layout.place(tile) - layout.place(tile - 1);
+    for (const int axis : {0, 1}) {
+      if (layout.is_grid()) {
+        part(passes[tile], axis) = std::abs(std::fmod(part(layout.place(tile), 1 - axis), 2));
+      } else {
+        const bool moved = std::abs(part(move, axis)) > kMove * length(move);
+        part(passes[tile], axis) =
+            moved ? static_cast<double>(part(move, axis) < 0) : part(passes[tile - 1], axis);
+      }
+    }
+  }
+  return passes;
+}
+
+}  // namespace
+
+Orientation orientation_of(const Axes& axes) {
+  const bool swapped = is_swapped(axes);
+  return {swapped, axes.unit[swapped ? 1 : 0].down < 0, axes.unit[swapped ? 0 : 1].across < 0};
+}
+
+Stage::Stage(const Layout& layout, std::span<const Link> links, const Axes& axes, Offset reach)
+    : layout_(layout),
+      links_(links),
+      surveyed_(axes),
+      reach_(reach),
+      passes_(find_passes(layout)),
+      axes_(axes) {
+  std::map<std::pair<int, double>, std::size_t> numbers;
+  for (const Link& link : links) {
+    const double line = layout.is_grid() ? part(layout.place(link.first), link.axis()) : 0;
+    lines_.push_back(numbers.try_emplace({link.axis(), line}, numbers.size()).first->second);
+  }
+  line_offsets_.resize(numbers.size());
+  line_counts_.resize(numbers.size());
+}
+
+/// On each axis of the images: 1 if the second tile was reached backward and the first was not, -1 if the
+/// reverse.
+Offset Stage::reversal(std::size_t link) const {
+  const Offset change = passes_[links_[link].second] - passes_[links_[link].first];
+  return is_swapped(surveyed_) ? Offset{change.across, change.down} : change;
+}
+
+/// The matches that may correct the axes. Stage positions are a measurement too, which one or two seams do
+/// not outvote. A grid states no step, so there any match counts that lies where the survey expects it.
+std::vector<std::size_t> Stage::voters(std::span<const Match> matches,
+                                       const std::vector<std::size_t>& found) const {
+  std::size_t counts[2]{};
+  for (const std::size_t i : found) ++counts[links_[i].axis()];
+  std::vector<std::size_t> voters = found;
+  std::erase_if(voters, [&](std::size_t i) {
+    return counts[links_[i].axis()] < kQuorum &&
+           !(layout_.is_grid() && within(matches[i].shift - layout_.step(links_[i], surveyed_), reach_));
+  });
+  return voters;
+}
+
+/// Reweighted least squares, under Cauchy's loss.
+void Stage::fit_steps(std::span<const Match> matches, const std::vector<std::size_t>& found, int axis) {
+  constexpr int kRounds = 10;
+  constexpr double kCauchy = 2.4;      // standard deviations
+  constexpr double kLeastSigma = 0.3;  // pixels
+  // What the matches leave open stays as surveyed, with no backlash. The axes' prior has this standard
+  // deviation, as a share of a step: 1.5% in scale, or about a degree.
+  constexpr double kAxisSigma = 0.015;
+  constexpr double kBacklashPrior = 0.3;  // seams
+
+  const double unit = length(links_[found.front()].step);
+  const double prior_sigma = kAxisSigma * length(surveyed_(links_[found.front()].step));
+  std::vector<double> residuals(found.size());
+  for (int round = 0; round < kRounds; ++round) {
+    std::ranges::transform(found, residuals.begin(),
+                           [&](std::size_t i) { return part(matches[i].shift - steady_step(i), axis); });
+    const double sigma = std::max(robust_sigma(residuals), kLeastSigma);
+    const double scale = kCauchy * sigma;
+    const double axis_prior = std::min(std::pow(sigma / prior_sigma, 2), 1.0) * unit * unit;
+    Eigen::Matrix3d normal = Eigen::Vector3d(axis_prior, axis_prior, kBacklashPrior).asDiagonal();
+    Eigen::Vector3d sums = Eigen::Vector3d::Zero();
+    for (std::size_t k = 0; k < found.size(); ++k) {
+      const Offset step = links_[found[k]].step;
+      const Eigen::Vector3d terms(step.down, step.across, part(reversal(found[k]), axis));
+      const double weight = 1 / (1 + std::pow(residuals[k] / scale, 2));
+      normal += weight * terms * terms.transpose();
+      sums +=
+          weight * part(matches[found[k]].shift - layout_.step(links_[found[k]], surveyed_), axis) * terms;
+    }
+    const Eigen::Vector3d change = normal.inverse() * sums;
+    for (const int along : {0, 1})
+      part(axes_.unit[along], axis) = part(surveyed_.unit[along], axis) + change[along];
+    part(backlash_, axis) = change[2];
+  }
+}
+
+/// A line keeps an offset of its own only where the scatter within lines cannot explain it.
+void Stage::fit_lines(std::span<const Match> matches, const std::vector<std::size_t>& found, int axis) {
+  constexpr double kBeyondChance = 3;
+  std::vector<std::vector<double>> residuals(line_offsets_.size());
+  std::vector<double> all;
+  std::vector<double> differences;
+  for (const std::size_t i : found) {
+    std::vector<double>& line = residuals[lines_[i]];
+    const double residual = part(matches[i].shift - steady_step(i), axis);
+    if (!line.empty()) differences.push_back((residual - line.back()) / std::numbers::sqrt2);
+    line.push_back(residual);
+    all.push_back(residual);
+  }
+  part(spread_, axis) = robust_sigma(all);
+  const double sigma = part(repeatability_, axis) =
+      std::ssize(differences) >= kEnoughForSpread ? robust_sigma(differences) : part(spread_, axis);
+  for (std::size_t line = 0; line < residuals.size(); ++line) {
+    const Index count = line_counts_[line] = std::ssize(residuals[line]);
+    // A lone match is not made its own model unless it is strong, and near the other lines' step.
+    const auto is_plausible = [&](std::size_t i) {
+      return lines_[i] == line && matches[i].strong() &&
+             within(matches[i].shift - steady_step(i), kAgreement * extent(layout_.usual_size()));
+    };
+    const bool trusted = layout_.is_grid() ? count > 1 || std::ranges::any_of(found, is_plausible)
+                                           : residuals[line].size() >= kQuorum;
+    const double offset = trusted ? median(residuals[line]) : 0;
+    part(line_offsets_[line], axis) =
+        std::abs(offset) * std::sqrt(count) > kBeyondChance * sigma ? offset : 0;
+  }
+}
+
+void Stage::fit(std::span<const Match> matches) {
+  std::vector<std::size_t> found;
+  for (std::size_t i = 0; i < matches.size(); ++i) {
+    if (matches[i].found && links_[i].step != Offset{}) found.push_back(i);
+  }
+  fitted_ = std::ssize(found);
+  axes_ = surveyed_;
+  backlash_ = {};
+  std::ranges::fill(line_offsets_, Offset{});
+  if (found.empty()) return;
+  const std::vector<std::size_t> voting = voters(matches, found);
+  for (const int axis : {0, 1}) {
+    if (!voting.empty()) fit_steps(matches, voting, axis);
+    fit_lines(matches, found, axis);
+  }
+}
+
+bool Stage::knows_tolerance() const {
+  return fitted_ >= 2 * kEnoughForSpread;
+}
+
+double Stage::sigma() const {
+  return knows_tolerance() ? std::max(repeatability_.down, repeatability_.across) : 0;
+}
+
+bool Stage::is_astray(std::size_t link, Offset shift) const {
+  const Offset miss = shift - step(link);
+  return !within(miss, reach_) && !within(miss, tolerance(link)) &&
+         !within(miss, kAgreement * extent(layout_.usual_size()));
+}
+
+Offset Stage::tolerance(std::size_t link) const {
+  constexpr double kSigmas = 4;
+  constexpr double kLeastPixels = 2;
+  if (!knows_tolerance()) return reach_;
+  const auto larger = [](Offset a, Offset b) {
+    return Offset{std::max(a.down, b.down), std::max(a.across, b.across)};
+  };
+  return kSigmas * (line_counts_[lines_[link]] > 1 ? repeatability_ : larger(spread_, repeatability_)) +
+         Offset{kLeastPixels, kLeastPixels};
+}
+
+StageModel Stage::describe(std::span<const Match> matches) const {
+  const bool swapped = is_swapped(axes_);
+  // Where the layout's axes lead that run mostly down the images, and mostly across them.
+  const Offset units[] = {axes_.unit[swapped ? 1 : 0], axes_.unit[swapped ? 0 : 1]};
+  StageModel model{.orientation = orientation_of(axes_),
+                   .overlap = {kNan, kNan},
+                   .repeatability = fitted_ >= kEnoughForSpread ? repeatability_ : Offset{kNan, kNan},
+                   .backlash = {kNan, kNan}};
+  double seams = 0;
+  for (const int axis : {0, 1}) {
+    std::vector<double> overlaps;
+    bool reversed[2]{};
+    for (std::size_t i = 0; i < matches.size(); ++i) {
+      if (!matches[i].found) continue;
+      if (const double turn = part(reversal(i), axis); turn != 0) reversed[turn > 0 ? 1 : 0] = true;
+      if ((links_[i].axis() == axis) == swapped) continue;
+      const double shift = part(matches[i].shift, axis);
+      const double side = part(extent(layout_.size(shift > 0 ? links_[i].first : links_[i].second)), axis);
+      overlaps.push_back(100 * (1 - std::abs(shift) / side));
+    }
+    if (reversed[0] && reversed[1] && fitted_ >= kEnoughForSpread)
+      part(model.backlash, axis) = std::abs(part(backlash_, axis));
+    if (overlaps.empty()) continue;
+    part(model.overlap, axis) = median(overlaps);
+    const auto weight = static_cast<double>(overlaps.size());
+    model.angle += weight *
+                   std::atan(axis == 0 ? -units[0].across / units[0].down : units[1].down / units[1].across) *
+                   180 / std::numbers::pi;
+    model.scale += weight * length(units[axis]);
+    seams += weight;
+  }
+  model.angle = seams > 0 ? model.angle / seams : kNan;
+  model.scale = seams > 0 && !layout_.is_grid() ? model.scale / seams : kNan;
+  return model;
+}
+
+}  // namespace subpix::stitch

@@ -1,0 +1,279 @@
+// Two sets of tiles give a median image each. Both hold the fixed pattern, and what is left of the specimen
+// in one has nothing to do with the other, so their correlation says where the pattern is worth subtracting.
+// Subtracting it everywhere would print a ghost of the sampled tiles on every other.
+#include <tbb/parallel_for.h>
+#include <tbb/parallel_invoke.h>
+
+#include <Eigen/Cholesky>
+#include <algorithm>
+#include <array>
+#include <map>
+
+#include "core/median.h"
+#include "dsp/cpu/decode.h"
+#include "dsp/cpu/patch.h"
+#include "stitch/cpu/kernels.h"
+#include "stitch/survey/stripes.h"
+#include "stitch/tiles.h"
+
+namespace subpix::stitch {
+namespace {
+
+constexpr Index kBlock = 32;  ///< Pixels on a side of the areas that share a level and a gain.
+
+/// Gives each missing pixel a value from its row, or else from its column. A constant would make an edge that
+/// both medians share, and that would pass for a pattern.
+void fill_missing(std::vector<float>& image, Size size) {
+  const auto any_missing = [&] {
+    return std::ranges::any_of(image, [](float value) { return std::isnan(value); });
+  };
+  const auto fill = [](float* line, Index length, Index stride) {
+    for (Index k = 1; k < length; ++k) {
+      if (std::isnan(line[k * stride])) line[k * stride] = line[(k - 1) * stride];
+    }
+    for (Index k = length - 2; k >= 0; --k) {
+      if (std::isnan(line[k * stride])) line[k * stride] = line[(k + 1) * stride];
+    }
+  };
+  if (!any_missing()) return;
+  for (Index y = 0; y < size.rows; ++y) fill(&image[y * size.cols], size.cols, 1);
+  if (!any_missing()) return;
+  for (Index x = 0; x < size.cols; ++x) fill(&image[x], size.rows, size.cols);
+  if (std::isnan(image.front())) std::ranges::fill(image, 0);
+}
+
+/// The median of every second copy, from `first` on.
+std::vector<float> median_image(const std::vector<Copy>& copies, Index first) {
+  const Size size = copies[first].info.size;
+  const Index count = (std::ssize(copies) - first + 1) / 2;
+  std::vector<float> image(size.area());
+  tbb::parallel_for(tbb::blocked_range<Index>(0, size.rows), [&](const auto& range) {
+    std::vector<float> rows(count * size.cols);
+    Buffer<std::uint8_t> scratch;
+    for (Index y = range.begin(); y < range.end(); ++y) {
+      const Rect row{y, 0, 1, size.cols};
+      for (Index k = 0; k < count; ++k) {
+        const Copy& copy = copies[first + 2 * k];
+        dsp::cpu::decode_area<float>(ImageView(copy.bytes.data(), copy.info), row,
+                                     {&rows[k * size.cols], 0, row}, {}, scratch);
+      }
+      // Odd-even transposition sorts every column at once, with no branch.
+      for (Index pass = 0; pass < count; ++pass) {
+        for (Index k = pass % 2; k + 1 < count; k += 2) {
+          float* __restrict low = &rows[k * size.cols];
+          float* __restrict high = low + size.cols;
+          for (Index x = 0; x < size.cols; ++x) {
+            const float a = low[x];
+            const float b = high[x];
+            low[x] = lesser(a, b);
+            high[x] = greater(a, b);
+          }
+        }
+      }
+      const float* low = &rows[(count - 1) / 2 * size.cols];
+      const float* high = &rows[count / 2 * size.cols];
+      float* out = &image[y * size.cols];
+      for (Index x = 0; x < size.cols; ++x) out[x] = (low[x] + high[x]) / 2;
+    }
+  });
+  fill_missing(image, size);
+  return image;
+}
+
+/// Values at the centres of blocks that cover an image, and linear between and beyond them.
+class Coarse {
+ public:
+  explicit Coarse(Size image)
+      : image_(image),
+        count_{std::max<Index>(image.rows / kBlock, 1), std::max<Index>(image.cols / kBlock, 1)},
+        values_(count_.area()) {}
+
+  [[nodiscard]] Size count() const { return count_; }
+  /// The share of the values that are not zero.
+  [[nodiscard]] double covered() const {
+    return 1 - static_cast<double>(std::ranges::count(values_, 0.0F)) / static_cast<double>(values_.size());
+  }
+  float& at(Index i, Index j) { return values_[i * count_.cols + j]; }
+  [[nodiscard]] Rect block(Index i, Index j) const {
+    return between(i * image_.rows / count_.rows, j * image_.cols / count_.cols,
+                   (i + 1) * image_.rows / count_.rows, (j + 1) * image_.cols / count_.cols);
+  }
+
+  void fill_row(Index y, std::vector<float>& row) const {
+    const auto place = [](Index at, Index blocks, Index pixels) {
+      return (static_cast<float>(at) + 0.5F) * (static_cast<float>(blocks) / static_cast<float>(pixels)) -
+             0.5F;
+    };
+    const auto between_values = [](const float* values, Index stride, Index count, float at) {
+      if (count == 1) return values[0];
+      const Index k = std::clamp<Index>(static_cast<Index>(at), 0, count - 2);
+      return values[k * stride] +
+             (at - static_cast<float>(k)) * (values[(k + 1) * stride] - values[k * stride]);
+    };
+    std::vector<float> centres(count_.cols);
+    for (Index j = 0; j < count_.cols; ++j)
+      centres[j] = between_values(&values_[j], count_.cols, count_.rows, place(y, count_.rows, image_.rows));
+    row.resize(image_.cols);
+    for (Index x = 0; x < image_.cols; ++x)
+      row[x] = between_values(centres.data(), 1, count_.cols, place(x, count_.cols, image_.cols));
+  }
+
+ private:
+  Size image_;
+  Size count_;
+  std::vector<float> values_;
+};
+
+/// Part of an image, such as one row of blocks, band-passed.
+class Band {
+ public:
+  void fill(const void* pixels, const ImageInfo& info, const Rect& rows) {
+    pitch_ = dsp::cpu::pitch_for(rows.cols);
+    const TileView view{static_cast<const char*>(pixels), info.size.cols * sample_bytes(info.type), info.size,
+                        info.type, no_data_of<double>(info)};
+    cpu::prepare(view, {rows, whole(info.size)}, Treatment::band_passed, values_.reserve(rows.rows * pitch_),
+                 pitch_, scratch_);
+  }
+
+  [[nodiscard]] double at(Index row, Index col) const { return values_.data()[row * pitch_ + col]; }
+
+  [[nodiscard]] Likeness likeness_to(const Band& other, const Rect& block) const {
+    return likeness(
+        cpu::tally(values_.data() + block.col, other.values_.data() + block.col, pitch_, block.size()),
+        static_cast<double>(block.area()));
+  }
+
+ private:
+  Index pitch_ = 0;
+  Buffer<float> values_;
+  Buffer<float> scratch_;
+};
+
+/// The share of the two medians' mean that is pattern, by Wiener's rule, in one row of blocks.
+void find_gains(const std::vector<Copy>& copies, const std::array<std::vector<float>, 2>& medians, Index i,
+                Coarse& gains) {
+  constexpr double kLeastLikeness = 0.5;
+  const Size size = copies.front().info.size;
+  const Rect rows{gains.block(i, 0).row, 0, gains.block(i, 0).rows, size.cols};
+  Band first;
+  Band second;
+  first.fill(medians[0].data(), {size, SampleType::float32, {}}, rows);
+  second.fill(medians[1].data(), {size, SampleType::float32, {}}, rows);
+  std::map<Index, Likeness> alike;
+  for (Index j = 0; j < gains.count().cols; ++j) {
+    if (const Likeness found = first.likeness_to(second, gains.block(i, j)); found.ncc > kLeastLikeness)
+      alike[j] = found;
+  }
+  if (alike.empty()) return;
+
+  // The medians of a periodic specimen are often alike by chance, but faint beside the tiles. The fewer the
+  // tiles, the less faint.
+  const double least_share = std::clamp(7 / static_cast<double>(copies.size()), 0.5, 0.8);
+  std::map<Index, std::vector<double>> variances;
+  for (const Copy& copy : copies) {
+    first.fill(copy.bytes.data(), copy.info, rows);
+    for (const auto& block : alike)
+      variances[block.first].push_back(first.likeness_to(first, gains.block(i, block.first)).contrast);
+  }
+  for (const auto& [j, found] : alike) {
+    if (found.ncc * found.contrast > least_share * median(variances[j]))
+      gains.at(i, j) = static_cast<float>(2 * found.ncc / (1 + found.ncc));
+  }
+}
+
+Coarse gains(const std::vector<Copy>& copies, const std::array<std::vector<float>, 2>& medians) {
+  const Size size = copies.front().info.size;
+  Coarse own(size);
+  const Size count = own.count();
+  tbb::parallel_for(Index{0}, count.rows, [&](Index i) { find_gains(copies, medians, i, own); });
+  // Widened, so that a feature at the edge of its block still gets the block's gain.
+  Coarse wide(size);
+  for (Index i = 0; i < count.rows; ++i) {
+    for (Index j = 0; j < count.cols; ++j) {
+      const Rect near = overlap(grown({i, j, 1, 1}, 1, 1), whole(count));
+      for (Index k = 0; k < near.area(); ++k)
+        wide.at(i, j) = std::max(wide.at(i, j), own.at(near.row + k / near.cols, near.col + k % near.cols));
+    }
+  }
+  return wide;
+}
+
+/// Whether the pattern lies a little differently in each tile. It is then a repeating specimen that the stage
+/// stepped over by nearly whole periods, since a sensor's pattern never moves. A displaced pattern differs
+/// from the pattern by a multiple of its slopes, so this asks how much of each tile those explain.
+bool wanders(const std::vector<float>& pattern, const std::vector<Copy>& copies) {
+  constexpr double kLeastShare = 0.15;  // Of the variance that the pattern itself leaves.
+  constexpr Index kSide = 192;
+  const Size size = copies.front().info.size;
+  const Rect middle = overlap(whole(size), {(size.rows - kSide) / 2, (size.cols - kSide) / 2, kSide, kSide});
+  Band fixed;
+  fixed.fill(pattern.data(), {size, SampleType::float32, {}}, middle);
+  std::vector<double> shares(copies.size());
+  tbb::parallel_for(std::size_t{0}, copies.size(), [&](std::size_t k) {
+    Band tile;
+    tile.fill(copies[k].bytes.data(), copies[k].info, middle);
+    Eigen::Matrix4d sums = Eigen::Matrix4d::Zero();
+    for (Index y = 1; y + 1 < middle.rows; y += 2) {
+      for (Index x = 1; x + 1 < middle.cols; x += 2) {
+        const Eigen::Vector4d terms(fixed.at(y, x), fixed.at(y + 1, x) - fixed.at(y - 1, x),
+                                    fixed.at(y, x + 1) - fixed.at(y, x - 1), tile.at(y, x));
+        sums += terms * terms.transpose();
+      }
+    }
+    if (!(sums(0, 0) > 0)) return;
+    const Eigen::Vector3d products = sums.col(3).head<3>();
+    const double by_pattern = products[0] * products[0] / sums(0, 0);
+    const double by_all = products.dot(sums.topLeftCorner<3, 3>().ldlt().solve(products));
+    // Where the pattern is all that there is to see, what it leaves is only rounding.
+    constexpr double kLeastLeft = 1e-3;
+    shares[k] = (by_all - by_pattern) / std::max(sums(3, 3) - by_pattern, kLeastLeft * sums(0, 0));
+  });
+  return median(shares) > kLeastShare;
+}
+
+}  // namespace
+
+std::vector<float> fixed_pattern(const std::vector<Copy>& copies) {
+  if (copies.size() < 2) return {};
+  const Size size = copies.front().info.size;
+  std::array<std::vector<float>, 2> medians;
+  tbb::parallel_invoke([&] { medians[0] = median_image(copies, 0); },
+                       [&] { medians[1] = median_image(copies, 1); });
+  const Coarse gain = gains(copies, medians);
+  const Stripes stripes = find_stripes(copies);
+  if (gain.covered() == 0 && stripes.none) return {};
+  // The filter removes gentle shading. But where the sensor is most of what there is to see, even its
+  // curvature shows.
+  const float shading = gain.covered() > 0.9 ? 1 : 0;
+
+  std::vector<float> pattern = std::move(medians[0]);
+  const float pedestal = pattern[pattern.size() / 2];
+  Coarse level(size);
+  tbb::parallel_for(Index{0}, level.count().area(), [&](Index k) {
+    const Rect block = level.block(k / level.count().cols, k % level.count().cols);
+    double sum = 0;
+    for (Index y = block.row; y < block.end_row(); ++y) {
+      for (Index i = y * size.cols + block.col; i < y * size.cols + block.end_col(); ++i)
+        sum += pattern[i] = ((pattern[i] - pedestal) + (medians[1][i] - pedestal)) / 2;
+    }
+    level.at(k / level.count().cols, k % level.count().cols) =
+        static_cast<float>(sum / static_cast<double>(block.area()));
+  });
+  tbb::parallel_for(tbb::blocked_range<Index>(0, size.rows), [&](const auto& range) {
+    std::vector<float> levels;
+    std::vector<float> shares;
+    for (Index y = range.begin(); y < range.end(); ++y) {
+      level.fill_row(y, levels);
+      gain.fill_row(y, shares);
+      float* row = &pattern[y * size.cols];
+      for (Index x = 0; x < size.cols; ++x) {
+        const float lines = stripes.rows[y] + stripes.cols[x];
+        row[x] = shading * levels[x] + lines + clamped(shares[x], 0.0F, 1.0F) * (row[x] - levels[x] - lines);
+      }
+    }
+  });
+  if (wanders(pattern, copies)) return {};
+  return pattern;
+}
+
+}  // namespace subpix::stitch
