@@ -42,3 +42,12 @@ function(subpix_sources target)
     target_sources(${target} PRIVATE ${unit})
   endforeach()
 endfunction()
+
+# subpix_optimise_only(TARGET FOLDER...) leaves the sources of those folders at the build's own level of
+# optimisation. The target's other sources get -O1 in a release and -O0 under the sanitizers, to compile sooner.
+function(subpix_optimise_only target)
+  list(JOIN ARGN "|" folders)
+  get_target_property(sources ${target} SOURCES)
+  list(FILTER sources EXCLUDE REGEX "(^|/)(${folders})/[^/]+$")
+  set_property(SOURCE ${sources} APPEND PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-O1> $<$<CONFIG:Debug>:-O0>)
+endfunction()

@@ -8,3 +8,5 @@ target_link_libraries(subpix_io PUBLIC subpix::subpix
   PRIVATE Eigen3::Eigen GDAL::GDAL TBB::tbb TIFF::TIFF fmt::fmt nlohmann_json::nlohmann_json pugixml::pugixml
           ${DEFLATE_LIBRARY} ${CMAKE_DL_LIBS})
 set_target_properties(subpix_io PROPERTIES EXPORT_NAME io)
+# These folders loop over pixels or windows. The others read and write headers, and wait for the disk.
+subpix_optimise_only(subpix_io raster/pixels mosaic field)

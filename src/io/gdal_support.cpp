@@ -10,6 +10,7 @@
 #include <mutex>
 #include <system_error>
 
+#include <gdal_priv.h>
 #include "io/missing_driver.h"
 
 namespace subpix::io {
@@ -64,7 +65,7 @@ std::string explain(const std::string& name, std::string failure) {
       return fmt::format("the {} data is missing, truncated or damaged", GDALGetDriverShortName(driver));
     }
   }
-  return unknown ? "not in a known raster format (a file with no header needs --shape and --dtype)" : failure;
+  return unknown ? "not in a known raster format (a file with no header needs `shape` and `dtype`)" : failure;
 }
 
 }  // namespace

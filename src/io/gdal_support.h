@@ -1,7 +1,9 @@
 // GDAL on the library's terms: silent, failing by exception, and with no process-wide setting changed.
 #pragma once
 
-#include <gdal_priv.h>
+#include <cpl_conv.h>
+#include <cpl_string.h>
+#include <gdal.h>
 
 #include <memory>
 #include <optional>
@@ -10,6 +12,12 @@
 
 #include "subpix/error.h"
 #include "subpix/image.h"
+
+// These are in gdal_priv.h, which is slow to compile.
+class GDALColorTable;
+class GDALDataset;
+class GDALMajorObject;
+class GDALRasterBand;
 
 namespace subpix::io {
 
@@ -58,7 +66,7 @@ class QuietHdf5 {
 };
 
 /// While it lives, GDAL on this thread is silent and puts nothing in an .aux.xml file.
-struct Writing {
+struct GdalWriting {
   GdalErrors errors;
   CPLConfigOptionSetter no_sidecar{"GDAL_PAM_ENABLED", "NO", /*bSetOnlyIfUndefined=*/false};
 };

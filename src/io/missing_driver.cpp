@@ -21,16 +21,22 @@ struct Format {
   std::string_view prefix{};                   ///< How a subdataset's name begins.
 };
 
+constexpr std::array kTiffSignatures = {"II*\0"sv, "MM\0*"sv, "II+\0"sv, "MM\0+"sv};
+
 constexpr std::array<Format, 6> kFormats = {{
     {"HDF5", {"HDF5"}, {"\x89HDF\r\n\x1a\n"}, "HDF5:"},
     {"netCDF", {"netCDF"}, {"CDF\x01", "CDF\x02", "CDF\x05"}, "NETCDF:"},
     {"JPEG 2000", {"JP2OpenJPEG", "JP2KAK", "JP2ECW", "JP2MrSID"}, {"\0\0\0\x0cjP  "sv, "\xff\x4f\xff\x51"}},
     {"JPEG", {"JPEG"}, {"\xff\xd8\xff"}},
     {"PNG", {"PNG"}, {"\x89PNG"}},
-    {"TIFF", {"GTiff"}, {"II*\0"sv, "MM\0*"sv, "II+\0"sv, "MM\0+"sv}, "GTIFF_DIR:"},
+    {"TIFF", {"GTiff"}, kTiffSignatures, "GTIFF_DIR:"},
 }};
 
 }  // namespace
+
+bool has_tiff_signature(std::string_view first_bytes) {
+  return std::ranges::count(kTiffSignatures, first_bytes.substr(0, 4)) > 0;
+}
 
 void require_driver(const std::string& name) {
   register_drivers();

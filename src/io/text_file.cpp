@@ -43,7 +43,7 @@ std::string read_text(const std::string& path, const Limit& limit) {
 }
 
 std::vector<std::string> read_lines(const std::string& path) {
-  const std::string bytes = read_text(path, kListBytes);
+  const std::string bytes = read_text(path, kListSizeLimit);
   std::string_view text = bytes;
   if (text.find('\0') != std::string_view::npos) {
     throw InputError(path + ": not UTF-8 text; if it is a table or a list of tiles, save it as UTF-8");
@@ -52,8 +52,9 @@ std::vector<std::string> read_lines(const std::string& path) {
   std::vector<std::string> lines;
   while (!text.empty()) {
     const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
-    kListLines.check(lines.size() + 1, path);
-    if (line.size() > kLineBytes.most) kLineBytes.check(line.size(), line_name(path, std::ssize(lines)));
+    kLineCountLimit.check(lines.size() + 1, path);
+    if (line.size() > kLineLengthLimit.most)
+      kLineLengthLimit.check(line.size(), line_name(path, std::ssize(lines)));
     text.remove_prefix(lines.emplace_back(line).size());
     if (text.starts_with('\r')) text.remove_prefix(1);
     if (text.starts_with('\n')) text.remove_prefix(1);

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "io/scan/limits.h"
+#include "io/limits.h"
 #include "subpix/geometry.h"
 
 namespace subpix::io {

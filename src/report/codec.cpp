@@ -4,14 +4,15 @@
 
 #include <array>
 
+#include <gdal_priv.h>
 #include "io/gdal_support.h"
 
 namespace subpix::report {
 namespace {
 
-std::string encode(const char* format, const char* option, Size size, Planes planes) {
+std::string compress_picture(const char* format, const char* option, Size size, Planes planes) {
   io::register_drivers();
-  const io::Writing writing;
+  const io::GdalWriting writing;
   GDALDriver* driver = GetGDALDriverManager()->GetDriverByName(format);
   if (driver == nullptr)
     throw Error(fmt::format("this GDAL lacks the {} driver, which reports need", format));
@@ -40,15 +41,15 @@ std::string encode(const char* format, const char* option, Size size, Planes pla
 }  // namespace
 
 std::string jpeg(Size size, Planes planes) {
-  return encode("JPEG", "QUALITY=85", size, planes);
+  return compress_picture("JPEG", "QUALITY=85", size, planes);
 }
 
 std::string png(Size size, Planes planes) {
-  return encode("PNG", nullptr, size, planes);
+  return compress_picture("PNG", nullptr, size, planes);
 }
 
 std::string png_mask(Size size, const std::vector<std::uint8_t>& mask) {
-  return encode("PNG", "NBITS=1", size, {&mask, 1});
+  return compress_picture("PNG", "NBITS=1", size, {&mask, 1});
 }
 
 std::string base64(std::span<const std::byte> bytes) {

@@ -8,6 +8,7 @@
 #include "core/normalised.h"
 #include "core/rect.h"
 #include "coregister/coherence.h"
+#include "dsp/cpu/tile.h"
 #include "report/figures.h"
 #include "report/statistics.h"
 
@@ -45,9 +46,9 @@ class Comparer {
     const Stretch stretch = stretch_for(after);
     const auto picture = [&](const Layer& layer, bool same) {
       const Levels levels = sampler_.overview(layer, area, kOverviewPixels);
-      return develop(levels, same ? stretch : stretch_for(levels));
+      return to_picture(levels, same ? stretch : stretch_for(levels));
     };
-    Panel last{"After", area, {develop(after, stretch)}, {images_.after.name}};
+    Panel last{"After", area, {to_picture(after, stretch)}, {images_.after.name}};
     const auto beneath = [](Panel panel, const PictureRef& other, const std::string& name) {
       panel.pictures.insert(panel.pictures.begin(), other);
       panel.names.insert(panel.names.begin(), name);
@@ -190,7 +191,7 @@ double add_comparison(Report& report, const Comparison& images, Sampler& sampler
       const Rect zone = extent.rows > extent.cols
                             ? Rect{k * extent.rows / kPlaces, 0, extent.rows / kPlaces, extent.cols}
                             : Rect{0, k * extent.cols / kPlaces, extent.rows, extent.cols / kPlaces};
-      const Rect area = busiest(after, zone, kCloseUp);
+      const Rect area = most_detailed(after, zone, kCloseUp);
       const std::vector<Panel> panels = comparer.panels(area, sampler.sample(scaled.after, area, 1));
       for (Index row = 0; row < std::ssize(panels); ++row) near.panels[row * kPlaces + k] = panels[row];
     }

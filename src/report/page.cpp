@@ -3,18 +3,22 @@
 #include <fmt/format.h>
 
 #include <map>
-#include <nlohmann/json.hpp>
 
+#include <span>
 #include "io/gdal_support.h"
+#include "io/metadata/valid_text.h"
 
 namespace subpix::report {
 namespace {
 
+/// page/page.html, with its style sheet and scripts.
+constexpr std::string_view kPageSource =
+#include "page_source.inc"
+    ;
+
 std::string escaped(const std::string& text) {
-  using nlohmann::json;
   // File names need not be UTF-8, but the page must be.
-  const std::string valid = json::parse(json(text).dump(-1, ' ', false, json::error_handler_t::replace));
-  return io::GdalText(CPLEscapeString(valid.c_str(), -1, CPLES_XML)).get();
+  return io::GdalText(CPLEscapeString(io::valid_utf8(text).c_str(), -1, CPLES_XML)).get();
 }
 
 /// A line must not break within a flag.
@@ -68,7 +72,7 @@ std::string page(const Report& report) {
 
   // One pass, so that no user's text is taken for a place to fill.
   std::string html;
-  std::string_view rest = page_source();
+  std::string_view rest = kPageSource;
   for (std::size_t open = rest.find("{{"); open != std::string_view::npos; open = rest.find("{{")) {
     const std::size_t close = rest.find("}}", open);
     html.append(rest.substr(0, open)).append(parts.at(rest.substr(open + 2, close - open - 2)));

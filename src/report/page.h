@@ -2,7 +2,6 @@
 #pragma once
 
 #include <string>
-#include <string_view>
 
 #include "report/report.h"
 
@@ -13,8 +12,5 @@ namespace subpix::report {
 
 /// The figures as JSON, which is safe inside a script element.
 [[nodiscard]] std::string page_data(const Report& report);
-
-/// page/page.html, with its style sheet and scripts.
-[[nodiscard]] std::string_view page_source();
 
 }  // namespace subpix::report

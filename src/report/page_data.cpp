@@ -85,7 +85,7 @@ Json encode(const Chart& chart) {
 
 /// Each item once.
 template <class Item>
-class Shelf {
+class NumberedItems {
  public:
   [[nodiscard]] Index number(const std::shared_ptr<const Item>& item) {
     const Index found = std::ranges::find(items_, item.get()) - items_.begin();
@@ -108,7 +108,7 @@ class Shelf {
   std::vector<const Item*> items_;
 };
 
-Json encode(const Panel& panel, Shelf<Picture>& pictures, Shelf<Map>& maps) {
+Json encode(const Panel& panel, NumberedItems<Picture>& pictures, NumberedItems<Map>& maps) {
   const auto [row, col, rows, cols] = panel.extent;
   Json json{{"title", panel.title},
             {"extent", {{"row", row}, {"col", col}, {"rows", rows}, {"cols", cols}}},
@@ -130,8 +130,8 @@ Json encode(const Panel& panel, Shelf<Picture>& pictures, Shelf<Map>& maps) {
 }  // namespace
 
 std::string page_data(const Report& report) {
-  Shelf<Picture> pictures;
-  Shelf<Map> maps;
+  NumberedItems<Picture> pictures;
+  NumberedItems<Map> maps;
   Json data{{"noData", kNoData},
             {"seamColours", {{"inferred", kInferredSeam}, {"rejected", kRejectedSeam}}},
             {"sections", Json::array()}};

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/watch.h"
+#include "report/pixels/levels.h"
 #include "report/report.h"
 #include "subpix/image.h"
 
@@ -20,27 +21,6 @@ struct Layer {
   std::vector<const ImageSource*> bands;  ///< One, or red, green and blue.
   Point origin{};                         ///< Where its first pixel lies in the figure.
 };
-
-/// Brightness, before it is stretched. NaN for no data.
-struct Levels {
-  Lattice lattice;
-  std::vector<std::vector<float>> colours;
-};
-
-struct Stretch {
-  double black = 0;
-  double white = 1;
-};
-
-/// Saturates the outer 0.5% at each end.
-[[nodiscard]] Stretch stretch_for(const Levels& levels);
-[[nodiscard]] PictureRef develop(const Levels& levels, Stretch stretch);
-[[nodiscard]] inline PictureRef develop(const Levels& levels) {
-  return develop(levels, stretch_for(levels));
-}
-
-/// The part of `zone`, of at most this size, that has the most detail.
-[[nodiscard]] Rect busiest(const Levels& levels, const Rect& zone, Size size);
 
 /// Reads on the CPU, within the execution's threads and memory. Its calls throw Cancelled if asked to stop.
 class Sampler {

@@ -76,7 +76,7 @@ class ScanFigures {
 
   [[nodiscard]] Section mosaic(bool by_residual) const {
     Panel panel{
-        .title = "", .extent = extent_, .pictures = {develop(overview())}, .marks = marks(by_residual)};
+        .title = "", .extent = extent_, .pictures = {to_picture(overview())}, .marks = marks(by_residual)};
     std::string caption =
         "Each line runs along the overlap of two tiles. The picture is drawn from the tiles, with no flat or "
         "dark.";
@@ -223,7 +223,8 @@ class ScanFigures {
                             {name(seam.second), {second.get()}, result_.positions[seam.second]}};
     // A thin overlap is shown with what lies to either side.
     const Index side = std::clamp(std::min(shared.rows, shared.cols), kLeastSide, kSide);
-    const Rect detail = busiest(sampler_.overview(layers[0], shared, kSurveyPixels), shared, {side, side});
+    const Rect detail =
+        most_detailed(sampler_.overview(layers[0], shared, kSurveyPixels), shared, {side, side});
     const Rect area{detail.row - (side - detail.rows) / 2, detail.col - (side - detail.cols) / 2, side, side};
     Panel panel{.title = std::string(to_string(seam.status)), .extent = area, .side_by_side = true};
     // One stretch, but for the difference in brightness that the two show where they overlap.
@@ -234,7 +235,7 @@ class ScanFigures {
     for (const Layer& layer : layers) {
       const double brighter = level(layer) - level(layers[0]);
       panel.pictures.push_back(
-          develop(sampler_.sample(layer, area, 1), {common.black + brighter, common.white + brighter}));
+          to_picture(sampler_.sample(layer, area, 1), {common.black + brighter, common.white + brighter}));
       panel.names.push_back(layer.name);
     }
     panel.note = seam.status == SeamStatus::inferred ? "No significant match."
@@ -296,7 +297,7 @@ void add_mosaic(Report& report, const std::string& path, Sampler& sampler) {
       io::read_mosaic_level(path, sampler.affordable_pixels(kMosaicPixels), kLongestSide);
   const Lattice lattice{size, {(bin - 1) / 2.0, (bin - 1) / 2.0}, {bin, bin}};
   report.figures.emplace_back("size", fmt::format("{}x{} pixels", full_size.rows, full_size.cols));
-  report.preview = {"", whole(full_size), {develop({lattice, std::move(channels)})}};
+  report.preview = {"", whole(full_size), {to_picture({lattice, std::move(channels)})}};
   report.sections.push_back({"Mosaic", "", {report.preview}});
 }
 

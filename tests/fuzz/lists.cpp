@@ -24,9 +24,9 @@ io::ScanFiles two_tiles(bool cropped) {
 void lists(std::string_view input) {
   const std::string path = save("list", input);
   const io::Listing listing = io::list_text(path, {});
-  const io::Entry& first = listing.entries.at(0);
+  const io::ListedTile& first = listing.entries.at(0);
   promise(first.cell || first.stage, "a tile has a cell or a position");
-  for (const io::Entry& entry : listing.entries) {
+  for (const io::ListedTile& entry : listing.entries) {
     promise(entry.cell.has_value() == first.cell.has_value() &&
                 entry.stage.has_value() == first.stage.has_value(),
             "all tiles are placed alike");

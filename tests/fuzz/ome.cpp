@@ -52,7 +52,7 @@ std::string tiff_with(const std::string& description) {
 
 void read_imagej(std::string_view description) {
   io::TileFiles files;
-  const io::Description file = files.describe(tiff_with(std::string(description)));
+  const io::FileDescription file = files.describe(tiff_with(std::string(description)));
   const io::Stack last = files.stack(file, {}, {file.plain.depths - 1, file.plain.times - 1});
   promise(!last.pages.empty() && last.pages.back().index < kPages, "a slice's pages are in the file");
   check_pixel_size(last.pixel_size);

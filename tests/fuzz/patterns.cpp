@@ -31,7 +31,7 @@ void patterns(std::string_view input) {
   const std::vector<int> times = layout.time_slices();
   if (!times.empty()) layout.options.time = times.back();
   const io::Listing listing = io::list_pattern(layout.layout, layout.options);
-  for (const io::Entry& entry : listing.entries) {
+  for (const io::ListedTile& entry : listing.entries) {
     const Pixel cell = entry.cell.value();
     promise(cell.row >= 0 && cell.row < listing.grid->rows && cell.col >= 0 && cell.col < listing.grid->cols,
             "a tile lies in the grid");

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <sstream>
 
+#include <gdal_priv.h>
 #include "command.h"
 #include "fuzz/give_flags.h"
 #include "fuzz/targets.h"

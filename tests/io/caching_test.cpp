@@ -6,8 +6,8 @@
 #include <thread>
 
 #include "io/files.h"
-#include "io/raster/chunk_cache.h"
 #include "io/raster/file_layout.h"
+#include "io/raster/pixels/chunk_cache.h"
 #include "subpix/io/decoder_limit.h"
 
 namespace subpix::io {

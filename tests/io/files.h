@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include <gdal_priv.h>
 #include "io/gdal_support.h"
 #include "subpix/io/field_file.h"
 #include "subpix/io/raster.h"

@@ -13,8 +13,8 @@ using testing::HasSubstr;
 using testing::IsSupersetOf;
 using testing::UnorderedElementsAre;
 
-constexpr Size kSize{64, 48};
-constexpr Rect kAll{0, 0, kSize.rows, kSize.cols};
+constexpr Size kFlatSize{64, 48};
+constexpr Rect kWholeFlat{0, 0, kFlatSize.rows, kFlatSize.cols};
 
 class FlatFiles : public Files {
  protected:
@@ -36,10 +36,10 @@ class FlatFiles : public Files {
 };
 
 TEST_F(FlatFiles, AnIsceXmlOpensItsData) {
-  const std::string data = save("a.slc", in_memory(kSize, GDT_CFloat32), "ISCE");
+  const std::string data = save("a.slc", in_memory(kFlatSize, GDT_CFloat32), "ISCE");
   const std::string xml = data + ".xml";
   const auto raster = open_raster(xml);
-  EXPECT_EQ(read_values(*raster), expected(texture, 1, kAll, true));
+  EXPECT_EQ(read_values(*raster), expected(texture, 1, kWholeFlat, true));
   EXPECT_THAT(raster->frame().files, UnorderedElementsAre(data, xml));
   fs::resize_file(data, fs::file_size(data) - 1);
   EXPECT_THAT(refusal_to_open(xml), HasSubstr("truncated"));
@@ -47,20 +47,20 @@ TEST_F(FlatFiles, AnIsceXmlOpensItsData) {
   EXPECT_EQ(refusal_to_open(xml), xml + ": its data file " + data + " is missing");
 
   // As topsApp leaves a burst.
-  save("burst.tiff", in_memory(kSize, GDT_CInt16));
+  save("burst.tiff", in_memory(kFlatSize, GDT_CInt16));
   save_vrt_over("a.slc.vrt", "burst.tiff");
   for (const std::string& name : {xml, data})
-    EXPECT_EQ(read_values(*open_raster(name)), expected(texture, 1, kAll, true));
+    EXPECT_EQ(read_values(*open_raster(name)), expected(texture, 1, kWholeFlat, true));
   EXPECT_THAT(open_raster(xml)->frame().files, UnorderedElementsAre(xml, data + ".vrt", path("burst.tiff")));
 }
 
 TEST_F(FlatFiles, DataWithOnlyAVrtOpensByItsOwnName) {
   for (const char* vrt : {"a.slc.vrt", "a.vrt"}) {
-    const std::string data = save("a.slc", in_memory(kSize, GDT_CFloat32), "ENVI");
+    const std::string data = save("a.slc", in_memory(kFlatSize, GDT_CFloat32), "ENVI");
     fs::remove(path("a.hdr"));
     save_raw_vrt(vrt, "a.slc", "CFloat32");
     const auto raster = open_raster(data);
-    EXPECT_EQ(read_values(*raster), expected(texture, 1, kAll, true));
+    EXPECT_EQ(read_values(*raster), expected(texture, 1, kWholeFlat, true));
     EXPECT_THAT(raster->frame().files, UnorderedElementsAre(data, path(vrt)));
     fs::resize_file(data, fs::file_size(data) - 1);
     EXPECT_THAT(refusal_to_open(data), HasSubstr("truncated"));
@@ -69,9 +69,10 @@ TEST_F(FlatFiles, DataWithOnlyAVrtOpensByItsOwnName) {
 }
 
 TEST_F(FlatFiles, AVrtOfOtherDataIsIgnored) {
-  save_bytes("other", std::string(kSize.area(), 'x'));
+  save_bytes("other", std::string(kFlatSize.area(), 'x'));
   save_raw_vrt("a.vrt", "other", "Byte");
-  EXPECT_EQ(read_values(*open_raster(save("a.tif", in_memory(kSize, GDT_Byte)))), expected(texture, 1, kAll));
+  EXPECT_EQ(read_values(*open_raster(save("a.tif", in_memory(kFlatSize, GDT_Byte)))),
+            expected(texture, 1, kWholeFlat));
 }
 
 TEST_F(FlatFiles, SamplesMayLookLikeAnySignature) {
@@ -82,17 +83,17 @@ TEST_F(FlatFiles, SamplesMayLookLikeAnySignature) {
       return row == 0 && col < std::ssize(signature) ? Value(static_cast<std::uint8_t>(signature[col]))
                                                      : texture(band, row, col);
     };
-    const Values truth = expected(pattern, 1, kAll);
+    const Values truth = expected(pattern, 1, kWholeFlat);
     for (const auto& [name, driver] : {std::pair{"a.dat", "ENVI"}, std::pair{"b.slc", "ISCE"},
                                        std::pair{"c.bil", "EHdr"}, std::pair{"d.flg", "ROI_PAC"}}) {
-      const std::string file = save(name, in_memory(kSize, GDT_Byte, 1, pattern), driver);
+      const std::string file = save(name, in_memory(kFlatSize, GDT_Byte, 1, pattern), driver);
       EXPECT_EQ(read_values(*open_raster(file)), truth) << driver << signature;
       fs::rename(file, path("e.raw"));
     }
     const std::string vrt = save_raw_vrt("e.raw.vrt", "e.raw", "Byte");
     EXPECT_EQ(read_values(*open_raster(vrt)), truth) << signature;
     EXPECT_EQ(read_values(*open_raster(path("e.raw"))), truth) << signature;
-    EXPECT_EQ(read_values(*open_raster(path("e.raw"), {.raw = RawLayout{kSize, "uint8"}})), truth);
+    EXPECT_EQ(read_values(*open_raster(path("e.raw"), {.raw = RawLayout{kFlatSize, "uint8"}})), truth);
   }
 }
 
@@ -101,39 +102,39 @@ Value like_a_jpeg(int band, Index row, Index col) {
 }
 
 TEST_F(FlatFiles, ASignatureHidesNeitherPaddingNorTruncation) {
-  const std::string file = save("a.dat", in_memory(kSize, GDT_Byte, 1, like_a_jpeg), "ENVI");
-  fs::resize_file(file, kSize.area() + 100);
+  const std::string file = save("a.dat", in_memory(kFlatSize, GDT_Byte, 1, like_a_jpeg), "ENVI");
+  fs::resize_file(file, kFlatSize.area() + 100);
   EXPECT_THAT(refusal_to_open(file), HasSubstr("too long: the file has 3172 bytes"));
   // A damaged JPEG, which only shares the header's name.
   fs::copy_file(file, path("a.jpg"));
   EXPECT_THAT(refusal_to_open(path("a.jpg")), HasSubstr("cannot be opened"));
-  fs::resize_file(file, kSize.area() - 1);
+  fs::resize_file(file, kFlatSize.area() - 1);
   EXPECT_THAT(refusal_to_open(file), HasSubstr("truncated: the file has 3071 bytes"));
 }
 
 TEST_F(FlatFiles, TilesAreGuardedAsImagesAre) {
-  const std::string file = save("a.dat", in_memory(kSize, GDT_Byte, 1, like_a_jpeg), "ENVI");
-  save("b.dat", in_memory(kSize, GDT_Byte), "ENVI");
+  const std::string file = save("a.dat", in_memory(kFlatSize, GDT_Byte, 1, like_a_jpeg), "ENVI");
+  save("b.dat", in_memory(kFlatSize, GDT_Byte), "ENVI");
   const ScanFiles scan = open_scan(save_bytes("tiles.csv", "file,row,col\na.dat,0,0\nb.dat,0,1\n"));
   const auto reader = scan.default_reader();
-  EXPECT_EQ(read_values(*reader(0)), expected(like_a_jpeg, 1, kAll));
+  EXPECT_EQ(read_values(*reader(0)), expected(like_a_jpeg, 1, kWholeFlat));
   const auto open_already = reader(0);
-  fs::resize_file(file, kSize.area() - 1);
+  fs::resize_file(file, kFlatSize.area() - 1);
   EXPECT_THAT(refusal([&] { read_values(*open_already); }), HasSubstr("truncated"));
   EXPECT_THAT(refusal([&] { read_values(*reader(0)); }), HasSubstr("truncated"));
 }
 
 TEST_F(FlatFiles, EveryHeaderShowsAMissingByte) {
   for (const auto& [name, driver] : {std::pair{"a.bil", "EHdr"}, std::pair{"b.dem", "ROI_PAC"}}) {
-    const std::string file = save(name, in_memory(kSize, GDT_Int16), driver);
-    EXPECT_EQ(read_values(*open_raster(file)), expected(texture, 1, kAll));
+    const std::string file = save(name, in_memory(kFlatSize, GDT_Int16), driver);
+    EXPECT_EQ(read_values(*open_raster(file)), expected(texture, 1, kWholeFlat));
     fs::resize_file(file, fs::file_size(file) - 1);
     EXPECT_THAT(refusal_to_open(file), HasSubstr("truncated"));
   }
 }
 
 TEST_F(FlatFiles, DataThatShrinksBehindAVrtIsNotReadAsZeros) {
-  const std::string data = save("a.dat", in_memory(kSize, GDT_CFloat32), "ENVI");
+  const std::string data = save("a.dat", in_memory(kFlatSize, GDT_CFloat32), "ENVI");
   save_raw_vrt("raw.vrt", "a.dat", "CFloat32");
   const auto over_envi = open_raster(save_vrt_over("envi.vrt", "a.dat"));
   const auto over_raw = open_raster(save_vrt_over("nested.vrt", "raw.vrt"));

@@ -60,11 +60,11 @@ TEST_F(Nisar, ImagesAreListedUntilOneIsChosen) {
     EXPECT_EQ(read_values(*bands.at(0)), image(3));
     EXPECT_THAT(bands[0]->frame().files, testing::ElementsAre(file_));
     EXPECT_EQ(refusal_to_open(), file_ +
-                                     ": holds several images; choose one of --frequency A --polarisation HH, "
-                                     "--frequency A --polarisation RV, --frequency B --polarisation HH");
+                                     ": holds several images; choose one of `frequency=A` `polarisation=HH`, "
+                                     "`frequency=A` `polarisation=RV`, `frequency=B` `polarisation=HH`");
     EXPECT_THAT(refusal_to_open({.polarisation = "HH"}), AllOf(HasSubstr("several"), Not(HasSubstr("RV"))));
     EXPECT_THAT(refusal_to_open({.frequency = "B", .polarisation = "RV"}),
-                AllOf(HasSubstr("has no image of"), HasSubstr("--frequency A --polarisation RV")));
+                AllOf(HasSubstr("has no image of"), HasSubstr("`frequency=A` `polarisation=RV`")));
   }
 }
 

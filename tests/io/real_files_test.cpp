@@ -91,7 +91,7 @@ TEST_F(RealHdf5, MatchesItsFlatCopy) {
 }
 
 TEST_F(RealHdf5, IsRefusedQuietly) {
-  EXPECT_THAT(refusal([&] { (void)open_raster(alos_); }), HasSubstr("--frequency A --polarisation VH"));
+  EXPECT_THAT(refusal([&] { (void)open_raster(alos_); }), HasSubstr("`frequency=A` `polarisation=VH`"));
   EXPECT_THAT(refusal([&] { (void)open_raster(part(alos_, "absent")); }),
               HasSubstr("absent: cannot be opened"));
 

@@ -12,8 +12,8 @@ using testing::HasSubstr;
 using testing::Not;
 
 // Each part takes more than one of the reader's buffers.
-constexpr Size kSize{400, 350};
-constexpr Rect kAll{0, 0, kSize.rows, kSize.cols};
+constexpr Size kSceneSize{400, 350};
+constexpr Rect kWholeScene{0, 0, kSceneSize.rows, kSceneSize.cols};
 
 /// The first samples of I, as 16-bit integers, are a JPEG's signature.
 Value scene(int band, Index row, Index col) {
@@ -47,11 +47,11 @@ class Snap : public Files {
                fmt::format(
                    "ENVI\nsamples = {}\nlines = {}\nbands = 1\nheader offset = 0\nfile type = ENVI Standard\n"
                    "data type = {}\ninterleave = bsq\nbyte order = 1\n",
-                   kSize.cols, std::ssize(values) / kSize.cols, type == GDT_Int16 ? 2 : 4));
+                   kSceneSize.cols, std::ssize(values) / kSceneSize.cols, type == GDT_Int16 ? 2 : 4));
   }
   void save_pair(const std::string& suffix, int seed = 1, GDALDataType type = GDT_Int16) {
-    save_band("p.data/i" + suffix, expected(scene, seed, kAll), type);
-    save_band("p.data/q" + suffix, expected(imaginary, seed, kAll), type);
+    save_band("p.data/i" + suffix, expected(scene, seed, kWholeScene), type);
+    save_band("p.data/q" + suffix, expected(imaginary, seed, kWholeScene), type);
   }
   [[nodiscard]] std::string refusal_to_open(const std::string& name, const OpenOptions& options = {}) const {
     return refusal([&] { (void)open_raster(path(name), options); });
@@ -74,35 +74,35 @@ TEST_F(Snap, EveryNameGivesTheComplexImage) {
     }
     const auto bands = open_bands(path("p.data/i_IW1_VV.img"), with_band(1));
     ASSERT_EQ(bands.size(), 1);
-    EXPECT_EQ(read_values(*bands[0]), expected(scene, 1, kAll, true));
+    EXPECT_EQ(read_values(*bands[0]), expected(scene, 1, kWholeScene, true));
   }
 }
 
 TEST_F(Snap, PartsWithNoSuffixAndNoDimArePaired) {
   save_pair("");
   fs::rename(path("p.data"), path("copied"));
-  EXPECT_EQ(read_values(*open_raster(path("copied/q.img"))), expected(scene, 1, kAll, true));
+  EXPECT_EQ(read_values(*open_raster(path("copied/q.img"))), expected(scene, 1, kWholeScene, true));
 }
 
 TEST_F(Snap, ABandGivesOnePart) {
   save_pair("_IW1_VV");
-  EXPECT_EQ(read_values(*open_raster(path("p.dim"), with_band(1))), expected(scene, 1, kAll));
-  EXPECT_EQ(read_values(*open_raster(path("p.dim"), with_band(2))), expected(imaginary, 1, kAll));
+  EXPECT_EQ(read_values(*open_raster(path("p.dim"), with_band(1))), expected(scene, 1, kWholeScene));
+  EXPECT_EQ(read_values(*open_raster(path("p.dim"), with_band(2))), expected(imaginary, 1, kWholeScene));
   EXPECT_EQ(read_values(*open_raster(path("p.data/q_IW1_VV.img"), with_band(1))),
-            expected(imaginary, 1, kAll));
+            expected(imaginary, 1, kWholeScene));
   EXPECT_THAT(refusal_to_open("p.dim", with_band(3)), HasSubstr("no band 3; its last is 2"));
 }
 
 TEST_F(Snap, SeveralImagesAreListedUntilOneIsChosen) {
   EXPECT_THAT(refusal_to_open("p.dim"), HasSubstr("holds no image"));
-  save_band("p.data/elevation", expected(scene, 3, kAll));
-  EXPECT_EQ(read_values(*open_raster(path("p.dim"))), expected(scene, 3, kAll));
+  save_band("p.data/elevation", expected(scene, 3, kWholeScene));
+  EXPECT_EQ(read_values(*open_raster(path("p.dim"))), expected(scene, 3, kWholeScene));
   save_pair("_IW1_VV", 1);
   save_pair("_IW1_VH", 2);
   EXPECT_THAT(refusal_to_open("p.dim"),
               AllOf(HasSubstr("elevation.img, i_IW1_VH.img, i_IW1_VV.img"), Not(HasSubstr("q_IW1"))));
   const auto chosen = open_raster(path("p.dim"), {.polarisation = "vh"});
-  EXPECT_EQ(read_values(*chosen), expected(scene, 2, kAll, true));
+  EXPECT_EQ(read_values(*chosen), expected(scene, 2, kWholeScene, true));
   EXPECT_EQ(chosen->info().no_data, std::nullopt);
   EXPECT_THAT(refusal_to_open("p.dim", {.polarisation = "HH"}), HasSubstr("no image of polarisation HH"));
   EXPECT_THAT(refusal_to_open("p.data/i_IW1_VV.img", {.polarisation = "VH"}),
@@ -112,18 +112,18 @@ TEST_F(Snap, SeveralImagesAreListedUntilOneIsChosen) {
 TEST_F(Snap, ABrokenPartIsNeverPassedOver) {
   save_pair("_IW1_VV");
   const auto raster = open_raster(path("p.dim"));
-  fs::resize_file(path("p.data/q_IW1_VV.img"), kSize.area() * 2 - 1);
+  fs::resize_file(path("p.data/q_IW1_VV.img"), kSceneSize.area() * 2 - 1);
   EXPECT_THAT(refusal([&] { read_values(*raster); }), HasSubstr("q_IW1_VV.img: truncated"));
   EXPECT_THAT(refusal_to_open("p.dim"), HasSubstr("q_IW1_VV.img: truncated"));
 
-  save_band("p.data/q_IW1_VV", Values(kSize.cols * 2));
+  save_band("p.data/q_IW1_VV", Values(kSceneSize.cols * 2));
   EXPECT_THAT(refusal_to_open("p.dim"), HasSubstr("of one size and type"));
   fs::remove(path("p.data/q_IW1_VV.img"));
   EXPECT_THAT(refusal_to_open("p.dim"), HasSubstr("q_IW1_VV.img: cannot be opened"));
   fs::remove(path("p.data/q_IW1_VV.hdr"));
   for (const char* name : {"p.dim", "p.data/i_IW1_VV.img"}) {
     EXPECT_THAT(refusal_to_open(name), HasSubstr("q_IW1_VV.img is missing"));
-    EXPECT_EQ(read_values(*open_raster(path(name), with_band(1))), expected(scene, 1, kAll));
+    EXPECT_EQ(read_values(*open_raster(path(name), with_band(1))), expected(scene, 1, kWholeScene));
   }
   fs::resize_file(path("p.dim"), 200);
   EXPECT_THAT(refusal_to_open("p.dim", with_band(1)), HasSubstr("p.dim: truncated"));

@@ -83,7 +83,7 @@ TEST(Sampler, AveragesWhatIsKnownOfEachBin) {
   const Levels levels = sampler.sample({"", {&image}, {10, 20}}, {0, 0, 100, 100}, 2);
   EXPECT_THAT(levels.colours.at(0), ElementsAre(3, IsNan(), 8, 3, 6, 1));
   EXPECT_EQ(levels.lattice.first, (Point{10.5, 20.5}));
-  EXPECT_THAT(develop(levels)->known, ElementsAre(1, 0, 1, 1, 1, 1));
+  EXPECT_THAT(to_picture(levels)->known, ElementsAre(1, 0, 1, 1, 1, 1));
   EXPECT_THAT(sampler.sample({"", {&image}}, {50, 50, 4, 4}, 1).colours.at(0), ElementsAre(IsNan()));
 }
 

@@ -123,7 +123,7 @@ TEST_F(Lists, ErrorsNameTheLine) {
 }
 
 TEST_F(Lists, MistakesDrawAdviceThatFits) {
-  EXPECT_THAT(refused("file,row,col\nc.tif,0,0"), HasSubstr("--tile-dir"));
+  EXPECT_THAT(refused("file,row,col\nc.tif,0,0"), HasSubstr("`tile-dir`"));
   save_bytes("c.tif", "no image");
   EXPECT_THAT(refused("file,row,col\nc.tif,0,0"), testing::EndsWith("not in a known image format"));
   save("a.png", in_memory({6, 8}, GDT_Byte), "PNG");

@@ -151,7 +151,7 @@ TEST_F(Positions, MustCoverExactlyTheScan) {
   EXPECT_THAT(refuses("file,x,y\na.tif,0,0\nb.tif,1,1\na.tif,2,2"),
               HasSubstr("p.txt:4: a.tif already has a position"));
   EXPECT_THAT(refuses("file,row,col\na.tif,0,0\nb.tif,0,1"), HasSubstr("has no columns x and y"));
-  EXPECT_THAT(refuses("file,x_um,y_um\na.tif,0,0\nb.tif,0,1"), HasSubstr("needs --pixel-size"));
+  EXPECT_THAT(refuses("file,x_um,y_um\na.tif,0,0\nb.tif,0,1"), HasSubstr("needs `pixel-size`"));
 
   const ScanFiles part = open_scan(path("layout.txt"), {.sub_grid = Rect{1, 2, 1, 1}});
   EXPECT_THAT(read("file,x,y\na.tif,0,0\nb.tif,9,1", part), ElementsAre(Point{0, 0}));

@@ -8,15 +8,17 @@
 #include <cmath>
 #include <limits>
 
+#include <gdal_priv.h>
 #include "core/resources.h"
 #include "io/metadata/georeference.h"
+#include "io/metadata/metadata.h"
+#include "io/refusals.h"
 #include "subpix/execution.h"
 
 namespace subpix::io {
 namespace {
 
 constexpr int kFormatVersion = 1;
-constexpr std::string_view kSettingPrefix = "SETTING_";
 /// What write_header() and GDAL set. Any other item is a setting or a note.
 constexpr std::array<std::string_view, 13> kOwnItems = {
     "AREA_OR_POINT",  "COUNT",        "FIRST_CENTRE",   "FORMAT_VERSION",
@@ -33,11 +35,15 @@ Point first_corner(const Grid& grid) {
   return {centre.row + 0.5 - grid.step.rows / 2.0, centre.col + 0.5 - grid.step.cols / 2.0};
 }
 
+Georeference regrid_to_cells(const Georeference& reference, const Grid& grid) {
+  return regrid(reference, first_corner(grid),
+                {static_cast<double>(grid.step.rows), static_cast<double>(grid.step.cols)});
+}
+
 Georeference cell_georeference(Georeference reference, const Grid& grid) {
   if (!reference.transform && reference.control_points.empty())
     reference = {kPixelTransform, {}, {}, reference.rpc};
-  return regrid(reference, first_corner(grid),
-                {static_cast<double>(grid.step.rows), static_cast<double>(grid.step.cols)});
+  return regrid_to_cells(reference, grid);
 }
 
 Georeference reference_georeference(Georeference cells, const Grid& grid) {
@@ -169,9 +175,7 @@ std::vector<DerivedBand> all_bands(const FieldFile& file) {
 }
 
 Georeference place_of_cells(const FieldHeader& header) {
-  const Size step = header.grid.step;
-  return regrid(header.georeference, first_corner(header.grid),
-                {static_cast<double>(step.rows), static_cast<double>(step.cols)});
+  return regrid_to_cells(header.georeference, header.grid);
 }
 
 void write_header(GDALDataset& dataset, const FieldHeader& header, std::span<const DerivedBand> derived) {
@@ -217,10 +221,8 @@ bool is_field(GDALDataset& dataset) {
 FieldHeader read_header(const std::string& path, GDALDataset& dataset) {
   if (!is_field(dataset)) throw InputError(path + ": not an offset field: it has no FIRST_CENTRE");
   const HeaderItems items(path, dataset);
-  if (const int found = items.integer("FORMAT_VERSION"); found > kFormatVersion) {
-    throw InputError(fmt::format("{}: is in version {} of the field format, and subpix {} reads up to {}",
-                                 path, found, version(), kFormatVersion));
-  }
+  if (const int found = items.integer("FORMAT_VERSION"); found > kFormatVersion)
+    refuse_version(path, "the field format", std::to_string(found), std::to_string(kFormatVersion));
 
   FieldHeader header;
   Grid& grid = header.grid;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include <gdal_priv.h>
 #include "io/field/field_format.h"
 #include "io/raster/file_layout.h"
 #include "subpix/io/field_file.h"

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include <gdal_priv.h>
 #include "io/field/field_format.h"
 #include "io/gdal_support.h"
 #include "io/metadata/aux_file.h"
@@ -104,7 +105,7 @@ class FieldWriter::ToFile final : public Impl {
     require_field_name(path);
     check_derived(path, derived_, count_);
     register_drivers();
-    const Writing writing;
+    const GdalWriting writing;
     CPLStringList options;
     options.SetNameValue("INTERLEAVE", "BAND");
     options.SetNameValue("BLOCKYSIZE", std::to_string(strip_rows_).c_str());
@@ -119,7 +120,7 @@ class FieldWriter::ToFile final : public Impl {
   }
 
   ~ToFile() override {
-    const Writing writing;
+    const GdalWriting writing;
     // Otherwise closing would first write NaN to every strip that is still missing.
     if (dataset_) dataset_->GetRasterBand(1)->DeleteNoDataValue();
     dataset_.reset();
@@ -138,7 +139,7 @@ class FieldWriter::ToFile final : public Impl {
 
   void record_choices(std::span<const std::pair<std::string, std::string>> choices) override {
     if (!dataset_) throw Error(file_.path() + ": is committed already");
-    const Writing writing;
+    const GdalWriting writing;
     for (const auto& [name, value] : choice_notes(choices))
       dataset_->SetMetadataItem(name.c_str(), value.c_str());
     writing.errors.check_written(file_.path());
@@ -149,7 +150,7 @@ class FieldWriter::ToFile final : public Impl {
       throw Error(fmt::format("{}: cannot be committed twice, or with only {} rows of {}", file_.path(),
                               next_row_, count_.rows));
     }
-    const Writing writing;
+    const GdalWriting writing;
     GDALClose(dataset_.release());
     writing.errors.check_written(file_.path());
     std::filesystem::remove(file_.temporary_path() +
@@ -171,7 +172,7 @@ class FieldWriter::ToFile final : public Impl {
   }
 
   void write_strips() {
-    const Writing writing;
+    const GdalWriting writing;
     for (int k = 0; k < std::ssize(strips_); ++k) {
       const CPLErr result =
           dataset_->GetRasterBand(k + 1)->WriteBlock(0, next_row_ / strip_rows_, strips_[k].data());

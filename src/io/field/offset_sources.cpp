@@ -6,11 +6,12 @@
 #include <utility>
 #include <vector>
 
+#include <gdal_priv.h>
 #include "dsp/nearest_fill.h"
 #include "io/field/field_format.h"
+#include "io/formats/isce.h"
 #include "io/metadata/georeference.h"
 #include "io/raster/file_layout.h"
-#include "io/staging/sidecar.h"
 #include "subpix/io/field_file.h"
 
 namespace subpix::io {
@@ -67,15 +68,16 @@ class FieldOffsets final : public OffsetSource {
   std::vector<Offset> cells_;
 };
 
-struct Contents {
+struct OffsetContents {
   Frame frame;  ///< For a field, its reference's.
   int bands;
   bool field;
 };
 
-Contents contents_of(const Input& input) {
+OffsetContents contents_of(const Input& input) {
   const auto of_field = [&](const FieldHeader& header, std::vector<std::string> files, int bands) {
-    return Contents{{input.name, header.reference_size, header.georeference, std::move(files)}, bands, true};
+    return OffsetContents{
+        {input.name, header.reference_size, header.georeference, std::move(files)}, bands, true};
   };
   if (const auto& file = input.field)
     return of_field(file->header, {}, std::ssize(match_bands(file->header)) + std::ssize(file->derived));
@@ -91,7 +93,7 @@ Contents contents_of(const Input& input) {
           std::max(dataset->GetRasterCount(), static_cast<int>(raster->picture_bands().size())), false};
 }
 
-void require_two_bands(const Contents& contents) {
+void require_two_bands(const OffsetContents& contents) {
   if (contents.bands != 2) {
     throw InputError(fmt::format("{}: offsets must be a field or have two bands, down and across, not {}",
                                  contents.frame.name, contents.bands));
@@ -104,7 +106,7 @@ std::unique_ptr<ImageSource> open_offset_band(const Input& input, int band) {
 
 class RasterOffsets final : public OffsetSource {
  public:
-  RasterOffsets(const Input& input, const Contents& contents)
+  RasterOffsets(const Input& input, const OffsetContents& contents)
       : size_(contents.frame.size),
         down_(open_offset_band(input, 1)),
         across_(open_offset_band(input, contents.bands)) {}
@@ -140,7 +142,7 @@ class RasterOffsets final : public OffsetSource {
 }  // namespace
 
 WarpFile::WarpFile(const Input& input) {
-  if (const Contents contents = contents_of(input); !contents.field) {
+  if (const OffsetContents contents = contents_of(input); !contents.field) {
     require_two_bands(contents);
     down_ = open_offset_band(input, 1);
     across_ = open_offset_band(input, 2);
@@ -161,7 +163,7 @@ Frame offsets_frame(const Input& input) {
 }
 
 std::unique_ptr<OffsetSource> open_offsets(const Input& input, Size reference) {
-  const Contents contents = contents_of(input);
+  const OffsetContents contents = contents_of(input);
   if (!contents.field) require_two_bands(contents);
   if (const Size size = contents.frame.size; size != reference) {
     throw InputError(fmt::format("{}: holds offsets for an image of {}x{}, not {}x{}", input.name, size.rows,
@@ -172,7 +174,7 @@ std::unique_ptr<OffsetSource> open_offsets(const Input& input, Size reference) {
 }
 
 std::unique_ptr<OffsetSource> open_search(const Input& input, Size reference) {
-  const Contents contents = contents_of(input);
+  const OffsetContents contents = contents_of(input);
   if (contents.bands != 1 && contents.bands != 2) {
     throw InputError(fmt::format("{}: reaches must have one band, or two for down and across, not {}",
                                  input.name, contents.bands));

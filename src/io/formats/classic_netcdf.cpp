@@ -16,7 +16,7 @@ double padded(double bytes) {
   return 4 * std::ceil(bytes / 4);
 }
 
-struct Header {
+struct HeaderReader {
   std::istream& file;
   int count_bytes;
 
@@ -58,7 +58,7 @@ struct Header {
 
 Index end_of_classic_netcdf(std::istream& file) {
   constexpr std::uint64_t kMagic = 0x434446;  // CDF
-  Header header{file, 4};
+  HeaderReader header{file, 4};
   if (header.number(3) != kMagic) return 0;
   const std::uint64_t version = header.number(1);
   if (version == 5) header.count_bytes = 8;

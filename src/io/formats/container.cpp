@@ -1,6 +1,5 @@
 #include "io/formats/container.h"
 
-#include <cpl_json.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -8,6 +7,8 @@
 #include <numeric>
 #include <vector>
 
+#include <gdal_priv.h>
+#include "io/formats/tiff_description.h"
 #include "io/missing_driver.h"
 
 namespace subpix::io {
@@ -21,22 +22,6 @@ std::vector<std::string> subdatasets(GDALDataset& dataset, std::string_view what
     if (std::string_view(*item).starts_with(key)) values.emplace_back(*item + key.size());
   }
   return values;
-}
-
-/// How many planes the description of ImageJ or of tifffile gives. It is a double, so that no count
-/// overflows.
-double described_planes(GDALDataset& dataset) {
-  const std::string description(metadata(dataset, "TIFFTAG_IMAGEDESCRIPTION"));
-  if (description.starts_with("ImageJ=")) {
-    const CPLStringList lines(CSLTokenizeString2(description.c_str(), "\r\n", 0));
-    return CPLAtof(lines.FetchNameValueDef("images", "1"));
-  }
-  CPLJSONDocument json;
-  if (!description.starts_with('{') || !json.LoadMemory(description) || !json.GetRoot().GetBool("truncated"))
-    return 1;
-  double samples = 1;
-  for (const CPLJSONObject& length : json.GetRoot().GetArray("shape")) samples *= length.ToDouble();
-  return samples / static_cast<double>(size_of(dataset).area()) / dataset.GetRasterCount();
 }
 
 }  // namespace
@@ -71,20 +56,19 @@ void require_one_page(const std::string& name, GDALDataset& dataset) {
 
 std::vector<FileLayout> stacked_planes(const std::string& name, GDALDataset& dataset) {
   if (driver_name(dataset) != "GTiff") return {};
-  const double planes = described_planes(dataset);
+  const int bands = dataset.GetRasterCount();
+  const double planes = described_planes(std::string(metadata(dataset, "TIFFTAG_IMAGEDESCRIPTION")),
+                                         static_cast<double>(size_of(dataset).area()) * bands);
   const CPLStringList files(dataset.GetFileList());
   if (!(planes >= 2) || !subdatasets(dataset, "NAME").empty() || STARTS_WITH_CI(name.c_str(), "GTIFF_DIR:") ||
       !metadata(dataset, "COMPRESSION", "IMAGE_STRUCTURE").empty() || files.empty())
     return {};
-  const int bands = dataset.GetRasterCount();
   const Index plane_bytes = size_of(dataset).area() * bands *
                             GDALGetDataTypeSizeBytes(dataset.GetRasterBand(1)->GetRasterDataType());
   VSIStatBufL status;
   // Other programs copy the description along with a single plane, which they may pad to whole tiles.
-  int block_cols = 0;
-  int block_rows = 0;
-  dataset.GetRasterBand(1)->GetBlockSize(&block_cols, &block_rows);
-  if (VSIStatL(files[0], &status) != 0 || block_cols != dataset.GetRasterXSize() ||
+  if (VSIStatL(files[0], &status) != 0 ||
+      block_size(*dataset.GetRasterBand(1)).cols != dataset.GetRasterXSize() ||
       status.st_size < 2 * plane_bytes || dataset.GetRasterBand(1)->GetOverviewCount() > 0)
     return {};
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include <gdal_priv.h>
 #include "io/metadata/metadata.h"
 
 namespace subpix::io {

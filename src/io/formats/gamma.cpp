@@ -6,6 +6,8 @@
 #include <utility>
 
 #include "io/formats/gamma_par.h"
+#include "io/formats/headerless.h"
+#include "io/refusals.h"
 #include "io/text_file.h"
 
 namespace subpix::io {
@@ -39,7 +41,7 @@ std::optional<GammaImage> find_gamma(const std::string& name) {
 
   std::error_code error;
   const auto bytes = static_cast<double>(std::filesystem::file_size(data, error));
-  if (error) throw InputError(fmt::format("{}: cannot be opened: {}", data, error.message()));
+  if (error) refuse_unopened(data, error);
   const GDALDataType type = raw_type(par.dtype);
   const Index pixel_bytes = GDALGetDataTypeSizeBytes(type);
   const Index row_bytes = par.line_header_bytes + par.size.cols * pixel_bytes;

@@ -15,7 +15,7 @@
 namespace subpix::io {
 namespace {
 
-constexpr std::array<std::pair<std::string_view, std::string_view>, 5> kFormats = {{
+constexpr std::array<std::pair<std::string_view, std::string_view>, 5> kGammaFormats = {{
     {"FCOMPLEX", "complex64"},
     {"SCOMPLEX", "complex_int16"},
     {"FLOAT", "float32"},
@@ -25,9 +25,9 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 5> kFormats 
 
 constexpr std::size_t kShownCharacters = 40;
 
-class Entries {
+class ParEntries {
  public:
-  Entries(std::string_view text, std::string_view name) : text_(text), name_(name) {}
+  ParEntries(std::string_view text, std::string_view name) : text_(text), name_(name) {}
 
   /// The first word after the key, which leaves out any unit.
   [[nodiscard]] std::optional<std::string_view> find(std::string_view key) const {
@@ -78,14 +78,16 @@ GammaPar parse_gamma_par(std::string_view text, std::string_view name) {
         fmt::format("{}: is over the limit of {} MiB for a GAMMA .par", name, kMaxGammaParBytes >> 20));
   }
   if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
-  const Entries entries(text, name);
+  const ParEntries entries(text, name);
   GammaPar par;
   par.size.cols = entries.whole("range_samples", 1);
   par.size.rows = entries.whole("azimuth_lines", 1);
   if (entries.find("line_header_size")) par.line_header_bytes = entries.whole("line_header_size", 0);
   par.format = entries.word("image_format");
-  const auto* const known = std::ranges::find(kFormats, par.format, [](auto& entry) { return entry.first; });
-  if (known == kFormats.end()) entries.refuse("image_format", "FCOMPLEX, SCOMPLEX, FLOAT, SHORT or BYTE");
+  const auto* const known =
+      std::ranges::find(kGammaFormats, par.format, [](auto& entry) { return entry.first; });
+  if (known == kGammaFormats.end())
+    entries.refuse("image_format", "FCOMPLEX, SCOMPLEX, FLOAT, SHORT or BYTE");
   par.dtype = known->second;
   return par;
 }

@@ -1,4 +1,5 @@
-// The layout of a file that has no header, from what the user says of it.
+#include "io/formats/headerless.h"
+
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -6,7 +7,7 @@
 #include <array>
 #include <filesystem>
 
-#include "io/raster/file_layout.h"
+#include "io/refusals.h"
 
 namespace subpix::io {
 namespace {
@@ -49,7 +50,7 @@ FileLayout headerless_layout(const std::string& path, const RawLayout& raw) {
   }
   std::error_code error;
   const auto bytes = static_cast<double>(std::filesystem::file_size(path, error));
-  if (error) throw InputError(fmt::format("{}: cannot be opened: {}", path, error.message()));
+  if (error) refuse_unopened(path, error);
 
   const Index pixel_bytes = GDALGetDataTypeSizeBytes(type);
   // In floating point, where an absurd shape cannot overflow.

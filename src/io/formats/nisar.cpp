@@ -8,6 +8,7 @@
 #include <cmath>
 #include <vector>
 
+#include <gdal_priv.h>
 #include "io/gdal_support.h"
 
 namespace subpix::io {
@@ -37,7 +38,7 @@ class Hdf5Tree {
   std::shared_ptr<GDALGroup> root_;
 };
 
-struct Layer {
+struct NisarImage {
   std::string product;  ///< Such as "/science/LSAR/RSLC/swaths".
   std::string frequency;
   std::string polarisation;
@@ -53,33 +54,33 @@ bool is_polarisation(const std::string& name) {
   return name.size() == 2 && name.find_first_of("HVLR") == 0 && name.find_last_of("HV") == 1;
 }
 
-std::vector<Layer> layers_of(const std::string& file) {
+std::vector<NisarImage> images_of(const std::string& file) {
   const Hdf5Tree tree(file);
-  std::vector<Layer> layers;
+  std::vector<NisarImage> images;
   for (const char* radar : {"LSAR", "SSAR"}) {
     for (const char* product : {"RSLC/swaths", "SLC/swaths", "GSLC/grids"}) {
       for (const char* frequency : {"A", "B"}) {
-        const Layer layer{fmt::format("/science/{}/{}", radar, product), frequency, ""};
-        const auto group = tree.group(layer.group());
+        const NisarImage image{fmt::format("/science/{}/{}", radar, product), frequency, ""};
+        const auto group = tree.group(image.group());
         if (!group) continue;
         for (const std::string& array : group->GetMDArrayNames()) {
-          if (is_polarisation(array)) layers.push_back({layer.product, frequency, array});
+          if (is_polarisation(array)) images.push_back({image.product, frequency, array});
         }
       }
     }
   }
-  return layers;
+  return images;
 }
 
 /// How to ask for each. The flags cannot tell two products in one file apart.
-std::string choices(const std::string& file, const std::vector<Layer>& layers) {
-  const bool one_product = layers.front().product == layers.back().product;
+std::string choices(const std::string& file, const std::vector<NisarImage>& images) {
+  const bool one_product = images.front().product == images.back().product;
   std::vector<std::string> ways;
-  ways.reserve(layers.size());
-  for (const Layer& layer : layers) {
+  ways.reserve(images.size());
+  for (const NisarImage& image : images) {
     ways.push_back(one_product
-                       ? fmt::format("--frequency {} --polarisation {}", layer.frequency, layer.polarisation)
-                       : layer.gdal_name(file));
+                       ? fmt::format("`frequency={}` `polarisation={}`", image.frequency, image.polarisation)
+                       : image.gdal_name(file));
   }
   return fmt::to_string(fmt::join(ways, ", "));
 }
@@ -130,7 +131,7 @@ std::optional<std::string> find_nisar(const std::string& name, const OpenOptions
   const GdalErrors ignored;
   if (GDALIdentifyDriverEx(name.c_str(), GDAL_OF_RASTER, kHdf5.data(), nullptr) == nullptr)
     return std::nullopt;
-  const std::vector<Layer> all = layers_of(name);
+  const std::vector<NisarImage> all = images_of(name);
   if (all.empty()) return std::nullopt;
   if (name.find('"') != std::string::npos)
     throw InputError(name +
@@ -139,9 +140,9 @@ std::optional<std::string> find_nisar(const std::string& name, const OpenOptions
   const auto fits = [](const std::string& wanted, const std::string& value) {
     return wanted.empty() || EQUAL(wanted.c_str(), value.c_str());
   };
-  std::vector<Layer> chosen = all;
-  std::erase_if(chosen, [&](const Layer& layer) {
-    return !fits(options.frequency, layer.frequency) || !fits(options.polarisation, layer.polarisation);
+  std::vector<NisarImage> chosen = all;
+  std::erase_if(chosen, [&](const NisarImage& image) {
+    return !fits(options.frequency, image.frequency) || !fits(options.polarisation, image.polarisation);
   });
   if (chosen.size() == 1) return chosen.front().gdal_name(name);
   throw InputError(

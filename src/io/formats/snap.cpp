@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "io/raster/file_layout.h"
+#include "io/refusals.h"
 #include "io/text_file.h"
 
 namespace subpix::io {
@@ -57,7 +58,7 @@ fs::path choose(const std::string& name, const fs::path& folder, const std::stri
     if (entry.path().extension() == ".hdr" && !(is_part(image, 'q') && is_band(part(image, 'i'))))
       all.push_back(image);
   }
-  if (error) throw InputError(fmt::format("{}: cannot be opened: {}", folder.string(), error.message()));
+  if (error) refuse_unopened(folder, error);
   if (all.empty()) throw InputError(name + ": holds no image");
   std::ranges::sort(all);
   std::vector<fs::path> chosen = all;
@@ -67,7 +68,7 @@ fs::path choose(const std::string& name, const fs::path& folder, const std::stri
   std::vector<std::string> names;
   for (const fs::path& band : chosen.empty() ? all : chosen) names.push_back(band.filename());
   throw InputError(
-      fmt::format("{}: {}; choose by --polarisation, or open {}/NAME, where NAME is one of {}", name,
+      fmt::format("{}: {}; choose by `polarisation`, or open {}/NAME, where NAME is one of {}", name,
                   chosen.empty() ? "has no image of polarisation " + polarisation : "holds several images",
                   folder.string(), fmt::join(names, ", ")));
 }
@@ -110,7 +111,7 @@ std::optional<SnapImage> find_snap(const std::string& name, const OpenOptions& o
     throw InputError(fmt::format("{}: is not of polarisation {}", name, options.polarisation));
   if (lone_part && options.band == 0) {
     throw InputError(
-        fmt::format("{}: is one part of a complex image, and {} is missing; --band 1 reads it alone",
+        fmt::format("{}: is one part of a complex image, and {} is missing; `band=1` reads it alone",
                     band.string(), part(band, is_part(band, 'i') ? 'q' : 'i').filename().string()));
   }
   SnapImage image{band, "", band.stem(), "", std::nullopt};
@@ -121,10 +122,8 @@ std::optional<SnapImage> find_snap(const std::string& name, const OpenOptions& o
   } else if (paired && names_product && options.band == 2) {
     image.first = part(band, 'q');
     image.title = part(band, 'q').stem();
-  } else if (options.band != 0 && options.band != 1) {
-    throw InputError(fmt::format("{}: has no band {}; its last is {}", name, options.band,
-                                 paired && names_product ? 2 : 1));
   }
+  require_band(name, options.band, paired && names_product ? 2 : 1);
   if (has_dim) {
     image.dim = dim;
     image.no_data = declared_no_data(dim, fs::path(image.first).stem());

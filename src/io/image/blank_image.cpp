@@ -1,35 +1,20 @@
 #include "io/image/blank_image.h"
 
-#include <fmt/format.h>
-
 #include <array>
-#include <cstring>
 #include <filesystem>
 
-#include "io/formats/envi_text.h"
+#include <gdal_priv.h>
+#include <ogr_spatialref.h>
 #include "io/metadata/aux_file.h"
 #include "io/metadata/georeference.h"
+#include "io/metadata/image_settings.h"
 #include "io/metadata/metadata.h"
 
 namespace subpix::io {
 namespace {
 
-constexpr const char* kVersionItem = "SUBPIX_IMAGE_VERSION";
-constexpr int kVersion = 1;
-constexpr std::string_view kSettingPrefix = "SETTING_";
-
 std::array<const char*, 2> driver_for(ImageFormat format) {
   return {format == ImageFormat::tiff ? "GTiff" : "ENVI", nullptr};
-}
-
-/// CPLEscapeString would leave a plus sign, which CPLUnescapeString takes for a space.
-std::string percent_coded(const std::string& text) {
-  std::string coded;
-  for (const unsigned char letter : text) {
-    const bool plain = letter > ' ' && letter < 127 && std::strchr("%+={}&<>\"\\", letter) == nullptr;
-    plain ? coded += static_cast<char>(letter) : coded += fmt::format("%{:02X}", letter);
-  }
-  return coded;
 }
 
 /// Writes all of the header that the format can hold.
@@ -46,20 +31,14 @@ void create(const std::string& path, const std::string& name, ImageFormat format
     options.SetNameValue("BLOCKYSIZE", "1");
   }
   register_drivers();
-  const Writing writing;
+  const GdalWriting writing;
   const auto check = [&](bool done) { writing.errors.check_written(name, done); };
   // GDAL would show what is there to every driver, one of which takes 20 ms to open PROJ's database.
   std::filesystem::remove(path);
   GDALDriver& driver = *GetGDALDriverManager()->GetDriverByName(driver_for(format)[0]);
   Dataset dataset(driver.Create(path.c_str(), size.cols, size.rows, count, gdal_type(type), options.List()));
   check(dataset != nullptr);
-  dataset->SetMetadataItem(kVersionItem, std::to_string(kVersion).c_str(),
-                           format == ImageFormat::envi ? "ENVI" : "");
-  // As in a URL, since an ENVI header cannot quote, and a TIFF's metadata must be UTF-8.
-  for (const auto& [setting, value] : header.settings) {
-    dataset->SetMetadataItem(fmt::format("{}{}", kSettingPrefix, setting).c_str(),
-                             percent_coded(value).c_str(), format == ImageFormat::envi ? "ENVI" : "");
-  }
+  write_image_settings(*dataset, header.settings);
   {
     const GdalErrors unsupported;  // What the format refuses goes to the .aux.xml.
     write_items(*dataset, header.metadata);
@@ -119,26 +98,6 @@ void create_blank_image(const std::string& path, const std::string& name, ImageF
     create(path, name, format, own);
   }
   write_aux_file(path, name, wanted);
-}
-
-std::vector<std::pair<std::string, std::string>> read_image_settings(GDALDataset& dataset) {
-  std::vector<std::pair<std::string, std::string>> settings;
-  for (CSLConstList item = dataset.GetMetadata(driver_name(dataset) == "ENVI" ? "ENVI" : "");
-       item != nullptr && *item != nullptr; ++item) {
-    const std::string text = *item;
-    const std::size_t equals = text.find('=');
-    if (!text.starts_with(kSettingPrefix) || equals == std::string::npos) continue;
-    settings.emplace_back(text.substr(kSettingPrefix.size(), equals - kSettingPrefix.size()),
-                          GdalText(CPLUnescapeString(&text[equals + 1], nullptr, CPLES_URL)).get());
-  }
-  return settings;
-}
-
-void require_known_version(const std::string& name, GDALDataset& dataset) {
-  const std::string found(metadata(dataset, kVersionItem, driver_name(dataset) == "ENVI" ? "ENVI" : ""));
-  if (CPLAtof(found.c_str()) <= kVersion) return;
-  throw InputError(fmt::format("{}: is in version {} of subpix's images, and subpix {} reads up to {}", name,
-                               found, version(), kVersion));
 }
 
 std::vector<FileLayout> locate_bands(const std::string& path, ImageFormat format, const ImageHeader& header) {

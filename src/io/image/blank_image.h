@@ -16,14 +16,8 @@ enum class ImageFormat : std::uint8_t { tiff, envi };
 void create_blank_image(const std::string& path, const std::string& name, ImageFormat format,
                         const ImageHeader& header);
 
-/// Throws InputError if a later subpix wrote this image, in a version that this one does not know.
-void require_known_version(const std::string& name, GDALDataset& dataset);
-
 /// Where each band's rows lie, one after another. Empty unless the file is whole and fits the header.
 [[nodiscard]] std::vector<FileLayout> locate_bands(const std::string& path, ImageFormat format,
                                                    const ImageHeader& header);
-
-/// ImageHeader::settings, of an image that was written here.
-[[nodiscard]] std::vector<std::pair<std::string, std::string>> read_image_settings(GDALDataset& dataset);
 
 }  // namespace subpix::io

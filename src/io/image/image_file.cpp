@@ -11,7 +11,7 @@
 
 #include "core/message.h"
 #include "io/image/blank_image.h"
-#include "io/raster/direct_source.h"
+#include "io/raster/pixels/direct_source.h"
 #include "io/staging/journal_file.h"
 #include "io/staging/output_names.h"
 #include "io/staging/sidecar.h"
@@ -20,7 +20,8 @@
 namespace subpix::io {
 namespace {
 
-constexpr Index kTile = 256;  // Pixels. Sources that compute need a margin, so square reads suit them best.
+constexpr Index kReadSide =
+    256;  // Pixels. Sources that compute need a margin, so square reads suit them best.
 constexpr Index kStripBytes = Index{256} << 20;
 
 const ImageInfo& checked(const std::string& path, const ImageHeader& header) {
@@ -34,25 +35,11 @@ const ImageInfo& checked(const std::string& path, const ImageHeader& header) {
 }
 
 void read_strip(const ImageSource& source, const Rect& area, std::byte* strip, Index row_bytes) {
-  tbb::parallel_for(Index{0}, area.cols, kTile, [&](Index col) {
-    source.read({area.row, col, area.rows, std::min(kTile, area.cols - col)},
+  tbb::parallel_for(Index{0}, area.cols, kReadSide, [&](Index col) {
+    source.read({area.row, col, area.rows, std::min(kReadSide, area.cols - col)},
                 strip + col * sample_bytes(source.info().type), row_bytes);
   });
 }
-
-class ArraySink final : public ImageSink {
- public:
-  explicit ArraySink(const OutputView& array) : view(array) {}
-
-  void write(Index first_row, Index rows, const void* samples) override {
-    const ImageView& image = view.image();
-    if (image.memory() != Memory::host) throw InputError("this job cannot fill an array on a GPU");
-    const ImageView strip(samples, {{rows, image.info().size.cols}, image.info().type, {}});
-    strip.read({0, 0, rows, image.info().size.cols}, view.at({first_row, 0}), image.row_bytes());
-  }
-
-  OutputView view;
-};
 
 }  // namespace
 
@@ -79,6 +66,19 @@ class ImageWriter::ToKeeper final : public Impl {
   [[nodiscard]] const OutputView* view(int index) const override { return &bands_.at(index).view; }
 
  private:
+  struct ArraySink final : ImageSink {
+    explicit ArraySink(const OutputView& array) : view(array) {}
+
+    void write(Index first_row, Index rows, const void* samples) override {
+      const ImageView& image = view.image();
+      if (image.memory() != Memory::host) throw InputError("this job cannot fill an array on a GPU");
+      const ImageView strip(samples, {{rows, image.info().size.cols}, image.info().type, {}});
+      strip.read({0, 0, rows, image.info().size.cols}, view.at({first_row, 0}), image.row_bytes());
+    }
+
+    OutputView view;
+  };
+
   std::vector<ArraySink> bands_;
 };
 
@@ -105,7 +105,8 @@ class ImageWriter::ToFile final : public Impl {
     if (layouts.empty()) throw Error(name + ": cannot be written: GDAL left no room for its samples");
     file_.emplace(path, name);
     for (std::size_t k = 0; k < bands_.size(); ++k) bands_[k].start = layouts[k].block_starts.front();
-    while (journal_ != nullptr && journal_->replay([&](std::string_view record) { return take(record); })) {
+    while (journal_ != nullptr &&
+           journal_->replay([&](std::string_view record) { return replay_strip(record); })) {
     }
     for (std::size_t k = 0, latest = 0; k < bands_.size(); ++k) {
       if (bands_[k].written == 0) continue;
@@ -157,7 +158,7 @@ class ImageWriter::ToFile final : public Impl {
     close_if_complete();
   }
 
-  bool take(std::string_view record) {
+  bool replay_strip(std::string_view record) {
     const auto strip = MessageReader(record).get<Strip>();
     BandSink& sink = bands_.at(strip.band);
     std::vector<std::byte> row(row_bytes());
@@ -216,7 +217,8 @@ void ImageWriter::copy(int index, const ImageSource& source, const Execution& ex
     throw InputError(impl_->name + ": a band differs from the file in size or sample type");
   const Index row_bytes = size.cols * sample_bytes(impl_->info.type);
   const Index strip_rows = std::clamp<Index>(
-      (execution.memory > 0 ? std::min(execution.memory, kStripBytes) : kStripBytes) / row_bytes, 1, kTile);
+      (execution.memory > 0 ? std::min(execution.memory, kStripBytes) : kStripBytes) / row_bytes, 1,
+      kReadSide);
   std::vector<std::byte> strip(strip_rows * row_bytes);
   const int cores = tbb::this_task_arena::max_concurrency();
   tbb::task_arena arena(execution.threads > 0 ? std::min(execution.threads, cores) : cores);

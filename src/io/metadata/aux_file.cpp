@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 
+#include <gdal_priv.h>
 #include "io/metadata/georeference.h"
 #include "io/metadata/metadata.h"
 #include "io/staging/output_file.h"
@@ -88,10 +89,7 @@ void write_aux_file(const std::string& path, const std::string& name, const Imag
   const Dataset dataset = try_open(path, kDrivers.data());
   if (!dataset) throw Error(name + ": cannot be written: GDAL cannot read it back");
   const std::string xml = absent_xml(*dataset, header);
-  if (xml.empty()) return;
-  OutputFile file(path + kAuxSuffix, name + kAuxSuffix);
-  file.write(0, std::as_bytes(std::span(xml)));
-  file.close();
+  if (!xml.empty()) write_file(path + kAuxSuffix, name + kAuxSuffix, xml);
 }
 
 }  // namespace subpix::io

@@ -9,13 +9,12 @@
 #include <cmath>
 #include <vector>
 
+#include <gdal_priv.h>
 #include "io/metadata/metadata.h"
 #include "io/raster/file_layout.h"
 
 namespace subpix::io {
 namespace {
-
-using Transform = std::array<double, 6>;
 
 /// What GDAL reports for an image that is not on a map, such as ISCE's in radar geometry.
 constexpr Transform kPlaceholder = {0, 1, 0, 0, 0, 1};
@@ -49,10 +48,6 @@ bool share_datum(const OGRSpatialReference& a, const OGRSpatialReference& b) {
   OGRSpatialReference second;
   return first.CopyGeogCSFrom(&a) == OGRERR_NONE && second.CopyGeogCSFrom(&b) == OGRERR_NONE &&
          is_same(first, second);
-}
-
-std::array<double, 2> map_position(const Transform& t, double row, double col) {
-  return {t[0] + col * t[1] + row * t[2], t[3] + col * t[4] + row * t[5]};
 }
 
 std::string describe_pixel(const Transform& t) {
@@ -157,6 +152,10 @@ double snap(double pixels) {
 
 }  // namespace
 
+std::array<double, 2> map_position(const Transform& t, double row, double col) {
+  return {t[0] + col * t[1] + row * t[2], t[3] + col * t[4] + row * t[5]};
+}
+
 OGRSpatialReference from_wkt(const std::string& wkt) {
   OGRSpatialReference system;
   if (!wkt.empty()) system.importFromWkt(wkt.c_str());
@@ -248,9 +247,9 @@ bool keeps_place(const Georeference& found, const Georeference& wanted, Size siz
 Georeference regrid(Georeference georeference, Point corner, Offset cell) {
   if (georeference.transform) {
     const Transform t = *georeference.transform;
-    georeference.transform = {
-        t[0] + corner.col * t[1] + corner.row * t[2], t[1] * cell.across, t[2] * cell.down,
-        t[3] + corner.col * t[4] + corner.row * t[5], t[4] * cell.across, t[5] * cell.down};
+    const auto [x, y] = map_position(t, corner.row, corner.col);
+    georeference.transform = {x, t[1] * cell.across, t[2] * cell.down,
+                              y, t[4] * cell.across, t[5] * cell.down};
   }
   for (auto& point : georeference.control_points) {
     point.pixel = (point.pixel - corner.col) / cell.across;

@@ -1,12 +1,19 @@
 // Georeferencing: to and from GDAL, and from one grid to another.
 #pragma once
 
-#include <ogr_spatialref.h>
+#include <array>
 
 #include "io/gdal_support.h"
 #include "subpix/io/raster.h"
 
+class OGRSpatialReference;
+
 namespace subpix::io {
+
+using Transform = std::array<double, 6>;  ///< GDAL's geotransform.
+
+/// Returns the map's x and y at a place that is counted from the outer corner of the first pixel.
+[[nodiscard]] std::array<double, 2> map_position(const Transform& t, double row, double col);
 
 /// With its axes in the order of a geotransform's x and y.
 [[nodiscard]] OGRSpatialReference from_wkt(const std::string& wkt);

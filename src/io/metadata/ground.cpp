@@ -15,7 +15,6 @@
 namespace subpix::io {
 namespace {
 
-using Transform = std::array<double, 6>;
 using Eigen::Vector3d;
 
 /// The step of the finite differences: far above PROJ's rounding, and far below the Earth's radius.
@@ -92,8 +91,9 @@ void add_row(OGRCoordinateTransformation& to_earth, const Transform& t, double p
   std::vector<int> placed(count);
   for (Index k = 0; k < count; ++k) {
     const Point centre = grid.centre(i, k / 3);
-    x[k] = t[0] + (centre.col + 0.5) * t[1] + (centre.row + 0.5) * t[2] + (k % 3 == 1 ? probe : 0);
-    y[k] = t[3] + (centre.col + 0.5) * t[4] + (centre.row + 0.5) * t[5] + (k % 3 == 2 ? probe : 0);
+    const auto [map_x, map_y] = map_position(t, centre.row + 0.5, centre.col + 0.5);
+    x[k] = map_x + (k % 3 == 1 ? probe : 0);
+    y[k] = map_y + (k % 3 == 2 ? probe : 0);
   }
   to_earth.Transform(count, x.data(), y.data(), z.data(), placed.data());
   const auto at = [&](Index k) { return Vector3d(placed[k] != 0 ? x[k] : std::nan(""), y[k], z[k]); };

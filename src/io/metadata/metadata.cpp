@@ -4,8 +4,8 @@
 #include <array>
 #include <span>
 
+#include <gdal_priv.h>
 #include "io/field/field_format.h"
-#include "io/formats/envi_text.h"
 #include "io/raster/orientation.h"
 
 namespace subpix::io {
@@ -194,6 +194,15 @@ void write_label(GDALRasterBand& band, const BandLabel& label) {
   if (label.scale != 1) band.SetScale(label.scale);
   if (label.offset != 0) band.SetOffset(label.offset);
   write_items(band, label.metadata);
+}
+
+std::string envi_text(std::string name) {
+  constexpr std::string_view kMarks = ",{}\r\n";
+  constexpr std::string_view kStandIns = ";()  ";
+  for (char& letter : name) {
+    if (const std::size_t k = kMarks.find(letter); k != std::string_view::npos) letter = kStandIns[k];
+  }
+  return name;
 }
 
 ImageHeader in_envi_terms(ImageHeader header) {

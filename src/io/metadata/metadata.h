@@ -8,7 +8,9 @@
 
 namespace subpix::io {
 
-/// Every item of a domain.
+/// This begins the name of each item that records one of a run's settings.
+inline constexpr std::string_view kSettingPrefix = "SETTING_";
+
 [[nodiscard]] Metadata read_domain(GDALMajorObject& object, const char* domain);
 
 void write_items(GDALMajorObject& object, const Metadata& items);
@@ -24,6 +26,10 @@ void read_metadata(GDALDataset& dataset, Frame& frame);
 [[nodiscard]] std::vector<BandLabel> read_labels(GDALDataset& dataset);
 
 void write_label(GDALRasterBand& band, const BandLabel& label);
+
+/// Makes a name fit for an ENVI header, which cannot quote: a comma would begin the next band's name, and a
+/// brace or a line end would close the list.
+[[nodiscard]] std::string envi_text(std::string name);
 
 /// The same header, with what ENVI's own fields can hold moved to the domain from which GDAL writes them.
 [[nodiscard]] ImageHeader in_envi_terms(ImageHeader header);

@@ -2,24 +2,18 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <cctype>
 #include <cmath>
 
-#include "io/mosaic/formats.h"
+#include "io/mosaic/staged_mosaic.h"
+#include "io/staging/output_names.h"
+#include "io/text_file.h"
 #include "subpix/error.h"
 
 namespace subpix::io {
 namespace {
 
-/// Shells complete a folder's name with one.
-std::string without_slash(const std::string& path) {
-  return path.substr(0, path.find_last_not_of('/') + 1);
-}
-
 StagedFile::Kind kind_of(const std::string& path) {
-  std::string lower = path;
-  std::ranges::transform(lower, lower.begin(), [](unsigned char letter) { return std::tolower(letter); });
+  const std::string lower = lower_case(path);
   if (without_slash(lower).ends_with(".zarr")) return StagedFile::Kind::zarr;
   if (lower.ends_with(".tif") || lower.ends_with(".tiff")) return StagedFile::Kind::file;
   throw InputError(path + ": a mosaic's name must end in .ome.tif, .tif, .ome.zarr or .zarr");

@@ -1,9 +1,9 @@
 // Tiles are compressed in parallel, and appended in the order that the plan fixes.
 #include <algorithm>
 
+#include "io/metadata/mosaic_metadata.h"
 #include "io/mosaic/deflate.h"
-#include "io/mosaic/formats.h"
-#include "io/mosaic/metadata.h"
+#include "io/mosaic/staged_mosaic.h"
 #include "io/mosaic/stored_type.h"
 #include "io/mosaic/tiff_directories.h"
 #include "io/staging/output_file.h"
@@ -63,12 +63,12 @@ class OmeTiff final : public StagedMosaic {
 
   InOrder write(const MosaicBlock& block) override {
     std::vector<std::byte> encoded = encode(block.pixels);
-    const Stored described = describe(block, encoded);
+    const StoredBlock described = describe(block, encoded);
     return [this, stored = described, bytes = std::move(encoded)]() mutable {
       stored.offset = contents_.end;
       file_.write(stored.offset, bytes);
       adopt(stored);
-      note(stored);
+      record_in_journal(stored);
     };
   }
 
@@ -82,7 +82,7 @@ class OmeTiff final : public StagedMosaic {
   }
 
  private:
-  [[nodiscard]] bool load(const Stored& block, std::span<std::byte> encoded) const override {
+  [[nodiscard]] bool load(const StoredBlock& block, std::span<std::byte> encoded) const override {
     return file_.read(block.offset, encoded);
   }
 
@@ -94,7 +94,7 @@ class OmeTiff final : public StagedMosaic {
                                      : undo_differences<std::uint16_t>(shape_, pixels.data());
   }
 
-  void adopt(const Stored& block) override {
+  void adopt(const StoredBlock& block) override {
     TiffTiles& tiles = contents_.tiles[block.plane][block.level];
     const Index index = block.cell.row * shape_.blocks(block.level).cols + block.cell.col;
     tiles.offsets[index] = block.offset;

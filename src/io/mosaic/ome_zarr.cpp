@@ -4,9 +4,9 @@
 #include <algorithm>
 
 #include "core/samples.h"
+#include "io/metadata/mosaic_metadata.h"
 #include "io/mosaic/deflate.h"
-#include "io/mosaic/formats.h"
-#include "io/mosaic/metadata.h"
+#include "io/mosaic/staged_mosaic.h"
 #include "io/mosaic/stored_type.h"
 #include "io/staging/output_file.h"
 
@@ -17,8 +17,8 @@ namespace {
 constexpr Index kWindowLevel = 2;
 
 /// The range of a block's values, leaving out the zeros of uncovered pixels.
-Window range_of(const MosaicShape& shape, const void* pixels) {
-  Window range;
+DisplayWindow range_of(const MosaicShape& shape, const void* pixels) {
+  DisplayWindow range;
   with_sample_type(shape.type, [&]<class T>(T /*type*/) {
     if constexpr (!kIsComplex<T>) {
       for (const double value : std::span(static_cast<const T*>(pixels), shape.block * shape.block)) {
@@ -45,41 +45,37 @@ class OmeZarr final : public StagedMosaic {
     } else if (header_.compression == Compression::deflate) {
       bytes = packed = deflated(bytes, Wrapper::gzip);
     }
-    const Stored stored = describe(block, bytes);
+    const StoredBlock stored = describe(block, bytes);
     if (!bytes.empty()) save(key_of(stored), bytes);
-    return [this, stored, own = sets_window(stored) ? range_of(shape_, block.pixels) : Window{}] {
+    return [this, stored, own = sets_window(stored) ? range_of(shape_, block.pixels) : DisplayWindow{}] {
       widen(stored.plane, own);
-      note(stored);
+      record_in_journal(stored);
     };
   }
 
   void end() override {
-    const auto save_text = [&](const std::string& key, std::string_view text) {
-      save(key, std::as_bytes(std::span(text)));
-    };
     for (Index level = 0; level < std::ssize(shape_.levels); ++level)
-      save_text(fmt::format("{}/.zarray", level), zarr_array(header_, shape_, level));
-    save_text(".zattrs", zarr_attributes(header_, shape_, windows_));
-    save_text(".zgroup", R"({"zarr_format": 2})");
+      save(fmt::format("{}/.zarray", level), zarr_array(header_, shape_, level));
+    save(".zattrs", zarr_attributes(header_, shape_, windows_));
+    save(".zgroup", R"({"zarr_format": 2})");
     complete_ = true;
   }
 
  private:
-  [[nodiscard]] static std::string key_of(const Stored& block) {
+  [[nodiscard]] static std::string key_of(const StoredBlock& block) {
     return fmt::format("{}/{}/{}/{}", block.level, block.plane, block.cell.row, block.cell.col);
   }
 
-  [[nodiscard]] bool sets_window(const Stored& block) const {
+  [[nodiscard]] bool sets_window(const StoredBlock& block) const {
     return block.level == std::min(kWindowLevel, std::ssize(shape_.levels) - 1);
   }
 
-  void widen(Index plane, Window more) {
+  void widen(Index plane, DisplayWindow more) {
     windows_[plane] = {std::min(windows_[plane].low, more.low), std::max(windows_[plane].high, more.high)};
   }
 
-  [[nodiscard]] bool load(const Stored& block, std::span<std::byte> encoded) const override {
-    return encoded.empty() ||
-           OutputFile(staged_.temporary_path() + "/" + key_of(block), staged_.path()).read(0, encoded);
+  [[nodiscard]] bool load(const StoredBlock& block, std::span<std::byte> encoded) const override {
+    return encoded.empty() || OutputFile(path_of(key_of(block)), staged_.path()).read(0, encoded);
   }
 
   void decode(std::span<const std::byte> encoded, std::span<std::byte> pixels) const override {
@@ -88,21 +84,23 @@ class OmeZarr final : public StagedMosaic {
     std::fill(std::ranges::copy(encoded, pixels.begin()).out, pixels.end(), std::byte{0});
   }
 
-  void adopt(const Stored& block) override {
+  void adopt(const StoredBlock& block) override {
     if (!sets_window(block)) return;
     std::vector<std::byte> pixels(shape_.block_bytes());
     read(block.plane, block.level, block.cell, pixels.data());
     widen(block.plane, range_of(shape_, pixels.data()));
   }
 
-  void save(const std::string& key, std::span<const std::byte> bytes) const {
-    OutputFile file(staged_.temporary_path() + "/" + key, staged_.path());
-    file.write(0, bytes);
-    if (staged_.folder().resumed()) file.resize(std::ssize(bytes));
-    file.close();
+  [[nodiscard]] std::string path_of(const std::string& key) const {
+    return staged_.temporary_path() + "/" + key;
   }
 
-  std::vector<Window> windows_;  ///< One for each channel.
+  /// `bytes` is text or a span of bytes.
+  void save(const std::string& key, const auto& bytes) const {
+    write_file(path_of(key), staged_.path(), bytes);
+  }
+
+  std::vector<DisplayWindow> windows_;  ///< One for each channel.
 };
 
 }  // namespace

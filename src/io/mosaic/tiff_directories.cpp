@@ -7,53 +7,30 @@
 #include <map>
 #include <span>
 
+#include <tiff.h>
 #include "io/mosaic/stored_type.h"
 
 namespace subpix::io {
 namespace {
 
-// The numbers are those of TIFF 6.0, its Technical Note 1, and BigTIFF.
-enum Tag : std::uint16_t {
-  kSubfileType = 254,
-  kImageWidth = 256,
-  kImageLength = 257,
-  kBitsPerSample = 258,
-  kCompression = 259,
-  kPhotometric = 262,
-  kImageDescription = 270,
-  kSamplesPerPixel = 277,
-  kXResolution = 282,
-  kYResolution = 283,
-  kPlanarConfiguration = 284,
-  kResolutionUnit = 296,
-  kPredictor = 317,
-  kTileWidth = 322,
-  kTileLength = 323,
-  kTileOffsets = 324,
-  kTileByteCounts = 325,
-  kSubIfds = 330,
-  kSampleFormat = 339,
-  kGdalMetadata = 42112,
-};
-
-struct Type {
+struct TiffType {
   Index code;
   Index bytes;
   Index terms = 1;  ///< The numbers, of that many bytes each, that make one value.
 };
-constexpr Type kAscii{2, 1};
-constexpr Type kShort{3, 2};
-constexpr Type kLong{4, 4};
-constexpr Type kRational{5, 4, 2};
-constexpr Type kIfd{13, 4};
-constexpr Type kLong8{16, 8};
-constexpr Type kIfd8{18, 8};
+constexpr TiffType kAscii{TIFF_ASCII, 1};
+constexpr TiffType kShort{TIFF_SHORT, 2};
+constexpr TiffType kLong{TIFF_LONG, 4};
+constexpr TiffType kRational{TIFF_RATIONAL, 4, 2};
+constexpr TiffType kIfd{TIFF_IFD, 4};
+constexpr TiffType kLong8{TIFF_LONG8, 8};
+constexpr TiffType kIfd8{TIFF_IFD8, 8};
 
-struct Field {
-  Type type;
+struct TiffField {
+  TiffType type;
   std::vector<Index> values;
 };
-using Fields = std::map<Tag, Field>;  ///< In rising order, as TIFF requires.
+using TiffFields = std::map<std::uint16_t, TiffField>;  ///< In rising order, as TIFF requires.
 
 // The file has the machine's byte order, as the pixels do.
 constexpr bool kLittleEndian = std::endian::native == std::endian::little;
@@ -74,7 +51,7 @@ class Trailer {
   Trailer(Index start, Index offset_bytes) : start_(start), word_(offset_bytes) {}
 
   /// Returns the directory's offset.
-  Index add(const Fields& fields) {
+  Index add(const TiffFields& fields) {
     std::vector<std::byte> directory;
     append(directory, std::ssize(fields), word_ == 8 ? 8 : 2);
     for (const auto& [tag, field] : fields) {
@@ -94,7 +71,7 @@ class Trailer {
   }
 
   /// Adds a directory, and links the last page to it. Bio-Formats misreads links that lead backwards.
-  Index add_page(const Fields& fields) {
+  Index add_page(const TiffFields& fields) {
     const Index offset = add(fields);
     if (link_ > 0) put(offset, std::span(bytes).subspan(link_, word_));
     link_ = std::ssize(bytes) - word_;
@@ -116,58 +93,55 @@ class Trailer {
 
 Index sample_format(StoredType type) {
   using enum StoredType::Kind;
-  return type.kind == floating_point ? 3 : type.kind == signed_integer ? 2 : 1;
+  return type.kind == floating_point   ? SAMPLEFORMAT_IEEEFP
+         : type.kind == signed_integer ? SAMPLEFORMAT_INT
+                                       : SAMPLEFORMAT_UINT;
 }
 
-Field text_field(const std::string& text) {
+TiffField text_field(const std::string& text) {
   return {kAscii, {text.c_str(), text.c_str() + text.size() + 1}};
 }
 
 /// Adds the pixels in a centimetre, unless TIFF's fractions cannot hold them to about six digits.
-void add_resolution(Fields& fields, Offset micrometres) {
-  constexpr Index kCentimetre = 3;
+void add_resolution(TiffFields& fields, Offset micrometres) {
   constexpr double kLargestTerm = std::numeric_limits<std::int32_t>::max();
   const auto fraction = [](double pixels) {
     const double denominator = std::floor(kLargestTerm / std::max(pixels, 1.0));
-    return Field{kRational, {std::llround(pixels * denominator), static_cast<Index>(denominator)}};
+    return TiffField{kRational, {std::llround(pixels * denominator), static_cast<Index>(denominator)}};
   };
   const Offset pixels{1e4 / micrometres.down, 1e4 / micrometres.across};
   if (std::max(pixels.down, pixels.across) > kLargestTerm || std::min(pixels.down, pixels.across) < 1e-3)
     return;
-  fields[kXResolution] = fraction(pixels.across);
-  fields[kYResolution] = fraction(pixels.down);
-  fields[kResolutionUnit] = {kShort, {kCentimetre}};
+  fields[TIFFTAG_XRESOLUTION] = fraction(pixels.across);
+  fields[TIFFTAG_YRESOLUTION] = fraction(pixels.down);
+  fields[TIFFTAG_RESOLUTIONUNIT] = {kShort, {RESUNIT_CENTIMETER}};
 }
 
-Fields image_fields(const TiffContents& contents, Index plane, Index level, bool big) {
-  constexpr Index kNone = 1;
-  constexpr Index kDeflate = 8;
-  constexpr Index kMinIsBlack = 1;
-  constexpr Index kRgb = 2;
+TiffFields image_fields(const TiffContents& contents, Index plane, Index level, bool big) {
   const MosaicShape& shape = contents.shape;
   const TiffTiles& tiles = contents.tiles[plane][level];
-  Fields fields{
-      {kSubfileType, {kLong, {level > 0 ? 1 : 0}}},  // Whether it is a reduced copy.
-      {kImageWidth, {kLong, {shape.levels[level].cols}}},
-      {kImageLength, {kLong, {shape.levels[level].rows}}},
-      {kBitsPerSample, {kShort, std::vector(shape.samples, 8 * stored_type(shape).bytes)}},
-      {kCompression, {kShort, {contents.deflate ? kDeflate : kNone}}},
-      {kPhotometric, {kShort, {shape.samples == 3 ? kRgb : kMinIsBlack}}},
-      {kSamplesPerPixel, {kShort, {shape.samples}}},
-      {kPlanarConfiguration, {kShort, {1}}},  // Interleaved.
-      {kTileWidth, {kLong, {shape.block}}},
-      {kTileLength, {kLong, {shape.block}}},
-      {kTileOffsets, {big ? kLong8 : kLong, tiles.offsets}},
-      {kTileByteCounts, {kLong, tiles.bytes}},
-      {kSampleFormat, {kShort, std::vector(shape.samples, sample_format(stored_type(shape)))}},
+  TiffFields fields{
+      {TIFFTAG_SUBFILETYPE, {kLong, {level > 0 ? FILETYPE_REDUCEDIMAGE : 0}}},
+      {TIFFTAG_IMAGEWIDTH, {kLong, {shape.levels[level].cols}}},
+      {TIFFTAG_IMAGELENGTH, {kLong, {shape.levels[level].rows}}},
+      {TIFFTAG_BITSPERSAMPLE, {kShort, std::vector(shape.samples, 8 * stored_type(shape).bytes)}},
+      {TIFFTAG_COMPRESSION, {kShort, {contents.deflate ? COMPRESSION_ADOBE_DEFLATE : COMPRESSION_NONE}}},
+      {TIFFTAG_PHOTOMETRIC, {kShort, {shape.samples == 3 ? PHOTOMETRIC_RGB : PHOTOMETRIC_MINISBLACK}}},
+      {TIFFTAG_SAMPLESPERPIXEL, {kShort, {shape.samples}}},
+      {TIFFTAG_PLANARCONFIG, {kShort, {PLANARCONFIG_CONTIG}}},
+      {TIFFTAG_TILEWIDTH, {kLong, {shape.block}}},
+      {TIFFTAG_TILELENGTH, {kLong, {shape.block}}},
+      {TIFFTAG_TILEOFFSETS, {big ? kLong8 : kLong, tiles.offsets}},
+      {TIFFTAG_TILEBYTECOUNTS, {kLong, tiles.bytes}},
+      {TIFFTAG_SAMPLEFORMAT, {kShort, std::vector(shape.samples, sample_format(stored_type(shape)))}},
   };
-  if (contents.predictor) fields[kPredictor] = {kShort, {2}};
+  if (contents.predictor) fields[TIFFTAG_PREDICTOR] = {kShort, {PREDICTOR_HORIZONTAL}};
   if (const auto& size = contents.pixel_size)
     add_resolution(fields, {std::ldexp(size->down, level), std::ldexp(size->across, level)});
   if (level > 0) return fields;
-  if (plane == 0) fields[kImageDescription] = text_field(contents.description);
+  if (plane == 0) fields[TIFFTAG_IMAGEDESCRIPTION] = text_field(contents.description);
   if (plane < std::ssize(contents.gdal_metadata) && !contents.gdal_metadata[plane].empty())
-    fields[kGdalMetadata] = text_field(contents.gdal_metadata[plane]);
+    fields[TIFFTAG_GDAL_METADATA] = text_field(contents.gdal_metadata[plane]);
   return fields;
 }
 
@@ -176,17 +150,17 @@ TiffDirectories lay_out(const TiffContents& contents, bool big) {
   Trailer trailer(contents.end, word);
   Index first_page = 0;
   for (Index plane = 0; plane < contents.shape.planes; ++plane) {
-    Fields fields = image_fields(contents, plane, 0, big);
+    TiffFields fields = image_fields(contents, plane, 0, big);
     for (Index level = 1; level < std::ssize(contents.shape.levels); ++level) {
-      fields[kSubIfds].type = big ? kIfd8 : kIfd;
-      fields[kSubIfds].values.push_back(trailer.add(image_fields(contents, plane, level, big)));
+      fields[TIFFTAG_SUBIFD].type = big ? kIfd8 : kIfd;
+      fields[TIFFTAG_SUBIFD].values.push_back(trailer.add(image_fields(contents, plane, level, big)));
     }
     const Index page = trailer.add_page(fields);
     if (plane == 0) first_page = page;
   }
 
   std::vector<std::byte> header(2, std::byte{kLittleEndian ? 'I' : 'M'});
-  append(header, big ? 43 : 42, 2);
+  append(header, big ? TIFF_VERSION_BIG : TIFF_VERSION_CLASSIC, 2);
   if (big) {
     append(header, word, 2);
     append(header, 0, 2);

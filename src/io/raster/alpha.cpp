@@ -5,8 +5,9 @@
 #include <map>
 #include <vector>
 
-#include "io/raster/band_decoder.h"
-#include "io/raster/decoded_source.h"
+#include <gdal_priv.h>
+#include "io/raster/pixels/band_decoder.h"
+#include "io/raster/pixels/decoded_source.h"
 
 namespace subpix::io {
 namespace {
@@ -48,7 +49,7 @@ bool holds_opacity(const std::string& name, GDALDataset& dataset, GDALRasterBand
         ++visible;
       }
     }
-    BandDecoder::forget(dataset);
+    BandDecoder::flush_block_cache(dataset);
     // Going on would decode a whole PNG only to confirm it.
     if (i > 0 && levels.size() == 1 && visible >= length && is_stream(dataset)) return true;
   }

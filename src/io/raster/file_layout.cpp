@@ -12,6 +12,8 @@
 #include <set>
 #include <utility>
 
+#include <gdal_priv.h>
+#include "core/rect.h"
 #include "io/formats/classic_netcdf.h"
 #include "io/formats/flat_header.h"
 #include "io/missing_driver.h"
@@ -130,8 +132,7 @@ Index tiff_block(GDALRasterBand& band, std::string_view what, Index i, Index j) 
 }
 
 Size block_count(GDALRasterBand& band) {
-  const Size block = block_size(band);
-  return {(band.GetYSize() + block.rows - 1) / block.rows, (band.GetXSize() + block.cols - 1) / block.cols};
+  return tiles_under(whole({band.GetYSize(), band.GetXSize()}), block_size(band)).size();
 }
 
 std::vector<Index> tiff_block_starts(GDALRasterBand& band) {

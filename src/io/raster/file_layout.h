@@ -28,12 +28,6 @@ inline constexpr ByteOrder kNativeOrder =
 /// `stride` is the bytes from one sample to the next.
 void to_native_order(std::byte* samples, GDALDataType type, ByteOrder order, Index count, Index stride);
 
-/// GDT_Unknown unless it is one of raw_dtypes().
-[[nodiscard]] GDALDataType raw_type(std::string_view dtype);
-
-/// The layout of a file with no header. Throws InputError unless the file has exactly the size it implies.
-[[nodiscard]] FileLayout headerless_layout(const std::string& path, const RawLayout& raw);
-
 [[nodiscard]] bool is_local_file(const std::string& path);
 
 /// Opens a flat file whose header accounts for its every byte, whatever its samples begin with. Else null.

@@ -1,12 +1,14 @@
-// Images that are stored turned or mirrored, and read as they are displayed.
+// The tag that says how stored pixels are turned or mirrored for display.
 #pragma once
 
-#include <memory>
+#include <cstdint>
 
 #include "io/gdal_support.h"
 #include "subpix/io/raster.h"
 
 namespace subpix::io {
+
+[[nodiscard]] Orientation to_orientation(std::uint64_t tag);
 
 /// What the Orientation tag of a TIFF, or the EXIF of a JPEG, PNG or WebP, says.
 [[nodiscard]] Orientation read_orientation(GDALDataset& dataset);
@@ -15,9 +17,5 @@ namespace subpix::io {
 [[nodiscard]] constexpr bool is_transposed(Orientation orientation) {
   return orientation >= Orientation::left_top;
 }
-
-/// `stored` as it is displayed.
-[[nodiscard]] std::unique_ptr<ImageSource> upright(std::unique_ptr<ImageSource> stored,
-                                                   Orientation orientation);
 
 }  // namespace subpix::io

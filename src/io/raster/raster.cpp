@@ -6,47 +6,52 @@
 #include <numeric>
 #include <utility>
 
+#include <gdal_priv.h>
 #include "core/resources.h"
-#include "io/formats/array_source.h"
 #include "io/formats/container.h"
 #include "io/formats/gamma.h"
+#include "io/formats/headerless.h"
+#include "io/formats/isce.h"
 #include "io/formats/nisar.h"
 #include "io/formats/snap.h"
 #include "io/gdal_support.h"
-#include "io/image/blank_image.h"
 #include "io/metadata/georeference.h"
+#include "io/metadata/image_settings.h"
 #include "io/metadata/metadata.h"
 #include "io/raster/alpha.h"
-#include "io/raster/band_decoder.h"
-#include "io/raster/complex_source.h"
-#include "io/raster/decoded_source.h"
-#include "io/raster/direct_source.h"
 #include "io/raster/file_layout.h"
 #include "io/raster/orientation.h"
-#include "io/staging/sidecar.h"
+#include "io/raster/pixels/array_source.h"
+#include "io/raster/pixels/band_decoder.h"
+#include "io/raster/pixels/complex_source.h"
+#include "io/raster/pixels/decoded_source.h"
+#include "io/raster/pixels/direct_source.h"
+#include "io/raster/pixels/upright_source.h"
+#include "io/refusals.h"
 
 namespace subpix::io {
 namespace {
 
 /// What the bands of one input share.
-struct Contents {
+struct SharedContents {
   Frame frame;
   std::vector<int> picture_bands;
 };
 
 /// `stored` describes the pixels before they are turned upright.
-std::shared_ptr<const Contents> upright_contents(Frame stored, std::vector<int> picture_bands,
-                                                 const OpenOptions& options) {
+std::shared_ptr<const SharedContents> upright_contents(Frame stored, std::vector<int> picture_bands,
+                                                       const OpenOptions& options) {
   stored.orientation = options.orientation.value_or(stored.orientation);
   if (is_transposed(stored.orientation)) std::swap(stored.size.rows, stored.size.cols);
   // A place on the map is that of the pixels as stored.
   if (stored.orientation != Orientation::top_left) stored.georeference = {};
-  return std::make_shared<Contents>(Contents{std::move(stored), std::move(picture_bands)});
+  return std::make_shared<SharedContents>(SharedContents{std::move(stored), std::move(picture_bands)});
 }
 
 class OpenRaster final : public Raster {
  public:
-  OpenRaster(std::shared_ptr<const Contents> contents, BandLabel label, std::unique_ptr<ImageSource> stored)
+  OpenRaster(std::shared_ptr<const SharedContents> contents, BandLabel label,
+             std::unique_ptr<ImageSource> stored)
       : contents_(std::move(contents)),
         label_(std::move(label)),
         pixels_(upright(std::move(stored), contents_->frame.orientation)),
@@ -73,7 +78,7 @@ class OpenRaster final : public Raster {
   }
 
  private:
-  std::shared_ptr<const Contents> contents_;
+  std::shared_ptr<const SharedContents> contents_;
   BandLabel label_;
   std::unique_ptr<ImageSource> pixels_;
   ImageInfo info_;
@@ -87,13 +92,13 @@ void refuse_choice(const std::string& name, const OpenOptions& options) {
 }
 
 /// What GDAL opened for a name.
-struct Picture {
+struct OpenedFile {
   std::string gdal_name;
   Dataset dataset;
   Frame frame;
 };
 
-Picture open_picture(const std::string& name, const OpenOptions& options) {
+OpenedFile open_file(const std::string& name, const OpenOptions& options) {
   const std::optional<std::string> layer = find_nisar(name, options);
   std::string gdal_name = layer ? *layer : name_for_gdal(name);
   Dataset dataset = open_complete(gdal_name);
@@ -111,7 +116,7 @@ Picture open_picture(const std::string& name, const OpenOptions& options) {
   // A GIS ignores the tag, and shows an image that has a place by that place.
   if (!frame.on_map() && frame.georeference.control_points.empty() && frame.georeference.rpc.empty())
     frame.orientation = read_orientation(*dataset);
-  // libtiff mirrors each strip of such a file on its own, so GDAL gives a scrambled picture.
+  // libtiff mirrors each strip of such a file on its own, so GDAL gives a scrambled file.
   if (frame.orientation != Orientation::top_left &&
       metadata(*dataset, "SOURCE_COLOR_SPACE", "IMAGE_STRUCTURE") == "CMYK" &&
       driver_name(*dataset) == "GTiff")
@@ -157,17 +162,15 @@ Sources open_pixels(Dataset dataset, std::vector<BandDecoder> decoders) {
 }
 
 /// The planes of a stack are its bands, with their values as stored.
-Rasters open_stack(Picture picture, std::vector<FileLayout> planes, OpenOptions options, bool all_bands) {
-  if (!all_bands && (options.band < 0 || options.band > std::ssize(planes)))
-    throw InputError(
-        fmt::format("{}: has no band {}; its last is {}", picture.frame.name, options.band, planes.size()));
-  const auto contents = upright_contents(std::move(picture.frame), band_numbers(planes.size()), options);
+Rasters open_stack(OpenedFile file, std::vector<FileLayout> planes, OpenOptions options, bool all_bands) {
+  if (!all_bands) require_band(file.frame.name, options.band, std::ssize(planes));
+  const auto contents = upright_contents(std::move(file.frame), band_numbers(planes.size()), options);
   const std::vector<int> wanted =
       all_bands ? contents->picture_bands : std::vector{std::max(options.band, 1)};
   options.band = 1;
   options.whole_colours = false;
-  const ImageInfo info = BandDecoder(picture.gdal_name, *picture.dataset, options).info();
-  BandLabel label = read_labels(*picture.dataset).front();
+  const ImageInfo info = BandDecoder(file.gdal_name, *file.dataset, options).info();
+  BandLabel label = read_labels(*file.dataset).front();
   label.colour.clear();
   Sources sources;
   for (const int number : wanted) add_direct(sources, std::move(planes[number - 1]), info);
@@ -181,22 +184,23 @@ Rasters open_stack(Picture picture, std::vector<FileLayout> planes, OpenOptions 
 /// The band that `options` name, or all of the picture's.
 Rasters open_with_gdal(const std::string& name, OpenOptions options, bool all_bands) {
   const GdalErrors ignored;
-  Picture picture = open_picture(name, options);
-  GDALDataset& dataset = *picture.dataset;
-  if (auto planes = stacked_planes(picture.gdal_name, dataset); !planes.empty())
-    return open_stack(std::move(picture), std::move(planes), options, all_bands);
+  OpenedFile file = open_file(name, options);
+  GDALDataset& dataset = *file.dataset;
+  if (auto planes = stacked_planes(file.gdal_name, dataset); !planes.empty())
+    return open_stack(std::move(file), std::move(planes), options, all_bands);
 
   const int alpha = find_alpha(name, dataset);
   std::vector<int> numbers = band_numbers(dataset.GetRasterCount(), alpha);
   if (dataset.GetRasterBand(1)->GetColorTable() != nullptr) numbers.front() = 0;
-  const auto contents = upright_contents(std::move(picture.frame), std::move(numbers), options);
+  const auto contents = upright_contents(std::move(file.frame), std::move(numbers), options);
   const std::vector<BandLabel> all_labels = read_labels(dataset);
   std::vector<BandDecoder> decoders;
   std::vector<BandLabel> labels;
   for (const int number : all_bands ? contents->picture_bands : std::vector{options.band}) {
     options.band = number;
-    BandDecoder& decoder = decoders.emplace_back(picture.gdal_name, dataset, options, alpha);
-    decoders.size() == 1 ? decoder.watch(contents->frame.files) : decoder.watch_with(decoders.front());
+    BandDecoder& decoder = decoders.emplace_back(file.gdal_name, dataset, options, alpha);
+    decoders.size() == 1 ? decoder.watch_sizes(contents->frame.files)
+                         : decoder.watch_sizes_with(decoders.front());
     BandLabel& label = labels.emplace_back(all_labels[decoder.band() - 1]);
     // Inverted levels must still stand for the same quantities.
     if (decoder.white() && (label.scale != 1 || label.offset != 0)) {
@@ -205,7 +209,7 @@ Rasters open_with_gdal(const std::string& name, OpenOptions options, bool all_ba
     }
   }
   Rasters rasters;
-  for (auto& pixels : open_pixels(std::move(picture.dataset), std::move(decoders)))
+  for (auto& pixels : open_pixels(std::move(file.dataset), std::move(decoders)))
     rasters.push_back(std::make_unique<OpenRaster>(contents, labels[rasters.size()], std::move(pixels)));
   return rasters;
 }
@@ -218,8 +222,7 @@ std::unique_ptr<Raster> open_with_gdal(const std::string& name, const OpenOption
 std::unique_ptr<Raster> open_one_band(const std::string& name, FileLayout layout,
                                       std::vector<std::string> files, const OpenOptions& options) {
   refuse_choice(name, options);
-  if (options.band != 0 && options.band != 1)
-    throw InputError(fmt::format("{}: has no band {}; its last is 1", name, options.band));
+  require_band(name, options.band, 1);
   const ImageInfo info{layout.block, *sample_type(layout.type), options.no_data};
   return std::make_unique<OpenRaster>(upright_contents({name, info.size, {}, std::move(files)}, {1}, options),
                                       BandLabel{}, std::make_unique<DirectSource>(std::move(layout), info));

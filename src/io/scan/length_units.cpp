@@ -5,8 +5,6 @@
 namespace subpix::io {
 namespace {
 
-constexpr double kInch = 25400;
-
 /// Micrometres in each. Both the micro sign and the Greek mu occur, as do both forms of the angstrom sign.
 constexpr std::pair<std::string_view, double> kUnits[] = {{"\u00b5m", 1},
                                                           {"\u03bcm", 1},

@@ -6,6 +6,8 @@
 
 namespace subpix::io {
 
+inline constexpr double kInch = 25400;  ///< Micrometres.
+
 /// A position along one axis, before the pixel size is known.
 struct Length {
   double value = 0;

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <pugixml.hpp>
 
+#include "io/refusals.h"
 #include "io/scan/length_units.h"
 #include "io/text_file.h"
 #include "subpix/error.h"
@@ -35,7 +36,7 @@ Node child(Node parent, std::string_view name) {
   return parent.find_child([name](Node node) { return is_named(node, name); });
 }
 
-std::string text(Node node, const std::string& attribute) {
+std::string attribute_text(Node node, const std::string& attribute) {
   return std::string(trimmed(node.attribute(attribute.c_str()).value()));
 }
 
@@ -62,7 +63,7 @@ class ImageParser {
 
  private:
   [[nodiscard]] Index whole(Node node, const char* attribute, Index fallback, Index least = 0) const {
-    const std::string value = text(node, attribute);
+    const std::string value = attribute_text(node, attribute);
     if (value.empty()) return fallback;
     const Index number = require_whole(value, where_, attribute);
     if (number < least)
@@ -72,7 +73,7 @@ class ImageParser {
 
   /// In nanometres. Some writers put 0 for a wavelength that they do not know.
   [[nodiscard]] std::optional<double> wavelength(Node channel, const std::string& attribute) const {
-    const std::optional<double> value = to_number(text(channel, attribute));
+    const std::optional<double> value = to_number(attribute_text(channel, attribute));
     if (!value || *value <= 0) return std::nullopt;
     const std::string unit = unit_of(channel, attribute);
     if (unit.empty() || unit == "nm") return value;
@@ -81,11 +82,11 @@ class ImageParser {
   }
 
   [[nodiscard]] ChannelMetadata read_channel(Node channel) const {
-    ChannelMetadata stated{.fluorophore = text(channel, "Fluor"),
+    ChannelMetadata stated{.fluorophore = attribute_text(channel, "Fluor"),
                            .excitation = wavelength(channel, "ExcitationWavelength"),
                            .emission = wavelength(channel, "EmissionWavelength")};
     // The schema has a signed integer, but some writers give the same bits unsigned.
-    if (const auto colour = to_number(text(channel, "Color")); colour && std::abs(*colour) < 0x1p32)
+    if (const auto colour = to_number(attribute_text(channel, "Color")); colour && std::abs(*colour) < 0x1p32)
       stated.colour = static_cast<std::uint32_t>(std::llround(*colour));
     return stated;
   }
@@ -93,7 +94,7 @@ class ImageParser {
   void read_shape() {
     const std::vector<Node> channels = children(pixels_, "Channel");
     for (const Node channel : channels) {
-      image_.channels.push_back(text(channel, "Name"));
+      image_.channels.push_back(attribute_text(channel, "Name"));
       image_.metadata.push_back(read_channel(channel));
     }
     // SizeC counts samples, where planes count pages.
@@ -101,9 +102,9 @@ class ImageParser {
     image_.pages = std::max<Index>(1, whole(pixels_, "SizeC", 1, 1) / samples);
     image_.depths = whole(pixels_, "SizeZ", 1, 1);
     image_.times = whole(pixels_, "SizeT", 1, 1);
-    kOmeAxis.check(std::max({image_.pages, image_.depths, image_.times}), where_);
+    kOmeAxisLimit.check(std::max({image_.pages, image_.depths, image_.times}), where_);
 
-    const std::string order = text(pixels_, "DimensionOrder");
+    const std::string order = attribute_text(pixels_, "DimensionOrder");
     if (!order.starts_with("XY") || !std::ranges::is_permutation(order, std::string_view("XYZCT"))) {
       throw InputError(fmt::format("{}: DimensionOrder is '{}', not one such as XYZCT", where_, order));
     }
@@ -123,12 +124,12 @@ class ImageParser {
             // By the specification: one plane if an IFD is named, and otherwise all of the file's.
             .count = whole(data, "PlaneCount", data.attribute("IFD").empty() ? kMaxPlanes : 1),
             .first_page = whole(data, "IFD", 0),
-            .file = text(uuid, "FileName"),
+            .file = attribute_text(uuid, "FileName"),
             .uuid = std::string(trimmed(uuid.child_value()))};
   }
 
   [[nodiscard]] std::string unit_of(Node node, const std::string& attribute) const {
-    std::string unit = text(node, attribute + "Unit");
+    std::string unit = attribute_text(node, attribute + "Unit");
     if (unit.empty() || unit == "reference frame") return "";
     if (!to_length(1, unit)) {
       throw InputError(fmt::format("{}: {}Unit is '{}', not a unit of length", where_, attribute, unit));
@@ -138,7 +139,7 @@ class ImageParser {
 
   /// In micrometres. Some writers put 0 for a size that they do not know.
   [[nodiscard]] std::optional<double> physical_size(const std::string& attribute) const {
-    const std::string value = text(pixels_, attribute);
+    const std::string value = attribute_text(pixels_, attribute);
     if (value.empty()) return std::nullopt;
     const std::string unit = unit_of(pixels_, attribute);
     const Length size = *to_length(require_number(value, where_, attribute), unit.empty() ? "um" : unit);
@@ -151,10 +152,10 @@ class ImageParser {
   void read_position(Node node, const std::string& prefix) {
     const std::string x = prefix + "X";
     const std::string y = prefix + "Y";
-    if (text(node, x).empty() || text(node, y).empty()) return;
+    if (attribute_text(node, x).empty() || attribute_text(node, y).empty()) return;
     image_.positions.push_back({{whole(node, "TheZ", 0), whole(node, "TheT", 0)},
-                                require_number(text(node, x), where_, x),
-                                require_number(text(node, y), where_, y),
+                                require_number(attribute_text(node, x), where_, x),
+                                require_number(attribute_text(node, y), where_, y),
                                 unit_of(node, x),
                                 unit_of(node, y)});
   }
@@ -187,16 +188,14 @@ void require_known_schema(Node root, const std::string& path) {
   const std::string name = root.name();
   const std::size_t colon = name.find(':');
   const std::string space =
-      text(root, colon == std::string::npos ? "xmlns" : "xmlns:" + name.substr(0, colon));
+      attribute_text(root, colon == std::string::npos ? "xmlns" : "xmlns:" + name.substr(0, colon));
   const std::size_t folder = space.find(kFolder);
   if (folder == std::string::npos) return;
-  if (const std::string date = space.substr(folder + kFolder.size(), kLatest.size()); date > kLatest) {
-    throw InputError(fmt::format("{}: is in version {} of OME-XML, and subpix {} reads up to {}", path, date,
-                                 version(), kLatest));
-  }
+  if (const std::string date = space.substr(folder + kFolder.size(), kLatest.size()); date > kLatest)
+    refuse_version(path, "OME-XML", date, kLatest);
 }
 
-struct Deepest final : pugi::xml_tree_walker {
+struct DepthFinder final : pugi::xml_tree_walker {
   bool for_each(Node& node) override {
     if (node.type() == pugi::node_element) levels = std::max(levels, depth() + 1);
     return true;
@@ -231,11 +230,11 @@ const OmePosition* OmeImage::position(Slice slice) const {
 std::string ome_uuid(std::string_view xml) {
   pugi::xml_document start;  // pugixml keeps what it parsed before the text ran out.
   start.load_buffer(xml.data(), std::min(xml.size(), kRootBytes));
-  return text(child(start, "OME"), "UUID");
+  return attribute_text(child(start, "OME"), "UUID");
 }
 
 std::optional<OmeDocument> parse_ome(std::string_view xml, const std::string& path, bool in_tiff) {
-  kOmeBytes.check(xml.size(), path);
+  kOmeSizeLimit.check(xml.size(), path);
   pugi::xml_document tree;
   const pugi::xml_parse_result result = tree.load_buffer(xml.data(), xml.size());
   const Node root = child(tree, "OME");
@@ -245,12 +244,13 @@ std::optional<OmeDocument> parse_ome(std::string_view xml, const std::string& pa
         fmt::format("{}: its OME-XML is damaged at byte {}: {}", path, result.offset, result.description()));
   }
   require_known_schema(root, path);
-  Deepest deepest;
+  DepthFinder deepest;
   tree.traverse(deepest);
-  kNesting.check(deepest.levels, path);
+  kNestingLimit.check(deepest.levels, path);
   const std::vector<Node> images = children(root, "Image");
-  kTiles.check(images.size(), path);
-  OmeDocument document{path, text(root, "UUID"), text(child(root, "BinaryOnly"), "MetadataFile")};
+  kTileLimit.check(images.size(), path);
+  OmeDocument document{path, attribute_text(root, "UUID"),
+                       attribute_text(child(root, "BinaryOnly"), "MetadataFile")};
   Index next_page = 0;
   for (const Node image : images) {
     const std::string where = fmt::format("{} (series {})", path, document.images.size());

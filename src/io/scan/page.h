@@ -1,16 +1,14 @@
 // One image in a file, remembered well enough that reading it later needs no search.
 #pragma once
 
-#include <array>
-#include <cstdint>
 #include <memory>
 #include <optional>
-#include <span>
 #include <string>
 #include <vector>
 
 #include "io/raster/file_layout.h"
 #include "io/raster/orientation.h"
+#include "io/scan/display_table.h"
 #include "subpix/image.h"
 #include "subpix/io/scan_files.h"
 
@@ -31,7 +29,7 @@ struct Page {
   std::optional<double> no_data{};  ///< As stored.
   std::optional<double> white{};    ///< If set, a channel is this less the stored sample.
   /// If not empty, the channels are the red, green and blue that the one band's values pick from here.
-  std::vector<std::array<std::uint8_t, 3>> palette{};
+  Palette palette{};
   /// Set if the page is uncompressed. It takes a row's samples, `samples` to a pixel, as one band.
   std::optional<FileLayout> layout{};
   int samples = 1;
@@ -67,9 +65,6 @@ struct ScanPages {
 /// Asks GDAL what `name` holds, and adds any other file behind it to `files`. Throws InputError.
 [[nodiscard]] Page probe_page(const std::string& name, bool tiff, bool ignore_palette,
                               std::vector<std::string>& files);
-
-/// The colour of a display table that rises evenly from black to it, as 0xRRGGBBAA. Other tables have none.
-[[nodiscard]] std::optional<std::uint32_t> tint_of(std::span<const std::array<std::uint8_t, 3>> table);
 
 /// One band as it is stored. Throws InputError.
 [[nodiscard]] std::unique_ptr<ImageSource> open_band(const Page& page, int band);

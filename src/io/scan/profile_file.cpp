@@ -11,7 +11,7 @@ ProfileFile open_profiles(const Input& input) {
   }
   const std::string& path = input.name;
   TileFiles files;
-  const Description file = files.describe(path);
+  const FileDescription file = files.describe(path);
   // ImageJ calls the pages of a plain stack slices, so every plane counts.
   Stack all = files.stack(file, std::nullopt, {});
   for (Index plane = 1; plane < all.depths * all.times; ++plane) {

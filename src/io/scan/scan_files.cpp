@@ -11,6 +11,7 @@
 
 #include "core/rect.h"
 #include "io/gdal_support.h"
+#include "io/missing_driver.h"
 #include "io/scan/tile_set.h"
 #include "io/text_file.h"
 
@@ -19,7 +20,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-enum class Kind : std::uint8_t { pattern, ome, text };
+enum class LayoutKind : std::uint8_t { pattern, ome, text };
 
 /// `start` is the file's first bytes. GDAL alone would take some tables for images.
 bool is_image(const std::string& path, std::string_view start) {
@@ -29,22 +30,22 @@ bool is_image(const std::string& path, std::string_view start) {
   return GDALIdentifyDriverEx(path.c_str(), GDAL_OF_RASTER, nullptr, nullptr) != nullptr;
 }
 
-Kind kind_of(const std::string& layout) {
+LayoutKind kind_of(const std::string& layout) {
   std::error_code absent;
   const fs::file_status status = fs::status(layout, absent);
-  if (!fs::exists(status) && layout.find('{') != std::string::npos) return Kind::pattern;
+  if (!fs::exists(status) && layout.find('{') != std::string::npos) return LayoutKind::pattern;
   if (!fs::exists(status) && layout.find_first_of("*?") != std::string::npos)
     throw InputError(layout + ": no such file; " + kWildcardHint);
-  if (fs::is_directory(status) || is_companion(layout)) return Kind::ome;
+  if (fs::is_directory(status) || is_companion(layout)) return LayoutKind::ome;
   if (fs::exists(status) && !fs::is_regular_file(status))
     throw InputError(layout + ": is not a regular file");
   const std::string start = read_bytes(layout, 1024);
-  if (has_tiff_signature(start)) return Kind::ome;
+  if (has_tiff_signature(start)) return LayoutKind::ome;
   if (is_image(layout, start)) throw InputError(layout + ": is an image, not a layout; " + kLayoutHint);
-  return Kind::text;
+  return LayoutKind::text;
 }
 
-void check_options(const ScanOptions& options, Kind kind) {
+void check_options(const ScanOptions& options, LayoutKind kind) {
   if (options.pixel_size && !(std::isfinite(*options.pixel_size) && *options.pixel_size > 0)) {
     throw OptionError("pixel-size", "must be above 0");
   }
@@ -59,36 +60,37 @@ void check_options(const ScanOptions& options, Kind kind) {
       throw OptionError("sub-grid", "must be at least 1x1, and within 2^31 cells of the origin");
     }
   }
-  if (kind != Kind::text && !options.tile_dir.empty()) {
+  if (kind != LayoutKind::text && !options.tile_dir.empty()) {
     throw OptionError("tile-dir", "applies only when the layout is a file that lists the tiles");
   }
   const PatternOptions& pattern = options.pattern;
   for (const auto& first : {pattern.first_tile, pattern.first_row, pattern.first_col}) {
     if (first.value_or(0) < 0)
-      throw InputError("--first-tile, --first-row and --first-col cannot be negative");
+      throw InputError("`first-tile`, `first-row` and `first-col` cannot be negative");
   }
-  if (kind != Kind::pattern && pattern != PatternOptions{}) {
+  if (kind != LayoutKind::pattern && pattern != PatternOptions{}) {
     throw InputError(
-        "--grid, --origin, --numbering and --first-* apply only when the layout is a file pattern");
+        "`grid`, `origin`, `numbering` and `first-`* apply only when the layout is a file pattern");
   }
 }
 
-Listing list_tiles(const std::string& layout, Kind kind, const ScanOptions& options, TileFiles& files) {
-  Listing listing = kind == Kind::ome       ? list_ome(layout, options, files)
-                    : kind == Kind::pattern ? list_pattern(layout, options)
-                                            : list_text(layout, options);
-  kTiles.check(listing.entries.size(), layout);
-  if (kind != Kind::ome && !options.stage_unit.empty() &&
+Listing list_tiles(const std::string& layout, LayoutKind kind, const ScanOptions& options, TileFiles& files) {
+  Listing listing = kind == LayoutKind::ome       ? list_ome(layout, options, files)
+                    : kind == LayoutKind::pattern ? list_pattern(layout, options)
+                                                  : list_text(layout, options);
+  kTileLimit.check(listing.entries.size(), layout);
+  if (kind != LayoutKind::ome && !options.stage_unit.empty() &&
       !(listing.format == kCsvFormat && listing.entries[0].stage))
     throw OptionError("stage-unit", "applies only when the layout is OME-TIFF, or a CSV with x and y");
   return listing;
 }
 
-void require_distinct_cells(const std::vector<Entry>& entries) {
-  std::map<std::pair<Index, Index>, const Entry*> owners;
-  for (const Entry& entry : entries) {
+void require_distinct_cells(const std::vector<ListedTile>& entries) {
+  std::map<std::pair<Index, Index>, const ListedTile*> owners;
+  for (const ListedTile& entry : entries) {
     if (!entry.cell) continue;
-    const Entry* owner = owners.emplace(std::pair(entry.cell->row, entry.cell->col), &entry).first->second;
+    const ListedTile* owner =
+        owners.emplace(std::pair(entry.cell->row, entry.cell->col), &entry).first->second;
     if (owner == &entry) continue;
     throw InputError(fmt::format("{}: row {}, column {} is already taken by {}, so {} cannot lie there",
                                  entry.where.empty() ? entry.name.path : entry.where, entry.cell->row,
@@ -97,7 +99,7 @@ void require_distinct_cells(const std::vector<Entry>& entries) {
 }
 
 void crop(Listing& listing, const Rect& area) {
-  std::vector<Entry>& entries = listing.entries;
+  std::vector<ListedTile>& entries = listing.entries;
   if (!entries[0].cell) throw OptionError("sub-grid", "the layout has no rows and columns");
   const Rect cells = listing.grid ? whole(*listing.grid) : cell_bounds(entries);
   if (!contains(cells, area)) {
@@ -105,8 +107,8 @@ void crop(Listing& listing, const Rect& area) {
                       fmt::format("reaches beyond the layout, whose rows are {} to {} and columns {} to {}",
                                   cells.row, cells.end_row() - 1, cells.col, cells.end_col() - 1));
   }
-  for (const Entry& entry : entries) listing.other_files.push_back(entry.name.path);
-  std::erase_if(entries, [&area](const Entry& entry) {
+  for (const ListedTile& entry : entries) listing.other_files.push_back(entry.name.path);
+  std::erase_if(entries, [&area](const ListedTile& entry) {
     return !contains(area, {entry.cell->row, entry.cell->col, 1, 1});
   });
   if (entries.empty()) throw OptionError("sub-grid", "holds no tile");
@@ -177,11 +179,11 @@ void require_distinct_places(const ScanFiles& scan, std::span<const Point> place
 }
 
 std::vector<int> time_slices(const std::string& layout, const ScanOptions& options) {
-  const Kind kind = kind_of(layout);
+  const LayoutKind kind = kind_of(layout);
   check_options(options, kind);
   TileFiles files;
   Index count = 1;
-  if (kind == Kind::ome) {
+  if (kind == LayoutKind::ome) {
     count = count_ome_times(layout, files);
   } else {
     Listing listing = list_tiles(layout, kind, options, files);
@@ -195,7 +197,7 @@ std::vector<int> time_slices(const std::string& layout, const ScanOptions& optio
 }
 
 ScanFiles open_scan(const std::string& layout, const ScanOptions& options, const Execution& execution) {
-  const Kind kind = kind_of(layout);
+  const LayoutKind kind = kind_of(layout);
   check_options(options, kind);
   tbb::task_arena arena(execution.threads > 0 ? execution.threads : tbb::task_arena::automatic);
   return arena.execute([&] {

@@ -6,7 +6,7 @@ namespace subpix::io {
 namespace {
 
 /// GDAL is asked only for what libtiff's pass left open.
-Page complete(const TiffPage& tiff, bool ignore_palette, StackPages& found) {
+Page completed_page(const TiffPage& tiff, bool ignore_palette, StackPages& found) {
   const bool may_be_indexed = tiff.has_palette && !ignore_palette && tiff.page.type == SampleType::uint8;
   Page page = tiff.page;
   if (!tiff.described || tiff.has_palette || tiff.has_gdal_tags) {
@@ -41,9 +41,9 @@ StackPages read_pages(const Stack& stack, TileFiles& files) {
   for (const PageAddress& address : stack.pages) {
     found.files.push_back(address.path);
     const std::vector<TiffPage>& known = files.pages(address.path);
-    Page& page =
-        found.pages.emplace_back(known.empty() ? probe_page(address.path, false, false, found.files)
-                                               : complete(known[address.index], stack.ignore_palette, found));
+    Page& page = found.pages.emplace_back(
+        known.empty() ? probe_page(address.path, false, false, found.files)
+                      : completed_page(known[address.index], stack.ignore_palette, found));
     if (page.displayed_size() != found.pages[0].displayed_size() || page.type != found.pages[0].type) {
       throw InputError(address.path + ": the channels differ in size or in their type of sample");
     }

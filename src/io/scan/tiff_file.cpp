@@ -8,38 +8,43 @@
 #include <cmath>
 #include <cstdarg>
 #include <cstring>
-#include <nlohmann/json.hpp>
 #include <numeric>
 
-#include "io/scan/imagej.h"
+#include "io/formats/tiff_description.h"
+#include "io/missing_driver.h"
+#include "io/scan/display_table.h"
+#include "io/scan/length_units.h"
 #include "io/text_file.h"
 
 namespace subpix::io {
 namespace {
 
 /// Keeps the latest message in `text`, a string.
-int record(TIFF* /*tiff*/, void* text, const char* /*module*/, const char* format, va_list arguments) {
+int record_message(TIFF* /*tiff*/, void* text, const char* /*module*/, const char* format,
+                   va_list arguments) {
   std::array<char, 256> message;
   std::vsnprintf(message.data(), message.size(), format, arguments);
   std::ranges::replace(*static_cast<std::string*>(text) = message.data(), '\n', ' ');
   return 1;
 }
 
-struct Messages {
+struct TiffMessages {
   std::string error;
   std::string lost_tag;  ///< libtiff only warns of a tag that the end of the file has cut off.
 };
 
 using Tiff = std::unique_ptr<TIFF, void (*)(TIFF*)>;
 
-Tiff open_tiff(const std::string& path, Messages& messages) {
+Tiff open_tiff(const std::string& path, TiffMessages& messages) {
   const std::unique_ptr<TIFFOpenOptions, void (*)(TIFFOpenOptions*)> options(TIFFOpenOptionsAlloc(),
                                                                              TIFFOpenOptionsFree);
-  TIFFOpenOptionsSetErrorHandlerExtR(options.get(), record, &messages.error);
+  TIFFOpenOptionsSetErrorHandlerExtR(options.get(), record_message, &messages.error);
   TIFFOpenOptionsSetWarningHandlerExtR(
       options.get(),
       [](TIFF* tiff, void* text, const char* module, const char* format, va_list arguments) {
-        return std::strstr(format, "IO error") != nullptr ? record(tiff, text, module, format, arguments) : 1;
+        return std::strstr(format, "IO error") != nullptr
+                   ? record_message(tiff, text, module, format, arguments)
+                   : 1;
       },
       &messages.lost_tag);
   // "c" keeps a single strip whole, and "m" maps nothing.
@@ -111,7 +116,6 @@ int alpha_band(TIFF* tiff, int samples) {
 
 /// Nothing if the resolution is one that writers put by default, whatever the pixels' size.
 std::optional<PixelSize> stated_pixel_size(TIFF* tiff) {
-  constexpr double kInch = 25400;  // Micrometres.
   constexpr double kDefaultsPerInch[] = {72, 96, 100, 120, 144, 150, 180, 200, 240, 300, 350};
   // libtiff drops a unit that it does not know, so its default of inches cannot be trusted.
   std::uint16_t unit = RESUNIT_NONE;
@@ -183,9 +187,7 @@ TiffPage read_page(TIFF* tiff, const std::string& path, bool first) {
   TIFFGetField(tiff, TIFFTAG_PHOTOMETRIC, &photometric);
   result.has_palette = photometric == PHOTOMETRIC_PALETTE;
   result.has_gdal_tags = has_tag(tiff, TIFFTAG_GDAL_NODATA) || describes_bands(tiff);
-  if (const int orientation = tag<std::uint16_t>(tiff, TIFFTAG_ORIENTATION);
-      orientation >= 1 && orientation <= 8)
-    page.orientation = static_cast<Orientation>(orientation);
+  page.orientation = to_orientation(tag<std::uint16_t>(tiff, TIFFTAG_ORIENTATION));
   page.pixel_size = stated_pixel_size(tiff);
   result.min_is_white = photometric == PHOTOMETRIC_MINISWHITE;
   if (tag<std::uint16_t>(tiff, TIFFTAG_SAMPLEFORMAT) == SAMPLEFORMAT_UINT)
@@ -208,24 +210,15 @@ TiffPage read_page(TIFF* tiff, const std::string& path, bool first) {
   return result;
 }
 
-/// The planes that the description gives a file with one directory. ImageJ writes a large stack so, and
-/// tifffile any stack on request.
-Index stated_planes(const TiffFile& tiff, const std::string& path) {
-  if (tiff.description.starts_with("ImageJ="))
-    return ImageJDescription(tiff.description, path).count("images");
-  if (!tiff.description.starts_with('{')) return 1;
-  const auto notes = nlohmann::json::parse(tiff.description, nullptr, false);
-  if (!notes.contains("truncated") || notes["truncated"] != true || !notes.contains("shape")) return 1;
-  const Page& page = tiff.pages[0].page;
-  double planes =
-      1 / static_cast<double>(page.size.rows) / static_cast<double>(page.size.cols) / page.samples;
-  for (const auto& length : notes["shape"]) planes *= length.is_number() ? length.get<double>() : 1;
-  return std::llround(std::clamp(planes, 1.0, 1e18));
-}
-
 /// Gives a page to each plane that follows the only directory's.
 void add_undescribed_planes(TiffFile& tiff, const std::string& path, Index file_bytes) {
-  const Index planes = stated_planes(tiff, path);
+  // Unlike a raster, a tile is refused if its count of images is not a whole number.
+  if (is_imagej(tiff.description))
+    static_cast<void>(ImageJDescription(tiff.description, path).count("images"));
+  const Page& first = tiff.pages[0].page;
+  const double samples =
+      static_cast<double>(first.size.rows) * static_cast<double>(first.size.cols) * first.samples;
+  const Index planes = std::llround(std::clamp(described_planes(tiff.description, samples), 1.0, 1e18));
   if (planes == 1) return;
   TiffPage next = tiff.pages[0];
   std::optional<FileLayout>& layout = next.page.layout;
@@ -241,7 +234,7 @@ void add_undescribed_planes(TiffFile& tiff, const std::string& path, Index file_
   const Index plane_bytes = layout->block.rows * layout->row_bytes;
   if (const Index held = (file_bytes - layout->block_starts[0]) / plane_bytes; held < planes)
     throw InputError(fmt::format("{}: truncated: the file holds {} of its {} planes", path, held, planes));
-  kOmeAxis.check(planes, path);
+  kOmeAxisLimit.check(planes, path);
   for (Index plane = 1; plane < planes; ++plane) {
     layout->block_starts[0] += plane_bytes;
     tiff.pages.push_back(next);
@@ -250,16 +243,10 @@ void add_undescribed_planes(TiffFile& tiff, const std::string& path, Index file_
 
 }  // namespace
 
-bool has_tiff_signature(std::string_view bytes) {
-  using namespace std::string_view_literals;
-  const std::string_view start = bytes.substr(0, 4);
-  return start == "II*\0"sv || start == "MM\0*"sv || start == "II+\0"sv || start == "MM\0+"sv;
-}
-
 std::optional<TiffFile> read_tiff(const std::string& path) {
   if (!has_tiff_signature(read_bytes(path, 4))) return std::nullopt;
 
-  Messages messages;
+  TiffMessages messages;
   const auto require = [&](bool read) {
     if (read && messages.lost_tag.empty()) return;
     const std::string& cause = read ? messages.lost_tag : messages.error;

@@ -28,8 +28,6 @@ struct TiffFile {
       imagej_tints;  ///< The colour of each channel, if ImageJ states any.
 };
 
-[[nodiscard]] bool has_tiff_signature(std::string_view bytes);
-
 /// Nothing if the file is of another format. Throws InputError if it is missing, truncated or damaged.
 [[nodiscard]] std::optional<TiffFile> read_tiff(const std::string& path);
 

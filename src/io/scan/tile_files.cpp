@@ -6,7 +6,7 @@
 #include <filesystem>
 #include <set>
 
-#include "io/scan/imagej.h"
+#include "io/formats/tiff_description.h"
 #include "io/text_file.h"
 
 namespace subpix::io {
@@ -30,7 +30,7 @@ std::shared_ptr<const OmeDocument> shared(std::optional<OmeDocument> document) {
 std::shared_ptr<const OmeDocument> read_metadata_file(const std::string& path) {
   const std::optional<TiffFile> tiff = read_tiff(path);
   auto document =
-      shared(parse_ome(tiff ? tiff->description : read_text(path, kOmeBytes), path, tiff.has_value()));
+      shared(parse_ome(tiff ? tiff->description : read_text(path, kOmeSizeLimit), path, tiff.has_value()));
   if (!document) throw InputError(path + ": holds no OME-XML");
   return document;
 }
@@ -58,7 +58,7 @@ Stack imagej_stack(const std::string& path, const TiffFile& tiff) {
 
 /// The pages of the full size are channels; the rest are thumbnails and the like.
 Stack plain_stack(const std::string& path, const TiffFile& tiff) {
-  if (tiff.description.starts_with("ImageJ=")) return imagej_stack(path, tiff);
+  if (is_imagej(tiff.description)) return imagej_stack(path, tiff);
   const bool all_auxiliary = std::ranges::all_of(tiff.pages, &TiffPage::auxiliary);
   Stack stack;
   for (Index k = 0; k < std::ssize(tiff.pages); ++k) {
@@ -108,7 +108,7 @@ std::vector<std::string> list_ome_candidates(const std::string& folder) {
   return paths;
 }
 
-std::vector<Index> images_in(const Description& file) {
+std::vector<Index> images_in(const FileDescription& file) {
   const std::string name = fs::path(file.path).filename();
   const bool holds_xml = file.path == file.ome->path;
   std::vector<Index> named;
@@ -143,13 +143,13 @@ const TileFiles::Header& TileFiles::header(const std::string& path) {
   });
 }
 
-Description TileFiles::describe(const std::string& path) {
+FileDescription TileFiles::describe(const std::string& path) {
   const auto metadata = [this](const std::string& file) {
     return metadata_files_.get(file, [&] { return read_metadata_file(file); });
   };
   if (is_companion(path)) return {.path = path, .ome = metadata(path)};
 
-  Description file{path};
+  FileDescription file{path};
   std::optional<TiffFile> tiff = read_tiff(path);
   if (!tiff) {
     file.plain.pages = {{path, 0}};
@@ -167,7 +167,7 @@ Description TileFiles::describe(const std::string& path) {
   return file;
 }
 
-Stack TileFiles::stack(const Description& file, std::optional<int> series, Slice slice) {
+Stack TileFiles::stack(const FileDescription& file, std::optional<int> series, Slice slice) {
   const Index count = file.ome ? std::ssize(file.ome->images) : 1;
   if (series && (*series < 0 || *series >= count)) {
     throw InputError(

@@ -15,7 +15,7 @@
 namespace subpix::io {
 
 /// What one file says of its pages.
-struct Description {
+struct FileDescription {
   std::string path;
   std::string uuid{};
   std::shared_ptr<const OmeDocument> ome{};  ///< Its own, or that of the file which it refers to.
@@ -26,9 +26,9 @@ struct Description {
 class TileFiles {
  public:
   /// A tile's file, or a companion. Large descriptions are not kept, so call it once a file.
-  [[nodiscard]] Description describe(const std::string& path);
+  [[nodiscard]] FileDescription describe(const std::string& path);
 
-  [[nodiscard]] Stack stack(const Description& file, std::optional<int> series, Slice slice);
+  [[nodiscard]] Stack stack(const FileDescription& file, std::optional<int> series, Slice slice);
   [[nodiscard]] Stack stack(const OmeDocument& document, Index index, Slice slice);
 
   /// The files that hold any of an image's planes, and exist.
@@ -47,38 +47,38 @@ class TileFiles {
 
   /// Values that are each made once, by the first thread to ask.
   template <class T>
-  class Memo {
+  class OncePerKey {
    public:
     template <class Make>
     const T& get(const std::string& key, Make make) {
       std::unique_lock lock(mutex_);
-      Slot& slot = slots_[key];
+      LockedValue& locked = values_[key];
       lock.unlock();
-      const std::scoped_lock making(slot.mutex);
-      if (!slot.value) slot.value = make();
-      return *slot.value;
+      const std::scoped_lock making(locked.mutex);
+      if (!locked.value) locked.value = make();
+      return *locked.value;
     }
 
    private:
-    struct Slot {
+    struct LockedValue {
       std::mutex mutex;
       std::optional<T> value;
     };
     std::mutex mutex_;
-    std::map<std::string, Slot> slots_;
+    std::map<std::string, LockedValue> values_;
   };
 
   const Header& header(const std::string& path);
   std::string locate(const OmeDocument& document, const PlaneRun& run);
   std::optional<std::string> find_by_uuid(const OmeDocument& document, const PlaneRun& run);
 
-  Memo<Header> headers_;
-  Memo<std::shared_ptr<const OmeDocument>> metadata_files_;
-  Memo<std::map<std::string, std::string>> paths_by_uuid_;  ///< For each folder.
+  OncePerKey<Header> headers_;
+  OncePerKey<std::shared_ptr<const OmeDocument>> metadata_files_;
+  OncePerKey<std::map<std::string, std::string>> paths_by_uuid_;  ///< For each folder.
 };
 
 /// The images of the file's OME-XML that have planes in the file.
-[[nodiscard]] std::vector<Index> images_in(const Description& file);
+[[nodiscard]] std::vector<Index> images_in(const FileDescription& file);
 
 /// The slice that the options choose.
 [[nodiscard]] inline Slice chosen_slice(const ScanOptions& options) {

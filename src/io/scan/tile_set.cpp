@@ -18,7 +18,7 @@ constexpr double kPixelSizeTolerance = 0.01;
 
 /// Runs `work`, and puts a failure down to the entry's line.
 template <class Work>
-void at_line(const Entry& entry, Work work) try {
+void with_line_context(const ListedTile& entry, Work work) try {
   work();
 } catch (const OptionError&) {
   throw;
@@ -28,27 +28,27 @@ void at_line(const Entry& entry, Work work) try {
   const bool elsewhere =
       !std::filesystem::exists(entry.name.path, absent) && !entry.name.name.starts_with('/');
   throw InputError(entry.where + ": " + error.what() +
-                   (elsewhere ? "; --tile-dir names the tiles' folder" : ""));
+                   (elsewhere ? "; `tile-dir` names the tiles' folder" : ""));
 }
 
 /// The entry's file and any series, for messages.
-std::string label(const Entry& entry) {
+std::string tile_label(const ListedTile& entry) {
   return to_string(TileName{entry.name.path, "", entry.name.series});
 }
 
-void find_stacks(std::vector<Entry>& entries, Slice slice, TileFiles& files) {
+void find_stacks(std::vector<ListedTile>& entries, Slice slice, TileFiles& files) {
   std::map<std::string, std::size_t> group_of;
-  std::vector<std::vector<Entry*>> groups;  // A file's XML is parsed once for all of its series.
-  for (Entry& entry : entries) {
+  std::vector<std::vector<ListedTile*>> groups;  // A file's XML is parsed once for all of its series.
+  for (ListedTile& entry : entries) {
     if (entry.stack) continue;
     const std::size_t group = group_of.emplace(entry.name.path, groups.size()).first->second;
     groups.resize(group_of.size());
     groups[group].push_back(&entry);
   }
   for_each_file(std::ssize(groups), [&](Index k) {
-    std::optional<Description> file;
-    for (Entry* entry : groups[k]) {
-      at_line(*entry, [&] {
+    std::optional<FileDescription> file;
+    for (ListedTile* entry : groups[k]) {
+      with_line_context(*entry, [&] {
         if (!file) file = files.describe(entry->name.path);
         entry->stack = files.stack(*file, entry->name.series, slice);
       });
@@ -56,13 +56,14 @@ void find_stacks(std::vector<Entry>& entries, Slice slice, TileFiles& files) {
   });
 }
 
-void require_own_pixels(const std::vector<Entry>& entries) {
-  std::map<std::pair<std::string, Index>, const Entry*> owners;
-  for (const Entry& entry : entries) {
+void require_own_pixels(const std::vector<ListedTile>& entries) {
+  std::map<std::pair<std::string, Index>, const ListedTile*> owners;
+  for (const ListedTile& entry : entries) {
     const PageAddress& page = entry.stack->pages[0];
-    const Entry* owner = owners.emplace(std::pair(page.path, page.index), &entry).first->second;
+    const ListedTile* owner = owners.emplace(std::pair(page.path, page.index), &entry).first->second;
     if (owner == &entry) continue;
-    if (entry.where.empty()) throw InputError(label(entry) + ": has the same pixels as " + label(*owner));
+    if (entry.where.empty())
+      throw InputError(tile_label(entry) + ": has the same pixels as " + tile_label(*owner));
     throw InputError(
         fmt::format("{}: {} is already listed at {}", entry.where, to_string(entry.name), owner->where));
   }
@@ -118,15 +119,16 @@ std::vector<ChannelMetadata> describe_channels(const std::vector<Page>& pages, c
 
 /// A mosaic has one scale and offset for each channel, so tiles that differ in them must be blended as the
 /// values that they mean. Throws InputError if they differ in their units, which cannot be converted.
-void reconcile_scales(const std::vector<Entry>& entries, std::vector<StackPages>& found, ScanFiles& scan) {
+void reconcile_scales(const std::vector<ListedTile>& entries, std::vector<StackPages>& found,
+                      ScanFiles& scan) {
   for (std::size_t k = 1; k < entries.size(); ++k) {
     const std::vector<ChannelMetadata> channels = describe_channels(found[k].pages, *entries[k].stack);
     for (std::size_t channel = 0; channel < channels.size(); ++channel) {
       const ChannelMetadata& own = channels[channel];
       const ChannelMetadata& first = scan.channel_metadata[channel];
       if (!own.unit.empty() && !first.unit.empty() && own.unit != first.unit) {
-        throw InputError(fmt::format("{}: its values are in {}, but those of {} are in {}", label(entries[k]),
-                                     own.unit, label(entries[0]), first.unit));
+        throw InputError(fmt::format("{}: its values are in {}, but those of {} are in {}",
+                                     tile_label(entries[k]), own.unit, tile_label(entries[0]), first.unit));
       }
       scan.unpacked |= own.scale != first.scale || own.offset != first.offset;
     }
@@ -147,9 +149,9 @@ void settle_pixel_size(Stack& stack, const Page& page) {
   if (stack.pixel_size && page.is_transposed()) std::swap(stack.pixel_size->down, stack.pixel_size->across);
 }
 
-std::optional<PixelSize> common_pixel_size(const std::vector<Entry>& entries) {
-  const Entry* first = nullptr;
-  for (const Entry& entry : entries) {
+std::optional<PixelSize> common_pixel_size(const std::vector<ListedTile>& entries) {
+  const ListedTile* first = nullptr;
+  for (const ListedTile& entry : entries) {
     if (!entry.stack->pixel_size) continue;
     if (first == nullptr) first = &entry;
     const PixelSize size = *entry.stack->pixel_size;
@@ -157,14 +159,14 @@ std::optional<PixelSize> common_pixel_size(const std::vector<Entry>& entries) {
     if (std::max(std::abs(size.down / usual.down - 1), std::abs(size.across / usual.across - 1)) >
         kPixelSizeTolerance) {
       throw InputError(fmt::format(
-          "{}: its pixels are {:g}x{:g} um, but those of {} are {:g}x{:g}; --pixel-size sets one for all",
-          label(entry), size.down, size.across, label(*first), usual.down, usual.across));
+          "{}: its pixels are {:g}x{:g} um, but those of {} are {:g}x{:g}; `pixel-size` sets one for all",
+          tile_label(entry), size.down, size.across, tile_label(*first), usual.down, usual.across));
     }
   }
   return first != nullptr ? first->stack->pixel_size : std::nullopt;
 }
 
-Point stage_in_pixels(const Entry& entry, const std::optional<PixelSize>& pixel_size) {
+Point stage_in_pixels(const ListedTile& entry, const std::optional<PixelSize>& pixel_size) {
   if (const auto point = entry.stage->in_pixels(pixel_size)) return *point;
   throw OptionError("pixel-size",
                     "is needed, since the stage positions are lengths and the tiles state no pixel size");
@@ -173,12 +175,12 @@ Point stage_in_pixels(const Entry& entry, const std::optional<PixelSize>& pixel_
 }  // namespace
 
 ScanFiles probe_tiles(Listing listing, Slice slice, const ScanOptions& options, TileFiles& files) {
-  std::vector<Entry>& entries = listing.entries;
+  std::vector<ListedTile>& entries = listing.entries;
   find_stacks(entries, slice, files);
   require_own_pixels(entries);
   std::vector<StackPages> found(entries.size());
   for_each_file(std::ssize(entries), [&](Index k) {
-    at_line(entries[k], [&] { found[k] = read_pages(*entries[k].stack, files); });
+    with_line_context(entries[k], [&] { found[k] = read_pages(*entries[k].stack, files); });
     settle_pixel_size(*entries[k].stack, found[k].pages[0]);
   });
   settle_alpha(found);
@@ -187,8 +189,8 @@ ScanFiles probe_tiles(Listing listing, Slice slice, const ScanOptions& options, 
   const std::string usual = describe_samples(first);
   for (std::size_t k = 1; k < entries.size(); ++k) {
     if (const std::string samples = describe_samples(found[k].pages); samples != usual)
-      throw InputError(
-          fmt::format("{}: has {}, but {} has {}", label(entries[k]), samples, label(entries[0]), usual));
+      throw InputError(fmt::format("{}: has {}, but {} has {}", tile_label(entries[k]), samples,
+                                   tile_label(entries[0]), usual));
   }
   ScanFiles scan;
   scan.format = listing.format;
@@ -207,7 +209,7 @@ ScanFiles probe_tiles(Listing listing, Slice slice, const ScanOptions& options, 
   scan.warnings = std::move(listing.warnings);
   if (const Index depths = entries[0].stack->depths; depths > 1 && !options.z) {
     scan.warnings.push_back(
-        fmt::format("the tiles have {} focal planes, and only the first is used; --z picks another", depths));
+        fmt::format("the tiles have {} focal planes, and only the first is used; `z` picks another", depths));
   }
 
   std::set<std::string> read(listing.files.begin(), listing.files.end());
@@ -215,7 +217,7 @@ ScanFiles probe_tiles(Listing listing, Slice slice, const ScanOptions& options, 
   std::set<std::string> caveats;
   auto pages = std::make_shared<ScanPages>();
   for (std::size_t k = 0; k < entries.size(); ++k) {
-    const Entry& entry = entries[k];
+    const ListedTile& entry = entries[k];
     scan.turned |= found[k].pages[0].orientation != Orientation::top_left;
     Tile& tile = scan.tiles.emplace_back(Tile{found[k].pages[0].displayed_size(), entry.cell});
     if (entry.stage) tile.stage = stage_in_pixels(entry, scan.pixel_size);
@@ -225,7 +227,7 @@ ScanFiles probe_tiles(Listing listing, Slice slice, const ScanOptions& options, 
     others.insert(entry.stack->all_files.begin(), entry.stack->all_files.end());
     for (const std::string& caveat : found[k].caveats) {
       if (caveats.insert(caveat).second)
-        scan.warnings.push_back(fmt::format("{}, like any tile of its kind, {}", label(entry), caveat));
+        scan.warnings.push_back(fmt::format("{}, like any tile of its kind, {}", tile_label(entry), caveat));
     }
     pages->tiles.push_back(std::move(found[k].pages));
   }
@@ -236,7 +238,7 @@ ScanFiles probe_tiles(Listing listing, Slice slice, const ScanOptions& options, 
   return scan;
 }
 
-Index count_times(const Entry& entry, TileFiles& files) {
+Index count_times(const ListedTile& entry, TileFiles& files) {
   std::vector entries{entry};
   find_stacks(entries, {}, files);
   return entries[0].stack->times;

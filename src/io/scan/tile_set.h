@@ -11,6 +11,6 @@ namespace subpix::io {
                                     TileFiles& files);
 
 /// The time points that a tile holds. Throws InputError.
-[[nodiscard]] Index count_times(const Entry& entry, TileFiles& files);
+[[nodiscard]] Index count_times(const ListedTile& entry, TileFiles& files);
 
 }  // namespace subpix::io

@@ -7,13 +7,13 @@
 namespace subpix::io {
 namespace {
 
-struct Head {
+struct RecordHead {
   Index bytes = 0;
   std::uint64_t sum = 0;
 };
 
 /// It covers the length too, or a run of zeros would pass for empty records.
-Head head_of(std::string_view record) {
+RecordHead head_of(std::string_view record) {
   const Index bytes = std::ssize(record);
   return {bytes, checksum(std::as_bytes(std::span(record)), checksum(std::as_bytes(std::span(&bytes, 1))))};
 }
@@ -25,9 +25,9 @@ std::uint32_t checksum(std::span<const std::byte> bytes, std::uint32_t before) {
 }
 
 bool JournalFile::replay(const std::function<bool(std::string_view)>& take) {
-  constexpr Index kHead = sizeof(Head);
-  if (Head head; left_ >= kHead && file_.read(end_, std::as_writable_bytes(std::span(&head, 1))) &&
-                 head.bytes >= 0 && head.bytes <= left_ - kHead) {
+  constexpr Index kHead = sizeof(RecordHead);
+  if (RecordHead head; left_ >= kHead && file_.read(end_, std::as_writable_bytes(std::span(&head, 1))) &&
+                       head.bytes >= 0 && head.bytes <= left_ - kHead) {
     std::string bytes(head.bytes, '\0');
     if (file_.read(end_ + kHead, std::as_writable_bytes(std::span(bytes))) &&
         head_of(bytes).sum == head.sum && take(bytes)) {
@@ -42,7 +42,7 @@ bool JournalFile::replay(const std::function<bool(std::string_view)>& take) {
 
 void JournalFile::record(std::string_view bytes) {
   drop_the_rest();
-  const Head head = head_of(bytes);
+  const RecordHead head = head_of(bytes);
   file_.write(end_, std::as_bytes(std::span(&head, 1)));
   file_.write(end_ + Index{sizeof head}, std::as_bytes(std::span(bytes)));
   end_ += Index{sizeof head} + head.bytes;

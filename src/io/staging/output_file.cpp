@@ -74,4 +74,11 @@ void OutputFile::fail(int cause) const {
   throw Error(name_ + ": cannot be written: " + std::generic_category().message(cause));
 }
 
+void write_file(const std::string& path, const std::string& name, std::span<const std::byte> bytes) {
+  OutputFile file(path, name);
+  file.write(0, bytes);
+  if (file.size() > std::ssize(bytes)) file.resize(std::ssize(bytes));
+  file.close();
+}
+
 }  // namespace subpix::io

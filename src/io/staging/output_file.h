@@ -6,6 +6,7 @@
 #include <span>
 #include <string>
 
+#include <string_view>
 #include "subpix/geometry.h"
 
 namespace subpix::io {
@@ -37,5 +38,12 @@ class OutputFile {
   Use use_;
   int descriptor_ = -1;
 };
+
+/// Makes `bytes` the whole of the file at `path`, which messages call `name`. Throws Error.
+void write_file(const std::string& path, const std::string& name, std::span<const std::byte> bytes);
+
+inline void write_file(const std::string& path, const std::string& name, std::string_view text) {
+  write_file(path, name, std::as_bytes(std::span(text)));
+}
 
 }  // namespace subpix::io

@@ -7,6 +7,14 @@
 
 namespace subpix::io {
 
+/// The name of an output's work folder is the output's, followed by this.
+inline constexpr const char* kWorkFolderSuffix = ".subpix-partial";
+
+/// Drops the slash with which shells complete a folder's name.
+[[nodiscard]] inline std::string without_slash(const std::string& path) {
+  return path.substr(0, path.find_last_not_of('/') + 1);
+}
+
 [[nodiscard]] bool names_tiff(const std::string& path);
 
 /// Whether the name ends as the files of a well-known format do that is neither TIFF nor flat binary.

@@ -8,6 +8,7 @@
 
 #include "io/gdal_support.h"
 #include "io/staging/journal_file.h"
+#include "io/staging/output_names.h"
 #include "subpix/execution.h"
 
 namespace subpix::io {
@@ -28,7 +29,7 @@ std::string state_of(const std::string& file) {
     std::uint32_t sum = 0;
     for (int k = 0; k < names.size(); ++k) {
       const std::string name = names[k];
-      if (name == "." || name == ".." || name.ends_with(".subpix-partial")) continue;
+      if (name == "." || name == ".." || name.ends_with(kWorkFolderSuffix)) continue;
       const std::string entry = name + state_of(fmt::format("{}/{}", file, name));
       sum = checksum(std::as_bytes(std::span(entry)), sum);
     }
@@ -79,9 +80,7 @@ void RunManifest::write(const std::string& path, const std::string& output) cons
                                    {"token", token},
                                    {"options", options},
                                    {"inputs", inputs}});
-  OutputFile file(path, output);
-  file.write(0, std::as_bytes(std::span(text)));
-  file.close();
+  write_file(path, output, text);
 }
 
 std::string RunManifest::change_since(const RunManifest& earlier) const {

@@ -7,33 +7,16 @@
 #include <functional>
 #include <utility>
 
+#include <gdal_priv.h>
+#include "io/formats/isce.h"
 #include "io/raster/file_layout.h"
 #include "io/staging/output_names.h"
-#include "io/text_file.h"
 #include "subpix/io/output.h"
 
 namespace subpix::io {
 namespace {
 
 namespace fs = std::filesystem;
-
-bool is_isce_xml(const std::string& name) {
-  return name.ends_with(".xml") && is_local_file(name) &&
-         read_bytes(name, 4096).find("<imageFile") != std::string::npos;
-}
-
-/// Whether `vrt` says how to read `data`. A VRT may also be a crop or a mosaic that only shares its name.
-bool describes(const std::string& vrt, const std::string& data) {
-  if (!is_local_file(vrt) || open_flat(data)) return false;
-  const Dataset dataset = try_open(vrt, nullptr);
-  // Unless the data opens alone, the VRT's fault is the one to report.
-  if (!dataset) return !try_open(data, nullptr);
-  const auto layout = find_layout(*dataset, 1);
-  std::error_code ignored;
-  if (!layout || !fs::equivalent(layout->path, data, ignored)) return false;
-  // If the samples begin at the first byte, any signature there is chance.
-  return layout->block_starts.front() == 0 || !try_open(data, nullptr);
-}
 
 bool is_same_file(const std::string& a, const std::string& b) {
   std::error_code absent;
@@ -155,22 +138,6 @@ void require_free_header(const std::string& path) {
     throw InputError(fmt::format("{}: its header would replace {}, which describes {}; choose another name",
                                  path, header, other->filename().string()));
   }
-}
-
-std::string name_for_gdal(const std::string& name) {
-  const GdalErrors ignored;
-  const fs::path path = name;
-  std::string data = is_isce_xml(name) ? fs::path(path).replace_extension().string() : name;
-  std::string vrt = data + ".vrt";
-  if (!is_local_file(data)) {
-    // ISCE leaves Sentinel-1's bursts in their TIFF, and writes only the .xml and the .vrt.
-    if (is_local_file(vrt)) return vrt;
-    if (data != name) throw InputError(fmt::format("{}: its data file {} is missing", name, data));
-    return name;
-  }
-  if (path.extension() == ".vrt") return name;
-  if (!is_local_file(vrt)) vrt = fs::path(data).replace_extension(".vrt");
-  return describes(vrt, data) ? vrt : data;
 }
 
 }  // namespace subpix::io

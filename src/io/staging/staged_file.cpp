@@ -4,6 +4,7 @@
 #include <system_error>
 
 #include "io/metadata/aux_file.h"
+#include "io/staging/output_file.h"
 #include "subpix/error.h"
 
 namespace subpix::io {
@@ -31,6 +32,10 @@ void StagedFile::add_sidecar(const std::string& suffix) {
   suffixes_.push_back(suffix);
 }
 
+void StagedFile::write(std::string_view bytes) const {
+  write_file(temporary_path_, path_, bytes);
+}
+
 void StagedFile::commit() {
   // Another run may have finished in the meantime.
   require_replaceable(path_, overwrite_, kind_);
@@ -53,7 +58,7 @@ void StagedFile::require_replaceable(const std::string& path, bool overwrite, Ki
   if (kind == Kind::zarr && !is_zarr(path)) throw InputError(path + ": exists and is not a Zarr");
   if (kind == Kind::file && !fs::is_regular_file(status))
     throw InputError(path + ": exists and is not a regular file");
-  if (!overwrite) throw InputError(path + ": already exists; --overwrite replaces it");
+  if (!overwrite) throw InputError(path + ": already exists; `overwrite` replaces it");
 }
 
 }  // namespace subpix::io

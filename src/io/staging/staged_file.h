@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include <string_view>
 #include "subpix/io/output.h"
 #include "subpix/io/work_folder.h"
 
@@ -28,6 +29,9 @@ class StagedFile {
   /// Absolute. Nothing is there yet, unless a run is being resumed.
   [[nodiscard]] const std::string& temporary_path() const { return temporary_path_; }
   [[nodiscard]] WorkFolder& folder() const { return *folder_; }
+
+  /// Makes `bytes` the whole of the temporary file.
+  void write(std::string_view bytes) const;
 
   /// Flushes and renames the temporary file, so readers see the earlier file or the new one and never a part.
   void commit();

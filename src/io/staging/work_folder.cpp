@@ -13,6 +13,7 @@
 #include <random>
 
 #include "io/staging/journal_file.h"
+#include "io/staging/output_names.h"
 #include "io/staging/run_manifest.h"
 #include "subpix/error.h"
 
@@ -24,7 +25,7 @@ namespace fs = std::filesystem;
 constexpr const char* kManifest = "/run.json";
 constexpr const char* kLock = "lock";
 constexpr const char* kJournal = ".journal";
-constexpr double kPreciousSeconds = 60;
+constexpr double kSecondsWorthKeeping = 60;
 
 }  // namespace
 
@@ -61,8 +62,7 @@ class WorkFolder::Lock {
 
 WorkFolder::WorkFolder(const std::string& output) : output_(output), token_(std::random_device()()) {
   if (output.empty()) throw InputError("the output has no name");
-  // Shells complete a folder's name with a slash.
-  path_ = fs::absolute(output.substr(0, output.find_last_not_of('/') + 1) + ".subpix-partial");
+  path_ = fs::absolute(without_slash(output) + kWorkFolderSuffix);
   lock_ = std::make_unique<Lock>(path_, output);
 }
 
@@ -96,9 +96,9 @@ WorkFolder::~WorkFolder() {
 }
 
 void WorkFolder::start_afresh(bool overwrite) {
-  if (!overwrite && seconds_of_work() > kPreciousSeconds) {
+  if (!overwrite && seconds_of_work() > kSecondsWorthKeeping) {
     throw InputError(output_ +
-                     ": an earlier run left it unfinished; --resume goes on, and --overwrite starts again");
+                     ": an earlier run left it unfinished; `resume` goes on, and `overwrite` starts again");
   }
   std::error_code error;
   for (const fs::directory_entry& entry : fs::directory_iterator(path_, error)) {

@@ -19,10 +19,11 @@ set(parsers
   src/io/metadata/dates.cpp
   src/io/field/field_format.cpp
   src/io/formats/gamma_par.cpp
-  src/io/formats/rig_file.cpp
+  src/io/metadata/rig_file.cpp
   src/io/scan/layouts/csv_layout.cpp
   src/io/scan/layouts/file_pattern.cpp
-  src/io/scan/imagej.cpp
+  src/io/formats/tiff_description.cpp
+  src/io/scan/display_table.cpp
   src/io/scan/length_units.cpp
   src/io/scan/ome_xml.cpp
   src/io/scan/layouts/pattern_layout.cpp

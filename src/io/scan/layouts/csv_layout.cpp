@@ -116,7 +116,7 @@ void add_row(Table& table, Index line, const Fields& fields) {
     throw InputError(line_name(table.path, line) + ": a quote is not closed on this line");
   table.rows.push_back({line, field(header.file), field(header.series), field(header.row), field(header.col),
                         field(header.x), field(header.y)});
-  kTiles.check(table.rows.size(), table.path);
+  kTileLimit.check(table.rows.size(), table.path);
 }
 
 /// The header is the first row that names the file column. It also settles the delimiter.
@@ -193,7 +193,7 @@ Listing list_csv(const std::string& path, const std::vector<std::string>& lines,
   const bool decimal_comma = has_decimal_comma(table);
   Listing listing{std::string(kCsvFormat)};
   for (const Row& row : table.rows) {
-    Entry entry{{row.file, ""}, line_name(path, row.line)};
+    ListedTile entry{{row.file, ""}, line_name(path, row.line)};
     const auto text = [&](std::string number) {
       std::ranges::replace(number, '\n', ' ');
       if (decimal_comma) std::ranges::replace(number, ',', '.');

@@ -43,7 +43,7 @@ struct StagePosition {
   }
 };
 
-struct Entry {
+struct ListedTile {
   TileName name;
   std::string where{};  ///< "tiles.csv:7"; empty if the layout has no lines.
   std::optional<Pixel> cell{};
@@ -53,7 +53,7 @@ struct Entry {
 
 struct Listing {
   std::string format;
-  std::vector<Entry> entries{};
+  std::vector<ListedTile> entries{};
   std::vector<int> times{};  ///< The slices that file names tell apart. The entries are those of one.
   std::vector<std::string> files{};
   std::vector<std::string> other_files{};  ///< Any more that the layout names, which need not be read.

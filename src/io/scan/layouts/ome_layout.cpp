@@ -16,14 +16,15 @@ namespace {
 namespace fs = std::filesystem;
 
 /// What became of one image, or of a file that describes none.
-struct Found {
+struct FoundImage {
   std::string name;
-  std::optional<Entry> entry{};  ///< Unset if there is no stage position.
+  std::optional<ListedTile> entry{};  ///< Unset if there is no stage position.
   bool unit_assumed = false;
   std::vector<std::string> files{};  ///< Those of an image that is left out of a larger set.
 };
 
-Found read_image(const OmeDocument& document, Index index, const ScanOptions& options, TileFiles& files) {
+FoundImage read_image(const OmeDocument& document, Index index, const ScanOptions& options,
+                      TileFiles& files) {
   TileName name{fs::path(document.path).filename(), document.path};
   if (document.images.size() > 1) name.series = static_cast<int>(index);
   const Slice slice = chosen_slice(options);
@@ -32,7 +33,7 @@ Found read_image(const OmeDocument& document, Index index, const ScanOptions& op
   if (position == nullptr && !name.series) return {to_string(name)};
   if (position == nullptr) return {.name = to_string(name), .files = files.files_of(document, index)};
 
-  Entry entry{.name = name, .stack = files.stack(document, index, slice)};
+  ListedTile entry{.name = name, .stack = files.stack(document, index, slice)};
   // The file with the pixels is the better name, provided that it leads back to the metadata.
   if (const std::string& path = entry.stack->pages[0].path; !files.uuid(path).empty()) {
     entry.name = {fs::path(path).filename(), path, name.series};
@@ -44,34 +45,36 @@ Found read_image(const OmeDocument& document, Index index, const ScanOptions& op
           options.stage_unit.empty() && (position->x_unit.empty() || position->y_unit.empty())};
 }
 
-std::vector<Found> read_document(const OmeDocument& document, const ScanOptions& options, TileFiles& files) {
-  std::vector<Found> found(document.images.size());
+std::vector<FoundImage> read_document(const OmeDocument& document, const ScanOptions& options,
+                                      TileFiles& files) {
+  std::vector<FoundImage> found(document.images.size());
   for_each_file(std::ssize(found), [&](Index k) { found[k] = read_image(document, k, options, files); });
   return found;
 }
 
 /// The images that begin in this file, so that each is found once however many files describe it.
-std::vector<Found> read_own_images(const std::string& path, const ScanOptions& options, TileFiles& files) {
-  const Description file = files.describe(path);
+std::vector<FoundImage> read_own_images(const std::string& path, const ScanOptions& options,
+                                        TileFiles& files) {
+  const FileDescription file = files.describe(path);
   if (!file.ome) return {{fs::path(path).filename()}};
-  std::vector<Found> found;
+  std::vector<FoundImage> found;
   for (const Index k : images_in(file)) {
-    Found image = read_image(*file.ome, k, options, files);
+    FoundImage image = read_image(*file.ome, k, options, files);
     if (!image.entry || image.entry->stack->pages[0].path == path) found.push_back(std::move(image));
   }
   return found;
 }
 
-std::vector<Found> read_folder(const std::string& folder, const ScanOptions& options, TileFiles& files) {
+std::vector<FoundImage> read_folder(const std::string& folder, const ScanOptions& options, TileFiles& files) {
   std::vector<std::string> paths = list_ome_candidates(folder);
-  std::vector<Found> found;
+  std::vector<FoundImage> found;
   std::set<std::string> done;
   // Companions, or else the first file, often describe all the others, whose XML then need not be parsed.
   for (std::size_t k = 0; k < paths.size() && (k == 0 || is_companion(paths[k])); ++k) {
-    const Description file = files.describe(paths[k]);
+    const FileDescription file = files.describe(paths[k]);
     if (!file.ome) continue;
     done.insert(paths[k]);
-    for (Found& image : read_document(*file.ome, options, files)) {
+    for (FoundImage& image : read_document(*file.ome, options, files)) {
       if (image.entry) {
         for (const PageAddress& page : image.entry->stack->pages) done.insert(page.path);
       }
@@ -79,23 +82,23 @@ std::vector<Found> read_folder(const std::string& folder, const ScanOptions& opt
     }
   }
   std::erase_if(paths, [&](const std::string& path) { return done.contains(path); });
-  std::vector<std::vector<Found>> rest(paths.size());
+  std::vector<std::vector<FoundImage>> rest(paths.size());
   for_each_file(std::ssize(paths), [&](Index k) { rest[k] = read_own_images(paths[k], options, files); });
-  for (std::vector<Found>& images : rest) std::ranges::move(images, std::back_inserter(found));
+  for (std::vector<FoundImage>& images : rest) std::ranges::move(images, std::back_inserter(found));
   return found;
 }
 
 /// Bio-Formats gives some scans one position in micrometres and the rest in pixels, with no unit. The two
 /// kinds share no origin, so no guess at the unit would put them together.
-void require_alike_units(const std::vector<Found>& found) {
-  const auto assumed = std::ranges::find_if(found, &Found::unit_assumed);
+void require_alike_units(const std::vector<FoundImage>& found) {
+  const auto assumed = std::ranges::find_if(found, &FoundImage::unit_assumed);
   const auto stated =
-      std::ranges::find_if(found, [](const Found& image) { return image.entry && !image.unit_assumed; });
+      std::ranges::find_if(found, [](const FoundImage& image) { return image.entry && !image.unit_assumed; });
   if (assumed == found.end() || stated == found.end()) return;
   throw InputError(
       fmt::format("{}: its stage position has a unit, but that of {} has none, so they cannot be compared; "
                   "list the tiles in a CSV, or "
-                  "give --stage-unit if they do share an origin",
+                  "give `stage-unit` if they do share an origin",
                   to_string(stated->entry->name), to_string(assumed->entry->name)));
 }
 
@@ -103,10 +106,10 @@ void require_alike_units(const std::vector<Found>& found) {
 
 Listing list_ome(const std::string& layout, const ScanOptions& options, TileFiles& files) {
   Listing listing{"OME-TIFF"};
-  std::vector<Found> found;
+  std::vector<FoundImage> found;
   if (std::error_code absent; fs::is_directory(layout, absent)) {
     found = read_folder(layout, options, files);
-  } else if (const Description file = files.describe(layout); file.ome) {
+  } else if (const FileDescription file = files.describe(layout); file.ome) {
     found = read_document(*file.ome, options, files);
     listing.files = {layout};
     if (found.size() == 1) {
@@ -120,7 +123,7 @@ Listing list_ome(const std::string& layout, const ScanOptions& options, TileFile
 
   require_alike_units(found);
   std::vector<std::string> left_out;
-  for (Found& image : found) {
+  for (FoundImage& image : found) {
     if (image.entry) {
       listing.entries.push_back(std::move(*image.entry));
     } else {
@@ -137,9 +140,9 @@ Listing list_ome(const std::string& layout, const ScanOptions& options, TileFile
         fmt::format("{} of the images had no stage position and were left out, such as {}", left_out.size(),
                     left_out.front()));
   }
-  if (std::ranges::any_of(found, &Found::unit_assumed)) {
+  if (std::ranges::any_of(found, &FoundImage::unit_assumed)) {
     listing.warnings.emplace_back(
-        "the stage positions state no unit, so micrometres are assumed; see --stage-unit");
+        "the stage positions state no unit, so micrometres are assumed; see `stage-unit`");
   }
   return listing;
 }
@@ -148,7 +151,7 @@ Index count_ome_times(const std::string& layout, TileFiles& files) {
   std::error_code absent;
   for (const std::string& path :
        fs::is_directory(layout, absent) ? list_ome_candidates(layout) : std::vector{layout}) {
-    const Description file = files.describe(path);
+    const FileDescription file = files.describe(path);
     if (!file.ome) continue;
     for (const OmeImage& image : file.ome->images) {
       if (!image.positions.empty()) return image.times;

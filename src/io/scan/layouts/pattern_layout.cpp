@@ -11,19 +11,20 @@
 #include "subpix/error.h"
 
 namespace subpix::io {
-namespace {
-
-constexpr Index kMaxGridSide = Index{1} << 30;
 
 /// The numbers that one of a pattern's fields runs through.
-struct Run {
+struct NumberRange {
   Index first = 0;
   Index count = 0;
 };
 
+namespace {
+
+constexpr Index kMaxGridSide = Index{1} << 30;
+
 /// All time slices count, since one slice may lack its first or last tile.
-Run find_run(const std::vector<PatternMatch>& matches, std::optional<Index> PatternMatch::*number,
-             std::optional<Index> first, std::optional<Index> count) {
+NumberRange find_range(const std::vector<PatternMatch>& matches, std::optional<Index> PatternMatch::*number,
+                       std::optional<Index> first, std::optional<Index> count) {
   const auto [least, most] = std::ranges::minmax(matches, {}, number);
   const Index low = *(least.*number);
   const Index high = *(most.*number);
@@ -56,6 +57,8 @@ void require_numbers(const std::string& pattern, const PatternMatch& any, const 
   require(any.col || !options.first_col, "first-col", "a column such as {cc}");
 }
 
+}  // namespace
+
 class NumberedGrid {
  public:
   NumberedGrid(const std::string& pattern, const std::vector<PatternMatch>& matches,
@@ -69,12 +72,12 @@ class NumberedGrid {
     }
     if (any.row || any.col) {
       // With only one of the two, the scan is a single row or column.
-      rows_ = !any.row ? Run{0, 1}
-                       : find_run(matches, &PatternMatch::row, options.first_row,
-                                  grid ? std::optional(grid->rows) : std::nullopt);
-      cols_ = !any.col ? Run{0, 1}
-                       : find_run(matches, &PatternMatch::col, options.first_col,
-                                  grid ? std::optional(grid->cols) : std::nullopt);
+      rows_ = !any.row ? NumberRange{0, 1}
+                       : find_range(matches, &PatternMatch::row, options.first_row,
+                                    grid ? std::optional(grid->rows) : std::nullopt);
+      cols_ = !any.col ? NumberRange{0, 1}
+                       : find_range(matches, &PatternMatch::col, options.first_col,
+                                    grid ? std::optional(grid->cols) : std::nullopt);
       size_ = {rows_.count, cols_.count};
     } else if (!any.sequence) {
       throw InputError(pattern + ": needs a sequence number such as {ppp}, or {rr} and {cc}");
@@ -83,7 +86,7 @@ class NumberedGrid {
           "grid", "give the scan's ROWSxCOLS, which the sequence numbers in " + pattern + " leave open");
     } else {
       size_ = *grid;
-      sequence_ = find_run(matches, &PatternMatch::sequence, options.first_tile, size_.area());
+      sequence_ = find_range(matches, &PatternMatch::sequence, options.first_tile, size_.area());
     }
   }
 
@@ -115,17 +118,24 @@ class NumberedGrid {
  private:
   PatternOptions options_;
   Size size_;
-  Run rows_;
-  Run cols_;
-  std::optional<Run> sequence_;
+  NumberRange rows_;
+  NumberRange cols_;
+  std::optional<NumberRange> sequence_;
 };
+
+struct PatternFiles {
+  NumberedGrid grid;
+  std::map<std::optional<Index>, std::vector<PatternMatch>> by_time{};
+};
+
+namespace {
 
 void warn_of_gaps(const NumberedGrid& grid, const std::optional<Rect>& sub_grid, Listing& listing) {
   std::set<std::pair<Index, Index>> present;
   const Rect area = sub_grid.value_or(Rect{0, 0, grid.size().rows, grid.size().cols});
   const Index rows = std::min(area.rows, grid.size().rows - area.row);
   const Index cols = std::min(area.cols, grid.size().cols - area.col);
-  for (const Entry& entry : listing.entries) {
+  for (const ListedTile& entry : listing.entries) {
     const Pixel cell{entry.cell->row - area.row, entry.cell->col - area.col};
     if (cell.row >= 0 && cell.row < rows && cell.col >= 0 && cell.col < cols)
       present.emplace(cell.row, cell.col);
@@ -139,17 +149,9 @@ void warn_of_gaps(const NumberedGrid& grid, const std::optional<Rect>& sub_grid,
                                          area.col + first % cols));
 }
 
-}  // namespace
-
-struct PatternFiles {
-  NumberedGrid grid;
-  std::map<std::optional<Index>, std::vector<PatternMatch>> by_time{};
-};
-
 /// Their names go to `paths`.
-static std::shared_ptr<const PatternFiles> find_files(const std::string& pattern,
-                                                      const PatternOptions& options,
-                                                      std::vector<std::string>& paths) {
+std::shared_ptr<const PatternFiles> find_files(const std::string& pattern, const PatternOptions& options,
+                                               std::vector<std::string>& paths) {
   std::vector<PatternMatch> matches = match_files(pattern);
   if (matches.empty()) {
     const bool wildcard = pattern.find_first_of("*?") != std::string::npos;
@@ -164,6 +166,8 @@ static std::shared_ptr<const PatternFiles> find_files(const std::string& pattern
   }
   return files;
 }
+
+}  // namespace
 
 Listing list_pattern(const std::string& pattern, const ScanOptions& options) {
   Listing listing{"file pattern"};
@@ -197,8 +201,9 @@ Listing list_pattern(const std::string& pattern, const ScanOptions& options) {
     listing.warnings.push_back(fmt::format("{} leaves out {} of the files that match, such as {}",
                                            grid.describe(), outside.size(), outside.front()));
   }
-  std::ranges::stable_sort(listing.entries, {},
-                           [](const Entry& entry) { return std::pair(entry.cell->row, entry.cell->col); });
+  std::ranges::stable_sort(listing.entries, {}, [](const ListedTile& entry) {
+    return std::pair(entry.cell->row, entry.cell->col);
+  });
   warn_of_gaps(grid, options.sub_grid, listing);
   return listing;
 }

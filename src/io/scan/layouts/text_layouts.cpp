@@ -63,13 +63,13 @@ Listing list_mist(const std::string& path, const std::vector<std::string>& lines
     const std::string_view line = unpadded(lines[k]);
     const bool title = listing.entries.empty() && !places_mist_tile(line);
     if (title || is_skipped(line)) continue;
-    kTiles.check(listing.entries.size() + 1, path);
+    kTileLimit.check(listing.entries.size() + 1, path);
     const std::string where = line_name(path, k);
     const auto field = [&](std::string_view key) {
       if (const auto value = mist_field(line, key)) return *value;
       throw InputError(fmt::format("{}: has no '{}:'", where, key));
     };
-    Entry entry{{std::string(field("file")), ""}, where};
+    ListedTile entry{{std::string(field("file")), ""}, where};
     entry.stage = in_pixels(tuple(field("position"), 2, where), where);
     const auto grid = tuple(field("grid"), 2, where);
     entry.cell = {require_whole(grid[1], where, "the row"), require_whole(grid[0], where, "the column")};
@@ -101,9 +101,9 @@ Listing list_fiji(const std::string& path, const std::vector<std::string>& lines
     const auto fields = split_trimmed(line, ';');
     if (dimensions == 0 && fields.size() == 1) continue;  // A title.
     if (dimensions == 0) throw InputError(where + ": 'dim = 2' must come before the tiles");
-    kTiles.check(listing.entries.size() + 1, path);
+    kTileLimit.check(listing.entries.size() + 1, path);
     if (fields.size() != 3) throw InputError(where + ": expected a line such as 'a.tif; ; (920.5, 0.0)'");
-    Entry entry{{std::string(fields[0]), ""}, where};
+    ListedTile entry{{std::string(fields[0]), ""}, where};
     if (!fields[1].empty()) entry.name.series = require_whole(fields[1], where, "the series");
     const auto items = tuple(fields[2], dimensions, where);
     entry.stage = in_pixels(items, where);
@@ -141,12 +141,12 @@ std::string resolve(const fs::path& folder, std::string name) {
 Listing list_text(const std::string& path, const ScanOptions& options) {
   Listing listing = list_any(path, options.stage_unit);
   if (listing.entries.empty()) throw InputError(path + ": lists no tiles");
-  const auto absolute = [](const Entry& entry) { return entry.name.name.starts_with('/'); };
+  const auto absolute = [](const ListedTile& entry) { return entry.name.name.starts_with('/'); };
   if (!options.tile_dir.empty() && std::ranges::all_of(listing.entries, absolute))
     throw OptionError("tile-dir", "applies only to relative names, and those in " + path + " are absolute");
   const fs::path folder =
       options.tile_dir.empty() ? fs::path(path).parent_path() : fs::path(options.tile_dir);
-  for (Entry& entry : listing.entries) {
+  for (ListedTile& entry : listing.entries) {
     const std::string& name = entry.name.name;
     if (name.empty()) throw InputError(entry.where + ": the file name is empty");
     // A drive letter names another machine's folder, so the tile can only be looked for by its base name.

@@ -19,7 +19,7 @@ namespace {
 namespace fs = std::filesystem;
 
 /// For each tile, the entries that could be it. Two are enough to show that a name is ambiguous.
-using Candidates = std::vector<std::vector<const Entry*>>;
+using Candidates = std::vector<std::vector<const ListedTile*>>;
 
 /// A whole path from its last letter to its first, so that paths which end alike sort together. The root
 /// counts as one more folder.
@@ -29,33 +29,33 @@ std::string backwards(const std::string& path) {
 }
 
 /// Entries by the ends of their paths. Thousands may share a base name, as in Pos1/img.tif, Pos2/img.tif.
-class Endings {
+class PathEndings {
  public:
-  void add(const std::string& key, const Entry& entry) { entries_.emplace(key, &entry); }
+  void add(const std::string& key, const ListedTile& entry) { entries_.emplace(key, &entry); }
 
   /// Adds the first two whose keys begin with `ending`.
-  void find(const std::string& ending, std::vector<const Entry*>& found) const {
+  void find(const std::string& ending, std::vector<const ListedTile*>& found) const {
     auto next = entries_.lower_bound(ending);
     for (int k = 0; k < 2 && next != entries_.end() && next->first.starts_with(ending); ++k, ++next)
       found.push_back(next->second);
   }
 
  private:
-  std::multimap<std::string, const Entry*> entries_;
+  std::multimap<std::string, const ListedTile*> entries_;
 };
 
 /// By base name and series. Folders only settle ties, since either the tiles or the file may have moved.
-Candidates match_names(const std::vector<Entry>& entries, const ScanFiles& scan) {
-  Endings all;
-  std::map<std::optional<int>, Endings> by_series;
-  for (const Entry& entry : entries) {
+Candidates match_names(const std::vector<ListedTile>& entries, const ScanFiles& scan) {
+  PathEndings all;
+  std::map<std::optional<int>, PathEndings> by_series;
+  for (const ListedTile& entry : entries) {
     const std::string key = backwards(entry.name.path);
     all.add(key, entry);
     by_series[entry.name.series].add(key, entry);
   }
   Candidates candidates;
   for (const TileName& name : scan.names) {
-    std::vector<const Entry*>& same = candidates.emplace_back();
+    std::vector<const ListedTile*>& same = candidates.emplace_back();
     if (name.path.empty()) continue;  // An array.
     // The longest ending that any entry shares, one folder less each time.
     for (std::string ending = backwards(name.path); same.empty() && !ending.empty();) {
@@ -88,8 +88,8 @@ Pixel cell_shift(const Listing& file, const ScanFiles& scan) {
 
 Candidates match_cells(const Listing& file, const ScanFiles& scan) {
   const Pixel shift = cell_shift(file, scan);
-  std::map<std::pair<Index, Index>, std::vector<const Entry*>> placed;
-  for (const Entry& entry : file.entries)
+  std::map<std::pair<Index, Index>, std::vector<const ListedTile*>> placed;
+  for (const ListedTile& entry : file.entries)
     placed[{entry.cell->row - shift.row, entry.cell->col - shift.col}].push_back(&entry);
   Candidates candidates;
   for (const Tile& tile : scan.tiles) candidates.push_back(placed[{tile.cell->row, tile.cell->col}]);
@@ -117,10 +117,10 @@ std::vector<std::string> check_name_order(const std::string& path, const Candida
       to_string(paired[*other][0]->name))};
 }
 
-Point in_pixels(const Entry& entry, const ScanFiles& scan) {
+Point in_pixels(const ListedTile& entry, const ScanFiles& scan) {
   constexpr double kFarthest = 1e12;  // Pixels. A double still holds four decimals there.
   const auto point = entry.stage->in_pixels(scan.pixel_size);
-  if (!point) throw InputError(entry.where + ": the position is a length, which needs --pixel-size");
+  if (!point) throw InputError(entry.where + ": the position is a length, which needs `pixel-size`");
   if (std::abs(point->row) <= kFarthest && std::abs(point->col) <= kFarthest) return *point;
   throw InputError(entry.where + ": the position is beyond 10^12 pixels, which is the limit");
 }
@@ -134,7 +134,7 @@ SavedPositions stage_positions(const ScanFiles& scan) {
 
 SavedPositions listed_positions(const std::string& path, const ScanFiles& scan) {
   const Listing file = list_text(path, {});
-  const std::vector<Entry>& entries = file.entries;
+  const std::vector<ListedTile>& entries = file.entries;
   if (!entries[0].stage) throw InputError(path + ": has no columns x and y");
   Candidates candidates = match_names(entries, scan);
   const bool no_name_matches = std::ranges::all_of(candidates, [](const auto& same) { return same.empty(); });
@@ -148,7 +148,7 @@ SavedPositions listed_positions(const std::string& path, const ScanFiles& scan) 
   std::vector<const TileName*> users(entries.size());
   for (std::size_t k = 0; k < candidates.size(); ++k) {
     const std::string name = label(scan.names[k], scan.tiles[k].cell);
-    const std::vector<const Entry*>& same = candidates[k];
+    const std::vector<const ListedTile*>& same = candidates[k];
     if (same.empty()) throw InputError(fmt::format("{}: has no position for {}", path, name));
     if (same.size() > 1) {
       throw InputError(
@@ -160,7 +160,7 @@ SavedPositions listed_positions(const std::string& path, const ScanFiles& scan) 
     saved.positions.push_back(in_pixels(*same[0], scan));
   }
   if (const auto unused = std::ranges::find(users, nullptr); unused != users.end() && !scan.cropped) {
-    const Entry& entry = entries[unused - users.begin()];
+    const ListedTile& entry = entries[unused - users.begin()];
     throw InputError(
         fmt::format("{}: {} is not a tile of the scan", entry.where, label(entry.name, entry.cell)));
   }

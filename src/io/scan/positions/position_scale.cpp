@@ -14,7 +14,7 @@ namespace {
 std::optional<ScanFiles> probe_alone(const TileName& name) try {
   if (std::error_code absent; !std::filesystem::is_regular_file(name.path, absent)) return std::nullopt;
   TileFiles files;
-  return probe_tiles({"", {Entry{name}}}, {}, {}, files);
+  return probe_tiles({"", {ListedTile{name}}}, {}, {}, files);
 } catch (const InputError&) {
   return std::nullopt;
 }
@@ -25,7 +25,7 @@ bool is_near(double a, double b, double share) {
 
 }  // namespace
 
-Offset position_scale(const Entry& entry, const ScanFiles& scan, Index tile) {
+Offset position_scale(const ListedTile& entry, const ScanFiles& scan, Index tile) {
   constexpr double kRounding = 0.01;  // Of a pixel size, or of a side that bins do not divide.
   constexpr double kMostCrop = 0.2;   // Of a side. More would leave gaps between the tiles.
   if (!scan.pages) return {1, 1};

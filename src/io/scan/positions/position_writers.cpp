@@ -8,7 +8,6 @@
 #include <set>
 
 #include "io/scan/layouts/listing.h"
-#include "io/staging/output_file.h"
 #include "io/staging/output_names.h"
 #include "io/staging/staged_file.h"
 #include "io/text_file.h"
@@ -139,10 +138,8 @@ void fit_to_mist(const std::string& path, const ScanFiles& scan, std::vector<Til
   }
   // Only a CSV may count from elsewhere. A sub-grid keeps its place in the whole.
   if (scan.format != kCsvFormat || scan.cropped) return;
-  Pixel least = *tiles.at(0).cell;
-  for (const Tile& tile : tiles)
-    least = {std::min(least.row, tile.cell->row), std::min(least.col, tile.cell->col)};
-  for (Tile& tile : tiles) tile.cell = {tile.cell->row - least.row, tile.cell->col - least.col};
+  const Rect bounds = cell_bounds(tiles);
+  for (Tile& tile : tiles) tile.cell = {tile.cell->row - bounds.row, tile.cell->col - bounds.col};
 }
 
 /// Throws InputError if the name's ending promises another format than the text that the file will hold.
@@ -168,10 +165,7 @@ ScanTextFile::ScanTextFile(const std::string& path, PositionFormat format, bool 
 ScanTextFile::~ScanTextFile() = default;
 
 void ScanTextFile::save(const std::string& text) {
-  OutputFile out(file_->temporary_path(), file_->path());
-  out.write(0, std::as_bytes(std::span(text)));
-  out.resize(std::ssize(text));
-  out.close();
+  file_->write(text);
 }
 
 void ScanTextFile::commit() {

@@ -1,0 +1,235 @@
+#include "io/raster/pixels/band_decoder.h"
+
+#include <fmt/format.h>
+
+#include <gdal_priv.h>
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <filesystem>
+#include <limits>
+#include <utility>
+#include "io/refusals.h"
+
+namespace subpix::io {
+namespace {
+
+constexpr double kMissing = std::numeric_limits<double>::quiet_NaN();
+
+/// Without this, the missing part of a JPEG reads as grey.
+struct StrictJpeg {
+  CPLConfigOptionSetter setting{"GDAL_ERROR_ON_LIBJPEG_WARNING", "TRUE", /*bSetOnlyIfUndefined=*/true};
+};
+
+/// The number of the first band with this role, or 0.
+int find_band(GDALDataset& dataset, GDALColorInterp role) {
+  for (GDALRasterBand* band : dataset.GetBands()) {
+    if (band->GetColorInterpretation() == role) return band->GetBand();
+  }
+  return 0;
+}
+
+std::optional<double> band_no_data(GDALRasterBand& band, const OpenOptions& options) {
+  if (!options.masks) return options.no_data;
+  int declared = 0;
+  const double value = band.GetNoDataValue(&declared);
+  return options.no_data || declared == 0 ? options.no_data : value;
+}
+
+CPLErr read_bands(GDALDataset& dataset, std::vector<int> bands, const Rect& area, GDALDataType type,
+                  void* out) {
+  const Index bytes = GDALGetDataTypeSizeBytes(type);
+  const Index pixel_bytes = bytes * std::ssize(bands);
+  return dataset.RasterIO(GF_Read, area.col, area.row, area.cols, area.rows, out, area.cols, area.rows, type,
+                          std::ssize(bands), bands.data(), pixel_bytes, pixel_bytes * area.cols, bytes,
+                          nullptr);
+}
+
+}  // namespace
+
+BandDecoder::BandDecoder(std::string name, GDALDataset& dataset, const OpenOptions& options, int alpha)
+    : name_(std::move(name)) {
+  choose_bands(dataset, options);
+  GDALRasterBand& first = *dataset.GetRasterBand(band());
+  const GDALDataType stored = first.GetRasterDataType();
+  const std::optional<SampleType> type = sample_type(stored);
+  if (!type) {
+    const char* known = GDALGetDataTypeName(stored);
+    throw InputError(fmt::format("{}: samples of type {} are not supported", name_,
+                                 known != nullptr ? known : std::to_string(stored)));
+  }
+  signed_bytes_ = stored == GDT_Byte && metadata(first, "PIXELTYPE", "IMAGE_STRUCTURE") == "SIGNEDBYTE";
+  info_ = {size_of(dataset), signed_bytes_ ? SampleType::int16 : *type, band_no_data(first, options)};
+
+  const int flags = first.GetMaskFlags();
+  // GDAL makes a mask of a colour that the dataset, and not each band, declares as no-data.
+  const bool by_colour = flags == (GMF_PER_DATASET | GMF_NODATA) && !info_.no_data;
+  mask_ = options.masks && (by_colour || (flags & (GMF_ALL_VALID | GMF_ALPHA | GMF_NODATA)) == 0);
+
+  if (bands_.size() == 3) {
+    const auto level = [&](int k) {
+      return as_stored(band_no_data(*dataset.GetRasterBand(bands_[k]), options), info_.type);
+    };
+    if (level(0) && level(1) && level(2))
+      missing_colour_.emplace(std::array{*level(0), *level(1), *level(2)}, info_.type);
+    if (colour_ || (missing_colour_ && missing_colour_->needs_all)) {
+      info_ = {info_.size, floating_type(info_.type), std::nullopt};
+    } else {
+      bands_ = {band()};
+      own_index_ = 0;
+      missing_colour_.reset();
+    }
+  } else if (options.band == 0 && first.GetColorTable() != nullptr && !is_complex(info_.type)) {
+    read_palette(dataset, *first.GetColorTable());
+  }
+  alpha_ = options.masks && alpha != 0 && alpha != band();
+  if (alpha_) bands_.push_back(alpha);
+  if (alpha_ || mask_) info_.type = floating_type(info_.type);
+}
+
+void BandDecoder::choose_bands(GDALDataset& dataset, const OpenOptions& options) {
+  require_band(name_, options.band, dataset.GetRasterCount());
+  bands_ = {find_band(dataset, GCI_RedBand), find_band(dataset, GCI_GreenBand),
+            find_band(dataset, GCI_BlueBand)};
+  const bool has_colour = std::ranges::all_of(bands_, [&](int band) {
+    return band != 0 && GDALDataTypeIsComplex(dataset.GetRasterBand(band)->GetRasterDataType()) == 0;
+  });
+  colour_ = has_colour && options.band == 0;
+  if (const auto own = std::ranges::find(bands_, options.band);
+      has_colour && options.whole_colours && own != bands_.end()) {
+    own_index_ = static_cast<int>(own - bands_.begin());
+  } else if (!colour_) {
+    bands_ = {std::max(options.band, 1)};
+  }
+}
+
+void BandDecoder::read_palette(GDALDataset& dataset, const GDALColorTable& table) {
+  const int count = table.GetColorEntryCount();
+  // A table's colours have 8 bits, which would merge the levels of wider samples.
+  if (info_.type != SampleType::uint8) {
+    if (info_.type != SampleType::uint16 || metadata(dataset, "MINISWHITE", "IMAGE_STRUCTURE") != "YES")
+      return;
+    white_ = count - 1;
+  }
+  const std::optional<double> no_data = info_.no_data;
+  bool identity = true;
+  bool whole = true;
+  for (int index = 0; index < count; ++index) {
+    GDALColorEntry entry{};
+    table.GetColorEntryAsRGB(index, &entry);
+    const double level = white_ ? *white_ - index : luma(entry.c1, entry.c2, entry.c3);
+    const double value = entry.c4 == 0 || no_data == index ? kMissing : level;
+    identity = identity && (value == index || no_data == index);
+    whole = whole && value == std::floor(value);
+    palette_.push_back(value);
+  }
+  if (identity) {
+    palette_.clear();
+    return;
+  }
+  if (!whole) info_.type = SampleType::float32;
+  info_.no_data.reset();
+}
+
+bool BandDecoder::is_verbatim() const {
+  return bands_.size() == 1 && !mask_ && !signed_bytes_ && palette_.empty();
+}
+
+void BandDecoder::watch_sizes(const std::vector<std::string>& files) {
+  FileSizes sizes;
+  for (const std::string& file : files) {
+    std::error_code error;
+    const Index bytes = std::filesystem::file_size(file, error);
+    // Viewers rewrite the statistics in an .aux.xml, which holds no pixel.
+    if (!error && !file.ends_with(".aux.xml")) sizes.emplace_back(file, bytes);
+  }
+  watched_ = std::make_shared<FileSizes>(std::move(sizes));
+}
+
+void BandDecoder::require_unshrunk() const {
+  for (const auto& [file, had] : *watched_) {
+    std::error_code error;  // A file that was deleted or renamed is still whole for those who have it open.
+    const Index bytes = std::filesystem::file_size(file, error);
+    if (error || bytes >= had) continue;
+    throw InputError(fmt::format("{}: truncated while it was being read: {} has {} bytes of {}", name_,
+                                 file == name_ ? "the file" : file, bytes, had));
+  }
+}
+
+void BandDecoder::decode(GDALDataset& dataset, const Rect& area, std::byte* out, bool keep) const {
+  const GdalErrors errors;
+  const StrictJpeg strict;
+  const CPLErr result = is_verbatim() ? read_bands(dataset, bands_, area, gdal_type(info_.type), out)
+                                      : read_combined(dataset, area, out);
+  if (!keep) flush_block_cache(dataset);
+  require_unshrunk();
+  errors.check(name_, "truncated or damaged", result);
+}
+
+void BandDecoder::decode_all(std::span<const BandDecoder> decoders, GDALDataset& dataset, const Rect& area,
+                             std::byte* out) {
+  const BandDecoder& first = decoders.front();
+  const bool alike = std::ranges::all_of(decoders, [&](const BandDecoder& other) {
+    return other.is_verbatim() && other.info_.type == first.info_.type;
+  });
+  if (decoders.size() == 1) return first.decode(dataset, area, out);
+
+  // One call for all bands goes block by block. Decoders that need more then find their blocks in GDAL's
+  // cache.
+  const GdalErrors errors;
+  const StrictJpeg strict;
+  std::vector<int> bands(decoders.size());
+  std::ranges::transform(decoders, bands.begin(), &BandDecoder::band);
+  const CPLErr result = dataset.RasterIO(GF_Read, area.col, area.row, area.cols, area.rows, out, area.cols,
+                                         area.rows, alike ? gdal_type(first.info_.type) : GDT_Byte,
+                                         std::ssize(bands), bands.data(), 0, 0, 0, nullptr);
+  first.require_unshrunk();
+  errors.check(first.name_, "truncated or damaged", result);
+  for (const BandDecoder& decoder : decoders) {
+    if (!alike) decoder.decode(dataset, area, out, /*keep=*/true);
+    out += area.area() * sample_bytes(decoder.info_.type);
+  }
+  flush_block_cache(dataset);
+}
+
+void BandDecoder::flush_block_cache(GDALDataset& dataset) {
+  // Band by band, since flushing the dataset would rewind a PNG or JPEG decoder.
+  for (GDALRasterBand* band : dataset.GetBands()) {
+    band->FlushCache();
+    if ((band->GetMaskFlags() & GMF_PER_DATASET) != 0) band->GetMaskBand()->FlushCache();
+  }
+}
+
+CPLErr BandDecoder::read_combined(GDALDataset& dataset, const Rect& area, std::byte* out) const {
+  const Index parts = is_complex(info_.type) ? 2 : 1;
+  const GDALDataType wide = parts == 2 ? GDT_CFloat64 : GDT_Float64;
+  const Index stride = parts * std::ssize(bands_);
+  std::vector<double> samples(area.area() * stride);
+  std::vector<std::uint8_t> valid(area.area(), 1);
+  CPLErr result = read_bands(dataset, bands_, area, wide, samples.data());
+  if (mask_ && result == CE_None) {
+    result = dataset.GetRasterBand(band())->GetMaskBand()->RasterIO(GF_Read, area.col, area.row, area.cols,
+                                                                    area.rows, valid.data(), area.cols,
+                                                                    area.rows, GDT_Byte, 0, 0, nullptr);
+  }
+  for (Index k = 0; k < area.area(); ++k) {
+    double* pixel = &samples[k * stride];
+    const bool hidden = valid[k] == 0 || (alpha_ && pixel[stride - parts] == 0);
+    pixel[0] = hidden ? kMissing : grey(pixel);
+  }
+  GDALCopyWords64(samples.data(), wide, stride * sizeof(double), out, gdal_type(info_.type),
+                  sample_bytes(info_.type), area.area());
+  return result;
+}
+
+double BandDecoder::grey(const double* samples) const {
+  if (missing_colour_ && missing_colour_->matches(samples[0], samples[1], samples[2])) return kMissing;
+  if (colour_) return luma(samples[0], samples[1], samples[2]);
+  const double value = samples[own_index_];
+  if (!palette_.empty()) {
+    return value >= 0 && value < std::ssize(palette_) ? palette_[static_cast<std::size_t>(value)] : kMissing;
+  }
+  return signed_bytes_ && value > 127 ? value - 256 : value;
+}
+
+}  // namespace subpix::io

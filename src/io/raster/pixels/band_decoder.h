@@ -1,0 +1,78 @@
+// From a dataset's bands to the one band that jobs see: colour becomes grey, and masked pixels become NaN.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "io/gdal_support.h"
+#include "io/raster/pixels/conversion.h"
+#include "subpix/io/raster.h"
+
+namespace subpix::io {
+
+/// Files, and the bytes that each had when it was opened.
+using FileSizes = std::vector<std::pair<std::string, Index>>;
+
+class BandDecoder {
+ public:
+  /// `alpha` is the band whose zeros hide pixels, or 0. Throws InputError if there is no such band as the
+  /// options name, or its sample type is unknown.
+  BandDecoder(std::string name, GDALDataset& dataset, const OpenOptions& options, int alpha = 0);
+
+  [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] const ImageInfo& info() const { return info_; }
+
+  /// The band that is read; for colour, the red one.
+  [[nodiscard]] int band() const { return bands_[own_index_]; }
+
+  /// For a min-is-white image, the level from which each stored value is subtracted.
+  [[nodiscard]] std::optional<double> white() const { return white_; }
+
+  /// Whether the result is that band's samples, changed in nothing but their width.
+  [[nodiscard]] bool is_verbatim() const;
+
+  /// Makes decode() fail once any of these is shorter than it is now. GDAL's raw and HDF5 drivers would read
+  /// zeros there.
+  void watch_sizes(const std::vector<std::string>& files);
+  /// Watches the same files as `other`.
+  void watch_sizes_with(const BandDecoder& other) { watched_ = other.watched_; }
+
+  /// Fills `out` with `area`, its rows packed. It leaves nothing in GDAL's block cache, unless told to `keep`
+  /// it for the dataset's other bands. Throws InputError.
+  void decode(GDALDataset& dataset, const Rect& area, std::byte* out, bool keep = false) const;
+
+  /// Fills `out` with `area` of each decoder, one after another. Blocks that hold several bands are decoded
+  /// once.
+  static void decode_all(std::span<const BandDecoder> decoders, GDALDataset& dataset, const Rect& area,
+                         std::byte* out);
+
+  /// Empties the dataset's part of GDAL's block cache.
+  static void flush_block_cache(GDALDataset& dataset);
+
+ private:
+  void choose_bands(GDALDataset& dataset, const OpenOptions& options);
+  void read_palette(GDALDataset& dataset, const GDALColorTable& table);
+  void require_unshrunk() const;
+  [[nodiscard]] CPLErr read_combined(GDALDataset& dataset, const Rect& area, std::byte* out) const;
+  [[nodiscard]] double grey(const double* samples) const;
+
+  std::string name_;
+  ImageInfo info_;
+  std::vector<int> bands_;  ///< One, or red, green and blue; then the alpha band, if any.
+  int own_index_ = 0;       ///< The place among them of the band that is asked for.
+  bool colour_ = false;     ///< Whether the three are mixed into grey.
+  bool alpha_ = false;
+  bool mask_ = false;            ///< GDAL holds a mask that is neither alpha nor a no-data value.
+  bool signed_bytes_ = false;    ///< Before 3.7, GDAL delivers them as unsigned.
+  std::vector<double> palette_;  ///< The grey of each index; NaN for missing.
+  std::optional<double> white_;
+  std::optional<MissingColour> missing_colour_;
+  std::shared_ptr<const FileSizes> watched_ = std::make_shared<FileSizes>();
+};
+
+}  // namespace subpix::io

@@ -1,0 +1,114 @@
+#include "io/raster/pixels/chunk_cache.h"
+
+#include <algorithm>
+#include <atomic>
+#include <cstring>
+#include <utility>
+
+#include "core/rect.h"
+#include "io/raster/pixels/band_store.h"
+#include "subpix/io/decoder_limit.h"
+
+namespace subpix::io {
+namespace {
+
+/// The strip being read, the one before, which it overlaps, and the one that the fastest threads have begun.
+constexpr Index kStripsKept = 3;
+
+std::atomic<Index> live_caches = 0;
+
+}  // namespace
+
+ChunkCache::ChunkCache(const ImageInfo& info, Size chunk, Index min_bytes, Decode decode)
+    : size_(info.size),
+      chunk_(chunk),
+      sample_bytes_(sample_bytes(info.type)),
+      decode_(std::move(decode)),
+      capacity_(min_bytes / sample_bytes_) {
+  ++live_caches;
+}
+
+ChunkCache::~ChunkCache() {
+  --live_caches;
+}
+
+Index ChunkCache::allowed_pixels() const {
+  return std::max<Index>(DecoderLimit::for_caches() - BandStore::memory_held(), 0) / live_caches /
+         sample_bytes_;
+}
+
+std::optional<Index> ChunkCache::rows_at_once() const {
+  // Of square chunks, only those on a strip's edge are decoded again.
+  if (chunk_.cols < size_.cols && chunk_.cols <= 4 * chunk_.rows) return std::nullopt;
+  return allowed_pixels() / size_.cols - 2 * chunk_.rows;
+}
+
+void ChunkCache::read(const Rect& area, void* out, Index row_bytes) {
+  for (const auto& chunk : fetch(area)) {
+    const Rect& held = chunk->area;
+    const Rect part = overlap(held, area);
+    for (Index row = part.row; row < part.end_row(); ++row) {
+      std::memcpy(
+          static_cast<std::byte*>(out) + (row - area.row) * row_bytes + (part.col - area.col) * sample_bytes_,
+          &chunk->pixels[((row - held.row) * held.cols + part.col - held.col) * sample_bytes_],
+          part.cols * sample_bytes_);
+    }
+  }
+}
+
+void ChunkCache::load(const Rect& area) {
+  fetch(area);
+}
+
+ChunkCache::Chunks ChunkCache::fetch(const Rect& area) {
+  Chunks chunks = find_or_add(area);
+  // Threads that want the same chunks share the work: each first takes those that no other has begun.
+  for (const auto& chunk : chunks) {
+    if (const std::unique_lock lock(chunk->mutex, std::try_to_lock); lock) decode(*chunk);
+  }
+  for (const auto& chunk : chunks) {
+    const std::scoped_lock lock(chunk->mutex);
+    decode(*chunk);
+  }
+  return chunks;
+}
+
+ChunkCache::Chunks ChunkCache::find_or_add(const Rect& area) {
+  const std::scoped_lock lock(mutex_);
+  Chunks chunks;
+  for (Index row = area.row - area.row % chunk_.rows; row < area.end_row(); row += chunk_.rows) {
+    for (Index col = area.col - area.col % chunk_.cols; col < area.end_col(); col += chunk_.cols) {
+      const Index key = row * size_.cols + col;
+      if (const auto place = places_.find(key); place != places_.end()) {
+        recent_.splice(recent_.begin(), recent_, place->second);
+      } else {
+        Chunk& added = *recent_.emplace_front(std::make_shared<Chunk>());
+        added.key = key;
+        added.area = overlap({row, col, chunk_.rows, chunk_.cols}, {0, 0, size_.rows, size_.cols});
+        places_.emplace(key, recent_.begin());
+        pixels_ += added.area.area();
+      }
+      chunks.push_back(recent_.front());
+    }
+  }
+
+  capacity_ = std::max(capacity_, kStripsKept * (area.rows + chunk_.rows) * size_.cols);
+  // Chunks that a reader still holds stay, since dropping them would free nothing.
+  const Index most = std::min(capacity_, allowed_pixels());
+  for (auto oldest = recent_.end(); pixels_ > most && oldest != recent_.begin();) {
+    if ((--oldest)->use_count() > 1) continue;
+    pixels_ -= (*oldest)->area.area();
+    places_.erase((*oldest)->key);
+    oldest = recent_.erase(oldest);
+  }
+  return chunks;
+}
+
+void ChunkCache::decode(Chunk& chunk) const {
+  if (chunk.pixels) return;
+  auto pixels = std::make_unique_for_overwrite<std::byte[]>(chunk.area.area() * sample_bytes_);
+  decode_(chunk.area, pixels.get());
+  chunk.pixels = std::move(pixels);
+}
+
+}  // namespace subpix::io
