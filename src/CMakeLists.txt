@@ -8,12 +8,12 @@ target_include_directories(subpix
 target_compile_features(subpix INTERFACE cxx_std_20)
 target_compile_definitions(subpix PRIVATE SUBPIX_VERSION="${PROJECT_VERSION}")
 target_link_libraries(subpix PRIVATE Eigen3::Eigen fmt::fmt TBB::tbb)
-# Our kernels keep vectors in arrays, which SVE's and RISC-V's cannot be; NEON serves there. SSSE3 alone
-# is too rare to repay its build time.
+# Our kernels keep vectors in arrays, which SVE's and RISC-V's cannot be; NEON serves there. A processor with
+# SSSE3 or SSE4 but no AVX2 is too rare to repay its build time, and runs the portable kernels.
 add_library(subpix_simd INTERFACE)
 target_link_libraries(subpix_simd INTERFACE hwy::hwy)
 target_compile_definitions(subpix_simd INTERFACE
-  "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
+  "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
 target_link_libraries(subpix PRIVATE $<BUILD_INTERFACE:subpix_simd>)
 
 if(SUBPIX_HAS_CUDA)

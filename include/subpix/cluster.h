@@ -13,14 +13,14 @@ class Cluster {
  public:
   virtual ~Cluster() = default;
 
-  /// How many requests it can work on at once.
+  /// How many requests the cluster can work on at once.
   [[nodiscard]] virtual int size() const = 0;
 
-  /// Called again only when all have been received.
+  /// Hands out requests. A run calls this again only when it has received the replies to all of them.
   virtual void send(std::span<const std::string> requests) = 0;
 
-  /// The reply to the oldest request that is still open. It gives nothing if that takes longer than a tenth
-  /// of a second or so, which lets the run be cancelled.
+  /// The reply to the oldest request that is still open. It returns nothing if the reply takes longer than a
+  /// tenth of a second or so, which lets the run be cancelled.
   [[nodiscard]] virtual std::optional<std::string> receive() = 0;
 };
 

@@ -30,8 +30,8 @@ struct ModelOptions {
   int degree = 2;  ///< The polynomial's total degree, from 2 to 5.
 };
 
-/// coefficient * u^row_power * v^col_power, in pixels. u and v run from -1 to 1 between the centres of the
-/// reference's outer pixels.
+/// One term of a model: coefficient * u^row_power * v^col_power, in pixels. u and v run from -1 to 1 between
+/// the centres of the reference's outer pixels.
 struct ModelTerm {
   int row_power = 0;
   int col_power = 0;
@@ -41,14 +41,15 @@ struct ModelTerm {
 /// How well a model predicts windows that it was not fitted to. Each is held out in turn, with all that share
 /// pixels with it. A dense or a very large field is sampled.
 struct Support {
-  Index held_out = 0;   ///< The matches that were tested, with those that the matcher culled as outliers.
-  Index predicted = 0;  ///< Those of them within 1 px of the prediction, or within four standard errors.
+  Index held_out = 0;  ///< The matches that were tested, with those that the matcher culled as outliers.
+  /// The held-out matches that lie within 1 px of the prediction, or within four standard errors.
+  Index predicted = 0;
   /// The median distance of the measured ones from the prediction, in pixels, or NaN if none could be tested.
   double error = std::numeric_limits<double>::quiet_NaN();
 
-  Index independent =
-      0;  ///< The tested windows that are too far apart to share a feature, failed ones included.
-  Index agreeing = 0;  ///< Those of them that agree with the prediction.
+  /// The tested windows that are too far apart to share a feature, failed ones included.
+  Index independent = 0;
+  Index agreeing = 0;  ///< The independent windows that agree with the prediction.
   double chance = 1;   ///< The probability that false matches would agree as well as that.
   /// Whether the agreement is beyond chance. It is false only for a field that is too small to tell.
   bool confirmed = false;
@@ -59,11 +60,12 @@ struct Support {
 };
 
 struct Model {
-  ModelType type = ModelType::shift;  ///< Never automatic.
+  ModelType type = ModelType::shift;  ///< The model that was fitted, which is never `automatic`.
   int degree = 0;
   /// The whole of a polynomial model, or the trend beneath a rubbersheet.
   std::vector<ModelTerm> terms;
-  Offset knot_spacing;  ///< A rubbersheet's, in pixels. Finer detail is added where it stands out.
+  /// The distance between a rubbersheet's knots, in pixels. Finer detail is added where it stands out.
+  Offset knot_spacing;
   /// The model's offsets on a lattice that covers the reference, as windows of one pixel.
   Field field;
 
@@ -72,7 +74,7 @@ struct Model {
   /// The share of the grid that has an inlier near. Elsewhere the model is inferred.
   double coverage = 0;
   Offset residual;  ///< The RMS distance from the model of the windows that it was fitted to, in pixels.
-  Offset expected;  ///< What their error bars alone would give.
+  Offset expected;  ///< The residual that those windows' error bars alone would give, in pixels.
   Support support;
 };
 
@@ -100,16 +102,17 @@ struct Transfer {
 };
 
 struct CoregisterExtras {
-  const ImageSource* mask = nullptr;     ///< See OffsetsExtras.
-  const OffsetSource* prior = nullptr;   ///< Likewise.
-  const ImageSource* doppler = nullptr;  ///< See ResampleExtras.
+  const ImageSource* mask = nullptr;     ///< See OffsetsExtras::mask.
+  const OffsetSource* prior = nullptr;   ///< See OffsetsExtras::prior.
+  const ImageSource* doppler = nullptr;  ///< See ResampleExtras::doppler.
   FieldSink* field = nullptr;            ///< Receives the measured field, even if no model fits it.
   Progress progress{};
-  const OffsetSource* search = nullptr;  ///< See OffsetsExtras.
-  Journal* journal = nullptr;            ///< Likewise.
+  const OffsetSource* search = nullptr;  ///< See OffsetsExtras::search.
+  Journal* journal = nullptr;            ///< See OffsetsExtras::journal.
 };
 
-/// The mean over boxes of 7 x 7 pixels, in evenly spread rows of the image. Noise alone gives about 0.13.
+/// The mean coherence before and after alignment, over boxes of 7 x 7 pixels, in evenly spread rows of the
+/// image. Noise alone gives about 0.13.
 struct Coherence {
   double before = 0;
   double after = 0;
@@ -119,8 +122,8 @@ struct CoregisterResult {
   Grid grid;
   OffsetsSummary offsets;
   Model model;
-  std::vector<ResampleSummary> resampled;  ///< One for each transfer.
-  /// Set if the pair is complex and `secondary` itself is among the transfers.
+  std::vector<ResampleSummary> resampled;  ///< A summary for each transfer.
+  /// The coherence is measured only if the pair is complex and `secondary` itself is among the transfers.
   std::optional<Coherence> coherence;
 };
 

@@ -36,16 +36,18 @@ inline constexpr int kStatusCount = 11;
 struct Match {
   static constexpr float kNone = std::numeric_limits<float>::quiet_NaN();
 
-  float down = kNone;  ///< Pixels, any prior included. NaN unless measured or filled.
+  /// The offset in pixels, any prior included. It is NaN unless the window was measured or filled.
+  float down = kNone;
   float across = kNone;
-  float peak = kNone;      ///< Normalised correlation at the sub-pixel peak; negative if contrast reverses.
-  float snr = kNone;       ///< Ampcor's: the squared whole-pixel peak over the mean square around it.
-  float var_down = kNone;  ///< Square pixels. NaN unless measured.
+  float peak = kNone;  ///< Normalised correlation at the sub-pixel peak; negative if contrast reverses.
+  /// The SNR as Ampcor defines it: the squared whole-pixel peak over the mean square around it.
+  float snr = kNone;
+  float var_down = kNone;  ///< The variance in square pixels. It is NaN unless the window was measured.
   float var_across = kNone;
   float covariance = kNone;
   Status status = Status::measured;
-  bool filled = false;      ///< The offset comes from the neighbours; `status` still says why.
-  bool coherent = false;    ///< Measured by complex correlation, so `peak` is the coherence.
+  bool filled = false;      ///< The offset comes from the neighbours; `status` says why it was not measured.
+  bool coherent = false;    ///< The match is by complex correlation, so `peak` is the coherence.
   std::uint8_t window = 0;  ///< Which of the plan's sizes of window measured it.
 };
 
@@ -78,7 +80,7 @@ struct Grid {
 
 struct Field {
   Grid grid;
-  std::vector<Match> matches;  ///< Row by row.
+  std::vector<Match> matches;  ///< A match for each window, row by row.
 
   [[nodiscard]] const Match& at(Index i, Index j) const {
     return matches[static_cast<std::size_t>(i * grid.count.cols + j)];

@@ -73,7 +73,7 @@ class ImageSource {
   /// call this from several threads at once.
   virtual void read(const Rect& area, void* out, Index row_bytes) const = 0;
 
-  /// The pixels themselves if they are already in memory, which spares jobs the copy.
+  /// The pixels themselves if they are already in memory, which spares jobs the copy, or else null.
   [[nodiscard]] virtual const ImageView* view() const { return nullptr; }
 
   /// If set, the most rows that are quick to read in pieces side by side. A source that decodes whole rows
@@ -133,7 +133,8 @@ class ImageSink {
   /// Takes whole rows, packed. Each row comes once, from the top down, and calls never overlap.
   virtual void write(Index first_row, Index rows, const void* samples) = 0;
 
-  /// The rows that it already holds from an earlier run, if any. Writing then begins below them.
+  /// The rows that the sink already holds from an earlier run, or null if it has none. Writing begins below
+  /// them.
   [[nodiscard]] virtual const ImageSource* kept() const { return nullptr; }
 };
 

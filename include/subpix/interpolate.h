@@ -60,7 +60,9 @@ struct Piecewise {
   using Real = R;
   static constexpr int kMaxTaps = 32;
 
-  const Real* coefficients;  ///< [piece][term][tap], the constant term first; in the caller's memory space.
+  /// The coefficients are indexed [piece][term][tap], the constant term first, and lie in the caller's memory
+  /// space.
+  const Real* coefficients;
   int length;
   int pieces;
   int terms;
@@ -88,7 +90,7 @@ struct LocalCarrier {
 /// A position on one axis, as a kernel takes it.
 template <class Real>
 struct Place {
-  int pixel;  ///< Under tap (taps - 1) / 2. Negative if the position is invalid.
+  int pixel;  ///< The pixel under tap (taps - 1) / 2. It is negative if the position is invalid.
   Real t;
 };
 
@@ -129,7 +131,7 @@ template <bool kExact = false, class Real>
 SUBPIX_HD Parts<Real, 2> phasor(Real cycles) {
   const Real angle = static_cast<Real>(6.283185307179586477) * (cycles - std::rint(cycles));
 #ifdef __CUDA_ARCH__
-  // The fast pair is good to 4e-7 within half a turn.
+  // The fast sine and cosine are good to 4e-7 within half a turn.
   if constexpr (std::is_same_v<Real, float>) {
     return {{kExact ? cospif(2 * cycles) : __cosf(angle), kExact ? sinpif(2 * cycles) : __sinf(angle)}};
   }
@@ -157,7 +159,7 @@ SUBPIX_HD auto sum_down(const Kernel& kernel, Real t, const LocalCarrier<Real>& 
       // By Horner's rule: the sum is turned to each row's phase before that row joins it.
       const Real nearest = static_cast<Real>(first) - t + whole_t<Real>(taps);
       const Real last = nearest + static_cast<Real>(taps - 1);
-      // The error of this one grows with the square of the taps.
+      // The error of the chirp's phasor grows with the square of the taps.
       const Value chirp = carrier.rate == 0 ? Value{{1, 0}} : phasor<true>(carrier.rate);
       Value turn = phasor(carrier.down + carrier.rate * (nearest - Real{0.5}));
       SUBPIX_UNROLL
@@ -184,7 +186,7 @@ SUBPIX_HD T or_missing(Parts<Real, kCount> value, bool valid) {
 
 }  // namespace detail
 
-/// With a kernel and a place for each axis. A real image ignores the carrier.
+/// Interpolates the image with a kernel and a place for each axis. A real image ignores the carrier.
 template <class T, class Kernel, class Real>
 [[nodiscard]] SUBPIX_HD T interpolate(const Samples<T>& image, const Kernel& down, const Kernel& across,
                                       Place<Real> row, Place<Real> col, LocalCarrier<Real> carrier = {}) {

@@ -6,8 +6,8 @@
 
 namespace subpix {
 
-/// Finished work, in order. Its owner must see to it that the inputs and options are those of the run that
-/// began it. Calls never overlap.
+/// The records of a run's finished work, in order. Its owner must see to it that the inputs and options are
+/// those of the run that began it. Calls never overlap.
 class Journal {
  public:
   virtual ~Journal() = default;

@@ -20,24 +20,25 @@ enum class KernelType : std::uint8_t {
   bilinear,
   bicubic,
   spline,  ///< The natural cubic spline through the taps, which are centred on the position.
-  sinc,    ///< Under a raised cosine, from a table. The defaults are ISCE3's.
+  sinc,    ///< A sinc under a raised cosine, read from a table. The defaults are ISCE3's.
 };
 
 /// The enumerator's name.
 [[nodiscard]] std::string_view to_string(KernelType type);
 
 struct SincOptions {
-  int phases = 8192;    ///< Rows of the table. A position takes the row at or before it.
+  int phases = 8192;    ///< The number of rows in the table. A position takes the row at or before it.
   double beta = 1;      ///< The cut-off, as a share of the sampling limit; above 0, up to 1.
   double pedestal = 0;  ///< The window's height at its ends, from 0 (Hann) to 1 (none).
-  /// Your own weights, used as they are: a row of `taps` for each phase. It replaces the other three.
+  /// Your own weights, used as they are: a row of `taps` for each phase. If it is not empty, the other three
+  /// options are ignored.
   std::vector<double> table{};
 };
 
 struct KernelOptions {
   KernelType type = KernelType::optimal;
-  /// On each axis: 4 to 32 for optimal, 3 to 20 for spline, 2 to 32 for sinc. 0 means 6 for spline, else 8.
-  /// The other kernels have their own number.
+  /// The number of taps on each axis: 4 to 32 for optimal, 3 to 20 for spline, 2 to 32 for sinc. 0 means 6
+  /// for spline, else 8. The other kernels have their own number.
   int taps = 0;
   SincOptions sinc{};
 };
@@ -53,7 +54,8 @@ class Kernel {
 
   [[nodiscard]] int taps() const { return taps_; }
 
-  /// What view() points to. To use the kernel on a GPU, copy these there and point the view at the copy.
+  /// The coefficients that view() points to. To use the kernel on a GPU, copy these there and point the view
+  /// at the copy.
   template <std::floating_point Real>
   [[nodiscard]] std::span<const Real> coefficients() const {
     if constexpr (std::is_same_v<Real, float>) {
@@ -63,7 +65,7 @@ class Kernel {
     }
   }
 
-  /// For interpolate(); valid while this kernel lives.
+  /// The kernel in the form that interpolate() takes. It is valid while this object lives.
   template <std::floating_point Real>
   [[nodiscard]] Piecewise<Real> view() const {
     return {coefficients<Real>().data(), taps_, pieces_, terms_[std::is_same_v<Real, float> ? 0 : 1]};
@@ -88,7 +90,7 @@ concept Interpolable = std::same_as<T, float> || std::same_as<T, double> ||
 
 // In these calls, all arrays lie in `memory`. The work is done there too, unless Execution asks for a GPU.
 
-/// out[k] is the image at points[k].
+/// Sets out[k] to the image's value at points[k].
 template <Interpolable T>
 void sample(const Samples<T>& image, const Kernel& kernel, std::span<const Point> points, T* out,
             const LocalCarrier<double>& carrier = {}, Memory memory = Memory::host,
@@ -107,9 +109,9 @@ template <Interpolable T>
 void oversample(const Batch<T>& in, int factor, const Kernel& kernel, T* out, Memory memory = Memory::host,
                 const Execution& execution = {});
 
-/// The same by padding the spectrum with zeros, which is exact for periodic, band-limited images of any size.
-/// A bin at the sampling limit is split between its two signs, so real images stay real. A missing sample
-/// spoils its whole image.
+/// Does the same as oversample() by padding the spectrum with zeros, which is exact for periodic,
+/// band-limited images of any size. A bin at the sampling limit is split between its two signs, so real
+/// images stay real. A missing sample spoils its whole image.
 template <Interpolable T>
 void oversample_by_fft(const Batch<T>& in, int factor, T* out, Memory memory = Memory::host,
                        const Execution& execution = {});

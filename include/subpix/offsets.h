@@ -53,14 +53,15 @@ enum class Prefilter : std::uint8_t {
 
 /// What a match must meet to count as measured. Zero turns a test off.
 struct Thresholds {
-  /// How far the peak must stand above chance, in standard deviations. Else: no_peak.
+  /// How far the peak must stand above chance, in standard deviations. A lower one gets Status::no_peak.
   double min_significance = 6;
-  /// How far it must stand above the next best peak, likewise. Else: ambiguous.
+  /// How far the peak must stand above the next best, in standard deviations. A closer one gets
+  /// Status::ambiguous.
   double min_margin = 2.5;
-  double min_peak = 0;  ///< Else: weak.
-  double min_snr = 0;   ///< Else: weak.
-  /// The largest standard error on either axis, in pixels, so that three of them stay within one. Else:
-  /// uncertain.
+  double min_peak = 0;  ///< A lower correlation gets Status::weak.
+  double min_snr = 0;   ///< A lower SNR gets Status::weak.
+  /// The largest standard error on either axis, in pixels, so that three of them stay within one. A larger
+  /// error gets Status::uncertain.
   double max_sigma = 0.33;
 
   friend bool operator==(const Thresholds&, const Thresholds&) = default;
@@ -71,10 +72,10 @@ inline constexpr int kAutomatic = -1;
 
 /// The defaults leave every choice to the run, which looks at the data. Setting an option pins that choice.
 struct OffsetsOptions {
-  /// From 8 to 1024. Larger windows match weaker signal and blur the motion more. Left at zero, the side is
-  /// 64, and 32 or 128 where that fails.
+  /// The window's size, from 8 to 1024 pixels on each axis. Larger windows match weaker signal and blur the
+  /// motion more. Left at zero, the side is 64, and 32 or 128 where that fails.
   Size window{};
-  /// The reach to either side of the prior, in pixels. Left at zero, it is found.
+  /// The reach to either side of the prior, in pixels. If it is left at zero, the run finds it.
   Size search{};
   Size step{32, 32};
   /// The top-left pixel of the first window. By default it is `search`, so that a whole search area fits.
@@ -106,18 +107,23 @@ struct OffsetsOptions {
   /// Finds each window's prior and reach from coarse to fine before anything else, in place of `search`.
   /// Otherwise a run does so only if a search near the prior loses windows.
   bool auto_search = false;
-  /// More sizes on the same centres, in rising order; on each axis they are odd if `window` is. The
+  /// More sizes of window on the same centres, in rising order; on each axis they are odd if `window` is. The
   /// smallest that succeeds gives the result.
   std::vector<Size> larger_windows{};
-  /// From 1 to 10. With 1, windows are rigid and are measured on their own. Each further pass starts lost and
-  /// deformed windows from their neighbours. Left at zero, they go on while there is a start to try.
+  /// The number of passes, from 1 to 10. With 1, windows are rigid and are measured on their own. Each
+  /// further pass starts lost and deformed windows from their neighbours. If it is left at zero, passes go on
+  /// while some window has a new start to try.
   int passes = 0;
   Method method = Method::automatic;
-  std::vector<Prefilter> prefilters{Prefilter::automatic};  ///< Applied in this order; empty for none.
-  Index prefilter_width = 5;  ///< Pixels over which those named take local means; odd, from 3 to 127.
-  /// Windows down and across, all within the reference; by default as many as their search areas allow.
+  /// The filters are applied in this order. An empty list means none.
+  std::vector<Prefilter> prefilters{Prefilter::automatic};
+  /// The width, in pixels, over which the named prefilters take local means. It is odd, from 3 to 127.
+  Index prefilter_width = 5;
+  /// The number of windows down and across, all within the reference. By default there are as many as their
+  /// search areas allow.
   std::optional<Size> count{};
-  Index smoothing_width = 3;  ///< The taps of Prefilter::smooth on each axis, if it is named; odd, to 127.
+  /// The taps of Prefilter::smooth on each axis, if it is named. The number is odd, from 3 to 127.
+  Index smoothing_width = 3;
   /// Also matches real windows whose contrast is reversed, as between red and infrared.
   bool reversed_contrast = true;
   /// Looks for a pattern that stays put in both real images while the ground moves, and passes over its peak.
@@ -131,7 +137,8 @@ struct OffsetsOptions {
 
 /// What a run may take besides the two images.
 struct OffsetsExtras {
-  /// On the reference's grid. Pixels where it is zero take no part, and windows centred on them are masked.
+  /// A mask on the reference's grid. Pixels where it is zero take no part, and windows centred on them are
+  /// masked.
   const ImageSource* mask = nullptr;
   /// A prior for each window, sampled at its centre. Where it is unknown, OffsetsOptions::prior serves.
   const OffsetSource* prior = nullptr;
@@ -139,20 +146,23 @@ struct OffsetsExtras {
   /// A reach on each axis for each window, sampled at its centre, and rounded up by at most a quarter. Zero
   /// masks the window. Where it is unknown, OffsetsOptions::search serves, or else 20.
   const OffsetSource* search = nullptr;
-  /// None, or a sink for each of the plan's grids(), which receives what that size of window measured.
+  /// This is empty, or holds a sink for each of the plan's grids(), which receives what that size of window
+  /// measured.
   std::span<FieldSink* const> unmerged{};
-  /// Matches the windows in this plan's place. Only the choice of filters and of the range reads pixels here.
+  /// If a cluster is given, it matches the windows. This process then reads pixels only to choose the filters
+  /// and the range.
   Cluster* cluster = nullptr;
-  /// Records each strip of the grid, and supplies those that an earlier run finished.
+  /// If a journal is given, it records each strip of the grid, and supplies those that an earlier run
+  /// finished.
   Journal* journal = nullptr;
 };
 
 /// What a run settled on, from its options and from the data.
 struct OffsetsChoices {
-  Method method = Method::amplitude;  ///< Never automatic.
-  std::vector<Prefilter> prefilters;  ///< Likewise.
-  Index prefilter_width = 0;          ///< Zero if no prefilter takes a local mean.
-  Index smoothing_width = 0;          ///< Zero if the images were not smoothed.
+  Method method = Method::amplitude;  ///< The method used, which is never `automatic`.
+  std::vector<Prefilter> prefilters;  ///< The prefilters applied, in order.
+  Index prefilter_width = 0;          ///< The width in pixels, or zero if no prefilter takes a local mean.
+  Index smoothing_width = 0;          ///< The width in pixels, or zero if the images were not smoothed.
   Index constant_run = 0;
   /// Constant areas with a value from the first of these to the second were taken as data, and not as fill.
   std::optional<std::pair<double, double>> constant_data;
@@ -164,19 +174,19 @@ struct OffsetsChoices {
 [[nodiscard]] std::vector<std::pair<std::string, std::string>> settings(const OffsetsChoices& choices);
 
 struct OffsetsSummary {
-  std::array<Index, kStatusCount> windows{};  ///< How many have each status.
+  std::array<Index, kStatusCount> windows{};  ///< How many windows have each status.
   Index filled = 0;
-  Offset median;  ///< Of the measured windows, to 0.001 px; NaN if there are none.
-  Device device;  ///< Never automatic.
+  Offset median;  ///< The median of the measured windows, to 0.001 px, or NaN if there are none.
+  Device device;  ///< The device used, which is never `automatic`.
   int threads = 0;
-  Correlator correlator = Correlator::direct;  ///< Never automatic.
-  double seconds = 0;                          ///< The whole run, start-up included.
-  double start_up_seconds = 0;                 ///< Starting the GPU, which a process pays once.
-  Index coherent = 0;                          ///< Windows measured by complex correlation.
-  std::vector<Index> by_window;                ///< Windows measured at each of the plan's windows().
-  Index reversed = 0;                          ///< Windows measured with their contrast reversed.
-  Index deformed = 0;                          ///< Windows measured with a shape, and not as rigid.
-  Index grown = 0;                             ///< Windows that were lost until their neighbours led the way.
+  Correlator correlator = Correlator::direct;  ///< The correlator used, which is never `automatic`.
+  double seconds = 0;                          ///< The time of the whole run, start-up included.
+  double start_up_seconds = 0;   ///< The time spent starting the GPU, which a process pays once.
+  Index coherent = 0;            ///< Windows measured by complex correlation.
+  std::vector<Index> by_window;  ///< Windows measured at each of the plan's windows().
+  Index reversed = 0;            ///< Windows measured with their contrast reversed.
+  Index deformed = 0;            ///< Windows measured with a shape, and not as rigid.
+  Index grown = 0;               ///< Windows that were lost until their neighbours led the way.
   OffsetsChoices choices;
 
   [[nodiscard]] Index count(Status status) const { return windows.at(static_cast<std::size_t>(status)); }
@@ -198,7 +208,7 @@ class OffsetsPlan {
   OffsetsPlan& operator=(OffsetsPlan&&) noexcept;
 
   [[nodiscard]] const Grid& grid() const;
-  /// grid(), then the same centres with each of the larger windows, which may overhang the reference.
+  /// Returns grid(), then the same centres with each of the larger windows, which may overhang the reference.
   [[nodiscard]] std::span<const Grid> grids() const;
   /// The sizes that Match::window counts through, in the order in which they are tried.
   [[nodiscard]] std::span<const Size> windows() const;
@@ -211,7 +221,7 @@ class OffsetsPlan {
   [[nodiscard]] OffsetsResult run(const ImageSource& reference, const ImageSource& secondary,
                                   const OffsetsExtras& extras = {});
 
-  /// Does the part of another plan's run that its cluster was asked for. Of the extras, it takes the mask and
+  /// Answers a request that another plan's run sent to its cluster. Of the extras, it uses only the mask and
   /// the progress.
   [[nodiscard]] std::string answer(std::string_view request, const ImageSource& reference,
                                    const ImageSource& secondary, const OffsetsExtras& extras = {});

@@ -13,7 +13,7 @@ namespace subpix {
 /// The offset at each output pixel: the shift, plus what the two rasters give if they are set.
 struct Warp {
   Offset shift{};
-  /// Real, and of one size. Where either is missing, so is the output.
+  /// The two rasters are real, and of one size. Where either is missing, so is the output.
   const ImageSource* down = nullptr;
   const ImageSource* across = nullptr;
   /// Sample (i, j) of the rasters belongs to output position first + (i, j) * step. Offsets are bilinear
@@ -31,7 +31,7 @@ class FieldWarp {
   FieldWarp(const FieldWarp&) = delete;
   FieldWarp& operator=(const FieldWarp&) = delete;
 
-  /// Valid while this object lives.
+  /// The warp is valid while this object lives.
   [[nodiscard]] const Warp& warp() const { return warp_; }
   [[nodiscard]] Index holes() const { return holes_; }
 
@@ -69,12 +69,13 @@ struct Flattening {
 /// given, it is found in the data. Real images have no carrier, and are not flattened.
 struct ResampleOptions {
   KernelOptions kernel{};
-  /// For the optimal kernel, on each axis; by default it is estimated from the data.
+  /// The share of the sampling rate that the spectrum fills on each axis, for the optimal kernel. By default
+  /// it is estimated from the data.
   std::optional<Offset> bandwidth{};
 
-  /// In Hz, which with the default line rate is cycles per row.
+  /// The Doppler centroid in Hz, which with the default line rate is cycles per row.
   std::optional<double> doppler{};
-  double line_rate = 1;  ///< Rows a second.
+  double line_rate = 1;  ///< The number of rows in a second.
   std::vector<CarrierPolynomial> carriers{};
   std::optional<Flattening> flattening{};
 };
@@ -90,18 +91,19 @@ struct ResampleExtras {
 
 struct ResampleSummary {
   int taps = 0;
-  std::optional<Offset> bandwidth;  ///< Set for the optimal kernel.
-  /// At the secondary's centre; set for complex images.
+  std::optional<Offset> bandwidth;  ///< The bandwidth used, if the kernel is the optimal one.
+  /// The carrier at the secondary's centre, if the image is complex.
   std::optional<LocalCarrier<double>> carrier;
   bool carrier_estimated = false;
   Index missing = 0;  ///< Output pixels that are NaN.
 
-  Device device;  ///< Never automatic.
+  Device device;  ///< The device used, which is never `automatic`.
   int threads = 0;
-  double seconds = 0;  ///< The whole run, start-up included.
+  double seconds = 0;  ///< The time of the whole run, start-up included.
 };
 
-/// Double precision stays double, and all else becomes single; real or complex, as it was.
+/// The type of a resampled image. Double precision stays double, and all else becomes single. Complex samples
+/// stay complex.
 [[nodiscard]] SampleType resampled_type(SampleType input);
 
 /// Resamples any number of images onto one grid. Buffers are allocated by the first run and kept. A plan runs

@@ -25,7 +25,7 @@ struct Measurement {
   double sigma = 0;
 };
 
-/// Leaves out measurements with a NaN. All is NaN if none remains.
+/// Measurements with a NaN are left out. Every statistic is NaN if none remains.
 [[nodiscard]] Scatter scatter_of(std::vector<Measurement> measurements);
 
 /// The windows, as indices into Field::matches, at whose centre `mask` is non-zero. Throws OptionError if it
@@ -33,10 +33,10 @@ struct Measurement {
 [[nodiscard]] std::vector<Index> stable_windows(const ImageSource& mask, const Grid& grid);
 
 struct StableGround {
-  Index windows = 0;       ///< On stable ground.
-  Index measured = 0;      ///< Of those. Filled ones do not count.
-  bool corrected = false;  ///< Whether they were enough. If not, the statistics are zero.
-  Scatter down;            ///< Pixels, before the correction.
+  Index windows = 0;       ///< The windows on stable ground.
+  Index measured = 0;      ///< The stable windows that were measured. Filled ones do not count.
+  bool corrected = false;  ///< Whether enough were measured. If not, the statistics are zero.
+  Scatter down;            ///< The statistics in pixels, before the correction.
   Scatter across;
 
   [[nodiscard]] Offset shift() const { return {down.median, across.median}; }

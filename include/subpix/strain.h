@@ -9,7 +9,8 @@
 namespace subpix {
 
 struct StrainOptions {
-  /// Neighbours to each side, from 1 to 10, so 1 fits 3 x 3. A wider fit is less noisy, and blurs more.
+  /// The number of neighbours to each side, from 1 to 10, so 1 fits 3 x 3. A wider fit is less noisy, and
+  /// blurs more.
   int reach = 1;
 };
 
@@ -17,17 +18,18 @@ struct StrainOptions {
 void validate(const StrainOptions& options);
 
 /// For each window, row by row, the slopes of the least-squares plane through it and its measured
-/// neighbours, which are taken at least half a window apart. NaN where the window was not measured, or lies
-/// on one line with all those neighbours. A merged field needs the sizes that Match::window counts through.
+/// neighbours, which are taken at least half a window apart. The slopes are NaN where the window was not
+/// measured, or lies on one line with all those neighbours. A merged field needs the sizes that Match::window
+/// counts through.
 [[nodiscard]] std::vector<Gradient> fit_gradients(const Field& field, const StrainOptions& options = {},
                                                   std::span<const Size> merged_windows = {});
 
 /// Green-Lagrange strain on the reference's axes, which a rigid rotation leaves at zero.
 struct Strain {
-  float down = 0;  ///< Positive is stretching.
+  float down = 0;  ///< A positive strain is a stretch.
   float across = 0;
   float shear = 0;     ///< The tensor's component: half the engineering shear.
-  float rotation = 0;  ///< Radians, anticlockwise when the first row is shown at the top.
+  float rotation = 0;  ///< The angle in radians, anticlockwise when the first row is shown at the top.
 };
 
 [[nodiscard]] Strain strain_of(const Gradient& gradient);

@@ -33,7 +33,8 @@ struct GroundScale {
   double north_per_col = 0;
 };
 
-/// In the options' unit. NaN without an offset; a filled window has a velocity, but no standard errors.
+/// A window's velocity, in the options' unit. It is NaN if the window has no offset. A filled window has a
+/// velocity, but no standard errors.
 struct Velocity {
   float east = Match::kNone;
   float north = Match::kNone;

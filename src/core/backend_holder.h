@@ -22,8 +22,8 @@ class BackendHolder {
   [[nodiscard]] Backend* operator->() const { return backend_.get(); }
   [[nodiscard]] Backend& operator*() const { return *backend_; }
 
-  /// If `work` throws, the back end goes. That waits for what is still on the device, which may be reading
-  /// the caller's images.
+  /// If `work` throws, the back end is destroyed. Destroying it waits for the work still on the device, which
+  /// may be reading the caller's images.
   template <class Work>
   auto run(Work work) try {
     return work(*backend_);

@@ -10,10 +10,12 @@
 
 namespace subpix {
 
-/// Floats in the widest vector that our kernels use. Rows padded to this suit every instruction set.
+/// The number of floats in the widest vector that our kernels use. Rows padded to this suit every instruction
+/// set.
 inline constexpr Index kMaxLanes = 16;
 
-/// Kernels walk down columns, and with small pages each row of a wide plane would miss the TLB.
+/// Asks the system to back the memory with huge pages. Kernels walk down columns, and with small pages each
+/// row of a wide plane would miss the TLB.
 void prefer_huge_pages(void* memory, std::size_t bytes);
 
 /// Aligned memory that only grows. Growing discards the contents and leaves zeros, so a kernel that reads

@@ -8,8 +8,8 @@
 
 namespace subpix {
 
-/// The tightest limit on the process's control group or one above it, in version 1 or 2, as containers and
-/// SLURM set them. `root` holds proc and sys.
+/// The tightest limit, in bytes, on the process's control group or one above it, as containers and SLURM set
+/// them. Versions 1 and 2 of cgroups are read. `root` is the folder that holds proc and sys.
 [[nodiscard]] std::optional<Index> cgroup_limit(const std::filesystem::path& root);
 
 }  // namespace subpix

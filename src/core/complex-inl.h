@@ -1,4 +1,5 @@
-// Vectors of complex numbers, with their parts apart. Compiled once for each instruction set.
+// Vectors of complex numbers, with the real and imaginary parts in separate registers. This file is compiled
+// once for each instruction set.
 #if defined(SUBPIX_CORE_COMPLEX_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef SUBPIX_CORE_COMPLEX_INL_H
 #undef SUBPIX_CORE_COMPLEX_INL_H
@@ -35,7 +36,7 @@ HWY_INLINE ComplexVec<Real> operator*(ComplexVec<Real> a, ComplexVec<Real> b) {
           hn::MulAdd(a.imag, b.real, hn::Mul(a.real, b.imag))};
 }
 
-/// a times the conjugate of b.
+/// Returns a times the conjugate of b.
 template <class Real>
 HWY_INLINE ComplexVec<Real> times_conjugate(ComplexVec<Real> a, ComplexVec<Real> b) {
   return {hn::MulAdd(a.imag, b.imag, hn::Mul(a.real, b.real)),
@@ -47,7 +48,7 @@ HWY_INLINE ComplexVec<Real> scaled(VecOf<Real> k, ComplexVec<Real> a) {
   return {hn::Mul(k, a.real), hn::Mul(k, a.imag)};
 }
 
-/// a + k b.
+/// Returns a + k b.
 template <class Real>
 HWY_INLINE ComplexVec<Real> plus(ComplexVec<Real> a, VecOf<Real> k, ComplexVec<Real> b) {
   return {hn::MulAdd(k, b.real, a.real), hn::MulAdd(k, b.imag, a.imag)};
@@ -57,7 +58,7 @@ HWY_INLINE ComplexVec<Real> plus(ComplexVec<Real> a, double k, ComplexVec<Real> 
   return plus(a, splat(static_cast<Real>(k)), b);
 }
 
-/// a + i k b.
+/// Returns a + i k b.
 template <class Real>
 HWY_INLINE ComplexVec<Real> plus_i(ComplexVec<Real> a, double k, ComplexVec<Real> b) {
   const auto factor = splat(static_cast<Real>(k));
@@ -69,7 +70,8 @@ HWY_INLINE ComplexVec<Real> select(hn::Mask<TagOf<Real>> mask, ComplexVec<Real> 
   return {hn::IfThenElse(mask, yes.real, no.real), hn::IfThenElse(mask, yes.imag, no.imag)};
 }
 
-/// exp(2 pi i cycles), to a few units in the last place: Taylor's series for half of the angle, squared.
+/// Returns exp(2 pi i cycles), to a few units in the last place, by squaring Taylor's series for half of the
+/// angle.
 template <class Real>
 HWY_INLINE ComplexVec<Real> phasor(VecOf<Real> cycles) {
   constexpr int kTerms = std::is_same_v<Real, float> ? 12 : 22;

@@ -2,13 +2,19 @@
 #pragma once
 
 #include "subpix/execution.h"
+#include "subpix/image.h"
 
 namespace subpix::gpu {
+
+/// Whether the image is an array in a GPU's memory. If it is, its view() is not null.
+[[nodiscard]] inline bool holds(const ImageSource& image) {
+  return image.view() != nullptr && image.view()->memory() == Memory::device;
+}
 
 /// Throws OptionError, with the reason, if there is no such GPU.
 void require(int index);
 
-/// Starts the GPU if need be. False if it is too old for this build, or busy in exclusive mode.
+/// Starts the GPU if need be. Returns false if it is too old for this build, or busy in exclusive mode.
 [[nodiscard]] bool usable(int index);
 
 /// Whether this process has already paid for starting a GPU.
@@ -17,6 +23,7 @@ void require(int index);
 /// The GPU that holds `pointer`. Throws InputError if none does.
 [[nodiscard]] int owner(const void* pointer);
 
+/// Copies `rows` rows of `bytes` each from a GPU's memory to the host's.
 void download(void* out, Index out_row_bytes, const void* in, Index in_row_bytes, Index rows, Index bytes);
 
 }  // namespace subpix::gpu

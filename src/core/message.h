@@ -1,5 +1,6 @@
-// What a run sends its cluster, or leaves in its journal. Both ends have one version of the library and one
-// kind of machine.
+// The bytes that a run sends to its cluster or leaves in its journal. Values are copied as they lie in
+// memory, so the writer and the reader must have the same version of the library and the same kind of
+// machine.
 #pragma once
 
 #include <cstring>
@@ -80,6 +81,7 @@ class MessageReader {
   std::string_view left_;
 };
 
+/// Waits for the cluster's next reply, and meanwhile lets the caller cancel the run.
 [[nodiscard]] inline std::string await_reply(Cluster& cluster, Watch& watch) {
   while (true) {
     if (std::optional<std::string> reply = cluster.receive()) return std::move(*reply);

@@ -12,7 +12,8 @@ namespace {
 
 // A pedestal of this many times the texture's range takes 10 of a float's 24 bits.
 constexpr double kMostPedestal = 1024;
-// So many ranges of it stay, which keeps the image positive for the logarithmic prefilter.
+// A pedestal of this many ranges is left in place, which keeps the image positive for the logarithmic
+// prefilter.
 constexpr double kKeptPedestal = 32;
 // Between these magnitudes, sums of fourth powers fit in a float, with room for bright targets.
 constexpr double kLeastMagnitude = 0x1p-16;
@@ -37,9 +38,9 @@ void for_each_sample(const ImageSource& source, const Rect& area, Visit visit) {
   });
 }
 
-/// Values, or moduli, from `count` by `count` patches. Runs of a constant are left out, since they may be
-/// fill.
-std::vector<double> probe(const ImageSource& source, Index count) {
+/// Returns values, or moduli, from `count` by `count` patches. Runs of a constant are left out, since they
+/// may be fill.
+std::vector<double> sample_patches(const ImageSource& source, Index count) {
   constexpr Size kPatch{8, 64};
   const Size size = source.info().size;
   const Size patch{std::min(kPatch.rows, size.rows), std::min(kPatch.cols, size.cols)};
@@ -68,7 +69,8 @@ struct Levels {
   double least = 0;
   double middle = 0;
   double most = 0;
-  double range = 0;  ///< Of all but the outer hundredth of the values; 0 for moduli, which have no pedestal.
+  /// The spread of all but the outer hundredth of the values. It is 0 for moduli, which have no pedestal.
+  double range = 0;
 
   [[nodiscard]] Levels changed(double pedestal, double gain) const {
     return {(least - pedestal) * gain, (middle - pedestal) * gain, (most - pedestal) * gain, range * gain};
@@ -85,10 +87,10 @@ struct Levels {
   }
 };
 
-/// Nothing if too little texture is found.
+/// The levels in `patches` by `patches` patches of the image, or nothing if they hold too little texture.
 std::optional<Levels> levels_of(const ImageSource& source, Index patches) {
   constexpr Index kLeastValues = 32;
-  std::vector<double> values = probe(source, patches);
+  std::vector<double> values = sample_patches(source, patches);
   const Index count = std::ssize(values);
   if (count < kLeastValues) return std::nullopt;
   const auto ranked = [&](Index rank) {
@@ -111,7 +113,7 @@ Normalised::Normalised(const ImageSource& source, const Normalised* partner)
             {}} {
   if (!is_double(source.info().type) && source.info().type != info_.type)
     return;  // Integers always suit floats.
-  // A glance clears most images. It takes a closer look to change one.
+  // A few patches show that most images are safe. Many more are read before an image is changed.
   std::optional<Levels> levels = levels_of(source, 3);
   if (!levels || !levels->suits_floats()) levels = levels_of(source, 16);
   if (!levels || levels->suits_floats()) return;

@@ -8,18 +8,18 @@
 namespace subpix {
 
 /// Kernels work in floats, which lose a faint texture on a large pedestal, and in which the squares of very
-/// large or small samples overflow or vanish. This looks at a few patches of an image. If it is at such a
-/// risk, image() gives it less a pedestal and times a power of two, which changes no offset, carrier or
-/// spectrum.
+/// large or small samples overflow or vanish. This class looks at a few patches of an image. If the image is
+/// at such a risk, image() subtracts a pedestal from it and multiplies it by a power of two, which changes no
+/// offset, carrier or spectrum.
 class Normalised final : private ImageSource {
  public:
-  /// `source` must outlive this. It is treated just as `partner` was, if that suits it.
+  /// `source` must outlive this object. It gets the same pedestal and gain as `partner`, if those suit it.
   explicit Normalised(const ImageSource& source, const Normalised* partner = nullptr);
 
-  /// The source itself, if it needs no change.
+  /// The image to correlate, which is the source itself if that needs no change.
   [[nodiscard]] const ImageSource& image() const { return change_ ? *this : source_; }
 
-  /// The source's value for one of image().
+  /// Converts a value of image() back to the source's scale.
   [[nodiscard]] double original(double value) const {
     return change_ ? value / change_->gain + change_->pedestal : value;
   }

@@ -8,7 +8,7 @@ namespace subpix {
 template <class T>
 struct Plane {
   T* data = nullptr;  ///< The first element of `area`.
-  Index pitch = 0;    ///< Elements between rows.
+  Index pitch = 0;    ///< The number of elements from one row to the next.
   Rect area;
 
   [[nodiscard]] constexpr T* at(Index row, Index col) const {

@@ -1,9 +1,10 @@
 // Lends costly scratch objects to whichever thread needs one.
 #pragma once
 
-#include <tbb/concurrent_queue.h>
-
+#include <condition_variable>
+#include <deque>
 #include <memory>
+#include <mutex>
 #include <span>
 
 namespace subpix {
@@ -11,24 +12,36 @@ namespace subpix {
 template <class T>
 class Pool {
  public:
-  /// The items stay the caller's. None may be on loan.
+  /// Replaces the items, which the caller still owns. No item may be on loan during this call.
   void reset(std::span<T> items) {
     idle_.clear();
-    for (T& item : items) idle_.push(&item);
+    for (T& item : items) idle_.push_back(&item);
   }
 
   /// Calls `use` with the item that has been idle longest, waiting for one if need be.
   template <class Use>
   void lend(Use use) {
-    T* item = nullptr;
-    idle_.pop(item);
-    const auto give_back = [this](T* lent) { idle_.push(lent); };
-    const std::unique_ptr<T, decltype(give_back)> loan(item, give_back);
+    const auto give_back = [this](T* lent) {
+      const std::lock_guard lock(mutex_);
+      idle_.push_back(lent);
+      returned_.notify_one();
+    };
+    const std::unique_ptr<T, decltype(give_back)> loan(take(), give_back);
     use(*loan);
   }
 
  private:
-  tbb::concurrent_bounded_queue<T*> idle_;
+  T* take() {
+    std::unique_lock lock(mutex_);
+    returned_.wait(lock, [this] { return !idle_.empty(); });
+    T* item = idle_.front();
+    idle_.pop_front();
+    return item;
+  }
+
+  std::mutex mutex_;
+  std::condition_variable returned_;
+  std::deque<T*> idle_;
 };
 
 }  // namespace subpix

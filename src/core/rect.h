@@ -55,7 +55,7 @@ constexpr bool contains(const Rect& outer, const Rect& inner) {
   return overlap(outer, inner) == inner;
 }
 
-/// Cut across the longer side.
+/// Cuts the area in two across its longer side.
 constexpr std::pair<Rect, Rect> halves(const Rect& area) {
   const Rect first = area.rows > area.cols ? Rect{area.row, area.col, area.rows / 2, area.cols}
                                            : Rect{area.row, area.col, area.rows, area.cols / 2};

@@ -1,6 +1,6 @@
 #include "core/resources.h"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
@@ -12,17 +12,17 @@
 namespace subpix {
 namespace {
 
-// What a GPU run costs before its first pixel, in seconds: with the driver and context still to start,
-// and with only buffers to allocate.
+// A GPU run costs this many seconds before its first pixel. A cold one starts the driver and the context, and
+// a warm one only allocates buffers.
 constexpr double kColdGpuSeconds = 0.4;
 constexpr double kWarmGpuSeconds = 0.02;
 
-std::optional<int> holder(std::initializer_list<const ImageSource*> images) {
+/// The GPU in whose memory the images lie, or nothing if all are on the host.
+std::optional<int> gpu_holding(std::initializer_list<const ImageSource*> images) {
   std::optional<int> index;
   for (const ImageSource* image : images) {
-    const ImageView* view = image != nullptr ? image->view() : nullptr;
-    if (view == nullptr || view->memory() != Memory::device) continue;
-    const int owner = gpu::owner(view->at({0, 0}));
+    if (image == nullptr || !gpu::holds(*image)) continue;
+    const int owner = gpu::owner(image->view()->at({0, 0}));
     if (index && *index != owner) throw InputError("the images lie on different GPUs");
     index = owner;
   }
@@ -63,7 +63,7 @@ Execution checked(Execution execution) {
 Device choose_device(const Execution& execution, double core_seconds,
                      std::initializer_list<const ImageSource*> images) {
   const bool automatic = execution.device.kind == Device::Kind::automatic;
-  if (const std::optional<int> index = holder(images)) {
+  if (const std::optional<int> index = gpu_holding(images)) {
     const Device device{Device::Kind::cuda, *index};
     if (automatic || device == execution.device) return device;
     throw OptionError("device", fmt::format("{} cannot read an image in the memory of {}",

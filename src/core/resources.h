@@ -8,7 +8,7 @@
 
 namespace subpix {
 
-/// Pixels on a side of an image. Kernels keep positions in 32 bits, and some double them.
+/// The most pixels that an image may have on a side. Kernels keep positions in 32 bits, and some double them.
 inline constexpr Index kMaxImageSide = Index{1} << 28;
 
 /// Throws InputError if the image is empty or too large.
@@ -23,8 +23,8 @@ void check_companion(const char* option, const ImageSource& raster, const char* 
 /// Checks `execution`, the GPU's existence included, and gives it a definite thread count.
 [[nodiscard]] Execution checked(Execution execution);
 
-/// The device for a job that would take `core_seconds` on one CPU core. Images in device memory decide it;
-/// null ones are passed over.
+/// The device for a job that would take `core_seconds` on one CPU core. If any of the images lies in a GPU's
+/// memory, that GPU is chosen. Null images are ignored.
 [[nodiscard]] Device choose_device(const Execution& execution, double core_seconds,
                                    std::initializer_list<const ImageSource*> images);
 

@@ -52,7 +52,7 @@ template <class T, class Real>
 SUBPIX_HD Complex<Real> decode(Complex<T> sample, Real no_data) {
   const auto real = static_cast<Real>(sample.real);
   const auto imag = static_cast<Real>(sample.imag);
-  // No short circuits, so that loops over this vectorise.
+  // The tests do not short-circuit, so that loops over this function vectorise.
   const bool declared = (real == no_data) & ((imag == 0) | (imag == no_data));
   const bool valid = !declared & (std::fabs(real) + std::fabs(imag) < kInfinity);
   return {valid ? real : kNan, valid ? imag : kNan};

@@ -1,4 +1,5 @@
-// What every SIMD kernel shares. Compiled once for each instruction set, hence the toggled guard.
+// What every SIMD kernel shares. This file is compiled once for each instruction set, hence the toggled
+// guard.
 #if defined(SUBPIX_CORE_SIMD_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef SUBPIX_CORE_SIMD_INL_H
 #undef SUBPIX_CORE_SIMD_INL_H
@@ -56,10 +57,10 @@ HWY_INLINE void prefetch(const T* first, Index count) {
   for (Index x = 0; x < count; x += kLine) __builtin_prefetch(first + x);
 }
 
-/// How many rows ahead to ask, in a kernel that spends about 50 ns on each.
+/// How many rows ahead to prefetch, in a kernel that spends about 50 ns on each.
 inline constexpr Index kRowsAhead = 4;
 
-/// The first `count` lanes, or all of them.
+/// A mask of the first `count` lanes, or of all lanes if there are fewer.
 HWY_INLINE hn::Mask<Floats> first_lanes(Index count) {
   return hn::FirstN(kFloats, static_cast<std::size_t>(HWY_MIN(HWY_MAX(count, 0), kLanes)));
 }

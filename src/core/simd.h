@@ -3,9 +3,10 @@
 
 namespace subpix {
 
+/// The name of the instruction set, such as "AVX2".
 [[nodiscard]] const char* simd_target();
 
-/// Floats in one vector.
+/// The number of floats in one vector.
 [[nodiscard]] int simd_lanes();
 
 }  // namespace subpix

@@ -1,18 +1,19 @@
-// A team is the threads that work on one item together: a single one on the CPU (Solo), a thread block on
-// the GPU (cuda::Crew). Code written against a team runs on both. Every member makes every call, and what
-// a call wrote is visible to all when it returns.
+// A team is the threads that work on one item together: a single one on the CPU (SerialTeam), a thread block
+// on the GPU (cuda::BlockTeam). Code written against a team runs on both. Every member makes every call, and
+// what a call wrote is visible to all when it returns.
 #pragma once
 
 #include "core/portable.h"
 
 namespace subpix {
 
+/// The largest value of an array, and its index; the index is -1 if no value was accepted.
 struct Best {
   float value = -kInfinity;
   int index = -1;
 };
 
-struct Solo {
+struct SerialTeam {
   template <class Work>
   void once(Work work) const {
     work();
@@ -23,7 +24,8 @@ struct Solo {
     for (int i = 0; i < count; ++i) work(i);
   }
 
-  /// No call may read what another writes, so that the compiler can give each a lane.
+  /// Calls work(row, col) over a rectangle. No call may read what another writes, so that the compiler can
+  /// give each a lane.
   template <class Work>
   void each(int rows, int cols, Work work) const {
     for (int row = 0; row < rows; ++row) {
@@ -46,7 +48,7 @@ struct Solo {
     return total;
   }
 
-  /// The largest value whose index is accepted; the first of equals.
+  /// The largest value whose index is accepted. Of equal values, the first is taken.
   template <class Accept>
   [[nodiscard]] Best best(const float* values, int count, Accept accept) const {
     constexpr int kRun = 16;  // Few runs hold a higher value, and the compiler vectorises the test for one.
@@ -62,7 +64,7 @@ struct Solo {
     return found;
   }
 
-  /// The largest term(i); minus infinity if there is none.
+  /// The largest term(i), or minus infinity if `count` is zero.
   template <class Term>
   [[nodiscard]] auto largest(int count, Term term) const {
     decltype(term(0)) found = -kInfinity;
@@ -70,7 +72,7 @@ struct Solo {
     return found;
   }
 
-  /// The first index that is accepted, or `count`.
+  /// The first index that is accepted, or `count` if none is.
   template <class Accept>
   [[nodiscard]] int first(int count, Accept accept) const {
     int i = 0;

@@ -17,7 +17,7 @@ inline double seconds_since(Clock::time_point start) {
   return std::chrono::duration<double>(Clock::now() - start).count();
 }
 
-/// The progress of a stage that takes the whole from one share to another.
+/// The progress callback for a stage that advances `whole` from the share `from` to the share `to`.
 inline Progress part_of(const Progress& whole, double from, double to) {
   if (!whole) return {};
   return [&whole, from, to](double done) { return whole(std::lerp(from, to, done)); };

@@ -63,8 +63,8 @@ struct Products {
   [[nodiscard]] constexpr float power() const { return real * real + imag * imag; }
 };
 
-/// Chirp rates tried, to either side of zero, and their spacing in cycles per row squared: a quarter of the
-/// resolution. They reach four times Sentinel-1's rate.
+/// This many chirp rates are tried to either side of zero. Their spacing, in cycles per row squared, is a
+/// quarter of the resolution. They reach four times Sentinel-1's rate.
 inline constexpr int kRatesPerSide = 8;
 inline constexpr float kRateStep = 0.25F / kCarrierRows;
 
@@ -73,7 +73,7 @@ inline constexpr float kRateStep = 0.25F / kCarrierRows;
 struct CarrierSums {
   Products down[kCarrierRows - 1];  ///< Row y + 1 times the conjugate of row y.
   Products across;
-  float magnitude[2 * kRatesPerSide + 1];  ///< Scratch.
+  float magnitude[2 * kRatesPerSide + 1];  ///< Scratch for fit_carrier(), with a place for each chirp rate.
 };
 
 /// The sum of the rows' products with a chirp removed, about row `origin` of the support.
@@ -93,11 +93,12 @@ SUBPIX_HD Products dechirped(const CarrierSums& sums, int rows, int origin, floa
   return total;
 }
 
-/// Data that fill the whole band have no centre, and removing a chance one would ruin their interpolation.
-/// So a frequency or a rate that is not significant counts as zero.
+/// Fits a carrier to the sums. Data that fill the whole band have no centre, and removing a chance one would
+/// ruin their interpolation. So a frequency or a rate that is not significant counts as zero.
 template <class Team>
 SUBPIX_HD void fit_carrier(const Team& team, CarrierSums& sums, const Rect& support, Carrier& out) {
-  // Powers over their chance level, which noise exceeds with probability about exp(-level).
+  // These levels are powers divided by their chance value. Noise exceeds a level with probability about
+  // exp(-level).
   constexpr float kFrequencyLevel = 14;
   constexpr float kRateLevel = 6;
 

@@ -17,14 +17,14 @@ struct FftPass {
   int radix;
   Index done;
   Index repeats;
-  std::vector<Complex<Real>> twiddles;  ///< radix - 1 for each of the `done` frequencies.
+  std::vector<Complex<Real>> twiddles;  ///< There are radix - 1 factors for each of the `done` frequencies.
 };
 
 /// A Stockham FFT, which needs no reordering pass.
 template <class Real>
 class FftPlan {
  public:
-  /// `length` must be smooth.
+  /// `length` must have no prime factor above 5; see smooth_length().
   explicit FftPlan(Index length);
 
   [[nodiscard]] Index length() const { return length_; }

@@ -9,7 +9,7 @@ namespace subpix::dsp {
 
 /// How many equal samples, along a row or a column, are fill.
 struct FillRule {
-  int run = 0;  ///< 0 finds nothing.
+  int run = 0;  ///< The least length of a run of fill, in samples; 0 turns the test off.
   /// Complex samples never repeat by chance, so a short run is fill too. Quantised or clipped brightness
   /// does, so there it also takes a cliff at each end.
   bool complex = false;
@@ -24,10 +24,11 @@ struct FillRule {
 
 inline constexpr int kMinFillRun = 8;
 
-/// Samples beyond a run that decide whether it ends in a cliff.
+/// This many samples beyond a run decide whether it ends in a cliff.
 inline constexpr int kCliffSamples = 6;
 
-/// Samples beside real fill that go with it, since resampling blends a rim of it into the data.
+/// This many samples beside the fill of a real image are dropped with it, since resampling blends a rim of it
+/// into the data.
 inline constexpr int kFillRim = 2;
 
 inline FillRule fill_rule(SampleType type, Index run) {
@@ -38,7 +39,7 @@ inline FillRule fill_rule(SampleType type, Index run) {
 template <class Height>
 SUBPIX_HD bool is_cliff(Height height) {
   constexpr float kOverRange = 2;
-  constexpr float kOverQuantum = 16;  // or a step between two nearly flat areas would pass
+  constexpr float kOverQuantum = 16;  // Without this, a step between two nearly flat areas would pass.
   float low = height(0);
   float high = low;
   float quantum = kInfinity;
@@ -78,9 +79,9 @@ SUBPIX_HD void mark_fill(const FillRule& rule, int seed, int length, Sample samp
   for (int i = greater(begin, seed - spacing + 1); i < lesser(end, seed + 2 * spacing); ++i) mark(i);
 }
 
-/// A real patch of fill shows cliffs along only some of its lines. So from each sample that mark_fill()
-/// marked, this marks the equal ones that adjoin it along a line, for up to a run, and then the rim.
-/// `marks(i)` is 1 for the first kind, and becomes 2 for the others, which spread no further.
+/// In a real image, a patch of fill shows cliffs along only some of its lines. So from each sample that
+/// mark_fill() marked, this marks the equal ones that adjoin it along a line, for up to a run, and then the
+/// rim. `marks(i)` is 1 for the first kind, and becomes 2 for the others, which spread no further.
 template <class Sample, class Marks>
 SUBPIX_HD void spread_fill(const FillRule& rule, int from, int length, Sample sample, Marks marks) {
   for (int way = -1; way <= 1; way += 2) {

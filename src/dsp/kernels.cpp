@@ -14,7 +14,8 @@ double autocorrelation(const SignalModel& model, double lag) {
                                        : std::pow(sinc(model.bandwidth * lag / 2), 2);
 }
 
-/// A column of weights for each position, by the normal equations with a multiplier for each constraint.
+/// Returns a column of weights for each position, found by the normal equations with a multiplier for each
+/// constraint.
 MatrixXd solve_weights(const SignalModel& model, int taps, const std::vector<double>& positions) {
   // A noise floor keeps the equations regular, and the weights small, for long kernels on narrow bands.
   constexpr double kNoisePower = 1e-10;

@@ -23,14 +23,15 @@ struct SignalModel {
 [[nodiscard]] std::vector<double> least_squares_polynomials(const SignalModel& model, int taps, int terms,
                                                             double reach);
 
-/// Interpolating at these is close to the best fit over -reach to reach.
+/// The positions through which an interpolating polynomial is close to the best fit over -reach to reach.
 [[nodiscard]] std::vector<double> chebyshev_nodes(int count, double reach);
 
-/// From a row of values for each node, a row of coefficients for each term, the constant first.
+/// Takes a row of values for each Chebyshev node, and returns a row of coefficients for each term, the
+/// constant first.
 [[nodiscard]] std::vector<double> polynomials_through(const std::vector<double>& values, int terms,
                                                       double reach);
 
-/// sin(pi x) / (pi x).
+/// Returns sin(pi x) / (pi x).
 [[nodiscard]] double sinc(double x);
 
 }  // namespace subpix::dsp

@@ -14,7 +14,7 @@ inline constexpr int kPatchSide = 2 * kPatchReach + 1;
 inline constexpr int kPatchArea = kPatchSide * kPatchSide;
 
 /// The surface near a point, in units of samples.
-struct Local {
+struct LocalSurface {
   float value;
   Vector slope;
   Symmetric curvature;  ///< Minus the Hessian, so positive at a peak.
@@ -28,10 +28,10 @@ struct AxisWeights {
 };
 
 struct PeakKernel {
-  static constexpr int kTerms = 10;  // fits the weights to 1e-5
+  static constexpr int kTerms = 10;  // This many terms fit the weights to 1e-5.
   float coefficient[kTerms][kPatchSide];
 
-  /// At `x` samples from the middle, |x| <= 1.
+  /// The weights at `x` samples from the middle, for |x| <= 1.
   [[nodiscard]] SUBPIX_HD AxisWeights at(float x) const {
     AxisWeights w{};
     for (int term = kTerms - 1; term >= 0; --term) {
@@ -56,7 +56,7 @@ inline PeakKernel peak_kernel(const SignalModel& model) {
   return kernel;
 }
 
-SUBPIX_HD Local interpolate(const float* patch, const AxisWeights& down, const AxisWeights& across) {
+SUBPIX_HD LocalSurface interpolate(const float* patch, const AxisWeights& down, const AxisWeights& across) {
   // A broad peak is a small bump on a large constant, which would swamp the derivatives in rounding.
   const float middle = patch[kPatchArea / 2];
   float value[kPatchSide]{};
@@ -70,7 +70,7 @@ SUBPIX_HD Local interpolate(const float* patch, const AxisWeights& down, const A
       bend[x] += down.bend[y] * sample;
     }
   }
-  Local local{};
+  LocalSurface local{};
   for (int x = 0; x < kPatchSide; ++x) {
     local.value += across.value[x] * value[x];
     local.slope.down += across.value[x] * slope[x];
@@ -83,20 +83,20 @@ SUBPIX_HD Local interpolate(const float* patch, const AxisWeights& down, const A
   return local;
 }
 
-struct Summit {
+struct PeakPosition {
   Vector at;   ///< Samples from the middle, at most 1 on each axis.
-  bool found;  ///< If not, `at` is as far as the climb got.
+  bool found;  ///< Whether the climb reached a peak. If it did not, `at` is as far as it got.
 };
 
 /// Climbs from the middle of the patch.
-SUBPIX_HD Summit climb(const PeakKernel& kernel, const float* patch) {
+SUBPIX_HD PeakPosition climb(const PeakKernel& kernel, const float* patch) {
   constexpr int kMaxSteps = 8;
-  constexpr float kMaxStep = 0.5F;    // samples; the sharpest peak is concave to about 1
-  constexpr float kLastStep = 4e-3F;  // convergence is quadratic, so this leaves under 1e-4
+  constexpr float kMaxStep = 0.5F;    // The sharpest peak is concave out to about 1 sample.
+  constexpr float kLastStep = 4e-3F;  // Convergence is quadratic, so this leaves under 1e-4 samples.
 
   Vector at{0, 0};
   for (int i = 0; i < kMaxSteps; ++i) {
-    const Local local = interpolate(patch, kernel.at(at.down), kernel.at(at.across));
+    const LocalSurface local = interpolate(patch, kernel.at(at.down), kernel.at(at.across));
     const bool concave = local.curvature.positive();
     const Vector step = concave ? local.curvature.inverse() * local.slope : local.slope;
     const float length = greater(std::fabs(step.down), std::fabs(step.across));

@@ -10,7 +10,7 @@ struct Symmetric {
 
   [[nodiscard]] constexpr float determinant() const { return down * across - mixed * mixed; }
   [[nodiscard]] constexpr bool positive() const { return down > 0 && determinant() > 0; }
-  /// Scaled first, so that the determinant of a very flat peak does not underflow.
+  /// The matrix is scaled first, so that the determinant of a very flat peak does not underflow.
   [[nodiscard]] constexpr Symmetric inverse() const {
     const float scale = 1 / (down + across);
     const Symmetric unit{down * scale, across * scale, mixed * scale};
@@ -32,7 +32,7 @@ constexpr float dot(const Vector& a, const Vector& b) {
   return a.down * b.down + a.across * b.across;
 }
 
-/// The larger of the two axes' sizes.
+/// The larger of the two components' absolute values.
 constexpr float longer(const Vector& v) {
   const float down = v.down < 0 ? -v.down : v.down;
   const float across = v.across < 0 ? -v.across : v.across;
@@ -56,7 +56,7 @@ constexpr Symmetric operator*(float k, const Symmetric& m) {
   return {k * m.down, k * m.across, k * m.mixed};
 }
 
-/// v times its transpose.
+/// Returns v times its transpose.
 constexpr Symmetric square(const Vector& v) {
   return {v.down * v.down, v.across * v.across, v.down * v.across};
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/gpu.h"
 #include "core/resources.h"
 #include "lapped/kernel_grid.h"
 #include "subpix/memory.h"
@@ -27,8 +28,7 @@ void Session::choose(double transforms, std::span<const ImageSource* const> imag
   const Index allowed = MemoryBudget(execution_).reserve(held, "a map of this size").remaining().memory;
   Execution wanted = execution_;
   for (const ImageSource* image : images) {
-    if (image->view() != nullptr && image->view()->memory() == Memory::device)
-      wanted.device = choose_device(wanted, 0, {image});
+    if (gpu::holds(*image)) wanted.device = choose_device(wanted, 0, {image});
   }
   const Device device = choose_device(wanted, kCoreSeconds * transforms, {});
   workspace_.use(device, [&] {

@@ -107,8 +107,8 @@ struct PartShares {
 /// All that is needed to give a refined window its error bar and its status.
 struct Evidence {
   Refined peak;
-  float rival;                ///< The height of the next best peak.
-  dsp::Local shares[kParts];  ///< Each part's share of the fit, at the peak.
+  float rival;                       ///< The height of the next best peak.
+  dsp::LocalSurface shares[kParts];  ///< Each part's share of the fit, at the peak.
   PartShares energies[kParts];
   dsp::Symmetric wide;  ///< The curvature out to 1.5 px.
   Gradient gradient;    ///< The shape that was fitted, or with which the window was deformed.

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/gpu.h"
 #include "core/median.h"
 #include "dsp/cpu/tile.h"
 #include "resample/backend.h"
@@ -44,8 +45,9 @@ Survey survey(const ImageSource& image, Size cells) {
   for (Index k = 0; k < count; ++k) s.columns.push_back((cells.cols - 1) % stride / 2 + k * stride);
   s.found.resize(cells.rows * count);
 
-  if (const ImageView* view = image.view(); view != nullptr && view->memory() == Memory::device) {
-    s.found = carriers_on_device(*view, {0, s.columns[0], cells.rows, count}, static_cast<int>(stride));
+  if (gpu::holds(image)) {
+    s.found =
+        carriers_on_device(*image.view(), {0, s.columns[0], cells.rows, count}, static_cast<int>(stride));
     return s;
   }
   // In order down the image, which is how compressed files are cheapest to read.

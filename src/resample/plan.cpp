@@ -1,4 +1,5 @@
-#include <fmt/format.h>
+#include <fmt/core.h>
+#include <tbb/task_arena.h>
 
 #include "core/backend_holder.h"
 #include "core/normalised.h"

@@ -50,11 +50,12 @@ TEST(PeakFit, FindsATiltedGaussianAnywhereBetweenSamples) {
       const float x = static_cast<float>(k % dsp::kPatchSide - dsp::kPatchReach) - truth.across;
       patch[k] = std::exp(-(0.2F * y * y + 0.1F * x * x + 0.1F * x * y) / 2);
     }
-    const dsp::Summit summit = dsp::climb(kernel, patch);
+    const dsp::PeakPosition summit = dsp::climb(kernel, patch);
     ASSERT_TRUE(summit.found);
     EXPECT_NEAR(summit.at.down, truth.down, 0.002);  // samples, so 0.001 px
     EXPECT_NEAR(summit.at.across, truth.across, 0.002);
-    const dsp::Local top = dsp::interpolate(patch, kernel.at(summit.at.down), kernel.at(summit.at.across));
+    const dsp::LocalSurface top =
+        dsp::interpolate(patch, kernel.at(summit.at.down), kernel.at(summit.at.across));
     EXPECT_NEAR(top.value, 1, 1e-3);
     EXPECT_NEAR(top.curvature.down, 0.2, 2e-3);
     EXPECT_NEAR(top.curvature.mixed, 0.05, 2e-3);
@@ -69,7 +70,8 @@ TEST(Surface, GivesAmpcorsSnrAndTheFirstOfEqualPeaks) {
   std::vector<float> stored(3 * surface.size());
   offsets::CellLevels levels{1, 0, 1, 0, false};
   const offsets::WindowCells cells{{&levels, stored.data(), std::ssize(surface), 1, 1}, 0, 0, 1, 1};
-  const offsets::Search found = offsets::read_whole_surface(Solo{}, setup, {}, surface.data(), cells, levels);
+  const offsets::Search found =
+      offsets::read_whole_surface(SerialTeam{}, setup, {}, surface.data(), cells, levels);
   EXPECT_NEAR(found.snr, 64, 1e-3);
   EXPECT_EQ(found.first.lag, (offsets::HalfLag{-30, 20}));
   EXPECT_EQ(found.second.lag, (offsets::HalfLag{30, -36}));

@@ -27,7 +27,8 @@ void load_early_kernels() {
 }
 
 bool context_is_active(int device) {
-  // Looked up at run time, because linking the driver would stop the library loading where there is none.
+  // The function is looked up at run time, because linking the driver would stop the library loading where
+  // there is none.
   void* symbol = nullptr;
 #if CUDART_VERSION >= 12050
   cudaGetDriverEntryPointByVersion("cuDevicePrimaryCtxGetState", &symbol, 12000, cudaEnableDefault);

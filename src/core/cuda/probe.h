@@ -10,8 +10,8 @@ namespace subpix::cuda {
 /// Succeeds if this build has kernels that the current GPU can run.
 [[nodiscard]] cudaError_t probe_kernels();
 
-/// CUDA loads a file's kernels when the first is launched, and every thread's uploads wait meanwhile. A file
-/// that every run of offsets needs names one kernel here, so that it can be loaded before any upload.
+/// CUDA loads a kernel when it is first launched, and every thread's uploads wait meanwhile. A kernel that
+/// every run of offsets needs is registered with one of these, so that it can be loaded before any upload.
 struct EarlyKernel {
   template <class... Parameters>
   explicit EarlyKernel(void (*kernel)(Parameters...)) {

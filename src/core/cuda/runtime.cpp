@@ -1,6 +1,6 @@
 #include "core/cuda/runtime.h"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 #include <tbb/parallel_for.h>
 #include <tbb/task_arena.h>
 
@@ -20,7 +20,7 @@ namespace {
 
 std::atomic<bool> any_started = false;
 
-/// Why there is no GPU; empty if there is one.
+/// Sets `count`, and returns the reason why there is no GPU, or an empty string if there is one.
 std::string count_gpus(int& count) {
   const cudaError_t result = cudaGetDeviceCount(&count);
   if (result == cudaSuccess) return count > 0 ? "" : "none is installed";
@@ -36,7 +36,7 @@ namespace cuda {
 
 void check(cudaError_t result, const char* doing) {
   if (result == cudaSuccess) return;
-  cudaGetLastError();  // or the next launch would be blamed for it
+  cudaGetLastError();  // This clears the error, which the next launch would otherwise report.
   throw Error(fmt::format("the GPU failed while {}: {}", doing, cudaGetErrorString(result)));
 }
 

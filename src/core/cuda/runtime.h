@@ -11,9 +11,10 @@
 
 namespace subpix::cuda {
 
+/// Throws Error unless the call succeeded. `doing` completes the message "the GPU failed while".
 void check(cudaError_t result, const char* doing);
 
-/// After a kernel launch.
+/// Throws Error if the last kernel launch failed.
 inline void check_launch(const char* doing) {
   check(cudaGetLastError(), doing);
 }
@@ -79,7 +80,7 @@ class DeviceBuffer {
     return data();
   }
 
-  /// `values` may change as soon as this returns.
+  /// Queues a copy of `values`, which may change as soon as this returns.
   T* upload(const T* values, Index count, cudaStream_t stream) {
     check(cudaMemcpyAsync(reserve(count), values, count * sizeof(T), cudaMemcpyHostToDevice, stream),
           "uploading");
@@ -93,12 +94,12 @@ class DeviceBuffer {
   Index capacity_ = 0;
 };
 
-/// Arrays of these lengths, in one buffer. An allocation takes as long at any size, and every thread's
-/// uploads wait for it.
+/// Reserves arrays of these lengths in one buffer. An allocation takes as long at any size, and every
+/// thread's uploads wait for it.
 template <class... T>
 std::tuple<T*...> reserve_together(DeviceBuffer<char>& memory,
                                    const std::array<Index, sizeof...(T)>& counts) {
-  constexpr Index kAlignment = 256;  // cudaMalloc's own
+  constexpr Index kAlignment = 256;  // This is what cudaMalloc gives.
   std::array<Index, sizeof...(T) + 1> starts{};
   for (std::size_t k = 0; const Index size : {Index{sizeof(T)}...}) {
     starts[k + 1] = starts[k] + round_up(counts[k] * size, kAlignment);

@@ -1,9 +1,11 @@
 #include "core/cuda/uploader.h"
 
 #include <tbb/parallel_for.h>
+#include <tbb/task_arena.h>
 
 #include <algorithm>
 
+#include "core/gpu.h"
 #include "core/rect.h"
 #include "core/samples.h"
 
@@ -11,7 +13,7 @@ namespace subpix::cuda {
 namespace {
 
 // Each piece costs a few calls to the driver, which threads take in turn; at half this size they queue.
-constexpr Index kStageBytes = Index{1} << 20;
+constexpr Index kPinnedBytes = Index{1} << 20;
 
 // More readers than this outrun the bus.
 constexpr int kMostReaders = 16;
@@ -20,18 +22,19 @@ constexpr int kMostReaders = 16;
 
 void Uploader::pin() {
   const DeviceScope scope(device_);
-  // One for each reader to fill while its last is copied.
+  // Each reader fills one buffer while its last is copied.
   const int count = 2 * std::min(threads_, kMostReaders);
-  pinned_ = allocate_pinned(count * kStageBytes);
+  pinned_ = allocate_pinned(count * kPinnedBytes);
   for (int i = 0; i < count; ++i)
-    stages_.push_back({static_cast<char*>(pinned_.get()) + i * kStageBytes, make_event()});
-  idle_.reset(stages_);
+    buffers_.push_back({static_cast<char*>(pinned_.get()) + i * kPinnedBytes, make_event()});
+  idle_.reset(buffers_);
 }
 
 DeviceImage Uploader::fetch(const ImageSource& source, const Rect& area, DeviceBuffer<char>& memory,
                             cudaStream_t stream, const DeviceImage& before) {
   const ImageInfo& info = source.info();
-  if (const ImageView* view = source.view(); view != nullptr && view->memory() == Memory::device) {
+  if (gpu::holds(source)) {
+    const ImageView* view = source.view();
     return {static_cast<const char*>(view->at({area.row, area.col})), view->row_bytes(), area, info.type,
             no_data_of(info)};
   }
@@ -51,8 +54,8 @@ DeviceImage Uploader::fetch(const ImageSource& source, const Rect& area, DeviceB
           "uploading");
   }
   const Rect rest = between(known, 0, area.rows, area.cols);
-  // Whole rows, or else parts of one row: either way a piece is contiguous on the device.
-  const Size piece{std::max<Index>(kStageBytes / row_bytes, 1), std::min(area.cols, kStageBytes / bytes)};
+  // A piece is some whole rows, or else part of one row. Either way it is contiguous on the device.
+  const Size piece{std::max<Index>(kPinnedBytes / row_bytes, 1), std::min(area.cols, kPinnedBytes / bytes)};
   const Size pieces = tiles_under(whole(rest.size()), piece).size();
   tbb::parallel_for(
       Index{0}, pieces.area(),
@@ -61,16 +64,16 @@ DeviceImage Uploader::fetch(const ImageSource& source, const Rect& area, DeviceB
             {known + k / pieces.cols * piece.rows, k % pieces.cols * piece.cols, piece.rows, piece.cols},
             rest);
         const DeviceScope scope(device_);
-        idle_.lend([&](Stage& stage) {
-          check(cudaEventSynchronize(stage.copied.get()), "uploading");
+        idle_.lend([&](PinnedBuffer& buffer) {
+          check(cudaEventSynchronize(buffer.copied.get()), "uploading");
           // A source may run loops of its own; a thread that took another piece meanwhile could starve the
           // ring.
           tbb::this_task_arena::isolate(
-              [&] { source.read(moved(part, area.row, area.col), stage.data, part.cols * bytes); });
-          check(cudaMemcpyAsync(device + part.row * row_bytes + part.col * bytes, stage.data,
+              [&] { source.read(moved(part, area.row, area.col), buffer.data, part.cols * bytes); });
+          check(cudaMemcpyAsync(device + part.row * row_bytes + part.col * bytes, buffer.data,
                                 part.area() * bytes, cudaMemcpyHostToDevice, stream),
                 "uploading");
-          check(cudaEventRecord(stage.copied.get(), stream), "uploading");
+          check(cudaEventRecord(buffer.copied.get(), stream), "uploading");
         });
       },
       tbb::simple_partitioner());

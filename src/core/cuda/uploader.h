@@ -18,7 +18,7 @@ struct DeviceImage {
   SampleType type;
   float no_data;
 
-  /// Counted from the corner of `area`.
+  /// The sample at (y, x), counted from the corner of `area`.
   template <class T>
   [[nodiscard]] constexpr T at(int y, int x) const {
     return static_cast<const T*>(static_cast<const void*>(data + y * row_bytes))[x];
@@ -32,13 +32,13 @@ class Uploader {
   Uploader(int device, int threads) : device_(device), threads_(threads) {}
 
   /// Queues `area` on `stream`, into `memory`. An image that is on the device already is used where it lies.
-  /// Rows that begin it are copied from `before`, an earlier fetch into other memory, if that holds them.
-  /// Calls may overlap.
+  /// If `before`, an earlier fetch into other memory, holds the first rows of `area`, they are copied from
+  /// it. Calls may overlap.
   [[nodiscard]] DeviceImage fetch(const ImageSource& source, const Rect& area, DeviceBuffer<char>& memory,
                                   cudaStream_t stream, const DeviceImage& before = {});
 
  private:
-  struct Stage {
+  struct PinnedBuffer {
     char* data;
     Event copied;
   };
@@ -49,8 +49,8 @@ class Uploader {
   int threads_;
   std::once_flag pinning_;
   Allocation pinned_{nullptr, nullptr};
-  std::vector<Stage> stages_;
-  Pool<Stage> idle_;
+  std::vector<PinnedBuffer> buffers_;
+  Pool<PinnedBuffer> idle_;
 };
 
 }  // namespace subpix::cuda

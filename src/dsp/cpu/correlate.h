@@ -12,18 +12,18 @@
 
 namespace subpix::dsp::cpu {
 
-/// Lags down that correlate_direct() computes together.
+/// The number of lags down that correlate_direct() computes together.
 inline constexpr int kDirectLags = kSpareRows + 1;
 
-/// The sum of the products of `pattern` with the chip beneath it. The areas that are `coming` are meanwhile
-/// drawn into cache, since this leaves the memory idle.
+/// The sum of the products of `pattern` with the chip beneath it. The areas in `coming` are meanwhile
+/// prefetched, since the sums leave the memory bus idle.
 void correlate_direct(const Patch& pattern, const Patch& chip, float* out,
                       std::span<const Plane<float>> coming = {});
 
 /// The sums of the chip's samples, and of their squares, beneath a box.
 void box_sums(const Patch& chip, Size box, float* sums, float* squares, Buffer<float>& scratch);
 
-/// The same as correlate_direct(), by FFT.
+/// Computes the same sums as correlate_direct(), by FFT.
 class FftCorrelator {
  public:
   explicit FftCorrelator(Size largest_chip);
@@ -43,8 +43,8 @@ class FftCorrelator {
 template <class Real>
 class WhitenedCorrelator {
  public:
-  /// The planes have one smooth size, and zeros after each row to a multiple of two vectors. `out` is
-  /// packed, and peaks at the lag l for which second(p) is first(p + l).
+  /// The planes have the same size, with no prime factor above 5 in either side, and zeros after each row to
+  /// a multiple of two vectors. `out` is packed, and peaks at the lag l for which second(p) is first(p + l).
   void correlate(const Plane<Real>& first, const Plane<Real>& second, const Whitening<Real>& whitening,
                  Real* out);
 

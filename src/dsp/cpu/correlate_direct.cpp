@@ -15,7 +15,7 @@ namespace {
 using dsp::cpu::kDirectLags;
 using dsp::cpu::Patch;
 
-// Rows summed at a time: few enough to stay in cache across the lags, and to keep rounding low.
+// This many rows are summed at a time: few enough to stay in cache across the lags, and to keep rounding low.
 constexpr Index kBandRows = 42;
 
 /// Adds one vector's width of columns to the sums for 7 lags down. The chip's rows wait in a ring of
@@ -40,8 +40,9 @@ HWY_INLINE void add_columns(const float* pattern, Index pattern_pitch, const flo
   }
 }
 
-void direct(const Patch& pattern, const Patch& chip, float* out, std::span<const Plane<float>> coming) {
-  constexpr int kComingRows = 3;  // at each turn: about as many lines as can be awaited at once
+void correlate_lags(const Patch& pattern, const Patch& chip, float* out,
+                    std::span<const Plane<float>> coming) {
+  constexpr int kComingRows = 3;  // Each turn prefetches about as many cache lines as can be awaited at once.
   Index asked = 0;
   const Size size = pattern.size();
   const Size lags{chip.size().rows - size.rows + 1, chip.size().cols - size.cols + 1};
@@ -70,7 +71,7 @@ void direct(const Patch& pattern, const Patch& chip, float* out, std::span<const
   }
 }
 
-/// Slides the box down, giving for each lag a row of column sums and one of sums of squares.
+/// Slides the box down, and gives for each lag a row of column sums and one of sums of squares.
 HWY_INLINE void slide_down(const Patch& chip, Index height, float* sums, float* squares) {
   const Size size = chip.size();
   const Index pitch = chip.pitch();
@@ -108,7 +109,7 @@ HWY_INLINE void slide_across(const float* columns, Index width, Index lags, floa
   }
 }
 
-void boxes(const Patch& chip, Size box, float* sums, float* squares, Buffer<float>& scratch) {
+void sum_boxes(const Patch& chip, Size box, float* sums, float* squares, Buffer<float>& scratch) {
   const Size lags{chip.size().rows - box.rows + 1, chip.size().cols - box.cols + 1};
   float* column_sums = scratch.reserve(2 * lags.rows * chip.pitch());
   float* column_squares = column_sums + lags.rows * chip.pitch();
@@ -126,16 +127,16 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace subpix {
 
-HWY_EXPORT(direct);
-HWY_EXPORT(boxes);
+HWY_EXPORT(correlate_lags);
+HWY_EXPORT(sum_boxes);
 
 void dsp::cpu::correlate_direct(const Patch& pattern, const Patch& chip, float* out,
                                 std::span<const Plane<float>> coming) {
-  HWY_DYNAMIC_DISPATCH(direct)(pattern, chip, out, coming);
+  HWY_DYNAMIC_DISPATCH(correlate_lags)(pattern, chip, out, coming);
 }
 
 void dsp::cpu::box_sums(const Patch& chip, Size box, float* sums, float* squares, Buffer<float>& scratch) {
-  HWY_DYNAMIC_DISPATCH(boxes)(chip, box, sums, squares, scratch);
+  HWY_DYNAMIC_DISPATCH(sum_boxes)(chip, box, sums, squares, scratch);
 }
 
 }  // namespace subpix

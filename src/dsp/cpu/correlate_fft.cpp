@@ -18,13 +18,13 @@ namespace {
 using dsp::FftPlan;
 using dsp::cpu::Patch;
 
-// Columns handled in one turn: two strips, and at least the 4 that a transposition moves.
+// This many columns are handled in one turn: two strips, and at least the 4 that a transposition moves.
 template <class Real>
 constexpr Index kGroup = HWY_MAX(2 * kLanesOf<Real>, 4);
 
 template <class Real>
-struct Workspace {
-  Workspace(const FftPlan<Real>& down_plan, const FftPlan<Real>& across_plan, Buffer<Real>& memory)
+struct FftWorkspace {
+  FftWorkspace(const FftPlan<Real>& down_plan, const FftPlan<Real>& across_plan, Buffer<Real>& memory)
       : down(down_plan), across(across_plan), half(down.length() / 2 + 1) {
     const Index pitch = round_up(half, HWY_MAX(kLanesOf<Real>, 4));
     const Index spectrum = round_up(across.length(), kGroup<Real>) * pitch;
@@ -41,7 +41,7 @@ struct Workspace {
 
   const FftPlan<Real>& down;
   const FftPlan<Real>& across;
-  Index half;             ///< Frequencies down that are kept.
+  Index half;             ///< The number of frequencies down that are kept.
   Strip<Real> pattern{};  ///< A row for each column of the patch, a column for each frequency down.
   Strip<Real> chip{};
   Strip<Real> group{};   ///< Half spectra of kGroup columns, not transposed.
@@ -49,9 +49,9 @@ struct Workspace {
   Real* scratch = nullptr;
 };
 
-/// Twice the spectrum of each column of `plane`, into the rows of `out`.
+/// Writes twice the spectrum of each column of `plane` into the rows of `out`.
 template <class Real>
-void transform_down(const Plane<Real>& plane, const Workspace<Real>& w, Strip<Real> out) {
+void transform_down(const Plane<Real>& plane, const FftWorkspace<Real>& w, Strip<Real> out) {
   const Index length = w.down.length();
   // Transposition rounds the frequencies up; left to themselves, the extra ones would decay to slow
   // denormals.
@@ -71,7 +71,8 @@ void transform_down(const Plane<Real>& plane, const Workspace<Real>& w, Strip<Re
         right.put(k, {hn::Add(a.imag, b.imag), hn::Sub(b.real, a.real)});
       }
     }
-    // The whole group, zeros included: the inverse pairs columns up, so leftovers would leak into the result.
+    // The whole group is transposed, zeros included: the inverse pairs columns up, so leftovers would leak
+    // into the result.
     transpose(w.group.real, kGroup<Real>, w.half, kGroup<Real>, out.real + x * out.pitch, out.pitch);
     transpose(w.group.imag, kGroup<Real>, w.half, kGroup<Real>, out.imag + x * out.pitch, out.pitch);
   }
@@ -108,7 +109,7 @@ struct WhitenedProduct {
 
 /// Leaves in `chip` a row for each lag across, still by frequency down.
 template <class Real, class Multiply>
-void correlate_across(const Workspace<Real>& w, Multiply multiply) {
+void correlate_across(const FftWorkspace<Real>& w, Multiply multiply) {
   const Index length = w.across.length();
   for (Index k = 0; k < w.half; k += kLanesOf<Real>) {
     const Strip<Real> pattern = w.pattern.from_column(k);
@@ -121,9 +122,10 @@ void correlate_across(const Workspace<Real>& w, Multiply multiply) {
 }
 
 template <class Real>
-void invert_down(const Workspace<Real>& w, Size lags, Real* out) {
+void invert_down(const FftWorkspace<Real>& w, Size lags, Real* out) {
   const Index length = w.down.length();
-  // From the right, so that what the last vector writes past the end of a row is overwritten later.
+  // The loop runs from the right, so that what the last vector writes past the end of a row is overwritten
+  // later.
   for (Index x = round_down(lags.cols - 1, kGroup<Real>); x >= 0; x -= kGroup<Real>) {
     transpose(w.chip.real + x * w.chip.pitch, w.chip.pitch, kGroup<Real>, w.half, w.group.real, kGroup<Real>);
     transpose(w.chip.imag + x * w.chip.pitch, w.chip.pitch, kGroup<Real>, w.half, w.group.imag, kGroup<Real>);
@@ -147,9 +149,9 @@ void invert_down(const Workspace<Real>& w, Size lags, Real* out) {
   }
 }
 
-void by_fft(const FftPlan<float>& down, const FftPlan<float>& across, Buffer<float>& memory,
-            const Patch& pattern, const Patch& chip, float* out) {
-  const Workspace w(down, across, memory);
+void correlate_by_fft(const FftPlan<float>& down, const FftPlan<float>& across, Buffer<float>& memory,
+                      const Patch& pattern, const Patch& chip, float* out) {
+  const FftWorkspace w(down, across, memory);
   transform_down({pattern.row(0), pattern.pitch(), whole(pattern.size())}, w, w.pattern);
   transform_down({chip.row(0), chip.pitch(), whole(chip.size())}, w, w.chip);
   correlate_across(w, Product{0.25F / static_cast<float>(down.length() * across.length())});
@@ -160,7 +162,7 @@ void by_fft(const FftPlan<float>& down, const FftPlan<float>& across, Buffer<flo
 template <class Real>
 void whitened(const Plane<Real>& first, const Plane<Real>& second, const dsp::Whitening<Real>& whitening,
               const FftPlan<Real>& down, const FftPlan<Real>& across, Buffer<Real>& memory, Real* out) {
-  const Workspace w(down, across, memory);
+  const FftWorkspace w(down, across, memory);
   transform_down(first, w, w.chip);
   transform_down(second, w, w.pattern);
   correlate_across(w, WhitenedProduct<Real>{whitening, 1 / static_cast<Real>(first.area.area())});
@@ -186,7 +188,7 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace subpix {
 
-HWY_EXPORT(by_fft);
+HWY_EXPORT(correlate_by_fft);
 HWY_EXPORT(whitened_float);
 HWY_EXPORT(whitened_double);
 
@@ -196,7 +198,7 @@ FftCorrelator::FftCorrelator(Size largest_chip)
     : down_(smooth_length(largest_chip.rows)), across_(smooth_length(largest_chip.cols)) {}
 
 void FftCorrelator::correlate(const Patch& pattern, const Patch& chip, float* out) {
-  HWY_DYNAMIC_DISPATCH(by_fft)(down_, across_, scratch_, pattern, chip, out);
+  HWY_DYNAMIC_DISPATCH(correlate_by_fft)(down_, across_, scratch_, pattern, chip, out);
 }
 
 template <class Real>

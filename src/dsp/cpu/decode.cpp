@@ -14,7 +14,7 @@ HWY_BEFORE_NAMESPACE();
 namespace subpix::HWY_NAMESPACE {
 namespace {
 
-/// Plain loops, which the compiler vectorises for each instruction set.
+/// Decodes one row with a plain loop, which the compiler vectorises for each instruction set.
 template <class Real>
 struct RowDecoder {
   const void* samples;
@@ -63,7 +63,7 @@ namespace dsp::cpu {
 template <class Real>
 void decode_area(const ImageSource& source, const Rect& area, const Plane<Real>& real,
                  const Plane<Real>& imag, Buffer<std::uint8_t>& scratch) {
-  // Bytes read at a time: few enough to be decoded while still in cache.
+  // This many bytes are read at a time: few enough to be decoded while still in cache.
   constexpr Index kBandBytes = Index{256} << 10;
 
   const ImageInfo& info = source.info();

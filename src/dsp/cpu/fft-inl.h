@@ -110,7 +110,7 @@ HWY_NOINLINE void fft_pass(const dsp::FftPass<Real>& pass, Strip<Real> in, Strip
   }
 }
 
-/// Elements of scratch that fft_strip() needs.
+/// The number of elements of scratch that fft_strip() needs.
 template <class Real>
 constexpr Index fft_scratch(Index length) {
   return 4 * length * kLanesOf<Real>;

@@ -8,11 +8,11 @@
 
 namespace subpix::dsp::cpu {
 
-/// Rows of zeros below a patch's capacity, for kernels that work on several lags at once.
+/// This many rows of zeros lie below a patch's capacity, for kernels that work on several lags at once.
 inline constexpr Index kSpareRows = 6;
 
-/// Elements between rows that leave two vectors spare. An odd number of cache lines to a row spreads a column
-/// over all of the cache's sets.
+/// A pitch, in elements, that leaves two vectors spare after each row. An odd number of cache lines to a row
+/// spreads a column over all of the cache's sets.
 constexpr Index pitch_for(Index cols) {
   return ((ceil_div(cols, kMaxLanes) + 2) | 1) * kMaxLanes;
 }
@@ -25,7 +25,7 @@ class Patch {
 
   enum class Gaps : unsigned char { keep, zero };
 
-  /// Copies `area` less `pedestal`. Reads up to a vector beyond the end of each row.
+  /// Copies `area`, and subtracts `pedestal` from it. It reads up to a vector beyond the end of each row.
   void assign(const Plane<float>& plane, const Rect& area, float pedestal, Gaps gaps);
 
   /// Takes this size and capacity, for a caller that then writes every sample of it.
@@ -49,7 +49,7 @@ struct Moments {
 [[nodiscard]] Moments moments(const Patch& patch);
 
 struct Mean {
-  float value = 0;  ///< Of the samples present; exact if they are all equal.
+  float value = 0;  ///< The mean of the samples present, which is exact if they are all equal.
   Index count = 0;
 };
 

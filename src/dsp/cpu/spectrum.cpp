@@ -14,7 +14,7 @@ namespace {
 
 using dsp::cpu::kSpectrumLength;
 
-/// Of columns that are `length` long and zero below, which it overwrites.
+/// Sums the power spectra of columns that are `length` long and zero below. It overwrites the columns.
 dsp::cpu::PowerSpectrum column_power(Strip<float> columns, Index length, float* scratch) {
   static const dsp::FftPlan<float> plan(kSpectrumLength);
   float window[kSpectrumLength];

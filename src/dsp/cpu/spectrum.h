@@ -17,8 +17,9 @@ struct AxisSpectra {
   PowerSpectrum across;
 };
 
-/// Sums over the complete lines of a tile no larger than kSpectrumLength, each without its mean and under a
-/// Hann window. The carrier is removed first.
+/// Sums the power spectra of the rows, and of the columns, that have no missing sample. The tile is no larger
+/// than kSpectrumLength. Each line has its mean removed and a Hann window applied. The carrier is removed
+/// first.
 [[nodiscard]] AxisSpectra axis_spectra(const Tile& tile, const Carrier& carrier);
 
 }  // namespace subpix::dsp::cpu

@@ -38,8 +38,8 @@ struct ProductSums {
 };
 
 void gather_carrier(const dsp::cpu::Tile& tile, const Rect& support, dsp::CarrierSums& sums) {
-  // Unit phasors of this row and the one above. They are NaN where a sample is missing or zero, and
-  // beyond the support.
+  // These arrays hold the unit phasors of this row and the one above. They are NaN where a sample is missing
+  // or zero, and beyond the support.
   constexpr Index kPitch = kCarrierCols + kMaxLanes;
   HWY_ALIGN float real[2 * kPitch];
   HWY_ALIGN float imag[2 * kPitch];
@@ -56,7 +56,7 @@ void gather_carrier(const dsp::cpu::Tile& tile, const Rect& support, dsp::Carrie
     prefetch(image.imag + (y + kRowsAhead) * image.pitch, cols + kMaxLanes);
     ProductSums down;
     for (Index x = 0; x < cols; x += kLanes) {
-      // The row above, not this one: loading across two fresh stores would stall.
+      // The products across use the row above, because loading across two fresh stores would stall.
       const ComplexVec<float> above = units.from_column(x).get((y + 1) % 2);
       across.add(units.from_column(x + 1).get((y + 1) % 2), above);
       if (y == support.rows) continue;
@@ -98,7 +98,7 @@ Carrier Tile::carrier(const Rect& support) const {
   CarrierSums sums{};
   HWY_DYNAMIC_DISPATCH(gather_carrier)(*this, support, sums);
   Carrier found;
-  fit_carrier(Solo{}, sums, support, found);
+  fit_carrier(SerialTeam{}, sums, support, found);
   return found;
 }
 

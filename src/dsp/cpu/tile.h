@@ -18,7 +18,8 @@ class Tile {
  public:
   void load(const ImageSource& source, const Rect& area);
 
-  /// The carrier over `support`, which lies within the tile and is at most a cell. Call before erase_fill().
+  /// The carrier over `support`, which lies within the tile and is at most a carrier cell. Call this before
+  /// erase_fill().
   [[nodiscard]] Carrier carrier(const Rect& support) const;
 
   /// Marks fill as missing. A run is judged by its part within the tile.

@@ -1,7 +1,7 @@
 #include "dsp/cuda/cufft.h"
 
 #include <dlfcn.h>
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include <array>
 #include <string>
@@ -75,7 +75,7 @@ RealFft::RealFft(Direction direction, Size size, Index batch, cudaStream_t strea
                       direction == Direction::forward ? (in_double ? CUFFT_D2Z : CUFFT_R2C)
                                                       : (in_double ? CUFFT_Z2D : CUFFT_C2R),
                       batch)) {
-  SUBPIX_CUFFT(cufftSetStream)(plan_, stream);  // fails only for a plan that does not exist
+  SUBPIX_CUFFT(cufftSetStream)(plan_, stream);  // This fails only for a plan that does not exist.
 }
 
 RealFft::~RealFft() {

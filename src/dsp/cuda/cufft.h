@@ -20,7 +20,7 @@ class RealFft {
   RealFft(const RealFft&) = delete;
   RealFft& operator=(const RealFft&) = delete;
 
-  /// The inverse is not scaled, and overwrites the spectra too.
+  /// The inverse transform is not scaled, and it overwrites the spectra too.
   void run(float* samples, float2* spectra) const;
   void run(double* samples, double2* spectra) const;
 

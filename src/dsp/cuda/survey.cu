@@ -1,6 +1,6 @@
 #include <cfloat>
 
-#include "core/cuda/crew.cuh"
+#include "core/cuda/block_team.cuh"
 #include "core/cuda/probe.h"
 #include "dsp/cuda/survey.h"
 
@@ -9,7 +9,7 @@ namespace {
 
 using namespace subpix::cuda;
 
-constexpr int kThreads = 256;
+constexpr int kSurveyThreads = 256;
 
 /// A thread takes a square of the seeds' spacing, and tries the seeds along its left and top sides.
 template <class T>
@@ -18,7 +18,7 @@ __global__ void fill_kernel(DeviceImage image, FillRule rule, int blocks_across,
   const int cols = image.area.cols;
   const int spacing = rule.spacing();
   const int top = blockIdx.x / blocks_across * spacing;
-  const int left = (blockIdx.x % blocks_across * kThreads + threadIdx.x) * spacing;
+  const int left = (blockIdx.x % blocks_across * kSurveyThreads + threadIdx.x) * spacing;
   if (left >= cols) return;
   const auto sample = [&](int y, int x) { return decode(image.at<T>(y, x), image.no_data); };
   for (int k = 0; k < spacing; ++k) {
@@ -38,7 +38,7 @@ __global__ void fill_kernel(DeviceImage image, FillRule rule, int blocks_across,
 /// A thread takes a pixel.
 template <class T>
 __global__ void spread_kernel(DeviceImage image, FillRule rule, std::uint8_t* fill) {
-  const Index k = Index{blockIdx.x} * kThreads + threadIdx.x;
+  const Index k = Index{blockIdx.x} * kSurveyThreads + threadIdx.x;
   if (k >= image.area.area() || fill[k] != 1) return;
   const Index cols = image.area.cols;
   const int y = k / cols;
@@ -61,9 +61,9 @@ __device__ void add_product(Products& sum, Complex<float> later, Complex<float> 
 
 /// A block takes a cell, a warp a band of its rows, and a lane every 32nd column.
 template <class T>
-__global__ void __launch_bounds__(kThreads)
+__global__ void __launch_bounds__(kSurveyThreads)
     carrier_kernel(DeviceImage image, Size whole_image, Rect cells, int stride, Carrier* carriers) {
-  constexpr int kBand = kCarrierRows / (kThreads / kWarp);
+  constexpr int kBand = kCarrierRows / (kSurveyThreads / kWarp);
   constexpr int kColumns = kCarrierCols / kWarp;
   __shared__ CarrierSums sums;
 
@@ -105,26 +105,26 @@ __global__ void __launch_bounds__(kThreads)
     down = {warp_sum(down.real), warp_sum(down.imag), warp_sum(down.count)};
     if (lane == 0 && y + 1 < kCarrierRows) sums.down[y] = down;
   }
-  const Crew crew;
-  across = {crew.total(across.real), crew.total(across.imag), crew.total(across.count)};
+  const BlockTeam team;
+  across = {team.total(across.real), team.total(across.imag), team.total(across.count)};
   if (threadIdx.x == 0) sums.across = across;
-  fit_carrier(crew, sums, support, carriers[blockIdx.x]);
+  fit_carrier(team, sums, support, carriers[blockIdx.x]);
 }
 
-const subpix::cuda::EarlyKernel kEarly(carrier_kernel<Complex<float>>);
+const subpix::cuda::EarlyKernel kEarlyCarrier(carrier_kernel<Complex<float>>);
 
 }  // namespace
 
 void find_fill(const DeviceImage& image, const FillRule& rule, std::uint8_t* fill, cudaStream_t stream) {
   check(cudaMemsetAsync(fill, 0, image.area.area(), stream), "finding fill");
   if (rule.run == 0) return;
-  const Index across = ceil_div(image.area.cols, Index{kThreads} * rule.spacing());
+  const Index across = ceil_div(image.area.cols, Index{kSurveyThreads} * rule.spacing());
   const Index blocks = across * ceil_div(image.area.rows, rule.spacing());
   with_sample_type(image.type, [&](auto sample) {
-    fill_kernel<decltype(sample)><<<blocks, kThreads, 0, stream>>>(image, rule, across, fill);
+    fill_kernel<decltype(sample)><<<blocks, kSurveyThreads, 0, stream>>>(image, rule, across, fill);
     if constexpr (!kIsComplex<decltype(sample)>)
       spread_kernel<decltype(sample)>
-          <<<ceil_div(image.area.area(), kThreads), kThreads, 0, stream>>>(image, rule, fill);
+          <<<ceil_div(image.area.area(), kSurveyThreads), kSurveyThreads, 0, stream>>>(image, rule, fill);
   });
   check_launch("finding fill");
 }
@@ -134,7 +134,7 @@ void find_carriers(const DeviceImage& image, Size whole_image, const Rect& cells
   with_sample_type(image.type, [&](auto sample) {
     if constexpr (kIsComplex<decltype(sample)>) {
       carrier_kernel<decltype(sample)>
-          <<<cells.area(), kThreads, 0, stream>>>(image, whole_image, cells, stride, carriers);
+          <<<cells.area(), kSurveyThreads, 0, stream>>>(image, whole_image, cells, stride, carriers);
     }
   });
   check_launch("finding carriers");

@@ -1,5 +1,5 @@
 // Fits the models, and chooses among them by generalised cross-validation.
-#include <fmt/format.h>
+#include <fmt/core.h>
 #include <tbb/parallel_for.h>
 
 #include <Eigen/Geometry>

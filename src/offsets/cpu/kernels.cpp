@@ -80,25 +80,25 @@ HWY_FLATTEN Samples prefilter_image(const offsets::Prefilters& filters, const Pl
     } else if constexpr (std::is_same_v<Step, offsets::BalancedMean>) {
       balanced_mean(step);
     } else {
-      Solo{}.each(shape.rows, shape.cols, step);
+      SerialTeam{}.each(shape.rows, shape.cols, step);
     }
   });
   if (!filters.makes_complex()) return {image, {}};
   float* imag = scratch + shape.rows * shape.pitch;
-  Solo{}.each(shape.rows, shape.cols, offsets::Slopes{shape, image.data, scratch, imag, 1});
+  SerialTeam{}.each(shape.rows, shape.cols, offsets::Slopes{shape, image.data, scratch, imag, 1});
   return {{scratch, image.pitch, image.area}, {imag, image.pitch, image.area}};
 }
 
 HWY_FLATTEN void deform_pattern(const offsets::DeformKernel& kernel, const Gradient& gradient,
                                 const offsets::Planes& in, const offsets::Planes& out, float* scratch) {
-  offsets::deform_window(Solo{}, kernel, gradient, in, out, scratch);
+  offsets::deform_window(SerialTeam{}, kernel, gradient, in, out, scratch);
 }
 
 HWY_FLATTEN void correlate_coherently(const offsets::CoherentKernels& kernels,
                                       const offsets::CoherentTask& task, const Samples& reference,
                                       const Samples& secondary, float* scratch, offsets::CoherentWorkspace& w,
                                       offsets::Evidence& out) {
-  offsets::refine_coherent(Solo{}, kernels, task, reference, secondary, scratch, w, out);
+  offsets::refine_coherent(SerialTeam{}, kernels, task, reference, secondary, scratch, w, out);
 }
 
 }  // namespace

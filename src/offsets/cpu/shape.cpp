@@ -241,7 +241,7 @@ HWY_FLATTEN void fit_window_shape(const offsets::Setup& setup, const offsets::Wi
                                   const offsets::Search& search, const ShapeKernel& kernel,
                                   const offsets::Planes& reference, const offsets::Planes& secondary,
                                   offsets::ShapeWorkspace& w, offsets::Evidence& out) {
-  offsets::refine_shape(Solo{}, setup, window, search,
+  offsets::refine_shape(SerialTeam{}, setup, window, search,
                         offsets::ShapeInputs<SumPartsByRun>{kernel, reference, secondary}, w, out);
 }
 

@@ -77,7 +77,7 @@ Coverage WeightedSearch::correlate(const Plane<float>& patterns, const Rect& pat
   }
   products(pattern_.values, chip_.values, 5);
 
-  Solo{}.each(1, static_cast<int>(lags), [=](int /*row*/, int lag) {
+  SerialTeam{}.each(1, static_cast<int>(lags), [=](int /*row*/, int lag) {
     const float* at = sums + lag;
     surface[lag] = weighted_correlation(
         {at[0], at[pitch], at[2 * pitch], at[3 * pitch], at[4 * pitch], at[5 * pitch]}, coverage, pixels);

@@ -47,11 +47,11 @@ void Worker::deform_pattern(const Window& window, const Gradient& gradient) {
 
 Plane<float> Worker::chip_at_phase(const Rect& chip, HalfLag phase) {
   const Plane<float> out{scratch_.reserve(chip.area() + kMaxLanes), chip.cols, chip};
-  Solo{}.each(static_cast<int>(chip.rows), static_cast<int>(chip.cols),
-              [out, phase, planes = secondary_.planes()](int y, int x) {
-                out.data[y * out.pitch + x] =
-                    at_phase(planes, out.area.row + y, out.area.col + x, phase.down, phase.across);
-              });
+  SerialTeam{}.each(static_cast<int>(chip.rows), static_cast<int>(chip.cols),
+                    [out, phase, planes = secondary_.planes()](int y, int x) {
+                      out.data[y * out.pitch + x] =
+                          at_phase(planes, out.area.row + y, out.area.col + x, phase.down, phase.across);
+                    });
   return out;
 }
 
@@ -94,11 +94,11 @@ Search Worker::search_window(const Window& window, const WindowCells& cells, std
     const Coverage coverage = weighted_.correlate(
         patterns_.coarse, setup_.pattern(window),
         phase ? chip_at_phase(chip, *phase) : secondary_.planes().coarse, chip, surface_.data());
-    return read_weighted_surface(Solo{}, setup_, window, surface_.data(), coverage);
+    return read_weighted_surface(SerialTeam{}, setup_, window, surface_.data(), coverage);
   }
   if (levels.pattern_squares == 0) return failed_search(Status::no_texture);
   join_surface(cells, levels, setup_.lags().area(), surface_.data());
-  return read_whole_surface(Solo{}, setup_, window, surface_.data(), cells, levels);
+  return read_whole_surface(SerialTeam{}, setup_, window, surface_.data(), cells, levels);
 }
 
 Outcome Worker::finish(const Window& window, const Gradient& gradient, const Search& search) {

@@ -1,16 +1,16 @@
 #include <algorithm>
 
-#include "core/cuda/crew.cuh"
+#include "core/cuda/block_team.cuh"
 #include "core/cuda/probe.h"
 #include "offsets/cuda/cell_view.cuh"
 
 namespace subpix::offsets::cuda {
 namespace {
 
-using subpix::cuda::Crew;
+using subpix::cuda::BlockTeam;
 using subpix::cuda::kWarp;
 
-constexpr int kThreads = 96;  // a thread for each column of the usual chip
+constexpr int kBoxThreads = 96;  // a thread for each column of the usual chip
 
 /// The area less its first sample, which keeps a mean precise on a pedestal and exact for a constant.
 __device__ Levelled from_first(const Plane<float>& plane, const Rect& area) {
@@ -21,7 +21,7 @@ __device__ Levelled from_first(const Plane<float>& plane, const Rect& area) {
 /// Visits each sample once. A lane keeps its column, so that its loads need only a step down.
 template <class Visit>
 __device__ void each_sample(const Levelled& area, Visit visit) {
-  constexpr int kWarps = kThreads / kWarp;
+  constexpr int kWarps = kBoxThreads / kWarp;
   const int first = threadIdx.x / kWarp;
   for (int x = threadIdx.x % kWarp; x < area.cols; x += kWarp) {
     const float* sample = area.data + Index{first} * area.pitch + x;
@@ -32,7 +32,7 @@ __device__ void each_sample(const Levelled& area, Visit visit) {
 }
 
 __device__ CellLevels find_levels(const CellBatch& batch, const Cell& cell) {
-  const Crew crew;
+  const BlockTeam team;
   CellLevels levels{static_cast<float>(cell.rows * cell.cols)};
   Levelled pattern = from_first(batch.reference, cell.pattern());
   const Levelled chip = from_first(batch.secondary, cell.chip(batch.search));
@@ -48,21 +48,21 @@ __device__ CellLevels find_levels(const CellBatch& batch, const Cell& cell) {
     }
     furthest = fmaxf(furthest, fabsf(value));
   });
-  known = crew.total(known);
-  levels.chip_level = chip.level + crew.total(sum) / fmaxf(known, 1);
+  known = team.total(known);
+  levels.chip_level = chip.level + team.total(sum) / fmaxf(known, 1);
   levels.chip_has_gaps = known < static_cast<float>(chip.rows * chip.cols);
-  levels.chip_reach = 2 * crew.highest(furthest);
+  levels.chip_reach = 2 * team.highest(furthest);
 
-  levels.pattern_mean = pattern.level += crew.total(pattern_sum) / levels.pixels;
+  levels.pattern_mean = pattern.level += team.total(pattern_sum) / levels.pixels;
   float squares = 0;
   each_sample(pattern, [&](float value) { squares += value * value; });
-  levels.pattern_squares = crew.total(squares);
+  levels.pattern_squares = team.total(squares);
   return levels;
 }
 
 /// A block takes a cell. Threads slide the box down the columns into shared memory, `band` lags at a time,
 /// then across those rows in place.
-__global__ void __launch_bounds__(kThreads) box_kernel(const CellBatch batch, int band, int pitch) {
+__global__ void __launch_bounds__(kBoxThreads) box_kernel(const CellBatch batch, int band, int pitch) {
   extern __shared__ float shared[];
   float* running = shared;           // [2][pitch]: the column sums that the last band ended with
   float* rows = shared + 2 * pitch;  // [band][2][pitch]
@@ -75,10 +75,10 @@ __global__ void __launch_bounds__(kThreads) box_kernel(const CellBatch batch, in
 
   const Levelled chip{batch.secondary, cell.chip(batch.search), levels.chip_level};
   const int lag_cols = batch.lag_cols();
-  const Crew crew;
+  const BlockTeam team;
   for (int first = 0; first < batch.lag_rows(); first += band) {
     const int count = min(band, batch.lag_rows() - first);
-    crew.each(chip.cols, [&](int x) {
+    team.each(chip.cols, [&](int x) {
       float sum = first == 0 ? 0 : running[x];
       float square = first == 0 ? 0 : running[pitch + x];
 #pragma unroll 8
@@ -100,7 +100,7 @@ __global__ void __launch_bounds__(kThreads) box_kernel(const CellBatch batch, in
       running[x] = sum;
       running[pitch + x] = square;
     });
-    crew.each(2 * count, [&](int k) {
+    team.each(2 * count, [&](int k) {
       float* row = rows + k * pitch;
       float sum = 0;
 #pragma unroll 8
@@ -117,7 +117,7 @@ __global__ void __launch_bounds__(kThreads) box_kernel(const CellBatch batch, in
     float* squares = batch.store.squares(blockIdx.x) + first * lag_cols;
     for (int x = threadIdx.x % kWarp; x < lag_cols; x += kWarp) {
 #pragma unroll 4
-      for (int k = threadIdx.x / kWarp; k < count; k += kThreads / kWarp) {
+      for (int k = threadIdx.x / kWarp; k < count; k += kBoxThreads / kWarp) {
         sums[k * lag_cols + x] = rows[2 * k * pitch + x];
         squares[k * lag_cols + x] = rows[(2 * k + 1) * pitch + x];
       }
@@ -125,7 +125,7 @@ __global__ void __launch_bounds__(kThreads) box_kernel(const CellBatch batch, in
   }
 }
 
-const subpix::cuda::EarlyKernel kEarly(box_kernel);
+const subpix::cuda::EarlyKernel kEarlyBoxes(box_kernel);
 
 }  // namespace
 
@@ -137,7 +137,7 @@ void sum_boxes(const CellBatch& batch, cudaStream_t stream) {
       static_cast<int>(batch.largest_chip.cols) | 1;  // odd, so that rows fall in different banks
   const int row_bytes = 2 * pitch * sizeof(float);
   const int band = std::clamp(kSharedBytes / row_bytes - 1, 1, batch.lag_rows());
-  box_kernel<<<batch.count(), kThreads, (band + 1) * row_bytes, stream>>>(batch, band, pitch);
+  box_kernel<<<batch.count(), kBoxThreads, (band + 1) * row_bytes, stream>>>(batch, band, pitch);
   subpix::cuda::check_launch("summing boxes");
 }
 

@@ -1,11 +1,11 @@
-#include "core/cuda/crew.cuh"
+#include "core/cuda/block_team.cuh"
 #include "offsets/cuda/kernels.h"
 #include "offsets/refine/match.h"
 
 namespace subpix::offsets::cuda {
 namespace {
 
-constexpr int kThreads = 256;
+constexpr int kCoherentThreads = 256;
 
 /// Missing samples are zero.
 struct ComplexImage {
@@ -26,7 +26,7 @@ struct ComplexImage {
 };
 
 /// A block takes windows in turn, so that its scratch stays in cache.
-__global__ void __launch_bounds__(kThreads, 2)
+__global__ void __launch_bounds__(kCoherentThreads, 2)
     coherent_kernel(const __grid_constant__ Setup setup, const __grid_constant__ CoherentKernels kernels,
                     const WindowBatch batch, const __grid_constant__ CoherentInputs in, float* scratch,
                     Index scratch_floats, Evidence* out) {
@@ -35,7 +35,7 @@ __global__ void __launch_bounds__(kThreads, 2)
     if (!wants_coherent(setup, batch.windows[k], in.searches[k], in.evidence[k])) continue;
     const CoherentTask task =
         coherent_task(setup, batch.windows[k], in.searches[k], in.evidence[k], in.carriers);
-    refine_coherent(subpix::cuda::Crew{}, kernels, task, ComplexImage{in.reference},
+    refine_coherent(subpix::cuda::BlockTeam{}, kernels, task, ComplexImage{in.reference},
                     ComplexImage{in.secondary}, scratch + blockIdx.x * scratch_floats, workspace, out[k]);
   }
 }
@@ -47,8 +47,8 @@ void correlate_coherently(const Setup& setup, const CoherentKernels& kernels, co
                           cudaStream_t stream) {
   const Index floats = CoherentScratch(setup.window, coherent_margin(setup), nullptr).floats;
   const int blocks = blocks_with_scratch(windows.count(), floats);
-  coherent_kernel<<<blocks, kThreads, 0, stream>>>(setup, kernels, windows, inputs,
-                                                   scratch.reserve(blocks * floats), floats, out);
+  coherent_kernel<<<blocks, kCoherentThreads, 0, stream>>>(setup, kernels, windows, inputs,
+                                                           scratch.reserve(blocks * floats), floats, out);
   subpix::cuda::check_launch("correlating coherently");
 }
 

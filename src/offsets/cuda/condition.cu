@@ -8,12 +8,12 @@ namespace subpix::offsets::cuda {
 namespace {
 
 // A thread block's tile. Tiles are laid from the image's first pixel, so each lies within one carrier cell.
-constexpr int kRows = 32;
-constexpr int kCols = 64;
-constexpr int kThreads = 256;
-constexpr int kRowsPerThread = kRows * kCols / kThreads;
+constexpr int kTileRows = 32;
+constexpr int kTileCols = 64;
+constexpr int kConditionThreads = 256;
+constexpr int kRowsPerThread = kTileRows * kTileCols / kConditionThreads;
 constexpr int kHalo = 2 * kFilterReach - 1;
-static_assert(dsp::kCarrierRows % kRows == 0 && dsp::kCarrierCols % kCols == 0);
+static_assert(dsp::kCarrierRows % kTileRows == 0 && dsp::kCarrierCols % kTileCols == 0);
 
 struct Conditioning {
   DeviceImage image;
@@ -68,15 +68,16 @@ __device__ bool is_gap(const Conditioning& job, int y, int x, float brightness) 
 }
 
 template <class T>
-__global__ void __launch_bounds__(kThreads, sizeof(T) > sizeof(float2) ? 2 : 4)
+__global__ void __launch_bounds__(kConditionThreads, sizeof(T) > sizeof(float2) ? 2 : 4)
     condition_kernel(const Conditioning job) {
   using Value = std::conditional_t<kIsComplex<T>, float2, float>;
-  __shared__ Value samples[kRows + kHalo][kCols + kHalo];
-  __shared__ Value between[kRows + kHalo][kCols];
+  __shared__ Value samples[kTileRows + kHalo][kTileCols + kHalo];
+  __shared__ Value between[kTileRows + kHalo][kTileCols];
 
   const int tiles_across = job.tiles.cols;
-  const int top = (static_cast<int>(job.tiles.row) + static_cast<int>(blockIdx.x) / tiles_across) * kRows;
-  const int left = (static_cast<int>(job.tiles.col) + static_cast<int>(blockIdx.x) % tiles_across) * kCols;
+  const int top = (static_cast<int>(job.tiles.row) + static_cast<int>(blockIdx.x) / tiles_across) * kTileRows;
+  const int left =
+      (static_cast<int>(job.tiles.col) + static_cast<int>(blockIdx.x) % tiles_across) * kTileCols;
   const Rect& held = job.image.area;
   const int first_y = top - kFilterReach + 1 - static_cast<int>(held.row);
   const int first_x = left - kFilterReach + 1 - static_cast<int>(held.col);
@@ -85,10 +86,10 @@ __global__ void __launch_bounds__(kThreads, sizeof(T) > sizeof(float2) ? 2 : 4)
 
   // A thread keeps its column, so that its loads need no arithmetic but a step down. All are made before any
   // is used, so that their waits overlap.
-  constexpr int kLoaders = kThreads / (kCols + kHalo);
-  constexpr int kSteps = ceil_div(kRows + kHalo, kLoaders);
-  const int own_x = threadIdx.x % (kCols + kHalo);
-  const int start = threadIdx.x / (kCols + kHalo);
+  constexpr int kLoaders = kConditionThreads / (kTileCols + kHalo);
+  constexpr int kSteps = ceil_div(kTileRows + kHalo, kLoaders);
+  const int own_x = threadIdx.x % (kTileCols + kHalo);
+  const int start = threadIdx.x / (kTileCols + kHalo);
   T stored[kSteps];
   unsigned filled = 0;  // A bit for each step.
   if (start < kLoaders) {
@@ -107,9 +108,9 @@ __global__ void __launch_bounds__(kThreads, sizeof(T) > sizeof(float2) ? 2 : 4)
   if constexpr (kIsComplex<T>) {
     const dsp::Carrier carrier =
         job.carriers.carriers != nullptr ? job.carriers.at(top, left) : dsp::Carrier{};
-    const int k = threadIdx.x % (kThreads / 2);
-    if (threadIdx.x < kRows + kHalo) row_turns[k] = turn_of(carrier.row_phase(held.row + source_y(k)));
-    if (threadIdx.x >= kThreads / 2 && k < kCols + kHalo)
+    const int k = threadIdx.x % (kConditionThreads / 2);
+    if (threadIdx.x < kTileRows + kHalo) row_turns[k] = turn_of(carrier.row_phase(held.row + source_y(k)));
+    if (threadIdx.x >= kConditionThreads / 2 && k < kTileCols + kHalo)
       col_turns[k] = turn_of(carrier.col_phase(held.col + source_x(k)));
     __syncthreads();
   }
@@ -117,7 +118,7 @@ __global__ void __launch_bounds__(kThreads, sizeof(T) > sizeof(float2) ? 2 : 4)
 #pragma unroll
   for (int step = 0; step < kSteps; ++step) {
     const int y = start + step * kLoaders;
-    if (start >= kLoaders || y >= kRows + kHalo) break;
+    if (start >= kLoaders || y >= kTileRows + kHalo) break;
     const auto value = decode(stored[step], job.image.no_data);
     if constexpr (kIsComplex<T>) {
       const float2 a = row_turns[y];
@@ -133,9 +134,9 @@ __global__ void __launch_bounds__(kThreads, sizeof(T) > sizeof(float2) ? 2 : 4)
   }
   __syncthreads();
 
-  const int x = threadIdx.x % kCols;
-  const int group = threadIdx.x / kCols;
-  for (int y = group; y < kRows + kHalo; y += kThreads / kCols)
+  const int x = threadIdx.x % kTileCols;
+  const int group = threadIdx.x / kTileCols;
+  for (int y = group; y < kTileRows + kHalo; y += kConditionThreads / kTileCols)
     between[y][x] = midway(job.filter, &samples[y][x]);
   __syncthreads();
 
@@ -172,7 +173,7 @@ __global__ void __launch_bounds__(kThreads, sizeof(T) > sizeof(float2) ? 2 : 4)
   }
 }
 
-const subpix::cuda::EarlyKernel kEarly(condition_kernel<Complex<float>>);
+const subpix::cuda::EarlyKernel kEarlyCondition(condition_kernel<Complex<float>>);
 
 }  // namespace
 
@@ -191,10 +192,11 @@ Planes Conditioner::run(const Input& input, const DeviceImage& image, const Devi
       is_complex(image.type) ? image : clean(input.prefilters, image, gaps, filtered_, stream);
 
   const Planes planes{{memory, area.cols, area}, {memory + area.area(), 2 * area.cols, doubled(area)}};
-  const Conditioning job{samples, size, gaps, carriers_, filter, tiles_under(area, {kRows, kCols}), planes};
+  const Conditioning job{samples, size, gaps, carriers_, filter, tiles_under(area, {kTileRows, kTileCols}),
+                         planes};
   with_sample_type(samples.type, [&]<class T>(T /*type*/) {
     if constexpr (kIsComplex<T> || std::is_same_v<T, float>)
-      condition_kernel<T><<<job.tiles.area(), kThreads, 0, stream>>>(job);
+      condition_kernel<T><<<job.tiles.area(), kConditionThreads, 0, stream>>>(job);
   });
   subpix::cuda::check_launch("conditioning");
   return planes;

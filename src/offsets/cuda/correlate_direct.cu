@@ -6,7 +6,7 @@
 // find the peak.
 #include <cuda_fp16.h>
 
-#include "core/cuda/crew.cuh"
+#include "core/cuda/block_team.cuh"
 #include "core/cuda/probe.h"
 #include "offsets/cuda/cell_view.cuh"
 
@@ -44,7 +44,7 @@ __device__ __forceinline__ void multiply_add(const unsigned* left, unsigned righ
 /// Calls put(y, x, sample) for `rows` x kCols samples from (top, left), where the edge repeats. A thread
 /// keeps its columns, and loads a dozen samples at a time so that their waits overlap.
 template <int kCols, class Put>
-__device__ __forceinline__ void stage(Levelled from, int top, int left, int rows, Put put) {
+__device__ __forceinline__ void stage_samples(Levelled from, int top, int left, int rows, Put put) {
   constexpr int kLanes = kWarp / 2;
   constexpr int kAcross = kCols / kLanes;
   constexpr int kRun = 12 / kAcross * kAcross;
@@ -94,11 +94,11 @@ __global__ void __launch_bounds__(kMaxWarps* kWarp) direct_kernel(const CellBatc
     for (int left = 0; left < cell_pattern.cols; left += kPieceCols) {
       const int rows = min(kPieceRows, cell_pattern.rows - top);
       __syncthreads();
-      stage<kPieceCols>(cell_pattern, top, left, rows, [&](int y, int x, float sample) {
+      stage_samples<kPieceCols>(cell_pattern, top, left, rows, [&](int y, int x, float sample) {
         band[y][kBlock + x].x = band[y][kBlock + x - 1].y =
             __float2half(left + x < cell_pattern.cols ? pattern_scale * sample : 0);
       });
-      stage<kChipBlocks * kBlock>(
+      stage_samples<kChipBlocks * kBlock>(
           cell_chip, top + first_down, left + first_across, rows + lag_rows - 1,
           [&](int y, int x, float sample) { chip[y][x] = __float2half(chip_scale * sample); });
       __syncthreads();
@@ -134,7 +134,7 @@ __global__ void __launch_bounds__(kMaxWarps* kWarp) direct_kernel(const CellBatc
 }
 
 template <int kLagBlocks>
-void launch(const CellBatch& batch, cudaStream_t stream) {
+void launch_direct(const CellBatch& batch, cudaStream_t stream) {
   const Index warps = ceil_div(batch.lag_rows(), kDirectLagRows);
   const Index tiles_down = ceil_div(warps, kMaxWarps);
   const dim3 grid(batch.count(), tiles_down, ceil_div(batch.lag_cols(), kLagBlocks * kBlock));
@@ -149,7 +149,7 @@ void launch(const CellBatch& batch, cudaStream_t stream) {
 constexpr int kWideTile = 6;
 constexpr int kNarrowTile = 3;
 
-const subpix::cuda::EarlyKernel kEarly(direct_kernel<kWideTile, 2 * kDirectColumns>);
+const subpix::cuda::EarlyKernel kEarlyDirect(direct_kernel<kWideTile, 2 * kDirectColumns>);
 
 }  // namespace
 
@@ -159,9 +159,9 @@ int direct_lag_cols(int lag_cols) {
 
 void correlate_direct(const CellBatch& batch, cudaStream_t stream) {
   if (direct_lag_cols(batch.lag_cols()) == kWideTile * kBlock) {
-    launch<kWideTile>(batch, stream);
+    launch_direct<kWideTile>(batch, stream);
   } else {
-    launch<kNarrowTile>(batch, stream);
+    launch_direct<kNarrowTile>(batch, stream);
   }
   subpix::cuda::check_launch("correlating");
 }

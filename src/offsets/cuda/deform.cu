@@ -1,27 +1,27 @@
 #include <algorithm>
 
-#include "core/cuda/crew.cuh"
+#include "core/cuda/block_team.cuh"
 #include "offsets/cuda/kernels.h"
 
 namespace subpix::offsets::cuda {
 namespace {
 
-constexpr int kThreads = 256;
+constexpr int kDeformThreads = 256;
 
 /// A block takes windows in turn, so that its scratch stays in cache.
-__global__ void __launch_bounds__(kThreads)
+__global__ void __launch_bounds__(kDeformThreads)
     deform_kernel(const __grid_constant__ DeformKernel table, Size size, const WindowBatch batch,
                   const Planes reference, const Planes stack, float* scratch, Index scratch_floats) {
   // Neighbouring threads want different phases, which constant memory would serve one by one.
   __shared__ DeformKernel kernel;
-  const subpix::cuda::Crew crew;
-  crew.each(DeformKernel::kPhases, DeformKernel::kTaps,
+  const subpix::cuda::BlockTeam team;
+  team.each(DeformKernel::kPhases, DeformKernel::kTaps,
             [&](int phase, int tap) { kernel.weight[phase][tap] = table.weight[phase][tap]; });
   for (int k = blockIdx.x; k < batch.count(); k += gridDim.x) {
     const Rect area{batch.windows[k].row, batch.windows[k].col, size.rows, size.cols};
     const Planes out{{stack.coarse.at(k * size.rows, 0), stack.coarse.pitch, area},
                      {stack.fine.at(2 * k * size.rows, 0), stack.fine.pitch, doubled(area)}};
-    deform_window(crew, kernel, batch.gradients[k], reference, out, scratch + blockIdx.x * scratch_floats);
+    deform_window(team, kernel, batch.gradients[k], reference, out, scratch + blockIdx.x * scratch_floats);
   }
 }
 
@@ -37,8 +37,8 @@ Planes Deformer::run(const DeformKernel& kernel, const Batch& batch, const Windo
   for (const Gradient& gradient : batch.gradients)
     floats = std::max(floats, Deformation(gradient).scratch(doubled(whole(size)).size()));
   const int blocks = blocks_with_scratch(windows.count(), floats);
-  deform_kernel<<<blocks, kThreads, 0, stream>>>(kernel, size, windows, reference, stack,
-                                                 scratch_.reserve(blocks * floats), floats);
+  deform_kernel<<<blocks, kDeformThreads, 0, stream>>>(kernel, size, windows, reference, stack,
+                                                       scratch_.reserve(blocks * floats), floats);
   subpix::cuda::check_launch("deforming");
   return stack;
 }

@@ -1,13 +1,14 @@
 // Turns the shared sums of whole parts into those of one window's own. A warp does it.
 #pragma once
 
-#include "core/cuda/crew.cuh"
+#include "core/cuda/block_team.cuh"
 #include "offsets/cuda/parts.h"
 
 namespace subpix::offsets::cuda {
 namespace detail {
 
-constexpr int kSide = dsp::kPatchSide;
+using dsp::kPatchSide;
+
 constexpr int kLineLanes = subpix::cuda::kWarp / kPartsPerSide;
 
 /// Copies each part's sums, moved from its own levels to the request's.
@@ -50,7 +51,7 @@ __device__ __forceinline__ void move_levels(const Round& round, int entry, const
 __device__ __forceinline__ void add_line(const Round& round, const FineRequest& request, const Rect& line,
                                          int aside, float sign, PartSums& out) {
   constexpr int kRun = 16;  // samples whose loads wait together
-  constexpr int kCarried = kSide - 1;
+  constexpr int kCarried = kPatchSide - 1;
   const bool upright = line.rows > 1;
   const int count = line.area();
   const int pattern_step = upright ? round.reference.pitch : 1;
@@ -68,7 +69,7 @@ __device__ __forceinline__ void add_line(const Round& round, const FineRequest& 
     head[k] = chip[k] = chip_at(k);
     tail[k] = chip_at(count + k);
   }
-  float cross[kSide]{};
+  float cross[kPatchSide]{};
   float sum = 0;
   float square = 0;
   float pattern_sum = 0;
@@ -91,15 +92,15 @@ __device__ __forceinline__ void add_line(const Round& round, const FineRequest& 
       sum += under;
       square += under * under;
 #pragma unroll
-      for (int along = 0; along < kSide; ++along) cross[along] += sample * chip[k + along];
+      for (int along = 0; along < kPatchSide; ++along) cross[along] += sample * chip[k + along];
     }
 #pragma unroll
     for (int k = 0; k < kCarried; ++k) chip[k] = chip[kRun + k];
   }
 
 #pragma unroll
-  for (int along = 0; along < kSide; ++along) {
-    const int lag = upright ? along * kSide + aside : aside * kSide + along;
+  for (int along = 0; along < kPatchSide; ++along) {
+    const int lag = upright ? along * kPatchSide + aside : aside * kPatchSide + along;
     out.cross[lag] += sign * cross[along];
     out.sums[lag] += sign * sum;
     out.squares[lag] += sign * square;
@@ -115,7 +116,7 @@ __device__ __forceinline__ void add_line(const Round& round, const FineRequest& 
 /// Sums a part row by row, at one lag down. It is slow, and only for parts beside gaps or huge samples.
 __device__ __noinline__ inline void sum_afresh(const Round& round, const FineRequest request, const Rect part,
                                                int down, PartSums& out) {
-  for (int lag = down * kSide; lag < (down + 1) * kSide; ++lag)
+  for (int lag = down * kPatchSide; lag < (down + 1) * kPatchSide; ++lag)
     out.cross[lag] = out.sums[lag] = out.squares[lag] = 0;
   if (down == 0) out.pattern[0] = out.pattern[1] = 0;
   for (Index row = part.row; row < part.end_row(); ++row)
@@ -139,7 +140,7 @@ __device__ __forceinline__ void gather_parts(const Round& round, int entry, cons
   const auto squares = [&](int side) {
     const PartSums& sums = w.parts[edge_part(side)];
     float2 all{sums.pattern[1], 0};
-    for (int k = 0; k < kSide; ++k) all.y += sums.squares[min(aside, kSide - 1) * kSide + k];
+    for (int k = 0; k < kPatchSide; ++k) all.y += sums.squares[min(aside, kPatchSide - 1) * kPatchSide + k];
     return all;
   };
   __syncwarp();
@@ -151,7 +152,7 @@ __device__ __forceinline__ void gather_parts(const Round& round, int entry, cons
     const Rect part = fine_part(request.window, edge_part(side));
     const Rect line = side == 0 ? Rect{part.end_row(), part.col, 1, whole_part(part).cols}
                                 : Rect{part.row, part.end_col(), part.rows, 1};
-    if (aside < kSide) add_line(round, request, line, aside, -1, w.parts[edge_part(side)]);
+    if (aside < kPatchSide) add_line(round, request, line, aside, -1, w.parts[edge_part(side)]);
   }
 
 #pragma unroll 1
@@ -162,7 +163,7 @@ __device__ __forceinline__ void gather_parts(const Round& round, int entry, cons
     __syncwarp();
     const unsigned spoilt =
         __ballot_sync(subpix::cuda::kAllLanes, !outlasts(left.x, before.x) || !outlasts(left.y, before.y));
-    if ((spoilt >> team * kLineLanes & ((1U << kLineLanes) - 1)) != 0 && aside < kSide)
+    if ((spoilt >> team * kLineLanes & ((1U << kLineLanes) - 1)) != 0 && aside < kPatchSide)
       sum_afresh(round, request, fine_part(request.window, edge_part(side)), aside, w.parts[edge_part(side)]);
   }
 }

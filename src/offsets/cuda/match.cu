@@ -25,7 +25,7 @@ __global__ void __launch_bounds__(kWarp, kWorkspaces)
   if (!round.wanted(blockIdx.x)) return;
   gather_parts(round, blockIdx.x, round.request(setup, blockIdx.x), workspace);
   Pending own = round.at(blockIdx.x);
-  const bool goes_on = weigh_sums(subpix::cuda::Crew{}, setup, round.windows[own.window],
+  const bool goes_on = weigh_sums(subpix::cuda::BlockTeam{}, setup, round.windows[own.window],
                                   round.searches[own.window], own.next, workspace, out[own.window]);
   if (goes_on && threadIdx.x == 0) later[atomicAdd(later_count, 1)] = own;
 }
@@ -40,7 +40,7 @@ __global__ void conclude_kernel(const __grid_constant__ Setup setup, const Windo
                     setup.with.coherent ? coherent + k : nullptr);
 }
 
-const subpix::cuda::EarlyKernel kEarly(weigh_kernel);
+const subpix::cuda::EarlyKernel kEarlyWeigh(weigh_kernel);
 
 }  // namespace
 

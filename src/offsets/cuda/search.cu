@@ -1,13 +1,13 @@
 #include <algorithm>
 
-#include "core/cuda/crew.cuh"
+#include "core/cuda/block_team.cuh"
 #include "core/cuda/probe.h"
 #include "offsets/cuda/pixels.cuh"
 
 namespace subpix::offsets::cuda {
 namespace {
 
-constexpr int kMaxThreads = 256;
+constexpr int kMaxSearchThreads = 256;
 
 /// Fills the surface with zero-mean normalised correlations, four lags to a thread; 0 where the chip is flat.
 __device__ void join_surface(const WindowCells& cells, const CellLevels& window, int lags, float* surface) {
@@ -17,7 +17,7 @@ __device__ void join_surface(const WindowCells& cells, const CellLevels& window,
     const float spread = all.squares - all.sum * (all.sum * per_pixel);
     return spread > kFlatShare * fabsf(all.squares) ? all.cross * pattern_scale * rsqrtf(spread) : 0;
   };
-  subpix::cuda::Crew{}.each((lags + 3) / 4, [&](int quad) {
+  subpix::cuda::BlockTeam{}.each((lags + 3) / 4, [&](int quad) {
     const auto load = [&](const float* from) { return __ldg(reinterpret_cast<const float4*>(from) + quad); };
     LagSums all[4];
     cells.each([&](int index) {
@@ -36,10 +36,10 @@ __device__ void join_surface(const WindowCells& cells, const CellLevels& window,
 }
 
 /// A block takes a window. Unless it has gaps or is `in_place`, its surface lies in shared memory.
-__global__ void __launch_bounds__(kMaxThreads)
+__global__ void __launch_bounds__(kMaxSearchThreads)
     search_kernel(const __grid_constant__ Setup setup, const WindowBatch batch, const CellStore store,
                   const SearchMemory memory, bool in_place, int phase, Search* out) {
-  const subpix::cuda::Crew crew;
+  const subpix::cuda::BlockTeam team;
   const WindowCells cells = setup.strategy.cells_of(store, blockIdx.x / batch.cols, blockIdx.x % batch.cols);
   const Window window = batch.windows[blockIdx.x];
   Search search = failed_search(window.status);
@@ -47,14 +47,14 @@ __global__ void __launch_bounds__(kMaxThreads)
     const CellLevels levels = join(cells);
     float* surface = memory.surfaces + blockIdx.x * store.surface_floats;
     if (has_gaps(levels)) {
-      search = read_weighted_surface(crew, setup, window, surface, memory.coverages[blockIdx.x]);
+      search = read_weighted_surface(team, setup, window, surface, memory.coverages[blockIdx.x]);
     } else if (levels.pattern_squares == 0) {
       search = failed_search(Status::no_texture);
     } else {
       extern __shared__ float4 shared[];
       if (!in_place) surface = &shared->x;
       join_surface(cells, levels, setup.lags().area(), surface);
-      search = read_whole_surface(crew, setup, window, surface, cells, levels);
+      search = read_whole_surface(team, setup, window, surface, cells, levels);
     }
   }
   if (threadIdx.x != 0) return;
@@ -73,7 +73,7 @@ struct TakePhase {
   }
 };
 
-const subpix::cuda::EarlyKernel kEarly(search_kernel);
+const subpix::cuda::EarlyKernel kEarlySearch(search_kernel);
 
 }  // namespace
 
@@ -94,7 +94,7 @@ void search_windows(const Setup& setup, const WindowBatch& batch, const CellStor
   constexpr Index kMostShared = 20 << 10;  // bytes
   const Index bytes = store.surface_floats * sizeof(float);
   const bool fits = bytes <= kMostShared;
-  search_kernel<<<batch.count(), std::min<Index>(threads, kMaxThreads), fits ? bytes : 0, stream>>>(
+  search_kernel<<<batch.count(), std::min<Index>(threads, kMaxSearchThreads), fits ? bytes : 0, stream>>>(
       setup, batch, store, memory, !fits, phase, out);
   subpix::cuda::check_launch("searching");
 }

@@ -1,11 +1,11 @@
-#include "core/cuda/crew.cuh"
+#include "core/cuda/block_team.cuh"
 #include "core/cuda/probe.h"
 #include "offsets/cuda/shortlist.cuh"
 
 namespace subpix::offsets::cuda {
 namespace {
 
-constexpr int kThreads = 256;
+constexpr int kShapeThreads = 256;
 
 struct WantsShape {
   Setup setup;
@@ -26,7 +26,7 @@ struct SumPartsByWarp {
                                              std::array<float, kSums>* out) const {
     using subpix::cuda::kWarp;
     __syncthreads();
-    for (int k = threadIdx.x / kWarp; k < kParts; k += kThreads / kWarp) {
+    for (int k = threadIdx.x / kWarp; k < kParts; k += kShapeThreads / kWarp) {
       const Rect part = window.lattice.part(k);
       const int cols = part.cols;
       float sums[kSums]{};
@@ -47,19 +47,19 @@ struct SumPartsByWarp {
 };
 
 /// A block takes windows in turn.
-__global__ void __launch_bounds__(kThreads, 2)
+__global__ void __launch_bounds__(kShapeThreads, 2)
     shape_kernel(const __grid_constant__ WantsShape in, const __grid_constant__ ShapeKernel kernel,
                  const Planes reference, const Planes secondary, const Shortlist list) {
   __shared__ ShapeWorkspace workspace;
-  const subpix::cuda::Crew crew;
+  const subpix::cuda::BlockTeam team;
   const ShapeInputs<SumPartsByWarp> inputs{kernel, reference, secondary};
   for (int i = blockIdx.x; i < *list.count; i += gridDim.x) {
     const int k = list.windows[i];
-    refine_shape(crew, in.setup, in.batch.windows[k], in.searches[k], inputs, workspace, in.evidence[k]);
+    refine_shape(team, in.setup, in.batch.windows[k], in.searches[k], inputs, workspace, in.evidence[k]);
   }
 }
 
-const subpix::cuda::EarlyKernel kEarly(shape_kernel);
+const subpix::cuda::EarlyKernel kEarlyShape(shape_kernel);
 
 }  // namespace
 
@@ -68,8 +68,8 @@ void refine_shapes(const Setup& setup, const ShapeKernel& kernel, const WindowBa
                    const Shortlist& shortlist, Evidence* evidence, cudaStream_t stream) {
   const WantsShape in{setup, batch, searches, evidence};
   make_shortlist(batch.count(), in, shortlist, stream);
-  shape_kernel<<<lesser(batch.count(), kShortlistBlocks), kThreads, 0, stream>>>(in, kernel, reference,
-                                                                                 secondary, shortlist);
+  shape_kernel<<<lesser(batch.count(), kShortlistBlocks), kShapeThreads, 0, stream>>>(in, kernel, reference,
+                                                                                      secondary, shortlist);
   subpix::cuda::check_launch("fitting shapes");
 }
 

@@ -2,7 +2,7 @@
 //
 // Eight lanes take a part. A lane walks down four columns of the pattern with all 49 sums and the seven rows
 // of the chip that they need in registers, so 196 multiply-adds cost 8 loads.
-#include "core/cuda/crew.cuh"
+#include "core/cuda/block_team.cuh"
 #include "core/cuda/probe.h"
 #include "core/cuda/runtime.h"
 #include "offsets/cuda/parts.h"
@@ -10,11 +10,13 @@
 namespace subpix::offsets::cuda {
 namespace {
 
-constexpr int kThreads = 64;
+using dsp::kPatchSide;
+
+constexpr int kSumThreads = 64;
 constexpr int kPartLanes = 8;
-constexpr int kSide = dsp::kPatchSide;
+
 constexpr int kColumns = 4;
-constexpr int kChipColumns = kColumns + kSide - 1;
+constexpr int kChipColumns = kColumns + kPatchSide - 1;
 constexpr int kRowsAhead = 4;  // One row of work covers the wait for the cache, but not for memory.
 
 /// A row of the chip as it was loaded. Loading and using are apart, so that other work can fill the wait.
@@ -56,7 +58,7 @@ struct Lane {
   }
 
   __device__ __forceinline__ void prefetch(int y) const {
-    subpix::cuda::prefetch(chip + (y + kSide - 1) * chip_pitch + kChipColumns / 4);
+    subpix::cuda::prefetch(chip + (y + kPatchSide - 1) * chip_pitch + kChipColumns / 4);
     subpix::cuda::prefetch(pattern + y * pattern_pitch);
   }
 
@@ -72,11 +74,11 @@ struct Lane {
 
 /// Adds the part's lanes' values, and adds the total for column k to out[k]. Each exchange halves the values
 /// that a lane keeps, which takes a third of the shuffles that seven separate sums would.
-__device__ __forceinline__ void add_across_lanes(const float (&row)[kSide], int count, float* out) {
+__device__ __forceinline__ void add_across_lanes(const float (&row)[kPatchSide], int count, float* out) {
   const int lane = threadIdx.x % kPartLanes;
   float values[kPartLanes];
 #pragma unroll
-  for (int k = 0; k < kPartLanes; ++k) values[k] = k < kSide ? row[k] : 0;
+  for (int k = 0; k < kPartLanes; ++k) values[k] = k < kPatchSide ? row[k] : 0;
 #pragma unroll
   for (int half = kPartLanes / 2; half > 0; half /= 2) {
     const bool upper = (lane & half) != 0;
@@ -92,54 +94,55 @@ __device__ __forceinline__ void add_across_lanes(const float (&row)[kSide], int 
 
 __device__ __forceinline__ void add_boxes(const Lane& lane, const float (&columns)[kChipColumns],
                                           float* out) {
-  float boxes[kSide]{};
+  float boxes[kPatchSide]{};
 #pragma unroll
-  for (int lag = 0; lag < kSide; ++lag) {
+  for (int lag = 0; lag < kPatchSide; ++lag) {
 #pragma unroll
     for (int k = 0; k < kColumns; ++k)
       boxes[lag] = fmaf(k >= lane.first_own ? 1.0F : 0.0F, columns[lag + k], boxes[lag]);
   }
-  add_across_lanes(boxes, kSide, out);
+  add_across_lanes(boxes, kPatchSide, out);
 }
 
 __device__ __forceinline__ void sum_lane(const Lane& lane, SharedSums& out) {
-  float cross[kSide][kSide]{};
+  float cross[kPatchSide][kPatchSide]{};
   float sums[kChipColumns]{};
   float squares[kChipColumns]{};
-  float pattern_sums[kSide]{};  // the sum, the sum of squares, and nothing
-  float ring[kSide][kChipColumns];
+  float pattern_sums[kPatchSide]{};  // the sum, the sum of squares, and nothing
+  float ring[kPatchSide][kChipColumns];
 #pragma unroll
-  for (int y = 0; y + 1 < kSide; ++y) lane.level(lane.load_chip(y), ring[y]);
-  ChipRow coming = lane.load_chip(kSide - 1);
+  for (int y = 0; y + 1 < kPatchSide; ++y) lane.level(lane.load_chip(y), ring[y]);
+  ChipRow coming = lane.load_chip(kPatchSide - 1);
   float coming_pattern[kColumns];
   lane.load_pattern(0, coming_pattern);
-  for (int top = 0; top < lane.rows; top += kSide) {
+  for (int top = 0; top < lane.rows; top += kPatchSide) {
 #pragma unroll
-    for (int phase = 0; phase < kSide; ++phase) {
+    for (int phase = 0; phase < kPatchSide; ++phase) {
       if (top + phase >= lane.rows) break;
       float t[kColumns];
 #pragma unroll
       for (int k = 0; k < kColumns; ++k)
         t[k] = k >= lane.first_own ? coming_pattern[k] - lane.pattern_level : 0;
-      lane.level(coming, ring[(phase + kSide - 1) % kSide]);
+      lane.level(coming, ring[(phase + kPatchSide - 1) % kPatchSide]);
 #pragma unroll
       for (int k = 0; k < kChipColumns; ++k) {
         sums[k] += ring[phase][k];
         squares[k] = fmaf(ring[phase][k], ring[phase][k], squares[k]);
       }
 #pragma unroll
-      for (int down = 0; down < kSide; ++down) {
+      for (int down = 0; down < kPatchSide; ++down) {
 #pragma unroll
         for (int k = 0; k < kColumns; ++k) {
 #pragma unroll
-          for (int across = 0; across < kSide; ++across) {
-            cross[down][across] = fmaf(t[k], ring[(phase + down) % kSide][k + across], cross[down][across]);
+          for (int across = 0; across < kPatchSide; ++across) {
+            cross[down][across] =
+                fmaf(t[k], ring[(phase + down) % kPatchSide][k + across], cross[down][across]);
           }
         }
         if (down > 0) continue;
         // The oldest row is done with, so the next turn's rows can take its registers.
         const int next = min(top + phase + 1, lane.rows - 1);
-        coming = lane.load_chip(next + kSide - 1);
+        coming = lane.load_chip(next + kPatchSide - 1);
         lane.load_pattern(next, coming_pattern);
         lane.prefetch(min(top + phase + kRowsAhead, lane.rows - 1));
       }
@@ -152,14 +155,15 @@ __device__ __forceinline__ void sum_lane(const Lane& lane, SharedSums& out) {
   }
   add_across_lanes(pattern_sums, 2, out.pattern);
 #pragma unroll
-  for (int down = 0; down < kSide; ++down) add_across_lanes(cross[down], kSide, out.cross + down * kSide);
+  for (int down = 0; down < kPatchSide; ++down)
+    add_across_lanes(cross[down], kPatchSide, out.cross + down * kPatchSide);
 
 #pragma unroll 1
-  for (int down = 0; down < kSide; ++down) {
+  for (int down = 0; down < kPatchSide; ++down) {
     const ChipRow above = lane.load_chip(down);
-    const ChipRow below = lane.load_chip(min(down, kSide - 2) + lane.rows);
-    add_boxes(lane, sums, out.sums + down * kSide);
-    add_boxes(lane, squares, out.squares + down * kSide);
+    const ChipRow below = lane.load_chip(min(down, kPatchSide - 2) + lane.rows);
+    add_boxes(lane, sums, out.sums + down * kPatchSide);
+    add_boxes(lane, squares, out.squares + down * kPatchSide);
     float leaving[kChipColumns];
     float entering[kChipColumns];
     lane.level(above, leaving);
@@ -173,11 +177,11 @@ __device__ __forceinline__ void sum_lane(const Lane& lane, SharedSums& out) {
 }
 
 /// What two tasks must have in common to be the same.
-struct Task {
+struct PartTask {
   Rect part;
   Pixel offset;
 
-  __device__ Task(const Setup& setup, const Round& round, int number) {
+  __device__ PartTask(const Setup& setup, const Round& round, int number) {
     const FineRequest request = round.request(setup, number / kParts);
     part = whole_part(fine_part(request.window, number % kParts));
     offset = request.offset;
@@ -187,7 +191,7 @@ struct Task {
 __global__ void claim_kernel(const __grid_constant__ Setup setup, const Round round, const Claims claims) {
   const int number = blockIdx.x * blockDim.x + threadIdx.x;
   if (number >= round.count * kParts || !round.wanted(number / kParts)) return;
-  const Task task(setup, round, number);
+  const PartTask task(setup, round, number);
   for (unsigned place = part_hash(task.part, task.offset, claims.bits);; ++place) {
     const int holder = atomicCAS(claims.table + (place & ((1U << claims.bits) - 1)), 0, number + 1) - 1;
     if (holder < 0) {
@@ -195,7 +199,7 @@ __global__ void claim_kernel(const __grid_constant__ Setup setup, const Round ro
       round.owners[number] = number;
       return;
     }
-    if (const Task other(setup, round, holder); other.part == task.part && other.offset == task.offset) {
+    if (const PartTask other(setup, round, holder); other.part == task.part && other.offset == task.offset) {
       round.owners[number] = holder;
       return;
     }
@@ -216,9 +220,9 @@ __device__ __forceinline__ float level_of(const Plane<float>& plane, const Rect&
 }
 
 /// It needs over 200 registers. Held to fewer, it spills more bytes than it reads.
-__global__ void __launch_bounds__(kThreads, 4)
+__global__ void __launch_bounds__(kSumThreads, 4)
     sum_kernel(const __grid_constant__ Setup setup, const Round round, const Claims claims) {
-  constexpr int kTeams = kThreads / kPartLanes;
+  constexpr int kTeams = kSumThreads / kPartLanes;
   constexpr int kQuads = sizeof(SharedSums) / sizeof(float4);
   __shared__ SharedSums all[kTeams];
 
@@ -227,7 +231,7 @@ __global__ void __launch_bounds__(kThreads, 4)
   // Spare lanes repeat the last task, since the warp exchanges its sums as one.
   const int entry = blockIdx.x * kTeams + threadIdx.x / kPartLanes;
   const int number = claims.distinct[min(entry, count - 1)];
-  const Task task(setup, round, number);
+  const PartTask task(setup, round, number);
   const Rect& part = task.part;
   const FineRequest request{part, task.offset};
 
@@ -272,7 +276,7 @@ __global__ void __launch_bounds__(kThreads, 4)
     reinterpret_cast<float4*>(round.sums + number)[k] = reinterpret_cast<const float4*>(&sums)[k];
 }
 
-const subpix::cuda::EarlyKernel kEarly(sum_kernel);
+const subpix::cuda::EarlyKernel kEarlySum(sum_kernel);
 
 }  // namespace
 
@@ -280,7 +284,7 @@ void sum_parts(const Setup& setup, const Round& round, const Claims& claims, cud
   constexpr int kClaimThreads = 256;
   const int tasks = round.count * kParts;
   claim_kernel<<<ceil_div(tasks, kClaimThreads), kClaimThreads, 0, stream>>>(setup, round, claims);
-  sum_kernel<<<ceil_div(tasks, kThreads / kPartLanes), kThreads, 0, stream>>>(setup, round, claims);
+  sum_kernel<<<ceil_div(tasks, kSumThreads / kPartLanes), kSumThreads, 0, stream>>>(setup, round, claims);
   subpix::cuda::check_launch("refining");
 }
 

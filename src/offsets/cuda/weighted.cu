@@ -1,4 +1,4 @@
-#include "core/cuda/crew.cuh"
+#include "core/cuda/block_team.cuh"
 #include "core/cuda/probe.h"
 #include "offsets/cuda/cell_view.cuh"
 #include "offsets/cuda/shortlist.cuh"
@@ -6,9 +6,9 @@
 namespace subpix::offsets::cuda {
 namespace {
 
-using subpix::cuda::Crew;
+using subpix::cuda::BlockTeam;
 
-constexpr int kThreads = 128;
+constexpr int kWeightedThreads = 128;
 /// Lags down that a thread takes together. They share its loads of the chip.
 constexpr int kLagsDown = 4;
 
@@ -31,25 +31,25 @@ struct Content {
 
 /// The mean is taken about the highest sample, which keeps it precise on a pedestal and exact for a constant.
 __device__ Content content_of(const Plane<float>& plane, const Rect& area) {
-  const Crew crew;
+  const BlockTeam team;
   Levelled pixels{plane, area, 0};
   float highest = -kInfinity;
   float count = 0;
-  crew.spread(pixels.rows, pixels.cols, [&](int y, int x) {
+  team.spread(pixels.rows, pixels.cols, [&](int y, int x) {
     const float value = pixels.raw(y, x);
     highest = fmaxf(highest, value);
     count += value == value ? 1 : 0;
   });
-  count = crew.total(count);
+  count = team.total(count);
   if (count == 0) return {};
-  pixels.level = crew.highest(highest);
-  pixels.level += crew.sum(pixels.rows, pixels.cols, [&](int y, int x) { return pixels.at(y, x); }) / count;
+  pixels.level = team.highest(highest);
+  pixels.level += team.sum(pixels.rows, pixels.cols, [&](int y, int x) { return pixels.at(y, x); }) / count;
   return {
       count / static_cast<float>(area.area()), pixels.level,
-      crew.sum(pixels.rows, pixels.cols, [&](int y, int x) { return pixels.at(y, x) * pixels.at(y, x); })};
+      team.sum(pixels.rows, pixels.cols, [&](int y, int x) { return pixels.at(y, x) * pixels.at(y, x); })};
 }
 
-__global__ void __launch_bounds__(kThreads)
+__global__ void __launch_bounds__(kWeightedThreads)
     coverage_kernel(const __grid_constant__ Setup setup, const Window* windows, const CellBatch cells,
                     const SearchMemory memory) {
   for (int i = blockIdx.x; i < *memory.shortlist.count; i += gridDim.x) {
@@ -75,15 +75,15 @@ __device__ Weighted weighted(const Levelled& pixels, int y, int x) {
 }
 
 /// A block takes pieces of the listed windows' surfaces in turn, and a thread a few lags down one column.
-__global__ void __launch_bounds__(kThreads)
+__global__ void __launch_bounds__(kWeightedThreads)
     weighted_kernel(const __grid_constant__ Setup setup, const Window* windows, const CellBatch cells,
                     const SearchMemory memory) {
   const int lag_cols = cells.lag_cols();
   const int tasks = static_cast<int>(ceil_div(cells.lag_rows(), kLagsDown)) * lag_cols;
-  const Index pieces = ceil_div(tasks, kThreads);
+  const Index pieces = ceil_div(tasks, kWeightedThreads);
   for (Index piece = blockIdx.x; piece < *memory.shortlist.count * pieces; piece += gridDim.x) {
     const int k = memory.shortlist.windows[piece / pieces];
-    const int task = static_cast<int>(piece % pieces) * kThreads + threadIdx.x;
+    const int task = static_cast<int>(piece % pieces) * kWeightedThreads + threadIdx.x;
     const Coverage coverage = memory.coverages[k];
     if (task >= tasks || !coverage.searchable()) continue;
     const Levelled pattern{cells.reference, setup.pattern(windows[k]), coverage.pattern_mean};
@@ -122,16 +122,17 @@ __global__ void __launch_bounds__(kThreads)
   }
 }
 
-const subpix::cuda::EarlyKernel kEarly(weighted_kernel);
+const subpix::cuda::EarlyKernel kEarlyWeighted(weighted_kernel);
 
 }  // namespace
 
 void correlate_weighted(const Setup& setup, const WindowBatch& windows, const CellBatch& cells,
                         const SearchMemory& memory, cudaStream_t stream) {
   make_shortlist(windows.count(), HasGaps{setup.strategy, windows, cells.store}, memory.shortlist, stream);
-  coverage_kernel<<<lesser(windows.count(), kShortlistBlocks), kThreads, 0, stream>>>(setup, windows.windows,
-                                                                                      cells, memory);
-  weighted_kernel<<<2 * kShortlistBlocks, kThreads, 0, stream>>>(setup, windows.windows, cells, memory);
+  coverage_kernel<<<lesser(windows.count(), kShortlistBlocks), kWeightedThreads, 0, stream>>>(
+      setup, windows.windows, cells, memory);
+  weighted_kernel<<<2 * kShortlistBlocks, kWeightedThreads, 0, stream>>>(setup, windows.windows, cells,
+                                                                         memory);
   subpix::cuda::check_launch("searching beside gaps");
 }
 

@@ -65,7 +65,7 @@ SUBPIX_HD void find_pulls(const Evidence& evidence, Pull (&pulls)[kParts]) {
   const dsp::Symmetric inverse =
       (0.25F * evidence.peak.curvature).inverse();  // in half pixels, as the shares are
   dsp::Vector slope{};
-  for (const dsp::Local& share : evidence.shares) slope = slope + share.slope;
+  for (const dsp::LocalSurface& share : evidence.shares) slope = slope + share.slope;
   const dsp::Vector rest = inverse * slope;
   for (int k = 0; k < kParts; ++k) {
     const dsp::Symmetric& own = evidence.shares[k].curvature;

@@ -184,7 +184,7 @@ void gather_evidence(const Setup& setup, const Window& window, const Search& sea
   Refinement next{search.first.lag};
   do {
     sum_parts(fine_request(setup, window, search, next));
-  } while (weigh_sums(Solo{}, setup, window, search, next, w, out));
+  } while (weigh_sums(SerialTeam{}, setup, window, search, next, w, out));
 }
 
 /// Whether a window goes on to fit_shape(): it has gaps, or its rigid match shows deformation.

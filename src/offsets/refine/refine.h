@@ -60,10 +60,10 @@ SUBPIX_HD void locate(const Setup& setup, bool last_try, Workspace& w) {
   }
   if (!complete) return fail(Status::no_data);
 
-  const dsp::Summit summit = dsp::climb(setup.peak_kernel, w.shaped);
+  const dsp::PeakPosition summit = dsp::climb(setup.peak_kernel, w.shaped);
   w.down = setup.peak_kernel.at(summit.at.down);
   w.across = setup.peak_kernel.at(summit.at.across);
-  const dsp::Local top = dsp::interpolate(w.surface, w.down, w.across);
+  const dsp::LocalSurface top = dsp::interpolate(w.surface, w.down, w.across);
   const dsp::Vector at{(static_cast<float>(w.centre.down) + summit.at.down) / 2,
                        (static_cast<float>(w.centre.across) + summit.at.across) / 2};
 

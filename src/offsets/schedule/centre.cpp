@@ -10,12 +10,13 @@
 namespace subpix::offsets {
 namespace {
 
-constexpr float kSigmas = 2;
+/// A difference between two offsets is put down to noise up to this many standard errors.
+constexpr float kNoiseSigmas = 2;
 
 /// Whether a change of offset is larger than `allowed` pixels, plus what the two errors account for.
 bool exceeds(dsp::Vector change, float allowed, const Match& first, const Match& second) {
-  return std::fabs(change.down) > allowed + kSigmas * std::sqrt(first.var_down + second.var_down) ||
-         std::fabs(change.across) > allowed + kSigmas * std::sqrt(first.var_across + second.var_across);
+  return std::fabs(change.down) > allowed + kNoiseSigmas * std::sqrt(first.var_down + second.var_down) ||
+         std::fabs(change.across) > allowed + kNoiseSigmas * std::sqrt(first.var_across + second.var_across);
 }
 
 }  // namespace
@@ -108,8 +109,8 @@ bool confirms(const Match& probe, const Match& whole) {
       probe.peak / whole.peak > kAboutAsWell && longer(difference) < kNear) {
     return true;
   }
-  return std::fabs(difference.down) + kSigmas * std::sqrt(probe.var_down) < 1 &&
-         std::fabs(difference.across) + kSigmas * std::sqrt(probe.var_across) < 1;
+  return std::fabs(difference.down) + kNoiseSigmas * std::sqrt(probe.var_down) < 1 &&
+         std::fabs(difference.across) + kNoiseSigmas * std::sqrt(probe.var_across) < 1;
 }
 
 }  // namespace subpix::offsets

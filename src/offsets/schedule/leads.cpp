@@ -1,6 +1,6 @@
 #include "offsets/schedule/leads.h"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <bit>

@@ -1,6 +1,7 @@
 #include "offsets/schedule/sweep.h"
 
 #include <tbb/parallel_invoke.h>
+#include <tbb/task_arena.h>
 
 #include "core/pipeline.h"
 #include "offsets/schedule/batches.h"

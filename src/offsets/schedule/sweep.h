@@ -5,6 +5,7 @@
 #include <functional>
 #include <span>
 
+#include "core/gpu.h"
 #include "offsets/backend.h"
 
 namespace subpix::offsets {
@@ -64,9 +65,7 @@ struct Scene {
     return !is_complex(reference.info().type) && !is_complex(secondary.info().type);
   }
   /// A program that keeps its images on the GPU measures many, so starting cuFFT is no cost of this pair.
-  [[nodiscard]] bool resident() const {
-    return reference.view() != nullptr && reference.view()->memory() == Memory::device;
-  }
+  [[nodiscard]] bool resident() const { return gpu::holds(reference); }
 };
 
 struct Sweep {

@@ -12,18 +12,18 @@ namespace {
 using subpix::cuda::check_launch;
 using subpix::cuda::DeviceBuffer;
 
-constexpr int kThreads = 256;
+constexpr int kArrayThreads = 256;
 
 /// Calls work(k) for every k below `count`.
 template <class Work>
-__global__ void __launch_bounds__(kThreads) each_kernel(Index count, const Work work) {
-  const Index k = Index{blockIdx.x} * kThreads + threadIdx.x;
+__global__ void __launch_bounds__(kArrayThreads) each_kernel(Index count, const Work work) {
+  const Index k = Index{blockIdx.x} * kArrayThreads + threadIdx.x;
   if (k < count) work(k);
 }
 
 template <class Work>
 void each(Index count, const Work& work) {
-  each_kernel<<<ceil_div(count, kThreads), kThreads>>>(count, work);
+  each_kernel<<<ceil_div(count, kArrayThreads), kArrayThreads>>>(count, work);
   check_launch("interpolating");
 }
 

@@ -46,8 +46,7 @@ struct Slot {
 bool is_at_hand(const ImageSource* source, SampleType type) {
   if (source == nullptr) return true;
   const ImageView* view = source->view();
-  return view != nullptr && view->memory() == Memory::device &&
-         dsp::cuda::is_plain(view->info(), view->at({0, 0}), view->row_bytes(), type);
+  return gpu::holds(*source) && dsp::cuda::is_plain(view->info(), view->at({0, 0}), view->row_bytes(), type);
 }
 
 class CudaBackend final : public Backend {

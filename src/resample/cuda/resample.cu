@@ -2,7 +2,7 @@
 // put them.
 #include <algorithm>
 
-#include "core/cuda/crew.cuh"
+#include "core/cuda/block_team.cuh"
 #include "resample/cuda/kernels.h"
 
 namespace subpix::resample::cuda {

@@ -42,7 +42,7 @@ class Search {
         cells[band * surface.cols() + x] = surface.cell_maximum(band, x, nullptr, 0);
     }
     peaks_.resize(task.peaks);
-    pick_peaks(Solo{}, surface, cells, task.peaks, peaks_.data());
+    pick_peaks(SerialTeam{}, surface, cells, task.peaks, peaks_.data());
     return peaks_;
   }
 

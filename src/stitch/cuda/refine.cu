@@ -1,4 +1,4 @@
-#include "core/cuda/crew.cuh"
+#include "core/cuda/block_team.cuh"
 #include "stitch/cuda/kernels.h"
 
 namespace subpix::stitch::cuda {
@@ -114,7 +114,7 @@ __global__ void settle_kernel(const Batch batch, const dsp::PeakKernel kernel, c
     for (int part = 0; part < count; ++part) sum += numbers[part * kNumbers + threadIdx.x];
     reinterpret_cast<float*>(&all)[threadIdx.x] = sum;
   }
-  subpix::cuda::Crew{}.once([&] { settle(task, kernel, all, last_try, finding); });
+  subpix::cuda::BlockTeam{}.once([&] { settle(task, kernel, all, last_try, finding); });
 }
 
 }  // namespace

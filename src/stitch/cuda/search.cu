@@ -1,12 +1,12 @@
 // From spectra to the most significant reading. Every sum has a fixed order, so runs repeat to the bit.
-#include "core/cuda/crew.cuh"
+#include "core/cuda/block_team.cuh"
 #include "stitch/cuda/kernels.h"
 
 namespace subpix::stitch::cuda {
 namespace {
 
+using subpix::cuda::BlockTeam;
 using subpix::cuda::check_launch;
-using subpix::cuda::Crew;
 using subpix::cuda::kWarp;
 
 constexpr int kThreads = 256;
@@ -46,7 +46,7 @@ template <class Real>
 __global__ void __launch_bounds__(2 * kThreads)
     peaks_kernel(const Batch batch, const Real* surfaces, Real* cells, Peak<Real>* peaks) {
   const Task& task = batch.tasks[blockIdx.x];
-  pick_peaks(Crew{}, task.surface(surfaces + blockIdx.x * batch.period.area()),
+  pick_peaks(BlockTeam{}, task.surface(surfaces + blockIdx.x * batch.period.area()),
              cells + blockIdx.x * Index{batch.most_cells}, task.peaks, peaks + blockIdx.x * batch.most_peaks);
 }
 
@@ -71,7 +71,7 @@ __global__ void __launch_bounds__(kThreads)
         planes + (2 * blockIdx.z + 1) * batch.period.area() + (shared.row + top) * pitch + shared.col;
     const Real* __restrict__ first = second - batch.period.area() + lag.row * pitch + lag.col;
     T own{};
-    Crew{}.spread(rows, cols, [&](int y, int x) {
+    BlockTeam{}.spread(rows, cols, [&](int y, int x) {
       const int at = y * pitch + x;
       const int above = top + y > 0 ? at - pitch : at;
       const int before = x > 0 ? at - 1 : at;
@@ -111,7 +111,7 @@ __global__ void choose_kernel(const Batch batch, const Peak<float>* peaks, const
   if (Pixel lag; threadIdx.x < task.peaks * kReadingsPerPeak && task.reading(peaks, threadIdx.x, lag))
     scores[threadIdx.x] = likeness(
         joined(parts + (blockIdx.x * batch.readings() + threadIdx.x) * kTallyParts), task.shared(lag).area());
-  Crew{}.once([&] {
+  BlockTeam{}.once([&] {
     findings[task.index] = choose(task, peaks, [&](int reading, Pixel) { return scores[reading]; });
   });
 }

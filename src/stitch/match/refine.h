@@ -55,8 +55,9 @@ SUBPIX_HD void settle(const Task& task, const dsp::PeakKernel& kernel, const Lag
   for (int lag = 0; lag < dsp::kPatchArea; ++lag) {
     if (surface[lag] > surface[best]) best = lag;
   }
-  const dsp::Summit summit = dsp::climb(kernel, surface);
-  const dsp::Local top = dsp::interpolate(surface, kernel.at(summit.at.down), kernel.at(summit.at.across));
+  const dsp::PeakPosition summit = dsp::climb(kernel, surface);
+  const dsp::LocalSurface top =
+      dsp::interpolate(surface, kernel.at(summit.at.down), kernel.at(summit.at.across));
 
   finding.score = lesser(greater(top.value, surface[best]), 1.0F);
 

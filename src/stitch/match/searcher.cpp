@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "core/gpu.h"
 #include "dsp/fft.h"
 #include "stitch/survey/retouch.h"
 
@@ -192,7 +193,7 @@ void Searcher::search(std::span<const Query> queries, std::span<const Index> ord
         tbb::simple_partitioner());
     for (const Index tile : fresh) {
       const auto& source = slots_.of(tile).source;
-      if (source && source->view()->memory() == Memory::device) on_device.push_back(source);
+      if (source && gpu::holds(*source)) on_device.push_back(source);
     }
 
     std::vector<Task> tasks;

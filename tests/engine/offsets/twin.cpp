@@ -116,7 +116,7 @@ dsp::Carrier carrier(const Image<Number>& image, const Rect& support) {
     sums.down[y] = products({support.row + y, support.col, 1, support.cols}, 1, 0);
   sums.across = products({support.row, support.col, support.rows, support.cols - 1}, 0, 1);
   dsp::Carrier found;
-  dsp::fit_carrier(Solo{}, sums, support, found);
+  dsp::fit_carrier(SerialTeam{}, sums, support, found);
   return found;
 }
 
@@ -166,7 +166,7 @@ offsets::Search search_with_gaps(const offsets::Setup& setup, const offsets::Win
     surface[lag] = offsets::weighted_correlation(
         sums(reference, pattern, pattern_mean, secondary, by, chip_mean), coverage, pixels);
   }
-  return offsets::read_weighted_surface(Solo{}, setup, window, surface.data(), coverage);
+  return offsets::read_weighted_surface(SerialTeam{}, setup, window, surface.data(), coverage);
 }
 
 offsets::Search search(const offsets::Setup& setup, const offsets::Window& window, const Values& reference,
@@ -198,7 +198,8 @@ offsets::Search search(const offsets::Setup& setup, const offsets::Window& windo
   levels.pixels = static_cast<float>(pixels);
   levels.pattern_mean = static_cast<float>(pattern_mean);
   levels.chip_level = static_cast<float>(chip_mean);
-  return offsets::read_whole_surface(Solo{}, setup, window, surface.data(), {store, 0, 0, 1, 1}, levels);
+  return offsets::read_whole_surface(SerialTeam{}, setup, window, surface.data(), {store, 0, 0, 1, 1},
+                                     levels);
 }
 
 /// The refiner's sums, a sample at a time.
@@ -368,7 +369,7 @@ Field measure(const ImageView& reference, const ImageView& secondary, const Offs
     offsets::Evidence evidence{};
     if (offsets::wants_rigid(found)) offsets::gather_evidence(setup, window, found, w, sum, evidence);
     if (offsets::wants_shape(setup, found, evidence))
-      offsets::refine_shape(Solo{}, setup, window, found, inputs, shape, evidence);
+      offsets::refine_shape(SerialTeam{}, setup, window, found, inputs, shape, evidence);
     field.matches.push_back(offsets::conclude(setup, window, found, evidence, &evidence).match);
   }
   return field;

@@ -8,7 +8,7 @@ namespace subpix::cuda {
 inline constexpr int kWarp = 32;
 inline constexpr unsigned kAllLanes = 0xFFFFFFFF;
 
-/// Every lane gets the sum, and the same bits of it.
+/// Sums a value over a warp. Every lane gets the sum, bit for bit the same.
 template <class Real>
 __device__ __forceinline__ Real warp_sum(Real value) {
   for (int gap = kWarp / 2; gap > 0; gap /= 2) value += __shfl_xor_sync(kAllLanes, value, gap);
@@ -32,7 +32,7 @@ __device__ __forceinline__ void prefetch(const void* address) {
 }
 
 /// Each call begins with a barrier, so that it cannot overwrite what another thread is still reading.
-struct Crew {
+struct BlockTeam {
   template <class Work>
   __device__ __forceinline__ void once(Work work) const {
     __syncthreads();
@@ -66,7 +66,7 @@ struct Crew {
     return sum;
   }
 
-  /// Shares out the elements of a rectangle, neighbours to neighbours, with no barrier.
+  /// Calls work(y, x) over a rectangle, with no barrier. Neighbouring threads take neighbouring elements.
   template <class Work>
   __device__ __forceinline__ void spread(int rows, int cols, Work work) const {
     const int down = blockDim.x / cols;
@@ -96,7 +96,8 @@ struct Crew {
     const auto consider = [&](float value, int index) {
       if (value > found.value || (value == found.value && index < found.index)) found = {value, index};
     };
-    // The warp's best so far. With a bar for each lane, some lane would call `accept` at nearly every turn.
+    // The bar is the warp's best value so far. With a bar for each lane, some lane would call `accept` at
+    // nearly every turn.
     float bar = found.value;
     for (int first = 0; first < count; first += blockDim.x) {
       const int i = first + threadIdx.x;
