@@ -51,8 +51,8 @@ __global__ void __launch_bounds__(kMaxSearchThreads)
     } else if (levels.pattern_squares == 0) {
       search = failed_search(Status::no_texture);
     } else {
-      extern __shared__ float4 shared[];
-      if (!in_place) surface = &shared->x;
+      extern __shared__ float4 shared_surface[];
+      if (!in_place) surface = &shared_surface->x;
       join_surface(cells, levels, setup.lags().area(), surface);
       search = read_whole_surface(team, setup, window, surface, cells, levels);
     }
