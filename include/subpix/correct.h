@@ -13,10 +13,10 @@ struct CorrectOptions {
 };
 
 struct CorrectSummary {
-  double noise = 0;   ///< As used; NaN without point-spread functions.
-  Size nodes;         ///< Of the kernels.
-  Index missing = 0;  ///< Pixels of the first colour that are NaN.
-  Device device;      ///< Never automatic.
+  double noise = 0;  ///< The noise ratio that was used, or NaN without point-spread functions.
+  Size nodes;  ///< The rows and columns of the kernels' grid.
+  Index missing = 0;  ///< The number of pixels of the first colour that are NaN.
+  Device device;  ///< The device that ran the job, which is never `automatic`.
   int threads = 0;
   double seconds = 0;
 };
@@ -34,7 +34,7 @@ class CorrectPlan {
   CorrectPlan(CorrectPlan&&) noexcept;
   CorrectPlan& operator=(CorrectPlan&&) noexcept;
 
-  /// `out` has a sink for each colour, which receives float32.
+  /// Corrects `shot` into `out`, which has a sink for each colour. The sinks receive float32.
   CorrectSummary run(const Shot& shot, std::span<ImageSink* const> out, const Progress& progress = {});
 
  private:

@@ -19,20 +19,21 @@ inline constexpr int kTileSide = 16;
 inline constexpr int kTileStride = 8;
 inline constexpr int kPsfSide = 15;
 
-/// Tiles that cover an image: tile (i, j) is centred on pixel (8i + 3.5, 8j + 3.5).
+/// The rows and columns of tiles that cover an image. Tile (i, j) is centred on pixel (8i + 3.5, 8j + 3.5).
 [[nodiscard]] Size tile_grid(Size image);
 
-/// Their centres, row by row, with `ring` more tiles on every side.
+/// The centres of those tiles, row by row, with `ring` more tiles on every side.
 [[nodiscard]] std::vector<Point> tile_centres(Size image, int ring = 0);
 
-/// A windowed tile Y as P = 1/4 sum Y[r][c] exp(-i (wy (r - 3.5) + wx (c - 3.5))). With w(k) = pi (k + 0.5) /
-/// 8, bin [k][l] has wx = w(k), and wy = w(l) for l below 8 and -w(l - 8) for the rest.
+/// The spectrum of a windowed tile Y, which is P = 1/4 sum Y[r][c] exp(-i (wy (r - 3.5) + wx (c - 3.5))).
+/// With w(k) = pi (k + 0.5) / 8, bin [k][l] has wx = w(k), and wy = w(l) for l below 8 and -w(l - 8) for the
+/// rest.
 struct TileSpectrum {
   float real[8][16];
   float imag[8][16];
 
-  /// The same as four real transforms: 0 has cosines on both axes, 1 sines across, 2 sines down, 3 sines on
-  /// both.
+  /// Reads the spectrum as four real transforms. Quadrant 0 has cosines on both axes, 1 has sines across, 2
+  /// has sines down, and 3 has sines on both.
   [[nodiscard]] constexpr float quadrant(int which, int down, int across) const {
     const float(&part)[16] = which == 0 || which == 3 ? real[across] : imag[across];
     const float sum = (part[8 + down] + part[down]) / 2;
@@ -52,8 +53,9 @@ class KernelGrid {
   /// they are. Throws InputError unless the sides are multiples of 15 and every tap is a number.
   [[nodiscard]] static KernelGrid from_kernels(std::span<const ImageSource* const> rasters);
 
-  /// The Wiener inverses of point-spread functions, laid out likewise; each centroid's offset is undone too.
-  /// `noise` is the image's ratio of noise to signal power at one radian a pixel, as noise_ratio() finds it.
+  /// Makes the Wiener inverses of point-spread functions, which are laid out as kernels are. Each centroid's
+  /// offset is undone too. `noise` is the image's ratio of noise to signal power at one radian a pixel, as
+  /// noise_ratio() finds it.
   [[nodiscard]] static KernelGrid from_psfs(std::span<const ImageSource* const> rasters, double noise);
 
   [[nodiscard]] Size nodes() const;
@@ -68,21 +70,21 @@ class KernelGrid {
   std::shared_ptr<const Data> data_;
 };
 
-/// Throws InputError, with the cause, if KernelGrid::from_psfs would refuse these.
+/// Throws InputError, with the cause, if KernelGrid::from_psfs would refuse these rasters.
 void check_psfs(std::span<const ImageSource* const> rasters);
 
 /// What one camera saw. Beyond its edges the outermost pixels repeat. A missing pixel takes the mean of its
 /// neighbours, and a tile in which that leaves any missing is NaN.
 struct Shot {
-  /// Real images of one size: one, or red, green and blue.
+  /// One real image, or three of one size for red, green and blue.
   std::vector<const ImageSource*> bands;
-  std::optional<Bayer> bayer{};  ///< Set if the one band is a raw mosaic.
+  std::optional<Bayer> bayer{};  ///< The colour pattern, if the one band is a raw mosaic.
   std::optional<KernelGrid> kernels{};
 
   [[nodiscard]] int colours() const { return bayer ? 3 : static_cast<int>(bands.size()); }
 };
 
-/// Numbers of two shots.
+/// Two shots to correlate, by their indices.
 struct ShotPair {
   int first = 0;
   int second = 0;
@@ -95,8 +97,8 @@ struct CorrelationOptions {
   /// Cross-power below this, in squared intensity, is damped and not normalised. By default it follows the
   /// noise of the first shot.
   std::optional<double> fat_zero{};
-  double sigma = 0.8;                              ///< Of the Gaussian that smooths a surface, in pixels.
-  std::array<double, 3> weights{0.25, 0.5, 0.25};  ///< Red, green and blue.
+  double sigma = 0.8;  ///< The width of the Gaussian that smooths a surface, in pixels.
+  std::array<double, 3> weights{0.25, 0.5, 0.25};  ///< The weights of red, green and blue.
   int radius = 7;                                  ///< A surface is 2 radius + 1 lags on a side.
   bool keep_mean = false;  ///< Whether a tile's mean takes part, which draws the peak toward zero.
 };
@@ -114,9 +116,9 @@ class TileProcessor {
 
   enum class Direction : std::uint8_t { forward, inverse };
 
-  /// The orthonormal transform of each run of 8 values, in place.
+  /// Applies the orthonormal transform to each run of 8 values, in place.
   void transform(Span<float> values, TrigTransform kind, Direction direction = Direction::forward);
-  /// The same on both axes of each block of 8x8 values.
+  /// Applies such a transform to both axes of each block of 8x8 values, in place.
   void transform(Span<float> values, TrigTransform down, TrigTransform across,
                  Direction direction = Direction::forward);
 
@@ -124,7 +126,8 @@ class TileProcessor {
   /// colours have their missing sites zeroed, and a gain of 4, 2 and 4.
   void forward(const Shot& shot, Span<const Point> centres, Span<TileSpectrum> out);
 
-  /// Adds up spectra[tile][colour], for the tiles of tile_centres(size, 1), into a float32 image a colour.
+  /// Adds up spectra[tile][colour], for the tiles of tile_centres(size, 1), into a float32 image for each
+  /// colour.
   void inverse(Span<const TileSpectrum> spectra, std::span<const OutputView> out);
 
   /// Correlates the tiles around centres[shot][tile] into out[tile][group][down][across]. The peak lies at
@@ -132,7 +135,7 @@ class TileProcessor {
   void correlate(std::span<const Shot> shots, Span<const Point> centres, const CorrelationOptions& options,
                  Span<float> out);
 
-  /// For KernelGrid::from_psfs.
+  /// Measures the shot's ratio of noise to signal power, which KernelGrid::from_psfs takes.
   [[nodiscard]] double noise_ratio(const Shot& shot);
 
  private:

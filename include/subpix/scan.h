@@ -14,9 +14,9 @@ namespace subpix {
 /// both.
 struct Tile {
   Size size;
-  /// Its row and column in a grid.
+  /// The tile's row and column in a grid.
   std::optional<Pixel> cell{};
-  /// Roughly where its top-left pixel lies, in pixels. The stage's axes may be flipped or swapped.
+  /// Roughly where the tile's top-left pixel lies, in pixels. The stage's axes may be flipped or swapped.
   std::optional<Point> stage{};
 };
 

@@ -13,8 +13,8 @@ namespace subpix {
 
 /// What the scene looks like. Both kinds are Gaussian, with zero mean and unit power.
 enum class Pattern : std::uint8_t {
-  speckle,  ///< Radar: complex64, with a flat spectrum over 0.8 of each axis.
-  texture,  ///< Optical: float32, noise blurred by a Gaussian of one pixel.
+  speckle,  ///< A radar image in complex64, with a flat spectrum over 0.8 of each axis.
+  texture,  ///< An optical image in float32: noise blurred by a Gaussian of one pixel.
 };
 
 /// The enumerator's name.
@@ -26,7 +26,7 @@ struct SceneOptions {
   /// The correlation between the two images once they are aligned, from 0 to 1.
   double coherence = 0.9;
 
-  /// Moves the whole scene, in pixels.
+  /// The motion of the whole scene, in pixels.
   Offset shift{};
   /// The top speed, in pixels, of a glacier that winds down the image with its tributaries. It adds to the
   /// shift. Its shape scales with the image, so a smaller image has sharper shear.
@@ -34,7 +34,7 @@ struct SceneOptions {
 
   /// The carrier of speckle at the middle row, in cycles per row. It travels with the scene.
   double doppler = 0;
-  /// Its change, in cycles per row per row. Sentinel-1's TOPS chirp is about 0.0072.
+  /// The carrier's change, in cycles per row per row. Sentinel-1's TOPS chirp is about 0.0072.
   double doppler_rate = 0;
 
   std::uint64_t seed = 1;
@@ -72,12 +72,13 @@ struct Score {
   static constexpr double kBlunder = 1;
 
   Index windows = 0;
-  Index compared = 0;  ///< Measured, not filled, and where the truth is known.
-  Index blunders = 0;  ///< Among those compared. They count in every figure.
+  /// The number of windows that were measured, not filled, and where the truth is known.
+  Index compared = 0;
+  Index blunders = 0;  ///< The number of blunders among those compared. They count in every figure.
   Offset bias;         ///< The mean error.
   Offset rms;
   Offset reported_sigma;  ///< The root of the mean variance: near `rms` if the error bars are honest.
-  double median = 0;      ///< Of the errors' lengths.
+  double median = 0;  ///< The median of the errors' lengths.
   double largest = 0;
 };
 

@@ -10,9 +10,9 @@
 namespace subpix {
 
 struct ScanSceneOptions {
-  Size grid{3, 3};  ///< Tiles.
+  Size grid{3, 3};  ///< The rows and columns of tiles.
   Size tile{1040, 1392};
-  double overlap = 10;  ///< Percent of a tile, along both axes of the stage.
+  double overlap = 10;  ///< The overlap along both axes of the stage, in percent of a tile.
 
   /// The standard deviation of the stage's error along each axis, in pixels. No error exceeds 3.5 times it.
   double jitter = 1.5;
@@ -40,9 +40,9 @@ class ScanScene {
   /// Throws OptionError if an option is out of range.
   explicit ScanScene(const ScanSceneOptions& options);
 
-  /// Row by row, each with its cell.
+  /// The tiles, row by row, each with its cell.
   [[nodiscard]] const std::vector<Tile>& tiles() const { return tiles_; }
-  /// Gives uint16 tiles. It and they may outlive the scene.
+  /// A reader of the tiles, which are uint16. The reader and its tiles may outlive the scene.
   [[nodiscard]] const TileReader& reader() const { return reader_; }
   /// Where each tile's top-left pixel lies. The smallest row and the smallest column are 0.
   [[nodiscard]] const std::vector<Point>& truth() const { return truth_; }

@@ -22,15 +22,16 @@ inline constexpr Index kMaxTileSide = 32768;
 
 /// Nothing here need be set. What is set is a hint: matches that are strong win over it.
 struct StitchOptions {
-  /// Of neighbours in a grid, in percent of the tile; by default learnt from a sample of pairs.
+  /// The overlap of neighbours in a grid, in percent of the tile. By default it is learnt from a sample of
+  /// pairs.
   std::optional<double> overlap_down{};
   std::optional<double> overlap_across{};
-  /// How far from its expected place a tile is sought first, in pixels; by default learnt too.
+  /// How far from its expected place a tile is sought first, in pixels. By default this is learnt too.
   std::optional<double> search{};
   /// How far the stage may miss, in pixels, which bounds the second search on weak seams.
   std::optional<double> repeatability{};
-  /// Registers on bins of this many pixels a side. 0 tries 1, and larger bins if the tiles are too blurred
-  /// or noisy for that.
+  /// The side, in pixels, of the bins on which tiles are registered. With 0 the job tries 1, and then larger
+  /// bins if the tiles are too blurred or noisy for that.
   int bin = 0;
 };
 
@@ -46,39 +47,42 @@ struct Orientation {
 /// The stage, as the measured seams show it. Axes are the images'. What they cannot show is NaN.
 struct StageModel {
   Orientation orientation;
-  Offset overlap;        ///< The median, in percent of the tile, of neighbours down and of those across.
+  Offset overlap;  ///< The median overlap of neighbours down and of those across, in percent of the tile.
   Offset repeatability;  ///< The standard deviation of a step about the model's, in pixels.
-  Offset backlash;       ///< Pixels between passes made in opposite directions.
-  double angle = 0;      ///< Degrees by which the stage's axes are turned clockwise in the images.
-  double scale = 0;      ///< Pixels moved for each one that the stage positions state.
+  Offset backlash;  ///< The gap between passes made in opposite directions, in pixels.
+  double angle = 0;  ///< The degrees by which the stage's axes are turned clockwise in the images.
+  double scale = 0;  ///< The pixels moved for each one that the stage positions state.
   /// Some neighbours' overlap was neither given nor seen in any seam, so their steps are a guess.
   bool guessed = false;
 };
 
 struct StitchSummary {
-  std::array<Index, 4> seams{};  ///< How many have each status.
-  /// Sets of tiles joined by matched seams. Only the stage model says how one lies against another.
+  std::array<Index, 4> seams{};  ///< The number of seams that have each status.
+  /// The number of sets of tiles that matched seams join. Only the stage model says how one lies against
+  /// another.
   Index groups = 0;
-  Index unmatched_tiles = 0;  ///< Tiles with no matched seam.
-  /// Of the lengths of the matched seams' residuals, in pixels. NaN if those seams close no loop, since
-  /// nothing then checks them.
+  Index unmatched_tiles = 0;  ///< The number of tiles with no matched seam.
+  /// The RMS and the largest length of the matched seams' residuals, in pixels. Both are NaN if those seams
+  /// close no loop, since nothing then checks them.
   double rms_residual = 0;
   double max_residual = 0;
   double threshold = 0;  ///< The significance that a match had to pass, learnt from pairs that cannot match.
   int bin = 1;
   bool hot_pixels = false;  ///< Hot pixels were replaced by their neighbours' median, for registration only.
   bool padding = false;     ///< Tiles had a rim of zeros or of missing pixels, which was left out.
-  /// Guided seams that match equally well in several places, of which the nearest to the stage's step was
-  /// taken.
+  /// The number of guided seams that match equally well in several places, where the place nearest the
+  /// stage's step was taken.
   Index repeating_seams = 0;
-  /// Matched seams that lie far from what stage positions say, where no other seam can check them.
+  /// The number of matched seams that lie far from what stage positions say, where no other seam can check
+  /// them.
   Index unconfirmed_seams = 0;
 
-  Device device;  ///< Never automatic.
+  Device device;  ///< The device that ran the job, which is never `automatic`.
   int threads = 0;
-  double seconds = 0;           ///< The whole run, start-up included.
-  double pair_seconds = 0;      ///< Of that, searching pairs of tiles, with the reading that it needs.
-  double start_up_seconds = 0;  ///< Starting the GPU, which a process pays once.
+  double seconds = 0;  ///< The time of the whole run, start-up included.
+  /// The part of it spent on searching pairs of tiles, with the reading that this needs.
+  double pair_seconds = 0;
+  double start_up_seconds = 0;  ///< The part spent on starting the GPU, which a process pays once.
 
   [[nodiscard]] Index count(SeamStatus status) const { return seams.at(static_cast<std::size_t>(status)); }
 };
@@ -93,8 +97,9 @@ struct StitchResult {
 
 /// How a layout lies in the images, as a few pairs of tiles show it.
 struct SurveyResult {
-  Orientation orientation;  ///< The layout's own, unless enough pairs agree on another.
-  double scale = 0;  ///< Pixels moved for each one that the stage positions state; NaN if none showed it.
+  Orientation orientation;  ///< This is the layout's own, unless enough pairs agree on another.
+  /// The pixels moved for each one that the stage positions state, or NaN if no pair showed it.
+  double scale = 0;
 };
 
 /// Registers any number of scans. Buffers are allocated by the first run and kept. A plan runs one scan at a

@@ -50,7 +50,7 @@ Array::Array(Workspace& own_workspace, std::span<const Camera> own_cameras, Disp
 }
 
 void Array::make_kernels(Watch& watch) {
-  // One ratio for all, so that all are sharpened to much the same blur.
+  // All cameras use one noise ratio, so that all are sharpened to much the same blur.
   double noise = 0;
   if (std::ranges::any_of(cameras, [](const Camera& camera) { return !camera.psfs.empty(); })) {
     for (const Level& level : measure_levels(scene, cameras.size()))

@@ -10,7 +10,7 @@ namespace subpix::lapped {
 /// The disparity that moves a typical pair of cameras apart by one pixel.
 [[nodiscard]] double step_of(std::span<const Camera> cameras);
 
-/// Without their kernels.
+/// The cameras' shots, without their kernels.
 [[nodiscard]] std::vector<Shot> shots_of(std::span<const Camera> cameras);
 
 class Array {
@@ -18,22 +18,23 @@ class Array {
   /// No disparity that is tried lies outside `bounds`.
   Array(Workspace& own_workspace, std::span<const Camera> own_cameras, DisparityRange bounds, Watch& watch);
 
-  /// Brings what these rows of tiles need. The result lasts until the next call.
+  /// Loads the pixels that these rows of tiles need. The rig that is returned lasts until the next call.
   Rig cover(Index first_row, Index end_row);
 
-  /// Of any tile, in a ring around the grid too.
+  /// Where a tile lies in one camera at this disparity. The tile may be in a ring around the grid.
   [[nodiscard]] Point centre(int camera, Pixel tile, double disparity) const;
 
   [[nodiscard]] Size tiles() const { return scene.tiles(); }
+  /// Whether any camera's shot is a raw mosaic.
   [[nodiscard]] bool mosaic() const;
-  /// For measuring fractions of a pixel, which the highest frequencies tell least well.
+  /// The band for measuring fractions of a pixel, which the highest frequencies tell least well.
   [[nodiscard]] Band fine_band() const;
 
   Workspace& workspace;
   const std::span<const Camera> cameras;
   const double step;
   Scene scene;
-  double fat_zero = 0;  ///< After the gains.
+  double fat_zero = 0;  ///< The cross-power below which a bin is mostly noise, after the gains.
 
  private:
   void make_kernels(Watch& watch);

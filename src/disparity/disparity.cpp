@@ -55,7 +55,7 @@ void check_extras(std::span<const Camera> cameras, const DisparityExtras& extras
     throw OptionError("surfaces", "there must be a sink for each baseline");
 }
 
-/// The cameras with bands that suit single precision, which `bands` holds.
+/// Returns the cameras with bands that suit single precision. `bands` owns those.
 std::vector<Camera> normalised(std::span<const Camera> cameras, std::deque<Normalised>& bands) {
   std::vector<Camera> result(cameras.begin(), cameras.end());
   for (Camera& camera : result) {
@@ -76,7 +76,8 @@ DisparityRange bound_initial(Estimates& initial, const std::optional<DisparityRa
   return found.least <= found.most ? found : DisparityRange{};
 }
 
-/// Other programs mark "no match" by a value below all others, such as 0 or -1.
+/// Drops the lowest initial value, since other programs mark "no match" by one below all others, such as 0 or
+/// -1.
 void forget_least(Estimates& initial, DisparityRange spanned) {
   for (Estimate& estimate : initial) {
     if (estimate.disparity == spanned.least && spanned.least < spanned.most) estimate.disparity = kNan;
@@ -87,7 +88,7 @@ DisparityRange widened(DisparityRange range, double by) {
   return {range.least - by, range.most + by};
 }
 
-/// Returns how many of them were good matches.
+/// Drops the estimates that lie outside the range, and returns how many of them were good matches.
 Index drop_outside(Estimates& estimates, DisparityRange range) {
   constexpr float kGood = 0.5F;
   Index count = 0;
@@ -126,7 +127,8 @@ void report(const Estimates& estimates, DisparityResult& result) {
 }  // namespace
 
 std::vector<Baseline> baselines(std::span<const Camera> cameras) {
-  // Of the typical baseline: offsets such as thirds are written to a few digits.
+  // The tolerance is a share of the typical baseline, since offsets such as thirds are written to a few
+  // digits.
   const double tolerance = 1e-3 / lapped::step_of(cameras);
   std::vector<Baseline> all;
   for (int second = 1; second < std::ssize(cameras); ++second) {
@@ -174,8 +176,9 @@ DisparityPlan& DisparityPlan::operator=(DisparityPlan&&) noexcept = default;
 
 DisparityResult DisparityPlan::run(std::span<const Camera> cameras, const DisparityExtras& extras) {
   constexpr double kMostTrials = 1 << 14;
-  constexpr double kWander = 4;     // steps that refinement may move beyond the initial map's values
-  constexpr Index kTileBytes = 96;  // its estimates, its trials and its results
+  constexpr double kWander = 4;  // Refinement may move this many steps beyond the initial map's values.
+  // Each tile needs this much for its estimates, its trials and its results.
+  constexpr Index kTileBytes = 96;
   const Clock::time_point start = Clock::now();
   const Size size = check_cameras(cameras);
   check_extras(cameras, extras, size);

@@ -12,7 +12,7 @@ constexpr Size kSample{20, 32};  // tiles
 
 struct Patch {
   double mean = 0;
-  double variance = 0;  ///< Of the coarse detail, which blur and noise change least.
+  double variance = 0;  ///< The variance of the coarse detail, which blur and noise change least.
 };
 
 Patch patch_of(const TileSpectrum& spectrum, double gain) {
@@ -38,7 +38,8 @@ Exposure fit(const std::vector<Patch>& own, const std::vector<Patch>& reference)
                            [&](const auto& pair) { return value(pair.first, pair.second); });
     return median(values);
   };
-  // The contrast between tiles and within them, since a scene may have only one of the two.
+  // The gain follows the contrast both between tiles and within them, since a scene may have only one of the
+  // two.
   const double from = median_of([](Patch a, Patch /*b*/) { return a.mean; });
   const double to = median_of([](Patch /*a*/, Patch b) { return b.mean; });
   const double gain = std::sqrt(median_of([&](Patch a, Patch b) {

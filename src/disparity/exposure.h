@@ -5,8 +5,8 @@
 
 namespace subpix::lapped {
 
-/// For each camera and colour, what brings its values to those of camera `reference`, from a sample of
-/// matched tiles. All must have the same colours.
+/// Returns, for each camera and colour, what brings its values to those of camera `reference`. It is fitted
+/// to a sample of matched tiles. All cameras must have the same colours.
 [[nodiscard]] std::vector<Exposure> match_exposures(Array& array, const Estimates& estimates, int reference);
 
 }  // namespace subpix::lapped

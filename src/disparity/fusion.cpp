@@ -28,9 +28,10 @@ std::vector<float> without_holes(const Estimates& estimates, Size tiles, float f
 
 /// The RMS difference between views, in this camera's intensity, beyond which they show different things.
 float tolerance(const Array& array, const Estimates& estimates, int camera) {
-  constexpr float kSigmas = 4;  // two views differ by 1.4, and over nine pixels seldom by more than 2.3
-  constexpr float kColourNoise = 1.6F;  // of one band, over that of three mixed
-  constexpr float kLeast = 1e-8F;       // after the gains, which make the texture 1
+  // Two views differ by 1.4 sigmas, and over nine pixels seldom by more than 2.3.
+  constexpr float kSigmas = 4;
+  constexpr float kColourNoise = 1.6F;  // One band has this many times the noise of three mixed.
+  constexpr float kLeast = 1e-8F;  // The least variance, after the gains, which make the texture 1.
   std::vector<float> variances;
   for (const Estimate& estimate : estimates) {
     if (estimate.score > 0) variances.push_back(estimate.scatter);
@@ -48,7 +49,7 @@ float tolerance(const Array& array, const Estimates& estimates, int camera) {
 /// way to any that sees more.
 std::vector<std::vector<Point>> seeing_centres(const Array& array, const std::vector<float>& disparities,
                                                const Rect& tiles) {
-  constexpr double kFaint = 2;  // pixels at a tile's edge, where its window is low
+  constexpr double kFaint = 2;  // A tile's window is low for this many pixels at its edge.
   const Size size = array.scene.size();
   const Size grid = array.tiles();
   std::vector<std::vector<Point>> centres(array.cameras.size(), std::vector<Point>(tiles.area()));

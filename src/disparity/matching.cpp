@@ -30,7 +30,8 @@ void probe(Array& array, std::vector<Trial>& trials) {
   }
 }
 
-/// Calls use(number) for the tiles that share a side with this one, and then with `corners` for the rest.
+/// Calls use(number) for the tiles that share a side with this one, and then, if `corners`, for those that
+/// share a corner.
 template <class Use>
 void each_neighbour(Index tile, Size tiles, bool corners, Use use) {
   constexpr Pixel kWays[] = {{0, -1}, {0, 1}, {-1, 0}, {1, 0}, {-1, -1}, {-1, 1}, {1, -1}, {1, 1}};
@@ -71,7 +72,8 @@ Index trials_of(DisparityRange range, double step) {
 }
 
 Estimates sweep(Array& array, DisparityRange range, Watch& watch) {
-  constexpr double kSigma = 0.5;  // pixels: fine detail tells whole pixels apart best
+  // The smoothing, in pixels, is slight, since fine detail tells whole pixels apart best.
+  constexpr double kSigma = 0.5;
   Workspace& workspace = array.workspace;
   const Size tiles = array.tiles();
   const Index trials = trials_of(range, array.step);
@@ -126,7 +128,7 @@ Estimates read_initial(const ImageSource& map, Size image) {
   std::vector<float> rows(2 * size.cols);
   std::vector<float> values;
   Buffer<std::uint8_t> scratch;
-  // The four pixels around a centre, or the nearest that the image has.
+  // A tile reads the four pixels around its centre, or the nearest that the image has.
   const auto cell = [&](Index row, Index col) -> Rect {
     if (size != image) return {row, col, 1, 1};
     return overlap(whole(size), {std::min(kTileStride * row + 3, size.rows - 1),
@@ -143,7 +145,7 @@ Estimates read_initial(const ImageSource& map, Size image) {
             !std::isnan(value))
           values.push_back(value);
       }
-      // One of the values: a mean across a depth edge would be neither side's.
+      // The tile takes one of the values, since a mean across a depth edge would be neither side's.
       std::ranges::sort(values);
       if (!values.empty()) estimates[row * tiles.cols + col].disparity = values[values.size() / 2];
     }
@@ -152,9 +154,11 @@ Estimates read_initial(const ImageSource& map, Size image) {
 }
 
 void drop_unsupported(Estimates& estimates, Size tiles, double step) {
-  constexpr float kChance = 2.5;  // standard deviations, which the best of a sweep reaches by chance
-  constexpr float kEnough = 8;    // the same, beyond that, summed over a patch
-  constexpr double kAlike = 2;    // steps between neighbours on a steep slope
+  // The best trial of a sweep reaches this many standard deviations by chance.
+  constexpr float kChance = 2.5;
+  // A patch needs this many standard deviations beyond that, summed over its tiles.
+  constexpr float kEnough = 8;
+  constexpr double kAlike = 2;  // Neighbours on a steep slope differ by up to this many steps.
 
   for (Estimate& estimate : estimates) {
     if (!(estimate.significance > 0)) estimate = kNoMatch;
@@ -219,7 +223,7 @@ void settle_edges(Array& array, Estimates& estimates) {
 }
 
 void settle_moves(Array& array, const Estimates& initial, Estimates& estimates) {
-  constexpr double kSmall = 0.5;  // steps
+  constexpr double kSmall = 0.5;  // A move of up to this many steps is accepted without a test.
   std::vector<Trial> trials;
   for (Index tile = 0; tile < std::ssize(estimates); ++tile) {
     if (std::isnan(estimates[tile].disparity)) estimates[tile] = initial[tile];

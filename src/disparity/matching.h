@@ -7,14 +7,15 @@ namespace subpix::lapped {
 
 using Estimates = std::vector<Estimate>;
 
-/// Trials one step apart, from the range's start to its end or just past it.
+/// The number of trials, one step apart, from the range's start to its end or just past it.
 [[nodiscard]] Index trials_of(DisparityRange range, double step);
 
-/// Each of these counts as much work as there are rows of tiles.
+/// These find each tile's disparity to a whole step, and then to a fraction of one. Each counts as much work
+/// as there are rows of tiles.
 [[nodiscard]] Estimates sweep(Array& array, DisparityRange range, Watch& watch);
 void refine(Array& array, DisparityRange range, Estimates& estimates, Watch& watch);
 
-/// A map with a value for each pixel or each tile, as one for each tile.
+/// Reads a map with a value for each pixel or for each tile, and gives an estimate for each tile.
 [[nodiscard]] Estimates read_initial(const ImageSource& map, Size image);
 
 /// Chance gives a good score to a tile now and then, but seldom the same disparity to many neighbours. This

@@ -1,15 +1,17 @@
-// What can be made of an array once its disparities are known. Each counts as much work as there are rows of
-// tiles.
+// What can be made of an array once its disparities are known. Each function counts as much work as there are
+// rows of tiles.
 #pragma once
 
 #include "disparity/matching.h"
 
 namespace subpix::lapped {
 
-/// A row of tiles with no match at all is aligned at `fallback`.
+/// Writes the views merged into one image. A row of tiles with no match at all is aligned at the disparity
+/// `fallback`.
 void write_fused(Array& array, const Estimates& estimates, double fallback, std::span<ImageSink* const> sinks,
                  Watch& watch);
 
+/// Writes each baseline's correlation surfaces at the tiles' disparities.
 void write_surfaces(Array& array, const Estimates& estimates, int radius, std::span<ImageSink* const> sinks,
                     Watch& watch);
 

@@ -14,7 +14,8 @@ class Watch;
 
 namespace subpix::lapped {
 
-/// Floats in a padded row: an odd number of cache lines, so that a tile's rows do not all fall in one set.
+/// The floats in a padded row. They fill an odd number of cache lines, so that a tile's rows do not all fall
+/// in one set.
 constexpr Index padded(Index cols) {
   return (ceil_div(cols, kTileSide) | 1) * kTileSide;
 }
@@ -24,19 +25,19 @@ class Backend {
  public:
   virtual ~Backend() = default;
 
-  /// The buffer with this number, which only grows. Growing discards its contents.
+  /// Returns the buffer with this number, which only grows. Growing discards its contents.
   [[nodiscard]] virtual void* reserve(int number, Index bytes) = 0;
-  /// What a job may take of a device that has memory of its own.
+  /// The bytes that a job may take, if the device has memory of its own.
   [[nodiscard]] virtual std::optional<Index> spare_bytes() const { return std::nullopt; }
 
   /// Whether ops can use the caller's memory where it lies.
   [[nodiscard]] virtual bool reaches(Memory memory) const = 0;
-  /// Either side may be the caller's. Returns when the copy is done.
+  /// Copies rows of `bytes`, and returns when that is done. Either side may be the caller's memory.
   virtual void copy(void* to, Index to_pitch, const void* from, Index from_pitch, Index bytes,
                     Index rows) = 0;
   virtual void clear(void* memory, Index bytes) = 0;
 
-  /// The same area of each image as floats, which last until the next call.
+  /// Reads the same area of each image as floats, which last until the next call.
   [[nodiscard]] virtual std::vector<Plane<const float>> fetch(std::span<const ImageSource* const> images,
                                                               const Rect& area) = 0;
 

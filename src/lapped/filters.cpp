@@ -51,7 +51,7 @@ double frequency(int lane) {
 }
 
 Weights correlation_weights(Band band) {
-  // Relative to the lowest bins that count, so that no width of Gaussian leaves only zeros.
+  // Weights are relative to the lowest bins that count, so that no width of Gaussian leaves only zeros.
   const double lowest = square_frequency(band.keep_mean ? 0 : 1, 0);
   return normalised(tabulate([&](int k, int lane) {
     if (holds_mean(k, lane) && !band.keep_mean) return 0.0;
@@ -93,7 +93,7 @@ Weights texture_filter(bool mosaic) {
 }
 
 Weights centre_focus() {
-  constexpr double kSigma = 1.5;  // pixels
+  constexpr double kSigma = 1.5;  // The width of the Gaussian, in pixels.
   return normalised(tabulate([](int y, int x) {
     return std::exp(-(std::pow(y - 3.5, 2) + std::pow(x - 7.5, 2)) / (2 * kSigma * kSigma));
   }));

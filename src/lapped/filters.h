@@ -5,30 +5,32 @@
 
 namespace subpix::lapped {
 
-/// Of a lane of TileSpectrum, or for numbers below 8 of a row too, in radians a pixel.
+/// The frequency of a lane of TileSpectrum, in radians a pixel. For numbers below 8 it is that of a row too.
 [[nodiscard]] double frequency(int lane);
 
-/// Bins that a constant reaches. It reaches no other, wherever the window lies.
+/// Whether a constant reaches this bin. It reaches no other, wherever the window lies.
 constexpr bool holds_mean(int k, int lane) {
   return k == 0 && lane % 8 == 0;
 }
 
+/// The frequencies that take part in a correlation.
 struct Band {
-  double sigma;         ///< Of a Gaussian, in pixels.
-  bool mosaic = false;  ///< Also leaves out the corners, where a raw mosaic carries its colour.
+  double sigma;  ///< The width of the Gaussian that smooths the surface, in pixels.
+  /// Whether to leave out the corners of the spectrum, where a raw mosaic carries its colour.
+  bool mosaic = false;
   bool keep_mean = false;
 };
 
 /// The bins' shares in a correlation, which sum to one.
 [[nodiscard]] Weights correlation_weights(Band band);
 
-/// Those weights, turned so that the inverse transform gives whole lags from -7 on.
+/// The correlation weights, with the phases under which the inverse transform gives whole lags from -7 on.
 [[nodiscard]] TileSpectrum surface_filter(Band band);
 
-/// exp(i w . shift)
+/// The factor exp(i w . shift) for each bin.
 [[nodiscard]] TileSpectrum phase_ramp(Offset shift);
 
-/// Passes texture, and not the shading that spreads far from an edge.
+/// A filter that passes texture, and not the shading that spreads far from an edge.
 [[nodiscard]] Weights texture_filter(bool mosaic);
 
 /// A narrow Gaussian on the middle 8 rows of a tile's pixels, which sums to one.

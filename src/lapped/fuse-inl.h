@@ -1,4 +1,4 @@
-// One item of each op that merges aligned views. Compiled as transform-inl.h is, after it.
+// One item of each op that merges aligned views. It is compiled as lapped/transform-inl.h is, and after it.
 
 namespace subpix::lapped::SUBPIX_LANES {
 
@@ -8,7 +8,8 @@ SUBPIX_INLINE Vec likeness(const Stack& stack, Vec squares, int count) {
   return near * near;
 }
 
-/// Between 16 pixels of two layers, summed over the colours, in units of the tolerance.
+/// The squared difference between 16 pixels of two layers, summed over the colours, in units of the
+/// tolerance.
 SUBPIX_INLINE Vec squared_gap(const Stack& stack, int first, int second, Index pixel, int part) {
   Vec sum = zero();
   SUBPIX_LOOP for (int c = 0; c < stack.colours; ++c) {

@@ -64,7 +64,7 @@ Size check_rasters(std::span<const ImageSource* const> rasters) {
   return nodes;
 }
 
-/// Returns what is wrong with a cell, or null.
+/// A function that returns what is wrong with a cell, or null if nothing is.
 using Fault = const char* (*)(const MatrixXd& taps);
 
 const char* kernel_fault(const MatrixXd& taps) {

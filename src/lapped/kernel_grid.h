@@ -9,13 +9,13 @@ namespace subpix {
 struct KernelGrid::Data {
   Size nodes;
   int colours = 0;
-  std::vector<TileSpectrum> spectra;  ///< [node][colour]
-  std::vector<lapped::Shift> shifts;  ///< Likewise: what each adds to a tile's centre.
+  std::vector<TileSpectrum> spectra;  ///< The kernels' spectra, indexed [node][colour].
+  std::vector<lapped::Shift> shifts;  ///< What each kernel adds to a tile's centre, in the same order.
 };
 
 namespace lapped {
 
-/// KernelGrid::from_psfs, which a dense grid keeps busy for seconds, made to stop when `watch` is cancelled.
+/// Does what KernelGrid::from_psfs does, but stops when `watch` is cancelled. A dense grid takes seconds.
 [[nodiscard]] KernelGrid invert_psfs(std::span<const ImageSource* const> rasters, double noise, Watch& watch);
 
 }  // namespace lapped

@@ -11,7 +11,7 @@ namespace {
 
 constexpr Size kSample{20, 32};  // tiles
 
-/// Spread evenly, and clear of the edges if there is room.
+/// Returns up to `most` tiles along one axis, spread evenly, and clear of the edges if there is room.
 std::vector<Index> spread(Index pixels, Index most) {
   const Index count = std::min(most, std::max<Index>(pixels / kTileSide, 1));
   std::vector<Index> tiles(count);
@@ -19,11 +19,12 @@ std::vector<Index> spread(Index pixels, Index most) {
   return tiles;
 }
 
-/// Of one colour, or of the luminance.
+/// Collects the levels of one colour, or of the luminance, from a sample of tiles.
 class Tally {
  public:
   void add(const TileSpectrum& spectrum, bool mosaic) {
-    constexpr double kRounding = 1e-13;  // what float32 leaves of a constant's power in another bin, and more
+    // Float32 rounding leaks less than this share of a constant's power into another bin.
+    constexpr double kRounding = 1e-13;
     const auto mean = [&](int low, int high) {
       double sum = 0;
       for (int k = low; k <= high; ++k) {
@@ -57,7 +58,7 @@ class Tally {
   std::vector<double> textures_;
 };
 
-/// For each of the first `shots`, three colours or else the luminance first.
+/// Samples the first `shots`. Each gets a sampler for each colour, or with `luminance` uses only the first.
 std::vector<std::array<Tally, 3>> sample(Scene& scene, std::size_t shots, bool luminance) {
   Workspace& workspace = scene.workspace();
   std::vector<Point> centres;

@@ -5,19 +5,19 @@
 
 namespace subpix::lapped {
 
-/// Powers in one bin, from a sample of tiles that are neither constant nor missing.
+/// A shot's power in one bin, from a sample of tiles that are neither constant nor missing.
 struct Level {
-  double noise = 0;    ///< In the highest bins of the quieter tiles.
-  double texture = 0;  ///< Near one radian a pixel, in the median tile.
-  double signal = 0;   ///< The same, on average.
+  double noise = 0;  ///< The power in the highest bins of the quieter tiles.
+  double texture = 0;  ///< The power near one radian a pixel, in the median tile.
+  double signal = 0;  ///< The power near one radian a pixel, averaged over the tiles.
 
-  /// For KernelGrid::from_psfs.
+  /// The ratio of noise to signal that KernelGrid::from_psfs takes.
   [[nodiscard]] double noise_ratio() const;
-  /// Below this, a cross-power is mostly noise.
+  /// The cross-power below which a bin is mostly noise.
   [[nodiscard]] double fat_zero() const;
 };
 
-/// Of each shot's luminance, with its gains and kernels as they stand.
+/// Measures the luminance of each of the first `shots`, with its gains and kernels as they stand.
 [[nodiscard]] std::vector<Level> measure_levels(Scene& scene, std::size_t shots);
 
 /// Sets the gains of each raw mosaic so that its colours have equal contrast. Otherwise the luminance would

@@ -4,7 +4,7 @@
 namespace subpix::lapped {
 
 std::unique_ptr<Backend> cuda_backend(int device, int /*threads*/) {
-  gpu::require(device);  // throws in a build without CUDA
+  gpu::require(device);  // This throws in a build without CUDA.
   return nullptr;
 }
 

@@ -1,8 +1,8 @@
-// One item of each op that transforms or correlates. Compiled as transform-inl.h is, after view-inl.h.
+// One item of each op that transforms or correlates. It is compiled as transform-inl.h is, after view-inl.h.
 
 namespace subpix::lapped::SUBPIX_LANES {
 
-/// Rows 0 to 7, and rows 8 to 15, each times the matrix.
+/// Multiplies rows 0 to 7, and rows 8 to 15, each by the matrix.
 SUBPIX_STEP void multiply(const float (&matrix)[8][8], Block& block) {
   each<2>([&](int part, int half) SUBPIX_LAMBDA {
     Vec sums[8];
@@ -18,7 +18,7 @@ SUBPIX_STEP void multiply(const float (&matrix)[8][8], Block& block) {
 SUBPIX_STEP void process(const Trig& op, Index item) {
   float* values = op.values + 256 * item;
   const Index count = op.count - 256 * item;
-  // Four blocks of 8x8, two by two.
+  // An item is four blocks of 8x8 values, laid out two by two.
   const auto index = [](int row, int lane)
                          SUBPIX_LAMBDA { return row / 8 * 128 + lane / 8 * 64 + row % 8 * 8 + lane % 8; };
   Block block;
@@ -69,7 +69,7 @@ SUBPIX_INLINE void save(const Block& spectrum, TileSpectrum& out) {
   });
 }
 
-/// One spectrum if `mixed`, and otherwise one for each colour.
+/// Writes one spectrum if `mixed`, and otherwise one for each colour.
 SUBPIX_STEP void transform(const View& view, Point centre, bool mixed, TileSpectrum* out) {
   if (mixed) {
     Block spectrum;
@@ -85,7 +85,7 @@ SUBPIX_STEP void process(const Forward& op, Index tile) {
   transform(op.view, op.centres[tile], op.luminance, op.out + tile * (op.luminance ? 1 : op.view.colours));
 }
 
-/// `spectrum` is spoilt.
+/// Adds a tile's pixels to one plane of the canvas. This overwrites `spectrum`.
 SUBPIX_STEP void paint(const Canvas& canvas, int colour, Pixel tile, float gain, Block& spectrum) {
   to_pixels(spectrum, true);
   const Index pitch = canvas.pitch();
@@ -128,7 +128,8 @@ SUBPIX_STEP void process(const Render& op, Index item) {
               });
 }
 
-/// The two steps of Correlate, which each back end shares out in its own way. `spectra` is [shot][colour].
+/// This and correlate_group() are the two steps of Correlate, which each back end shares out in its own way.
+/// `spectra` is indexed [shot][colour].
 SUBPIX_INLINE void transform_shot(const Correlate& op, Index tile, int shot, TileSpectrum* spectra) {
   transform(op.views[shot], op.centres[shot * op.centres_pitch + tile], op.luminance,
             spectra + shot * op.colours);

@@ -1,5 +1,5 @@
-// The work that a back end does: plain structs whose pointers lead into its memory. Each stands for many
-// items, which may run in any order. ops-inl.h and rig-inl.h say what is done for one.
+// The work that a back end does. Each op is a plain struct whose pointers lead into the back end's memory,
+// and stands for many items, which may run in any order. ops-inl.h says what is done for one item.
 #pragma once
 
 #include <cmath>
@@ -12,10 +12,11 @@ namespace subpix::lapped {
 
 inline constexpr float kPi = 3.14159265358979324F;
 inline constexpr int kGreen = 1;
-/// Stands beside the colours. A mosaic is its own luminance, but for colour near the highest frequencies.
+/// The luminance's index, after the three colours. A mosaic is its own luminance, but for colour near the
+/// highest frequencies.
 inline constexpr int kLuminance = 3;
 
-/// Of a colour in the luminance.
+/// A colour's share in the luminance.
 constexpr float share_of(int colour) {
   return colour == kGreen ? 0.5F : 0.25F;
 }
@@ -36,14 +37,15 @@ struct Weights {
 };
 
 struct KernelTable {
-  const TileSpectrum* spectra = nullptr;  ///< [node][colour]; null for none.
-  const Shift* shifts = nullptr;          ///< Likewise: what each adds to the tile's centre.
+  /// The kernels' spectra, indexed [node][colour], or null if the shot has no kernels.
+  const TileSpectrum* spectra = nullptr;
+  const Shift* shifts = nullptr;  ///< What each kernel adds to a tile's centre, in the same order.
   int rows = 0;
   int cols = 0;
   int colours = 0;
 };
 
-/// A shot, of which some whole rows are at hand.
+/// A shot as ops see it. Its rows from `top` to below `bottom` are in the back end's memory.
 struct View {
   /// The bands and the luminance, from row `top`. Missing pixels are not finite.
   const float* planes[4]{};
@@ -54,18 +56,18 @@ struct View {
   int cols = 0;
   int colours = 1;
   bool bayer = false;
-  int red_row = 0;  ///< In a mosaic, 0 or 1.
+  int red_row = 0;  ///< The row and the column of a mosaic's first red pixel, each 0 or 1.
   int red_col = 0;
-  float gain[3]{1, 1, 1};  ///< Multiplies each colour; they differ only in a mosaic.
+  float gain[3]{1, 1, 1};  ///< The factor of each colour. They differ only in a mosaic.
   KernelTable kernels;
 };
 
-/// An item is 256 values.
+/// Applies a cosine or sine transform to runs of 8 values, or to blocks of 8x8. An item is 256 values.
 struct Trig {
   float* values;
   Index count;
   bool blocks;
-  float down[8][8];  ///< [output][input]
+  float down[8][8];  ///< Both matrices are indexed [output][input].
   float across[8][8];
 };
 
@@ -75,11 +77,12 @@ struct Mix {
   float* out;
 };
 
-/// An item is a tile.
+/// Transforms the tile around each centre. An item is a tile.
 struct Forward {
   View view;
   const Point* centres;
-  bool luminance;  ///< One spectrum for each tile, and not one for each colour.
+  /// Whether each tile gives one spectrum of its luminance, in place of one for each colour.
+  bool luminance;
   TileSpectrum* out;
 };
 
@@ -100,6 +103,7 @@ struct Canvas {
   }
 };
 
+/// Adds the tiles whose spectra are given to a canvas.
 struct Inverse {
   Canvas canvas;
   const TileSpectrum* spectra;
@@ -112,7 +116,7 @@ struct Demosaic {
   Weights detail;
 };
 
-/// Forward and Inverse in one.
+/// Does Forward and Inverse in one, and demosaics a raw shot on the way.
 struct Render {
   Canvas canvas;
   View view;
@@ -123,38 +127,40 @@ struct Render {
 /// Transforms each shot and correlates each group. An item is a tile, whose spectra stay near the processor.
 struct Correlate {
   static constexpr int kHeldSpectra =
-      32;  ///< As many as fit a first-level cache, or any GPU's shared memory.
+      32;  ///< This many spectra fit a first-level cache, or any GPU's shared memory.
 
   const View* views;
   int shots;
-  const Point* centres;  ///< [shot][tile]
+  const Point* centres;  ///< The centres, indexed [shot][tile].
   Index centres_pitch;
   bool luminance;
   int colours;
-  TileSpectrum* spilt;  ///< [tile][shot][colour], if a tile has more than can be held; otherwise null.
-  float weights[3];     ///< Over the fat zero.
+  /// Room for the spectra, indexed [tile][shot][colour], or null if a tile has few enough to be held.
+  TileSpectrum* spilt;
+  float weights[3];  ///< Each colour's weight, divided by the fat zero.
   const ShotPair* pairs;
-  const int* starts;  ///< Of each group's pairs, and their end.
+  const int* starts;  ///< Where each group begins in `pairs`, and then where the last one ends.
   int groups;
   const TileSpectrum* filter;
   int radius;
   float* out;
 };
 
-/// A camera of an array.
+/// One camera of an array, as ops see it.
 struct Eye {
   View view;
   Shift offset;
-  const Point* centres;  ///< Of every tile at disparity 0; null for the usual ones.
-  TileSpectrum turn;     ///< exp(i w . offset) for one step of the sweep.
+  const Point* centres;  ///< The centre of every tile at disparity 0, or null if they are the usual ones.
+  TileSpectrum turn;  ///< The factor exp(i w . offset) for one step of the sweep.
 };
 
+/// A camera array, as ops see it.
 struct Rig {
   const Eye* eyes;
   int count;
   Size tiles;
   float step;      ///< The disparity that moves a typical pair apart by one pixel.
-  float fat_zero;  ///< After the gains.
+  float fat_zero;  ///< The cross-power below which a bin is mostly noise, after the gains.
 };
 
 /// Trials come in threes, and only the middle one needs transforms.
@@ -162,14 +168,14 @@ inline constexpr int kTrialsAtOnce = 3;
 
 /// The disparities that a sweep tries, and their scores for some rows of tiles.
 struct Volume {
-  float* scores;  ///< [tile][trial]
+  float* scores;  ///< The scores, indexed [tile][trial].
   Index first_row;
-  int pitch;  ///< A multiple of 16 that holds whole threes.
+  int pitch;  ///< The floats for each tile: a multiple of 16 that holds whole threes.
   int trials;
   float least;
 };
 
-/// An item is a tile of the volume.
+/// Scores every trial disparity. An item is a tile of the volume.
 struct Sweep {
   Rig rig;
   const Weights* weights;
@@ -179,11 +185,12 @@ struct Sweep {
 struct Estimate {
   float disparity;
   float score;
-  float significance;  ///< Standard deviations by which the peak is sharper than chance makes it.
+  float significance;  ///< The standard deviations by which the peak is sharper than chance makes it.
   float scatter;       ///< The variance of a pixel among the aligned views, after the gains.
 };
 
-/// An item is a tile, counted from `first_tile`. The volume holds its neighbours too.
+/// Takes each tile's best trial. An item is a tile, counted from `first_tile`, and the volume holds its
+/// neighbours too.
 struct Pick {
   Rig rig;
   Volume volume;
@@ -191,7 +198,7 @@ struct Pick {
   Estimate* out;
 };
 
-/// Items are likewise.
+/// Refines each estimate to a fraction of a pixel. An item is a tile, counted from `first_tile`.
 struct Refine {
   Rig rig;
   const Weights* weights;
@@ -204,14 +211,16 @@ struct Refine {
 struct Trial {
   Index tile;
   float disparity;
-  float cost;  ///< 0 if the views agree on the few pixels at the tile's centre, and about 0.5 if unrelated.
+  /// This is 0 if the views agree on the few pixels at the tile's centre, and about 0.5 if they are
+  /// unrelated.
+  float cost;
 };
 
-/// An item is a trial.
+/// Finds the cost of each trial. An item is a trial.
 struct Probe {
   Rig rig;
   const Weights* filter;
-  const Weights* focus;  ///< For the middle 8 rows of pixels.
+  const Weights* focus;  ///< The weights of a tile's middle 8 rows of pixels.
   Trial* trials;
 };
 
@@ -232,7 +241,7 @@ struct Stack {
   }
 };
 
-/// From one camera's values to another's.
+/// The map from one camera's values to another's.
 struct Exposure {
   float gain = 1;
   float offset = 0;
@@ -242,13 +251,13 @@ struct Exposure {
 /// the most others agree. An item is 16 pixels.
 struct Guess {
   Stack stack;
-  const Exposure* exposures;  ///< [camera][colour]
-  int viewpoint;              ///< The camera that is never occluded, if there is one of this number.
+  const Exposure* exposures;  ///< The exposures, indexed [camera][colour].
+  int viewpoint;  ///< The camera that is never occluded, or the number of cameras if there is none.
 };
 
 /// Averages the views that are like the guess at 3x3 pixels, two apart. An item is 16 pixels.
 struct Merge {
-  static constexpr Index kMargin = 4;  ///< Rows that are left out at the top and the bottom.
+  static constexpr Index kMargin = 4;  ///< This many rows are left out at the top and at the bottom.
 
   Stack stack;
   Index pitch;

@@ -35,7 +35,7 @@ void Painter::invert(const TileSpectrum* spectra, int colours) {
 }
 
 void Painter::copy(int plane, void* to, Index row_bytes) const {
-  constexpr Index kRing = 12;  // pixels from the first of the ring's tile to the image's
+  constexpr Index kRing = 12;  // The image begins this many pixels into the ring's first tile.
   constexpr Index kBytes = sizeof(float);
   workspace_.backend->copy(to, row_bytes,
                            canvas_.pixels + plane * canvas_.area() + kRing * (canvas_.pitch() + 1),

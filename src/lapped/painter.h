@@ -5,7 +5,7 @@
 
 namespace subpix::lapped {
 
-/// What a tile adds to one plane.
+/// The bytes that a tile adds to one plane.
 inline constexpr Index kCellBytes = Index{kTileStride} * kTileStride * sizeof(float);
 
 /// Some rows of an image's tiles with their ring, and planes to add them to.
@@ -14,7 +14,7 @@ class Painter {
   /// `first` and `end` are rows of tile_grid(image). The planes begin at zero.
   Painter(Workspace& workspace, Size image, Index first, Index end, int planes);
 
-  /// The ring included, as rows and columns of tile_grid().
+  /// The tiles that are added, the ring included, as rows and columns of tile_grid().
   [[nodiscard]] const Rect& tiles() const { return tiles_; }
   [[nodiscard]] const Canvas& canvas() const { return canvas_; }
 
@@ -24,7 +24,7 @@ class Painter {
 
   /// Copies the image's rows that these tiles complete.
   void copy(int plane, void* to, Index row_bytes) const;
-  /// Passes them on from the first planes, and returns how many of the first plane's pixels are NaN.
+  /// Writes those rows of each plane to its sink, and returns how many of the first plane's pixels are NaN.
   Index deliver(std::span<ImageSink* const> sinks) const;
 
  private:

@@ -58,7 +58,7 @@ void check(const CorrelationOptions& options, Index shots) {
     throw OptionError("radius", fmt::format("{} is not from 0 to 7", options.radius));
 }
 
-/// What one call is given, since anything in device memory decides the device.
+/// The images and arrays that one call is given. Any of them that is in device memory decides the device.
 class Arguments {
  public:
   explicit Arguments(std::span<const Shot> shots = {}) : images(lapped::bands_of(shots)) {}

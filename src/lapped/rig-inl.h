@@ -1,12 +1,13 @@
-// One item of each op that compares the cameras of an array. Compiled as transform-inl.h is, after
-// view-inl.h.
+// One item of each op that compares the cameras of an array. It is compiled as lapped/transform-inl.h is,
+// after lapped/view-inl.h.
 //
 // With S the sum of n aligned spectra P and E the sum of their powers, the cross-powers of all pairs add up
 // to half of |S|^2 - E. So every pair takes part, at a cost that grows only as n.
 
 namespace subpix::lapped::SUBPIX_LANES {
 
-/// Returns false if the tile lies outside this camera's frame, or is missing there.
+/// Transforms a tile as one camera sees it. Returns false if it lies outside that camera's frame, or is
+/// missing there.
 SUBPIX_INLINE bool look(const Rig& rig, const Eye& eye, Pixel tile, float disparity, Block& spectrum) {
   Point centre = eye.centres != nullptr ? eye.centres[tile.row * rig.tiles.cols + tile.col] : centre_of(tile);
   centre = {centre.row - disparity * eye.offset.down, centre.col - disparity * eye.offset.across};
@@ -21,13 +22,13 @@ SUBPIX_INLINE Pixel tile_at(const Rig& rig, Index number) {
   return {number / rig.tiles.cols, number % rig.tiles.cols};
 }
 
-/// What normalises a bin whose mean power is given.
+/// The factor that normalises a bin of this mean power.
 SUBPIX_INLINE Vec whitening(float fat_zero, Vec power) {
   return inverse_root(power * power + splat(fat_zero * fat_zero));
 }
 
 SUBPIX_STEP void process(const Sweep& op, Index item) {
-  // What a window one pixel off loses.
+  // This makes up for what a window that is one pixel off loses.
   constexpr float kTaper = 1.02F;
   const Rig& rig = op.rig;
   const Pixel tile = tile_at(rig, op.volume.first_row * rig.tiles.cols + item);
@@ -90,7 +91,7 @@ SUBPIX_STEP void process(const Sweep& op, Index item) {
   }
 }
 
-/// The best trial once scores are smoothed over neighbouring tiles; of equal ones, the first.
+/// Takes the best trial once scores are smoothed over neighbouring tiles, and the first of equal ones.
 SUBPIX_STEP void process(const Pick& op, Index item) {
   const Size tiles = op.rig.tiles;
   const Pixel tile = tile_at(op.rig, op.first_tile + item);
@@ -117,20 +118,21 @@ SUBPIX_STEP void process(const Pick& op, Index item) {
   if (is_leader()) op.out[item] = {op.volume.least + found * op.rig.step, 0, 0, 0};
 }
 
-/// One Newton step on the sum of all pairs' normalised cross-powers.
+/// Takes one Newton step on the sum of all pairs' normalised cross-powers.
 SUBPIX_INLINE Estimate improve(const Refine& op, Pixel tile, float disparity) {
   const Rig& rig = op.rig;
-  // With b = w . offset: the sums of P, b P, b^2 P and |P|^2.
+  // With b = w . offset, these are the sums of P, b P, b^2 P and |P|^2.
   Block sum, first, second, power;
   clear(sum, first, second, power);
   float n = 0;
   Shift mean;
-  float squares[3]{};  // of the offsets: down, across and their product
+  float squares[3]{};  // The sums of the offsets' squares down and across, and of their products.
   SUBPIX_LOOP for (int camera = 0; camera < rig.count; ++camera) {
     const Eye& eye = rig.eyes[camera];
     Block spectrum;
     if (!look(rig, eye, tile, disparity, spectrum)) continue;
-    // In steps, and from the first camera, so that no unit or origin of the rig costs precision.
+    // Offsets are counted in steps and from the first camera, so that no unit or origin of the rig costs
+    // precision.
     const Shift o{(eye.offset.down - rig.eyes[0].offset.down) * rig.step,
                   (eye.offset.across - rig.eyes[0].offset.across) * rig.step};
     ++n;
@@ -168,7 +170,7 @@ SUBPIX_INLINE Estimate improve(const Refine& op, Pixel tile, float disparity) {
     const Phasor s = bin(sum, part, k);
     const Phasor t = bin(first, part, k);
 
-    // The squared differences of b over all pairs.
+    // `spread` is the sum of the squared differences of b over all pairs.
     const Vec y = frequency_down(part);
     const Vec x = splat(frequency_across(k));
     const Vec spread = splat(n * squares[0] - mean.down * mean.down) * y * y +
@@ -195,7 +197,8 @@ SUBPIX_INLINE Estimate improve(const Refine& op, Pixel tile, float disparity) {
 
 SUBPIX_STEP void process(const Refine& op, Index item) {
   constexpr int kMostSteps = 8;
-  constexpr float kSettled = 0.002F;  // pixels; the steps that would follow add up to about a quarter of it
+  // A step below this many pixels is the last. Those that would follow add up to about a quarter of it.
+  constexpr float kSettled = 0.002F;
   const Pixel tile = tile_at(op.rig, op.first_tile + item);
   Estimate estimate = op.estimates[item];
   SUBPIX_LOOP for (int round = 0;
@@ -212,7 +215,8 @@ SUBPIX_STEP void process(const Refine& op, Index item) {
 SUBPIX_STEP void process(const Probe& op, Index item) {
   const Rig& rig = op.rig;
   const Pixel tile = tile_at(rig, op.trials[item].tile);
-  Block sums;  // As a spectrum holds them: the sum of each pixel, and of its square.
+  // The real parts hold the sum of each pixel over the cameras, and the imaginary parts that of its square.
+  Block sums;
   clear(sums);
   float n = 0;
   SUBPIX_LOOP for (int camera = 0; camera < rig.count; ++camera) {

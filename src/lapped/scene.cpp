@@ -93,7 +93,8 @@ void Scene::set_kernels(int shot, const std::optional<KernelGrid>& kernels) {
 }
 
 void Scene::cover(double top, double bottom) {
-  // Half a tile, the furthest that a centroid moves it, and the neighbours of a missing pixel.
+  // The margin covers half a tile, the furthest that a centroid moves it, and the neighbours of a missing
+  // pixel.
   constexpr double kMargin = kTileSide + 2 * kPsfSide;
   const auto rows = static_cast<double>(size_.rows);
   const int first = whole_ ? 0 : static_cast<int>(std::max(std::min(top, rows) - kMargin, 0.0));
@@ -121,7 +122,8 @@ void Scene::cover(double top, double bottom) {
 }
 
 Index Scene::strip_rows(Index tile_bytes, Index transforms) const {
-  // About a second for one core, between reports of progress; but strips overlap, so they must not be thin.
+  // A strip takes one core about a second, between reports of progress. But strips overlap, so they must not
+  // be thin.
   constexpr Index kTransforms = Index{1} << 22;
   constexpr Index kThin = 32;
   const Index pixels = whole_ ? 0 : pixel_bytes_ * kTileStride * kTileStride;

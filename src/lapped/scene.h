@@ -5,7 +5,7 @@
 
 namespace subpix::lapped {
 
-/// Throws InputError unless each is a shot, and all have the size that is returned.
+/// Returns the shots' size. Throws InputError unless each is a valid shot, and all have that size.
 Size check_shots(std::span<const Shot> shots);
 
 [[nodiscard]] std::vector<const ImageSource*> bands_of(std::span<const Shot> shots);
@@ -25,8 +25,8 @@ class Scene {
   /// Makes the views serve tiles whose centres lie between these rows, at least.
   void cover(double top, double bottom);
 
-  /// Rows of tiles for one strip, if each tile needs these bytes, and costs this many transforms. An even
-  /// number.
+  /// Returns the even number of rows of tiles in a strip, if each tile needs `tile_bytes` and costs
+  /// `transforms`.
   [[nodiscard]] Index strip_rows(Index tile_bytes, Index transforms) const;
 
   std::vector<View> views;
@@ -35,7 +35,8 @@ class Scene {
   Workspace& workspace_;
   std::vector<const ImageSource*> bands_;
   Size size_;
-  Index pixel_bytes_;  ///< Of every band, and the luminance of each colour image.
+  /// The bytes for one pixel of every band, and of the luminance of each colour image.
+  Index pixel_bytes_;
   bool whole_;
 };
 

@@ -22,8 +22,9 @@ KernelTable Workspace::kernels(int shot, const std::optional<KernelGrid>& grid) 
 Session::Session(const Execution& execution) : execution_(checked(execution)), arena_(execution_.threads) {}
 
 void Session::choose(double transforms, std::span<const ImageSource* const> images, Index held) {
-  constexpr double kCoreSeconds = 0.4e-6;         // for a transform and its use, with AVX-512
-  constexpr Index kUsualMemory = Index{2} << 30;  // larger strips gain nothing
+  // A core with AVX-512 takes this long for a transform and its use.
+  constexpr double kCoreSeconds = 0.4e-6;
+  constexpr Index kUsualMemory = Index{2} << 30;  // Larger strips than this gain nothing.
   const Index allowed = MemoryBudget(execution_).reserve(held, "a map of this size").remaining().memory;
   Execution wanted = execution_;
   for (const ImageSource* image : images) {

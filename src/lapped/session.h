@@ -10,6 +10,7 @@
 
 namespace subpix::lapped {
 
+/// What each of a back end's buffers holds.
 enum class Use : std::uint8_t {
   centres,
   spectra,
@@ -23,7 +24,7 @@ enum class Use : std::uint8_t {
   views,
   scores,
   exposures,
-  // One of each of these for each shot.
+  // There is one of each of the following for each shot.
   kernels,
   shifts,
   geometry,
@@ -57,17 +58,17 @@ class Workspace {
     return upload(use, values.data(), std::ssize(values), shot);
   }
 
-  /// The caller's values where ops can read them.
+  /// Returns the caller's values where ops can read them, uploading them if need be.
   template <class T>
   [[nodiscard]] T* input(Use use, Span<T> values) {
     return backend->reaches(values.memory) ? values.data : upload(use, values.data, values.size);
   }
 
-  /// Uploads them unless they were this shot's last time too.
+  /// Uploads a shot's kernels, unless they are the ones that it had last time.
   [[nodiscard]] KernelTable kernels(int shot, const std::optional<KernelGrid>& grid);
 
   const std::unique_ptr<Backend> backend;
-  Index memory = 0;  ///< Bytes to aim for.
+  Index memory = 0;  ///< The bytes of the back end's memory that a run aims to use.
 
  private:
   std::map<int, std::pair<std::shared_ptr<const KernelGrid::Data>, KernelTable>> kernels_;

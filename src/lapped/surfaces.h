@@ -8,14 +8,15 @@ namespace subpix::lapped {
 
 struct SurfaceJob {
   std::span<const std::vector<ShotPair>> groups;
-  bool luminance;                 ///< Otherwise each colour is correlated alone.
-  std::array<double, 3> weights;  ///< Of the colours.
+  bool luminance;  ///< Whether to correlate the luminance. Otherwise each colour is correlated alone.
+  std::array<double, 3> weights;  ///< The weight of each colour.
   double fat_zero;
   Band band;
   int radius;
 };
 
-/// From centres[shot][tile], which the scene covers, to out[tile][group][down][across].
+/// Correlates the tiles at centres[shot][tile], which `loaded` must cover, into
+/// out[tile][group][down][across].
 void find_surfaces(Scene& scene, const SurfaceJob& job, Span<const Point> centres, Span<float> out);
 
 }  // namespace subpix::lapped

@@ -1,4 +1,4 @@
-// The transform of one tile. Compiled for each instruction set and for CUDA, after that target's lanes.
+// The transform of one tile. It is compiled for each instruction set and for CUDA, after that target's lanes.
 //
 // A Block holds, in turn:
 //  - pixels: a row for each row, and a lane for each column;
@@ -24,7 +24,7 @@ SUBPIX_INLINE Phasor operator+(Phasor a, Phasor b) {
 SUBPIX_INLINE Phasor operator-(Phasor a, Phasor b) {
   return {a.real - b.real, a.imag - b.imag};
 }
-/// The real part of conj(a) b, and its imaginary part.
+/// These give the real part of conj(a) b, and its imaginary part.
 SUBPIX_INLINE Vec dot(Phasor a, Phasor b) {
   return a.real * b.real + a.imag * b.imag;
 }
@@ -62,7 +62,7 @@ SUBPIX_INLINE void clear(Blocks&... blocks) {
   each<kTileSide>([&](int part, int row) SUBPIX_LAMBDA { ((blocks.at[part][row] = zero()), ...); });
 }
 
-/// Radians a pixel.
+/// These give a bin's frequencies, in radians a pixel.
 SUBPIX_INLINE float frequency_across(int k) {
   return kPi / 8 * (static_cast<float>(k) + 0.5F);
 }
@@ -71,7 +71,7 @@ SUBPIX_INLINE Vec frequency_down(int part) {
   return splat(kPi / 8) * choose(lane < splat(8), lane + splat(0.5F), splat(7.5F) - lane);
 }
 
-/// exp(i angle) to 1e-7, for angles up to 0.8.
+/// Returns exp(i angle) to within 1e-7, for angles up to 0.8.
 SUBPIX_INLINE Phasor small_turn(Vec angle) {
   const Vec x = angle * angle;
   const auto term = [&](Vec rest, float divisor)
@@ -80,7 +80,7 @@ SUBPIX_INLINE Phasor small_turn(Vec angle) {
           angle * term(term(term(term(splat(1), 72), 42), 20), 6)};
 }
 
-/// cos(pi n / 32), for n from 0 to 16.
+/// Returns cos(pi n / 32), for n from 0 to 16.
 SUBPIX_INLINE float cosine(int n) {
   constexpr float kTable[] = {1,
                               0.99518472667F,
@@ -102,7 +102,7 @@ SUBPIX_INLINE float cosine(int n) {
   return kTable[n];
 }
 
-/// scale exp(-i pi n / 32)
+/// Returns scale exp(-i pi n / 32).
 SUBPIX_INLINE Phasor twiddle(int n, float scale = 1) {
   return {splat(scale * cosine(n)), splat(-scale * cosine(16 - n))};
 }
@@ -137,7 +137,7 @@ SUBPIX_INLINE Vec window(int n, Phasor turn) {
          splat(n < 8 ? -cosine(from_edge) : cosine(from_edge)) * turn.imag;
 }
 
-/// Along the rows' index: 16 pixels, under a window moved by `shift`, to 8 cosines and 8 sines.
+/// Turns each column's 16 pixels, under a window moved by `shift`, into 8 cosines and 8 sines.
 SUBPIX_STEP void analyse(Block& block, float shift) {
   const Phasor turn = small_turn(splat(kPi / 16 * shift));
   SUBPIX_LOOP for (auto& x : block.at) {
@@ -187,14 +187,14 @@ SUBPIX_STEP void synthesise(Block& block, bool windowed) {
   }
 }
 
-/// `pixels` is spoilt. The window's centre lies `shift` past theirs.
+/// Transforms both axes, and overwrites `pixels`. The window's centre lies `shift` past the pixels' centre.
 SUBPIX_STEP void to_quadrants(Block& pixels, Shift shift, Block& quadrants) {
   analyse(pixels, shift.down);
   transpose(pixels, quadrants);
   analyse(quadrants, shift.across);
 }
 
-/// Times `gain` and exp(i w . shift), for shifts of up to 2 pixels.
+/// Turns quadrants into a spectrum, times `gain` and exp(i w . shift). The shift may be up to 2 pixels.
 SUBPIX_STEP void to_spectrum(const Block& quadrants, Shift shift, float gain, Block& spectrum) {
   const Phasor first = small_turn(splat(kPi / 16 * shift.across));
   const Phasor step = first * first;
@@ -213,7 +213,8 @@ SUBPIX_STEP void to_spectrum(const Block& quadrants, Shift shift, float gain, Bl
   }
 }
 
-/// In place: the tile under its window, or under the window's square, which overlapping tiles sum to one.
+/// Turns a spectrum, in place, into the tile under its window. If `windowed`, the tile is under the window's
+/// square, which overlapping tiles sum to one.
 SUBPIX_STEP void to_pixels(Block& block, bool windowed) {
   each<8>([&](int part, int k) SUBPIX_LAMBDA {
     // Each axis of synthesise() doubles, and so do the sums below.
@@ -231,9 +232,9 @@ SUBPIX_STEP void to_pixels(Block& block, bool windowed) {
   synthesise(block, windowed);
 }
 
-/// One colour's quadrants from the whole mosaic's. Negating every other pixel turns cosine k into sine 7 - k,
-/// so zeroing sites only mixes what is there: four 8x8 transforms serve in place of twelve. `red` is 1 on an
-/// axis if the tile begins with a red line, and -1 if not.
+/// Finds one colour's quadrants from the whole mosaic's. Negating every other pixel turns cosine k into sine
+/// 7 - k, so zeroing sites only mixes what is there: four 8x8 transforms serve in place of twelve. `red` is 1
+/// on an axis if the tile begins with a red line, and -1 if not.
 SUBPIX_STEP void separate(const Block& mosaic, int colour, Shift red, Block& quadrants) {
   const float sign = colour == 0 ? 1.0F : colour == 2 ? -1.0F : 0.0F;
   const Vec across = splat(sign * red.across);

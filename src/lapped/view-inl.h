@@ -1,4 +1,5 @@
-// From a shot's pixels to the spectra of one tile. Compiled as transform-inl.h is, after it.
+// The way from a shot's pixels to the spectra of one tile. It is compiled as transform-inl.h is, and after
+// it.
 
 namespace subpix::lapped::SUBPIX_LANES {
 
@@ -49,7 +50,7 @@ SUBPIX_INLINE float healed(const View& view, int plane, int row, int col) {
   return sum / count;
 }
 
-/// Part of a row that may leave the image or hold missing pixels.
+/// Reads part of a row that may leave the image or hold missing pixels.
 SUBPIX_RARE Vec careful_row(const View& view, int plane, int row, int first_col, int part) {
   const int mask = view.bayer ? 1 : 0;
   const int y = inside(row, view.top, view.bottom, mask);
@@ -80,13 +81,13 @@ SUBPIX_INLINE void read_pixels(const View& view, int plane, Place place, int par
       careful_row(view, plane, place.row + y, place.col, part);
 }
 
-/// 1 on each axis on which the tile begins with a red line, and otherwise -1.
+/// Returns 1 on each axis on which the tile begins with a red line, and otherwise -1.
 SUBPIX_INLINE Shift red_signs(const View& view, Place place) {
   return {((place.row ^ view.red_row) & 1) == 0 ? 1.0F : -1.0F,
           ((place.col ^ view.red_col) & 1) == 0 ? 1.0F : -1.0F};
 }
 
-/// The quadrants of one plane, with the gains applied.
+/// Finds the quadrants of a tile of one plane, with the gains applied.
 SUBPIX_STEP void read_tile(const View& view, int plane, Place place, Block& quadrants) {
   Block pixels;
   SUBPIX_LOOP for (int part = 0; part < kParts; ++part) {
@@ -107,7 +108,7 @@ SUBPIX_STEP void read_tile(const View& view, int plane, Place place, Block& quad
   to_quadrants(pixels, place.shift, quadrants);
 }
 
-/// The four nodes around a tile, and their weights.
+/// The kernel at a tile's centre, as a blend of the four nodes around it.
 class Nodes {
  public:
   SUBPIX_INLINE Nodes(const View& view, Point centre) : table_(view.kernels) {
@@ -163,14 +164,15 @@ class Nodes {
 
 enum class Wanted : std::uint8_t {
   colours,
-  luminance_first,  ///< kLuminance, and then the colours.
+  luminance_first,  ///< The luminance comes first, and then the colours.
   luminance_alone,
 };
 
-/// Calls use(colour, spectrum) for each, green before red and blue, with the kernels applied.
+/// Calls use(colour, spectrum) for each wanted spectrum, with the kernels applied. Green comes before red and
+/// blue.
 template <class Use>
 SUBPIX_INLINE void each_colour(const View& view, Point centre, Wanted wanted, Use use) {
-  // Pixels by which a colour may lie off a mosaic's window, and still share its transform.
+  // A colour may lie this many pixels off a mosaic's window, and still share its transform.
   constexpr float kSharedWindow = 1;
   const Nodes nodes(view, centre);
   Block read;
@@ -203,7 +205,8 @@ SUBPIX_INLINE void each_colour(const View& view, Point centre, Wanted wanted, Us
   }
 }
 
-/// Colours are mixed before the transform, unless each has kernels of its own.
+/// Finds the spectrum of a tile's luminance. Colours are mixed before the transform, unless each has kernels
+/// of its own.
 SUBPIX_STEP void luminance(const View& view, Point centre, Block& sum) {
   const bool apart = view.kernels.colours > 1;
   if (apart) clear(sum);

@@ -14,12 +14,14 @@ using Eigen::VectorXd;
 
 constexpr double kHalfTurn = std::numbers::pi;
 constexpr int kMiddle = kPsfSide / 2;
-constexpr int kReach = 5;  // pixels; 7 would gain about 0.2 dB on most blurs, for over three times the work
+// The inverse reaches this many pixels. 7 would gain about 0.2 dB on most blurs, for over three times the
+// work.
+constexpr int kReach = 5;
 constexpr int kSide = 2 * kReach + 1;
-constexpr int kPeriod = 64;  // pixels, over twice the span of what wraps
+constexpr int kPeriod = 64;  // The period, in pixels, is over twice the span of what wraps around.
 
-/// What the taps on one axis do, averaged over the places of a pixel in its tiles. A row for each frequency,
-/// the positive ones last.
+/// What the taps on one axis do, averaged over the places of a pixel in its tiles. The matrices have a row
+/// for each frequency, with the positive ones last.
 struct Axis {
   Axis() {
     const auto window = [](int n) { return std::sin(kHalfTurn * (n + 0.5) / kTileSide); };
@@ -42,7 +44,8 @@ struct Axis {
 
   VectorXd frequencies = VectorXd::LinSpaced(kPeriod, 1 - kPeriod, kPeriod - 1) * (kHalfTurn / kPeriod);
   MatrixXcd responses = MatrixXcd::Zero(kPeriod, kSide);
-  MatrixXcd products = MatrixXcd::Zero(kPeriod, kSide* kSide);  ///< Of each two taps' responses.
+  /// The products of each two taps' responses.
+  MatrixXcd products = MatrixXcd::Zero(kPeriod, kSide* kSide);
 };
 
 /// A constant fills only the lowest bins. If every kernel passes those unchanged, a pedestal leaves no trace
@@ -88,7 +91,7 @@ Kernel wiener_inverse(const MatrixXd& psf, double noise) {
     }
   }
 
-  // The normal equations.
+  // These are the normal equations.
   const MatrixXd real = kAxis.products.real();
   const MatrixXd imag = kAxis.products.imag();
   const MatrixXd sums = MatrixXd(real.transpose() * power) * real.bottomRows(kHalf) -

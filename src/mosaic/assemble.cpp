@@ -64,12 +64,12 @@ class Pass {
   }
 
  private:
-  /// One for each use; null for a tile that the cache has no room for.
+  /// The cached tile for each use of a step, or null for a tile that the cache has no room for.
   using Pinned = std::vector<HeldTile*>;
 
   struct Task {
     std::vector<HeldTile*> to_read;
-    const Step* step = nullptr;  ///< None while the reading gets ahead.
+    const Step* step = nullptr;  ///< The step to compose, or null while the reading gets ahead.
     Pinned tiles;
   };
 
@@ -85,7 +85,7 @@ class Pass {
     bool padded = false;
   };
 
-  /// Null if the tile has no padding. Each tile's samples must be asked for in order.
+  /// Returns the tile's rim, or null if it has no padding. Each tile's samples must be asked for in order.
   std::shared_ptr<const Rim> rim_of(Index tile, Index sample, const ImageSource& source) {
     if (job_.shape.labels) return nullptr;
     TileRims& own = rims_[tile];
@@ -150,12 +150,12 @@ class Pass {
   std::span<const Step> steps_;
   Index plane_;
   Ramps ramps_;
-  std::vector<Shading> shadings_;  ///< One for each sample.
+  std::vector<Shading> shadings_;  ///< The shading of each sample.
   TileCache cache_;
   Pyramid pyramid_;
-  std::vector<Task> tasks_;     ///< One for each slot.
-  std::vector<TileRims> rims_;  ///< One for each tile.
-  std::deque<Pinned> ahead_;    ///< For the steps that have been read for, and not begun.
+  std::vector<Task> tasks_;  ///< The task in each slot of the pipeline.
+  std::vector<TileRims> rims_;  ///< The rims of each tile.
+  std::deque<Pinned> ahead_;  ///< The tiles of the steps that have been read for, but not begun.
   std::vector<Worker> workers_;
   Pool<Worker> pool_;
   Index reads_ = 0;

@@ -8,7 +8,7 @@ namespace subpix::mosaic {
 
 struct Tally {
   Index reads = 0;         ///< How often a tile's channel was opened.
-  Index padded_tiles = 0;  ///< In the plane that has most.
+  Index padded_tiles = 0;  ///< The number of padded tiles in the plane that has most.
 };
 
 /// Writes every block of every plane and level.

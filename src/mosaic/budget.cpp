@@ -20,10 +20,10 @@ constexpr Index kUsualShare = 320 * kMiB;
 constexpr Index kFewestTiles = 16;
 constexpr Index kLargestCache = 4096 * kMiB;
 
-// So that one slow block, which the others may not pass, seldom idles a thread.
+// Each thread has spare slots, so that one slow block, which the others may not pass, seldom idles it.
 constexpr int kSlotsPerThread = 2;
 
-/// The schedule, the sink's index, the profiles, and two of the pyramid's blocks at each level.
+/// The bytes of the schedule, the sink's index, the profiles, and two of the pyramid's blocks at each level.
 Index shared_bytes(const Job& job) {
   constexpr Index kBytesPerStep = 96;
   constexpr Index kBytesPerTile = 256;
@@ -38,8 +38,8 @@ Index shared_bytes(const Job& job) {
   return bytes;
 }
 
-/// A canvas; a block, and two copies and a compressor in the sink; and for each slot an encoded block and its
-/// share of the pyramid.
+/// The bytes that each thread needs: a canvas; a block, and two copies and a compressor in the sink; and for
+/// each slot an encoded block and its share of the pyramid.
 Index thread_bytes(const Job& job) {
   constexpr Index kCompressorBytes = Index{256} << 10;
   return (is_double(job.shape.type) ? Canvas<double>::bytes(job) : Canvas<float>::bytes(job)) +

@@ -7,7 +7,7 @@ namespace subpix::mosaic {
 
 struct Budget {
   int threads = 1;
-  int slots = 1;  ///< Blocks under way at once.
+  int slots = 1;  ///< The number of blocks that are under way at once.
   Index cache_bytes = 0;
 };
 

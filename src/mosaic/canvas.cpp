@@ -11,11 +11,11 @@
 namespace subpix::mosaic {
 namespace {
 
-// Rows of a tile that pass through the filters together: few enough to stay in cache.
+// This many rows of a tile pass through the filters together, which is few enough to stay in cache.
 constexpr Index kStripRows = 64;
 constexpr Index kMaxTaps = Piecewise<float>::kMaxTaps;
 
-/// Room for a block's row, the kernel's reach, and a vector beyond.
+/// The pitch has room for a block's row, the kernel's reach, and a vector beyond.
 Index pitch_for(const Job& job) {
   return job.shape.block + round_up(job.kernel.taps(), kMaxLanes) + kMaxLanes;
 }
@@ -27,7 +27,7 @@ Index strip_area(const Job& job) {
 }  // namespace
 
 Ramps::Ramps(const Job& job) {
-  // Scaled and bounded so that the product of two is an ordinary float.
+  // Weights are scaled and bounded so that the product of two is an ordinary float.
   constexpr double kTypicalDistance = 32;
   constexpr double kBound = 1e18;
   const double power = job.options.blend == Blend::linear ? job.options.alpha : 0;

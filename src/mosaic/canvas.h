@@ -14,12 +14,13 @@
 
 namespace subpix::mosaic {
 
-/// A pixel's weight in a blend is the product of one of these for each axis.
+/// The weights along a tile's sides. A pixel's weight in a blend is the product of its row's and its
+/// column's.
 class Ramps {
  public:
   explicit Ramps(const Job& job);
 
-  /// One for each pixel along a tile's side.
+  /// The weight of each pixel along a side of this length.
   [[nodiscard]] const std::vector<double>& along(Index side) const { return ramps_.at(side); }
 
  private:
@@ -29,7 +30,7 @@ class Ramps {
 /// A tile's padding, which is missing, and the fringe beside it. A correction may have mixed the fringe with
 /// zeros, so in a blend it yields to any other tile.
 struct Rim {
-  static constexpr int kFringe = 3;  ///< Pixels.
+  static constexpr int kFringe = 3;  ///< The width of the fringe, in pixels.
 
   explicit Rim(Padding found) : padding(std::move(found)), with_fringe(padding.widened(kFringe)) {}
 
@@ -37,18 +38,18 @@ struct Rim {
   Padding with_fringe;
 };
 
-/// A thread's scratch. `Real` is double for float64 tiles, and otherwise float.
+/// The buffers in which one thread composes blocks. `Real` is double for float64 tiles, and otherwise float.
 template <class Real>
 class Canvas {
  public:
   Canvas(const Job& job, const Ramps& ramps);
 
-  /// The most that one holds.
+  /// The most bytes that one canvas holds.
   [[nodiscard]] static Index bytes(const Job& job);
 
-  /// Starts on a block, which is this part of the mosaic.
+  /// Starts on the block that covers `area` of the mosaic.
   void clear(const Rect& area);
-  /// `rim` is null unless the tile is padded.
+  /// Blends a tile into the block. `rim` is null unless the tile is padded.
   void add(const ImageSource& tile, const Placement& placement, const Shading& shading, const Rim* rim);
   /// Fills one of a block's interleaved samples.
   void store(void* block) const;
@@ -59,12 +60,12 @@ class Canvas {
     Taps(const Kernel& kernel, double fraction);
 
     Index first = 0;            ///< The first tap, counted from the nearest pixel.
-    Index extra = 0;            ///< The taps beyond one.
-    std::vector<Real> weights;  ///< None at a whole position.
+    Index extra = 0;  ///< The number of taps, less one.
+    std::vector<Real> weights;  ///< The taps' weights. There are none at a whole-pixel position.
   };
 
-  /// These take areas in the tile's own pixels, and give only the rows that lie within the tile.
-  /// Corrected pixels, with the first and last column repeated as far as is needed.
+  /// Reads and corrects `area`, in the tile's own pixels, repeating the first and last column as far as is
+  /// needed. This and shift_across() give only the rows that lie within the tile.
   Plane<Real> read(const ImageSource& tile, const Rect& area, const Shading& shading, const Rim* rim);
   Plane<Real> shift_across(const Plane<Real>& in, const Taps& taps);
   /// Shifts one row down, repeating the first and last row as far as is needed.

@@ -45,7 +45,7 @@ Index Padding::trace(const ImageSource& tile, IsBlank is_blank) {
   std::vector<double> values(step * size.cols);
   Buffer<std::uint8_t> scratch;
   Index filled = 0;
-  Span full_rows = cols_.front();  // From the first row with no blank pixel to the last.
+  Span full_rows = cols_.front();  // These run from the first row with no blank pixel to the last.
   for (std::int32_t y = 0; y < size.rows; ++y) {
     if (y % step == 0) {
       const Rect strip{y, 0, std::min(step, size.rows - y), size.cols};

@@ -12,16 +12,16 @@ namespace subpix::mosaic {
 /// The blank pixels that a straight run of such pixels joins to an edge of the tile.
 class Padding {
  public:
-  /// The pixels of one row or column that lie between its two runs.
+  /// The pixels of one row or column that lie between the blank runs at its two ends.
   struct Span {
     std::int32_t begin = 0;
     std::int32_t end = 0;
   };
 
-  /// A rim of exact zeros that no no-data value declares. It is empty if the picture holds zeros too, as
-  /// labels and photon counts do.
+  /// Finds a rim of exact zeros that no no-data value declares. The result is empty if the picture holds
+  /// zeros too, as labels and photon counts do.
   [[nodiscard]] static Padding of_zeros(const ImageSource& tile);
-  /// A rim of NaN or of the no-data value.
+  /// Finds a rim of NaN or of the no-data value.
   [[nodiscard]] static Padding of_missing(const ImageSource& tile);
 
   /// The calls below need a padding that is not empty.
@@ -47,9 +47,9 @@ class Padding {
     }
   }
 
-  /// The same padding, with every run longer by `pixels`.
+  /// Returns this padding with every run longer by `pixels`.
   [[nodiscard]] Padding widened(int pixels) const;
-  /// A large rectangle within `area` that holds no padding. It may be empty.
+  /// Returns a large rectangle within `area` that holds no padding. It may be empty.
   [[nodiscard]] Rect picture_in(Rect area) const;
 
  private:
@@ -60,7 +60,7 @@ class Padding {
 
   std::vector<Span> rows_;
   std::vector<Span> cols_;
-  Span clear_rows_;  ///< Those whose spans no column's run enters.
+  Span clear_rows_;  ///< The rows whose spans no column's run enters.
 };
 
 }  // namespace subpix::mosaic

@@ -17,9 +17,9 @@ namespace subpix {
 namespace {
 
 constexpr double kMaxAlpha = 10;
-constexpr Index kBlockUnit = 16;  // TIFF's rule for tiles.
+constexpr Index kBlockUnit = 16;  // TIFF requires the sides of its tiles to be multiples of this.
 constexpr Index kMaxBlock = 4096;
-// A million pixels square, at the usual block. More means positions in the wrong unit.
+// This many usual blocks make a million pixels square. More means that the positions are in the wrong unit.
 constexpr Index kMaxBlocks = Index{1} << 22;
 
 MosaicOptions completed(MosaicOptions options) {

@@ -27,13 +27,15 @@ class Pyramid {
   /// last part. Call it along the Z curve, after add().
   void finish(Pixel cell, Index first_level = 0);
 
-  /// Takes the blocks that the sink holds from an earlier run, in place of the first steps. Returns how many.
+  /// Takes the blocks that the sink holds from an earlier run, in place of the first steps. Returns the
+  /// number of steps that they replace.
   Index restore(std::span<const Step> steps);
 
  private:
+  /// A block that has been begun and not yet finished.
   struct Node {
-    std::vector<std::byte> pixels;  ///< While it is being filled.
-    Index quarters = 0;             ///< Those filled so far.
+    std::vector<std::byte> pixels;  ///< The pixels, which are held only while the block is being filled.
+    Index quarters = 0;  ///< The number of quarters filled so far.
     MosaicSink::InOrder rest;
   };
 
@@ -44,7 +46,7 @@ class Pyramid {
   Index plane_;
   MosaicSink& sink_;
   std::mutex mutex_;
-  std::map<std::array<Index, 3>, Node> nodes_;  ///< By level, row and column.
+  std::map<std::array<Index, 3>, Node> nodes_;  ///< The keys are the level, the row and the column.
 };
 
 }  // namespace subpix::mosaic

@@ -7,20 +7,20 @@
 
 namespace subpix::mosaic {
 
-/// values = (values - dark) / flat.
+/// Sets each value to (value - dark) / flat.
 void correct_row(float* values, const float* dark, const float* flat, Index count);
 void correct_row(double* values, const float* dark, const float* flat, Index count);
 
 template <class Real>
 struct FilterRow {
-  const Real* const* taps;  ///< A row for each weight.
+  const Real* const* taps;  ///< The input row for each weight.
   std::span<const Real> weights;
-  const Real* nearest;  ///< One of those rows. It stands in for what the others miss.
-  Index count;          ///< Whole vectors are read and written, beyond this.
+  const Real* nearest;  ///< The row of the nearest tap, which stands in for what the others miss.
+  Index count;  ///< The number of values. Whole vectors are read and written, even beyond it.
   Real* out;
 };
 
-/// The weighted sum of the rows. A constant comes through exactly.
+/// Writes the weighted sum of the rows. A constant comes through exactly.
 void filter_row(const FilterRow<float>& row);
 void filter_row(const FilterRow<double>& row);
 
@@ -28,15 +28,15 @@ void filter_row(const FilterRow<double>& row);
 template <class Real>
 struct BlendRow {
   const Real* values;
-  const Real* column_weights;  ///< Zeros follow them, since whole vectors are read and written.
+  const Real* column_weights;  ///< Zeros follow these weights, since whole vectors are read and written.
   Real row_weight;
   Index count;
   bool replace;  ///< Whether to forget what came before.
   Real* mean;
-  Real* weight;  ///< The sum so far.
+  Real* weight;  ///< The sum of the weights so far.
 };
 
-/// A pixel that takes only one value holds it exactly.
+/// Adds the row to the mean. A pixel that takes only one value holds it exactly.
 void blend_row(const BlendRow<float>& row);
 void blend_row(const BlendRow<double>& row);
 

@@ -13,8 +13,8 @@
 namespace subpix::mosaic {
 namespace {
 
-/// To 1/4096 pixel, so that rounding errors neither make a whole position fractional nor open a gap between
-/// tiles that abut at half pixels.
+/// Rounds a position to 1/4096 pixel, so that rounding errors neither make a whole position fractional nor
+/// open a gap between tiles that abut at half pixels.
 double snapped(double position) {
   constexpr double kSteps = 4096;
   return std::round(position * kSteps) / kSteps;

@@ -12,7 +12,7 @@ namespace subpix::mosaic {
 struct Placement {
   /// The mosaic's pixels whose centres the tile covers: as many as it has itself.
   Rect area;
-  /// The first of them lies here in the tile, from -0.5 up to 0.5.
+  /// Where the first of those pixels lies in the tile, from -0.5 up to 0.5.
   Offset fraction;
 };
 
@@ -25,16 +25,17 @@ inline constexpr Index kNever = std::numeric_limits<Index>::max();
 /// A block's need of a tile.
 struct Use {
   Index tile = 0;
-  Index next_step = kNever;  ///< The next one to need it.
+  Index next_step = kNever;  ///< The next step that needs the tile.
 };
 
+/// The composing of one block.
 struct Step {
   Pixel cell;
-  std::vector<Use> uses;  ///< In the tiles' order.
+  std::vector<Use> uses;  ///< The tiles that the block needs, in the scan's order.
 };
 
-/// A step for each block, along a Z curve. That finishes each block of the pyramid before the next of its
-/// level is begun, and keeps most of a tile's blocks close together however wide the mosaic is.
+/// Returns a step for each block, along a Z curve. That finishes each block of the pyramid before the next of
+/// its level is begun, and keeps most of a tile's blocks close together however wide the mosaic is.
 [[nodiscard]] std::vector<Step> schedule(std::span<const Placement> placements, Size blocks, Index side);
 
 }  // namespace subpix::mosaic

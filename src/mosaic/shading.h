@@ -8,7 +8,8 @@
 
 namespace subpix::mosaic {
 
-/// One channel's. A tile becomes (tile - dark) / flat. Both are packed, and both empty if neither was given.
+/// One channel's profiles, under which a tile becomes (tile - dark) / flat. Both are packed, and both are
+/// empty if neither was given.
 struct Shading {
   /// Throws OptionError for a missing value, or a flat that is not positive.
   Shading(const MosaicOptions& options, Index channel);

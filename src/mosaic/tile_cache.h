@@ -12,12 +12,12 @@
 
 namespace subpix::mosaic {
 
-/// One plane's channels of a tile, read by the first thread to ask.
+/// One plane's channels of a tile, which the first thread to ask reads.
 class HeldTile {
  public:
   HeldTile(Index tile, std::unique_ptr<std::byte[]> pixels) : tile_(tile), pixels_(std::move(pixels)) {}
 
-  /// A view for each sample.
+  /// Reads the tile unless that is done, and returns a view for each sample.
   const std::vector<ImageView>& load(const Job& job, Index plane);
 
  private:
@@ -25,7 +25,7 @@ class HeldTile {
 
   Index tile_;
   std::unique_ptr<std::byte[]> pixels_;
-  std::mutex mutex_;  ///< Held while reading.
+  std::mutex mutex_;  ///< A thread holds this while it reads the tile.
   std::vector<ImageView> views_;
   int pins_ = 0;
   Index next_step_ = kNever;
@@ -36,26 +36,28 @@ class HeldTile {
 class TileCache {
  public:
   struct Pin {
-    HeldTile* tile = nullptr;  ///< Null if there is no room.
-    bool is_new = false;       ///< It has yet to be loaded.
+    HeldTile* tile = nullptr;  ///< The pinned tile, or null if there is no room.
+    bool is_new = false;  ///< Whether the tile has yet to be loaded.
   };
 
   TileCache(const Job& job, Index capacity) : job_(job), capacity_(capacity), held_(job.placements.size()) {}
 
-  /// Keeps a tile until it is released as often.
+  /// Keeps a tile until it has been released as often as it was pinned.
   [[nodiscard]] Pin pin(const Use& use);
   void release(HeldTile& tile);
 
  private:
-  /// Null if the pinned tiles leave too little.
+  /// Returns memory for one more tile, or null if the pinned tiles leave too little.
   std::unique_ptr<std::byte[]> make_room(Index bytes);
 
   const Job& job_;
-  Index capacity_;  ///< Bytes, as are the next two.
+  Index capacity_;  ///< This and the next two are in bytes.
   Index used_ = 0;
   Index pinned_ = 0;
-  std::vector<std::unique_ptr<HeldTile>> held_;  ///< By tile.
-  std::set<std::pair<Index, Index>> idle_;       ///< The next step and the tile, of those not pinned.
+  /// An entry for each tile of the scan, which is null unless it is cached.
+  std::vector<std::unique_ptr<HeldTile>> held_;
+  /// The next step and the number of each cached tile that is not pinned.
+  std::set<std::pair<Index, Index>> idle_;
 };
 
 }  // namespace subpix::mosaic

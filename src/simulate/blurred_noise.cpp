@@ -11,11 +11,11 @@
 namespace subpix::simulate {
 namespace {
 
-constexpr Index kTaps = 14;  // Cuts a spot off at 5e-7 of its height.
+constexpr Index kTaps = 14;  // This many taps cut a spot off at 5e-7 of its height.
 constexpr Index kTapsBefore = kTaps / 2 - 1;
 using Taps = std::array<float, kTaps>;
 
-/// For a point the share `fraction` of the way between two nodes. The squares add up to 1.
+/// Returns the taps for a point the share `fraction` of the way between two nodes. Their squares add up to 1.
 Taps spot(double fraction) {
   const double scale = 1 / std::sqrt(BlurredNoise::kBlur * std::sqrt(std::numbers::pi));
   Taps taps{};
@@ -43,7 +43,8 @@ class Axis {
   [[nodiscard]] Index first_node() const { return first_node_; }
   [[nodiscard]] Index nodes() const { return (phase_ + count_ - 1) / spacing_ + kTaps; }
 
-  /// From a line of `width` floats for each node to one of `kept` for each pixel. `width` is whole chunks.
+  /// Turns a line of `width` floats for each node into one of `kept` floats for each pixel. `width` is whole
+  /// chunks.
   [[nodiscard]] std::vector<float> filter(const std::vector<float>& lines, Index width, Index kept) const {
     std::vector<float> out(count_ * kept + width);  // Each line's excess is overwritten by the next.
     for (Index i = 0; i < count_; ++i) {
@@ -56,7 +57,7 @@ class Axis {
  private:
   Index count_;
   Index spacing_;
-  Index phase_;  ///< Whole pixels from the node before the first pixel.
+  Index phase_;  ///< The whole pixels between the first pixel and the node before it.
   Index first_node_;
   std::vector<Taps> taps_;
 };
@@ -69,7 +70,7 @@ std::vector<float> BlurredNoise::sample(const Block& block) const {
   const Axis across(block.origin.col, area.col, area.cols, spacing_);
   const Index rows = down.nodes();
 
-  // Column by column at first, so that both passes combine whole lines.
+  // The noise is laid out column by column, so that both passes combine whole lines.
   const Index height = whole_chunks(rows);
   std::vector<float> noise(across.nodes() * height);
   for (Index x = 0; x < across.nodes(); ++x) {

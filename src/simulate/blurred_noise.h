@@ -24,7 +24,7 @@ class BlurredNoise {
   /// `spacing` is the lattice's step, in pixels.
   BlurredNoise(std::uint64_t key, Index spacing) : key_(key), spacing_(spacing) {}
 
-  /// Packed rows. A pixel's value does not depend on the area that holds it.
+  /// Returns the block's values as packed rows. A pixel's value does not depend on the area that holds it.
   [[nodiscard]] std::vector<float> sample(const Block& block) const;
 
  private:

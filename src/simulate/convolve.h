@@ -8,7 +8,7 @@
 
 namespace subpix::simulate {
 
-constexpr Index kChunk = 32;  // Floats that the filter keeps in registers.
+constexpr Index kChunk = 32;  // The filter keeps this many floats in registers.
 
 constexpr Index whole_chunks(Index count) {
   return (count + kChunk - 1) / kChunk * kChunk;

@@ -19,8 +19,8 @@ constexpr std::uint64_t hash(std::uint64_t key, Index counter) {
   return hash(key + static_cast<std::uint64_t>(counter) * 0x9e3779b97f4a7c15U);
 }
 
-/// Nearly Gaussian, with unit variance and no tail beyond 3.5: the sum of four 16-bit parts. It costs a tenth
-/// of a true Gaussian.
+/// Returns a nearly Gaussian number, with unit variance and no tail beyond 3.5. It is the sum of four 16-bit
+/// parts, and costs a tenth of a true Gaussian.
 constexpr float bell(std::uint64_t bits) {
   constexpr std::uint64_t kEveryOther = 0x0000ffff0000ffffU;
   const std::uint64_t pairs = (bits & kEveryOther) + ((bits >> 16U) & kEveryOther);

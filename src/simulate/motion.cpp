@@ -15,7 +15,7 @@ struct Stream {
   double aside;
   double confluence;
   double half_width;
-  double speed;  ///< A share of the trunk's.
+  double speed;  ///< The stream's speed, as a share of the trunk's.
 };
 constexpr std::array<Stream, 4> kStreams = {{
     {0.0, 1.0, 0.095, 1.0},
@@ -33,13 +33,13 @@ double centre_line(const Stream& stream, double y) {
 /// Where a stream crosses one row of the image.
 struct Crossing {
   double x;
-  double half_width;  ///< Along the row, so wider where the stream runs aslant.
+  double half_width;  ///< The half width along the row, which is larger where the stream runs aslant.
   double speed;
   Offset direction;
 };
 
 Crossing cross(const Stream& stream, double y, double aspect) {
-  constexpr double kDelta = 0.01;  // Wide enough to round off the turn at a confluence.
+  constexpr double kDelta = 0.01;  // This is wide enough to round off the turn at a confluence.
   const double slope = (centre_line(stream, y + kDelta) - centre_line(stream, y - kDelta)) / (2 * kDelta);
   const double length = std::hypot(1.0, slope * aspect);
   return {centre_line(stream, y),
@@ -56,7 +56,7 @@ Offset velocity(std::span<const Crossing> crossings, double x) {
   for (const Crossing& crossing : crossings) {
     const double n = (x - crossing.x) / crossing.half_width;
     if (std::abs(n) >= 1) continue;
-    // Fast in the middle, and with no kink at the margins.
+    // The ice is fastest in the middle, and its speed has no kink at the margins.
     const double speed = crossing.speed * (1 - n * n) * (1 - n * n);
     at_rest *= 1 - speed;
     total += speed;

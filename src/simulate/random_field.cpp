@@ -13,7 +13,7 @@ namespace subpix::simulate {
 namespace {
 
 constexpr double kPi = std::numbers::pi;
-constexpr double kCutoff = 0.4;  // Cycles per pixel.
+constexpr double kCutoff = 0.4;  // The edge of the spectrum, in cycles per pixel.
 constexpr Index kTaps = RandomField::kTaps;
 constexpr Index kTapsBefore = kTaps / 2 - 1;
 constexpr Index kSplineTaps = 6;
@@ -51,7 +51,7 @@ double filter_at(Pattern pattern, double x) {
   return sum * std::pow(std::cos(kPi * x / kTaps), 2);
 }
 
-/// Scaled so that filter and spline together keep the noise's power.
+/// Returns both phases of the filter, scaled so that filter and spline together keep the noise's power.
 std::array<RandomField::Taps, 2> design_filter(Pattern pattern) {
   const auto weights = spline_weights(0);
   double power = 0;
@@ -140,7 +140,7 @@ void RandomField::sample(std::span<const Point> points, float* out) const {
   const Index width = area.cols * channels_;
   const Index stride = 2 * width;
 
-  // Along the rows, interleaving the two phases.
+  // The first pass runs along the rows, and interleaves the two phases.
   std::vector<float> noise((area.cols + kTaps) * channels_);
   std::vector<float> filtered(width);
   std::vector<float> rows((area.rows + kTaps) * stride);
@@ -155,7 +155,7 @@ void RandomField::sample(std::span<const Point> points, float* out) const {
     }
   }
 
-  // Down the columns.
+  // The second pass runs down the columns.
   std::vector<float> knots(2 * area.rows * stride);
   for (Index y = 0; y < 2 * area.rows; ++y) {
     convolve(&rows[y / 2 * stride], stride, filter_[y % 2], stride, &knots[y * stride]);

@@ -14,7 +14,8 @@ namespace subpix::simulate {
 /// and so could bias a measured offset, is 70 dB down.
 class RandomField {
  public:
-  static constexpr Index kTaps = 48;  ///< Pixels. The spectrum falls off within 0.03 cycles of its edge.
+  /// With a filter this many pixels long, the spectrum falls off within 0.03 cycles of its edge.
+  static constexpr Index kTaps = 48;
   using Taps = std::array<float, kTaps>;
 
   /// Fields of one seed correlate by `coherence` with the one for which it is 1.
@@ -27,7 +28,7 @@ class RandomField {
   void fill_noise(Pixel first, Index count, float* out) const;
 
   Index channels_;
-  std::array<Taps, 2> filter_;  ///< For knots on pixels, and for those between.
+  std::array<Taps, 2> filter_;  ///< The taps for knots that lie on pixels, and for those between.
   std::uint64_t shared_key_;
   std::uint64_t own_key_;
   float shared_weight_;

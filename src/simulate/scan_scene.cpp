@@ -20,14 +20,14 @@ using simulate::bell;
 using simulate::hash;
 using simulate::require_within;
 
-constexpr Size kBlock{128, 224};  // Pixels. A block's layers fit the cache.
+constexpr Size kBlock{128, 224};  // The layers of a block of this many pixels fit the cache.
 constexpr Index kLargestGrid = 1000;
 constexpr Index kLargestTile = 100'000;
-constexpr double kLargestStageError = 1000;  // Pixels.
-constexpr double kLargestNoise = 10'000;     // Counts.
-constexpr float kPedestal = 500;             // Counts that the sensor gives in the dark.
+constexpr double kLargestStageError = 1000;  // This is in pixels.
+constexpr double kLargestNoise = 10'000;  // This is in counts.
+constexpr float kPedestal = 500;  // The counts that the sensor gives in the dark.
 
-/// Each draws on random numbers of its own.
+/// The parts of the simulation, each of which draws on random numbers of its own.
 enum class Part : std::uint8_t { specimen = 1, stage, sensor_pixels, sensor_columns, noise };
 
 std::uint64_t key(const ScanSceneOptions& options, Part part) {

@@ -18,10 +18,12 @@ using simulate::Motion;
 using simulate::RandomField;
 using simulate::require_within;
 
-constexpr Index kTile = 256;  // Pixels. A tile's knots fit the cache, and its margin costs a third more.
+// The knots of a tile this many pixels wide fit the cache, and its margin costs a third more.
+constexpr Index kTile = 256;
 constexpr Index kLargestSide = 1'000'000;
 constexpr double kLargestShift = 1e6;
-constexpr double kLargestFlow = 1000;  // The part of the scene that one tile shows grows with it.
+// The flow is limited because the part of the scene that one tile shows grows with it.
+constexpr double kLargestFlow = 1000;
 
 const SceneOptions& validated(const SceneOptions& options) {
   require_within("size", options.size, kLargestSide);

@@ -9,7 +9,7 @@
 namespace subpix::simulate {
 namespace {
 
-// Counts, chosen by eye. They keep the light far from both ends of 16 bits.
+// These levels are in counts, and were chosen by eye. They keep the light far from both ends of 16 bits.
 constexpr float kBackground = 2000;
 constexpr float kTissue = 1500;
 constexpr float kDetail = 200;
@@ -17,7 +17,7 @@ constexpr float kGrains = 250;
 constexpr float kCells = 500;
 constexpr float kHaze = 300;
 
-constexpr double kRim = 32;  // Pixels over which a colony typically fades out.
+constexpr double kRim = 32;  // A colony typically fades out over this many pixels.
 
 /// The value below which a standard Gaussian falls with the given probability.
 double gaussian_quantile(double probability) {
@@ -61,7 +61,7 @@ void Specimen::clear_empty_parts(const Block& block, std::vector<float>& tissue)
   const auto steepness =
       static_cast<float>(BlurredNoise::kBlur * static_cast<double>(colony_spacing_) / kRim);
   for (std::size_t i = 0; i < tissue.size(); ++i) {
-    // A step with two continuous derivatives, which adds next to nothing near the Nyquist frequency.
+    // This step has two continuous derivatives, so it adds next to nothing near the Nyquist frequency.
     const float t = std::clamp((colonies[i] - shore_) * steepness, 0.F, 1.F);
     tissue[i] *= t * t * t * (10 + t * (6 * t - 15));
   }

@@ -15,7 +15,7 @@ class Specimen {
   /// The share `empty` of the plane is bare, in patches about `patch_size` pixels wide.
   Specimen(std::uint64_t key, double empty, Index patch_size);
 
-  /// In counts, as packed rows.
+  /// Returns the block's brightness in counts, as packed rows.
   [[nodiscard]] std::vector<float> light(const Block& block) const;
 
  private:

@@ -18,8 +18,8 @@ class Backend {
   virtual ~Backend() = default;
 
   struct Traits {
-    Index batch_tiles;  ///< How many to load between submissions.
-    Index tile_bytes;   ///< What the slots may hold when the user sets no limit.
+    Index batch_tiles;  ///< The number of tiles to load between two calls of submit().
+    Index tile_bytes;  ///< The bytes that all slots together may hold when the user sets no limit.
   };
   [[nodiscard]] virtual Traits traits() const = 0;
 
@@ -33,9 +33,11 @@ class Backend {
   /// Starts the tasks, which it may reorder.
   virtual void submit(std::span<Task> tasks) = 0;
 
+  /// Waits for every task, and writes each one's finding at its index.
   virtual void finish(std::span<Finding> findings) = 0;
 
-  /// Plain phase correlation of one task's tiles, with the readings scored on pixels treated so.
+  /// Runs plain phase correlation on one task's tiles. `scored` is how the pixels are treated before the
+  /// readings are scored.
   [[nodiscard]] virtual PhaseSums correlate(const Task& task, Treatment scored, bool in_double) = 0;
 };
 
@@ -44,7 +46,8 @@ class Backend {
                                    std::initializer_list<const ImageSource*> images);
 [[nodiscard]] std::unique_ptr<Backend> make_backend(Device device, const Execution& execution);
 
-/// `memory` is the bytes of scratch to aim for, or 0. Work is shared among the current arena's threads.
+/// `memory` is the bytes of scratch to aim for, or 0 for no limit. The current arena's threads share the
+/// work.
 [[nodiscard]] std::unique_ptr<Backend> cpu_backend(Index memory);
 [[nodiscard]] std::unique_ptr<Backend> cuda_backend(int device, int threads, Index memory);
 

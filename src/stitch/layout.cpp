@@ -40,7 +40,7 @@ struct Sweep {
 
 using Near = std::vector<std::pair<double, Index>>;
 
-/// The tiles nearest the one at a turn of the sweep, nearest first, with their distances.
+/// Returns the tiles nearest the one at position `turn` of the sweep, nearest first, with their distances.
 Near nearest_to(const std::vector<Offset>& places, const Sweep& sweep, Index turn) {
   constexpr std::size_t kMost = 16;
   const Offset own = places[sweep.order[turn]];
@@ -61,7 +61,8 @@ Near nearest_to(const std::vector<Offset>& places, const Sweep& sweep, Index tur
 /// a third that touches both is clearly nearer to each. On a grid that leaves the four sides.
 template <class Touch>
 std::set<std::pair<Index, Index>> unshadowed(const std::vector<Offset>& places, Touch touch) {
-  constexpr double kClearly = 0.85;  // a square's side is 0.71 of its diagonal
+  // A square's side is 0.71 of its diagonal, so this drops the diagonals of a grid.
+  constexpr double kClearly = 0.85;
   const Sweep sweep(places);
   std::vector<std::vector<Index>> kept(places.size());
   tbb::parallel_for(Index{0}, std::ssize(places), [&](Index turn) {
@@ -83,7 +84,8 @@ std::set<std::pair<Index, Index>> unshadowed(const std::vector<Offset>& places, 
   return pairs;
 }
 
-/// Sets of tiles that lie within `radius` of the first of them, as when a place is imaged again.
+/// Groups the tiles into piles. A pile's tiles lie within `radius` of its first, as when a place is imaged
+/// again.
 std::vector<std::vector<Index>> piles(const std::vector<Offset>& places, Offset radius) {
   const Sweep sweep(places);
   std::vector<std::vector<Index>> piles;
@@ -101,8 +103,8 @@ std::vector<std::vector<Index>> piles(const std::vector<Offset>& places, Offset 
   return piles;
 }
 
-/// The same graph over piles, whose tiles would crowd out their true neighbours and cannot match each other.
-/// Each tile is joined to the first of every neighbouring pile.
+/// Builds that graph between piles, since the tiles of one pile would crowd out their true neighbours and
+/// cannot match each other. Each tile is joined to the first of every neighbouring pile.
 template <class Touch>
 std::set<std::pair<Index, Index>> unshadowed(const std::vector<Offset>& places, Offset radius, Touch touch) {
   const std::vector<std::vector<Index>> all = piles(places, radius);
@@ -197,7 +199,7 @@ std::vector<Link> Layout::nearest() const {
 
 std::vector<Link> Layout::neighbours(const Axes& axes, Offset reach) const {
   if (grid_) return adjacent_cells();
-  // In tiles, so that oblong ones have neighbours on all four sides.
+  // Distances are measured in tiles, so that oblong tiles have neighbours on all four sides.
   const Offset per_tile{1 / extent(usual_).down, 1 / extent(usual_).across};
   std::vector<Offset> centres(count());
   for (Index tile = 0; tile < count(); ++tile)

@@ -31,7 +31,7 @@ constexpr Offset extent(Size size) {
   return {static_cast<double>(size.rows), static_cast<double>(size.cols)};
 }
 
-/// The components of an offset by number: 0 is down and 1 is across.
+/// These give a component of an offset by its axis: 0 is down and 1 is across.
 constexpr double& part(Offset& offset, int axis) {
   return axis == 0 ? offset.down : offset.across;
 }
@@ -43,7 +43,7 @@ inline int main_axis(Offset offset) {
   return std::abs(offset.across) >= std::abs(offset.down) ? 1 : 0;
 }
 
-/// From the layout's units to pixels: where one unit along each of its axes leads.
+/// A linear map from the layout's units to pixels. `unit` is where one unit along each of its axes leads.
 struct Axes {
   Offset unit[2]{{1, 0}, {0, 1}};
 
@@ -63,12 +63,13 @@ inline constexpr double kAgreement = 0.08;
 /// This many seams that agree outvote what the layout states.
 inline constexpr std::size_t kQuorum = 3;
 
+/// Two neighbouring tiles, whose overlap is a seam.
 struct Link {
   Index first;
   Index second;
-  Offset step;  ///< In the layout's units.
+  Offset step;  ///< The second tile's place less the first's, in the layout's units.
 
-  /// The layout's axis along which the step mostly runs; it runs forward.
+  /// The layout's axis along which the step mostly runs. The step is never negative along it.
   [[nodiscard]] int axis() const { return main_axis(step); }
 };
 
@@ -78,23 +79,26 @@ class Layout {
   Layout(std::span<const Tile> tiles, int bin);
 
   [[nodiscard]] Index count() const { return std::ssize(sizes_); }
-  /// Whether the units are cells; otherwise they are roughly pixels.
+  /// Whether places are counted in a grid's cells. Otherwise they are stage positions, roughly in pixels.
   [[nodiscard]] bool is_grid() const { return grid_; }
   [[nodiscard]] Offset place(Index tile) const { return places_[tile]; }
   [[nodiscard]] Size size(Index tile) const { return sizes_[tile]; }
   [[nodiscard]] Size usual_size() const { return usual_; }
-  /// The tile's turn in a sweep along the scan's longer side, which needs the fewest tiles in memory.
+  /// The tile's position in a sweep along the scan's longer side. That order needs the fewest tiles in
+  /// memory.
   [[nodiscard]] Index turn(Index tile) const { return turns_[tile]; }
 
-  /// In a grid the overlap is taken to be even, so a tile larger than usual lengthens the step beyond it.
+  /// The pixels by which a tile larger than usual lengthens the step beyond it, since the overlap in a grid
+  /// is taken to be even.
   [[nodiscard]] Offset surplus(const Link& link, Offset direction) const;
   [[nodiscard]] Offset step(const Link& link, const Axes& axes) const {
     return axes(link.step) + surplus(link, axes(link.step));
   }
 
-  /// Pairs that are next to each other, whatever the stage's scale and orientation.
+  /// The pairs of tiles that are next to each other, whatever the stage's scale and orientation.
   [[nodiscard]] std::vector<Link> nearest() const;
-  /// Pairs that overlap or come within `reach` pixels of it, less those that nearer tiles make needless.
+  /// The pairs of tiles that overlap or come within `reach` pixels of it, less those that nearer tiles make
+  /// needless.
   [[nodiscard]] std::vector<Link> neighbours(const Axes& axes, Offset reach) const;
 
  private:

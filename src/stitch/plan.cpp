@@ -51,7 +51,8 @@ void to_pixels(StitchResult& result, int bin) {
   result.summary.bin = bin;
 }
 
-/// The tiles by their places. Samples and sums follow the tiles' order, so that of the layout must not count.
+/// The tiles sorted by their places. Samples and sums follow the order of the tiles, and the result must not
+/// depend on the order in which the layout lists them.
 struct InPlaceOrder {
   InPlaceOrder(std::span<const Tile> listed, const TileReader& own)
       : numbers(listed.size()), tiles(listed.size()) {
@@ -62,7 +63,7 @@ struct InPlaceOrder {
       return std::tuple(cell.row, cell.col, stage.row, stage.col);
     });
     std::ranges::transform(numbers, tiles.begin(), [&](Index number) { return listed[number]; });
-    // Checked here, so that an error gives the layout's number.
+    // Tiles are checked before they are renumbered, so that an error gives the layout's number.
     reader = [open = stitch::checked(listed, own), order = numbers](Index tile) { return open(order[tile]); };
   }
 
@@ -75,20 +76,21 @@ struct InPlaceOrder {
     }
   }
 
-  std::vector<Index> numbers;  ///< In the layout.
+  std::vector<Index> numbers;  ///< Each sorted tile's number in the layout.
   std::vector<Tile> tiles;
   TileReader reader;
 };
 
-/// One way to look at the tiles. A cluster's requests carry it, so that every worker looks the same way.
+/// What is done to the tiles before they are searched. A cluster's requests carry it, so that every worker
+/// does the same.
 struct Look {
   int bin = 1;
   stitch::Retouching retouching;
 };
 
-/// The scan as it appears in one look.
+/// The scan under one preprocessing, with the searcher and the survey that work on it.
 struct Level {
-  /// `sample` holds tiles as they are stored. It is read anew if it is empty, or if the look bins them.
+  /// `sample` holds tiles as they are stored. It is read anew if it is empty, or if the tiles are binned.
   Level(const InPlaceOrder& scan, const Look& chosen, std::vector<stitch::Copy> sample,
         const StitchOptions& all_options, stitch::Backend& backend, const Execution& execution, Watch& watch)
       : look(chosen),
@@ -165,7 +167,7 @@ class StitchPlan::Impl {
   }
 
   SurveyResult survey(std::span<const Tile> tiles, const TileReader& reader, const Progress& progress) {
-    constexpr Index kPairs = 8;  // On each axis.
+    constexpr Index kPairs = 8;  // The most pairs that are tried on each axis.
     use_device(tiles, reader, false);
     const InPlaceOrder sorted(tiles, reader);
     return backend_.run([&](stitch::Backend& backend) {
@@ -194,7 +196,7 @@ class StitchPlan::Impl {
  private:
   Device use_device(std::span<const Tile> tiles, const TileReader& reader, bool searches_here) {
     const stitch::Layout layout(tiles, 1);
-    // On an EPYC core, for each pixel of a scan with a tenth of overlap.
+    // An EPYC core takes this long for each pixel of a scan that overlaps by a tenth.
     constexpr double kSeconds = 4e-9;
     const double core_seconds = kSeconds * static_cast<double>(layout.count() * layout.usual_size().area());
     const Device device =
@@ -203,11 +205,13 @@ class StitchPlan::Impl {
     return device;
   }
 
-  /// Surveys `pairs` on each axis in each look that may help, and keeps the one in which they match best.
+  /// Surveys `pairs` on each axis under each preprocessing that may help, and keeps the one under which they
+  /// match best.
   std::unique_ptr<Level> best_level(const InPlaceOrder& scan, Index pairs, stitch::Backend& backend,
                                     Watch& watch, Cluster* cluster) const {
     constexpr int kBinStep = 3;
-    constexpr Index kLeastSide = 96;  // bins; a tenth of this is a thin overlap already
+    // The shortest side of a binned tile. A tenth of it is already a thin overlap.
+    constexpr Index kLeastSide = 96;
     constexpr double kGoodEnough = stitch::Survey::kAmple / 2;
     constexpr double kClearlyBetter = 1.4;
 
@@ -242,7 +246,8 @@ class StitchPlan::Impl {
 
   StitchResult find_positions(const InPlaceOrder& scan, stitch::Backend& backend, const Progress& progress,
                               Cluster* cluster) const {
-    // Pairs on each axis: to judge a look, and to find a specimen that covers little of the scan.
+    // A few pairs on each axis are enough to judge a preprocessing. Many are needed to find a specimen that
+    // covers little of the scan.
     constexpr Index kFewPairs = 16;
     constexpr Index kManyPairs = 256;
 

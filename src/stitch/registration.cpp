@@ -11,7 +11,7 @@ namespace {
 
 class Registration {
  public:
-  /// `work` is what it may count on the searcher's watch.
+  /// `work` is the most that the registration may count on the searcher's watch.
   Registration(Searcher& searcher, const Survey& survey, const StitchOptions& options, Index work)
       : searcher_(searcher),
         layout_(searcher.layout()),
@@ -65,7 +65,7 @@ class Registration {
     statuses_[link] = status;
   }
 
-  /// For the seams that have no match yet.
+  /// Searches the expected overlap of each seam that has no match yet.
   void search_strips(bool glance) {
     // A match whose whole overlap correlates this well, and that has no rival, cannot be bettered.
     constexpr double kPlain = 0.85;
@@ -142,10 +142,11 @@ class Registration {
     }
   }
 
-  /// Where chance has fewer lags to try, a weaker match is significant, and a periodic one is unique.
+  /// Searches a few pixels around each open seam's predicted shift, and returns whether any matched. Where
+  /// chance has fewer lags to try, a weaker match is significant, and a periodic one is unique.
   bool search_narrowly() {
     constexpr double kLoopPixels = 1.5;
-    constexpr double kLoopSigmas = 6;  // a loop adds up the errors of several seams
+    constexpr double kLoopSigmas = 6;  // A loop adds up the errors of several seams.
     std::vector<std::size_t> open;
     std::vector<Query> queries;
     for (std::size_t i = 0; i < links_.size(); ++i) {
@@ -171,7 +172,7 @@ class Registration {
     return std::ranges::any_of(found, &Match::found);
   }
 
-  /// The second round has the loops that the first one closed.
+  /// Searches narrowly twice, since the second round can use the loops that the first one closed.
   void close_loops() {
     for (int round = 0; round < 2 && search_narrowly(); ++round) settle();
   }
@@ -183,8 +184,8 @@ class Registration {
     }
   }
 
-  /// A fleck that drifts between two exposures matches as well as any specimen, but nothing else agrees with
-  /// it.
+  /// Rejects matches that nothing else agrees with, and returns whether there were any. A fleck that drifts
+  /// between two exposures matches as well as any specimen.
   bool reject_strays() {
     const Strays strays = find_strays(layout_.count(), links_, matches_, stage_);
     // A grid states no step for a match to go against.
@@ -217,6 +218,7 @@ class Registration {
     return true;
   }
 
+  /// Fits the stage, rejects the matches that the others contradict, and solves for the positions.
   void settle() {
     stage_.fit(matches_);
     const std::vector<std::size_t> wrong = contradicted(layout_.count(), links_, matches_, stage_);
@@ -288,11 +290,11 @@ class Registration {
   const StitchOptions& options_;
   std::vector<Link> links_;
   Stage stage_;
-  std::vector<Match> matches_;  ///< These three have an entry for each link.
+  std::vector<Match> matches_;  ///< The match of each link.
   std::vector<SeamStatus> statuses_;
-  std::vector<Rect> searched_;  ///< By the last narrow search.
+  std::vector<Rect> searched_;  ///< For each link, the shifts that its last narrow search covered.
   double threshold_ = kNan;
-  Index work_;                 ///< What is left to count on the watch.
+  Index work_;  ///< The work that is left to count on the watch.
   double strips_share_ = 0.8;  ///< The share of the work that the first search of every seam counts for.
   std::vector<std::size_t> repeating_;  ///< The links whose match is the nearest of several repeats.
   Index unconfirmed_ = 0;

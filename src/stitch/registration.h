@@ -6,7 +6,7 @@
 
 namespace subpix::stitch {
 
-/// What register_scan() counts on the searcher's watch, at most.
+/// The most work that register_scan() counts on the searcher's watch.
 inline constexpr Index kRegistrationWork = 1000;
 
 /// Lengths, in the options and in the result, are in the layout's pixels. The survey retracts whatever the

@@ -13,6 +13,7 @@
 namespace subpix::stitch {
 namespace {
 
+/// The means of a tile's bins of `bin` pixels a side.
 struct Bins {
   Bins(const ImageSource& source, Index bin)
       : size{std::max<Index>(source.info().size.rows / bin, 1),

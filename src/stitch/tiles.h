@@ -8,7 +8,7 @@
 
 namespace subpix::stitch {
 
-/// A tile's samples, packed.
+/// A tile's samples as they are stored, packed in host memory.
 struct Copy {
   std::vector<char> bytes;
   ImageInfo info;
@@ -16,13 +16,14 @@ struct Copy {
 
 [[nodiscard]] Copy copy_of(const ImageSource& tile);
 
-/// Checks each tile against the layout as it is opened. The arguments must outlive the result.
+/// Returns a reader that checks each tile against the layout as it is opened. The arguments must outlive it.
 [[nodiscard]] TileReader checked(std::span<const Tile> tiles, const TileReader& reader);
 
-/// Gives the means of each tile's bins.
+/// Returns a reader of the means of each tile's bins.
 [[nodiscard]] TileReader binned(TileReader reader, int bin);
 
-/// A few tiles of the usual size, from all over the scan. `memory` is the bytes that they may take, or 0.
+/// Reads a few tiles of the usual size, from all over the scan. `memory` is the bytes that they may take, or
+/// 0 for no limit.
 [[nodiscard]] std::vector<Copy> read_sample(const Layout& layout, const TileReader& reader, Index memory);
 
 /// What the sampled tiles share because it is fixed to the sensor: dust, hot pixels, stripes and captions,

@@ -48,7 +48,7 @@ class MemorySink final : public MosaicSink {
     return [this, block] { order.push_back({block.plane, block.level, block.cell.row, block.cell.col}); };
   }
 
-  std::vector<std::vector<Image<T>>> levels;  ///< By level, then channel.
+  std::vector<std::vector<Image<T>>> levels;  ///< The images, indexed by level and then by channel.
   std::vector<std::array<Index, 4>> order;
 
  private:
@@ -90,7 +90,7 @@ struct Scan {
     return MosaicPlan(tiles, readers(), options, execution).run(positions, sink, progress);
   }
 
-  /// At full size.
+  /// Returns one channel of the mosaic at full size.
   [[nodiscard]] Image<T> mosaic(const MosaicOptions& options = {}, Index channel = 0) const {
     MemorySink<T> sink;
     run(sink, options);
@@ -99,7 +99,7 @@ struct Scan {
 
   std::vector<Tile> tiles;
   std::vector<Point> positions;
-  std::vector<std::vector<Image<T>>> images;  ///< By tile, then channel.
+  std::vector<std::vector<Image<T>>> images;  ///< The images, indexed by tile and then by channel.
   std::optional<double> no_data;
 };
 
@@ -125,7 +125,7 @@ bool same_bits(const Image<T>& a, const Image<T>& b) {
   return a.size == b.size && std::memcmp(a.pixels.data(), b.pixels.data(), a.size.area() * sizeof(T)) == 0;
 }
 
-/// Matches a function that throws this, with these words.
+/// Matches a function that throws `Exception` with these words in its message.
 template <class Exception = InputError>
 auto refuses(const std::string& words) {
   return testing::ThrowsMessage<Exception>(testing::HasSubstr(words));

@@ -11,7 +11,7 @@ namespace {
 constexpr Index kKiB = 1 << 10;
 constexpr Index kMiB = 1 << 20;
 
-/// Keeps nothing, and watches the heap.
+/// A sink that keeps nothing, and records the peak of the heap.
 class Meter final : public MosaicSink {
  public:
   void begin(const MosaicShape& /*shape*/) override {}
@@ -25,7 +25,7 @@ class Meter final : public MosaicSink {
   Index before_ = bytes_in_use();
 };
 
-/// One image at every position.
+/// A scan with the same image at every position.
 struct Repeated {
   Repeated(Size grid, Size size) : image(noise<std::uint16_t>(size, 0, 4000, 1)), tiles(grid.area(), {size}) {
     for (Index k = 0; k < grid.area(); ++k)
@@ -54,7 +54,7 @@ TEST(MosaicPlan, ResultsDoNotDependOnResources) {
   EXPECT_EQ(scan.run(first, {.block = 32}, {{}, 1}).reads_per_tile, 1);
   EXPECT_EQ(std::set(first.order.begin(), first.order.end()).size(), first.order.size());
 
-  // From room for every tile, through room for a few, to room for none.
+  // The limits go from room for every tile, through room for a few, to room for none.
   double reads = 0;
   for (const Index memory : {Index{0}, 900 * kKiB, 600 * kKiB, 440 * kKiB}) {
     MemorySink<float> sink;
@@ -75,7 +75,7 @@ TEST(MosaicPlan, ResultsDoNotDependOnResources) {
 
 TEST(MosaicPlan, AMosaicFourTimesTheLimitStaysWithinIt) {
   constexpr Index kLimit = 20 * kMiB;
-  // The second has tiles that each exceed the limit.
+  // The second scan has tiles that each exceed the limit.
   for (const auto& [grid, size] : {std::pair<Size, Size>{{9, 20}, {520, 696}}, {{2, 2}, {3600, 3600}}}) {
     Repeated scan(grid, size);
     Meter meter;

@@ -15,7 +15,8 @@ Index nearest(double position) {
   return static_cast<Index>(std::floor(position + 0.5));
 }
 
-/// value(k) at `position`, on an axis of `length`. The nearest sample stands in for missing ones.
+/// Interpolates value(k) at `position`, on an axis of `length`. The nearest sample stands in for missing
+/// ones.
 template <class Value>
 double along(const Kernel& kernel, double position, Index length, Value value) {
   const double middle = value(nearest(position));

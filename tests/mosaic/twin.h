@@ -8,7 +8,8 @@
 
 namespace subpix::test {
 
-/// One channel, unrounded. NaN marks a tile's missing pixels. The profiles in `options` are not applied.
+/// Composes one channel, unrounded. NaN marks a tile's missing pixels. The profiles in `options` are not
+/// applied.
 [[nodiscard]] Image<double> twin_mosaic(std::span<const Image<double>> tiles,
                                         std::span<const Point> positions, const MosaicOptions& options);
 

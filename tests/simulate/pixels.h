@@ -38,7 +38,7 @@ class Pixels {
     return {sample[0], channels_ == 2 ? sample[1] : 0};
   }
 
-  /// By a long windowed sinc, which shares nothing with the simulator's filters.
+  /// Interpolates by a long windowed sinc, which shares nothing with the simulator's filters.
   [[nodiscard]] Value interpolated(Point point) const {
     const auto down = weights(point.row);
     const auto across = weights(point.col);

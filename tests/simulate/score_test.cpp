@@ -7,7 +7,7 @@
 namespace subpix {
 namespace {
 
-/// A hundredth of the position itself, and unknown beyond column 100.
+/// A motion of a hundredth of the position itself, which is unknown beyond column 100.
 class Stretch final : public OffsetSource {
  public:
   void sample(Point first, double spacing, std::span<Offset> out) const override {

@@ -7,7 +7,7 @@
 #include "core/simd-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-// Each needs those above it.
+// Each of these headers needs those above it.
 // clang-format off
 #include "lapped/cpu/lanes-inl.h"
 #include "lapped/transform-inl.h"

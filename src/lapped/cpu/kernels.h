@@ -5,7 +5,7 @@
 
 namespace subpix::lapped::cpu {
 
-/// The items from `first` to below `end`, on this thread.
+/// Runs the items from `first` to below `end`, on this thread.
 void run(const Op& op, Index first, Index end);
 
 }  // namespace subpix::lapped::cpu

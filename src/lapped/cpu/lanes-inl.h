@@ -1,9 +1,10 @@
 // A row of 16 floats as Highway vectors. cuda/lanes.cuh gives the same names to 16 threads, so that the
-// arithmetic of a tile is written once. Included once for each instruction set, between Highway's markers.
+// arithmetic of a tile is written once. This file is included once for each instruction set, between
+// Highway's markers.
 
 #define SUBPIX_LANES HWY_NAMESPACE
 #define SUBPIX_INLINE HWY_INLINE
-/// For large steps. The CPU calls them, to keep the code small; the GPU must inline them, to keep to
+/// This marks a large step. The CPU calls it, to keep the code small; the GPU must inline it, to keep to
 /// registers.
 #define SUBPIX_STEP HWY_NOINLINE
 #define SUBPIX_RARE HWY_NOINLINE
@@ -40,7 +41,7 @@ HWY_INLINE void store(Vec value, float* row, int part) {
   hn::StoreU(value, kFloats, row + part * kLanes);
 }
 
-/// From make(lane).
+/// Returns the vector whose lanes are make(lane).
 template <class Make>
 HWY_INLINE Vec from_lanes(int part, Make make) {
   float values[kLanes];
@@ -91,8 +92,8 @@ HWY_INLINE Vec reversed(const Block& block, int part, int row) {
   return hn::Reverse(kFloats, block.at[kParts - 1 - part][row]);
 }
 
-/// As many rows as a vector has lanes, by sorting the even elements from the odd until rows have become
-/// columns.
+/// Transposes as many rows as a vector has lanes, by sorting the even elements from the odd until rows have
+/// become columns.
 HWY_INLINE void transpose_square(const Vec* from, Vec* to) {
   Vec rows[kLanes];
   SUBPIX_EACH for (int i = 0; i < kLanes; ++i) rows[i] = from[i];

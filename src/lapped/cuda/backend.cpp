@@ -70,7 +70,7 @@ class CudaBackend final : public Backend {
   subpix::cuda::Uploader uploader_;
   std::map<int, subpix::cuda::DeviceBuffer<char>> buffers_;
   std::map<std::size_t, dsp::cuda::Decoder> decoders_;
-  subpix::cuda::Stream stream_;  ///< Last, so that its work ends before the buffers go.
+  subpix::cuda::Stream stream_;  ///< The stream comes last, so that its work ends before the buffers go.
 };
 
 }  // namespace

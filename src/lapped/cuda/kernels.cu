@@ -3,7 +3,7 @@
 #include "core/rect.h"
 #include "lapped/cuda/kernels.h"
 
-// Each needs those above it.
+// Each of these headers needs those above it.
 // clang-format off
 #include "lapped/cuda/lanes.cuh"
 #include "lapped/transform-inl.h"

@@ -13,7 +13,7 @@
 
 namespace subpix::lapped::cuda {
 
-inline constexpr int kTeams = 8;  ///< In a thread block.
+inline constexpr int kTeams = 8;  ///< The number of teams of 16 threads in a thread block.
 inline constexpr int kParts = 1;
 
 using Vec = float;

@@ -13,7 +13,7 @@
 namespace subpix::stitch {
 namespace {
 
-/// One thread's search of one pair.
+/// One thread's buffers for correlating a pair.
 template <class Real>
 class Search {
  public:
@@ -62,6 +62,7 @@ class Search {
   dsp::cpu::WhitenedCorrelator<Real> correlator_;
 };
 
+/// One thread's way through a whole task: correlation, the choice of a reading, and refinement.
 class Worker {
  public:
   [[nodiscard]] Finding run(const Task& task) {
@@ -114,7 +115,7 @@ class CpuBackend final : public Backend {
   explicit CpuBackend(Index memory) : memory_(memory) {}
 
   [[nodiscard]] Traits traits() const override {
-    // Enough that the threads seldom wait for each other at the end of a batch.
+    // A batch holds enough tiles that the threads seldom wait for each other at its end.
     return {std::max(3 * tbb::this_task_arena::max_concurrency(), 12), Index{640} << 20};
   }
 
@@ -136,7 +137,7 @@ class CpuBackend final : public Backend {
   }
 
   void submit(std::span<Task> tasks) override {
-    // The largest first, so that the threads end together.
+    // The largest tasks go first, so that the threads end together.
     std::ranges::stable_sort(tasks, std::greater{}, [](const Task& task) { return task.period.area(); });
     const Index count = std::min(affordable_workers(tasks.front().period), std::ssize(tasks));
     if (count > std::ssize(workers_)) workers_.resize(count);

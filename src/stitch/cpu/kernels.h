@@ -8,12 +8,13 @@
 
 namespace subpix::stitch::cpu {
 
-/// Writes the cut to rows `pitch` apart, each followed by zeros up to a whole vector.
+/// Writes the treated crop to rows `pitch` apart, each followed by zeros up to a whole vector.
 template <class Real>
 void prepare(const TileView& tile, const Cut& cut, Treatment treatment, Real* out, Index pitch,
              Buffer<Real>& scratch);
 
-/// Sums over two arrays of `size`, whose rows are `pitch` apart. Reads up to a vector beyond each row.
+/// Returns the sums over two arrays of `size`, whose rows are `pitch` apart. It reads up to a vector beyond
+/// each row.
 template <class Real>
 [[nodiscard]] Tally<double> tally(const Real* first, const Real* second, Index pitch, Size size);
 

@@ -19,7 +19,7 @@ Reflection reflection(Index at, Index first, Index end) {
   return {static_cast<int>(at), static_cast<int>(first), static_cast<int>(end)};
 }
 
-/// Reads columns `begin` to `end` of a row of the frame. Plain loops, which the compiler vectorises.
+/// Reads columns `begin` to `end` of a row of the frame. The compiler vectorises these plain loops.
 template <class Real>
 struct RowReader {
   const TileView& tile;
@@ -72,14 +72,14 @@ HWY_INLINE VecOf<Real> blur(const Real* a, const Real* b, const Real* c, const R
   return hn::MulAdd(splat<Real>(0.0625), hn::Add(load(a), load(e)), middle);
 }
 
-/// Zero in place of NaN, and beyond the first `count` lanes.
+/// Puts zero in place of NaN, and beyond the first `count` lanes.
 template <class Real>
 HWY_INLINE VecOf<Real> cleaned(VecOf<Real> value, Index count) {
   const auto inside = hn::FirstN(TagOf<Real>(), static_cast<std::size_t>(std::min(count, kLanesOf<Real>)));
   return hn::IfThenElseZero(hn::AndNot(hn::IsNaN(value), inside), value);
 }
 
-/// The middle row of `rows` less the mean of the box about each pixel.
+/// Writes the middle row of `rows` less the mean of the box about each pixel.
 template <class Real>
 HWY_INLINE void high_pass(const Real* const (&rows)[kBoxSide], Index cols, Real* sums, Real* out) {
   for (Index x = 0; x < cols + 2 * kBoxReach; x += kLanesOf<Real>) {

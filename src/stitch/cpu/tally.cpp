@@ -14,7 +14,8 @@ namespace {
 
 using Sums = stitch::Tally<double>;
 
-/// One vector's width of columns, with the neighbours to their right. Lanes outside the masks count as zero.
+/// Adds one vector's width of columns to the sums. In the last vector of a row, lanes beyond `cols` count as
+/// zero.
 template <bool kLast, class Real>
 HWY_INLINE void add_columns(const Real* first, const Real* second, Index pitch, Index rows, Index cols,
                             bool top, VecOf<Real> (&sum)[Sums::terms]) {
@@ -52,7 +53,8 @@ HWY_INLINE void add_columns(const Real* first, const Real* second, Index pitch, 
 
 template <class Real>
 Sums tally_all(const Real* first, const Real* second, Index pitch, Size size) {
-  constexpr Index kBandRows = 8;  // few enough for the prefetcher to follow, and for rounding to stay low
+  // A band is short enough for the prefetcher to follow, and for rounding to stay low.
+  constexpr Index kBandRows = 8;
   Sums all{};
   for (Index y = 0; y < size.rows; y += kBandRows, first += kBandRows * pitch, second += kBandRows * pitch) {
     const Index rows = std::min(kBandRows, size.rows - y);

@@ -17,7 +17,8 @@ using dsp::cuda::RealFft;
 using subpix::cuda::DeviceBuffer;
 using subpix::cuda::DeviceScope;
 
-/// Pairs that go through cuFFT together: few enough that their spectra stay in the cache between its passes.
+/// The number of pairs that go through cuFFT together: few enough that their spectra stay in the cache
+/// between its passes.
 int pairs_per_transform(Size period) {
   constexpr Index kPixels = Index{2} << 20;
   return static_cast<int>(std::clamp<Index>(kPixels / period.area(), 1, 32));
@@ -67,7 +68,7 @@ class Search {
     return parts_.data();
   }
 
-  /// Of a batch of one.
+  /// Runs plain phase correlation on a batch of one task.
   PhaseSums phase_sums(const cuda::Batch& batch, const cuda::Batch& unshifted, const Task& task,
                        Treatment scored) {
     prepare(batch, Treatment::raw);
@@ -130,7 +131,7 @@ class CudaBackend final : public Backend {
     stream_ = subpix::cuda::make_stream();
   }
 
-  /// Enough tiles that the small kernels' launches do not count.
+  /// A batch holds enough tiles that the small kernels' launches do not count.
   [[nodiscard]] Traits traits() const override { return {128, memory_}; }
 
   const float* begin(int slots, Index findings, std::span<const float> pattern) override {
@@ -222,7 +223,7 @@ class CudaBackend final : public Backend {
   Search<double> in_double_;
   DeviceBuffer<float> overlaps_;
   DeviceBuffer<LagSums> lag_parts_;
-  subpix::cuda::Stream stream_;  ///< Last, so that its work ends before the memory goes.
+  subpix::cuda::Stream stream_;  ///< The stream comes last, so that its work ends before the memory goes.
 };
 
 }  // namespace

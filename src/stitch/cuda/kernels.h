@@ -8,7 +8,7 @@
 namespace subpix::stitch::cuda {
 
 struct Batch {
-  const Task* tasks;  ///< On the device, as is every array below.
+  const Task* tasks;  ///< The tasks are in device memory, as is every array that the functions below take.
   int count;
   Size period;
   int most_peaks;
@@ -17,7 +17,7 @@ struct Batch {
   cudaStream_t stream;
 
   [[nodiscard]] constexpr int readings() const { return most_peaks * kReadingsPerPeak; }
-  /// Of the planes that refinement uses, whose first has a margin for the lags.
+  /// The size of the planes that refinement uses, with a margin for the lags.
   [[nodiscard]] constexpr Size refined() const {
     return {most_refined.rows + 2 * dsp::kPatchReach, round_up(most_refined.cols + 2 * dsp::kPatchReach, 16)};
   }
@@ -34,15 +34,15 @@ constexpr int blocks_per_overlap(int attempt) {
   return attempt == 1 ? 32 : 6;
 }
 
-/// Fills the cuts of each task that is being refined, into two planes of Batch::refined().
+/// Fills the crops of each task that is being refined, into two planes of Batch::refined().
 void prepare_overlaps(const Batch& batch, int attempt, const Finding* findings, float* planes);
 
-/// From each of `count` pairs of half spectra, one that transforms back to their whitened correlation.
+/// Makes, from each of `count` pairs of half spectra, one that transforms back to their whitened correlation.
 template <class Real>
 void whiten(const Complex<Real>* pairs, int count, Size period, const dsp::Whitening<Real>& whitening,
             Complex<Real>* products, cudaStream_t stream);
 
-/// `cells` is scratch, with most_cells for each task.
+/// Finds each surface's peaks. `cells` is scratch, with most_cells for each task.
 template <class Real>
 void find_peaks(const Batch& batch, const Real* surfaces, Real* cells, Peak<Real>* peaks);
 

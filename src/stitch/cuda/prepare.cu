@@ -1,18 +1,19 @@
-// A block filters a piece of a cut in shared memory. Sums down a column stay in registers.
+// A block filters a piece of a crop in shared memory. Sums down a column stay in registers.
 #include "stitch/cuda/kernels.h"
 
 namespace subpix::stitch::cuda {
 namespace {
 
-constexpr int kWidth = 64;  // columns read; the filter's reach takes 16 of them
+constexpr int kWidth = 64;  // A piece reads this many columns, of which the filter's reach takes 16.
 constexpr int kCols = kWidth - 2 * kFilterReach;
-constexpr int kGroups = 4;  // of threads, down a piece
+constexpr int kGroups = 4;  // This many groups of threads share the rows of a piece.
 template <class Real>
-constexpr int kRows = sizeof(Real) == sizeof(float) ? 48 : 16;  // what fits in 48 KB
+constexpr int kRows = sizeof(Real) == sizeof(float) ? 48 : 16;  // A piece of this many rows fits in 48 KB.
 
 template <class Real>
 struct Piece {
-  Real raw[kRows<Real> + 2 * kFilterReach][kWidth];  ///< Later the rows blurred across.
+  /// The pixels as read, and later the rows blurred across.
+  Real raw[kRows<Real> + 2 * kFilterReach][kWidth];
   Real sums[kRows<Real> + 2 * kBlurReach][kWidth];
   Real detail[kRows<Real> + 2 * kBlurReach][kWidth];
 };
@@ -116,7 +117,7 @@ __device__ void filter_piece(Piece<Real>& piece) {
   __syncthreads();
 }
 
-/// Writes the piece of the cut at (top, left), and zeros as far as `fill`.
+/// Writes the piece of the crop at (top, left), and zeros as far as `fill`.
 template <class Real>
 __device__ void prepare_piece(const TileView& tile, const Cut& cut, Treatment treatment, int top, int left,
                               Size fill, int pitch, Real* out) {

@@ -8,9 +8,9 @@ using dsp::kPatchSide;
 using subpix::cuda::kWarp;
 using subpix::cuda::warp_sum;
 
-constexpr int kStep = 8;  // rows whose loads are under way together
+constexpr int kStep = 8;  // The loads of this many rows are under way together.
 constexpr int kPartRows = 16 * kStep;
-constexpr int kSettleThreads = 128;  // one for each number in LagSums
+constexpr int kSettleThreads = 128;  // There is a thread for each number in LagSums.
 
 constexpr Size parts_of(Size size) {
   return {ceil_div(size.rows, kPartRows), ceil_div(size.cols, kWarp)};

@@ -102,7 +102,7 @@ __global__ void __launch_bounds__(kThreads)
   }
 }
 
-/// A thread for each reading.
+/// Each thread scores one reading, and then one thread chooses among them.
 __global__ void choose_kernel(const Batch batch, const Peak<float>* peaks, const Tally<float>* parts,
                               Finding* findings) {
   extern __shared__ Likeness scores[];

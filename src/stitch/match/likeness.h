@@ -7,7 +7,7 @@
 
 namespace subpix::stitch {
 
-/// Sums over the overlap of a and b.
+/// The sums over the overlap of two areas, a and b, from which their likeness follows.
 template <class Real>
 struct Tally {
   enum Term : unsigned char {
@@ -17,7 +17,7 @@ struct Tally {
     bb,
     ab,
     aabb,
-    a_down,  ///< This and the rest: squared differences between neighbours.
+    a_down,  ///< This term and those after it sum the squared differences between neighbouring pixels.
     a_across,
     b_down,
     b_across,
@@ -28,8 +28,8 @@ struct Tally {
 
 struct Likeness {
   double ncc = 0;
-  double samples = 0;       ///< Independent ones.
-  double significance = 0;  ///< Standard deviations above chance.
+  double samples = 0;  ///< The number of independent samples in the overlap.
+  double significance = 0;  ///< How far the correlation stands above chance, in standard deviations.
   double contrast = 0;      ///< The lesser of the two sides' variances.
 };
 
@@ -49,7 +49,7 @@ SUBPIX_HD Likeness likeness(const Tally<double>& tally, double pixels) {
   const double down = (sum[T::a_down] / first + sum[T::b_down] / second) / 2;
   const double across = (sum[T::a_across] / first + sum[T::b_across] / second) / 2;
   const double samples = carrying * lesser(1.0, 2 * std::sqrt(down * across) / kTwoPi);
-  // Fisher's 3: a handful of samples can correlate perfectly.
+  // Fisher's statistic takes 3 from the count, since a handful of samples can correlate perfectly.
   return {ncc, samples, dsp::fisher(static_cast<float>(ncc)) * std::sqrt(greater(samples / 4, samples - 3)),
           lesser(first, second) / pixels};
 }

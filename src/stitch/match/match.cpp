@@ -5,14 +5,15 @@
 namespace subpix::stitch {
 namespace {
 
-constexpr double kNoiseGrain = 12;  ///< Pixels in an independent sample of band-passed noise.
+constexpr double kNoiseGrain = 12;  ///< The pixels in one independent sample of band-passed noise.
 constexpr double kLeastExcess =
-    1.5;  ///< Standard deviations above the chance level that plain noise seldom reaches.
+    1.5;  ///< Plain noise seldom stands this many standard deviations above the chance level.
 
 constexpr double kSerious = 0.7;  ///< A peak between whole pixels shows at least this share of its height.
-constexpr double kShoulder = 3;   ///< Pixels. A rival that climbs this near was part of the same peak.
+/// A rival that climbs to within this many pixels of the match was part of the same peak.
+constexpr double kShoulder = 3;
 
-/// The significance that the best lag of this many such searches usually has by chance.
+/// The significance that the best lag of `searches` such searches usually has by chance.
 double chance_level(const Task& task, double searches = 1) {
   return std::sqrt(2 * std::log(2 + searches * static_cast<double>(task.lags.area()) / kNoiseGrain));
 }
@@ -32,11 +33,12 @@ double needed_excess(std::span<const Answer> decoys, int axis) {
   }
   if (excess.empty()) return kLeastExcess;
   std::ranges::sort(excess);
-  // Tukey's fence.
+  // The threshold is Tukey's upper fence of the decoys' excesses.
   const double upper = excess[3 * (excess.size() - 1) / 4];
   return std::max(kLeastExcess, upper + std::max(1.5 * (upper - excess[(excess.size() - 1) / 4]), 1.0));
 }
 
+/// Adds queries with their tiles exchanged. They cannot match, so they show what chance reaches on this scan.
 void add_decoys(const Layout& layout, std::vector<Query>& queries) {
   constexpr Index kMost = 48;
   const Index count = std::ssize(queries);
@@ -52,12 +54,15 @@ void add_decoys(const Layout& layout, std::vector<Query>& queries) {
   }
 }
 
-/// The Cramer-Rao bound for two noisy copies, in square pixels; infinite if the summit is only a ripple on a
-/// ridge or on a broad peak.
+/// Returns the Cramer-Rao bound on the shift between two noisy copies, in square pixels. It is infinite if
+/// the summit is only a ripple on a ridge or on a broad peak.
 dsp::Symmetric covariance_of(const Answer& answer) {
-  constexpr float kNoiseCurvature = 0.6F;    // per square pixel, of band-passed noise's own peak
-  constexpr float kCurvatureError = 0.004F;  // of the interpolant, as a share of the sharper axis's
-  constexpr float kRidge = 0.15F;            // a round peak has 0.25
+  // The curvature of band-passed noise's own peak, per square pixel.
+  constexpr float kNoiseCurvature = 0.6F;
+  // The interpolant's error in curvature, as a share of the sharper axis's.
+  constexpr float kCurvatureError = 0.004F;
+  // The determinant over the squared trace, below which a peak is a ridge. A round one has 0.25.
+  constexpr float kRidge = 0.15F;
   constexpr float kFloor = 0.002F * 0.002F;
   const Finding& finding = answer.finding;
   const float c = finding.score;
@@ -77,7 +82,7 @@ dsp::Symmetric covariance_of(const Answer& answer) {
 }
 
 Match judge(const Answer& answer, double threshold) {
-  constexpr float kMostVariance = 4;  // square pixels
+  constexpr float kMostVariance = 4;  // The most variance that a match may have, in square pixels.
   const Finding& finding = answer.finding;
   const Likeness& likeness = finding.best.likeness;
   const Pixel shift = answer.task.shift_of(finding.best.lag);
@@ -107,6 +112,7 @@ bool beats(const Match& a, const Match& b) {
          kMargin;
 }
 
+/// Whether `a` leaves less than half as much unexplained as `b` does.
 bool towers(const Match& a, const Match& b) {
   return 1 - b.score > 2 * (1 - a.score);
 }
@@ -115,7 +121,8 @@ bool towers(const Match& a, const Match& b) {
 /// that towers over its rival is marked as unique.
 void hear_rivals(Searcher& searcher, std::span<const Query> queries, std::span<const Answer> answers,
                  std::span<Match> matches) {
-  constexpr double kLead = 1;  // standard deviations, over a rival that is itself no match
+  // The standard deviations by which a match must lead a rival that is itself no match.
+  constexpr double kLead = 1;
 
   std::vector<std::size_t> contested;
   std::vector<Query> rivals;
@@ -150,7 +157,7 @@ void hear_rivals(Searcher& searcher, std::span<const Query> queries, std::span<c
 /// the same spot on both sides, within a few pixels of where it should be, is no chance unless decoys do so
 /// too.
 void admit_lone_spots(std::span<const Answer> answers, std::span<Match> matches) {
-  constexpr double kSame = 0.8;  // correlation
+  constexpr double kSame = 0.8;  // The least correlation of two views of one spot.
   constexpr double kMostChance = 0.05;
   const auto is_spot = [](const Answer& answer) {
     const Finding& finding = answer.finding;
@@ -170,7 +177,8 @@ void admit_lone_spots(std::span<const Answer> answers, std::span<Match> matches)
   }
 }
 
-/// Of one pair's searches. One that was ambiguous still counts against the rest.
+/// Returns the best match among one pair's searches. A search that was ambiguous still counts against the
+/// rest.
 Match best_of(std::span<const Match> searches) {
   const Match& leader =
       *std::ranges::max_element(searches, {}, [](const Match& m) { return m.significance - m.threshold; });

@@ -10,7 +10,7 @@ template <class Real>
 struct Peak {
   int down;
   int across;
-  Real height;  ///< Minus infinity if the lags held no more peaks.
+  Real height;  ///< The surface's value, or minus infinity if the lags held no more peaks.
 };
 
 /// The lags to search, on a packed surface of one period. Each run of rows in a column is a cell, whose
@@ -21,14 +21,14 @@ struct Surface {
 
   const Real* values;
   Size period;
-  Rect lags;  ///< No larger than the period, and within one period of zero.
+  Rect lags;  ///< The lags are no larger than the period, and lie within one period of zero.
   float min_distance;
 
   [[nodiscard]] constexpr int cols() const { return static_cast<int>(lags.cols); }
   [[nodiscard]] constexpr int bands() const { return static_cast<int>(ceil_div(lags.rows, kCellRows)); }
   [[nodiscard]] constexpr int cells() const { return bands() * cols(); }
 
-  /// Counted from the corner of the lags. Minus infinity near any of the first `count` peaks.
+  /// The value at (y, x) from the corner of the lags, or minus infinity near any of the first `count` peaks.
   [[nodiscard]] SUBPIX_HD Real at(int y, int x, const Peak<Real>* peaks, int count) const {
     if (y >= lags.rows) return -kInfinity;
     const int down = static_cast<int>(lags.row) + y;
@@ -61,7 +61,7 @@ struct Surface {
   }
 };
 
-/// `cells` holds every cell's maximum, and is used up.
+/// Finds the `count` highest peaks. `cells` holds every cell's maximum, and is overwritten.
 template <class Team, class Real>
 SUBPIX_HD void pick_peaks(const Team& team, const Surface<Real>& surface, Real* cells, int count,
                           Peak<Real>* peaks) {

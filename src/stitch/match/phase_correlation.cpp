@@ -33,7 +33,7 @@ class PhaseCorrelator::Impl {
   }
 
   PhaseCorrelation run(const ImageSource& first, const ImageSource& second) {
-    constexpr double kSeconds = 2e-8;  // for each pixel, on an EPYC core
+    constexpr double kSeconds = 2e-8;  // An EPYC core takes this long for each pixel.
     stitch::Task task = describe(first.info(), second.info());
     const double core_seconds = kSeconds * static_cast<double>(task.period.area());
     const Device device = stitch::choose_device(execution_, core_seconds, {&first, &second});

@@ -11,7 +11,8 @@ namespace subpix::stitch {
 
 struct PhaseSums {
   std::vector<Peak<double>> peaks;
-  std::vector<Tally<double>> tallies;  ///< For each reading; zero for those not allowed.
+  /// The sums of each reading, which are zero for a reading that is not allowed.
+  std::vector<Tally<double>> tallies;
 };
 
 /// Bins that are zero in theory hold rounding, whose phase differs between devices. It is about a fixed share
@@ -23,7 +24,7 @@ dsp::Whitening<Real> phase_whitening(const Tally<double>& energy) {
           static_cast<Real>(kShare * std::sqrt(energy.sum[Tally<double>::bb]))};
 }
 
-/// `tally(reading, lag)` gives the sums for one reading.
+/// Collects the peaks and their readings' sums, which `sums_of(reading, lag)` gives.
 template <class Real, class TallyOf>
 PhaseSums gather(const Task& task, const std::vector<Peak<Real>>& peaks, TallyOf tally) {
   PhaseSums sums;

@@ -8,7 +8,7 @@ namespace subpix::stitch {
 
 inline constexpr int kRefineTries = 3;
 
-/// The second tile's cut is laid on the first's, which is larger by the reach of the lags.
+/// The second tile's crop is laid on the first's, which is larger by the reach of the lags.
 struct RefineCuts {
   Cut first;
   Cut second;
@@ -29,13 +29,15 @@ constexpr RefineCuts refine_cuts(const Task& task, Pixel lag) {
           {grown(second, -rows, -cols), second}};
 }
 
+/// The sums from which the correlation at each lag around the best one follows.
 struct LagSums {
   float cross[dsp::kPatchArea];
   float first_squares[dsp::kPatchArea];
   float second_squares;
 };
 
-/// For the surface of two band-passed images, whose spectrum is 30 dB down at 0.3 cycles a pixel.
+/// The interpolant for the surface of two band-passed images, whose spectrum is 30 dB down at 0.3 cycles a
+/// pixel.
 inline const dsp::PeakKernel& seam_peak_kernel() {
   static const dsp::PeakKernel kernel = dsp::peak_kernel({dsp::Spectrum::triangular, 0.64, 2});
   return kernel;
@@ -44,7 +46,7 @@ inline const dsp::PeakKernel& seam_peak_kernel() {
 /// Finds the summit near the best lag, or else moves that lag toward a better place.
 SUBPIX_HD void settle(const Task& task, const dsp::PeakKernel& kernel, const LagSums& sums, bool last_try,
                       Finding& finding) {
-  constexpr float kTrusted = 0.6F;  // pixels from the middle within which the interpolant is good
+  constexpr float kTrusted = 0.6F;  // The interpolant is good within this many pixels of the middle.
 
   float surface[dsp::kPatchArea];
   int best = dsp::kPatchArea / 2;

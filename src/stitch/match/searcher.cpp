@@ -12,16 +12,16 @@
 namespace subpix::stitch {
 namespace {
 
-/// Searches in a request. Fewer would not repay opening the scan there.
+/// The fewest searches in a request to a cluster. Fewer would not repay opening the scan there.
 constexpr Index kLeastShare = 32;
 
-/// Rounded up so that nearly equal areas share an FFT plan.
+/// Returns an FFT length of at least `length`, rounded up so that nearly equal areas share a plan.
 Index period_for(Index length) {
   constexpr Index kStep = 8;
   return kStep * dsp::smooth_length(ceil_div(length, kStep));
 }
 
-/// Keeps the middle of the areas' longer side.
+/// Shortens the task's areas to the middle of their longer side.
 void shorten(Task& task, const Rect& shifts) {
   constexpr Index kLength = 256;
   const auto keep = [&](Index Rect::*start, Index Rect::*length) {
@@ -40,7 +40,7 @@ void shorten(Task& task, const Rect& shifts) {
   }
 }
 
-/// Correlates only what can overlap.
+/// Returns a task whose areas hold only the pixels that can overlap at the query's shifts.
 Task make_task(const Layout& layout, const Query& query, Index index) {
   constexpr Index kLeastOverlap = 4;
   // A band-passed peak has fallen to nothing by here, so another beyond it is a rival.
@@ -178,7 +178,7 @@ void Searcher::search(std::span<const Query> queries, std::span<const Index> ord
     tbb::parallel_for(
         std::size_t{0}, fresh.size(),
         [&](std::size_t k) {
-          // Isolated, so that a thread waiting inside one tile's read does not open another.
+          // The load is isolated, so that a thread waiting inside one tile's read does not open another.
           tbb::this_task_arena::isolate([&] {
             Slots::Slot& slot = slots_.of(fresh[k]);
             slot.source = reader_(fresh[k]);
@@ -203,7 +203,7 @@ void Searcher::search(std::span<const Query> queries, std::span<const Index> ord
       task.first = first_tile.view;
       task.second = second_tile.view;
       if (!first_tile.padding.empty()) {
-        // A glance searches part of the overlap, but refines on all of it.
+        // A search of the middle alone is still refined on all of the overlap.
         const Rect all =
             make_task(layout_, {queries[i].first, queries[i].second, queries[i].shifts}, i).first_area;
         task.first_picture = first_tile.padding.picture_in(all);

@@ -12,19 +12,21 @@
 
 namespace subpix::stitch {
 
+/// A search that is asked for: two tiles, and the shifts to try between them.
 struct Query {
   Index first;
   Index second;
   Rect shifts;  ///< Where the second tile's top-left pixel may lie in the first.
-  /// Searches only the middle of a long overlap. The match is still refined on all of it.
+  /// Whether to search only the middle of a long overlap. The match is still refined on all of it.
   bool glance = false;
 };
 
-/// The whole shifts within `reach` of `centre`.
+/// The whole-pixel shifts within `reach` of `centre`.
 [[nodiscard]] Rect shifts_around(Offset centre, Offset reach);
 
 struct Answer {
-  Task task;  ///< Its tiles' pixels are gone. Its lags are empty if the tiles cannot overlap.
+  /// The task that was run, without its tiles' pixels. Its lags are empty if the tiles cannot overlap.
+  Task task;
   Finding finding;
 };
 
@@ -37,24 +39,24 @@ class Searcher {
 
   [[nodiscard]] const Layout& layout() const { return layout_; }
 
-  /// Counts `work` on the watch, bit by bit.
+  /// Answers each query, and counts `work` on the watch as it goes.
   [[nodiscard]] std::vector<Answer> run(std::span<const Query> queries, Index work);
 
-  /// Has a cluster make the large rounds of searches. Each request begins as `heading` does.
+  /// Has a cluster make the large rounds of searches. Each request to it begins with `heading`.
   void share_with(Cluster* cluster, Message heading) {
     cluster_ = cluster;
     heading_ = std::move(heading);
   }
-  /// The reply to such a request, whose heading has been read.
+  /// Makes the searches of such a request, whose heading has been read, and returns the reply.
   [[nodiscard]] std::string answer(MessageReader& request, Index work);
 
   [[nodiscard]] double seconds() const { return seconds_; }
 
-  /// For when another searcher has used the back end.
+  /// Forgets which tiles are loaded, as it must once another searcher has used the back end.
   void forget_tiles() { slots_ = Slots(slots_.count(), layout_.count()); }
 
  private:
-  /// These find the answers that `order` lists.
+  /// These answer the queries that `order` lists: one on this back end, and the other on the cluster.
   void search(std::span<const Query> queries, std::span<const Index> order, std::span<Answer> answers,
               Index work);
   void share(std::span<const Query> queries, std::span<const Index> order, std::span<Answer> answers,
@@ -69,7 +71,7 @@ class Searcher {
   Slots slots_;
   Cluster* cluster_ = nullptr;
   Message heading_;
-  double seconds_ = 0;  ///< Spent in run().
+  double seconds_ = 0;  ///< The time spent in run().
 };
 
 }  // namespace subpix::stitch

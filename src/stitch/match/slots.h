@@ -15,15 +15,16 @@ class Slots {
  public:
   struct Slot {
     Index tile = -1;
-    Index batch = -1;  ///< The last that needed it.
+    Index batch = -1;  ///< The last batch that needed the tile.
     TileView view;
     mosaic::Padding padding;
-    std::shared_ptr<const ImageSource> source;  ///< Kept if the view may point into it.
+    std::shared_ptr<const ImageSource> source;  ///< The open tile, kept only if the view may point into it.
   };
 
   Slots(Index count, Index tiles) : slots_(count), slot_of_(tiles, -1) {}
 
-  /// Begins a run of queries. `last_use` is the turn of the last one that needs each tile, or -1.
+  /// Begins a run of queries. `last_use` is the turn of the last query that needs each tile, or -1 if none
+  /// does.
   void schedule(std::vector<Index> last_use) {
     last_use_ = std::move(last_use);
     for (Slot& slot : slots_) slot.batch = -1;
@@ -40,7 +41,7 @@ class Slots {
     pinned_ = 0;
   }
 
-  /// Keeps a slot for the tile through this batch. True if the tile has yet to be loaded.
+  /// Keeps a slot for the tile through this batch. Returns true if the tile has yet to be loaded.
   bool pin(Index tile) {
     const bool fresh = slot_of_[tile] < 0;
     if (fresh) {
@@ -58,8 +59,8 @@ class Slots {
   }
 
  private:
-  /// A slot whose tile is done with, else a new one, else the one whose tile can wait longest. A scan that
-  /// fits whole stays for the next run.
+  /// Ranks the slots: first one whose tile is done with, then an empty one, then the one whose tile can wait
+  /// longest. If the whole scan fits, empty ones come first, so that it stays for the next run.
   [[nodiscard]] std::pair<int, Index> cost_of_taking(const Slot& slot) const {
     if (slot.tile < 0) return {slots_.size() >= slot_of_.size() ? -1 : 1, 0};
     if (slot.batch == batch_) return {3, 0};

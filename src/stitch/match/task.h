@@ -22,12 +22,12 @@ struct Task {
   /// The parts of the second tile and of the first on which a match may be refined. They hold no padding.
   Rect refined_area{};
   Rect first_picture{};
-  Rect lags{};  ///< Those allowed.
-  Size period;  ///< Of the FFT; no smaller than either area.
+  Rect lags{};  ///< The lags that are allowed.
+  Size period;  ///< The size of the FFT, which is no smaller than either area.
   int peaks = 0;
   float min_distance = 0;
 
-  Index index = 0;  ///< Of its finding.
+  Index index = 0;  ///< The index at which the back end writes this task's finding.
 
   [[nodiscard]] constexpr Pixel shift_of(Pixel lag) const {
     return {lag.row + first_area.row - second_area.row, lag.col + first_area.col - second_area.col};
@@ -50,7 +50,8 @@ struct Task {
     return {values, period, overlap(lags, last), min_distance};
   }
 
-  /// Gives the lag of the index'th reading, if it is an allowed one.
+  /// A peak of a circular correlation can be read as four lags. This sets `lag` to reading number `reading`
+  /// of the peaks `found`, and returns whether that lag is allowed.
   template <class Real>
   constexpr bool reading(const Peak<Real>* found, int reading, Pixel& lag) const {
     const Peak<Real>& peak = found[reading / kReadingsPerPeak];
@@ -65,8 +66,8 @@ constexpr Rect overlapping_lags(Size first, Size second, Index least) {
   return between(least - second.rows, least - second.cols, first.rows - least + 1, first.cols - least + 1);
 }
 
-/// Whatever is fixed to the sensor matches at no shift, with flanks as wide as the filter. No scan makes such
-/// a step.
+/// Whether a shift is so small that it must be the sensor's. Whatever is fixed to the sensor matches at no
+/// shift, with flanks as wide as the filter, and no scan makes such a step.
 constexpr bool stands_still(Pixel shift) {
   return greater(greater(shift.row, -shift.row), greater(shift.col, -shift.col)) <= kFilterReach;
 }
@@ -78,22 +79,23 @@ struct Candidate {
 
 /// Whether a spot or two make the likeness, however exact it is.
 constexpr bool is_lone(const Task& task, const Candidate& candidate) {
-  constexpr double kPixelsPerSample = 100;  // noise and dense texture have 10 to 40
+  constexpr double kPixelsPerSample = 100;  // Noise and dense texture have 10 to 40 pixels for each sample.
   const Likeness& found = candidate.likeness;
   return found.significance > 0 &&
          kPixelsPerSample * found.samples < static_cast<double>(task.shared(candidate.lag).area());
 }
 
+/// What a back end reports of one task.
 struct Finding {
   enum class State : std::uint8_t { unrefined, refining, refined };
 
   Candidate best;
   Candidate rival;
-  double contrast = 0;  ///< The most that any reading had, which tells bare glass from a specimen.
+  double contrast = 0;  ///< The most contrast that any reading had, which tells bare glass from a specimen.
   State state = State::unrefined;
-  dsp::Vector fraction{};      ///< To add to the best lag.
+  dsp::Vector fraction{};  ///< The fraction of a pixel to add to the best lag.
   float score = 0;             ///< The correlation at the summit, or as high as the climb got.
-  dsp::Symmetric curvature{};  ///< There, per square pixel.
+  dsp::Symmetric curvature{};  ///< The curvature at the summit, per square pixel.
 };
 
 /// Ranks the readings. `score(reading, lag)` gives the likeness of one.

@@ -8,7 +8,8 @@
 
 namespace subpix::stitch {
 
-// Tarjan's depth-first search, with a stack of its own since a scan may have half a million tiles.
+// This is Tarjan's depth-first search. It keeps a stack of its own, since a scan may have half a million
+// tiles.
 std::vector<bool> bridges(Index nodes, std::span<const Edge> edges) {
   std::vector<std::vector<Index>> waiting(nodes);
   for (Index k = 0; k < std::ssize(edges); ++k) {
@@ -71,11 +72,11 @@ Index Network::loops() const {
   return loops;
 }
 
-// Conjugate gradients, preconditioned by the same graph with each weight made isotropic. That system has half
-// the unknowns and takes an eighth of the time to factorise, and where the weights are isotropic it is the
-// answer.
+// The solver is conjugate gradients, preconditioned by the same graph with each weight made isotropic. That
+// system has half the unknowns and takes an eighth of the time to factorise, and where the weights are
+// isotropic it gives the answer at once.
 void Network::solve() {
-  constexpr double kLastStep = 1e-8;  // pixels
+  constexpr double kLastStep = 1e-8;  // The solve ends once no node would move by this many pixels.
   constexpr int kMostSteps = 1000;
   using Pairs = Eigen::Matrix<double, Eigen::Dynamic, 2>;
   factorise();

@@ -14,10 +14,10 @@ struct Edge {
   Index first;
   Index second;
   Offset shift;                    ///< The second node's position less the first's.
-  dsp::Symmetric weight{1, 1, 0};  ///< The inverse of its covariance.
+  dsp::Symmetric weight{1, 1, 0};  ///< The inverse of the shift's covariance.
 };
 
-/// For each edge, whether it lies in no loop, so that no other edge can check it.
+/// Returns, for each edge, whether it lies in no loop, so that no other edge can check it.
 [[nodiscard]] std::vector<bool> bridges(Index nodes, std::span<const Edge> edges);
 
 class Network {
@@ -27,18 +27,19 @@ class Network {
   Network(const Network&) = delete;
   Network& operator=(const Network&) = delete;
 
-  /// For each node, the first of those that it is joined to. That one is held at zero.
+  /// For each node, the first of the nodes that it is joined to. Such a root is held at zero.
   [[nodiscard]] const std::vector<Index>& roots() const { return roots_; }
+  /// The number of independent loops.
   [[nodiscard]] Index loops() const;
 
-  /// With the weights as they now are.
+  /// Finds the positions under the edges' present weights.
   void solve();
   [[nodiscard]] Offset position(Index node) const { return positions_[node]; }
   [[nodiscard]] Offset residual(const Edge& edge) const {
     return edge.shift - (positions_[edge.second] - positions_[edge.first]);
   }
 
-  std::vector<Edge> edges;  ///< Only their weights may change.
+  std::vector<Edge> edges;  ///< The caller may change the edges' weights, and nothing else of them.
 
  private:
   struct Solver;

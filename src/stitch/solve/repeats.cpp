@@ -10,7 +10,7 @@ namespace {
 
 /// Whether a match is one of the seam's repeats, and no lesser peak between them.
 bool is_repeat(const Match& match, const RepeatingSeam& seam) {
-  constexpr double kSlack = 0.02;  // correlation
+  constexpr double kSlack = 0.02;  // A repeat may correlate this much worse than the rule below allows.
   return match.strong() && 1 - match.score < 2 * (1 - seam.score) + kSlack;
 }
 
@@ -39,8 +39,10 @@ std::vector<Match> find_nearest(Searcher& searcher, std::span<const RepeatingSea
 /// Repeats picked at random close fewer than half of their loops, so several that all close are no chance.
 bool close_their_loops(Index tiles, std::span<const RepeatingSeam> seams, std::span<const Match> matches) {
   constexpr Index kLeastLoops = 5;
+  // The largest residual of a closed loop, in pixels. A wrong repeat leaves a quarter of a period on each of
+  // a loop's four sides.
   constexpr double kClosed =
-      0.75;  // Pixels. A wrong repeat leaves a quarter of a period on a loop's four sides.
+      0.75;
   std::vector<Edge> edges;
   for (std::size_t k = 0; k < seams.size(); ++k) {
     if (matches[k].found) edges.push_back({seams[k].link.first, seams[k].link.second, matches[k].shift});

@@ -39,9 +39,10 @@ dsp::Symmetric isotropic(double value) {
 
 /// How far shifts disagree on each axis. The fit hides all of the error but the loops' share.
 double scatter_of(const Network& network) {
-  constexpr double kMedianLength = 1.1774;  // of a Gaussian vector of unit deviation
+  constexpr double kMedianLength = 1.1774;  // The median length of a Gaussian vector of unit deviation.
   if (network.loops() == 0) return 0;
-  constexpr double kNoLoop = 1e-6;  // pixels: an edge in no loop is met exactly
+  // An edge in no loop is met exactly, so its residual is below this many pixels.
+  constexpr double kNoLoop = 1e-6;
   std::vector<double> lengths = residual_lengths(network);
   std::erase_if(lengths, [](double residual) { return residual < kNoLoop; });
   if (lengths.empty()) return 0;
@@ -68,8 +69,8 @@ void place_groups(std::span<const Link> links, const Stage& stage, Solution& sol
   network.solve();
   // Under Cauchy's loss, a group whose shape the stage cannot explain does not drag its neighbours along.
   constexpr int kRounds = 8;
-  constexpr double kCauchy = 3;        // standard deviations
-  constexpr double kLeastSigma = 0.4;  // pixels
+  constexpr double kCauchy = 3;  // The scale of the loss, in standard deviations.
+  constexpr double kLeastSigma = 0.4;  // The least standard deviation that is assumed, in pixels.
   const double scale = kCauchy * std::max(stage.sigma(), kLeastSigma);
   const std::span steps = std::span(network.edges).subspan(tiles);
   const auto misfit = [&](const Edge& edge) { return length(network.residual(edge)) / scale; };
@@ -87,11 +88,12 @@ void place_groups(std::span<const Link> links, const Stage& stage, Solution& sol
 
 std::vector<std::size_t> contradicted(Index tiles, std::span<const Link> links,
                                       std::span<const Match> matches, const Stage& stage) {
-  // Pixels. Lens distortion and drift leave residuals below the first; no true match leaves the second.
+  // These are residuals, in pixels. Lens distortion and drift stay below the first, and no true match passes
+  // the second.
   constexpr double kAlwaysFine = 2;
   constexpr double kNeverFine = 8;
   constexpr double kMedians = 8;
-  constexpr double kKnee = 0.25;  // pixels, below which the loss is quadratic
+  constexpr double kKnee = 0.25;  // The loss is quadratic for residuals below this many pixels.
   constexpr int kRounds = 20;
 
   const std::vector<std::size_t> found = found_among(matches);
@@ -148,9 +150,9 @@ Strays find_strays(Index tiles, std::span<const Link> links, std::span<const Mat
 
 Solution solve(Index tiles, std::span<const Link> links, std::span<const Match> matches, const Stage& stage) {
   constexpr int kRounds = 3;
-  constexpr double kFirstScatter = 0.1;  // pixels
+  constexpr double kFirstScatter = 0.1;  // The scatter that the first round assumes, in pixels.
   constexpr double kLeastScatter = 0.01;
-  constexpr double kHuber = 3;  // standard deviations
+  constexpr double kHuber = 3;  // The knee of Huber's loss, in standard deviations.
 
   const std::vector<std::size_t> found = found_among(matches);
   Network network(tiles, edges_of(links, matches, found));

@@ -11,14 +11,14 @@ namespace subpix::stitch {
 
 struct Solution {
   std::vector<Offset> places;
-  std::vector<Index> groups;  ///< For each tile, the first of those that matches join it to.
-  Index loops = 0;            ///< Independent ones, among the matches.
-  double scatter = 0;         ///< How far shifts disagree around those, in pixels on each axis.
+  std::vector<Index> groups;  ///< For each tile, the first of the tiles that matches join it to.
+  Index loops = 0;  ///< The number of independent loops among the matches.
+  double scatter = 0;  ///< How far shifts disagree around those loops, in pixels on each axis.
 
   [[nodiscard]] Offset shift(const Link& link) const { return places[link.second] - places[link.first]; }
 };
 
-/// The matches that the others contradict, of one for each link.
+/// Returns the indices of the matches that the others contradict. There is one match for each link.
 [[nodiscard]] std::vector<std::size_t> contradicted(Index tiles, std::span<const Link> links,
                                                     std::span<const Match> matches, const Stage& stage);
 

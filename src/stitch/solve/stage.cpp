@@ -19,9 +19,11 @@ double robust_sigma(std::vector<double> values) {
   return kGaussian * median(values);
 }
 
-/// A snake reverses on every other row, or column. With stage positions, the order of the tiles says when.
+/// Returns, for each tile and axis, 1 if the stage reached the tile backward. A grid is taken for a snake,
+/// which reverses on every other row or column. With stage positions, the order of the tiles says when.
 std::vector<Offset> find_passes(const Layout& layout) {
-  constexpr double kMove = 0.2;  // of the whole step; less is the stage settling
+  // A move along an axis of less than this share of the whole step is the stage settling.
+  constexpr double kMove = 0.2;
   std::vector<Offset> passes(layout.count());
   for (Index tile = 1; tile < layout.count(); ++tile) {
     const Offset move = layout.place(tile) - layout.place(tile - 1);
@@ -61,8 +63,8 @@ Stage::Stage(const Layout& layout, std::span<const Link> links, const Axes& axes
   line_counts_.resize(numbers.size());
 }
 
-/// On each axis of the images: 1 if the second tile was reached backward and the first was not, -1 if the
-/// reverse.
+/// Returns, on each axis of the images, 1 if the second tile was reached backward and the first was not, -1
+/// if the reverse, and otherwise 0.
 Offset Stage::reversal(std::size_t link) const {
   const Offset change = passes_[links_[link].second] - passes_[links_[link].first];
   return is_swapped(surveyed_) ? Offset{change.across, change.down} : change;
@@ -82,15 +84,16 @@ std::vector<std::size_t> Stage::voters(std::span<const Match> matches,
   return voters;
 }
 
-/// Reweighted least squares, under Cauchy's loss.
+/// Fits the axes and the backlash along one axis of the images, by reweighted least squares under Cauchy's
+/// loss.
 void Stage::fit_steps(std::span<const Match> matches, const std::vector<std::size_t>& found, int axis) {
   constexpr int kRounds = 10;
-  constexpr double kCauchy = 2.4;      // standard deviations
-  constexpr double kLeastSigma = 0.3;  // pixels
+  constexpr double kCauchy = 2.4;  // The scale of the loss, in standard deviations.
+  constexpr double kLeastSigma = 0.3;  // The least standard deviation that is assumed, in pixels.
   // What the matches leave open stays as surveyed, with no backlash. The axes' prior has this standard
   // deviation, as a share of a step: 1.5% in scale, or about a degree.
   constexpr double kAxisSigma = 0.015;
-  constexpr double kBacklashPrior = 0.3;  // seams
+  constexpr double kBacklashPrior = 0.3;  // The prior of no backlash weighs as much as this many seams.
 
   const double unit = length(links_[found.front()].step);
   const double prior_sigma = kAxisSigma * length(surveyed_(links_[found.front()].step));
@@ -193,7 +196,7 @@ Offset Stage::tolerance(std::size_t link) const {
 
 StageModel Stage::describe(std::span<const Match> matches) const {
   const bool swapped = is_swapped(axes_);
-  // Where the layout's axes lead that run mostly down the images, and mostly across them.
+  // These are the layout's axis that runs mostly down the images, and the one that runs mostly across them.
   const Offset units[] = {axes_.unit[swapped ? 1 : 0], axes_.unit[swapped ? 0 : 1]};
   StageModel model{.orientation = orientation_of(axes_),
                    .overlap = {kNan, kNan},

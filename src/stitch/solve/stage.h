@@ -15,7 +15,7 @@ namespace subpix::stitch {
 /// the seams between the same two rows, or the same two columns.
 class Stage {
  public:
-  /// Starts from `axes`, give or take `reach` pixels. The layout and the links must outlive it.
+  /// The model starts from `axes`, give or take `reach` pixels. The layout and the links must outlive it.
   Stage(const Layout& layout, std::span<const Link> links, const Axes& axes, Offset reach);
 
   /// Fits the matches that were found, one for each link. Outliers have little say, and earlier fits have
@@ -34,7 +34,7 @@ class Stage {
   [[nodiscard]] bool rests_on_stated_positions() const { return !layout_.is_grid() && !knows_tolerance(); }
   /// Whether a shift is further from step() than a working stage ever strays.
   [[nodiscard]] bool is_astray(std::size_t link, Offset shift) const;
-  /// The standard deviation of a step about step(), on the worse axis; 0 until the tolerance is known.
+  /// The standard deviation of a step about step(), on the worse axis. It is 0 until the tolerance is known.
   [[nodiscard]] double sigma() const;
 
   [[nodiscard]] StageModel describe(std::span<const Match> matches) const;
@@ -54,13 +54,14 @@ class Stage {
   Axes surveyed_;
   Offset reach_;
   std::vector<Offset> passes_;      ///< For each tile and axis of the layout, 1 if it was reached backward.
-  std::vector<std::size_t> lines_;  ///< Each link's.
+  std::vector<std::size_t> lines_;  ///< The line that each link belongs to.
 
   Axes axes_;
   Offset backlash_;
   std::vector<Offset> line_offsets_;
-  std::vector<Index> line_counts_;  ///< Matches in each line.
-  Offset spread_;                   ///< Standard deviations: about steady_step(), and about step().
+  std::vector<Index> line_counts_;  ///< The number of matches in each line.
+  Offset spread_;  ///< The standard deviation of a step about steady_step().
+  /// The standard deviation of a step about step().
   Offset repeatability_;
   Index fitted_ = 0;
 };

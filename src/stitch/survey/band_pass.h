@@ -12,7 +12,7 @@ namespace subpix::stitch {
 
 inline constexpr int kBoxReach = 6;
 inline constexpr int kBoxSide = 2 * kBoxReach + 1;
-inline constexpr int kBlurReach = 2;  ///< Binomial, which is a Gaussian of one pixel.
+inline constexpr int kBlurReach = 2;  ///< The blur is binomial, which is close to a Gaussian of one pixel.
 inline constexpr int kFilterReach = kBoxReach + kBlurReach;
 
 /// A difference from the box's mean that is this small beside the value is rounding, and counts as zero.
@@ -25,7 +25,8 @@ struct TileView {
   Size size;
   SampleType type = SampleType::float32;
   double no_data = kNan;
-  const float* pattern = nullptr;  ///< Packed, of the tile's size; or null.
+  /// The sensor's fixed pattern, packed and of the tile's size, or null if there is none.
+  const float* pattern = nullptr;
 
   template <class T>
   [[nodiscard]] constexpr const T* row(Index y) const {
@@ -33,7 +34,7 @@ struct TileView {
   }
 };
 
-/// One of the tile's own values. Subtracting it first keeps faint detail on a high pedestal precise.
+/// Returns the tile's middle value. Subtracting it first keeps faint detail on a high pedestal precise.
 template <class T, class Real>
 SUBPIX_HD Real pivot(const TileView& tile) {
   const Real value =
@@ -41,10 +42,11 @@ SUBPIX_HD Real pivot(const TileView& tile) {
   return std::isnan(value) ? 0 : value;
 }
 
+/// What is done to a tile's pixels before they are correlated or scored.
 enum class Treatment : std::uint8_t {
   raw,
   band_passed,
-  /// Band-passed, then the signed square root: many faint specks then outweigh one bright thing.
+  /// The signed square root of the band-passed pixels, in which many faint specks outweigh one bright thing.
   compressed,
 };
 
@@ -54,15 +56,15 @@ struct Cut {
   Rect frame;  ///< Pixels outside this are continued from those inside.
 };
 
-/// Where a position outside the frame takes its value from. That is the mirrored pixel's, and for the filter,
-/// twice the edge's less the mirrored one's: a slope of shading then runs straight on, and leaves no line at
-/// the edge.
+/// The pixels from which a position outside the frame takes its value. Raw pixels take the mirrored one. The
+/// filter takes twice the edge's value less the mirrored one's, so that a slope of shading runs straight on
+/// and leaves no line at the edge.
 struct Reflection {
   constexpr Reflection(int at, int first, int end)
       : edge(clamped(at, first, end - 1)), mirrored(clamped(2 * edge - at, first, end - 1)) {}
 
   int edge;
-  int mirrored;  ///< The same as `edge` inside the frame.
+  int mirrored;  ///< This equals `edge` for a position inside the frame.
 };
 
 }  // namespace subpix::stitch

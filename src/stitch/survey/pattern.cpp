@@ -19,7 +19,7 @@
 namespace subpix::stitch {
 namespace {
 
-constexpr Index kBlock = 32;  ///< Pixels on a side of the areas that share a level and a gain.
+constexpr Index kBlock = 32;  ///< The side, in pixels, of the blocks that share a level and a gain.
 
 /// Gives each missing pixel a value from its row, or else from its column. A constant would make an edge that
 /// both medians share, and that would pass for a pattern.
@@ -42,7 +42,7 @@ void fill_missing(std::vector<float>& image, Size size) {
   if (std::isnan(image.front())) std::ranges::fill(image, 0);
 }
 
-/// The median of every second copy, from `first` on.
+/// Returns the pixelwise median of every second copy, from `first` on.
 std::vector<float> median_image(const std::vector<Copy>& copies, Index first) {
   const Size size = copies[first].info.size;
   const Index count = (std::ssize(copies) - first + 1) / 2;
@@ -80,7 +80,7 @@ std::vector<float> median_image(const std::vector<Copy>& copies, Index first) {
   return image;
 }
 
-/// Values at the centres of blocks that cover an image, and linear between and beyond them.
+/// A value at the centre of each block of an image. Values between and beyond the centres follow linearly.
 class Coarse {
  public:
   explicit Coarse(Size image)
@@ -124,7 +124,7 @@ class Coarse {
   std::vector<float> values_;
 };
 
-/// Part of an image, such as one row of blocks, band-passed.
+/// A band-passed part of an image, such as one row of blocks.
 class Band {
  public:
   void fill(const void* pixels, const ImageInfo& info, const Rect& rows) {
@@ -149,7 +149,7 @@ class Band {
   Buffer<float> scratch_;
 };
 
-/// The share of the two medians' mean that is pattern, by Wiener's rule, in one row of blocks.
+/// Finds, by Wiener's rule, the share of the two medians' mean that is pattern in each block of row `i`.
 void find_gains(const std::vector<Copy>& copies, const std::array<std::vector<float>, 2>& medians, Index i,
                 Coarse& gains) {
   constexpr double kLeastLikeness = 0.5;
@@ -186,7 +186,8 @@ Coarse gains(const std::vector<Copy>& copies, const std::array<std::vector<float
   Coarse own(size);
   const Size count = own.count();
   tbb::parallel_for(Index{0}, count.rows, [&](Index i) { find_gains(copies, medians, i, own); });
-  // Widened, so that a feature at the edge of its block still gets the block's gain.
+  // Each gain spreads to the blocks around it, so that a feature at the edge of its block still gets all of
+  // it.
   Coarse wide(size);
   for (Index i = 0; i < count.rows; ++i) {
     for (Index j = 0; j < count.cols; ++j) {
@@ -202,7 +203,7 @@ Coarse gains(const std::vector<Copy>& copies, const std::array<std::vector<float
 /// stepped over by nearly whole periods, since a sensor's pattern never moves. A displaced pattern differs
 /// from the pattern by a multiple of its slopes, so this asks how much of each tile those explain.
 bool wanders(const std::vector<float>& pattern, const std::vector<Copy>& copies) {
-  constexpr double kLeastShare = 0.15;  // Of the variance that the pattern itself leaves.
+  constexpr double kLeastShare = 0.15;  // This is a share of the variance that the pattern itself leaves.
   constexpr Index kSide = 192;
   const Size size = copies.front().info.size;
   const Rect middle = overlap(whole(size), {(size.rows - kSide) / 2, (size.cols - kSide) / 2, kSide, kSide});

@@ -17,8 +17,8 @@ namespace {
 
 using mosaic::Padding;
 
-/// The median of a hot pixel's neighbours, or nothing if the pixel is not hot. Optics spread even a point
-/// over its neighbours, so a bead widens their range and is spared. One neighbour may be hot as well.
+/// Returns the median of a hot pixel's neighbours, or nothing if the pixel is not hot. Optics spread even a
+/// point over its neighbours, so a bead widens their range and is spared. One neighbour may be hot as well.
 template <class Real>
 std::optional<Real> in_place_of_hot(const Real* above, const Real* row, const Real* below, Index x,
                                     Index cols, Real noise) {
@@ -36,7 +36,7 @@ std::optional<Real> in_place_of_hot(const Real* above, const Real* row, const Re
   return (near[3] + near[4]) / 2;
 }
 
-/// What a few rows of one tile show.
+/// The padding, level, noise and hot pixels that a few rows of one tile show.
 struct Inspection {
   Inspection() = default;
   explicit Inspection(const Copy& copy);

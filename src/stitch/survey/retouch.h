@@ -26,7 +26,7 @@ struct Retouching {
 
 [[nodiscard]] Retouching choose_retouching(std::span<const Copy> sample);
 
-/// A tile in single precision, on the host.
+/// A retouched copy of a tile, in single precision and in host memory.
 class RetouchedTile final : public ImageSource {
  public:
   RetouchedTile(const ImageSource& tile, const Retouching& retouching);
@@ -46,7 +46,7 @@ class RetouchedTile final : public ImageSource {
   mosaic::Padding padding_;
 };
 
-/// Gives RetouchedTiles, if the scan needs any retouching.
+/// Returns a reader of RetouchedTiles, or `reader` itself if the scan needs no retouching.
 [[nodiscard]] TileReader retouched(TileReader reader, const Retouching& retouching);
 
 }  // namespace subpix::stitch

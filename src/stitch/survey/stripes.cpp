@@ -16,8 +16,8 @@ namespace {
 
 using Profile = std::vector<double>;
 
-/// Less its mean over a window twice the filter's box, which narrows at the ends so that slopes leave
-/// nothing.
+/// Returns the profile less its running mean. The window is twice the filter's box, and narrows at the ends
+/// so that a slope leaves nothing.
 Profile detail_of(const Profile& means) {
   Profile detail(means.size());
   for (Index i = 0; i < std::ssize(means); ++i) {
@@ -28,7 +28,8 @@ Profile detail_of(const Profile& means) {
   return detail;
 }
 
-/// Of the rows' means, and of the columns'. A missing pixel counts as the last one that was there.
+/// Returns the detail of the rows' means and of the columns' means. A missing pixel counts as the last one
+/// above it that was there.
 std::array<Profile, 2> profiles_of(const Copy& tile) {
   const Size size = tile.info.size;
   const ImageView view(tile.bytes.data(), tile.info);
@@ -47,7 +48,7 @@ std::array<Profile, 2> profiles_of(const Copy& tile) {
   return {detail_of(rows), detail_of(cols)};
 }
 
-/// Of every `stride`th profile, from `first` on.
+/// Returns the median of every `stride`th profile, from `first` on.
 Profile median_profile(const std::vector<Profile>& profiles, std::size_t first, std::size_t stride) {
   Profile middle(profiles.front().size());
   std::vector<double> values;
@@ -76,8 +77,8 @@ bool are_fixed(const std::vector<Profile>& profiles) {
   // A grating at random phases gives a mean correlation of 0.7 over the root of the count, give or take.
   const auto count = static_cast<double>(profiles.size());
   if (sum / count > kSame) return true;
-  // One whose period nearly divides the step gives more. But the lens blurs it, and does not blur the
-  // readout.
+  // A grating whose period nearly divides the step gives more. But the lens blurs a grating, and does not
+  // blur the readout's stripes.
   const Profile& half = halves[0];
   const bool sharp =
       std::inner_product(half.begin() + 1, half.end(), half.begin(), 0.0) < dot(half, half) / 2;

@@ -13,10 +13,10 @@ namespace subpix::stitch {
 struct Stripes {
   std::vector<float> rows;
   std::vector<float> cols;
-  bool none = true;  ///< Both are all zero.
+  bool none = true;  ///< Whether no stripes were found, so that both profiles are all zero.
 };
 
-/// From at least two tiles of one size.
+/// Finds the stripes that `tiles` share. There must be at least two tiles, all of one size.
 [[nodiscard]] Stripes find_stripes(std::span<const Copy> tiles);
 
 }  // namespace subpix::stitch

@@ -9,10 +9,12 @@
 namespace subpix::stitch {
 namespace {
 
-constexpr double kUsualOverlap = 10;  // percent
-constexpr double kLeastReach = 0.03;  // of a tile, as MIST allows
+constexpr double kUsualOverlap = 10;  // The overlap that is assumed if none is stated, in percent.
+// The least reach of a search, as a share of a tile. MIST allows the same.
+constexpr double kLeastReach = 0.03;
 
-/// Any first few of the result are spread over the scan, beginning at its middle, where specimens lie.
+/// Reorders the links so that any first few are spread over the scan. They begin at its middle, where
+/// specimens lie.
 std::vector<Link> spread_out(const std::vector<Link>& links) {
   std::vector<std::pair<double, std::size_t>> keys;
   for (std::size_t i = 0; i < links.size(); ++i) {
@@ -27,7 +29,7 @@ std::vector<Link> spread_out(const std::vector<Link>& links) {
 }
 
 bool points_alike(Offset a, Offset b) {
-  constexpr double kCosine = 0.94;  // 20 degrees
+  constexpr double kCosine = 0.94;  // The cosine of 20 degrees.
   return a.down * b.down + a.across * b.across > kCosine * length(a) * length(b);
 }
 
@@ -97,7 +99,8 @@ bool Survey::has_quorum(int axis, std::size_t seams) const {
          (seams > 0 && all <= kTinyScan && 2 * (seams + other.agreeing.size()) > all);
 }
 
-/// A repeat of a pattern, or a faint likeness of unrelated tiles, must not overrule the layout.
+/// Searches the links, and keeps a surprising match only if it is strong and has no rival. A repeat of a
+/// pattern, or a faint likeness of unrelated tiles, must not overrule the layout.
 std::vector<Match> Survey::search(std::span<const Link> links, const Boxes& boxes) const {
   constexpr double kLeastScore = 0.4;
   std::vector<Match> matches = strongest_matches(searcher_, links, boxes);
@@ -109,8 +112,8 @@ std::vector<Match> Survey::search(std::span<const Link> links, const Boxes& boxe
   return matches;
 }
 
-/// Of the eight ways to flip and swap the axes, the one under which the most agreeing matches point the right
-/// way.
+/// Tries the eight ways to flip and swap the axes, and returns the one under which the most agreeing matches
+/// point the right way.
 Axes Survey::voted_orientation() const {
   Axes best;
   Index most = -1;
@@ -134,8 +137,8 @@ Axes Survey::voted_orientation() const {
 
 /// Sets one axis from the largest set of matches that agree on it.
 void Survey::agree(Family& family, int axis) {
-  // One match among many tries may be chance, unless it is far above the threshold; twice as far, to
-  // surprise.
+  // One match among many tries may be chance, unless it is this far above the threshold. A surprising one
+  // must be twice as far.
   constexpr double kStrengthAlone = 1.25;
   const auto unit_of = [&](std::size_t i) {
     const Offset step = family.links[i].step;
@@ -190,7 +193,7 @@ void Survey::conclude() {
   const Axes assumed = assumed_axes();
   for (const int axis : {0, 1})
     axes_.unit[axis] = length(assumed.unit[main_axis(oriented.unit[axis])]) * oriented.unit[axis];
-  // Twice, since a slanting step's share along one axis depends on the other.
+  // Each axis is set twice, since a slanting step's share along one axis depends on the other.
   for (const int axis : {0, 1, 0, 1}) agree(families_.at(axis), axis);
 
   // An axis that nothing shows is most likely like the other: the same overlap, or the same scale.
@@ -296,7 +299,7 @@ double Survey::success() const {
 }
 
 bool Survey::looks_sharp() const {
-  constexpr double kClean = 0.8;  // correlation
+  constexpr double kClean = 0.8;  // The least correlation of a pair that noise does not trouble.
   std::vector<double> scores;
   for (const Family& family : families_) {
     for (const Match& match : family.matches)

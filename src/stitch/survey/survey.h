@@ -10,6 +10,7 @@ namespace subpix::stitch {
 
 class Survey {
  public:
+  /// The most strength that one match counts for.
   static constexpr double kAmple = 3;
 
   /// Lengths in `options` are in the layout's pixels.
@@ -18,7 +19,7 @@ class Survey {
   /// Samples more pairs, until each axis has three that agree, or `most` of its pairs have been tried.
   void sample(Index most);
 
-  /// Over the pairs tried, the mean strength of the matches that agree with axes(), up to kAmple each.
+  /// The mean strength over the pairs tried, in which only matches that agree with axes() count.
   [[nodiscard]] double success() const;
   /// Whether most pairs correlate well somewhere, so that noise is not why they fail.
   [[nodiscard]] bool looks_sharp() const;
@@ -37,14 +38,15 @@ class Survey {
   bool retract(std::span<const Link> links, std::span<const Match> matches);
 
  private:
-  /// The links along one of the layout's axes.
+  /// The links along one of the layout's axes, and what has been learnt from them.
   struct Family {
-    std::vector<Link> links;  ///< In the order in which to try them.
+    std::vector<Link> links;  ///< The links, in the order in which to try them.
     std::vector<Match> matches;
-    std::vector<std::size_t> agreeing;  ///< Of the matches.
-    bool adopted = false;               ///< They have set the axis.
-    double strength = 0;                ///< Their sum.
-    Offset scatter;                     ///< The furthest that one of those lies from the rest.
+    /// The indices of the largest set of matches that agree on the axis.
+    std::vector<std::size_t> agreeing;
+    bool adopted = false;  ///< Whether those matches have set the axis.
+    double strength = 0;  ///< The sum of their strengths.
+    Offset scatter;  ///< The furthest that one of them lies from their median, in pixels.
   };
 
   [[nodiscard]] bool stated(int axis) const;
@@ -65,7 +67,8 @@ class Survey {
   Axes axes_;
 };
 
-/// The shifts at which a neighbour on one side overlaps by up to about a third, or one slice of those depths.
+/// The shifts at which a neighbour on the side `direction` overlaps by up to about a third. With `slices`, it
+/// is one slice of those depths.
 [[nodiscard]] Rect side_shifts(Size tile, Offset direction, int slice = 0, int slices = 1);
 
 }  // namespace subpix::stitch

@@ -50,7 +50,7 @@ struct Photographs {
   std::vector<Camera> cameras;
 };
 
-/// Over the tiles two or more from the edge; one with no match counts as infinite.
+/// The median error of the tiles two or more from the edge. A tile with no match counts as infinite.
 double median_error(const DisparityResult& result, double truth) {
   std::vector<double> errors;
   for (Index row = 2; row < result.tiles.rows - 2; ++row) {

@@ -30,15 +30,15 @@ inline Image<float> draw(Size size, const Brightness& brightness) {
   return image;
 }
 
-/// Independent values from 0 to 1.
+/// An image of independent values from 0 to 1.
 inline Image<float> random_image(Size size, unsigned seed = 1) {
   std::mt19937 random(seed);
   return draw(
       size, [&](double /*row*/, double /*col*/) { return std::uniform_real_distribution<double>()(random); });
 }
 
-/// Plane waves of up to `limit` radians a pixel, with a mean of 0 and a deviation of 1. Any shift of it is
-/// exact.
+/// A sum of plane waves of up to `limit` radians a pixel, with a mean of 0 and a deviation of 1. Any shift of
+/// it is exact.
 inline Brightness waves(unsigned seed = 1, double limit = 2) {
   constexpr int kCount = 50;
   std::mt19937 random(seed);
@@ -72,7 +72,8 @@ inline int colour_at(Bayer pattern, Index row, Index col) {
   return static_cast<int>(std::string_view("RGB").find(to_string(pattern)[2 * (row & 1) + (col & 1)]));
 }
 
-/// Its reads outlast the pause between two reports of progress, so the job's next check makes one.
+/// A source whose reads outlast the pause between two reports of progress, so that the job's next check makes
+/// one.
 class SlowSource final : public ImageSource {
  public:
   explicit SlowSource(const ImageSource& source) : source_(source) {}
@@ -145,7 +146,7 @@ class Bands {
   std::vector<Band> bands_;
 };
 
-/// A cell of 15x15 taps.
+/// A Gaussian point-spread function of 15x15 taps.
 inline Image<float> gaussian(double sigma, Offset centre = {}) {
   Image<float> taps = draw({kPsfSide, kPsfSide}, [&](double row, double col) {
     return std::exp(-(std::pow(row - 7 - centre.down, 2) + std::pow(col - 7 - centre.across, 2)) /

@@ -14,7 +14,7 @@ double omega(int lane) {
 }
 
 struct Twin {
-  /// `pattern` keeps the sites of one colour alone.
+  /// With a `pattern`, only the sites of `colour` are kept.
   Twin(const Image<float>& image, Point centre, std::optional<Bayer> pattern = {}, int colour = 0) {
     const Pixel corner{static_cast<Index>(std::floor(centre.row - 7)),
                        static_cast<Index>(std::floor(centre.col - 7))};
@@ -87,7 +87,7 @@ class LappedKernels : public BackendTest {
     return spectra;
   }
 
-  /// There and back, with every tile moved by `shift`.
+  /// Transforms the shot and inverts it, with every tile moved by `shift`.
   static Image<float> through(const Shot& shot, Offset shift = {}) {
     Image<float> out(shot.bands[0]->info().size);
     std::vector<Point> centres = tile_centres(out.size, 1);
@@ -97,7 +97,7 @@ class LappedKernels : public BackendTest {
     return out;
   }
 
-  /// Inside, at each edge, and far outside an image of 40x50.
+  /// These lie inside, at each edge of, and far outside an image of 40x50.
   const std::vector<Point> centres_{{19.5, 27.5}, {20.5, 27.5}, {19.5, 28.5}, {20.01, 21.99}, {17.3, 30.8},
                                     {1.2, 25},    {38.7, 48.1}, {22.4, -3.3}, {-40, 90}};
 };
@@ -308,7 +308,7 @@ TEST_P(LappedKernels, APairsSurfaceIsTheSameAmongAnyNumberOfShots) {
     TileProcessor(execution(0, memory)).correlate(shots, centres, {{{{0, count - 1}}}, 0.1}, found);
     return found;
   };
-  // Twelve have too many spectra to hold, and with little memory their tiles go in batches.
+  // Twelve shots have too many spectra to hold, and with little memory their tiles go in batches.
   for (const int count : {3, 5, 10, 12}) EXPECT_EQ(among(count, 0), among(2, 0)) << count;
   EXPECT_EQ(among(12, 400'000), among(2, 0));
 }

@@ -13,7 +13,7 @@ namespace {
 
 using Spectrum = Image<std::complex<double>>;
 
-/// Each axis in turn, by the sum that defines it.
+/// Transforms each axis in turn, by the sum that defines the DFT.
 Spectrum transform(Spectrum in, double sign) {
   for (int axis = 0; axis < 2; ++axis) {
     Spectrum out({in.size.cols, in.size.rows});

@@ -135,7 +135,7 @@ TEST_P(StitchPlans, EachTileIsReadAboutOnce) {
     ++opened;
     return scene.reader()(tile);
   };
-  // Room for a sixth of the scan.
+  // The memory limit has room for a sixth of the scan.
   const StitchResult result = StitchPlan({}, execution(2, 4 << 20)).run(scene.tiles(), counting);
   EXPECT_EQ(result.summary.count(SeamStatus::measured), 355);
   EXPECT_LT(opened, 250);
