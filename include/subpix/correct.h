@@ -13,10 +13,10 @@ struct CorrectOptions {
 };
 
 struct CorrectSummary {
-  double noise = 0;  ///< The noise ratio that was used, or NaN without point-spread functions.
-  Size nodes;  ///< The rows and columns of the kernels' grid.
+  double noise = 0;   ///< The noise ratio that was used, or NaN without point-spread functions.
+  Size nodes;         ///< The rows and columns of the kernels' grid.
   Index missing = 0;  ///< The number of pixels of the first colour that are NaN.
-  Device device;  ///< The device that ran the job, which is never `automatic`.
+  Device device;      ///< The device that ran the job, which is never `automatic`.
   int threads = 0;
   double seconds = 0;
 };

@@ -60,8 +60,8 @@ struct DisparitySummary {
   double most = 0;
   double median_confidence = 0;
   Index out_of_range = 0;  ///< The number of tiles that are NaN because they matched just beyond the range.
-  Index kept = 0;  ///< The number of tiles that keep their initial value, with a confidence of 0.
-  Device device;  ///< The device that ran the job, which is never `automatic`.
+  Index kept = 0;          ///< The number of tiles that keep their initial value, with a confidence of 0.
+  Device device;           ///< The device that ran the job, which is never `automatic`.
   int threads = 0;
   double seconds = 0;
 };

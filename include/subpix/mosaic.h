@@ -68,7 +68,7 @@ struct MosaicShape {
   SampleType type = SampleType::uint8;
   Index planes = 1;
   Index samples = 1;                           ///< The channels that a plane interleaves: 1, or 3 for colour.
-  Index block = 0;  ///< The side of a block, in pixels.
+  Index block = 0;                             ///< The side of a block, in pixels.
   WideIntegers integers = WideIntegers::none;  ///< This and `labels` mean what they do in MosaicOptions.
   bool labels = false;
 

@@ -31,7 +31,7 @@ struct Reading {
 };
 
 struct PhasePeak {
-  Pixel at;                       ///< The shift, modulo the period.
+  Pixel at;           ///< The shift, modulo the period.
   double height = 0;  ///< The height of the peak, which is at most 1.
   /// The shifts that the peak may stand for, of which there are up to four.
   std::vector<Reading> readings;

@@ -78,7 +78,7 @@ struct Score {
   Offset bias;         ///< The mean error.
   Offset rms;
   Offset reported_sigma;  ///< The root of the mean variance: near `rms` if the error bars are honest.
-  double median = 0;  ///< The median of the errors' lengths.
+  double median = 0;      ///< The median of the errors' lengths.
   double largest = 0;
 };
 

@@ -49,9 +49,9 @@ struct StageModel {
   Orientation orientation;
   Offset overlap;  ///< The median overlap of neighbours down and of those across, in percent of the tile.
   Offset repeatability;  ///< The standard deviation of a step about the model's, in pixels.
-  Offset backlash;  ///< The gap between passes made in opposite directions, in pixels.
-  double angle = 0;  ///< The degrees by which the stage's axes are turned clockwise in the images.
-  double scale = 0;  ///< The pixels moved for each one that the stage positions state.
+  Offset backlash;       ///< The gap between passes made in opposite directions, in pixels.
+  double angle = 0;      ///< The degrees by which the stage's axes are turned clockwise in the images.
+  double scale = 0;      ///< The pixels moved for each one that the stage positions state.
   /// Some neighbours' overlap was neither given nor seen in any seam, so their steps are a guess.
   bool guessed = false;
 };

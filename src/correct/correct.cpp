@@ -5,14 +5,13 @@
 #include "core/watch.h"
 #include "lapped/kernel_grid.h"
 #include "lapped/levels.h"
-#include "lapped/painter.h"
+#include "lapped/overlap_adder.h"
 
 namespace subpix {
 
 CorrectPlan::CorrectPlan(CorrectOptions options, const Execution& execution)
     : options_(std::move(options)), session_(std::make_unique<lapped::Session>(execution)) {
-  if (options_.noise && !(*options_.noise > 0 && std::isfinite(*options_.noise)))
-    throw OptionError("noise", fmt::format("{} is not above 0", *options_.noise));
+  if (options_.noise) lapped::check_noise(*options_.noise);
 }
 CorrectPlan::~CorrectPlan() = default;
 CorrectPlan::CorrectPlan(CorrectPlan&&) noexcept = default;
@@ -32,25 +31,25 @@ CorrectSummary CorrectPlan::run(const Shot& shot, std::span<ImageSink* const> ou
   Watch watch(progress, tiles.rows);
   const auto correct = [&](lapped::Workspace& workspace) {
     const Shot plain{shot.bands, shot.bayer};
-    lapped::Scene scene(workspace, {&plain, 1});
-    lapped::balance_mosaics(scene);
+    lapped::LoadedShots loaded(workspace, {&plain, 1});
+    lapped::balance_mosaics(loaded);
     std::optional<KernelGrid> kernels = shot.kernels;
     if (!options_.psfs.empty()) {
-      summary.noise = options_.noise ? *options_.noise : lapped::measure_levels(scene, 1)[0].noise_ratio();
+      summary.noise = options_.noise ? *options_.noise : lapped::measure_levels(loaded, 1)[0].noise_ratio();
       kernels = lapped::invert_psfs(options_.psfs, summary.noise, watch);
     }
     if (kernels) summary.nodes = kernels->nodes();
-    scene.set_kernels(0, kernels);
+    loaded.set_kernels(0, kernels);
 
-    const Index strip = scene.strip_rows((colours + 1) * lapped::kCellBytes, 2 * colours);
+    const Index strip = loaded.strip_rows((colours + 1) * lapped::kCellBytes, 2 * colours);
     for (Index first = 0; first < tiles.rows; first += strip) {
       const Index end = std::min(first + strip, tiles.rows);
       std::vector<Point> centres = tile_centres({kTileStride * (end - first), size.cols}, 1);
       for (Point& centre : centres) centre.row += static_cast<double>(kTileStride * first);
-      scene.cover(centres.front().row, centres.back().row);
-      lapped::Painter painter(workspace, size, first, end, colours);
-      painter.render(scene.views[0], centres, 0);
-      summary.missing += painter.deliver(out);
+      loaded.cover(centres.front().row, centres.back().row);
+      lapped::OverlapAdder adder(workspace, size, first, end, colours);
+      adder.render(loaded.views[0], centres, 0);
+      summary.missing += adder.deliver(out);
       watch.advance(end - first);
     }
     watch.report();

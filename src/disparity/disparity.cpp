@@ -11,16 +11,13 @@
 #include "core/resources.h"
 #include "disparity/products.h"
 
-namespace subpix {
+namespace subpix::disparity {
 namespace {
-
-using lapped::Estimate;
-using lapped::Estimates;
 
 Size check_cameras(std::span<const Camera> cameras) {
   if (cameras.size() < 2 || cameras.size() > kMostCameras)
     throw InputError(fmt::format("disparity takes 2 to {} images, not {}", kMostCameras, cameras.size()));
-  const Size size = lapped::check_shots(lapped::shots_of(cameras));
+  const Size size = check_shots(shots_of(cameras));
   for (const Camera& camera : cameras) {
     const auto number = &camera - cameras.data() + 1;
     if (!std::isfinite(static_cast<float>(camera.offset.down) + static_cast<float>(camera.offset.across)))
@@ -29,7 +26,7 @@ Size check_cameras(std::span<const Camera> cameras) {
       throw InputError(fmt::format("camera {} has {} centres for {} tiles", number, camera.centres.size(),
                                    tile_grid(size).area()));
   }
-  if (!std::isfinite(static_cast<float>(lapped::step_of(cameras))))
+  if (!std::isfinite(static_cast<float>(step_of(cameras))))
     throw InputError("every camera has the same offset, so disparity moves nothing");
   return size;
 }
@@ -95,7 +92,7 @@ Index drop_outside(Estimates& estimates, DisparityRange range) {
   for (Estimate& estimate : estimates) {
     if (!(estimate.disparity < range.least || estimate.disparity > range.most)) continue;
     count += static_cast<Index>(estimate.score > kGood);
-    estimate = {kNan, 0, 0, 0};
+    estimate = kNoMatch;
   }
   return count;
 }
@@ -125,11 +122,14 @@ void report(const Estimates& estimates, DisparityResult& result) {
 }
 
 }  // namespace
+}  // namespace subpix::disparity
+
+namespace subpix {
 
 std::vector<Baseline> baselines(std::span<const Camera> cameras) {
   // The tolerance is a share of the typical baseline, since offsets such as thirds are written to a few
   // digits.
-  const double tolerance = 1e-3 / lapped::step_of(cameras);
+  const double tolerance = 1e-3 / disparity::step_of(cameras);
   std::vector<Baseline> all;
   for (int second = 1; second < std::ssize(cameras); ++second) {
     for (int first = 0; first < second; ++first) {
@@ -167,7 +167,7 @@ DisparityPlan::DisparityPlan(const DisparityOptions& options, const Execution& e
       throw OptionError("range", fmt::format("{}:{} is empty; the second number must be the larger",
                                              range->least, range->most));
   }
-  if (options.surface_radius < 1 || options.surface_radius > kPsfSide / 2)
+  if (options.surface_radius < 1 || options.surface_radius > lapped::kPsfReach)
     throw OptionError("surface-radius", fmt::format("{} is not from 1 to 7", options.surface_radius));
 }
 DisparityPlan::~DisparityPlan() = default;
@@ -175,6 +175,7 @@ DisparityPlan::DisparityPlan(DisparityPlan&&) noexcept = default;
 DisparityPlan& DisparityPlan::operator=(DisparityPlan&&) noexcept = default;
 
 DisparityResult DisparityPlan::run(std::span<const Camera> cameras, const DisparityExtras& extras) {
+  using namespace disparity;
   constexpr double kMostTrials = 1 << 14;
   constexpr double kWander = 4;  // Refinement may move this many steps beyond the initial map's values.
   // Each tile needs this much for its estimates, its trials and its results.
@@ -182,10 +183,10 @@ DisparityResult DisparityPlan::run(std::span<const Camera> cameras, const Dispar
   const Clock::time_point start = Clock::now();
   const Size size = check_cameras(cameras);
   check_extras(cameras, extras, size);
-  const double step = lapped::step_of(cameras);
+  const double step = step_of(cameras);
   Estimates initial;
   if (extras.initial != nullptr) {
-    initial = lapped::read_initial(*extras.initial, size);
+    initial = read_initial(*extras.initial, size);
     for (Estimate& estimate : initial) estimate.disparity *= static_cast<float>(extras.initial_scale);
   } else if (!options_.range) {
     throw OptionError("range", "is needed, unless there is an initial map");
@@ -198,38 +199,38 @@ DisparityResult DisparityPlan::run(std::span<const Camera> cameras, const Dispar
   const DisparityRange range = options_.range.value_or(widened(spanned, kWander * step));
 
   DisparityResult result{tile_grid(size), {}, {}, {}};
-  const Index transforms = 4 + (initial.empty() ? lapped::trials_of(range, step) / lapped::kTrialsAtOnce : 0);
+  const Index transforms = 4 + (initial.empty() ? trials_of(range, step) / kTrialsAtOnce : 0);
   session_->choose(
       static_cast<double>(transforms * std::ssize(cameras)) * static_cast<double>(result.tiles.area()),
-      lapped::bands_of(lapped::shots_of(cameras)), kTileBytes * result.tiles.area());
+      bands_of(shots_of(cameras)), kTileBytes * result.tiles.area());
   const Index stages =
       1 + Index{initial.empty()} + Index{!extras.fused.empty()} + Index{!extras.surfaces.empty()};
   Watch watch(extras.progress, stages * result.tiles.rows);
-  const auto match = [&](lapped::Workspace& workspace) {
+  const auto match = [&](Workspace& workspace) {
     std::deque<Normalised> bands;
     const std::vector<Camera> matched = normalised(cameras, bands);
     // The sweep's last trials, and then a step of refinement, may pass the range.
-    lapped::Array array(workspace, matched, widened(range, 3 * step), watch);
-    Estimates estimates = initial.empty() ? lapped::sweep(array, range, watch) : initial;
-    lapped::refine(array, widened(range, step), estimates, watch);
+    CameraArray array(workspace, matched, widened(range, 3 * step), watch);
+    Estimates estimates = initial.empty() ? sweep(array, range, watch) : initial;
+    refine(array, widened(range, step), estimates, watch);
     result.summary.out_of_range = drop_outside(estimates, widened(range, step / 2));
-    lapped::drop_unsupported(estimates, result.tiles, step);
+    drop_unsupported(estimates, result.tiles, step);
     if (initial.empty()) {
-      lapped::settle_edges(array, estimates);
+      settle_edges(array, estimates);
     } else {
       forget_least(initial, spanned);
-      lapped::settle_moves(array, initial, estimates);
+      settle_moves(array, initial, estimates);
     }
     report(estimates, result);
     const double usual = result.summary.matched > 0 ? result.summary.median : range.least;
     if (!extras.surfaces.empty())
-      lapped::write_surfaces(array, estimates, options_.surface_radius, extras.surfaces, watch);
+      write_surfaces(array, estimates, options_.surface_radius, extras.surfaces, watch);
     if (!extras.fused.empty()) {
       // The fused picture keeps the images' own values.
-      std::optional<lapped::Array> unchanged;
-      if (lapped::bands_of(lapped::shots_of(matched)) != lapped::bands_of(lapped::shots_of(cameras)))
+      std::optional<CameraArray> unchanged;
+      if (bands_of(shots_of(matched)) != bands_of(shots_of(cameras)))
         unchanged.emplace(workspace, cameras, widened(range, 3 * step), watch);
-      lapped::write_fused(unchanged ? *unchanged : array, estimates, usual, extras.fused, watch);
+      write_fused(unchanged ? *unchanged : array, estimates, usual, extras.fused, watch);
     }
     watch.report();
   };

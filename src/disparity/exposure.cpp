@@ -5,10 +5,8 @@
 #include "core/median.h"
 #include "core/rect.h"
 
-namespace subpix::lapped {
+namespace subpix::disparity {
 namespace {
-
-constexpr Size kSample{20, 32};  // tiles
 
 struct Patch {
   double mean = 0;
@@ -20,7 +18,7 @@ Patch patch_of(const TileSpectrum& spectrum, double gain) {
   constexpr double kUnit = 16;
   double power = 0;
   for (const auto& [k, lane] : {std::pair{0, 1}, {0, 9}, {1, 0}, {1, 8}, {1, 1}, {1, 9}})
-    power += std::pow<double>(spectrum.real[k][lane], 2) + std::pow<double>(spectrum.imag[k][lane], 2);
+    power += bin_power(spectrum, k, lane);
   return {(spectrum.real[0][8] - spectrum.imag[0][0]) / (2 * kUnit * gain),
           power / (2 * std::pow(kUnit * gain, 2))};
 }
@@ -51,25 +49,21 @@ Exposure fit(const std::vector<Patch>& own, const std::vector<Patch>& reference)
 
 }  // namespace
 
-std::vector<Exposure> match_exposures(Array& array, const Estimates& estimates, int reference) {
+std::vector<Exposure> match_exposures(CameraArray& array, const Estimates& estimates, int reference) {
   Workspace& workspace = array.workspace;
   const Size tiles = array.tiles();
-  const int colours = array.scene.views[0].colours;
+  const int colours = array.loaded.views[0].colours;
   std::vector<std::vector<Patch>> patches(array.cameras.size() * colours);
   std::vector<Point> centres;
-  std::vector<TileSpectrum> spectra;
-  for (Index row = 1; row < tiles.rows - 1; row += ceil_div(tiles.rows, kSample.rows)) {
+  for (Index row = 1; row < tiles.rows - 1; row += ceil_div(tiles.rows, kSampledTiles.rows)) {
     array.cover(row, row + 1);
     for (int camera = 0; camera < std::ssize(array.cameras); ++camera) {
       centres.clear();
-      for (Index col = 1; col < tiles.cols - 1; col += ceil_div(tiles.cols, kSample.cols))
+      for (Index col = 1; col < tiles.cols - 1; col += ceil_div(tiles.cols, kSampledTiles.cols))
         centres.push_back(array.centre(camera, {row, col}, estimates[row * tiles.cols + col].disparity));
-      spectra.resize(centres.size() * colours);
-      const View& view = array.scene.views[camera];
-      auto* out = workspace.reserve<TileSpectrum>(Use::spectra, std::ssize(spectra));
-      workspace.backend->run(Forward{view, workspace.upload(Use::centres, centres), false, out},
-                             std::ssize(centres));
-      workspace.copy(spectra.data(), out, std::ssize(spectra));
+      const ShotView& view = array.loaded.views[camera];
+      const std::vector<TileSpectrum> spectra =
+          workspace.spectra(view, workspace.upload(Purpose::centres, centres), std::ssize(centres), false);
       for (int i = 0; i < std::ssize(spectra); ++i)
         patches[camera * colours + i % colours].push_back(patch_of(spectra[i], view.gain[i % colours]));
     }
@@ -80,4 +74,4 @@ std::vector<Exposure> match_exposures(Array& array, const Estimates& estimates, 
   return exposures;
 }
 
-}  // namespace subpix::lapped
+}  // namespace subpix::disparity

@@ -3,9 +3,9 @@
 #include "core/rect.h"
 #include "disparity/exposure.h"
 #include "disparity/products.h"
-#include "lapped/painter.h"
+#include "lapped/overlap_adder.h"
 
-namespace subpix::lapped {
+namespace subpix::disparity {
 namespace {
 
 /// Holes take the farther of the nearest matches in their row, since most are background that something
@@ -27,16 +27,16 @@ std::vector<float> without_holes(const Estimates& estimates, Size tiles, float f
 }
 
 /// The RMS difference between views, in this camera's intensity, beyond which they show different things.
-float tolerance(const Array& array, const Estimates& estimates, int camera) {
+float tolerance(const CameraArray& array, const Estimates& estimates, int camera) {
   // Two views differ by 1.4 sigmas, and over nine pixels seldom by more than 2.3.
   constexpr float kSigmas = 4;
   constexpr float kColourNoise = 1.6F;  // One band has this many times the noise of three mixed.
-  constexpr float kLeast = 1e-8F;  // The least variance, after the gains, which make the texture 1.
+  constexpr float kLeast = 1e-8F;       // The least variance, after the gains, which make the texture 1.
   std::vector<float> variances;
   for (const Estimate& estimate : estimates) {
     if (estimate.score > 0) variances.push_back(estimate.scatter);
   }
-  const View& view = array.scene.views[camera];
+  const ShotView& view = array.loaded.views[camera];
   // Depth edges, slopes and the frame's edge add to the noise in most tiles.
   std::ranges::sort(variances);
   const float variance =
@@ -47,10 +47,10 @@ float tolerance(const Array& array, const Estimates& estimates, int camera) {
 
 /// Each camera's centres for some tiles. Beyond its frame a camera only repeats its edge, so there it gives
 /// way to any that sees more.
-std::vector<std::vector<Point>> seeing_centres(const Array& array, const std::vector<float>& disparities,
-                                               const Rect& tiles) {
+std::vector<std::vector<Point>> seeing_centres(const CameraArray& array,
+                                               const std::vector<float>& disparities, const Rect& tiles) {
   constexpr double kFaint = 2;  // A tile's window is low for this many pixels at its edge.
-  const Size size = array.scene.size();
+  const Size size = array.loaded.size();
   const Size grid = array.tiles();
   std::vector<std::vector<Point>> centres(array.cameras.size(), std::vector<Point>(tiles.area()));
   std::vector<double> overhangs(centres.size());
@@ -75,8 +75,8 @@ std::vector<std::vector<Point>> seeing_centres(const Array& array, const std::ve
 
 }  // namespace
 
-void write_fused(Array& array, const Estimates& estimates, double fallback, std::span<ImageSink* const> sinks,
-                 Watch& watch) {
+void write_fused(CameraArray& array, const Estimates& estimates, double fallback,
+                 std::span<ImageSink* const> sinks, Watch& watch) {
   const Size tiles = array.tiles();
   const auto cameras = static_cast<int>(array.cameras.size());
   const auto colours = static_cast<int>(sinks.size());
@@ -86,24 +86,24 @@ void write_fused(Array& array, const Estimates& estimates, double fallback, std:
   const int reference = viewpoint % cameras;
   const float scale = 1 / tolerance(array, estimates, reference);
   const Exposure* exposures =
-      array.workspace.upload(Use::exposures, match_exposures(array, estimates, reference));
-  const int planes = (Stack::kViews + cameras) * colours;
-  const Index strip = array.scene.strip_rows((planes + 1) * kCellBytes, 4 * cameras * colours);
+      array.workspace.upload(Purpose::exposures, match_exposures(array, estimates, reference));
+  const int planes = (ViewStack::kViews + cameras) * colours;
+  const Index strip = array.loaded.strip_rows((planes + 1) * kCellBytes, 4 * cameras * colours);
   for (Index first = 0; first < tiles.rows; first += strip) {
     const Index end = std::min(first + strip, tiles.rows);
     array.cover(first - 1, end + 1);
-    Painter painter(array.workspace, array.scene.size(), first, end, planes);
-    const std::vector<std::vector<Point>> centres = seeing_centres(array, disparities, painter.tiles());
+    OverlapAdder adder(array.workspace, array.loaded.size(), first, end, planes);
+    const std::vector<std::vector<Point>> centres = seeing_centres(array, disparities, adder.tiles());
     for (int camera = 0; camera < cameras; ++camera)
-      painter.render(array.scene.views[camera], centres[camera], (Stack::kViews + camera) * colours);
-    const Canvas& canvas = painter.canvas();
-    const Stack stack{canvas.pixels, canvas.area(), cameras, colours, scale};
-    array.workspace.backend->run(Guess{stack, exposures, viewpoint}, canvas.area() / kTileSide);
-    array.workspace.backend->run(Merge{stack, canvas.pitch()},
-                                 (canvas.area() - 2 * Merge::kMargin * canvas.pitch()) / kTileSide);
-    painter.deliver(sinks);
+      adder.render(array.loaded.views[camera], centres[camera], (ViewStack::kViews + camera) * colours);
+    const Canvas& canvas = adder.canvas();
+    const ViewStack stack{canvas.pixels, canvas.area(), cameras, colours, scale};
+    array.run(GuessPixels{stack, exposures, viewpoint}, canvas.area() / kTileSide);
+    array.run(MergeViews{stack, canvas.pitch()},
+              (canvas.area() - 2 * MergeViews::kMargin * canvas.pitch()) / kTileSide);
+    adder.deliver(sinks);
     watch.advance(end - first);
   }
 }
 
-}  // namespace subpix::lapped
+}  // namespace subpix::disparity

@@ -6,25 +6,24 @@
 #include "core/rect.h"
 #include "dsp/cpu/decode.h"
 
-namespace subpix::lapped {
+namespace subpix::disparity {
 namespace {
 
-constexpr Estimate kNoMatch{kNan, 0, 0, 0};
 /// A rival must have less than this share of the cost, since a few pixels often agree by chance.
 constexpr float kClearly = 0.7F;
 
 /// Sets the costs of trials that are in order of tile.
-void probe(Array& array, std::vector<Trial>& trials) {
+void probe(CameraArray& array, std::vector<Trial>& trials) {
   const Weights weights[] = {texture_filter(array.mosaic()), centre_focus()};
-  const Weights* uploaded = array.workspace.upload(Use::weights, weights, 2);
+  const Weights* uploaded = array.workspace.upload(Purpose::weights, weights, 2);
   const Index cols = array.tiles().cols;
-  const Index strip = array.scene.strip_rows(4 * Index{sizeof(Trial)}, std::ssize(array.cameras));
+  const Index strip = array.loaded.strip_rows(4 * Index{sizeof(Trial)}, std::ssize(array.cameras));
   for (auto first = trials.begin(); first != trials.end();) {
     const Index row = first->tile / cols;
     const auto end = std::ranges::lower_bound(trials, (row + strip) * cols, {}, &Trial::tile);
     const Rig rig = array.cover(row, std::prev(end)->tile / cols + 1);
-    Trial* own = array.workspace.upload(Use::output, &*first, end - first);
-    array.workspace.backend->run(Probe{rig, uploaded, uploaded + 1, own}, end - first);
+    Trial* own = array.workspace.upload(Purpose::output, &*first, end - first);
+    array.run(ProbeCentre{rig, uploaded, uploaded + 1, own}, end - first);
     array.workspace.copy(&*first, own, end - first);
     first = end;
   }
@@ -71,7 +70,7 @@ Index trials_of(DisparityRange range, double step) {
   return static_cast<Index>(std::ceil((range.most - range.least) / step - 1e-6)) + 1;
 }
 
-Estimates sweep(Array& array, DisparityRange range, Watch& watch) {
+Estimates sweep(CameraArray& array, DisparityRange range, Watch& watch) {
   // The smoothing, in pixels, is slight, since fine detail tells whole pixels apart best.
   constexpr double kSigma = 0.5;
   Workspace& workspace = array.workspace;
@@ -79,41 +78,42 @@ Estimates sweep(Array& array, DisparityRange range, Watch& watch) {
   const Index trials = trials_of(range, array.step);
   const Index pitch = round_up(round_up(trials, kTrialsAtOnce), kTileSide);
   const Weights weights = correlation_weights({kSigma, array.mosaic()});
-  const Weights* uploaded = workspace.upload(Use::weights, &weights, 1);
-  const Index strip = array.scene.strip_rows(pitch * Index{sizeof(float)},
-                                             ceil_div(trials, kTrialsAtOnce) * std::ssize(array.cameras));
+  const Weights* uploaded = workspace.upload(Purpose::weights, &weights, 1);
+  const Index strip = array.loaded.strip_rows(pitch * Index{sizeof(float)},
+                                              ceil_div(trials, kTrialsAtOnce) * std::ssize(array.cameras));
 
   Estimates estimates(tiles.area());
   for (Index first = 0; first < tiles.rows; first += strip) {
     const Rect inner = overlap({first, 0, strip, tiles.cols}, whole(tiles));
     const Rect outer = overlap(grown(inner, 1, 0), whole(tiles));
     const Rig rig = array.cover(outer.row, outer.end_row());
-    const Volume volume{workspace.reserve<float>(Use::scores, outer.area() * pitch), outer.row,
-                        static_cast<int>(pitch), static_cast<int>(trials), static_cast<float>(range.least)};
+    const ScoreVolume volume{workspace.reserve<float>(Purpose::scores, outer.area() * pitch), outer.row,
+                             static_cast<int>(pitch), static_cast<int>(trials),
+                             static_cast<float>(range.least)};
     workspace.backend->clear(volume.scores, outer.area() * pitch * Index{sizeof(float)});
-    workspace.backend->run(Sweep{rig, uploaded, volume}, outer.area());
-    auto* picked = workspace.reserve<Estimate>(Use::output, inner.area());
-    workspace.backend->run(Pick{rig, volume, first * tiles.cols, picked}, inner.area());
+    array.run(Sweep{rig, uploaded, volume}, outer.area());
+    auto* picked = workspace.reserve<Estimate>(Purpose::output, inner.area());
+    array.run(PickBest{rig, volume, first * tiles.cols, picked}, inner.area());
     workspace.copy(&estimates[first * tiles.cols], picked, inner.area());
     watch.advance(inner.rows);
   }
   return estimates;
 }
 
-void refine(Array& array, DisparityRange range, Estimates& estimates, Watch& watch) {
+void refine(CameraArray& array, DisparityRange range, Estimates& estimates, Watch& watch) {
   constexpr Index kUsualSteps = 4;
   Workspace& workspace = array.workspace;
   const Size tiles = array.tiles();
   const Weights weights = correlation_weights(array.fine_band());
-  const Weights* uploaded = workspace.upload(Use::weights, &weights, 1);
-  const Index strip = array.scene.strip_rows(sizeof(Estimate), kUsualSteps * std::ssize(array.cameras));
+  const Weights* uploaded = workspace.upload(Purpose::weights, &weights, 1);
+  const Index strip = array.loaded.strip_rows(sizeof(Estimate), kUsualSteps * std::ssize(array.cameras));
   for (Index first = 0; first < tiles.rows; first += strip) {
     const Rect area = overlap({first, 0, strip, tiles.cols}, whole(tiles));
     const Rig rig = array.cover(first, area.end_row());
-    Estimate* own = workspace.upload(Use::output, &estimates[first * tiles.cols], area.area());
-    workspace.backend->run(Refine{rig, uploaded, static_cast<float>(range.least),
-                                  static_cast<float>(range.most), first * tiles.cols, own},
-                           area.area());
+    Estimate* own = workspace.upload(Purpose::output, &estimates[first * tiles.cols], area.area());
+    array.run(Refine{rig, uploaded, static_cast<float>(range.least), static_cast<float>(range.most),
+                     first * tiles.cols, own},
+              area.area());
     workspace.copy(&estimates[first * tiles.cols], own, area.area());
     watch.advance(area.rows);
   }
@@ -185,7 +185,7 @@ void drop_unsupported(Estimates& estimates, Size tiles, double step) {
   }
 }
 
-void settle_edges(Array& array, Estimates& estimates) {
+void settle_edges(CameraArray& array, Estimates& estimates) {
   const Size tiles = array.tiles();
   std::vector<Trial> trials;
   std::vector<float> scores;
@@ -222,7 +222,7 @@ void settle_edges(Array& array, Estimates& estimates) {
   }
 }
 
-void settle_moves(Array& array, const Estimates& initial, Estimates& estimates) {
+void settle_moves(CameraArray& array, const Estimates& initial, Estimates& estimates) {
   constexpr double kSmall = 0.5;  // A move of up to this many steps is accepted without a test.
   std::vector<Trial> trials;
   for (Index tile = 0; tile < std::ssize(estimates); ++tile) {
@@ -237,4 +237,4 @@ void settle_moves(Array& array, const Estimates& initial, Estimates& estimates) 
   }
 }
 
-}  // namespace subpix::lapped
+}  // namespace subpix::disparity

@@ -4,15 +4,15 @@
 
 #include "disparity/matching.h"
 
-namespace subpix::lapped {
+namespace subpix::disparity {
 
 /// Writes the views merged into one image. A row of tiles with no match at all is aligned at the disparity
 /// `fallback`.
-void write_fused(Array& array, const Estimates& estimates, double fallback, std::span<ImageSink* const> sinks,
-                 Watch& watch);
+void write_fused(CameraArray& array, const Estimates& estimates, double fallback,
+                 std::span<ImageSink* const> sinks, Watch& watch);
 
 /// Writes each baseline's correlation surfaces at the tiles' disparities.
-void write_surfaces(Array& array, const Estimates& estimates, int radius, std::span<ImageSink* const> sinks,
-                    Watch& watch);
+void write_surfaces(CameraArray& array, const Estimates& estimates, int radius,
+                    std::span<ImageSink* const> sinks, Watch& watch);
 
-}  // namespace subpix::lapped
+}  // namespace subpix::disparity

@@ -5,7 +5,7 @@
 namespace subpix::lapped {
 namespace {
 
-constexpr double kHalfTurn = std::numbers::pi;
+using std::numbers::pi;
 
 template <class Value>
 Weights tabulate(Value value) {
@@ -30,8 +30,7 @@ double square_frequency(int k, int lane) {
 
 /// The response of the taps [1 4 6 4 1] / 16, with the windows' taper undone.
 double low_pass(double w) {
-  return (6 + 8 * std::cos(w) / std::cos(kHalfTurn / 16) + 2 * std::cos(2 * w) / std::cos(kHalfTurn / 8)) /
-         16;
+  return (6 + 8 * std::cos(w) / std::cos(pi / 16) + 2 * std::cos(2 * w) / std::cos(pi / 8)) / 16;
 }
 
 /// A mosaic is its luminance, plus colour differences on carriers at the three corners of the spectrum
@@ -39,18 +38,18 @@ double low_pass(double w) {
 double notch(int k, int lane) {
   const double x = frequency(k);
   const double y = frequency(lane);
-  const double far_x = low_pass(kHalfTurn - x);
-  const double far_y = low_pass(kHalfTurn - y);
+  const double far_x = low_pass(pi - x);
+  const double far_y = low_pass(pi - y);
   return 1 - far_x * low_pass(y) - low_pass(x) * far_y - far_x * far_y;
 }
 
 }  // namespace
 
 double frequency(int lane) {
-  return (lane < 8 ? lane + 0.5 : 7.5 - lane) * kHalfTurn / 8;
+  return (lane < 8 ? lane + 0.5 : 7.5 - lane) * pi / 8;
 }
 
-Weights correlation_weights(Band band) {
+Weights correlation_weights(Passband band) {
   // Weights are relative to the lowest bins that count, so that no width of Gaussian leaves only zeros.
   const double lowest = square_frequency(band.keep_mean ? 0 : 1, 0);
   return normalised(tabulate([&](int k, int lane) {
@@ -72,7 +71,7 @@ TileSpectrum phase_ramp(Offset shift) {
   return ramp;
 }
 
-TileSpectrum surface_filter(Band band) {
+TileSpectrum surface_filter(Passband band) {
   constexpr float kInverseDivides = 32;
   const Weights weights = correlation_weights(band);
   TileSpectrum filter = phase_ramp({-3.5, -3.5});

@@ -13,8 +13,12 @@ constexpr bool holds_mean(int k, int lane) {
   return k == 0 && lane % 8 == 0;
 }
 
+inline double bin_power(const TileSpectrum& spectrum, int k, int lane) {
+  return std::pow<double>(spectrum.real[k][lane], 2) + std::pow<double>(spectrum.imag[k][lane], 2);
+}
+
 /// The frequencies that take part in a correlation.
-struct Band {
+struct Passband {
   double sigma;  ///< The width of the Gaussian that smooths the surface, in pixels.
   /// Whether to leave out the corners of the spectrum, where a raw mosaic carries its colour.
   bool mosaic = false;
@@ -22,10 +26,10 @@ struct Band {
 };
 
 /// The bins' shares in a correlation, which sum to one.
-[[nodiscard]] Weights correlation_weights(Band band);
+[[nodiscard]] Weights correlation_weights(Passband band);
 
 /// The correlation weights, with the phases under which the inverse transform gives whole lags from -7 on.
-[[nodiscard]] TileSpectrum surface_filter(Band band);
+[[nodiscard]] TileSpectrum surface_filter(Passband band);
 
 /// The factor exp(i w . shift) for each bin.
 [[nodiscard]] TileSpectrum phase_ramp(Offset shift);

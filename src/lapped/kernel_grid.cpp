@@ -20,11 +20,8 @@ namespace {
 using Eigen::MatrixXcd;
 using Eigen::MatrixXd;
 using Eigen::VectorXd;
-using lapped::Kernel;
 using lapped::Shift;
-
-constexpr int kReach = kPsfSide / 2;
-constexpr double kPi = std::numbers::pi;
+using lapped::ShiftedKernel;
 
 TileSpectrum spectrum_of(const MatrixXd& taps) {
   static const MatrixXcd kWaves = [] {
@@ -32,7 +29,8 @@ TileSpectrum spectrum_of(const MatrixXd& taps) {
     for (int lane = 0; lane < kTileSide; ++lane) frequencies[lane] = lapped::frequency(lane);
     MatrixXcd all = lapped::tap_waves(frequencies);
     // Two windows u pixels apart overlap by this much.
-    for (int u = 0; u < kPsfSide; ++u) all.col(u) /= std::cos(kPi * (u - kReach) / kTileSide);
+    for (int u = 0; u < kPsfSide; ++u)
+      all.col(u) /= std::cos(std::numbers::pi * (u - lapped::kPsfReach) / kTileSide);
     return all;
   }();
   const MatrixXcd bins = MatrixXcd(kWaves * taps).lazyProduct(kWaves.topRows(8).transpose());
@@ -106,14 +104,14 @@ void each_cell(std::span<const ImageSource* const> rasters, Fault fault,
 }
 
 std::shared_ptr<const KernelGrid::Data> read_grid(std::span<const ImageSource* const> rasters, Fault fault,
-                                                  const std::function<Kernel(const MatrixXd&)>& make) {
+                                                  const std::function<ShiftedKernel(const MatrixXd&)>& make) {
   const Size nodes = check_rasters(rasters);
   const Index entries = nodes.area() * std::ssize(rasters);
   auto data = std::make_shared<KernelGrid::Data>(KernelGrid::Data{nodes, static_cast<int>(rasters.size()),
                                                                   std::vector<TileSpectrum>(entries),
                                                                   std::vector<Shift>(entries)});
   each_cell(rasters, fault, [&](Index entry, const MatrixXd& taps) {
-    const Kernel kernel = make(taps);
+    const ShiftedKernel kernel = make(taps);
     data->spectra[entry] = spectrum_of(kernel.taps);
     data->shifts[entry] = kernel.shift;
   });
@@ -139,6 +137,11 @@ class WatchedSource final : public ImageSource {
 
 }  // namespace
 
+void lapped::check_noise(double noise) {
+  if (!(noise > 0 && std::isfinite(noise)))
+    throw OptionError("noise", fmt::format("{} is not above 0", noise));
+}
+
 KernelGrid lapped::invert_psfs(std::span<const ImageSource* const> rasters, double noise, Watch& watch) {
   std::deque<WatchedSource> watched;
   std::vector<const ImageSource*> bands(rasters.size());
@@ -152,12 +155,13 @@ void check_psfs(std::span<const ImageSource* const> rasters) {
 }
 
 KernelGrid KernelGrid::from_kernels(std::span<const ImageSource* const> rasters) {
-  return KernelGrid(read_grid(rasters, kernel_fault, [](const MatrixXd& taps) { return Kernel{taps, {}}; }));
+  return KernelGrid(read_grid(rasters, kernel_fault, [](const MatrixXd& taps) {
+    return ShiftedKernel{taps, {}};
+  }));
 }
 
 KernelGrid KernelGrid::from_psfs(std::span<const ImageSource* const> rasters, double noise) {
-  if (!(noise > 0 && std::isfinite(noise)))
-    throw OptionError("noise", fmt::format("{} is not above 0", noise));
+  lapped::check_noise(noise);
   return KernelGrid(read_grid(rasters, psf_fault, [&](const MatrixXd& taps) {
     return lapped::wiener_inverse(taps / taps.sum(), noise);
   }));

@@ -15,6 +15,9 @@ struct KernelGrid::Data {
 
 namespace lapped {
 
+/// Throws OptionError unless this can be a ratio of noise to signal.
+void check_noise(double noise);
+
 /// Does what KernelGrid::from_psfs does, but stops when `watch` is cancelled. A dense grid takes seconds.
 [[nodiscard]] KernelGrid invert_psfs(std::span<const ImageSource* const> rasters, double noise, Watch& watch);
 

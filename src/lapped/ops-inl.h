@@ -15,7 +15,7 @@ SUBPIX_STEP void multiply(const float (&matrix)[8][8], Block& block) {
   });
 }
 
-SUBPIX_STEP void process(const Trig& op, Index item) {
+SUBPIX_STEP void process(const TrigBlocks& op, Index item) {
   float* values = op.values + 256 * item;
   const Index count = op.count - 256 * item;
   // An item is four blocks of 8x8 values, laid out two by two.
@@ -39,8 +39,8 @@ SUBPIX_STEP void process(const Trig& op, Index item) {
   });
 }
 
-SUBPIX_STEP void process(const Mix& op, Index row) {
-  const View& view = op.view;
+SUBPIX_STEP void process(const MixLuminance& op, Index row) {
+  const ShotView& view = op.view;
   float* out = op.out + row * view.pitch[kLuminance];
   const auto mix = [&](auto read) SUBPIX_LAMBDA {
     Vec sum = zero();
@@ -70,7 +70,7 @@ SUBPIX_INLINE void save(const Block& spectrum, TileSpectrum& out) {
 }
 
 /// Writes one spectrum if `mixed`, and otherwise one for each colour.
-SUBPIX_STEP void transform(const View& view, Point centre, bool mixed, TileSpectrum* out) {
+SUBPIX_STEP void transform(const ShotView& view, Point centre, bool mixed, TileSpectrum* out) {
   if (mixed) {
     Block spectrum;
     luminance(view, centre, spectrum);
@@ -86,7 +86,7 @@ SUBPIX_STEP void process(const Forward& op, Index tile) {
 }
 
 /// Adds a tile's pixels to one plane of the canvas. This overwrites `spectrum`.
-SUBPIX_STEP void paint(const Canvas& canvas, int colour, Pixel tile, float gain, Block& spectrum) {
+SUBPIX_STEP void overlap_add(const Canvas& canvas, int colour, Pixel tile, float gain, Block& spectrum) {
   to_pixels(spectrum, true);
   const Index pitch = canvas.pitch();
   float* first = canvas.pixels + colour * canvas.area() + kTileStride * (tile.row * pitch + tile.col);
@@ -102,7 +102,7 @@ SUBPIX_STEP void process(const Inverse& op, Index item) {
         op.spectra[(tile.row * op.canvas.tiles.cols + tile.col) * op.colours + colour];
     Block spectrum;
     each<8>([&](int part, int k) SUBPIX_LAMBDA { set_bin(spectrum, part, k, bin(saved, part, k)); });
-    paint(op.canvas, colour, tile, 1, spectrum);
+    overlap_add(op.canvas, colour, tile, 1, spectrum);
   }
 }
 
@@ -124,7 +124,7 @@ SUBPIX_STEP void process(const Render& op, Index item) {
                                 load(op.demosaic->detail.at[k], part) * bin(mosaic, part, k));
                   });
                 }
-                paint(op.canvas, colour, tile, 1 / op.view.gain[colour], spectrum);
+                overlap_add(op.canvas, colour, tile, 1 / op.view.gain[colour], spectrum);
               });
 }
 

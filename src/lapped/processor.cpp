@@ -6,14 +6,14 @@
 
 #include "core/rect.h"
 #include "lapped/levels.h"
-#include "lapped/painter.h"
+#include "lapped/overlap_adder.h"
 #include "lapped/surfaces.h"
 #include "subpix/error.h"
 
 namespace subpix {
 namespace {
 
-using lapped::Use;
+using lapped::Purpose;
 using lapped::Workspace;
 
 void fill_matrix(TrigTransform kind, TileProcessor::Direction direction, float (&matrix)[8][8]) {
@@ -54,7 +54,7 @@ void check(const CorrelationOptions& options, Index shots) {
   if (!std::ranges::all_of(options.weights,
                            [](double weight) { return weight >= 0 && std::isfinite(weight); }))
     throw OptionError("weights", "each must be a number from 0 up");
-  if (options.radius < 0 || options.radius > kPsfSide / 2)
+  if (options.radius < 0 || options.radius > lapped::kPsfReach)
     throw OptionError("radius", fmt::format("{} is not from 0 to 7", options.radius));
 }
 
@@ -86,8 +86,7 @@ class TileProcessor::Impl {
  public:
   explicit Impl(const Execution& execution) : session_(execution) {}
 
-  template <class Work>
-  void run(Index transforms, const Arguments& arguments, Work work) {
+  void run(Index transforms, const Arguments& arguments, const std::function<void(Workspace&)>& work) {
     session_.choose(static_cast<double>(transforms), arguments.images);
     session_.run(work);
   }
@@ -99,7 +98,7 @@ class TileProcessor::Impl {
       throw InputError(fmt::format("{} values are not a multiple of {}", values.size, length));
     const Index items = ceil_div(values.size, Index{kTileSide} * kTileSide);
     run(items, Arguments().with(values), [&](Workspace& workspace) {
-      lapped::Trig op{workspace.input(Use::output, values), values.size, down.has_value(), {}, {}};
+      lapped::TrigBlocks op{workspace.input(Purpose::output, values), values.size, down.has_value(), {}, {}};
       if (down) fill_matrix(*down, direction, op.down);
       fill_matrix(across, direction, op.across);
       workspace.backend->run(op, items);
@@ -129,13 +128,13 @@ void TileProcessor::forward(const Shot& shot, Span<const Point> centres, Span<Ti
   lapped::check_shots({&shot, 1});
   check_count("spectra", out.size, centres.size * shot.colours());
   impl_->run(out.size, Arguments({&shot, 1}).with(centres, out), [&](Workspace& workspace) {
-    lapped::Scene scene(workspace, {&shot, 1}, true);
-    scene.cover(0, 0);
+    lapped::LoadedShots loaded(workspace, {&shot, 1}, true);
+    loaded.cover(0, 0);
     TileSpectrum* spectra = workspace.backend->reaches(out.memory)
                                 ? out.data
-                                : workspace.reserve<TileSpectrum>(Use::spectra, out.size);
+                                : workspace.reserve<TileSpectrum>(Purpose::spectra, out.size);
     workspace.backend->run(
-        lapped::Forward{scene.views[0], workspace.input(Use::centres, centres), false, spectra},
+        lapped::Forward{loaded.views[0], workspace.input(Purpose::centres, centres), false, spectra},
         centres.size);
     workspace.copy(out.data, spectra, out.size);
   });
@@ -154,10 +153,10 @@ void TileProcessor::inverse(Span<const TileSpectrum> spectra, std::span<const Ou
     arguments.images.push_back(&view.image());
   }
   impl_->run(spectra.size, arguments.with(spectra), [&](Workspace& workspace) {
-    lapped::Painter painter(workspace, size, 0, tiles.rows, colours);
-    painter.invert(workspace.input(Use::spectra, spectra), colours);
+    lapped::OverlapAdder adder(workspace, size, 0, tiles.rows, colours);
+    adder.invert(workspace.input(Purpose::spectra, spectra), colours);
     for (int colour = 0; colour < colours; ++colour)
-      painter.copy(colour, out[colour].at({}), out[colour].image().row_bytes());
+      adder.copy(colour, out[colour].at({}), out[colour].image().row_bytes());
   });
 }
 
@@ -173,11 +172,11 @@ void TileProcessor::correlate(std::span<const Shot> shots, Span<const Point> cen
   check_count("values for the surfaces", out.size, tiles * std::ssize(options.groups) * side * side);
   impl_->run(centres.size * shots[0].colours() + tiles * std::ssize(options.groups),
              Arguments(shots).with(centres, out), [&](Workspace& workspace) {
-               lapped::Scene scene(workspace, shots, true);
-               scene.cover(0, 0);
+               lapped::LoadedShots loaded(workspace, shots, true);
+               loaded.cover(0, 0);
                const double fat_zero =
-                   options.fat_zero ? *options.fat_zero : lapped::measure_levels(scene, 1)[0].fat_zero();
-               lapped::find_surfaces(scene,
+                   options.fat_zero ? *options.fat_zero : lapped::measure_levels(loaded, 1)[0].fat_zero();
+               lapped::find_surfaces(loaded,
                                      {options.groups,
                                       false,
                                       options.weights,
@@ -193,9 +192,9 @@ double TileProcessor::noise_ratio(const Shot& shot) {
   lapped::check_shots({&plain, 1});
   double ratio = 0;
   impl_->run(0, Arguments({&plain, 1}), [&](Workspace& workspace) {
-    lapped::Scene scene(workspace, {&plain, 1});
-    lapped::balance_mosaics(scene);
-    ratio = lapped::measure_levels(scene, 1)[0].noise_ratio();
+    lapped::LoadedShots loaded(workspace, {&plain, 1});
+    lapped::balance_mosaics(loaded);
+    ratio = lapped::measure_levels(loaded, 1)[0].noise_ratio();
   });
   return ratio;
 }

@@ -1,5 +1,7 @@
 #include "lapped/session.h"
 
+#include <tbb/task_arena.h>
+
 #include <algorithm>
 
 #include "core/resources.h"
@@ -13,13 +15,29 @@ KernelTable Workspace::kernels(int shot, const std::optional<KernelGrid>& grid) 
   auto& [held, table] = kernels_[shot];
   if (held != grid->data()) {
     held = grid->data();
-    table = {upload(Use::kernels, held->spectra, shot), upload(Use::shifts, held->shifts, shot),
+    table = {upload(Purpose::kernels, held->spectra, shot), upload(Purpose::shifts, held->shifts, shot),
              static_cast<int>(held->nodes.rows), static_cast<int>(held->nodes.cols), held->colours};
   }
   return table;
 }
 
-Session::Session(const Execution& execution) : execution_(checked(execution)), arena_(execution_.threads) {}
+std::vector<TileSpectrum> Workspace::spectra(const ShotView& view, const Point* centres, Index count,
+                                             bool luminance) {
+  std::vector<TileSpectrum> all(count * (luminance ? 1 : view.colours));
+  auto* out = reserve<TileSpectrum>(Purpose::spectra, std::ssize(all));
+  backend->run(Forward{view, centres, luminance, out}, count);
+  copy(all.data(), out, std::ssize(all));
+  return all;
+}
+
+struct Session::Arena : tbb::task_arena {
+  using tbb::task_arena::task_arena;
+};
+
+Session::Session(const Execution& execution)
+    : execution_(checked(execution)), arena_(std::make_unique<Arena>(execution_.threads)) {}
+
+Session::~Session() = default;
 
 void Session::choose(double transforms, std::span<const ImageSource* const> images, Index held) {
   // A core with AVX-512 takes this long for a transform and its use.
@@ -38,6 +56,14 @@ void Session::choose(double transforms, std::span<const ImageSource* const> imag
   });
   workspace_->memory = std::min({kUsualMemory, allowed > 0 ? allowed : kUsualMemory,
                                  workspace_->backend->spare_bytes().value_or(kUsualMemory)});
+}
+
+void Session::run(const std::function<void(Workspace&)>& work, Watch* watch) {
+  workspace_.run([&](Workspace& workspace) {
+    workspace.backend->watch = watch;
+    arena_->execute([&] { work(workspace); });
+    workspace.backend->finish();
+  });
 }
 
 }  // namespace subpix::lapped

@@ -1,8 +1,7 @@
 // What a plan keeps from run to run: a back end, with its buffers by use.
 #pragma once
 
-#include <tbb/task_arena.h>
-
+#include <functional>
 #include <map>
 
 #include "core/backend_holder.h"
@@ -11,7 +10,7 @@
 namespace subpix::lapped {
 
 /// What each of a back end's buffers holds.
-enum class Use : std::uint8_t {
+enum class Purpose : std::uint8_t {
   centres,
   spectra,
   output,
@@ -20,7 +19,7 @@ enum class Use : std::uint8_t {
   starts,
   filter,
   weights,
-  eyes,
+  cameras,
   views,
   scores,
   exposures,
@@ -37,9 +36,9 @@ class Workspace {
   explicit Workspace(std::unique_ptr<Backend> own) : backend(std::move(own)) {}
 
   template <class T>
-  [[nodiscard]] T* reserve(Use use, Index count, int shot = 0) {
-    return static_cast<T*>(backend->reserve(shot * static_cast<int>(Use::kinds) + static_cast<int>(use),
-                                            count * Index{sizeof(T)}));
+  [[nodiscard]] T* reserve(Purpose purpose, Index count, int shot = 0) {
+    return static_cast<T*>(backend->reserve(
+        shot * static_cast<int>(Purpose::kinds) + static_cast<int>(purpose), count * Index{sizeof(T)}));
   }
 
   template <class T>
@@ -48,24 +47,28 @@ class Workspace {
   }
 
   template <class T>
-  T* upload(Use use, const T* values, Index count, int shot = 0) {
-    T* own = reserve<T>(use, count, shot);
+  T* upload(Purpose purpose, const T* values, Index count, int shot = 0) {
+    T* own = reserve<T>(purpose, count, shot);
     copy(own, values, count);
     return own;
   }
   template <class T>
-  T* upload(Use use, const std::vector<T>& values, int shot = 0) {
-    return upload(use, values.data(), std::ssize(values), shot);
+  T* upload(Purpose purpose, const std::vector<T>& values, int shot = 0) {
+    return upload(purpose, values.data(), std::ssize(values), shot);
   }
 
   /// Returns the caller's values where ops can read them, uploading them if need be.
   template <class T>
-  [[nodiscard]] T* input(Use use, Span<T> values) {
-    return backend->reaches(values.memory) ? values.data : upload(use, values.data, values.size);
+  [[nodiscard]] T* input(Purpose purpose, Span<T> values) {
+    return backend->reaches(values.memory) ? values.data : upload(purpose, values.data, values.size);
   }
 
   /// Uploads a shot's kernels, unless they are the ones that it had last time.
   [[nodiscard]] KernelTable kernels(int shot, const std::optional<KernelGrid>& grid);
+
+  /// Transforms the tiles at `count` centres, which are in the back end's memory, and returns their spectra.
+  [[nodiscard]] std::vector<TileSpectrum> spectra(const ShotView& view, const Point* centres, Index count,
+                                                  bool luminance);
 
   const std::unique_ptr<Backend> backend;
   Index memory = 0;  ///< The bytes of the back end's memory that a run aims to use.
@@ -77,27 +80,23 @@ class Workspace {
 class Session {
  public:
   explicit Session(const Execution& execution);
+  ~Session();
 
   /// Chooses the device for this many transforms of a tile, or as images in device memory demand. The
   /// caller keeps `held` bytes of the memory allowed.
   void choose(double transforms, std::span<const ImageSource* const> images, Index held = 0);
 
   /// Calls work(workspace) on the job's threads, and waits for the device. Any `watch` can cancel an op.
-  template <class Work>
-  void run(Work work, Watch* watch = nullptr) {
-    workspace_.run([&](Workspace& workspace) {
-      workspace.backend->watch = watch;
-      arena_.execute([&] { work(workspace); });
-      workspace.backend->finish();
-    });
-  }
+  void run(const std::function<void(Workspace&)>& work, Watch* watch = nullptr);
 
   [[nodiscard]] Device device() const { return workspace_.device(); }
   [[nodiscard]] int threads() const { return execution_.threads; }
 
  private:
+  struct Arena;
+
   Execution execution_;
-  tbb::task_arena arena_;
+  std::unique_ptr<Arena> arena_;
   BackendHolder<Workspace> workspace_;
 };
 

@@ -2,21 +2,22 @@
 #pragma once
 
 #include "lapped/filters.h"
-#include "lapped/scene.h"
+#include "lapped/loaded_shots.h"
 
 namespace subpix::lapped {
 
-struct SurfaceJob {
+struct SurfaceSettings {
   std::span<const std::vector<ShotPair>> groups;
   bool luminance;  ///< Whether to correlate the luminance. Otherwise each colour is correlated alone.
   std::array<double, 3> weights;  ///< The weight of each colour.
   double fat_zero;
-  Band band;
+  Passband band;
   int radius;
 };
 
 /// Correlates the tiles at centres[shot][tile], which `loaded` must cover, into
 /// out[tile][group][down][across].
-void find_surfaces(Scene& scene, const SurfaceJob& job, Span<const Point> centres, Span<float> out);
+void find_surfaces(LoadedShots& loaded, const SurfaceSettings& settings, Span<const Point> centres,
+                   Span<float> out);
 
 }  // namespace subpix::lapped

@@ -34,7 +34,7 @@ SUBPIX_INLINE int inside(int index, int low, int high, int mask) {
 }
 
 /// The mean of a missing pixel's four neighbours of the same colour; NaN if none is there.
-SUBPIX_INLINE float healed(const View& view, int plane, int row, int col) {
+SUBPIX_INLINE float neighbour_mean(const ShotView& view, int plane, int row, int col) {
   const int gap = view.bayer ? 2 : 1;
   float sum = 0;
   float count = 0;
@@ -51,7 +51,7 @@ SUBPIX_INLINE float healed(const View& view, int plane, int row, int col) {
 }
 
 /// Reads part of a row that may leave the image or hold missing pixels.
-SUBPIX_RARE Vec careful_row(const View& view, int plane, int row, int first_col, int part) {
+SUBPIX_RARE Vec careful_row(const ShotView& view, int plane, int row, int first_col, int part) {
   const int mask = view.bayer ? 1 : 0;
   const int y = inside(row, view.top, view.bottom, mask);
   const float* pixels = view.planes[plane] + (y - view.top) * view.pitch[plane];
@@ -61,11 +61,12 @@ SUBPIX_RARE Vec careful_row(const View& view, int plane, int row, int first_col,
                          : from_lanes(part, [&](int lane) SUBPIX_LAMBDA { return pixels[col(lane)]; });
   if (is_number(total(values))) return values;
   return from_lanes(part, [&](int lane) SUBPIX_LAMBDA {
-    return is_number(pixels[col(lane)]) ? pixels[col(lane)] : healed(view, plane, y, col(lane));
+    return is_number(pixels[col(lane)]) ? pixels[col(lane)] : neighbour_mean(view, plane, y, col(lane));
   });
 }
 
-SUBPIX_INLINE void read_pixels(const View& view, int plane, Place place, int part, Vec (&rows)[kTileSide]) {
+SUBPIX_INLINE void read_pixels(const ShotView& view, int plane, Place place, int part,
+                               Vec (&rows)[kTileSide]) {
   if (place.row >= view.top && place.row + kTileSide <= view.bottom && place.col >= 0 &&
       place.col + kTileSide <= view.cols) {
     const Index pitch = view.pitch[plane];
@@ -82,13 +83,13 @@ SUBPIX_INLINE void read_pixels(const View& view, int plane, Place place, int par
 }
 
 /// Returns 1 on each axis on which the tile begins with a red line, and otherwise -1.
-SUBPIX_INLINE Shift red_signs(const View& view, Place place) {
+SUBPIX_INLINE Shift red_signs(const ShotView& view, Place place) {
   return {((place.row ^ view.red_row) & 1) == 0 ? 1.0F : -1.0F,
           ((place.col ^ view.red_col) & 1) == 0 ? 1.0F : -1.0F};
 }
 
 /// Finds the quadrants of a tile of one plane, with the gains applied.
-SUBPIX_STEP void read_tile(const View& view, int plane, Place place, Block& quadrants) {
+SUBPIX_STEP void read_tile(const ShotView& view, int plane, Place place, Block& quadrants) {
   Block pixels;
   SUBPIX_LOOP for (int part = 0; part < kParts; ++part) {
     Vec gain[2];
@@ -109,9 +110,9 @@ SUBPIX_STEP void read_tile(const View& view, int plane, Place place, Block& quad
 }
 
 /// The kernel at a tile's centre, as a blend of the four nodes around it.
-class Nodes {
+class BlendedKernel {
  public:
-  SUBPIX_INLINE Nodes(const View& view, Point centre) : table_(view.kernels) {
+  SUBPIX_INLINE BlendedKernel(const ShotView& view, Point centre) : table_(view.kernels) {
     if (table_.spectra == nullptr) return;
     const auto along = [](double at, int pixels, int nodes) SUBPIX_LAMBDA {
       const float node =
@@ -171,10 +172,10 @@ enum class Wanted : std::uint8_t {
 /// Calls use(colour, spectrum) for each wanted spectrum, with the kernels applied. Green comes before red and
 /// blue.
 template <class Use>
-SUBPIX_INLINE void each_colour(const View& view, Point centre, Wanted wanted, Use use) {
+SUBPIX_INLINE void each_colour(const ShotView& view, Point centre, Wanted wanted, Use use) {
   // A colour may lie this many pixels off a mosaic's window, and still share its transform.
   constexpr float kSharedWindow = 1;
-  const Nodes nodes(view, centre);
+  const BlendedKernel nodes(view, centre);
   Block read;
   Place place{};
   Shift held;
@@ -207,7 +208,7 @@ SUBPIX_INLINE void each_colour(const View& view, Point centre, Wanted wanted, Us
 
 /// Finds the spectrum of a tile's luminance. Colours are mixed before the transform, unless each has kernels
 /// of its own.
-SUBPIX_STEP void luminance(const View& view, Point centre, Block& sum) {
+SUBPIX_STEP void luminance(const ShotView& view, Point centre, Block& sum) {
   const bool apart = view.kernels.colours > 1;
   if (apart) clear(sum);
   each_colour(view, centre, apart ? Wanted::colours : Wanted::luminance_alone,

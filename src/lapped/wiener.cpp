@@ -11,52 +11,51 @@ namespace {
 using Eigen::MatrixXcd;
 using Eigen::MatrixXd;
 using Eigen::VectorXd;
+using std::numbers::pi;
 
-constexpr double kHalfTurn = std::numbers::pi;
-constexpr int kMiddle = kPsfSide / 2;
 // The inverse reaches this many pixels. 7 would gain about 0.2 dB on most blurs, for over three times the
 // work.
-constexpr int kReach = 5;
-constexpr int kSide = 2 * kReach + 1;
+constexpr int kInverseReach = 5;
+constexpr int kInverseSide = 2 * kInverseReach + 1;
 constexpr int kPeriod = 64;  // The period, in pixels, is over twice the span of what wraps around.
 
 /// What the taps on one axis do, averaged over the places of a pixel in its tiles. The matrices have a row
 /// for each frequency, with the positive ones last.
-struct Axis {
-  Axis() {
-    const auto window = [](int n) { return std::sin(kHalfTurn * (n + 0.5) / kTileSide); };
+struct AxisResponses {
+  AxisResponses() {
+    const auto window = [](int n) { return std::sin(pi * (n + 0.5) / kTileSide); };
     for (int place = 0; place < kTileStride; ++place) {
-      MatrixXcd own = MatrixXcd::Zero(kPeriod, kSide);
-      for (int u = -kReach; u <= kReach; ++u) {
+      MatrixXcd own = MatrixXcd::Zero(kPeriod, kInverseSide);
+      for (int u = -kInverseReach; u <= kInverseReach; ++u) {
         for (const int n : {place, place + kTileStride}) {
-          const double weight = window(n) * window(n - u) / std::cos(kHalfTurn * u / kTileSide);
+          const double weight = window(n) * window(n - u) / std::cos(pi * u / kTileSide);
           const int step = (n - u + kTileSide) % kTileSide - n;
           for (int k = 0; k < kPeriod; ++k)
-            own(k, kReach + u) += weight * std::polar(1.0, frequencies[k] * step);
+            own(k, kInverseReach + u) += weight * std::polar(1.0, frequencies[k] * step);
         }
       }
       responses += own / kTileStride;
-      for (int pair = 0; pair < kSide * kSide; ++pair)
+      for (int pair = 0; pair < kInverseSide * kInverseSide; ++pair)
         products.col(pair) +=
-            own.col(pair / kSide).conjugate().cwiseProduct(own.col(pair % kSide)) / kTileStride;
+            own.col(pair / kInverseSide).conjugate().cwiseProduct(own.col(pair % kInverseSide)) / kTileStride;
     }
   }
 
-  VectorXd frequencies = VectorXd::LinSpaced(kPeriod, 1 - kPeriod, kPeriod - 1) * (kHalfTurn / kPeriod);
-  MatrixXcd responses = MatrixXcd::Zero(kPeriod, kSide);
+  VectorXd frequencies = VectorXd::LinSpaced(kPeriod, 1 - kPeriod, kPeriod - 1) * (pi / kPeriod);
+  MatrixXcd responses = MatrixXcd::Zero(kPeriod, kInverseSide);
   /// The products of each two taps' responses.
-  MatrixXcd products = MatrixXcd::Zero(kPeriod, kSide* kSide);
+  MatrixXcd products = MatrixXcd::Zero(kPeriod, kInverseSide* kInverseSide);
 };
 
 /// A constant fills only the lowest bins. If every kernel passes those unchanged, a pedestal leaves no trace
 /// where kernels differ. That holds when these moments of the taps are 1, 0, 0 and 0.
 MatrixXd moments() {
-  MatrixXd all(kSide * kSide, 4);
+  MatrixXd all(kInverseSide * kInverseSide, 4);
   for (int tap = 0; tap < all.rows(); ++tap) {
-    const int row = tap / kSide - kReach;
-    const int col = tap % kSide - kReach;
-    const double down = std::tan(kHalfTurn * row / kTileSide);
-    const double across = std::tan(kHalfTurn * col / kTileSide);
+    const int row = tap / kInverseSide - kInverseReach;
+    const int col = tap % kInverseSide - kInverseReach;
+    const double down = std::tan(pi * row / kTileSide);
+    const double across = std::tan(pi * col / kTileSide);
     all.row(tap) << 1, down, across, down * across;
   }
   return all;
@@ -67,16 +66,17 @@ MatrixXd moments() {
 MatrixXcd tap_waves(const VectorXd& frequencies, double centre) {
   MatrixXcd all(frequencies.size(), kPsfSide);
   for (Index k = 0; k < all.rows(); ++k) {
-    for (int u = 0; u < kPsfSide; ++u) all(k, u) = std::polar(1.0, -frequencies[k] * (u - kMiddle - centre));
+    for (int u = 0; u < kPsfSide; ++u)
+      all(k, u) = std::polar(1.0, -frequencies[k] * (u - kPsfReach - centre));
   }
   return all;
 }
 
-Kernel wiener_inverse(const MatrixXd& psf, double noise) {
+ShiftedKernel wiener_inverse(const MatrixXd& psf, double noise) {
   constexpr int kHalf = kPeriod / 2;  // Across, the negative frequencies only mirror the others.
-  static const Axis kAxis;
+  static const AxisResponses kAxis;
   static const MatrixXd kMoments = moments();
-  const VectorXd offsets = VectorXd::LinSpaced(kPsfSide, -kMiddle, kMiddle);
+  const VectorXd offsets = VectorXd::LinSpaced(kPsfSide, -kPsfReach, kPsfReach);
   const double down = psf.rowwise().sum().dot(offsets);
   const double across = psf.colwise().sum().dot(offsets);
   MatrixXcd signal = MatrixXcd(tap_waves(kAxis.frequencies, down) * psf)
@@ -99,13 +99,14 @@ Kernel wiener_inverse(const MatrixXd& psf, double noise) {
   const MatrixXd wanted = MatrixXcd(kAxis.responses.transpose().lazyProduct(signal))
                               .lazyProduct(kAxis.responses.bottomRows(kHalf))
                               .real();
-  MatrixXd gram(kSide * kSide, kSide * kSide);
+  MatrixXd gram(kInverseSide * kInverseSide, kInverseSide * kInverseSide);
   MatrixXd solved(gram.rows(), 5);
   solved.rightCols(4) = kMoments;
   for (int a = 0; a < gram.rows(); ++a) {
-    solved(a, 0) = wanted(a / kSide, a % kSide);
+    solved(a, 0) = wanted(a / kInverseSide, a % kInverseSide);
     for (int b = 0; b < gram.rows(); ++b)
-      gram(b, a) = sums(a / kSide * kSide + b / kSide, a % kSide * kSide + b % kSide);
+      gram(b, a) = sums(a / kInverseSide * kInverseSide + b / kInverseSide,
+                        a % kInverseSide * kInverseSide + b % kInverseSide);
   }
   solved = gram.llt().solve(solved);
   const MatrixXd reached = kMoments.transpose() * solved;
@@ -114,7 +115,8 @@ Kernel wiener_inverse(const MatrixXd& psf, double noise) {
   const MatrixXd fitted = solved.col(0) + solved.rightCols(4) * multipliers;
 
   MatrixXd taps = MatrixXd::Zero(kPsfSide, kPsfSide);
-  taps.block(kMiddle - kReach, kMiddle - kReach, kSide, kSide) = fitted.reshaped(kSide, kSide).transpose();
+  taps.block(kPsfReach - kInverseReach, kPsfReach - kInverseReach, kInverseSide, kInverseSide) =
+      fitted.reshaped(kInverseSide, kInverseSide).transpose();
   return {taps, {static_cast<float>(down), static_cast<float>(across)}};
 }
 

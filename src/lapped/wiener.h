@@ -7,7 +7,7 @@
 
 namespace subpix::lapped {
 
-struct Kernel {
+struct ShiftedKernel {
   Eigen::MatrixXd taps;  ///< There are 15x15 taps.
   Shift shift;
 };
@@ -17,6 +17,6 @@ struct Kernel {
 
 /// Fits the inverse by least squares, for a scene whose power falls as the square of the frequency. `psf`
 /// sums to 1. Its centroid goes into the shift, which keeps the kernel compact.
-[[nodiscard]] Kernel wiener_inverse(const Eigen::MatrixXd& psf, double noise);
+[[nodiscard]] ShiftedKernel wiener_inverse(const Eigen::MatrixXd& psf, double noise);
 
 }  // namespace subpix::lapped

@@ -20,55 +20,56 @@ namespace {
 /// when they needed it would wait for each other. Instead each task reads the tiles that a later block is the
 /// first to need, and then composes a block whose tiles were read earlier.
 template <class Real>
-class Pass {
+class PlanePipeline {
  public:
-  Pass(const Job& job, const Budget& budget, std::span<const Step> steps, Index plane, MosaicSink& sink)
-      : job_(job),
-        budget_(budget),
+  PlanePipeline(const Inputs& inputs, const MemoryShares& shares, std::span<const Step> steps, Index plane,
+                MosaicSink& sink)
+      : inputs_(inputs),
+        shares_(shares),
         steps_(steps),
         plane_(plane),
-        ramps_(job),
-        cache_(job, budget.cache_bytes),
-        pyramid_(job.shape, plane, sink),
-        tasks_(budget.slots),
-        rims_(job.placements.size()) {
-    for (Index sample = 0; sample < job.shape.samples; ++sample)
-      shadings_.emplace_back(job.options, plane * job.shape.samples + sample);
-    for (int thread = 0; thread < budget.threads; ++thread)
-      workers_.push_back({Canvas<Real>(job, ramps_), std::vector<std::byte>(job.shape.block_bytes())});
+        ramps_(inputs),
+        cache_(inputs, shares.cache_bytes),
+        pyramid_(inputs.shape, plane, sink),
+        tasks_(shares.slots),
+        rims_(inputs.placements.size()) {
+    for (Index sample = 0; sample < inputs.shape.samples; ++sample)
+      shadings_.emplace_back(inputs.options, plane * inputs.shape.samples + sample);
+    for (int thread = 0; thread < shares.threads; ++thread)
+      workers_.push_back({Canvas<Real>(inputs, ramps_), std::vector<std::byte>(inputs.shape.block_bytes())});
     pool_.reset(workers_);
   }
 
-  Tally run(Watch& watch) {
+  ReadCounts run(Watch& watch) {
     const Index restored = pyramid_.restore(steps_);
     steps_ = steps_.subspan(restored);
     watch.advance(restored);
-    Index next = -budget_.slots;
+    Index next = -shares_.slots;
     const auto begin = [&](int slot) { return prepare(tasks_[slot], next++); };
     const auto work = [&](int slot) {
       const Task& task = tasks_[slot];
-      for (HeldTile* tile : task.to_read) tile->load(job_, plane_);
+      for (CachedTile* tile : task.to_read) tile->load(inputs_, plane_);
       if (task.step != nullptr) pool_.lend([&](Worker& worker) { compose(task, worker); });
     };
     const auto end = [&](int slot) {
       const Step* step = tasks_[slot].step;
       if (step == nullptr) return watch.advance(0);
       pyramid_.finish(step->cell);
-      for (const Use& use : step->uses) {
+      for (const TileUse& use : step->uses) {
         if (use.next_step == kNever) rims_[use.tile].samples.clear();
       }
       watch.advance(1);
     };
-    run_pipeline(budget_.threads, budget_.slots, begin, work, end);
-    return {reads_ * job_.shape.samples, std::ranges::count_if(rims_, &TileRims::padded)};
+    run_pipeline(shares_.threads, shares_.slots, begin, work, end);
+    return {reads_ * inputs_.shape.samples, std::ranges::count_if(rims_, &TileRims::padded)};
   }
 
  private:
   /// The cached tile for each use of a step, or null for a tile that the cache has no room for.
-  using Pinned = std::vector<HeldTile*>;
+  using Pinned = std::vector<CachedTile*>;
 
   struct Task {
-    std::vector<HeldTile*> to_read;
+    std::vector<CachedTile*> to_read;
     const Step* step = nullptr;  ///< The step to compose, or null while the reading gets ahead.
     Pinned tiles;
   };
@@ -87,7 +88,7 @@ class Pass {
 
   /// Returns the tile's rim, or null if it has no padding. Each tile's samples must be asked for in order.
   std::shared_ptr<const Rim> rim_of(Index tile, Index sample, const ImageSource& source) {
-    if (job_.shape.labels) return nullptr;
+    if (inputs_.shape.labels) return nullptr;
     TileRims& own = rims_[tile];
     const std::scoped_lock lock(own.mutex);
     if (sample == std::ssize(own.samples)) {
@@ -100,13 +101,13 @@ class Pass {
 
   bool prepare(Task& task, Index step) {
     if (step == std::ssize(steps_)) return false;
-    for (HeldTile* tile : task.tiles) {
+    for (CachedTile* tile : task.tiles) {
       if (tile != nullptr) cache_.release(*tile);
     }
     task = {};
-    if (const Index later = step + budget_.slots; later < std::ssize(steps_)) {
+    if (const Index later = step + shares_.slots; later < std::ssize(steps_)) {
       Pinned& pinned = ahead_.emplace_back();
-      for (const Use& use : steps_[later].uses) {
+      for (const TileUse& use : steps_[later].uses) {
         const TileCache::Pin pin = cache_.pin(use);
         pinned.push_back(pin.tile);
         if (pin.is_new) task.to_read.push_back(pin.tile);
@@ -122,7 +123,7 @@ class Pass {
   }
 
   void compose(const Task& task, Worker& worker) {
-    const MosaicShape& shape = job_.shape;
+    const MosaicShape& shape = inputs_.shape;
     const Rect area = block_area(shape, 0, task.step->cell);
     if (area.area() < shape.block * shape.block) std::ranges::fill(worker.block, std::byte{0});
     for (Index sample = 0; sample < shape.samples; ++sample) {
@@ -130,13 +131,13 @@ class Pass {
       for (std::size_t k = 0; k < task.tiles.size(); ++k) {
         const Index tile = task.step->uses[k].tile;
         const auto add = [&](const ImageSource& source) {
-          worker.canvas.add(source, job_.placements[tile], shadings_[sample],
+          worker.canvas.add(source, inputs_.placements[tile], shadings_[sample],
                             rim_of(tile, sample, source).get());
         };
         if (task.tiles[k] != nullptr) {
-          add(task.tiles[k]->load(job_, plane_)[sample]);
+          add(task.tiles[k]->load(inputs_, plane_)[sample]);
         } else {
-          add(*job_.open(tile, plane_ * shape.samples + sample));
+          add(*inputs_.open(tile, plane_ * shape.samples + sample));
         }
       }
       worker.canvas.store(&worker.block[sample * sample_bytes(shape.type)]);
@@ -145,17 +146,17 @@ class Pass {
     pyramid_.add(task.step->cell, worker.block.data());
   }
 
-  const Job& job_;
-  const Budget& budget_;
+  const Inputs& inputs_;
+  const MemoryShares& shares_;
   std::span<const Step> steps_;
   Index plane_;
   Ramps ramps_;
   std::vector<Shading> shadings_;  ///< The shading of each sample.
   TileCache cache_;
   Pyramid pyramid_;
-  std::vector<Task> tasks_;  ///< The task in each slot of the pipeline.
+  std::vector<Task> tasks_;     ///< The task in each slot of the pipeline.
   std::vector<TileRims> rims_;  ///< The rims of each tile.
-  std::deque<Pinned> ahead_;  ///< The tiles of the steps that have been read for, but not begun.
+  std::deque<Pinned> ahead_;    ///< The tiles of the steps that have been read for, but not begun.
   std::vector<Worker> workers_;
   Pool<Worker> pool_;
   Index reads_ = 0;
@@ -163,14 +164,16 @@ class Pass {
 
 }  // namespace
 
-Tally assemble(const Job& job, const Budget& budget, MosaicSink& sink, const Progress& progress) {
-  const std::vector<Step> steps = schedule(job.placements, job.shape.blocks(0), job.shape.block);
-  Watch watch(progress, job.shape.planes * std::ssize(steps));
+ReadCounts assemble(const Inputs& inputs, const MemoryShares& shares, MosaicSink& sink,
+                    const Progress& progress) {
+  const std::vector<Step> steps = schedule(inputs.placements, inputs.shape.blocks(0), inputs.shape.block);
+  Watch watch(progress, inputs.shape.planes * std::ssize(steps));
   watch.report();
-  Tally all;
-  for (Index plane = 0; plane < job.shape.planes; ++plane) {
-    const Tally own = is_double(job.shape.type) ? Pass<double>(job, budget, steps, plane, sink).run(watch)
-                                                : Pass<float>(job, budget, steps, plane, sink).run(watch);
+  ReadCounts all;
+  for (Index plane = 0; plane < inputs.shape.planes; ++plane) {
+    const ReadCounts own = is_double(inputs.shape.type)
+                               ? PlanePipeline<double>(inputs, shares, steps, plane, sink).run(watch)
+                               : PlanePipeline<float>(inputs, shares, steps, plane, sink).run(watch);
     all = {all.reads + own.reads, std::max(all.padded_tiles, own.padded_tiles)};
   }
   watch.report();

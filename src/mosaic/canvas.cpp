@@ -16,22 +16,22 @@ constexpr Index kStripRows = 64;
 constexpr Index kMaxTaps = Piecewise<float>::kMaxTaps;
 
 /// The pitch has room for a block's row, the kernel's reach, and a vector beyond.
-Index pitch_for(const Job& job) {
-  return job.shape.block + round_up(job.kernel.taps(), kMaxLanes) + kMaxLanes;
+Index pitch_for(const Inputs& inputs) {
+  return inputs.shape.block + round_up(inputs.kernel.taps(), kMaxLanes) + kMaxLanes;
 }
 
-Index strip_area(const Job& job) {
-  return (kStripRows + job.kernel.taps()) * pitch_for(job);
+Index strip_area(const Inputs& inputs) {
+  return (kStripRows + inputs.kernel.taps()) * pitch_for(inputs);
 }
 
 }  // namespace
 
-Ramps::Ramps(const Job& job) {
+Ramps::Ramps(const Inputs& inputs) {
   // Weights are scaled and bounded so that the product of two is an ordinary float.
   constexpr double kTypicalDistance = 32;
   constexpr double kBound = 1e18;
-  const double power = job.options.blend == Blend::linear ? job.options.alpha : 0;
-  for (const Placement& placement : job.placements) {
+  const double power = inputs.options.blend == Blend::linear ? inputs.options.alpha : 0;
+  for (const Placement& placement : inputs.placements) {
     for (const Index side : {placement.area.rows, placement.area.cols}) {
       std::vector<double>& ramp = ramps_[side];
       for (Index k = std::ssize(ramp); k < side; ++k) {
@@ -53,18 +53,19 @@ Canvas<Real>::Taps::Taps(const Kernel& kernel, double fraction) {
 }
 
 template <class Real>
-Canvas<Real>::Canvas(const Job& job, const Ramps& ramps) : job_(job), ramps_(ramps), pitch_(pitch_for(job)) {
-  mean_.reserve(job.shape.block * pitch_);
-  weight_.reserve(job.shape.block * pitch_);
-  read_.reserve(strip_area(job));
-  shifted_.reserve(strip_area(job));
+Canvas<Real>::Canvas(const Inputs& inputs, const Ramps& ramps)
+    : inputs_(inputs), ramps_(ramps), pitch_(pitch_for(inputs)) {
+  mean_.reserve(inputs.shape.block * pitch_);
+  weight_.reserve(inputs.shape.block * pitch_);
+  read_.reserve(strip_area(inputs));
+  shifted_.reserve(strip_area(inputs));
   line_.reserve(pitch_);
   column_weights_.reserve(pitch_);
 }
 
 template <class Real>
-Index Canvas<Real>::bytes(const Job& job) {
-  return (2 * (job.shape.block + 1) * pitch_for(job) + 3 * strip_area(job)) * Index{sizeof(Real)};
+Index Canvas<Real>::bytes(const Inputs& inputs) {
+  return (2 * (inputs.shape.block + 1) * pitch_for(inputs) + 3 * strip_area(inputs)) * Index{sizeof(Real)};
 }
 
 template <class Real>
@@ -78,8 +79,8 @@ template <class Real>
 void Canvas<Real>::add(const ImageSource& tile, const Placement& placement, const Shading& shading,
                        const Rim* rim) {
   constexpr Real kFringeWeight = 1e-4;
-  const Taps down(job_.kernel, placement.fraction.down);
-  const Taps across(job_.kernel, placement.fraction.across);
+  const Taps down(inputs_.kernel, placement.fraction.down);
+  const Taps across(inputs_.kernel, placement.fraction.across);
   // From here on, everything is counted in the tile's pixels.
   const Rect block = moved(area_, -placement.area.row, -placement.area.col);
   const Rect part = overlap(block, whole(placement.area.size()));
@@ -103,7 +104,7 @@ void Canvas<Real>::add(const ImageSource& tile, const Placement& placement, cons
                                          [&](Index x) { column_weights[x - part.col] *= kFringeWeight; });
       }
       blend_row(BlendRow<Real>{shift_down(strip, down, y), column_weights, static_cast<Real>(row_weights[y]),
-                               part.cols, job_.options.blend == Blend::overlay, mean.at(y, part.col),
+                               part.cols, inputs_.options.blend == Blend::overlay, mean.at(y, part.col),
                                weight.at(y, part.col)});
     }
   }
@@ -154,9 +155,10 @@ const Real* Canvas<Real>::shift_down(const Plane<Real>& in, const Taps& taps, In
 
 template <class Real>
 void Canvas<Real>::store(void* block) const {
-  const Index row_bytes = job_.shape.block_bytes() / job_.shape.block;
+  const Index row_bytes = inputs_.shape.block_bytes() / inputs_.shape.block;
   for (Index y = 0; y < area_.rows; ++y)
-    store_row(job_.shape, mean_.data() + y * pitch_, area_.cols, static_cast<char*>(block) + y * row_bytes);
+    store_row(inputs_.shape, mean_.data() + y * pitch_, area_.cols,
+              static_cast<char*>(block) + y * row_bytes);
 }
 
 template class Canvas<float>;

@@ -8,7 +8,7 @@
 
 #include "core/buffer.h"
 #include "core/plane.h"
-#include "mosaic/job.h"
+#include "mosaic/inputs.h"
 #include "mosaic/padding.h"
 #include "mosaic/shading.h"
 
@@ -18,7 +18,7 @@ namespace subpix::mosaic {
 /// column's.
 class Ramps {
  public:
-  explicit Ramps(const Job& job);
+  explicit Ramps(const Inputs& inputs);
 
   /// The weight of each pixel along a side of this length.
   [[nodiscard]] const std::vector<double>& along(Index side) const { return ramps_.at(side); }
@@ -42,10 +42,10 @@ struct Rim {
 template <class Real>
 class Canvas {
  public:
-  Canvas(const Job& job, const Ramps& ramps);
+  Canvas(const Inputs& inputs, const Ramps& ramps);
 
   /// The most bytes that one canvas holds.
-  [[nodiscard]] static Index bytes(const Job& job);
+  [[nodiscard]] static Index bytes(const Inputs& inputs);
 
   /// Starts on the block that covers `area` of the mosaic.
   void clear(const Rect& area);
@@ -60,7 +60,7 @@ class Canvas {
     Taps(const Kernel& kernel, double fraction);
 
     Index first = 0;            ///< The first tap, counted from the nearest pixel.
-    Index extra = 0;  ///< The number of taps, less one.
+    Index extra = 0;            ///< The number of taps, less one.
     std::vector<Real> weights;  ///< The taps' weights. There are none at a whole-pixel position.
   };
 
@@ -71,7 +71,7 @@ class Canvas {
   /// Shifts one row down, repeating the first and last row as far as is needed.
   const Real* shift_down(const Plane<Real>& in, const Taps& taps, Index row);
 
-  const Job& job_;
+  const Inputs& inputs_;
   const Ramps& ramps_;
   Rect area_;
   Index pitch_;

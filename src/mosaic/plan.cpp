@@ -55,7 +55,7 @@ std::string_view to_string(Blend blend) {
   return kNames.at(static_cast<std::size_t>(blend));
 }
 
-std::shared_ptr<const ImageSource> mosaic::Job::open(Index tile, Index channel) const {
+std::shared_ptr<const ImageSource> mosaic::Inputs::open(Index tile, Index channel) const {
   std::shared_ptr<const ImageSource> source = channels[channel](tile);
   const Size size = source->info().size;
   if (const Size stated = placements[tile].area.size(); size != stated) {
@@ -85,10 +85,11 @@ MosaicPlan::MosaicPlan(std::span<const Tile> tiles, std::vector<TileReader> chan
 
   // A mosaic of the first tile alone shows up mixed types, and a memory limit that can never do.
   const std::vector<mosaic::Placement> first{{whole(sizes_.front()), {}}};
-  const mosaic::Job least{
+  const mosaic::Inputs first_alone{
       channels_, options_, kernel_, first, {levels_for(first, options_), type_, 1, 1, options_.block}};
-  for (Index channel = 0; channel < std::ssize(channels_); ++channel) std::ignore = least.open(0, channel);
-  std::ignore = mosaic::divide_memory(least, execution_);
+  for (Index channel = 0; channel < std::ssize(channels_); ++channel)
+    std::ignore = first_alone.open(0, channel);
+  std::ignore = mosaic::divide_memory(first_alone, execution_);
 }
 
 MosaicSummary MosaicPlan::run(std::span<const Point> positions, MosaicSink& sink,
@@ -104,18 +105,18 @@ MosaicSummary MosaicPlan::run(std::span<const Point> positions, MosaicSink& sink
                           options_.block,
                           options_.integers,
                           options_.labels};
-  const mosaic::Job job{channels_, options_, kernel_, std::move(placements), shape};
-  const mosaic::Budget budget = mosaic::divide_memory(job, execution_);
+  const mosaic::Inputs inputs{channels_, options_, kernel_, std::move(placements), shape};
+  const mosaic::MemoryShares shares = mosaic::divide_memory(inputs, execution_);
 
   sink.begin(shape);
-  const mosaic::Tally tally = mosaic::assemble(job, budget, sink, progress);
+  const mosaic::ReadCounts counts = mosaic::assemble(inputs, shares, sink, progress);
   sink.end();
   return {shape,
           *options_.blend,
           flats_,
-          static_cast<double>(tally.reads) / static_cast<double>(channels * std::ssize(sizes_)),
-          tally.padded_tiles,
-          budget.threads,
+          static_cast<double>(counts.reads) / static_cast<double>(channels * std::ssize(sizes_)),
+          counts.padded_tiles,
+          shares.threads,
           seconds_since(start)};
 }
 

@@ -35,7 +35,7 @@ class Pyramid {
   /// A block that has been begun and not yet finished.
   struct Node {
     std::vector<std::byte> pixels;  ///< The pixels, which are held only while the block is being filled.
-    Index quarters = 0;  ///< The number of quarters filled so far.
+    Index quarters = 0;             ///< The number of quarters filled so far.
     MosaicSink::InOrder rest;
   };
 

@@ -16,7 +16,7 @@ struct FilterRow {
   const Real* const* taps;  ///< The input row for each weight.
   std::span<const Real> weights;
   const Real* nearest;  ///< The row of the nearest tap, which stands in for what the others miss.
-  Index count;  ///< The number of values. Whole vectors are read and written, even beyond it.
+  Index count;          ///< The number of values. Whole vectors are read and written, even beyond it.
   Real* out;
 };
 

@@ -23,7 +23,7 @@ struct Placement {
 inline constexpr Index kNever = std::numeric_limits<Index>::max();
 
 /// A block's need of a tile.
-struct Use {
+struct TileUse {
   Index tile = 0;
   Index next_step = kNever;  ///< The next step that needs the tile.
 };
@@ -31,7 +31,7 @@ struct Use {
 /// The composing of one block.
 struct Step {
   Pixel cell;
-  std::vector<Use> uses;  ///< The tiles that the block needs, in the scan's order.
+  std::vector<TileUse> uses;  ///< The tiles that the block needs, in the scan's order.
 };
 
 /// Returns a step for each block, along a Z curve. That finishes each block of the pyramid before the next of

@@ -8,17 +8,17 @@
 #include <utility>
 #include <vector>
 
-#include "mosaic/job.h"
+#include "mosaic/inputs.h"
 
 namespace subpix::mosaic {
 
 /// One plane's channels of a tile, which the first thread to ask reads.
-class HeldTile {
+class CachedTile {
  public:
-  HeldTile(Index tile, std::unique_ptr<std::byte[]> pixels) : tile_(tile), pixels_(std::move(pixels)) {}
+  CachedTile(Index tile, std::unique_ptr<std::byte[]> pixels) : tile_(tile), pixels_(std::move(pixels)) {}
 
   /// Reads the tile unless that is done, and returns a view for each sample.
-  const std::vector<ImageView>& load(const Job& job, Index plane);
+  const std::vector<ImageView>& load(const Inputs& inputs, Index plane);
 
  private:
   friend class TileCache;
@@ -36,26 +36,27 @@ class HeldTile {
 class TileCache {
  public:
   struct Pin {
-    HeldTile* tile = nullptr;  ///< The pinned tile, or null if there is no room.
-    bool is_new = false;  ///< Whether the tile has yet to be loaded.
+    CachedTile* tile = nullptr;  ///< The pinned tile, or null if there is no room.
+    bool is_new = false;         ///< Whether the tile has yet to be loaded.
   };
 
-  TileCache(const Job& job, Index capacity) : job_(job), capacity_(capacity), held_(job.placements.size()) {}
+  TileCache(const Inputs& inputs, Index capacity)
+      : inputs_(inputs), capacity_(capacity), cached_(inputs.placements.size()) {}
 
   /// Keeps a tile until it has been released as often as it was pinned.
-  [[nodiscard]] Pin pin(const Use& use);
-  void release(HeldTile& tile);
+  [[nodiscard]] Pin pin(const TileUse& use);
+  void release(CachedTile& tile);
 
  private:
   /// Returns memory for one more tile, or null if the pinned tiles leave too little.
   std::unique_ptr<std::byte[]> make_room(Index bytes);
 
-  const Job& job_;
+  const Inputs& inputs_;
   Index capacity_;  ///< This and the next two are in bytes.
   Index used_ = 0;
   Index pinned_ = 0;
   /// An entry for each tile of the scan, which is null unless it is cached.
-  std::vector<std::unique_ptr<HeldTile>> held_;
+  std::vector<std::unique_ptr<CachedTile>> cached_;
   /// The next step and the number of each cached tile that is not pinned.
   std::set<std::pair<Index, Index>> idle_;
 };

@@ -11,29 +11,29 @@
 namespace subpix::simulate {
 namespace {
 
-constexpr Index kTaps = 14;  // This many taps cut a spot off at 5e-7 of its height.
-constexpr Index kTapsBefore = kTaps / 2 - 1;
-using Taps = std::array<float, kTaps>;
+constexpr Index kSpotTaps = 14;  // This many taps cut a spot off at 5e-7 of its height.
+constexpr Index kSpotTapsBefore = kSpotTaps / 2 - 1;
+using SpotTaps = std::array<float, kSpotTaps>;
 
 /// Returns the taps for a point the share `fraction` of the way between two nodes. Their squares add up to 1.
-Taps spot(double fraction) {
+SpotTaps spot(double fraction) {
   const double scale = 1 / std::sqrt(BlurredNoise::kBlur * std::sqrt(std::numbers::pi));
-  Taps taps{};
-  for (Index k = 0; k < kTaps; ++k) {
-    const double x = (static_cast<double>(k - kTapsBefore) - fraction) / BlurredNoise::kBlur;
+  SpotTaps taps{};
+  for (Index k = 0; k < kSpotTaps; ++k) {
+    const double x = (static_cast<double>(k - kSpotTapsBefore) - fraction) / BlurredNoise::kBlur;
     taps[k] = static_cast<float>(scale * std::exp(-x * x / 2));
   }
   return taps;
 }
 
 /// Takes one axis from the lattice's nodes to `count` pixels, of which the first lies at origin + first.
-class Axis {
+class LatticeAxis {
  public:
-  Axis(double origin, Index first, Index count, Index spacing) : count_(count), spacing_(spacing) {
+  LatticeAxis(double origin, Index first, Index count, Index spacing) : count_(count), spacing_(spacing) {
     const double whole = std::floor(origin);
     const Index start = static_cast<Index>(whole) + first;
     phase_ = (start % spacing + spacing) % spacing;
-    first_node_ = (start - phase_) / spacing - kTapsBefore;
+    first_node_ = (start - phase_) / spacing - kSpotTapsBefore;
     for (Index i = 0; i < std::min(count, spacing); ++i) {
       const double past_node = static_cast<double>((phase_ + i) % spacing) + (origin - whole);
       taps_.push_back(spot(past_node / static_cast<double>(spacing)));
@@ -41,7 +41,7 @@ class Axis {
   }
 
   [[nodiscard]] Index first_node() const { return first_node_; }
-  [[nodiscard]] Index nodes() const { return (phase_ + count_ - 1) / spacing_ + kTaps; }
+  [[nodiscard]] Index nodes() const { return (phase_ + count_ - 1) / spacing_ + kSpotTaps; }
 
   /// Turns a line of `width` floats for each node into one of `kept` floats for each pixel. `width` is whole
   /// chunks.
@@ -59,15 +59,15 @@ class Axis {
   Index spacing_;
   Index phase_;  ///< The whole pixels between the first pixel and the node before it.
   Index first_node_;
-  std::vector<Taps> taps_;
+  std::vector<SpotTaps> taps_;
 };
 
 }  // namespace
 
 std::vector<float> BlurredNoise::sample(const Block& block) const {
   const Rect& area = block.area;
-  const Axis down(block.origin.row, area.row, area.rows, spacing_);
-  const Axis across(block.origin.col, area.col, area.cols, spacing_);
+  const LatticeAxis down(block.origin.row, area.row, area.rows, spacing_);
+  const LatticeAxis across(block.origin.col, area.col, area.cols, spacing_);
   const Index rows = down.nodes();
 
   // The noise is laid out column by column, so that both passes combine whole lines.
@@ -75,7 +75,8 @@ std::vector<float> BlurredNoise::sample(const Block& block) const {
   std::vector<float> noise(across.nodes() * height);
   for (Index x = 0; x < across.nodes(); ++x) {
     const std::uint64_t column = hash(key_, across.first_node() + x);
-    for (Index y = 0; y < rows; ++y) noise[x * height + y] = bell(hash(column, down.first_node() + y));
+    for (Index y = 0; y < rows; ++y)
+      noise[x * height + y] = near_gaussian(hash(column, down.first_node() + y));
   }
   const std::vector<float> columns = across.filter(noise, height, rows);
 

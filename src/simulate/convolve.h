@@ -4,14 +4,14 @@
 #include <algorithm>
 #include <array>
 
-#include "subpix/geometry.h"
+#include "core/rect.h"
 
 namespace subpix::simulate {
 
 constexpr Index kChunk = 32;  // The filter keeps this many floats in registers.
 
 constexpr Index whole_chunks(Index count) {
-  return (count + kChunk - 1) / kChunk * kChunk;
+  return round_up(count, kChunk);
 }
 
 /// `count` is a multiple of kChunk, so every output is rounded the same way wherever a block begins.

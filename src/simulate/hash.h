@@ -21,7 +21,7 @@ constexpr std::uint64_t hash(std::uint64_t key, Index counter) {
 
 /// Returns a nearly Gaussian number, with unit variance and no tail beyond 3.5. It is the sum of four 16-bit
 /// parts, and costs a tenth of a true Gaussian.
-constexpr float bell(std::uint64_t bits) {
+constexpr float near_gaussian(std::uint64_t bits) {
   constexpr std::uint64_t kEveryOther = 0x0000ffff0000ffffU;
   const std::uint64_t pairs = (bits & kEveryOther) + ((bits >> 16U) & kEveryOther);
   const auto sum = static_cast<std::int32_t>((pairs + (pairs >> 32U)) & 0xffffffffU);

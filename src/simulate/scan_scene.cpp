@@ -7,6 +7,7 @@
 #include <numbers>
 #include <vector>
 
+#include "simulate/computed_image.h"
 #include "simulate/hash.h"
 #include "simulate/range.h"
 #include "simulate/specimen.h"
@@ -16,16 +17,16 @@
 namespace subpix {
 namespace {
 
-using simulate::bell;
 using simulate::hash;
+using simulate::near_gaussian;
 using simulate::require_within;
 
 constexpr Size kBlock{128, 224};  // The layers of a block of this many pixels fit the cache.
 constexpr Index kLargestGrid = 1000;
 constexpr Index kLargestTile = 100'000;
 constexpr double kLargestStageError = 1000;  // This is in pixels.
-constexpr double kLargestNoise = 10'000;  // This is in counts.
-constexpr float kPedestal = 500;  // The counts that the sensor gives in the dark.
+constexpr double kLargestNoise = 10'000;     // This is in counts.
+constexpr float kPedestal = 500;             // The counts that the sensor gives in the dark.
 
 /// The parts of the simulation, each of which draws on random numbers of its own.
 enum class Part : std::uint8_t { specimen = 1, stage, sensor_pixels, sensor_columns, noise };
@@ -48,13 +49,14 @@ void validate(const ScanSceneOptions& options) {
 }
 
 /// Where the stage stops for a cell, along the camera's axes.
-Point place(const ScanSceneOptions& options, Pixel cell) {
+Point stage_stop(const ScanSceneOptions& options, Pixel cell) {
   const std::uint64_t errors = hash(hash(key(options, Part::stage), cell.row), cell.col);
   const double step = 1 - options.overlap / 100;
-  const double down =
-      step * static_cast<double>(cell.row * options.tile.rows) + options.jitter * bell(hash(errors, 1));
+  const double down = step * static_cast<double>(cell.row * options.tile.rows) +
+                      options.jitter * near_gaussian(hash(errors, 1));
   const double across = step * static_cast<double>(cell.col * options.tile.cols) +
-                        options.jitter * bell(hash(errors, 2)) + (cell.row % 2 == 1 ? options.backlash : 0);
+                        options.jitter * near_gaussian(hash(errors, 2)) +
+                        (cell.row % 2 == 1 ? options.backlash : 0);
   const double angle = options.angle * std::numbers::pi / 180;
   return {down * std::cos(angle) + across * std::sin(angle),
           across * std::cos(angle) - down * std::sin(angle)};
@@ -67,27 +69,15 @@ void move_to_origin(std::vector<Point>& points) {
 }
 
 /// The specimen as the camera records it at one position.
-class Exposure final : public ImageSource {
+class CameraTile final : public simulate::ComputedImage {
  public:
-  Exposure(const ScanSceneOptions& options, Index tile, Point position)
-      : options_(options),
-        info_{options.tile, SampleType::uint16, std::nullopt},
+  CameraTile(const ScanSceneOptions& options, Index tile, Point position)
+      : ComputedImage(options.tile, SampleType::uint16, kBlock),
+        options_(options),
         specimen_(key(options, Part::specimen), options.empty,
                   std::max(options.tile.rows, options.tile.cols)),
         position_(position),
         noise_key_(hash(key(options, Part::noise), tile)) {}
-
-  [[nodiscard]] const ImageInfo& info() const override { return info_; }
-
-  void read(const Rect& area, void* out, Index row_bytes) const override {
-    for (Index y = 0; y < area.rows; y += kBlock.rows) {
-      for (Index x = 0; x < area.cols; x += kBlock.cols) {
-        read_block({area.row + y, area.col + x, std::min(kBlock.rows, area.rows - y),
-                    std::min(kBlock.cols, area.cols - x)},
-                   static_cast<char*>(out) + y * row_bytes + x * sizeof(std::uint16_t), row_bytes);
-      }
-    }
-  }
 
  private:
   /// One axis's part of the shading: a parabola that reaches half of it at the tile's edges.
@@ -96,7 +86,7 @@ class Exposure final : public ImageSource {
     return static_cast<float>(options_.shading / 2 * from_centre * from_centre);
   }
 
-  void read_block(const Rect& area, char* out, Index row_bytes) const {
+  void read_block(const Rect& area, char* out, Index row_bytes) const override {
     // The squares of the two shares add up to 1.
     const auto by_pixel = static_cast<float>(0.96 * options_.sensor_pattern);
     const auto by_column = static_cast<float>(0.28 * options_.sensor_pattern);
@@ -105,20 +95,21 @@ class Exposure final : public ImageSource {
     std::vector<float> lost(area.cols);
     std::vector<float> dark(area.cols);
     for (Index x = 0; x < area.cols; ++x) {
-      lost[x] = light_lost(area.col + x, info_.size.cols);
-      dark[x] = kPedestal + by_column * bell(hash(key(options_, Part::sensor_columns), area.col + x));
+      lost[x] = light_lost(area.col + x, options_.tile.cols);
+      dark[x] =
+          kPedestal + by_column * near_gaussian(hash(key(options_, Part::sensor_columns), area.col + x));
     }
 
     const std::vector<float> light = specimen_.light({position_, area});
     std::vector<std::uint16_t> row(area.cols);
     for (Index y = 0; y < area.rows; ++y) {
-      const float gain = 1 - light_lost(area.row + y, info_.size.rows);
+      const float gain = 1 - light_lost(area.row + y, options_.tile.rows);
       const std::uint64_t sensor_row = hash(key(options_, Part::sensor_pixels), area.row + y);
       const std::uint64_t noise_row = hash(noise_key_, area.row + y);
       for (Index x = 0; x < area.cols; ++x) {
         const float counts = light[y * area.cols + x] * (gain - lost[x]) + dark[x] +
-                             by_pixel * bell(hash(sensor_row, area.col + x)) +
-                             noise * bell(hash(noise_row, area.col + x));
+                             by_pixel * near_gaussian(hash(sensor_row, area.col + x)) +
+                             noise * near_gaussian(hash(noise_row, area.col + x));
         row[x] = static_cast<std::uint16_t>(std::clamp(counts + 0.5F, 0.F, 65535.F));
       }
       std::memcpy(out + y * row_bytes, row.data(), row.size() * sizeof(std::uint16_t));
@@ -126,7 +117,6 @@ class Exposure final : public ImageSource {
   }
 
   ScanSceneOptions options_;
-  ImageInfo info_;
   simulate::Specimen specimen_;
   Point position_;
   std::uint64_t noise_key_;
@@ -139,14 +129,14 @@ ScanScene::ScanScene(const ScanSceneOptions& options) {
   for (Index row = 0; row < options.grid.rows; ++row) {
     for (Index col = 0; col < options.grid.cols; ++col) {
       tiles_.push_back({options.tile, Pixel{row, col}});
-      truth_.push_back(place(options, {row, col}));
+      truth_.push_back(stage_stop(options, {row, col}));
     }
   }
   move_to_origin(truth_);
   reader_ = [options, positions = truth_](Index tile) {
     if (tile < 0 || tile >= std::ssize(positions))
       throw InputError(fmt::format("a scan of {} tiles has no tile {}", positions.size(), tile));
-    return std::make_shared<const Exposure>(options, tile, positions[tile]);
+    return std::make_shared<const CameraTile>(options, tile, positions[tile]);
   };
 }
 

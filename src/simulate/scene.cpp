@@ -5,6 +5,7 @@
 #include <numbers>
 #include <vector>
 
+#include "simulate/computed_image.h"
 #include "simulate/motion.h"
 #include "simulate/random_field.h"
 #include "simulate/range.h"
@@ -43,32 +44,20 @@ const SceneOptions& validated(const SceneOptions& options) {
 
 /// Pixel p shows the scene at p + motion(p). Moving the reference, and not the secondary, makes the motion
 /// the offset itself, with no inverse to take.
-class View final : public ImageSource {
+class SceneImage final : public simulate::ComputedImage {
  public:
-  View(const SceneOptions& options, double coherence, Motion motion)
-      : options_(options),
-        info_{options.size, options.pattern == Pattern::speckle ? SampleType::complex64 : SampleType::float32,
-              std::nullopt},
+  SceneImage(const SceneOptions& options, double coherence, Motion motion)
+      : ComputedImage(options.size,
+                      options.pattern == Pattern::speckle ? SampleType::complex64 : SampleType::float32,
+                      {kTile, kTile}),
+        options_(options),
         field_(options.pattern, options.seed, coherence),
         motion_(std::move(motion)) {}
 
-  [[nodiscard]] const ImageInfo& info() const override { return info_; }
-
-  void read(const Rect& area, void* out, Index row_bytes) const override {
-    const Index bytes = sample_bytes(info_.type);
-    for (Index y = 0; y < area.rows; y += kTile) {
-      for (Index x = 0; x < area.cols; x += kTile) {
-        read_tile(
-            {area.row + y, area.col + x, std::min(kTile, area.rows - y), std::min(kTile, area.cols - x)},
-            static_cast<char*>(out) + y * row_bytes + x * bytes, row_bytes);
-      }
-    }
-  }
-
  private:
-  void read_tile(const Rect& tile, char* out, Index row_bytes) const {
+  void read_block(const Rect& tile, char* out, Index row_bytes) const override {
     const std::vector<Point> points = positions(tile);
-    const Index channels = is_complex(info_.type) ? 2 : 1;
+    const Index channels = is_complex(info().type) ? 2 : 1;
     std::vector<float> samples(tile.area() * channels);
     field_.sample(points, samples.data());
     if (options_.doppler != 0 || options_.doppler_rate != 0) add_carrier(points, samples);
@@ -106,30 +95,26 @@ class View final : public ImageSource {
   }
 
   SceneOptions options_;
-  ImageInfo info_;
   RandomField field_;
   Motion motion_;
 };
 
 /// One component of the motion, as an image.
-class Component final : public ImageSource {
+class MotionImage final : public simulate::ComputedImage {
  public:
-  Component(Size size, Motion motion, double Offset::*axis)
-      : info_{size, SampleType::float32, std::nullopt}, motion_(std::move(motion)), axis_(axis) {}
+  MotionImage(Size size, Motion motion, double Offset::*axis)
+      : ComputedImage(size, SampleType::float32, size), motion_(std::move(motion)), axis_(axis) {}
 
-  [[nodiscard]] const ImageInfo& info() const override { return info_; }
-
-  void read(const Rect& area, void* out, Index row_bytes) const override {
+ private:
+  void read_block(const Rect& area, char* out, Index row_bytes) const override {
     std::vector<Offset> offsets(area.cols);
     for (Index y = 0; y < area.rows; ++y) {
       motion_.sample({static_cast<double>(area.row + y), static_cast<double>(area.col)}, 1, offsets);
-      auto* row = reinterpret_cast<float*>(static_cast<char*>(out) + y * row_bytes);
+      auto* row = reinterpret_cast<float*>(out + y * row_bytes);
       for (Index x = 0; x < area.cols; ++x) row[x] = static_cast<float>(offsets[x].*axis_);
     }
   }
 
- private:
-  ImageInfo info_;
   Motion motion_;
   double Offset::*axis_;
 };
@@ -149,10 +134,10 @@ struct Scene::Impl {
         across(options.size, motion, &Offset::across) {}
 
   Motion motion;
-  View reference;
-  View secondary;
-  Component down;
-  Component across;
+  SceneImage reference;
+  SceneImage secondary;
+  MotionImage down;
+  MotionImage across;
 };
 
 Scene::Scene(const SceneOptions& options) : impl_(std::make_unique<Impl>(validated(options))) {}

@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <vector>
 
+#include "core/portable.h"
 #include "subpix/simulate.h"
 
 namespace subpix {
@@ -31,7 +31,6 @@ Score score(const Field& field, const OffsetSource& truth) {
   result.windows = grid.count.area();
   result.compared = std::ssize(lengths);
   if (lengths.empty()) {
-    constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
     result.bias = result.rms = result.reported_sigma = {kNan, kNan};
     result.median = result.largest = kNan;
     return result;

@@ -3,15 +3,11 @@
 
 #include <memory>
 #include <span>
-#include <string_view>
 
 #include "stitch/match/phase_sums.h"
-#include "subpix/execution.h"
+#include "subpix/image.h"
 
 namespace subpix::stitch {
-
-/// Throws InputError if the tile is empty or too large.
-void check_tile_size(std::string_view which, Size size);
 
 class Backend {
  public:
@@ -19,7 +15,7 @@ class Backend {
 
   struct Traits {
     Index batch_tiles;  ///< The number of tiles to load between two calls of submit().
-    Index tile_bytes;  ///< The bytes that all slots together may hold when the user sets no limit.
+    Index tile_bytes;   ///< The bytes that all slots together may hold when the user sets no limit.
   };
   [[nodiscard]] virtual Traits traits() const = 0;
 
@@ -40,11 +36,6 @@ class Backend {
   /// readings are scored.
   [[nodiscard]] virtual PhaseSums correlate(const Task& task, Treatment scored, bool in_double) = 0;
 };
-
-/// As for any job, but a GPU also needs its FFT library.
-[[nodiscard]] Device choose_device(const Execution& execution, double core_seconds,
-                                   std::initializer_list<const ImageSource*> images);
-[[nodiscard]] std::unique_ptr<Backend> make_backend(Device device, const Execution& execution);
 
 /// `memory` is the bytes of scratch to aim for, or 0 for no limit. The current arena's threads share the
 /// work.

@@ -1,15 +1,14 @@
 #include "stitch/layout.h"
 
 #include <fmt/format.h>
-#include <tbb/parallel_for.h>
 
 #include <algorithm>
 #include <map>
 #include <numeric>
 #include <set>
 
-#include "stitch/backend.h"
-#include "stitch/match/task.h"
+#include "stitch/match/band_pass.h"
+#include "stitch/parallel.h"
 #include "subpix/error.h"
 
 namespace subpix::stitch {
@@ -38,13 +37,13 @@ struct Sweep {
   std::vector<Index> order;
 };
 
-using Near = std::vector<std::pair<double, Index>>;
+using NearTiles = std::vector<std::pair<double, Index>>;
 
 /// Returns the tiles nearest the one at position `turn` of the sweep, nearest first, with their distances.
-Near nearest_to(const std::vector<Offset>& places, const Sweep& sweep, Index turn) {
+NearTiles nearest_to(const std::vector<Offset>& places, const Sweep& sweep, Index turn) {
   constexpr std::size_t kMost = 16;
   const Offset own = places[sweep.order[turn]];
-  Near near;
+  NearTiles near;
   for (const int direction : {1, -1}) {
     for (Index other = turn + direction; other >= 0 && other < std::ssize(places); other += direction) {
       const Offset gap = places[sweep.order[other]] - own;
@@ -60,14 +59,14 @@ Near nearest_to(const std::vector<Offset>& places, const Sweep& sweep, Index tur
 /// The relative neighbourhood graph (Toussaint, 1980) of the pairs that `touch`: two tiles are joined unless
 /// a third that touches both is clearly nearer to each. On a grid that leaves the four sides.
 template <class Touch>
-std::set<std::pair<Index, Index>> unshadowed(const std::vector<Offset>& places, Touch touch) {
+std::set<std::pair<Index, Index>> neighbourhood_graph(const std::vector<Offset>& places, Touch touch) {
   // A square's side is 0.71 of its diagonal, so this drops the diagonals of a grid.
   constexpr double kClearly = 0.85;
   const Sweep sweep(places);
   std::vector<std::vector<Index>> kept(places.size());
-  tbb::parallel_for(Index{0}, std::ssize(places), [&](Index turn) {
+  parallel_each(std::ssize(places), [&](Index turn) {
     const Index tile = sweep.order[turn];
-    const Near near = nearest_to(places, sweep, turn);
+    const NearTiles near = nearest_to(places, sweep, turn);
     for (const auto& far : near) {
       const auto shadows = [&](const auto& third) {
         return std::max(third.first, length(places[third.second] - places[far.second])) <
@@ -106,13 +105,14 @@ std::vector<std::vector<Index>> piles(const std::vector<Offset>& places, Offset 
 /// Builds that graph between piles, since the tiles of one pile would crowd out their true neighbours and
 /// cannot match each other. Each tile is joined to the first of every neighbouring pile.
 template <class Touch>
-std::set<std::pair<Index, Index>> unshadowed(const std::vector<Offset>& places, Offset radius, Touch touch) {
+std::set<std::pair<Index, Index>> neighbourhood_graph(const std::vector<Offset>& places, Offset radius,
+                                                      Touch touch) {
   const std::vector<std::vector<Index>> all = piles(places, radius);
   std::vector<Offset> firsts(all.size());
   std::ranges::transform(all, firsts.begin(), [&](const auto& pile) { return places[pile.front()]; });
   std::set<std::pair<Index, Index>> pairs;
   for (const auto& pair :
-       unshadowed(firsts, [&](Index a, Index b) { return touch(all[a].front(), all[b].front()); })) {
+       neighbourhood_graph(firsts, [&](Index a, Index b) { return touch(all[a].front(), all[b].front()); })) {
     for (const auto& way : {pair, std::pair(pair.second, pair.first)}) {
       const Index first = all[way.first].front();
       for (const Index tile : all[way.second]) {
@@ -124,6 +124,17 @@ std::set<std::pair<Index, Index>> unshadowed(const std::vector<Offset>& places, 
 }
 
 }  // namespace
+
+Orientation orientation_of(const Axes& axes) {
+  const bool swapped = is_swapped(axes);
+  return {swapped, axes.unit[swapped ? 1 : 0].down < 0, axes.unit[swapped ? 0 : 1].across < 0};
+}
+
+void check_tile_size(std::string_view which, Size size) {
+  if (std::min(size.rows, size.cols) >= 1 && std::max(size.rows, size.cols) <= kMaxTileSide) return;
+  throw InputError(fmt::format("{} is {}x{}; each side must be from 1 to {} pixels", which, size.rows,
+                               size.cols, kMaxTileSide));
+}
 
 Layout::Layout(std::span<const Tile> tiles, int bin) {
   if (tiles.empty()) throw InputError("the scan has no tiles");
@@ -192,7 +203,7 @@ std::vector<Link> Layout::adjacent_cells() const {
 std::vector<Link> Layout::nearest() const {
   if (grid_) return adjacent_cells();
   std::vector<Link> links;
-  for (const auto& pair : unshadowed(places_, {}, [](Index /*a*/, Index /*b*/) { return true; }))
+  for (const auto& pair : neighbourhood_graph(places_, {}, [](Index /*a*/, Index /*b*/) { return true; }))
     links.push_back(link(pair.first, pair.second));
   return links;
 }
@@ -209,7 +220,7 @@ std::vector<Link> Layout::neighbours(const Axes& axes, Offset reach) const {
                   (0.5 * (extent(sizes_[a]) + extent(sizes_[b])) + reach) * per_tile);
   };
   std::vector<Link> links;
-  for (const auto& pair : unshadowed(centres, (kFilterReach + 1) * per_tile, touch))
+  for (const auto& pair : neighbourhood_graph(centres, (kFilterReach + 1) * per_tile, touch))
     links.push_back(link(pair.first, pair.second));
   return links;
 }

@@ -5,7 +5,8 @@
 #include <span>
 #include <vector>
 
-#include "subpix/scan.h"
+#include <string_view>
+#include "subpix/stitch.h"
 
 namespace subpix::stitch {
 
@@ -57,6 +58,11 @@ inline bool is_swapped(const Axes& axes) {
   return std::abs(axes.unit[0].across * axes.unit[1].down) >
          std::abs(axes.unit[0].down * axes.unit[1].across);
 }
+
+[[nodiscard]] Orientation orientation_of(const Axes& axes);
+
+/// Throws InputError if the tile is empty or too large.
+void check_tile_size(std::string_view which, Size size);
 
 /// The steps of one stage differ by less than this share of a tile.
 inline constexpr double kAgreement = 0.08;

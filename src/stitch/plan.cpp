@@ -1,20 +1,20 @@
 #include <fmt/format.h>
-#include <tbb/parallel_for_each.h>
-#include <tbb/task_arena.h>
 
 #include <numeric>
 #include <tuple>
 
-#include "core/backend_holder.h"
 #include "core/resources.h"
+#include "stitch/parallel.h"
 #include "stitch/registration.h"
-#include "stitch/survey/retouch.h"
+#include "stitch/retouch.h"
+#include "stitch/session.h"
+#include "stitch/survey/pattern.h"
 #include "subpix/stitch.h"
 
 namespace subpix {
 namespace {
 
-void check(const StitchOptions& options) {
+const StitchOptions& validated(const StitchOptions& options) {
   constexpr int kMostBin = 64;
   for (const std::optional<double>& overlap : {options.overlap_down, options.overlap_across}) {
     if (overlap && !(*overlap >= 0 && *overlap < 100))
@@ -28,6 +28,7 @@ void check(const StitchOptions& options) {
   check_pixels("repeatability", options.repeatability);
   if (options.bin < 0 || options.bin > kMostBin)
     throw OptionError("bin", fmt::format("{} is not from 0 to {}", options.bin, kMostBin));
+  return options;
 }
 
 StitchOptions in_bins(StitchOptions options, int bin) {
@@ -53,8 +54,8 @@ void to_pixels(StitchResult& result, int bin) {
 
 /// The tiles sorted by their places. Samples and sums follow the order of the tiles, and the result must not
 /// depend on the order in which the layout lists them.
-struct InPlaceOrder {
-  InPlaceOrder(std::span<const Tile> listed, const TileReader& own)
+struct SortedTiles {
+  SortedTiles(std::span<const Tile> listed, const TileReader& own)
       : numbers(listed.size()), tiles(listed.size()) {
     std::iota(numbers.begin(), numbers.end(), 0);
     std::ranges::stable_sort(numbers, {}, [&](Index number) {
@@ -64,7 +65,9 @@ struct InPlaceOrder {
     });
     std::ranges::transform(numbers, tiles.begin(), [&](Index number) { return listed[number]; });
     // Tiles are checked before they are renumbered, so that an error gives the layout's number.
-    reader = [open = stitch::checked(listed, own), order = numbers](Index tile) { return open(order[tile]); };
+    reader = [open = stitch::checked_reader(listed, own), order = numbers](Index tile) {
+      return open(order[tile]);
+    };
   }
 
   void restore(StitchResult& result) const {
@@ -83,37 +86,35 @@ struct InPlaceOrder {
 
 /// What is done to the tiles before they are searched. A cluster's requests carry it, so that every worker
 /// does the same.
-struct Look {
+struct Preprocessing {
   int bin = 1;
   stitch::Retouching retouching;
 };
 
 /// The scan under one preprocessing, with the searcher and the survey that work on it.
-struct Level {
+struct SurveyedScan {
   /// `sample` holds tiles as they are stored. It is read anew if it is empty, or if the tiles are binned.
-  Level(const InPlaceOrder& scan, const Look& chosen, std::vector<stitch::Copy> sample,
-        const StitchOptions& all_options, stitch::Backend& backend, const Execution& execution, Watch& watch)
-      : look(chosen),
-        options(in_bins(all_options, look.bin)),
-        layout(scan.tiles, look.bin),
-        reader(stitch::binned(stitch::retouched(scan.reader, look.retouching), look.bin)),
-        searcher(layout, reader, find_pattern(std::move(sample), execution.memory), backend, execution.memory,
-                 watch),
+  SurveyedScan(const SortedTiles& scan, const Preprocessing& chosen, std::vector<stitch::TileCopy> sample,
+               const StitchOptions& all_options, stitch::Backend& backend, Index memory, Watch& watch)
+      : preprocessing(chosen),
+        options(in_bins(all_options, preprocessing.bin)),
+        layout(scan.tiles, preprocessing.bin),
+        reader(stitch::binned(stitch::retouched(scan.reader, preprocessing.retouching), preprocessing.bin)),
+        searcher(layout, reader, find_pattern(std::move(sample), memory), backend, memory, watch),
         survey(searcher, options) {}
 
-  [[nodiscard]] std::vector<float> find_pattern(std::vector<stitch::Copy> sample, Index memory) const {
-    if (look.bin > 1) sample.clear();
-    if (look.retouching.any()) {
-      tbb::parallel_for_each(sample, [this](stitch::Copy& tile) {
-        tile =
-            stitch::copy_of(stitch::RetouchedTile(ImageView(tile.bytes.data(), tile.info), look.retouching));
+  [[nodiscard]] std::vector<float> find_pattern(std::vector<stitch::TileCopy> sample, Index memory) const {
+    if (preprocessing.bin > 1) sample.clear();
+    if (preprocessing.retouching.any()) {
+      stitch::parallel_each(std::ssize(sample), [&](Index k) {
+        sample[k] = stitch::copy_of(stitch::RetouchedTile(sample[k].view(), preprocessing.retouching));
       });
     }
     if (sample.empty()) sample = stitch::read_sample(layout, reader, memory / 2);
     return stitch::fixed_pattern(sample);
   }
 
-  Look look;
+  Preprocessing preprocessing;
   StitchOptions options;
   stitch::Layout layout;
   TileReader reader;
@@ -121,14 +122,19 @@ struct Level {
   stitch::Survey survey;
 };
 
-Message heading_of(const Look& look) {
-  const stitch::Retouching& own = look.retouching;
+Message heading_of(const Preprocessing& preprocessing) {
+  const stitch::Retouching& own = preprocessing.retouching;
   Message heading;
-  heading.put(look.bin).put(own.hot_pixels).put(own.padding).put(own.pedestal).put(own.gain).put(own.noise);
+  heading.put(preprocessing.bin)
+      .put(own.hot_pixels)
+      .put(own.padding)
+      .put(own.pedestal)
+      .put(own.gain)
+      .put(own.noise);
   return heading;
 }
 
-Look read_look(MessageReader& request) {
+Preprocessing read_heading(MessageReader& request) {
   return {request.get<int>(),
           {request.get<bool>(), request.get<bool>(), request.get<double>(), request.get<double>(),
            request.get<float>()}};
@@ -138,12 +144,9 @@ Look read_look(MessageReader& request) {
 
 class StitchPlan::Impl {
  public:
-  Impl(const StitchOptions& options, const Execution& execution) : options_(options) {
-    check(options);
-    const Clock::time_point start = Clock::now();
-    execution_ = checked(execution);
-    unreported_start_up_ = seconds_since(start);
-  }
+  /// `start` is a time before the session looks for its GPU.
+  Impl(const StitchOptions& options, const Execution& execution, Clock::time_point start)
+      : options_(validated(options)), session_(execution), unreported_start_up_(seconds_since(start)) {}
 
   StitchResult run(std::span<const Tile> tiles, const TileReader& reader, const Progress& progress,
                    Cluster* cluster) {
@@ -151,16 +154,14 @@ class StitchPlan::Impl {
     const Device device = use_device(tiles, reader, cluster == nullptr);
     const double start_up = seconds_since(start);
 
-    const InPlaceOrder sorted(tiles, reader);
-    StitchResult result = backend_.run([&](stitch::Backend& backend) {
-      return tbb::task_arena(execution_.threads).execute([&] {
-        return find_positions(sorted, backend, progress, cluster);
-      });
-    });
+    const SortedTiles sorted(tiles, reader);
+    StitchResult result;
+    session_.run(
+        [&](stitch::Backend& backend) { result = find_positions(sorted, backend, progress, cluster); });
     sorted.restore(result);
     const double before = std::exchange(unreported_start_up_, 0);
     result.summary.device = device;
-    result.summary.threads = execution_.threads;
+    result.summary.threads = session_.execution().threads;
     result.summary.start_up_seconds = device.kind == Device::Kind::cuda ? before + start_up : 0;
     result.summary.seconds = before + seconds_since(start);
     return result;
@@ -169,28 +170,28 @@ class StitchPlan::Impl {
   SurveyResult survey(std::span<const Tile> tiles, const TileReader& reader, const Progress& progress) {
     constexpr Index kPairs = 8;  // The most pairs that are tried on each axis.
     use_device(tiles, reader, false);
-    const InPlaceOrder sorted(tiles, reader);
-    return backend_.run([&](stitch::Backend& backend) {
-      return tbb::task_arena(execution_.threads).execute([&] {
-        Watch watch(progress, stitch::kRegistrationWork);
-        return best_level(sorted, kPairs, backend, watch, nullptr)->survey.result();
-      });
+    const SortedTiles sorted(tiles, reader);
+    Watch watch(progress, stitch::kRegistrationWork);
+    SurveyResult result;
+    session_.run([&](stitch::Backend& backend) {
+      result = best_survey(sorted, kPairs, backend, watch, nullptr)->survey.result();
     });
+    return result;
   }
 
   std::string answer(std::string_view bytes, std::span<const Tile> tiles, const TileReader& reader,
                      const Progress& progress) {
     MessageReader request(bytes);
-    const Look look = read_look(request);
+    const Preprocessing preprocessing = read_heading(request);
     use_device(tiles, reader, true);
-    const InPlaceOrder sorted(tiles, reader);
-    return backend_.run([&](stitch::Backend& backend) {
-      return tbb::task_arena(execution_.threads).execute([&] {
-        Watch watch(progress, stitch::kRegistrationWork);
-        return Level(sorted, look, {}, options_, backend, execution_, watch)
-            .searcher.answer(request, stitch::kRegistrationWork);
-      });
+    const SortedTiles sorted(tiles, reader);
+    Watch watch(progress, stitch::kRegistrationWork);
+    std::string reply;
+    session_.run([&](stitch::Backend& backend) {
+      reply = SurveyedScan(sorted, preprocessing, {}, options_, backend, session_.execution().memory, watch)
+                  .searcher.answer(request, stitch::kRegistrationWork);
     });
+    return reply;
   }
 
  private:
@@ -199,52 +200,52 @@ class StitchPlan::Impl {
     // An EPYC core takes this long for each pixel of a scan that overlaps by a tenth.
     constexpr double kSeconds = 4e-9;
     const double core_seconds = kSeconds * static_cast<double>(layout.count() * layout.usual_size().area());
-    const Device device =
-        stitch::choose_device(execution_, searches_here ? core_seconds : 0, {reader(0).get()});
-    backend_.use(device, [&] { return stitch::make_backend(device, execution_); });
-    return device;
+    return session_.choose(searches_here ? core_seconds : 0, {reader(0).get()});
   }
 
   /// Surveys `pairs` on each axis under each preprocessing that may help, and keeps the one under which they
   /// match best.
-  std::unique_ptr<Level> best_level(const InPlaceOrder& scan, Index pairs, stitch::Backend& backend,
-                                    Watch& watch, Cluster* cluster) const {
+  std::unique_ptr<SurveyedScan> best_survey(const SortedTiles& scan, Index pairs, stitch::Backend& backend,
+                                            Watch& watch, Cluster* cluster) const {
     constexpr int kBinStep = 3;
     // The shortest side of a binned tile. A tenth of it is already a thin overlap.
     constexpr Index kLeastSide = 96;
-    constexpr double kGoodEnough = stitch::Survey::kAmple / 2;
+    constexpr double kGoodEnough = stitch::Survey::kAmpleStrength / 2;
     constexpr double kClearlyBetter = 1.4;
 
-    std::vector<stitch::Copy> sample =
-        stitch::read_sample(stitch::Layout(scan.tiles, 1), scan.reader, execution_.memory / 2);
-    const auto surveyed = [&](const Look& look) {
-      auto level = std::make_unique<Level>(scan, look, std::exchange(sample, {}), options_, backend,
-                                           execution_, watch);
-      level->searcher.share_with(cluster, heading_of(look));
-      level->survey.sample(pairs);
-      return level;
+    std::vector<stitch::TileCopy> sample =
+        stitch::read_sample(stitch::Layout(scan.tiles, 1), scan.reader, session_.execution().memory / 2);
+    const auto surveyed = [&](const Preprocessing& preprocessing) {
+      auto candidate = std::make_unique<SurveyedScan>(scan, preprocessing, std::exchange(sample, {}),
+                                                      options_, backend, session_.execution().memory, watch);
+      candidate->searcher.share_with(cluster, heading_of(preprocessing));
+      candidate->survey.sample(pairs);
+      return candidate;
     };
-    std::unique_ptr<Level> best = surveyed({std::max(options_.bin, 1), stitch::choose_retouching(sample)});
-    const auto consider = [&](const Look& look) {
-      if (auto level = surveyed(look); level->survey.success() > kClearlyBetter * best->survey.success())
-        best = std::move(level);
+    std::unique_ptr<SurveyedScan> best =
+        surveyed({std::max(options_.bin, 1), stitch::choose_retouching(sample)});
+    const auto consider = [&](const Preprocessing& preprocessing) {
+      if (auto candidate = surveyed(preprocessing);
+          candidate->survey.success() > kClearlyBetter * best->survey.success())
+        best = std::move(candidate);
       best->searcher.forget_tiles();
     };
     // What looked like hot pixels may be the specimen, such as beads that are smaller than a pixel.
-    if (Look look = best->look; look.retouching.hot_pixels && best->survey.success() < kGoodEnough) {
-      look.retouching.hot_pixels = false;
-      consider(look);
+    if (Preprocessing preprocessing = best->preprocessing;
+        preprocessing.retouching.hot_pixels && best->survey.success() < kGoodEnough) {
+      preprocessing.retouching.hot_pixels = false;
+      consider(preprocessing);
     }
     const Index side = std::min(best->layout.usual_size().rows, best->layout.usual_size().cols);
     for (int bin = kBinStep; options_.bin == 0 && best->survey.success() < kGoodEnough &&
                              !best->survey.looks_sharp() && side / bin >= kLeastSide;
          bin *= kBinStep) {
-      consider({bin, best->look.retouching});
+      consider({bin, best->preprocessing.retouching});
     }
     return best;
   }
 
-  StitchResult find_positions(const InPlaceOrder& scan, stitch::Backend& backend, const Progress& progress,
+  StitchResult find_positions(const SortedTiles& scan, stitch::Backend& backend, const Progress& progress,
                               Cluster* cluster) const {
     // A few pairs on each axis are enough to judge a preprocessing. Many are needed to find a specimen that
     // covers little of the scan.
@@ -252,24 +253,23 @@ class StitchPlan::Impl {
     constexpr Index kManyPairs = 256;
 
     Watch watch(progress, stitch::kRegistrationWork);
-    const std::unique_ptr<Level> best = best_level(scan, kFewPairs, backend, watch, cluster);
+    const std::unique_ptr<SurveyedScan> best = best_survey(scan, kFewPairs, backend, watch, cluster);
     best->survey.sample(kManyPairs);
     StitchResult result = stitch::register_scan(best->searcher, best->survey, best->options);
-    to_pixels(result, best->look.bin);
-    result.summary.hot_pixels = best->look.retouching.hot_pixels;
-    result.summary.padding = best->look.retouching.padding;
+    to_pixels(result, best->preprocessing.bin);
+    result.summary.hot_pixels = best->preprocessing.retouching.hot_pixels;
+    result.summary.padding = best->preprocessing.retouching.padding;
     if (progress && !progress(1)) throw Cancelled();
     return result;
   }
 
   StitchOptions options_;
-  Execution execution_;
-  double unreported_start_up_ = 0;  ///< Seconds spent on finding the GPU, which the first run reports.
-  BackendHolder<stitch::Backend> backend_;
+  stitch::Session session_;
+  double unreported_start_up_ = 0;  ///< The seconds spent on finding the GPU, which the first run reports.
 };
 
 StitchPlan::StitchPlan(const StitchOptions& options, const Execution& execution)
-    : impl_(std::make_unique<Impl>(options, execution)) {}
+    : impl_(std::make_unique<Impl>(options, execution, Clock::now())) {}
 StitchPlan::~StitchPlan() = default;
 StitchPlan::StitchPlan(StitchPlan&&) noexcept = default;
 StitchPlan& StitchPlan::operator=(StitchPlan&&) noexcept = default;

@@ -30,12 +30,13 @@ class Registration {
   StitchResult run() {
     // On a small scan the survey takes most of the time anyway.
     constexpr std::size_t kManySeams = 64;
-    if (links_.size() >= kManySeams && survey_.looks_sharp() && survey_.success() > Survey::kAmple / 2)
+    if (links_.size() >= kManySeams && survey_.looks_sharp() &&
+        survey_.success() > Survey::kAmpleStrength / 2)
       search_strips(true);
     search_strips(false);
     drop_doubtful();
     search_widely();
-    settle();
+    solve_positions();
     close_loops();
     if (reject_strays()) close_loops();
     if (take_nearest_repeats()) close_loops();
@@ -66,7 +67,7 @@ class Registration {
   }
 
   /// Searches the expected overlap of each seam that has no match yet.
-  void search_strips(bool glance) {
+  void search_strips(bool middle_only) {
     // A match whose whole overlap correlates this well, and that has no rival, cannot be bettered.
     constexpr double kPlain = 0.85;
     std::vector<std::size_t> open;
@@ -75,16 +76,16 @@ class Registration {
       if (matches_[i].found) continue;
       open.push_back(i);
       queries.push_back({links_[i].first, links_[i].second,
-                         shifts_around(survey_.step(links_[i]), survey_.reach()), glance});
+                         shifts_around(survey_.step(links_[i]), survey_.reach()), middle_only});
     }
     const std::vector<Match> found =
-        find_matches(searcher_, queries, glance ? Decoys::none : if_surveyed(Decoys::advisory),
+        find_matches(searcher_, queries, middle_only ? Decoys::none : if_surveyed(Decoys::advisory),
                      spend(std::exchange(strips_share_, 0)));
     std::vector<double> thresholds;
     for (std::size_t k = 0; k < open.size(); ++k) {
       const Match& match = found[k];
       if (std::isfinite(match.threshold)) thresholds.push_back(match.threshold);
-      if (glance && !(match.unique && match.score > kPlain)) continue;
+      if (middle_only && !(match.unique && match.score > kPlain)) continue;
       accept(open[k], match, match.found ? SeamStatus::measured : SeamStatus::inferred);
     }
     if (!thresholds.empty()) threshold_ = median(thresholds);
@@ -174,7 +175,7 @@ class Registration {
 
   /// Searches narrowly twice, since the second round can use the loops that the first one closed.
   void close_loops() {
-    for (int round = 0; round < 2 && search_narrowly(); ++round) settle();
+    for (int round = 0; round < 2 && search_narrowly(); ++round) solve_positions();
   }
 
   void reject(std::span<const std::size_t> wrong) {
@@ -192,7 +193,7 @@ class Registration {
     if (!layout_.is_grid()) unconfirmed_ = std::ssize(strays.unchecked);
     if (strays.outvoted.empty()) return false;
     reject(strays.outvoted);
-    settle();
+    solve_positions();
     return true;
   }
 
@@ -214,12 +215,12 @@ class Registration {
       repeating_.push_back(open[k]);
     }
     if (repeating_.empty()) return false;
-    settle();
+    solve_positions();
     return true;
   }
 
   /// Fits the stage, rejects the matches that the others contradict, and solves for the positions.
-  void settle() {
+  void solve_positions() {
     stage_.fit(matches_);
     const std::vector<std::size_t> wrong = contradicted(layout_.count(), links_, matches_, stage_);
     reject(wrong);
@@ -294,7 +295,7 @@ class Registration {
   std::vector<SeamStatus> statuses_;
   std::vector<Rect> searched_;  ///< For each link, the shifts that its last narrow search covered.
   double threshold_ = kNan;
-  Index work_;  ///< The work that is left to count on the watch.
+  Index work_;                 ///< The work that is left to count on the watch.
   double strips_share_ = 0.8;  ///< The share of the work that the first search of every seam counts for.
   std::vector<std::size_t> repeating_;  ///< The links whose match is the nearest of several repeats.
   Index unconfirmed_ = 0;

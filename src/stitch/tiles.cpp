@@ -1,13 +1,12 @@
 #include "stitch/tiles.h"
 
 #include <fmt/format.h>
-#include <tbb/parallel_for.h>
 
 #include <algorithm>
 #include <numeric>
 
 #include "core/rect.h"
-#include "dsp/cpu/decode.h"
+#include "stitch/parallel.h"
 #include "subpix/error.h"
 
 namespace subpix::stitch {
@@ -23,8 +22,7 @@ struct Bins {
     const Rect area = overlap({0, 0, size.rows * bin, size.cols * bin}, whole(source.info().size));
     const Size box{area.rows / size.rows, area.cols / size.cols};
     std::vector<float> pixels(area.area());
-    Buffer<std::uint8_t> scratch;
-    dsp::cpu::decode_area<float>(source, area, {pixels.data(), area.cols, area}, {}, scratch);
+    decode_packed(source, area, pixels.data());
     for (Index y = 0; y < area.rows; ++y) {
       for (Index x = 0; x < size.cols; ++x) {
         const float* run = &pixels[y * area.cols + x * box.cols];
@@ -41,15 +39,15 @@ struct Bins {
 
 }  // namespace
 
-Copy copy_of(const ImageSource& tile) {
-  Copy copy{{}, tile.info()};
+TileCopy copy_of(const ImageSource& tile) {
+  TileCopy copy{{}, tile.info()};
   const Index row_bytes = copy.info.size.cols * sample_bytes(copy.info.type);
   copy.bytes.resize(copy.info.size.rows * row_bytes);
   tile.read(whole(copy.info.size), copy.bytes.data(), row_bytes);
   return copy;
 }
 
-TileReader checked(std::span<const Tile> tiles, const TileReader& reader) {
+TileReader checked_reader(std::span<const Tile> tiles, const TileReader& reader) {
   return [tiles, &reader](Index tile) {
     std::shared_ptr<const ImageSource> source = reader(tile);
     if (!source) throw InputError(fmt::format("tile {} has no image", tile));
@@ -71,7 +69,7 @@ TileReader binned(TileReader reader, int bin) {
   };
 }
 
-std::vector<Copy> read_sample(const Layout& layout, const TileReader& reader, Index memory) {
+std::vector<TileCopy> read_sample(const Layout& layout, const TileReader& reader, Index memory) {
   constexpr Index kMostTiles = 14;
   constexpr Index kModestBytes = Index{512} << 20;
   std::vector<Index> usual;
@@ -80,8 +78,8 @@ std::vector<Copy> read_sample(const Layout& layout, const TileReader& reader, In
   }
   const Index affordable = (memory > 0 ? std::min(memory, kModestBytes) : kModestBytes) /
                            (layout.usual_size().area() * Index{sizeof(float)});
-  std::vector<Copy> copies(std::min({std::ssize(usual), kMostTiles, std::max<Index>(affordable, 2)}));
-  tbb::parallel_for(Index{0}, std::ssize(copies), [&](Index k) {
+  std::vector<TileCopy> copies(std::min({std::ssize(usual), kMostTiles, std::max<Index>(affordable, 2)}));
+  parallel_each(std::ssize(copies), [&](Index k) {
     copies[k] = copy_of(*reader(usual[(2 * k + 1) * usual.size() / (2 * copies.size())]));
   });
   return copies;

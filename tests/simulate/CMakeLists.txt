@@ -1,2 +1,3 @@
-subpix_test(simulate_tests scan_scene_test.cpp scene_test.cpp score_test.cpp)
+subpix_test(simulate_tests)
+subpix_sources(simulate_tests .)
 target_compile_options(simulate_tests PRIVATE -O1)

@@ -43,7 +43,7 @@ double rms_difference(const Pixels& a, const Pixels& b) {
 
 struct Misfit {
   Offset shift;  ///< The shift that would explain the misfit best, in pixels.
-  double rms;  ///< The RMS misfit, in counts.
+  double rms;    ///< The RMS misfit, in counts.
 };
 
 /// Compares `b` with `a` interpolated where the truth puts it.

@@ -1,6 +1,7 @@
 #include <bit>
 
 #include "core/rect.h"
+#include "disparity/ops.h"
 #include "lapped/cuda/kernels.h"
 
 // Each of these headers needs those above it.
@@ -9,8 +10,8 @@
 #include "lapped/transform-inl.h"
 #include "lapped/view-inl.h"
 #include "lapped/ops-inl.h"
-#include "lapped/rig-inl.h"
-#include "lapped/fuse-inl.h"
+#include "disparity/matching-inl.h"
+#include "disparity/fusion-inl.h"
 // clang-format on
 
 namespace subpix::lapped::cuda {
@@ -33,7 +34,7 @@ __global__ void __launch_bounds__(kTeams* kTileSide, 4)
   const int count = op.shots * op.colours;
   // A row apart, the two teams' spectra fall in different banks.
   auto* own = reinterpret_cast<TileSpectrum*>(held[team % tiles * count].real[team % tiles]);
-  TileSpectrum* spectra = op.spilt != nullptr ? op.spilt + tile * count : own;
+  TileSpectrum* spectra = op.spilled != nullptr ? op.spilled + tile * count : own;
   for (int shot = team / tiles; shot < op.shots && tile < items; shot += kTeams / tiles)
     transform_shot(op, tile, shot, spectra);
   __syncthreads();
@@ -49,10 +50,14 @@ void start(const Own& op, Index items, cudaStream_t stream) {
 void start(const Correlate& op, Index items, cudaStream_t stream) {
   const int tiles = std::bit_floor<unsigned>(greater(kTeams / op.shots, 1));
   const Index bytes =
-      op.spilt != nullptr
+      op.spilled != nullptr
           ? 0
           : tiles * (op.shots * op.colours * sizeof(TileSpectrum) + kTileSide * sizeof(float));
   correlate_kernel<<<ceil_div(items, tiles), kTeams * kTileSide, bytes, stream>>>(op, tiles, items);
+}
+
+void start(const disparity::ArrayOp* op, Index items, cudaStream_t stream) {
+  std::visit([&](const auto& own) { start(own, items, stream); }, op->which);
 }
 
 }  // namespace

@@ -1,6 +1,5 @@
 #include "stitch/backend.h"
 
-#include <tbb/parallel_for.h>
 #include <tbb/task_arena.h>
 
 #include <algorithm>
@@ -9,6 +8,7 @@
 #include "dsp/cpu/correlate.h"
 #include "stitch/cpu/kernels.h"
 #include "stitch/match/refine.h"
+#include "stitch/parallel.h"
 
 namespace subpix::stitch {
 namespace {
@@ -46,9 +46,9 @@ class Search {
     return peaks_;
   }
 
-  [[nodiscard]] Tally<double> tally(Pixel lag, const Rect& shared) const {
-    return cpu::tally(first_.data() + (shared.row + lag.row) * pitch_ + shared.col + lag.col,
-                      second_.data() + shared.row * pitch_ + shared.col, pitch_, shared.size());
+  [[nodiscard]] OverlapSums<double> overlap_sums(Pixel lag, const Rect& shared) const {
+    return cpu::overlap_sums(first_.data() + (shared.row + lag.row) * pitch_ + shared.col + lag.col,
+                             second_.data() + shared.row * pitch_ + shared.col, pitch_, shared.size());
   }
 
  private:
@@ -70,20 +70,22 @@ class Worker {
     Finding finding =
         choose(task, search_.find_peaks(task, {.half = true}).data(), [&](int /*reading*/, Pixel lag) {
           const Rect shared = task.shared(lag);
-          return likeness(search_.tally(lag, shared), static_cast<double>(shared.area()));
+          return likeness(search_.overlap_sums(lag, shared), static_cast<double>(shared.area()));
         });
     for (int attempt = 1; finding.state == Finding::State::refining; ++attempt)
-      settle(task, seam_peak_kernel(), lag_sums(task, finding.best.lag), attempt == kRefineTries, finding);
+      refine_step(task, seam_peak_kernel(), lag_sums(task, finding.best.lag), attempt == kRefineTries,
+                  finding);
     return finding;
   }
 
  private:
   [[nodiscard]] LagSums lag_sums(const Task& task, Pixel lag) {
-    const RefineCuts cuts = refine_cuts(task, lag);
-    first_.reshape(cuts.first.area.size());
-    second_.reshape(cuts.second.area.size());
-    cpu::prepare(task.first, cuts.first, Treatment::band_passed, first_.row(0), first_.pitch(), scratch_);
-    cpu::prepare(task.second, cuts.second, Treatment::band_passed, second_.row(0), second_.pitch(), scratch_);
+    const RefineCrops crops = refine_crops(task, lag);
+    first_.reshape(crops.first.area.size());
+    second_.reshape(crops.second.area.size());
+    cpu::prepare(task.first, crops.first, Treatment::band_passed, first_.row(0), first_.pitch(), scratch_);
+    cpu::prepare(task.second, crops.second, Treatment::band_passed, second_.row(0), second_.pitch(),
+                 scratch_);
     float cross[dsp::kPatchArea + 2 * kMaxLanes];
     float sums[dsp::kPatchArea + 2 * kMaxLanes];
     float squares[dsp::kPatchArea + 2 * kMaxLanes];
@@ -105,9 +107,11 @@ class Worker {
 template <class Real>
 PhaseSums phase_sums(Search<Real>& search, const Task& task, Treatment scored) {
   search.prepare(task, Treatment::raw);
-  const auto& peaks = search.find_peaks(task, phase_whitening<Real>(search.tally({}, whole(task.period))));
+  const auto& peaks =
+      search.find_peaks(task, phase_whitening<Real>(search.overlap_sums({}, whole(task.period))));
   if (scored != Treatment::raw) search.prepare(task, scored);
-  return gather(task, peaks, [&](int /*reading*/, Pixel lag) { return search.tally(lag, task.shared(lag)); });
+  return gather(task, peaks,
+                [&](int /*reading*/, Pixel lag) { return search.overlap_sums(lag, task.shared(lag)); });
 }
 
 class CpuBackend final : public Backend {
@@ -142,13 +146,10 @@ class CpuBackend final : public Backend {
     const Index count = std::min(affordable_workers(tasks.front().period), std::ssize(tasks));
     if (count > std::ssize(workers_)) workers_.resize(count);
     std::atomic<std::size_t> next = 0;
-    tbb::parallel_for(
-        Index{0}, count,
-        [&](Index worker) {
-          for (std::size_t i = next++; i < tasks.size(); i = next++)
-            findings_[tasks[i].index] = workers_[worker].run(tasks[i]);
-        },
-        tbb::simple_partitioner());
+    parallel_each(count, [&](Index worker) {
+      for (std::size_t i = next++; i < tasks.size(); i = next++)
+        findings_[tasks[i].index] = workers_[worker].run(tasks[i]);
+    });
   }
 
   void finish(std::span<Finding> findings) override { std::ranges::copy(findings_, findings.begin()); }

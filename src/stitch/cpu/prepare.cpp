@@ -102,17 +102,17 @@ HWY_INLINE void high_pass(const Real* const (&rows)[kBoxSide], Index cols, Real*
 }
 
 template <class Real>
-void prepare_cut(const TileView& tile, const Cut& cut, Treatment treatment, Real* out, Index pitch,
-                 Buffer<Real>& scratch) {
+void prepare_crop(const TileView& tile, const Crop& crop, Treatment treatment, Real* out, Index pitch,
+                  Buffer<Real>& scratch) {
   constexpr int kRawRing = 16;
   constexpr int kBlurRing = 8;
-  const Rect& area = cut.area;
+  const Rect& area = crop.area;
   if (treatment == Treatment::raw) {
     for (Index y = 0; y < area.rows; ++y, out += pitch) {
-      with_sample_type(tile.type,
-                       RowReader<Real>{tile, cut.frame, treatment,
-                                       reflection(area.row + y, cut.frame.row, cut.frame.end_row()).mirrored,
-                                       area.col, area.end_col(), out});
+      with_sample_type(
+          tile.type, RowReader<Real>{tile, crop.frame, treatment,
+                                     reflection(area.row + y, crop.frame.row, crop.frame.end_row()).mirrored,
+                                     area.col, area.end_col(), out});
       for (Index x = 0; x < area.cols; x += kLanesOf<Real>)
         store(cleaned<Real>(load(out + x), area.cols - x), out + x);
     }
@@ -126,10 +126,10 @@ void prepare_cut(const TileView& tile, const Cut& cut, Treatment treatment, Real
   const auto blurred = [&](Index y) { return detail + (1 + kRawRing + y % kBlurRing) * width; };
   for (Index y = 0; y < area.rows + 2 * kFilterReach; ++y) {
     const auto read = [&](Index row, Real* to) HWY_ATTR {
-      with_sample_type(tile.type, RowReader<Real>{tile, cut.frame, treatment, row, area.col - kFilterReach,
+      with_sample_type(tile.type, RowReader<Real>{tile, crop.frame, treatment, row, area.col - kFilterReach,
                                                   area.end_col() + kFilterReach, to});
     };
-    const Reflection row = reflection(area.row - kFilterReach + y, cut.frame.row, cut.frame.end_row());
+    const Reflection row = reflection(area.row - kFilterReach + y, crop.frame.row, crop.frame.end_row());
     read(row.mirrored, raw(y));
     if (row.edge != row.mirrored) {
       read(row.edge, sums);
@@ -155,14 +155,14 @@ void prepare_cut(const TileView& tile, const Cut& cut, Treatment treatment, Real
   }
 }
 
-void prepare_floats(const TileView& tile, const Cut& cut, Treatment treatment, float* out, Index pitch,
+void prepare_floats(const TileView& tile, const Crop& crop, Treatment treatment, float* out, Index pitch,
                     Buffer<float>& scratch) {
-  prepare_cut(tile, cut, treatment, out, pitch, scratch);
+  prepare_crop(tile, crop, treatment, out, pitch, scratch);
 }
 
-void prepare_doubles(const TileView& tile, const Cut& cut, Treatment treatment, double* out, Index pitch,
+void prepare_doubles(const TileView& tile, const Crop& crop, Treatment treatment, double* out, Index pitch,
                      Buffer<double>& scratch) {
-  prepare_cut(tile, cut, treatment, out, pitch, scratch);
+  prepare_crop(tile, crop, treatment, out, pitch, scratch);
 }
 
 }  // namespace
@@ -178,17 +178,17 @@ HWY_EXPORT(prepare_doubles);
 namespace stitch::cpu {
 
 template <class Real>
-void prepare(const TileView& tile, const Cut& cut, Treatment treatment, Real* out, Index pitch,
+void prepare(const TileView& tile, const Crop& crop, Treatment treatment, Real* out, Index pitch,
              Buffer<Real>& scratch) {
   if constexpr (std::is_same_v<Real, float>) {
-    HWY_DYNAMIC_DISPATCH(prepare_floats)(tile, cut, treatment, out, pitch, scratch);
+    HWY_DYNAMIC_DISPATCH(prepare_floats)(tile, crop, treatment, out, pitch, scratch);
   } else {
-    HWY_DYNAMIC_DISPATCH(prepare_doubles)(tile, cut, treatment, out, pitch, scratch);
+    HWY_DYNAMIC_DISPATCH(prepare_doubles)(tile, crop, treatment, out, pitch, scratch);
   }
 }
 
-template void prepare(const TileView&, const Cut&, Treatment, float*, Index, Buffer<float>&);
-template void prepare(const TileView&, const Cut&, Treatment, double*, Index, Buffer<double>&);
+template void prepare(const TileView&, const Crop&, Treatment, float*, Index, Buffer<float>&);
+template void prepare(const TileView&, const Crop&, Treatment, double*, Index, Buffer<double>&);
 
 }  // namespace stitch::cpu
 }  // namespace subpix

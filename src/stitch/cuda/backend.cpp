@@ -62,9 +62,9 @@ class Search {
     return peaks_.data();
   }
 
-  const Tally<Real>* tally(const cuda::Batch& batch, const Peak<Real>* peaks) {
-    cuda::tally_readings(batch, planes_.data(), peaks,
-                         parts_.reserve(Index{batch.count} * batch.readings() * cuda::kTallyParts));
+  const OverlapSums<Real>* overlap_sums(const cuda::Batch& batch, const Peak<Real>* peaks) {
+    cuda::sum_readings(batch, planes_.data(), peaks,
+                       parts_.reserve(Index{batch.count} * batch.readings() * cuda::kSumParts));
     return parts_.data();
   }
 
@@ -73,15 +73,15 @@ class Search {
                        Treatment scored) {
     prepare(batch, Treatment::raw);
     const Peak<Real> origin{0, 0, 1};
-    const Tally<double> energy =
-        sums_of(tally(unshifted, peaks_.upload(&origin, 1, batch.stream)), batch.stream);
+    const OverlapSums<double> energy =
+        sums_of(overlap_sums(unshifted, peaks_.upload(&origin, 1, batch.stream)), batch.stream);
     const Peak<Real>* found = find_peaks(batch, phase_whitening<Real>(energy));
     if (scored != Treatment::raw) prepare(batch, scored);
-    const Tally<Real>* parts = tally(batch, found);
+    const OverlapSums<Real>* parts = overlap_sums(batch, found);
     std::vector<Peak<Real>> peaks(task.peaks);
     subpix::cuda::download(found, task.peaks, peaks.data(), batch.stream);
     return gather(task, peaks, [&](int reading, Pixel /*lag*/) {
-      return sums_of(parts + reading * cuda::kTallyParts, batch.stream);
+      return sums_of(parts + reading * cuda::kSumParts, batch.stream);
     });
   }
 
@@ -106,9 +106,9 @@ class Search {
     return plans_.try_emplace(key, period, pairs_per_transform(period), stream).first->second;
   }
 
-  static Tally<double> sums_of(const Tally<Real>* on_device, cudaStream_t stream) {
-    Tally<Real> parts[cuda::kTallyParts];
-    subpix::cuda::download(on_device, cuda::kTallyParts, parts, stream);
+  static OverlapSums<double> sums_of(const OverlapSums<Real>* on_device, cudaStream_t stream) {
+    OverlapSums<Real> parts[cuda::kSumParts];
+    subpix::cuda::download(on_device, cuda::kSumParts, parts, stream);
     return cuda::joined(parts);
   }
 
@@ -117,7 +117,7 @@ class Search {
   DeviceBuffer<Real> surfaces_;
   DeviceBuffer<Real> cells_;
   DeviceBuffer<Peak<Real>> peaks_;
-  DeviceBuffer<Tally<Real>> parts_;
+  DeviceBuffer<OverlapSums<Real>> parts_;
   std::map<std::pair<Index, Index>, Transforms> plans_;
 };
 
@@ -203,7 +203,7 @@ class CudaBackend final : public Backend {
   void run(const cuda::Batch& batch) {
     search_.prepare(batch, Treatment::compressed);
     const Peak<float>* peaks = search_.find_peaks(batch, {.half = true});
-    cuda::choose_readings(batch, peaks, search_.tally(batch, peaks), findings_.data());
+    cuda::choose_readings(batch, peaks, search_.overlap_sums(batch, peaks), findings_.data());
     float* overlaps = overlaps_.reserve(2 * batch.refined().area() * batch.count);
     LagSums* parts = lag_parts_.reserve(Index{batch.count} * cuda::lag_parts(batch.most_refined));
     for (int attempt = 1; attempt <= kRefineTries; ++attempt) {

@@ -47,22 +47,22 @@ template <class Real>
 void find_peaks(const Batch& batch, const Real* surfaces, Real* cells, Peak<Real>* peaks);
 
 /// A reading's sums come in this many parts, to be added in order.
-inline constexpr int kTallyParts = 16;
+inline constexpr int kSumParts = 16;
 
 template <class Real>
-constexpr Tally<double> joined(const Tally<Real>* parts) {
-  Tally<double> all{};
-  for (int part = 0; part < kTallyParts; ++part) {
-    for (int term = 0; term < Tally<Real>::terms; ++term) all.sum[term] += parts[part].sum[term];
+constexpr OverlapSums<double> joined(const OverlapSums<Real>* parts) {
+  OverlapSums<double> all{};
+  for (int part = 0; part < kSumParts; ++part) {
+    for (int term = 0; term < OverlapSums<Real>::terms; ++term) all.sum[term] += parts[part].sum[term];
   }
   return all;
 }
 
 template <class Real>
-void tally_readings(const Batch& batch, const Real* planes, const Peak<Real>* peaks, Tally<Real>* parts);
+void sum_readings(const Batch& batch, const Real* planes, const Peak<Real>* peaks, OverlapSums<Real>* parts);
 
 /// Writes each task's finding at its index.
-void choose_readings(const Batch& batch, const Peak<float>* peaks, const Tally<float>* parts,
+void choose_readings(const Batch& batch, const Peak<float>* peaks, const OverlapSums<float>* parts,
                      Finding* findings);
 
 /// How many partial sums refine_once() needs for each task.

@@ -119,23 +119,23 @@ __device__ void filter_piece(Piece<Real>& piece) {
 
 /// Writes the piece of the crop at (top, left), and zeros as far as `fill`.
 template <class Real>
-__device__ void prepare_piece(const TileView& tile, const Cut& cut, Treatment treatment, int top, int left,
+__device__ void prepare_piece(const TileView& tile, const Crop& crop, Treatment treatment, int top, int left,
                               Size fill, int pitch, Real* out) {
   constexpr int kRun = kRows<Real> / kGroups;
   __shared__ Piece<Real> piece;
 
-  const int rows = cut.area.rows - top;
-  const int cols = cut.area.cols - left;
+  const int rows = crop.area.rows - top;
+  const int cols = crop.area.cols - left;
   const int rows_to_fill = fill.rows - top;
 
   const bool inside = rows > 0 && cols > 0;
   if (inside) {
-    const int first_row = cut.area.row + top - kFilterReach;
-    const int first_col = cut.area.col + left - kFilterReach;
-    read_piece(tile, cut.frame, first_row, first_col, piece);
+    const int first_row = crop.area.row + top - kFilterReach;
+    const int first_col = crop.area.col + left - kFilterReach;
+    read_piece(tile, crop.frame, first_row, first_col, piece);
     __syncthreads();
     if (treatment != Treatment::raw) {
-      continue_piece(cut.frame, first_row, first_col, piece);
+      continue_piece(crop.frame, first_row, first_col, piece);
       filter_piece(piece);
     }
   }
@@ -176,13 +176,13 @@ __global__ void __launch_bounds__(kWidth* kGroups, 4)
   const Task& task = batch.tasks[blockIdx.z / 2];
   const Finding& finding = findings[task.index];
   if (finding.state != Finding::State::refining) return;
-  const RefineCuts cuts = refine_cuts(task, finding.best.lag);
-  const Cut cut = blockIdx.z % 2 == 0 ? cuts.first : cuts.second;
-  const int across = ceil_div(cut.area.cols, kCols);
-  const int count = across * ceil_div(cut.area.rows, kRows<float>);
+  const RefineCrops crops = refine_crops(task, finding.best.lag);
+  const Crop crop = blockIdx.z % 2 == 0 ? crops.first : crops.second;
+  const int across = ceil_div(crop.area.cols, kCols);
+  const int count = across * ceil_div(crop.area.rows, kRows<float>);
   for (int piece = blockIdx.x; piece < count; piece += gridDim.x) {
-    prepare_piece(blockIdx.z % 2 == 0 ? task.first : task.second, cut, Treatment::band_passed,
-                  piece / across * kRows<float>, piece % across * kCols, cut.area.size(),
+    prepare_piece(blockIdx.z % 2 == 0 ? task.first : task.second, crop, Treatment::band_passed,
+                  piece / across * kRows<float>, piece % across * kCols, crop.area.size(),
                   batch.refined().cols, planes + blockIdx.z * batch.refined().area());
     __syncthreads();
   }

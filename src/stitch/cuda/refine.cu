@@ -10,7 +10,7 @@ using subpix::cuda::warp_sum;
 
 constexpr int kStep = 8;  // The loads of this many rows are under way together.
 constexpr int kPartRows = 16 * kStep;
-constexpr int kSettleThreads = 128;  // There is a thread for each number in LagSums.
+constexpr int kRefineThreads = 128;  // There is a thread for each number in LagSums.
 
 constexpr Size parts_of(Size size) {
   return {ceil_div(size.rows, kPartRows), ceil_div(size.cols, kWarp)};
@@ -64,11 +64,11 @@ __device__ ColumnSums sum_column(const float* __restrict__ first, const float* _
 
 /// A warp takes one lag across, and each lane a column.
 __global__ void __launch_bounds__(kWarp* kPatchSide)
-    sums_kernel(const Batch batch, const float* planes, const Finding* findings, LagSums* parts) {
+    lag_sums_kernel(const Batch batch, const float* planes, const Finding* findings, LagSums* parts) {
   const Task& task = batch.tasks[blockIdx.y];
   const Finding& finding = findings[task.index];
   if (finding.state != Finding::State::refining) return;
-  const Size size = refine_cuts(task, finding.best.lag).second.area.size();
+  const Size size = refine_crops(task, finding.best.lag).second.area.size();
   const int across = parts_of(size).cols;
   const int count = parts_of(size).area();
   const int pitch = batch.refined().cols;
@@ -97,16 +97,16 @@ __global__ void __launch_bounds__(kWarp* kPatchSide)
   }
 }
 
-__global__ void settle_kernel(const Batch batch, const dsp::PeakKernel kernel, const LagSums* parts,
-                              bool last_try, Finding* findings) {
+__global__ void refine_step_kernel(const Batch batch, const dsp::PeakKernel kernel, const LagSums* parts,
+                                   bool last_try, Finding* findings) {
   constexpr int kNumbers = sizeof(LagSums) / sizeof(float);
-  static_assert(kNumbers <= kSettleThreads);
+  static_assert(kNumbers <= kRefineThreads);
   __shared__ LagSums all;
   const Task& task = batch.tasks[blockIdx.x];
   Finding& finding = findings[task.index];
   if (finding.state != Finding::State::refining) return;
   if (threadIdx.x < kNumbers) {
-    const int count = parts_of(refine_cuts(task, finding.best.lag).second.area.size()).area();
+    const int count = parts_of(refine_crops(task, finding.best.lag).second.area.size()).area();
     const auto* numbers =
         reinterpret_cast<const float*>(parts + blockIdx.x * parts_of(batch.most_refined).area());
     double sum = 0;
@@ -114,7 +114,7 @@ __global__ void settle_kernel(const Batch batch, const dsp::PeakKernel kernel, c
     for (int part = 0; part < count; ++part) sum += numbers[part * kNumbers + threadIdx.x];
     reinterpret_cast<float*>(&all)[threadIdx.x] = sum;
   }
-  subpix::cuda::Crew{}.once([&] { settle(task, kernel, all, last_try, finding); });
+  subpix::cuda::Crew{}.once([&] { refine_step(task, kernel, all, last_try, finding); });
 }
 
 }  // namespace
@@ -124,10 +124,10 @@ int lag_parts(Size most_refined) {
 }
 
 void refine_once(const Batch& batch, const float* planes, int attempt, LagSums* parts, Finding* findings) {
-  sums_kernel<<<dim3(blocks_per_overlap(attempt), batch.count), dim3(kWarp, kPatchSide), 0, batch.stream>>>(
-      batch, planes, findings, parts);
-  settle_kernel<<<batch.count, kSettleThreads, 0, batch.stream>>>(batch, seam_peak_kernel(), parts,
-                                                                  attempt == kRefineTries, findings);
+  lag_sums_kernel<<<dim3(blocks_per_overlap(attempt), batch.count), dim3(kWarp, kPatchSide), 0,
+                    batch.stream>>>(batch, planes, findings, parts);
+  refine_step_kernel<<<batch.count, kRefineThreads, 0, batch.stream>>>(batch, seam_peak_kernel(), parts,
+                                                                       attempt == kRefineTries, findings);
   subpix::cuda::check_launch("refining seams");
 }
 

@@ -53,8 +53,9 @@ __global__ void __launch_bounds__(2 * kThreads)
 /// A block takes one peak's readings in turn, since most are not allowed.
 template <class Real>
 __global__ void __launch_bounds__(kThreads)
-    tally_kernel(const Batch batch, const Real* planes, const Peak<Real>* peaks, Tally<Real>* parts) {
-  using T = Tally<Real>;
+    overlap_sums_kernel(const Batch batch, const Real* planes, const Peak<Real>* peaks,
+                        OverlapSums<Real>* parts) {
+  using T = OverlapSums<Real>;
   __shared__ T warps[kThreads / kWarp];
   const Task& task = batch.tasks[blockIdx.z];
   if (blockIdx.y >= task.peaks) return;
@@ -64,8 +65,8 @@ __global__ void __launch_bounds__(kThreads)
     Pixel lag;
     if (!task.reading(peaks + blockIdx.z * batch.most_peaks, reading, lag)) continue;
     const Rect shared = task.shared(lag);
-    const int top = shared.rows * blockIdx.x / kTallyParts;
-    const int rows = shared.rows * (blockIdx.x + 1) / kTallyParts - top;
+    const int top = shared.rows * blockIdx.x / kSumParts;
+    const int rows = shared.rows * (blockIdx.x + 1) / kSumParts - top;
     const int cols = shared.cols;
     const Real* __restrict__ second =
         planes + (2 * blockIdx.z + 1) * batch.period.area() + (shared.row + top) * pitch + shared.col;
@@ -97,20 +98,20 @@ __global__ void __launch_bounds__(kThreads)
     if (threadIdx.x < T::terms) {
       Real sum = 0;
       for (const T& warp : warps) sum += warp.sum[threadIdx.x];
-      parts[(blockIdx.z * batch.readings() + reading) * kTallyParts + blockIdx.x].sum[threadIdx.x] = sum;
+      parts[(blockIdx.z * batch.readings() + reading) * kSumParts + blockIdx.x].sum[threadIdx.x] = sum;
     }
   }
 }
 
 /// Each thread scores one reading, and then one thread chooses among them.
-__global__ void choose_kernel(const Batch batch, const Peak<float>* peaks, const Tally<float>* parts,
+__global__ void choose_kernel(const Batch batch, const Peak<float>* peaks, const OverlapSums<float>* parts,
                               Finding* findings) {
   extern __shared__ Likeness scores[];
   const Task& task = batch.tasks[blockIdx.x];
   peaks += blockIdx.x * batch.most_peaks;
   if (Pixel lag; threadIdx.x < task.peaks * kReadingsPerPeak && task.reading(peaks, threadIdx.x, lag))
-    scores[threadIdx.x] = likeness(
-        joined(parts + (blockIdx.x * batch.readings() + threadIdx.x) * kTallyParts), task.shared(lag).area());
+    scores[threadIdx.x] = likeness(joined(parts + (blockIdx.x * batch.readings() + threadIdx.x) * kSumParts),
+                                   task.shared(lag).area());
   Crew{}.once([&] {
     findings[task.index] = choose(task, peaks, [&](int reading, Pixel) { return scores[reading]; });
   });
@@ -137,13 +138,13 @@ void find_peaks(const Batch& batch, const Real* surfaces, Real* cells, Peak<Real
 }
 
 template <class Real>
-void tally_readings(const Batch& batch, const Real* planes, const Peak<Real>* peaks, Tally<Real>* parts) {
-  tally_kernel<<<dim3(kTallyParts, batch.most_peaks, batch.count), kThreads, 0, batch.stream>>>(batch, planes,
-                                                                                                peaks, parts);
+void sum_readings(const Batch& batch, const Real* planes, const Peak<Real>* peaks, OverlapSums<Real>* parts) {
+  overlap_sums_kernel<<<dim3(kSumParts, batch.most_peaks, batch.count), kThreads, 0, batch.stream>>>(
+      batch, planes, peaks, parts);
   check_launch("scoring peaks");
 }
 
-void choose_readings(const Batch& batch, const Peak<float>* peaks, const Tally<float>* parts,
+void choose_readings(const Batch& batch, const Peak<float>* peaks, const OverlapSums<float>* parts,
                      Finding* findings) {
   choose_kernel<<<batch.count, batch.readings(), batch.readings() * sizeof(Likeness), batch.stream>>>(
       batch, peaks, parts, findings);
@@ -156,7 +157,7 @@ template void whiten(const Complex<double>*, int, Size, const dsp::Whitening<dou
                      cudaStream_t);
 template void find_peaks(const Batch&, const float*, float*, Peak<float>*);
 template void find_peaks(const Batch&, const double*, double*, Peak<double>*);
-template void tally_readings(const Batch&, const float*, const Peak<float>*, Tally<float>*);
-template void tally_readings(const Batch&, const double*, const Peak<double>*, Tally<double>*);
+template void sum_readings(const Batch&, const float*, const Peak<float>*, OverlapSums<float>*);
+template void sum_readings(const Batch&, const double*, const Peak<double>*, OverlapSums<double>*);
 
 }  // namespace subpix::stitch::cuda

@@ -9,7 +9,7 @@ namespace subpix::stitch {
 
 /// The sums over the overlap of two areas, a and b, from which their likeness follows.
 template <class Real>
-struct Tally {
+struct OverlapSums {
   enum Term : unsigned char {
     a,
     b,
@@ -28,7 +28,7 @@ struct Tally {
 
 struct Likeness {
   double ncc = 0;
-  double samples = 0;  ///< The number of independent samples in the overlap.
+  double samples = 0;       ///< The number of independent samples in the overlap.
   double significance = 0;  ///< How far the correlation stands above chance, in standard deviations.
   double contrast = 0;      ///< The lesser of the two sides' variances.
 };
@@ -36,9 +36,9 @@ struct Likeness {
 /// The independent samples are counted from the overlap itself, in two steps: the pixels that carry the
 /// products, which are few where two lone spots meet, over the pixels in a grain of the texture. So one scale
 /// serves dense tissue, sparse nuclei and noise.
-SUBPIX_HD Likeness likeness(const Tally<double>& tally, double pixels) {
-  using T = Tally<double>;
-  const double* sum = tally.sum;
+SUBPIX_HD Likeness likeness(const OverlapSums<double>& sums, double pixels) {
+  using T = OverlapSums<double>;
+  const double* sum = sums.sum;
   const double first = sum[T::aa] - sum[T::a] * sum[T::a] / pixels;
   const double second = sum[T::bb] - sum[T::b] * sum[T::b] / pixels;
   if (!(first > 1e-6 * sum[T::aa] && second > 1e-6 * sum[T::bb])) return {};

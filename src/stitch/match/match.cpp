@@ -97,7 +97,7 @@ Match judge(const Answer& answer, double threshold) {
       .contrast = finding.contrast};
   if (finding.state != Finding::State::refined) return match;
   match.covariance = covariance_of(answer);
-  match.found = match.significance > threshold && !stands_still(shift) &&
+  match.found = match.significance > threshold && !is_sensor_shift(shift) &&
                 match.covariance.down + match.covariance.across < kMostVariance;
   return match;
 }
@@ -113,14 +113,14 @@ bool beats(const Match& a, const Match& b) {
 }
 
 /// Whether `a` leaves less than half as much unexplained as `b` does.
-bool towers(const Match& a, const Match& b) {
+bool towers_over(const Match& a, const Match& b) {
   return 1 - b.score > 2 * (1 - a.score);
 }
 
 /// Whole-pixel scores cannot tell two good peaks apart, so each serious rival is refined as well. A match
 /// that towers over its rival is marked as unique.
-void hear_rivals(Searcher& searcher, std::span<const Query> queries, std::span<const Answer> answers,
-                 std::span<Match> matches) {
+void refine_rivals(Searcher& searcher, std::span<const Query> queries, std::span<const Answer> answers,
+                   std::span<Match> matches) {
   // The standard deviations by which a match must lead a rival that is itself no match.
   constexpr double kLead = 1;
 
@@ -140,15 +140,15 @@ void hear_rivals(Searcher& searcher, std::span<const Query> queries, std::span<c
       match.unique = match.significance > 2 * std::max(rival.significance, match.threshold);
     }
   }
-  const std::vector<Answer> heard = searcher.run(rivals, 0);
-  for (std::size_t k = 0; k < heard.size(); ++k) {
+  const std::vector<Answer> refined = searcher.run(rivals, 0);
+  for (std::size_t k = 0; k < refined.size(); ++k) {
     Match& match = matches[contested[k]];
-    Match rival = judge(heard[k], match.threshold);
+    Match rival = judge(refined[k], match.threshold);
     if (std::isnan(rival.score) || length(rival.shift - match.shift) < kShoulder) continue;
 
     if (rival.found && beats(rival, match)) std::swap(match, rival);
     match.found = beats(match, rival);
-    match.unique = towers(match, rival);
+    match.unique = towers_over(match, rival);
     match.contested = rival.found;
   }
 }
@@ -196,7 +196,7 @@ Match best_of(std::span<const Match> searches) {
     best.contested |= other.significance > other.threshold && other.score > best.score / 2;
     if (!contends(other)) continue;
     best.found &= beats(best, other);
-    best.unique &= towers(best, other);
+    best.unique &= towers_over(best, other);
   }
   return best;
 }
@@ -216,7 +216,7 @@ std::vector<Match> find_matches(Searcher& searcher, std::vector<Query> queries, 
     const Pixel lag = answers[i].finding.best.lag;
     matches[i].found &= contains(task.lags, {lag.row, lag.col, 1, 1});
   }
-  hear_rivals(searcher, queries, answers, matches);
+  refine_rivals(searcher, queries, answers, matches);
 
   // Where most seams are bare, chance has that many more tries for each weak match that is true.
   const auto bare =

@@ -14,14 +14,14 @@ inline constexpr double kStrong = 1.5;
 struct Match {
   /// Whether the match is significant, was refined within the search, and has no rival as good.
   bool found = false;
-  bool unique = false;  ///< Whether it is far better than the next best shift of its pair.
+  bool unique = false;     ///< Whether it is far better than the next best shift of its pair.
   bool contested = false;  ///< Whether another shift matches nearly as well, as on a periodic specimen.
   Offset shift;
   dsp::Symmetric covariance{};  ///< The covariance of the shift, in square pixels.
   double score = kNan;
   double significance = 0;
   double threshold = kInfinity;  ///< The significance that it had to pass.
-  double samples = 0;  ///< The number of independent samples in the overlap.
+  double samples = 0;            ///< The number of independent samples in the overlap.
   double contrast = 0;
 
   [[nodiscard]] double strength() const { return found ? significance / threshold : 0; }

@@ -9,14 +9,14 @@ namespace subpix::stitch {
 inline constexpr int kRefineTries = 3;
 
 /// The second tile's crop is laid on the first's, which is larger by the reach of the lags.
-struct RefineCuts {
-  Cut first;
-  Cut second;
+struct RefineCrops {
+  Crop first;
+  Crop second;
 };
 
 /// Both tiles are cropped to the overlap before they are filtered. The filter errs at a tile's edge, and an
 /// error on one side alone would bias every seam the same way.
-constexpr RefineCuts refine_cuts(const Task& task, Pixel lag) {
+constexpr RefineCrops refine_crops(const Task& task, Pixel lag) {
   // The errors that remain stay with the crop, and so draw toward whole pixels. Wide overlaps can spare them.
   constexpr Index kMostMargin = 5;
   const auto margin = [](Index side) { return clamped<Index>((side - 10) / 4, 0, kMostMargin); };
@@ -44,8 +44,8 @@ inline const dsp::PeakKernel& seam_peak_kernel() {
 }
 
 /// Finds the summit near the best lag, or else moves that lag toward a better place.
-SUBPIX_HD void settle(const Task& task, const dsp::PeakKernel& kernel, const LagSums& sums, bool last_try,
-                      Finding& finding) {
+SUBPIX_HD void refine_step(const Task& task, const dsp::PeakKernel& kernel, const LagSums& sums,
+                           bool last_try, Finding& finding) {
   constexpr float kTrusted = 0.6F;  // The interpolant is good within this many pixels of the middle.
 
   float surface[dsp::kPatchArea];

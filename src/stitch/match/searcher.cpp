@@ -1,13 +1,13 @@
 #include "stitch/match/searcher.h"
 
-#include <tbb/parallel_for.h>
 #include <tbb/task_arena.h>
 
 #include <algorithm>
 #include <numeric>
 
 #include "dsp/fft.h"
-#include "stitch/survey/retouch.h"
+#include "stitch/parallel.h"
+#include "stitch/retouch.h"
 
 namespace subpix::stitch {
 namespace {
@@ -60,7 +60,7 @@ Task make_task(const Layout& layout, const Query& query, Index index) {
                                              first.rows + swept.rows, first.cols + swept.cols});
   task.first_picture = whole(first);
   task.refined_area = task.second_area;
-  if (query.glance) shorten(task, shifts);
+  if (query.middle_only) shorten(task, shifts);
   task.lags =
       moved(shifts, task.second_area.row - task.first_area.row, task.second_area.col - task.first_area.col);
   task.period = {period_for(std::max(task.first_area.rows, task.second_area.rows)),
@@ -175,21 +175,18 @@ void Searcher::search(std::span<const Query> queries, std::span<const Index> ord
         if (slots_.pin(tile)) fresh.push_back(tile);
       }
     }
-    tbb::parallel_for(
-        std::size_t{0}, fresh.size(),
-        [&](std::size_t k) {
-          // The load is isolated, so that a thread waiting inside one tile's read does not open another.
-          tbb::this_task_arena::isolate([&] {
-            Slots::Slot& slot = slots_.of(fresh[k]);
-            slot.source = reader_(fresh[k]);
-            slot.view = backend_.load(slots_.index_of(fresh[k]), *slot.source);
-            if (slot.view.size == layout_.usual_size() && !pattern_.empty()) slot.view.pattern = pattern;
-            const auto* retouched = dynamic_cast<const RetouchedTile*>(slot.source.get());
-            slot.padding = retouched != nullptr ? retouched->padding() : mosaic::Padding{};
-            if (slot.source->view() == nullptr) slot.source.reset();
-          });
-        },
-        tbb::simple_partitioner());
+    parallel_each(std::ssize(fresh), [&](Index k) {
+      // The load is isolated, so that a thread waiting inside one tile's read does not open another.
+      tbb::this_task_arena::isolate([&] {
+        ResidentTile& slot = slots_.of(fresh[k]);
+        slot.source = reader_(fresh[k]);
+        slot.view = backend_.load(slots_.index_of(fresh[k]), *slot.source);
+        if (slot.view.size == layout_.usual_size() && !pattern_.empty()) slot.view.pattern = pattern;
+        const auto* retouched = dynamic_cast<const RetouchedTile*>(slot.source.get());
+        slot.padding = retouched != nullptr ? retouched->padding() : mosaic::Padding{};
+        if (slot.source->view() == nullptr) slot.source.reset();
+      });
+    });
     for (const Index tile : fresh) {
       const auto& source = slots_.of(tile).source;
       if (source && source->view()->memory() == Memory::device) on_device.push_back(source);
@@ -198,8 +195,8 @@ void Searcher::search(std::span<const Query> queries, std::span<const Index> ord
     std::vector<Task> tasks;
     for (const Index i : order.subspan(first, turn - first)) {
       Task& task = tasks.emplace_back(answers[i].task);
-      const Slots::Slot& first_tile = slots_.of(queries[i].first);
-      const Slots::Slot& second_tile = slots_.of(queries[i].second);
+      const ResidentTile& first_tile = slots_.of(queries[i].first);
+      const ResidentTile& second_tile = slots_.of(queries[i].second);
       task.first = first_tile.view;
       task.second = second_tile.view;
       if (!first_tile.padding.empty()) {

@@ -8,7 +8,7 @@
 #include "core/watch.h"
 #include "stitch/backend.h"
 #include "stitch/layout.h"
-#include "stitch/match/slots.h"
+#include "stitch/match/resident_tiles.h"
 
 namespace subpix::stitch {
 
@@ -18,7 +18,7 @@ struct Query {
   Index second;
   Rect shifts;  ///< Where the second tile's top-left pixel may lie in the first.
   /// Whether to search only the middle of a long overlap. The match is still refined on all of it.
-  bool glance = false;
+  bool middle_only = false;
 };
 
 /// The whole-pixel shifts within `reach` of `centre`.
@@ -53,7 +53,7 @@ class Searcher {
   [[nodiscard]] double seconds() const { return seconds_; }
 
   /// Forgets which tiles are loaded, as it must once another searcher has used the back end.
-  void forget_tiles() { slots_ = Slots(slots_.count(), layout_.count()); }
+  void forget_tiles() { slots_ = ResidentTiles(slots_.count(), layout_.count()); }
 
  private:
   /// These answer the queries that `order` lists: one on this back end, and the other on the cluster.
@@ -68,7 +68,7 @@ class Searcher {
 
   Watch& watch_;
   std::vector<float> pattern_;
-  Slots slots_;
+  ResidentTiles slots_;
   Cluster* cluster_ = nullptr;
   Message heading_;
   double seconds_ = 0;  ///< The time spent in run().

@@ -5,9 +5,9 @@
 #pragma once
 
 #include "dsp/two_axes.h"
+#include "stitch/match/band_pass.h"
 #include "stitch/match/likeness.h"
 #include "stitch/match/peaks.h"
-#include "stitch/survey/band_pass.h"
 
 namespace subpix::stitch {
 
@@ -68,7 +68,7 @@ constexpr Rect overlapping_lags(Size first, Size second, Index least) {
 
 /// Whether a shift is so small that it must be the sensor's. Whatever is fixed to the sensor matches at no
 /// shift, with flanks as wide as the filter, and no scan makes such a step.
-constexpr bool stands_still(Pixel shift) {
+constexpr bool is_sensor_shift(Pixel shift) {
   return greater(greater(shift.row, -shift.row), greater(shift.col, -shift.col)) <= kFilterReach;
 }
 
@@ -93,7 +93,7 @@ struct Finding {
   Candidate rival;
   double contrast = 0;  ///< The most contrast that any reading had, which tells bare glass from a specimen.
   State state = State::unrefined;
-  dsp::Vector fraction{};  ///< The fraction of a pixel to add to the best lag.
+  dsp::Vector fraction{};      ///< The fraction of a pixel to add to the best lag.
   float score = 0;             ///< The correlation at the summit, or as high as the climb got.
   dsp::Symmetric curvature{};  ///< The curvature at the summit, per square pixel.
 };
@@ -111,7 +111,7 @@ SUBPIX_HD Finding choose(const Task& task, const Peak<float>* peaks, Score score
   for (int reading = 0; reading < task.peaks * kReadingsPerPeak; ++reading) {
     Pixel lag;
     if (!task.reading(peaks, reading, lag)) continue;
-    if (stands_still(task.shift_of(lag))) continue;
+    if (is_sensor_shift(task.shift_of(lag))) continue;
     const Candidate candidate{lag, score(reading, lag)};
     finding.contrast = greater(finding.contrast, candidate.likeness.contrast);
     if (candidate.likeness.significance > finding.best.likeness.significance) {

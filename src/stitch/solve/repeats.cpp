@@ -41,8 +41,7 @@ bool close_their_loops(Index tiles, std::span<const RepeatingSeam> seams, std::s
   constexpr Index kLeastLoops = 5;
   // The largest residual of a closed loop, in pixels. A wrong repeat leaves a quarter of a period on each of
   // a loop's four sides.
-  constexpr double kClosed =
-      0.75;
+  constexpr double kClosed = 0.75;
   std::vector<Edge> edges;
   for (std::size_t k = 0; k < seams.size(); ++k) {
     if (matches[k].found) edges.push_back({seams[k].link.first, seams[k].link.second, matches[k].shift});

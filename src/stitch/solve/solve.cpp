@@ -69,7 +69,7 @@ void place_groups(std::span<const Link> links, const Stage& stage, Solution& sol
   network.solve();
   // Under Cauchy's loss, a group whose shape the stage cannot explain does not drag its neighbours along.
   constexpr int kRounds = 8;
-  constexpr double kCauchy = 3;  // The scale of the loss, in standard deviations.
+  constexpr double kCauchy = 3;        // The scale of the loss, in standard deviations.
   constexpr double kLeastSigma = 0.4;  // The least standard deviation that is assumed, in pixels.
   const double scale = kCauchy * std::max(stage.sigma(), kLeastSigma);
   const std::span steps = std::span(network.edges).subspan(tiles);

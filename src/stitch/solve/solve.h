@@ -12,8 +12,8 @@ namespace subpix::stitch {
 struct Solution {
   std::vector<Offset> places;
   std::vector<Index> groups;  ///< For each tile, the first of the tiles that matches join it to.
-  Index loops = 0;  ///< The number of independent loops among the matches.
-  double scatter = 0;  ///< How far shifts disagree around those loops, in pixels on each axis.
+  Index loops = 0;            ///< The number of independent loops among the matches.
+  double scatter = 0;         ///< How far shifts disagree around those loops, in pixels on each axis.
 
   [[nodiscard]] Offset shift(const Link& link) const { return places[link.second] - places[link.first]; }
 };

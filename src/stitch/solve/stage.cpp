@@ -42,11 +42,6 @@ std::vector<Offset> find_passes(const Layout& layout) {
 
 }  // namespace
 
-Orientation orientation_of(const Axes& axes) {
-  const bool swapped = is_swapped(axes);
-  return {swapped, axes.unit[swapped ? 1 : 0].down < 0, axes.unit[swapped ? 0 : 1].across < 0};
-}
-
 Stage::Stage(const Layout& layout, std::span<const Link> links, const Axes& axes, Offset reach)
     : layout_(layout),
       links_(links),
@@ -88,7 +83,7 @@ std::vector<std::size_t> Stage::voters(std::span<const Match> matches,
 /// loss.
 void Stage::fit_steps(std::span<const Match> matches, const std::vector<std::size_t>& found, int axis) {
   constexpr int kRounds = 10;
-  constexpr double kCauchy = 2.4;  // The scale of the loss, in standard deviations.
+  constexpr double kCauchy = 2.4;      // The scale of the loss, in standard deviations.
   constexpr double kLeastSigma = 0.3;  // The least standard deviation that is assumed, in pixels.
   // What the matches leave open stays as surveyed, with no backlash. The axes' prior has this standard
   // deviation, as a share of a step: 1.5% in scale, or about a degree.

@@ -9,8 +9,6 @@
 
 namespace subpix::stitch {
 
-[[nodiscard]] Orientation orientation_of(const Axes& axes);
-
 /// A step is a linear function of the layout's, plus backlash, plus in a grid whatever sets apart its line:
 /// the seams between the same two rows, or the same two columns.
 class Stage {
@@ -60,7 +58,7 @@ class Stage {
   Offset backlash_;
   std::vector<Offset> line_offsets_;
   std::vector<Index> line_counts_;  ///< The number of matches in each line.
-  Offset spread_;  ///< The standard deviation of a step about steady_step().
+  Offset spread_;                   ///< The standard deviation of a step about steady_step().
   /// The standard deviation of a step about step().
   Offset repeatability_;
   Index fitted_ = 0;

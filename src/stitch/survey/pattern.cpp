@@ -1,8 +1,7 @@
 // Two sets of tiles give a median image each. Both hold the fixed pattern, and what is left of the specimen
 // in one has nothing to do with the other, so their correlation says where the pattern is worth subtracting.
 // Subtracting it everywhere would print a ghost of the sampled tiles on every other.
-#include <tbb/parallel_for.h>
-#include <tbb/parallel_invoke.h>
+#include "stitch/survey/pattern.h"
 
 #include <Eigen/Cholesky>
 #include <algorithm>
@@ -10,11 +9,10 @@
 #include <map>
 
 #include "core/median.h"
-#include "dsp/cpu/decode.h"
 #include "dsp/cpu/patch.h"
 #include "stitch/cpu/kernels.h"
+#include "stitch/parallel.h"
 #include "stitch/survey/stripes.h"
-#include "stitch/tiles.h"
 
 namespace subpix::stitch {
 namespace {
@@ -43,20 +41,15 @@ void fill_missing(std::vector<float>& image, Size size) {
 }
 
 /// Returns the pixelwise median of every second copy, from `first` on.
-std::vector<float> median_image(const std::vector<Copy>& copies, Index first) {
+std::vector<float> median_image(const std::vector<TileCopy>& copies, Index first) {
   const Size size = copies[first].info.size;
   const Index count = (std::ssize(copies) - first + 1) / 2;
   std::vector<float> image(size.area());
-  tbb::parallel_for(tbb::blocked_range<Index>(0, size.rows), [&](const auto& range) {
+  parallel_ranges(size.rows, [&](Index top, Index end) {
     std::vector<float> rows(count * size.cols);
-    Buffer<std::uint8_t> scratch;
-    for (Index y = range.begin(); y < range.end(); ++y) {
-      const Rect row{y, 0, 1, size.cols};
-      for (Index k = 0; k < count; ++k) {
-        const Copy& copy = copies[first + 2 * k];
-        dsp::cpu::decode_area<float>(ImageView(copy.bytes.data(), copy.info), row,
-                                     {&rows[k * size.cols], 0, row}, {}, scratch);
-      }
+    for (Index y = top; y < end; ++y) {
+      for (Index k = 0; k < count; ++k)
+        decode_packed(copies[first + 2 * k].view(), {y, 0, 1, size.cols}, &rows[k * size.cols]);
       // Odd-even transposition sorts every column at once, with no branch.
       for (Index pass = 0; pass < count; ++pass) {
         for (Index k = pass % 2; k + 1 < count; k += 2) {
@@ -81,9 +74,9 @@ std::vector<float> median_image(const std::vector<Copy>& copies, Index first) {
 }
 
 /// A value at the centre of each block of an image. Values between and beyond the centres follow linearly.
-class Coarse {
+class BlockGrid {
  public:
-  explicit Coarse(Size image)
+  explicit BlockGrid(Size image)
       : image_(image),
         count_{std::max<Index>(image.rows / kBlock, 1), std::max<Index>(image.cols / kBlock, 1)},
         values_(count_.area()) {}
@@ -125,7 +118,7 @@ class Coarse {
 };
 
 /// A band-passed part of an image, such as one row of blocks.
-class Band {
+class BandPassedArea {
  public:
   void fill(const void* pixels, const ImageInfo& info, const Rect& rows) {
     pitch_ = dsp::cpu::pitch_for(rows.cols);
@@ -137,9 +130,9 @@ class Band {
 
   [[nodiscard]] double at(Index row, Index col) const { return values_.data()[row * pitch_ + col]; }
 
-  [[nodiscard]] Likeness likeness_to(const Band& other, const Rect& block) const {
+  [[nodiscard]] Likeness likeness_to(const BandPassedArea& other, const Rect& block) const {
     return likeness(
-        cpu::tally(values_.data() + block.col, other.values_.data() + block.col, pitch_, block.size()),
+        cpu::overlap_sums(values_.data() + block.col, other.values_.data() + block.col, pitch_, block.size()),
         static_cast<double>(block.area()));
   }
 
@@ -150,13 +143,13 @@ class Band {
 };
 
 /// Finds, by Wiener's rule, the share of the two medians' mean that is pattern in each block of row `i`.
-void find_gains(const std::vector<Copy>& copies, const std::array<std::vector<float>, 2>& medians, Index i,
-                Coarse& gains) {
+void find_gains(const std::vector<TileCopy>& copies, const std::array<std::vector<float>, 2>& medians,
+                Index i, BlockGrid& gains) {
   constexpr double kLeastLikeness = 0.5;
   const Size size = copies.front().info.size;
   const Rect rows{gains.block(i, 0).row, 0, gains.block(i, 0).rows, size.cols};
-  Band first;
-  Band second;
+  BandPassedArea first;
+  BandPassedArea second;
   first.fill(medians[0].data(), {size, SampleType::float32, {}}, rows);
   second.fill(medians[1].data(), {size, SampleType::float32, {}}, rows);
   std::map<Index, Likeness> alike;
@@ -170,7 +163,7 @@ void find_gains(const std::vector<Copy>& copies, const std::array<std::vector<fl
   // tiles, the less faint.
   const double least_share = std::clamp(7 / static_cast<double>(copies.size()), 0.5, 0.8);
   std::map<Index, std::vector<double>> variances;
-  for (const Copy& copy : copies) {
+  for (const TileCopy& copy : copies) {
     first.fill(copy.bytes.data(), copy.info, rows);
     for (const auto& block : alike)
       variances[block.first].push_back(first.likeness_to(first, gains.block(i, block.first)).contrast);
@@ -181,14 +174,14 @@ void find_gains(const std::vector<Copy>& copies, const std::array<std::vector<fl
   }
 }
 
-Coarse gains(const std::vector<Copy>& copies, const std::array<std::vector<float>, 2>& medians) {
+BlockGrid gains(const std::vector<TileCopy>& copies, const std::array<std::vector<float>, 2>& medians) {
   const Size size = copies.front().info.size;
-  Coarse own(size);
+  BlockGrid own(size);
   const Size count = own.count();
-  tbb::parallel_for(Index{0}, count.rows, [&](Index i) { find_gains(copies, medians, i, own); });
+  parallel_each(count.rows, [&](Index i) { find_gains(copies, medians, i, own); });
   // Each gain spreads to the blocks around it, so that a feature at the edge of its block still gets all of
   // it.
-  Coarse wide(size);
+  BlockGrid wide(size);
   for (Index i = 0; i < count.rows; ++i) {
     for (Index j = 0; j < count.cols; ++j) {
       const Rect near = overlap(grown({i, j, 1, 1}, 1, 1), whole(count));
@@ -202,16 +195,16 @@ Coarse gains(const std::vector<Copy>& copies, const std::array<std::vector<float
 /// Whether the pattern lies a little differently in each tile. It is then a repeating specimen that the stage
 /// stepped over by nearly whole periods, since a sensor's pattern never moves. A displaced pattern differs
 /// from the pattern by a multiple of its slopes, so this asks how much of each tile those explain.
-bool wanders(const std::vector<float>& pattern, const std::vector<Copy>& copies) {
+bool moves_between_tiles(const std::vector<float>& pattern, const std::vector<TileCopy>& copies) {
   constexpr double kLeastShare = 0.15;  // This is a share of the variance that the pattern itself leaves.
   constexpr Index kSide = 192;
   const Size size = copies.front().info.size;
   const Rect middle = overlap(whole(size), {(size.rows - kSide) / 2, (size.cols - kSide) / 2, kSide, kSide});
-  Band fixed;
+  BandPassedArea fixed;
   fixed.fill(pattern.data(), {size, SampleType::float32, {}}, middle);
   std::vector<double> shares(copies.size());
-  tbb::parallel_for(std::size_t{0}, copies.size(), [&](std::size_t k) {
-    Band tile;
+  parallel_each(std::ssize(copies), [&](Index k) {
+    BandPassedArea tile;
     tile.fill(copies[k].bytes.data(), copies[k].info, middle);
     Eigen::Matrix4d sums = Eigen::Matrix4d::Zero();
     for (Index y = 1; y + 1 < middle.rows; y += 2) {
@@ -234,13 +227,12 @@ bool wanders(const std::vector<float>& pattern, const std::vector<Copy>& copies)
 
 }  // namespace
 
-std::vector<float> fixed_pattern(const std::vector<Copy>& copies) {
+std::vector<float> fixed_pattern(const std::vector<TileCopy>& copies) {
   if (copies.size() < 2) return {};
   const Size size = copies.front().info.size;
   std::array<std::vector<float>, 2> medians;
-  tbb::parallel_invoke([&] { medians[0] = median_image(copies, 0); },
-                       [&] { medians[1] = median_image(copies, 1); });
-  const Coarse gain = gains(copies, medians);
+  parallel_each(2, [&](Index half) { medians[half] = median_image(copies, half); });
+  const BlockGrid gain = gains(copies, medians);
   const Stripes stripes = find_stripes(copies);
   if (gain.covered() == 0 && stripes.none) return {};
   // The filter removes gentle shading. But where the sensor is most of what there is to see, even its
@@ -249,8 +241,8 @@ std::vector<float> fixed_pattern(const std::vector<Copy>& copies) {
 
   std::vector<float> pattern = std::move(medians[0]);
   const float pedestal = pattern[pattern.size() / 2];
-  Coarse level(size);
-  tbb::parallel_for(Index{0}, level.count().area(), [&](Index k) {
+  BlockGrid level(size);
+  parallel_each(level.count().area(), [&](Index k) {
     const Rect block = level.block(k / level.count().cols, k % level.count().cols);
     double sum = 0;
     for (Index y = block.row; y < block.end_row(); ++y) {
@@ -260,10 +252,10 @@ std::vector<float> fixed_pattern(const std::vector<Copy>& copies) {
     level.at(k / level.count().cols, k % level.count().cols) =
         static_cast<float>(sum / static_cast<double>(block.area()));
   });
-  tbb::parallel_for(tbb::blocked_range<Index>(0, size.rows), [&](const auto& range) {
+  parallel_ranges(size.rows, [&](Index top, Index end) {
     std::vector<float> levels;
     std::vector<float> shares;
-    for (Index y = range.begin(); y < range.end(); ++y) {
+    for (Index y = top; y < end; ++y) {
       level.fill_row(y, levels);
       gain.fill_row(y, shares);
       float* row = &pattern[y * size.cols];
@@ -273,7 +265,7 @@ std::vector<float> fixed_pattern(const std::vector<Copy>& copies) {
       }
     }
   });
-  if (wanders(pattern, copies)) return {};
+  if (moves_between_tiles(pattern, copies)) return {};
   return pattern;
 }
 

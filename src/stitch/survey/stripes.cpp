@@ -1,15 +1,13 @@
 #include "stitch/survey/stripes.h"
 
-#include <tbb/parallel_for.h>
-
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <numeric>
 
 #include "core/median.h"
-#include "dsp/cpu/decode.h"
-#include "stitch/survey/band_pass.h"
+#include "stitch/match/band_pass.h"
+#include "stitch/parallel.h"
 
 namespace subpix::stitch {
 namespace {
@@ -30,17 +28,15 @@ Profile detail_of(const Profile& means) {
 
 /// Returns the detail of the rows' means and of the columns' means. A missing pixel counts as the last one
 /// above it that was there.
-std::array<Profile, 2> profiles_of(const Copy& tile) {
+std::array<Profile, 2> profiles_of(const TileCopy& tile) {
   const Size size = tile.info.size;
-  const ImageView view(tile.bytes.data(), tile.info);
+  const ImageView view = tile.view();
   Profile rows(size.rows);
   Profile cols(size.cols);
   std::vector<float> row(size.cols);
   std::vector<float> known(size.cols);
-  Buffer<std::uint8_t> scratch;
   for (Index y = 0; y < size.rows; ++y) {
-    const Rect area{y, 0, 1, size.cols};
-    dsp::cpu::decode_area<float>(view, area, {row.data(), 0, area}, {}, scratch);
+    decode_packed(view, {y, 0, 1, size.cols}, row.data());
     for (Index x = 0; x < size.cols; ++x) cols[x] += known[x] = std::isnan(row[x]) ? known[x] : row[x];
     rows[y] = std::reduce(known.begin(), known.end(), 0.0) / static_cast<double>(size.cols);
   }
@@ -87,9 +83,9 @@ bool are_fixed(const std::vector<Profile>& profiles) {
 
 }  // namespace
 
-Stripes find_stripes(std::span<const Copy> tiles) {
+Stripes find_stripes(std::span<const TileCopy> tiles) {
   std::array profiles{std::vector<Profile>(tiles.size()), std::vector<Profile>(tiles.size())};
-  tbb::parallel_for(std::size_t{0}, tiles.size(), [&](std::size_t k) {
+  parallel_each(std::ssize(tiles), [&](Index k) {
     auto own = profiles_of(tiles[k]);
     for (const int axis : {0, 1}) profiles.at(axis)[k] = std::move(own.at(axis));
   });

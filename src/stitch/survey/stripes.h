@@ -17,6 +17,6 @@ struct Stripes {
 };
 
 /// Finds the stripes that `tiles` share. There must be at least two tiles, all of one size.
-[[nodiscard]] Stripes find_stripes(std::span<const Copy> tiles);
+[[nodiscard]] Stripes find_stripes(std::span<const TileCopy> tiles);
 
 }  // namespace subpix::stitch

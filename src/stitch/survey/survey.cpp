@@ -4,7 +4,6 @@
 #include <numbers>
 
 #include "core/median.h"
-#include "stitch/solve/stage.h"
 
 namespace subpix::stitch {
 namespace {
@@ -58,8 +57,8 @@ Rect side_shifts(Size tile, Offset direction, int slice, int slices) {
 
 Survey::Survey(Searcher& searcher, const StitchOptions& options)
     : searcher_(searcher), layout_(searcher.layout()), options_(options), axes_(assumed_axes()) {
-  for (const Link& link : layout_.nearest()) families_.at(link.axis()).links.push_back(link);
-  for (Family& family : families_) family.links = spread_out(family.links);
+  for (const Link& link : layout_.nearest()) axis_samples_.at(link.axis()).links.push_back(link);
+  for (AxisSample& axis_sample : axis_samples_) axis_sample.links = spread_out(axis_sample.links);
 }
 
 bool Survey::stated(int axis) const {
@@ -92,8 +91,8 @@ bool Survey::is_unusual(const Link& link, Offset shift) const {
 /// Whether this many agreeing seams outvote the layout on one axis: three, or most of the few that there are.
 bool Survey::has_quorum(int axis, std::size_t seams) const {
   constexpr std::size_t kTinyScan = 7;  // A grid of 2x3 has this many seams.
-  const Family& own = families_.at(axis);
-  const Family& other = families_.at(1 - axis);
+  const AxisSample& own = axis_samples_.at(axis);
+  const AxisSample& other = axis_samples_.at(1 - axis);
   const std::size_t all = own.links.size() + other.links.size();
   return seams >= kQuorum || 2 * seams > own.links.size() ||
          (seams > 0 && all <= kTinyScan && 2 * (seams + other.agreeing.size()) > all);
@@ -122,9 +121,9 @@ Axes Survey::voted_orientation() const {
     Axes axes{{Offset{1, 0} * signs, Offset{0, 1} * signs}};
     if ((way & 4U) != 0) std::swap(axes.unit[0], axes.unit[1]);
     Index votes = 0;
-    for (const Family& family : families_) {
-      votes += std::ranges::count_if(family.agreeing, [&](std::size_t i) {
-        return points_alike(axes(family.links[i].step), family.matches[i].shift);
+    for (const AxisSample& axis_sample : axis_samples_) {
+      votes += std::ranges::count_if(axis_sample.agreeing, [&](std::size_t i) {
+        return points_alike(axes(axis_sample.links[i].step), axis_sample.matches[i].shift);
       });
     }
     if (votes > most) {
@@ -136,69 +135,72 @@ Axes Survey::voted_orientation() const {
 }
 
 /// Sets one axis from the largest set of matches that agree on it.
-void Survey::agree(Family& family, int axis) {
+void Survey::fit_axis(AxisSample& axis_sample, int axis) {
   // One match among many tries may be chance, unless it is this far above the threshold. A surprising one
   // must be twice as far.
   constexpr double kStrengthAlone = 1.25;
   const auto unit_of = [&](std::size_t i) {
-    const Offset step = family.links[i].step;
-    const Offset shift = family.matches[i].shift;
+    const Offset step = axis_sample.links[i].step;
+    const Offset shift = axis_sample.matches[i].shift;
     return 1 / part(step, axis) *
-           (shift - layout_.surplus(family.links[i], shift) - part(step, 1 - axis) * axes_.unit[1 - axis]);
+           (shift - layout_.surplus(axis_sample.links[i], shift) -
+            part(step, 1 - axis) * axes_.unit[1 - axis]);
   };
   const auto miss = [&](std::size_t i, Offset unit) {
-    return part(family.links[i].step, axis) * (unit_of(i) - unit);
+    return part(axis_sample.links[i].step, axis) * (unit_of(i) - unit);
   };
 
   std::vector<std::size_t> best;
   double best_strength = 0;
-  for (std::size_t seed = 0; seed < family.matches.size(); ++seed) {
-    if (!family.matches[seed].found) continue;
+  for (std::size_t seed = 0; seed < axis_sample.matches.size(); ++seed) {
+    if (!axis_sample.matches[seed].found) continue;
     std::vector<std::size_t> members;
     double strength = 0;
-    for (std::size_t i = 0; i < family.matches.size(); ++i) {
-      if (!family.matches[i].found ||
+    for (std::size_t i = 0; i < axis_sample.matches.size(); ++i) {
+      if (!axis_sample.matches[i].found ||
           !within(miss(i, unit_of(seed)), kAgreement * extent(layout_.usual_size())))
         continue;
       members.push_back(i);
-      strength += std::min(family.matches[i].strength(), kAmple);
+      strength += std::min(axis_sample.matches[i].strength(), kAmpleStrength);
     }
     const double needed =
-        kStrengthAlone * (surprising(family.links[seed], family.matches[seed].shift) ? 2 : 1);
-    if (is_unusual(family.links[seed], family.matches[seed].shift) && !has_quorum(axis, members.size()))
+        kStrengthAlone * (surprising(axis_sample.links[seed], axis_sample.matches[seed].shift) ? 2 : 1);
+    if (is_unusual(axis_sample.links[seed], axis_sample.matches[seed].shift) &&
+        !has_quorum(axis, members.size()))
       continue;
     if (strength > needed && std::pair(members.size(), strength) > std::pair(best.size(), best_strength)) {
       best = members;
       best_strength = strength;
     }
   }
-  family.agreeing = best;
-  family.strength = best_strength;
-  family.scatter = {};
-  family.adopted = !best.empty() && (layout_.is_grid() || has_quorum(axis, best.size()));
-  if (!family.adopted) return;
+  axis_sample.agreeing = best;
+  axis_sample.strength = best_strength;
+  axis_sample.scatter = {};
+  axis_sample.adopted = !best.empty() && (layout_.is_grid() || has_quorum(axis, best.size()));
+  if (!axis_sample.adopted) return;
   std::vector<Offset> units(best.size());
   std::ranges::transform(best, units.begin(), unit_of);
   axes_.unit[axis] = median_of(units);
   for (const std::size_t i : best) {
     const Offset off = miss(i, axes_.unit[axis]);
-    family.scatter = {std::max(family.scatter.down, std::abs(off.down)),
-                      std::max(family.scatter.across, std::abs(off.across))};
+    axis_sample.scatter = {std::max(axis_sample.scatter.down, std::abs(off.down)),
+                           std::max(axis_sample.scatter.across, std::abs(off.across))};
   }
 }
 
-void Survey::conclude() {
-  for (const int axis : {0, 1}) agree(families_.at(axis), axis);
+void Survey::fit_axes() {
+  for (const int axis : {0, 1}) fit_axis(axis_samples_.at(axis), axis);
   const Axes oriented = axes_ = voted_orientation();
   const Axes assumed = assumed_axes();
   for (const int axis : {0, 1})
     axes_.unit[axis] = length(assumed.unit[main_axis(oriented.unit[axis])]) * oriented.unit[axis];
   // Each axis is set twice, since a slanting step's share along one axis depends on the other.
-  for (const int axis : {0, 1, 0, 1}) agree(families_.at(axis), axis);
+  for (const int axis : {0, 1, 0, 1}) fit_axis(axis_samples_.at(axis), axis);
 
   // An axis that nothing shows is most likely like the other: the same overlap, or the same scale.
   for (const int axis : {0, 1}) {
-    if (families_.at(axis).adopted || !families_.at(1 - axis).adopted || (layout_.is_grid() && stated(axis)))
+    if (axis_samples_.at(axis).adopted || !axis_samples_.at(1 - axis).adopted ||
+        (layout_.is_grid() && stated(axis)))
       continue;
     const Offset tile = extent(layout_.usual_size());
     const Offset other = axes_.unit[1 - axis];
@@ -208,9 +210,9 @@ void Survey::conclude() {
   }
 }
 
-void Survey::try_more(Family& family, int axis, Index count) {
-  const std::size_t first = family.matches.size();
-  const std::span<const Link> links = std::span(family.links).subspan(first, count);
+void Survey::try_more(AxisSample& axis_sample, int axis, Index count) {
+  const std::size_t first = axis_sample.matches.size();
+  const std::span<const Link> links = std::span(axis_sample.links).subspan(first, count);
   const Size tile = layout_.usual_size();
   const auto likely = [&](const Link& link) {
     return stated(axis) ? shifts_around(step(link), kAgreement * extent(tile))
@@ -220,9 +222,9 @@ void Survey::try_more(Family& family, int axis, Index count) {
   const std::vector<Match> expected = search(links, [&](const Link& link) {
     return std::vector{likely(link), side_shifts(tile, -1.0 * step(link))};
   });
-  family.matches.insert(family.matches.end(), expected.begin(), expected.end());
-  conclude();
-  if (family.agreeing.size() >= kQuorum) return;
+  axis_sample.matches.insert(axis_sample.matches.end(), expected.begin(), expected.end());
+  fit_axes();
+  if (axis_sample.agreeing.size() >= kQuorum) return;
 
   // A thin overlap is lost in the whole tile's spectrum, so each side's strips are searched as well.
   const std::vector<Match> anywhere = search(links, [&](const Link& link) {
@@ -237,21 +239,21 @@ void Survey::try_more(Family& family, int axis, Index count) {
   });
   for (std::size_t i = 0; i < links.size(); ++i) {
     if (anywhere[i].significance >= expected[i].significance || !expected[i].found)
-      family.matches[first + i] = anywhere[i];
+      axis_sample.matches[first + i] = anywhere[i];
   }
-  conclude();
+  fit_axes();
 }
 
 void Survey::sample(Index most) {
   constexpr Index kFirstRound = 4;
   for (const int axis : {1, 0}) {
-    Family& family = families_.at(axis);
-    while (family.agreeing.size() < kQuorum) {
-      const Index tried = std::ssize(family.matches);
+    AxisSample& axis_sample = axis_samples_.at(axis);
+    while (axis_sample.agreeing.size() < kQuorum) {
+      const Index tried = std::ssize(axis_sample.matches);
       const Index count =
-          std::min(std::max(tried, kFirstRound), std::min(most, std::ssize(family.links)) - tried);
+          std::min(std::max(tried, kFirstRound), std::min(most, std::ssize(axis_sample.links)) - tried);
       if (count <= 0) break;
-      try_more(family, axis, count);
+      try_more(axis_sample, axis, count);
     }
   }
 }
@@ -259,21 +261,21 @@ void Survey::sample(Index most) {
 bool Survey::retract(std::span<const Link> links, std::span<const Match> matches) {
   bool any = false;
   for (const int axis : {0, 1}) {
-    Family& family = families_.at(axis);
-    if (!family.adopted) continue;
+    AxisSample& axis_sample = axis_samples_.at(axis);
+    if (!axis_sample.adopted) continue;
     std::size_t seams = 0;
     for (std::size_t i = 0; i < links.size(); ++i) {
       seams += static_cast<std::size_t>(
           matches[i].found && links[i].axis() == axis &&
           within(matches[i].shift - step(links[i]), kAgreement * extent(layout_.usual_size())));
     }
-    const Link& witness = family.links[family.agreeing.front()];
+    const Link& witness = axis_sample.links[axis_sample.agreeing.front()];
     const bool needs_quorum = !layout_.is_grid() || is_unusual(witness, step(witness));
     if (needs_quorum ? has_quorum(axis, seams) : seams > 0) continue;
-    for (Match& match : family.matches) match.found = false;
+    for (Match& match : axis_sample.matches) match.found = false;
     any = true;
   }
-  if (any) conclude();
+  if (any) fit_axes();
   return any;
 }
 
@@ -281,7 +283,7 @@ bool Survey::is_ambiguous(int axis) const {
   constexpr double kLeastScore = 0.5;
   Index clear = 0;
   Index repeating = 0;
-  for (const Match& match : families_.at(axis).matches) {
+  for (const Match& match : axis_samples_.at(axis).matches) {
     if (!(match.significance > kStrong * match.threshold && match.score > kLeastScore)) continue;
     ++(match.contested && !(match.found && match.unique) ? repeating : clear);
   }
@@ -289,20 +291,21 @@ bool Survey::is_ambiguous(int axis) const {
 }
 
 SurveyResult Survey::result() const {
-  const bool scaled = !layout_.is_grid() && (families_[0].adopted || families_[1].adopted);
+  const bool scaled = !layout_.is_grid() && (axis_samples_[0].adopted || axis_samples_[1].adopted);
   return {orientation_of(axes_), scaled ? (length(axes_.unit[0]) + length(axes_.unit[1])) / 2 : kNan};
 }
 
 double Survey::success() const {
-  const std::size_t tried = families_[0].matches.size() + families_[1].matches.size();
-  return tried == 0 ? kAmple : (families_[0].strength + families_[1].strength) / static_cast<double>(tried);
+  const std::size_t tried = axis_samples_[0].matches.size() + axis_samples_[1].matches.size();
+  return tried == 0 ? kAmpleStrength
+                    : (axis_samples_[0].strength + axis_samples_[1].strength) / static_cast<double>(tried);
 }
 
 bool Survey::looks_sharp() const {
   constexpr double kClean = 0.8;  // The least correlation of a pair that noise does not trouble.
   std::vector<double> scores;
-  for (const Family& family : families_) {
-    for (const Match& match : family.matches)
+  for (const AxisSample& axis_sample : axis_samples_) {
+    for (const Match& match : axis_sample.matches)
       scores.push_back(match.significance > match.threshold ? match.score : 0);
   }
   return !scores.empty() && median(scores) > kClean;
@@ -315,10 +318,10 @@ Offset Survey::reach() const {
   for (const int axis : {0, 1}) {
     const double side = part(extent(layout_.usual_size()), axis);
     part(reach, axis) = std::max(kLeastReach * side, kLeastPixels);
-    for (const Family& family : families_) {
-      const bool unsure = family.agreeing.size() < std::min(kQuorum, family.links.size());
+    for (const AxisSample& axis_sample : axis_samples_) {
+      const bool unsure = axis_sample.agreeing.size() < std::min(kQuorum, axis_sample.links.size());
       part(reach, axis) =
-          std::max({part(reach, axis), 2 * part(family.scatter, axis), unsure ? kAgreement * side : 0});
+          std::max({part(reach, axis), 2 * part(axis_sample.scatter, axis), unsure ? kAgreement * side : 0});
     }
   }
   return reach;

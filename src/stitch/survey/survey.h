@@ -11,7 +11,7 @@ namespace subpix::stitch {
 class Survey {
  public:
   /// The most strength that one match counts for.
-  static constexpr double kAmple = 3;
+  static constexpr double kAmpleStrength = 3;
 
   /// Lengths in `options` are in the layout's pixels.
   Survey(Searcher& searcher, const StitchOptions& options);
@@ -28,7 +28,7 @@ class Survey {
   /// How far from what step() predicts a match should be sought, in pixels.
   [[nodiscard]] Offset reach() const;
   /// Whether the step along one of the layout's axes was stated, or seen in the sample.
-  [[nodiscard]] bool knows(int axis) const { return stated(axis) || families_.at(axis).adopted; }
+  [[nodiscard]] bool knows(int axis) const { return stated(axis) || axis_samples_.at(axis).adopted; }
   /// Whether no step was stated, and most pairs match in several places. Seams may then all be a period off.
   [[nodiscard]] bool is_ambiguous(int axis) const;
   [[nodiscard]] SurveyResult result() const;
@@ -39,14 +39,14 @@ class Survey {
 
  private:
   /// The links along one of the layout's axes, and what has been learnt from them.
-  struct Family {
+  struct AxisSample {
     std::vector<Link> links;  ///< The links, in the order in which to try them.
     std::vector<Match> matches;
     /// The indices of the largest set of matches that agree on the axis.
     std::vector<std::size_t> agreeing;
     bool adopted = false;  ///< Whether those matches have set the axis.
-    double strength = 0;  ///< The sum of their strengths.
-    Offset scatter;  ///< The furthest that one of them lies from their median, in pixels.
+    double strength = 0;   ///< The sum of their strengths.
+    Offset scatter;        ///< The furthest that one of them lies from their median, in pixels.
   };
 
   [[nodiscard]] bool stated(int axis) const;
@@ -56,14 +56,14 @@ class Survey {
   [[nodiscard]] bool has_quorum(int axis, std::size_t seams) const;
   [[nodiscard]] std::vector<Match> search(std::span<const Link> links, const Boxes& boxes) const;
   [[nodiscard]] Axes voted_orientation() const;
-  void agree(Family& family, int axis);
-  void conclude();
-  void try_more(Family& family, int axis, Index count);
+  void fit_axis(AxisSample& axis_sample, int axis);
+  void fit_axes();
+  void try_more(AxisSample& axis_sample, int axis, Index count);
 
   Searcher& searcher_;
   const Layout& layout_;
   StitchOptions options_;
-  std::array<Family, 2> families_;
+  std::array<AxisSample, 2> axis_samples_;
   Axes axes_;
 };
 

@@ -7,7 +7,7 @@
 namespace subpix::test {
 namespace {
 
-constexpr Size kSize{93, 122};
+constexpr Size kSharpSize{93, 122};
 constexpr Rect kInner{12, 12, 69, 98};
 
 class Correct : public BackendTest {
@@ -19,8 +19,8 @@ class Correct : public BackendTest {
     return out;
   }
 
-  const Image<float> sharp_ =
-      draw(kSize, [scene = waves(1, 1.6)](double row, double col) { return 100 + 20 * scene(row, col); });
+  const Image<float> sharp_ = draw(
+      kSharpSize, [scene = waves(1, 1.6)](double row, double col) { return 100 + 20 * scene(row, col); });
 };
 SUBPIX_TEST_ON(devices, Correct);
 
@@ -47,7 +47,7 @@ TEST_P(Correct, EachSideOfTheFrameGetsItsOwnKernel) {
                       [&](float& tap, Index row, Index col) { tap = 7 * cells[col / 15](row, col % 15); });
   Picture blurred(sharp_);
   blurred.images[0].edit(sharp_.all(), [&](float& pixel, Index row, Index col) {
-    pixel = sides[2 * col / kSize.cols](row, col);
+    pixel = sides[2 * col / kSharpSize.cols](row, col);
   });
   const Bands found = correct({blurred.bands()}, {psfs.bands()});
   for (const Rect& side : {Rect{12, 8, 69, 14}, Rect{12, 96, 69, 14}})
@@ -66,7 +66,7 @@ TEST_P(Correct, APedestalLeavesNoTraceWhereKernelsDiffer) {
                [&](float& tap, Index y, Index x) { tap = cell(y % 15, x % 15); });
   }
   const Picture psfs(cells);
-  const Picture flat(Image<float>(kSize, 30000));
+  const Picture flat(Image<float>(kSharpSize, 30000));
   for (const Shot& shot : {Shot{flat.bands()}, Shot{flat.bands(), Bayer::rggb}})
     EXPECT_LT(rms_difference(correct(shot, {psfs.bands(), 0.001})[0], flat.images[0], sharp_.all()), 0.1);
 }
@@ -105,7 +105,8 @@ TEST_P(Correct, DemosaicingKeepsDetailAndColourWithoutWhiteBalance) {
   for (float& pixel : bands[0].pixels) pixel *= 0.4F;
   for (float& pixel : bands[2].pixels) pixel += 50;
   const Picture truth(bands);
-  const Picture plain({Image<float>(kSize, 10), Image<float>(kSize, 200), Image<float>(kSize, 70)});
+  const Picture plain(
+      {Image<float>(kSharpSize, 10), Image<float>(kSharpSize, 200), Image<float>(kSharpSize, 70)});
   for (const Bayer pattern : kPatterns) {
     const Bands found = correct({truth.mosaic(pattern).bands(), pattern});
     const Bands even = correct({plain.mosaic(pattern).bands(), pattern});
@@ -130,7 +131,7 @@ TEST_P(Correct, CancellingDoesNotWaitForEveryInverse) {
   Picture psfs(Image<float>({30, 15}));
   psfs.images[0].edit(cell.all(), [&](float& tap, Index row, Index col) { tap = cell(row, col); });
   const SlowSource slow(psfs.views[0]);
-  Bands out(kSize, 1);
+  Bands out(kSharpSize, 1);
   CorrectPlan plan({{&slow}}, execution(1));
   EXPECT_THROW(plan.run({Picture(sharp_).bands()}, out.sinks(), [](double /*done*/) { return false; }),
                Cancelled);

@@ -198,6 +198,31 @@ TEST_P(Specimens, OfEqualRepeatsTheNearestIsTakenOnlyIfTheStageIsPrecise) {
   }
 }
 
+TEST_P(Specimens, ATileMidwayBetweenTwoRepeatsIsLeftToTheStage) {
+  constexpr double kPeriod = 23;
+  constexpr Index kStray = 5;
+  const auto chip = [](double row, double col) {
+    return 500 * (std::sin(row * kTwoPi / kPeriod) + 1) * (std::sin(col * kTwoPi / kPeriod) + 1);
+  };
+  TestScan scan = grid_of(chip, {0, 120, 240, 360}, {0, 155, 310, 465}, 0);
+  scan.stage([&](Index i) { return scan.truth[i]; });
+  // The stage misses by just over half a period, so the nearest repeat is the wrong one, yet closes its
+  // loops.
+  constexpr double kMiss = 12.2;
+  scan.truth[kStray].col += kMiss;
+  scan.images[kStray] = photograph(chip, scan.truth[kStray], kTile);
+  scan.add_noise(20);
+
+  const StitchResult result = stitch(scan);
+  for (const Seam& seam : result.seams) {
+    const bool stray = seam.first == kStray || seam.second == kStray;
+    EXPECT_EQ(seam.status, stray ? SeamStatus::inferred : SeamStatus::guided)
+        << seam.first << " to " << seam.second;
+    EXPECT_NEAR(scan.error_of(seam), stray ? kMiss : 0, 0.2);
+  }
+  EXPECT_EQ(result.summary.unmatched_tiles, 1);
+}
+
 TEST_P(Specimens, AFleckThatDriftsOverBareGlassMovesNoTile) {
   const Image<float> fleck = photograph(tissue(), {}, {30, 30});
   for (const auto& corners :

@@ -1,4 +1,4 @@
-#include "lapped/scene.h"
+#include "lapped/loaded_shots.h"
 
 #include <fmt/format.h>
 
@@ -64,7 +64,7 @@ std::vector<const ImageSource*> bands_of(std::span<const Shot> shots) {
   return bands;
 }
 
-Scene::Scene(Workspace& workspace, std::span<const Shot> shots, bool whole)
+LoadedShots::LoadedShots(Workspace& workspace, std::span<const Shot> shots, bool whole)
     : views(shots.size()),
       workspace_(workspace),
       bands_(bands_of(shots)),
@@ -75,7 +75,7 @@ Scene::Scene(Workspace& workspace, std::span<const Shot> shots, bool whole)
   for (int i = 0; i < std::ssize(shots); ++i) {
     // The patterns are listed by where their red lies.
     const int red = static_cast<int>(shots[i].bayer.value_or(Bayer::rggb));
-    View& view = views[i];
+    ShotView& view = views[i];
     view.rows = static_cast<int>(size_.rows);
     view.cols = static_cast<int>(size_.cols);
     view.colours = shots[i].colours();
@@ -86,13 +86,13 @@ Scene::Scene(Workspace& workspace, std::span<const Shot> shots, bool whole)
   }
 }
 
-void Scene::set_kernels(int shot, const std::optional<KernelGrid>& kernels) {
+void LoadedShots::set_kernels(int shot, const std::optional<KernelGrid>& kernels) {
   if (kernels && kernels->colours() > views[shot].colours)
     throw InputError("there are kernels for three colours, but the image is grey");
   views[shot].kernels = workspace_.kernels(shot, kernels);
 }
 
-void Scene::cover(double top, double bottom) {
+void LoadedShots::cover(double top, double bottom) {
   // The margin covers half a tile, the furthest that a centroid moves it, and the neighbours of a missing
   // pixel.
   constexpr double kMargin = kTileSide + 2 * kPsfSide;
@@ -103,7 +103,7 @@ void Scene::cover(double top, double bottom) {
   const std::vector<Plane<const float>> planes =
       workspace_.backend->fetch(bands_, between(first, 0, end, size_.cols));
   auto plane = planes.begin();
-  for (View& view : views) {
+  for (ShotView& view : views) {
     view.top = first;
     view.bottom = end;
     for (int k = 0; k < (view.bayer ? 1 : view.colours); ++k, ++plane) {
@@ -114,14 +114,14 @@ void Scene::cover(double top, double bottom) {
     view.pitch[kLuminance] = view.pitch[0];
     if (view.bayer || view.colours == 1) continue;
     view.pitch[kLuminance] = padded(size_.cols);
-    auto* mixed = workspace_.reserve<float>(Use::luminance, (end - first) * padded(size_.cols),
+    auto* mixed = workspace_.reserve<float>(Purpose::luminance, (end - first) * padded(size_.cols),
                                             static_cast<int>(&view - views.data()));
     view.planes[kLuminance] = mixed;
-    workspace_.backend->run(Mix{view, mixed}, end - first);
+    workspace_.backend->run(MixLuminance{view, mixed}, end - first);
   }
 }
 
-Index Scene::strip_rows(Index tile_bytes, Index transforms) const {
+Index LoadedShots::strip_rows(Index tile_bytes, Index transforms) const {
   // A strip takes one core about a second, between reports of progress. But strips overlap, so they must not
   // be thin.
   constexpr Index kTransforms = Index{1} << 22;

@@ -2,10 +2,11 @@
 #pragma once
 
 #include "core/watch.h"
+#include "disparity/ops.h"
 #include "lapped/filters.h"
-#include "lapped/scene.h"
+#include "lapped/loaded_shots.h"
 
-namespace subpix::lapped {
+namespace subpix::disparity {
 
 /// The disparity that moves a typical pair of cameras apart by one pixel.
 [[nodiscard]] double step_of(std::span<const Camera> cameras);
@@ -13,10 +14,11 @@ namespace subpix::lapped {
 /// The cameras' shots, without their kernels.
 [[nodiscard]] std::vector<Shot> shots_of(std::span<const Camera> cameras);
 
-class Array {
+class CameraArray {
  public:
   /// No disparity that is tried lies outside `bounds`.
-  Array(Workspace& own_workspace, std::span<const Camera> own_cameras, DisparityRange bounds, Watch& watch);
+  CameraArray(Workspace& own_workspace, std::span<const Camera> own_cameras, DisparityRange bounds,
+              Watch& watch);
 
   /// Loads the pixels that these rows of tiles need. The rig that is returned lasts until the next call.
   Rig cover(Index first_row, Index end_row);
@@ -24,16 +26,22 @@ class Array {
   /// Where a tile lies in one camera at this disparity. The tile may be in a ring around the grid.
   [[nodiscard]] Point centre(int camera, Pixel tile, double disparity) const;
 
-  [[nodiscard]] Size tiles() const { return scene.tiles(); }
+  template <class Kind>
+  void run(const Kind& op, Index items) const {
+    const ArrayOp any{op};
+    workspace.backend->run(&any, items);
+  }
+
+  [[nodiscard]] Size tiles() const { return loaded.tiles(); }
   /// Whether any camera's shot is a raw mosaic.
   [[nodiscard]] bool mosaic() const;
   /// The band for measuring fractions of a pixel, which the highest frequencies tell least well.
-  [[nodiscard]] Band fine_band() const;
+  [[nodiscard]] Passband fine_band() const;
 
   Workspace& workspace;
   const std::span<const Camera> cameras;
   const double step;
-  Scene scene;
+  LoadedShots loaded;
   double fat_zero = 0;  ///< The cross-power below which a bin is mostly noise, after the gains.
 
  private:
@@ -41,7 +49,7 @@ class Array {
   void equalise();
 
   DisparityRange bounds_;
-  std::vector<Eye> eyes_;
+  std::vector<RigCamera> rig_cameras_;
 };
 
-}  // namespace subpix::lapped
+}  // namespace subpix::disparity

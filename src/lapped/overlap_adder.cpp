@@ -1,4 +1,4 @@
-#include "lapped/painter.h"
+#include "lapped/overlap_adder.h"
 
 #include <algorithm>
 
@@ -7,34 +7,34 @@
 
 namespace subpix::lapped {
 
-Painter::Painter(Workspace& workspace, Size image, Index first, Index end, int planes)
+OverlapAdder::OverlapAdder(Workspace& workspace, Size image, Index first, Index end, int planes)
     : workspace_(workspace),
       tiles_(grown(between(first, 0, end, tile_grid(image).cols), 1, 1)),
       pixels_(between(kTileStride * first, 0, std::min(kTileStride * end, image.rows), image.cols)),
       canvas_{nullptr, tiles_.size()} {
-  canvas_.pixels = workspace.reserve<float>(Use::canvas, planes * canvas_.area());
+  canvas_.pixels = workspace.reserve<float>(Purpose::canvas, planes * canvas_.area());
   workspace.backend->clear(canvas_.pixels, planes * canvas_.area() * Index{sizeof(float)});
 }
 
-template <class Paint>
-void Painter::run(Paint op) {
+template <class AddTiles>
+void OverlapAdder::run(AddTiles op) {
   for (op.canvas.quarter = 0; op.canvas.quarter < 4; ++op.canvas.quarter)
     workspace_.backend->run(op, op.canvas.items().area());
 }
 
-void Painter::render(const View& view, const std::vector<Point>& centres, int plane) {
+void OverlapAdder::render(const ShotView& view, const std::vector<Point>& centres, int plane) {
   static const Demosaic kDemosaic = demosaic_filters();
   run(Render{{canvas_.pixels + plane * canvas_.area(), canvas_.tiles},
              view,
-             workspace_.upload(Use::centres, centres),
-             workspace_.upload(Use::filter, &kDemosaic, 1)});
+             workspace_.upload(Purpose::centres, centres),
+             workspace_.upload(Purpose::filter, &kDemosaic, 1)});
 }
 
-void Painter::invert(const TileSpectrum* spectra, int colours) {
+void OverlapAdder::invert(const TileSpectrum* spectra, int colours) {
   run(Inverse{canvas_, spectra, colours});
 }
 
-void Painter::copy(int plane, void* to, Index row_bytes) const {
+void OverlapAdder::copy(int plane, void* to, Index row_bytes) const {
   constexpr Index kRing = 12;  // The image begins this many pixels into the ring's first tile.
   constexpr Index kBytes = sizeof(float);
   workspace_.backend->copy(to, row_bytes,
@@ -42,7 +42,7 @@ void Painter::copy(int plane, void* to, Index row_bytes) const {
                            canvas_.pitch() * kBytes, pixels_.cols * kBytes, pixels_.rows);
 }
 
-Index Painter::deliver(std::span<ImageSink* const> sinks) const {
+Index OverlapAdder::deliver(std::span<ImageSink* const> sinks) const {
   std::vector<float> rows(pixels_.area());
   Index missing = 0;
   for (int plane = 0; plane < std::ssize(sinks); ++plane) {

@@ -1,6 +1,4 @@
-#include "stitch/survey/retouch.h"
-
-#include <tbb/parallel_for.h>
+#include "stitch/retouch.h"
 
 #include <algorithm>
 #include <array>
@@ -9,8 +7,8 @@
 #include <optional>
 
 #include "core/median.h"
-#include "dsp/cpu/decode.h"
-#include "stitch/survey/band_pass.h"
+#include "stitch/match/band_pass.h"
+#include "stitch/parallel.h"
 
 namespace subpix::stitch {
 namespace {
@@ -39,7 +37,7 @@ std::optional<Real> in_place_of_hot(const Real* above, const Real* row, const Re
 /// The padding, level, noise and hot pixels that a few rows of one tile show.
 struct Inspection {
   Inspection() = default;
-  explicit Inspection(const Copy& copy);
+  explicit Inspection(const TileCopy& copy);
 
   bool padded = false;
   double level = kNan;
@@ -48,10 +46,10 @@ struct Inspection {
   double pixels = 0;
 };
 
-Inspection::Inspection(const Copy& copy) {
+Inspection::Inspection(const TileCopy& copy) {
   constexpr Index kPixels = Index{1} << 15;
   constexpr std::size_t kNoiseStride = 17;
-  const ImageView tile(copy.bytes.data(), copy.info);
+  const ImageView tile = copy.view();
   padded = !Padding::of_zeros(tile).empty() || !Padding::of_missing(tile).empty();
   const Size size = copy.info.size;
   if (std::min(size.rows, size.cols) < 3) return;
@@ -59,8 +57,8 @@ Inspection::Inspection(const Copy& copy) {
   const Index rows = std::clamp<Index>(kPixels / size.cols, 3, size.rows);
   const Rect band{(size.rows - rows) / 2, 0, rows, size.cols};
   std::vector<double> values(band.area());
-  Buffer<std::uint8_t> scratch;
-  dsp::cpu::decode_area<double>(tile, band, {values.data(), size.cols, band}, {}, scratch);
+
+  decode_packed(tile, band, values.data());
   std::vector<double> levels;
   std::vector<double> steps;
   for (std::size_t k = 1; k < values.size(); k += kNoiseStride) {
@@ -88,14 +86,14 @@ Inspection::Inspection(const Copy& copy) {
 
 }  // namespace
 
-Retouching choose_retouching(std::span<const Copy> sample) {
-  constexpr double kHarmfulShare =
-      0.5;  // Hot pixels matter once they add this share to the noise's variance.
+Retouching choose_retouching(std::span<const TileCopy> sample) {
+  // Hot pixels matter once they add this share to the noise's variance.
+  constexpr double kHarmfulShare = 0.5;
   constexpr double kHighPedestal = 1e4;  // Beyond this many times the noise, floats round the detail.
   constexpr int kSafeExponent = 24;      // Sums of fourth powers stay finite within this power of two.
 
   std::vector<Inspection> tiles(sample.size());
-  tbb::parallel_for(std::size_t{0}, sample.size(), [&](std::size_t k) { tiles[k] = Inspection(sample[k]); });
+  parallel_each(std::ssize(sample), [&](Index k) { tiles[k] = Inspection(sample[k]); });
   Retouching retouching{.padding = std::ranges::any_of(tiles, &Inspection::padded)};
   std::vector<double> levels;
   std::vector<double> noises;
@@ -124,20 +122,19 @@ RetouchedTile::RetouchedTile(const ImageSource& tile, const Retouching& retouchi
   // The correction that padded the tile has mixed its outermost pixels with the padding.
   constexpr int kMixedPixels = 2;
   const Size size = tile.info().size;
-  Buffer<std::uint8_t> scratch;
+
   // The tile is read once, since it may be compressed or on a device. Its zeros are looked for before any
   // pedestal is taken off.
-  Copy copy;
+  TileCopy copy;
   std::optional<ImageView> wide;
   if (retouching.pedestal == 0 && retouching.gain == 1) {
-    dsp::cpu::decode_area<float>(tile, whole(size), {pixels_.data(), size.cols, whole(size)}, {}, scratch);
+    decode_packed(tile, whole(size), pixels_.data());
   } else {
     copy = copy_of(tile);
-    wide.emplace(copy.bytes.data(), copy.info);
+    wide = copy.view();
     std::vector<double> values(size.cols);
     for (Index y = 0; y < size.rows; ++y) {
-      const Rect row{y, 0, 1, size.cols};
-      dsp::cpu::decode_area<double>(*wide, row, {values.data(), size.cols, row}, {}, scratch);
+      decode_packed(*wide, {y, 0, 1, size.cols}, values.data());
       std::ranges::transform(values, &pixels_[y * size.cols], [&](double value) {
         return static_cast<float>((value - retouching.pedestal) * retouching.gain);
       });

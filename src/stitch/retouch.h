@@ -24,7 +24,7 @@ struct Retouching {
   [[nodiscard]] bool any() const { return hot_pixels || padding || pedestal != 0 || gain != 1; }
 };
 
-[[nodiscard]] Retouching choose_retouching(std::span<const Copy> sample);
+[[nodiscard]] Retouching choose_retouching(std::span<const TileCopy> sample);
 
 /// A retouched copy of a tile, in single precision and in host memory.
 class RetouchedTile final : public ImageSource {

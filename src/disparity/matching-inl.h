@@ -6,15 +6,19 @@
 
 namespace subpix::lapped::SUBPIX_LANES {
 
+using namespace disparity;
+
 /// Transforms a tile as one camera sees it. Returns false if it lies outside that camera's frame, or is
 /// missing there.
-SUBPIX_INLINE bool look(const Rig& rig, const Eye& eye, Pixel tile, float disparity, Block& spectrum) {
-  Point centre = eye.centres != nullptr ? eye.centres[tile.row * rig.tiles.cols + tile.col] : centre_of(tile);
-  centre = {centre.row - disparity * eye.offset.down, centre.col - disparity * eye.offset.across};
+SUBPIX_INLINE bool transform_in_camera(const Rig& rig, const RigCamera& camera, Pixel tile, float disparity,
+                                       Block& spectrum) {
+  Point centre =
+      camera.centres != nullptr ? camera.centres[tile.row * rig.tiles.cols + tile.col] : centre_of(tile);
+  centre = {centre.row - disparity * camera.offset.down, centre.col - disparity * camera.offset.across};
   if (!(centre.row >= -1 && centre.row <= static_cast<double>(kTileStride * rig.tiles.rows) &&
         centre.col >= -1 && centre.col <= static_cast<double>(kTileStride * rig.tiles.cols)))
     return false;
-  luminance(eye.view, centre, spectrum);
+  luminance(camera.view, centre, spectrum);
   return is_number(total(spectrum.at[0][0]));
 }
 
@@ -36,27 +40,27 @@ SUBPIX_STEP void process(const Sweep& op, Index item) {
   // A camera at the viewpoint sees the same tile in every trial.
   Block still;
   clear(still);
-  int still_camera = -1;
+  int viewpoint = -1;
   SUBPIX_LOOP for (int trial = 0; trial < op.volume.trials; trial += kTrialsAtOnce) {
     const float disparity = op.volume.least + static_cast<float>(trial + 1) * rig.step;
     Block sum, cosines, sines, power;
     clear(sum, cosines, sines, power);
     float n = 0;
-    SUBPIX_LOOP for (int camera = 0; camera < rig.count; ++camera) {
-      const Eye& eye = rig.eyes[camera];
+    SUBPIX_LOOP for (int i = 0; i < rig.count; ++i) {
+      const RigCamera& camera = rig.cameras[i];
       Block spectrum;
-      if (camera == still_camera) {
+      if (i == viewpoint) {
         spectrum = still;
-      } else if (!look(rig, eye, tile, disparity, spectrum)) {
+      } else if (!transform_in_camera(rig, camera, tile, disparity, spectrum)) {
         continue;
-      } else if (eye.offset.down == 0 && eye.offset.across == 0) {
+      } else if (camera.offset.down == 0 && camera.offset.across == 0) {
         still = spectrum;
-        still_camera = camera;
+        viewpoint = i;
       }
       ++n;
       each<8>([&](int part, int k) SUBPIX_LAMBDA {
         const Phasor p = bin(spectrum, part, k);
-        const Phasor turn = bin(eye.turn, part, k);
+        const Phasor turn = bin(camera.turn, part, k);
         add_bin(sum, part, k, p);
         add_bin(cosines, part, k, turn.real * p);
         add_bin(sines, part, k, turn.imag * p);
@@ -92,7 +96,7 @@ SUBPIX_STEP void process(const Sweep& op, Index item) {
 }
 
 /// Takes the best trial once scores are smoothed over neighbouring tiles, and the first of equal ones.
-SUBPIX_STEP void process(const Pick& op, Index item) {
+SUBPIX_STEP void process(const PickBest& op, Index item) {
   const Size tiles = op.rig.tiles;
   const Pixel tile = tile_at(op.rig, op.first_tile + item);
   float best = -kInfinity;
@@ -119,7 +123,7 @@ SUBPIX_STEP void process(const Pick& op, Index item) {
 }
 
 /// Takes one Newton step on the sum of all pairs' normalised cross-powers.
-SUBPIX_INLINE Estimate improve(const Refine& op, Pixel tile, float disparity) {
+SUBPIX_INLINE Estimate newton_step(const Refine& op, Pixel tile, float disparity) {
   const Rig& rig = op.rig;
   // With b = w . offset, these are the sums of P, b P, b^2 P and |P|^2.
   Block sum, first, second, power;
@@ -127,14 +131,14 @@ SUBPIX_INLINE Estimate improve(const Refine& op, Pixel tile, float disparity) {
   float n = 0;
   Shift mean;
   float squares[3]{};  // The sums of the offsets' squares down and across, and of their products.
-  SUBPIX_LOOP for (int camera = 0; camera < rig.count; ++camera) {
-    const Eye& eye = rig.eyes[camera];
+  SUBPIX_LOOP for (int i = 0; i < rig.count; ++i) {
+    const RigCamera& camera = rig.cameras[i];
     Block spectrum;
-    if (!look(rig, eye, tile, disparity, spectrum)) continue;
+    if (!transform_in_camera(rig, camera, tile, disparity, spectrum)) continue;
     // Offsets are counted in steps and from the first camera, so that no unit or origin of the rig costs
     // precision.
-    const Shift o{(eye.offset.down - rig.eyes[0].offset.down) * rig.step,
-                  (eye.offset.across - rig.eyes[0].offset.across) * rig.step};
+    const Shift o{(camera.offset.down - rig.cameras[0].offset.down) * rig.step,
+                  (camera.offset.across - rig.cameras[0].offset.across) * rig.step};
     ++n;
     mean = {mean.down + o.down, mean.across + o.across};
     squares[0] += o.down * o.down;
@@ -205,23 +209,23 @@ SUBPIX_STEP void process(const Refine& op, Index item) {
                    round < kMostSteps && estimate.disparity >= op.least && estimate.disparity <= op.most;
                    ++round) {
     const float before = estimate.disparity;
-    estimate = improve(op, tile, before);
+    estimate = newton_step(op, tile, before);
     if (std::fabs(estimate.disparity - before) < kSettled * op.rig.step) break;
   }
   gather_lanes();
   if (is_leader()) op.estimates[item] = estimate;
 }
 
-SUBPIX_STEP void process(const Probe& op, Index item) {
+SUBPIX_STEP void process(const ProbeCentre& op, Index item) {
   const Rig& rig = op.rig;
   const Pixel tile = tile_at(rig, op.trials[item].tile);
   // The real parts hold the sum of each pixel over the cameras, and the imaginary parts that of its square.
   Block sums;
   clear(sums);
   float n = 0;
-  SUBPIX_LOOP for (int camera = 0; camera < rig.count; ++camera) {
+  SUBPIX_LOOP for (int i = 0; i < rig.count; ++i) {
     Block block;
-    if (!look(rig, rig.eyes[camera], tile, op.trials[item].disparity, block)) continue;
+    if (!transform_in_camera(rig, rig.cameras[i], tile, op.trials[item].disparity, block)) continue;
     ++n;
     each<8>([&](int part, int k) SUBPIX_LAMBDA {
       set_bin(block, part, k, load(op.filter->at[k], part) * bin(block, part, k));

@@ -1,4 +1,4 @@
-#include "disparity/array.h"
+#include "disparity/camera_array.h"
 
 #include <fmt/format.h>
 
@@ -8,7 +8,7 @@
 #include "lapped/kernel_grid.h"
 #include "lapped/levels.h"
 
-namespace subpix::lapped {
+namespace subpix::disparity {
 
 double step_of(std::span<const Camera> cameras) {
   double squares = 0;
@@ -27,33 +27,34 @@ std::vector<Shot> shots_of(std::span<const Camera> cameras) {
   return shots;
 }
 
-Array::Array(Workspace& own_workspace, std::span<const Camera> own_cameras, DisparityRange bounds,
-             Watch& watch)
+CameraArray::CameraArray(Workspace& own_workspace, std::span<const Camera> own_cameras, DisparityRange bounds,
+                         Watch& watch)
     : workspace(own_workspace),
       cameras(own_cameras),
       step(step_of(cameras)),
-      scene(workspace, shots_of(cameras)),
+      loaded(workspace, shots_of(cameras)),
       bounds_(bounds) {
-  balance_mosaics(scene);
+  balance_mosaics(loaded);
   make_kernels(watch);
   equalise();
   for (const Camera& camera : cameras) {
     const Offset offset = camera.offset;
-    const int number = static_cast<int>(eyes_.size());
-    eyes_.push_back({{},
-                     {static_cast<float>(offset.down), static_cast<float>(offset.across)},
-                     camera.centres.empty()
-                         ? nullptr
-                         : workspace.upload(Use::geometry, camera.centres.data(), tiles().area(), number),
-                     phase_ramp({step * offset.down, step * offset.across})});
+    const int number = static_cast<int>(rig_cameras_.size());
+    rig_cameras_.push_back(
+        {{},
+         {static_cast<float>(offset.down), static_cast<float>(offset.across)},
+         camera.centres.empty()
+             ? nullptr
+             : workspace.upload(Purpose::geometry, camera.centres.data(), tiles().area(), number),
+         phase_ramp({step * offset.down, step * offset.across})});
   }
 }
 
-void Array::make_kernels(Watch& watch) {
+void CameraArray::make_kernels(Watch& watch) {
   // All cameras use one noise ratio, so that all are sharpened to much the same blur.
   double noise = 0;
   if (std::ranges::any_of(cameras, [](const Camera& camera) { return !camera.psfs.empty(); })) {
-    for (const Level& level : measure_levels(scene, cameras.size()))
+    for (const ShotLevels& level : measure_levels(loaded, cameras.size()))
       noise = std::max(noise, level.noise_ratio());
   }
   // Cameras often share their rasters, and each cell costs a solve.
@@ -63,33 +64,33 @@ void Array::make_kernels(Watch& watch) {
       const std::vector<const ImageSource*>& psfs = cameras[i].psfs;
       std::optional<KernelGrid>& inverse = inverses[psfs];
       if (!psfs.empty() && !inverse) inverse = invert_psfs(psfs, noise, watch);
-      scene.set_kernels(i, psfs.empty() ? cameras[i].shot.kernels : inverse);
+      loaded.set_kernels(i, psfs.empty() ? cameras[i].shot.kernels : inverse);
     } catch (const InputError& error) {
       throw InputError(fmt::format("the point-spread functions of camera {}: {}", i + 1, error.what()));
     }
   }
 }
 
-void Array::equalise() {
-  const std::vector<Level> levels = measure_levels(scene, cameras.size());
+void CameraArray::equalise() {
+  const std::vector<ShotLevels> levels = measure_levels(loaded, cameras.size());
   for (std::size_t i = 0; i < levels.size(); ++i) {
     // Cameras that are alike differ this much in the sample, since each sees other things there.
     const bool alike = std::abs(std::log2(levels[i].texture / levels[0].texture)) < 1;
     const double texture = levels[alike ? 0 : i].texture;
-    for (float& gain : scene.views[i].gain) gain /= static_cast<float>(std::sqrt(texture));
+    for (float& gain : loaded.views[i].gain) gain /= static_cast<float>(std::sqrt(texture));
     fat_zero += levels[i].fat_zero() / texture / static_cast<double>(levels.size());
   }
 }
 
-bool Array::mosaic() const {
-  return std::ranges::any_of(scene.views, &View::bayer);
+bool CameraArray::mosaic() const {
+  return std::ranges::any_of(loaded.views, &ShotView::bayer);
 }
 
-Band Array::fine_band() const {
+Passband CameraArray::fine_band() const {
   return {0.8, mosaic()};
 }
 
-Point Array::centre(int camera, Pixel tile, double disparity) const {
+Point CameraArray::centre(int camera, Pixel tile, double disparity) const {
   const Camera& own = cameras[camera];
   Point centre = centre_of(tile);
   if (!own.centres.empty()) {
@@ -102,10 +103,10 @@ Point Array::centre(int camera, Pixel tile, double disparity) const {
   return {centre.row - disparity * own.offset.down, centre.col - disparity * own.offset.across};
 }
 
-Rig Array::cover(Index first_row, Index end_row) {
+Rig CameraArray::cover(Index first_row, Index end_row) {
   double top = kInfinity;
   double bottom = -kInfinity;
-  for (int camera = 0; camera < std::ssize(cameras) && !scene.whole(); ++camera) {
+  for (int camera = 0; camera < std::ssize(cameras) && !loaded.whole(); ++camera) {
     const Index cols = cameras[camera].centres.empty() ? 1 : tiles().cols;
     for (Index tile = 0; tile < (end_row - first_row) * cols; ++tile) {
       for (const double disparity : {bounds_.least, bounds_.most}) {
@@ -115,10 +116,10 @@ Rig Array::cover(Index first_row, Index end_row) {
       }
     }
   }
-  scene.cover(std::min(top, bottom), bottom);
-  for (std::size_t i = 0; i < eyes_.size(); ++i) eyes_[i].view = scene.views[i];
-  return {workspace.upload(Use::eyes, eyes_), static_cast<int>(eyes_.size()), tiles(),
+  loaded.cover(std::min(top, bottom), bottom);
+  for (std::size_t i = 0; i < rig_cameras_.size(); ++i) rig_cameras_[i].view = loaded.views[i];
+  return {workspace.upload(Purpose::cameras, rig_cameras_), static_cast<int>(rig_cameras_.size()), tiles(),
           static_cast<float>(step), static_cast<float>(fat_zero)};
 }
 
-}  // namespace subpix::lapped
+}  // namespace subpix::disparity

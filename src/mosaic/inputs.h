@@ -10,7 +10,7 @@
 
 namespace subpix::mosaic {
 
-struct Job {
+struct Inputs {
   /// Opens one channel of a tile. Throws InputError unless it has the size and type that it should.
   [[nodiscard]] std::shared_ptr<const ImageSource> open(Index tile, Index channel) const;
 

@@ -3,7 +3,7 @@
 #include "stitch/cpu/kernels.h"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "stitch/cpu/tally.cpp"
+#define HWY_TARGET_INCLUDE "stitch/cpu/overlap_sums.cpp"
 #include <hwy/foreach_target.h>
 
 #include "core/simd-inl.h"
@@ -12,7 +12,7 @@ HWY_BEFORE_NAMESPACE();
 namespace subpix::HWY_NAMESPACE {
 namespace {
 
-using Sums = stitch::Tally<double>;
+using Sums = stitch::OverlapSums<double>;
 
 /// Adds one vector's width of columns to the sums. In the last vector of a row, lanes beyond `cols` count as
 /// zero.
@@ -52,7 +52,7 @@ HWY_INLINE void add_columns(const Real* first, const Real* second, Index pitch, 
 }
 
 template <class Real>
-Sums tally_all(const Real* first, const Real* second, Index pitch, Size size) {
+Sums sum_overlap(const Real* first, const Real* second, Index pitch, Size size) {
   // A band is short enough for the prefetcher to follow, and for rounding to stay low.
   constexpr Index kBandRows = 8;
   Sums all{};
@@ -70,12 +70,12 @@ Sums tally_all(const Real* first, const Real* second, Index pitch, Size size) {
   return all;
 }
 
-Sums tally_floats(const float* first, const float* second, Index pitch, Size size) {
-  return tally_all(first, second, pitch, size);
+Sums sum_floats(const float* first, const float* second, Index pitch, Size size) {
+  return sum_overlap(first, second, pitch, size);
 }
 
-Sums tally_doubles(const double* first, const double* second, Index pitch, Size size) {
-  return tally_all(first, second, pitch, size);
+Sums sum_doubles(const double* first, const double* second, Index pitch, Size size) {
+  return sum_overlap(first, second, pitch, size);
 }
 
 }  // namespace
@@ -85,22 +85,22 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace subpix {
 
-HWY_EXPORT(tally_floats);
-HWY_EXPORT(tally_doubles);
+HWY_EXPORT(sum_floats);
+HWY_EXPORT(sum_doubles);
 
 namespace stitch::cpu {
 
 template <class Real>
-Tally<double> tally(const Real* first, const Real* second, Index pitch, Size size) {
+OverlapSums<double> overlap_sums(const Real* first, const Real* second, Index pitch, Size size) {
   if constexpr (std::is_same_v<Real, float>) {
-    return HWY_DYNAMIC_DISPATCH(tally_floats)(first, second, pitch, size);
+    return HWY_DYNAMIC_DISPATCH(sum_floats)(first, second, pitch, size);
   } else {
-    return HWY_DYNAMIC_DISPATCH(tally_doubles)(first, second, pitch, size);
+    return HWY_DYNAMIC_DISPATCH(sum_doubles)(first, second, pitch, size);
   }
 }
 
-template Tally<double> tally(const float*, const float*, Index, Size);
-template Tally<double> tally(const double*, const double*, Index, Size);
+template OverlapSums<double> overlap_sums(const float*, const float*, Index, Size);
+template OverlapSums<double> overlap_sums(const double*, const double*, Index, Size);
 
 }  // namespace stitch::cpu
 }  // namespace subpix

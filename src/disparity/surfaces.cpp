@@ -4,21 +4,21 @@
 #include "disparity/products.h"
 #include "lapped/surfaces.h"
 
-namespace subpix::lapped {
+namespace subpix::disparity {
 
-void write_surfaces(Array& array, const Estimates& estimates, int radius, std::span<ImageSink* const> sinks,
-                    Watch& watch) {
+void write_surfaces(CameraArray& array, const Estimates& estimates, int radius,
+                    std::span<ImageSink* const> sinks, Watch& watch) {
   const Size tiles = array.tiles();
   const Index side = 2 * radius + 1;
   const Index count = std::ssize(sinks);
   std::vector<std::vector<ShotPair>> groups;
   for (Baseline& baseline : baselines(array.cameras)) groups.push_back(std::move(baseline.pairs));
-  const SurfaceJob job{groups, true, {}, array.fat_zero, array.fine_band(), radius};
+  const SurfaceSettings settings{groups, true, {}, array.fat_zero, array.fine_band(), radius};
   // The surfaces of many baselines are large, so only a few rows are held.
   constexpr Index kMostBytes = Index{64} << 20;
   const Index tile_bytes = (count + 1) * side * side * Index{sizeof(float)};
   const Index strip =
-      std::min(array.scene.strip_rows(2 * tile_bytes, count), ceil_div(kMostBytes, tile_bytes * tiles.cols));
+      std::min(array.loaded.strip_rows(2 * tile_bytes, count), ceil_div(kMostBytes, tile_bytes * tiles.cols));
   std::vector<Point> centres;
   std::vector<float> surfaces;
   std::vector<float> rows;
@@ -32,7 +32,7 @@ void write_surfaces(Array& array, const Estimates& estimates, int radius, std::s
     }
     array.cover(first, area.end_row());
     surfaces.resize(area.area() * count * side * side);
-    find_surfaces(array.scene, job, centres, surfaces);
+    find_surfaces(array.loaded, settings, centres, surfaces);
     rows.resize(area.area() * side * side);
     for (Index group = 0; group < count; ++group) {
       for (Index line = 0; line < area.rows * side; ++line) {
@@ -48,4 +48,4 @@ void write_surfaces(Array& array, const Estimates& estimates, int radius, std::s
   }
 }
 
-}  // namespace subpix::lapped
+}  // namespace subpix::disparity

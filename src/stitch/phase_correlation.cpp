@@ -1,18 +1,15 @@
 #include "subpix/phase_correlation.h"
 
 #include <fmt/format.h>
-#include <tbb/task_arena.h>
 
-#include "core/backend_holder.h"
-#include "core/resources.h"
 #include "dsp/fft.h"
-#include "stitch/backend.h"
-#include "subpix/stitch.h"
+#include "stitch/layout.h"
+#include "stitch/session.h"
 
 namespace subpix {
 namespace {
 
-void check(const PhaseCorrelationOptions& options) {
+const PhaseCorrelationOptions& validated(const PhaseCorrelationOptions& options) {
   constexpr int kMostPeaks = 64;
   if (options.peaks < 1 || options.peaks > kMostPeaks)
     throw OptionError("peaks", fmt::format("{} is not from 1 to {}", options.peaks, kMostPeaks));
@@ -21,32 +18,28 @@ void check(const PhaseCorrelationOptions& options) {
                       fmt::format("{} is not from 1 to {} pixels", options.min_distance, kMaxTileSide));
   if (options.min_overlap < 1)
     throw OptionError("min-overlap", fmt::format("{} is less than a pixel", options.min_overlap));
+  return options;
 }
 
 }  // namespace
 
 class PhaseCorrelator::Impl {
  public:
-  Impl(const PhaseCorrelationOptions& options, const Execution& execution) : options_(options) {
-    check(options);
-    execution_ = checked(execution);
-  }
+  Impl(const PhaseCorrelationOptions& options, const Execution& execution)
+      : options_(validated(options)), session_(execution) {}
 
   PhaseCorrelation run(const ImageSource& first, const ImageSource& second) {
     constexpr double kSeconds = 2e-8;  // An EPYC core takes this long for each pixel.
     stitch::Task task = describe(first.info(), second.info());
-    const double core_seconds = kSeconds * static_cast<double>(task.period.area());
-    const Device device = stitch::choose_device(execution_, core_seconds, {&first, &second});
-    backend_.use(device, [&] { return stitch::make_backend(device, execution_); });
-    const stitch::PhaseSums sums = backend_.run([&](stitch::Backend& backend) {
-      return tbb::task_arena(execution_.threads).execute([&] {
-        backend.begin(2, 0, {});
-        task.first = backend.load(0, first);
-        task.second = backend.load(1, second);
-        return backend.correlate(
-            task, options_.raw_scores ? stitch::Treatment::raw : stitch::Treatment::band_passed,
-            options_.double_precision);
-      });
+    session_.choose(kSeconds * static_cast<double>(task.period.area()), {&first, &second});
+    stitch::PhaseSums sums;
+    session_.run([&](stitch::Backend& backend) {
+      backend.begin(2, 0, {});
+      task.first = backend.load(0, first);
+      task.second = backend.load(1, second);
+      sums = backend.correlate(task,
+                               options_.raw_scores ? stitch::Treatment::raw : stitch::Treatment::band_passed,
+                               options_.double_precision);
     });
     return interpret(task, sums);
   }
@@ -79,7 +72,7 @@ class PhaseCorrelator::Impl {
         const Rect shared = task.shared(shift);
         if (std::min(shared.rows, shared.cols) < options_.min_overlap) continue;
         const stitch::Likeness likeness =
-            stitch::likeness(sums.tallies[index], static_cast<double>(shared.area()));
+            stitch::likeness(sums.overlaps[index], static_cast<double>(shared.area()));
         peak.readings.push_back({shift, likeness.ncc, likeness.significance});
         // Like the peaks, readings that differ only by rounding stay in order.
         constexpr double kTie = 1.001;
@@ -91,8 +84,7 @@ class PhaseCorrelator::Impl {
   }
 
   PhaseCorrelationOptions options_;
-  Execution execution_;
-  BackendHolder<stitch::Backend> backend_;
+  stitch::Session session_;
 };
 
 PhaseCorrelator::PhaseCorrelator(const PhaseCorrelationOptions& options, const Execution& execution)

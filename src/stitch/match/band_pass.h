@@ -51,7 +51,7 @@ enum class Treatment : std::uint8_t {
 };
 
 /// A part of a tile to prepare. Whatever a missing pixel reaches becomes zero.
-struct Cut {
+struct Crop {
   Rect area;
   Rect frame;  ///< Pixels outside this are continued from those inside.
 };

@@ -9,17 +9,17 @@ namespace subpix::lapped {
 inline constexpr Index kCellBytes = Index{kTileStride} * kTileStride * sizeof(float);
 
 /// Some rows of an image's tiles with their ring, and planes to add them to.
-class Painter {
+class OverlapAdder {
  public:
   /// `first` and `end` are rows of tile_grid(image). The planes begin at zero.
-  Painter(Workspace& workspace, Size image, Index first, Index end, int planes);
+  OverlapAdder(Workspace& workspace, Size image, Index first, Index end, int planes);
 
   /// The tiles that are added, the ring included, as rows and columns of tile_grid().
   [[nodiscard]] const Rect& tiles() const { return tiles_; }
   [[nodiscard]] const Canvas& canvas() const { return canvas_; }
 
   /// Adds the view's colours to the planes from `plane` on. There is a centre for each of tiles().
-  void render(const View& view, const std::vector<Point>& centres, int plane);
+  void render(const ShotView& view, const std::vector<Point>& centres, int plane);
   void invert(const TileSpectrum* spectra, int colours);
 
   /// Copies the image's rows that these tiles complete.
@@ -28,8 +28,8 @@ class Painter {
   Index deliver(std::span<ImageSink* const> sinks) const;
 
  private:
-  template <class Paint>
-  void run(Paint op);
+  template <class AddTiles>
+  void run(AddTiles op);
 
   Workspace& workspace_;
   Rect tiles_;

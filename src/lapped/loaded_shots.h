@@ -10,10 +10,10 @@ Size check_shots(std::span<const Shot> shots);
 
 [[nodiscard]] std::vector<const ImageSource*> bands_of(std::span<const Shot> shots);
 
-class Scene {
+class LoadedShots {
  public:
   /// The images stay whole on the back end if they fit in half of its memory, or if `whole` says so.
-  Scene(Workspace& workspace, std::span<const Shot> shots, bool whole = false);
+  LoadedShots(Workspace& workspace, std::span<const Shot> shots, bool whole = false);
 
   [[nodiscard]] Workspace& workspace() const { return workspace_; }
   [[nodiscard]] Size size() const { return size_; }
@@ -29,7 +29,7 @@ class Scene {
   /// `transforms`.
   [[nodiscard]] Index strip_rows(Index tile_bytes, Index transforms) const;
 
-  std::vector<View> views;
+  std::vector<ShotView> views;
 
  private:
   Workspace& workspace_;
