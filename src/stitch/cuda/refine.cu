@@ -1,4 +1,4 @@
-#include "core/cuda/crew.cuh"
+#include "core/cuda/block_team.cuh"
 #include "stitch/cuda/kernels.h"
 
 namespace subpix::stitch::cuda {
@@ -114,7 +114,7 @@ __global__ void refine_step_kernel(const Batch batch, const dsp::PeakKernel kern
     for (int part = 0; part < count; ++part) sum += numbers[part * kNumbers + threadIdx.x];
     reinterpret_cast<float*>(&all)[threadIdx.x] = sum;
   }
-  subpix::cuda::Crew{}.once([&] { refine_step(task, kernel, all, last_try, finding); });
+  subpix::cuda::BlockTeam{}.once([&] { refine_step(task, kernel, all, last_try, finding); });
 }
 
 }  // namespace

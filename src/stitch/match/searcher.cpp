@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "core/gpu.h"
 #include "dsp/fft.h"
 #include "stitch/parallel.h"
 #include "stitch/retouch.h"
@@ -189,7 +190,7 @@ void Searcher::search(std::span<const Query> queries, std::span<const Index> ord
     });
     for (const Index tile : fresh) {
       const auto& source = slots_.of(tile).source;
-      if (source && source->view()->memory() == Memory::device) on_device.push_back(source);
+      if (source && gpu::holds(*source)) on_device.push_back(source);
     }
 
     std::vector<Task> tasks;
