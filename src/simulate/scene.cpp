@@ -12,12 +12,8 @@
 #include "subpix/error.h"
 #include "subpix/simulate.h"
 
-namespace subpix {
+namespace subpix::simulate {
 namespace {
-
-using simulate::Motion;
-using simulate::RandomField;
-using simulate::require_within;
 
 // The knots of a tile this many pixels wide fit the cache, and its margin costs a third more.
 constexpr Index kTile = 256;
@@ -42,9 +38,11 @@ const SceneOptions& validated(const SceneOptions& options) {
   return options;
 }
 
+}  // namespace
+
 /// Pixel p shows the scene at p + motion(p). Moving the reference, and not the secondary, makes the motion
 /// the offset itself, with no inverse to take.
-class SceneImage final : public simulate::ComputedImage {
+class SceneImage final : public ComputedImage {
  public:
   SceneImage(const SceneOptions& options, double coherence, Motion motion)
       : ComputedImage(options.size,
@@ -100,7 +98,7 @@ class SceneImage final : public simulate::ComputedImage {
 };
 
 /// One component of the motion, as an image.
-class MotionImage final : public simulate::ComputedImage {
+class MotionImage final : public ComputedImage {
  public:
   MotionImage(Size size, Motion motion, double Offset::*axis)
       : ComputedImage(size, SampleType::float32, size), motion_(std::move(motion)), axis_(axis) {}
@@ -119,7 +117,9 @@ class MotionImage final : public simulate::ComputedImage {
   double Offset::*axis_;
 };
 
-}  // namespace
+}  // namespace subpix::simulate
+
+namespace subpix {
 
 std::string_view to_string(Pattern pattern) {
   return pattern == Pattern::speckle ? "speckle" : "texture";
@@ -129,18 +129,18 @@ struct Scene::Impl {
   explicit Impl(const SceneOptions& options)
       : motion(options.size, options.shift, options.flow),
         reference(options, 1, motion),
-        secondary(options, options.coherence, Motion(options.size, {}, 0)),
+        secondary(options, options.coherence, simulate::Motion(options.size, {}, 0)),
         down(options.size, motion, &Offset::down),
         across(options.size, motion, &Offset::across) {}
 
-  Motion motion;
-  SceneImage reference;
-  SceneImage secondary;
-  MotionImage down;
-  MotionImage across;
+  simulate::Motion motion;
+  simulate::SceneImage reference;
+  simulate::SceneImage secondary;
+  simulate::MotionImage down;
+  simulate::MotionImage across;
 };
 
-Scene::Scene(const SceneOptions& options) : impl_(std::make_unique<Impl>(validated(options))) {}
+Scene::Scene(const SceneOptions& options) : impl_(std::make_unique<Impl>(simulate::validated(options))) {}
 Scene::~Scene() = default;
 Scene::Scene(Scene&&) noexcept = default;
 Scene& Scene::operator=(Scene&&) noexcept = default;

@@ -52,6 +52,10 @@ void to_pixels(StitchResult& result, int bin) {
   result.summary.bin = bin;
 }
 
+}  // namespace
+
+namespace stitch {
+
 /// The tiles sorted by their places. Samples and sums follow the order of the tiles, and the result must not
 /// depend on the order in which the layout lists them.
 struct SortedTiles {
@@ -65,9 +69,7 @@ struct SortedTiles {
     });
     std::ranges::transform(numbers, tiles.begin(), [&](Index number) { return listed[number]; });
     // Tiles are checked before they are renumbered, so that an error gives the layout's number.
-    reader = [open = stitch::checked_reader(listed, own), order = numbers](Index tile) {
-      return open(order[tile]);
-    };
+    reader = [open = checked_reader(listed, own), order = numbers](Index tile) { return open(order[tile]); };
   }
 
   void restore(StitchResult& result) const {
@@ -88,42 +90,42 @@ struct SortedTiles {
 /// does the same.
 struct Preprocessing {
   int bin = 1;
-  stitch::Retouching retouching;
+  Retouching retouching;
 };
 
 /// The scan under one preprocessing, with the searcher and the survey that work on it.
 struct SurveyedScan {
   /// `sample` holds tiles as they are stored. It is read anew if it is empty, or if the tiles are binned.
-  SurveyedScan(const SortedTiles& scan, const Preprocessing& chosen, std::vector<stitch::TileCopy> sample,
-               const StitchOptions& all_options, stitch::Backend& backend, Index memory, Watch& watch)
+  SurveyedScan(const SortedTiles& scan, const Preprocessing& chosen, std::vector<TileCopy> sample,
+               const StitchOptions& all_options, Backend& backend, Index memory, Watch& watch)
       : preprocessing(chosen),
         options(in_bins(all_options, preprocessing.bin)),
         layout(scan.tiles, preprocessing.bin),
-        reader(stitch::binned(stitch::retouched(scan.reader, preprocessing.retouching), preprocessing.bin)),
+        reader(binned(retouched(scan.reader, preprocessing.retouching), preprocessing.bin)),
         searcher(layout, reader, find_pattern(std::move(sample), memory), backend, memory, watch),
         survey(searcher, options) {}
 
-  [[nodiscard]] std::vector<float> find_pattern(std::vector<stitch::TileCopy> sample, Index memory) const {
+  [[nodiscard]] std::vector<float> find_pattern(std::vector<TileCopy> sample, Index memory) const {
     if (preprocessing.bin > 1) sample.clear();
     if (preprocessing.retouching.any()) {
-      stitch::parallel_each(std::ssize(sample), [&](Index k) {
-        sample[k] = stitch::copy_of(stitch::RetouchedTile(sample[k].view(), preprocessing.retouching));
+      parallel_each(std::ssize(sample), [&](Index k) {
+        sample[k] = copy_of(RetouchedTile(sample[k].view(), preprocessing.retouching));
       });
     }
-    if (sample.empty()) sample = stitch::read_sample(layout, reader, memory / 2);
-    return stitch::fixed_pattern(sample);
+    if (sample.empty()) sample = read_sample(layout, reader, memory / 2);
+    return fixed_pattern(sample);
   }
 
   Preprocessing preprocessing;
   StitchOptions options;
-  stitch::Layout layout;
+  Layout layout;
   TileReader reader;
-  stitch::Searcher searcher;
-  stitch::Survey survey;
+  Searcher searcher;
+  Survey survey;
 };
 
 Message heading_of(const Preprocessing& preprocessing) {
-  const stitch::Retouching& own = preprocessing.retouching;
+  const Retouching& own = preprocessing.retouching;
   Message heading;
   heading.put(preprocessing.bin)
       .put(own.hot_pixels)
@@ -140,7 +142,11 @@ Preprocessing read_heading(MessageReader& request) {
            request.get<float>()}};
 }
 
-}  // namespace
+}  // namespace stitch
+
+using stitch::Preprocessing;
+using stitch::SortedTiles;
+using stitch::SurveyedScan;
 
 class StitchPlan::Impl {
  public:
@@ -182,7 +188,7 @@ class StitchPlan::Impl {
   std::string answer(std::string_view bytes, std::span<const Tile> tiles, const TileReader& reader,
                      const Progress& progress) {
     MessageReader request(bytes);
-    const Preprocessing preprocessing = read_heading(request);
+    const Preprocessing preprocessing = stitch::read_heading(request);
     use_device(tiles, reader, true);
     const SortedTiles sorted(tiles, reader);
     Watch watch(progress, stitch::kRegistrationWork);
