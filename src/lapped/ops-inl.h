@@ -1,8 +1,8 @@
-// One item of each op that transforms or correlates. Compiled as transform-inl.h is, after view-inl.h.
+// One item of each op that transforms or correlates. It is compiled as transform-inl.h is, after view-inl.h.
 
 namespace subpix::lapped::SUBPIX_LANES {
 
-/// Rows 0 to 7, and rows 8 to 15, each times the matrix.
+/// Multiplies rows 0 to 7, and rows 8 to 15, each by the matrix.
 SUBPIX_STEP void multiply(const float (&matrix)[8][8], Block& block) {
   each<2>([&](int part, int half) SUBPIX_LAMBDA {
     Vec sums[8];
@@ -15,10 +15,10 @@ SUBPIX_STEP void multiply(const float (&matrix)[8][8], Block& block) {
   });
 }
 
-SUBPIX_STEP void process(const Trig& op, Index item) {
+SUBPIX_STEP void process(const TrigBlocks& op, Index item) {
   float* values = op.values + 256 * item;
   const Index count = op.count - 256 * item;
-  // Four blocks of 8x8, two by two.
+  // An item is four blocks of 8x8 values, laid out two by two.
   const auto index = [](int row, int lane)
                          SUBPIX_LAMBDA { return row / 8 * 128 + lane / 8 * 64 + row % 8 * 8 + lane % 8; };
   Block block;
@@ -39,8 +39,8 @@ SUBPIX_STEP void process(const Trig& op, Index item) {
   });
 }
 
-SUBPIX_STEP void process(const Mix& op, Index row) {
-  const View& view = op.view;
+SUBPIX_STEP void process(const MixLuminance& op, Index row) {
+  const ShotView& view = op.view;
   float* out = op.out + row * view.pitch[kLuminance];
   const auto mix = [&](auto read) SUBPIX_LAMBDA {
     Vec sum = zero();
@@ -69,8 +69,8 @@ SUBPIX_INLINE void save(const Block& spectrum, TileSpectrum& out) {
   });
 }
 
-/// One spectrum if `mixed`, and otherwise one for each colour.
-SUBPIX_STEP void transform(const View& view, Point centre, bool mixed, TileSpectrum* out) {
+/// Writes one spectrum if `mixed`, and otherwise one for each colour.
+SUBPIX_STEP void transform(const ShotView& view, Point centre, bool mixed, TileSpectrum* out) {
   if (mixed) {
     Block spectrum;
     luminance(view, centre, spectrum);
@@ -85,8 +85,8 @@ SUBPIX_STEP void process(const Forward& op, Index tile) {
   transform(op.view, op.centres[tile], op.luminance, op.out + tile * (op.luminance ? 1 : op.view.colours));
 }
 
-/// `spectrum` is spoilt.
-SUBPIX_STEP void paint(const Canvas& canvas, int colour, Pixel tile, float gain, Block& spectrum) {
+/// Adds a tile's pixels to one plane of the canvas. This overwrites `spectrum`.
+SUBPIX_STEP void overlap_add(const Canvas& canvas, int colour, Pixel tile, float gain, Block& spectrum) {
   to_pixels(spectrum, true);
   const Index pitch = canvas.pitch();
   float* first = canvas.pixels + colour * canvas.area() + kTileStride * (tile.row * pitch + tile.col);
@@ -102,7 +102,7 @@ SUBPIX_STEP void process(const Inverse& op, Index item) {
         op.spectra[(tile.row * op.canvas.tiles.cols + tile.col) * op.colours + colour];
     Block spectrum;
     each<8>([&](int part, int k) SUBPIX_LAMBDA { set_bin(spectrum, part, k, bin(saved, part, k)); });
-    paint(op.canvas, colour, tile, 1, spectrum);
+    overlap_add(op.canvas, colour, tile, 1, spectrum);
   }
 }
 
@@ -124,11 +124,12 @@ SUBPIX_STEP void process(const Render& op, Index item) {
                                 load(op.demosaic->detail.at[k], part) * bin(mosaic, part, k));
                   });
                 }
-                paint(op.canvas, colour, tile, 1 / op.view.gain[colour], spectrum);
+                overlap_add(op.canvas, colour, tile, 1 / op.view.gain[colour], spectrum);
               });
 }
 
-/// The two steps of Correlate, which each back end shares out in its own way. `spectra` is [shot][colour].
+/// This and correlate_group() are the two steps of Correlate, which each back end shares out in its own way.
+/// `spectra` is indexed [shot][colour].
 SUBPIX_INLINE void transform_shot(const Correlate& op, Index tile, int shot, TileSpectrum* spectra) {
   transform(op.views[shot], op.centres[shot * op.centres_pitch + tile], op.luminance,
             spectra + shot * op.colours);

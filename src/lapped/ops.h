@@ -1,24 +1,33 @@
-// The work that a back end does: plain structs whose pointers lead into its memory. Each stands for many
-// items, which may run in any order. ops-inl.h and rig-inl.h say what is done for one.
+// The work that a back end does. Each op is a plain struct whose pointers lead into the back end's memory,
+// and stands for many items, which may run in any order. ops-inl.h says what is done for one item.
 #pragma once
 
 #include <cmath>
 #include <variant>
 
 #include "core/portable.h"
-#include "subpix/disparity.h"
+#include "subpix/lapped.h"
+
+namespace subpix::disparity {
+struct ArrayOp;
+}
 
 namespace subpix::lapped {
 
 inline constexpr float kPi = 3.14159265358979324F;
+inline constexpr int kPsfReach = kPsfSide / 2;
 inline constexpr int kGreen = 1;
-/// Stands beside the colours. A mosaic is its own luminance, but for colour near the highest frequencies.
+/// The luminance's index, after the three colours. A mosaic is its own luminance, but for colour near the
+/// highest frequencies.
 inline constexpr int kLuminance = 3;
 
-/// Of a colour in the luminance.
+/// A colour's share in the luminance.
 constexpr float share_of(int colour) {
   return colour == kGreen ? 0.5F : 0.25F;
 }
+
+/// The most rows and columns of tiles that a sample of a shot takes.
+inline constexpr Size kSampledTiles{20, 32};
 
 constexpr Point centre_of(Pixel tile) {
   return {static_cast<double>(kTileStride * tile.row) + 3.5,
@@ -36,50 +45,52 @@ struct Weights {
 };
 
 struct KernelTable {
-  const TileSpectrum* spectra = nullptr;  ///< [node][colour]; null for none.
-  const Shift* shifts = nullptr;          ///< Likewise: what each adds to the tile's centre.
+  /// The kernels' spectra, indexed [node][colour], or null if the shot has no kernels.
+  const TileSpectrum* spectra = nullptr;
+  const Shift* shifts = nullptr;  ///< What each kernel adds to a tile's centre, in the same order.
   int rows = 0;
   int cols = 0;
   int colours = 0;
 };
 
-/// A shot, of which some whole rows are at hand.
-struct View {
+/// A shot as ops see it. Its rows from `top` to below `bottom` are in the back end's memory.
+struct ShotView {
   /// The bands and the luminance, from row `top`. Missing pixels are not finite.
   const float* planes[4]{};
   Index pitch[4]{};
   int top = 0;
   int bottom = 0;
-  int rows = 0;  ///< Of the whole image.
+  int rows = 0;  ///< The size of the whole image.
   int cols = 0;
   int colours = 1;
   bool bayer = false;
-  int red_row = 0;  ///< In a mosaic, 0 or 1.
+  int red_row = 0;  ///< The row and the column of a mosaic's first red pixel, each 0 or 1.
   int red_col = 0;
-  float gain[3]{1, 1, 1};  ///< Multiplies each colour; they differ only in a mosaic.
+  float gain[3]{1, 1, 1};  ///< The factor of each colour. They differ only in a mosaic.
   KernelTable kernels;
 };
 
-/// An item is 256 values.
-struct Trig {
+/// Applies a cosine or sine transform to runs of 8 values, or to blocks of 8x8. An item is 256 values.
+struct TrigBlocks {
   float* values;
   Index count;
   bool blocks;
-  float down[8][8];  ///< [output][input]
+  float down[8][8];  ///< Both matrices are indexed [output][input].
   float across[8][8];
 };
 
 /// Makes the luminance of three bands. An item is a row.
-struct Mix {
-  View view;
+struct MixLuminance {
+  ShotView view;
   float* out;
 };
 
-/// An item is a tile.
+/// Transforms the tile around each centre. An item is a tile.
 struct Forward {
-  View view;
+  ShotView view;
   const Point* centres;
-  bool luminance;  ///< One spectrum for each tile, and not one for each colour.
+  /// Whether each tile gives one spectrum of its luminance, in place of one for each colour.
+  bool luminance;
   TileSpectrum* out;
 };
 
@@ -100,6 +111,7 @@ struct Canvas {
   }
 };
 
+/// Adds the tiles whose spectra are given to a canvas.
 struct Inverse {
   Canvas canvas;
   const TileSpectrum* spectra;
@@ -112,10 +124,10 @@ struct Demosaic {
   Weights detail;
 };
 
-/// Forward and Inverse in one.
+/// Does Forward and Inverse in one, and demosaics a raw shot on the way.
 struct Render {
   Canvas canvas;
-  View view;
+  ShotView view;
   const Point* centres;
   const Demosaic* demosaic;
 };
@@ -123,138 +135,28 @@ struct Render {
 /// Transforms each shot and correlates each group. An item is a tile, whose spectra stay near the processor.
 struct Correlate {
   static constexpr int kHeldSpectra =
-      32;  ///< As many as fit a first-level cache, or any GPU's shared memory.
+      32;  ///< This many spectra fit a first-level cache, or any GPU's shared memory.
 
-  const View* views;
+  const ShotView* views;
   int shots;
-  const Point* centres;  ///< [shot][tile]
+  const Point* centres;  ///< The centres, indexed [shot][tile].
   Index centres_pitch;
   bool luminance;
   int colours;
-  TileSpectrum* spilt;  ///< [tile][shot][colour], if a tile has more than can be held; otherwise null.
-  float weights[3];     ///< Over the fat zero.
+  /// Room for the spectra, indexed [tile][shot][colour], or null if a tile has few enough to be held.
+  TileSpectrum* spilled;
+  float weights[3];  ///< Each colour's weight, divided by the fat zero.
   const ShotPair* pairs;
-  const int* starts;  ///< Of each group's pairs, and their end.
+  const int* starts;  ///< Where each group begins in `pairs`, and then where the last one ends.
   int groups;
   const TileSpectrum* filter;
   int radius;
   float* out;
 };
 
-/// A camera of an array.
-struct Eye {
-  View view;
-  Shift offset;
-  const Point* centres;  ///< Of every tile at disparity 0; null for the usual ones.
-  TileSpectrum turn;     ///< exp(i w . offset) for one step of the sweep.
-};
-
-struct Rig {
-  const Eye* eyes;
-  int count;
-  Size tiles;
-  float step;      ///< The disparity that moves a typical pair apart by one pixel.
-  float fat_zero;  ///< After the gains.
-};
-
-/// Trials come in threes, and only the middle one needs transforms.
-inline constexpr int kTrialsAtOnce = 3;
-
-/// The disparities that a sweep tries, and their scores for some rows of tiles.
-struct Volume {
-  float* scores;  ///< [tile][trial]
-  Index first_row;
-  int pitch;  ///< A multiple of 16 that holds whole threes.
-  int trials;
-  float least;
-};
-
-/// An item is a tile of the volume.
-struct Sweep {
-  Rig rig;
-  const Weights* weights;
-  Volume volume;
-};
-
-struct Estimate {
-  float disparity;
-  float score;
-  float significance;  ///< Standard deviations by which the peak is sharper than chance makes it.
-  float scatter;       ///< The variance of a pixel among the aligned views, after the gains.
-};
-
-/// An item is a tile, counted from `first_tile`. The volume holds its neighbours too.
-struct Pick {
-  Rig rig;
-  Volume volume;
-  Index first_tile;
-  Estimate* out;
-};
-
-/// Items are likewise.
-struct Refine {
-  Rig rig;
-  const Weights* weights;
-  float least;
-  float most;
-  Index first_tile;
-  Estimate* estimates;
-};
-
-struct Trial {
-  Index tile;
-  float disparity;
-  float cost;  ///< 0 if the views agree on the few pixels at the tile's centre, and about 0.5 if unrelated.
-};
-
-/// An item is a trial.
-struct Probe {
-  Rig rig;
-  const Weights* filter;
-  const Weights* focus;  ///< For the middle 8 rows of pixels.
-  Trial* trials;
-};
-
-/// Aligned views of one scene, as layers of a plane for each colour.
-struct Stack {
-  static constexpr int kMerged = 0;
-  static constexpr int kGuess = 1;
-  static constexpr int kViews = 2;  ///< The first camera's layer.
-
-  float* planes;
-  Index area;
-  int cameras;
-  int colours;
-  float scale;  ///< The inverse of the RMS difference at which a view no longer counts.
-
-  [[nodiscard]] constexpr float* at(int layer, int colour, Index pixel) const {
-    return planes + (layer * colours + colour) * area + pixel;
-  }
-};
-
-/// From one camera's values to another's.
-struct Exposure {
-  float gain = 1;
-  float offset = 0;
-};
-
-/// Applies the exposures, and takes each pixel from the viewpoint's camera, or else from the view with which
-/// the most others agree. An item is 16 pixels.
-struct Guess {
-  Stack stack;
-  const Exposure* exposures;  ///< [camera][colour]
-  int viewpoint;              ///< The camera that is never occluded, if there is one of this number.
-};
-
-/// Averages the views that are like the guess at 3x3 pixels, two apart. An item is 16 pixels.
-struct Merge {
-  static constexpr Index kMargin = 4;  ///< Rows that are left out at the top and the bottom.
-
-  Stack stack;
-  Index pitch;
-};
-
+/// The last kind stands for the ops that disparity builds from the same steps. Only the kernels see inside
+/// it.
 using Op =
-    std::variant<Trig, Mix, Forward, Inverse, Render, Correlate, Sweep, Pick, Refine, Probe, Guess, Merge>;
+    std::variant<TrigBlocks, MixLuminance, Forward, Inverse, Render, Correlate, const disparity::ArrayOp*>;
 
 }  // namespace subpix::lapped

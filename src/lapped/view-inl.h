@@ -1,4 +1,5 @@
-// From a shot's pixels to the spectra of one tile. Compiled as transform-inl.h is, after it.
+// The way from a shot's pixels to the spectra of one tile. It is compiled as transform-inl.h is, and after
+// it.
 
 namespace subpix::lapped::SUBPIX_LANES {
 
@@ -33,7 +34,7 @@ SUBPIX_INLINE int inside(int index, int low, int high, int mask) {
 }
 
 /// The mean of a missing pixel's four neighbours of the same colour; NaN if none is there.
-SUBPIX_INLINE float healed(const View& view, int plane, int row, int col) {
+SUBPIX_INLINE float neighbour_mean(const ShotView& view, int plane, int row, int col) {
   const int gap = view.bayer ? 2 : 1;
   float sum = 0;
   float count = 0;
@@ -49,8 +50,8 @@ SUBPIX_INLINE float healed(const View& view, int plane, int row, int col) {
   return sum / count;
 }
 
-/// Part of a row that may leave the image or hold missing pixels.
-SUBPIX_RARE Vec careful_row(const View& view, int plane, int row, int first_col, int part) {
+/// Reads part of a row that may leave the image or hold missing pixels.
+SUBPIX_RARE Vec careful_row(const ShotView& view, int plane, int row, int first_col, int part) {
   const int mask = view.bayer ? 1 : 0;
   const int y = inside(row, view.top, view.bottom, mask);
   const float* pixels = view.planes[plane] + (y - view.top) * view.pitch[plane];
@@ -60,11 +61,12 @@ SUBPIX_RARE Vec careful_row(const View& view, int plane, int row, int first_col,
                          : from_lanes(part, [&](int lane) SUBPIX_LAMBDA { return pixels[col(lane)]; });
   if (is_number(total(values))) return values;
   return from_lanes(part, [&](int lane) SUBPIX_LAMBDA {
-    return is_number(pixels[col(lane)]) ? pixels[col(lane)] : healed(view, plane, y, col(lane));
+    return is_number(pixels[col(lane)]) ? pixels[col(lane)] : neighbour_mean(view, plane, y, col(lane));
   });
 }
 
-SUBPIX_INLINE void read_pixels(const View& view, int plane, Place place, int part, Vec (&rows)[kTileSide]) {
+SUBPIX_INLINE void read_pixels(const ShotView& view, int plane, Place place, int part,
+                               Vec (&rows)[kTileSide]) {
   if (place.row >= view.top && place.row + kTileSide <= view.bottom && place.col >= 0 &&
       place.col + kTileSide <= view.cols) {
     const Index pitch = view.pitch[plane];
@@ -80,14 +82,14 @@ SUBPIX_INLINE void read_pixels(const View& view, int plane, Place place, int par
       careful_row(view, plane, place.row + y, place.col, part);
 }
 
-/// 1 on each axis on which the tile begins with a red line, and otherwise -1.
-SUBPIX_INLINE Shift red_signs(const View& view, Place place) {
+/// Returns 1 on each axis on which the tile begins with a red line, and otherwise -1.
+SUBPIX_INLINE Shift red_signs(const ShotView& view, Place place) {
   return {((place.row ^ view.red_row) & 1) == 0 ? 1.0F : -1.0F,
           ((place.col ^ view.red_col) & 1) == 0 ? 1.0F : -1.0F};
 }
 
-/// The quadrants of one plane, with the gains applied.
-SUBPIX_STEP void read_tile(const View& view, int plane, Place place, Block& quadrants) {
+/// Finds the quadrants of a tile of one plane, with the gains applied.
+SUBPIX_STEP void read_tile(const ShotView& view, int plane, Place place, Block& quadrants) {
   Block pixels;
   SUBPIX_LOOP for (int part = 0; part < kParts; ++part) {
     Vec gain[2];
@@ -107,10 +109,10 @@ SUBPIX_STEP void read_tile(const View& view, int plane, Place place, Block& quad
   to_quadrants(pixels, place.shift, quadrants);
 }
 
-/// The four nodes around a tile, and their weights.
-class Nodes {
+/// The kernel at a tile's centre, as a blend of the four nodes around it.
+class BlendedKernel {
  public:
-  SUBPIX_INLINE Nodes(const View& view, Point centre) : table_(view.kernels) {
+  SUBPIX_INLINE BlendedKernel(const ShotView& view, Point centre) : table_(view.kernels) {
     if (table_.spectra == nullptr) return;
     const auto along = [](double at, int pixels, int nodes) SUBPIX_LAMBDA {
       const float node =
@@ -163,16 +165,17 @@ class Nodes {
 
 enum class Wanted : std::uint8_t {
   colours,
-  luminance_first,  ///< kLuminance, and then the colours.
+  luminance_first,  ///< The luminance comes first, and then the colours.
   luminance_alone,
 };
 
-/// Calls use(colour, spectrum) for each, green before red and blue, with the kernels applied.
+/// Calls use(colour, spectrum) for each wanted spectrum, with the kernels applied. Green comes before red and
+/// blue.
 template <class Use>
-SUBPIX_INLINE void each_colour(const View& view, Point centre, Wanted wanted, Use use) {
-  // Pixels by which a colour may lie off a mosaic's window, and still share its transform.
+SUBPIX_INLINE void each_colour(const ShotView& view, Point centre, Wanted wanted, Use use) {
+  // A colour may lie this many pixels off a mosaic's window, and still share its transform.
   constexpr float kSharedWindow = 1;
-  const Nodes nodes(view, centre);
+  const BlendedKernel nodes(view, centre);
   Block read;
   Place place{};
   Shift held;
@@ -203,8 +206,9 @@ SUBPIX_INLINE void each_colour(const View& view, Point centre, Wanted wanted, Us
   }
 }
 
-/// Colours are mixed before the transform, unless each has kernels of its own.
-SUBPIX_STEP void luminance(const View& view, Point centre, Block& sum) {
+/// Finds the spectrum of a tile's luminance. Colours are mixed before the transform, unless each has kernels
+/// of its own.
+SUBPIX_STEP void luminance(const ShotView& view, Point centre, Block& sum) {
   const bool apart = view.kernels.colours > 1;
   if (apart) clear(sum);
   each_colour(view, centre, apart ? Wanted::colours : Wanted::luminance_alone,

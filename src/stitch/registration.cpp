@@ -11,7 +11,7 @@ namespace {
 
 class Registration {
  public:
-  /// `work` is what it may count on the searcher's watch.
+  /// `work` is the most that the registration may count on the searcher's watch.
   Registration(Searcher& searcher, const Survey& survey, const StitchOptions& options, Index work)
       : searcher_(searcher),
         layout_(searcher.layout()),
@@ -30,12 +30,13 @@ class Registration {
   StitchResult run() {
     // On a small scan the survey takes most of the time anyway.
     constexpr std::size_t kManySeams = 64;
-    if (links_.size() >= kManySeams && survey_.looks_sharp() && survey_.success() > Survey::kAmple / 2)
+    if (links_.size() >= kManySeams && survey_.looks_sharp() &&
+        survey_.success() > Survey::kAmpleStrength / 2)
       search_strips(true);
     search_strips(false);
     drop_doubtful();
     search_widely();
-    settle();
+    solve_positions();
     close_loops();
     if (reject_strays()) close_loops();
     if (take_nearest_repeats()) close_loops();
@@ -65,8 +66,8 @@ class Registration {
     statuses_[link] = status;
   }
 
-  /// For the seams that have no match yet.
-  void search_strips(bool glance) {
+  /// Searches the expected overlap of each seam that has no match yet.
+  void search_strips(bool middle_only) {
     // A match whose whole overlap correlates this well, and that has no rival, cannot be bettered.
     constexpr double kPlain = 0.85;
     std::vector<std::size_t> open;
@@ -75,16 +76,16 @@ class Registration {
       if (matches_[i].found) continue;
       open.push_back(i);
       queries.push_back({links_[i].first, links_[i].second,
-                         shifts_around(survey_.step(links_[i]), survey_.reach()), glance});
+                         shifts_around(survey_.step(links_[i]), survey_.reach()), middle_only});
     }
     const std::vector<Match> found =
-        find_matches(searcher_, queries, glance ? Decoys::none : if_surveyed(Decoys::advisory),
+        find_matches(searcher_, queries, middle_only ? Decoys::none : if_surveyed(Decoys::advisory),
                      spend(std::exchange(strips_share_, 0)));
     std::vector<double> thresholds;
     for (std::size_t k = 0; k < open.size(); ++k) {
       const Match& match = found[k];
       if (std::isfinite(match.threshold)) thresholds.push_back(match.threshold);
-      if (glance && !(match.unique && match.score > kPlain)) continue;
+      if (middle_only && !(match.unique && match.score > kPlain)) continue;
       accept(open[k], match, match.found ? SeamStatus::measured : SeamStatus::inferred);
     }
     if (!thresholds.empty()) threshold_ = median(thresholds);
@@ -142,10 +143,11 @@ class Registration {
     }
   }
 
-  /// Where chance has fewer lags to try, a weaker match is significant, and a periodic one is unique.
+  /// Searches a few pixels around each open seam's predicted shift, and returns whether any matched. Where
+  /// chance has fewer lags to try, a weaker match is significant, and a periodic one is unique.
   bool search_narrowly() {
     constexpr double kLoopPixels = 1.5;
-    constexpr double kLoopSigmas = 6;  // a loop adds up the errors of several seams
+    constexpr double kLoopSigmas = 6;  // A loop adds up the errors of several seams.
     std::vector<std::size_t> open;
     std::vector<Query> queries;
     for (std::size_t i = 0; i < links_.size(); ++i) {
@@ -171,9 +173,9 @@ class Registration {
     return std::ranges::any_of(found, &Match::found);
   }
 
-  /// The second round has the loops that the first one closed.
+  /// Searches narrowly twice, since the second round can use the loops that the first one closed.
   void close_loops() {
-    for (int round = 0; round < 2 && search_narrowly(); ++round) settle();
+    for (int round = 0; round < 2 && search_narrowly(); ++round) solve_positions();
   }
 
   void reject(std::span<const std::size_t> wrong) {
@@ -183,15 +185,15 @@ class Registration {
     }
   }
 
-  /// A fleck that drifts between two exposures matches as well as any specimen, but nothing else agrees with
-  /// it.
+  /// Rejects matches that nothing else agrees with, and returns whether there were any. A fleck that drifts
+  /// between two exposures matches as well as any specimen.
   bool reject_strays() {
     const Strays strays = find_strays(layout_.count(), links_, matches_, stage_);
     // A grid states no step for a match to go against.
     if (!layout_.is_grid()) unconfirmed_ = std::ssize(strays.unchecked);
     if (strays.outvoted.empty()) return false;
     reject(strays.outvoted);
-    settle();
+    solve_positions();
     return true;
   }
 
@@ -213,11 +215,12 @@ class Registration {
       repeating_.push_back(open[k]);
     }
     if (repeating_.empty()) return false;
-    settle();
+    solve_positions();
     return true;
   }
 
-  void settle() {
+  /// Fits the stage, rejects the matches that the others contradict, and solves for the positions.
+  void solve_positions() {
     stage_.fit(matches_);
     const std::vector<std::size_t> wrong = contradicted(layout_.count(), links_, matches_, stage_);
     reject(wrong);
@@ -288,11 +291,11 @@ class Registration {
   const StitchOptions& options_;
   std::vector<Link> links_;
   Stage stage_;
-  std::vector<Match> matches_;  ///< These three have an entry for each link.
+  std::vector<Match> matches_;  ///< The match of each link.
   std::vector<SeamStatus> statuses_;
-  std::vector<Rect> searched_;  ///< By the last narrow search.
+  std::vector<Rect> searched_;  ///< For each link, the shifts that its last narrow search covered.
   double threshold_ = kNan;
-  Index work_;                 ///< What is left to count on the watch.
+  Index work_;                 ///< The work that is left to count on the watch.
   double strips_share_ = 0.8;  ///< The share of the work that the first search of every seam counts for.
   std::vector<std::size_t> repeating_;  ///< The links whose match is the nearest of several repeats.
   Index unconfirmed_ = 0;

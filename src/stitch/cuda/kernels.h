@@ -8,7 +8,7 @@
 namespace subpix::stitch::cuda {
 
 struct Batch {
-  const Task* tasks;  ///< On the device, as is every array below.
+  const Task* tasks;  ///< The tasks are in device memory, as is every array that the functions below take.
   int count;
   Size period;
   int most_peaks;
@@ -17,7 +17,7 @@ struct Batch {
   cudaStream_t stream;
 
   [[nodiscard]] constexpr int readings() const { return most_peaks * kReadingsPerPeak; }
-  /// Of the planes that refinement uses, whose first has a margin for the lags.
+  /// The size of the planes that refinement uses, with a margin for the lags.
   [[nodiscard]] constexpr Size refined() const {
     return {most_refined.rows + 2 * dsp::kPatchReach, round_up(most_refined.cols + 2 * dsp::kPatchReach, 16)};
   }
@@ -34,35 +34,35 @@ constexpr int blocks_per_overlap(int attempt) {
   return attempt == 1 ? 32 : 6;
 }
 
-/// Fills the cuts of each task that is being refined, into two planes of Batch::refined().
+/// Fills the crops of each task that is being refined, into two planes of Batch::refined().
 void prepare_overlaps(const Batch& batch, int attempt, const Finding* findings, float* planes);
 
-/// From each of `count` pairs of half spectra, one that transforms back to their whitened correlation.
+/// Makes, from each of `count` pairs of half spectra, one that transforms back to their whitened correlation.
 template <class Real>
 void whiten(const Complex<Real>* pairs, int count, Size period, const dsp::Whitening<Real>& whitening,
             Complex<Real>* products, cudaStream_t stream);
 
-/// `cells` is scratch, with most_cells for each task.
+/// Finds each surface's peaks. `cells` is scratch, with most_cells for each task.
 template <class Real>
 void find_peaks(const Batch& batch, const Real* surfaces, Real* cells, Peak<Real>* peaks);
 
 /// A reading's sums come in this many parts, to be added in order.
-inline constexpr int kTallyParts = 16;
+inline constexpr int kSumParts = 16;
 
 template <class Real>
-constexpr Tally<double> joined(const Tally<Real>* parts) {
-  Tally<double> all{};
-  for (int part = 0; part < kTallyParts; ++part) {
-    for (int term = 0; term < Tally<Real>::terms; ++term) all.sum[term] += parts[part].sum[term];
+constexpr OverlapSums<double> joined(const OverlapSums<Real>* parts) {
+  OverlapSums<double> all{};
+  for (int part = 0; part < kSumParts; ++part) {
+    for (int term = 0; term < OverlapSums<Real>::terms; ++term) all.sum[term] += parts[part].sum[term];
   }
   return all;
 }
 
 template <class Real>
-void tally_readings(const Batch& batch, const Real* planes, const Peak<Real>* peaks, Tally<Real>* parts);
+void sum_readings(const Batch& batch, const Real* planes, const Peak<Real>* peaks, OverlapSums<Real>* parts);
 
 /// Writes each task's finding at its index.
-void choose_readings(const Batch& batch, const Peak<float>* peaks, const Tally<float>* parts,
+void choose_readings(const Batch& batch, const Peak<float>* peaks, const OverlapSums<float>* parts,
                      Finding* findings);
 
 /// How many partial sums refine_once() needs for each task.

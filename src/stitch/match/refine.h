@@ -8,15 +8,15 @@ namespace subpix::stitch {
 
 inline constexpr int kRefineTries = 3;
 
-/// The second tile's cut is laid on the first's, which is larger by the reach of the lags.
-struct RefineCuts {
-  Cut first;
-  Cut second;
+/// The second tile's crop is laid on the first's, which is larger by the reach of the lags.
+struct RefineCrops {
+  Crop first;
+  Crop second;
 };
 
 /// Both tiles are cropped to the overlap before they are filtered. The filter errs at a tile's edge, and an
 /// error on one side alone would bias every seam the same way.
-constexpr RefineCuts refine_cuts(const Task& task, Pixel lag) {
+constexpr RefineCrops refine_crops(const Task& task, Pixel lag) {
   // The errors that remain stay with the crop, and so draw toward whole pixels. Wide overlaps can spare them.
   constexpr Index kMostMargin = 5;
   const auto margin = [](Index side) { return clamped<Index>((side - 10) / 4, 0, kMostMargin); };
@@ -29,22 +29,24 @@ constexpr RefineCuts refine_cuts(const Task& task, Pixel lag) {
           {grown(second, -rows, -cols), second}};
 }
 
+/// The sums from which the correlation at each lag around the best one follows.
 struct LagSums {
   float cross[dsp::kPatchArea];
   float first_squares[dsp::kPatchArea];
   float second_squares;
 };
 
-/// For the surface of two band-passed images, whose spectrum is 30 dB down at 0.3 cycles a pixel.
+/// The interpolant for the surface of two band-passed images, whose spectrum is 30 dB down at 0.3 cycles a
+/// pixel.
 inline const dsp::PeakKernel& seam_peak_kernel() {
   static const dsp::PeakKernel kernel = dsp::peak_kernel({dsp::Spectrum::triangular, 0.64, 2});
   return kernel;
 }
 
 /// Finds the summit near the best lag, or else moves that lag toward a better place.
-SUBPIX_HD void settle(const Task& task, const dsp::PeakKernel& kernel, const LagSums& sums, bool last_try,
-                      Finding& finding) {
-  constexpr float kTrusted = 0.6F;  // pixels from the middle within which the interpolant is good
+SUBPIX_HD void refine_step(const Task& task, const dsp::PeakKernel& kernel, const LagSums& sums,
+                           bool last_try, Finding& finding) {
+  constexpr float kTrusted = 0.6F;  // The interpolant is good within this many pixels of the middle.
 
   float surface[dsp::kPatchArea];
   int best = dsp::kPatchArea / 2;

@@ -1,23 +1,21 @@
 #include "stitch/survey/stripes.h"
 
-#include <tbb/parallel_for.h>
-
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <numeric>
 
 #include "core/median.h"
-#include "dsp/cpu/decode.h"
-#include "stitch/survey/band_pass.h"
+#include "stitch/match/band_pass.h"
+#include "stitch/parallel.h"
 
 namespace subpix::stitch {
 namespace {
 
 using Profile = std::vector<double>;
 
-/// Less its mean over a window twice the filter's box, which narrows at the ends so that slopes leave
-/// nothing.
+/// Returns the profile less its running mean. The window is twice the filter's box, and narrows at the ends
+/// so that a slope leaves nothing.
 Profile detail_of(const Profile& means) {
   Profile detail(means.size());
   for (Index i = 0; i < std::ssize(means); ++i) {
@@ -28,18 +26,17 @@ Profile detail_of(const Profile& means) {
   return detail;
 }
 
-/// Of the rows' means, and of the columns'. A missing pixel counts as the last one that was there.
-std::array<Profile, 2> profiles_of(const Copy& tile) {
+/// Returns the detail of the rows' means and of the columns' means. A missing pixel counts as the last one
+/// above it that was there.
+std::array<Profile, 2> profiles_of(const TileCopy& tile) {
   const Size size = tile.info.size;
-  const ImageView view(tile.bytes.data(), tile.info);
+  const ImageView view = tile.view();
   Profile rows(size.rows);
   Profile cols(size.cols);
   std::vector<float> row(size.cols);
   std::vector<float> known(size.cols);
-  Buffer<std::uint8_t> scratch;
   for (Index y = 0; y < size.rows; ++y) {
-    const Rect area{y, 0, 1, size.cols};
-    dsp::cpu::decode_area<float>(view, area, {row.data(), 0, area}, {}, scratch);
+    decode_packed(view, {y, 0, 1, size.cols}, row.data());
     for (Index x = 0; x < size.cols; ++x) cols[x] += known[x] = std::isnan(row[x]) ? known[x] : row[x];
     rows[y] = std::reduce(known.begin(), known.end(), 0.0) / static_cast<double>(size.cols);
   }
@@ -47,7 +44,7 @@ std::array<Profile, 2> profiles_of(const Copy& tile) {
   return {detail_of(rows), detail_of(cols)};
 }
 
-/// Of every `stride`th profile, from `first` on.
+/// Returns the median of every `stride`th profile, from `first` on.
 Profile median_profile(const std::vector<Profile>& profiles, std::size_t first, std::size_t stride) {
   Profile middle(profiles.front().size());
   std::vector<double> values;
@@ -76,8 +73,8 @@ bool are_fixed(const std::vector<Profile>& profiles) {
   // A grating at random phases gives a mean correlation of 0.7 over the root of the count, give or take.
   const auto count = static_cast<double>(profiles.size());
   if (sum / count > kSame) return true;
-  // One whose period nearly divides the step gives more. But the lens blurs it, and does not blur the
-  // readout.
+  // A grating whose period nearly divides the step gives more. But the lens blurs a grating, and does not
+  // blur the readout's stripes.
   const Profile& half = halves[0];
   const bool sharp =
       std::inner_product(half.begin() + 1, half.end(), half.begin(), 0.0) < dot(half, half) / 2;
@@ -86,9 +83,9 @@ bool are_fixed(const std::vector<Profile>& profiles) {
 
 }  // namespace
 
-Stripes find_stripes(std::span<const Copy> tiles) {
+Stripes find_stripes(std::span<const TileCopy> tiles) {
   std::array profiles{std::vector<Profile>(tiles.size()), std::vector<Profile>(tiles.size())};
-  tbb::parallel_for(std::size_t{0}, tiles.size(), [&](std::size_t k) {
+  parallel_each(std::ssize(tiles), [&](Index k) {
     auto own = profiles_of(tiles[k]);
     for (const int axis : {0, 1}) profiles.at(axis)[k] = std::move(own.at(axis));
   });

@@ -5,15 +5,15 @@
 
 namespace subpix::lapped {
 
-/// Throws InputError unless each is a shot, and all have the size that is returned.
+/// Returns the shots' size. Throws InputError unless each is a valid shot, and all have that size.
 Size check_shots(std::span<const Shot> shots);
 
 [[nodiscard]] std::vector<const ImageSource*> bands_of(std::span<const Shot> shots);
 
-class Scene {
+class LoadedShots {
  public:
   /// The images stay whole on the back end if they fit in half of its memory, or if `whole` says so.
-  Scene(Workspace& workspace, std::span<const Shot> shots, bool whole = false);
+  LoadedShots(Workspace& workspace, std::span<const Shot> shots, bool whole = false);
 
   [[nodiscard]] Workspace& workspace() const { return workspace_; }
   [[nodiscard]] Size size() const { return size_; }
@@ -25,17 +25,18 @@ class Scene {
   /// Makes the views serve tiles whose centres lie between these rows, at least.
   void cover(double top, double bottom);
 
-  /// Rows of tiles for one strip, if each tile needs these bytes, and costs this many transforms. An even
-  /// number.
+  /// Returns the even number of rows of tiles in a strip, if each tile needs `tile_bytes` and costs
+  /// `transforms`.
   [[nodiscard]] Index strip_rows(Index tile_bytes, Index transforms) const;
 
-  std::vector<View> views;
+  std::vector<ShotView> views;
 
  private:
   Workspace& workspace_;
   std::vector<const ImageSource*> bands_;
   Size size_;
-  Index pixel_bytes_;  ///< Of every band, and the luminance of each colour image.
+  /// The bytes for one pixel of every band, and of the luminance of each colour image.
+  Index pixel_bytes_;
   bool whole_;
 };
 
