@@ -12,9 +12,9 @@ HWY_BEFORE_NAMESPACE();
 namespace subpix::HWY_NAMESPACE {
 namespace {
 
-/// Returns how many it did.
+/// Runs chains of multiply-adds, and returns how many it did.
 Index multiply_add(float* value) {
-  constexpr int kChains = 12;  // more than the units' pipelines hold
+  constexpr int kChains = 12;  // This is more than the units' pipelines hold.
   constexpr Index kSteps = 1 << 20;
   Vec chains[kChains];
   for (int k = 0; k < kChains; ++k) chains[k] = splat(*value + static_cast<float>(k));

@@ -15,7 +15,7 @@
 namespace subpix::test {
 namespace {
 
-constexpr Index kBytes = 2 * Index{7752} * 7752 * 8;  // the standard pair
+constexpr Index kBytes = 2 * Index{7752} * 7752 * 8;  // This is the size of the standard pair.
 
 void require(bool done) {
   if (done) return;

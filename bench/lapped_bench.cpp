@@ -9,8 +9,8 @@
 namespace subpix::test {
 namespace {
 
-constexpr Size kFrame{1936, 2592};  // Elphel's sensors
-constexpr Size kNodes{123, 164};    // and their kernels
+constexpr Size kFrame{1936, 2592};  // Elphel's sensors have this size.
+constexpr Size kNodes{123, 164};    // Their grid of kernels has this size.
 constexpr Offset kOffsets[] = {{-0.5, -0.5}, {-0.5, 0.5}, {0.5, -0.5}, {0.5, 0.5}};
 constexpr Index kDisparity = 24;
 
@@ -80,7 +80,7 @@ void tile_pass(benchmark::State& state, const Execution& execution) {
   const auto pass = [&] {
     processor.correlate(shots, {places.data, places.size, places.memory}, options, out);
   };
-  pass();  // allocates, and uploads the kernels
+  pass();  // The first pass allocates, and uploads the kernels.
   for ([[maybe_unused]] auto turn : state) pass();
 }
 

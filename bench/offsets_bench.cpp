@@ -44,7 +44,8 @@ void measure(benchmark::State& state, const Case& job) {
   }
   const Device device{job.place == Place::cpu ? Device::Kind::cpu : Device::Kind::cuda};
   OffsetsPlan plan(pair.reference.size, job.options, {device, job.threads});
-  OffsetsSummary summary = plan.run(reference, secondary).summary;  // allocates the plan's buffers
+  // The first run allocates the plan's buffers.
+  OffsetsSummary summary = plan.run(reference, secondary).summary;
   for ([[maybe_unused]] auto turn : state) summary = plan.run(reference, secondary).summary;
 
   const auto windows = static_cast<double>(plan.grid().count.area());

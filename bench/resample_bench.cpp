@@ -15,7 +15,7 @@ namespace {
 struct Case {
   Device::Kind device;
   ResampleOptions options;
-  double doppler = 0;  ///< The scene's, in cycles per row.
+  double doppler = 0;  ///< The scene's Doppler centroid, in cycles per row.
   double doppler_rate = 0;
 };
 
@@ -48,7 +48,7 @@ void measure(benchmark::State& state, const Case& job) {
                              : OutputView(result.pixels.data(), image.size);
   ResamplePlan plan(image.size, job.options, {{job.device}, on_gpu ? 0 : 1});
   const Warp warp{{}, &inputs[1], &inputs[2]};
-  plan.run(inputs[0], warp, out);  // allocates the plan's buffers
+  plan.run(inputs[0], warp, out);  // The first run allocates the plan's buffers.
   for ([[maybe_unused]] auto turn : state) plan.run(inputs[0], warp, out);
   state.counters["pixels"] = {static_cast<double>(image.size.area()),
                               benchmark::Counter::kIsIterationInvariantRate};

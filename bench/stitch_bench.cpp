@@ -38,7 +38,8 @@ class ResidentScan {
 void register_scan(benchmark::State& state, Size grid, const Execution& execution) {
   const ResidentScan scan(grid, execution.device.kind);
   StitchPlan plan({}, execution);
-  StitchResult result = plan.run(scan.tiles(), std::cref(scan));  // allocates the plan's buffers
+  // The first run allocates the plan's buffers.
+  StitchResult result = plan.run(scan.tiles(), std::cref(scan));
   double pair_seconds = 0;
   for ([[maybe_unused]] auto turn : state) {
     result = plan.run(scan.tiles(), std::cref(scan));

@@ -7,12 +7,12 @@
 
 #include "core/rect.h"
 
-namespace subpix::models {
+namespace subpix {
 namespace {
 
 constexpr Index kBox = kCoherenceBox;
 
-// Enough to give the mean to about 0.002, and to cover the scene.
+// This many bands of boxes cover the scene, and give the mean to about 0.002.
 constexpr Index kMostBands = 64;
 
 }  // namespace
@@ -89,4 +89,4 @@ std::optional<Coherence> CoherenceMeter::result() const {
   return Coherence{sums_.before / static_cast<double>(boxes_), sums_.after / static_cast<double>(boxes_)};
 }
 
-}  // namespace subpix::models
+}  // namespace subpix

@@ -8,12 +8,12 @@
 #include "dsp/cpu/tile.h"
 #include "subpix/coregister.h"
 
-namespace subpix::models {
+namespace subpix {
 
-inline constexpr Index kCoherenceBox = 7;  ///< Pixels on a side.
+inline constexpr Index kCoherenceBox = 7;  ///< The side of a box, in pixels.
 
-/// Of the box in the tiles' first rows that begins `col` from their left. NaN if a sample is missing, or
-/// either box is zero.
+/// The coherence of the box in the tiles' first rows that begins `col` from their left. It is NaN if a sample
+/// is missing, or either box is zero.
 [[nodiscard]] double box_coherence(const dsp::cpu::Tile& first, const dsp::cpu::Tile& second, Index col);
 
 class CoherenceMeter final : public ImageSink {
@@ -25,7 +25,7 @@ class CoherenceMeter final : public ImageSink {
   void write(Index first_row, Index rows, const void* samples) override;
   [[nodiscard]] const ImageSource* kept() const override { return next_.kept(); }
 
-  /// Over the boxes that are complete in all three images; nothing if there are none.
+  /// The mean over the boxes that are complete in all three images, or nothing if there are none.
   [[nodiscard]] std::optional<Coherence> result() const;
 
  private:
@@ -43,4 +43,4 @@ class CoherenceMeter final : public ImageSink {
   Index boxes_ = 0;
 };
 
-}  // namespace subpix::models
+}  // namespace subpix

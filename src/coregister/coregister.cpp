@@ -14,9 +14,10 @@
 namespace subpix {
 namespace {
 
-// About the share of the time that measuring takes, with the default grid and one band.
+// Measuring takes about this share of the time, with the default grid and one band.
 constexpr double kMeasuringShare = 0.8;
-// The peak while fitting, for each window: several sets of observations, with their residuals.
+// Fitting takes up to this many bytes for each window, for several sets of observations, with their
+// residuals.
 constexpr Index kModelBytes = 520;
 
 }  // namespace
@@ -71,7 +72,7 @@ CoregisterResult coregister(const ImageSource& reference, const ImageSource& sec
     return std::lerp(kMeasuringShare, 1, static_cast<double>(done) / static_cast<double>(transfers.size()));
   };
   for (const auto& [source, sink] : transfers) {
-    std::optional<models::CoherenceMeter> meter;
+    std::optional<CoherenceMeter> meter;
     if (source == &secondary && is_complex(reference.info().type) && is_complex(secondary.info().type))
       meter.emplace(reference, secondary, options.offsets.origin_shift, *sink);
     const std::size_t done = result.resampled.size();

@@ -3,11 +3,11 @@
 
 #include "subpix/field.h"
 
-namespace subpix::offsets {
+namespace subpix {
 
-class Collector final : public FieldSink {
+class FieldCollector final : public FieldSink {
  public:
-  explicit Collector(Field& field) : field_(field) { field.matches.reserve(field.grid.count.area()); }
+  explicit FieldCollector(Field& field) : field_(field) { field.matches.reserve(field.grid.count.area()); }
   void write(Index /*first_row*/, std::span<const Match> rows) override {
     field_.matches.insert(field_.matches.end(), rows.begin(), rows.end());
   }
@@ -16,4 +16,4 @@ class Collector final : public FieldSink {
   Field& field_;
 };
 
-}  // namespace subpix::offsets
+}  // namespace subpix

@@ -4,7 +4,7 @@
 
 #include "core/samples.h"
 
-namespace subpix::offsets {
+namespace subpix {
 
 std::vector<bool> mask_row(const ImageSource& mask, const Grid& grid, Index i) {
   const ImageInfo& info = mask.info();
@@ -22,4 +22,4 @@ std::vector<bool> mask_row(const ImageSource& mask, const Grid& grid, Index i) {
   });
 }
 
-}  // namespace subpix::offsets
+}  // namespace subpix

@@ -6,9 +6,10 @@
 #include "subpix/field.h"
 #include "subpix/image.h"
 
-namespace subpix::offsets {
+namespace subpix {
 
-/// Whether the mask is non-zero at the centre of each window of a row; the later pixel where two are as near.
+/// Whether the mask is non-zero at the centre of each window of row `i`. A centre that lies between two
+/// pixels takes the later.
 [[nodiscard]] std::vector<bool> mask_row(const ImageSource& mask, const Grid& grid, Index i);
 
-}  // namespace subpix::offsets
+}  // namespace subpix

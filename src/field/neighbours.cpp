@@ -1,6 +1,5 @@
 #include "field/neighbours.h"
 
-#include <tbb/parallel_for.h>
 #include <tbb/task_arena.h>
 
 #include <algorithm>
@@ -9,8 +8,10 @@
 #include <utility>
 
 #include "core/median.h"
+#include "core/parallel.h"
+#include "field/collector.h"
 
-namespace subpix::offsets {
+namespace subpix {
 namespace {
 
 constexpr Index kReach = 2;
@@ -83,11 +84,18 @@ void NeighbourFilter::write(Index first_row, std::span<const Match> rows) {
 
   std::vector<Match> out((ready - written_) * count_.cols);
   tbb::this_task_arena::isolate([&] {
-    tbb::parallel_for(Index{0}, Index{std::ssize(out)},
-                      [&](Index k) { out[k] = filtered(written_ + k / count_.cols, k % count_.cols); });
+    parallel_for(std::ssize(out),
+                 [&](Index k) { out[k] = filtered(written_ + k / count_.cols, k % count_.cols); });
   });
   next_.write(std::exchange(written_, ready), out);
   for (; first_held_ < ready - reach; ++first_held_) rows_.pop_front();
 }
 
-}  // namespace subpix::offsets
+Field filtered_by_neighbours(const Field& field, NeighbourRule rule) {
+  Field out{field.grid, {}};
+  FieldCollector collector(out);
+  NeighbourFilter(field.grid, std::move(rule), collector).write(0, field.matches);
+  return out;
+}
+
+}  // namespace subpix

@@ -9,10 +9,11 @@
 #include "core/rect.h"
 #include "subpix/field.h"
 
-namespace subpix::offsets {
+namespace subpix {
 
-/// Windows between those that count as neighbours, which lie at least half a window apart: windows that share
-/// most of their pixels share their mistakes too. So the cost for each window is the same on any grid.
+/// The distance, in windows, between those that count as neighbours. Neighbours lie at least half a window
+/// apart: windows that share most of their pixels share their mistakes too. So the cost for each window is
+/// the same on any grid.
 [[nodiscard]] constexpr Size neighbour_spacing(const Grid& grid) {
   return {ceil_div(grid.window.rows / 2, grid.step.rows), ceil_div(grid.window.cols / 2, grid.step.cols)};
 }
@@ -20,7 +21,8 @@ namespace subpix::offsets {
 /// Changes a window, given the offsets of its measured neighbours, which it may reorder.
 using NeighbourRule = std::function<void(Match& window, std::span<float> down, std::span<float> across)>;
 
-/// Pixels added to the neighbours' scatter, so that a very smooth field does not make outliers of noise.
+/// This many pixels are added to the neighbours' scatter, so that a very smooth field does not make outliers
+/// of noise.
 inline constexpr float kScatterFloor = 0.1F;
 
 /// The normalised median test (Westerweel and Scarano 2005).
@@ -32,8 +34,8 @@ inline constexpr float kScatterFloor = 0.1F;
 /// Gives a failed window its neighbours' median, unless it was masked.
 [[nodiscard]] NeighbourRule fill_holes();
 
-/// Applies a rule to each window, with its neighbours as they came in, and holds only the rows that takes.
-/// The neighbours are 5 x 5.
+/// Applies a rule to each window and its 5 x 5 neighbours, which the rule sees as they came in. The filter
+/// holds only the rows that it needs.
 class NeighbourFilter final : public FieldSink {
  public:
   NeighbourFilter(const Grid& grid, NeighbourRule rule, FieldSink& next);
@@ -44,7 +46,7 @@ class NeighbourFilter final : public FieldSink {
   [[nodiscard]] Match filtered(Index i, Index j) const;
 
   Size count_;
-  Size spacing_;  ///< Windows between neighbours.
+  Size spacing_;  ///< See neighbour_spacing().
   NeighbourRule rule_;
   FieldSink& next_;
   std::deque<std::vector<Match>> rows_;
@@ -52,4 +54,7 @@ class NeighbourFilter final : public FieldSink {
   Index written_ = 0;
 };
 
-}  // namespace subpix::offsets
+/// Applies a rule to a whole field in memory.
+[[nodiscard]] Field filtered_by_neighbours(const Field& field, NeighbourRule rule);
+
+}  // namespace subpix

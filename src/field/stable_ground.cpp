@@ -68,7 +68,7 @@ std::vector<Index> stable_windows(const ImageSource& mask, const Grid& grid) {
 
   std::vector<Index> stable;
   for (Index i = 0; i < grid.count.rows; ++i) {
-    const std::vector<bool> row = offsets::mask_row(mask, grid, i);
+    const std::vector<bool> row = mask_row(mask, grid, i);
     for (Index j = 0; j < grid.count.cols; ++j) {
       if (row[j]) stable.push_back(i * grid.count.cols + j);
     }

@@ -28,9 +28,10 @@ class PlaneFit {
     across_.add(y, x, across);
   }
 
-  /// `apart` is the pixels from one place to the next.
+  /// `apart` is the distance in pixels from one place to the next.
   [[nodiscard]] Gradient gradient(Size apart) const {
-    // Moments about the centroid, times the count. They are integers, so the test for a line is exact.
+    // These are the moments about the centroid, times the count. They are integers, so the test for a line is
+    // exact.
     const Index yy = count_ * yy_ - y_ * y_;
     const Index yx = count_ * yx_ - y_ * x_;
     const Index xx = count_ * xx_ - x_ * x_;

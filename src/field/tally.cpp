@@ -10,7 +10,7 @@ namespace {
 
 constexpr double kBinsPerPixel = 1000;
 
-double median(const std::unordered_map<Index, Index>& histogram, Index count) {
+double median_of_bins(const std::unordered_map<Index, Index>& histogram, Index count) {
   std::vector<std::pair<Index, Index>> bins(histogram.begin(), histogram.end());
   std::ranges::sort(bins);
   const auto ranked = [&](Index rank) -> double {
@@ -42,7 +42,7 @@ void Tally::write(Index first_row, std::span<const Match> rows) {
 OffsetsSummary Tally::summary() const {
   OffsetsSummary summary = counts_;
   const Index measured = summary.count(Status::measured);
-  summary.median = {median(down_, measured), median(across_, measured)};
+  summary.median = {median_of_bins(down_, measured), median_of_bins(across_, measured)};
   return summary;
 }
 

@@ -13,11 +13,12 @@ class Tally final : public FieldSink {
 
   void write(Index first_row, std::span<const Match> rows) override;
 
-  /// With the counts and the median set.
+  /// A summary in which only the counts and the median are set.
   [[nodiscard]] OffsetsSummary summary() const;
 
  private:
-  /// Windows for each thousandth of a pixel. It grows with the range of the motion, not with the scene.
+  /// The number of windows for each thousandth of a pixel. It grows with the range of the motion, not with
+  /// the scene.
   using Histogram = std::unordered_map<Index, Index>;
 
   FieldSink& next_;

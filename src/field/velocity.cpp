@@ -45,7 +45,7 @@ Velocity velocity_of(const Match& match, const GroundScale& scale, const Velocit
         weights.down * weights.down * (match.var_down + excess.down * excess.down) +
         weights.across * weights.across * (match.var_across + excess.across * excess.across) +
         2 * weights.down * weights.across * match.covariance;
-    // Rounding can take it just below zero. NaN must stay NaN.
+    // Rounding can take the variance just below zero. NaN must stay NaN.
     return static_cast<float>(std::sqrt(variance < 0 ? 0 : variance));
   };
 

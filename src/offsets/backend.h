@@ -17,7 +17,8 @@ struct Input {
   const ImageSource* source = nullptr;
   dsp::FillRule fill;
   Prefilters prefilters{};
-  const ImageSource* mask = nullptr;  ///< On the source's grid. Pixels where it is zero are missing.
+  /// The mask is on the source's grid. Pixels where it is zero are missing.
+  const ImageSource* mask = nullptr;
 };
 
 /// What a back end must hold of the two images to match a block.
@@ -29,11 +30,12 @@ struct Footprints {
 /// Windows of one size and one reach, within a block.
 struct Batch {
   Setup setup;
-  Size shape;                       ///< A rectangle of the grid if cells are shared, and else one column.
-  std::vector<Window> windows;      ///< Row by row.
-  std::vector<Cell> cells;          ///< Row by row.
-  std::vector<Gradient> gradients;  ///< Of each window, which then shares no cells; empty if they are rigid.
-  bool half_lags = false;           ///< Search between the whole lags, and not on them.
+  Size shape;  ///< The windows form a rectangle of the grid if they share cells, and else one column.
+  std::vector<Window> windows;  ///< The windows, row by row.
+  std::vector<Cell> cells;      ///< The cells, row by row.
+  /// A gradient for each window, or none if they are rigid. Deformed windows share no cells.
+  std::vector<Gradient> gradients;
+  bool half_lags = false;  ///< Whether to search between the whole lags, and not on them.
 };
 
 /// A block whose images are loaded. It conditions them once, for any number of batches.
@@ -44,54 +46,54 @@ class Matcher {
 };
 
 /// What is the same for every block of a sweep over the grid.
-struct Job {
+struct SweepInputs {
   Input reference;
   Input secondary;
   HalfSampleFilter filter;
-  DeformKernel deform;       ///< For the fine planes; set if windows may be deformed.
-  ShapeKernel shape;         ///< Likewise for the fine planes.
-  CoherentKernels coherent;  ///< Set if that method is used.
+  DeformKernel deform;       ///< The kernel that deforms the fine planes.
+  ShapeKernel shape;         ///< The kernel with which a shape is fitted on the fine planes.
+  CoherentKernels coherent;  ///< These are set only if the coherent method is used.
 };
 
 /// A device's speeds, in nanoseconds, from which the strategy is chosen.
 struct SearchCosts {
-  Size direct_cell_tile;  ///< The direct kernel rounds a cell up to multiples of this,
-  Size direct_lag_tile;   ///< and the lags to multiples of this.
+  Size direct_cell_tile;  ///< The direct kernel rounds a cell up to multiples of this.
+  Size direct_lag_tile;   ///< The direct kernel rounds the lags up to multiples of this.
   double direct_product;
-  double fft_butterfly;  ///< For each of n log2(n), n being the padded chip's area.
-  double fft_start;      ///< Once for a run.
-  double cell;           ///< Fixed, for each cell.
-  double cell_sample;    ///< For each sample of a chip, and each lag of a cell: levels and box sums.
-  double join;           ///< For each lag of each cell of each window.
+  double fft_butterfly;  ///< An FFT costs this times n log2(n), n being the padded chip's area.
+  double fft_start;      ///< Starting the FFT costs this once in a run.
+  double cell;           ///< Each cell costs this whatever its size.
+  double cell_sample;    ///< Levels and box sums cost this for each sample of a chip and each lag of a cell.
+  double join;           ///< Joining costs this for each lag of each cell of each window.
 };
 
-struct Traits {
+struct BackendTraits {
   SearchCosts costs;
-  Size block_pixels;              ///< The block that runs fastest.
-  Index block_bytes;              ///< The most memory that one block should take.
-  int most_blocks;                ///< How many blocks are worth computing at once.
-  bool keeps_all_cells;           ///< Or only the rows of cells that one row of windows needs.
-  Index fixed_bytes = 0;          ///< What a block takes however small it is.
-  Index refine_bytes = 0;         ///< For each window of a batch. They take the place of the surfaces.
-  bool thread_per_block = false;  ///< Or the whole device works on each.
+  Size block_pixels;       ///< The block that runs fastest.
+  Index block_bytes;       ///< The most memory that one block should take.
+  int most_blocks;         ///< How many blocks are worth computing at once.
+  bool keeps_all_cells;    ///< If false, it keeps only the cells that one row of windows needs.
+  Index fixed_bytes = 0;   ///< What a block takes however small it is.
+  Index refine_bytes = 0;  ///< Refining takes this for each window of a batch, in place of the surfaces.
+  bool thread_per_block = false;  ///< If false, the whole device works on each block.
 };
 
 class Backend {
  public:
   virtual ~Backend() = default;
 
-  [[nodiscard]] virtual Traits traits(Size search) const = 0;
+  [[nodiscard]] virtual BackendTraits traits(Size search) const = 0;
 
   /// Finding out may take time, so ask only if the FFT is wanted.
   [[nodiscard]] virtual bool has_fft() const = 0;
 
   /// Prepares for a run that computes up to `blocks` blocks at once. Returns how many slots it will accept.
-  virtual int begin(const Job& job, int blocks) = 0;
+  virtual int begin(const SweepInputs& inputs, int blocks) = 0;
 
   /// Starts a block. Calls never overlap.
   virtual void submit(int slot, const Footprints& block) = 0;
 
-  /// Lends it to `work`. Calls for different slots overlap.
+  /// Lends the block that was submitted to `work`. Calls for different slots overlap.
   virtual void lend(int slot, const Footprints& block, const std::function<void(Matcher&)>& work) = 0;
 };
 

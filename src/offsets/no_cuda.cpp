@@ -4,7 +4,7 @@
 namespace subpix::offsets {
 
 std::unique_ptr<Backend> cuda_backend(int device, int /*threads*/) {
-  gpu::require(device);  // throws in a build without CUDA
+  gpu::require(device);  // This always throws in a build without CUDA.
   return nullptr;
 }
 

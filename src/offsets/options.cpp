@@ -18,7 +18,7 @@ constexpr Index kUsualWindow = 64;
 constexpr Index kMinWindow = 8;
 constexpr Index kMaxWindow = 1024;
 constexpr std::size_t kMaxWindowSizes = 8;
-constexpr Index kMaxWindows = Index{1} << 32;  // a field of 128 GiB
+constexpr Index kMaxWindows = Index{1} << 32;  // Such a field takes 128 GiB.
 constexpr int kMaxPasses = 10;
 constexpr Index kMaxPrefilterWidth = 127;
 constexpr Index kMaxConstantRun = 1024;
@@ -42,7 +42,8 @@ std::string text(const std::vector<Prefilter>& filters) {
   return names;
 }
 
-/// Left to itself, a window takes at most half of a side that is too short for the usual one.
+/// The window's size. If the caller set none, it takes at most half of a side that is too short for the usual
+/// one.
 Size window_of(const OffsetsOptions& options, Size reference) {
   if (options.window != Size{}) return options.window;
   if (!options.larger_windows.empty()) return {kUsualWindow, kUsualWindow};

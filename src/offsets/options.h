@@ -5,7 +5,8 @@
 
 namespace subpix::offsets {
 
-/// With the largest window, a row of a chip still fits a GPU's shared memory.
+/// The largest reach of a search, in pixels. With this and the largest window, a row of a chip still fits a
+/// GPU's shared memory.
 inline constexpr Index kMaxSearch = 512;
 
 /// The grid's centres with another window, whose sides differ from its own by even numbers.

@@ -11,8 +11,8 @@
 #include "field/neighbours.h"
 #include "offsets/options.h"
 #include "offsets/preparation.h"
+#include "offsets/schedule/cluster.h"
 #include "offsets/schedule/delivery.h"
-#include "offsets/schedule/shares.h"
 #include "offsets/schedule/solver.h"
 #include "offsets/schedule/strategy.h"
 #include "subpix/error.h"
@@ -41,7 +41,7 @@ class OffsetsPlan::Impl {
     check_inputs(reference, secondary, extras);
     const Clock::time_point start = Clock::now();
     const std::span<const Grid> grids = std::span(grids_).first(extras.unmerged.empty() ? 1 : grids_.size());
-    const offsets::Leads near{
+    const offsets::SearchAreas near{
         options_.prior,
         options_.search == Size{} || options_.auto_search ? offsets::kNearSearch : options_.search,
         extras.prior, extras.search};
@@ -61,7 +61,7 @@ class OffsetsPlan::Impl {
                          extras.cluster, extras.journal};
     double seconds = 0;
     for (const Grid& grid : grids)
-      seconds += extras.cluster != nullptr ? 0 : core_seconds({scene, grid, near.spread(), {}});
+      seconds += extras.cluster != nullptr ? 0 : core_seconds({scene, grid, near.common(), {}});
     use(choose_device(execution_, seconds, {&reference, &secondary}));
     const double start_up = seconds_since(start);
 
@@ -71,7 +71,7 @@ class OffsetsPlan::Impl {
       const auto guides = [&](const Progress& progress) {
         return offsets::find_guide(scene, near, backend, execution, progress);
       };
-      offsets::Range range = open ? offsets::Range(near, guides) : offsets::Range(near);
+      offsets::SearchRange range = open ? offsets::SearchRange(near, guides) : offsets::SearchRange(near);
       const double begun = offsets::prepare(scene, range, grid(), options_, execution, extras.progress);
       const auto done = [&](std::size_t k) {
         return std::lerp(begun, 1, static_cast<double>(k) / static_cast<double>(grids.size()));
@@ -108,10 +108,10 @@ class OffsetsPlan::Impl {
     check_inputs(reference, secondary, extras);
     const Normalised first(reference);
     const Normalised second(secondary, &first);
-    const offsets::Share share({first.image(), second.image(), extras.mask}, request);
-    use(choose_device(execution_, core_seconds(share.sweep()), {&reference, &secondary}));
+    const offsets::ClusterRequest request_part({first.image(), second.image(), extras.mask}, request);
+    use(choose_device(execution_, core_seconds(request_part.sweep()), {&reference, &secondary}));
     return backend_.run(
-        [&](offsets::Backend& backend) { return share.answer(backend, execution_, extras.progress); });
+        [&](offsets::Backend& backend) { return request_part.answer(backend, execution_, extras.progress); });
   }
 
  private:
@@ -148,14 +148,14 @@ class OffsetsPlan::Impl {
             options_.outlier_threshold == kAutomatic};
   }
 
-  /// What lasts longer than a strip.
+  /// The bytes of memory that stay in use for longer than one strip.
   [[nodiscard]] Index held_bytes(std::span<const Grid> grids, const offsets::Escalation& escalation,
                                  bool open) const {
     constexpr Index kMatch = sizeof(Match);
     const Index sizes = std::ssize(grids);
     // Each filter keeps the rows of five neighbours, for every size and for their merger.
     const Index filters = Index{options_.fill} + Index{options_.outlier_threshold > 0};
-    const Index rows = std::min(5 * offsets::neighbour_spacing(grids.back()).rows, grid().count.rows);
+    const Index rows = std::min(5 * neighbour_spacing(grids.back()).rows, grid().count.rows);
     // Sizes are measured one after another, so all but the last wait whole to be merged.
     return (filters * (sizes + 1) * rows * grid().count.cols + (sizes - 1) * grid().count.area()) * kMatch +
            offsets::solver_bytes(grids.back(), escalation, open);
@@ -163,14 +163,15 @@ class OffsetsPlan::Impl {
 
   /// Roughly what the sweep would take on one CPU core.
   [[nodiscard]] double core_seconds(const offsets::Sweep& sweep) const {
-    // Nanoseconds on an EPYC core: to read and condition a pixel of the pair, and to refine one of a window.
+    // An EPYC core takes these nanoseconds to read and condition a pixel of the pair, and to refine a pixel
+    // of a window.
     constexpr double kCondition = 27;
     const offsets::Matching& matching = sweep.scene.matching;
     const double refine = matching.with.coherent ? 35 : 11;
     const double pixels =
         static_cast<double>(sweep.grid.count.area()) * static_cast<double>(sweep.grid.window.area());
-    const double search = offsets::choose_strategy(*offsets::cpu_backend(1), sweep.grid, sweep.spread.search,
-                                                   matching.correlator, sweep.spread.one_shift, true)
+    const double search = offsets::choose_strategy(*offsets::cpu_backend(1), sweep.grid, sweep.common.search,
+                                                   matching.correlator, sweep.common.one_shift, true)
                               .nanoseconds;
     return 1e-9 * (search + refine * pixels +
                    kCondition * std::min(4 * pixels, static_cast<double>(reference_.area())));
@@ -218,7 +219,7 @@ OffsetsSummary OffsetsPlan::run(const ImageSource& reference, const ImageSource&
 OffsetsResult OffsetsPlan::run(const ImageSource& reference, const ImageSource& secondary,
                                const OffsetsExtras& extras) {
   OffsetsResult result{{grid(), {}}, {}};
-  offsets::Collector collector(result.field);
+  FieldCollector collector(result.field);
   result.summary = run(reference, secondary, collector, extras);
   return result;
 }

@@ -24,17 +24,17 @@ Matching matching_of(const OffsetsOptions& options, const ImageInfo& reference, 
   return matching;
 }
 
-double prepare(Scene& scene, Range& range, const Grid& grid, const OffsetsOptions& options,
+double prepare(Scene& scene, SearchRange& range, const Grid& grid, const OffsetsOptions& options,
                const Execution& execution, const Progress& progress) {
-  constexpr double kWideShare = 0.3;  // about what the search of binned images takes of a run
+  constexpr double kWideShare = 0.3;  // The search of binned images takes about this share of a run.
 
   const Matching asked = scene.matching;
   const auto look = [&] {
-    const survey::Latitude latitude{!named_prefilters(options), options.constant_run == kAutomatic,
-                                    options.static_layer};
+    const survey::OpenChoices open{!named_prefilters(options), options.constant_run == kAutomatic,
+                                   options.static_layer};
     const Scene as_asked{scene.reference, scene.secondary, scene.mask, asked};
     return tbb::task_arena(execution.threads).execute([&] {
-      return survey::survey(as_asked, grid, range.first(), latitude);
+      return survey::survey(as_asked, grid, range.first(), open);
     });
   };
   survey::Findings near{asked};

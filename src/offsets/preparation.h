@@ -1,7 +1,7 @@
 // Settles how a pair is to be matched: what the options pin, and what a look at the images decides.
 #pragma once
 
-#include "offsets/search/range.h"
+#include "offsets/range/range.h"
 
 namespace subpix::offsets {
 
@@ -11,7 +11,7 @@ namespace subpix::offsets {
 
 /// Surveys the pair to complete the scene's matching, and decides where an open range is searched first.
 /// Returns the share of the progress that this took.
-double prepare(Scene& scene, Range& range, const Grid& grid, const OffsetsOptions& options,
+double prepare(Scene& scene, SearchRange& range, const Grid& grid, const OffsetsOptions& options,
                const Execution& execution, const Progress& progress);
 
 [[nodiscard]] OffsetsChoices choices_of(const Matching& matching, bool coarse_to_fine);

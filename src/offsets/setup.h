@@ -29,16 +29,16 @@ struct Window {
   int col;
   int shift_down;  ///< The middle of the search, in whole pixels.
   int shift_across;
-  Status status;  ///< Other than measured if the window is to be skipped.
+  Status status;  ///< The status is other than `measured` if the window is to be skipped.
 };
 
 /// The part of the matcher's work that is left to the caller's options and to the survey of the pair.
-struct Abilities {
+struct MatchFeatures {
   bool coherent = false;
   bool shapes = false;        ///< Windows that show deformation are refined with a shape.
   bool reversible = false;    ///< A trough counts as a peak, since contrast may be reversed.
   bool static_layer = false;  ///< Both images hold a pattern that matches at zero while the ground moves.
-  bool stripes = false;       ///< Both hold stripes along an axis, which no prefilter removes.
+  bool stripes = false;       ///< Both images hold stripes along an axis, which no prefilter removes.
 };
 
 struct Setup {
@@ -50,8 +50,8 @@ struct Setup {
   Thresholds thresholds;
   dsp::PeakKernel peak_kernel;
   bool moduli;  ///< The planes are moduli, of complex images or of gradients.
-  Abilities with;
-  float noise_grain = 1;  ///< Pixels that share their noise, once it has been smoothed.
+  MatchFeatures with;
+  float noise_grain = 1;  ///< The number of pixels that share their noise, once it has been smoothed.
 
   [[nodiscard]] constexpr Size lags() const { return {2 * search.rows + 1, 2 * search.cols + 1}; }
   [[nodiscard]] constexpr Size largest_chip() const {
@@ -65,10 +65,10 @@ struct Setup {
   }
 };
 
-/// What the fine planes hold, and so their correlation.
+/// The spectrum of the fine planes, and so of their correlation.
 [[nodiscard]] dsp::SignalModel fine_model(bool moduli);
 
-/// Pixels beyond a chip that refinement may read.
+/// Refinement may read this many pixels beyond a chip.
 inline constexpr Index kRefineMargin = (dsp::kPatchReach + 1) / 2;
 
 /// Setup::noise_grain for moduli, whose spectrum covers over twice the area that the pixels' does.

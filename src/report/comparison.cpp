@@ -75,7 +75,6 @@ class Comparer {
 
 /// The mean coherence of the boxes in each of `cells`, along its middle rows.
 void measure_coherence(const ImageSource& reference, const Layer& other, const Rect& cells, Map& map) {
-  using models::kCoherenceBox;
   const Index step = map.lattice.step.rows;
   const Pixel origin{std::llround(other.origin.row), std::llround(other.origin.col)};
   const Rect common =
@@ -93,7 +92,7 @@ void measure_coherence(const ImageSource& reference, const Layer& other, const R
       double count = 0;
       const Index end = std::min((j + 1) * step, band.end_col());
       for (Index col = std::max(j * step, band.col); col + kCoherenceBox <= end; col += kCoherenceBox) {
-        const double value = models::box_coherence(first, second, col - band.col);
+        const double value = box_coherence(first, second, col - band.col);
         if (std::isnan(value)) continue;
         sum += value;
         ++count;
@@ -106,7 +105,7 @@ void measure_coherence(const ImageSource& reference, const Layer& other, const R
 MapRef coherence_map(const char* name, const Layer& reference, const Layer& other, Sampler& sampler) {
   constexpr Index kCells = 60'000;
   const Size size = reference.size();
-  const Index step = round_up(reduction(size, sampler.affordable_pixels(kCells)), models::kCoherenceBox);
+  const Index step = round_up(reduction(size, sampler.affordable_pixels(kCells)), kCoherenceBox);
   const Size count = tiles_under(whole(size), {step, step}).size();
   Map map{
       name, "", {count, {(step - 1) / 2.0, (step - 1) / 2.0}, {step, step}}, std::vector(count.area(), NAN)};

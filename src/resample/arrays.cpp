@@ -1,10 +1,10 @@
 #include "resample/arrays.h"
 
 #include <fmt/core.h>
-#include <tbb/parallel_for.h>
 #include <tbb/task_arena.h>
 
 #include "core/gpu.h"
+#include "core/parallel.h"
 #include "core/resources.h"
 #include "subpix/error.h"
 
@@ -39,7 +39,7 @@ void run_oversample(const Batch<T>& in, int factor, const Kernel* kernel, T* out
   if (in.count < 1) throw InputError(fmt::format("a batch of {} images has no pixels", in.count));
   check_image_size("image", in.size);
   check_image_size("oversampled image", {in.size.rows * factor, in.size.cols * factor});
-  const resample::OversampleJob job{
+  const resample::Oversampling job{
       sample_type_of<T>(), memory, {in.data, in.size, in.count}, factor, kernel, out};
   dispatch(
       ImageView(in.data, in.size, memory), out, execution,
@@ -57,17 +57,17 @@ void sample(const Samples<T>& image, const Kernel& kernel, std::span<const Point
   if (image.pitch < image.cols)
     throw InputError(fmt::format("a pitch of {} cannot hold {} columns", image.pitch, image.cols));
   if (points.empty()) return;
-  const resample::PointJob job{sample_type_of<T>(),
-                               memory,
-                               {image.data, image.rows, image.cols, image.pitch},
-                               &kernel,
-                               points,
-                               carrier,
-                               out};
+  const resample::PointSampling job{sample_type_of<T>(),
+                                    memory,
+                                    {image.data, image.rows, image.cols, image.pitch},
+                                    &kernel,
+                                    points,
+                                    carrier,
+                                    out};
   dispatch(
       ImageView(image.data, size, memory), out, execution, [&](int device) { sample_on_gpu(job, device); },
       [&, view = kernel.view<Real>(), local = job.rounded_carrier<Real>()] {
-        tbb::parallel_for(std::size_t{0}, points.size(), [&](std::size_t k) {
+        parallel_for(std::ssize(points), [&](std::size_t k) {
           out[k] = interpolate(image, view, points[k].row, points[k].col, local);
         });
       });

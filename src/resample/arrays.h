@@ -5,7 +5,7 @@
 
 namespace subpix::resample {
 
-struct PointJob {
+struct PointSampling {
   SampleType type;
   Memory memory;
   Samples<void> image;
@@ -25,12 +25,12 @@ struct PointJob {
   }
 };
 
-struct OversampleJob {
+struct Oversampling {
   SampleType type;
   Memory memory;
   Batch<void> in;
   int factor;
-  const Kernel* kernel;  ///< Null for the FFT.
+  const Kernel* kernel;  ///< The kernel, or null to oversample by FFT.
   void* out;
 };
 
@@ -40,10 +40,10 @@ SUBPIX_HD Place<Real> oversampled_place(int index, int factor, int taps) {
   return place<Real>(index / factor, static_cast<double>(index % factor) / factor, taps);
 }
 
-/// On the threads of the current arena.
-void oversample_on_cpu(const OversampleJob& job);
+/// Oversamples on the threads of the current arena.
+void oversample_on_cpu(const Oversampling& job);
 
-void sample_on_gpu(const PointJob& job, int device);
-void oversample_on_gpu(const OversampleJob& job, int device);
+void sample_on_gpu(const PointSampling& job, int device);
+void oversample_on_gpu(const Oversampling& job, int device);
 
 }  // namespace subpix::resample

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "core/watch.h"
-#include "resample/job.h"
+#include "resample/setup.h"
 
 namespace subpix::resample {
 
@@ -26,11 +26,11 @@ class Backend {
 
   struct Layout {
     Index strip_rows;
-    int slots;  ///< Strips that may be under way at once.
+    int slots;  ///< The number of strips that may be under way at once.
   };
 
-  /// `memory` is in bytes; 0 sets no limit. Throws OptionError if it cannot hold one row.
-  virtual Layout begin(const Job& job, Index memory) = 0;
+  /// Prepares for a run. `memory` is in bytes; 0 sets no limit. Throws OptionError if it cannot hold one row.
+  virtual Layout begin(const Setup& setup, Index memory) = 0;
 
   /// Host memory for a slot's strip, packed.
   [[nodiscard]] virtual std::byte* staging(int slot) = 0;
@@ -39,7 +39,7 @@ class Backend {
   virtual Index compute(int slot, const Rect& strip, const Target& out, Watch& watch) = 0;
 };
 
-/// Rows of `row_bytes` that fit in `memory`, at most `wanted`. Throws OptionError if none does.
+/// The number of rows of `row_bytes` that fit in `memory`, at most `wanted`. Throws OptionError if none does.
 [[nodiscard]] Index rows_within(Index memory, Index row_bytes, Index wanted);
 
 [[nodiscard]] std::unique_ptr<Backend> cpu_backend(int threads);

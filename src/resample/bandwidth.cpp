@@ -1,13 +1,12 @@
 #include "resample/bandwidth.h"
 
-#include <tbb/parallel_for.h>
-
 #include <algorithm>
 #include <atomic>
 #include <cmath>
 #include <numbers>
 #include <numeric>
 
+#include "core/parallel.h"
 #include "core/rect.h"
 #include "dsp/cpu/spectrum.h"
 #include "dsp/kernels.h"
@@ -20,13 +19,10 @@ using dsp::cpu::PowerSpectrum;
 
 constexpr Index kPatchesPerSide = 4;
 
-// Where no line of any patch is complete. It is what radars fill.
-constexpr double kUsualBandwidth = 0.8;
-
 /// The bandwidth whose kernel errs least on this spectrum. A bandwidth below the signal's is the better
 /// choice where little power lies above it, and so no threshold has to say where the spectrum ends.
 double least_error(const PowerSpectrum& power, int taps) {
-  if (!(std::accumulate(power.begin(), power.end(), 0.0) > 0)) return kUsualBandwidth;
+  if (!(std::accumulate(power.begin(), power.end(), 0.0) > 0)) return Kernel::kUsualBandwidth;
   const std::vector<double> positions{taps / 2 - 0.5, taps / 2 - 0.75};
 
   // The error is a quadratic form in the weights, whose terms are the autocorrelation at quarter pixels.
@@ -39,7 +35,7 @@ double least_error(const PowerSpectrum& power, int taps) {
   }
   const auto at = [&](double lag) { return correlation[std::lround(4 * std::abs(lag))]; };
 
-  std::pair best{std::numeric_limits<double>::infinity(), kUsualBandwidth};
+  std::pair best{std::numeric_limits<double>::infinity(), Kernel::kUsualBandwidth};
   for (int percent = 50; percent <= 96; percent += 2) {
     const double bandwidth = percent / 100.0;
     const std::vector<double> weights =
@@ -66,9 +62,9 @@ Offset best_bandwidth(const ImageSource& image, int taps,
   const Size count{std::min(kPatchesPerSide, ceil_div(size.rows, patch.rows)),
                    std::min(kPatchesPerSide, ceil_div(size.cols, patch.cols))};
   std::vector<dsp::cpu::AxisSpectra> spectra(count.area());
-  // In order down the image, which is how compressed files are cheapest to read.
+  // Patches are taken in order down the image, which is how compressed files are cheapest to read.
   std::atomic<Index> next = 0;
-  tbb::parallel_for(Index{0}, count.area(), [&](Index /*turn*/) {
+  parallel_for(count.area(), [&](Index /*turn*/) {
     const auto [i, j] = std::div(next++, count.cols);
     const Rect area{(2 * i + 1) * (size.rows - patch.rows) / (2 * count.rows),
                     (2 * j + 1) * (size.cols - patch.cols) / (2 * count.cols), patch.rows, patch.cols};

@@ -1,13 +1,14 @@
 #include "resample/carrier_map.h"
 
 #include <tbb/enumerable_thread_specific.h>
-#include <tbb/parallel_for.h>
+#include <tbb/task_arena.h>
 
 #include <algorithm>
 #include <cmath>
 
 #include "core/gpu.h"
 #include "core/median.h"
+#include "core/parallel.h"
 #include "dsp/cpu/tile.h"
 #include "resample/backend.h"
 
@@ -17,17 +18,17 @@ namespace {
 // A carrier changes slowly with range, so at most this many columns of cells are measured.
 constexpr Index kMostColumns = 8;
 
-// Cycles. A smaller carrier costs a kernel less than the estimate's own noise would.
+// A carrier of fewer cycles than this costs a kernel less than the estimate's own noise would.
 constexpr float kNegligible = 0.012F;
 
-// Cycles by which a chirp may miss its prediction before a new burst is taken to begin.
+// A chirp may miss its prediction by this many cycles before a new burst is taken to begin.
 constexpr float kBurstBreak = 0.2F;
 
-using Row = std::vector<float>;  // empty where nothing was significant
+using Row = std::vector<float>;  // A row is empty where nothing was significant.
 
-struct Survey {
+struct CarrierSamples {
   std::vector<Index> columns;
-  std::vector<dsp::Carrier> found;  ///< Row by row.
+  std::vector<dsp::Carrier> found;  ///< The carriers of those columns, row by row.
   Index rows = 0;
 
   [[nodiscard]] std::span<const dsp::Carrier> row(Index i) const {
@@ -38,8 +39,8 @@ struct Survey {
   }
 };
 
-Survey survey(const ImageSource& image, Size cells) {
-  Survey s{{}, {}, cells.rows};
+CarrierSamples sample_carriers(const ImageSource& image, Size cells) {
+  CarrierSamples s{{}, {}, cells.rows};
   const Index stride = ceil_div(cells.cols, kMostColumns);
   const Index count = ceil_div(cells.cols, stride);
   for (Index k = 0; k < count; ++k) s.columns.push_back((cells.cols - 1) % stride / 2 + k * stride);
@@ -50,10 +51,10 @@ Survey survey(const ImageSource& image, Size cells) {
         carriers_on_device(*image.view(), {0, s.columns[0], cells.rows, count}, static_cast<int>(stride));
     return s;
   }
-  // In order down the image, which is how compressed files are cheapest to read.
+  // Cells are taken in order down the image, which is how compressed files are cheapest to read.
   tbb::enumerable_thread_specific<dsp::cpu::Tile> tiles;
   std::atomic<Index> next = 0;
-  tbb::parallel_for(Index{0}, Index{std::ssize(s.found)}, [&](Index /*turn*/) {
+  parallel_for(std::ssize(s.found), [&](Index /*turn*/) {
     const Index k = next++;
     const Rect support = dsp::carrier_support(k / count, s.columns[k % count], image.info().size);
     dsp::cpu::Tile& tile = tiles.local();
@@ -64,7 +65,7 @@ Survey survey(const ImageSource& image, Size cells) {
 }
 
 /// For each row, the median rate around it, if a fair share of the cells there show one.
-Row chirp_rates(const Survey& s) {
+Row chirp_rates(const CarrierSamples& s) {
   Row rates(s.rows);
   for (Index i = 0; i < s.rows; ++i) {
     Row near;
@@ -80,7 +81,8 @@ Row chirp_rates(const Survey& s) {
   return rates;
 }
 
-/// A cell with no significant frequency, such as calm water, takes its neighbour's.
+/// Unwraps one frequency along a row of cells. A cell with no significant frequency, such as calm water,
+/// takes its neighbour's.
 Row unwrapped_across(std::span<const dsp::Carrier> cells, float dsp::Carrier::*frequency) {
   const auto first =
       std::ranges::find_if(cells, [&](const dsp::Carrier& cell) { return cell.*frequency != 0; });
@@ -96,7 +98,7 @@ Row unwrapped_across(std::span<const dsp::Carrier> cells, float dsp::Carrier::*f
 
 /// Centres a run of rows on zero, and averages each cell with its neighbours. They are taken in opposite
 /// pairs, which leaves a trend as it is. `lead` is the change from the run's middle to its burst's.
-void settle(std::span<Row> run, float lead) {
+void centre_and_smooth(std::span<Row> run, float lead) {
   const float whole = std::round((median(Row(run.front())) + median(Row(run.back()))) / 2 + lead);
   const std::vector<Row> before(run.begin(), run.end());
   const Index cols = std::ssize(run.front());
@@ -115,8 +117,8 @@ void settle(std::span<Row> run, float lead) {
   }
 }
 
-/// One frequency of every cell surveyed; empty if it is negligible throughout.
-std::vector<Row> frequencies(const Survey& s, float dsp::Carrier::*frequency, const Row& rates) {
+/// One frequency of every cell sampled, or nothing if it is negligible throughout.
+std::vector<Row> frequencies(const CarrierSamples& s, float dsp::Carrier::*frequency, const Row& rates) {
   std::vector<Row> rows(s.rows);
   std::vector<Index> known;
   Row chirps = rates;
@@ -126,8 +128,8 @@ std::vector<Row> frequencies(const Survey& s, float dsp::Carrier::*frequency, co
   // Rows with nothing significant, such as sea, are taken as part of the nearest burst.
   Index burst = 0;
   const auto end_run = [&](Index last, Index burst_end) {
-    settle(std::span(rows).subspan(run, last + 1 - run),
-           usual_rate * (s.rows_between(run, burst) + s.rows_between(last, burst_end)) / 2);
+    centre_and_smooth(std::span(rows).subspan(run, last + 1 - run),
+                      usual_rate * (s.rows_between(run, burst) + s.rows_between(last, burst_end)) / 2);
     burst = burst_end + 1;
   };
   for (Index i = 0; i < s.rows; ++i) {
@@ -166,7 +168,7 @@ std::vector<Row> frequencies(const Survey& s, float dsp::Carrier::*frequency, co
   return rows;
 }
 
-/// Linear between the columns surveyed, and constant beyond them.
+/// The frequency at a column of cells. It is linear between the columns sampled, and constant beyond them.
 float at_column(const std::vector<Row>& rows, const std::vector<Index>& columns, Index i, Index column) {
   if (rows.empty()) return 0;
   const Index after = std::ranges::upper_bound(columns, column) - columns.begin();
@@ -181,7 +183,7 @@ float at_column(const std::vector<Row>& rows, const std::vector<Index>& columns,
 
 std::vector<CarrierCell> map_carriers(const ImageSource& image) {
   const Size cells = dsp::carrier_cells(whole(image.info().size), image.info().size).size();
-  Survey s = survey(image, cells);
+  CarrierSamples s = sample_carriers(image, cells);
   const Row rates = chirp_rates(s);
   // A cell that misses its neighbours' chirp has too few rows of data, and its frequency is not that of its
   // middle.

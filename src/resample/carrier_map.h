@@ -3,11 +3,11 @@
 
 #include <vector>
 
-#include "resample/job.h"
+#include "resample/setup.h"
 
 namespace subpix::resample {
 
-/// One for each of dsp's carrier cells, row by row; empty if the image is at baseband.
+/// Returns a carrier for each of dsp's carrier cells, row by row, or none if the image is at baseband.
 ///
 /// Each cell fixes its frequencies only modulo one cycle, and neighbours that chose differently would leave a
 /// jump in the output's phase. So the frequencies are unwrapped over the image, then centred on zero: a chirp

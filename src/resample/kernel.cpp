@@ -47,7 +47,7 @@ double position(int taps, double t) {
 /// The natural cubic spline through a 1 at `tap` and zeros at the others.
 double spline_weight(int taps, int tap, double t) {
   const auto value = [&](int k) { return k == tap ? 1.0 : 0.0; };
-  // The second derivatives, by the Thomas algorithm.
+  // The second derivatives are found by the Thomas algorithm.
   std::vector<double> bend(taps);
   std::vector<double> ratio(taps);
   for (int k = 1; k + 1 < taps; ++k) {

@@ -16,11 +16,11 @@ std::vector<dsp::Carrier> carriers_on_device(const ImageView& /*image*/, const R
   return {};
 }
 
-void sample_on_gpu(const PointJob& /*job*/, int device) {
+void sample_on_gpu(const PointSampling& /*job*/, int device) {
   gpu::require(device);
 }
 
-void oversample_on_gpu(const OversampleJob& /*job*/, int device) {
+void oversample_on_gpu(const Oversampling& /*job*/, int device) {
   gpu::require(device);
 }
 

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "resample/job.h"
+#include "resample/setup.h"
 
 namespace subpix::resample {
 

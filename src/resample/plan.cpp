@@ -15,25 +15,26 @@
 namespace subpix {
 namespace {
 
-using resample::Job;
+using resample::Setup;
 
 /// Adds the estimated carrier, which `cells` then holds.
-void estimate_carrier(const ImageSource& image, Job& job, std::vector<resample::CarrierCell>& cells) {
+void estimate_carrier(const ImageSource& image, Setup& setup, std::vector<resample::CarrierCell>& cells) {
   cells = resample::map_carriers(Normalised(image).image());
-  job.carriers.cells = cells.empty() ? nullptr : cells.data();
-  job.carriers.cells_across = static_cast<int>(ceil_div(job.secondary->info().size.cols, dsp::kCarrierCols));
-  job.cell_count = std::ssize(cells);
+  setup.carriers.cells = cells.empty() ? nullptr : cells.data();
+  setup.carriers.cells_across =
+      static_cast<int>(ceil_div(setup.secondary->info().size.cols, dsp::kCarrierCols));
+  setup.cell_count = std::ssize(cells);
 }
 
-LocalCarrier<double> carrier_at(const Job& job, Pixel pixel) {
-  resample::Carriers carriers = job.carriers;
+LocalCarrier<double> carrier_at(const Setup& setup, Pixel pixel) {
+  resample::Carriers carriers = setup.carriers;
   dsp::cpu::Tile tile;
-  if (job.doppler != nullptr) {
-    tile.load(*job.doppler, {pixel.row, pixel.col, 1, 1});
+  if (setup.doppler != nullptr) {
+    tile.load(*setup.doppler, {pixel.row, pixel.col, 1, 1});
     carriers.raster = {tile.real().data, 1, tile.real().area};
   }
-  const auto t = whole_t<double>(job.geometry.down.taps);
-  return carriers.at<double>(job.geometry, {static_cast<int>(pixel.row), t},
+  const auto t = whole_t<double>(setup.geometry.down.taps);
+  return carriers.at<double>(setup.geometry, {static_cast<int>(pixel.row), t},
                              {static_cast<int>(pixel.col), t});
 }
 
@@ -50,9 +51,9 @@ Index count_missing(const ImageSource& image, Watch& watch) {
   return missing;
 }
 
-Offset bandwidth_of(const Job& job) {
-  return resample::best_bandwidth(Normalised(*job.secondary).image(), job.geometry.down.taps,
-                                  [&](Pixel pixel) { return carrier_at(job, pixel); });
+Offset bandwidth_of(const Setup& setup) {
+  return resample::best_bandwidth(Normalised(*setup.secondary).image(), setup.geometry.down.taps,
+                                  [&](Pixel pixel) { return carrier_at(setup, pixel); });
 }
 
 }  // namespace
@@ -65,13 +66,13 @@ SampleType resampled_type(SampleType input) {
 Offset estimate_bandwidth(const ImageSource& image, int taps, const Execution& execution) {
   const Size size = image.info().size;
   check_image_size("image", size);
-  Job job{};
-  job.secondary = &image;
-  job.geometry = resample::geometry({}, size, size, Kernel({.taps = taps}).taps());
+  Setup setup{};
+  setup.secondary = &image;
+  setup.geometry = resample::geometry({}, size, size, Kernel({.taps = taps}).taps());
   return tbb::task_arena(checked(execution).threads).execute([&] {
     std::vector<resample::CarrierCell> cells;
-    if (is_complex(image.info().type)) estimate_carrier(image, job, cells);
-    return bandwidth_of(job);
+    if (is_complex(image.info().type)) estimate_carrier(image, setup, cells);
+    return bandwidth_of(setup);
   });
 }
 
@@ -89,20 +90,20 @@ class ResamplePlan::Impl {
     execution_ = checked(execution);
   }
 
-  /// Either `sink` or `array` is set.
+  /// Exactly one of `sink` and `array` is not null.
   ResampleSummary run(const ImageSource& secondary, const Warp& warp, ImageSink* sink,
                       const OutputView* array, const ResampleExtras& extras) {
     const Clock::time_point start = Clock::now();
-    Job job = describe(secondary, warp, extras);
-    if (array != nullptr) check_array(array->image().info(), job.type);
+    Setup setup = describe(secondary, warp, extras);
+    if (array != nullptr) check_array(array->image().info(), setup.type);
     use(choose_device(
-        execution_, core_seconds(job),
-        {&secondary, warp.down, warp.across, job.doppler, array != nullptr ? &array->image() : nullptr}));
+        execution_, core_seconds(setup),
+        {&secondary, warp.down, warp.across, setup.doppler, array != nullptr ? &array->image() : nullptr}));
 
     ResampleSummary summary;
-    tbb::task_arena(execution_.threads).execute([&] { study(job, extras, summary); });
+    tbb::task_arena(execution_.threads).execute([&] { estimate_from_data(setup, extras, summary); });
     summary.missing = backend_.run(
-        [&](resample::Backend& /*backend*/) { return stream(job, sink, array, extras.progress); });
+        [&](resample::Backend& /*backend*/) { return stream(setup, sink, array, extras.progress); });
     summary.taps = down_.taps();
     summary.device = backend_.device();
     summary.threads = execution_.threads;
@@ -124,55 +125,56 @@ class ResamplePlan::Impl {
     if (info.type != type) throw InputError("the output array's type is not resampled_type() of the image's");
   }
 
-  [[nodiscard]] Job describe(const ImageSource& secondary, const Warp& warp,
-                             const ResampleExtras& extras) const {
+  [[nodiscard]] Setup describe(const ImageSource& secondary, const Warp& warp,
+                               const ResampleExtras& extras) const {
     const Size size = secondary.info().size;
     check_image_size("secondary", size);
-    Job job{};
-    job.secondary = &secondary;
-    job.offsets_down = warp.down;
-    job.offsets_across = warp.across;
-    job.output = output_;
-    job.type = resampled_type(secondary.info().type);
-    job.geometry = resample::geometry(warp, output_, size, down_.taps());
-    job.kernel_down = &down_;
-    job.kernel_across = &across_;
-    if (!is_complex(job.type)) return job;
+    Setup setup{};
+    setup.secondary = &secondary;
+    setup.offsets_down = warp.down;
+    setup.offsets_across = warp.across;
+    setup.output = output_;
+    setup.type = resampled_type(secondary.info().type);
+    setup.geometry = resample::geometry(warp, output_, size, down_.taps());
+    setup.kernel_down = &down_;
+    setup.kernel_across = &across_;
+    if (!is_complex(setup.type)) return setup;
 
-    job.doppler = extras.doppler;
-    if (job.doppler != nullptr) check_companion("doppler", *job.doppler, "secondary", size);
+    setup.doppler = extras.doppler;
+    if (setup.doppler != nullptr) check_companion("doppler", *setup.doppler, "secondary", size);
     if (const ImageSource* other = extras.carrier_from;
         other != nullptr && (other->info().size != size || !is_complex(other->info().type)))
       throw InputError("the image that gives the carrier must be complex, and of the secondary's size");
-    job.carriers.doppler = options_.doppler.value_or(0) / options_.line_rate;
-    job.carriers.raster_scale = 1 / options_.line_rate;
-    job.carriers.polynomials = polynomials_.data();
-    job.carriers.polynomial_count = static_cast<int>(polynomials_.size());
-    job.fringe = resample::fringe(options_);
-    return job;
+    setup.carriers.doppler = options_.doppler.value_or(0) / options_.line_rate;
+    setup.carriers.raster_scale = 1 / options_.line_rate;
+    setup.carriers.polynomials = polynomials_.data();
+    setup.carriers.polynomial_count = static_cast<int>(polynomials_.size());
+    setup.fringe = resample::fringe(options_);
+    return setup;
   }
 
   /// Finds in the data what was not given.
-  void study(Job& job, const ResampleExtras& extras, ResampleSummary& summary) {
-    if (is_complex(job.type)) {
+  void estimate_from_data(Setup& setup, const ResampleExtras& extras, ResampleSummary& summary) {
+    if (is_complex(setup.type)) {
       // The nearest sample is expected to come back unchanged.
-      summary.carrier_estimated = !options_.doppler && job.doppler == nullptr && polynomials_.empty() &&
+      summary.carrier_estimated = !options_.doppler && setup.doppler == nullptr && polynomials_.empty() &&
                                   options_.kernel.type != KernelType::nearest;
       if (summary.carrier_estimated)
-        estimate_carrier(extras.carrier_from != nullptr ? *extras.carrier_from : *job.secondary, job, cells_);
-      const Size size = job.secondary->info().size;
-      summary.carrier = carrier_at(job, {size.rows / 2, size.cols / 2});
+        estimate_carrier(extras.carrier_from != nullptr ? *extras.carrier_from : *setup.secondary, setup,
+                         cells_);
+      const Size size = setup.secondary->info().size;
+      summary.carrier = carrier_at(setup, {size.rows / 2, size.cols / 2});
     }
     if (options_.kernel.type != KernelType::optimal) return;
-    summary.bandwidth = options_.bandwidth ? *options_.bandwidth : bandwidth_of(job);
+    summary.bandwidth = options_.bandwidth ? *options_.bandwidth : bandwidth_of(setup);
     if (!options_.bandwidth) design(*summary.bandwidth);
   }
 
   /// Roughly what a GPU would save one CPU core, which must still read and write the images.
-  [[nodiscard]] double core_seconds(const Job& job) const {
+  [[nodiscard]] double core_seconds(const Setup& setup) const {
     constexpr double kNanosecondsPerTapByte = 0.02;
     return 1e-9 * kNanosecondsPerTapByte * static_cast<double>(output_.area()) * down_.taps() * down_.taps() *
-           static_cast<double>(sample_bytes(job.type));
+           static_cast<double>(sample_bytes(setup.type));
   }
 
   void use(Device device) {
@@ -182,8 +184,8 @@ class ResamplePlan::Impl {
     });
   }
 
-  Index stream(const Job& job, ImageSink* sink, const OutputView* array, const Progress& progress) {
-    const resample::Backend::Layout layout = backend_->begin(job, execution_.memory);
+  Index stream(const Setup& setup, ImageSink* sink, const OutputView* array, const Progress& progress) {
+    const resample::Backend::Layout layout = backend_->begin(setup, execution_.memory);
     std::vector<Rect> strips(layout.slots);
     Watch watch(progress, output_.area());
     const ImageSource* kept = sink != nullptr ? sink->kept() : nullptr;
@@ -198,10 +200,10 @@ class ResamplePlan::Impl {
     const auto work = [&](int slot) {
       const Rect& strip = strips[slot];
       const resample::Target out =
-          array != nullptr
-              ? resample::Target{static_cast<std::byte*>(array->at({strip.row, 0})),
-                                 array->image().row_bytes(), array->image().memory()}
-              : resample::Target{backend_->staging(slot), strip.cols * sample_bytes(job.type), Memory::host};
+          array != nullptr ? resample::Target{static_cast<std::byte*>(array->at({strip.row, 0})),
+                                              array->image().row_bytes(), array->image().memory()}
+                           : resample::Target{backend_->staging(slot), strip.cols * sample_bytes(setup.type),
+                                              Memory::host};
       missing += backend_->compute(slot, strip, out, watch);
     };
     const auto end = [&](int slot) {

@@ -15,7 +15,8 @@ namespace subpix::test {
 struct Backend {
   std::string name;
   Device::Kind kind;
-  std::int64_t simd_target = 0;  ///< Highway's; 0 leaves the choice to the library.
+  /// Highway's number for the instruction set. Zero leaves the choice to the library.
+  std::int64_t simd_target = 0;
 
   friend std::ostream& operator<<(std::ostream& out, const Backend& backend) { return out << backend.name; }
 };

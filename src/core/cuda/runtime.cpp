@@ -1,7 +1,6 @@
 #include "core/cuda/runtime.h"
 
 #include <fmt/core.h>
-#include <tbb/parallel_for.h>
 #include <tbb/task_arena.h>
 
 #include <atomic>
@@ -11,6 +10,7 @@
 #include "core/buffer.h"
 #include "core/cuda/probe.h"
 #include "core/gpu.h"
+#include "core/parallel.h"
 #include "core/rect.h"
 #include "subpix/error.h"
 #include "subpix/stream_order.h"
@@ -88,8 +88,8 @@ Allocation allocate_pinned(Index bytes) {
   if (!memory) throw std::bad_alloc();
   prefer_huge_pages(memory.get(), bytes);
   tbb::this_task_arena::isolate([&] {
-    tbb::parallel_for(Index{0}, bytes, kHugePage,
-                      [&](Index at) { std::memset(memory.get() + at, 0, kHugePage); });
+    parallel_for(bytes / kHugePage,
+                 [&](Index page) { std::memset(memory.get() + page * kHugePage, 0, kHugePage); });
   });
   check(cudaHostRegister(memory.get(), bytes, cudaHostRegisterDefault), "pinning host memory");
   return {memory.release(), [](void* pinned) {

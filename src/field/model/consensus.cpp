@@ -24,8 +24,8 @@ constexpr double kFaultShare = 0.85;
 
 /// Where a piece lies, seen from a plane.
 struct Level {
-  Vector height;  ///< Its windows' median residual, in pixels.
-  bool agrees;    ///< Most of its windows lie on the plane.
+  Vector height;  ///< The median residual of the piece's windows, in pixels.
+  bool agrees;    ///< Most of the piece's windows lie on the plane.
 };
 
 Level level_of(const Piece& piece, const Observations& all, const Polynomial& plane) {

@@ -12,7 +12,7 @@ namespace subpix::models {
 /// This many independent windows confirm each other. Two can agree by chance.
 inline constexpr Index kSeveral = 3;
 
-/// Windows are named by their place in the field, which must outlive this.
+/// Windows are named by their place in the field, which must outlive this object.
 class Footprints {
  public:
   /// `sizes` has the window's size for each value of Match::window. It may be empty, or short: the

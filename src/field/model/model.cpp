@@ -1,20 +1,19 @@
 // Fits the models, and chooses among them by generalised cross-validation.
 #include <fmt/core.h>
-#include <tbb/parallel_for.h>
 
-#include <Eigen/Geometry>
 #include <algorithm>
 #include <array>
 #include <cmath>
 
+#include "core/parallel.h"
 #include "core/rect.h"
 #include "core/resources.h"
 #include "core/watch.h"
-#include "field/model/blips.h"
 #include "field/model/consensus.h"
 #include "field/model/model.h"
 #include "field/model/polynomial.h"
 #include "field/model/sheet.h"
+#include "field/model/slight_outliers.h"
 #include "field/model/support.h"
 #include "field/neighbours.h"
 
@@ -28,32 +27,36 @@ constexpr double kBetterShare = 0.95;
 // Beyond this degree, polynomials swing wide outside the data, and a rubbersheet serves better.
 constexpr int kMostAutomaticDegree = 3;
 
-// Of the grid. With less of it measured, a curved polynomial is not chosen, since it would swing wide too.
+// With less than this share of the grid measured, a curved polynomial is not chosen, since it would swing
+// wide too.
 constexpr double kCurvedCoverage = 0.9;
 
 struct Surface {
   Polynomial trend;
   std::vector<Sheet> sheets{};
   std::size_t depth = 0;  ///< The sheets that apply everywhere. Finer ones apply only where they stand out.
-  Eigen::AlignedBox2d reach{};  ///< Beyond this, the sheets keep their value at its edge.
-  Vector least_gain{0, 0};      ///< What the finer sheets had to explain. See Sheet.
+  /// The corners of a box, beyond which the sheets keep their value at its edge.
+  Vector low = Vector::Constant(INFINITY);
+  Vector high = Vector::Constant(-INFINITY);
+  Vector least_gain{0, 0};  ///< What the finer sheets had to explain. See Sheet.
 
   [[nodiscard]] Vector at(const Vector& position) const {
     Vector sum = trend.at(position);
-    for (const Sheet& sheet : sheets) sum += sheet.at(position.cwiseMax(reach.min()).cwiseMin(reach.max()));
+    for (const Sheet& sheet : sheets) sum += sheet.at(position.cwiseMax(low).cwiseMin(high));
     return sum;
   }
 };
 
 std::vector<Vector> residuals(const Surface& surface, const Observations& from) {
   std::vector<Vector> left(from.kept.size());
-  tbb::parallel_for(std::size_t{0}, left.size(),
-                    [&](std::size_t k) { left[k] = from.kept[k].offset - surface.at(from.kept[k].at); });
+  parallel_for(std::ssize(left),
+               [&](std::size_t k) { left[k] = from.kept[k].offset - surface.at(from.kept[k].at); });
   return left;
 }
 
-/// The fit's own trust follows the scatter, so it would keep every window of a model that fits nothing, and
-/// drop good ones from a model that fits very well.
+/// The observations that lie near enough to the surface to count as inliers. The fit's own weights follow the
+/// scatter, so they would keep every window of a model that fits nothing, and drop good ones from a model
+/// that fits very well.
 std::vector<Observation> near_to(const Surface& surface, Observations all) {
   const std::vector<Vector> left = residuals(surface, all);
   std::size_t count = 0;
@@ -76,7 +79,7 @@ class Fitter {
         reference_(reference),
         step_(grid.step.rows, grid.step.cols),
         window_(footprints.usual().cwiseMax(step_)) {
-    all_ = cull(measured_, residuals(polynomial(1), measured_), grid_, offsets::kScatterFloor, INFINITY);
+    all_ = cull(measured_, residuals(polynomial(1), measured_), grid_, kScatterFloor, INFINITY);
   }
 
   [[nodiscard]] std::span<const Observation> kept() const { return all_.kept; }
@@ -86,18 +89,19 @@ class Fitter {
     return {Polynomial(all_, reference_, degree)};
   }
 
-  /// Whatever its neighbours confirm is motion, however far it lies from the rest of the scene.
+  /// Fits a rubbersheet. It takes as motion whatever neighbouring windows confirm, however far it lies from
+  /// the rest of the scene.
   [[nodiscard]] Surface rubbersheet() {
     const Surface trend = polynomial(1);
     weigh(trend);
-    probe();
+    measure_absorption();
     // Against a first sheet, the test can be as strict as the noise allows, and may take windows back. It
     // stays lenient on smooth relief, whose crests that sheet falls short of.
     for (Observation& own : measured_.kept)
       own.smooth = own.smooth && (own.offset - trend.at(own.at)).norm() > near_enough(0);
     const double floor = 2 * std::sqrt(all_.usual_variance.maxCoeff());
     Observations closer = cull(measured_, residuals(detailed(layered(trend)), measured_), grid_, floor,
-                               std::max<double>(floor, offsets::kScatterFloor));
+                               std::max<double>(floor, kScatterFloor));
     if (!closer.kept.empty()) all_ = std::move(closer);
     weigh(trend);
     return detailed(layered(trend));
@@ -123,7 +127,7 @@ class Fitter {
     for (const Index k : training) some.kept.push_back(all_.kept[k]);
     int degree = like.trend.degree();
     while (term_count(degree) > std::ssize(training)) --degree;
-    Surface surface{Polynomial(some, reference_, degree), {}, like.depth, like.reach};
+    Surface surface{Polynomial(some, reference_, degree), {}, like.depth, like.low, like.high};
     if (like.sheets.empty()) return surface;
     std::vector<Vector> weights;
     for (const Index k : training) weights.push_back(weights_[k]);
@@ -133,20 +137,19 @@ class Fitter {
       const Vector least_gain = surface.sheets.size() < like.depth ? Vector(0, 0) : like.least_gain;
       const Sheet& sheet =
           surface.sheets.emplace_back(reference_, layer.spacing(), some.kept, left, weights, least_gain);
-      tbb::parallel_for(std::size_t{0}, left.size(),
-                        [&](std::size_t k) { left[k] -= sheet.at(some.kept[k].at); });
+      parallel_for(std::ssize(left), [&](std::size_t k) { left[k] -= sheet.at(some.kept[k].at); });
     }
     return surface;
   }
 
   void describe(const Surface& surface, Model& model) const {
     const std::vector<Vector> left = residuals(surface, all_);
-    const Trust trust(all_, left);
+    const RobustWeights robust(all_, left);
     Index fitted = 0;
     Vector squares = Vector::Zero();
     Vector variances = Vector::Zero();
     for (std::size_t k = 0; k < left.size(); ++k) {
-      if ((surface.sheets.empty() ? trust.weight(all_.kept[k], left[k]) : weights_[k].sum()) == 0) continue;
+      if ((surface.sheets.empty() ? robust.weight(all_.kept[k], left[k]) : weights_[k].sum()) == 0) continue;
       ++fitted;
       squares += left[k].cwiseAbs2();
       variances += all_.kept[k].covariance.diagonal();
@@ -160,15 +163,16 @@ class Fitter {
   }
 
  private:
-  /// A lone window could bend a sheet as it liked, so it counts only if it agrees with the trend.
+  /// Sets the weights for fitting sheets. A lone window could bend a sheet as it liked, so it counts only if
+  /// it agrees with the trend.
   void weigh(const Surface& trend) {
     const std::vector<Vector> left = residuals(trend, all_);
-    const Trust trust(all_, left);
+    const RobustWeights robust(all_, left);
     const Vector& usual = all_.usual_variance;
     weights_.clear();
     for (std::size_t k = 0; k < left.size(); ++k) {
       const Observation& own = all_.kept[k];
-      const double share = own.confirmed ? 1 : trust.weight(own, left[k]);
+      const double share = own.confirmed ? 1 : robust.weight(own, left[k]);
       weights_.emplace_back(share * (1.5 * usual).cwiseQuotient(own.covariance.diagonal() + 0.5 * usual));
     }
   }
@@ -180,9 +184,10 @@ class Fitter {
         static_cast<double>(term_count(surface.trend.degree()) * (surface.sheets.empty() ? 1 : 2));
     const auto windows = static_cast<double>(left.size());
     if (terms > 1 && terms >= windows) return std::numeric_limits<double>::infinity();
-    // Half as much again, since a chance improvement by a few terms is common.
+    // The terms count half as much again, since a chance improvement by a few terms is common.
     const double x = 1.5 * terms / std::max(windows * step_.prod() / window_.prod(), 1.0);
-    double inflation = 1 + x + x * x;  // 1 / (1 - x), but finite, so that a small grid can still show a slope
+    // This is near 1 / (1 - x) but finite, so that a small grid can still show a slope.
+    double inflation = 1 + x + x * x;
     if (!surface.sheets.empty())
       inflation = std::max(inflation, 1 / std::max(1 - absorbed_[surface.depth - 1], 0.01));
     double sum = 0;
@@ -193,11 +198,12 @@ class Fitter {
 
   [[nodiscard]] double risk(const Surface& surface) const { return risk(surface, residuals(surface, all_)); }
 
-  /// A needless sheet costs far more than a needless term, above all at the edges, so it needs more evidence.
+  /// Whether the sheet is to be preferred. A needless sheet costs far more than a needless term, above all at
+  /// the edges, so it needs more evidence.
   [[nodiscard]] bool beats(const Surface& sheet, const Surface& rigid) const {
     std::vector<Vector> own = residuals(sheet, all_);
     std::vector<Vector> other = residuals(rigid, all_);
-    const std::vector<bool> excused = blips(all_, other, grid_, footprints_);
+    const std::vector<bool> excused = slight_outliers(all_, other, grid_, footprints_);
     for (std::size_t k = 0; k < own.size(); ++k) {
       if (excused[k]) own[k] = other[k] = Vector::Zero();
     }
@@ -209,7 +215,8 @@ class Fitter {
     return risk(sheet, own) * std::exp(3 * doubt) < kBetterShare * risk(rigid, other);
   }
 
-  /// From the whole image down to half a window, which is the finest that windows resolve.
+  /// The layers' knot spacings, from the whole image down to half a window, which is the finest that windows
+  /// resolve.
   [[nodiscard]] std::vector<Vector> spacings() const {
     std::vector<Vector> all{(footprints_.nominal() / 2).cwiseMax(step_)};
     while (Vector(reference_.rows, reference_.cols).cwiseQuotient(all.front()).maxCoeff() >= 2)
@@ -217,18 +224,17 @@ class Fitter {
     return all;
   }
 
-  /// Fits a layer to `left`, and takes it from that.
-  [[nodiscard]] Sheet peel(const Vector& spacing, std::vector<Vector>& left,
-                           const Vector& least_gain = {0, 0}) const {
+  /// Fits a layer to `left`, and subtracts the layer from it.
+  [[nodiscard]] Sheet fit_layer(const Vector& spacing, std::vector<Vector>& left,
+                                const Vector& least_gain = {0, 0}) const {
     watch_.advance(0);
     Sheet sheet(reference_, spacing, all_.kept, left, weights_, least_gain);
-    tbb::parallel_for(std::size_t{0}, left.size(),
-                      [&](std::size_t k) { left[k] -= sheet.at(all_.kept[k].at); });
+    parallel_for(std::ssize(left), [&](std::size_t k) { left[k] -= sheet.at(all_.kept[k].at); });
     return sheet;
   }
 
   /// Measures how much of the noise each depth of layers follows, by fitting them to noise alone.
-  void probe() {
+  void measure_absorption() {
     Grid usual = grid_;
     usual.window = {static_cast<Index>(window_[0]), static_cast<Index>(window_[1])};
     const std::vector<Vector> noise = shared_noise(all_.kept, usual);
@@ -240,7 +246,7 @@ class Fitter {
     };
     const double whole = overlap();
     for (const Vector& spacing : spacings()) {
-      static_cast<void>(peel(spacing, left));
+      static_cast<void>(fit_layer(spacing, left));
       absorbed_.push_back(1 - overlap() / whole);
     }
   }
@@ -248,10 +254,13 @@ class Fitter {
   /// Adds the layers that help.
   [[nodiscard]] Surface layered(Surface surface) const {
     std::vector<Vector> left = residuals(surface, all_);
-    for (const Observation& own : all_.kept) surface.reach.extend(own.at - window_).extend(own.at + window_);
+    for (const Observation& own : all_.kept) {
+      surface.low = surface.low.cwiseMin(own.at - window_);
+      surface.high = surface.high.cwiseMax(own.at + window_);
+    }
     std::pair best{std::numeric_limits<double>::infinity(), std::size_t{1}};
     for (const Vector& spacing : spacings()) {
-      surface.sheets.push_back(peel(spacing, left));
+      surface.sheets.push_back(fit_layer(spacing, left));
       surface.depth = surface.sheets.size();
       const double own = risk(surface, left);
       if (own < kBetterShare * best.first) best = {own, surface.sheets.size()};
@@ -263,29 +272,31 @@ class Fitter {
 
   /// Adds the finer layers where they explain far more than noise could, as for a landslide in a quiet scene.
   [[nodiscard]] Surface detailed(Surface surface) const {
-    constexpr double kLeastGain = 8;  // variances, for windows that overlap by half; noise gives about 1.5
+    // The unit is variances, for windows that overlap by half. Noise gives about 1.5.
+    constexpr double kLeastGain = 8;
     std::vector<Vector> left = residuals(surface, all_);
-    const Vector noise = Trust(all_, left).usual_variance();
+    const Vector noise = RobustWeights(all_, left).usual_variance();
     const std::vector<Vector> all = spacings();
     surface.least_gain = kLeastGain * std::max(window_.prod() / step_.prod() / 4, 1.0) * noise;
     for (std::size_t k = surface.depth; k < all.size(); ++k)
-      surface.sheets.push_back(peel(all[k], left, surface.least_gain));
+      surface.sheets.push_back(fit_layer(all[k], left, surface.least_gain));
     return surface;
   }
 
   Watch& watch_;
-  Observations measured_;  ///< Those in pieces that may be followed.
-  Observations all_;       ///< Those not culled.
+  Observations measured_;  ///< The observations in pieces that may be followed.
+  Observations all_;       ///< The observations that were not culled.
   Grid grid_;
   const Footprints& footprints_;
   Size reference_;
   Vector step_;
-  Vector window_;                 ///< The usual size, and at least the step.
-  std::vector<Vector> weights_;   ///< The rubbersheet's, by which all models are compared.
-  std::vector<double> absorbed_;  ///< For each number of layers, from 1.
+  Vector window_;                ///< The usual size of a window, but at least the step.
+  std::vector<Vector> weights_;  ///< The rubbersheet's weights, by which all models are compared.
+  /// The share of the noise that each number of layers follows, from 1 layer up.
+  std::vector<double> absorbed_;
 };
 
-/// On a lattice fine enough for bilinear interpolation to stand in for the surface.
+/// Samples the surface on a lattice fine enough for bilinear interpolation to stand in for it.
 Field tabulated(const Surface& surface, Size reference) {
   constexpr Index kIntervals = 256;
   const auto step = [&](Index length, int axis) {
@@ -298,7 +309,7 @@ Field tabulated(const Surface& surface, Size reference) {
   const Size count{ceil_div(reference.rows - 1, steps.rows) + 1,
                    ceil_div(reference.cols - 1, steps.cols) + 1};
   Field field{{count, {0, 0}, steps, {1, 1}}, std::vector<Match>(count.area())};
-  tbb::parallel_for(Index{0}, count.area(), [&](Index k) {
+  parallel_for(count.area(), [&](Index k) {
     const Vector offset = surface.at(Vector(k / count.cols * steps.rows, k % count.cols * steps.cols));
     field.matches[k] = {.down = static_cast<float>(offset[0]), .across = static_cast<float>(offset[1])};
   });

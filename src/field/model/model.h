@@ -5,10 +5,11 @@
 
 namespace subpix::models {
 
-/// Throws OptionError.
+/// Throws OptionError if an option is out of range.
 void check(const ModelOptions& options);
 
-/// As fit_model, given the size of window for each value of Match::window. `progress` can cancel it.
+/// Does what fit_model() does, given the size of window for each value of Match::window. `progress` can
+/// cancel it.
 [[nodiscard]] Model fit(const Field& field, Size reference, const ModelOptions& options,
                         std::span<const Size> windows, const Progress& progress);
 

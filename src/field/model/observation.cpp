@@ -9,7 +9,7 @@
 
 #include "core/median.h"
 #include "core/rect.h"
-#include "field/collector.h"
+
 #include "field/neighbours.h"
 #include "subpix/coregister.h"
 
@@ -22,13 +22,6 @@ constexpr double kOutlierThreshold = 3;
 constexpr double kTellingShare = 0.05;
 constexpr Index kTellingConfirmed = 10;
 constexpr Index kWindowsPerTerm = 3;
-
-Field filtered(const Field& field, offsets::NeighbourRule rule) {
-  Field out{field.grid, {}};
-  offsets::Collector collector(out);
-  offsets::NeighbourFilter(field.grid, std::move(rule), collector).write(0, field.matches);
-  return out;
-}
 
 }  // namespace
 
@@ -85,12 +78,12 @@ Observations cull(const Observations& all, std::span<const Vector> residuals, co
     field.matches[all.kept[k].window] = {static_cast<float>(residuals[k][0]),
                                          static_cast<float>(residuals[k][1])};
   const Field lenient =
-      filtered(field, offsets::reject_outliers(kOutlierThreshold, static_cast<float>(smooth_floor)));
-  field = filtered(field, offsets::reject_outliers(kOutlierThreshold, static_cast<float>(floor)));
+      filtered_by_neighbours(field, reject_outliers(kOutlierThreshold, static_cast<float>(smooth_floor)));
+  field = filtered_by_neighbours(field, reject_outliers(kOutlierThreshold, static_cast<float>(floor)));
   for (const Observation& own : all.kept) {
     if (own.smooth) field.matches[own.window] = lenient.matches[own.window];
   }
-  const Field crowded = filtered(field, offsets::reject_loners());
+  const Field crowded = filtered_by_neighbours(field, reject_loners());
   Observations some{{}, all.usual_variance};
   for (const Observation& observation : all.kept) {
     if (field.matches[observation.window].status != Status::measured) continue;
@@ -133,8 +126,9 @@ std::vector<Vector> shared_noise(std::span<const Observation> observations, cons
   return noise;
 }
 
-Trust::Trust(const Observations& all, std::span<const Vector> residuals) : usual_(all.usual_variance) {
-  constexpr double kMedianSquare = 0.455;  // of a unit normal variable
+RobustWeights::RobustWeights(const Observations& all, std::span<const Vector> residuals)
+    : usual_(all.usual_variance) {
+  constexpr double kMedianSquare = 0.455;  // This is the median square of a unit normal variable.
   // Variances are themselves estimates, so one that is small by luck must not rule the fit.
   constexpr double kLeastShare = 0.25;
   std::vector<double> squares(residuals.size());
@@ -145,12 +139,12 @@ Trust::Trust(const Observations& all, std::span<const Vector> residuals) : usual
   }
 }
 
-double Trust::distance(const Observation& observation, const Vector& residual) const {
+double RobustWeights::distance(const Observation& observation, const Vector& residual) const {
   return std::sqrt(residual.dot(covariance(observation).inverse() * residual));
 }
 
-double Trust::weight(const Observation& observation, const Vector& residual) const {
-  constexpr double kCutOff = 5.1;  // 95% efficient on two normal axes
+double RobustWeights::weight(const Observation& observation, const Vector& residual) const {
+  constexpr double kCutOff = 5.1;  // This is 95% efficient on two normal axes.
   const double share = distance(observation, residual) / kCutOff;
   return share < 1 ? std::pow(1 - share * share, 2) : 0;
 }

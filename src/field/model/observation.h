@@ -9,14 +9,14 @@
 
 namespace subpix::models {
 
-using Vector = Eigen::Vector2d;  ///< (down, across).
+using Vector = Eigen::Vector2d;  ///< The components are down and across.
 
 struct Observation {
   Vector at;  ///< The window's centre.
   Vector offset;
   Eigen::Matrix2d covariance;
-  Index window;         ///< Its place in the field.
-  bool confirmed;       ///< It has enough neighbours, and agrees with them.
+  Index window;         ///< The window's index in the field.
+  bool confirmed;       ///< The window has enough neighbours, and agrees with them.
   bool smooth = false;  ///< The motion is continuous all around it, however steep.
 };
 
@@ -41,9 +41,9 @@ constexpr bool found_a_match(Status status) {
 /// Every measured window. Throws NoAlignment if there is none.
 [[nodiscard]] Observations observe(const Field& field);
 
-/// Leaves out those whose residuals from some model fail the normalised median test, with this floor in
-/// pixels. Testing the offsets themselves would fault every window on the edge of a steep slope. Smooth
-/// windows stay unless they fail with `smooth_floor` too.
+/// Leaves out the observations whose residuals from some model fail the normalised median test, with this
+/// floor in pixels. Testing the offsets themselves would fault every window on the edge of a steep slope.
+/// Smooth windows stay unless they fail with `smooth_floor` too.
 [[nodiscard]] Observations cull(const Observations& all, std::span<const Vector> residuals, const Grid& grid,
                                 double floor, double smooth_floor);
 
@@ -53,21 +53,21 @@ void require_enough(const Field& field, std::span<const Observation> kept, Index
 /// The share of the grid that has an observation in the same patch of two windows by two.
 [[nodiscard]] double coverage(std::span<const Observation> observations, const Grid& grid);
 
-/// Errors such as the windows would have: any two share as much of theirs as of their pixels. Always the
-/// same.
+/// Simulates errors such as the windows would have: any two windows share as much of their error as of their
+/// pixels. The seed is fixed.
 [[nodiscard]] std::vector<Vector> shared_noise(std::span<const Observation> observations, const Grid& grid);
 
 /// How far each observation may be trusted, given its distance from a model.
-class Trust {
+class RobustWeights {
  public:
-  Trust(const Observations& all, std::span<const Vector> residuals);
+  RobustWeights(const Observations& all, std::span<const Vector> residuals);
 
   /// The observation's covariance, and the scatter that the model leaves beyond what covariances explain.
   [[nodiscard]] Eigen::Matrix2d covariance(const Observation& observation) const {
     return observation.covariance + Eigen::Matrix2d(extra_.asDiagonal());
   }
   [[nodiscard]] Vector usual_variance() const { return usual_ + extra_; }
-  /// In standard deviations.
+  /// The length of the residual, in standard deviations.
   [[nodiscard]] double distance(const Observation& observation, const Vector& residual) const;
   /// Tukey's biweight: 1 on the model, falling smoothly to 0 for outliers, so that no one point flips a fit.
   [[nodiscard]] double weight(const Observation& observation, const Vector& residual) const;

@@ -7,7 +7,7 @@
 
 namespace subpix::models {
 
-/// Places in Observations::kept, in increasing order.
+/// The indices of a piece's windows in Observations::kept, in increasing order.
 using Piece = std::vector<Index>;
 
 struct Division {

@@ -6,14 +6,15 @@
 namespace subpix::models {
 namespace {
 
-// More would fix a few coefficients no better than the offsets' bias allows.
+// More observations would fix a few coefficients no better than the offsets' bias allows.
 constexpr double kMostObservations = 20000;
 
 // The first steps are toward the least absolute deviations, which outliers cannot lead far astray.
 constexpr int kAbsoluteSteps = 12;
 constexpr int kBiweightSteps = 12;
 
-/// Chosen by position alone, so that losing one window changes no other's lot.
+/// Thins the observations. They are chosen by position alone, so that losing one window does not change which
+/// others are kept.
 Observations thinned(const Observations& all) {
   const double share = kMostObservations / static_cast<double>(all.kept.size());
   Observations some{{}, all.usual_variance};
@@ -38,13 +39,13 @@ Polynomial::Polynomial(const Observations& all, Size reference, int degree)
   solve(bases, some.kept, weights);
   for (int step = 0; step < kAbsoluteSteps + kBiweightSteps; ++step) {
     for (std::size_t k = 0; k < count; ++k) residuals[k] = some.kept[k].offset - coefficients_ * bases[k];
-    const Trust trust(some, residuals);
+    const RobustWeights robust(some, residuals);
     for (std::size_t k = 0; k < count; ++k) {
       const Observation& observation = some.kept[k];
       const double weight = step < kAbsoluteSteps
-                                ? 1 / std::max(trust.distance(observation, residuals[k]), 0.1)
-                                : trust.weight(observation, residuals[k]);
-      weights[k] = weight * trust.covariance(observation).inverse();
+                                ? 1 / std::max(robust.distance(observation, residuals[k]), 0.1)
+                                : robust.weight(observation, residuals[k]);
+      weights[k] = weight * robust.covariance(observation).inverse();
     }
     solve(bases, some.kept, weights);
   }

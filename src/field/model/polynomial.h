@@ -14,7 +14,7 @@ constexpr Index term_count(int degree) {
 
 class Polynomial {
  public:
-  /// By generalised least squares, reweighted from the least absolute deviations.
+  /// Fits by generalised least squares, reweighted from the least absolute deviations.
   Polynomial(const Observations& all, Size reference, int degree);
 
   [[nodiscard]] Vector at(const Vector& position) const { return coefficients_ * basis(position); }

@@ -189,8 +189,7 @@ void require_support(const Field& field, const Footprints& footprints, const Mod
     return;
   throw NoAlignment(
       fmt::format("the model is not supported: it fits {} of the {} windows tried, and of {} independent "
-                  "ones that it was "
-                  "not fitted to, it predicts {}, which could be chance",
+                  "ones that it was not fitted to, it predicts {}, which could be chance",
                   model.inliers, tried.size(), model.support.independent, model.support.agreeing));
 }
 

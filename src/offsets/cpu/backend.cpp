@@ -11,9 +11,9 @@ class CpuBackend final : public Backend {
  public:
   explicit CpuBackend(int threads) : threads_(threads) {}
 
-  [[nodiscard]] Traits traits(Size /*search*/) const override {
-    // Measured with AVX-512 on an EPYC core. Only their ratios matter, and those change little with the
-    // vector.
+  [[nodiscard]] BackendTraits traits(Size /*search*/) const override {
+    // The costs were measured with AVX-512 on an EPYC core. Only their ratios matter, and those change little
+    // with the vector's width.
     const SearchCosts costs{.direct_cell_tile = {1, simd_lanes()},
                             .direct_lag_tile = {dsp::cpu::kDirectLags, 1},
                             .direct_product = 0.04,
@@ -28,9 +28,9 @@ class CpuBackend final : public Backend {
 
   [[nodiscard]] bool has_fft() const override { return true; }
 
-  int begin(const Job& job, int blocks) override {
+  int begin(const SweepInputs& inputs, int blocks) override {
     workers_.resize(blocks);
-    for (cpu::Worker& worker : workers_) worker.begin(job);
+    for (cpu::Worker& worker : workers_) worker.begin(inputs);
     idle_.reset(workers_);
     // Spare slots let threads go on while a slow block holds up those behind it. With fewer workers than
     // threads, they would only wait for one.

@@ -13,7 +13,7 @@ namespace subpix::offsets::cpu {
 /// The calls come in this order, and each result lasts until the next load().
 class Cleaner {
  public:
-  /// Only decodes.
+  /// Reads and decodes the area, and changes no sample.
   const dsp::cpu::Tile& load(const Input& input, const Rect& area);
 
   /// The samples after the input's prefilters. Fill and masked pixels are NaN, like missing ones.

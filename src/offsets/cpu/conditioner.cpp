@@ -41,7 +41,8 @@ struct Piece {
     prefetch(plane.at(source_row(y), source_col(0)), area.cols + 2 * kLead + kMaxLanes);
   }
 
-  /// Row y of the samples, lead included; repeated into `spare` if they pass the edge.
+  /// Row y of the samples, lead included. If it passes the edge, it is copied into `spare` with the edge
+  /// repeated.
   [[nodiscard]] const float* samples(const Plane<float>& plane, Index y, float* spare) const {
     const Index count = area.cols + 2 * kLead;
     if (source_col(count - 1) - source_col(0) == count - 1) return plane.at(source_row(y), source_col(0));
@@ -51,7 +52,7 @@ struct Piece {
 };
 
 HWY_INLINE Vec midway(const float* sample, Index stride, const Vec (&weight)[kFilterReach]) {
-  // From the small outer weights inward, which rounds least.
+  // The sum runs from the small outer weights inward, which rounds least.
   Vec sum = zero();
 #pragma GCC unroll 6
   for (int k = kFilterReach - 1; k >= 0; --k) {

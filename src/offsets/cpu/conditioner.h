@@ -24,7 +24,8 @@ class Conditioner {
   Size image_;
   HalfSampleFilter filter_{};
   Cleaner cleaner_;
-  Samples samples_;  ///< With no gaps, but deep in those of a real image.
+  /// The samples with their gaps bridged. Only the depths of a real image's gaps are still NaN.
+  Samples samples_;
   Planes planes_;
   Rect pieces_;  ///< The carrier cells under the planes, those beyond the image included.
   std::vector<dsp::Carrier> carriers_;

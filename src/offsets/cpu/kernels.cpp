@@ -14,8 +14,8 @@ namespace {
 
 using offsets::cpu::Samples;
 
-/// The compiler cannot vectorise a loop around one of unknown length, so this is by hand. It adds in the same
-/// order as the step itself, which does the ends of the rows.
+/// Runs a LineMean. The compiler cannot vectorise a loop around one of unknown length, so this is vectorised
+/// by hand. It adds in the same order as the step itself, which does the ends of the rows.
 void line_mean(const offsets::LineMean& step) {
   const auto [rows, cols, pitch] = step.shape;
   const Index stride = step.down ? pitch : 1;
@@ -39,7 +39,8 @@ void line_mean(const offsets::LineMean& step) {
   }
 }
 
-/// Likewise by hand. The step itself does the edges of the image.
+/// Runs a BalancedMean, which is vectorised by hand for the same reason. The step itself does the edges of
+/// the image.
 void balanced_mean(const offsets::BalancedMean& step) {
   const auto [rows, cols, pitch] = step.shape;
   const Index stride = step.down ? pitch : 1;

@@ -112,8 +112,8 @@ void PartSummer::begin(Size window, Index step) {
     chip_ = Patch(FineRequest{}.chip(whole(part)).size());
     window_ = window;
   }
-  kept_.resize(1 << kKeptBits);
-  for (Kept& kept : kept_) kept.own.window = {};
+  cache_.resize(1 << kCacheBits);
+  for (CachedPart& cached : cache_) cached.own.window = {};
 }
 
 void PartSummer::sum_afresh(const FineRequest& request, const Rect& part, PartSums& out) {
@@ -132,14 +132,14 @@ void PartSummer::sum_afresh(const FineRequest& request, const Rect& part, PartSu
   dsp::cpu::box_sums(chip_, part.size(), out.sums, out.squares, box_scratch_);
 }
 
-const PartSummer::Kept& PartSummer::recall(const Rect& part, Pixel offset) {
-  Kept& kept = kept_[part_hash(part, offset, kKeptBits)];
-  if (kept.own.window != part || kept.own.offset != offset) {
-    kept.own = {part, offset, dsp::cpu::mean(patterns_, part).value,
-                dsp::cpu::mean(chips_, moved(part, offset.row, offset.col)).value};
-    sum_afresh(kept.own, part, kept.sums);
+const PartSummer::CachedPart& PartSummer::cached_part(const Rect& part, Pixel offset) {
+  CachedPart& cached = cache_[part_hash(part, offset, kCacheBits)];
+  if (cached.own.window != part || cached.own.offset != offset) {
+    cached.own = {part, offset, dsp::cpu::mean(patterns_, part).value,
+                  dsp::cpu::mean(chips_, moved(part, offset.row, offset.col)).value};
+    sum_afresh(cached.own, part, cached.sums);
   }
-  return kept;
+  return cached;
 }
 
 void PartSummer::sum(const FineRequest& request, const Plane<float>& patterns, const Plane<float>& chips,
@@ -149,9 +149,9 @@ void PartSummer::sum(const FineRequest& request, const Plane<float>& patterns, c
   for (int index = 0; index < kParts; ++index) {
     const Rect part = fine_part(request.window, index);
     const Rect full = whole_part(part);
-    const Kept* kept = lasting ? &recall(full, request.offset) : nullptr;
-    const bool known =
-        kept != nullptr && HWY_DYNAMIC_DISPATCH(move_levels)(kept->own, kept->sums, request, out[index]);
+    const CachedPart* cached = lasting ? &cached_part(full, request.offset) : nullptr;
+    const bool known = cached != nullptr &&
+                       HWY_DYNAMIC_DISPATCH(move_levels)(cached->own, cached->sums, request, out[index]);
     if (!known) {
       sum_afresh(request, part, out[index]);
       continue;
@@ -162,9 +162,9 @@ void PartSummer::sum(const FineRequest& request, const Plane<float>& patterns, c
                              Rect{part.row, part.end_col(), part.rows, full.cols - part.cols}}) {
       if (!line.empty()) HWY_DYNAMIC_DISPATCH(leave_out)(request, line, patterns, chips, out[index]);
     }
-    bool good = outlasts(out[index].pattern[1], before.pattern[1]);
+    bool good = survives_subtraction(out[index].pattern[1], before.pattern[1]);
     for (int lag = 0; lag < dsp::kPatchArea; ++lag)
-      good &= outlasts(out[index].squares[lag], before.squares[lag]);
+      good &= survives_subtraction(out[index].squares[lag], before.squares[lag]);
     if (!good) sum_afresh(request, part, out[index]);
   }
 }

@@ -4,34 +4,35 @@
 #include <vector>
 
 #include "dsp/cpu/patch.h"
-#include "offsets/workspace.h"
+#include "offsets/refine/workspace.h"
 
 namespace subpix::offsets::cpu {
 
 class PartSummer {
  public:
-  [[nodiscard]] static constexpr Index bytes() { return Index{sizeof(Kept)} << kKeptBits; }
+  [[nodiscard]] static constexpr Index bytes() { return Index{sizeof(CachedPart)} << kCacheBits; }
 
   /// Forgets every part. Windows will come `step` pixels apart, from left to right.
   void begin(Size window, Index step);
 
-  /// `lasting` says that the patterns stay as they are until the next begin(). The sums do not depend on
-  /// what is remembered, so neither do they on how the grid was cut.
+  /// Sums each part of the requested window. `lasting` says that the patterns stay as they are until the next
+  /// begin(). The sums do not depend on what is cached, and so they do not depend on how the grid was cut.
   void sum(const FineRequest& request, const Plane<float>& patterns, const Plane<float>& chips, bool lasting,
            PartSums (&out)[kParts]);
 
  private:
-  /// Parts remembered: several rows of windows of the usual block, and yet within the second-level cache.
-  static constexpr int kKeptBits = 10;
+  /// The cache holds the parts of several rows of windows of the usual block, and yet fits the second-level
+  /// cache.
+  static constexpr int kCacheBits = 10;
 
   /// A part's sums about levels of its own, which suit any window.
-  struct Kept {
+  struct CachedPart {
     FineRequest own;  ///< Its window is the part, in half pixels.
     PartSums sums;
   };
 
   void sum_afresh(const FineRequest& request, const Rect& part, PartSums& out);
-  [[nodiscard]] const Kept& recall(const Rect& part, Pixel offset);
+  [[nodiscard]] const CachedPart& cached_part(const Rect& part, Pixel offset);
 
   Size window_;
   Index step_ = 0;
@@ -40,7 +41,7 @@ class PartSummer {
   dsp::cpu::Patch pattern_;
   dsp::cpu::Patch chip_;
   Buffer<float> box_scratch_;
-  std::vector<Kept> kept_;
+  std::vector<CachedPart> cache_;
 };
 
 }  // namespace subpix::offsets::cpu

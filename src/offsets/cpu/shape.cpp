@@ -17,7 +17,7 @@ namespace {
 using offsets::ShapedWindow;
 using offsets::ShapeKernel;
 
-/// Samples of a row that are taken together. The parts of most windows are a multiple of this wide.
+/// This many samples of a row are taken together. The parts of most windows are a multiple of this wide.
 constexpr int kRun = 8;
 constexpr hn::CappedTag<float, kRun> kTag;
 using Lanes = hn::Vec<decltype(kTag)>;
@@ -46,7 +46,7 @@ HWY_INLINE Lanes all(float value) {
   return hn::Set(kTag, value);
 }
 
-/// Every sample from `first`, or every other one.
+/// Loads every sample from `first`, or every other one.
 template <int kStride>
 HWY_INLINE Lanes strided(const float* first) {
 #if HWY_TARGET != HWY_SCALAR
@@ -56,7 +56,8 @@ HWY_INLINE Lanes strided(const float* first) {
   return hn::LoadU(kTag, first);
 }
 
-/// Each of the pixels from `first` twice: those under a run of half pixels that begins on one, or after one.
+/// Loads each pixel from `first` twice, to match a run of half pixels. The run begins on a pixel, or half a
+/// pixel `after` one.
 HWY_INLINE Lanes doubled(const float* first, bool after) {
   const auto halves = hn::ShiftRight<1>(hn::Iota(hn::RebindToSigned<decltype(kTag)>(), after ? 1 : 0));
 #if HWY_TARGET == HWY_SCALAR
@@ -104,7 +105,8 @@ HWY_INLINE void weigh(const ShapeKernel& kernel, Lanes fraction, Weights& out) {
   }
 }
 
-/// ShapedWindow::at() for `count` samples from (y, x), into `out` from place `k`. Lanes beyond them are zero.
+/// Computes ShapedWindow::at() for `count` samples from (y, x), into `out` from place `k`. Lanes beyond them
+/// are zero.
 template <int kStride>
 HWY_INLINE void fetch(const ShapedWindow& window, int y, int x, int count, Run& out, int k) {
   const Lanes lane = hn::Iota(kTag, 0);
@@ -211,7 +213,8 @@ HWY_NOINLINE void fetch_run(const ShapedWindow& window, int y, int x, int count,
   }
 }
 
-/// The terms are plain arithmetic, which the compiler spreads over a run's samples.
+/// Sums each part a run at a time. The terms are plain arithmetic, which the compiler spreads over a run's
+/// samples.
 struct SumPartsByRun {
   template <class Terms, std::size_t kSums>
   void operator()(const ShapedWindow& window, Terms terms, std::array<float, kSums>* out) const {

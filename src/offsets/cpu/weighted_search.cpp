@@ -7,7 +7,7 @@ namespace subpix::offsets::cpu {
 
 using dsp::cpu::Patch;
 
-void WeightedSearch::adopt(Size pattern, Size chip) {
+void WeightedSearch::resize_for(Size pattern, Size chip) {
   constexpr Index kMostDirectLags = 100;
   if (pattern == pattern_size_ && chip == chip_size_) return;
   Size capacity = chip;
@@ -19,7 +19,7 @@ void WeightedSearch::adopt(Size pattern, Size chip) {
   chip_size_ = chip;
 }
 
-void WeightedSearch::raise(const Plane<float>& plane, const Rect& area, float mean, Powers& out) {
+void WeightedSearch::fill_powers(const Plane<float>& plane, const Rect& area, float mean, Powers& out) {
   const Plane<float> power{scratch_.reserve(area.area() + kMaxLanes), area.cols, area};
   const auto assign = [&](Patch& patch, auto function) {
     for (Index y = area.row; y < area.end_row(); ++y)
@@ -32,7 +32,7 @@ void WeightedSearch::raise(const Plane<float>& plane, const Rect& area, float me
 
 Coverage WeightedSearch::correlate(const Plane<float>& patterns, const Rect& pattern,
                                    const Plane<float>& chips, const Rect& chip, float* surface) {
-  adopt(pattern.size(), chip.size());
+  resize_for(pattern.size(), chip.size());
   const dsp::cpu::Mean pattern_mean = dsp::cpu::mean(patterns, pattern);
   const dsp::cpu::Mean chip_mean = dsp::cpu::mean(chips, chip);
   pattern_.values.assign(patterns, pattern, pattern_mean.value, Patch::Gaps::zero);
@@ -45,8 +45,8 @@ Coverage WeightedSearch::correlate(const Plane<float>& patterns, const Rect& pat
                           dsp::cpu::moments(pattern_.values).squares,
                           dsp::cpu::moments(chip_.values).squares};
   if (!coverage.searchable()) return coverage;
-  raise(patterns, pattern, pattern_mean.value, pattern_);
-  raise(chips, chip, chip_mean.value, chip_);
+  fill_powers(patterns, pattern, pattern_mean.value, pattern_);
+  fill_powers(chips, chip, chip_mean.value, chip_);
 
   const Index lags = (chip.rows - pattern.rows + 1) * (chip.cols - pattern.cols + 1);
   const Index pitch = lags + 2 * kMaxLanes;

@@ -22,9 +22,9 @@ class WeightedSearch {
     dsp::cpu::Patch squares;
   };
 
-  void adopt(Size pattern, Size chip);
+  void resize_for(Size pattern, Size chip);
   /// Completes the powers from their values.
-  void raise(const Plane<float>& plane, const Rect& area, float mean, Powers& out);
+  void fill_powers(const Plane<float>& plane, const Rect& area, float mean, Powers& out);
 
   Size pattern_size_;
   Size chip_size_;

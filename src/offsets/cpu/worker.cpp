@@ -9,7 +9,7 @@ namespace {
 
 using dsp::cpu::Patch;
 
-/// With room for the vectors that overrun a surface.
+/// The floats that a surface takes, with room for the vectors that overrun it.
 Index surface_floats(const Setup& setup) {
   return round_up(setup.lags().area(), kMaxLanes) + 2 * kMaxLanes;
 }
@@ -17,11 +17,11 @@ Index surface_floats(const Setup& setup) {
 }  // namespace
 
 void Worker::load(const Footprints& block) {
-  reference_.load(job_.reference, block.reference, job_.filter);
-  secondary_.load(job_.secondary, block.secondary, job_.filter);
+  reference_.load(inputs_.reference, block.reference, inputs_.filter);
+  secondary_.load(inputs_.secondary, block.secondary, inputs_.filter);
 }
 
-void Worker::adopt(const Setup& setup) {
+void Worker::prepare_for(const Setup& setup) {
   const bool first = setup_.window == Size{};
   if (first || setup.largest_chip() != setup_.largest_chip() ||
       setup.strategy.correlator != setup_.strategy.correlator) {
@@ -42,7 +42,7 @@ void Worker::deform_pattern(const Window& window, const Gradient& gradient) {
   reference_.prepare(grown(area, margin.rows, margin.cols));
   float* memory = deformed_.reserve(5 * area.area() + kMaxLanes);
   patterns_ = {{memory, area.cols, area}, {memory + area.area(), 2 * area.cols, doubled(area)}};
-  run_deform(job_.deform, gradient, reference_.planes(), patterns_, scratch_);
+  run_deform(inputs_.deform, gradient, reference_.planes(), patterns_, scratch_);
 }
 
 Plane<float> Worker::chip_at_phase(const Rect& chip, HalfLag phase) {
@@ -116,17 +116,18 @@ Outcome Worker::finish(const Window& window, const Gradient& gradient, const Sea
     const Size margin = shape_margin(setup_, gradient);
     reference_.prepare(grown(setup_.pattern(window), kSlopeMargin, kSlopeMargin));
     secondary_.prepare(grown(setup_.chip(window), margin.rows, margin.cols));
-    run_shape(setup_, window, search, job_.shape, reference_.planes(), secondary_.planes(), shape_, evidence);
+    run_shape(setup_, window, search, inputs_.shape, reference_.planes(), secondary_.planes(), shape_,
+              evidence);
   }
   if (wants_coherent(setup_, window, search, evidence)) {
-    run_coherent(job_.coherent, coherent_task(setup_, window, search, evidence, secondary_.carriers()),
+    run_coherent(inputs_.coherent, coherent_task(setup_, window, search, evidence, secondary_.carriers()),
                  reference_.samples(), secondary_.samples(), scratch_, coherent_, coherent);
   }
   return conclude(setup_, window, search, evidence, &coherent);
 }
 
 void Worker::match(const Batch& batch, std::span<Outcome> out, Watch& watch) {
-  adopt(batch.setup);
+  prepare_for(batch.setup);
   patterns_ = reference_.planes();
   const Strategy& strategy = setup_.strategy;
   const auto cols = static_cast<int>(strategy.across.count(batch.shape.cols));

@@ -15,26 +15,26 @@ namespace subpix::offsets::cpu {
 
 class Worker final : public Matcher {
  public:
-  void begin(const Job& job) { job_ = job; }
+  void begin(const SweepInputs& inputs) { inputs_ = inputs; }
   void load(const Footprints& block);
   void match(const Batch& batch, std::span<Outcome> out, Watch& watch) override;
 
  private:
-  void adopt(const Setup& setup);
+  void prepare_for(const Setup& setup);
   void deform_pattern(const Window& window, const Gradient& gradient);
   [[nodiscard]] Plane<float> chip_at_phase(const Rect& chip, HalfLag phase);
-  /// With one store it searches the whole lags, and else each half phase in turn.
+  /// Correlates a cell. With one store it searches the whole lags, and else each half phase in turn.
   void search_cell(const Cell& cell, std::span<const CellStore> stores, int index);
   /// `phase` is that of the cells, if they lie between the whole lags.
   [[nodiscard]] Search search_window(const Window& window, const WindowCells& cells,
                                      std::optional<HalfLag> phase);
   [[nodiscard]] Outcome finish(const Window& window, const Gradient& gradient, const Search& search);
 
-  Job job_{};
-  Setup setup_{};  ///< The batch's.
+  SweepInputs inputs_{};
+  Setup setup_{};  ///< The setup of the current batch.
   Conditioner reference_;
   Conditioner secondary_;
-  Planes patterns_;  ///< The reference's, or those of the window that was last deformed.
+  Planes patterns_;  ///< The reference's planes, or those of the window that was last deformed.
   Buffer<float> deformed_;
   Buffer<float> scratch_;
   std::optional<dsp::cpu::FftCorrelator> fft_;

@@ -4,16 +4,16 @@
 #include <array>
 
 #include "core/cuda/probe.h"
-#include "offsets/cuda/slot.h"
+#include "offsets/cuda/worker.h"
 
 namespace subpix::offsets {
 namespace {
 
 using subpix::cuda::DeviceScope;
 
-// One block is read while another computes; a third covers the gaps between them. More cost more in
-// allocations than they gain.
-constexpr int kSlots = 3;
+// One block is read while another computes; a third covers the gaps between them. Further workers would cost
+// more in allocations than they gain.
+constexpr int kWorkers = 3;
 
 class CudaBackend final : public Backend {
  public:
@@ -22,11 +22,11 @@ class CudaBackend final : public Backend {
     free_bytes_ = subpix::cuda::start_job();
     subpix::cuda::load_early_kernels();
     uploads_ = subpix::cuda::make_stream();
-    for (cuda::Slot& slot : slots_) slot.start(uploads_.get());
+    for (cuda::Worker& worker : workers_) worker.start(uploads_.get());
   }
 
-  [[nodiscard]] Traits traits(Size search) const override {
-    // Measured on Hopper; starting cuFFT is a round figure.
+  [[nodiscard]] BackendTraits traits(Size search) const override {
+    // The costs were measured on Hopper. That of starting cuFFT is a round figure.
     const SearchCosts costs{.direct_cell_tile = {1, cuda::kDirectColumns},
                             .direct_lag_tile = {cuda::kDirectLagRows,
                                                 cuda::direct_lag_cols(static_cast<int>(2 * search.cols + 1))},
@@ -36,42 +36,43 @@ class CudaBackend final : public Backend {
                             .cell = 5,
                             .cell_sample = 3.6e-3,
                             .join = 3e-3};
-    // Whole rows of most scenes, which read fastest; enough of them that margins are a tenth of the reading.
-    // Other programs may want the GPU's memory too, so the slots take at most half of what is free.
-    const Index bytes = std::min(Index{1} << 30, free_bytes_ / 2 / kSlots);
-    return {costs, {1024, 8192}, bytes, kSlots, true, 0, cuda::kRefineFloats * Index{sizeof(float)}};
+    // A block holds whole rows of most scenes, which read fastest, and enough of them that margins are a
+    // tenth of the reading. Other programs may want the GPU's memory too, so the workers take at most half of
+    // what is free.
+    const Index bytes = std::min(Index{1} << 30, free_bytes_ / 2 / kWorkers);
+    return {costs, {1024, 8192}, bytes, kWorkers, true, 0, cuda::kRefineFloats * Index{sizeof(float)}};
   }
 
   [[nodiscard]] bool has_fft() const override { return dsp::cuda::cufft_available(); }
 
-  int begin(const Job& job, int blocks) override {
-    job_ = job;
+  int begin(const SweepInputs& inputs, int blocks) override {
+    inputs_ = inputs;
     last_ = nullptr;
     return blocks;
   }
 
   void submit(int index, const Footprints& block) override {
     const DeviceScope scope(device_);
-    cuda::Slot& slot = slots_.at(index);
-    slot.load(job_, block, last_ == &slot ? nullptr : last_, uploader_);
-    last_ = &slot;
+    cuda::Worker& worker = workers_.at(index);
+    worker.load(inputs_, block, last_ == &worker ? nullptr : last_, uploader_);
+    last_ = &worker;
   }
 
   void lend(int index, const Footprints& /*block*/, const std::function<void(Matcher&)>& work) override {
     const DeviceScope scope(device_);
-    cuda::Slot& slot = slots_.at(index);
-    slot.condition();
-    work(slot);
+    cuda::Worker& worker = workers_.at(index);
+    worker.condition();
+    work(worker);
   }
 
  private:
   int device_;
   Index free_bytes_ = 0;
-  Job job_{};
+  SweepInputs inputs_{};
   subpix::cuda::Uploader uploader_;
-  std::array<cuda::Slot, kSlots> slots_;
-  const cuda::Slot* last_ = nullptr;  ///< Of this job, to be loaded.
-  subpix::cuda::Stream uploads_;      ///< Last, so that its copies end before the memory goes.
+  std::array<cuda::Worker, kWorkers> workers_;
+  const cuda::Worker* last_ = nullptr;  ///< The worker that loaded the latest block of this sweep, or null.
+  subpix::cuda::Stream uploads_;        ///< It comes last, so that its copies end before the memory is freed.
 };
 
 }  // namespace

@@ -10,7 +10,7 @@ namespace {
 using subpix::cuda::BlockTeam;
 using subpix::cuda::kWarp;
 
-constexpr int kBoxThreads = 96;  // a thread for each column of the usual chip
+constexpr int kBoxThreads = 96;  // There is a thread for each column of the usual chip.
 
 /// The area less its first sample, which keeps a mean precise on a pedestal and exact for a constant.
 __device__ Levelled from_first(const Plane<float>& plane, const Rect& area) {
@@ -64,8 +64,8 @@ __device__ CellLevels find_levels(const CellBatch& batch, const Cell& cell) {
 /// then across those rows in place.
 __global__ void __launch_bounds__(kBoxThreads) box_kernel(const CellBatch batch, int band, int pitch) {
   extern __shared__ float shared[];
-  float* running = shared;           // [2][pitch]: the column sums that the last band ended with
-  float* rows = shared + 2 * pitch;  // [band][2][pitch]
+  float* running = shared;           // The column sums that the last band ended with, as [2][pitch].
+  float* rows = shared + 2 * pitch;  // The band's column sums, as [band][2][pitch].
 
   const Cell cell = batch.cells[blockIdx.x];
   if (cell.rows == 0) return;
@@ -133,8 +133,8 @@ void sum_boxes(const CellBatch& batch, cudaStream_t stream) {
   // Little shared memory lets many blocks hide each other's latency. One band of the widest chip takes 33
   // KiB.
   constexpr int kSharedBytes = 14 << 10;
-  const int pitch =
-      static_cast<int>(batch.largest_chip.cols) | 1;  // odd, so that rows fall in different banks
+  // An odd pitch puts the rows in different banks.
+  const int pitch = static_cast<int>(batch.largest_chip.cols) | 1;
   const int row_bytes = 2 * pitch * sizeof(float);
   const int band = std::clamp(kSharedBytes / row_bytes - 1, 1, batch.lag_rows());
   box_kernel<<<batch.count(), kBoxThreads, (band + 1) * row_bytes, stream>>>(batch, band, pitch);

@@ -20,7 +20,7 @@ struct Levelled {
         cols(area.cols),
         level(removed) {}
 
-  /// NaN where missing.
+  /// The sample less the level, or NaN where it is missing.
   __device__ float raw(int y, int x) const { return __ldg(data + (y * pitch + x)) - level; }
 
   __device__ float at(int y, int x) const {
@@ -28,10 +28,11 @@ struct Levelled {
     return value == value ? value : 0;
   }
 
-  /// Below and to the right, the edge repeats.
+  /// The same as at(), with the edge repeated below and to the right.
   __device__ float extended(int y, int x) const { return at(min(y, rows - 1), min(x, cols - 1)); }
 
-  /// Zero there instead. The load is made either way, since a branch would hold up the loads after it.
+  /// The same as at(), with zeros below and to the right. The load is made either way, since a branch would
+  /// hold up the loads after it.
   __device__ float padded(int y, int x) const {
     const float value = extended(y, x);
     return y < rows && x < cols ? value : 0;

@@ -7,7 +7,7 @@ namespace {
 
 constexpr int kCoherentThreads = 256;
 
-/// Missing samples are zero.
+/// A complex image as refine_coherent() reads it, with zeros for its missing samples.
 struct ComplexImage {
   const GappedImage& from;
 

@@ -7,7 +7,8 @@
 namespace subpix::offsets::cuda {
 namespace {
 
-// A thread block's tile. Tiles are laid from the image's first pixel, so each lies within one carrier cell.
+// A thread block takes a tile of this size. Tiles are laid from the image's first pixel, so each lies within
+// one carrier cell.
 constexpr int kTileRows = 32;
 constexpr int kTileCols = 64;
 constexpr int kConditionThreads = 256;
@@ -19,7 +20,7 @@ struct Conditioning {
   DeviceImage image;
   Size whole_image;
   const std::uint8_t* gaps;
-  CarrierGrid carriers;  ///< None for a gradient.
+  CarrierGrid carriers;  ///< A gradient image has no carriers.
   HalfSampleFilter filter;
   Rect tiles;
   Planes out;
@@ -61,24 +62,25 @@ __device__ float2 turn_of(float cycles) {
 /// Whether a pixel of the image's area is missing. A complex one then has no brightness, so others need no
 /// load.
 template <class T>
-__device__ bool is_gap(const Conditioning& job, int y, int x, float brightness) {
+__device__ bool is_gap(const Conditioning& pass, int y, int x, float brightness) {
   if (kIsComplex<T> && brightness != 0) return false;
-  const float value = kIsComplex<T> ? real_part(decode(job.image.at<T>(y, x), job.image.no_data)) : 0;
-  return job.gaps[y * job.image.area.cols + x] != 0 || value != value;
+  const float value = kIsComplex<T> ? real_part(decode(pass.image.at<T>(y, x), pass.image.no_data)) : 0;
+  return pass.gaps[y * pass.image.area.cols + x] != 0 || value != value;
 }
 
 template <class T>
 __global__ void __launch_bounds__(kConditionThreads, sizeof(T) > sizeof(float2) ? 2 : 4)
-    condition_kernel(const Conditioning job) {
+    condition_kernel(const Conditioning pass) {
   using Value = std::conditional_t<kIsComplex<T>, float2, float>;
   __shared__ Value samples[kTileRows + kHalo][kTileCols + kHalo];
   __shared__ Value between[kTileRows + kHalo][kTileCols];
 
-  const int tiles_across = job.tiles.cols;
-  const int top = (static_cast<int>(job.tiles.row) + static_cast<int>(blockIdx.x) / tiles_across) * kTileRows;
+  const int tiles_across = pass.tiles.cols;
+  const int top =
+      (static_cast<int>(pass.tiles.row) + static_cast<int>(blockIdx.x) / tiles_across) * kTileRows;
   const int left =
-      (static_cast<int>(job.tiles.col) + static_cast<int>(blockIdx.x) % tiles_across) * kTileCols;
-  const Rect& held = job.image.area;
+      (static_cast<int>(pass.tiles.col) + static_cast<int>(blockIdx.x) % tiles_across) * kTileCols;
+  const Rect& held = pass.image.area;
   const int first_y = top - kFilterReach + 1 - static_cast<int>(held.row);
   const int first_x = left - kFilterReach + 1 - static_cast<int>(held.col);
   const auto source_y = [&](int y) { return clamped<int>(first_y + y, 0, held.rows - 1); };
@@ -91,14 +93,14 @@ __global__ void __launch_bounds__(kConditionThreads, sizeof(T) > sizeof(float2) 
   const int own_x = threadIdx.x % (kTileCols + kHalo);
   const int start = threadIdx.x / (kTileCols + kHalo);
   T stored[kSteps];
-  unsigned filled = 0;  // A bit for each step.
+  unsigned filled = 0;  // A step's bit is set if its sample is a gap.
   if (start < kLoaders) {
     const int from_x = source_x(own_x);
 #pragma unroll
     for (int step = 0; step < kSteps; ++step) {
       const int from_y = source_y(start + step * kLoaders);
-      stored[step] = job.image.at<T>(from_y, from_x);
-      if (kIsComplex<T>) filled |= unsigned{job.gaps[from_y * static_cast<int>(held.cols) + from_x]} << step;
+      stored[step] = pass.image.at<T>(from_y, from_x);
+      if (kIsComplex<T>) filled |= unsigned{pass.gaps[from_y * static_cast<int>(held.cols) + from_x]} << step;
     }
   }
 
@@ -107,7 +109,7 @@ __global__ void __launch_bounds__(kConditionThreads, sizeof(T) > sizeof(float2) 
   [[maybe_unused]] Value* col_turns = between[1];
   if constexpr (kIsComplex<T>) {
     const dsp::Carrier carrier =
-        job.carriers.carriers != nullptr ? job.carriers.at(top, left) : dsp::Carrier{};
+        pass.carriers.carriers != nullptr ? pass.carriers.at(top, left) : dsp::Carrier{};
     const int k = threadIdx.x % (kConditionThreads / 2);
     if (threadIdx.x < kTileRows + kHalo) row_turns[k] = turn_of(carrier.row_phase(held.row + source_y(k)));
     if (threadIdx.x >= kConditionThreads / 2 && k < kTileCols + kHalo)
@@ -119,7 +121,7 @@ __global__ void __launch_bounds__(kConditionThreads, sizeof(T) > sizeof(float2) 
   for (int step = 0; step < kSteps; ++step) {
     const int y = start + step * kLoaders;
     if (start >= kLoaders || y >= kTileRows + kHalo) break;
-    const auto value = decode(stored[step], job.image.no_data);
+    const auto value = decode(stored[step], pass.image.no_data);
     if constexpr (kIsComplex<T>) {
       const float2 a = row_turns[y];
       const float2 b = col_turns[own_x];
@@ -137,7 +139,7 @@ __global__ void __launch_bounds__(kConditionThreads, sizeof(T) > sizeof(float2) 
   const int x = threadIdx.x % kTileCols;
   const int group = threadIdx.x / kTileCols;
   for (int y = group; y < kTileRows + kHalo; y += kConditionThreads / kTileCols)
-    between[y][x] = midway(job.filter, &samples[y][x]);
+    between[y][x] = midway(pass.filter, &samples[y][x]);
   __syncthreads();
 
   const int first = group * kRowsPerThread;
@@ -152,24 +154,24 @@ __global__ void __launch_bounds__(kConditionThreads, sizeof(T) > sizeof(float2) 
 #pragma unroll
     for (int y = 0; y < kRowsPerThread; ++y) {
       level[phase][y] = brightness(column[y + kFilterReach - 1]);
-      below[phase][y] = brightness(midway(job.filter, column + y));
+      below[phase][y] = brightness(midway(pass.filter, column + y));
     }
   }
 
-  const Rect& area = job.out.coarse.area;
+  const Rect& area = pass.out.coarse.area;
   const Index col = left + x;
   if (col < area.col || col >= area.end_col()) return;
-  const bool col_inside = col >= 0 && col < job.whole_image.cols;
-  float* coarse = job.out.coarse.at(top + first, col);
-  float* fine = job.out.fine.at(2 * Index{top + first}, 2 * col);
+  const bool col_inside = col >= 0 && col < pass.whole_image.cols;
+  float* coarse = pass.out.coarse.at(top + first, col);
+  float* fine = pass.out.fine.at(2 * Index{top + first}, 2 * col);
 #pragma unroll
-  for (int y = 0; y < kRowsPerThread; ++y, coarse += job.out.coarse.pitch, fine += 2 * job.out.fine.pitch) {
+  for (int y = 0; y < kRowsPerThread; ++y, coarse += pass.out.coarse.pitch, fine += 2 * pass.out.fine.pitch) {
     const int row = top + first + y;
     if (row < area.row || row >= area.end_row()) continue;
-    const bool inside = col_inside && row >= 0 && row < job.whole_image.rows;
-    *coarse = inside && !is_gap<T>(job, row - held.row, col - held.col, level[0][y]) ? level[0][y] : kNan;
+    const bool inside = col_inside && row >= 0 && row < pass.whole_image.rows;
+    *coarse = inside && !is_gap<T>(pass, row - held.row, col - held.col, level[0][y]) ? level[0][y] : kNan;
     *reinterpret_cast<float2*>(fine) = {level[0][y], level[1][y]};
-    *reinterpret_cast<float2*>(fine + job.out.fine.pitch) = {below[0][y], below[1][y]};
+    *reinterpret_cast<float2*>(fine + pass.out.fine.pitch) = {below[0][y], below[1][y]};
   }
 }
 
@@ -192,11 +194,11 @@ Planes Conditioner::run(const Input& input, const DeviceImage& image, const Devi
       is_complex(image.type) ? image : clean(input.prefilters, image, gaps, filtered_, stream);
 
   const Planes planes{{memory, area.cols, area}, {memory + area.area(), 2 * area.cols, doubled(area)}};
-  const Conditioning job{samples, size, gaps, carriers_, filter, tiles_under(area, {kTileRows, kTileCols}),
-                         planes};
+  const Conditioning pass{samples, size, gaps, carriers_, filter, tiles_under(area, {kTileRows, kTileCols}),
+                          planes};
   with_sample_type(samples.type, [&]<class T>(T /*type*/) {
     if constexpr (kIsComplex<T> || std::is_same_v<T, float>)
-      condition_kernel<T><<<job.tiles.area(), kConditionThreads, 0, stream>>>(job);
+      condition_kernel<T><<<pass.tiles.area(), kConditionThreads, 0, stream>>>(pass);
   });
   subpix::cuda::check_launch("conditioning");
   return planes;

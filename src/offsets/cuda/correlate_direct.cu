@@ -15,9 +15,9 @@ namespace {
 
 using subpix::cuda::kWarp;
 
-constexpr int kBlock = 8;  // the side of the matrices that the instructions are made of
+constexpr int kBlock = 8;  // The instructions work on matrices with this side.
 constexpr int kPieceRows = 32;
-constexpr int kMaxWarps = 3;  // which fit the 41 lags of the default search
+constexpr int kMaxWarps = 3;  // Three warps cover the 41 lags of the default search.
 
 /// A power of two that brings samples of at most `reach` well within half precision's range.
 __device__ float scale_for(float reach) {
@@ -25,7 +25,7 @@ __device__ float scale_for(float reach) {
   return ldexpf(1, 13 - clamped(ilogbf(reach), -60, 100));
 }
 
-/// Two blocks side by side, each of 16 rows. A lane gives the address of one row of one.
+/// Loads two blocks side by side, each of 16 rows. A lane gives the address of one row of one.
 __device__ __forceinline__ void load_blocks(const __half* row, unsigned* out) {
   asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
                : "=r"(out[0]), "=r"(out[1]), "=r"(out[2]), "=r"(out[3])
@@ -48,7 +48,7 @@ __device__ __forceinline__ void stage_samples(Levelled from, int top, int left, 
   constexpr int kLanes = kWarp / 2;
   constexpr int kAcross = kCols / kLanes;
   constexpr int kRun = 12 / kAcross * kAcross;
-  // Or the compiler adds the area's place to the plane's anew, in 64 bits, for every load.
+  // Without this, the compiler adds the area's place to the plane's anew, in 64 bits, for every load.
   asm("" : "+l"(from.data));
   const int step = blockDim.x / kLanes;
   for (int first = threadIdx.x / kLanes; first < rows; first += kRun / kAcross * step) {
@@ -70,7 +70,7 @@ __global__ void __launch_bounds__(kMaxWarps* kWarp) direct_kernel(const CellBatc
   constexpr int kBandBlocks = kPieceCols / kBlock + 1;
   constexpr int kChipBlocks = round_up(kLagBlocks + kBandBlocks - 1, 2);
   constexpr int kBandPairs = kPieceCols + 2 * kBlock;
-  // An odd number of blocks, so that neighbouring rows fall in different banks.
+  // A row has an odd number of blocks, so that neighbouring rows fall in different banks.
   constexpr int kChipPitch = (kChipBlocks + 1) * kBlock;
   // Element kBlock + x holds the pattern's samples x and x + 1, since a lane's pair may begin at any x.
   __shared__ alignas(16) __half2 band[kPieceRows][kBandPairs];

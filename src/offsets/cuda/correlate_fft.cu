@@ -10,7 +10,7 @@ namespace {
 using subpix::cuda::BlockTeam;
 
 constexpr int kFftThreads = 256;
-constexpr int kBandRows = 32;  // rows that one thread block copies
+constexpr int kBandRows = 32;  // One thread block copies this many rows.
 
 /// Block (cell, band, 0 or 1) copies a band of the cell's chip or pattern; the patterns follow all the chips.
 __global__ void __launch_bounds__(kFftThreads)
@@ -47,7 +47,8 @@ __global__ void __launch_bounds__(kFftThreads)
 }  // namespace
 
 void FftCorrelator::correlate(const CellBatch& batch, cudaStream_t stream) {
-  // Samples transformed together: enough to fill the GPU, few enough to stay mostly in its cache.
+  // This many samples are transformed together: enough to fill the GPU, few enough to stay mostly in its
+  // cache.
   constexpr Index kGroupSamples = Index{2} << 20;
 
   // cuFFT halves the work of a real transform only at even lengths.

@@ -50,7 +50,7 @@ __device__ __forceinline__ void move_levels(const Round& round, int entry, const
 /// Adds `sign` times the terms of one row or one column, at the seven lags along it and one lag `aside`.
 __device__ __forceinline__ void add_line(const Round& round, const FineRequest& request, const Rect& line,
                                          int aside, float sign, PartSums& out) {
-  constexpr int kRun = 16;  // samples whose loads wait together
+  constexpr int kRun = 16;  // The loads of this many samples wait together.
   constexpr int kCarried = kPatchSide - 1;
   const bool upright = line.rows > 1;
   const int count = line.area();
@@ -162,7 +162,8 @@ __device__ __forceinline__ void gather_parts(const Round& round, int entry, cons
     const float2 left = squares(side);
     __syncwarp();
     const unsigned spoilt =
-        __ballot_sync(subpix::cuda::kAllLanes, !outlasts(left.x, before.x) || !outlasts(left.y, before.y));
+        __ballot_sync(subpix::cuda::kAllLanes,
+                      !survives_subtraction(left.x, before.x) || !survives_subtraction(left.y, before.y));
     if ((spoilt >> team * kLineLanes & ((1U << kLineLanes) - 1)) != 0 && aside < kPatchSide)
       sum_afresh(round, request, fine_part(request.window, edge_part(side)), aside, w.parts[edge_part(side)]);
   }

@@ -31,7 +31,7 @@ class Conditioner {
   [[nodiscard]] Planes run(const Input& input, const DeviceImage& image, const DeviceImage& mask,
                            const Rect& area, const HalfSampleFilter& filter, cudaStream_t stream);
 
-  /// Those that the last call found, if its image was complex.
+  /// The carriers that the last call found, if its image was complex.
   [[nodiscard]] CarrierGrid carriers() const { return carriers_; }
 
   /// A byte for each pixel of its image, packed, which is non-zero for fill and where the mask is zero.
@@ -52,7 +52,7 @@ class Conditioner {
 struct CellBatch {
   const Cell* cells;
   CellStore store;
-  Plane<float> reference;  ///< The coarse planes.
+  Plane<float> reference;  ///< This plane and the next are the coarse ones.
   Plane<float> secondary;
   Size search;
   Size largest_chip;
@@ -73,14 +73,14 @@ inline constexpr int kDirectLagRows = 16;
 /// Fills the store's cross sums, after sum_boxes().
 void correlate_direct(const CellBatch& batch, cudaStream_t stream);
 
-/// The same by FFT. One object serves one stream.
+/// Does the same as correlate_direct(), by FFT. One object serves one stream.
 class FftCorrelator {
  public:
   void correlate(const CellBatch& batch, cudaStream_t stream);
 
  private:
   Size padded_;
-  Index group_ = 0;  ///< Cells transformed together.
+  Index group_ = 0;  ///< The number of cells that are transformed together.
   std::optional<dsp::cuda::RealFft> forward_;
   std::optional<dsp::cuda::RealFft> inverse_;
   DeviceBuffer<float> samples_;
@@ -96,11 +96,15 @@ struct WindowBatch {
   [[nodiscard]] constexpr int count() const { return rows * cols; }
 };
 
+/// The most thread blocks for a kernel that takes windows in turn: four to each multiprocessor of the largest
+/// GPUs.
+inline constexpr int kResidentBlocks = 528;
+
 /// How many thread blocks to start if each needs this much scratch, and takes windows in turn.
 [[nodiscard]] constexpr int blocks_with_scratch(int windows, Index floats) {
   constexpr Index kMostFloats = Index{20} << 20;
-  constexpr Index kMostBlocks = 528;  // four to each multiprocessor of the largest GPUs
-  return static_cast<int>(clamped<Index>(kMostFloats / floats, 1, lesser<Index>(windows, kMostBlocks)));
+
+  return static_cast<int>(clamped<Index>(kMostFloats / floats, 1, lesser<Index>(windows, kResidentBlocks)));
 }
 
 class Deformer {
@@ -122,7 +126,7 @@ struct Shortlist {
 
 /// What a search keeps for each window.
 struct SearchMemory {
-  float* surfaces;  ///< The store's surface_floats for each.
+  float* surfaces;  ///< Each window has the store's surface_floats here.
   Coverage* coverages;
   Shortlist shortlist;
 };
@@ -138,7 +142,7 @@ inline constexpr int kWholeLags = -1;
 void search_windows(const Setup& setup, const WindowBatch& batch, const CellStore& store,
                     const SearchMemory& memory, int phase, Search* out, cudaStream_t stream);
 
-/// Scratch for each window: its parts' sums, and the lists by which they are shared.
+/// The floats of scratch that each window needs, for its parts' sums and the lists by which they are shared.
 inline constexpr Index kRefineFloats = kParts * (sizeof(SharedSums) / sizeof(float) + 6);
 
 /// The planes are the fine ones. Waits for the stream, to learn how many rounds are needed.
@@ -160,7 +164,7 @@ struct GappedImage {
 struct CoherentInputs {
   GappedImage reference;
   GappedImage secondary;
-  CarrierGrid carriers;  ///< The secondary's.
+  CarrierGrid carriers;  ///< The carriers of the secondary.
   const Search* searches;
   const Evidence* evidence;
 };

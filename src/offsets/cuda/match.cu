@@ -10,7 +10,8 @@ namespace {
 
 using subpix::cuda::kWarp;
 
-// As many workspaces as Hopper's shared memory holds. Older GPUs hold fewer, and so have registers to spare.
+// This is as many workspaces as Hopper's shared memory holds. Older GPUs hold fewer, and so have registers to
+// spare.
 #if __CUDA_ARCH__ >= 900
 constexpr int kWorkspaces = 16;
 #else
@@ -51,7 +52,8 @@ void refine_windows(const Setup& setup, const WindowBatch& batch, const Search* 
     return static_cast<int>(std::bit_width(3U * windows * kParts / 2));
   };
   const int count = batch.count();
-  // For each part, two numbers and up to three places in the table; the rest fits in one more.
+  // Each part takes two numbers, and up to three places in the table. The rest fits in one more number for
+  // each part.
   static_assert(2 * sizeof(Pending) + 2 * sizeof(int) <= kParts * sizeof(int));
   auto* sums = reinterpret_cast<SharedSums*>(scratch);
   auto* lists = reinterpret_cast<Pending*>(sums + count * kParts);

@@ -27,12 +27,12 @@ struct Pending {
 struct Round {
   const Window* windows;
   const Search* searches;
-  const Pending* pending;  ///< Null in the first round, which has every window of the batch.
+  const Pending* pending;  ///< It is null in the first round, which has every window of the batch.
   int count;
   Plane<float> reference;  ///< The fine planes. Their rows begin on multiples of 8 bytes.
   Plane<float> secondary;
   int* owners;       ///< For each task, the one that holds its sums.
-  SharedSums* sums;  ///< For each task that does.
+  SharedSums* sums;  ///< The sums of each task that is an owner.
 
   [[nodiscard]] constexpr Pending at(int k) const {
     return pending != nullptr ? pending[k] : Pending{k, {searches[k].first.lag}};
@@ -44,10 +44,10 @@ struct Round {
   }
 };
 
-/// Where tasks find their equals. All but `distinct` begins as zero.
+/// A hash table in which equal tasks find each other. Everything but `distinct` begins as zero.
 struct Claims {
-  int* table;  ///< Open addressing; each entry is a task plus one.
-  int bits;    ///< Of the table's size, which exceeds the number of tasks.
+  int* table;  ///< The table uses open addressing. Each entry is a task plus one.
+  int bits;    ///< The table has 2^bits entries, which exceeds the number of tasks.
   int* distinct;
   int* distinct_count;
 };

@@ -91,7 +91,7 @@ void search_windows(const Setup& setup, const WindowBatch& batch, const CellStor
   const Index threads = round_up(ceil_div(setup.lags().area(), kLagsPerThread), subpix::cuda::kWarp);
   // A surface in shared memory is quicker to read again, but a larger one would leave room for too few
   // blocks.
-  constexpr Index kMostShared = 20 << 10;  // bytes
+  constexpr Index kMostShared = 20 << 10;  // The limit is in bytes.
   const Index bytes = store.surface_floats * sizeof(float);
   const bool fits = bytes <= kMostShared;
   search_kernel<<<batch.count(), std::min<Index>(threads, kMaxSearchThreads), fits ? bytes : 0, stream>>>(

@@ -68,8 +68,8 @@ void refine_shapes(const Setup& setup, const ShapeKernel& kernel, const WindowBa
                    const Shortlist& shortlist, Evidence* evidence, cudaStream_t stream) {
   const WantsShape in{setup, batch, searches, evidence};
   make_shortlist(batch.count(), in, shortlist, stream);
-  shape_kernel<<<lesser(batch.count(), kShortlistBlocks), kShapeThreads, 0, stream>>>(in, kernel, reference,
-                                                                                      secondary, shortlist);
+  shape_kernel<<<lesser(batch.count(), kResidentBlocks), kShapeThreads, 0, stream>>>(in, kernel, reference,
+                                                                                     secondary, shortlist);
   subpix::cuda::check_launch("fitting shapes");
 }
 

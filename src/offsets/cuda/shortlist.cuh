@@ -5,17 +5,14 @@
 
 namespace subpix::offsets::cuda {
 
-/// Thread blocks that share out a shortlist, whose length the host does not wait to learn. The largest GPUs
-/// get four to each multiprocessor.
-inline constexpr int kShortlistBlocks = 528;
-
 template <class Wanted>
 __global__ void shortlist_kernel(int windows, const __grid_constant__ Wanted wanted, const Shortlist list) {
   const int k = blockIdx.x * blockDim.x + threadIdx.x;
   if (k < windows && wanted(k)) list.windows[atomicAdd(list.count, 1)] = k;
 }
 
-/// The order varies from run to run, so a window's result must not depend on its place in the list.
+/// The host does not wait to learn the list's length. The order varies from run to run, so a window's result
+/// must not depend on its place in the list.
 template <class Wanted>
 void make_shortlist(int windows, const Wanted& wanted, const Shortlist& list, cudaStream_t stream) {
   constexpr int kThreads = 64;

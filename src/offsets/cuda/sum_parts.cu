@@ -28,9 +28,9 @@ struct ChipRow {
 /// A lane's columns of a part.
 struct Lane {
   const float2* pattern;
-  const float2* chip;  ///< Aligned, so it may begin a sample early.
+  const float2* chip;  ///< This pointer is aligned, so it may begin a sample early.
   bool chip_early;
-  int pattern_pitch;  ///< In pairs.
+  int pattern_pitch;  ///< Both pitches count pairs of samples.
   int chip_pitch;
   int rows;
   /// Columns before this are another lane's: the last lane moves left so as to stay within the part.
@@ -52,7 +52,8 @@ struct Lane {
     const float2* from = chip + y * chip_pitch;
 #pragma unroll
     for (int k = 0; k < kChipColumns / 2; ++k) row.pairs[k] = __ldg(from + k);
-    // Volatile, or the compiler would load it only for early lanes, and only once the others have arrived.
+    // The load is volatile, or the compiler would load it only for early lanes, and only once the others have
+    // arrived.
     asm volatile("ld.global.nc.f32 %0, [%1];" : "=f"(row.last) : "l"(from + kChipColumns / 2));
     return row;
   }
@@ -108,7 +109,7 @@ __device__ __forceinline__ void sum_lane(const Lane& lane, SharedSums& out) {
   float cross[kPatchSide][kPatchSide]{};
   float sums[kChipColumns]{};
   float squares[kChipColumns]{};
-  float pattern_sums[kPatchSide]{};  // the sum, the sum of squares, and nothing
+  float pattern_sums[kPatchSide]{};  // Only the first two are used, for the sum and the sum of squares.
   float ring[kPatchSide][kChipColumns];
 #pragma unroll
   for (int y = 0; y + 1 < kPatchSide; ++y) lane.level(lane.load_chip(y), ring[y]);
@@ -219,7 +220,7 @@ __device__ __forceinline__ float level_of(const Plane<float>& plane, const Rect&
   return sum / kPartLanes;
 }
 
-/// It needs over 200 registers. Held to fewer, it spills more bytes than it reads.
+/// This kernel needs over 200 registers. Held to fewer, it spills more bytes than it reads.
 __global__ void __launch_bounds__(kSumThreads, 4)
     sum_kernel(const __grid_constant__ Setup setup, const Round round, const Claims claims) {
   constexpr int kTeams = kSumThreads / kPartLanes;

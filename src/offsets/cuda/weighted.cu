@@ -9,7 +9,7 @@ namespace {
 using subpix::cuda::BlockTeam;
 
 constexpr int kWeightedThreads = 128;
-/// Lags down that a thread takes together. They share its loads of the chip.
+/// A thread takes this many lags down together. They share its loads of the chip.
 constexpr int kLagsDown = 4;
 
 struct HasGaps {
@@ -29,7 +29,8 @@ struct Content {
   float squares;
 };
 
-/// The mean is taken about the highest sample, which keeps it precise on a pedestal and exact for a constant.
+/// Measures the samples present in an area. The mean is taken about the highest sample, which keeps it
+/// precise on a pedestal and exact for a constant.
 __device__ Content content_of(const Plane<float>& plane, const Rect& area) {
   const BlockTeam team;
   Levelled pixels{plane, area, 0};
@@ -129,10 +130,10 @@ const subpix::cuda::EarlyKernel kEarlyWeighted(weighted_kernel);
 void correlate_weighted(const Setup& setup, const WindowBatch& windows, const CellBatch& cells,
                         const SearchMemory& memory, cudaStream_t stream) {
   make_shortlist(windows.count(), HasGaps{setup.strategy, windows, cells.store}, memory.shortlist, stream);
-  coverage_kernel<<<lesser(windows.count(), kShortlistBlocks), kWeightedThreads, 0, stream>>>(
+  coverage_kernel<<<lesser(windows.count(), kResidentBlocks), kWeightedThreads, 0, stream>>>(
       setup, windows.windows, cells, memory);
-  weighted_kernel<<<2 * kShortlistBlocks, kWeightedThreads, 0, stream>>>(setup, windows.windows, cells,
-                                                                         memory);
+  weighted_kernel<<<2 * kResidentBlocks, kWeightedThreads, 0, stream>>>(setup, windows.windows, cells,
+                                                                        memory);
   subpix::cuda::check_launch("searching beside gaps");
 }
 

@@ -8,14 +8,14 @@
 
 #include "offsets/refine/deform.h"
 #include "offsets/refine/fringe.h"
-#include "offsets/workspace.h"
+#include "offsets/refine/workspace.h"
 
 namespace subpix::offsets {
 
 inline constexpr int kCoherentTaps = 2 * kFilterReach;
 
 struct CoherentKernels {
-  static constexpr int kTerms = 8;  // fits the weights to 1e-5
+  static constexpr int kTerms = 8;  // This many terms fit the weights to 1e-5.
 
   DeformKernel deform;
   float shift[kTerms][kCoherentTaps];  ///< Polynomials in the distance from the middle of the taps.
@@ -27,11 +27,11 @@ struct CoherentTask {
   Window window;
   Size size;
   Gradient gradient;
-  dsp::Vector start;  ///< Pixels from the middle of the search.
+  dsp::Vector start;  ///< The first offset to try, in pixels from the middle of the search.
   /// The images' mean moduli. Dividing by them keeps fourth powers within range.
   float pattern_level;
   float chip_level;
-  /// The secondary's, at the match. It is removed from both images, so that only the fringes remain.
+  /// The secondary's carrier at the match. It is removed from both images, so that only the fringes remain.
   dsp::Carrier carrier;
 };
 
@@ -43,7 +43,7 @@ constexpr Size coherent_margin(const Setup& setup) {
 
 SUBPIX_HD CoherentTask coherent_task(const Setup& setup, const Window& window, const Search& search,
                                      const Evidence& evidence, const CarrierGrid& carriers) {
-  constexpr float kNegligible = 0.05F;  // pixels at the corners, which change the offset by under 0.001
+  constexpr float kNegligible = 0.05F;  // So many pixels at the corners change the offset by under 0.001 px.
 
   const Refined& peak = evidence.peak;
   return {window,
@@ -80,15 +80,15 @@ struct CoherentWorkspace {
 
 /// Where the large arrays lie in a team's scratch.
 struct CoherentScratch {
-  Size margin;  ///< Around the window, in `loaded`.
-  Split row_turns;
-  Split col_turns;
-  Split loaded;
-  Split moved;        ///< The secondary, interpolated across,
-  Split moved_slope;  ///< and its slope that way.
-  Split pattern;
-  Split interferogram;
-  float* columns;  ///< [sum][row of parts][column]
+  Size margin;  ///< The pixels around the window that `loaded` holds.
+  SplitComplex row_turns;
+  SplitComplex col_turns;
+  SplitComplex loaded;
+  SplitComplex moved;        ///< The secondary, interpolated across.
+  SplitComplex moved_slope;  ///< The slope across of `moved`.
+  SplitComplex pattern;
+  SplitComplex interferogram;
+  float* columns;  ///< The sums down each column, as [sum][row of parts][column].
   Index floats = 0;
 
   /// With null `memory` it only counts. `around` is what deforming the window reads.
@@ -100,7 +100,7 @@ struct CoherentScratch {
       floats += round_up(count, 16);
       return first;
     };
-    const auto split = [&](Index count) { return Split{take(count), take(count)}; };
+    const auto split = [&](Index count) { return SplitComplex{take(count), take(count)}; };
     row_turns = split(wide.rows);
     col_turns = split(wide.cols);
     loaded = split(wide.area());
@@ -116,15 +116,15 @@ struct CoherentScratch {
 /// its missing samples are.
 template <class Team, class Image>
 SUBPIX_HD void demodulate(const Team& team, const Image& image, const Rect area, const dsp::Carrier& carrier,
-                          float level, const CoherentScratch& s, const Split out) {
+                          float level, const CoherentScratch& s, const SplitComplex out) {
   const auto rows = static_cast<int>(area.rows);
   const auto cols = static_cast<int>(area.cols);
   const auto top = static_cast<int>(area.row - image.area().row);
   const auto left = static_cast<int>(area.col - image.area().col);
   const auto last_row = static_cast<int>(image.area().rows) - 1;
   const auto last_col = static_cast<int>(image.area().cols) - 1;
-  const Split row_turns = s.row_turns;
-  const Split col_turns = s.col_turns;
+  const SplitComplex row_turns = s.row_turns;
+  const SplitComplex col_turns = s.col_turns;
   team.each(rows + cols, [&](int k) {
     if (k < rows) {
       const bool held = top + k >= 0 && top + k <= last_row;
@@ -159,7 +159,7 @@ SUBPIX_HD void load_pattern(const Team& team, const DeformKernel& kernel, const 
   }
 }
 
-SUBPIX_HD Complex<float> convolve(const Split& in, int first, int stride, const float* weights) {
+SUBPIX_HD Complex<float> convolve(const SplitComplex& in, int first, int stride, const float* weights) {
   Complex<float> sum{};
   SUBPIX_FLAT
   for (int k = 0; k < kCoherentTaps; ++k) sum = sum + weights[k] * in[first + k * stride];
@@ -267,8 +267,8 @@ SUBPIX_HD void sum_coherent_parts(const Team& team, int rows, int cols, const Co
 SUBPIX_HD void step_coherent(const CoherentTask& task, float chance, CoherentWorkspace& w, Evidence& out) {
   // Chance exceeds this power, over its mean, with probability exp(-25) at each of 1024 frequencies.
   constexpr float kSignificant = 25;
-  constexpr float kLastStep = 0.06F;  // pixels; what it leaves is a twentieth of the noise
-  constexpr float kFarthest = 1;      // pixels from the amplitudes' peak
+  constexpr float kLastStep = 0.06F;  // A step of this many pixels leaves a twentieth of the noise.
+  constexpr float kFarthest = 1;      // The peak may lie this many pixels from that of the amplitudes.
 
   const auto part = [&](int k) {
     const float* f = w.sums[k];
@@ -276,7 +276,8 @@ SUBPIX_HD void step_coherent(const CoherentTask& task, float chance, CoherentWor
                         f[11],        {f[12], f[13], f[14]}};
   };
   const auto gain_of = [](const CoherentSums& p) { return 1 / p.s_s * p.t_s; };
-  const float samples = 0.64F * static_cast<float>(task.size.area()) / kParts;  // independent, in a part
+  // A part has this many independent samples.
+  const float samples = 0.64F * static_cast<float>(task.size.area()) / kParts;
   const auto noise_of = [&](const CoherentSums& p) {
     return greater(p.t_t - dot(p.t_s, p.t_s) / p.s_s, 1e-6F * p.t_t) / (samples * p.s_s);
   };
@@ -309,7 +310,7 @@ SUBPIX_HD void step_coherent(const CoherentTask& task, float chance, CoherentWor
     const dsp::Symmetric along{dot(p.s_slope[0], p.s_slope[0]), dot(p.s_slope[1], p.s_slope[1]),
                                dot(p.s_slope[0], p.s_slope[1])};
     const dsp::Symmetric stiffness = dot(gain, gain) * (p.slopes + -1 / p.s_s * along);
-    out.shares[k] = {0, 0.5F * pull, 0.25F * stiffness};  // in half pixels
+    out.shares[k] = {0, 0.5F * pull, 0.25F * stiffness};  // The shares count half pixels.
     slope = slope + pull;
     curvature = curvature + stiffness;
   }
@@ -329,8 +330,8 @@ SUBPIX_HD void step_coherent(const CoherentTask& task, float chance, CoherentWor
   w.settled = last || !sound;
 }
 
-/// The images give area(), and at(y, x) counted from its corner. The peak is measured if the pair is
-/// coherent.
+/// Refines one match. The images give area(), and at(y, x) counted from its corner. The peak is measured if
+/// the pair is coherent.
 template <class Team, class Image>
 SUBPIX_HD void refine_coherent(const Team& team, const CoherentKernels& kernels, const CoherentTask& task,
                                const Image& reference, const Image& secondary, float* memory,

@@ -25,7 +25,7 @@ SUBPIX_HD dsp::Vector corner_motion(const Gradient& g, Size window) {
   return {sum(g.down_per_row, g.down_per_col), sum(g.across_per_row, g.across_per_col)};
 }
 
-/// The same for the change from one gradient to another, on the axis where it is larger.
+/// How far a change of gradient moves the corners of a window, in pixels, on the axis where it is larger.
 SUBPIX_HD float corner_change(const Gradient& from, const Gradient& to, Size window) {
   return longer(
       corner_motion({to.down_per_row - from.down_per_row, to.down_per_col - from.down_per_col,
@@ -44,7 +44,7 @@ struct DeformKernel {
   static constexpr int kPhases = 64;
   float weight[kPhases][kTaps];
 
-  /// At `position` samples from `line`, which is at least kTaps / 2.
+  /// Interpolates at `position` samples from `line`. The position is at least kTaps / 2.
   [[nodiscard]] SUBPIX_HD float at(const float* line, Index stride, float position) const {
     // NOLINTNEXTLINE(bugprone-incorrect-roundings): positions are positive, and lrint would not vectorise.
     const auto fixed = static_cast<unsigned>(static_cast<int>(position * kPhases + 0.5F));
@@ -75,7 +75,7 @@ struct Deformation {
     col_per_col = 1 / (1 + g.across_per_col);
   }
 
-  /// Samples that are read around a result of this size.
+  /// The samples that are read around a result of this size.
   [[nodiscard]] SUBPIX_HD Size margin(Size size) const {
     const float down = static_cast<float>(size.rows + 1) / 2;
     const float across = static_cast<float>(size.cols + 1) / 2;
@@ -85,7 +85,7 @@ struct Deformation {
                         std::fabs(col_per_row) * (down + static_cast<float>(rows)))};
   }
 
-  /// Floats of scratch for a result of this size.
+  /// The floats of scratch needed for a result of this size.
   [[nodiscard]] SUBPIX_HD Index scratch(Size size) const {
     return (size.rows + 2 * margin(size).rows) * size.cols;
   }
@@ -115,8 +115,8 @@ SUBPIX_HD void deform(const Team& team, const DeformKernel& kernel, const Deform
   });
 }
 
-/// Both planes of a window, whose pixels are `out.coarse.area`, from the reference's. A pixel is missing if
-/// the one nearest to its source is.
+/// Deforms both planes of a window, whose pixels are `out.coarse.area`, from the reference's. A pixel is
+/// missing if the one nearest to its source is.
 template <class Team>
 SUBPIX_HD void deform_window(const Team& team, const DeformKernel& kernel, const Gradient& gradient,
                              const Planes& in, const Planes& out, float* scratch) {

@@ -1,7 +1,7 @@
 // The covariance of a refined offset, from the disagreement of the window's parts.
 #pragma once
 
-#include "offsets/workspace.h"
+#include "offsets/refine/workspace.h"
 
 namespace subpix::offsets {
 
@@ -55,15 +55,15 @@ SUBPIX_HD void share_out(const Team& team, const Rect& window, const Workspace& 
 
 /// What one part would do to the peak.
 struct Pull {
-  dsp::Vector step;   ///< Pixels.
+  dsp::Vector step;   ///< How far it would move the peak, in pixels.
   float weight;       ///< Its share of the curvature.
-  dsp::Vector place;  ///< Parts from the window's centre.
+  dsp::Vector place;  ///< Its distance from the window's centre, counted in parts.
 };
 
 SUBPIX_HD void find_pulls(const Evidence& evidence, Pull (&pulls)[kParts]) {
   constexpr float kMiddle = (kPartsPerSide - 1) / 2.0F;
-  const dsp::Symmetric inverse =
-      (0.25F * evidence.peak.curvature).inverse();  // in half pixels, as the shares are
+  // The shares count half pixels, so the curvature must too.
+  const dsp::Symmetric inverse = (0.25F * evidence.peak.curvature).inverse();
   dsp::Vector slope{};
   for (const dsp::LocalSurface& share : evidence.shares) slope = slope + share.slope;
   const dsp::Vector rest = inverse * slope;
@@ -80,7 +80,7 @@ SUBPIX_HD void find_pulls(const Evidence& evidence, Pull (&pulls)[kParts]) {
 
 /// What the parts' pulls say of a match.
 struct Agreement {
-  dsp::Symmetric covariance;  ///< Square pixels.
+  dsp::Symmetric covariance;  ///< The offset's covariance, in square pixels.
   bool deformed;              ///< The pulls have a trend that is both significant and large enough to matter.
   float parts;                ///< See Outcome.
   float inner;
@@ -90,13 +90,16 @@ struct Agreement {
 /// noise. Under steady shear they pull opposite ways and cancel, so that trend is fitted and left out. What
 /// remains of it is the error of measuring where the texture is, and not at the window's centre.
 SUBPIX_HD Agreement weigh_parts(const Evidence& evidence) {
-  constexpr float kTrendChance = 18;    // a score with 4 degrees, which 1 rigid window in 100 reaches
-  constexpr float kTrendCorner = 0.1F;  // pixels at the window's corners, below which the peak is unharmed
+  // One rigid window in 100 reaches this score, which has 4 degrees of freedom.
+  constexpr float kTrendChance = 18;
+  // A trend of fewer pixels at the window's corners does the peak no harm.
+  constexpr float kTrendCorner = 0.1F;
   constexpr float kMaxLeverage = 0.9F;
-  constexpr float kClearlyLower = 3;             // chance does this to 1 window in 300
-  constexpr float kChanceImbalance = 0.25F;      // square parts
-  constexpr float kPartSpread = 1 / 12.0F;       // of the positions within a part
-  constexpr float kInterpolationError = 0.001F;  // pixels; common to all parts, so their scatter misses it
+  constexpr float kClearlyLower = 3;         // Chance gives this ratio in 1 window of 300.
+  constexpr float kChanceImbalance = 0.25F;  // square parts
+  constexpr float kPartSpread = 1 / 12.0F;   // This is the variance of the positions within a part.
+  // All parts share this error, in pixels, so their scatter misses it.
+  constexpr float kInterpolationError = 0.001F;
 
   Pull pulls[kParts];
   find_pulls(evidence, pulls);
@@ -166,7 +169,8 @@ SUBPIX_HD dsp::Symmetric noise_covariance(const Setup& setup, const Refined& pea
   return (1 - peak.value * peak.value) / (peak.value * grains) * peak.curvature.inverse();
 }
 
-/// The scatter of few parts can be small by luck, but no error is below that of noise.
+/// Raises a covariance to that of white noise. The scatter of few parts can be small by luck, but no error is
+/// below that of noise.
 SUBPIX_HD dsp::Symmetric at_least(const dsp::Symmetric& white, const dsp::Symmetric& covariance) {
   const float lacking = 1 - (covariance.down + covariance.across) / (white.down + white.across);
   return lacking > 0 ? covariance + lacking * white : covariance;
@@ -176,7 +180,8 @@ SUBPIX_HD dsp::Symmetric at_least(const dsp::Symmetric& white, const dsp::Symmet
 /// nothing of where that peak lies. The sign is an error bar near the ripple's own width; the wide curvature
 /// then takes over.
 SUBPIX_HD dsp::Symmetric allow_for_ripples(const Evidence& evidence, const dsp::Symmetric& covariance) {
-  constexpr float kRippleVariance = 0.03F;  // square pixels: noise then makes 40% of a sharp curvature
+  // At this variance, in square pixels, noise makes 40% of a sharp curvature.
+  constexpr float kRippleVariance = 0.03F;
 
   const float ratio = greater(covariance.down, covariance.across) / kRippleVariance;
   const float share = lesser(ratio * ratio, 1.0F);

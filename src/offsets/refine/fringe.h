@@ -11,7 +11,7 @@
 namespace subpix::offsets {
 
 /// Complex samples in two arrays, so that loops over them vectorise.
-struct Split {
+struct SplitComplex {
   float* real;
   float* imag;
 
@@ -47,7 +47,7 @@ SUBPIX_HD Complex<float> phasor(float cycles) {
 }
 
 struct Fringe {
-  dsp::Vector frequency;  ///< Cycles per pixel.
+  dsp::Vector frequency;  ///< The frequency, in cycles per pixel.
   float chance;           ///< The power that the interferogram's sum has at other frequencies near it.
 };
 
@@ -58,21 +58,21 @@ struct FringeWorkspace {
   static constexpr int kArea = kFringeSide * kFringeSide;
 
   float looks[2][kArea];
-  float half_done[2][kArea];  ///< Transformed across only.
+  float half_done[2][kArea];  ///< The looks, transformed across only.
   float twiddles[2][kArea];
   float power[kArea];
   Complex<float> roots[kFringeSide];
   Complex<float> halves[2][2];  ///< The sums of the window's two halves, for each axis.
 };
 
-/// `interferogram` is packed.
+/// Finds the strongest frequency of an interferogram, whose rows are packed.
 template <class Team>
-SUBPIX_HD Fringe find_fringe(const Team& team, const Split interferogram, int rows, int cols,
+SUBPIX_HD Fringe find_fringe(const Team& team, const SplitComplex interferogram, int rows, int cols,
                              FringeWorkspace& w) {
   constexpr int kSide = kFringeSide;
-  const Split looks{w.looks[0], w.looks[1]};
-  const Split half_done{w.half_done[0], w.half_done[1]};
-  const Split twiddles{w.twiddles[0], w.twiddles[1]};
+  const SplitComplex looks{w.looks[0], w.looks[1]};
+  const SplitComplex half_done{w.half_done[0], w.half_done[1]};
+  const SplitComplex twiddles{w.twiddles[0], w.twiddles[1]};
   const auto look_rows = static_cast<int>(ceil_div(rows, kSide));
   const auto look_cols = static_cast<int>(ceil_div(cols, kSide));
   const auto used_rows = static_cast<int>(ceil_div(rows, look_rows));
@@ -88,7 +88,7 @@ SUBPIX_HD Fringe find_fringe(const Team& team, const Split interferogram, int ro
     }
     looks.put(i * kSide + j, sum);
   });
-  const auto product = [](const Split& left, const Split& right, int i, int j) {
+  const auto product = [](const SplitComplex& left, const SplitComplex& right, int i, int j) {
     Complex<float> sum{};
     SUBPIX_FLAT
     for (int k = 0; k < kSide; ++k) sum = sum + left[i * kSide + k] * right[k * kSide + j];

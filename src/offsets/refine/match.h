@@ -13,11 +13,12 @@ namespace subpix::offsets {
 
 using dsp::fisher;
 
-/// Independent samples in the window. The sharper the peak for its height, the smaller the grains that
-/// match: a chance peak of relative curvature K comes from grains of pi / (2 sqrt(det K)) square pixels. So
-/// one threshold serves speckle, snowfields and paint alike.
+/// The number of independent samples in the window. The sharper the peak for its height, the smaller the
+/// grains that match: a chance peak of relative curvature K comes from grains of pi / (2 sqrt(det K)) square
+/// pixels. So one threshold serves speckle, snowfields and paint alike.
 SUBPIX_HD float independent_samples(const Setup& setup, const Refined& peak) {
-  // For each pixel. White noise has one; the modulus of speckle that fills 0.8 of the band has (1.5 * 0.8)^2.
+  // White noise has one independent sample for each pixel. The modulus of speckle that fills 0.8 of the band
+  // has (1.5 * 0.8)^2.
   const float most = setup.moduli ? 1.44F : 1;
   const float grains = 4 / kTwoPi * std::sqrt(peak.curvature.determinant()) / peak.value;
   return peak.present * static_cast<float>(setup.window.area()) * lesser(grains, most);
@@ -49,7 +50,7 @@ SUBPIX_HD bool below(float value, double least) {
 
 /// Whether stripes that are fixed to the sensor may be what holds the peak near zero on one axis.
 SUBPIX_HD bool held_by_stripes(const Window& window, const Search& search, const Refined& peak) {
-  constexpr float kPull = 1.5F;  // pixels over which a ridge's flank draws the peak
+  constexpr float kPull = 1.5F;  // A ridge's flank draws the peak over this many pixels.
   const auto held = [](int ridge, int shift, float at) {
     return std::abs(ridge + 2 * Index{shift}) <= 1 && std::fabs(static_cast<float>(shift) + at) < kPull;
   };
@@ -66,8 +67,9 @@ SUBPIX_HD bool held_by_static_layer(const Setup& setup, const Window& window, co
 
 /// Whether the match is that of the window's rim, while its centre has texture that does not go with it.
 SUBPIX_HD bool misses_centre(const Setup& setup, const Evidence& evidence) {
-  constexpr float kTextured = 0.06F;   // of the window's variance; even texture has 0.25
-  constexpr float kLeastShare = 0.4F;  // of the window's correlation
+  // The centre has texture if it holds this share of the window's variance. Even texture has 0.25.
+  constexpr float kTextured = 0.06F;
+  constexpr float kLeastShare = 0.4F;  // The centre should reach this share of the window's correlation.
   constexpr float kSigmas = 3;
 
   PartShares inner{};
@@ -105,11 +107,12 @@ SUBPIX_HD Status judge(const Thresholds& limit, const Refined& peak, float snr,
 }
 
 /// A failure to find the match is put down to large gaps in the search area, where it may well lie.
-SUBPIX_HD Status blame_gaps(const Setup& setup, const Window& window, const Search& search, Status status) {
+SUBPIX_HD Status attribute_to_gaps(const Setup& setup, const Window& window, const Search& search,
+                                   Status status) {
   constexpr float kNearlyWhole = 0.7F;
   const bool not_found = status == Status::no_peak || status == Status::edge || status == Status::no_texture;
   if (status != Status::no_data && !(not_found && search.present < kNearlyWhole)) return status;
-  // The secondary's edge takes the blame if it accounts for half of what is missing.
+  // The status is `outside` if the secondary's edge accounts for half of what is missing.
   const Rect chip = setup.chip(window);
   const Rect inside = overlap(chip, whole(setup.secondary));
   const float beyond = 1 - static_cast<float>(inside.area()) / static_cast<float>(chip.area());
@@ -140,7 +143,7 @@ SUBPIX_HD Contest contest(const Refined& first, const Refined& second) {
 template <class Team>
 SUBPIX_HD bool weigh_sums(const Team& team, const Setup& setup, const Window& window, const Search& search,
                           Refinement& next, Workspace& w, Evidence& out) {
-  constexpr int kMaxTries = 5;  // a ridge's summit can lie a few pixels from its best whole lag
+  constexpr int kMaxTries = 5;  // A ridge's summit can lie a few pixels from its best whole lag.
 
   Refined peak = next.runner_up ? out.peak : Refined{};
   normalise(team, setup, next.runner_up ? search.second.sign : search.first.sign, w);
@@ -177,7 +180,7 @@ constexpr bool wants_rigid(const Search& search) {
   return search.status == Status::measured && !search.weighted;
 }
 
-/// All the steps, for a search that wants them. `sum_parts(request)` fills `w.parts`.
+/// Takes all the steps of weigh_sums(), for a search that wants them. `sum_parts(request)` fills `w.parts`.
 template <class SumParts>
 void gather_evidence(const Setup& setup, const Window& window, const Search& search, Workspace& w,
                      SumParts sum_parts, Evidence& out) {
@@ -189,7 +192,8 @@ void gather_evidence(const Setup& setup, const Window& window, const Search& sea
 
 /// Whether a window goes on to fit_shape(): it has gaps, or its rigid match shows deformation.
 SUBPIX_HD bool wants_shape(const Setup& setup, const Search& search, const Evidence& rigid) {
-  constexpr float kPromising = 0.8F;  // times the least significance, since undoing deformation adds to it
+  // This share of the least significance is enough, since undoing deformation adds to it.
+  constexpr float kPromising = 0.8F;
   // Once deformation has moved the outer parts off their peaks, their pulls show no trend, but only scatter.
   constexpr float kScattered = 0.05F;  // pixels
   constexpr float kOverNoise = 9;
@@ -266,12 +270,14 @@ SUBPIX_HD bool wants_coherent(const Setup& setup, const Window& window, const Se
   return status == Status::measured || status == Status::no_peak;
 }
 
-/// Reads `evidence` only if the search succeeded, and `coherent` only if that was wanted.
+/// Gives a window its outcome. It reads `evidence` only if the search succeeded, and `coherent` only if that
+/// was wanted.
 SUBPIX_HD Outcome conclude(const Setup& setup, const Window& window, const Search& search,
                            const Evidence& evidence, const Evidence* coherent) {
-  // What a peak can lose between whole lags before a second search is worth its cost.
+  // A second search is worth its cost if a peak can be this many times higher between whole lags than on
+  // them.
   constexpr float kHidden = 1.4F;
-  constexpr float kBarely = 1.15F;  // times the least significance
+  constexpr float kBarely = 1.15F;  // A peak barely passes below this many times the least significance.
   // Bright features can match far better than a barely coherent phase. The variances are themselves
   // uncertain by a third, so only a clear difference counts.
   constexpr float kMuchWorse = 2;
@@ -279,7 +285,7 @@ SUBPIX_HD Outcome conclude(const Setup& setup, const Window& window, const Searc
   Outcome out;
   Match& match = out.match;
   if (search.status != Status::measured) {
-    match.status = blame_gaps(setup, window, search, search.status);
+    match.status = attribute_to_gaps(setup, window, search, search.status);
     out.blank = search.blank;
     out.lost = search.weighted && !search.blank;
     return out;
@@ -315,7 +321,7 @@ SUBPIX_HD Outcome conclude(const Setup& setup, const Window& window, const Searc
   const bool barely = status == Status::measured && !match.coherent &&
                       below(significance(setup, peak) / kBarely, setup.thresholds.min_significance);
   out.sharp = (out.lost && hides) || (barely && (hides || setup.moduli));
-  match.status = blame_gaps(setup, window, search, status);
+  match.status = attribute_to_gaps(setup, window, search, status);
   match.peak = peak.sign < 0 ? -peak.value : peak.value;
   match.snr = search.snr;
   if (evidence.peak.status == Status::measured && !match.coherent && evidence.rival > 0)

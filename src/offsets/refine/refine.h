@@ -3,7 +3,7 @@
 
 #include <cmath>
 
-#include "offsets/workspace.h"
+#include "offsets/refine/workspace.h"
 
 namespace subpix::offsets {
 
@@ -13,7 +13,7 @@ SUBPIX_HD void normalise(const Team& team, const Setup& setup, float sign, Works
   const auto samples = static_cast<float>((2 * setup.window.rows - 1) * (2 * setup.window.cols - 1));
   const auto scale = [&](float sum, float squares) {
     const float spread = squares - sum * (sum / samples);
-    return spread <= kFlatShare * squares ? 0 : 1 / std::sqrt(spread);  // NaN stays NaN
+    return spread <= kFlatShare * squares ? 0 : 1 / std::sqrt(spread);  // NaN stays NaN.
   };
   team.once([&] {
     float sum = 0;
@@ -44,7 +44,7 @@ SUBPIX_HD void normalise(const Team& team, const Setup& setup, float sign, Works
 
 /// Finds the peak near the middle of the surface, or else moves `w.centre` toward a better place.
 SUBPIX_HD void locate(const Setup& setup, bool last_try, Workspace& w) {
-  // Samples from the middle within which the interpolant's error stays near 0.001 px.
+  // Within this many samples of the middle, the interpolant's error stays near 0.001 px.
   constexpr float kTrusted = 0.6F;
 
   const auto fail = [&](Status status) {

@@ -9,26 +9,26 @@
 
 namespace subpix::offsets {
 
-/// Pixels by which a fit may move any corner of a window from where it began.
+/// The pixels by which a fit may move any corner of a window from where it began.
 constexpr Index shape_allowance(const Setup& setup) {
   return 3 + (setup.with.shapes ? greater(setup.window.rows, setup.window.cols) / 8 : 0);
 }
 
-/// Pixels beyond its search area that the fit of a window may read, if it begins with this gradient.
+/// The pixels beyond its search area that the fit of a window may read, if it begins with this gradient.
 SUBPIX_HD Size shape_margin(const Setup& setup, const Gradient& gradient) {
-  constexpr Index kTapsAndWidth = 5;  // the kernel's reach, and the looks around the peak
+  constexpr Index kTapsAndWidth = 5;  // This covers the kernel's reach, and the evaluations around the peak.
   const dsp::Vector corners = corner_motion(gradient, setup.window);
   return {static_cast<Index>(corners.down) + shape_allowance(setup) + kTapsAndWidth,
           static_cast<Index>(corners.across) + shape_allowance(setup) + kTapsAndWidth};
 }
 
-/// Pixels around a window that its slopes read.
+/// A window's slopes read this many pixels around it.
 inline constexpr Index kSlopeMargin = 1;
 
 struct ShapeStart {
   Shape shape;
-  float sign;        ///< Of the correlation.
-  float chip_level;  ///< Roughly the secondary's, so that sums hold at any brightness.
+  float sign;        ///< The sign of the correlation.
+  float chip_level;  ///< Roughly the secondary's level, which is removed so that sums hold at any brightness.
 };
 
 struct ShapeWorkspace {
@@ -36,31 +36,31 @@ struct ShapeWorkspace {
 
   std::array<float, kLevelSums> level_parts[kParts];
   std::array<float, kLevelSums> level_sums;
-  Levels levels;
-  Look look;
+  ShapeLevels levels;
+  ShapeSums sums;
   Shape shape;
   Shape anchor;
   bool settled;
-  float fall[3];  ///< Of the correlation, 1.5 px from the peak: down, across and diagonally.
+  float fall[3];  ///< How far the correlation falls 1.5 px from the peak: down, across and diagonally.
   Evidence evidence;
 };
 
-/// The variances and the correlation that a look found.
-struct LookMoments {
+/// The variances and the correlation that one evaluation of a shape found.
+struct ShapeMoments {
   float count;
   float pattern_mean;
   float residual_mean;
-  float pattern;  ///< Summed squares about the mean.
+  float pattern;  ///< The pattern's summed squares about its mean.
   float chip;
-  float gain;  ///< The one that fits best.
+  float gain;  ///< The gain that fits best.
 
-  SUBPIX_HD LookMoments(const std::array<float, Look::kSums>& sums, float used_gain)
-      : count(sums[Look::kCount]),
-        pattern_mean(sums[Look::kPattern] / count),
-        residual_mean(sums[Look::kResidual] / count),
-        pattern(sums[Look::kPatternSquares] - pattern_mean * sums[Look::kPattern]) {
-    const float cross = sums[Look::kCross] - pattern_mean * sums[Look::kResidual];
-    const float residual = sums[Look::kResidualSquares] - residual_mean * sums[Look::kResidual];
+  SUBPIX_HD ShapeMoments(const std::array<float, ShapeSums::kSums>& sums, float used_gain)
+      : count(sums[ShapeSums::kCount]),
+        pattern_mean(sums[ShapeSums::kPattern] / count),
+        residual_mean(sums[ShapeSums::kResidual] / count),
+        pattern(sums[ShapeSums::kPatternSquares] - pattern_mean * sums[ShapeSums::kPattern]) {
+    const float cross = sums[ShapeSums::kCross] - pattern_mean * sums[ShapeSums::kResidual];
+    const float residual = sums[ShapeSums::kResidualSquares] - residual_mean * sums[ShapeSums::kResidual];
     gain = used_gain + cross / pattern;
     chip = gain * gain * pattern + greater(residual - cross * cross / pattern, 0.0F);
   }
@@ -76,12 +76,13 @@ struct ShapeSystem {
   int size;
   float lower[kMost][kMost];
 
-  /// Cholesky's factor, with `ridge` added for the gradient's unknowns. False unless it is positive definite.
-  SUBPIX_HD bool factor(const Look& look, int unknowns, float ridge) {
+  /// Computes Cholesky's factor, with `ridge` added for the gradient's unknowns. Returns false unless the
+  /// matrix is positive definite.
+  SUBPIX_HD bool factor(const ShapeSums& sums, int unknowns, float ridge) {
     size = unknowns;
     for (int i = 0; i < size; ++i) {
       for (int j = 0; j <= i; ++j) {
-        const dsp::Symmetric block = Look::stiffness(look.all, Look::moment(i / 2, j / 2));
+        const dsp::Symmetric block = ShapeSums::stiffness(sums.all, ShapeSums::moment(i / 2, j / 2));
         float value = i % 2 != j % 2 ? block.mixed : (i % 2 == 0 ? block.down : block.across);
         value += i == j && i >= 2 ? ridge : 0;
         for (int k = 0; k < j; ++k) value -= lower[i][k] * lower[j][k];
@@ -114,7 +115,7 @@ struct ShapeSystem {
   }
 };
 
-/// Finds the levels of a first look.
+/// Finds the levels for the first evaluation.
 template <class Team, class SumParts>
 SUBPIX_HD void find_levels(const Team& team, SumParts sum_parts, const ShapedWindow& window,
                            const ShapeStart start, float pattern_level, ShapeWorkspace& w) {
@@ -142,8 +143,8 @@ SUBPIX_HD void find_levels(const Team& team, SumParts sum_parts, const ShapedWin
   });
 }
 
-/// Writes down what the last look says of the peak.
-SUBPIX_HD void describe_peak(const ShapeLattice& lattice, const LookMoments& found, float sign,
+/// Writes down what the last evaluation says of the peak.
+SUBPIX_HD void describe_peak(const ShapeLattice& lattice, const ShapeMoments& found, float sign,
                              ShapeWorkspace& w) {
   const float per_norm = 1 / found.norm();
   const float gain = w.levels.gain;
@@ -151,35 +152,40 @@ SUBPIX_HD void describe_peak(const ShapeLattice& lattice, const LookMoments& fou
   out.peak = {Status::measured,
               w.shape.at,
               lesser(found.correlation(), 1.0F),
-              per_norm * Look::stiffness(w.look.all, 0),
+              per_norm * ShapeSums::stiffness(w.sums.all, 0),
               sign,
               found.count / static_cast<float>(lattice.rows * lattice.cols)};
   out.wide = out.peak.curvature;
   out.gradient = w.shape.gradient;
   for (int k = 0; k < kParts; ++k) {
-    const std::array<float, Look::kSums>& s = w.look.parts[k];
+    const std::array<float, ShapeSums::kSums>& s = w.sums.parts[k];
     const auto about_means = [&](int product, int first, float first_mean, int second, float second_mean) {
-      return s[product] - first_mean * s[second] - second_mean * (s[first] - first_mean * s[Look::kCount]);
+      return s[product] - first_mean * s[second] -
+             second_mean * (s[first] - first_mean * s[ShapeSums::kCount]);
     };
     const float f = found.pattern_mean;
     const float r = found.residual_mean;
-    const float pattern = about_means(Look::kPatternSquares, Look::kPattern, f, Look::kPattern, f);
-    const float cross = about_means(Look::kCross, Look::kPattern, f, Look::kResidual, r);
-    const float residual = about_means(Look::kResidualSquares, Look::kResidual, r, Look::kResidual, r);
+    const float pattern =
+        about_means(ShapeSums::kPatternSquares, ShapeSums::kPattern, f, ShapeSums::kPattern, f);
+    const float cross = about_means(ShapeSums::kCross, ShapeSums::kPattern, f, ShapeSums::kResidual, r);
+    const float residual =
+        about_means(ShapeSums::kResidualSquares, ShapeSums::kResidual, r, ShapeSums::kResidual, r);
     out.energies[k] = {(gain * pattern + cross) * per_norm, pattern / found.pattern,
                        (gain * (gain * pattern + 2 * cross) + residual) / found.chip};
     // The shares count half pixels.
-    out.shares[k] = {0, -0.5F * per_norm * Look::pull(s, 0), 0.25F * per_norm * Look::stiffness(s, 0)};
+    out.shares[k] = {0, -0.5F * per_norm * ShapeSums::pull(s, 0),
+                     0.25F * per_norm * ShapeSums::stiffness(s, 0)};
   }
 }
 
-/// The step that the last look calls for. Returns whether it is a true Newton step, and not a damped one.
+/// Finds the step that the last evaluation calls for. Returns whether it is a true Newton step, and not a
+/// damped one.
 SUBPIX_HD bool solve_step(const Setup& setup, const ShapeLattice& lattice, const Gradient& prior,
-                          const LookMoments& found, ShapeWorkspace& w, float (&step)[ShapeSystem::kMost]) {
+                          const ShapeMoments& found, ShapeWorkspace& w, float (&step)[ShapeSystem::kMost]) {
   // The gradient is drawn toward the prior as if it scattered by this much, or by as much as it has shown.
   // So a window with one feature stays rigid, and one with many is free.
   constexpr float kUsualGradient = 0.003F;
-  constexpr float kNoiseGrain = 4;  // pixels over which a residual is taken to be correlated
+  constexpr float kNoiseGrain = 4;  // A residual is taken to be correlated over this many pixels.
   constexpr int kMostDampings = 4;
 
   const Gradient& g = w.shape.gradient;
@@ -196,16 +202,16 @@ SUBPIX_HD bool solve_step(const Setup& setup, const ShapeLattice& lattice, const
                       (correlation * pixels) * found.norm() / scatter;
   for (int term = 0; term < 3; ++term) {
     const dsp::Vector pull =
-        Look::pull(w.look.all, term) + (term > 0 ? ridge * bent[term - 1] : dsp::Vector{});
+        ShapeSums::pull(w.sums.all, term) + (term > 0 ? ridge * bent[term - 1] : dsp::Vector{});
     step[2 * term] = -pull.down;
     step[2 * term + 1] = -pull.across;
   }
 
-  const dsp::Symmetric rigid = Look::stiffness(w.look.all, 0);
+  const dsp::Symmetric rigid = ShapeSums::stiffness(w.sums.all, 0);
   ShapeSystem system{};
   float damping = 0;
   for (int k = 0; k < kMostDampings && rigid.positive(); ++k) {
-    if (system.factor(w.look, setup.with.shapes ? 6 : 2, ridge + damping)) {
+    if (system.factor(w.sums, setup.with.shapes ? 6 : 2, ridge + damping)) {
       system.solve(step);
       const dsp::Symmetric inverse = rigid.inverse();
       w.evidence.extrapolation = system.offset_variance() / (inverse.down + inverse.across);
@@ -220,11 +226,12 @@ SUBPIX_HD bool solve_step(const Setup& setup, const ShapeLattice& lattice, const
   return false;
 }
 
-/// Takes one step from the last look. Once it sets `w.settled`, `w.evidence` holds the result.
-SUBPIX_HD void step_shape(const Setup& setup, const ShapeLattice& lattice, const ShapeStart& start, int looks,
-                          ShapeWorkspace& w) {
-  constexpr int kMostLooks = 12;
-  // All are pixels at the window's corners. A step leaves about a tenth of its own length still to go.
+/// Takes one step from the last evaluation. Once it sets `w.settled`, `w.evidence` holds the result.
+SUBPIX_HD void step_shape(const Setup& setup, const ShapeLattice& lattice, const ShapeStart& start,
+                          int evaluations, ShapeWorkspace& w) {
+  constexpr int kMostEvaluations = 12;
+  // These limits are in pixels at the window's corners. A step leaves about a tenth of its own length still
+  // to go.
   constexpr float kSettled = 0.02F;
   constexpr float kTolerable = 0.2F;
   constexpr float kAnchored = 0.15F;
@@ -232,7 +239,7 @@ SUBPIX_HD void step_shape(const Setup& setup, const ShapeLattice& lattice, const
 
   w.settled = true;
   const auto fail = [&](Status status) { w.evidence.peak = {status, {}, kNan, {}, 1, 0}; };
-  const LookMoments found(w.look.all, w.levels.gain);
+  const ShapeMoments found(w.sums.all, w.levels.gain);
   if (!(found.count >= kLeastPresent * static_cast<float>(lattice.rows * lattice.cols)))
     return fail(Status::no_data);
   if (!(found.correlation() > 0)) return fail(Status::no_peak);
@@ -257,18 +264,18 @@ SUBPIX_HD void step_shape(const Setup& setup, const ShapeLattice& lattice, const
     return fail(Status::edge);
   }
   if (distance(start.shape) > static_cast<float>(shape_allowance(setup))) return fail(Status::no_peak);
-  if (concave && length < (looks < kMostLooks ? kSettled : kTolerable)) {
+  if (concave && length < (evaluations < kMostEvaluations ? kSettled : kTolerable)) {
     if (std::fabs(w.shape.at.down) > static_cast<float>(setup.search.rows) ||
         std::fabs(w.shape.at.across) > static_cast<float>(setup.search.cols)) {
       return fail(Status::edge);
     }
     return describe_peak(lattice, found, start.sign, w);
   }
-  if (looks == kMostLooks) return fail(Status::no_peak);
+  if (evaluations == kMostEvaluations) return fail(Status::no_peak);
 
   w.settled = false;
   if (distance(w.anchor) > kAnchored) w.anchor = w.shape;
-  Levels& levels = w.levels;
+  ShapeLevels& levels = w.levels;
   levels.chip_level +=
       (found.residual_mean - (found.gain - levels.gain) * found.pattern_mean) / levels.chip_scale;
   levels.gain = found.gain;
@@ -281,12 +288,12 @@ SUBPIX_HD bool may_be_ripple(const Setup& setup, const Refined& peak) {
   return greater(noise.down, noise.across) > kVariance;
 }
 
-/// Leaves the result in `w.evidence`, all but its rival.
+/// Fits the shape, and leaves the result in `w.evidence`, all but its rival.
 template <class Team, class SumParts>
 SUBPIX_HD void fit_shape(const Team& team, const Setup& setup, const Window& window, const ShapeStart start,
                          float pattern_level, const ShapeInputs<SumParts>& inputs, ShapeWorkspace& w) {
   constexpr float kWide = 1.5F;  // pixels, as in wide_curvature()
-  constexpr int kWideLooks = 6;
+  constexpr int kWideEvaluations = 6;
 
   const ShapeLattice lattice(setup);
   const auto under = [&](const Shape& shape, const Shape& anchor) {
@@ -304,18 +311,20 @@ SUBPIX_HD void fit_shape(const Team& team, const Setup& setup, const Window& win
     w.settled = false;
     w.fall[0] = w.fall[1] = w.fall[2] = 0;
   });
-  // One loop takes the steps and then the looks around the peak, so that look() is compiled once.
-  for (int looks = 1, aside = 0;; ++looks) {
+  // One loop takes the steps and then the evaluations around the peak, so that sum_under_shape() is compiled
+  // once.
+  for (int evaluations = 1, aside = 0;; ++evaluations) {
     const bool around = w.settled;
     if (around && (w.evidence.peak.status != Status::measured || !may_be_ripple(setup, w.evidence.peak)))
       return;
-    if (aside == kWideLooks) break;
+    if (aside == kWideEvaluations) break;
     const float reach = around ? (aside % 2 == 0 ? kWide : -kWide) : 0;
     const dsp::Vector move{aside / 2 != 1 ? reach : 0, aside / 2 != 0 ? reach : 0};
-    look(team, inputs.sum_parts, under({w.shape.at + move, w.shape.gradient}, w.anchor), w.levels, w.look);
+    sum_under_shape(team, inputs.sum_parts, under({w.shape.at + move, w.shape.gradient}, w.anchor), w.levels,
+                    w.sums);
     team.once([&] {
-      if (!around) return step_shape(setup, lattice, start, looks, w);
-      w.fall[aside / 2] += w.evidence.peak.value - LookMoments(w.look.all, w.levels.gain).correlation();
+      if (!around) return step_shape(setup, lattice, start, evaluations, w);
+      w.fall[aside / 2] += w.evidence.peak.value - ShapeMoments(w.sums.all, w.levels.gain).correlation();
     });
     aside += around ? 1 : 0;
   }

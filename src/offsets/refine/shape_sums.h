@@ -1,11 +1,11 @@
-// One look at a window under a trial shape: the sums from which shape.h takes a step.
+// One evaluation of a window under a trial shape: the sums from which shape.h takes a step.
 #pragma once
 
 #include <array>
 #include <cmath>
 
 #include "offsets/refine/deform.h"
-#include "offsets/workspace.h"
+#include "offsets/refine/workspace.h"
 
 namespace subpix::offsets {
 
@@ -18,8 +18,8 @@ struct Shape {
 /// Interpolates a fine plane. The weights are polynomials in the distance from the middle of the taps.
 struct ShapeKernel {
   static constexpr int kTaps = 6;
-  static constexpr int kBefore = kTaps / 2 - 1;  // taps before the sample that a position follows
-  static constexpr int kTerms = 6;               // fits the weights to 1e-4
+  static constexpr int kBefore = kTaps / 2 - 1;  // This many taps precede the sample that a position follows.
+  static constexpr int kTerms = 6;               // This many terms fit the weights to 1e-4.
 
   float coefficient[kTerms][kTaps];
 };
@@ -28,10 +28,10 @@ struct ShapeKernel {
 
 /// Where a window's samples lie. A modulus is sampled at every half pixel, or it would alias.
 struct ShapeLattice {
-  int stride;  ///< Half pixels between samples.
+  int stride;  ///< The distance between samples, in half pixels.
   int rows;
   int cols;
-  dsp::Vector centre;  ///< Pixels from the window's corner.
+  dsp::Vector centre;  ///< The window's centre, in pixels from its corner.
 
   constexpr explicit ShapeLattice(const Setup& setup)
       : stride(setup.moduli ? 1 : 2),
@@ -46,7 +46,7 @@ struct ShapeLattice {
     return between(i * rows / kPartsPerSide, j * cols / kPartsPerSide, (i + 1) * rows / kPartsPerSide,
                    (j + 1) * cols / kPartsPerSide);
   }
-  /// Pixels from the window's centre.
+  /// Where a sample lies, in pixels from the window's centre.
   [[nodiscard]] constexpr dsp::Vector place(int y, int x) const {
     return {static_cast<float>(y * stride) / 2 - centre.down,
             static_cast<float>(x * stride) / 2 - centre.across};
@@ -60,7 +60,7 @@ struct ShapeSample {
   dsp::Vector pattern_slope;
   float chip;
   dsp::Vector chip_slope;
-  dsp::Vector place;  ///< Pixels from the window's centre.
+  dsp::Vector place;  ///< The place, in pixels from the window's centre.
 };
 
 /// Both planes of an image, addressed from one of its pixels.
@@ -82,12 +82,13 @@ struct PlanesFrom {
 struct ShapedWindow {
   const ShapeKernel& kernel;
   ShapeLattice lattice;
-  PlanesFrom pattern;  ///< From the window's corner.
-  PlanesFrom chip;     ///< From that corner, moved to the middle of the search.
+  PlanesFrom pattern;  ///< The reference, addressed from the window's corner.
+  PlanesFrom chip;     ///< The secondary, addressed from that corner moved to the middle of the search.
   Shape shape;
   Shape anchor;
 
-  /// The CPU has a twin of this that takes a lane for each sample.
+  /// The sample at (y, x) of the lattice. The CPU has a twin of this function that takes a lane for each
+  /// sample.
   [[nodiscard]] SUBPIX_HD ShapeSample at(int y, int x) const {
     const dsp::Vector place = lattice.place(y, x);
     const auto moved = [&](const Shape& by) {
@@ -164,9 +165,9 @@ struct ShapeInputs {
   SumParts sum_parts{};
 };
 
-/// How samples are scaled and paired in a look. The pattern f is taken about its mean and to unit variance,
-/// and the chip g about `chip_level`, times `chip_scale`. The residual is then g - gain f.
-struct Levels {
+/// How samples are scaled and paired in an evaluation. The pattern f is taken about its mean and to unit
+/// variance, and the chip g about `chip_level`, times `chip_scale`. The residual is then g - gain f.
+struct ShapeLevels {
   float pattern_mean;
   float pattern_scale;
   /// The part of the pattern's slope that only changes its level, and the part that only changes its gain.
@@ -178,19 +179,19 @@ struct Levels {
   float gain;
 };
 
-/// The sums of one look. With Z the pattern's slope, J the chip's and r the residual, a step solves
+/// The sums of one evaluation. With Z the pattern's slope, J the chip's and r the residual, a step solves
 /// sum(Z J') step = -sum(Z r). Z shares no noise with J, so noise slows no step and biases no result.
-struct Look {
+struct ShapeSums {
   /// The products of 1, y and x, where y and x run from -1 to 1 across the window.
   static constexpr int kMoments = 6;
   static constexpr int kCount = 0;
   static constexpr int kPattern = 1;
   static constexpr int kResidual = 2;
   static constexpr int kPatternSquares = 3;
-  static constexpr int kCross = 4;  // of the pattern and the residual
+  static constexpr int kCross = 4;  // This sums the pattern times the residual.
   static constexpr int kResidualSquares = 5;
-  static constexpr int kPull = 6;                   // Z r down and across, for each of 1, y and x
-  static constexpr int kStiffness = kPull + 2 * 3;  // Z J down, across and mixed, for each moment
+  static constexpr int kPull = 6;                   // These sum Z r down and across, for each of 1, y and x.
+  static constexpr int kStiffness = kPull + 2 * 3;  // These sum Z J down, across and mixed, for each moment.
   static constexpr int kSums = kStiffness + 3 * kMoments;
 
   std::array<float, kSums> parts[kParts];
@@ -221,8 +222,8 @@ SUBPIX_HD void add_parts(const Team& team, const std::array<float, kSums>* parts
 
 /// Sums the window under its shape.
 template <class Team, class SumParts>
-SUBPIX_HD void look(const Team& team, SumParts sum_parts, const ShapedWindow& window, const Levels levels,
-                    Look& out) {
+SUBPIX_HD void sum_under_shape(const Team& team, SumParts sum_parts, const ShapedWindow& window,
+                               const ShapeLevels levels, ShapeSums& out) {
   const dsp::Vector per_pixel{1 / window.lattice.centre.down, 1 / window.lattice.centre.across};
   const auto terms = [levels, per_pixel](const ShapeSample& sample) {
     const float weight = sample.weight;
@@ -233,18 +234,18 @@ SUBPIX_HD void look(const Team& team, SumParts sum_parts, const ShapedWindow& wi
     const dsp::Vector j = levels.chip_scale * sample.chip_slope - levels.gain * idle;
     const float y = sample.place.down * per_pixel.down;
     const float x = sample.place.across * per_pixel.across;
-    const float moments[Look::kMoments]{1, y, x, y * y, y * x, x * x};
-    std::array<float, Look::kSums> sums{weight, f, r, f * f, f * r, r * r};
+    const float moments[ShapeSums::kMoments]{1, y, x, y * y, y * x, x * x};
+    std::array<float, ShapeSums::kSums> sums{weight, f, r, f * f, f * r, r * r};
     SUBPIX_FLAT
     for (int k = 0; k < 3; ++k) {
-      sums[Look::kPull + 2 * k] = z.down * r * moments[k];
-      sums[Look::kPull + 2 * k + 1] = z.across * r * moments[k];
+      sums[ShapeSums::kPull + 2 * k] = z.down * r * moments[k];
+      sums[ShapeSums::kPull + 2 * k + 1] = z.across * r * moments[k];
     }
     SUBPIX_FLAT
-    for (int k = 0; k < Look::kMoments; ++k) {
-      sums[Look::kStiffness + 3 * k] = z.down * j.down * moments[k];
-      sums[Look::kStiffness + 3 * k + 1] = z.across * j.across * moments[k];
-      sums[Look::kStiffness + 3 * k + 2] = (z.down * j.across + z.across * j.down) / 2 * moments[k];
+    for (int k = 0; k < ShapeSums::kMoments; ++k) {
+      sums[ShapeSums::kStiffness + 3 * k] = z.down * j.down * moments[k];
+      sums[ShapeSums::kStiffness + 3 * k + 1] = z.across * j.across * moments[k];
+      sums[ShapeSums::kStiffness + 3 * k + 2] = (z.down * j.across + z.across * j.down) / 2 * moments[k];
     }
     return sums;
   };

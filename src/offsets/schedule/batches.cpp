@@ -11,7 +11,7 @@
 namespace subpix::offsets {
 namespace {
 
-/// Returns the share of the cells that some window needs.
+/// Fills the batch's cells, and returns the share of them that some window needs.
 double list_cells(Batch& batch) {
   const CellAxis& down = batch.setup.strategy.down;
   const CellAxis& across = batch.setup.strategy.across;
@@ -42,10 +42,10 @@ double list_cells(Batch& batch) {
 
 }  // namespace
 
-struct Batcher::Task {
+struct Batcher::BlockWork {
   const Block& block;
   Matcher& matcher;
-  std::vector<Outcome>& outcomes;  ///< For each site.
+  std::vector<Outcome>& outcomes;  ///< There is an outcome for each site.
   Watch& watch;
 };
 
@@ -65,36 +65,38 @@ void Batcher::match(const Block& block, Matcher& matcher, std::vector<Outcome>& 
     }
     return sites;
   };
-  const Task task{block, matcher, outcomes, watch};
-  attempt(task, those([](const Outcome& own) { return own.match.status == Status::measured; }), Try::first);
-  if (sweep_.scene.matching.second_search) attempt(task, those(&Outcome::sharp), Try::half_lags);
-  if (sweep_.spread.widening > 0) attempt(task, those(&Outcome::lost), Try::wider);
+  const BlockWork work{block, matcher, outcomes, watch};
+  attempt(work, those([](const Outcome& own) { return own.match.status == Status::measured; }),
+          Attempt::first);
+  if (sweep_.scene.matching.second_search) attempt(work, those(&Outcome::sharp), Attempt::half_lags);
+  if (sweep_.common.widening > 0) attempt(work, those(&Outcome::lost), Attempt::wider);
 }
 
-void Batcher::attempt(const Task& task, const Sites& sites, Try how) const {
+void Batcher::attempt(const BlockWork& work, const Sites& sites, Attempt how) const {
   std::map<std::tuple<Index, Index, bool>, Sites> groups;
   for (const int k : sites) {
-    const Site& site = task.block.sites[k];
-    const Size search = how == Try::wider ? widened(sweep_, site.search()) : site.search();
+    const Site& site = work.block.sites[k];
+    const Size search = how == Attempt::wider ? widened(sweep_, site.search()) : site.search();
     groups[{search.rows, search.cols, site.gradient != Gradient{}}].push_back(k);
   }
   for (const auto& [key, group] : groups)
-    run_group(task, group, {std::get<0>(key), std::get<1>(key)}, std::get<2>(key), how);
+    run_group(work, group, {std::get<0>(key), std::get<1>(key)}, std::get<2>(key), how);
 }
 
-Batch Batcher::whole_block(const Task& task, const Sites& sites, const Setup& setup) const {
-  Batch batch{setup, task.block.place.size(), {}, {}, {}};
-  batch.windows.assign(task.block.sites.size(), {0, 0, 0, 0, Status::masked});
-  for (const int k : sites) batch.windows[k] = window_of(sweep_, task.block, k, setup.search);
+Batch Batcher::whole_block(const BlockWork& work, const Sites& sites, const Setup& setup) const {
+  Batch batch{setup, work.block.place.size(), {}, {}, {}};
+  batch.windows.assign(work.block.sites.size(), {0, 0, 0, 0, Status::masked});
+  for (const int k : sites) batch.windows[k] = window_of(sweep_, work.block, k, setup.search);
   return batch;
 }
 
-void Batcher::run_group(const Task& task, const Sites& sites, Size search, bool deformed, Try how) const {
+void Batcher::run_group(const BlockWork& work, const Sites& sites, Size search, bool deformed,
+                        Attempt how) const {
   std::vector<Outcome> found;
   const auto run = [&](Batch& batch) {
-    batch.half_lags = how == Try::half_lags;
+    batch.half_lags = how == Attempt::half_lags;
     found.resize(batch.windows.size());
-    task.matcher.match(batch, found, task.watch);
+    work.matcher.match(batch, found, work.watch);
   };
   // A later try counts if it found a peak, even one that a threshold then turned down. To replace a match,
   // its peak must be higher by more than rounding, or the device would decide between two tries at one peak.
@@ -103,10 +105,10 @@ void Batcher::run_group(const Task& task, const Sites& sites, Size search, bool 
     const Status status = outcome.match.status;
     const bool peak = status == Status::measured || status == Status::ambiguous || status == Status::weak ||
                       status == Status::uncertain;
-    const Match& before = task.outcomes[site].match;
+    const Match& before = work.outcomes[site].match;
     const bool better = before.status != Status::measured ||
                         std::fabs(outcome.match.peak) > std::fabs(before.peak) + kRounding;
-    if (how == Try::first || (peak && better)) task.outcomes[site] = outcome;
+    if (how == Attempt::first || (peak && better)) work.outcomes[site] = outcome;
   };
   const auto run_whole = [&](Batch& batch) {
     run(batch);
@@ -115,8 +117,8 @@ void Batcher::run_group(const Task& task, const Sites& sites, Size search, bool 
 
   Setup setup = setup_;
   setup.search = search;
-  if (how == Try::first && sweep_.spread.dense) {
-    Batch batch = whole_block(task, sites, setup);
+  if (how == Attempt::first && sweep_.common.dense) {
+    Batch batch = whole_block(work, sites, setup);
     list_cells(batch);
     return run_whole(batch);
   }
@@ -126,12 +128,12 @@ void Batcher::run_group(const Task& task, const Sites& sites, Size search, bool 
                            sweep_.scene.matching.correlator, shared,
                            setup_.strategy.correlator == Correlator::fft);
   };
-  const Choice apart = choose({std::ssize(sites), 1}, false);
+  const CostedStrategy apart = choose({std::ssize(sites), 1}, false);
   const Index surface_bytes = 4 * setup.lags().area() * Index{sizeof(float)};
-  if (sweep_.spread.one_shift && surface_bytes * task.block.place.area() <= 2 * batch_bytes_) {
-    const Choice together = choose(task.block.place.size(), true);
+  if (sweep_.common.one_shift && surface_bytes * work.block.place.area() <= 2 * batch_bytes_) {
+    const CostedStrategy together = choose(work.block.place.size(), true);
     setup.strategy = together.strategy;
-    Batch batch = whole_block(task, sites, setup);
+    Batch batch = whole_block(work, sites, setup);
     if (list_cells(batch) * together.nanoseconds < apart.nanoseconds) return run_whole(batch);
   }
 
@@ -144,8 +146,8 @@ void Batcher::run_group(const Task& task, const Sites& sites, Size search, bool 
         std::span(sites).subspan(first, std::min(most, std::ssize(sites) - first));
     Batch batch{setup, {std::ssize(some), 1}, {}, {}, {}};
     for (const int k : some) {
-      batch.windows.push_back(window_of(sweep_, task.block, k, search));
-      if (deformed) batch.gradients.push_back(task.block.sites[k].gradient);
+      batch.windows.push_back(window_of(sweep_, work.block, k, search));
+      if (deformed) batch.gradients.push_back(work.block.sites[k].gradient);
     }
     list_cells(batch);
     run(batch);

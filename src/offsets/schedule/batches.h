@@ -16,18 +16,18 @@ class Batcher {
   /// The block's outcomes before any is measured: a status for each window that cannot be.
   [[nodiscard]] std::vector<Outcome> skipped(const Block& block) const;
 
-  /// Completes those.
+  /// Matches the block's other windows, and completes the outcomes that skipped() gave.
   void match(const Block& block, Matcher& matcher, std::vector<Outcome>& outcomes, Watch& watch) const;
 
  private:
   /// Indices of a block's sites, in rising order.
   using Sites = std::vector<int>;
-  enum class Try : unsigned char { first, half_lags, wider };
-  struct Task;
+  enum class Attempt : unsigned char { first, half_lags, wider };
+  struct BlockWork;
 
-  void attempt(const Task& task, const Sites& sites, Try how) const;
-  void run_group(const Task& task, const Sites& sites, Size search, bool deformed, Try how) const;
-  [[nodiscard]] Batch whole_block(const Task& task, const Sites& sites, const Setup& setup) const;
+  void attempt(const BlockWork& work, const Sites& sites, Attempt how) const;
+  void run_group(const BlockWork& work, const Sites& sites, Size search, bool deformed, Attempt how) const;
+  [[nodiscard]] Batch whole_block(const BlockWork& work, const Sites& sites, const Setup& setup) const;
 
   const Sweep& sweep_;
   const Setup& setup_;

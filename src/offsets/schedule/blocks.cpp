@@ -13,7 +13,7 @@ Index evened(Index wanted, Index count) {
   return ceil_div(count, ceil_div(count, wanted));
 }
 
-/// Pixels beyond an image's planes that its prefilters, or coherent matching, read.
+/// The pixels beyond an image's planes that its prefilters, or coherent matching, read.
 Index extra_margin(const Input& input, const Setup& setup) {
   const Size coherent = setup.with.coherent ? coherent_margin(setup) : Size{};
   return input.prefilters.margin() + std::max(coherent.rows, coherent.cols);
@@ -42,10 +42,10 @@ Window window_of(const Sweep& sweep, const Block& block, Index site, Size search
   return window;
 }
 
-BlockCutter::BlockCutter(const Sweep& sweep, const Job& job, const Setup& setup, const Traits& traits,
-                         Index memory)
+BlockCutter::BlockCutter(const Sweep& sweep, const SweepInputs& inputs, const Setup& setup,
+                         const BackendTraits& traits, Index memory)
     : sweep_(sweep),
-      job_(job),
+      inputs_(inputs),
       setup_(setup),
       grid_(sweep.grid),
       traits_(traits),
@@ -68,15 +68,16 @@ Index BlockCutter::search_bytes(Size windows) const {
 }
 
 Index BlockCutter::bytes(Size windows, Size reference, Size secondary) const {
-  // Five floats of planes; the samples as read, or decoded; a byte each to mark fill and gaps; three floats
-  // to filter in, or one for a real image on the GPU; a mask as read and decoded.
+  // A pixel takes five floats of planes, its sample as read or decoded, and a byte each to mark fill and
+  // gaps. Filtering takes three more floats, and an unfiltered real image takes one on the GPU. A mask is
+  // held as read and as decoded.
   const auto per_pixel = [](const Input& input) {
     const SampleType type = input.source->info().type;
     return 20 + std::max<Index>(sample_bytes(type), is_complex(type) ? 8 : 4) + 2 +
            (input.prefilters.count > 0 ? 12 : (is_complex(type) ? 0 : 4)) +
            (input.mask != nullptr ? 4 + sample_bytes(input.mask->info().type) : 0);
   };
-  return reference.area() * per_pixel(job_.reference) + secondary.area() * per_pixel(job_.secondary) +
+  return reference.area() * per_pixel(inputs_.reference) + secondary.area() * per_pixel(inputs_.secondary) +
          search_bytes(windows) + traits_.fixed_bytes;
 }
 
@@ -98,18 +99,18 @@ Index BlockCutter::typical_bytes(Size windows) const {
   };
   const Size search = widened(sweep_, setup_.search);
   const Size shape = shape_margin(setup_, {});
-  return bytes(windows, input(job_.reference, {}),
-               input(job_.secondary, {search.rows + shape.rows, search.cols + shape.cols}));
+  return bytes(windows, input(inputs_.reference, {}),
+               input(inputs_.secondary, {search.rows + shape.rows, search.cols + shape.cols}));
 }
 
 Index BlockCutter::strip_row_bytes() const {
-  // Its outcomes are joined, recorded and judged, each in a copy.
+  // A strip's outcomes are joined, recorded and judged, each in a copy.
   return grid_.count.cols * static_cast<Index>(sizeof(Site) + 4 * sizeof(Outcome));
 }
 
 Index BlockCutter::most_strip_rows(Index memory) const {
   Index rows = memory > 0 ? memory / 4 / strip_row_bytes() : grid_.count.rows;
-  // Pixels that a strip reads beyond its windows' steps.
+  // A strip reads this many pixels beyond its windows' steps.
   const Index margin = grid_.window.rows + 2 * (setup_.search.rows + dsp::kCarrierRows);
   for (const ImageSource* image : {&sweep_.scene.reference, &sweep_.scene.secondary}) {
     if (const auto held = image->rows_at_once()) rows = std::min(rows, (*held - margin) / grid_.step.rows);
@@ -118,7 +119,8 @@ Index BlockCutter::most_strip_rows(Index memory) const {
 }
 
 void BlockCutter::choose_shape(Index memory) {
-  // Enough windows to make a block's fixed costs small, and few enough to report progress and stop promptly.
+  // This is enough windows to make a block's fixed costs small, and few enough to report progress and stop
+  // promptly.
   const Index most_windows = traits_.block_pixels.area() / 128;
   const auto side = [](Index pixels, Index step, Index chip, Index count) {
     // Windows far apart are read one by one. Otherwise a block is several chips wide, so that little of it
@@ -201,8 +203,9 @@ void BlockCutter::describe(const Rect& place, Block& block) const {
   const auto under = [&](const Rect& needed, const Input& input) {
     return footprint(needed, input.source->info(), input.fill, extra_margin(input, setup_));
   };
-  block.images = patterns.empty() ? Footprints{}
-                                  : Footprints{under(patterns, job_.reference), under(chips, job_.secondary)};
+  block.images = patterns.empty()
+                     ? Footprints{}
+                     : Footprints{under(patterns, inputs_.reference), under(chips, inputs_.secondary)};
 }
 
 bool BlockCutter::is_sparse(const Block& block) const {
@@ -219,7 +222,7 @@ bool BlockCutter::is_sparse(const Block& block) const {
 bool BlockCutter::is_late(const Rect& place) const {
   const Index round = concurrency_ * shape_.area();
   // A grid of fewer rounds has been cut finely already.
-  if (!traits_.thread_per_block || !sweep_.spread.dense || concurrency_ == 1 ||
+  if (!traits_.thread_per_block || !sweep_.common.dense || concurrency_ == 1 ||
       grid_.count.area() < 3 * round)
     return false;
   Index left = (grid_.count.rows - strip_.end_row()) * grid_.count.cols;

@@ -3,45 +3,47 @@
 
 #include <vector>
 
-#include "offsets/schedule/leads.h"
+#include "offsets/schedule/search_areas.h"
 
 namespace subpix::offsets {
 
 /// A rectangle of the grid.
 struct Block {
-  Rect place;               ///< In windows.
-  Index strip_rows = 0;     ///< Of the strip that it is part of.
-  std::vector<Site> sites;  ///< Row by row.
+  Rect place;               ///< The block's place in the grid, counted in windows.
+  Index strip_rows = 0;     ///< The height of the strip that the block is part of.
+  std::vector<Site> sites;  ///< A site for each window, row by row.
   Footprints images;
 
   /// Whether every window is skipped.
   [[nodiscard]] bool idle() const { return images.reference.planes.empty(); }
 };
 
-/// The window of one of a block's sites; `outside` if too little of it could be in the images with this
-/// reach.
+/// The window of one of a block's sites. Its status is `outside` if too little of it could be in the images
+/// with this reach.
 [[nodiscard]] Window window_of(const Sweep& sweep, const Block& block, Index site, Size search);
 
 /// The reach of a lost window's next try.
 [[nodiscard]] inline Size widened(const Sweep& sweep, Size search) {
-  if (sweep.spread.widening == 0) return search;
-  return {rounded_reach(static_cast<double>(search.rows + sweep.spread.widening)),
-          rounded_reach(static_cast<double>(search.cols + sweep.spread.widening))};
+  if (sweep.common.widening == 0) return search;
+  return {rounded_reach(static_cast<double>(search.rows + sweep.common.widening)),
+          rounded_reach(static_cast<double>(search.cols + sweep.common.widening))};
 }
 
 class BlockCutter {
  public:
   /// `setup` is that of the usual search. `memory` is in bytes, for all blocks together; 0
   /// leaves it to the device. Throws TooLittleMemory if it cannot hold one window.
-  BlockCutter(const Sweep& sweep, const Job& job, const Setup& setup, const Traits& traits, Index memory);
+  BlockCutter(const Sweep& sweep, const SweepInputs& inputs, const Setup& setup, const BackendTraits& traits,
+              Index memory);
 
   /// How many blocks may be computed at once.
   [[nodiscard]] int concurrency() const { return concurrency_; }
 
-  /// Blocks come strip by strip, each strip whole rows of the grid. False when none is left.
+  /// Cuts the next block, or returns false if none is left. Blocks come strip by strip, and a strip is whole
+  /// rows of the grid.
   bool next(Block& block);
 
-  /// Before the first block: begin at this row of the grid.
+  /// Makes the first block begin at this row of the grid. Call it before next().
   void skip_rows(Index rows) { strip_.row = rows; }
 
   /// What a block has left for one batch, beside its images.
@@ -62,17 +64,17 @@ class BlockCutter {
   void describe(const Rect& place, Block& block) const;
 
   const Sweep& sweep_;
-  const Job& job_;
+  const SweepInputs& inputs_;
   const Setup& setup_;
   Grid grid_;
-  Traits traits_;
+  BackendTraits traits_;
 
-  Size shape_;  ///< Windows in a block.
+  Size shape_;  ///< The size of a block, counted in windows.
   Index block_bytes_ = 0;
   int concurrency_ = 1;
 
   Rect strip_;
-  std::vector<Site> sites_;    ///< The strip's.
+  std::vector<Site> sites_;    ///< The sites of the current strip.
   std::vector<Rect> pending_;  ///< The strip's blocks still to come, the next one last.
 };
 

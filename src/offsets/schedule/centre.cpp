@@ -32,7 +32,7 @@ bool lies_near_step(const Estimates& estimates, Pixel place) {
   constexpr int kReach = 3;
   static_assert(kReach <= kSupportReach, "a band's halo must hold these neighbours");
   constexpr float kLeastStep = 0.5F;      // pixels
-  constexpr float kHiddenSlope = 0.016F;  // a gradient that a rigid window need not have shown
+  constexpr float kHiddenSlope = 0.016F;  // A rigid window need not have shown a gradient this small.
 
   const Estimate& own = estimates.at(place);
   const Size spacing = neighbour_spacing(estimates.grid());
@@ -59,7 +59,8 @@ bool lies_near_step(const Estimates& estimates, Pixel place) {
 bool fits_worse_than_neighbours(const Estimates& estimates, Pixel place) {
   // Nearer windows share whatever spoils this one.
   constexpr int kDistance = 2;
-  constexpr float kLeastMisfit = 0.15F;  // of the variance: a patch of under 30 px in a window of 64
+  // This share of the variance is a patch of under 30 px in a window of 64.
+  constexpr float kLeastMisfit = 0.15F;
   constexpr float kMuchWorse = 2.5F;
 
   const auto misfit = [](const Estimate& estimate) { return 1 - std::fabs(estimate.outcome.match.peak); };
@@ -89,7 +90,7 @@ std::vector<Size> probe_sizes(std::vector<Size> windows) {
 }
 
 std::optional<std::uint8_t> choose_probe(const Outcome& whole, Size window, std::span<const Size> probes) {
-  constexpr float kLeastSignificance = 4;  // standard deviations; chance reaches 3 in so short a search
+  constexpr float kLeastSignificance = 4;  // Chance reaches 3 standard deviations in so short a search.
   for (std::size_t k = 0; probes[k].area() < window.area(); ++k) {
     const float share = static_cast<float>(probes[k].area()) / static_cast<float>(window.area());
     if (whole.significance * std::sqrt(share) >= kLeastSignificance) return static_cast<std::uint8_t>(k);

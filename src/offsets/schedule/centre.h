@@ -11,7 +11,7 @@
 
 namespace subpix::offsets {
 
-/// Pixels that a probe searches around the offset that it is to confirm.
+/// A probe searches this many pixels around the offset that it is to confirm.
 inline constexpr int kProbeReach = 4;
 
 /// A window half as large on the same centre, which may still match where shear defeats the whole.
@@ -27,7 +27,7 @@ inline constexpr int kProbeReach = 4;
 /// The sizes of window that a run uses and the repeated halves of the first, from the smallest up.
 [[nodiscard]] std::vector<Size> probe_sizes(std::vector<Size> windows);
 
-/// Which is the smallest probe that would find the match, if the centre were like the rest of the window.
+/// The index of the smallest probe that would find the match, if the centre were like the rest of the window.
 /// Weak signal needs a larger probe, and the weakest cannot be tested.
 [[nodiscard]] std::optional<std::uint8_t> choose_probe(const Outcome& whole, Size window,
                                                        std::span<const Size> probes);

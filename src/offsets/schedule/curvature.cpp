@@ -7,7 +7,7 @@
 namespace subpix::offsets {
 
 Match allowing_for_curvature(const Estimates& estimates, Pixel place) {
-  // Of the window's own variance: what the neighbours' noise adds to the square, with some to spare.
+  // The neighbours' noise adds this share of the window's own variance to the square, with some to spare.
   constexpr float kNoiseShare = 0.3F;
   // Curvature also scatters the window's parts, by a thirtieth of what it moves their mean. Any more than
   // that comes from a step outside the window.

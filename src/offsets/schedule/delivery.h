@@ -12,14 +12,15 @@ namespace subpix::offsets {
 
 class Delivery {
  public:
-  /// `grids` has one for each unmerged sink, or else one. `sizes` is how many Match::window counts through.
+  /// There is a grid for each unmerged sink, or else a single grid. `sizes` is how many sizes Match::window
+  /// counts through.
   Delivery(std::span<const Grid> grids, std::size_t sizes, const OffsetsOptions& options, FieldSink& sink,
            std::span<FieldSink* const> unmerged);
 
-  /// One for each grid.
+  /// The sinks that take the measured rows, one for each grid.
   [[nodiscard]] std::span<FieldSink* const> inputs() const { return inputs_; }
 
-  /// Of the merged field.
+  /// The counts of the merged field.
   [[nodiscard]] OffsetsSummary summary() const { return tally_.summary(); }
 
  private:

@@ -7,7 +7,7 @@
 #include <optional>
 #include <vector>
 
-#include "offsets/workspace.h"
+#include "offsets/refine/workspace.h"
 
 namespace subpix::offsets {
 
@@ -17,12 +17,13 @@ struct Estimate {
   Outcome outcome;
   /// Why the first search failed, for a scout that the caller's choice of window forbids reporting.
   Status failure = Status::no_peak;
-  bool scout = false;  ///< It was measured with half the window.
+  bool scout = false;  ///< A scout, which is a window of half the size, measured it.
   bool grown = false;  ///< It was lost, and then found from a neighbour.
   bool sound = false;  ///< It is measured, and has the support of others; see support.h.
   /// The probe that must confirm its centre and has not done so, as an index of probe_sizes().
   std::optional<std::uint8_t> pending_probe;
-  float overlap = 1;  ///< The grid's window's area over that of the one that measured it, but at most 1.
+  /// The area of the grid's window over that of the window that measured it, but at most 1.
+  float overlap = 1;
   float tie = 0;  ///< The height of two peaks between which its first search could not decide, or else zero.
   std::uint8_t start_count = 0;
   std::array<std::uint16_t, kMostStarts> starts{};  ///< Hashes of the starts that neighbours have given it.
@@ -45,14 +46,14 @@ class Estimates {
 
   [[nodiscard]] Estimate& at(Pixel place) { return rows_[place.row - first_row_][place.col]; }
   [[nodiscard]] const Estimate& at(Pixel place) const { return rows_[place.row - first_row_][place.col]; }
-  /// Null if it is not held.
+  /// The estimate of a window, or null if its row is not held or it lies off the grid.
   [[nodiscard]] const Estimate* find(Pixel place) const {
     const bool held =
         place.row >= first_row_ && place.row < end_row() && place.col >= 0 && place.col < grid_.count.cols;
     return held ? &at(place) : nullptr;
   }
 
-  /// From one window's centre to another's, in pixels.
+  /// The distance from one window's centre to another's, in pixels.
   [[nodiscard]] dsp::Vector distance(Pixel from, Pixel to) const {
     return {static_cast<float>((to.row - from.row) * grid_.step.rows),
             static_cast<float>((to.col - from.col) * grid_.step.cols)};

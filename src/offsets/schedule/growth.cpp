@@ -26,7 +26,7 @@ class AxisSlopes {
       : estimates_(estimates), down_(down), spacing_(neighbour_spacing(estimates.grid())) {}
 
   [[nodiscard]] dsp::Vector at(Pixel place) const {
-    // Neighbours to either side over which a hole is bridged. Holes are often the shear margin itself.
+    // A hole is bridged over this many neighbours to either side. Holes are often the shear margin itself.
     constexpr int kFarthest = 3;
 
     const Slope before = between(place, -1, 0);
@@ -81,16 +81,17 @@ Gradient bounded(const Gradient& g) {
   return {within(g.down_per_row), within(g.down_per_col), within(g.across_per_row), within(g.across_per_col)};
 }
 
-/// The gradient that the offsets around a window show; zero where they do not tell. A step gives none.
+/// The gradient that the offsets around a window show, or zero where they do not tell. A step gives none.
 Gradient gradient_around(const Estimates& estimates, Pixel place) {
   const dsp::Vector per_row = AxisSlopes(estimates, true).at(place);
   const dsp::Vector per_col = AxisSlopes(estimates, false).at(place);
   return bounded({per_row.down, per_col.down, per_row.across, per_col.across});
 }
 
-/// Notes a start in the estimate. False if it has had one much like it, or has had its share.
+/// Notes a start in the estimate. Returns false if the window has had one much like it, or has had its share.
 bool is_new(Estimate& estimate, const Shape& start, Size window) {
-  // Pixels by which starts must differ: in their offsets, which a search makes up for, and at the corners.
+  // Starts must differ by this many pixels: in their offsets, which a search makes up for, and at the
+  // corners.
   constexpr float kOffsetGrain = 4;
   constexpr float kCornerGrain = 1;
 
@@ -146,8 +147,8 @@ std::optional<Shape> start_from_neighbours(Estimates& estimates, Pixel place) {
 }
 
 std::optional<Shape> start_afresh(Estimates& estimates, Pixel place) {
-  // Pixels at the corners. A rigid window that is deformed by less would have shown any harm in its parts,
-  // and a fitted shape is wrong only if it is far off.
+  // These limits are in pixels at the corners. A rigid window that is deformed by less would have shown any
+  // harm in its parts, and a fitted shape is wrong only if it is far off.
   constexpr float kRigidLimit = 0.3F;
   constexpr float kFittedLimit = 1;
   constexpr float kSigmas = 4;

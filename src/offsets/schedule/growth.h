@@ -8,12 +8,13 @@
 
 namespace subpix::offsets {
 
-/// For a window that has no sound offset: the start of its best neighbour that it has not been given before,
-/// which it then remembers. So beside a fault it tries each side in turn.
+/// Starts a window that has no sound offset from the best neighbour whose start it has not been given before.
+/// The window remembers that start. So beside a fault it tries each side in turn.
 [[nodiscard]] std::optional<Shape> start_from_neighbours(Estimates& estimates, Pixel place);
 
-/// For a sound window: its own offset, with the gradient that its neighbours show, if that differs from its
-/// own by enough to matter. A scout always gets a start, since it has yet to be measured at full size.
+/// Starts a sound window again from its own offset, with the gradient that its neighbours show, if that
+/// differs from its own by enough to matter. A scout always gets a start, since it has yet to be measured at
+/// full size.
 [[nodiscard]] std::optional<Shape> start_afresh(Estimates& estimates, Pixel place);
 
 }  // namespace subpix::offsets

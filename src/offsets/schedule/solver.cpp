@@ -1,11 +1,11 @@
 #include "offsets/schedule/solver.h"
 
-#include <tbb/parallel_for.h>
 #include <tbb/task_arena.h>
 
 #include <algorithm>
 #include <cmath>
 
+#include "core/parallel.h"
 #include "dsp/fisher.h"
 #include "field/neighbours.h"
 #include "offsets/options.h"
@@ -17,10 +17,10 @@
 namespace subpix::offsets {
 namespace {
 
-/// Pixels searched around a start that neighbours gave.
+/// This many pixels are searched around a start that neighbours gave.
 constexpr int kGrowthReach = 4;
 
-/// Rows above and below a window on which its support depends.
+/// The number of rows above and below a window on which its support depends.
 Index halo_rows(const Grid& grid, const Escalation& escalation) {
   return escalation.cull || escalation.waves > 0 ? kSupportReach * neighbour_spacing(grid).rows : 0;
 }
@@ -30,7 +30,8 @@ bool has_later_sweeps(const Escalation& escalation, bool range_is_open) {
 }
 
 Index band_rows(const Grid& grid, const Escalation& escalation) {
-  // Enough that the pause between bands is of no account. Growth cannot go back up beyond a band's halo.
+  // A band has enough windows that the pause between bands is of no account. Growth cannot go back up beyond
+  // a band's halo.
   constexpr Index kBandWindows = Index{1} << 17;
   const Index rows = std::max({kBandWindows / grid.count.cols, 2 * halo_rows(grid, escalation), Index{1}});
   return ceil_div(grid.count.rows, ceil_div(grid.count.rows, rows));
@@ -42,8 +43,8 @@ float variance(const Outcome& outcome) {
 
 class Solver {
  public:
-  Solver(const Scene& scene, const Grid& grid, Range& range, const Escalation& escalation, Backend& backend,
-         const Execution& execution, FieldSink& sink)
+  Solver(const Scene& scene, const Grid& grid, SearchRange& range, const Escalation& escalation,
+         Backend& backend, const Execution& execution, FieldSink& sink)
       : scene_(scene),
         grid_(grid),
         range_(range),
@@ -55,11 +56,12 @@ class Solver {
         estimates_(grid) {}
 
   SolverCounts run(const Progress& progress) {
-    constexpr double kFirstShare = 0.9;  // of a band's progress, since later sweeps are usually few
+    // The first sweep takes this share of a band's progress, since later ones are usually few.
+    constexpr double kFirstShare = 0.9;
     const Index rows = grid_.count.rows;
     require_memory({scene_,
                     with_window(grid_, escalation_.larger.empty() ? grid_.window : escalation_.larger.back()),
-                    range_.first().spread(),
+                    range_.first().common(),
                     {}},
                    backend_, execution_);
     // A cluster is sent all of a sweep's requests at once, so it too takes bands.
@@ -91,8 +93,8 @@ class Solver {
   using Verdict = std::function<bool(Estimate& estimate, Outcome& found)>;
 
   void search_first(Index top, Index end, bool deliver_at_once, const Progress& progress) {
-    const Leads& leads = range_.first();
-    const auto place = [&](Index row, std::span<Site> out) { leads.place(scene_, grid_, top + row, out); };
+    const SearchAreas& areas = range_.first();
+    const auto place = [&](Index row, std::span<Site> out) { areas.place(scene_, grid_, top + row, out); };
     const auto take = [&](Index /*first_row*/, std::span<const Outcome> rows) {
       for (auto outcome = rows.begin(); outcome != rows.end();) {
         for (Estimate& estimate : estimates_.add_row()) {
@@ -104,10 +106,10 @@ class Solver {
         }
       }
       if (!deliver_at_once) return;
-      judge(settled_row());
+      update_soundness(settled_row());
       deliver_settled();
     };
-    counts_.correlator = offsets::run({scene_, rows_of(grid_, top, end - top), leads.spread(), place},
+    counts_.correlator = offsets::run({scene_, rows_of(grid_, top, end - top), areas.common(), place},
                                       backend_, execution_, take, progress);
   }
 
@@ -122,13 +124,13 @@ class Solver {
   void each_window(Index end, Work work) {
     const Index cols = grid_.count.cols;
     tbb::this_task_arena::isolate([&] {
-      tbb::parallel_for(delivered_, end, [&](Index row) {
-        for (Index col = 0; col < cols; ++col) work(Pixel{row, col});
+      parallel_for(end - delivered_, [&](Index k) {
+        for (Index col = 0; col < cols; ++col) work(Pixel{delivered_ + k, col});
       });
     });
   }
 
-  void judge(Index end) {
+  void update_soundness(Index end) {
     const bool strict = halo_rows(grid_, escalation_) > 0;
     each_window(end, [&](Pixel place) {
       estimates_.at(place).sound = strict ? is_supported(estimates_, place) : estimates_.at(place).measured();
@@ -182,7 +184,7 @@ class Solver {
   }
 
   void escalate() {
-    judge(estimates_.end_row());
+    update_soundness(estimates_.end_row());
     grow();
     if (range_.is_open() && search_whole_range()) grow();
     if (escalation_.waves > 0 && send_scouts()) grow();
@@ -191,7 +193,7 @@ class Solver {
     }
   }
 
-  /// The rows that are not delivered, with nothing wanted.
+  /// Sites for the rows that are not yet delivered, none of them wanted.
   [[nodiscard]] std::vector<Site> no_sites() const {
     return std::vector<Site>((estimates_.end_row() - delivered_) * grid_.count.cols);
   }
@@ -200,9 +202,9 @@ class Solver {
     return std::span(sites).subspan((row - delivered_) * grid_.count.cols, grid_.count.cols);
   }
 
-  /// The leads' sites, for the windows of the newest band that are chosen.
+  /// The sites that `areas` gives to the windows of the newest band that are chosen.
   template <class Choose>
-  [[nodiscard]] std::vector<Site> sites_from(const Leads& leads, Choose choose) const {
+  [[nodiscard]] std::vector<Site> sites_from(const SearchAreas& areas, Choose choose) const {
     std::vector<Site> sites = no_sites();
     for (Index row = band_top_; row < estimates_.end_row(); ++row) {
       const std::span<Site> own = row_of(sites, row);
@@ -210,7 +212,7 @@ class Solver {
       for (Index col = 0; col < grid_.count.cols; ++col) {
         const bool chosen = choose(estimates_.at({row, col}));
         if (chosen && !std::exchange(placed, true)) {
-          leads.place(scene_, grid_, row, own);
+          areas.place(scene_, grid_, row, own);
           for (Site& site : own.first(col)) site.wanted = false;
         }
         own[col].wanted = own[col].wanted && chosen;
@@ -220,7 +222,7 @@ class Solver {
   }
 
   /// Searches the wanted sites with windows of this size, and hands over each one that is measured.
-  void search(const Scene& scene, std::vector<Site>& sites, Size window, Spread spread,
+  void search(const Scene& scene, std::vector<Site>& sites, Size window, CommonSearch common,
               const std::function<void(Estimate& estimate, Outcome found)>& take) {
     const auto first = std::ranges::find(sites, true, &Site::wanted);
     if (first == sites.end()) return;
@@ -239,20 +241,20 @@ class Solver {
           take(estimates_.at({top + first_row + k / cols, k % cols}), rows[k]);
       }
     };
-    spread.dense = false;
-    offsets::run({scene, rows_of(with_window(grid_, window), top, end - top), spread, place}, backend_,
+    common.dense = false;
+    offsets::run({scene, rows_of(with_window(grid_, window), top, end - top), common, place}, backend_,
                  execution_, take_rows, later_progress_);
   }
 
-  /// Returns whether the search replaced any estimate.
-  bool retry(std::vector<Site>& sites, Size window, Spread spread, const Verdict& replaces) {
+  /// Searches the wanted sites again, and returns whether that replaced any estimate.
+  bool retry(std::vector<Site>& sites, Size window, CommonSearch common, const Verdict& replaces) {
     bool gained = false;
-    search(scene_, sites, window, spread, [&](Estimate& estimate, Outcome found) {
+    search(scene_, sites, window, common, [&](Estimate& estimate, Outcome found) {
       if (!replaces(estimate, found)) return;
       estimate.outcome = found;
       gained = true;
     });
-    if (gained) judge(estimates_.end_row());
+    if (gained) update_soundness(estimates_.end_row());
     return gained;
   }
 
@@ -324,7 +326,8 @@ class Solver {
     }
   }
 
-  /// Each wave reads only what the last one left, so the result does not depend on the order of the work.
+  /// Starts windows from their neighbours, in waves. Each wave reads only what the last one left, so the
+  /// result does not depend on the order of the work.
   void grow() {
     const auto replaces = [&](Estimate& estimate, const Outcome& found) {
       // Two tries at one peak differ by rounding, and the device must not decide between them.
@@ -364,24 +367,24 @@ class Solver {
     const Index count = std::ranges::count(tried, true, &Site::wanted);
     if (count * cell.area() < kLeastWindows * grid_.window.area() && 2 * count <= grid_.count.area())
       return false;
-    const Leads* leads = range_.second(later_progress_);
-    if (leads == nullptr) return false;
+    const SearchAreas* areas = range_.second(later_progress_);
+    if (areas == nullptr) return false;
 
-    std::vector<Site> sites = sites_from(*leads, lost);
+    std::vector<Site> sites = sites_from(*areas, lost);
     for (std::size_t k = 0; k < sites.size(); ++k)
       sites[k].wanted = sites[k].wanted && !contains(tried[k].lags(), sites[k].lags());
     tried = {};
-    return retry(sites, grid_.window, leads->spread(),
+    return retry(sites, grid_.window, areas->common(),
                  [&](Estimate& estimate, const Outcome& found) { return breaks_tie(estimate, found); });
   }
 
   bool send_scouts() {
     const Size window = scout_window(grid_.window);
     if (window == grid_.window) return false;
-    const Leads& leads = range_.first();
+    const SearchAreas& areas = range_.first();
     std::vector<Site> sites =
-        sites_from(leads, [&](const Estimate& estimate) { return lacks_offset(estimate); });
-    return retry(sites, window, leads.spread(), [](Estimate& estimate, Outcome& found) {
+        sites_from(areas, [&](const Estimate& estimate) { return lacks_offset(estimate); });
+    return retry(sites, window, areas.common(), [](Estimate& estimate, Outcome& found) {
       estimate.failure = estimate.measured() ? Status::outlier : estimate.outcome.match.status;
       estimate.scout = true;
       estimate.grown = false;
@@ -391,14 +394,14 @@ class Solver {
   }
 
   bool enlarge(std::size_t size) {
-    constexpr float kLeastInner = 0.12F;  // half of what the middle has on even texture
+    constexpr float kLeastInner = 0.12F;  // This is half of what the middle has on even texture.
     const Size window = escalation_.larger[size];
-    const Leads& leads = range_.first();
+    const SearchAreas& areas = range_.first();
     // A larger window may have the texture that a blank one lacks, but its offset would not be that place's.
-    std::vector<Site> sites = sites_from(leads, [&](const Estimate& estimate) {
+    std::vector<Site> sites = sites_from(areas, [&](const Estimate& estimate) {
       return lacks_offset(estimate) || (!escalation_.free_size && estimate.outcome.blank);
     });
-    return retry(sites, window, leads.spread(), [&](Estimate& estimate, Outcome& found) {
+    return retry(sites, window, areas.common(), [&](Estimate& estimate, Outcome& found) {
       if (escalation_.free_size && !(found.inner >= kLeastInner)) return false;
       estimate.scout = estimate.grown = false;
       estimate.overlap = static_cast<float>(grid_.window.area()) / static_cast<float>(window.area());
@@ -410,7 +413,7 @@ class Solver {
 
   const Scene& scene_;
   Grid grid_;
-  Range& range_;
+  SearchRange& range_;
   const Escalation& escalation_;
   Backend& backend_;
   Execution execution_;
@@ -418,7 +421,8 @@ class Solver {
   tbb::task_arena arena_;
   Estimates estimates_;
   Index band_top_ = 0;
-  Index delivered_ = 0;  ///< Rows. Those that are still held above it only lend support.
+  /// The number of rows delivered. Those of them that are still held only lend support.
+  Index delivered_ = 0;
   Progress later_progress_;
   SolverCounts counts_;
 };
@@ -440,7 +444,7 @@ Index solver_bytes(const Grid& grid, const Escalation& escalation, bool range_is
          Index{sizeof(Estimate) + 2 * sizeof(Site)};
 }
 
-SolverCounts solve(const Scene& scene, const Grid& grid, Range& range, const Escalation& escalation,
+SolverCounts solve(const Scene& scene, const Grid& grid, SearchRange& range, const Escalation& escalation,
                    Backend& backend, const Execution& execution, FieldSink& sink, const Progress& progress) {
   return Solver(scene, grid, range, escalation, backend, execution, sink).run(progress);
 }

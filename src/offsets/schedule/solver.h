@@ -8,8 +8,8 @@
 
 #include <vector>
 
+#include "offsets/range/range.h"
 #include "offsets/schedule/estimates.h"
-#include "offsets/search/range.h"
 
 namespace subpix::offsets {
 
@@ -31,12 +31,12 @@ struct Escalation {
 
 /// What a field's matches do not say.
 struct SolverCounts {
-  Correlator correlator = Correlator::direct;  ///< Of the first search.
+  Correlator correlator = Correlator::direct;  ///< The correlator of the first search.
   Index deformed = 0;
   Index grown = 0;
 };
 
-SolverCounts solve(const Scene& scene, const Grid& grid, Range& range, const Escalation& escalation,
+SolverCounts solve(const Scene& scene, const Grid& grid, SearchRange& range, const Escalation& escalation,
                    Backend& backend, const Execution& execution, FieldSink& sink, const Progress& progress);
 
 }  // namespace subpix::offsets

@@ -46,8 +46,9 @@ double cost(const Strategy& strategy, const Grid& grid, Size search, const Searc
   return steps * each_step + joins * costs.join + (by_fft ? costs.fft_start : 0);
 }
 
-Choice cheapest(const Grid& grid, Size search, Correlator wanted, bool one_shift, const SearchCosts& costs) {
-  std::optional<Choice> best;
+CostedStrategy cheapest(const Grid& grid, Size search, Correlator wanted, bool one_shift,
+                        const SearchCosts& costs) {
+  std::optional<CostedStrategy> best;
   for (const Correlator correlator : {Correlator::direct, Correlator::fft}) {
     if (wanted != Correlator::automatic && wanted != correlator) continue;
     for (const CellAxis& down : cuts(grid.window.rows, grid.step.rows, one_shift)) {
@@ -63,11 +64,11 @@ Choice cheapest(const Grid& grid, Size search, Correlator wanted, bool one_shift
 
 }  // namespace
 
-Choice choose_strategy(const Backend& backend, const Grid& grid, Size search, Correlator wanted,
-                       bool one_shift, bool fft_started) {
+CostedStrategy choose_strategy(const Backend& backend, const Grid& grid, Size search, Correlator wanted,
+                               bool one_shift, bool fft_started) {
   SearchCosts costs = backend.traits(search).costs;
   if (fft_started) costs.fft_start = 0;
-  const Choice best = cheapest(grid, search, wanted, one_shift, costs);
+  const CostedStrategy best = cheapest(grid, search, wanted, one_shift, costs);
   if (best.strategy.correlator == Correlator::direct || backend.has_fft()) return best;
   if (wanted == Correlator::fft)
     throw OptionError("correlator", "fft on the GPU needs cuFFT, which is not installed");

@@ -5,14 +5,14 @@
 
 namespace subpix::offsets {
 
-struct Choice {
+struct CostedStrategy {
   Strategy strategy;
-  double nanoseconds;  ///< For the whole-pixel search of the whole grid.
+  double nanoseconds;  ///< The time for the whole-pixel search of the whole grid.
 };
 
 /// Windows share cells only if `one_shift`: if all are searched around the same offset. Throws OptionError if
 /// the back end lacks the correlator that is wanted.
-[[nodiscard]] Choice choose_strategy(const Backend& backend, const Grid& grid, Size search, Correlator wanted,
-                                     bool one_shift, bool fft_started);
+[[nodiscard]] CostedStrategy choose_strategy(const Backend& backend, const Grid& grid, Size search,
+                                             Correlator wanted, bool one_shift, bool fft_started);
 
 }  // namespace subpix::offsets

@@ -27,7 +27,7 @@ std::vector<Outcome> get_outcomes(MessageReader& reader) {
   return outcomes;
 }
 
-Strips::Strips(const Sweep& sweep, const OutcomeSink& sink)
+StripAssembler::StripAssembler(const Sweep& sweep, const OutcomeSink& sink)
     : grid_(sweep.grid), journal_(sweep.scene.journal), sink_(sink) {
   const auto take = [&](std::string_view bytes) {
     MessageReader record(bytes);
@@ -38,7 +38,7 @@ Strips::Strips(const Sweep& sweep, const OutcomeSink& sink)
   while (journal_ != nullptr && done_ < grid_.count.rows && journal_->replay(take)) deliver();
 }
 
-void Strips::add(const Rect& place, Index rows, std::span<const Outcome> outcomes) {
+void StripAssembler::add(const Rect& place, Index rows, std::span<const Outcome> outcomes) {
   const Index cols = grid_.count.cols;
   strip_.resize(rows * cols);
   for (Index i = 0; i < place.rows; ++i)
@@ -54,7 +54,7 @@ void Strips::add(const Rect& place, Index rows, std::span<const Outcome> outcome
   deliver();
 }
 
-void Strips::deliver() {
+void StripAssembler::deliver() {
   sink_(done_, strip_);
   done_ += std::ssize(strip_) / grid_.count.cols;
 }

@@ -13,15 +13,15 @@ namespace subpix::offsets {
 void put_outcomes(Message& message, std::span<const Outcome> outcomes);
 [[nodiscard]] std::vector<Outcome> get_outcomes(MessageReader& reader);
 
-class Strips {
+class StripAssembler {
  public:
-  /// Delivers what the sweep's journal holds of it.
-  Strips(const Sweep& sweep, const OutcomeSink& sink);
+  /// Delivers at once the strips that the sweep's journal already holds.
+  StripAssembler(const Sweep& sweep, const OutcomeSink& sink);
 
-  /// Rows delivered.
+  /// The number of rows delivered.
   [[nodiscard]] Index done() const { return done_; }
 
-  /// Takes a block's outcomes. Blocks come strip by strip, and `rows` is their strip's.
+  /// Takes a block's outcomes. Blocks come strip by strip, and `rows` is the height of their strip.
   void add(const Rect& place, Index rows, std::span<const Outcome> outcomes);
 
  private:
@@ -31,7 +31,7 @@ class Strips {
   Journal* journal_;
   const OutcomeSink& sink_;
   std::vector<Outcome> strip_;
-  Index filled_ = 0;  ///< Windows of the strip.
+  Index filled_ = 0;  ///< The number of the strip's windows that have arrived.
   Index done_ = 0;
 };
 

@@ -11,14 +11,16 @@ namespace {
 
 constexpr int kSide = 2 * kSupportReach + 1;
 
-/// In windows that share no pixels, have even texture, and only just pass as measured.
+/// The evidence that makes a window sound. Its unit is a window that shares no pixels, has even texture, and
+/// only just passes as measured.
 constexpr float kEnough = 2.5F;
 
 /// What a window adds, on the same scale, if it shares no pixels with others.
 float evidence(const Estimate& own) {
-  constexpr float kJustMeasured = 6;     // standard deviations
-  constexpr float kEvenParts = 8;        // any star matches any other, however high the peak
-  constexpr float kAlone = 4 * kEnough;  // enough for a window that shares half its rows and columns
+  constexpr float kJustMeasured = 6;  // standard deviations
+  // A match in fewer parts counts for less, since any star matches any other.
+  constexpr float kEvenParts = 8;
+  constexpr float kAlone = 4 * kEnough;  // This is enough for a window that shares half its rows and columns.
   const float strength = lesser(own.outcome.significance, own.outcome.margin) / kJustMeasured;
   if (own.outcome.parts >= kEvenParts)
     return own.overlap * clamped(strength * strength / 2, clamped(strength, 1.0F, kEnough), kAlone);
@@ -27,7 +29,7 @@ float evidence(const Estimate& own) {
 
 bool agree(const Estimate& a, const Estimate& b, dsp::Vector distance) {
   constexpr float kTolerance = 0.75F;    // pixels
-  constexpr float kHiddenSlope = 0.02F;  // a gradient that neither window need have shown
+  constexpr float kHiddenSlope = 0.02F;  // Neither window need have shown a gradient this small.
   constexpr float kSigmas = 3;
 
   const Match& first = a.outcome.match;
@@ -41,7 +43,7 @@ bool agree(const Estimate& a, const Estimate& b, dsp::Vector distance) {
   return longer(change) <= allowed || longer(change - expected) <= allowed + longer(expected) / 2;
 }
 
-/// 1 for a window whose offset stands on its own, and less for one that is noisy or rests on a single
+/// Returns 1 for a window whose offset stands on its own, and less for one that is noisy or rests on a single
 /// feature.
 float firmness(const Estimate& own) {
   constexpr float kFirmVariance = 0.005F;  // square pixels
@@ -57,7 +59,7 @@ bool is_vouched_for(const Estimates& estimates, Pixel place) {
   constexpr float kTolerance = 0.7F;  // pixels
   constexpr float kOtherGround = 6;
   constexpr int kReach = 2;
-  constexpr float kSharers = 4;  // windows that may share its mistake
+  constexpr float kSharers = 4;  // This many windows may share its mistake.
 
   const Estimate& own = estimates.at(place);
   if (firmness(own) == 1) return true;

@@ -5,7 +5,7 @@
 
 #include "core/pipeline.h"
 #include "offsets/schedule/batches.h"
-#include "offsets/schedule/shares.h"
+#include "offsets/schedule/cluster.h"
 #include "offsets/schedule/strategy.h"
 #include "offsets/schedule/strips.h"
 
@@ -31,14 +31,14 @@ const FineKernels& fine_kernels(bool moduli) {
 
 Setup set_up(const Sweep& sweep, const Backend& backend) {
   const Matching& matching = sweep.scene.matching;
-  const Strategy strategy = choose_strategy(backend, sweep.grid, sweep.spread.search, matching.correlator,
-                                            sweep.spread.one_shift, sweep.scene.resident())
+  const Strategy strategy = choose_strategy(backend, sweep.grid, sweep.common.search, matching.correlator,
+                                            sweep.common.one_shift, sweep.scene.resident())
                                 .strategy;
   const bool moduli = !sweep.scene.is_real() || matching.prefilters.makes_complex();
-  Abilities with = matching.with;
+  MatchFeatures with = matching.with;
   with.reversible = with.reversible && !moduli;
   return {sweep.grid.window,
-          sweep.spread.search,
+          sweep.common.search,
           sweep.scene.secondary.info().size,
           matching.origin_shift,
           strategy,
@@ -49,7 +49,7 @@ Setup set_up(const Sweep& sweep, const Backend& backend) {
           moduli ? kModulusGrain : matching.prefilters.noise_grain()};
 }
 
-Job describe(const Scene& scene, const Setup& setup) {
+SweepInputs describe(const Scene& scene, const Setup& setup) {
   const FineKernels& kernels = fine_kernels(setup.moduli);
   return {scene.matching.input(scene.reference, scene.mask),
           scene.matching.input(scene.secondary),
@@ -71,21 +71,21 @@ void require_memory(const Sweep& sweep, const Backend& backend, const Execution&
 Correlator run(const Sweep& sweep, Backend& backend, const Execution& execution, const OutcomeSink& sink,
                const Progress& progress) {
   if (sweep.scene.cluster != nullptr) return run_on_cluster(sweep, sink, progress);
-  struct Slot {
+  struct BlockInFlight {
     Block block;
     std::vector<Outcome> outcomes;
   };
   const Grid& grid = sweep.grid;
   const Setup setup = set_up(sweep, backend);
-  const Job job = describe(sweep.scene, setup);
-  BlockCutter cutter(sweep, job, setup, backend.traits(setup.search), execution.memory);
+  const SweepInputs inputs = describe(sweep.scene, setup);
+  BlockCutter cutter(sweep, inputs, setup, backend.traits(setup.search), execution.memory);
   const Batcher batcher(sweep, setup, backend, cutter.batch_bytes());
 
-  Strips strips(sweep, sink);
+  StripAssembler strips(sweep, sink);
   cutter.skip_rows(strips.done());
   Watch watch(progress, grid.count.area());
   watch.advance(strips.done() * grid.count.cols);
-  std::vector<Slot> slots(backend.begin(job, cutter.concurrency()));
+  std::vector<BlockInFlight> slots(backend.begin(inputs, cutter.concurrency()));
 
   // Each block is cut while the one before is read.
   Block coming;
@@ -101,7 +101,7 @@ Correlator run(const Sweep& sweep, Backend& backend, const Execution& execution,
     return true;
   };
   const auto work = [&](int index) {
-    Slot& slot = slots[index];
+    BlockInFlight& slot = slots[index];
     slot.outcomes = batcher.skipped(slot.block);
     if (!slot.block.idle()) {
       backend.lend(index, slot.block.images,
@@ -110,7 +110,7 @@ Correlator run(const Sweep& sweep, Backend& backend, const Execution& execution,
     watch.advance(slot.block.place.area());
   };
   const auto end = [&](int index) {
-    const Slot& slot = slots[index];
+    const BlockInFlight& slot = slots[index];
     strips.add(slot.block.place, slot.block.strip_rows, slot.outcomes);
     watch.report();
   };

@@ -33,9 +33,9 @@ struct Matching {
   Correlator correlator = Correlator::automatic;
   Thresholds thresholds{};
   bool second_search = false;
-  Abilities with{};
+  MatchFeatures with{};
   Prefilters prefilters{};
-  dsp::FillRule fill{};  ///< For a real image.
+  dsp::FillRule fill{};  ///< The rule for a real image; input() adapts it to a complex one.
 
   [[nodiscard]] Input input(const ImageSource& image, const ImageSource* mask = nullptr) const {
     dsp::FillRule own = fill;
@@ -45,11 +45,12 @@ struct Matching {
 };
 
 /// What a sweep's sites have in common.
-struct Spread {
+struct CommonSearch {
   Size search;             ///< The usual reach, by which blocks are sized.
   bool one_shift = false;  ///< All are searched around one offset, and so can share cells.
   bool dense = false;      ///< Nearly all are wanted, with the usual reach.
-  Index widening = 0;      ///< Pixels added to the reach of a window that is lost, for one more try.
+  /// This many pixels are added to the reach of a window that is lost, for one more try.
+  Index widening = 0;
 };
 
 /// A pair, and what all of its sweeps share.
@@ -64,14 +65,15 @@ struct Scene {
   [[nodiscard]] bool is_real() const {
     return !is_complex(reference.info().type) && !is_complex(secondary.info().type);
   }
-  /// A program that keeps its images on the GPU measures many, so starting cuFFT is no cost of this pair.
+  /// Whether the images lie on the GPU. A program that keeps them there measures many pairs, so starting
+  /// cuFFT is no cost of this pair.
   [[nodiscard]] bool resident() const { return gpu::holds(reference); }
 };
 
 struct Sweep {
   Scene scene;
   Grid grid;
-  Spread spread;
+  CommonSearch common;
   /// Fills a row of the grid. Calls never overlap one another.
   std::function<void(Index row, std::span<Site> out)> place;
 };
@@ -82,7 +84,7 @@ using OutcomeSink = std::function<void(Index first_row, std::span<const Outcome>
 /// Throws the TooLittleMemory that run() would, so that a later sweep need not fail after work has been done.
 void require_memory(const Sweep& sweep, const Backend& backend, const Execution& execution);
 
-/// Returns the correlator of the usual search.
+/// Runs the sweep, and returns the correlator of the usual search.
 Correlator run(const Sweep& sweep, Backend& backend, const Execution& execution, const OutcomeSink& sink,
                const Progress& progress);
 

@@ -12,9 +12,10 @@ namespace subpix::offsets {
 /// How windows are cut along one axis.
 struct CellAxis {
   int step;
-  int per_step;  ///< Cells that begin in each step: 2 where windows end between the starts of others.
-  int first;     ///< The length of the first of them.
-  int span;      ///< Cells in a window.
+  /// The number of cells that begin in each step. It is 2 where windows end between the starts of others.
+  int per_step;
+  int first;  ///< The length of the first cell in each step.
+  int span;   ///< The number of cells in a window.
 
   static constexpr CellAxis unshared(int window, int step) { return {step, 1, window, 1}; }
 
@@ -25,7 +26,7 @@ struct CellAxis {
   }
 
   [[nodiscard]] constexpr Index count(Index windows) const { return (windows - 1) * per_step + span; }
-  /// Pixels from the start of the first window.
+  /// Where a cell begins, in pixels from the start of the first window.
   [[nodiscard]] constexpr Index start(Index cell) const {
     return cell / per_step * step + cell % per_step * first;
   }
@@ -37,7 +38,7 @@ struct CellAxis {
 struct Cell {
   int row;
   int col;
-  int rows;  ///< 0 if no window needs the cell.
+  int rows;  ///< It is 0 if no window needs the cell.
   int cols;
   int shift_down;  ///< The middle of the search, in whole pixels.
   int shift_across;
@@ -53,8 +54,8 @@ struct Cell {
 struct CellLevels {
   float pixels;
   float pattern_mean;
-  float pattern_squares;  ///< About the mean; NaN if a pixel is missing.
-  float chip_level;       ///< Removed from the chip, and standing in for its missing pixels.
+  float pattern_squares;  ///< The sum of squares about the mean, or NaN if a pixel is missing.
+  float chip_level;       ///< This is removed from the chip, and stands in for its missing pixels.
   bool chip_has_gaps;
   float chip_reach = 0;  ///< On the GPU, a bound on how far the chip's pixels lie from its level.
 };
@@ -64,8 +65,8 @@ struct CellLevels {
 struct CellStore {
   CellLevels* levels;
   float* surfaces;
-  Index surface_floats;  ///< From one surface to the next.
-  int rows;              ///< Rows of cells held; later ones overwrite earlier ones.
+  Index surface_floats;  ///< The floats from one surface to the next.
+  int rows;              ///< The number of rows of cells held. Later rows overwrite earlier ones.
   int cols;
 
   [[nodiscard]] constexpr int index(int row, int col) const {
@@ -128,7 +129,7 @@ struct LagSums {
   float sum = 0;
   float squares = 0;
 
-  /// Adds a cell's, moved from the cell's levels to the window's.
+  /// Adds a cell's sums, moved from the cell's levels to the window's.
   SUBPIX_HD void add(const LagSums& own, const CellLevels& cell, const CellLevels& window) {
     const float gap = cell.chip_level - window.chip_level;
     const float moved = own.sum + cell.pixels * gap;

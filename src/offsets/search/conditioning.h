@@ -51,7 +51,7 @@ struct CarrierGrid {
   const dsp::Carrier* carriers;
   Rect cells;
 
-  /// Of the nearest cell.
+  /// The carrier of the cell that is nearest to a pixel.
   [[nodiscard]] constexpr dsp::Carrier at(Index row, Index col) const {
     return carriers[clamped<Index>(floor_div(row, dsp::kCarrierRows) - cells.row, 0, cells.rows - 1) *
                         cells.cols +
@@ -71,7 +71,7 @@ struct Footprint {
   static constexpr Index kAlignment = 16;
 };
 
-/// Pixels beyond the planes on which they depend, if there are no prefilters.
+/// The pixels beyond the planes on which they depend, if there are no prefilters.
 inline Index input_margin(const ImageInfo& image, const dsp::FillRule& fill) {
   return kFilterReach + (is_complex(image.type) ? 0 : kBridgeMargin + fill.run) + fill.run +
          dsp::kCliffSamples;

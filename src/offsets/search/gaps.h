@@ -9,7 +9,7 @@
 
 namespace subpix::offsets {
 
-/// Pixels into a gap that the taps of oversampling and of refinement reach together.
+/// Together, the taps of oversampling and of refinement reach this many pixels into a gap.
 inline constexpr int kBridgeReach = 8;
 /// The second round reaches the pixels that lie diagonally from all data.
 inline constexpr int kBridgeRounds = 2;
@@ -22,10 +22,10 @@ struct Bridge {
   int cols;
   Index pitch;
   float* pixels;
-  /// For each pixel, packed: 0 if it is present, and else the round in which it may still be bridged. It
-  /// never returns to 0, so it also remembers the gaps.
+  /// A packed byte for each pixel, which is 0 if the pixel is present, and else the round in which it may
+  /// still be bridged. It never returns to 0, so it also remembers the gaps.
   std::uint8_t* rounds;
-  int round;  ///< From 1.
+  int round;  ///< Rounds count from 1.
 
   SUBPIX_HD void operator()(int y, int x) const {
     std::uint8_t* own = rounds + Index{y} * cols + x;

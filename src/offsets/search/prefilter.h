@@ -11,13 +11,14 @@ namespace subpix::offsets {
 
 struct Prefilters {
   static constexpr int kMaxSteps = 7;
-  /// Pixels along a stripe, to either side: far enough that little of the scene is mistaken for one.
+  /// A stripe is averaged over this many pixels to either side, which is far enough that little of the scene
+  /// is mistaken for one.
   static constexpr int kStripeReach = 32;
 
   Prefilter steps[kMaxSteps]{};
   int count = 0;
-  int reach = 0;      ///< Of a local mean, to either side.
-  int smoothing = 0;  ///< The reach of the binomial weights, likewise.
+  int reach = 0;      ///< The reach of a local mean to either side, in pixels.
+  int smoothing = 0;  ///< The reach of the binomial weights to either side, in pixels.
 
   constexpr void add(Prefilter step) { steps[count++] = step; }
   [[nodiscard]] constexpr bool has(Prefilter step) const {
@@ -27,7 +28,7 @@ struct Prefilters {
     return false;
   }
 
-  /// Pixels to either side on which a result depends.
+  /// The pixels to either side on which a result depends.
   [[nodiscard]] constexpr int margin() const {
     int sum = 0;
     for (int k = 0; k < count; ++k) {
@@ -44,7 +45,8 @@ struct Prefilters {
     return sum;
   }
 
-  /// Pixels over which they spread white noise, as far as the slopes of smoothed texture can tell.
+  /// The number of pixels over which the filters spread white noise, as far as the slopes of smoothed texture
+  /// can tell.
   [[nodiscard]] constexpr float noise_grain() const {
     return has(Prefilter::smooth) ? greater(kTwoPi / 2 * static_cast<float>(smoothing), 1.0F) : 1;
   }
@@ -99,8 +101,8 @@ struct BalancedMean {
   float* out;
   bool down;
   int reach;
-  /// Binomial weights in place of equal ones. Holes then stay holes, and the image is mirrored at its edges,
-  /// which keeps the null that removes a colour mosaic.
+  /// Whether the weights are binomial, and not equal. Holes then stay holes, and the image is mirrored at its
+  /// edges, which keeps the null that removes a colour mosaic.
   bool smoothing;
 
   /// A mean with less weight than this differs too much from the other image's, so its pixel counts as
@@ -145,7 +147,7 @@ struct Despike {
   float* out;
 
   SUBPIX_HD void operator()(int y, int x) const {
-    constexpr float kBeyond = 3;  // times the neighbours' range
+    constexpr float kBeyond = 3;  // A spike lies this many times the neighbours' range beyond them.
     const float* rows[]{in + mirrored(y - 1, shape.rows) * shape.pitch, in + y * shape.pitch,
                         in + mirrored(y + 1, shape.rows) * shape.pitch};
     const int cols[]{mirrored(x - 1, shape.cols), x, mirrored(x + 1, shape.cols)};
@@ -179,7 +181,8 @@ struct Pointwise {
   float* out;
 
   SUBPIX_HD void operator()(int y, int x) const {
-    // Of the local mean. Radar returns of zero are ordinary, and must not become holes.
+    // Darker pixels are raised to this share of the local mean. Radar returns of zero are ordinary, and must
+    // not become holes.
     constexpr float kDarkest = 0.02F;
     const float other = in[y * pitch + x];
     float& own = out[y * pitch + x];
@@ -199,7 +202,7 @@ struct Slopes {
   const float* in;
   float* down;
   float* across;
-  int stride;  ///< From one result to the next.
+  int stride;  ///< The floats from one result to the next.
 
   SUBPIX_HD void operator()(int y, int x) const {
     const auto at = [&](int i, int j) {

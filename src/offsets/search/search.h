@@ -8,7 +8,7 @@
 
 namespace subpix::offsets {
 
-/// Half pixels from the middle of the search.
+/// A lag, in half pixels from the middle of the search.
 struct HalfLag {
   int down;
   int across;
@@ -21,7 +21,7 @@ struct Candidate {
   float value;
   HalfLag lag;
   float chip_mean;
-  float sign = 1;  ///< -1 for a trough, whose depth is then the value.
+  float sign = 1;  ///< The sign is -1 for a trough, whose depth is then the value.
 };
 
 inline constexpr int kNoRidge = -(1 << 30);
@@ -36,7 +36,7 @@ struct Search {
   Candidate second;  ///< Its value is 0 if there is none.
   /// The lag down of a ridge that runs across, beside the first; and the lag across of one that runs down.
   HalfLag ridge{kNoRidge, kNoRidge};
-  bool blank = false;  ///< It failed for want of pixels or of texture in the reference.
+  bool blank = false;  ///< The search failed for want of pixels or of texture in the reference.
 };
 
 /// The search of a window that is skipped, or whose pattern is not worth a surface.
@@ -44,8 +44,8 @@ constexpr Search failed_search(Status status) {
   return {status, false, 1, 0, kNan, {}, {}, {kNoRidge, kNoRidge}, true};
 }
 
-/// -1, 0 or 1: the half pixel nearest to the peak of three samples, by a Gaussian through them. The floor
-/// suits speckle, whose neighbouring lags fall to zero.
+/// Returns -1, 0 or 1: the half pixel nearest to the peak of three samples, by a Gaussian through them. The
+/// floor suits speckle, whose neighbouring lags fall to zero.
 SUBPIX_HD int nearest_half(float before, float peak, float after) {
   constexpr float kFloor = 0.05F;
   const auto fall = [&](float side) {
@@ -57,7 +57,7 @@ SUBPIX_HD int nearest_half(float before, float peak, float after) {
   return right > 3 * left ? -1 : 0;
 }
 
-/// `chip_mean(lag)` is the secondary's level beneath the window.
+/// Makes a candidate of the best lag. `chip_mean(lag)` is the secondary's level beneath the window.
 template <class ChipMean>
 SUBPIX_HD Candidate candidate(const Setup& setup, const float* surface, ChipMean chip_mean, Best best,
                               float sign) {
@@ -175,7 +175,7 @@ struct Surface {
 /// about that lag, so such a summit is the ground's.
 template <class Team>
 SUBPIX_HD Best moving_peak(const Team& team, const Surface& surface, int y, int x) {
-  constexpr float kOverMean = 5;  // times the mean size of the odd part, which is 4 of its sigmas
+  constexpr float kOverMean = 5;  // Five times the mean size of the odd part is 4 of its standard deviations.
 
   const Rect paired =
       overlap({0, 0, surface.rows, surface.cols},
@@ -198,7 +198,7 @@ SUBPIX_HD Best moving_peak(const Team& team, const Surface& surface, int y, int 
 template <class Team, class ChipMean>
 SUBPIX_HD Search read_surface(const Team& team, const Setup& setup, const Window& window, float* values,
                               ChipMean chip_mean, Search found) {
-  constexpr int kSnrReach = 10;  // Ampcor's default box of 21 lags
+  constexpr int kSnrReach = 10;  // This gives Ampcor's default box of 21 lags.
 
   const auto rows = static_cast<int>(setup.lags().rows);
   const auto cols = static_cast<int>(setup.lags().cols);

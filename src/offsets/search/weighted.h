@@ -10,11 +10,12 @@ namespace subpix::offsets {
 
 /// What a window and its search area hold.
 struct Coverage {
-  float pattern_share;  ///< Of its pixels that are present.
+  float pattern_share;  ///< The share of the window's pixels that are present.
   float chip_share;
-  float pattern_mean;  ///< Of those, and exact for a constant. The sums below leave both means out.
+  /// The mean of the pixels present, which is exact for a constant. The sums below leave both means out.
+  float pattern_mean;
   float chip_mean;
-  float pattern_squares;  ///< Summed about the mean.
+  float pattern_squares;  ///< The squares are summed about the mean.
   float chip_squares;
 
   /// Whether the window is worth a surface.
@@ -63,7 +64,7 @@ SUBPIX_HD float weighted_correlation(const WeightedSums& sums, const Coverage& c
   return enough ? lowered : 0;
 }
 
-/// Reads `surface` only if the coverage is searchable.
+/// Reads the surface of a window that has gaps. It touches `surface` only if the coverage is searchable.
 template <class Team>
 SUBPIX_HD Search read_weighted_surface(const Team& team, const Setup& setup, const Window& window,
                                        float* surface, const Coverage& coverage) {

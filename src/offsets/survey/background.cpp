@@ -10,9 +10,10 @@ namespace {
 /// What lies beyond the ends of the long runs of one value.
 struct Ends {
   Index all = 0;
-  /// Those after which samples soon repeat again, or go on by small steps, as in a smooth or clipped scene.
+  /// The ends after which samples soon repeat again, or go on by small steps, as in a smooth or clipped
+  /// scene.
   Index natural = 0;
-  Index fixed = 0;  ///< Those that the other image has in the same place.
+  Index fixed = 0;  ///< The ends that the other image has in the same place.
 };
 
 /// `other` is the same line of the sensor in the other image, if the patch has it.
@@ -49,7 +50,7 @@ void count_ends(std::span<const float> line, std::span<const float> other, Index
 }  // namespace
 
 void judge_constant_runs(std::span<const Patch> patches, dsp::FillRule& rule) {
-  constexpr Index kLeastEnds = 32;  // one straight edge across a quarter of a patch
+  constexpr Index kLeastEnds = 32;  // One straight edge across a quarter of a patch has this many.
 
   std::map<float, Ends> ends;
   for (const Patch& patch : patches) {

@@ -8,8 +8,8 @@ namespace subpix::offsets::survey {
 namespace {
 
 constexpr int kBands = 3;
-constexpr int kReach = 40;            // lags; beyond, the tapers leave little overlap
-constexpr float kSignificant = 5.5F;  // standard deviations, which chance reaches in 1 band of 5,000
+constexpr int kReach = 40;            // Beyond this many lags, the tapers leave little overlap.
+constexpr float kSignificant = 5.5F;  // Chance reaches this many standard deviations in 1 band of 5,000.
 
 /// The blur of each image in a band, in pixels.
 float blur_of(int band) {
@@ -65,7 +65,7 @@ class Surface {
 };
 
 std::vector<Surface> correlate(const Spectra& spectra) {
-  constexpr float kTaperGain = 1.82F;  // by which half a Tukey window correlates neighbouring bins
+  constexpr float kTaperGain = 1.82F;  // Half a Tukey window correlates neighbouring bins by this factor.
   const int side = spectra.side;
   Bins phases(side * side);
   for (int bin = 1; bin < side * side; ++bin) {
@@ -122,7 +122,7 @@ bool is_white(const Spectra& spectra, Pixel rest) {
 
 /// The whitened correlation at a lag, near the sampling limit alone, in standard deviations of chance.
 float finest_match(const Spectra& spectra, dsp::Vector lag) {
-  constexpr int kStride = 3;  // bins, so that the taper leaves them independent
+  constexpr int kStride = 3;  // The taper leaves bins this far apart independent.
   float sum = 0;
   float count = 0;
   for (int bin = 0; bin < spectra.side * spectra.side / 2; bin += kStride) {
@@ -138,12 +138,12 @@ float finest_match(const Spectra& spectra, dsp::Vector lag) {
 }  // namespace
 
 float band_weight(int band, float frequency) {
-  // Binomial weights on both images, which are those of Prefilter::smooth.
+  // This is the response of binomial weights on both images, as in Prefilter::smooth.
   return std::pow(std::cos(kTwoPi / 2 * frequency), static_cast<float>(4 << (2 * band)));
 }
 
 bool has_mosaic(const Spectra& spectra) {
-  constexpr float kOverSurroundings = 40;  // chance reaches this with probability exp(-40)
+  constexpr float kOverSurroundings = 40;  // Chance reaches this with probability exp(-40).
   constexpr int kAround = 6;               // bins
   const int side = spectra.side;
   const auto stands_out = [&](const Bins& bins, int y, int x) {
@@ -164,7 +164,7 @@ bool has_mosaic(const Spectra& spectra) {
 
 Layers find_layers(const Spectra& spectra, Pixel rest, int cell) {
   constexpr float kAtRest = 0.12F;  // pixels
-  constexpr float kDrawn = 0.6F;    // pixels from rest within which a pattern and the ground make one peak
+  constexpr float kDrawn = 0.6F;  // Within this many pixels of rest, a pattern and the ground make one peak.
 
   const std::vector<Surface> surfaces = correlate(spectra);
   std::array<std::optional<Layer>, kBands> peaks;

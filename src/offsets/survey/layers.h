@@ -13,13 +13,13 @@
 namespace subpix::offsets::survey {
 
 struct Layer {
-  dsp::Vector at;  ///< Pixels, within the patch.
-  float sign;      ///< Of the correlation.
+  dsp::Vector at;  ///< The layer's offset within the patch, in pixels.
+  float sign;      ///< The sign of the correlation.
   int band;        ///< Where it was found, counting from the finest.
 };
 
 struct Layers {
-  std::optional<Layer> ground;  ///< If no layer is static.
+  std::optional<Layer> ground;  ///< The layer that is the ground if none is static.
   /// The layer that has moved, if another matches at rest. It is the ground if enough patches show one.
   std::optional<Layer> moving;
   bool at_rest = false;        ///< The finest match is at rest.

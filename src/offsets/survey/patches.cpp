@@ -1,10 +1,9 @@
 #include "offsets/survey/patches.h"
 
-#include <tbb/parallel_for.h>
-
 #include <algorithm>
 #include <cmath>
 
+#include "core/parallel.h"
 #include "offsets/cpu/cleaner.h"
 
 namespace subpix::offsets::survey {
@@ -29,7 +28,7 @@ struct Place {
 };
 
 /// Up to `most` places on a side, which overlap by at most half.
-std::vector<Place> spread_places(const Scene& scene, const Grid& grid, const Leads& leads, Index most) {
+std::vector<Place> spread_places(const Scene& scene, const Grid& grid, const SearchAreas& areas, Index most) {
   constexpr Index kSmallest = 16;
 
   const Rect image = whole(scene.reference.info().size);
@@ -44,7 +43,7 @@ std::vector<Place> spread_places(const Scene& scene, const Grid& grid, const Lea
   std::vector<Place> places;
   std::vector<Site> sites(counts.cols);
   for (Index i = 0; i < counts.rows; ++i) {
-    leads.place({scene.reference, scene.secondary, nullptr, scene.matching}, centres, i, sites);
+    areas.place({scene.reference, scene.secondary, nullptr, scene.matching}, centres, i, sites);
     for (Index j = 0; j < counts.cols; ++j) {
       const Pixel shift{sites[j].shift_down, sites[j].shift_across};
       const Rect both = overlap(image, moved(whole(scene.secondary.info().size), -shift.row, -shift.col));
@@ -75,16 +74,16 @@ double Pixels::present_share() const {
   return static_cast<double>(present) / static_cast<double>(size.area());
 }
 
-std::vector<Patch> read_patches(const Scene& scene, const Grid& grid, const Leads& leads) {
+std::vector<Patch> read_patches(const Scene& scene, const Grid& grid, const SearchAreas& areas) {
   constexpr std::size_t kEnough = 6;
   // A finer spread finds the data where they are a strip or an island.
   std::vector<Patch> patches;
   std::size_t tried = 0;
   for (const Index most : {5, 12}) {
-    const std::vector<Place> places = spread_places(scene, grid, leads, most);
+    const std::vector<Place> places = spread_places(scene, grid, areas, most);
     if (patches.size() >= kEnough || places.size() <= std::exchange(tried, places.size())) break;
     patches.assign(places.size(), {});
-    tbb::parallel_for(std::size_t{0}, places.size(), [&](std::size_t k) {
+    parallel_for(std::ssize(places), [&](std::size_t k) {
       const auto& [area, shift] = places[k];
       const auto is_rich = [](const Pixels& pixels) {
         const auto [low, high] =

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "offsets/schedule/leads.h"
+#include "offsets/schedule/search_areas.h"
 
 namespace subpix::offsets::survey {
 
@@ -24,16 +24,17 @@ struct Pixels {
 struct Patch {
   Pixels reference;
   Pixels secondary;
-  Pixel corner;  ///< In the reference.
-  Pixel shift;   ///< From the reference's corner to the secondary's. So a sensor's pattern matches at minus
-                 ///< this.
+  Pixel corner;  ///< The patch's first pixel in the reference.
+  /// The shift from the reference's corner to the secondary's. A sensor's pattern matches at minus this.
+  Pixel shift;
 };
 
-/// Up to 25, spread over the grid, each with at least half of its pixels. Masked pixels are missing, but fill
-/// is left as it is.
-[[nodiscard]] std::vector<Patch> read_patches(const Scene& scene, const Grid& grid, const Leads& leads);
+/// Reads up to 25 patches, spread over the grid, each with at least half of its pixels. Masked pixels are
+/// missing, but fill is left as it is.
+[[nodiscard]] std::vector<Patch> read_patches(const Scene& scene, const Grid& grid, const SearchAreas& areas);
 
-/// After the fill rule and the prefilters of `matching`. If `bridged`, only the depths of gaps stay missing.
+/// The pixels after the fill rule and the prefilters of `matching`. If `bridged`, only the depths of gaps
+/// stay missing.
 [[nodiscard]] Pixels filtered(const Pixels& pixels, const Matching& matching, bool bridged);
 
 }  // namespace subpix::offsets::survey

@@ -37,7 +37,7 @@ std::vector<float> taper(Index length, float tapered, float offset) {
   return weights;
 }
 
-/// 0 in the gaps, rising smoothly to 1 away from them.
+/// Weights that are 0 in the gaps, and rise smoothly to 1 away from them.
 Pixels fade(const Pixels& image) {
   Pixels present = image;
   for (float& value : present.values) value = std::isnan(value) ? 0 : 1;

@@ -10,8 +10,8 @@ namespace subpix::offsets::survey {
 
 using Bins = std::vector<std::complex<float>>;
 
-/// Square, row by row, with the zero frequency first. Each image lost the plane that fits it best, whose
-/// leakage would match at rest, and has unit power after its taper.
+/// The spectra are square, and lie row by row with the zero frequency first. Each image has lost the plane
+/// that fits it best, whose leakage would match at rest, and has unit power after its taper.
 struct Spectra {
   int side;
   Bins reference;
@@ -20,7 +20,7 @@ struct Spectra {
   /// variance down and across.
   dsp::Vector slope_power;
 
-  /// Cycles per pixel, from -1/2 to 1/2.
+  /// The frequency of a bin along one axis, in cycles per pixel from -1/2 to 1/2.
   [[nodiscard]] float frequency(int k) const {
     return static_cast<float>(2 * k < side ? k : k - side) / static_cast<float>(side);
   }
@@ -35,9 +35,9 @@ struct Spectra {
   }
 };
 
-/// The images are of one size, and are padded to `side`. A cosine tapers this share of each, and each also
-/// fades toward its gaps, whose edges would otherwise match. The secondary's taper is moved by `offset`, so
-/// that both lie on the same ground.
+/// Transforms two images of one size, which are padded to `side`. A cosine tapers this share of each, and
+/// each also fades toward its gaps, whose edges would otherwise match. The secondary's taper is moved by
+/// `offset`, so that both lie on the same ground.
 [[nodiscard]] Spectra spectra_of(const Pixels& reference, const Pixels& secondary, int side, float tapered,
                                  dsp::Vector offset = {});
 

@@ -1,12 +1,11 @@
 #include "offsets/survey/survey.h"
 
-#include <tbb/parallel_for.h>
-
 #include <algorithm>
 #include <cmath>
 #include <utility>
 
 #include "core/median.h"
+#include "core/parallel.h"
 #include "offsets/survey/background.h"
 #include "offsets/survey/weighting.h"
 
@@ -16,7 +15,7 @@ namespace {
 template <class Work>
 auto for_each_patch(std::span<const Patch> patches, Work work) {
   std::vector<decltype(work(std::size_t{}))> results(patches.size());
-  tbb::parallel_for(std::size_t{0}, patches.size(), [&](std::size_t k) { results[k] = work(k); });
+  parallel_for(std::ssize(patches), [&](std::size_t k) { results[k] = work(k); });
   return results;
 }
 
@@ -66,7 +65,7 @@ Spikes spikes_of(const Patch& patch) {
 
 /// The side of the blocks of equal pixels in an image that was enlarged by repeating them, or else 1.
 int enlargement(std::span<const Patch> patches) {
-  constexpr float kMostSide = 8;  // larger blocks are what the image shows
+  constexpr float kMostSide = 8;  // Larger blocks are part of what the image shows.
   std::vector<float> sides;
   for (const Patch& patch : patches) {
     const Pixels& image = patch.reference;
@@ -96,7 +95,7 @@ int enlargement(std::span<const Patch> patches) {
 /// Whether enough patches show a layer that moves over one that does not. Rock beside a glacier does too, but
 /// only along its margin, and it also has patches to itself.
 bool has_static_layer(std::span<const Patch> patches, std::span<const Layers> layers) {
-  constexpr float kNear = 3;  // pixels, and a fifth of the motion
+  constexpr float kNear = 3;  // Layers are alike within this many pixels, plus a fifth of the motion.
 
   std::vector<float> down;
   std::vector<float> across;
@@ -128,7 +127,7 @@ bool has_static_layer(std::span<const Patch> patches, std::span<const Layers> la
 /// Whether the ground's offset changes so fast that no patch matches as a whole. Its own detail would then
 /// pass for noise.
 bool is_strained(std::span<const Patch> patches, std::span<const std::optional<Layer>> grounds) {
-  constexpr float kMostGradient = 0.015F;  // half a pixel at the edges of what is weighed
+  constexpr float kMostGradient = 0.015F;  // This is half a pixel at the edges of what is weighed.
   std::vector<float> gradients;
   for (std::size_t k = 0, last = 0; k < patches.size(); ++k) {
     if (!grounds[k]) continue;
@@ -140,7 +139,7 @@ bool is_strained(std::span<const Patch> patches, std::span<const std::optional<L
   return !gradients.empty() && median(gradients) > kMostGradient;
 }
 
-/// The middle of a patch, with the secondary moved by the whole pixels of the ground's offset.
+/// The rings of the middle of a patch, with the secondary moved by the whole pixels of the ground's offset.
 Rings rings_of(const Patch& patch, const Matching& base, const std::optional<Layer>& ground,
                bool white_pattern) {
   const Pixel whole_offset =
@@ -213,9 +212,9 @@ std::vector<Candidate> candidates_for(std::span<const Matching> bases, int cell,
 /// scene, that includes what it leaves of the unevenness.
 void weigh(std::span<Candidate> candidates, std::span<const std::vector<Rings>> rings, Size window,
            bool uneven) {
-  constexpr float kWorst = 2;  // so that no one patch decides
+  constexpr float kWorst = 2;  // A patch's cost is capped, so that no one patch decides.
   std::vector<std::vector<float>> costs(rings.size(), std::vector<float>(candidates.size()));
-  tbb::parallel_for(std::size_t{0}, candidates.size(), [&](std::size_t k) {
+  parallel_for(std::ssize(candidates), [&](std::size_t k) {
     const Response response = response_of(candidates[k].weighting);
     for (std::size_t patch = 0; patch < rings.size(); ++patch) {
       const Rings& own = rings[patch][candidates[k].base];
@@ -262,7 +261,8 @@ std::vector<Matching> bases_for(Despiking despiking, bool normalising) {
 }
 
 Despiking judge_spikes(std::span<const Patch> patches) {
-  constexpr float kNotable = 0.1F;  // of a patch's finest detail; noise alone gives a few hundredths
+  // This is a share of a patch's finest detail. Noise alone gives a few hundredths.
+  constexpr float kNotable = 0.1F;
   const std::vector<Spikes> spikes =
       for_each_patch(patches, [&](std::size_t k) { return spikes_of(patches[k]); });
   const auto in_a_quarter = [&](auto accept) {
@@ -284,13 +284,13 @@ bool is_uneven(std::span<const std::vector<Rings>> rings) {
 
 }  // namespace
 
-Findings survey(const Scene& scene, const Grid& grid, const Leads& leads, Latitude latitude) {
+Findings survey(const Scene& scene, const Grid& grid, const SearchAreas& areas, OpenChoices open) {
   Findings found{scene.matching};
-  std::vector<Patch> patches = read_patches(scene, grid, leads);
-  if (latitude.fill) judge_constant_runs(patches, found.matching.fill);
+  std::vector<Patch> patches = read_patches(scene, grid, areas);
+  if (open.fill) judge_constant_runs(patches, found.matching.fill);
   Matching fill = found.matching;
   fill.prefilters = {};
-  tbb::parallel_for(std::size_t{0}, patches.size(), [&](std::size_t k) {
+  parallel_for(std::ssize(patches), [&](std::size_t k) {
     for (Pixels* image : {&patches[k].reference, &patches[k].secondary})
       *image = filtered(*image, fill, false);
   });
@@ -302,7 +302,7 @@ Findings survey(const Scene& scene, const Grid& grid, const Leads& leads, Latitu
   const Despiking despiking = judge_spikes(patches);
   // Spikes that the caller's filters leave are a static layer like any other.
   const bool despiked =
-      latitude.prefilters ? despiking.certain : scene.matching.prefilters.has(Prefilter::despike);
+      open.prefilters ? despiking.certain : scene.matching.prefilters.has(Prefilter::despike);
   const Matching plain = despiked ? with_steps({Prefilter::despike}) : Matching{};
   std::vector<Spectra> spectra = for_each_patch(patches, [&](std::size_t k) {
     return spectra_of(filtered(patches[k].reference, plain, true),
@@ -314,7 +314,7 @@ Findings survey(const Scene& scene, const Grid& grid, const Leads& leads, Latitu
       patches, [&](std::size_t k) { return find_layers(spectra[k], rest_of(patches[k]), cell); });
   spectra = {};
   const bool static_layer = found.matching.with.static_layer =
-      latitude.static_layer && has_static_layer(patches, layers);
+      open.static_layer && has_static_layer(patches, layers);
 
   std::vector<std::optional<Layer>> grounds;
   Index moved = 0;
@@ -327,7 +327,7 @@ Findings survey(const Scene& scene, const Grid& grid, const Leads& leads, Latitu
   const Index patterned = std::ranges::count(layers, true, &Layers::white_pattern);
   found.aligned = matched > 0 && 8 * matched >= std::ssize(patches);
   found.moved = 2 * moved > matched;
-  found.may_hide_ground = latitude.static_layer && !static_layer && 2 * patterned > matched;
+  found.may_hide_ground = open.static_layer && !static_layer && 2 * patterned > matched;
 
   const bool rigid = found.aligned && (static_layer || !is_strained(patches, grounds));
   const std::vector<Matching> bases = bases_for(despiking, rigid && cell == 1);
@@ -344,8 +344,7 @@ Findings survey(const Scene& scene, const Grid& grid, const Leads& leads, Latitu
   std::vector<Candidate> candidates = candidates_for(bases, cell, rigid, uneven);
   weigh(candidates, rings, grid.window, uneven);
   const Candidate& best = *std::ranges::min_element(candidates, {}, &Candidate::cost);
-  if (latitude.prefilters)
-    found.matching.prefilters = prefilters_of(bases[best.base].prefilters, best.weighting);
+  if (open.prefilters) found.matching.prefilters = prefilters_of(bases[best.base].prefilters, best.weighting);
   found.matching.with.stripes =
       best.weighting.destripe && !found.matching.prefilters.has(Prefilter::destripe);
   return found;

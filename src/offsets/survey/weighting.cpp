@@ -79,7 +79,8 @@ Rings aligned_rings(const Spectra& spectra, const Layer& ground, std::optional<d
 }
 
 Rings unaligned_rings(const Spectra& spectra) {
-  constexpr float kMostNoise = 0.9F;  // of a ring's power, since texture may itself be white
+  // At most this share of a ring's power is noise, since texture may itself be white.
+  constexpr float kMostNoise = 0.9F;
 
   Rings rings{.slope_power = spectra.slope_power};
   Ring corners;
@@ -133,18 +134,20 @@ Response response_of(const Weighting& weighting) {
 }
 
 float cost_of(const Rings& rings, const Response& response, Size window) {
-  // Significance below which a better chance of finding the peak is worth some precision. It is well above
+  // Below this significance, a better chance of finding the peak is worth some precision. It is well above
   // the threshold, since the windows are of all kinds and a patch is only one.
   constexpr float kAmple = 18;
-  constexpr float kHighest = 0.995F;  // beyond this, a correlation says more of slopes than of detail
-  constexpr float kFarthest = 2;      // pixels; a peak that lies further from the ground's is another layer's
-  constexpr float kLeastError = 0.003F;  // pixels; no filter is worth a gain below this
-  constexpr float kTaperedPixels = 0.265F * kWeighedSide * kWeighedSide;  // that count under a Hann window
-  constexpr float kTaperGain = 3.8F;  // by which it correlates neighbouring bins
-  constexpr float kAliasBias =
-      0.1F;  // of the most that folded power could pull, over directions and fractions
+  constexpr float kHighest = 0.995F;     // Beyond this, a correlation says more of slopes than of detail.
+  constexpr float kFarthest = 2;         // A peak that lies more pixels from the ground's is another layer's.
+  constexpr float kLeastError = 0.003F;  // No filter is worth a gain of fewer pixels than this.
+  // This many pixels count under a Hann window.
+  constexpr float kTaperedPixels = 0.265F * kWeighedSide * kWeighedSide;
+  constexpr float kTaperGain = 3.8F;  // A Hann window correlates neighbouring bins by this factor.
+  // Over all directions and fractions, folded power pulls by this share of the most that it could.
+  constexpr float kAliasBias = 0.1F;
 
-  constexpr float kPatternBias = 0.5F;  // pixels, if a pattern's peak is as sharp as the ground's
+  // A pattern whose peak is as sharp as the ground's pulls by this many pixels.
+  constexpr float kPatternBias = 0.5F;
 
   // A slope is shared by both images, and says nothing of where they lie.
   Ring all;
@@ -187,7 +190,7 @@ float cost_of(const Rings& rings, const Response& response, Size window) {
   const float bias = (kAliasBias * aliased + kPatternBias * drawn) / curvature;
   const float variance = kLeastError * kLeastError +
                          kTaperGain * pull / (curvature * curvature) * kTaperedPixels / pixels + bias * bias;
-  // As in independent_samples().
+  // The samples are counted as in independent_samples().
   const float samples = pixels * lesser(4 / kTwoPi * curvature / all.shared, 1.0F);
   const float correlation = lesser(all.shared / std::sqrt(all.reference * all.secondary), kHighest);
   const float doubt = kAmple / (std::atanh(correlation) * std::sqrt(samples));

@@ -10,10 +10,10 @@ namespace subpix::resample::cpu {
 class Blocks {
  public:
   /// The most bytes that a thread's buffers take for each pixel of its block.
-  [[nodiscard]] static Index bytes_per_pixel(const Job& job);
+  [[nodiscard]] static Index bytes_per_pixel(const Setup& setup);
 
   /// `out` is host memory, and begins at the area's corner. Returns how many pixels are missing.
-  Index resample(const Job& job, const Rect& area, const Target& out, Watch& watch);
+  Index resample(const Setup& setup, const Rect& area, const Target& out, Watch& watch);
 
  private:
   tbb::enumerable_thread_specific<Worker<float>> single_;

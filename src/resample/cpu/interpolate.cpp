@@ -37,7 +37,7 @@ struct Prepared {
 
 template <class Real>
 HWY_INLINE void prepare(const Run<Real>& run, Prepared<Real>& out) {
-  const resample::Geometry geometry = run.job->geometry;
+  const resample::Geometry geometry = run.setup->geometry;
   const resample::Carriers carriers = run.carriers;
   const auto count = static_cast<int>(run.count);
   const auto padded = static_cast<int>(round_up(count, kLanesOf<Real>));
@@ -60,15 +60,15 @@ HWY_INLINE void prepare(const Run<Real>& run, Prepared<Real>& out) {
       out.across[x] = carrier.across;
     }
   }
-  if (const resample::Fringe fringe = run.job->fringe; fringe.wanted) {
+  if (const resample::Fringe fringe = run.setup->fringe; fringe.wanted) {
     for (int x = 0; x < padded; ++x)
       out.fringe[x] =
           static_cast<Real>(fringe.at(run.first_col + x, geometry.across.position(run.across[x])));
   }
 }
 
-/// One piece of an even number of terms, as the smooth kernels are. Opposite taps mirror each other, so the
-/// even and the odd terms of one give both.
+/// The weights of a kernel that is one piece of an even number of terms, as the smooth kernels are. Opposite
+/// taps mirror each other, so the even and the odd terms of one give both.
 template <class Real>
 HWY_INLINE void mirrored_weights(const Real* coefficients, int taps, int terms, VecOf<Real> t,
                                  VecOf<Real>* out) {
@@ -201,7 +201,8 @@ struct Group {
     return !any_whole && !turned_across;
   }
 
-  /// The same for plain rows, and for the group below, whose taps all lie one row lower.
+  /// Does what pass() does for plain rows, both for this group and for the group below, whose taps all lie
+  /// one row lower.
   template <bool kTurned>
   HWY_INLINE void pass_with(const Group& below, Index at, Z (&out)[2]) const {
     Sum upper;
@@ -233,8 +234,8 @@ struct Group {
 
   HWY_INLINE void begin(const Run<Real>& run) {
     const V none = splat(Real{0});
-    kernel_down = run.job->kernel_down->template view<Real>();
-    kernel_across = run.job->kernel_across->template view<Real>();
+    kernel_down = run.setup->kernel_down->template view<Real>();
+    kernel_across = run.setup->kernel_across->template view<Real>();
     has_carrier = run.carriers.any();
     real = run.real.data;
     imag = run.imag.data;
@@ -292,7 +293,7 @@ template <bool kComplex, class Real>
 HWY_INLINE Index put(const Run<Real>& run, const Prepared<Real>& prepared, Index x, ComplexVec<Real> result) {
   constexpr Index kParts = kComplex ? 2 : 1;
   const TagOf<Real> tag;
-  if (kComplex && run.job->fringe.wanted) result = result * phasor<Real>(load(prepared.fringe + x));
+  if (kComplex && run.setup->fringe.wanted) result = result * phasor<Real>(load(prepared.fringe + x));
   Real spare[kParts * kLanesOf<Real>];
   Real* out = x + kLanesOf<Real> <= run.count ? run.out + kParts * x : spare;
   if (kComplex) {
@@ -350,7 +351,7 @@ HWY_INLINE Index interpolate_runs(std::span<const Run<Real>> runs) {
 }
 
 Index interpolate_float(std::span<const Run<float>> runs) {
-  const Piecewise<float> kernel = runs[0].job->kernel_down->view<float>();
+  const Piecewise<float> kernel = runs[0].setup->kernel_down->view<float>();
   const bool usual = kernel.length == 8 && kernel.terms == 8 && kernel.pieces == 1;
   return usual ? interpolate_runs<float, 8>(runs) : interpolate_runs<float, 0>(runs);
 }

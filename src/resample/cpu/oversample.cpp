@@ -1,11 +1,11 @@
 // Oversamples one axis and then the other. The filters are real, so every part of a sample is a line of its
 // own, and two vectors of lines pass at once as one complex vector.
 #include <tbb/enumerable_thread_specific.h>
-#include <tbb/parallel_for.h>
 
 #include <algorithm>
 #include <numbers>
 
+#include "core/parallel.h"
 #include "core/rect.h"
 #include "resample/arrays.h"
 
@@ -43,7 +43,7 @@ class LineFilter {
     for (int phase = 1; kernel == nullptr && phase < factor; ++phase) add_response(phase);
   }
 
-  /// Rows of lines in each of the input, its spectrum and the output.
+  /// The number of rows of lines in each of the input, its spectrum and the output.
   [[nodiscard]] Index rows() const { return std::max(length_, plan_.length()); }
   [[nodiscard]] Index scratch() const { return fft_scratch<Real>(plan_.length()); }
 
@@ -64,7 +64,8 @@ class LineFilter {
   }
 
  private:
-  /// Padding the spectrum is a convolution with Dirichlet's kernel.
+  /// Adds the frequency response for one phase. Padding the spectrum is a convolution with Dirichlet's
+  /// kernel.
   void add_response(int phase) {
     const Index padded = plan_.length();
     const auto period = static_cast<double>(length_);
@@ -147,7 +148,7 @@ struct Pass {
 };
 
 template <class Real>
-void oversample_batch(const resample::OversampleJob& job) {
+void oversample_batch(const resample::Oversampling& job) {
   const Index parts = is_complex(job.type) ? 2 : 1;
   const auto [rows, cols] = job.in.size;
   const Pass<Real> across{rows, cols, parts, job.factor, parts == 2, {cols, job.factor, job.kernel}};
@@ -155,18 +156,18 @@ void oversample_batch(const resample::OversampleJob& job) {
                         job.factor, false, {rows, job.factor, job.kernel}};
   tbb::enumerable_thread_specific<Buffer<Real>> memory;
   const auto run = [&](const Pass<Real>& pass, const Real* in, Real* out) {
-    tbb::parallel_for(Index{0}, pass.outer * pass.inner, kLines<Real>,
-                      [&](Index first) { pass.run_lines(first, in, out, memory.local()); });
+    parallel_for(ceil_div(pass.outer * pass.inner, kLines<Real>),
+                 [&](Index k) { pass.run_lines(k * kLines<Real>, in, out, memory.local()); });
   };
   const Index values = rows * cols * parts;
-  tbb::parallel_for(Index{0}, job.in.count, [&](Index image) {
+  parallel_for(job.in.count, [&](Index image) {
     std::vector<Real> wide(values * job.factor);
     run(across, static_cast<const Real*>(job.in.data) + image * values, wide.data());
     run(down, wide.data(), static_cast<Real*>(job.out) + image * values * job.factor * job.factor);
   });
 }
 
-void oversample_any(const resample::OversampleJob& job) {
+void oversample_any(const resample::Oversampling& job) {
   is_double(job.type) ? oversample_batch<double>(job) : oversample_batch<float>(job);
 }
 
@@ -179,7 +180,7 @@ namespace subpix {
 
 HWY_EXPORT(oversample_any);
 
-void resample::oversample_on_cpu(const OversampleJob& job) {
+void resample::oversample_on_cpu(const Oversampling& job) {
   HWY_DYNAMIC_DISPATCH(oversample_any)(job);
 }
 

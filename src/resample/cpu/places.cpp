@@ -1,4 +1,5 @@
-// Plain loops, which the compiler vectorises for each instruction set.
+// Finds where output pixels lie in the secondary. These are plain loops, which the compiler vectorises for
+// each instruction set.
 #include "resample/cpu/rows.h"
 
 #undef HWY_TARGET_INCLUDE

@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "resample/job.h"
+#include "resample/setup.h"
 
 namespace subpix::resample::cpu {
 
@@ -43,14 +43,14 @@ inline constexpr Index kMaxRun = 1024;
 
 template <class Real>
 struct Run {
-  const Job* job;
+  const Setup* setup;
   Carriers carriers;
   /// Every tap of the valid places, with NaN beyond the image and a vector of slack on both sides.
   Plane<Real> real;
   Plane<Real> imag;
   Places<Real> down;
   Places<Real> across;
-  int first_col;  ///< Of the output.
+  int first_col;  ///< The run's first column in the output.
   Index count;
   Real* out;
 };
@@ -60,7 +60,7 @@ void place_row(const Placing<Real, Number>& placing);
 
 void widen(Bounds& bounds, const int* rows, const int* cols, Index count);
 
-/// One run, or two that differ only in their row. Returns how many pixels are missing.
+/// Interpolates one run, or two that differ only in their row. Returns how many pixels are missing.
 template <class Real>
 Index interpolate_rows(std::span<const Run<Real>> runs);
 

@@ -9,7 +9,7 @@ namespace subpix::resample::cpu {
 template <class Real>
 template <class Number>
 void Worker<Real>::place_axis(const Axis& axis, bool is_down, const ImageSource* offsets, Places<Real> out) {
-  const Geometry& geometry = job_->geometry;
+  const Geometry& geometry = setup_->geometry;
   const Rect area = geometry.offsets_under(block_);
   Number row[kMaxRun];
   std::fill_n(row, block_.cols, 0);
@@ -46,7 +46,7 @@ void Worker<Real>::place_axis(const Axis& axis, bool is_down, const ImageSource*
 
 template <class Real>
 void Worker<Real>::load(const Rect& taps, Run<Real>& run) {
-  const bool complex = is_complex(job_->type);
+  const bool complex = is_complex(setup_->type);
   // An odd number of cache lines to a row spreads the taps' rows over the cache's sets.
   const Index pitch = (ceil_div(taps.cols, kMaxLanes) | 1) * kMaxLanes;
   const Index plane = taps.rows * pitch + 4 * kMaxLanes;
@@ -54,13 +54,13 @@ void Worker<Real>::load(const Rect& taps, Run<Real>& run) {
   run.real = {memory, pitch, taps};
   run.imag = {complex ? memory + plane : nullptr, pitch, taps};
 
-  const Rect inside = overlap(taps, whole(job_->secondary->info().size));
+  const Rect inside = overlap(taps, whole(setup_->secondary->info().size));
   if (inside.empty()) return;
   if (inside != taps) std::fill_n(memory, (complex ? 2 : 1) * plane, std::numeric_limits<Real>::quiet_NaN());
-  dsp::cpu::decode_area(*job_->secondary, inside, run.real, run.imag, encoded_);
-  if (job_->doppler != nullptr) {
+  dsp::cpu::decode_area(*setup_->secondary, inside, run.real, run.imag, encoded_);
+  if (setup_->doppler != nullptr) {
     const Plane<float> raster{narrow_.reserve(inside.area()), inside.cols, inside};
-    dsp::cpu::decode_area(*job_->doppler, inside, raster, {}, encoded_);
+    dsp::cpu::decode_area(*setup_->doppler, inside, raster, {}, encoded_);
     run.carriers.raster = {raster.data, raster.pitch, inside};
   }
 }
@@ -70,13 +70,13 @@ Index Worker<Real>::fill(const Rect& area, const Target& out) {
   Bounds bounds;
   for (Index y = area.row; y < area.end_row(); ++y)
     widen(bounds, down_.pixel + index(y, area.col), across_.pixel + index(y, area.col), area.cols);
-  const Rect taps = bounds.rect().empty() ? Rect{} : job_->geometry.taps_around(bounds.rect());
-  if (!job_->geometry.is_compact(area, taps)) {
+  const Rect taps = bounds.rect().empty() ? Rect{} : setup_->geometry.taps_around(bounds.rect());
+  if (!setup_->geometry.is_compact(area, taps)) {
     const auto [first, second] = halves(area);
     return fill(first, out) + fill(second, out);
   }
 
-  Run<Real> run{job_, job_->carriers, {}, {}, {}, {}, static_cast<int>(area.col), area.cols, nullptr};
+  Run<Real> run{setup_, setup_->carriers, {}, {}, {}, {}, static_cast<int>(area.col), area.cols, nullptr};
   load(taps, run);
   Index missing = 0;
   Run<Real> runs[]{run, run};
@@ -85,7 +85,7 @@ Index Worker<Real>::fill(const Rect& area, const Target& out) {
     for (Index y = top; Run<Real> & row : rows) {
       row.down = down_.from(index(y, area.col));
       row.across = across_.from(index(y, area.col));
-      row.out = reinterpret_cast<Real*>(out.from(y++ - block_.row, area.col - block_.col, job_->type).data);
+      row.out = reinterpret_cast<Real*>(out.from(y++ - block_.row, area.col - block_.col, setup_->type).data);
     }
     missing += interpolate_rows<Real>(rows);
   }
@@ -93,21 +93,21 @@ Index Worker<Real>::fill(const Rect& area, const Target& out) {
 }
 
 template <class Real>
-Index Worker<Real>::resample(const Job& job, const Rect& block, const Target& out) {
-  job_ = &job;
+Index Worker<Real>::resample(const Setup& setup, const Rect& block, const Target& out) {
+  setup_ = &setup;
   block_ = block;
   const Index count = block.area() + kMaxLanes;
   down_ = {pixels_.reserve(2 * count), fractions_.reserve(2 * count)};
   across_ = down_.from(count);
   brackets_.clear();
-  for (Index x = block.col; job.geometry.offsets == Offsets::lattice && x < block.end_col(); ++x)
-    brackets_.push_back(job.geometry.across.bracket(x));
+  for (Index x = block.col; setup.geometry.offsets == Offsets::lattice && x < block.end_col(); ++x)
+    brackets_.push_back(setup.geometry.across.bracket(x));
 
   const auto place_both = [&]<class Number>(Number /*type*/) {
-    place_axis<Number>(job.geometry.down, true, job.offsets_down, down_);
-    place_axis<Number>(job.geometry.across, false, job.offsets_across, across_);
+    place_axis<Number>(setup.geometry.down, true, setup.offsets_down, down_);
+    place_axis<Number>(setup.geometry.across, false, setup.offsets_across, across_);
   };
-  if (job.wide_offsets()) {
+  if (setup.wide_offsets()) {
     place_both(double{});
   } else {
     place_both(Real{});

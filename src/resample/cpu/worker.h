@@ -16,8 +16,8 @@ inline constexpr Size kBlock{64, kMaxRun};
 template <class Real>
 class Worker {
  public:
-  /// Returns how many pixels are missing.
-  Index resample(const Job& job, const Rect& block, const Target& out);
+  /// Fills the block, and returns how many of its pixels are missing.
+  Index resample(const Setup& setup, const Rect& block, const Target& out);
 
  private:
   template <class Number>
@@ -28,7 +28,7 @@ class Worker {
     return (row - block_.row) * block_.cols + col - block_.col;
   }
 
-  const Job* job_ = nullptr;
+  const Setup* setup_ = nullptr;
   Rect block_;
   Places<Real> down_{};
   Places<Real> across_{};

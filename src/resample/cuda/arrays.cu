@@ -81,7 +81,7 @@ struct ByKernel {
   }
 };
 
-/// Between real and complex: a part that the input lacks is zero.
+/// Converts between real and complex samples. A part that the input lacks is zero.
 template <class Real>
 struct Repack {
   const Real* in;
@@ -123,8 +123,9 @@ struct PadSpectrum {
 };
 
 template <class Real>
-void by_fft(const OversampleJob& job, const Real* in, Real* out) {
-  // Output samples transformed together: enough to fill the GPU, without doubling the caller's memory.
+void by_fft(const Oversampling& job, const Real* in, Real* out) {
+  // This many output samples are transformed together: enough to fill the GPU, without doubling the caller's
+  // memory.
   constexpr Index kGroupSamples = Index{16} << 20;
   using dsp::cuda::ComplexFft;
 
@@ -138,7 +139,7 @@ void by_fft(const OversampleJob& job, const Real* in, Real* out) {
   Complex<Real>* small = buffers[0].reserve(group * size.area());
   Complex<Real>* padded = buffers[1].reserve(group * large.area());
   for (Index next = 0; next < job.in.count; next += group) {
-    const Index first = std::min(next, job.in.count - group);  // the last group overlaps the one before
+    const Index first = std::min(next, job.in.count - group);  // The last group overlaps the one before.
     each(group * size.area(), Repack<Real>{in + first * size.area() * parts, parts, &small->real, 2});
     forward.run(small, CUFFT_FORWARD);
     each(group * large.area(), PadSpectrum<Real>{small, size, job.factor, padded});
@@ -150,7 +151,7 @@ void by_fft(const OversampleJob& job, const Real* in, Real* out) {
 
 }  // namespace
 
-void sample_on_gpu(const PointJob& job, int device) {
+void sample_on_gpu(const PointSampling& job, int device) {
   const subpix::cuda::DeviceScope scope(device);
   const Index bytes = sample_bytes(job.type);
   const Index count = std::ssize(job.points);
@@ -170,7 +171,7 @@ void sample_on_gpu(const PointJob& job, int device) {
   arrays.finish();
 }
 
-void oversample_on_gpu(const OversampleJob& job, int device) {
+void oversample_on_gpu(const Oversampling& job, int device) {
   const subpix::cuda::DeviceScope scope(device);
   const Index bytes = sample_bytes(job.type);
   const Index count = job.in.count * job.in.size.area();

@@ -1,9 +1,10 @@
-#include <tbb/parallel_for_each.h>
+
 
 #include <algorithm>
 #include <array>
 
 #include "core/gpu.h"
+#include "core/parallel.h"
 #include "core/samples.h"
 #include "dsp/cuda/decode.h"
 #include "dsp/cuda/survey.h"
@@ -21,14 +22,14 @@ using subpix::cuda::download;
 // One strip is read while another computes and a third is written.
 constexpr int kSlots = 3;
 
-// Enough to fill the GPU many times over.
+// A strip has enough pixels to fill the GPU many times over.
 constexpr Index kStripPixels = Index{8} << 20;
 constexpr Index kMostStripRows = 8192;
 
 // An area this small whose sources are still scattered would cost more in launches than the CPU takes for it.
 constexpr Index kLeastPixels = Index{64} << 10;
 
-struct Slot {
+struct StripBuffers {
   dsp::cuda::Decoder down;
   dsp::cuda::Decoder across;
   dsp::cuda::Decoder image;
@@ -39,11 +40,11 @@ struct Slot {
   subpix::cuda::Allocation pinned{nullptr, nullptr};
   Index pinned_bytes = 0;
   std::vector<Rect> scattered;
-  subpix::cuda::Stream stream;  ///< Last, so that its work ends before the memory goes.
+  subpix::cuda::Stream stream;  ///< It comes last, so that its work ends before the memory is freed.
 };
 
 /// Whether kernels can read all of an image where it lies.
-bool is_at_hand(const ImageSource* source, SampleType type) {
+bool is_readable_in_place(const ImageSource* source, SampleType type) {
   if (source == nullptr) return true;
   const ImageView* view = source->view();
   return gpu::holds(*source) && dsp::cuda::is_plain(view->info(), view->at({0, 0}), view->row_bytes(), type);
@@ -54,35 +55,37 @@ class CudaBackend final : public Backend {
   CudaBackend(int device, int threads) : device_(device), uploader_(device, threads) {
     const DeviceScope scope(device);
     free_bytes_ = subpix::cuda::start_job();
-    for (Slot& slot : slots_) slot.stream = subpix::cuda::make_stream();
+    for (StripBuffers& slot : slots_) slot.stream = subpix::cuda::make_stream();
   }
 
-  Layout begin(const Job& job, Index memory) override {
+  Layout begin(const Setup& setup, Index memory) override {
     const DeviceScope scope(device_);
-    job_ = job;
-    down_ = cuda::upload(*job.kernel_down, job.type, coefficients_[0]);
-    across_ = cuda::upload(*job.kernel_across, job.type, coefficients_[1]);
-    carriers_ = job.carriers;
-    if (carriers_.cells != nullptr) carriers_.cells = cells_.upload(carriers_.cells, job.cell_count, nullptr);
+    setup_ = setup;
+    down_ = cuda::upload(*setup.kernel_down, setup.type, coefficients_[0]);
+    across_ = cuda::upload(*setup.kernel_across, setup.type, coefficients_[1]);
+    carriers_ = setup.carriers;
+    if (carriers_.cells != nullptr)
+      carriers_.cells = cells_.upload(carriers_.cells, setup.cell_count, nullptr);
     if (carriers_.polynomial_count > 0)
       carriers_.polynomials = polynomials_.upload(carriers_.polynomials, carriers_.polynomial_count, nullptr);
     check(cudaStreamSynchronize(nullptr), "uploading");
 
-    // The output; two offsets, a sample and a Doppler centroid, each as stored and decoded.
-    const Index bytes = sample_bytes(job.type);
+    // A pixel takes its output, and also two offsets, a sample and a Doppler centroid, each as stored and as
+    // decoded.
+    const Index bytes = sample_bytes(setup.type);
     const Index row_bytes =
-        kSlots * job.output.cols * (bytes + 32 + Geometry::kMostInputShare * (2 * bytes + 12));
+        kSlots * setup.output.cols * (bytes + 32 + Geometry::kMostInputShare * (2 * bytes + 12));
     // Other programs may want the GPU's memory too.
     const Index spare = std::max(free_bytes_ / 2, row_bytes);
     const Index rows =
         rows_within(memory > 0 ? std::min(memory, spare) : spare, row_bytes,
-                    std::min({ceil_div(kStripPixels, job.output.cols), kMostStripRows, job.output.rows}));
-    strip_bytes_ = rows * job.output.cols * bytes;
+                    std::min({ceil_div(kStripPixels, setup.output.cols), kMostStripRows, setup.output.rows}));
+    strip_bytes_ = rows * setup.output.cols * bytes;
     return {rows, kSlots};
   }
 
   std::byte* staging(int index) override {
-    Slot& slot = slots_.at(index);
+    StripBuffers& slot = slots_.at(index);
     if (slot.pinned_bytes < strip_bytes_) {
       const DeviceScope scope(device_);
       slot.pinned = subpix::cuda::allocate_pinned(strip_bytes_);
@@ -93,21 +96,21 @@ class CudaBackend final : public Backend {
 
   Index compute(int index, const Rect& strip, const Target& out, Watch& watch) override {
     const DeviceScope scope(device_);
-    Slot& slot = slots_.at(index);
+    StripBuffers& slot = slots_.at(index);
     cudaStream_t stream = slot.stream.get();
-    const Index row_bytes = strip.cols * sample_bytes(job_.type);
+    const Index row_bytes = strip.cols * sample_bytes(setup_.type);
     const bool in_place = out.memory == Memory::device &&
-                          dsp::cuda::is_plain({{}, job_.type, {}}, out.data, out.row_bytes, job_.type);
+                          dsp::cuda::is_plain({{}, setup_.type, {}}, out.data, out.row_bytes, setup_.type);
     const Target result =
         in_place ? out : Target{slot.strip.reserve(strip_bytes_), row_bytes, Memory::device};
 
     check(cudaMemsetAsync(slot.missing.reserve(1), 0, sizeof(unsigned long long), stream), "resampling");
-    cuda::Sources sources{job_.geometry, strip, {}, {}};
-    if (job_.geometry.offsets != Offsets::none) {
-      const SampleType type = job_.wide_offsets() ? SampleType::float64 : SampleType::float32;
-      const Rect area = job_.geometry.offsets_under(strip);
-      sources.down = slot.down.fetch(uploader_, *job_.offsets_down, area, type, stream);
-      sources.across = slot.across.fetch(uploader_, *job_.offsets_across, area, type, stream);
+    cuda::Sources sources{setup_.geometry, strip, {}, {}};
+    if (setup_.geometry.offsets != Offsets::none) {
+      const SampleType type = setup_.wide_offsets() ? SampleType::float64 : SampleType::float32;
+      const Rect area = setup_.geometry.offsets_under(strip);
+      sources.down = slot.down.fetch(uploader_, *setup_.offsets_down, area, type, stream);
+      sources.across = slot.across.fetch(uploader_, *setup_.offsets_across, area, type, stream);
     }
     slot.scattered.clear();
     fill(slot, sources, result, watch);
@@ -125,32 +128,34 @@ class CudaBackend final : public Backend {
 
  private:
   /// Queues an area, in parts small enough that each reads little more than it writes.
-  void fill(Slot& slot, const cuda::Sources& sources, const Target& out, Watch& watch) {
+  void fill(StripBuffers& slot, const cuda::Sources& sources, const Target& out, Watch& watch) {
     cudaStream_t stream = slot.stream.get();
     const Rect& area = sources.area;
-    Rect input = whole(job_.secondary->info().size);
-    if (!is_at_hand(job_.secondary, job_.type) || !is_at_hand(job_.doppler, SampleType::float32)) {
+    Rect input = whole(setup_.secondary->info().size);
+    if (!is_readable_in_place(setup_.secondary, setup_.type) ||
+        !is_readable_in_place(setup_.doppler, SampleType::float32)) {
       cuda::Bounds bounds{};
-      cuda::find_bounds(sources, is_double(job_.type), slot.bounds.reserve(1), stream);
+      cuda::find_bounds(sources, is_double(setup_.type), slot.bounds.reserve(1), stream);
       download(slot.bounds.data(), 1, &bounds, stream);
-      input = bounds.rect().empty() ? Rect{} : overlap(job_.geometry.taps_around(bounds.rect()), input);
-      if (!job_.geometry.is_compact(area, input)) {
+      input = bounds.rect().empty() ? Rect{} : overlap(setup_.geometry.taps_around(bounds.rect()), input);
+      if (!setup_.geometry.is_compact(area, input)) {
         if (area.area() <= kLeastPixels) return slot.scattered.push_back(area);
         const auto [first, second] = halves(area);
         for (const Rect& half : {first, second}) {
           fill(slot, {sources.geometry, half, sources.down, sources.across},
-               out.from(half.row - area.row, half.col - area.col, job_.type), watch);
+               out.from(half.row - area.row, half.col - area.col, setup_.type), watch);
         }
         return;
       }
     }
 
     cuda::Resampling pass{
-        sources, {nullptr, 0, {}, job_.type, kNan}, carriers_, job_.fringe, out, slot.missing.data()};
-    if (!input.empty()) pass.image = slot.image.fetch(uploader_, *job_.secondary, input, job_.type, stream);
-    if (!input.empty() && job_.doppler != nullptr) {
+        sources, {nullptr, 0, {}, setup_.type, kNan}, carriers_, setup_.fringe, out, slot.missing.data()};
+    if (!input.empty())
+      pass.image = slot.image.fetch(uploader_, *setup_.secondary, input, setup_.type, stream);
+    if (!input.empty() && setup_.doppler != nullptr) {
       const cuda::DeviceImage raster =
-          slot.doppler.fetch(uploader_, *job_.doppler, input, SampleType::float32, stream);
+          slot.doppler.fetch(uploader_, *setup_.doppler, input, SampleType::float32, stream);
       pass.carriers.raster = {reinterpret_cast<const float*>(raster.data),
                               raster.row_bytes / Index{sizeof(float)}, input};
     }
@@ -158,14 +163,15 @@ class CudaBackend final : public Backend {
     watch.advance(area.area());
   }
 
-  Index fill_scattered(const Slot& slot, const Rect& strip, const Target& out, Watch& watch) {
+  Index fill_scattered(const StripBuffers& slot, const Rect& strip, const Target& out, Watch& watch) {
     std::atomic<Index> missing = 0;
-    tbb::parallel_for_each(slot.scattered, [&](const Rect& area) {
-      const Index row_bytes = area.cols * sample_bytes(job_.type);
+    parallel_for(std::ssize(slot.scattered), [&](Index k) {
+      const Rect& area = slot.scattered[k];
+      const Index row_bytes = area.cols * sample_bytes(setup_.type);
       std::vector<std::byte> samples(area.rows * row_bytes);
-      missing += on_cpu_.resample(job_, area, {samples.data(), row_bytes, Memory::host}, watch);
+      missing += on_cpu_.resample(setup_, area, {samples.data(), row_bytes, Memory::host}, watch);
       const DeviceScope scope(device_);
-      check(cudaMemcpy2DAsync(out.from(area.row - strip.row, area.col, job_.type).data, out.row_bytes,
+      check(cudaMemcpy2DAsync(out.from(area.row - strip.row, area.col, setup_.type).data, out.row_bytes,
                               samples.data(), row_bytes, row_bytes, area.rows, cudaMemcpyHostToDevice,
                               slot.stream.get()),
             "uploading");
@@ -175,17 +181,17 @@ class CudaBackend final : public Backend {
 
   int device_;
   Index free_bytes_ = 0;
-  Job job_{};
+  Setup setup_{};
   Index strip_bytes_ = 0;
   std::array<DeviceBuffer<char>, 2> coefficients_;
   cuda::DeviceKernel down_{};
   cuda::DeviceKernel across_{};
   DeviceBuffer<CarrierCell> cells_;
   DeviceBuffer<Polynomial> polynomials_;
-  Carriers carriers_{};  ///< In device memory.
+  Carriers carriers_{};  ///< Its pointers are to device memory.
   cpu::Blocks on_cpu_;
   subpix::cuda::Uploader uploader_;
-  std::array<Slot, kSlots> slots_;
+  std::array<StripBuffers, kSlots> slots_;
 };
 
 }  // namespace

@@ -12,12 +12,14 @@ using subpix::cuda::DeviceImage;
 struct Sources {
   Geometry geometry;
   Rect area;
-  /// Without no-data values. Both are float64 or both float32, which a lattice must be.
+  /// The offsets, which have no declared no-data value. Both are float64 or both float32, which a lattice
+  /// must be.
   DeviceImage down;
   DeviceImage across;
 };
 
-/// The pixels of the valid places; maxima, so that zero is empty: ~top, ~left, bottom + 1 and right + 1.
+/// The bounds of the valid places. All four are held as maxima, so that zero means empty: ~top, ~left, bottom
+/// + 1 and right + 1.
 struct Bounds {
   unsigned most[4];
 
@@ -31,11 +33,12 @@ void find_bounds(const Sources& sources, bool in_double, Bounds* out, cudaStream
 
 struct Resampling {
   Sources sources;
-  DeviceImage image;  ///< Of the output's type, and holding every tap that lies within the secondary.
+  /// The image has the output's type, and holds every tap that lies within the secondary.
+  DeviceImage image;
   Carriers carriers;
   Fringe fringe;
-  Target out;                   ///< From the area's corner.
-  unsigned long long* missing;  ///< Added to.
+  Target out;                   ///< The output, from the area's corner.
+  unsigned long long* missing;  ///< The kernel adds its missing pixels to this count.
 };
 
 /// A kernel whose coefficients have a copy on the device, in the output's precision.
@@ -51,11 +54,11 @@ struct DeviceKernel {
   }
 };
 
-/// Copies on the default stream.
+/// Copies the kernel's coefficients on the default stream.
 [[nodiscard]] DeviceKernel upload(const Kernel& kernel, SampleType type,
                                   subpix::cuda::DeviceBuffer<char>& memory);
 
-void resample(const Resampling& job, const DeviceKernel& down, const DeviceKernel& across,
+void resample(const Resampling& pass, const DeviceKernel& down, const DeviceKernel& across,
               cudaStream_t stream);
 
 /// Calls `visit` with a value of the aligned CUDA type for one of the four output types, and one of its

@@ -54,7 +54,7 @@ struct Source {
   __device__ bool valid() const { return (row.pixel | col.pixel) >= 0; }
 };
 
-/// For several rows of one column, whose offsets are all loaded before any is used.
+/// Finds the sources of several rows of one column, whose offsets are all loaded before any is used.
 template <class Real, int kCount>
 __device__ __forceinline__ void find_sources(const Sources& sources, const int (&rows)[kCount], int col,
                                              Source<Real> (&out)[kCount]) {
@@ -164,34 +164,35 @@ __device__ __forceinline__ bool interpolate_column(const Samples<T>& image, cons
   return true;
 }
 
-/// It mostly waits for memory. Seven blocks are as many as fit without spilling the column's registers.
+/// This kernel mostly waits for memory. Seven blocks are as many as fit without spilling the column's
+/// registers.
 template <int kCount, class T, class Weights>
 __global__ void __launch_bounds__(kWarp* kBlockRows, kCount > 1 ? 7 : 0)
-    resample_kernel(const __grid_constant__ Resampling job, const __grid_constant__ Samples<T> window,
+    resample_kernel(const __grid_constant__ Resampling pass, const __grid_constant__ Samples<T> window,
                     const __grid_constant__ Weights down, const __grid_constant__ Weights across) {
   using Real = typename Weights::Real;
   constexpr bool kComplex = sizeof(T) > sizeof(Real);
-  const Rect& area = job.sources.area;
+  const Rect& area = pass.sources.area;
   const int rows = area.rows;
   const int top = (blockIdx.y * kBlockRows + threadIdx.y) * kCount;
   const int x = blockIdx.x * kWarp + threadIdx.x;
   if (top >= rows || x >= static_cast<int>(area.cols)) return;
   const int col = static_cast<int>(area.col) + x;
-  const int image_col = job.image.area.col;
+  const int image_col = pass.image.area.col;
 
   int own_rows[kCount];
 #pragma unroll
   for (int k = 0; k < kCount; ++k) own_rows[k] = static_cast<int>(area.row) + min(top + k, rows - 1);
   Source<Real> sources[kCount];
-  find_sources(job.sources, own_rows, col, sources);
+  find_sources(pass.sources, own_rows, col, sources);
   Tap<Real> taps[kCount];
 #pragma unroll
   for (int k = 0; k < kCount; ++k) {
     Tap<Real>& tap = taps[k];
     tap.at = sources[k];
     if (kComplex && tap.at.valid())
-      tap.carrier = job.carriers.at(job.sources.geometry, tap.at.row, tap.at.col);
-    tap.at.row.pixel -= static_cast<int>(job.image.area.row);
+      tap.carrier = pass.carriers.at(pass.sources.geometry, tap.at.row, tap.at.col);
+    tap.at.row.pixel -= static_cast<int>(pass.image.area.row);
     tap.at.col.pixel -= image_col;
   }
 
@@ -206,10 +207,10 @@ __global__ void __launch_bounds__(kWarp* kBlockRows, kCount > 1 ? 7 : 0)
   int missing = 0;
   const auto put = [&](int y, Place<Real> source_col, T value) {
     if constexpr (kComplex) {
-      if (job.fringe.wanted) {
+      if (pass.fringe.wanted) {
         source_col.pixel += image_col;
         const auto cycles =
-            static_cast<Real>(job.fringe.at(col, job.sources.geometry.across.position(source_col)));
+            static_cast<Real>(pass.fringe.at(col, pass.sources.geometry.across.position(source_col)));
         const auto turned = detail::Parts<Real, 2>{{value.x, value.y}} * detail::phasor(cycles);
         value = {turned.part[0], turned.part[1]};
       }
@@ -217,7 +218,7 @@ __global__ void __launch_bounds__(kWarp* kBlockRows, kCount > 1 ? 7 : 0)
     } else {
       missing += value != value;
     }
-    reinterpret_cast<T*>(job.out.data + y * job.out.row_bytes)[x] = value;
+    reinterpret_cast<T*>(pass.out.data + y * pass.out.row_bytes)[x] = value;
   };
   bool done = false;
   if constexpr (kCount > 1) {
@@ -236,20 +237,20 @@ __global__ void __launch_bounds__(kWarp* kBlockRows, kCount > 1 ? 7 : 0)
     for (int k = 1; k < kCount; ++k) taps[k - 1] = taps[k];
   }
   // The compiler makes one addition of a warp's.
-  if (missing > 0) atomicAdd(job.missing, missing);
+  if (missing > 0) atomicAdd(pass.missing, missing);
 }
 
 template <int kCount, class T, class Weights>
-void launch(const Resampling& job, const Weights& down, const Weights& across, cudaStream_t stream) {
-  const Samples<T> window{reinterpret_cast<const T*>(job.image.data), job.image.area.rows,
-                          job.image.area.cols, job.image.row_bytes / Index{sizeof(T)}};
-  const dim3 blocks(ceil_div(job.sources.area.cols, kWarp),
-                    ceil_div(job.sources.area.rows, kBlockRows * kCount));
-  resample_kernel<kCount><<<blocks, dim3(kWarp, kBlockRows), 0, stream>>>(job, window, down, across);
+void launch(const Resampling& pass, const Weights& down, const Weights& across, cudaStream_t stream) {
+  const Samples<T> window{reinterpret_cast<const T*>(pass.image.data), pass.image.area.rows,
+                          pass.image.area.cols, pass.image.row_bytes / Index{sizeof(T)}};
+  const dim3 blocks(ceil_div(pass.sources.area.cols, kWarp),
+                    ceil_div(pass.sources.area.rows, kBlockRows * kCount));
+  resample_kernel<kCount><<<blocks, dim3(kWarp, kBlockRows), 0, stream>>>(pass, window, down, across);
 }
 
 struct Launcher {
-  const Resampling& job;
+  const Resampling& pass;
   const DeviceKernel& down;
   const DeviceKernel& across;
   cudaStream_t stream;
@@ -259,11 +260,11 @@ struct Launcher {
     if constexpr (std::is_same_v<Real, float>) {
       // Columns of three or four pixels save more loads, but their registers leave too few warps.
       if (Mirrored<8>::suits(down.view<float>()))
-        return launch<2, T>(job, Mirrored<8>(*down.kernel), Mirrored<8>(*across.kernel), stream);
+        return launch<2, T>(pass, Mirrored<8>(*down.kernel), Mirrored<8>(*across.kernel), stream);
       if (Mirrored<4>::suits(down.view<float>()))
-        return launch<2, T>(job, Mirrored<4>(*down.kernel), Mirrored<4>(*across.kernel), stream);
+        return launch<2, T>(pass, Mirrored<4>(*down.kernel), Mirrored<4>(*across.kernel), stream);
     }
-    launch<1, T>(job, down.view<Real>(), across.view<Real>(), stream);
+    launch<1, T>(pass, down.view<Real>(), across.view<Real>(), stream);
   }
 };
 
@@ -278,9 +279,9 @@ void find_bounds(const Sources& sources, bool in_double, Bounds* out, cudaStream
   subpix::cuda::check_launch("finding bounds");
 }
 
-void resample(const Resampling& job, const DeviceKernel& down, const DeviceKernel& across,
+void resample(const Resampling& pass, const DeviceKernel& down, const DeviceKernel& across,
               cudaStream_t stream) {
-  with_output_type(job.image.type, Launcher{job, down, across, stream});
+  with_output_type(pass.image.type, Launcher{pass, down, across, stream});
   subpix::cuda::check_launch("resampling");
 }
 

@@ -52,7 +52,7 @@ inline double share(const Field& field, Status status) {
          static_cast<double>(field.matches.size());
 }
 
-/// Of the measured windows, on one axis.
+/// The RMS error of the measured windows, on one axis.
 inline double rms_error(const Field& field, Offset truth) {
   double squares = 0;
   double count = 0;
@@ -74,7 +74,7 @@ void each_window(const Field& field, Visit visit) {
   }
 }
 
-/// The same statuses, offsets within `pixels`, and the other values to match.
+/// Expects the same statuses, offsets within `pixels`, and the other values to match.
 inline void expect_same(const Field& found, const Field& expected, double pixels) {
   ASSERT_EQ(found.grid, expected.grid);
   const Match* next = expected.matches.data();

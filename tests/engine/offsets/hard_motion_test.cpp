@@ -29,7 +29,7 @@ TEST_P(OffsetsHardMotion, ASecondSearchFindsPeaksBetweenWholeLags) {
 
 TEST_P(OffsetsHardMotion, AChancePeakThatBarelyPassesDoesNotHideTheMatch) {
   OffsetsOptions options = grid_of(32, 20, 32);
-  // So low that chance often passes.
+  // The threshold is so low that chance often passes.
   options.thresholds.min_significance = 4.5;
   options.thresholds.min_margin = 0;
   const Field field = measure(Pair<Complex64>(speckle({900, 900}, 0.5, {3.5, -2.5})), options);
@@ -143,7 +143,7 @@ TEST_P(OffsetsHardMotion, PassesKeepAStepSharpAndHolesSmall) {
   EXPECT_LT(errors(last, motion, from_step(6, 24)).largest, 0.4);
 }
 
-/// Coherent on the left, and on the right too weak for small windows.
+/// A pair that is coherent on the left, and on the right too weak for small windows.
 Pair<Complex64> fading() {
   Pair<Complex64> pair(speckle({300, 400}));
   const Pair<Complex64> weak(speckle({300, 400}, 0.45));
@@ -158,7 +158,7 @@ TEST_P(OffsetsHardMotion, SeveralWindowsShareCentresAndTheSmallestThatSucceedsWi
   options.larger_windows = {{32, 48}, {96, 96}};
   OffsetsPlan plan(pair.reference.size, options, execution());
   std::deque<Field> fields;
-  std::deque<offsets::Collector> collectors;
+  std::deque<FieldCollector> collectors;
   std::vector<FieldSink*> sinks;
   for (const Grid& grid : plan.grids())
     sinks.push_back(&collectors.emplace_back(fields.emplace_back(Field{grid, {}})));

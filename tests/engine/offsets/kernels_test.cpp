@@ -56,7 +56,7 @@ TEST_P(OffsetsKernels, ConditionsChirpedSpeckleWithHoles) {
   image.edit(image.all(), [](Complex64& z, Index /*row*/, Index col) { z *= std::polar(1.0F, -1.1F * col); });
   image.fill({20, 30, 25, 40}, 0);
   image.fill({100, 200, 1, 8}, {1, 1});
-  image.fill({110, 90, 7, 1}, {1, 1});  // too short to be fill
+  image.fill({110, 90, 7, 1}, {1, 1});  // This run is too short to be fill.
   image(70, 140) = NAN;
   image(149, 300) = INFINITY;
   expect_conditioned(image.view(), {-9, -21, 170, 340}, 5e-4);

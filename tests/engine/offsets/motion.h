@@ -13,7 +13,7 @@ using Motion = std::function<Offset(Point)>;
 /// Reference pixel p lies at p + motion(p) in the secondary. The scene's own shift is ignored.
 template <class T>
 Pair<T> moving(SceneOptions scene, const Motion& motion) {
-  constexpr Index kMargin = 200;  // more than any motion, and the kernel
+  constexpr Index kMargin = 200;  // This exceeds any motion plus the kernel's reach.
   const Size size = scene.size;
   scene.size = {size.rows + 2 * kMargin, size.cols + 2 * kMargin};
   scene.shift = {};
@@ -32,12 +32,12 @@ Pair<T> moving(SceneOptions scene, const Motion& motion) {
 
 struct Errors {
   double measured = 0;  ///< The share of the windows that were counted.
-  double rms = 0;       ///< On one axis.
+  double rms = 0;       ///< The RMS error on one axis.
   double largest = 0;
   double honesty = 0;  ///< The reported standard error over the real one.
 };
 
-/// Of the windows whose centres `counts` accepts.
+/// The errors of the windows whose centres `counts` accepts.
 inline Errors errors(const Field& field, const Motion& motion,
                      const std::function<bool(Point)>& counts = {}) {
   double all = 0;

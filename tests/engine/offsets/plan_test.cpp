@@ -44,7 +44,7 @@ TEST_P(OffsetsPlans, ThreadsAndBlocksDoNotChangeTheField) {
 }
 
 TEST_P(OffsetsPlans, StripsThatShareRowsGiveWhatOneBlockGives) {
-  // Tall and narrow, so that each block begins within the one before.
+  // The pair is tall and narrow, so that each block begins within the one before.
   const Pair<Complex64> pair(chirped({3300, 150}));
   OffsetsOptions options = grid_of(30, 6, 14);
   options.thresholds.max_sigma = 1;
@@ -70,9 +70,9 @@ TEST_P(OffsetsPlans, WindowSizesShareCentresAndRunsLeakNothing) {
   const auto run = [&] {
     OffsetsPlan plan(pair.reference.size, options, execution());
     std::vector<Field> fields{{plan.grids()[0], {}}, {plan.grids()[1], {}}, {plan.grids()[2], {}}};
-    offsets::Collector small(fields[0]);
-    offsets::Collector medium(fields[1]);
-    offsets::Collector large(fields[2]);
+    FieldCollector small(fields[0]);
+    FieldCollector medium(fields[1]);
+    FieldCollector large(fields[2]);
     const std::array<FieldSink*, 3> sinks{&small, &medium, &large};
     std::ignore = plan.run(pair.reference.view(), pair.secondary.view(), {.unmerged = sinks});
     return fields;

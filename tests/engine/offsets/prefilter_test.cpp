@@ -145,7 +145,7 @@ TEST_P(OffsetsPrefilterKernels, FilterPartOfAnImageAsTheTwinDoesTheWhole) {
 }
 
 /// Texture moved by 4 px on each axis, on a pedestal.
-Pair<float> ground(Offset shift = {4, 4}) {
+Pair<float> bright_ground(Offset shift = {4, 4}) {
   Pair<float> pair(texture({300, 300}, 0.98, shift));
   for (Image<float>* image : {&pair.reference, &pair.secondary})
     for (float& pixel : image->pixels) pixel = 1000 + 100 * pixel;
@@ -164,7 +164,7 @@ TEST_P(OffsetsPrefilters, ADarkPatchUnderFixedStripesIsRightOrFlagged) {
   std::vector<float> stripes(600);
   for (float& stripe : stripes) stripe = static_cast<float>(random() % 41) - 20;
   for (const float along_rows : {0.0F, 1.0F}) {
-    Pair<float> pair = ground();
+    Pair<float> pair = bright_ground();
     pair.secondary.edit(kPatch, [](float& pixel, Index, Index) { pixel *= 0.01F; });
     for (Image<float>* image : {&pair.reference, &pair.secondary}) {
       image->edit(image->all(), [&](float& pixel, Index row, Index col) {
@@ -210,7 +210,7 @@ TEST_P(OffsetsPrefilters, StripesGiveNoConfidentZeroInAnyMode) {
   narrow.prior = {2, 2};
   OffsetsOptions automatic = filtering({});
   automatic.auto_search = true;
-  const Pair<float> pair = striped(ground(), 2, 2);
+  const Pair<float> pair = striped(bright_ground(), 2, 2);
   for (const OffsetsOptions& options : {filtering({Prefilter::gradient}), narrow, automatic}) {
     const Field field = measure(pair, options);
     const auto zeros = std::ranges::count_if(field.matches, [](const Match& m) { return miss(m, {}) < 1; });
@@ -219,14 +219,14 @@ TEST_P(OffsetsPrefilters, StripesGiveNoConfidentZeroInAnyMode) {
 }
 
 TEST_P(OffsetsPrefilters, StripesThatDrawASlowMotionAreFlagged) {
-  constexpr Offset kShift{0.5, 1.2};
-  const Pair<float> pair = striped(ground(kShift), 0.5F, 0);
-  EXPECT_LT(errors(measure(pair, filtering({})), steady(kShift)).measured, 0.1);
-  EXPECT_GT(errors(measure(pair, filtering({Prefilter::destripe})), steady(kShift)).measured, 0.95);
+  constexpr Offset kSlow{0.5, 1.2};
+  const Pair<float> pair = striped(bright_ground(kSlow), 0.5F, 0);
+  EXPECT_LT(errors(measure(pair, filtering({})), steady(kSlow)).measured, 0.1);
+  EXPECT_GT(errors(measure(pair, filtering({Prefilter::destripe})), steady(kSlow)).measured, 0.95);
 }
 
 TEST_P(OffsetsPrefilters, WallisSeesThroughShadowsThatStayPut) {
-  Pair<float> pair = ground();
+  Pair<float> pair = bright_ground();
   for (Image<float>* image : {&pair.reference, &pair.secondary}) {
     image->edit(image->all(), [](float& pixel, Index row, Index col) {
       pixel *=

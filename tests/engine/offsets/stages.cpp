@@ -17,7 +17,7 @@ twin::Values copied(const Plane<float>& plane, const Rect& area) {
   return out;
 }
 
-/// With a spare row, since kernels read a vector past the end of one.
+/// The values in single precision, with a spare row, since kernels read a vector past the end of one.
 Image<float> narrowed(const twin::Values& values) {
   Image<float> out({values.area.rows + 1, values.area.cols});
   std::copy(values.image.pixels.begin(), values.image.pixels.end(), out.pixels.begin());

@@ -38,7 +38,7 @@ TEST(Support, FaultsAndNarrowStreamsKeepEveryWindow) {
 TEST(Support, TheWindowsThatShareOneFeatureDoNotSupportEachOther) {
   const auto iceberg = [](Index i, Index j) { return i / 2 == 3 && j / 2 == 3 ? 11.0F : 0; };
   EXPECT_EQ(unsupported(field_of(iceberg)), 4);
-  // However high its peak is.
+  // The height of the feature's peak makes no difference.
   EXPECT_EQ(unsupported(field_of(iceberg, 60, 2)), 4);
   // But a strong match on even texture needs little company.
   EXPECT_EQ(unsupported(field_of(iceberg, 60)), 0);

@@ -35,7 +35,7 @@ struct Sums {
   double pattern_squares = 0;
 };
 
-/// Over `area` of the reference and the same moved by `lag` in the secondary, each less its level. With
+/// Sums over `area` of the reference and the same moved by `lag` in the secondary, each less its level. With
 /// `skip_gaps`, the secondary's missing values count as its level.
 [[nodiscard]] Sums sum(const Values& reference, const Values& secondary, const Rect& area, Pixel lag,
                        double pattern_level, double chip_level, bool skip_gaps);

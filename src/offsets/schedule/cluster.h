@@ -10,16 +10,16 @@
 
 namespace subpix::offsets {
 
-/// Like run(), on the scene's cluster.
+/// Does what run() does, on the scene's cluster.
 Correlator run_on_cluster(const Sweep& sweep, const OutcomeSink& sink, const Progress& progress);
 
 /// One request, on the side that answers it.
-class Share {
+class ClusterRequest {
  public:
   /// `images` gives the pair and the mask.
-  Share(const Scene& images, std::string_view request);
-  Share(const Share&) = delete;
-  Share& operator=(const Share&) = delete;
+  ClusterRequest(const Scene& images, std::string_view request);
+  ClusterRequest(const ClusterRequest&) = delete;
+  ClusterRequest& operator=(const ClusterRequest&) = delete;
 
   [[nodiscard]] const Sweep& sweep() const { return sweep_; }
   [[nodiscard]] std::string answer(Backend& backend, const Execution& execution,

@@ -1,4 +1,4 @@
-#include "offsets/search/guide.h"
+#include "offsets/range/guide.h"
 
 #include <tbb/task_arena.h>
 
@@ -10,17 +10,19 @@
 #include "field/collector.h"
 #include "field/neighbours.h"
 #include "offsets/options.h"
+#include "offsets/range/binning.h"
 #include "offsets/schedule/solver.h"
-#include "offsets/search/binning.h"
 
 namespace subpix::offsets {
 namespace {
 
-/// Pixels searched beyond the range that the coarser windows span: for their error, and for rounding.
+/// This many pixels are searched beyond the range that the coarser windows span, for their error, and for
+/// rounding.
 constexpr double kSlack = 3;
 /// The most that a window is searched to either side of the nearest coarser one, in pixels.
 constexpr double kMostSpread = 96;
-/// Added for a window that is lost. It finds streams too narrow for the coarser windows to see.
+/// This many pixels are added to the reach of a window that is lost. That finds streams too narrow for the
+/// coarser windows to see.
 constexpr Index kWidening = 20;
 
 /// The position in an image binned by `to` of one in an image binned by `from`.
@@ -57,7 +59,8 @@ struct Level {
 /// The finest factor and the coarsest. They depend on the images' size alone, and so the result does not
 /// depend on memory.
 std::pair<Index, Index> factors(Size first, Size second) {
-  constexpr Index kCoarsestSide = 160;  // pixels: room for windows that stay in view after a large motion
+  // So many pixels leave room for windows that stay in view after a large motion.
+  constexpr Index kCoarsestSide = 160;
   constexpr Index kCoarsestFactor = 32;
   constexpr Index kLargestLevel = Index{4} << 20;  // pixels
 
@@ -70,7 +73,7 @@ std::pair<Index, Index> factors(Size first, Size second) {
   return {factor, coarsest};
 }
 
-/// The finest first.
+/// The binned pairs, the finest first.
 std::vector<Level> pyramid(const Scene& scene, const Progress& progress) {
   const Size first = scene.reference.info().size;
   const Size second = scene.secondary.info().size;
@@ -95,7 +98,7 @@ std::vector<Level> pyramid(const Scene& scene, const Progress& progress) {
   return levels;
 }
 
-/// As far as a first search of binned images may look.
+/// The reach of a first search of binned images.
 Size widest_search(const Level& level) {
   const Size size = overlap(whole(level.reference.size), whole(level.secondary.size)).size();
   const auto reach = [&](Index side) {
@@ -104,7 +107,7 @@ Size widest_search(const Level& level) {
   return {reach(size.rows), reach(size.cols)};
 }
 
-Field measure_level(const Scene& full, const Level& level, const Leads& leads, Backend& backend,
+Field measure_level(const Scene& full, const Level& level, const SearchAreas& areas, Backend& backend,
                     const Execution& execution, const Progress& progress) {
   constexpr Index kWindow = 32;
 
@@ -121,28 +124,25 @@ Field measure_level(const Scene& full, const Level& level, const Leads& leads, B
   layout.window = {std::min(kWindow, size.rows), std::min(kWindow, size.cols)};
   layout.step = {kWindow / 2, kWindow / 2};
   Field field{lay_grid(level.reference.size, layout), {}};
-  Collector collector(field);
-  Range range(leads);
+  FieldCollector collector(field);
+  SearchRange range(areas);
   solve(scene, field.grid, range, {.larger = {{layout.window.rows + kWindow, layout.window.cols + kWindow}}},
         backend, execution, collector, progress);
   return field;
 }
 
-/// Without the matches that no two neighbours come near. A stream one window wide stays, as it would not
+/// Drops the matches that no two neighbours come near. A stream one window wide stays, as it would not
 /// under a median test.
 Field corroborated(const Field& field) {
   constexpr float kNear = 3;  // pixels
 
-  Field kept{field.grid, {}};
-  Collector collector(kept);
   const auto rule = [](Match& match, std::span<float> down, std::span<float> across) {
     int near = 0;
     for (std::size_t k = 0; k < down.size(); ++k)
       near += std::hypot(down[k] - match.down, across[k] - match.across) <= kNear ? 1 : 0;
     if (near < 2) match = {.status = Status::outlier};
   };
-  NeighbourFilter(field.grid, rule, collector).write(0, field.matches);
-  return kept;
+  return filtered_by_neighbours(field, rule);
 }
 
 }  // namespace
@@ -204,7 +204,7 @@ Guide::Guide(const Field& field, Index factor) : grid_(field.grid), factor_(fact
   }
 }
 
-Leads Guide::lead(Index factor) {
+SearchAreas Guide::search_areas(Index factor) {
   constexpr Size kUsualReach{6, 6};
   prior_ = std::make_unique<Source>(*this, factor, false);
   search_ = std::make_unique<Source>(*this, factor, true);
@@ -212,12 +212,13 @@ Leads Guide::lead(Index factor) {
 }
 
 Index guide_bytes(Size reference, Size secondary) {
-  constexpr Index kBytesPerBin = 6;  // a float, with a third more for the coarser levels, and their fields
+  // A bin takes a float, a third more for the coarser levels, and some for their fields.
+  constexpr Index kBytesPerBin = 6;
   const Index finest = factors(reference, secondary).first;
   return kBytesPerBin * (reference.area() + secondary.area()) / (finest * finest);
 }
 
-std::optional<Guide> find_guide(const Scene& scene, const Leads& leads, Backend& backend,
+std::optional<Guide> find_guide(const Scene& scene, const SearchAreas& areas, Backend& backend,
                                 const Execution& execution, const Progress& progress) {
   constexpr Index kSmallestSide = 16;
   const Size size = overlap(whole(scene.reference.info().size), whole(scene.secondary.info().size)).size();
@@ -227,10 +228,11 @@ std::optional<Guide> find_guide(const Scene& scene, const Leads& leads, Backend&
   std::optional<Guide> guide;
   for (Index k = std::ssize(levels) - 1; k >= 0; --k) {
     const Level& level = levels[k];
-    const BinnedPrior priors(leads.priors, level.factor);
-    const Leads coarse = guide ? guide->lead(level.factor)
-                               : Leads{scaled(leads.prior, 1 / static_cast<double>(level.factor)),
-                                       widest_search(level), leads.priors != nullptr ? &priors : nullptr};
+    const BinnedPrior priors(areas.priors, level.factor);
+    const SearchAreas coarse =
+        guide ? guide->search_areas(level.factor)
+              : SearchAreas{scaled(areas.prior, 1 / static_cast<double>(level.factor)), widest_search(level),
+                            areas.priors != nullptr ? &priors : nullptr};
 
     const auto done = [&](Index finer) {
       return 0.5 + (finer == std::ssize(levels) ? 0 : std::exp2(-1 - 2 * finer));

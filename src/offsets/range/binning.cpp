@@ -1,18 +1,18 @@
-#include "offsets/search/binning.h"
+#include "offsets/range/binning.h"
 
 #include <tbb/enumerable_thread_specific.h>
-#include <tbb/parallel_for.h>
 #include <tbb/task_arena.h>
 
 #include <cmath>
 
+#include "core/parallel.h"
 #include "core/rect.h"
 #include "offsets/cpu/cleaner.h"
 
 namespace subpix::offsets {
 namespace {
 
-/// The weights of the pixels from factor / 2 before a bin. They sum to 1.
+/// The weights of a bin's pixels, beginning factor / 2 pixels before the bin. They sum to 1.
 std::vector<float> tent(Index factor) {
   if (factor == 1) return {1};
   std::vector<float> weights(2 * factor);
@@ -35,7 +35,7 @@ void bin_tile(const cpu::Samples& samples, Index factor, const Rect& bins, Binne
   }
 
   const std::vector<float> weights = tent(factor);
-  // A row of bins, summed down; columns that the tile does not hold stay empty.
+  // These hold a row of bins, summed down. Columns that the tile does not hold stay empty.
   const Index left = bins.col * factor - factor / 2;
   std::vector<float> sums((bins.cols + 1) * factor);
   std::vector<float> shares(sums.size());
@@ -67,7 +67,7 @@ void bin_tile(const cpu::Samples& samples, Index factor, const Rect& bins, Binne
 }  // namespace
 
 Binned binned(const Input& input, Index factor, Watch& watch) {
-  constexpr Size kTilePixels{128, 2048};  // wide, as files are, and within the second-level cache
+  constexpr Size kTilePixels{128, 2048};  // A tile is wide, as files are, and fits the second-level cache.
 
   const Size size = input.source->info().size;
   Binned out{{size.rows / factor, size.cols / factor}, {}};
@@ -75,7 +75,7 @@ Binned binned(const Input& input, Index factor, Watch& watch) {
   const Size piece{ceil_div(kTilePixels.rows, factor), ceil_div(kTilePixels.cols, factor)};
   const Size pieces = tiles_under(whole(out.size), piece).size();
   tbb::enumerable_thread_specific<cpu::Cleaner> cleaners;
-  tbb::parallel_for(Index{0}, pieces.area(), [&](Index k) {
+  parallel_for(pieces.area(), [&](Index k) {
     const Rect bins =
         overlap({k / pieces.cols * piece.rows, k % pieces.cols * piece.cols, piece.rows, piece.cols},
                 whole(out.size));

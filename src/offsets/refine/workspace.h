@@ -18,8 +18,8 @@ constexpr bool is_inner(int part) {
   return inner(part / kPartsPerSide) && inner(part % kPartsPerSide);
 }
 
-/// The window has 2 n - 1 half-pixel samples on a side of n pixels, which keeps its centre where it was.
-/// Parts begin on whole pixels.
+/// One part of a window, in half pixels. The window has 2 n - 1 half-pixel samples on a side of n pixels,
+/// which keeps its centre where it was. Parts begin on whole pixels.
 constexpr Rect fine_part(const Rect& window, int part) {
   const auto edge = [](Index length, int k) {
     return lesser(2 * (k * length / kPartsPerSide), 2 * length - 1);
@@ -31,18 +31,20 @@ constexpr Rect fine_part(const Rect& window, int part) {
       2 * window.row, 2 * window.col);
 }
 
-/// A window's last parts stop half a pixel short, where the same parts of other windows go on.
+/// Extends a part to whole pixels. A window's last parts stop half a pixel short, where the same parts of
+/// other windows go on.
 constexpr Rect whole_part(const Rect& part) {
   return {part.row, part.col, part.rows + part.rows % 2, part.cols + part.cols % 2};
 }
 
 /// Whether a whole part's sum of squares is still good once the extra line is taken from it. If that held a
 /// gap or a huge sample, the part must be summed afresh.
-constexpr bool outlasts(float left, float whole) {
+constexpr bool survives_subtraction(float left, float whole) {
   return left >= 1e-2F * whole && whole < kInfinity;
 }
 
-/// A number of `bits` bits. Multiples of the golden ratio spread evenly (Knuth), and so do a grid's places.
+/// Hashes a part and its offset to `bits` bits. Multiples of the golden ratio spread evenly (Knuth), and so
+/// do a grid's places.
 constexpr unsigned part_hash(const Rect& part, Pixel offset, int bits) {
   const auto add = [](std::uint64_t hash, Index key) {
     return (hash + static_cast<std::uint64_t>(key)) * 0x9E3779B97F4A7C15;
@@ -53,14 +55,14 @@ constexpr unsigned part_hash(const Rect& part, Pixel offset, int bits) {
 /// Which sums a window needs next.
 struct Refinement {
   HalfLag centre;
-  int attempt = 1;         ///< On this candidate.
-  bool runner_up = false;  ///< The best candidate is done.
+  int attempt = 1;         ///< The attempts are counted afresh for each candidate.
+  bool runner_up = false;  ///< The best candidate is done, and the runner-up is being refined.
 };
 
 /// Asks a back end for the sums at the 7 x 7 half-pixel lags around one offset.
 struct FineRequest {
   Rect window;
-  Pixel offset;  ///< Half pixels.
+  Pixel offset;  ///< The offset, in half pixels.
   float pattern_level;
   float chip_level;
 
@@ -80,20 +82,20 @@ constexpr FineRequest fine_request(const Setup& setup, const Window& window, con
 
 /// One part's sums, without the request's levels. NaN in either plane must reach them.
 struct PartSums {
-  static constexpr int kFloats = 64;  // 7 x 7 lags, and room for a vector to overrun
+  static constexpr int kFloats = 64;  // This holds 7 x 7 lags, with room for a vector to overrun.
 
   float cross[kFloats];
   float sums[kFloats];
   float squares[kFloats];
-  float pattern[2];  ///< Its sum, and its sum of squares.
+  float pattern[2];  ///< The pattern's sum, and its sum of squares.
 };
 
 struct Refined {
   Status status;
-  dsp::Vector at;            ///< Pixels from the middle of the search.
-  float value;               ///< The correlation, times `sign`; NaN unless measured.
-  dsp::Symmetric curvature;  ///< Per square pixel.
-  float sign;                ///< -1 if the contrast is reversed, and else 1.
+  dsp::Vector at;            ///< The peak's place, in pixels from the middle of the search.
+  float value;               ///< The correlation, times `sign`. It is NaN unless the peak was measured.
+  dsp::Symmetric curvature;  ///< The peak's curvature, per square pixel.
+  float sign;                ///< The sign is -1 if the contrast is reversed, and else 1.
   float present;             ///< The share of the window's pixels that took part.
 };
 
@@ -120,13 +122,14 @@ struct Evidence {
 struct Outcome {
   Match match;
   Gradient gradient{};
-  float significance = 0;  ///< Standard deviations above chance.
-  /// Standard deviations above the next best peak. It is set also for a window that this makes ambiguous.
+  float significance = 0;  ///< How far the peak stands above chance, in standard deviations.
+  /// How far the peak stands above the next best, in standard deviations. It is set also for a window that
+  /// this makes ambiguous.
   float margin = kInfinity;
   float parts = 0;     ///< How many of the window's parts share the match. One bright feature has 1 to 4.
   float inner = 0;     ///< The share that the four inner parts have in it, which is 1/4 on even texture.
-  bool lost = false;   ///< It was searched, and no convincing peak lies within reach.
-  bool sharp = false;  ///< It is in doubt, and a narrow peak could hide between whole lags.
+  bool lost = false;   ///< The window was searched, and no convincing peak lies within reach.
+  bool sharp = false;  ///< The match is in doubt, and a narrow peak could hide between whole lags.
   bool blank = false;  ///< The reference has too little here for any search to succeed.
 };
 

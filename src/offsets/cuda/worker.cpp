@@ -1,4 +1,4 @@
-#include "offsets/cuda/slot.h"
+#include "offsets/cuda/worker.h"
 
 #include <tbb/parallel_invoke.h>
 
@@ -22,10 +22,10 @@ std::vector<Piece> stacked(std::vector<Piece> pieces, Index rows) {
 
 }  // namespace
 
-void Slot::load(const Job& job, const Footprints& block, const Slot* before,
-                subpix::cuda::Uploader& uploader) {
-  job_ = &job;
-  const auto fetch = [&](const Input& input, const Footprint& footprint, Image Slot::*which) {
+void Worker::load(const SweepInputs& inputs, const Footprints& block, const Worker* before,
+                  subpix::cuda::Uploader& uploader) {
+  inputs_ = &inputs;
+  const auto fetch = [&](const Input& input, const Footprint& footprint, Image Worker::*which) {
     Image& image = this->*which;
     image.uploaded = uploader.fetch(*input.source, footprint.input, image.samples, uploads_,
                                     before != nullptr ? (before->*which).uploaded : DeviceImage{});
@@ -33,26 +33,26 @@ void Slot::load(const Job& job, const Footprints& block, const Slot* before,
       image.mask = uploader.fetch(*input.mask, footprint.input, image.mask_samples, uploads_);
     image.area = footprint.planes;
   };
-  tbb::parallel_invoke([&] { fetch(job.reference, block.reference, &Slot::reference_); },
-                       [&] { fetch(job.secondary, block.secondary, &Slot::secondary_); });
+  tbb::parallel_invoke([&] { fetch(inputs.reference, block.reference, &Worker::reference_); },
+                       [&] { fetch(inputs.secondary, block.secondary, &Worker::secondary_); });
   await_uploads();
 }
 
-void Slot::await_uploads() {
+void Worker::await_uploads() {
   subpix::cuda::check(cudaEventRecord(uploaded_.get(), uploads_), "uploading");
   subpix::cuda::check(cudaStreamWaitEvent(stream_.get(), uploaded_.get()), "uploading");
 }
 
-void Slot::condition() {
+void Worker::condition() {
   const auto run = [&](const Input& input, Image& image) {
     image.planes =
-        image.conditioner.run(input, image.uploaded, image.mask, image.area, job_->filter, stream_.get());
+        image.conditioner.run(input, image.uploaded, image.mask, image.area, inputs_->filter, stream_.get());
   };
-  run(job_->reference, reference_);
-  run(job_->secondary, secondary_);
+  run(inputs_->reference, reference_);
+  run(inputs_->secondary, secondary_);
 }
 
-WindowBatch Slot::upload_stacked(const Batch& batch) {
+WindowBatch Worker::upload_stacked(const Batch& batch) {
   const Index count = std::ssize(batch.windows);
   const Index rows = batch.setup.window.rows;
   cells_.upload(stacked(batch.cells, rows).data(), count, uploads_);
@@ -60,9 +60,9 @@ WindowBatch Slot::upload_stacked(const Batch& batch) {
           static_cast<int>(count), 1};
 }
 
-void Slot::search(const Batch& batch, const WindowBatch& windows, const WindowBatch& placed,
-                  const Plane<float>& patterns, const CellStore& store, const SearchMemory& memory,
-                  Search* out) {
+void Worker::search(const Batch& batch, const WindowBatch& windows, const WindowBatch& placed,
+                    const Plane<float>& patterns, const CellStore& store, const SearchMemory& memory,
+                    Search* out) {
   const Setup& setup = batch.setup;
   cudaStream_t stream = stream_.get();
   const auto over = [&](const Plane<float>& chips, int phase) {
@@ -81,7 +81,7 @@ void Slot::search(const Batch& batch, const WindowBatch& windows, const WindowBa
     over(take_phase(secondary_.planes, phase, phase_, stream), phase);
 }
 
-void Slot::match(const Batch& batch, std::span<Outcome> out, Watch& watch) {
+void Worker::match(const Batch& batch, std::span<Outcome> out, Watch& watch) {
   const Setup& setup = batch.setup;
   cudaStream_t stream = stream_.get();
   const Index count = std::ssize(batch.windows);
@@ -93,12 +93,12 @@ void Slot::match(const Batch& batch, std::span<Outcome> out, Watch& watch) {
   const WindowBatch placed = deformed ? upload_stacked(batch) : windows;
   await_uploads();
 
-  const Planes patterns =
-      deformed ? deformer_.run(job_->deform, batch, windows, reference_.planes, stream) : reference_.planes;
+  const Planes patterns = deformed ? deformer_.run(inputs_->deform, batch, windows, reference_.planes, stream)
+                                   : reference_.planes;
 
   // The scratch holds the surfaces, and then the fine sums.
   const Size cells = setup.strategy.cells(batch.shape);
-  const Index floats = round_up(setup.lags().area(), 8);  // whole 32-byte sectors
+  const Index floats = round_up(setup.lags().area(), 8);  // A surface takes whole 32-byte sectors.
   const auto [levels, scratch, coverages, listed, searches, evidence, coherent, outcomes] =
       subpix::cuda::reserve_together<CellLevels, float, Coverage, int, Search, Evidence, Evidence, Outcome>(
           results_, {cells.area(), std::max((3 * cells.area() + count) * floats, count * kRefineFloats),
@@ -108,14 +108,14 @@ void Slot::match(const Batch& batch, std::span<Outcome> out, Watch& watch) {
   search(batch, windows, placed, patterns.coarse, store,
          {store.cross(static_cast<int>(cells.area())), coverages, shortlist}, searches);
   refine_windows(setup, placed, searches, patterns.fine, secondary_.planes.fine, scratch, evidence, stream);
-  refine_shapes(setup, job_->shape, windows, searches, reference_.planes, secondary_.planes, shortlist,
+  refine_shapes(setup, inputs_->shape, windows, searches, reference_.planes, secondary_.planes, shortlist,
                 evidence, stream);
   if (setup.with.coherent) {
     const auto gapped = [](const Image& image) {
       return GappedImage{image.uploaded, image.conditioner.gaps()};
     };
     correlate_coherently(
-        setup, job_->coherent, windows,
+        setup, inputs_->coherent, windows,
         {gapped(reference_), gapped(secondary_), secondary_.conditioner.carriers(), searches, evidence},
         coherent_scratch_, coherent, stream);
   }

@@ -1,4 +1,4 @@
-#include "offsets/schedule/shares.h"
+#include "offsets/schedule/cluster.h"
 
 #include <algorithm>
 
@@ -9,15 +9,16 @@ namespace subpix::offsets {
 namespace {
 
 Index strip_rows(const Grid& grid, int workers) {
-  constexpr Index kStripsEach = 4;        // so that a slow or lost worker holds up little
-  constexpr Index kLeastWindowsTall = 4;  // or margins that two strips condition would be most of the work
-  constexpr Index kMostWindows = Index{1} << 19;  // a reply of 32 MiB
+  constexpr Index kStripsEach = 4;  // With several strips each, a slow or lost worker holds up little.
+  // In thinner strips, the margins that two strips both condition would be most of the work.
+  constexpr Index kLeastWindowsTall = 4;
+  constexpr Index kMostWindows = Index{1} << 19;  // The reply is then 32 MiB.
   const Index rows = std::max(ceil_div(grid.count.rows, kStripsEach * std::max(workers, 1)),
                               ceil_div(kLeastWindowsTall * grid.window.rows, grid.step.rows));
   return std::min(rows, ceil_div(kMostWindows, grid.count.cols));
 }
 
-/// Empty if no window of these rows is wanted.
+/// The request for these rows, or an empty one if none of their windows is wanted.
 std::string request_for(const Sweep& sweep, Index first_row, Index rows) {
   const Index cols = sweep.grid.count.cols;
   std::vector<Site> sites(rows * cols);
@@ -28,7 +29,7 @@ std::string request_for(const Sweep& sweep, Index first_row, Index rows) {
       .put(sweep.scene.secondary.info().size)
       .put(sweep.scene.matching)
       .put(rows_of(sweep.grid, first_row, rows))
-      .put(sweep.spread)
+      .put(sweep.common)
       .put_all(sites)
       .bytes();
 }
@@ -40,7 +41,7 @@ Correlator run_on_cluster(const Sweep& sweep, const OutcomeSink& sink, const Pro
   const Size count = sweep.grid.count;
   const Index step = strip_rows(sweep.grid, cluster.size());
   const auto rows_from = [&](Index row) { return std::min(step, count.rows - row); };
-  Strips strips(sweep, sink);
+  StripAssembler strips(sweep, sink);
   const Index first = strips.done();
   std::vector<std::string> requests(ceil_div(count.rows - first, step));
   for (Index row = first; row < count.rows; row += step)
@@ -69,7 +70,7 @@ Correlator run_on_cluster(const Sweep& sweep, const OutcomeSink& sink, const Pro
   return correlator;
 }
 
-Share::Share(const Scene& images, std::string_view request) : sweep_{images, {}, {}, {}} {
+ClusterRequest::ClusterRequest(const Scene& images, std::string_view request) : sweep_{images, {}, {}, {}} {
   MessageReader reader(request);
   for (const ImageSource* image : {&images.reference, &images.secondary}) {
     if (reader.get<Size>() != image->info().size)
@@ -77,7 +78,7 @@ Share::Share(const Scene& images, std::string_view request) : sweep_{images, {},
   }
   sweep_.scene.matching = reader.get<Matching>();
   sweep_.grid = reader.get<Grid>();
-  sweep_.spread = reader.get<Spread>();
+  sweep_.common = reader.get<CommonSearch>();
   sites_ = reader.get_all<Site>();
   MessageReader::require(std::ssize(sites_) == sweep_.grid.count.area());
   sweep_.place = [this](Index row, std::span<Site> out) {
@@ -85,7 +86,8 @@ Share::Share(const Scene& images, std::string_view request) : sweep_{images, {},
   };
 }
 
-std::string Share::answer(Backend& backend, const Execution& execution, const Progress& progress) const {
+std::string ClusterRequest::answer(Backend& backend, const Execution& execution,
+                                   const Progress& progress) const {
   std::vector<Outcome> outcomes;
   const auto gather = [&](Index /*first_row*/, std::span<const Outcome> rows) {
     outcomes.insert(outcomes.end(), rows.begin(), rows.end());

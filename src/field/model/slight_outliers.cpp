@@ -1,4 +1,4 @@
-#include "field/model/blips.h"
+#include "field/model/slight_outliers.h"
 
 #include <algorithm>
 #include <map>
@@ -6,15 +6,15 @@
 namespace subpix::models {
 namespace {
 
-// A window stands out from this many standard deviations.
+// A window stands out if it lies more than this many standard deviations from the model.
 constexpr double kNotable = 3;
 
 }  // namespace
 
-std::vector<bool> blips(const Observations& all, std::span<const Vector> residuals, const Grid& grid,
-                        const Footprints& footprints) {
-  const Vector usual = Trust(all, residuals).usual_variance();
-  std::map<Index, std::size_t> waiting;  // From a window to its place among the observations.
+std::vector<bool> slight_outliers(const Observations& all, std::span<const Vector> residuals,
+                                  const Grid& grid, const Footprints& footprints) {
+  const Vector usual = RobustWeights(all, residuals).usual_variance();
+  std::map<Index, std::size_t> waiting;  // It maps each window to its place among the observations.
   for (std::size_t k = 0; k < residuals.size(); ++k) {
     if (residuals[k].cwiseAbs2().cwiseQuotient(usual).sum() > kNotable * kNotable)
       waiting.emplace(all.kept[k].window, k);

@@ -1,4 +1,4 @@
-#include "offsets/schedule/leads.h"
+#include "offsets/schedule/search_areas.h"
 
 #include <fmt/core.h>
 
@@ -23,7 +23,7 @@ int whole_shift(double offset) {
   return static_cast<int>(std::floor(std::clamp(offset, -kFar, kFar) + 0.5));
 }
 
-void Leads::place(const Scene& scene, const Grid& grid, Index row, std::span<Site> out) const {
+void SearchAreas::place(const Scene& scene, const Grid& grid, Index row, std::span<Site> out) const {
   const Index count = grid.count.cols;
   const std::vector<bool> use =
       scene.mask != nullptr ? mask_row(*scene.mask, grid, row) : std::vector<bool>(count, true);

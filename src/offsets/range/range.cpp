@@ -1,10 +1,11 @@
-#include "offsets/search/range.h"
+#include "offsets/range/range.h"
 
 #include <algorithm>
 
 namespace subpix::offsets {
 
-bool is_within_reach(const Scene& scene, const Grid& grid, const Leads& leads, const Execution& execution) {
+bool is_within_reach(const Scene& scene, const Grid& grid, const SearchAreas& areas,
+                     const Execution& execution) {
   constexpr Index kProbesPerSide = 4;
 
   const Size count{std::min(grid.count.rows, kProbesPerSide), std::min(grid.count.cols, kProbesPerSide)};
@@ -19,7 +20,7 @@ bool is_within_reach(const Scene& scene, const Grid& grid, const Leads& leads, c
 
   Index tried = 0;
   Index measured = 0;
-  const auto place = [&](Index row, std::span<Site> out) { leads.place(local, probes, row, out); };
+  const auto place = [&](Index row, std::span<Site> out) { areas.place(local, probes, row, out); };
   const auto count_rows = [&](Index /*first_row*/, std::span<const Outcome> rows) {
     for (const Outcome& outcome : rows) {
       tried += outcome.blank || outcome.match.status == Status::masked ? 0 : 1;
@@ -28,7 +29,7 @@ bool is_within_reach(const Scene& scene, const Grid& grid, const Leads& leads, c
           outcome.match.status == Status::measured || outcome.match.status == Status::ambiguous ? 1 : 0;
     }
   };
-  run({local, probes, leads.spread(), place}, *cpu_backend(execution.threads), execution, count_rows, {});
+  run({local, probes, areas.common(), place}, *cpu_backend(execution.threads), execution, count_rows, {});
   return 2 * measured >= tried;
 }
 

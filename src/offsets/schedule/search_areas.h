@@ -16,17 +16,20 @@ inline constexpr Size kNearSearch{20, 20};
 /// The whole pixel nearest to an offset. A wild one only has to land outside the secondary.
 [[nodiscard]] int whole_shift(double offset);
 
-struct Leads {
-  Offset prior;  ///< Where `priors` is null or unknown.
-  Size search;   ///< Likewise for `reaches`.
+struct SearchAreas {
+  Offset prior;  ///< This prior serves where `priors` is null or unknown.
+  Size search;   ///< This reach serves where `reaches` is null or unknown.
   const OffsetSource* priors = nullptr;
   const OffsetSource* reaches = nullptr;
-  Index widening = 0;  ///< See Spread.
+  Index widening = 0;  ///< See CommonSearch.
 
-  /// Of a sweep that takes every window.
-  [[nodiscard]] Spread spread() const { return {search, priors == nullptr, reaches == nullptr, widening}; }
+  /// What the sites have in common, in a sweep that takes every window.
+  [[nodiscard]] CommonSearch common() const {
+    return {search, priors == nullptr, reaches == nullptr, widening};
+  }
 
-  /// The sites of one row of a grid. Those that the scene's mask or a reach of zero excludes are not wanted.
+  /// Fills the sites of one row of a grid. Those that the scene's mask or a reach of zero excludes are not
+  /// wanted.
   void place(const Scene& scene, const Grid& grid, Index row, std::span<Site> out) const;
 };
 

@@ -6,19 +6,20 @@
 namespace subpix::offsets::cuda {
 
 /// Its GPU must be current in every call.
-class Slot final : public Matcher {
+class Worker final : public Matcher {
  public:
-  /// All slots upload on one stream. The copy engine keeps to a stream while it has work, so on the slot's
-  /// own a list of windows would wait for the whole of the next block.
+  /// All workers upload on one stream. The copy engine keeps to a stream while it has work, so on the
+  /// worker's own stream a list of windows would wait for the whole of the next block.
   void start(cudaStream_t uploads) {
     uploads_ = uploads;
     stream_ = subpix::cuda::make_stream();
     uploaded_ = subpix::cuda::make_event();
   }
 
-  /// Only uploads, so that the next block is read while this one computes. `before` is the slot that loaded
-  /// the job's last block, if another did; rows that the two share are not read again.
-  void load(const Job& job, const Footprints& block, const Slot* before, subpix::cuda::Uploader& uploader);
+  /// Only uploads, so that the next block is read while this one computes. `before` is the worker that loaded
+  /// the sweep's last block, if another did; rows that the two share are not read again.
+  void load(const SweepInputs& inputs, const Footprints& block, const Worker* before,
+            subpix::cuda::Uploader& uploader);
 
   /// Queues the planes, which are then made while the host lists the first batch.
   void condition();
@@ -43,7 +44,7 @@ class Slot final : public Matcher {
   void search(const Batch& batch, const WindowBatch& windows, const WindowBatch& placed,
               const Plane<float>& patterns, const CellStore& store, const SearchMemory& memory, Search* out);
 
-  const Job* job_ = nullptr;
+  const SweepInputs* inputs_ = nullptr;
   cudaStream_t uploads_ = nullptr;
   subpix::cuda::Event uploaded_;
   Image reference_;
@@ -57,7 +58,7 @@ class Slot final : public Matcher {
   FftCorrelator fft_;
   DeviceBuffer<char> results_;
   DeviceBuffer<float> coherent_scratch_;
-  subpix::cuda::Stream stream_;  ///< Last, so that its work ends before the memory goes.
+  subpix::cuda::Stream stream_;  ///< It comes last, so that its work ends before the memory is freed.
 };
 
 }  // namespace subpix::offsets::cuda

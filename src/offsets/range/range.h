@@ -4,17 +4,17 @@
 
 #include <optional>
 
-#include "offsets/search/guide.h"
+#include "offsets/range/guide.h"
 
 namespace subpix::offsets {
 
-class Range {
+class SearchRange {
  public:
   /// A range that the caller fixed.
-  explicit Range(const Leads& leads) : near_(leads) {}
+  explicit SearchRange(const SearchAreas& areas) : near_(areas) {}
 
-  /// An open one. `guides` takes a progress function, and is called at most once.
-  Range(const Leads& near, std::function<std::optional<Guide>(const Progress&)> guides)
+  /// A range that is left open. `guides` takes a progress function, and is called at most once.
+  SearchRange(const SearchAreas& near, std::function<std::optional<Guide>(const Progress&)> guides)
       : near_(near), guides_(std::move(guides)) {}
 
   [[nodiscard]] bool is_open() const { return static_cast<bool>(guides_); }
@@ -27,32 +27,32 @@ class Range {
     return wide_first_;
   }
 
-  [[nodiscard]] const Leads& first() const { return wide_first_ ? wide_ : near_; }
-  /// For the windows that the first search lost. Null if there is nowhere else to look.
-  [[nodiscard]] const Leads* second(const Progress& progress) {
+  [[nodiscard]] const SearchAreas& first() const { return wide_first_ ? wide_ : near_; }
+  /// Where to search for the windows that the first search lost, or null if there is nowhere else.
+  [[nodiscard]] const SearchAreas* second(const Progress& progress) {
     return wide_first_ ? &near_ : wide(progress);
   }
 
  private:
-  const Leads* wide(const Progress& progress) {
+  const SearchAreas* wide(const Progress& progress) {
     if (!std::exchange(sought_, true)) {
       guide_ = guides_(progress);
-      if (guide_) wide_ = guide_->lead(1);
+      if (guide_) wide_ = guide_->search_areas(1);
     }
     return guide_ ? &wide_ : nullptr;
   }
 
-  Leads near_;
-  Leads wide_;
+  SearchAreas near_;
+  SearchAreas wide_;
   std::function<std::optional<Guide>(const Progress&)> guides_;
   std::optional<Guide> guide_;
   bool sought_ = false;
   bool wide_first_ = false;
 };
 
-/// Whether a few windows spread over the grid mostly match within the leads' reach. They are matched on the
+/// Whether a few windows spread over the grid mostly match within the search areas. They are matched on the
 /// CPU, so that the answer is the same for every device.
-[[nodiscard]] bool is_within_reach(const Scene& scene, const Grid& grid, const Leads& leads,
+[[nodiscard]] bool is_within_reach(const Scene& scene, const Grid& grid, const SearchAreas& areas,
                                    const Execution& execution);
 
 }  // namespace subpix::offsets

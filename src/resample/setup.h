@@ -12,13 +12,13 @@ namespace subpix::resample {
 struct Axis {
   int whole;  ///< The shift, split so that single precision keeps its fraction.
   double fraction;
-  double first;     ///< The position of the offsets' first sample,
-  double per_step;  ///< and one over their spacing.
+  double first;     ///< The position of the offsets' first sample.
+  double per_step;  ///< One over the spacing of the offsets' samples.
   int samples;
   int taps;
-  int length;  ///< Of the secondary.
+  int length;  ///< The secondary's length on this axis.
 
-  /// Invalid if the middle tap leaves the secondary.
+  /// The place in the secondary of an output pixel. It is invalid if the middle tap leaves the secondary.
   template <class Real, class Number>
   [[nodiscard]] SUBPIX_HD Place<Real> source(int pixel, Number offset) const {
     const Place<Real> at = place<Real>(pixel + whole, offset + static_cast<Number>(fraction), taps);
@@ -34,7 +34,7 @@ struct Axis {
   struct Bracket {
     int low;
     int high;
-    float weight;  ///< Of `high`.
+    float weight;  ///< The weight of `high`.
   };
   [[nodiscard]] SUBPIX_HD Bracket bracket(int pixel) const {
     const double at = clamped<double>((pixel - first) * per_step, 0, samples - 1);
@@ -84,7 +84,8 @@ struct Polynomial {
   Point origin;
   Offset per_scale;
 
-  /// Only the derivatives are needed, so phases of many thousand cycles never arise.
+  /// The carrier at a position. Only the phase's derivatives are needed, so phases of many thousand cycles
+  /// never arise.
   [[nodiscard]] SUBPIX_HD LocalCarrier<double> at(double row, double col) const {
     const double u = (row - origin.row) * per_scale.down;
     const double v = (col - origin.col) * per_scale.across;
@@ -114,12 +115,13 @@ struct alignas(16) CarrierCell {
 
 /// The carrier anywhere in the secondary: either estimated cells, or the sum of what was given.
 struct Carriers {
-  const CarrierCell* cells;  ///< Row by row; null for none.
+  const CarrierCell* cells;  ///< The estimated cells, row by row, or null if there are none.
   int cells_across;
 
-  double doppler;  ///< Cycles per row.
+  double doppler;  ///< The Doppler centroid, in cycles per row.
   double raster_scale;
-  Plane<const float> raster;  ///< Without data for none. A back end loads the part that it needs.
+  /// The Doppler raster, which has no data if none was given. A back end loads the part that it needs.
+  Plane<const float> raster;
   const Polynomial* polynomials;
   int polynomial_count;
 
@@ -127,7 +129,7 @@ struct Carriers {
     return cells != nullptr || doppler != 0 || raster.data != nullptr || polynomial_count > 0;
   }
 
-  /// The places must be valid.
+  /// The estimated carrier at a place, which must be valid.
   template <class Real>
   [[nodiscard]] SUBPIX_HD LocalCarrier<Real> estimated(const Geometry& geometry, Place<Real> row,
                                                        int col) const {
@@ -163,24 +165,24 @@ struct Fringe {
   double per_output_col;
   double per_source_col;
 
-  /// From -0.5 to 0.5.
+  /// The phase, from -0.5 to 0.5.
   [[nodiscard]] SUBPIX_HD double at(int col, double source_col) const {
     const double cycles = constant + per_output_col * col + per_source_col * source_col;
     return cycles - std::rint(cycles);
   }
 };
 
-struct Job {
+struct Setup {
   const ImageSource* secondary;
   const ImageSource* offsets_down;
   const ImageSource* offsets_across;
   const ImageSource* doppler;
   Size output;
-  SampleType type;  ///< The output's.
+  SampleType type;  ///< The output's sample type.
   Geometry geometry;
   const Kernel* kernel_down;
   const Kernel* kernel_across;
-  Carriers carriers;  ///< In host memory.
+  Carriers carriers;  ///< Its pointers are to host memory.
   Index cell_count;
   Fringe fringe;
 

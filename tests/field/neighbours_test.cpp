@@ -1,7 +1,10 @@
 // The outlier filter and hole filling.
 #include "field/neighbours.h"
 
-#include "engine/offsets/fixture.h"
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <cmath>
 
 namespace subpix::test {
 namespace {
@@ -15,7 +18,7 @@ Field faulted() {
   return field;
 }
 
-Field filtered(const Field& field, const offsets::NeighbourRule& rule, Index rows_at_once) {
+Field filtered(const Field& field, const NeighbourRule& rule, Index rows_at_once) {
   struct Sink final : FieldSink {
     void write(Index first_row, std::span<const Match> rows) override {
       EXPECT_EQ(first_row * 20, std::ssize(matches));
@@ -23,7 +26,7 @@ Field filtered(const Field& field, const offsets::NeighbourRule& rule, Index row
     }
     std::vector<Match> matches;
   } sink;
-  offsets::NeighbourFilter filter(field.grid, rule, sink);
+  NeighbourFilter filter(field.grid, rule, sink);
   for (Index row = 0; row < 20; row += rows_at_once)
     filter.write(row, std::span(field.matches).subspan(20 * row, 20 * std::min(rows_at_once, 20 - row)));
   return {field.grid, sink.matches};
@@ -34,11 +37,11 @@ TEST(Neighbours, OutliersGoAndAFaultStays) {
   field.matches[0].down = 4;
   field.matches[7 * 20 + 15].across = -1;
   for (const Index rows : {1, 3, 20}) {
-    const Field found = filtered(field, offsets::reject_outliers(3), rows);
+    const Field found = filtered(field, reject_outliers(3), rows);
     EXPECT_EQ(found.at(0, 0).status, Status::outlier);
     EXPECT_EQ(found.at(7, 15).status, Status::outlier);
     EXPECT_TRUE(std::isnan(found.at(7, 15).across));
-    EXPECT_EQ(share(found, Status::measured), 398.0 / 400);
+    EXPECT_EQ(std::ranges::count(found.matches, Status::measured, &Match::status), 398);
   }
 }
 
@@ -47,7 +50,7 @@ TEST(Neighbours, SmallHolesAreFilledAndSaySo) {
   field.matches[5 * 20 + 4] = {.status = Status::no_peak};
   field.matches[5 * 20 + 15] = {.status = Status::masked};
   std::fill(field.matches.begin() + 12 * 20, field.matches.end(), Match{.status = Status::no_data});
-  const Field found = filtered(field, offsets::fill_holes(), 2);
+  const Field found = filtered(field, fill_holes(), 2);
   EXPECT_TRUE(found.at(5, 4).filled);
   EXPECT_EQ(found.at(5, 4).status, Status::no_peak);
   EXPECT_FLOAT_EQ(found.at(5, 4).down, 0.25F);
