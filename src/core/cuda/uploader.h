@@ -21,7 +21,7 @@ struct DeviceImage {
   /// The sample at (y, x), counted from the corner of `area`.
   template <class T>
   [[nodiscard]] constexpr T at(int y, int x) const {
-    return static_cast<const T*>(static_cast<const void*>(data + y * row_bytes))[x];
+    return reinterpret_cast<const T*>(data + y * row_bytes)[x];
   }
 };
 

@@ -16,7 +16,7 @@ Footprints::Footprints(const Field& field, std::span<const Size> sizes) : field_
   for (const Size size : sizes) sizes_.emplace_back(size.rows, size.cols);
   if (sizes_.empty()) sizes_.emplace_back(field.grid.window.rows, field.grid.window.cols);
   for (const Match& match : field.matches) {
-    while (sizes_.size() <= match.window) sizes_.emplace_back(Vector(2 * sizes_.front()));
+    if (sizes_.size() <= match.window) sizes_.resize(match.window + 1, Vector(2 * sizes_.front()));
   }
   std::vector<Index> counts(sizes_.size());
   for (const Match& match : field.matches) counts[match.window] += match.status == Status::measured ? 1 : 0;

@@ -33,6 +33,7 @@ Polynomial::Polynomial(const Observations& all, Size reference, int degree)
   const Observations some = thinned(all);
   const std::size_t count = some.kept.size();
   std::vector<Basis> bases;
+  bases.reserve(count);
   for (const Observation& observation : some.kept) bases.push_back(basis(observation.at));
   std::vector<Eigen::Matrix2d> weights(count, Eigen::Matrix2d::Identity());
   std::vector<Vector> residuals(count);

@@ -42,14 +42,15 @@ void bin_tile(const cpu::Samples& samples, Index factor, const Rect& bins, Binne
   for (Index i = bins.row; i < bins.end_row(); ++i) {
     std::ranges::fill(sums, 0.0F);
     std::ranges::fill(shares, 0.0F);
-    for (Index y = i * factor - factor / 2; const float weight : weights) {
-      if (++y <= held.row || y > held.end_row()) continue;
-      const float* row = image.at(y - 1, held.col);
+    for (Index next = i * factor - factor / 2; const float weight : weights) {
+      const Index y = next++;
+      if (y < held.row || y >= held.end_row()) continue;
+      const float* row = image.at(y, held.col);
       float* sum = &sums[held.col - left];
       float* share = &shares[held.col - left];
       for (Index x = 0, cols = held.cols; x < cols; ++x) {
-        sum[x] += row[x] == row[x] ? weight * row[x] : 0;
-        share[x] += row[x] == row[x] ? weight : 0;
+        sum[x] += std::isnan(row[x]) ? 0 : weight * row[x];
+        share[x] += std::isnan(row[x]) ? 0 : weight;
       }
     }
     for (Index j = 0; j < bins.cols; ++j) {

@@ -96,7 +96,7 @@ SUBPIX_HD Agreement weigh_parts(const Evidence& evidence) {
   constexpr float kTrendCorner = 0.1F;
   constexpr float kMaxLeverage = 0.9F;
   constexpr float kClearlyLower = 3;         // Chance gives this ratio in 1 window of 300.
-  constexpr float kChanceImbalance = 0.25F;  // square parts
+  constexpr float kChanceImbalance = 0.25F;  // The unit is a part's side, squared.
   constexpr float kPartSpread = 1 / 12.0F;   // This is the variance of the positions within a part.
   // All parts share this error, in pixels, so their scatter misses it.
   constexpr float kInterpolationError = 0.001F;
