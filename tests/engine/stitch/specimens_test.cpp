@@ -202,13 +202,14 @@ TEST_P(Specimens, ATileMidwayBetweenTwoRepeatsIsLeftToTheStage) {
   constexpr double kPeriod = 23;
   constexpr Index kStray = 5;
   const auto chip = [](double row, double col) {
-    return 500 * (std::sin(row * kTwoPi / kPeriod) + 1) * (std::sin(col * kTwoPi / kPeriod) + 1);
+    const double from_dot = std::hypot(std::remainder(row, kPeriod), std::remainder(col, kPeriod));
+    return 1000 * std::exp(-from_dot * from_dot / 8);
   };
   TestScan scan = grid_of(chip, {0, 120, 240, 360}, {0, 155, 310, 465}, 0);
   scan.stage([&](Index i) { return scan.truth[i]; });
   // The stage misses by just over half a period, so the nearest repeat is the wrong one, yet closes its
   // loops.
-  constexpr double kMiss = 12.2;
+  constexpr double kMiss = 13.5;
   scan.truth[kStray].col += kMiss;
   scan.images[kStray] = photograph(chip, scan.truth[kStray], kTile);
   scan.add_noise(20);
