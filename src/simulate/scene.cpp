@@ -22,7 +22,7 @@ constexpr double kLargestShift = 1e6;
 // The flow is limited because the part of the scene that one tile shows grows with it.
 constexpr double kLargestFlow = 1000;
 
-const SceneOptions& validated(const SceneOptions& options) {
+SceneOptions validated(const SceneOptions& options) {
   require_within("size", options.size, kLargestSide);
   require_within("coherence", options.coherence, 0, 1);
   require_within("shift", options.shift.down, -kLargestShift, kLargestShift);

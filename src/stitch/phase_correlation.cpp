@@ -9,7 +9,7 @@
 namespace subpix {
 namespace {
 
-const PhaseCorrelationOptions& validated(const PhaseCorrelationOptions& options) {
+PhaseCorrelationOptions validated(const PhaseCorrelationOptions& options) {
   constexpr int kMostPeaks = 64;
   if (options.peaks < 1 || options.peaks > kMostPeaks)
     throw OptionError("peaks", fmt::format("{} is not from 1 to {}", options.peaks, kMostPeaks));

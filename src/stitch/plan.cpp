@@ -14,7 +14,7 @@
 namespace subpix {
 namespace {
 
-const StitchOptions& validated(const StitchOptions& options) {
+StitchOptions validated(const StitchOptions& options) {
   constexpr int kMostBin = 64;
   for (const std::optional<double>& overlap : {options.overlap_down, options.overlap_across}) {
     if (overlap && !(*overlap >= 0 && *overlap < 100))

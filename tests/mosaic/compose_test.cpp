@@ -33,7 +33,7 @@ double error_of(const Scan<T>& scan, const MosaicOptions& options, Index channel
     std::ranges::transform(channels[channel].pixels, tile.pixels.begin(), [&](double value) {
       return value == scan.no_data || std::isinf(value) ? kNan : value;
     });
-    if (correct) tile.edit(tile.all(), correct);
+    if (correct) tile.edit(tile.all(), std::cref(correct));
   }
   const Image<double> expected = twin_mosaic(tiles, scan.positions, options);
   const Image<T> found = scan.mosaic(options, channel);

@@ -80,6 +80,7 @@ struct Scan {
 
   [[nodiscard]] std::vector<TileReader> readers() const {
     std::vector<TileReader> all;
+    all.reserve(images.front().size());
     for (std::size_t channel = 0; channel < images.front().size(); ++channel)
       all.emplace_back([this, channel](Index tile) { return source_of(images[tile][channel], no_data); });
     return all;
@@ -111,6 +112,7 @@ Scan<T> noise_scan(Size grid, Size tile, Index channels = 1, double low = 0, dou
   Scan<T> scan;
   for (Index k = 0; k < grid.area(); ++k) {
     std::vector<Image<T>> images;
+    images.reserve(channels);
     for (Index channel = 0; channel < channels; ++channel)
       images.push_back(noise<T>(tile, low, high, random()));
     scan.add(

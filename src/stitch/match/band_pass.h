@@ -29,8 +29,8 @@ struct TileView {
   const float* pattern = nullptr;
 
   template <class T>
-  [[nodiscard]] constexpr const T* row(Index y) const {
-    return static_cast<const T*>(static_cast<const void*>(data + y * row_bytes));
+  [[nodiscard]] SUBPIX_HD const T* row(Index y) const {
+    return reinterpret_cast<const T*>(data + y * row_bytes);
   }
 };
 

@@ -20,8 +20,8 @@ std::vector<Match> find_nearest(Searcher& searcher, std::span<const RepeatingSea
   std::vector<Match> nearest(seams.size());
   std::vector<std::size_t> open(seams.size());
   std::iota(open.begin(), open.end(), 0);
-  for (double radius = 2; !open.empty() && radius < kGrowth * std::max(reach.down, reach.across);
-       radius *= kGrowth) {
+  double radius = 2;
+  while (!open.empty() && radius < kGrowth * std::max(reach.down, reach.across)) {
     std::vector<Query> queries(open.size());
     std::ranges::transform(open, queries.begin(), [&](std::size_t i) {
       return Query{seams[i].link.first, seams[i].link.second,
@@ -32,6 +32,7 @@ std::vector<Match> find_nearest(Searcher& searcher, std::span<const RepeatingSea
       if (is_repeat(found[k], seams[open[k]])) nearest[open[k]] = found[k];
     }
     std::erase_if(open, [&](std::size_t i) { return nearest[i].found; });
+    radius *= kGrowth;
   }
   return nearest;
 }

@@ -58,6 +58,7 @@ void place_groups(std::span<const Link> links, const Stage& stage, Solution& sol
   const Index tiles = std::ssize(solution.places);
   const auto node = [&](Index tile) { return 1 + solution.groups[tile]; };
   std::vector<Edge> edges;
+  edges.reserve(tiles + links.size());
   for (Index tile = 0; tile < tiles; ++tile)
     edges.push_back({0, node(tile), stage.place(tile) - solution.places[tile], isotropic(tie)});
   for (std::size_t i = 0; i < links.size(); ++i) {
