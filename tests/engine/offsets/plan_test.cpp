@@ -83,13 +83,14 @@ TEST_P(OffsetsPlans, WindowSizesShareCentresAndRunsLeakNothing) {
     EXPECT_LT(miss(field.at(0, 1), kShift), 0.04);
   }
   // Other programs use the GPU's memory too, but only a leak grows in every round.
+  constexpr Index kLeak = 128 << 10;
   Index least_growth = std::numeric_limits<Index>::max();
-  for (int round = 0; round < 5; ++round) {
+  for (int round = 0; round < 5 && least_growth >= kLeak; ++round) {
     const Index before = bytes_in_use();
     for (int turn = 0; turn < 40; ++turn) run();
     least_growth = std::min(least_growth, bytes_in_use() - before);
   }
-  EXPECT_LT(least_growth, 128 << 10);
+  EXPECT_LT(least_growth, kLeak);
 }
 
 TEST_P(OffsetsPlans, OnePlanServesPairsOfDifferentTypesAndSizes) {
