@@ -16,7 +16,8 @@
 namespace subpix::io {
 namespace {
 
-/// HDF5's error handler, reached through the copy of HDF5 that GDAL loaded. Null if it loaded none.
+/// HDF5's error handler, reached through the copy of HDF5 that GDAL loaded. Its functions are null if GDAL
+/// loaded none.
 struct Hdf5Handler {
   static constexpr std::int64_t kDefaultStack = 0;
 
@@ -54,8 +55,8 @@ Dataset open_with(const std::string& name, const char* const* drivers) {
   return open();
 }
 
-/// Why `name` did not open. When a driver gives up without a reason, GDAL says that the file is absent or
-/// in no known format, which misleads.
+/// Explains why `name` did not open. When a driver gives up without a reason, GDAL says that the file is
+/// absent or in no known format, which misleads.
 std::string explain(const std::string& name, std::string failure) {
   const auto says = [&failure](const char* words) { return failure.find(words) != std::string::npos; };
   if (failure.starts_with(name + ": ")) failure.erase(0, name.size() + 2);

@@ -30,7 +30,7 @@ class GdalErrors {
   GdalErrors(const GdalErrors&) = delete;
   GdalErrors& operator=(const GdalErrors&) = delete;
 
-  /// The first failure, on one line; empty if there was none.
+  /// Returns the first failure, on one line, or an empty string if there was none.
   [[nodiscard]] const std::string& failure() const { return failure_; }
 
   /// Throws "<name>: <what>: <cause>" if a call failed. Some drivers report a failure and return success,
@@ -41,8 +41,8 @@ class GdalErrors {
     throw Exception(name + ": " + std::string(what) + (failure_.empty() ? "" : ": " + failure_));
   }
 
-  /// The same for a file that is being written. It throws Error, and prefers the system's cause, such as a
-  /// full disk, to the driver's account of the step that failed.
+  /// Checks a file that is being written. It throws Error, and prefers the system's cause, such as a full
+  /// disk, to the driver's account of the step that failed.
   void check_written(const std::string& name, bool done = true) const;
 
  private:
@@ -84,7 +84,7 @@ using GdalText = std::unique_ptr<char, FreeText>;
 
 void register_drivers();
 
-/// Opens `name` for reading, with any of `drivers` (a null-terminated list). Null if none takes it.
+/// Opens `name` for reading, with any of `drivers` (a null-terminated list). Returns null if none takes it.
 [[nodiscard]] Dataset try_open(const std::string& name, const char* const* drivers);
 
 /// Opens `name` for reading. Throws InputError.
@@ -92,11 +92,11 @@ void register_drivers();
 
 [[nodiscard]] std::string_view driver_name(GDALDataset& dataset);
 
-/// A metadata item, or nothing.
+/// Returns a metadata item, or an empty string if there is none.
 [[nodiscard]] std::string_view metadata(GDALMajorObject& object, const char* key, const char* domain = "");
 
-/// The text if it is UTF-8, and else its reading as Latin-1. Metadata is XML, which one stray byte would
-/// spoil.
+/// Returns the text if it is UTF-8, and else its reading as Latin-1. Metadata is XML, which one stray byte
+/// would spoil.
 [[nodiscard]] std::string as_utf8(const std::string& text);
 
 [[nodiscard]] Size size_of(GDALDataset& dataset);
@@ -104,7 +104,8 @@ void register_drivers();
 
 [[nodiscard]] GDALDataType gdal_type(SampleType type);
 
-/// The narrowest sample type that holds every value of `type` (for 64-bit integers, those below 2^53).
+/// Returns the narrowest sample type that holds every value of `type` (for 64-bit integers, those below
+/// 2^53).
 [[nodiscard]] std::optional<SampleType> sample_type(GDALDataType type);
 
 }  // namespace subpix::io

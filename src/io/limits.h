@@ -28,7 +28,7 @@ inline constexpr Limit kOmeAxisLimit{1'000'000, "channels, focal planes or time 
 /// A rig of 16 cameras takes about 3 KiB.
 inline constexpr Limit kRigSizeLimit{1 << 16, "bytes (64 KiB)"};
 
-/// Of XML and JSON.
+/// This limit applies to XML and JSON.
 inline constexpr Limit kNestingLimit{100, "levels of nesting"};
 
 }  // namespace subpix::io

@@ -16,7 +16,7 @@ using namespace std::string_view_literals;
 
 struct Format {
   std::string_view title;
-  std::array<const char*, 4> drivers;          ///< Any of them will do; the first is the usual one.
+  std::array<const char*, 4> drivers;  ///< Any of these drivers reads the format. The first is the usual one.
   std::array<std::string_view, 4> signatures;  ///< How a file begins.
   std::string_view prefix{};                   ///< How a subdataset's name begins.
 };

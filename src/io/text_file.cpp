@@ -35,7 +35,7 @@ std::string read_bytes(const std::string& path, std::size_t most) {
 }
 
 std::string read_text(const std::string& path, const Limit& limit) {
-  std::error_code unknown;  // As of a pipe.
+  std::error_code unknown;  // A pipe has no size.
   if (const auto size = std::filesystem::file_size(path, unknown); !unknown) limit.check(size, path);
   std::string bytes = read_bytes(path, limit.most + 1);
   limit.check(bytes.size(), path);

@@ -11,26 +11,27 @@
 
 namespace subpix::io {
 
-/// A file's first `most` bytes, or all that it has. Throws InputError.
+/// Returns a file's first `most` bytes, or all that it has. Throws InputError.
 [[nodiscard]] std::string read_bytes(const std::string& path, std::size_t most);
 
-/// The whole of a file. Throws InputError, without reading it if its size is known to be past the limit.
+/// Reads the whole of a file. Throws InputError, without reading it if its size is known to be past the
+/// limit.
 [[nodiscard]] std::string read_text(const std::string& path, const Limit& limit);
 
-/// A UTF-8 file's lines, without their endings or a byte-order mark. Throws InputError, also past the
+/// Reads a UTF-8 file's lines, without their endings or a byte-order mark. Throws InputError, also past the
 /// limits of a list.
 [[nodiscard]] std::vector<std::string> read_lines(const std::string& path);
 
-/// "tiles.csv:7", for the line at `index` from 0.
+/// Names the line at `index`, from 0, as in "tiles.csv:7".
 [[nodiscard]] std::string line_name(const std::string& path, Index index);
 
 [[nodiscard]] std::string_view trimmed(std::string_view text);
 [[nodiscard]] std::string lower_case(std::string_view text);
 
-/// The trimmed pieces between separators.
+/// Returns the trimmed pieces between separators.
 [[nodiscard]] std::vector<std::string_view> split_trimmed(std::string_view text, char separator);
 
-/// The finite number that the whole text spells, if any.
+/// Returns the finite number that the whole text spells, if any.
 [[nodiscard]] std::optional<double> to_number(std::string_view text);
 
 /// These throw InputError: "<where>: <what> is '<text>', not a number".

@@ -10,12 +10,12 @@
 
 namespace subpix::report {
 
-/// Grey, or red, green and blue.
+/// One plane of grey, or red, green and blue.
 using Planes = std::span<const std::vector<std::uint8_t>>;
 
 [[nodiscard]] std::string jpeg(Size size, Planes planes);
 [[nodiscard]] std::string png(Size size, Planes planes);
-/// Black and white, from zeros and ones.
+/// Returns a black and white PNG of zeros and ones.
 [[nodiscard]] std::string png_mask(Size size, const std::vector<std::uint8_t>& mask);
 
 [[nodiscard]] std::string base64(std::span<const std::byte> bytes);

@@ -73,7 +73,7 @@ class Comparer {
   Sampler& sampler_;
 };
 
-/// The mean coherence of the boxes in each of `cells`, along its middle rows.
+/// Measures the mean coherence of the boxes in each of `cells`, along its middle rows.
 void measure_coherence(const ImageSource& reference, const Layer& other, const Rect& cells, Map& map) {
   using models::kCoherenceBox;
   const Index step = map.lattice.step.rows;
@@ -116,11 +116,12 @@ MapRef coherence_map(const char* name, const Layer& reference, const Layer& othe
   return on_scale(std::move(map), {});
 }
 
-/// Pearson's, over the cells that both have. NaN if there are none, or one is flat.
+/// Returns Pearson's correlation over the cells that both have, or NaN if there are none or one image is
+/// flat.
 double correlation(const std::vector<float>& first, const std::vector<float>& second) {
   double count = 0;
   std::array<double, 2> mean{};
-  std::array<double, 3> moments{};  // of the first, the second, and both
+  std::array<double, 3> moments{};  // These are the moments of the first, the second, and both.
   for (std::size_t k = 0; k < first.size(); ++k) {
     if (std::isnan(first[k] + second[k])) continue;
     const std::array step{first[k] - mean[0], second[k] - mean[1]};
@@ -137,7 +138,7 @@ double correlation(const std::vector<float>& first, const std::vector<float>& se
 
 std::optional<Coherence> correlations(const Comparison& images, Sampler& sampler) {
   const NormalisedComparison scaled(images);
-  constexpr Index kPlaces = 3;  // on each axis
+  constexpr Index kPlaces = 3;  // There are this many patches on each axis.
   if (!scaled.reference || !scaled.before) return std::nullopt;
   const Size size = scaled.after.size();
   const Size patch{std::min(kCloseUp.rows, size.rows), std::min(kCloseUp.cols, size.cols)};
@@ -187,7 +188,7 @@ double add_comparison(Report& report, const Comparison& images, Sampler& sampler
                  .overlay = all.overlay};
     near.panels.resize(kPlaces * all.panels.size());
     for (Index k = 0; k < kPlaces; ++k) {
-      // Thirds of the longer side.
+      // The zones are thirds of the longer side.
       const Rect zone = extent.rows > extent.cols
                             ? Rect{k * extent.rows / kPlaces, 0, extent.rows / kPlaces, extent.cols}
                             : Rect{0, k * extent.cols / kPlaces, extent.rows, extent.cols / kPlaces};

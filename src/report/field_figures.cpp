@@ -138,7 +138,7 @@ class FieldFigures {
     return on_scale(std::move(map), {});
   }
 
-  /// Null if the field has no such band.
+  /// Returns null if the field has no such band.
   [[nodiscard]] MapRef derived(std::string_view band, const char* name, bool has_sign) const {
     const auto found = std::ranges::find(file_.derived, band, &io::DerivedBand::name);
     if (found == file_.derived.end()) return nullptr;
@@ -174,7 +174,7 @@ class FieldFigures {
   /// Ground at rest piles up at one fraction, which looks like locking, so it is left out where enough else
   /// moves. Its weight fades over a whole pixel, since a sharp cut would leave a step in the histogram.
   [[nodiscard]] Series fractions(std::string name, Colour colour, float Match::*axis, double median) const {
-    constexpr double kEnough = 300;  // windows
+    constexpr double kEnoughWindows = 300;
     std::vector<double> all(kFractionBins);
     std::vector<double> moving(kFractionBins);
     for (const Match& match : matches_) {
@@ -185,7 +185,7 @@ class FieldFigures {
       ++all[bin];
       moving[bin] += std::clamp(std::abs(offset - median) - 1, 0.0, 1.0);
     }
-    if (std::reduce(moving.begin(), moving.end()) >= kEnough) {
+    if (std::reduce(moving.begin(), moving.end()) >= kEnoughWindows) {
       all = moving;
       name += ", over 1 px from the median";
     }

@@ -20,12 +20,13 @@ void add_scale_bar(Report& report, const io::Frame& frame);
 void add_field(Report& report, const io::FieldFile& file, const std::optional<Layer>& reference,
                std::string_view (*meaning)(Status), Sampler& sampler);
 
-/// What is left of the measured offsets once a model is taken away.
+/// Shows what is left of the measured offsets once a model is taken away.
 void add_residuals(Report& report, const Field& field, const OffsetSource& model, Size reference,
                    Sampler& sampler);
 
 struct Comparison {
-  std::optional<Layer> reference;  ///< If set, the other two are each compared with it.
+  /// If there is a reference, the other two images are each compared with it.
+  std::optional<Layer> reference;
   std::optional<Layer> before;
   Layer after;
   bool same_brightness = false;  ///< Whether one stretch serves both.
@@ -37,15 +38,15 @@ double add_comparison(Report& report, const Comparison& images, Sampler& sampler
 /// Adds nothing, and returns nothing, unless there are three complex images that overlap.
 std::optional<Coherence> add_coherence(Report& report, const Comparison& images, Sampler& sampler);
 
-/// How well each image correlates with the reference, in patches at full resolution. Nothing, unless there
-/// are three images that overlap.
+/// Measures how well each image correlates with the reference, in patches at full resolution. Returns nothing
+/// unless there are three images that overlap.
 [[nodiscard]] std::optional<Coherence> correlations(const Comparison& images, Sampler& sampler);
 
 /// `channel` is the one that was registered. Positions from elsewhere are best shown `by_residual`.
 void add_scan(Report& report, const io::ScanFiles& scan, const TileReader& channel,
               const StitchResult& result, bool by_residual, Sampler& sampler);
 
-/// A mosaic's file, which does not record its seams.
+/// Shows a mosaic's file, which does not record its seams.
 void add_mosaic(Report& report, const std::string& path, Sampler& sampler);
 
 /// `bands` are those of the result: disparity, confidence, and perhaps depth.

@@ -83,7 +83,7 @@ Json encode(const Chart& chart) {
   return json;
 }
 
-/// Each item once.
+/// Encodes each item once, and gives it a number.
 template <class Item>
 class NumberedItems {
  public:

@@ -10,12 +10,12 @@ namespace {
 
 struct Anchor {
   double chroma;
-  double hue;  ///< Degrees.
+  double hue;  ///< The hue is in degrees.
 };
 
 struct Path {
-  std::array<double, 3> lightness;  ///< At the start, the middle and the end.
-  std::array<Anchor, 5> anchors;    ///< Evenly spaced, and within sRGB.
+  std::array<double, 3> lightness;  ///< The lightness at the start, the middle and the end.
+  std::array<Anchor, 5> anchors;    ///< The anchors are evenly spaced, and lie within sRGB.
 };
 
 Colour to_srgb(double lightness, double a, double b) {

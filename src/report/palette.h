@@ -9,9 +9,9 @@ namespace subpix::report {
 using Colour = std::array<std::uint8_t, 3>;  ///< sRGB
 
 enum class Palette : std::uint8_t {
-  amount,     ///< From dark violet through teal to yellow.
-  error,      ///< From cream through red to near black.
-  diverging,  ///< Blue, white at the middle, red.
+  amount,     ///< Runs from dark violet through teal to yellow.
+  error,      ///< Runs from cream through red to near black.
+  diverging,  ///< Runs from blue through white, at the middle, to red.
 };
 inline constexpr std::array kPalettes = {Palette::amount, Palette::error, Palette::diverging};
 
@@ -24,7 +24,7 @@ inline constexpr std::array<Colour, 2> kNoData = {{{176, 166, 184}, {150, 139, 1
 inline constexpr Colour kInferredSeam = {255, 84, 48};
 inline constexpr Colour kRejectedSeam = {255, 64, 224};
 
-// Okabe and Ito's, which the colour-blind tell apart.
+// These are two of Okabe and Ito's colours, which the colour-blind tell apart.
 inline constexpr Colour kBlue = {0, 114, 178};
 inline constexpr Colour kOrange = {230, 159, 0};
 

@@ -11,10 +11,10 @@
 namespace subpix::report {
 namespace {
 
-constexpr double kLongerSide = 1400;  // pixels
+constexpr double kLongerSidePixels = 1400;
 // These match page/layers.js.
 constexpr double kMapOpacity = 0.75;
-constexpr double kArrowSpacing = 36;  // pixels
+constexpr double kArrowSpacingPixels = 36;
 constexpr Colour kWhite = {255, 255, 255};
 constexpr Colour kBlack = {20, 20, 24};
 
@@ -23,7 +23,7 @@ Colour colour_at(const Scale& scale, double value) {
   return colours_of(scale.palette)[std::lround(255 * share)];
 }
 
-/// The number of the cell at a point, if there is one.
+/// Returns the number of the cell at a point, if there is one.
 std::optional<Index> cell_at(const Lattice& lattice, Point point) {
   const Index i = std::llround((point.row - lattice.first.row) / lattice.step.rows);
   const Index j = std::llround((point.col - lattice.first.col) / lattice.step.cols);
@@ -35,7 +35,7 @@ class Canvas {
  public:
   explicit Canvas(const Rect& extent)
       : extent_(extent),
-        zoom_(kLongerSide / static_cast<double>(std::max(extent.rows, extent.cols))),
+        zoom_(kLongerSidePixels / static_cast<double>(std::max(extent.rows, extent.cols))),
         size_{std::max<Index>(std::llround(zoom_ * extent.rows), 1),
               std::max<Index>(std::llround(zoom_ * extent.cols), 1)},
         planes_(3, std::vector<std::uint8_t>(size_.area())) {
@@ -43,7 +43,7 @@ class Canvas {
   }
 
   void draw(const Picture& picture) {
-    // Four samples for each pixel, since a picture may be a little finer than the canvas.
+    // Each pixel takes four samples, since a picture may be a little finer than the canvas.
     each_pixel([&](Pixel pixel) {
       double known = 0;
       for (const Point part : {Point{-0.25, -0.25}, {-0.25, 0.25}, {0.25, -0.25}, {0.25, 0.25}}) {
@@ -65,24 +65,24 @@ class Canvas {
   }
 
   void draw(const Arrows& arrows) {
-    constexpr double kShortest = 3;  // pixels
+    constexpr double kShortestPixels = 3;
     constexpr double kHead = 7;
     const Lattice& lattice = arrows.down->lattice;
-    const Point first{std::min<double>(kArrowSpacing, size_.rows) / 2,
-                      std::min<double>(kArrowSpacing, size_.cols) / 2};
+    const Point first{std::min<double>(kArrowSpacingPixels, size_.rows) / 2,
+                      std::min<double>(kArrowSpacingPixels, size_.cols) / 2};
     std::set<Index> drawn;
-    for (Index i = 0; first.row + i * kArrowSpacing < size_.rows; ++i) {
-      for (Index j = 0; first.col + j * kArrowSpacing < size_.cols; ++j) {
-        const auto k =
-            cell_at(lattice, in_figure({first.row + i * kArrowSpacing, first.col + j * kArrowSpacing}));
+    for (Index i = 0; first.row + i * kArrowSpacingPixels < size_.rows; ++i) {
+      for (Index j = 0; first.col + j * kArrowSpacingPixels < size_.cols; ++j) {
+        const auto k = cell_at(
+            lattice, in_figure({first.row + i * kArrowSpacingPixels, first.col + j * kArrowSpacingPixels}));
         if (!k || !drawn.insert(*k).second) continue;
         const Pixel cell{*k / lattice.count.cols, *k % lattice.count.cols};
         const Point tail = on_canvas({lattice.first.row + cell.row * lattice.step.rows,
                                       lattice.first.col + cell.col * lattice.step.cols});
         const Offset offset{arrows.down->values[*k], arrows.across->values[*k]};
-        const double length =
-            0.9 * kArrowSpacing * std::min(std::hypot(offset.down, offset.across) / arrows.longest, 1.2);
-        if (!(length >= kShortest)) continue;
+        const double length = 0.9 * kArrowSpacingPixels *
+                              std::min(std::hypot(offset.down, offset.across) / arrows.longest, 1.2);
+        if (!(length >= kShortestPixels)) continue;
         const double angle = std::atan2(offset.down, offset.across);
         const auto from = [](Point start, double distance, double toward) {
           return Point{start.row + distance * std::sin(toward), start.col + distance * std::cos(toward)};
@@ -141,7 +141,7 @@ class Canvas {
     }
   }
 
-  /// With round ends. `dash` is the length of dashes and of their gaps; 0 draws it solid.
+  /// Draws a line with round ends. `dash` is the length of dashes and of their gaps; 0 draws it solid.
   void line(Point from, Point to, Colour colour, double width, double dash = 0) {
     const Offset run{to.row - from.row, to.col - from.col};
     const double length = std::max(std::hypot(run.down, run.across), 1e-6);

@@ -7,10 +7,10 @@
 
 namespace subpix::report {
 
-/// The bytes of a PNG.
+/// Returns the bytes of a PNG.
 [[nodiscard]] std::string preview(const Panel& panel);
 
-/// What its colours mean; empty if they are the image's own.
+/// Says what the preview's colours mean, or nothing if they are the image's own.
 [[nodiscard]] std::string preview_key(const Panel& panel);
 
 }  // namespace subpix::report

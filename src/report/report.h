@@ -24,8 +24,8 @@ struct Lattice {
 
 struct Picture {
   Lattice lattice;
-  std::vector<std::vector<std::uint8_t>> colours;  ///< Grey, or red, green and blue.
-  std::vector<std::uint8_t> known;                 ///< 1, or 0 for no data.
+  std::vector<std::vector<std::uint8_t>> colours;  ///< There is one plane of grey, or red, green and blue.
+  std::vector<std::uint8_t> known;                 ///< A cell is 1 here, or 0 if it has no data.
 };
 
 /// Values beyond the limits take the end colours.
@@ -46,10 +46,11 @@ struct Map {
   std::string name;
   std::string unit;
   Lattice lattice;
-  std::vector<float> values;  ///< NaN for no data.
+  std::vector<float> values;  ///< A cell with no data is NaN.
   Scale scale{};
-  std::optional<Scale> about_median{};  ///< Shows the detail beside a large common offset.
-  std::vector<Category> categories{};   ///< If there are any, the values count them, and the scale is unused.
+  std::optional<Scale> about_median{};  ///< This second scale shows the detail beside a large common offset.
+  /// If there are categories, each value is an index into them, and the scale is unused.
+  std::vector<Category> categories{};
 };
 
 using PictureRef = std::shared_ptr<const Picture>;
@@ -67,7 +68,7 @@ struct Mark {
   Point to;
   SeamStatus status = SeamStatus::inferred;
   double score = 0;
-  double residual = 0;  ///< Pixels.
+  double residual = 0;  ///< The residual is in pixels.
   std::string tiles;
 };
 
@@ -75,28 +76,29 @@ struct Marks {
   std::vector<Mark> seams;
   Scale score;
   Scale residual;
-  bool by_residual = false;  ///< Which of the two is shown first.
+  bool by_residual = false;  ///< The seams are first coloured by residual, and not by score.
 };
 
 struct Panel {
   std::string title;
   Rect extent;
-  /// One lies beneath the rest. Two are compared, and have names.
+  /// A single picture lies beneath the rest of the panel. Two are compared, and have names.
   std::vector<PictureRef> pictures{};
   std::vector<std::string> names{};
   MapRef map{};
   std::optional<Arrows> arrows{};
   std::optional<Marks> marks{};
-  std::vector<MapRef> readout{};  ///< Their values are shown under the pointer; by default the map's.
+  /// The maps whose values are shown under the pointer. By default that is `map` alone.
+  std::vector<MapRef> readout{};
   std::string note{};
-  bool side_by_side =
-      false;  ///< Whether its two pictures are neighbours, each shown alone beyond their overlap.
+  /// The two pictures are neighbours, and each is shown alone beyond their overlap.
+  bool side_by_side = false;
 };
 
 struct Series {
   std::string name;
   Colour colour;
-  std::vector<double> x;  ///< Empty in a histogram.
+  std::vector<double> x;  ///< A histogram has no x values.
   std::vector<double> y;
 };
 
@@ -111,13 +113,13 @@ struct Chart {
   std::string note{};
 };
 
-/// Its panels zoom together wherever their extents are equal.
+/// A section's panels zoom together wherever their extents are equal.
 struct Section {
   std::string title;
   std::string caption;
   std::vector<Panel> panels{};
   std::vector<Chart> charts{};
-  int columns = 2;       ///< For square panels; the page adapts it to their shape.
+  int columns = 2;       ///< This count suits square panels. The page adapts it to their shape.
   bool overlay = false;  ///< Whether two pictures are first shown in two colours, and not swiped.
 };
 
@@ -125,7 +127,7 @@ struct Report {
   std::string title;
   Verdict verdict;
   std::vector<Section> sections;
-  std::optional<double> pixel_metres;  ///< Across, for a scale bar.
+  std::optional<double> pixel_metres;  ///< The width of a pixel, for a scale bar.
   Panel preview;
 
   Facts figures;

@@ -18,7 +18,7 @@ Sampler::Sampler(const Execution& execution, Progress progress)
       watch_(progress_, 1) {}
 
 Index Sampler::affordable_pixels(Index wanted) const {
-  // Three colours as floats and as bytes, the other pictures of a report, and its text.
+  // A pixel's bytes cover three colours as floats and as bytes, the other pictures of a report, and its text.
   constexpr Index kPixelBytes = 48;
   constexpr Index kFewest = Index{128} * 128;
   return execution_.memory > 0 ? std::min(wanted, std::max(execution_.memory / kPixelBytes, kFewest))
@@ -58,7 +58,7 @@ PictureRef Sampler::backdrop(const Layer& layer, const Rect& area, Index pixels)
 
 void Sampler::for_blocks(Size cells, Size pixels, const std::vector<const ImageSource*>& sources,
                          const std::function<void(const Rect&)>& work) {
-  // Pixels. A compressed file's tiles under a block stay in the decoders' cache.
+  // A block is this many pixels, so that a compressed file's tiles under a block stay in the decoders' cache.
   constexpr Size kBlock{256, 4096};
   Index rows = kBlock.rows;
   bool in_order = false;

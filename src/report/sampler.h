@@ -18,7 +18,7 @@ struct Layer {
   [[nodiscard]] bool complex() const { return is_complex(bands.front()->info().type); }
 
   std::string name;
-  std::vector<const ImageSource*> bands;  ///< One, or red, green and blue.
+  std::vector<const ImageSource*> bands;  ///< There is one band, or red, green and blue.
   Point origin{};                         ///< Where its first pixel lies in the figure.
 };
 
@@ -27,18 +27,18 @@ class Sampler {
  public:
   Sampler(const Execution& execution, Progress progress);
 
-  /// `wanted`, or fewer if memory is short.
+  /// Returns `wanted`, or fewer if memory is short.
   [[nodiscard]] Index affordable_pixels(Index wanted) const;
   [[nodiscard]] const Execution& execution() const { return execution_; }
   [[nodiscard]] const Progress& progress() const { return progress_; }
 
-  /// The means of bins over the part of a layer that `area` of the figure covers, which may be none. Large
-  /// bins are judged by a few of their rows. A complex image gives the root of its amplitude.
+  /// Returns the means of bins over the part of a layer that `area` of the figure covers, which may be none.
+  /// Large bins are judged by a few of their rows. A complex image gives the root of its amplitude.
   [[nodiscard]] Levels sample(const Layer& layer, const Rect& area, Index bin);
-  /// In at most this many pixels.
+  /// Samples the area in at most this many pixels.
   [[nodiscard]] Levels overview(const Layer& layer, const Rect& area, Index pixels);
 
-  /// In grey, since colours beneath a map would change its own.
+  /// A backdrop is grey, since colours beneath a map would change its own.
   [[nodiscard]] PictureRef backdrop(const Layer& layer, const Rect& area, Index pixels);
 
   /// Calls `work` for blocks that cover `cells`, each of which spans `pixels` of the sources. They run side

@@ -85,7 +85,7 @@ class ScanFigures {
     return {"Mosaic and seams", caption, {std::move(panel)}};
   }
 
-  /// Half of them are matched seams, if there are enough: bare glass would crowd those out.
+  /// Half of the close-ups are matched seams, if there are enough: bare glass would crowd those out.
   [[nodiscard]] Section close_ups() const {
     constexpr Index kCount = 6;
     Section section{.title = "The worst seams",
@@ -197,8 +197,9 @@ class ScanFigures {
   }
 
   [[nodiscard]] Marks marks(bool by_residual) const {
-    constexpr double kInset = 0.12;   // Of a seam's length, so that neighbours stay apart.
-    constexpr double kVisible = 0.1;  // Pixels. Smaller residuals are not made to look bad.
+    // A mark stops short by this share of its seam, so that neighbours stay apart.
+    constexpr double kInset = 0.12;
+    constexpr double kVisible = 0.1;  // Residuals below this many pixels are not made to look bad.
     Marks marks{{}, {}, {Palette::error, 0, std::max(residuals().quantile(0.99), kVisible)}, by_residual};
     for (const Seam& seam : std::span(worst_).first(std::min(worst_.size(), kMostMarks))) {
       const Rect shared = overlap(place(seam.first), place(seam.second));
@@ -227,7 +228,7 @@ class ScanFigures {
         most_detailed(sampler_.overview(layers[0], shared, kSurveyPixels), shared, {side, side});
     const Rect area{detail.row - (side - detail.rows) / 2, detail.col - (side - detail.cols) / 2, side, side};
     Panel panel{.title = std::string(to_string(seam.status)), .extent = area, .side_by_side = true};
-    // One stretch, but for the difference in brightness that the two show where they overlap.
+    // Both tiles get one stretch, but for the difference in brightness that the two show where they overlap.
     const Stretch common = stretch_for(sampler_.sample(layers[0], area, 1));
     const auto level = [&](const Layer& layer) {
       return Distribution(sampler_.sample(layer, detail, 1).colours.front()).quantile(0.5);
@@ -277,7 +278,7 @@ class ScanFigures {
   const StitchResult& result_;
   Sampler& sampler_;
   Rect extent_;
-  std::vector<Seam> worst_;  ///< The rejected, the inferred, and then the matched from the worst.
+  std::vector<Seam> worst_;  ///< The seams, worst first: the rejected, the inferred, and then the matched.
 };
 
 }  // namespace

@@ -10,23 +10,23 @@
 
 namespace subpix::report {
 
-/// The finite ones of some values.
+/// The distribution of the finite ones among some values.
 class Distribution {
  public:
   explicit Distribution(std::vector<float> values);
 
   [[nodiscard]] Index size() const { return std::ssize(sorted_); }
-  /// 0 if there are none.
+  /// Returns 0 if there are no values.
   [[nodiscard]] double quantile(double share) const;
 
-  /// From the 2nd to the 98th percentile, or from 0 if that is not much further.
+  /// Returns a scale from the 2nd to the 98th percentile, or from 0 if that is not much further.
   [[nodiscard]] Scale amounts(Palette palette = Palette::amount) const;
-  /// Symmetric, and wide enough for all but the outer 2% on either side.
+  /// Returns a scale that is symmetric, and wide enough for all but the outer 2% on either side.
   [[nodiscard]] Scale about(double centre) const;
 
-  /// How many lie in each of `bins` equal parts of a range.
+  /// Counts the values that lie in each of `bins` equal parts of a range.
   [[nodiscard]] std::vector<double> counts(std::array<double, 2> range, int bins) const;
-  /// Leaves out the far tails, and says so.
+  /// The histogram leaves out the far tails, and says so.
   [[nodiscard]] Chart histogram(const std::string& title, const std::string& unit,
                                 const std::string& items) const;
 
@@ -39,7 +39,7 @@ class Thinning {
  public:
   Thinning(const Lattice& all, Index most_cells);
 
-  /// 1 if all are kept.
+  /// The stride is 1 if all cells are kept.
   [[nodiscard]] Index stride() const { return stride_; }
   /// `value` is given the cell's number in the whole lattice.
   [[nodiscard]] Map map(std::string name, std::string unit, const std::function<float(Index)>& value) const;
@@ -50,9 +50,9 @@ class Thinning {
   Index stride_;
 };
 
-inline constexpr Index kLongestSide = 8192;  ///< Cells that every browser can draw.
+inline constexpr Index kLongestSide = 8192;  ///< Every browser can draw a side of this many cells.
 
-/// The least whole factor that brings an image within `most` cells and the longest side.
+/// Returns the least whole factor that brings an image within `most` cells and the longest side.
 [[nodiscard]] Index reduction(Size size, Index most);
 
 [[nodiscard]] MapRef of_amounts(Map map, Palette palette = Palette::amount);

@@ -13,7 +13,7 @@ namespace subpix::report {
 using Facts = std::vector<std::pair<std::string, std::string>>;
 
 struct Verdict {
-  /// `unjudged`: no fault was seen, but there was too little to go by.
+  /// A run is `unjudged` if no fault was seen, but there was too little to go by.
   enum class Level : std::uint8_t { good, unjudged, partial, failed };
 
   /// The worse of two levels holds.

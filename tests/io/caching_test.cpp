@@ -44,7 +44,7 @@ TEST(ChunkCache, KeepsNothingFromAFailure) {
   EXPECT_THROW(cache.load({0, 0, 1, 1}), InputError);
 }
 
-/// All that this process has read from files.
+/// Returns the bytes that this process has read from files.
 Index bytes_read() {
   std::string label;
   Index bytes = 0;

@@ -24,7 +24,7 @@ using Words = std::vector<std::string>;
 /// Whole numbers from 0 to 250, which every sample type holds. They barely compress.
 Value texture(int band, Index row, Index col);
 
-/// What `pattern` gives over `area` in a real or a complex band.
+/// Returns what `pattern` gives over `area` in a real or a complex band.
 Values expected(const Pattern& pattern, int band, const Rect& area, bool complex = false);
 
 Dataset in_memory(Size size, GDALDataType type, int bands = 1, const Pattern& pattern = texture);
@@ -35,7 +35,7 @@ Values read_values(const ImageSource& source);
 
 OpenOptions with_band(int band);
 
-/// The message of the InputError that `action` must throw: one line, with nothing printed.
+/// Returns the message of the InputError that `action` must throw: one line, with nothing printed.
 std::string refusal(const std::function<void()>& action);
 
 /// A field whose every value says where it came from.

@@ -46,7 +46,7 @@ TEST_F(FlatFiles, AnIsceXmlOpensItsData) {
   fs::remove(data);
   EXPECT_EQ(refusal_to_open(xml), xml + ": its data file " + data + " is missing");
 
-  // As topsApp leaves a burst.
+  // ISCE's topsApp leaves a burst in this form.
   save("burst.tiff", in_memory(kFlatSize, GDT_CInt16));
   save_vrt_over("a.slc.vrt", "burst.tiff");
   for (const std::string& name : {xml, data})

@@ -13,7 +13,7 @@ using testing::AllOf;
 using testing::ElementsAre;
 using testing::HasSubstr;
 
-/// For two rows of one sample.
+/// Returns the .par of an image with two rows of one sample.
 std::string par_text(std::string_view format, int line_header = 0, std::string_view end = "\n") {
   return fmt::format(
       "Gamma Interferometric SAR Processor (ISP) - Image Parameter File{0}{0}"

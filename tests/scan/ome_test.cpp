@@ -35,7 +35,7 @@ std::string in_file(int k, int channel = 0) {
 
 class Ome : public Scans {
  protected:
-  /// A 2x2 scan, a file a position.
+  /// Writes a 2x2 scan, with a file for each position.
   static std::string four_images() {
     std::string body;
     for (int k = 0; k < 4; ++k) body += image(in_file(k) + at(3 * (k % 2), -(k / 2)));
@@ -45,7 +45,7 @@ class Ome : public Scans {
     for (int k = 0; k < 4; ++k) tiff(fmt::format("{}.ome.tif", k), {10 + k}, {ome(body, std::to_string(k))});
   }
 
-  /// Also as the layout that each kind of position file makes of it.
+  /// Checks the scan, and also the layout that each kind of position file makes of it.
   void expect_four(const std::string& layout) {
     SCOPED_TRACE(layout);
     const ScanFiles scan = open_scan(path(layout));

@@ -30,22 +30,23 @@ struct TiffStyle {
   float resolution = 0;
 };
 
-/// The first sample of one channel of every tile.
+/// Returns the first sample of one channel of every tile.
 Numbers marks(const ScanFiles& scan, int channel = 0);
-/// The marks of a grid's tiles, row by row, with -1 for a cell that has none.
+/// Returns the marks of a grid's tiles, row by row, with -1 for a cell that has none.
 Numbers marks_by_cell(const ScanFiles& scan, Size grid);
 std::vector<Point> stages(const ScanFiles& scan);
 std::string contents(const std::string& file);
 
 class Scans : public Files {
  protected:
-  /// A 16-bit TIFF of 6x8 pixels, in strips, with a constant page for each mark. Makes any folder it needs.
+  /// Writes a 16-bit TIFF of 6x8 pixels, in strips, with a constant page for each mark. Makes any folder it
+  /// needs.
   std::string tiff(const std::string& name, const Numbers& pages, const TiffStyle& style = {});
 
   /// Opens `text` as a layout called "layout.txt".
   ScanFiles listed(std::string_view text, const ScanOptions& options = {});
   std::string refused(std::string_view text, const ScanOptions& options = {});
-  /// The message that refuses the layout of this name.
+  /// Returns the message that refuses the layout of this name.
   std::string refused_file(const std::string& name, const ScanOptions& options = {});
 };
 

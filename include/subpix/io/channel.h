@@ -8,10 +8,10 @@
 namespace subpix::io {
 
 struct ChannelMetadata {
-  /// The colour in which to show it, as 0xRRGGBBAA.
+  /// The colour in which to show the channel, as 0xRRGGBBAA.
   std::optional<std::uint32_t> colour{};
   std::string fluorophore{};
-  /// Wavelengths, in nanometres. A spectral band's own wavelength counts as its emission.
+  /// These two wavelengths are in nanometres. A spectral band's own wavelength counts as its emission.
   std::optional<double> excitation{};
   std::optional<double> emission{};
   /// A sample means sample * scale + offset, in this unit.

@@ -14,7 +14,7 @@ class DecoderLimit {
   DecoderLimit(const DecoderLimit&) = delete;
   DecoderLimit& operator=(const DecoderLimit&) = delete;
 
-  /// What our own caches may hold together.
+  /// Returns the bytes that the library's own caches may hold together, which is the limit less GDAL's share.
   [[nodiscard]] static Index for_caches();
 
  private:

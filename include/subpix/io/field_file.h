@@ -17,12 +17,13 @@ namespace subpix::io {
 struct FieldHeader {
   Grid grid;
   Size reference_size;
-  Georeference georeference;  ///< The reference's; the file gets that of the window centres.
-  Offset origin_shift;        ///< See OffsetsOptions::origin_shift.
+  /// The reference's place on the map. The file records that of the window centres.
+  Georeference georeference;
+  Offset origin_shift;  ///< See OffsetsOptions::origin_shift.
   bool filled_band = false;
   /// The inputs and options used, as names and values.
   std::vector<std::pair<std::string, std::string>> settings;
-  Size secondary_size{};  ///< Zero if unknown.
+  Size secondary_size{};  ///< The secondary's size, or zero if it is unknown.
   bool coherent_band = false;
   /// The sizes that Match::window counts through. With more than one, the file has a `window` band.
   std::vector<Size> merged_windows{};
@@ -32,7 +33,7 @@ struct FieldHeader {
   std::vector<std::pair<std::string, std::string>> notes{};
 };
 
-/// What a run chose, as a header's notes: "prefilter-width" becomes CHOSEN_PREFILTER_WIDTH.
+/// Turns what a run chose into a header's notes: "prefilter-width" becomes CHOSEN_PREFILTER_WIDTH.
 [[nodiscard]] std::vector<std::pair<std::string, std::string>> choice_notes(
     std::span<const std::pair<std::string, std::string>> choices);
 
@@ -41,7 +42,7 @@ struct DerivedBand {
   std::string name;
   std::string unit;
   std::string meaning;
-  std::vector<float> values;  ///< One for each window, row by row.
+  std::vector<float> values;  ///< There is one value for each window, row by row.
 };
 
 /// Writes to a temporary name beside the output's, which the file takes only in commit(). Without that call,
@@ -55,7 +56,7 @@ class FieldWriter final : public FieldSink {
   ~FieldWriter() override;
 
   void write(Index first_row, std::span<const Match> rows) override;
-  /// Adds them to the notes; see choice_notes().
+  /// Adds the choices to the header's notes, as choice_notes() spells them.
   void record_choices(std::span<const std::pair<std::string, std::string>> choices) override;
   void commit();
 
@@ -72,32 +73,33 @@ struct FieldFile {
   std::vector<DerivedBand> derived{};
 };
 
-/// Without the derived bands.
+/// Reads a field's header and matches, but not its derived bands.
 [[nodiscard]] FieldFile read_field(const Input& input);
 
-/// The bands that read_field() leaves out.
+/// Reads the bands that read_field() leaves out.
 [[nodiscard]] std::vector<DerivedBand> read_derived_bands(const std::string& path);
 
-/// Every band, as the file would hold them.
+/// Returns every band, as the file would hold them.
 [[nodiscard]] std::vector<DerivedBand> all_bands(const FieldFile& file);
 
-/// Where the field's cells lie, each centred on its window. Empty unless the reference has a place.
+/// Returns where the field's cells lie, each centred on its window. The result is empty unless the reference
+/// has a place.
 [[nodiscard]] Georeference place_of_cells(const FieldHeader& header);
 
-/// The reference's grid, as a field file or a raster of offsets describes it.
+/// Returns the reference's grid, as a field file or a raster of offsets describes it.
 [[nodiscard]] Frame offsets_frame(const Input& input);
 
 /// A field file, or a raster whose two bands are down and across, ready for resampling.
 class WarpFile {
  public:
-  /// Throws InputError if it is neither, or a field with no offset at all.
+  /// Throws InputError if the input is neither of those, or is a field with no offset at all.
   explicit WarpFile(const Input& input);
 
-  /// Includes a field's origin shift.
+  /// For a field, the warp includes its origin shift.
   [[nodiscard]] const Warp& warp() const { return warp_; }
-  /// Set for a field.
+  /// Returns a field's header, or nothing for a raster.
   [[nodiscard]] const std::optional<FieldHeader>& header() const { return header_; }
-  /// A field's windows that had no offset.
+  /// Returns how many of a field's windows had no offset.
   [[nodiscard]] Index holes() const { return field_ ? field_->holes() : 0; }
 
  private:

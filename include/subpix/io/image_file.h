@@ -22,7 +22,7 @@ struct ImageHeader {
   Metadata metadata{};
 };
 
-/// The files that ImageWriter makes for this name.
+/// Returns the files that ImageWriter makes for this name.
 [[nodiscard]] std::vector<std::string> image_files(const Output& output);
 
 /// Writes an uncompressed GeoTIFF if the name ends in .tif or .tiff. Any other name gives flat binary, band
@@ -36,10 +36,11 @@ class ImageWriter {
   ImageWriter(const Output& output, const ImageHeader& header, bool overwrite);
   ~ImageWriter();
 
-  /// From 0. Writes to different bands may take turns, but not overlap.
+  /// Returns the sink of a band, counted from 0. Writes to different bands may take turns, but not overlap.
   [[nodiscard]] ImageSink& band(int index);
 
-  /// Set if the output is a keeper's, whose array a job may fill directly. One on a GPU must be filled so.
+  /// Returns the band's array if the output is kept in memory, or else null. A job may fill that array
+  /// directly, and must do so if it is on a GPU.
   [[nodiscard]] const OutputView* view(int index) const;
 
   /// Fills a band from `source`, which the CPU's threads read a strip at a time.

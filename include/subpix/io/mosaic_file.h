@@ -17,21 +17,23 @@ namespace subpix::io {
 
 enum class Compression : std::uint8_t { deflate, none };
 
-/// The enumerator's name.
+/// Returns the enumerator's name.
 [[nodiscard]] std::string_view to_string(Compression compression);
 
 struct MosaicHeader {
-  /// Throws InputError unless it describes this many channels. A writer also checks, once it is begun.
+  /// Throws InputError unless the header describes this many channels. A writer also checks, once it is
+  /// begun.
   void check(Index channels) const;
 
-  /// One for each channel, or none. A name may be empty. Bytes that are not UTF-8 text are replaced.
+  /// There is a name for each channel, or none at all. A name may be empty. Bytes that are not UTF-8 text are
+  /// replaced.
   std::vector<std::string> channel_names{};
   /// The channels are red, green and blue.
   bool rgb = false;
   /// Micrometres from one pixel to the next.
   std::optional<Offset> pixel_size{};
   Compression compression = Compression::deflate;
-  /// One for each channel, or none.
+  /// There is an entry for each channel, or none at all.
   std::vector<ChannelMetadata> channel_metadata{};
 };
 
@@ -43,9 +45,9 @@ class MosaicWriter : public MosaicSink {
   virtual void commit() = 0;
 };
 
-/// A pyramidal OME-TIFF if the name ends in .tif or .tiff, and an OME-Zarr folder if it ends in .zarr. Throws
-/// InputError if it ends otherwise, cannot be created, or exists and `overwrite` is false. A folder that is
-/// not a Zarr is never replaced.
+/// Creates a pyramidal OME-TIFF if the name ends in .tif or .tiff, and an OME-Zarr folder if it ends in
+/// .zarr. Throws InputError if it ends otherwise, cannot be created, or exists and `overwrite` is false. A
+/// folder that is not a Zarr is never replaced.
 [[nodiscard]] std::unique_ptr<MosaicWriter> create_mosaic(const Output& output, const MosaicHeader& header,
                                                           bool overwrite);
 
@@ -56,7 +58,7 @@ struct ProfileFile {
   Profiles profiles{};               ///< Every channel of every plane, in order.
   std::vector<std::string> files{};  ///< Every file that is read.
   std::vector<std::string> warnings{};
-  bool turned = false;  ///< Its orientation tag was applied.
+  bool turned = false;  ///< The file's orientation tag was applied.
 };
 
 /// Reads a flat or a dark as a tile would be read, except that a no-data value of 0 is ignored. Throws

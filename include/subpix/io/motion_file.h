@@ -16,7 +16,8 @@
 namespace subpix::io {
 
 struct MotionOptions {
-  /// On the reference's grid, and non-zero on ground that does not move. Only the constructor reads it.
+  /// This mask is on the reference's grid, and non-zero on ground that does not move. Only the constructor
+  /// reads it.
   const ImageSource* stable = nullptr;
   std::optional<VelocityOptions> velocity{};
   North north = North::map;
@@ -26,17 +27,18 @@ struct MotionOptions {
 struct MotionSummary {
   /// The counts and the median of the field as it was written. The rest is unset.
   OffsetsSummary field;
-  Offset origin_shift;  ///< As it was written.
+  Offset origin_shift;  ///< The origin shift as the file records it, with any shift found on stable ground.
   std::optional<StableGround> stable;
 
   struct VelocityScatter {
     Scatter east;
     Scatter north;
   };
-  /// On stable ground, if that corrected the field. The predictions leave out its excess.
+  /// The scatter of velocities on stable ground, if that ground corrected the field. The predictions leave
+  /// out its excess scatter.
   std::optional<VelocityScatter> stable_velocity;
-  double median_speed = Match::kNone;  ///< Of the measured windows.
-  Index with_strain = 0;               ///< Windows that have a gradient.
+  double median_speed = Match::kNone;  ///< The median is of the measured windows.
+  Index with_strain = 0;               ///< How many windows have a gradient.
 };
 
 /// Holds a field in memory, and writes it in commit(). Without that call, nothing is left behind.
@@ -46,7 +48,7 @@ class MotionWriter final : public FieldSink {
   /// commit() will not.
   MotionWriter(Output output, FieldHeader header, const MotionOptions& options, bool overwrite);
 
-  /// The most that it holds for each window.
+  /// Returns the most bytes that the writer holds for each window.
   [[nodiscard]] static Index window_bytes(const MotionOptions& options);
 
   void write(Index first_row, std::span<const Match> rows) override;

@@ -15,16 +15,19 @@ namespace subpix::io {
 enum class PositionFormat : std::uint8_t { csv, mist, fiji };
 
 struct SavedPositions {
-  std::vector<Point> positions;  ///< One a tile, moved so that the least row and the least column are 0.
-  bool by_cell = false;          ///< No name matched, as with another channel's files.
+  /// Each tile's position, moved so that the least row and the least column are 0.
+  std::vector<Point> positions;
+  /// Tiles were matched by cell because no name matched, as with another channel's files.
+  bool by_cell = false;
   std::vector<std::string> warnings{};
-  /// The factor by which they were multiplied, since they were found on tiles with pixels of another size.
+  /// The factor by which the positions were multiplied, since they were found on tiles with pixels of another
+  /// size.
   Offset scale{1, 1};
 };
 
-/// From a file in any PositionFormat, or the stage positions if `path` is the scan's own layout. Tiles are
-/// matched by base name or, if no name matches, by cell. Throws InputError for a tile that only the scan or
-/// only the file has, or for two tiles on one place.
+/// Reads positions from a file in any PositionFormat, or takes the stage positions if `path` is the scan's
+/// own layout. Tiles are matched by base name or, if no name matches, by cell. Throws InputError for a tile
+/// that only the scan or only the file has, or for two tiles on one place.
 [[nodiscard]] SavedPositions read_positions(const std::string& path, const ScanFiles& scan);
 
 class StagedFile;
@@ -36,7 +39,7 @@ class ScanTextFile {
   ScanTextFile(const ScanTextFile&) = delete;
   ScanTextFile& operator=(const ScanTextFile&) = delete;
 
-  /// Call it after write().
+  /// Gives the file its name. Call write() first.
   void commit();
 
  protected:
@@ -56,7 +59,7 @@ class PositionsWriter final : public ScanTextFile {
   /// lacks.
   PositionsWriter(const std::string& path, PositionFormat format, const ScanFiles& scan, bool overwrite);
 
-  /// A position a tile. The seams give MIST's `corr`, and may be empty.
+  /// Takes a position for each tile. The seams give MIST's `corr`, and may be empty.
   void write(std::span<const Point> positions, std::span<const Seam> seams = {});
 
  private:
@@ -65,7 +68,7 @@ class PositionsWriter final : public ScanTextFile {
   std::vector<TileName> names_;
 };
 
-/// A CSV with a row a seam.
+/// Writes a CSV with a row for each seam.
 class SeamsWriter final : public ScanTextFile {
  public:
   /// Throws InputError if the file cannot be created, exists and may not be replaced, or is named as another

@@ -24,7 +24,7 @@ enum class Orientation : std::uint8_t {
   left_bottom
 };
 
-/// Where a pixel of the image as displayed, which has the size `displayed`, lies in the file.
+/// Returns where a pixel of the image as displayed, which has the size `displayed`, lies in the file.
 [[nodiscard]] Pixel stored_pixel(Pixel pixel, Size displayed, Orientation orientation);
 
 /// The grid of pixels that a file holds or describes.
@@ -41,7 +41,7 @@ struct Frame {
   /// What stays true of the picture on any grid, such as its sensor and date.
   Metadata metadata{};
 
-  /// Whether it has a transform that means something.
+  /// Whether the frame has a transform other than GDAL's placeholder for an image with no place.
   [[nodiscard]] bool on_map() const;
 };
 
@@ -55,15 +55,17 @@ struct RawLayout {
 [[nodiscard]] std::vector<std::string> raw_dtypes();
 
 struct OpenOptions {
-  /// From 1. With 0, colour and palette images become grey, and others give their first band.
+  /// The band to read, from 1. With 0, colour and palette images become grey, and others give their first
+  /// band.
   int band = 0;
   std::optional<RawLayout> raw{};
   std::optional<double> no_data{};  ///< Replaces the value that the file declares.
   bool masks = true;                ///< Whether the file's alpha, mask and no-data value make pixels missing.
-  std::string frequency{};          ///< "A" or "B", in a NISAR file that has both.
-  std::string polarisation{};       ///< Such as "HH", in a NISAR or SNAP product that has several.
-  std::optional<Orientation>
-      orientation{};  ///< Replaces the file's own. top_left gives the pixels as stored.
+  std::string frequency{};          ///< The frequency, "A" or "B", in a NISAR file that has both.
+  /// The polarisation, such as "HH", in a NISAR or SNAP product that has several.
+  std::string polarisation{};
+  /// This replaces the file's own orientation. top_left gives the pixels as stored.
+  std::optional<Orientation> orientation{};
   /// Whether a red, green or blue band that is read alone is missing only where the whole colour is. It then
   /// comes in floating point. Otherwise it comes as stored, with its no-data value.
   bool whole_colours = false;
@@ -73,7 +75,8 @@ class Raster : public ImageSource {
  public:
   [[nodiscard]] virtual const Frame& frame() const = 0;
   [[nodiscard]] virtual const BandLabel& label() const = 0;
-  /// The values of OpenOptions::band that give all of the file's picture. A true alpha is not among them.
+  /// Returns the values of OpenOptions::band that give all of the file's picture. A true alpha is not among
+  /// them.
   [[nodiscard]] virtual const std::vector<int>& picture_bands() const = 0;
 
   [[nodiscard]] const Georeference& georeference() const { return frame().georeference; }
@@ -84,19 +87,19 @@ class Raster : public ImageSource {
 /// shows later makes read() throw it.
 [[nodiscard]] std::unique_ptr<Raster> open_raster(const Input& input, const OpenOptions& options = {});
 
-/// Each of the file's picture_bands(), whatever band `options` names. They share the open file, and
+/// Opens each of the file's picture_bands(), whatever band `options` names. They share the open file, and
 /// bands that are stored together are decoded together.
 [[nodiscard]] std::vector<std::unique_ptr<Raster>> open_bands(const Input& input, OpenOptions options = {});
 
-/// The raster with any scale and offset that it declares applied, as for numbers packed into integers. It
-/// must be real.
+/// Returns the raster with any scale and offset that it declares applied, as for numbers packed into
+/// integers. It must be real.
 [[nodiscard]] std::unique_ptr<ImageSource> unpacked(std::unique_ptr<Raster> raster);
 
-/// Part of a real image, row by row, with NaN for what is missing.
+/// Reads part of a real image, row by row, with NaN for what is missing.
 [[nodiscard]] std::vector<double> read_numbers(const ImageSource& source, const Rect& area);
 
-/// Where the reference's first pixel lies in the secondary, from their map origins; zero unless both have
-/// a transform. Throws InputError unless one grid is the other shifted, under whatever name.
+/// Returns where the reference's first pixel lies in the secondary, from their map origins. The shift is zero
+/// unless both have a transform. Throws InputError unless one grid is the other shifted, under whatever name.
 [[nodiscard]] Offset origin_shift(const Frame& reference, const Frame& secondary);
 
 [[nodiscard]] inline Offset origin_shift(const Raster& reference, const Raster& secondary) {

@@ -12,12 +12,15 @@ namespace subpix::io {
 struct RigFile {
   struct Camera {
     Offset offset;
-    std::string psf{};  ///< A path that opens from the working directory; empty for none.
+    /// The file of the camera's point-spread function, as it opens from the working directory, or empty for
+    /// none.
+    std::string psf{};
   };
 
   std::vector<Camera> cameras;
-  std::optional<double> focal_length{};  ///< In pixels. Both of these are set, or neither.
-  std::optional<double> baseline{};      ///< The length of an offset of 1, in any unit.
+  /// The focal length is in pixels. It and the baseline are both set, or neither is.
+  std::optional<double> focal_length{};
+  std::optional<double> baseline{};  ///< The length of an offset of 1, in any unit.
   std::vector<std::string> warnings{};
 };
 

@@ -18,33 +18,33 @@ struct RunDescription {
 
 struct RunManifest;
 
-/// The folder NAME.subpix-partial beside an output. One run holds it at a time. It goes with this object,
-/// unless it holds work that can be resumed.
+/// The folder NAME.subpix-partial beside an output. One run holds it at a time. It is removed with this
+/// object, unless it holds work that can be resumed.
 class WorkFolder {
  public:
-  /// For a run that cannot be resumed. It discards what an earlier run left, but more than a minute of
-  /// work only with `overwrite`. Throws InputError otherwise, or if another run holds the folder.
+  /// Takes the folder for a run that cannot be resumed. It discards what an earlier run left, but more than a
+  /// minute of work only with `overwrite`. Throws InputError otherwise, or if another run holds the folder.
   WorkFolder(const std::string& output, bool overwrite);
 
-  /// For one that can. With `resume` it takes up any earlier work, and throws InputError if that was for
-  /// another description.
+  /// Takes the folder for a run that can be resumed. With `resume` it takes up any earlier work, and throws
+  /// InputError if that was for another description.
   WorkFolder(const std::string& output, bool overwrite, const RunDescription& run, bool resume);
 
   ~WorkFolder();
   WorkFolder(const WorkFolder&) = delete;
   WorkFolder& operator=(const WorkFolder&) = delete;
 
-  /// A path in the folder, which is the same after resuming.
+  /// Returns a path in the folder, which is the same after resuming.
   [[nodiscard]] std::string file(const std::string& name) const;
 
-  /// Null unless the run can be resumed.
+  /// Returns the journal of this name, or null if the run cannot be resumed.
   [[nodiscard]] Journal* journal(const std::string& name);
 
-  /// Whether it took up an earlier run's work.
+  /// Whether this run took up an earlier run's work.
   [[nodiscard]] bool resumed() const { return resumed_; }
   [[nodiscard]] bool holds_work() const;
 
-  /// The inputs that are no longer as they were when the run began.
+  /// Returns the inputs that are no longer as they were when the run began.
   [[nodiscard]] std::vector<std::string> changed_inputs() const;
 
   /// Says that the work is no longer needed.
@@ -55,7 +55,8 @@ class WorkFolder {
 
   explicit WorkFolder(const std::string& output);
   void start_afresh(bool overwrite);
-  /// From the manifest to the latest record; negative if there is none.
+  /// Returns the time from the manifest's writing to the latest record, or a negative number if there is no
+  /// record.
   [[nodiscard]] double seconds_of_work() const;
 
   std::string output_;

@@ -19,7 +19,7 @@ namespace subpix::io {
 namespace {
 
 constexpr int kFormatVersion = 1;
-/// What write_header() and GDAL set. Any other item is a setting or a note.
+/// These are the items that write_header() and GDAL set. Any other item is a setting or a note.
 constexpr std::array<std::string_view, 13> kOwnItems = {
     "AREA_OR_POINT",  "COUNT",        "FIRST_CENTRE",   "FORMAT_VERSION",
     "MERGED_WINDOWS", "ORIGIN_SHIFT", "REFERENCE_SIZE", "SECONDARY_SIZE",
@@ -29,7 +29,7 @@ constexpr std::array<std::string_view, 13> kOwnItems = {
 /// Where QGIS puts an image that has no georeferencing: x is the column and y is minus the row.
 constexpr std::array<double, 6> kPixelTransform = {0, 1, 0, 0, 0, -1};
 
-/// The outer corner of the first cell, in reference pixels from the reference's outer corner.
+/// Returns the outer corner of the first cell, in reference pixels from the reference's outer corner.
 Point first_corner(const Grid& grid) {
   const Point centre = grid.centre(0, 0);
   return {centre.row + 0.5 - grid.step.rows / 2.0, centre.col + 0.5 - grid.step.cols / 2.0};
@@ -91,7 +91,7 @@ class HeaderItems {
 
   [[nodiscard]] Size size(const char* key) const { return size(key, metadata(dataset_, key)); }
 
-  /// Sizes with spaces between them: from 2 to as many as Match::window counts.
+  /// Reads sizes with spaces between them: from 2 to as many as Match::window counts.
   [[nodiscard]] std::vector<Size> sizes(const char* key) const {
     const CPLStringList items(CSLTokenizeString2(std::string(metadata(dataset_, key)).c_str(), " ", 0));
     if (items.size() < 2 || items.size() > std::numeric_limits<decltype(Match::window)>::max() + 1)

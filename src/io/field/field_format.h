@@ -19,7 +19,7 @@ struct MeasurementBand {
   float Match::*value;
 };
 
-/// The first bands. `status` follows them.
+/// These are a field's first bands. `status` follows them.
 inline constexpr std::array<MeasurementBand, 7> kMeasurementBands = {{
     {"down", "pixel", "offset toward higher rows", &Match::down},
     {"across", "pixel", "offset toward higher columns", &Match::across},
@@ -42,10 +42,10 @@ struct MatchBand {
   std::function<float(const Match&)> value;
 };
 
-/// In the file's order. Any derived bands follow them.
+/// Returns the bands in the file's order. Any derived bands follow them.
 [[nodiscard]] std::vector<MatchBand> match_bands(const FieldHeader& header);
 
-/// What the `window` band holds for a size: the side of a square of the same area, in pixels.
+/// Returns what the `window` band holds for a size: the side of a square of the same area, in pixels.
 [[nodiscard]] float window_side(Size window);
 
 /// Records everything but the values, in a dataset of the grid's size that has room for all the bands.
@@ -56,7 +56,7 @@ void write_header(GDALDataset& dataset, const FieldHeader& header, std::span<con
 /// Throws InputError unless `dataset` is a field in a version of the format that is understood.
 [[nodiscard]] FieldHeader read_header(const std::string& path, GDALDataset& dataset);
 
-/// The band with this description, whole. Throws InputError.
+/// Reads the whole of the band with this description. Throws InputError.
 [[nodiscard]] std::vector<float> read_band(const std::string& path, GDALDataset& dataset, const char* name);
 
 }  // namespace subpix::io

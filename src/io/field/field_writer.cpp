@@ -19,7 +19,7 @@
 namespace subpix::io {
 namespace {
 
-constexpr Index kStripCells = 16384;  // 64 KiB of each band.
+constexpr Index kStripCells = 16384;  // A strip holds 64 KiB of each band.
 
 const Grid& checked(const std::string& path, const Grid& grid) {
   const auto [smallest, largest] = std::minmax(
@@ -153,8 +153,8 @@ class FieldWriter::ToFile final : public Impl {
     const GdalWriting writing;
     GDALClose(dataset_.release());
     writing.errors.check_written(file_.path());
-    std::filesystem::remove(file_.temporary_path() +
-                            kAuxSuffix);  // A run that was stopped may have left one.
+    // A run that was stopped may have left an .aux.xml.
+    std::filesystem::remove(file_.temporary_path() + kAuxSuffix);
     write_aux_file(file_.temporary_path(), file_.path(), {{count_, SampleType::float32, {}}, {}, place_});
     file_.commit();
   }

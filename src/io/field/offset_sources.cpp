@@ -29,7 +29,7 @@ struct Bracket {
 
   Index low;
   Index high;
-  double weight;  ///< Of `high`.
+  double weight;  ///< This is the weight of `high`.
 };
 
 template <class Value>
@@ -69,7 +69,7 @@ class FieldOffsets final : public OffsetSource {
 };
 
 struct OffsetContents {
-  Frame frame;  ///< For a field, its reference's.
+  Frame frame;  ///< For a field, this is the frame of its reference.
   int bands;
   bool field;
 };

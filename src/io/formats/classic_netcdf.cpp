@@ -27,7 +27,7 @@ struct HeaderReader {
   }
   std::uint64_t count() { return number(count_bytes); }
 
-  /// Of the type that comes next.
+  /// Reads the code of a type, and returns the bytes of one of its values.
   double value_bytes() {
     constexpr std::array kBytes = {0, 1, 1, 2, 4, 4, 8, 1, 2, 4, 8, 8};
     const std::uint64_t type = number(4);
@@ -42,7 +42,7 @@ struct HeaderReader {
   /// Calls `read` after the name of each item of a list.
   template <class Read>
   void list(Read read) {
-    number(4);  // What it lists.
+    number(4);  // This tag says what the list holds.
     for (std::uint64_t left = count(); left > 0 && file; --left) {
       skip_values(1);
       read();
@@ -84,7 +84,7 @@ Index end_of_classic_netcdf(std::istream& file) {
     }
     header.skip_attributes();
     bytes *= header.value_bytes();
-    header.count();  // Its size again, unless that overflows.
+    header.count();  // The header repeats the variable's size here, but that field can overflow.
     double& own_end = in_records ? first_record_end : end;
     own_end = std::max(own_end, static_cast<double>(header.number(version == 1 ? 4 : 8)) + bytes);
     // A record of one variable has no padding.

@@ -8,7 +8,8 @@
 
 namespace subpix::io {
 
-/// Just past the last value of a CDF-1, CDF-2 or CDF-5 file; 0 if it is none of these.
+/// Returns the position just past the last value of a CDF-1, CDF-2 or CDF-5 file, or 0 if it is none of
+/// these.
 [[nodiscard]] Index end_of_classic_netcdf(std::istream& file);
 
 }  // namespace subpix::io

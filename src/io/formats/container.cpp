@@ -14,7 +14,7 @@
 namespace subpix::io {
 namespace {
 
-/// Each subdataset's "NAME" or "DESC".
+/// Returns each subdataset's "NAME" or "DESC".
 std::vector<std::string> subdatasets(GDALDataset& dataset, std::string_view what) {
   std::vector<std::string> values;
   for (CSLConstList item = dataset.GetMetadata("SUBDATASETS"); item != nullptr && *item != nullptr; ++item) {

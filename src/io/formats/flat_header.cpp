@@ -22,7 +22,7 @@ bool is_readable(const std::string& key, const std::string& value, int bands) {
          std::ranges::all_of(word, [](unsigned char letter) { return std::isdigit(letter) != 0; });
 }
 
-/// Empty if every key that decides the layout was understood.
+/// Says what is wrong with an ENVI header, or nothing if every key that decides the layout was understood.
 std::string envi_fault(GDALDataset& dataset) {
   const CPLStringList layout_keys(CSLTokenizeString("byte_order data_type interleave header_offset"));
   for (const MetadataItem& item : read_domain(dataset, "ENVI")) {

@@ -13,7 +13,7 @@
 namespace subpix::io {
 namespace {
 
-constexpr std::size_t kSuffixLength = 4;  // ".par" or "_par".
+constexpr std::size_t kSuffixLength = 4;  // The suffix is ".par" or "_par".
 
 /// Samples that were swapped for another program often keep their .par, which cannot say so.
 bool has_little_endian_header(const std::string& data) {
@@ -45,13 +45,13 @@ std::optional<GammaImage> find_gamma(const std::string& name) {
   const GDALDataType type = raw_type(par.dtype);
   const Index pixel_bytes = GDALGetDataTypeSizeBytes(type);
   const Index row_bytes = par.line_header_bytes + par.size.cols * pixel_bytes;
-  // In floating point, where an absurd size cannot overflow.
+  // The size is in floating point, where an absurd size cannot overflow.
   const double needed = static_cast<double>(par.size.rows) * row_bytes;
   if (bytes == needed) {
     FileLayout layout{data, type, ByteOrder::big, par.size, {par.line_header_bytes}, pixel_bytes, row_bytes};
     return GammaImage{std::move(layout), par_file};
   }
-  // Such as a GeoTIFF, with its source's .par kept beside it.
+  // The file may be in another format, such as a GeoTIFF with its source's .par kept beside it.
   if (!names_par && try_open(data, nullptr)) return std::nullopt;
   throw InputError(fmt::format("{}: {}: has {:.0f} bytes, but the {}x{} samples of {} in {} take {:.0f}",
                                data, bytes < needed ? "truncated" : "too long", bytes, par.size.rows,

@@ -13,7 +13,8 @@ struct GammaImage {
   std::string par;
 };
 
-/// `name` is either file. Nothing if it is not GAMMA's. Throws InputError if the two do not fit.
+/// `name` is the samples or the .par. Returns nothing if it is not GAMMA's. Throws InputError if the two do
+/// not fit.
 [[nodiscard]] std::optional<GammaImage> find_gamma(const std::string& name);
 
 }  // namespace subpix::io

@@ -29,7 +29,7 @@ class ParEntries {
  public:
   ParEntries(std::string_view text, std::string_view name) : text_(text), name_(name) {}
 
-  /// The first word after the key, which leaves out any unit.
+  /// Returns the first word after the key, which leaves out any unit.
   [[nodiscard]] std::optional<std::string_view> find(std::string_view key) const {
     std::optional<std::string_view> found;
     for (std::size_t start = 0; start < text_.size();) {

@@ -9,13 +9,13 @@
 
 namespace subpix::io {
 
-/// Real ones hold under 20 kB.
+/// Real parameter files hold under 20 kB.
 inline constexpr std::size_t kMaxGammaParBytes = 1 << 20;
 
 struct GammaPar {
   Size size;           ///< Each side is from 1 to 2^31 - 1.
-  std::string format;  ///< As the file spells it, such as "FCOMPLEX".
-  std::string dtype;   ///< The same, as one of raw_dtypes().
+  std::string format;  ///< The sample format as the file spells it, such as "FCOMPLEX".
+  std::string dtype;   ///< That format as one of raw_dtypes().
   Index line_header_bytes = 0;
 };
 

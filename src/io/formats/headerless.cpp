@@ -53,7 +53,7 @@ FileLayout headerless_layout(const std::string& path, const RawLayout& raw) {
   if (error) refuse_unopened(path, error);
 
   const Index pixel_bytes = GDALGetDataTypeSizeBytes(type);
-  // In floating point, where an absurd shape cannot overflow.
+  // The size is in floating point, where an absurd shape cannot overflow.
   const double needed = static_cast<double>(raw.shape.rows) * raw.shape.cols * pixel_bytes;
   if (bytes != needed) {
     throw InputError(fmt::format("{}: has {:.0f} bytes, but {}x{} samples of {} take {:.0f}", path, bytes,

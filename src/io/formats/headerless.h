@@ -8,10 +8,11 @@
 
 namespace subpix::io {
 
-/// GDT_Unknown unless it is one of raw_dtypes().
+/// Returns GDT_Unknown unless `dtype` is one of raw_dtypes().
 [[nodiscard]] GDALDataType raw_type(std::string_view dtype);
 
-/// The layout of a file with no header. Throws InputError unless the file has exactly the size it implies.
+/// Returns the layout of a file with no header. Throws InputError unless the file has exactly the size it
+/// implies.
 [[nodiscard]] FileLayout headerless_layout(const std::string& path, const RawLayout& raw);
 
 }  // namespace subpix::io

@@ -26,7 +26,7 @@ class Hdf5Tree {
       : dataset_(GDALDataset::Open(file.c_str(), GDAL_OF_MULTIDIM_RASTER, kHdf5.data())),
         root_(dataset_ ? dataset_->GetRootGroup() : nullptr) {}
 
-  /// Null if there is none.
+  /// Returns null if the file has no such group.
   [[nodiscard]] std::shared_ptr<GDALGroup> group(const std::string& path) const {
     return root_ ? root_->OpenGroupFromFullname(path) : nullptr;
   }
@@ -39,7 +39,7 @@ class Hdf5Tree {
 };
 
 struct NisarImage {
-  std::string product;  ///< Such as "/science/LSAR/RSLC/swaths".
+  std::string product;  ///< The product's group, such as "/science/LSAR/RSLC/swaths".
   std::string frequency;
   std::string polarisation;
 
@@ -49,7 +49,7 @@ struct NisarImage {
   }
 };
 
-/// Sent as horizontal, vertical, left or right circular, and received as one of the first two.
+/// A wave is sent as horizontal, vertical, left or right circular, and received as one of the first two.
 bool is_polarisation(const std::string& name) {
   return name.size() == 2 && name.find_first_of("HVLR") == 0 && name.find_last_of("HV") == 1;
 }
@@ -72,7 +72,7 @@ std::vector<NisarImage> images_of(const std::string& file) {
   return images;
 }
 
-/// How to ask for each. The flags cannot tell two products in one file apart.
+/// Says how to ask for each image. The options cannot tell two products in one file apart.
 std::string choices(const std::string& file, const std::vector<NisarImage>& images) {
   const bool one_product = images.front().product == images.back().product;
   std::vector<std::string> ways;
@@ -85,7 +85,8 @@ std::string choices(const std::string& file, const std::vector<NisarImage>& imag
   return fmt::to_string(fmt::join(ways, ", "));
 }
 
-/// Empty unless the group has such an array, with exactly `count` numbers along at most one dimension.
+/// Returns nothing unless the group has such an array, with exactly `count` numbers along at most one
+/// dimension.
 std::vector<double> read_array(const GDALGroup& group, const std::string& name, std::size_t count) {
   const auto array = group.OpenMDArray(name);
   if (!array || array->GetDimensionCount() > 1 || array->GetTotalElementsCount() != count) return {};

@@ -8,11 +8,12 @@
 
 namespace subpix::io {
 
-/// GDAL's name for the image that `options` choose, or for the only one. Nothing if `name` is not an RSLC,
-/// SLC or GSLC file. Throws InputError, listing the images, unless exactly one fits.
+/// Returns GDAL's name for the image that `options` choose, or for the only one. Returns nothing if `name` is
+/// not an RSLC, SLC or GSLC file. Throws InputError, listing the images, unless exactly one fits.
 [[nodiscard]] std::optional<std::string> find_nisar(const std::string& name, const OpenOptions& options);
 
-/// The map grid of a GSLC's image, from GDAL's name for it. Nothing for any other name. Throws InputError.
+/// Reads the map grid of a GSLC's image, from GDAL's name for it. Returns nothing for any other name. Throws
+/// InputError.
 [[nodiscard]] std::optional<Georeference> nisar_georeference(const std::string& name, Size size);
 
 }  // namespace subpix::io

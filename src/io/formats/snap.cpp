@@ -49,7 +49,7 @@ bool has_polarisation(const fs::path& band, const std::string& polarisation) {
              std::string::npos;
 }
 
-/// The .img of the one image in the folder that fits; of its real part, if it has two.
+/// Returns the .img of the one image in the folder that fits, or of its real part if it has two.
 fs::path choose(const std::string& name, const fs::path& folder, const std::string& polarisation) {
   std::vector<fs::path> all;
   std::error_code error;
@@ -73,7 +73,7 @@ fs::path choose(const std::string& name, const fs::path& folder, const std::stri
                   folder.string(), fmt::join(names, ", ")));
 }
 
-/// The ENVI headers do not have it.
+/// Reads a band's no-data value from the .dim, since the ENVI headers do not have it.
 std::optional<double> declared_no_data(const std::string& dim, const std::string& band) {
   pugi::xml_document document;
   if (const pugi::xml_parse_result result = document.load_file(dim.c_str()); !result)

@@ -13,14 +13,14 @@ namespace subpix::io {
   return description.starts_with("ImageJ=");
 }
 
-/// Lines of key=value. The text must outlive it.
+/// ImageJ's description, which is lines of key=value. The text must outlive this object.
 class ImageJDescription {
  public:
   ImageJDescription(std::string_view text, std::string path);
 
-  /// Empty if the key is absent.
+  /// Returns an empty string if the key is absent.
   [[nodiscard]] std::string_view value(std::string_view key) const;
-  /// At least 1. Throws InputError if the value is not a whole number.
+  /// Returns at least 1. Throws InputError if the value is not a whole number.
   [[nodiscard]] Index count(std::string_view key) const;
 
  private:

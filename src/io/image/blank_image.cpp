@@ -27,7 +27,8 @@ void create(const std::string& path, const std::string& name, ImageFormat format
   } else {
     // Pillow cannot read a single 16-bit band that is marked as a separate plane.
     if (count > 1) options.SetNameValue("INTERLEAVE", "BAND");
-    options.SetNameValue("PHOTOMETRIC", "MINISBLACK");  // Or three or four bands of bytes would be colour.
+    // Otherwise three or four bands of bytes would be colour.
+    options.SetNameValue("PHOTOMETRIC", "MINISBLACK");
     options.SetNameValue("BLOCKYSIZE", "1");
   }
   register_drivers();
@@ -55,12 +56,12 @@ void create(const std::string& path, const std::string& name, ImageFormat format
   for (int k = 0; no_data && k < count; ++k) dataset->GetRasterBand(k + 1)->SetNoDataValue(*no_data);
   if (format == ImageFormat::envi)
     dataset->SetDescription(
-        envi_text(std::filesystem::path(name).filename()).c_str());  // The header quotes it.
+        envi_text(std::filesystem::path(name).filename()).c_str());  // ENVI's header quotes this description.
   GDALClose(dataset.release());
   check(true);
 }
 
-/// An ENVI header gives it in ESRI's dialect, which lacks such systems as a rotated pole.
+/// An ENVI header gives a projection in ESRI's dialect, which lacks such systems as a rotated pole.
 bool envi_can_name(const std::string& projection) {
   static constexpr std::array<const char*, 2> kOptions = {"FORMAT=WKT1_ESRI", nullptr};
   const GdalErrors ignored;

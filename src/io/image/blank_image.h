@@ -16,7 +16,8 @@ enum class ImageFormat : std::uint8_t { tiff, envi };
 void create_blank_image(const std::string& path, const std::string& name, ImageFormat format,
                         const ImageHeader& header);
 
-/// Where each band's rows lie, one after another. Empty unless the file is whole and fits the header.
+/// Returns where each band's rows lie, one after another. The list is empty unless the file is whole and fits
+/// the header.
 [[nodiscard]] std::vector<FileLayout> locate_bands(const std::string& path, ImageFormat format,
                                                    const ImageHeader& header);
 

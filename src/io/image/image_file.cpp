@@ -21,7 +21,7 @@ namespace subpix::io {
 namespace {
 
 constexpr Index kReadSide =
-    256;  // Pixels. Sources that compute need a margin, so square reads suit them best.
+    256;  // This side is in pixels. Sources that compute need a margin, so square reads suit them best.
 constexpr Index kStripBytes = Index{256} << 20;
 
 const ImageInfo& checked(const std::string& path, const ImageHeader& header) {
@@ -134,8 +134,8 @@ class ImageWriter::ToFile final : public Impl {
     [[nodiscard]] const ImageSource* kept() const override { return earlier.get(); }
 
     ToFile& owner;
-    Index start = 0;    ///< Bytes into the file.
-    Index written = 0;  ///< Rows.
+    Index start = 0;    ///< The band begins this many bytes into the file.
+    Index written = 0;  ///< The rows that are written so far.
     std::shared_ptr<const DirectSource> earlier;
   };
 
@@ -171,7 +171,7 @@ class ImageWriter::ToFile final : public Impl {
     return sum == strip.sum;
   }
 
-  /// As soon as the last row is in, so that a full disk shows before any output is committed.
+  /// Closes the file as soon as the last row is in, so that a full disk shows before any output is committed.
   void close_if_complete() {
     if (std::ranges::count(bands_, info.size.rows, &BandSink::written) < std::ssize(bands_)) return;
     file_->close();

@@ -27,7 +27,7 @@ class AuxDataset final : public GDALPamDataset {
   AuxDataset(const AuxDataset&) = delete;
   AuxDataset& operator=(const AuxDataset&) = delete;
 
-  /// Empty if nothing was set.
+  /// Returns an empty string if nothing was set.
   [[nodiscard]] std::string xml() {
     const CPLXMLTreeCloser tree(SerializeToXML(nullptr));
     return tree ? GdalText(CPLSerializeXMLTree(tree.get())).get() : "";
@@ -39,8 +39,8 @@ class AuxDataset final : public GDALPamDataset {
   };
 };
 
-/// The items that `found` has no value for. GDAL respells some values, such as a TIFF's resolution. ENVI's
-/// domain is in the header already.
+/// Returns the items that `found` has no value for. GDAL respells some values, such as a TIFF's resolution.
+/// ENVI's domain is in the header already.
 Metadata absent_items(Metadata wanted, const Metadata& found) {
   std::erase_if(wanted, [&](const MetadataItem& item) {
     return item.domain == "ENVI" || find_item(found, item.name, item.domain) != nullptr;

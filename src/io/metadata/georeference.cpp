@@ -55,14 +55,14 @@ std::string describe_pixel(const Transform& t) {
   return t[2] == 0 && t[4] == 0 ? size : fmt::format("{}, rotated by {:.12g} and {:.12g}", size, t[2], t[4]);
 }
 
-/// A displacement on the map, in the pixels of `t`.
+/// Converts a displacement on the map to the pixels of `t`.
 Offset to_pixels(const Transform& t, double x, double y) {
   const double determinant = t[1] * t[5] - t[2] * t[4];
   return {(t[1] * y - t[4] * x) / determinant, (t[5] * x - t[2] * y) / determinant};
 }
 
-/// The grid's transform in the system `to`, if it is a regular grid there too. It is where the systems differ
-/// only in their false origin, unit or order of axes.
+/// Returns the grid's transform in the system `to`, if it is a regular grid there too. That holds where the
+/// systems differ only in their false origin, unit or order of axes.
 std::optional<Transform> converted(const Transform& t, Size size, const OGRSpatialReference& from,
                                    const OGRSpatialReference& to) {
   // A change of datum is known only to metres, which is no basis for fractions of a pixel.
@@ -100,7 +100,8 @@ bool are_parallel(const Transform& a, const Transform& b, Size size) {
                              [](Offset drift) { return std::hypot(drift.down, drift.across) <= kMaxDrift; });
 }
 
-/// The transform of `grid` in the coordinates of `other`. Nothing if their projections truly differ.
+/// Returns the transform of `grid` in the coordinates of `other`, or nothing if their projections truly
+/// differ.
 std::optional<Transform> in_terms_of(const Georeference& other, const Georeference& grid, Size size) {
   if (grid.projection.empty() || other.projection.empty() || grid.projection == other.projection)
     return grid.transform;
@@ -130,7 +131,7 @@ void regrid_rpc(Metadata& rpc, const std::string& axis, double corner, double ce
   }
 }
 
-/// Set if write_as_control_points() wrote this file's place.
+/// Returns the grid's transform if write_as_control_points() wrote this file's place.
 std::optional<Transform> transform_item(GDALDataset& dataset) {
   const CPLStringList terms(
       CSLTokenizeString2(std::string(metadata(dataset, kTransformItem)).c_str(), ",", 0));
@@ -146,7 +147,7 @@ std::optional<Transform> transform_item(GDALDataset& dataset) {
 }
 
 double snap(double pixels) {
-  const double whole = std::round(pixels) + 0.0;  // Never a negative zero.
+  const double whole = std::round(pixels) + 0.0;  // Adding 0 turns a negative zero into a positive one.
   return std::abs(pixels - whole) < kWholePixelTolerance ? whole : pixels;
 }
 

@@ -15,7 +15,7 @@ using Transform = std::array<double, 6>;  ///< GDAL's geotransform.
 /// Returns the map's x and y at a place that is counted from the outer corner of the first pixel.
 [[nodiscard]] std::array<double, 2> map_position(const Transform& t, double row, double col);
 
-/// With its axes in the order of a geotransform's x and y.
+/// Returns the coordinate system, with its axes in the order of a geotransform's x and y.
 [[nodiscard]] OGRSpatialReference from_wkt(const std::string& wkt);
 
 [[nodiscard]] Georeference read_georeference(GDALDataset& dataset);

@@ -33,7 +33,8 @@ GroundScale scale_of(const Transform& t, const Vector3d& x, const Vector3d& y, c
   return {east.dot(row), east.dot(col), north.dot(row), north.dot(col)};
 }
 
-/// The same at `place`. All three are Earth-centred, so poles and the date line are nothing special.
+/// Returns the scale at `place`. All three vectors are Earth-centred, so poles and the date line are nothing
+/// special.
 GroundScale scale_at(const Transform& t, const Vector3d& place, const Vector3d& x, const Vector3d& y,
                      North north) {
   if (north == North::map) {
@@ -46,10 +47,10 @@ GroundScale scale_at(const Transform& t, const Vector3d& place, const Vector3d& 
   return scale_of(t, x, y, east, up.cross(east));
 }
 
-/// A flat system that is not tied to the Earth, such as a site's or a laboratory's.
+/// Returns the scale of a flat system that is not tied to the Earth, such as a site's or a laboratory's.
 GroundScale local_scale(const Frame& frame, const OGRSpatialReference& system, North north) {
   const char* unit = nullptr;
-  const double metres = system.GetLinearUnits(&unit);  // 1 if the unit is unknown.
+  const double metres = system.GetLinearUnits(&unit);  // GDAL gives 1 if the unit is unknown.
   if (unit == nullptr || EQUAL(unit, "unknown") || !(metres > 0))
     refuse(frame, "the unit of its coordinate system is unknown, and velocities need metres");
   if (north == North::geodetic)
@@ -70,7 +71,8 @@ void unbind(OGRSpatialReference& system) {
   system.SetAxisMappingStrategy(OAMS_TRADITIONAL_GIS_ORDER);
 }
 
-/// To Earth-centred metres on the system's own datum, so no datum shift comes in. Null if PROJ cannot.
+/// Returns the conversion to Earth-centred metres on the system's own datum, so no datum shift comes in.
+/// Returns null if PROJ has none.
 std::unique_ptr<OGRCoordinateTransformation> to_geocentric(OGRSpatialReference system) {
   unbind(system);
   OGRSpatialReference geocentric;
@@ -83,7 +85,7 @@ std::unique_ptr<OGRCoordinateTransformation> to_geocentric(OGRSpatialReference s
 /// Appends the scales of row `i`. `probe` is in map units.
 void add_row(OGRCoordinateTransformation& to_earth, const Transform& t, double probe, const Grid& grid,
              Index i, North north, std::vector<GroundScale>& scales) {
-  // For each window: its centre, then a step along x, then one along y.
+  // Each window takes three points: its centre, a step along x, and a step along y.
   const Index count = 3 * grid.count.cols;
   std::vector<double> x(count);
   std::vector<double> y(count);

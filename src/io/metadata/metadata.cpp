@@ -124,7 +124,8 @@ std::string without_wavelength(const BandLabel& band) {
   return band.name.ends_with(ending) ? band.name.substr(0, band.name.size() - ending.size()) : band.name;
 }
 
-/// Empty unless every band has a number under this key.
+/// Returns ENVI's list of the bands' values, or an empty string unless every band has a number under this
+/// key.
 std::string envi_list(const std::vector<BandLabel>& bands, const char* key) {
   constexpr std::size_t kPerLine = 8;  // GDAL limits the length of a line.
   std::string list;

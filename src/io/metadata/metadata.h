@@ -15,14 +15,14 @@ inline constexpr std::string_view kSettingPrefix = "SETTING_";
 
 void write_items(GDALMajorObject& object, const Metadata& items);
 
-/// Null if there is no such item.
+/// Returns the item's value, or null if there is no such item.
 [[nodiscard]] const std::string* find_item(const Metadata& items, std::string_view name,
                                            std::string_view domain = "");
 
 /// Fills in the frame's `metadata` and `grid_metadata`. Its orientation must be set.
 void read_metadata(GDALDataset& dataset, Frame& frame);
 
-/// One for each band of the dataset.
+/// Returns a label for each band of the dataset.
 [[nodiscard]] std::vector<BandLabel> read_labels(GDALDataset& dataset);
 
 void write_label(GDALRasterBand& band, const BandLabel& label);
@@ -31,7 +31,8 @@ void write_label(GDALRasterBand& band, const BandLabel& label);
 /// brace or a line end would close the list.
 [[nodiscard]] std::string envi_text(std::string name);
 
-/// The same header, with what ENVI's own fields can hold moved to the domain from which GDAL writes them.
+/// Returns the same header, with what ENVI's own fields can hold moved to the domain from which GDAL writes
+/// them.
 [[nodiscard]] ImageHeader in_envi_terms(ImageHeader header);
 
 }  // namespace subpix::io

@@ -28,7 +28,7 @@ std::string ome_name(StoredType type) {
   return fmt::format("{}int{}", type.kind == unsigned_integer ? "u" : "", 8 * type.bytes);
 }
 
-/// What the type can hold; empty for floating point.
+/// Returns the range that an integer type can hold, or an empty one for floating point.
 DisplayWindow range_of(StoredType type) {
   if (type.kind == StoredType::Kind::floating_point) return {};
   const double count = std::ldexp(1, 8 * static_cast<int>(type.bytes));
@@ -56,7 +56,7 @@ std::string channel_name(const MosaicHeader& header, Index channel) {
   return header.rgb ? std::array{"Red", "Green", "Blue"}[channel] : fmt::format("Channel {}", channel + 1);
 }
 
-/// The colour that the tiles state, or else that of the light, or else one by the channel's turn.
+/// Returns the colour that the tiles state, or else that of the light, or else one by the channel's turn.
 std::string channel_colour(const MosaicHeader& header, Index channel, Index channels) {
   // Blue comes first, since the first channel is usually the nuclear stain.
   constexpr std::array kByTurn = {"0000FF", "00FF00", "FF0000", "FF00FF", "00FFFF", "FFFF00"};
@@ -80,7 +80,7 @@ void describe_channel(pugi::xml_node node, const ChannelMetadata& stated) {
   if (stated.emission) set_attribute(node, "EmissionWavelength", *stated.emission);
 }
 
-/// What NGFF has no place for.
+/// Returns the channel's metadata that NGFF has no place for.
 OrderedJson zarr_channel(const ChannelMetadata& stated) {
   OrderedJson channel = OrderedJson::object();
   if (!stated.fluorophore.empty()) channel["fluorophore"] = valid_xml(stated.fluorophore);

@@ -11,20 +11,21 @@ namespace subpix::io {
 
 [[nodiscard]] std::string ome_xml(const MosaicHeader& header, const MosaicShape& shape);
 
-/// The scale, offset and unit of a plane's samples, as GDAL reads them from a TIFF tag. Empty if it has none.
+/// Returns the scale, offset and unit of a plane's samples, as GDAL reads them from a TIFF tag. The text is
+/// empty if the plane has none.
 [[nodiscard]] std::string gdal_metadata(const MosaicHeader& header, const MosaicShape& shape, Index plane);
 
-/// The values that a viewer should first show as black and white. Empty at first.
+/// The values that a viewer should first show as black and white. The range is empty at first.
 struct DisplayWindow {
   double low = std::numeric_limits<double>::infinity();
   double high = -std::numeric_limits<double>::infinity();
 };
 
-/// The group's .zattrs, given a window for each channel.
+/// Returns the group's .zattrs, given a window for each channel.
 [[nodiscard]] std::string zarr_attributes(const MosaicHeader& header, const MosaicShape& shape,
                                           std::span<const DisplayWindow> windows);
 
-/// A level's .zarray.
+/// Returns a level's .zarray.
 [[nodiscard]] std::string zarr_array(const MosaicHeader& header, const MosaicShape& shape, Index level);
 
 }  // namespace subpix::io

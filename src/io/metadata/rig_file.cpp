@@ -37,9 +37,9 @@ class RigReader {
  private:
   [[noreturn]] void refuse(const std::string& cause) const { throw InputError(path_ + ": " + cause); }
 
-  /// The library alone would keep the last of two equal keys in silence.
+  /// The JSON library alone would keep the last of two equal keys in silence.
   [[nodiscard]] Json parse() const {
-    std::vector<std::set<std::string>> keys;  // Of each object that is open.
+    std::vector<std::set<std::string>> keys;  // These are the keys of each object that is open.
     const auto watch = [&](int depth, Json::parse_event_t event, const Json& value) {
       using Event = Json::parse_event_t;
       if (event == Event::object_start || event == Event::array_start) kNestingLimit.check(depth + 1, path_);
@@ -52,7 +52,8 @@ class RigReader {
     return Json::parse(read_text(path_, kRigSizeLimit), watch, true, /*ignore_comments=*/true);
   }
 
-  /// With its keys in lower case. A misspelt one gets a warning, since it may change the result.
+  /// Returns the object with its keys in lower case. A misspelt one gets a warning, since it may change the
+  /// result.
   Json read_object(const Json& value, const std::string& what, std::initializer_list<std::string_view> keys) {
     if (!value.is_object())
       refuse(fmt::format("{} must be an object, with the keys {}", what,

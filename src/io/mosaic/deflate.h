@@ -8,7 +8,7 @@
 
 namespace subpix::io {
 
-/// The fastest. Noise fills a microscope's low bits, so higher levels gain little.
+/// This level is the fastest. Noise fills a microscope's low bits, so higher levels gain little.
 inline constexpr int kDeflateLevel = 1;
 
 /// TIFF wraps the stream as zlib. Zarr takes gzip, since not every reader of OME-Zarr knows zlib.

@@ -1,4 +1,4 @@
-// Tiles are compressed in parallel, and appended in the order that the plan fixes.
+// The writer of OME-TIFF. Tiles are compressed in parallel, and appended in the order that the plan fixes.
 #include <algorithm>
 
 #include "io/metadata/mosaic_metadata.h"
@@ -11,7 +11,7 @@
 namespace subpix::io {
 namespace {
 
-/// TIFF's predictor: each sample less the one a pixel to its left, wrapping around.
+/// TIFF's predictor stores each sample less the one a pixel to its left, wrapping around.
 template <class Unsigned>
 std::vector<std::byte> deflated_differences(const MosaicShape& shape, const void* pixels) {
   const Index samples = shape.samples;
@@ -47,7 +47,7 @@ class OmeTiff final : public StagedMosaic {
     const MosaicShape& shape = shape_;
     contents_.shape = shape;
     contents_.deflate = header_.compression == Compression::deflate;
-    // Short integers only: many readers lack the floating-point predictor.
+    // Only short integers take a predictor, since many readers lack the floating-point predictor.
     contents_.predictor = contents_.deflate && sample_bytes(shape.type) <= 2;
     contents_.description = ome_xml(header_, shape);
     contents_.pixel_size = header_.pixel_size;

@@ -1,4 +1,4 @@
-// Each block is a file of its own, so threads write them independently.
+// The writer of OME-Zarr. Each block is a file of its own, so threads write them independently.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -13,10 +13,11 @@
 namespace subpix::io {
 namespace {
 
-// Windows come from means of 4x4 pixels, in which a hot pixel counts for little and a spot still shows.
+// Display windows come from means of 4x4 pixels, in which a hot pixel counts for little and a spot still
+// shows.
 constexpr Index kWindowLevel = 2;
 
-/// The range of a block's values, leaving out the zeros of uncovered pixels.
+/// Returns the range of a block's values, leaving out the zeros of uncovered pixels.
 DisplayWindow range_of(const MosaicShape& shape, const void* pixels) {
   DisplayWindow range;
   with_sample_type(shape.type, [&]<class T>(T /*type*/) {
@@ -100,7 +101,7 @@ class OmeZarr final : public StagedMosaic {
     write_file(path_of(key), staged_.path(), bytes);
   }
 
-  std::vector<DisplayWindow> windows_;  ///< One for each channel.
+  std::vector<DisplayWindow> windows_;  ///< There is a display window for each channel.
 };
 
 }  // namespace

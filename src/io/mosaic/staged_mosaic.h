@@ -1,4 +1,4 @@
-// The writer of each format.
+// What the writers of OME-TIFF and OME-Zarr share.
 #pragma once
 
 #include <array>
@@ -12,7 +12,7 @@
 
 namespace subpix::io {
 
-/// What the formats have in common: blocks are encoded in parallel, and then noted in order in a journal.
+/// Blocks are encoded in parallel, and then noted in order in a journal.
 class StagedMosaic : public MosaicWriter {
  public:
   void begin(const MosaicShape& shape) final;
@@ -26,7 +26,7 @@ class StagedMosaic : public MosaicWriter {
     Index plane = 0;
     Index level = 0;
     Pixel cell;
-    Index offset = 0;  ///< In its file.
+    Index offset = 0;  ///< The block begins this many bytes into its file.
     Index bytes = 0;
     std::uint64_t sum = 0;
   };
@@ -37,7 +37,7 @@ class StagedMosaic : public MosaicWriter {
   void record_in_journal(const StoredBlock& block);
 
   virtual void prepare() {}
-  /// Whether its file has all of its bytes.
+  /// Reads a block's encoded bytes, and returns false if its file lacks some of them.
   [[nodiscard]] virtual bool load(const StoredBlock& block, std::span<std::byte> encoded) const = 0;
   /// Gives the samples in their stored_type().
   virtual void decode(std::span<const std::byte> encoded, std::span<std::byte> pixels) const = 0;

@@ -10,11 +10,8 @@
 namespace subpix::io {
 
 struct StoredType {
-  enum class Kind : char {
-    unsigned_integer = 'u',
-    signed_integer = 'i',
-    floating_point = 'f'
-  };  ///< NumPy's letters.
+  /// The values are NumPy's letters.
+  enum class Kind : char { unsigned_integer = 'u', signed_integer = 'i', floating_point = 'f' };
 
   Kind kind;
   Index bytes;
@@ -27,10 +24,10 @@ struct StoredType {
   return shape.block * shape.block * shape.samples * stored_type(shape).bytes;
 }
 
-/// A block's samples as they are stored. They lie in `scratch` if they had to be converted.
+/// Returns a block's samples as they are stored. They lie in `scratch` if they had to be converted.
 [[nodiscard]] std::span<const std::byte> to_stored(const MosaicShape& shape, const void* pixels,
                                                    std::vector<std::byte>& scratch);
-/// The reverse.
+/// Converts a block's stored samples back to the mosaic's type.
 void from_stored(const MosaicShape& shape, std::span<const std::byte> stored, void* pixels);
 
 }  // namespace subpix::io

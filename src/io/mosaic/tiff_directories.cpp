@@ -30,7 +30,8 @@ struct TiffField {
   TiffType type;
   std::vector<Index> values;
 };
-using TiffFields = std::map<std::uint16_t, TiffField>;  ///< In rising order, as TIFF requires.
+/// The map keeps the tags in rising order, as TIFF requires.
+using TiffFields = std::map<std::uint16_t, TiffField>;
 
 // The file has the machine's byte order, as the pixels do.
 constexpr bool kLittleEndian = std::endian::native == std::endian::little;
@@ -64,7 +65,7 @@ class Trailer {
       for (const Index value : field.values) append(fits ? directory : bytes, value, field.type.bytes);
       if (fits) append(directory, 0, word_ - count * field.type.bytes);
     }
-    append(directory, 0, word_);  // The next page.
+    append(directory, 0, word_);  // This is the link to the next page.
     const Index offset = aligned_end();
     bytes.insert(bytes.end(), directory.begin(), directory.end());
     return offset;
@@ -88,7 +89,7 @@ class Trailer {
 
   Index start_;
   Index word_;
-  Index link_ = 0;  ///< Within `bytes`.
+  Index link_ = 0;  ///< The place in `bytes` of the last page's link to the next.
 };
 
 Index sample_format(StoredType type) {

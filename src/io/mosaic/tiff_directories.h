@@ -26,20 +26,22 @@ struct TiffTiles {
 struct TiffContents {
   MosaicShape shape;
   bool deflate = false;
-  bool predictor = false;  ///< Horizontal differencing.
+  bool predictor = false;  ///< Samples are stored as horizontal differences.
   std::string description;
-  std::vector<std::vector<TiffTiles>> tiles;  ///< By plane, then level.
-  Index end = kTiffHeaderBytes;               ///< Of the tiles.
-  std::optional<Offset> pixel_size{};         ///< Micrometres.
-  std::vector<std::string> gdal_metadata{};   ///< By plane; empty where there is none.
+  std::vector<std::vector<TiffTiles>> tiles;  ///< These are indexed by plane, then by level.
+  Index end = kTiffHeaderBytes;               ///< The file position at which the tiles end.
+  std::optional<Offset> pixel_size{};         ///< The pixel size is in micrometres.
+  /// GDAL's metadata of each plane, or an empty string where it has none.
+  std::vector<std::string> gdal_metadata{};
 };
 
 struct TiffDirectories {
   std::vector<std::byte> header;
-  std::vector<std::byte> trailer;  ///< Goes at TiffContents::end.
+  std::vector<std::byte> trailer;  ///< These bytes go at TiffContents::end.
 };
 
-/// A page for each plane, with its smaller levels as SubIFDs. BigTIFF only if the file passes 4 GiB.
+/// Makes a page for each plane, with its smaller levels as SubIFDs. The file is a BigTIFF only if it passes 4
+/// GiB.
 [[nodiscard]] TiffDirectories tiff_directories(const TiffContents& contents);
 
 }  // namespace subpix::io

@@ -7,7 +7,8 @@
 
 namespace subpix::io {
 
-/// The number of the band that holds opacity, or 0. Throws InputError if its samples cannot be read.
+/// Returns the number of the band that holds opacity, or 0. Throws InputError if its samples cannot be read.
+/// A scan's tiles are judged together, and more strictly, by settle_alpha().
 [[nodiscard]] int find_alpha(const std::string& name, GDALDataset& dataset);
 
 }  // namespace subpix::io

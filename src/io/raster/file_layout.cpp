@@ -23,14 +23,14 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Works for GDAL's virtual paths too.
+/// Unlike std::filesystem, this also takes GDAL's virtual paths.
 std::optional<Index> file_bytes(const std::string& path) {
   VSIStatBufL status;
   if (VSIStatL(path.c_str(), &status) != 0) return std::nullopt;
   return status.st_size;
 }
 
-/// Just past the last byte of a flat file's band.
+/// Returns the position just past the last byte of a flat file's band.
 Index end_of(const FileLayout& flat) {
   return flat.block_starts.front() + std::max<Index>(0, (flat.block.rows - 1) * flat.row_bytes) +
          std::max<Index>(0, (flat.block.cols - 1) * flat.pixel_bytes) + GDALGetDataTypeSizeBytes(flat.type);
@@ -88,7 +88,7 @@ std::vector<const CPLXMLNode*> vrt_bands(const CPLXMLTreeCloser& tree) {
   return bands;
 }
 
-/// The file that a raw band or a source names; empty if `node` names none.
+/// Returns the file that a raw band or a source names, or an empty string if `node` names none.
 std::string vrt_source(GDALDataset& dataset, const CPLXMLNode* node) {
   std::string source = CPLGetXMLValue(node, "SourceFilename", "");
   if (!CPLTestBool(CPLGetXMLValue(node, "SourceFilename.relativeToVRT", "0"))) return source;
@@ -97,7 +97,7 @@ std::string vrt_source(GDALDataset& dataset, const CPLXMLNode* node) {
   return (is_local_file(vrt) ? fs::canonical(vrt) : vrt).parent_path() / source;
 }
 
-/// The same for a name such as HDF5:"a.h5"://HH, whose file is in quotes.
+/// Does the same for a name such as HDF5:"a.h5"://HH, whose file is in quotes.
 std::string subdataset_source(GDALDataset& dataset, const CPLXMLNode* node) {
   std::string source = CPLGetXMLValue(node, "SourceFilename", "");
   const std::size_t quote = source.find('"');
@@ -125,7 +125,7 @@ std::optional<FileLayout> vrt_layout(GDALDataset& dataset, const CPLXMLNode* ban
 
 // TIFF, from the block positions that GDAL gives as metadata.
 
-/// A block's "OFFSET" or "SIZE" in bytes; 0 if it was never written.
+/// Returns a block's "OFFSET" or "SIZE" in bytes, or 0 if it was never written.
 Index tiff_block(GDALRasterBand& band, std::string_view what, Index i, Index j) {
   const char* value = band.GetMetadataItem(fmt::format("BLOCK_{}_{}_{}", what, j, i).c_str(), "TIFF");
   return value != nullptr ? CPLAtoGIntBig(value) : 0;
@@ -144,7 +144,8 @@ std::vector<Index> tiff_block_starts(GDALRasterBand& band) {
   return starts;
 }
 
-/// Just past the bands' first and last blocks. Any other that is cut short fails when it is read.
+/// Returns the position just past the bands' first and last blocks. Any other that is cut short fails when it
+/// is read.
 Index end_of_tiff(GDALDataset& dataset) {
   Index end = 0;
   for (GDALRasterBand* band : dataset.GetBands()) {
@@ -187,7 +188,7 @@ std::optional<FileLayout> tiff_layout(GDALDataset& dataset, int number) {
 
 // Truncation.
 
-/// The files that a warped or pansharpened VRT, or a DERIVED_SUBDATASET, reads. Its bands name none.
+/// Returns the files that a warped or pansharpened VRT, or a DERIVED_SUBDATASET, reads. Its bands name none.
 std::vector<std::string> whole_sources(GDALDataset& dataset) {
   const bool special =
       driver_name(dataset) == "VRT" && CPLGetXMLNode(vrt_tree(dataset).get(), "subClass") != nullptr;
@@ -201,7 +202,7 @@ std::vector<std::string> whole_sources(GDALDataset& dataset) {
   return files;
 }
 
-/// The local archive in a name such as /vsizip/a.zip/b.tif; else empty.
+/// Returns the local archive in a name such as /vsizip/a.zip/b.tif, or else an empty string.
 std::string archive_of(std::string_view name) {
   for (const std::string_view prefix : {"/vsizip/", "/vsitar/", "/vsigzip/"}) {
     if (!name.starts_with(prefix)) continue;

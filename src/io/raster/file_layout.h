@@ -18,8 +18,8 @@ struct FileLayout {
   ByteOrder byte_order = ByteOrder::little;
   Size block;
   std::vector<Index> block_starts;  ///< The file position of each block's first sample, row by row.
-  Index pixel_bytes = 0;            ///< From a sample to the next one across.
-  Index row_bytes = 0;              ///< From a sample to the next one down; negative if stored bottom up.
+  Index pixel_bytes = 0;            ///< The step from a sample to the next one across.
+  Index row_bytes = 0;  ///< The step to the next sample down. It is negative if rows are stored bottom up.
 };
 
 inline constexpr ByteOrder kNativeOrder =
@@ -30,20 +30,21 @@ void to_native_order(std::byte* samples, GDALDataType type, ByteOrder order, Ind
 
 [[nodiscard]] bool is_local_file(const std::string& path);
 
-/// Opens a flat file whose header accounts for its every byte, whatever its samples begin with. Else null.
+/// Opens a flat file whose header accounts for its every byte, whatever its samples begin with. Returns null
+/// for any other file.
 [[nodiscard]] Dataset open_flat(const std::string& name);
 
 /// Opens `name` and checks that no file behind it is cut short, which GDAL would often read as zeros, or
 /// longer than its header says. Throws InputError.
 [[nodiscard]] Dataset open_complete(const std::string& name);
 
-/// The dataset's files, and those behind a VRT's sources.
+/// Returns the dataset's files, and those behind a VRT's sources.
 [[nodiscard]] std::vector<std::string> files_behind(GDALDataset& dataset);
 
-/// The layout of a band whose samples lie in a local file just as GDAL would deliver them.
+/// Returns a band's layout if its samples lie in a local file just as GDAL would deliver them.
 [[nodiscard]] std::optional<FileLayout> find_layout(GDALDataset& dataset, int band);
 
-/// The same for each of `bands`.
+/// Does the same for each of `bands`.
 [[nodiscard]] std::vector<std::optional<FileLayout>> find_layouts(GDALDataset& dataset,
                                                                   const std::vector<int>& bands);
 

@@ -33,8 +33,8 @@ class BinaryFile {
   std::unique_ptr<VSILFILE, int (*)(VSILFILE*)> file_;
 };
 
-/// The tag in a TIFF structure that begins at `start`, as EXIF does too; 0 if it is absent. GDAL reports it
-/// only for JPEG. `directory` counts from `start`, and 0 stands for the first.
+/// Returns the tag in a TIFF structure that begins at `start`, as EXIF does too, or 0 if it is absent. GDAL
+/// reports it only for JPEG. `directory` counts from `start`, and 0 stands for the first.
 std::uint64_t orientation_tag(const BinaryFile& file, std::uint64_t start, std::uint64_t directory = 0) {
   constexpr std::uint64_t kMostEntries = 4096;
   const bool big_endian = file.text(start, 2) == "MM";

@@ -10,7 +10,7 @@ namespace subpix::io {
 
 [[nodiscard]] Orientation to_orientation(std::uint64_t tag);
 
-/// What the Orientation tag of a TIFF, or the EXIF of a JPEG, PNG or WebP, says.
+/// Returns what the Orientation tag of a TIFF, or the EXIF of a JPEG, PNG or WebP, says.
 [[nodiscard]] Orientation read_orientation(GDALDataset& dataset);
 
 /// Whether stored rows are displayed as columns.

@@ -129,7 +129,7 @@ OpenedFile open_file(const std::string& name, const OpenOptions& options) {
 using Rasters = std::vector<std::unique_ptr<Raster>>;
 using Sources = std::vector<std::unique_ptr<ImageSource>>;
 
-/// The numbers from 1 to `count`, but for `alpha`.
+/// Returns the numbers from 1 to `count`, without `alpha`.
 std::vector<int> band_numbers(std::size_t count, int alpha = 0) {
   std::vector<int> numbers(count);
   std::iota(numbers.begin(), numbers.end(), 1);
@@ -181,7 +181,7 @@ Rasters open_stack(OpenedFile file, std::vector<FileLayout> planes, OpenOptions 
   return rasters;
 }
 
-/// The band that `options` name, or all of the picture's.
+/// Opens the band that `options` name, or all of the picture's.
 Rasters open_with_gdal(const std::string& name, OpenOptions options, bool all_bands) {
   const GdalErrors ignored;
   OpenedFile file = open_file(name, options);
@@ -218,7 +218,7 @@ std::unique_ptr<Raster> open_with_gdal(const std::string& name, const OpenOption
   return std::move(open_with_gdal(name, options, false).front());
 }
 
-/// A flat file of one band, which GDAL does not open.
+/// Opens a flat file of one band, which GDAL does not open.
 std::unique_ptr<Raster> open_one_band(const std::string& name, FileLayout layout,
                                       std::vector<std::string> files, const OpenOptions& options) {
   refuse_choice(name, options);
@@ -229,7 +229,8 @@ std::unique_ptr<Raster> open_one_band(const std::string& name, FileLayout layout
 }
 
 std::unique_ptr<Raster> open_gamma(const std::string& name, const GammaImage& image, OpenOptions options) {
-  // Complex integers are often truly zero in dark ground. Offsets finds their borders as runs of a constant.
+  // Complex integers are often truly zero in dark ground. The offsets job finds their borders as runs of a
+  // constant.
   if (!options.no_data && options.masks && image.layout.type != GDT_CInt16) options.no_data = 0;
   return open_one_band(name, image.layout, {image.layout.path, image.par}, options);
 }
@@ -239,9 +240,9 @@ std::unique_ptr<Raster> open_snap(const std::string& name, const SnapImage& imag
   options.band = 1;
   options.orientation.reset();
   options.polarisation.clear();
-  const bool zero_is_data =
-      !image.second.empty() && image.no_data == 0 &&
-      open_with_gdal(image.first, options)->info().type == SampleType::int16;  // As for GAMMA.
+  const bool zero_is_data = !image.second.empty() && image.no_data == 0 &&
+                            // Complex integers are often truly zero in dark ground.
+                            open_with_gdal(image.first, options)->info().type == SampleType::int16;
   if (!options.no_data && options.masks && !zero_is_data) options.no_data = image.no_data;
   std::unique_ptr<Raster> first = open_with_gdal(image.first, options);
   Frame frame = first->frame();
@@ -259,7 +260,7 @@ std::unique_ptr<Raster> open_snap(const std::string& name, const SnapImage& imag
                                       make_complex_source(std::move(first), std::move(second)));
 }
 
-/// Null unless `name` is in a format that GDAL cannot give whole. Each of these holds one band.
+/// Returns null unless `name` is in a format that GDAL cannot give whole. Each of these holds one band.
 std::unique_ptr<Raster> open_without_driver(const std::string& name, const OpenOptions& options) {
   if (options.raw) return open_one_band(name, headerless_layout(name, *options.raw), {name}, options);
   if (const auto image = find_snap(name, options)) return open_snap(name, *image, options);

@@ -6,7 +6,7 @@
 namespace subpix::io {
 
 bool is_display_table(const Palette& palette) {
-  constexpr int kGentleStep = 16;  // Of 255.
+  constexpr int kGentleStep = 16;  // A level runs from 0 to 255.
   constexpr int kLeastSteps = 16;
   constexpr int kMostJumps = 2;  // The two ends may be marked, to show clipping.
   if (palette.size() < 256) return false;
@@ -22,7 +22,7 @@ bool is_display_table(const Palette& palette) {
 }
 
 std::optional<std::uint32_t> tint_of(std::span<const std::array<std::uint8_t, 3>> table) {
-  constexpr double kMostBend = 8;  // Of 255.
+  constexpr double kMostBend = 8;  // A level runs from 0 to 255.
   if (table.size() < 256) return std::nullopt;
   const auto& top = table.back();
   for (std::size_t k = 0; k < table.size(); ++k) {

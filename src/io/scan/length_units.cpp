@@ -5,7 +5,8 @@
 namespace subpix::io {
 namespace {
 
-/// Micrometres in each. Both the micro sign and the Greek mu occur, as do both forms of the angstrom sign.
+/// These are the micrometres in each unit. Both the micro sign and the Greek mu occur, as do both forms of
+/// the angstrom sign.
 constexpr std::pair<std::string_view, double> kUnits[] = {{"\u00b5m", 1},
                                                           {"\u03bcm", 1},
                                                           {"um", 1},

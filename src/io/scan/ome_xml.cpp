@@ -18,7 +18,7 @@ using Node = pugi::xml_node;
 
 constexpr Index kMaxPlanes = Index{1} << 31;
 
-/// Whatever prefix the writer gave its namespace.
+/// Compares a node's name without whatever prefix the writer gave its namespace.
 bool is_named(Node node, std::string_view name) {
   const std::string_view full = node.name();
   return full.substr(full.find(':') + 1) == name;
@@ -71,7 +71,7 @@ class ImageParser {
     return number;
   }
 
-  /// In nanometres. Some writers put 0 for a wavelength that they do not know.
+  /// Returns nanometres. Some writers put 0 for a wavelength that they do not know.
   [[nodiscard]] std::optional<double> wavelength(Node channel, const std::string& attribute) const {
     const std::optional<double> value = to_number(attribute_text(channel, attribute));
     if (!value || *value <= 0) return std::nullopt;
@@ -121,7 +121,8 @@ class ImageParser {
     return {.first_plane = whole(data, "FirstZ", 0) * image_.z_stride +
                            whole(data, "FirstT", 0) * image_.t_stride +
                            whole(data, "FirstC", 0) * image_.page_stride,
-            // By the specification: one plane if an IFD is named, and otherwise all of the file's.
+            // By the specification, the default is one plane if an IFD is named, and otherwise all of the
+            // file's.
             .count = whole(data, "PlaneCount", data.attribute("IFD").empty() ? kMaxPlanes : 1),
             .first_page = whole(data, "IFD", 0),
             .file = attribute_text(uuid, "FileName"),
@@ -137,7 +138,7 @@ class ImageParser {
     return unit;
   }
 
-  /// In micrometres. Some writers put 0 for a size that they do not know.
+  /// Returns micrometres. Some writers put 0 for a size that they do not know.
   [[nodiscard]] std::optional<double> physical_size(const std::string& attribute) const {
     const std::string value = attribute_text(pixels_, attribute);
     if (value.empty()) return std::nullopt;

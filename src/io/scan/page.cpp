@@ -91,7 +91,7 @@ Palette picture_palette(const GDALColorTable& table) {
   return identity || is_display_table(palette) ? Palette{} : palette;
 }
 
-/// ENVI's wavelengths, in nanometres.
+/// Returns a band's ENVI wavelength, in nanometres.
 std::optional<double> wavelength_of(GDALRasterBand& band) {
   const std::string unit = lower_case(metadata(band, "wavelength_units"));
   const std::optional<double> value = to_number(metadata(band, "wavelength"));
@@ -130,7 +130,7 @@ std::unique_ptr<ImageSource> as_displayed(const Page& page, std::unique_ptr<Imag
   return upright(std::move(source), page.orientation);
 }
 
-/// The general reader's message for an unknown format offers flags that tiles do not have.
+/// The general reader's message for an unknown format offers options that tiles do not have.
 Dataset open_tile(const std::string& name) try { return open_complete(name); } catch (const InputError&) {
   if (GDALIdentifyDriverEx(name.c_str(), GDAL_OF_RASTER, nullptr, nullptr) != nullptr) throw;
   throw InputError(name + ": cannot be opened: not in a known image format");
@@ -174,7 +174,7 @@ Page probe_page(const std::string& name, bool tiff, bool ignore_palette, std::ve
     page.metadata.clear();
     page.masked = page.alpha != 0;
   }
-  // For these, the list costs a search for overviews and finds nothing that is read.
+  // For TIFF, JPEG and PNG, the list costs a search for overviews and finds nothing that is read.
   if (const std::string_view driver = driver_name(*dataset); !tiff && driver != "JPEG" && driver != "PNG") {
     const CPLStringList behind(dataset->GetFileList());
     files.insert(files.end(), behind.List(), behind.List() + behind.size());

@@ -15,7 +15,7 @@
 namespace subpix::io {
 
 struct Page {
-  std::string name;  ///< What GDAL opens.
+  std::string name;  ///< The name that GDAL opens.
   bool tiff = false;
   Size size{};
   SampleType type = SampleType::uint8;
@@ -26,18 +26,19 @@ struct Page {
   /// mask.
   int alpha = 0;
   bool masked = false;              ///< Pixels whose alpha is 0 are missing.
-  std::optional<double> no_data{};  ///< As stored.
+  std::optional<double> no_data{};  ///< The no-data value as it is stored, before any inversion.
   std::optional<double> white{};    ///< If set, a channel is this less the stored sample.
   /// If not empty, the channels are the red, green and blue that the one band's values pick from here.
   Palette palette{};
-  /// Set if the page is uncompressed. It takes a row's samples, `samples` to a pixel, as one band.
+  /// The layout of an uncompressed page. It takes a row's samples, `samples` to a pixel, as one band.
   std::optional<FileLayout> layout{};
   int samples = 1;
-  GDALDataType stored = GDT_Unknown;        ///< In the file. `type` holds all of its values.
-  std::vector<ChannelMetadata> metadata{};  ///< For each channel; it may end early.
+  GDALDataType stored = GDT_Unknown;        ///< The type in the file. `type` holds all of its values.
+  std::vector<ChannelMetadata> metadata{};  ///< The channels' metadata, which may end before the channels do.
   bool unpack = false;                      ///< A channel is its samples with its scale and offset applied.
-  Orientation orientation = Orientation::top_left;  ///< `size` is as stored.
-  std::optional<PixelSize> pixel_size{};            ///< From TIFF's resolution.
+  /// `size` is that of the stored pixels, before they are turned.
+  Orientation orientation = Orientation::top_left;
+  std::optional<PixelSize> pixel_size{};  ///< The pixel size that TIFF's resolution gives.
 
   /// Whether the stored rows are displayed as columns.
   [[nodiscard]] bool is_transposed() const { return io::is_transposed(orientation); }
@@ -45,7 +46,7 @@ struct Page {
   [[nodiscard]] ChannelMetadata metadata_of(std::size_t channel) const {
     return channel < metadata.size() ? metadata[channel] : ChannelMetadata{};
   }
-  /// The type that open_channel() gives.
+  /// Returns the type that open_channel() gives.
   [[nodiscard]] SampleType channel_type() const {
     return unpack && type != SampleType::float64 ? SampleType::float32 : type;
   }
@@ -54,7 +55,7 @@ struct Page {
 /// Where each tile's samples lie: the channels of a tile are those of its pages, in order.
 struct ScanPages {
   std::vector<std::vector<Page>> tiles;
-  std::vector<Input> arrays{};  ///< In their place.
+  std::vector<Input> arrays{};  ///< The tiles of a scan of arrays, which has no pages.
 };
 
 /// Array libraries tag any four channels as RGBA, and transparency is rare in a TIFF of more than 8 bits.
@@ -66,7 +67,7 @@ struct ScanPages {
 [[nodiscard]] Page probe_page(const std::string& name, bool tiff, bool ignore_palette,
                               std::vector<std::string>& files);
 
-/// One band as it is stored. Throws InputError.
+/// Opens one band as it is stored. Throws InputError.
 [[nodiscard]] std::unique_ptr<ImageSource> open_band(const Page& page, int band);
 
 /// These give the page as it is displayed, and throw InputError. The grey is of an RGB page, in floats.

@@ -146,7 +146,7 @@ TileReader ScanFiles::default_reader() const {
 
 void require_distinct_places(const ScanFiles& scan, std::span<const Point> places) {
   // Registration cannot tell a step this short from none.
-  constexpr double kLeastStep = 8;  // Pixels.
+  constexpr double kLeastStepPixels = 8;
   constexpr double kShareOfStep = 0.1;
   const auto [top, bottom] = std::ranges::minmax(places, {}, &Point::row);
   const auto [left, right] = std::ranges::minmax(places, {}, &Point::col);
@@ -157,7 +157,7 @@ void require_distinct_places(const ScanFiles& scan, std::span<const Point> place
   // Positions in a large unit make every step short, so the limit then stays far below the mean step.
   const bool in_pixels = std::max(step_in_line, step_in_grid) >= side / 4;
   const double reach =
-      std::clamp(kShareOfStep * std::min(side, in_pixels ? side : step_in_line), 1e-12, kLeastStep);
+      std::clamp(kShareOfStep * std::min(side, in_pixels ? side : step_in_line), 1e-12, kLeastStepPixels);
 
   std::map<std::pair<double, double>, std::size_t> squares;
   for (std::size_t k = 0; k < places.size(); ++k) {

@@ -10,8 +10,9 @@ namespace subpix::io {
 
 struct StackPages {
   std::vector<Page> pages;
-  std::vector<std::string> files;    ///< Every file behind them.
-  std::vector<std::string> caveats;  ///< What is not taken as the file has it. Each follows a file's name.
+  std::vector<std::string> files;  ///< Every file behind the pages.
+  /// Warnings of what is not taken as the file has it. Each is worded to follow a file's name.
+  std::vector<std::string> caveats;
 };
 
 /// Throws InputError unless the pages are readable, and alike in size and type.

@@ -78,7 +78,7 @@ bool has_tag(TIFF* tiff, std::uint32_t number) {
   return false;
 }
 
-/// The values of a tag that libtiff has no name for; none if it is absent or of another type.
+/// Returns the values of a tag that libtiff has no name for, or none if it is absent or of another type.
 template <class T>
 std::span<const T> private_tag(TIFF* tiff, std::uint32_t number) {
   const TIFFField* field = TIFFFindField(tiff, number, TIFF_ANY);
@@ -103,7 +103,7 @@ bool describes_bands(TIFF* tiff) {
   return text.empty() || text.find("sample") != std::string_view::npos;
 }
 
-/// From 1; 0 if there is none.
+/// Returns the number of the alpha band, from 1, or 0 if there is none.
 int alpha_band(TIFF* tiff, int samples) {
   std::uint16_t extras = 0;
   std::uint16_t* kinds = nullptr;
@@ -114,7 +114,7 @@ int alpha_band(TIFF* tiff, int samples) {
   return 0;
 }
 
-/// Nothing if the resolution is one that writers put by default, whatever the pixels' size.
+/// Returns nothing if the resolution is one that writers put by default, whatever the pixels' size.
 std::optional<PixelSize> stated_pixel_size(TIFF* tiff) {
   constexpr double kDefaultsPerInch[] = {72, 96, 100, 120, 144, 150, 180, 200, 240, 300, 350};
   // libtiff drops a unit that it does not know, so its default of inches cannot be trusted.
@@ -136,7 +136,7 @@ std::optional<PixelSize> stated_pixel_size(TIFF* tiff) {
   return PixelSize{length / down, length / across};
 }
 
-/// Nothing if some strip or tile is short or was never written.
+/// Returns nothing if some strip or tile is short or was never written.
 std::optional<FileLayout> uncompressed_layout(TIFF* tiff, const std::string& path, const Page& page) {
   const bool tiled = TIFFIsTiled(tiff) != 0;
   const Index rows = tag<std::uint32_t>(tiff, tiled ? TIFFTAG_TILELENGTH : TIFFTAG_ROWSPERSTRIP);
@@ -183,7 +183,7 @@ TiffPage read_page(TIFF* tiff, const std::string& path, bool first) {
   page.size = {tag<std::uint32_t>(tiff, TIFFTAG_IMAGELENGTH), tag<std::uint32_t>(tiff, TIFFTAG_IMAGEWIDTH)};
   result.auxiliary =
       (tag<std::uint32_t>(tiff, TIFFTAG_SUBFILETYPE) & (FILETYPE_REDUCEDIMAGE | FILETYPE_MASK)) != 0;
-  std::uint16_t photometric = PHOTOMETRIC_MINISBLACK;  // For writers that leave it out.
+  std::uint16_t photometric = PHOTOMETRIC_MINISBLACK;  // This default serves writers that leave the tag out.
   TIFFGetField(tiff, TIFFTAG_PHOTOMETRIC, &photometric);
   result.has_palette = photometric == PHOTOMETRIC_PALETTE;
   result.has_gdal_tags = has_tag(tiff, TIFFTAG_GDAL_NODATA) || describes_bands(tiff);

@@ -9,14 +9,14 @@
 namespace subpix::io {
 namespace {
 
-/// Up to `most` numbers, spread evenly below `count`.
+/// Returns up to `most` numbers, spread evenly below `count`.
 std::vector<Index> spread_over(Index count, Index most) {
   std::vector<Index> picks(std::min(count, most));
   for (Index k = 0; k < std::ssize(picks); ++k) picks[k] = (2 * k + 1) * count / (2 * std::ssize(picks));
   return picks;
 }
 
-/// Up to a million pixels, in whole rows from the middle.
+/// Reads up to a million pixels, in whole rows from the middle.
 std::vector<double> middle_rows(const ImageSource& source) {
   constexpr Index kPixels = Index{1} << 20;
   const Size size = source.info().size;

@@ -18,25 +18,26 @@ namespace subpix::io {
 struct FileDescription {
   std::string path;
   std::string uuid{};
-  std::shared_ptr<const OmeDocument> ome{};  ///< Its own, or that of the file which it refers to.
-  Stack plain{};                             ///< Without OME-XML: every page, channels first, then depths.
+  /// The file's own OME-XML, or that of the file which it refers to.
+  std::shared_ptr<const OmeDocument> ome{};
+  Stack plain{};  ///< If there is no OME-XML, this holds every page, channels first, then depths.
 };
 
 /// Reads each file's header once, and keeps none open. Threads may share it. Its calls throw InputError.
 class TileFiles {
  public:
-  /// A tile's file, or a companion. Large descriptions are not kept, so call it once a file.
+  /// Describes a tile's file or a companion. Large descriptions are not kept, so call it once for each file.
   [[nodiscard]] FileDescription describe(const std::string& path);
 
   [[nodiscard]] Stack stack(const FileDescription& file, std::optional<int> series, Slice slice);
   [[nodiscard]] Stack stack(const OmeDocument& document, Index index, Slice slice);
 
-  /// The files that hold any of an image's planes, and exist.
+  /// Returns the files that hold any of an image's planes, and exist.
   [[nodiscard]] std::vector<std::string> files_of(const OmeDocument& document, Index index);
 
-  /// Empty if the file is no TIFF.
+  /// Returns no pages if the file is no TIFF.
   [[nodiscard]] const std::vector<TiffPage>& pages(const std::string& path) { return header(path).pages; }
-  /// Empty unless the file is an OME-TIFF.
+  /// Returns an empty string unless the file is an OME-TIFF.
   [[nodiscard]] const std::string& uuid(const std::string& path) { return header(path).uuid; }
 
  private:
@@ -74,20 +75,21 @@ class TileFiles {
 
   OncePerKey<Header> headers_;
   OncePerKey<std::shared_ptr<const OmeDocument>> metadata_files_;
-  OncePerKey<std::map<std::string, std::string>> paths_by_uuid_;  ///< For each folder.
+  /// For each folder, this gives the file that has each UUID.
+  OncePerKey<std::map<std::string, std::string>> paths_by_uuid_;
 };
 
-/// The images of the file's OME-XML that have planes in the file.
+/// Returns the images of the file's OME-XML that have planes in the file.
 [[nodiscard]] std::vector<Index> images_in(const FileDescription& file);
 
-/// The slice that the options choose.
+/// Returns the slice that the options choose.
 [[nodiscard]] inline Slice chosen_slice(const ScanOptions& options) {
   return {options.z.value_or(1) - Index{1}, options.time.value_or(1) - Index{1}};
 }
 
-// By their names.
+/// Whether the file's name is that of an OME companion, which holds only XML.
 [[nodiscard]] bool is_companion(const std::string& path);
-/// A folder's companions and then its TIFFs, each in order of name.
+/// Lists a folder's companions and then its TIFFs, each in order of name.
 [[nodiscard]] std::vector<std::string> list_ome_candidates(const std::string& folder);
 
 }  // namespace subpix::io

@@ -31,7 +31,7 @@ void with_line_context(const ListedTile& entry, Work work) try {
                    (elsewhere ? "; `tile-dir` names the tiles' folder" : ""));
 }
 
-/// The entry's file and any series, for messages.
+/// Names the entry's file and any series, for messages.
 std::string tile_label(const ListedTile& entry) {
   return to_string(TileName{entry.name.path, "", entry.name.series});
 }
@@ -73,7 +73,7 @@ bool is_rgb(const std::vector<Page>& pages) {
   return pages.size() == 1 && pages[0].rgb;
 }
 
-/// Such as "2 channels of UInt16". Tiles are alike if this is.
+/// Returns words such as "2 channels of UInt16". Tiles are alike if these words are.
 std::string describe_samples(const std::vector<Page>& pages) {
   std::size_t count = 0;
   for (const Page& page : pages) count += page.bands.size();
@@ -98,7 +98,7 @@ std::vector<std::string> name_channels(const std::vector<Page>& pages, const Sta
   return names;
 }
 
-/// What the pages say of their bands, and the stack of its pages.
+/// Merges what the pages say of their bands with what the stack says of its pages.
 std::vector<ChannelMetadata> describe_channels(const std::vector<Page>& pages, const Stack& stack) {
   std::vector<ChannelMetadata> channels;
   for (std::size_t k = 0; k < pages.size(); ++k) {

@@ -1,4 +1,4 @@
-// From a layout's entries to tiles that are known to be readable and alike.
+// Turns a layout's entries into tiles that are known to be readable and alike.
 #pragma once
 
 #include "io/scan/layouts/listing.h"
@@ -10,7 +10,7 @@ namespace subpix::io {
 [[nodiscard]] ScanFiles probe_tiles(Listing listing, Slice slice, const ScanOptions& options,
                                     TileFiles& files);
 
-/// The time points that a tile holds. Throws InputError.
+/// Counts the time points that a tile holds. Throws InputError.
 [[nodiscard]] Index count_times(const ListedTile& entry, TileFiles& files);
 
 }  // namespace subpix::io

@@ -12,7 +12,7 @@ struct RecordHead {
   std::uint64_t sum = 0;
 };
 
-/// It covers the length too, or a run of zeros would pass for empty records.
+/// The checksum covers the length too, or a run of zeros would pass for empty records.
 RecordHead head_of(std::string_view record) {
   const Index bytes = std::ssize(record);
   return {bytes, checksum(std::as_bytes(std::span(record)), checksum(std::as_bytes(std::span(&bytes, 1))))};

@@ -9,12 +9,12 @@
 
 namespace subpix::io {
 
-/// CRC-32, continued from that of the bytes `before`.
+/// Returns the CRC-32 of `bytes`, continued from the checksum `before`.
 [[nodiscard]] std::uint32_t checksum(std::span<const std::byte> bytes, std::uint32_t before = 0);
 
 class JournalFile final : public Journal {
  public:
-  /// Messages call it `name`.
+  /// Messages call the journal `name`.
   JournalFile(const std::string& path, std::string name)
       : file_(path, std::move(name)), left_(file_.size()) {}
 
@@ -25,8 +25,8 @@ class JournalFile final : public Journal {
   void drop_the_rest();
 
   OutputFile file_;
-  Index end_ = 0;  ///< Of the last record that was replayed or added.
-  Index left_;     ///< Bytes after it.
+  Index end_ = 0;  ///< The end of the last record that was replayed or added.
+  Index left_;     ///< The bytes of the file that follow `end_`.
 };
 
 }  // namespace subpix::io

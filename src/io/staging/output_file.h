@@ -24,7 +24,7 @@ class OutputFile {
   OutputFile& operator=(const OutputFile&) = delete;
 
   void write(Index offset, std::span<const std::byte> bytes);
-  /// False if the file ends too soon.
+  /// Returns false if the file ends too soon.
   [[nodiscard]] bool read(Index offset, std::span<std::byte> bytes) const;
   [[nodiscard]] Index size() const;
   void resize(Index bytes);

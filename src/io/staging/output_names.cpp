@@ -18,7 +18,8 @@ bool ends_in(const std::string& path, const char* endings) {
 }  // namespace
 
 bool names_other_format(const std::string& path) {
-  // Pictures, arrays, maps, microscopy and geometry, tables and text, sidecars, and archives.
+  // These are the endings of pictures, arrays, maps, microscopy and geometry, tables and text, sidecars, and
+  // archives.
   return ends_in(
       path,
       "avif bmp dng exr gif heic heif ico j2k jp2 jpe jpeg jpg jxl pam pbm pfm pgm png pnm ppm psd svg tga "

@@ -23,7 +23,7 @@ std::string state_of(const std::string& file) {
   const GdalErrors ignored;
   VSIStatBufL status{};
   if (VSIStatL(file.c_str(), &status) != 0) return "absent";
-  if (VSI_ISDIR(status.st_mode)) {  // Such as a Zarr.
+  if (VSI_ISDIR(status.st_mode)) {  // An input may be a folder, as a Zarr is.
     CPLStringList names(VSIReadDir(file.c_str()));
     names.Sort();
     std::uint32_t sum = 0;
@@ -43,7 +43,7 @@ std::string dumped(const Json& json) {
   return json.dump(1, ' ', false, Json::error_handler_t::replace);
 }
 
-/// The first name that only one has, or whose values differ.
+/// Returns the first name that only one has, or whose values differ.
 std::optional<std::string> first_difference(const Items& own, const Items& earlier) {
   const Json changes = Json::diff(Json(earlier), Json::parse(dumped(own)));
   if (changes.empty()) return std::nullopt;

@@ -49,7 +49,7 @@ void add_existing(std::vector<std::string>& files, const std::string& start,
   }
 }
 
-/// Those whose names lack the extension of `path`.
+/// Returns the sidecars whose names lack the extension of `path`.
 std::vector<std::string> sidecars_by_stem(const fs::path& path) {
   const std::string extension = path.extension();
   std::vector<std::string> endings = {".wld", ".tab", ".prj",     ".hdr", ".aux",
@@ -78,8 +78,8 @@ bool could_be_samples_of(const fs::path& file, GDALDataset& dataset) {
   return !names_other_format(file) && std::cmp_greater_equal(fs::file_size(file), bytes);
 }
 
-/// The image other than `path` for which GDAL reads this sidecar, or nothing. Beside a.slc.bip, a.slc.hdr may
-/// be that of a.slc or of a.slc.amp.
+/// Returns the image other than `path` for which GDAL reads this sidecar, or nothing. Beside a.slc.bip,
+/// a.slc.hdr may be that of a.slc or of a.slc.amp.
 std::optional<fs::path> other_user(const std::string& sidecar, const fs::path& path) {
   std::error_code error;
   for (const fs::directory_entry& entry : fs::directory_iterator(fs::absolute(path).parent_path(), error)) {
@@ -99,7 +99,7 @@ std::optional<fs::path> other_user(const std::string& sidecar, const fs::path& p
   return {};
 }
 
-/// Whether GDAL wrote it as a mask. Users give that ending to their own rasters too.
+/// Whether GDAL wrote the file as a mask. Users give that ending to their own rasters too.
 bool is_gdal_mask(const std::string& name) {
   const Dataset dataset = try_open(name, nullptr);
   return dataset && !metadata(*dataset, "INTERNAL_MASK_FLAGS_1").empty();

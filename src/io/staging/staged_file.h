@@ -26,7 +26,7 @@ class StagedFile {
   void add_sidecar(const std::string& suffix);
 
   [[nodiscard]] const std::string& path() const { return path_; }
-  /// Absolute. Nothing is there yet, unless a run is being resumed.
+  /// This path is absolute. Nothing is there yet, unless a run is being resumed.
   [[nodiscard]] const std::string& temporary_path() const { return temporary_path_; }
   [[nodiscard]] WorkFolder& folder() const { return *folder_; }
 

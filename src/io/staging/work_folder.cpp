@@ -29,13 +29,13 @@ constexpr double kSecondsWorthKeeping = 60;
 
 }  // namespace
 
-/// The kernel releases it however the process ends.
+/// The lock on a work folder, which the kernel releases however the process ends.
 class WorkFolder::Lock {
  public:
   Lock(const std::string& folder, const std::string& output) {
     const auto fail = [&](const std::string& cause) { throw InputError(output + ": " + cause); };
     const bool made = mkdir(folder.c_str(), 0777) == 0;
-    // Not through a link, since whatever the folder holds is removed.
+    // A link is refused, since whatever the folder holds is removed.
     if (!made && errno == EEXIST && !fs::is_directory(fs::symlink_status(folder)))
       fail(folder + " is in the way");
     if (made || errno == EEXIST)

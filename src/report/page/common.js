@@ -23,7 +23,7 @@ function minus(text) {
   return text.replace(/-/g, "\u2212");
 }
 
-/** At most `most` round values from low to high, each with its label. `finest` is the least step. */
+/** Returns at most `most` round values from low to high, each with its label. `finest` is the least step. */
 function ticks(low, high, most, finest = 0) {
   const rough = Math.max((high - low) / Math.max(most, 2), finest);
   const power = Math.floor(Math.log10(rough));
@@ -39,7 +39,7 @@ function ticks(low, high, most, finest = 0) {
   return found;
 }
 
-/** Thousandths, which is what an offset is good to, or three digits of anything smaller. */
+/** Gives thousandths, which is what an offset is good to, or three digits of anything smaller. */
 function formatted(value, unit) {
   if (value === null || Number.isNaN(value)) return "no data";
   const small = value !== 0 && Math.abs(value) < 0.1;

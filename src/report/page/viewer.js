@@ -6,7 +6,7 @@
 const MARGIN = { left: 48, right: 8, top: 4, bottom: 20 }; // screen pixels
 const TALLEST = 680;
 
-/** Width over height, within what a page can show. */
+/** Returns width over height, within what a page can show. */
 function shapeOf(extent) {
   return Math.min(Math.max(extent.cols / extent.rows, 0.3), 16);
 }
@@ -32,7 +32,7 @@ class View {
     for (const viewer of this.viewers) viewer.draw();
   }
 
-  /** The given point stays where it is. */
+  /** The zoom leaves the given point where it is. */
   magnify(factor, row = this.row, col = this.col) {
     this.place(this.magnification * factor, row + (this.row - row) / factor, col + (this.col - col) / factor);
   }
@@ -146,7 +146,7 @@ class Viewer {
     context.restore();
   }
 
-  /** Words on a dark ground. `side` is 0 if x is their left end, and 1 if it is their right. */
+  /** Draws words on a dark ground. `side` is 0 if x is their left end, and 1 if it is their right. */
   label({ context, box }, words, x, y, side) {
     const width = Math.min(context.measureText(words).width, box[2] / 2 - 20) + 10;
     context.fillStyle = "#141418c0";

@@ -29,7 +29,7 @@ void add_row(const dsp::cpu::Tile& tile, Index row, Index bin, double* sums, flo
   }
 }
 
-/// The sum of the steps between neighbouring cells. Missing ones count against it.
+/// Returns the sum of the steps between neighbouring cells. Missing ones count against it.
 double detail(const Levels& levels, const Rect& area) {
   const auto [count, first, step] = levels.lattice;
   const Rect cells = overlap(

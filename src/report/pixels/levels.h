@@ -12,7 +12,7 @@ namespace subpix::report {
 void bin_block(const ImageSource& source, const Rect& area, Index bin, const Rect& cells, float* out,
                Index pitch);
 
-/// Brightness, before it is stretched. NaN for no data.
+/// Brightness before it is stretched, with NaN for no data.
 struct Levels {
   Lattice lattice;
   std::vector<std::vector<float>> colours;
@@ -30,7 +30,7 @@ struct Stretch {
   return to_picture(levels, stretch_for(levels));
 }
 
-/// The part of `zone`, of at most this size, that has the most detail.
+/// Returns the part of `zone`, of at most this size, that has the most detail.
 [[nodiscard]] Rect most_detailed(const Levels& levels, const Rect& zone, Size size);
 
 }  // namespace subpix::report

@@ -56,7 +56,7 @@ class ArrayBand final : public ImageSource {
 
   void read(const Rect& area, void* out, Index row_bytes) const override {
     if (view_) return view_->read(area, out, row_bytes);
-    // Columns taken together, so that the cache lines of a transposed array serve many rows.
+    // Columns are taken together, so that the cache lines of a transposed array serve many rows.
     const Index width = std::abs(array_->col_bytes) > std::abs(array_->row_bytes) ? 64 : area.cols;
     std::vector<std::byte> run(width * GDALGetDataTypeSizeBytes(stored_));
     for (Index x = 0; x < area.cols; x += width) {

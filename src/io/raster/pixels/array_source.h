@@ -7,7 +7,7 @@
 
 namespace subpix::io {
 
-/// The band that `options` choose, as a file's would be read. The source keeps the input's array alive.
+/// Opens the band that `options` choose, as a file's would be read. The source keeps the input's array alive.
 [[nodiscard]] std::unique_ptr<ImageSource> open_array(const Input& input, const OpenOptions& options);
 
 }  // namespace subpix::io

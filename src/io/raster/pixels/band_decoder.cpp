@@ -16,12 +16,12 @@ namespace {
 
 constexpr double kMissing = std::numeric_limits<double>::quiet_NaN();
 
-/// Without this, the missing part of a JPEG reads as grey.
+/// Without this setting, the missing part of a JPEG reads as grey.
 struct StrictJpeg {
   CPLConfigOptionSetter setting{"GDAL_ERROR_ON_LIBJPEG_WARNING", "TRUE", /*bSetOnlyIfUndefined=*/true};
 };
 
-/// The number of the first band with this role, or 0.
+/// Returns the number of the first band with this role, or 0.
 int find_band(GDALDataset& dataset, GDALColorInterp role) {
   for (GDALRasterBand* band : dataset.GetBands()) {
     if (band->GetColorInterpretation() == role) return band->GetBand();
@@ -193,7 +193,7 @@ void BandDecoder::decode_all(std::span<const BandDecoder> decoders, GDALDataset&
 }
 
 void BandDecoder::flush_block_cache(GDALDataset& dataset) {
-  // Band by band, since flushing the dataset would rewind a PNG or JPEG decoder.
+  // This goes band by band, since flushing the dataset would rewind a PNG or JPEG decoder.
   for (GDALRasterBand* band : dataset.GetBands()) {
     band->FlushCache();
     if ((band->GetMaskFlags() & GMF_PER_DATASET) != 0) band->GetMaskBand()->FlushCache();

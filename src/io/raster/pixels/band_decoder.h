@@ -1,4 +1,4 @@
-// From a dataset's bands to the one band that jobs see: colour becomes grey, and masked pixels become NaN.
+// Turns a dataset's bands into the one band that jobs see: colour becomes grey, and masked pixels become NaN.
 #pragma once
 
 #include <cstddef>
@@ -27,7 +27,7 @@ class BandDecoder {
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] const ImageInfo& info() const { return info_; }
 
-  /// The band that is read; for colour, the red one.
+  /// Returns the number of the band that is read, which for colour is the red one.
   [[nodiscard]] int band() const { return bands_[own_index_]; }
 
   /// For a min-is-white image, the level from which each stored value is subtracted.
@@ -36,8 +36,8 @@ class BandDecoder {
   /// Whether the result is that band's samples, changed in nothing but their width.
   [[nodiscard]] bool is_verbatim() const;
 
-  /// Makes decode() fail once any of these is shorter than it is now. GDAL's raw and HDF5 drivers would read
-  /// zeros there.
+  /// Makes decode() fail once any of these files is shorter than it is now. GDAL's raw and HDF5 drivers would
+  /// read zeros there.
   void watch_sizes(const std::vector<std::string>& files);
   /// Watches the same files as `other`.
   void watch_sizes_with(const BandDecoder& other) { watched_ = other.watched_; }
@@ -63,13 +63,13 @@ class BandDecoder {
 
   std::string name_;
   ImageInfo info_;
-  std::vector<int> bands_;  ///< One, or red, green and blue; then the alpha band, if any.
-  int own_index_ = 0;       ///< The place among them of the band that is asked for.
-  bool colour_ = false;     ///< Whether the three are mixed into grey.
+  std::vector<int> bands_;  ///< The bands to read: one, or red, green and blue, and then any alpha band.
+  int own_index_ = 0;       ///< The place in `bands_` of the band that is asked for.
+  bool colour_ = false;     ///< Red, green and blue are mixed into grey.
   bool alpha_ = false;
-  bool mask_ = false;            ///< GDAL holds a mask that is neither alpha nor a no-data value.
-  bool signed_bytes_ = false;    ///< Before 3.7, GDAL delivers them as unsigned.
-  std::vector<double> palette_;  ///< The grey of each index; NaN for missing.
+  bool mask_ = false;          ///< GDAL holds a mask that is neither alpha nor a no-data value.
+  bool signed_bytes_ = false;  ///< The samples are signed bytes, which GDAL before 3.7 delivers as unsigned.
+  std::vector<double> palette_;  ///< The grey of each index, or NaN where it is missing.
   std::optional<double> white_;
   std::optional<MissingColour> missing_colour_;
   std::shared_ptr<const FileSizes> watched_ = std::make_shared<FileSizes>();

@@ -52,7 +52,7 @@ class BandStore::Storage {
                               error ? error.message() : std::generic_category().message(errno)));
     close(descriptor);
     file_.emplace(path, title, OutputFile::Use::scratch);
-    unlink(path.c_str());  // It then goes however the process ends.
+    unlink(path.c_str());  // The file then goes however the process ends.
   }
   ~Storage() {
     if (memory_) bytes_in_memory -= bytes_;

@@ -26,7 +26,7 @@ class BandStore {
   [[nodiscard]] const ImageInfo& info(std::size_t band) const { return decoders_[band].info(); }
   void read(std::size_t band, const Rect& area, void* out, Index row_bytes);
 
-  /// The bytes that all stores of the process hold in memory.
+  /// Returns the bytes that all stores of the process hold in memory.
   [[nodiscard]] static Index memory_held();
 
  private:
@@ -36,7 +36,7 @@ class BandStore {
   void ensure_decoded(Index piece);
   void decode(Index piece);
   [[nodiscard]] Rect area_of(Index chunk) const;
-  /// Where the band's samples of that chunk begin in the space. They are packed, row by row.
+  /// Returns where the band's samples of that chunk begin in the storage. They are packed, row by row.
   [[nodiscard]] Index position_of(Index band, const Rect& chunk) const;
 
   Dataset dataset_;
@@ -45,12 +45,13 @@ class BandStore {
   const Size chunk_;
   const Size chunk_count_;
   const bool stream_;
-  const Index bands_per_piece_;      ///< Bands in a piece: all of them, or one.
-  std::vector<Index> bytes_before_;  ///< For each band, the bytes of a pixel in those before it; then in all.
-  std::vector<std::atomic<bool>> decoded_;  ///< For each piece.
+  const Index bands_per_piece_;  ///< A piece holds all of the bands, or one.
+  /// For each band, the bytes of a pixel in the bands before it. The last entry is the total.
+  std::vector<Index> bytes_before_;
+  std::vector<std::atomic<bool>> decoded_;  ///< Whether each piece is in the storage.
 
-  std::mutex mutex_;                  ///< Held while decoding, and guards what follows.
-  std::unique_ptr<Storage> storage_;  ///< Made for the first piece.
+  std::mutex mutex_;                  ///< This is held while decoding, and guards what follows.
+  std::unique_ptr<Storage> storage_;  ///< This is null until the first piece is decoded.
   Index next_piece_ = 0;              ///< In a stream, every piece before this one is decoded.
   std::exception_ptr failure_;
 };

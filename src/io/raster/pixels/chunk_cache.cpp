@@ -12,7 +12,8 @@
 namespace subpix::io {
 namespace {
 
-/// The strip being read, the one before, which it overlaps, and the one that the fastest threads have begun.
+/// The cache keeps the strip being read, the one before, which it overlaps, and the one that the fastest
+/// threads have begun.
 constexpr Index kStripsKept = 3;
 
 std::atomic<Index> live_caches = 0;

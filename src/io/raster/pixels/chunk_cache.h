@@ -17,7 +17,8 @@ namespace subpix::io {
 /// working across, whatever the height of the scene, but keeps within its share of any DecoderLimit.
 class ChunkCache {
  public:
-  /// Fills a buffer with an area, its rows packed. Called from several threads at once, for different chunks.
+  /// Fills a buffer with an area, its rows packed. It is called from several threads at once, for different
+  /// chunks.
   using Decode = std::function<void(const Rect& area, std::byte* out)>;
 
   /// `min_bytes` may be kept however small the reads are.
@@ -26,7 +27,7 @@ class ChunkCache {
   ChunkCache(const ChunkCache&) = delete;
   ChunkCache& operator=(const ChunkCache&) = delete;
 
-  /// See ImageSource.
+  /// See ImageSource::rows_at_once().
   [[nodiscard]] std::optional<Index> rows_at_once() const;
 
   void read(const Rect& area, void* out, Index row_bytes);
@@ -38,12 +39,12 @@ class ChunkCache {
   struct Chunk {
     Index key = 0;
     Rect area;
-    std::mutex mutex;                     ///< Held while decoding.
-    std::unique_ptr<std::byte[]> pixels;  ///< Null until decoded, and constant from then on.
+    std::mutex mutex;                     ///< This is held while the chunk is decoded.
+    std::unique_ptr<std::byte[]> pixels;  ///< The pixels are null until decoded, and constant from then on.
   };
   using Chunks = std::vector<std::shared_ptr<Chunk>>;
 
-  /// The chunks under `area`, decoded. They outlive eviction for as long as the caller holds them.
+  /// Returns the chunks under `area`, decoded. They outlive eviction for as long as the caller holds them.
   Chunks fetch(const Rect& area);
   Chunks find_or_add(const Rect& area);
   void decode(Chunk& chunk) const;
@@ -54,11 +55,11 @@ class ChunkCache {
   const Index sample_bytes_;
   const Decode decode_;
 
-  std::mutex mutex_;                          ///< Guards what follows.
-  std::list<std::shared_ptr<Chunk>> recent_;  ///< Most recently used first.
+  std::mutex mutex_;                          ///< This guards what follows.
+  std::list<std::shared_ptr<Chunk>> recent_;  ///< The most recently used chunk comes first.
   std::unordered_map<Index, decltype(recent_)::iterator> places_;
   Index pixels_ = 0;
-  Index capacity_;  ///< Pixels.
+  Index capacity_;  ///< The pixels that the cache would keep if there were no limit.
 };
 
 }  // namespace subpix::io

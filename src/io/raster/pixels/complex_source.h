@@ -7,7 +7,8 @@
 
 namespace subpix::io {
 
-/// It has the real part's no-data value. Throws InputError unless both are real, of one size and type.
+/// The result has the real part's no-data value. Throws InputError unless both parts are real, of one size
+/// and type.
 [[nodiscard]] std::unique_ptr<ImageSource> make_complex_source(std::unique_ptr<Raster> real,
                                                                std::unique_ptr<Raster> imaginary);
 

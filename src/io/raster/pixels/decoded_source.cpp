@@ -18,10 +18,10 @@
 namespace subpix::io {
 namespace {
 
-constexpr Index kChunkSide = 512;  // Large enough to hide GDAL's cost per call.
+constexpr Index kChunkSide = 512;  // A chunk of this side is large enough to hide GDAL's cost per call.
 constexpr Index kMinCacheBytes = Index{32} << 20;
 
-/// Whole blocks, so that none is decoded twice. `bands` are decoded at once.
+/// A chunk is made of whole blocks, so that none is decoded twice. `bands` are decoded at once.
 Size chunk_size(GDALDataset& dataset, int band, Index bands = 1) {
   const Size size = size_of(dataset);
   // A VRT's blocks say nothing of its sources', which may be strips or large tiles.
@@ -32,8 +32,8 @@ Size chunk_size(GDALDataset& dataset, int band, Index bands = 1) {
   return {std::min(size.rows, rows), cols};
 }
 
-/// Formats whose blocks decode independently. Each thread has its own dataset for all bands, and keeps it:
-/// GDAL shares some file handles among the datasets that one thread has opened.
+/// The bands of a format whose blocks decode independently. Each thread has its own dataset for all bands,
+/// and keeps it: GDAL shares some file handles among the datasets that one thread has opened.
 class BlockBands {
  public:
   BlockBands(Dataset dataset, std::vector<BandDecoder> decoders)
@@ -102,10 +102,11 @@ class BlockBands {
   std::vector<Size> chunks_;
   std::string driver_;
   int band_count_;
-  Dataset hdf5_;  ///< Set for HDF5 and netCDF, whose one dataset serves every thread.
+  /// The one dataset that serves every thread, for HDF5 and netCDF. It is null for other formats.
+  Dataset hdf5_;
   tbb::enumerable_thread_specific<Dataset> datasets_;
   std::mutex mutex_;
-  std::list<Cached> caches_;  ///< Most recently used first.
+  std::list<Cached> caches_;  ///< The most recently used cache comes first.
 };
 
 /// One of the bands of a BlockBands or a BandStore.
@@ -146,7 +147,7 @@ bool is_stream(GDALDataset& dataset) {
 }
 
 bool is_interleaved_cube(GDALDataset& dataset, Index bands) {
-  // For fewer, a pass for each band on every thread is quicker than one pass on one thread.
+  // For fewer bands, a pass for each band on every thread is quicker than one pass on one thread.
   constexpr Index kLeastBands = 9;
   return bands >= kLeastBands && metadata(dataset, "INTERLEAVE", "IMAGE_STRUCTURE") == "PIXEL";
 }

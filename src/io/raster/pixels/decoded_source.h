@@ -17,7 +17,7 @@ namespace subpix::io {
 /// Whether reading `bands` bands one by one would go through all of the file's bytes too many times.
 [[nodiscard]] bool is_interleaved_cube(GDALDataset& dataset, Index bands);
 
-/// A source for each decoder. They share the open file, and what is decoded from it.
+/// Returns a source for each decoder. They share the open file, and what is decoded from it.
 [[nodiscard]] std::vector<std::unique_ptr<ImageSource>> make_decoded_sources(
     Dataset dataset, std::vector<BandDecoder> decoders);
 

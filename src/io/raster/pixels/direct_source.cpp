@@ -130,7 +130,7 @@ void DirectSource::read_in_place(const Rect& area, std::byte* out, Index row_byt
     to_native_order(out + y * row_bytes, layout_.type, layout_.byte_order, area.cols, layout_.pixel_bytes);
 }
 
-/// For samples that must be widened, or picked from between those of other bands.
+/// Reads samples that must be widened, or picked from between those of other bands.
 void DirectSource::read_converting(const Rect& area, std::byte* out, Index row_bytes) const {
   ReadBatch batch(file_->descriptor, layout_.path);
   std::vector<std::byte> stored(area.cols * layout_.pixel_bytes);

@@ -14,7 +14,7 @@ class DirectSource final : public ImageSource {
  public:
   /// Throws InputError if the file cannot be opened.
   DirectSource(FileLayout layout, const ImageInfo& info);
-  /// For another band, which shares the descriptor of `sibling` if they lie in one file.
+  /// Opens another band, which shares the descriptor of `sibling` if they lie in one file.
   DirectSource(FileLayout layout, const ImageInfo& info, const DirectSource& sibling);
 
   [[nodiscard]] const ImageInfo& info() const override { return info_; }

@@ -70,7 +70,7 @@ Header read_header(const Fields& row) {
       column = &header.col;
     } else if (heading.starts_with('x') || heading.starts_with('y')) {
       header.garbled = header.garbled || CPLIsUTF8(heading.c_str(), -1) == FALSE;
-      // "x", "x_um", "X (mm)", "x [px]".
+      // A heading may read "x", "x_um", "X (mm)", "x [px]".
       unit = heading.substr(std::min(heading.find_first_not_of(" _([", 1), heading.size()));
       unit.erase(unit.find_last_not_of(" )]") + 1);
       if (unit.empty() || to_length(1, unit)) column = heading[0] == 'x' ? &header.x : &header.y;
@@ -82,7 +82,7 @@ Header read_header(const Fields& row) {
   return header;
 }
 
-/// The fields that matter. The others are not kept, since a table may be wide.
+/// The fields of a row that matter. The others are not kept, since a table may be wide.
 struct Row {
   Index line = 0;
   std::string file, series, row, col, x, y;
@@ -92,7 +92,7 @@ struct Table {
   std::string path;
   char delimiter = ',';
   Header header;
-  std::vector<Row> rows{};  ///< Those below the header.
+  std::vector<Row> rows{};  ///< The rows below the header.
 };
 
 /// Whether a field runs on into lines that look like rows, as after a stray quote: 5" wafer.

@@ -10,9 +10,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::size_t kMaxDigits = 9;  // So that a number fits an int.
+constexpr std::size_t kMaxDigits = 9;  // With no more digits than this, a number fits an int.
 
-/// The number that a letter stands for, in MIST's spelling or Fiji's; null if none.
+/// Returns the number that a letter stands for, in MIST's spelling or Fiji's, or null if it stands for none.
 std::optional<Index> PatternMatch::*number_for(char letter) {
   switch (letter) {
     case 'p':

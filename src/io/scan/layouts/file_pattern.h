@@ -18,8 +18,8 @@ struct PatternMatch {
   std::optional<Index> time{};
 };
 
-/// The files that match, in no order. A run of letters in braces stands for a number padded with zeros to
-/// that width, in a file's name or a folder's. Throws InputError for an unknown letter.
+/// Returns the files that match, in no order. A run of letters in braces stands for a number padded with
+/// zeros to that width, in a file's name or a folder's. Throws InputError for an unknown letter.
 [[nodiscard]] std::vector<PatternMatch> match_files(const std::string& pattern);
 
 }  // namespace subpix::io

@@ -19,23 +19,23 @@ struct PageAddress {
 
 /// What a file's metadata says of one tile, at the chosen time and depth.
 struct Stack {
-  std::vector<PageAddress> pages{};     ///< Their bands, in order, are the channels.
-  std::vector<std::string> channels{};  ///< A name a page, if known.
+  std::vector<PageAddress> pages{};     ///< The bands of these pages, in order, are the channels.
+  std::vector<std::string> channels{};  ///< The name of each page, if they are known.
   std::optional<PixelSize> pixel_size{};
   Index depths = 1;
   Index times = 1;
   /// A microscope's palette only tints the display: the samples are intensities.
   bool ignore_palette = false;
-  std::string metadata_file{};              ///< Set if the metadata came from another file than the pages.
-  std::vector<std::string> all_files{};     ///< From OME-XML: those of every depth and time.
-  std::vector<ChannelMetadata> metadata{};  ///< One a page, if known.
+  std::string metadata_file{};  ///< The file that the metadata came from, if that does not hold the pages.
+  std::vector<std::string> all_files{};     ///< The files of every depth and time, if OME-XML names them.
+  std::vector<ChannelMetadata> metadata{};  ///< The metadata of each page, if it is known.
 };
 
 struct StagePosition {
   Length x;
   Length y;
 
-  /// Nothing if it needs a pixel size and there is none.
+  /// Returns nothing if the position is a length and there is no pixel size.
   [[nodiscard]] std::optional<Point> in_pixels(const std::optional<PixelSize>& size) const {
     if (!size && !(x.in_pixels && y.in_pixels)) return std::nullopt;
     return Point{y.in_pixels ? y.value : y.value / size->down,
@@ -45,10 +45,10 @@ struct StagePosition {
 
 struct ListedTile {
   TileName name;
-  std::string where{};  ///< "tiles.csv:7"; empty if the layout has no lines.
+  std::string where{};  ///< The entry's line, such as "tiles.csv:7", or empty if the layout has no lines.
   std::optional<Pixel> cell{};
   std::optional<StagePosition> stage{};
-  std::optional<Stack> stack{};  ///< Set if the layout is itself the tile's metadata.
+  std::optional<Stack> stack{};  ///< The tile's metadata, if the layout itself holds it.
 };
 
 struct Listing {
@@ -56,13 +56,13 @@ struct Listing {
   std::vector<ListedTile> entries{};
   std::vector<int> times{};  ///< The slices that file names tell apart. The entries are those of one.
   std::vector<std::string> files{};
-  std::vector<std::string> other_files{};  ///< Any more that the layout names, which need not be read.
+  std::vector<std::string> other_files{};  ///< Other files that the layout names, which need not be read.
   std::vector<std::string> warnings{};
-  std::optional<Size> grid{};  ///< A pattern's, whose outer cells may have no entry.
+  std::optional<Size> grid{};  ///< The size of a pattern's grid, whose outer cells may have no entry.
   std::shared_ptr<const PatternFiles> listed{};
 };
 
-/// The least rectangle that holds the cells of these entries or tiles, which must have them.
+/// Returns the least rectangle that holds the cells of these entries or tiles, which must have them.
 template <class Item>
 [[nodiscard]] Rect cell_bounds(const std::vector<Item>& items) {
   Pixel least = *items.front().cell;
@@ -77,7 +77,7 @@ template <class Item>
 inline constexpr std::string_view kCsvFormat = "CSV";
 inline constexpr std::string_view kMistFormat = "MIST global positions";
 
-// These end the messages of a LAYOUT that is none.
+// These hints end the messages that refuse something as a layout.
 inline constexpr const char* kLayoutHint =
     "give a list of the tiles, or a pattern such as 'scan/img_r{rr}_c{cc}.tif'";
 inline constexpr const char* kWildcardHint =
@@ -85,17 +85,17 @@ inline constexpr const char* kWildcardHint =
     "'img_{ppp}.tif'";
 
 // These throw InputError.
-/// It leaves the names' paths to list_text.
+/// This leaves the tiles' paths for list_text() to fill in.
 [[nodiscard]] Listing list_csv(const std::string& path, const std::vector<std::string>& lines,
                                const std::string& stage_unit);
-/// A CSV, MIST's global positions or Fiji's TileConfiguration, told apart by what the file holds.
+/// Reads a CSV, MIST's global positions or Fiji's TileConfiguration, told apart by what the file holds.
 [[nodiscard]] Listing list_text(const std::string& path, const ScanOptions& options);
 [[nodiscard]] Listing list_pattern(const std::string& pattern, const ScanOptions& options);
 
 class TileFiles;
 /// `layout` is an OME-TIFF, a companion file or a folder of them.
 [[nodiscard]] Listing list_ome(const std::string& layout, const ScanOptions& options, TileFiles& files);
-/// The time points of that layout's first tile.
+/// Counts the time points of that layout's first tile.
 [[nodiscard]] Index count_ome_times(const std::string& layout, TileFiles& files);
 
 }  // namespace subpix::io

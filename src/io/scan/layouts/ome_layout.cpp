@@ -18,9 +18,9 @@ namespace fs = std::filesystem;
 /// What became of one image, or of a file that describes none.
 struct FoundImage {
   std::string name;
-  std::optional<ListedTile> entry{};  ///< Unset if there is no stage position.
+  std::optional<ListedTile> entry{};  ///< The tile, or nothing if the image has no stage position.
   bool unit_assumed = false;
-  std::vector<std::string> files{};  ///< Those of an image that is left out of a larger set.
+  std::vector<std::string> files{};  ///< The files of an image that is left out of a larger set.
 };
 
 FoundImage read_image(const OmeDocument& document, Index index, const ScanOptions& options,
@@ -52,7 +52,7 @@ std::vector<FoundImage> read_document(const OmeDocument& document, const ScanOpt
   return found;
 }
 
-/// The images that begin in this file, so that each is found once however many files describe it.
+/// Returns the images that begin in this file, so that each is found once however many files describe it.
 std::vector<FoundImage> read_own_images(const std::string& path, const ScanOptions& options,
                                         TileFiles& files) {
   const FileDescription file = files.describe(path);

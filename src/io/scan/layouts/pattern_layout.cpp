@@ -1,4 +1,4 @@
-// From the numbers in file names to the cells of a grid.
+// Turns the numbers in file names into the cells of a grid.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -92,7 +92,7 @@ class NumberedGrid {
 
   [[nodiscard]] Size size() const { return size_; }
 
-  /// Nothing if the file lies outside the grid.
+  /// Returns nothing if the file lies outside the grid.
   [[nodiscard]] std::optional<Pixel> cell(const PatternMatch& match) const {
     Pixel cell{match.row.value_or(0) - rows_.first, match.col.value_or(0) - cols_.first};
     if (sequence_) {
@@ -108,7 +108,7 @@ class NumberedGrid {
     return cell;
   }
 
-  /// Such as "the 3x4 grid numbered from 1".
+  /// Returns words such as "the 3x4 grid numbered from 1".
   [[nodiscard]] std::string describe() const {
     return fmt::format("the {}x{} grid numbered from {}", size_.rows, size_.cols,
                        sequence_ ? fmt::to_string(sequence_->first)
@@ -149,7 +149,7 @@ void warn_of_gaps(const NumberedGrid& grid, const std::optional<Rect>& sub_grid,
                                          area.col + first % cols));
 }
 
-/// Their names go to `paths`.
+/// Finds the files that match, and adds their names to `paths`.
 std::shared_ptr<const PatternFiles> find_files(const std::string& pattern, const PatternOptions& options,
                                                std::vector<std::string>& paths) {
   std::vector<PatternMatch> matches = match_files(pattern);

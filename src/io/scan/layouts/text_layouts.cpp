@@ -13,7 +13,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Without the empty cells that a spreadsheet adds to make every row as long as the longest.
+/// Drops the empty cells that a spreadsheet adds to make every row as long as the longest.
 std::string_view unpadded(std::string_view line) {
   return trimmed(line.substr(0, line.find_last_not_of(";, \t") + 1));
 }
@@ -22,7 +22,7 @@ bool is_skipped(std::string_view line) {
   return line.empty() || line.starts_with('#');
 }
 
-/// The items of "(a, b)". Throws InputError unless there are `count`.
+/// Returns the items of "(a, b)". Throws InputError unless there are `count`.
 std::vector<std::string_view> tuple(std::string_view text, std::size_t count, const std::string& where) {
   if (text.starts_with('(') && text.ends_with(')')) {
     auto items = split_trimmed(text.substr(1, text.size() - 2), ',');
@@ -36,7 +36,7 @@ StagePosition in_pixels(const std::vector<std::string_view>& items, const std::s
   return {{require_number(items[0], where, "x")}, {require_number(items[1], where, "y")}};
 }
 
-/// What follows `key` and `separator`, if the text begins with them.
+/// Returns what follows `key` and `separator`, if the text begins with them.
 std::optional<std::string_view> value_of(std::string_view text, std::string_view key, char separator) {
   const std::size_t split = text.find(separator);
   if (split == std::string_view::npos || lower_case(trimmed(text.substr(0, split))) != key)
@@ -56,7 +56,7 @@ bool places_mist_tile(std::string_view line) {
   return mist_field(line, "position") || mist_field(line, "grid");
 }
 
-/// file: a.tif; corr: 0.85; position: (461, 7); grid: (1, 0);
+/// MIST's lines read: file: a.tif; corr: 0.85; position: (461, 7); grid: (1, 0);
 Listing list_mist(const std::string& path, const std::vector<std::string>& lines) {
   Listing listing{std::string(kMistFormat)};
   for (Index k = 0; k < std::ssize(lines); ++k) {
@@ -78,13 +78,13 @@ Listing list_mist(const std::string& path, const std::vector<std::string>& lines
   return listing;
 }
 
-/// A line such as "dim = 2". A tile's line has semicolons, whatever its name.
+/// Returns the value of a line such as "dim = 2". A tile's line has semicolons, whatever its name.
 std::optional<std::string_view> fiji_setting(std::string_view line, std::string_view key) {
   line = line.substr(0, line.find('#'));
   return line.find(';') == std::string_view::npos ? value_of(line, key, '=') : std::nullopt;
 }
 
-/// a.tif; ; (920.51, -0.04)
+/// Fiji's lines read: a.tif; ; (920.51, -0.04)
 Listing list_fiji(const std::string& path, const std::vector<std::string>& lines) {
   Listing listing{"Fiji TileConfiguration"};
   int dimensions = 0;
@@ -99,7 +99,7 @@ Listing list_fiji(const std::string& path, const std::vector<std::string>& lines
       continue;
     }
     const auto fields = split_trimmed(line, ';');
-    if (dimensions == 0 && fields.size() == 1) continue;  // A title.
+    if (dimensions == 0 && fields.size() == 1) continue;  // This line is a title.
     if (dimensions == 0) throw InputError(where + ": 'dim = 2' must come before the tiles");
     kTileLimit.check(listing.entries.size() + 1, path);
     if (fields.size() != 3) throw InputError(where + ": expected a line such as 'a.tif; ; (920.5, 0.0)'");

@@ -21,8 +21,8 @@ namespace fs = std::filesystem;
 /// For each tile, the entries that could be it. Two are enough to show that a name is ambiguous.
 using Candidates = std::vector<std::vector<const ListedTile*>>;
 
-/// A whole path from its last letter to its first, so that paths which end alike sort together. The root
-/// counts as one more folder.
+/// Spells a whole path from its last letter to its first, so that paths which end alike sort together. The
+/// root counts as one more folder.
 std::string backwards(const std::string& path) {
   const std::string whole = "/" + fs::absolute(path).lexically_normal().native();
   return {whole.rbegin(), whole.rend()};
@@ -44,7 +44,8 @@ class PathEndings {
   std::multimap<std::string, const ListedTile*> entries_;
 };
 
-/// By base name and series. Folders only settle ties, since either the tiles or the file may have moved.
+/// Matches by base name and series. Folders only settle ties, since either the tiles or the file may have
+/// moved.
 Candidates match_names(const std::vector<ListedTile>& entries, const ScanFiles& scan) {
   PathEndings all;
   std::map<std::optional<int>, PathEndings> by_series;
@@ -56,8 +57,8 @@ Candidates match_names(const std::vector<ListedTile>& entries, const ScanFiles& 
   Candidates candidates;
   for (const TileName& name : scan.names) {
     std::vector<const ListedTile*>& same = candidates.emplace_back();
-    if (name.path.empty()) continue;  // An array.
-    // The longest ending that any entry shares, one folder less each time.
+    if (name.path.empty()) continue;  // An array has no file to match.
+    // This seeks the longest ending that any entry shares, with one folder less each time.
     for (std::string ending = backwards(name.path); same.empty() && !ending.empty();) {
       (name.series ? by_series[name.series] : all).find(ending, same);
       if (name.series) by_series[std::nullopt].find(ending, same);
@@ -69,7 +70,7 @@ Candidates match_names(const std::vector<ListedTile>& entries, const ScanFiles& 
   return candidates;
 }
 
-/// The file's numbers for a cell, less the scan's. One may count from 0 and the other from 1.
+/// Returns the file's numbers for a cell, less the scan's. One may count from 0 and the other from 1.
 Pixel cell_shift(const Listing& file, const ScanFiles& scan) {
   const Rect theirs = cell_bounds(file.entries);
   Rect ours = scan.cells;
@@ -118,7 +119,7 @@ std::vector<std::string> check_name_order(const std::string& path, const Candida
 }
 
 Point in_pixels(const ListedTile& entry, const ScanFiles& scan) {
-  constexpr double kFarthest = 1e12;  // Pixels. A double still holds four decimals there.
+  constexpr double kFarthest = 1e12;  // This is in pixels. A double still holds four decimals there.
   const auto point = entry.stage->in_pixels(scan.pixel_size);
   if (!point) throw InputError(entry.where + ": the position is a length, which needs `pixel-size`");
   if (std::abs(point->row) <= kFarthest && std::abs(point->col) <= kFarthest) return *point;

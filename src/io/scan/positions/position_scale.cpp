@@ -10,7 +10,7 @@
 namespace subpix::io {
 namespace {
 
-/// The tile alone, with what its own file states; nothing if that cannot be read.
+/// Opens the tile alone, with what its own file states. Returns nothing if that cannot be read.
 std::optional<ScanFiles> probe_alone(const TileName& name) try {
   if (std::error_code absent; !std::filesystem::is_regular_file(name.path, absent)) return std::nullopt;
   TileFiles files;
@@ -26,8 +26,10 @@ bool is_near(double a, double b, double share) {
 }  // namespace
 
 Offset position_scale(const ListedTile& entry, const ScanFiles& scan, Index tile) {
-  constexpr double kRounding = 0.01;  // Of a pixel size, or of a side that bins do not divide.
-  constexpr double kMostCrop = 0.2;   // Of a side. More would leave gaps between the tiles.
+  // This share of a pixel size, or of a side that bins do not divide, is put down to rounding.
+  constexpr double kRounding = 0.01;
+  // Cropping more than this share of a side would leave gaps between the tiles.
+  constexpr double kMostCrop = 0.2;
   if (!scan.pages) return {1, 1};
   const TileName& name = scan.names[tile];
   if (std::error_code absent;
@@ -44,7 +46,8 @@ Offset position_scale(const ListedTile& entry, const ScanFiles& scan, Index tile
     const double whole = ratio < 1 ? 1 / std::round(1 / ratio) : std::round(ratio);
     return is_near(ratio, whole, kRounding) ? whole : ratio;
   };
-  // Where the sizes agree, --pixel-size more likely mends the tiles' metadata than tells of other optics.
+  // Where the sizes agree, a pixel size from the user more likely mends the tiles' metadata than tells of
+  // other optics.
   const std::optional<ScanFiles> ours = before == now ? probe_alone(name) : std::nullopt;
   const std::optional<PixelSize> pixel = before != now ? scan.pixel_size
                                          : ours        ? ours->pixel_size

@@ -5,9 +5,9 @@
 
 namespace subpix::io {
 
-/// The factor that takes pixels of the tile that `entry` names to those of the scan's `tile`. It is 1 if that
-/// file cannot be read any more. Throws InputError if the tiles differ too much in size, and nothing says
-/// why.
+/// Returns the factor that takes pixels of the tile that `entry` names to those of the scan's `tile`. It is 1
+/// if that file cannot be read any more. Throws InputError if the tiles differ too much in size, and nothing
+/// says why.
 [[nodiscard]] Offset position_scale(const ListedTile& entry, const ScanFiles& scan, Index tile);
 
 }  // namespace subpix::io

@@ -19,16 +19,16 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Spreadsheets take the first four for a formula and 001 for a number, Fiji takes the last three for a
-/// comment or a setting, and readers trim blanks.
+/// Whether a name needs "./" before it. Spreadsheets take a leading =, +, - or @ for a formula and 001 for a
+/// number, Fiji takes #, dim and multiseries for a comment or a setting, and readers trim blanks.
 bool needs_prefix(std::string_view name) {
   const std::string lower = lower_case(name);
   return name.find_first_of("=+-@ \t#") == 0 || lower.starts_with("dim") ||
          lower.starts_with("multiseries") || to_number(name);
 }
 
-/// The tiles' names as a file at `path` must give them. Throws InputError for one that holds a character of
-/// `forbidden`, or that no reader would get back.
+/// Returns the tiles' names as a file at `path` must give them. Throws InputError for one that holds a
+/// character of `forbidden`, or that no reader would get back.
 std::vector<TileName> names_from(const std::string& path, const ScanFiles& scan, std::string_view forbidden) {
   // Links are resolved, since ".." leads out of a folder's real place.
   const auto real_folder = [](const std::string& file) {
@@ -74,7 +74,7 @@ std::string series_field(const TileName& name) {
   return name.series ? fmt::to_string(*name.series) : "";
 }
 
-/// Four decimals, far below a position's error; empty for NaN.
+/// Gives four decimals, which is far below a position's error, or an empty string for NaN.
 std::string decimal(double value) {
   if (!std::isfinite(value)) return "";
   return fmt::format("{:.4f}", std::abs(value) < 5e-5 ? 0.0 : value);
@@ -97,7 +97,7 @@ std::string csv_text(const std::vector<Tile>& tiles, const std::vector<TileName>
 
 std::string mist_text(const std::vector<Tile>& tiles, const std::vector<TileName>& names,
                       std::span<const Point> positions, std::span<const Seam> seams) {
-  // As in MIST: the better of a tile's west and north scores, and -1 if it has neither.
+  // As in MIST, `corr` is the better of a tile's west and north scores, and -1 if it has neither.
   std::vector<double> corr(tiles.size(), -1);
   for (const Seam& seam : seams) {
     if (seam.matched()) corr.at(seam.second) = std::fmax(corr.at(seam.second), seam.score);
