@@ -142,7 +142,7 @@ float window_side(Size window) {
 
 std::vector<MatchBand> match_bands(const FieldHeader& header) {
   std::vector<MatchBand> bands;
-  const auto add = [&](const char* name, const char* unit, const std::string& meaning, auto value) {
+  const auto add = [&](const char* name, const char* unit, const std::string& meaning, const auto& value) {
     bands.push_back({name, unit, meaning,
                      [value](const Match& match) { return static_cast<float>(std::invoke(value, match)); }});
   };

@@ -21,7 +21,7 @@ namespace {
 
 constexpr Index kStripCells = 16384;  // A strip holds 64 KiB of each band.
 
-const Grid& checked(const std::string& path, const Grid& grid) {
+Grid checked(const std::string& path, const Grid& grid) {
   const auto [smallest, largest] = std::minmax(
       {grid.count.rows, grid.count.cols, grid.step.rows, grid.step.cols, grid.window.rows, grid.window.cols});
   if (smallest <= 0 || largest > std::numeric_limits<int>::max()) {

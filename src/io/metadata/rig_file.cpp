@@ -28,7 +28,7 @@ class RigReader {
     if (root.contains("focal_length") || root.contains("baseline")) {
       rig_.focal_length = number(root, "focal_length", "depth");
       rig_.baseline = number(root, "baseline", "depth");
-      if (!(*rig_.focal_length > 0 && *rig_.baseline > 0))
+      if (*rig_.focal_length <= 0 || *rig_.baseline <= 0)
         refuse("\"focal_length\" and \"baseline\" must be above 0");
     }
     return rig_;

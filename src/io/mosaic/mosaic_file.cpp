@@ -38,7 +38,7 @@ std::unique_ptr<MosaicWriter> create_mosaic(const Output& output, const MosaicHe
                                             bool overwrite) {
   const Offset pixel = header.pixel_size.value_or(Offset{1, 1});
   for (const double length : {pixel.down, pixel.across}) {
-    if (!(length > 0 && std::isfinite(length)))
+    if (!std::isfinite(length) || length <= 0)
       throw OptionError("pixel-size", fmt::format("{} is not a length above 0", length));
   }
   Output bare = output;

@@ -138,6 +138,7 @@ Size block_count(GDALRasterBand& band) {
 std::vector<Index> tiff_block_starts(GDALRasterBand& band) {
   const Size count = block_count(band);
   std::vector<Index> starts;
+  starts.reserve(count.area());
   for (Index k = 0; k < count.area(); ++k) {
     starts.push_back(tiff_block(band, "OFFSET", k / count.cols, k % count.cols));
   }

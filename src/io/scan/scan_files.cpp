@@ -46,7 +46,7 @@ LayoutKind kind_of(const std::string& layout) {
 }
 
 void check_options(const ScanOptions& options, LayoutKind kind) {
-  if (options.pixel_size && !(std::isfinite(*options.pixel_size) && *options.pixel_size > 0)) {
+  if (options.pixel_size && (!std::isfinite(*options.pixel_size) || *options.pixel_size <= 0)) {
     throw OptionError("pixel-size", "must be above 0");
   }
   if (!options.stage_unit.empty() && !to_length(1, options.stage_unit)) {

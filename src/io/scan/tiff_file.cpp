@@ -122,7 +122,7 @@ std::optional<PixelSize> stated_pixel_size(TIFF* tiff) {
   TIFFGetField(tiff, TIFFTAG_RESOLUTIONUNIT, &unit);
   const double down = tag<float>(tiff, TIFFTAG_YRESOLUTION);
   const double across = tag<float>(tiff, TIFFTAG_XRESOLUTION);
-  if ((unit != RESUNIT_INCH && unit != RESUNIT_CENTIMETER) || !(down > 0 && across > 0) ||
+  if ((unit != RESUNIT_INCH && unit != RESUNIT_CENTIMETER) || down <= 0 || across <= 0 ||
       !std::isfinite(down + across) || across == 1)
     return std::nullopt;
   const double length = unit == RESUNIT_INCH ? kInch : 1e4;

@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <set>
 #include <system_error>
+#include <tuple>
 
 #include "subpix/error.h"
 #include "subpix/io/output.h"
@@ -58,7 +59,8 @@ void move_into_place(const std::vector<std::pair<std::string, std::string>>& mov
   // Many small files reach the disk far sooner if all are under way before the first is awaited.
   for (const auto& move : moves) {
     for_all_in(move.first, [](const fs::path& path) {
-      with_descriptor(
+      // The flush below reports any failure.
+      std::ignore = with_descriptor(
           path, [](int descriptor) { return sync_file_range(descriptor, 0, 0, SYNC_FILE_RANGE_WRITE); });
     });
   }

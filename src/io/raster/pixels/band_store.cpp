@@ -25,7 +25,7 @@ std::atomic<Index> bytes_in_memory = 0;
 /// Stores leave a third of the limit to the caches of other files.
 bool reserve_memory(Index bytes) {
   if (bytes > kMostInMemory) return false;
-  if ((bytes_in_memory += bytes) <= DecoderLimit::for_caches() / 3 * 2) return true;
+  if (bytes_in_memory.fetch_add(bytes) + bytes <= DecoderLimit::for_caches() / 3 * 2) return true;
   bytes_in_memory -= bytes;
   return false;
 }
