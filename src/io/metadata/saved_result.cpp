@@ -18,7 +18,7 @@
 namespace subpix::io {
 namespace {
 
-bool is_zarr(const std::string& path) {
+bool is_ome_zarr(const std::string& path) {
   std::error_code absent;
   return std::filesystem::exists(path + "/.zattrs", absent);
 }
@@ -64,7 +64,7 @@ MosaicLevel read_zarr_level(const std::string& path, Index pixels, Index side) {
 }  // namespace
 
 SavedResult describe_result(const std::string& path) {
-  if (is_zarr(path)) return {SavedResult::Kind::mosaic, ""};
+  if (is_ome_zarr(path)) return {SavedResult::Kind::mosaic, ""};
   const GdalErrors ignored;
   const Dataset dataset = open_complete(path);
   const std::string software(metadata(*dataset, "TIFFTAG_SOFTWARE"));
@@ -80,7 +80,7 @@ SavedResult describe_result(const std::string& path) {
 }
 
 MosaicLevel read_mosaic_level(const std::string& path, Index pixels, Index side) {
-  if (is_zarr(path)) return read_zarr_level(path, pixels, side);
+  if (is_ome_zarr(path)) return read_zarr_level(path, pixels, side);
   const GdalErrors ignored;
   const Dataset dataset = open_complete(path);
   MosaicLevel level =

@@ -1,6 +1,7 @@
 #include "io/raster/pixels/band_store.h"
 
 #include <fmt/format.h>
+#include <gdal_priv.h>
 #include <unistd.h>
 
 #include <cerrno>
