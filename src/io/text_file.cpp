@@ -35,7 +35,7 @@ std::string read_bytes(const std::string& path, std::size_t most) {
 }
 
 std::string read_text(const std::string& path, const Limit& limit) {
-  std::error_code unknown;  // As of a pipe.
+  std::error_code unknown;  // A pipe has no size.
   if (const auto size = std::filesystem::file_size(path, unknown); !unknown) limit.check(size, path);
   std::string bytes = read_bytes(path, limit.most + 1);
   limit.check(bytes.size(), path);
@@ -93,9 +93,8 @@ std::optional<double> to_number(std::string_view text) {
   text = trimmed(text);
   if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
   double value = 0;
-  const char* end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, value);
-  if (error != std::errc() || stop != end || !std::isfinite(value)) return std::nullopt;
+  const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc() || stop != text.data() + text.size() || !std::isfinite(value)) return std::nullopt;
   return value;
 }
 

@@ -1,6 +1,7 @@
 #include "io/raster/pixels/band_store.h"
 
 #include <fmt/format.h>
+#include <gdal_priv.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -25,7 +26,7 @@ std::atomic<Index> bytes_in_memory = 0;
 /// Stores leave a third of the limit to the caches of other files.
 bool reserve_memory(Index bytes) {
   if (bytes > kMostInMemory) return false;
-  if ((bytes_in_memory += bytes) <= DecoderLimit::for_caches() / 3 * 2) return true;
+  if (bytes_in_memory.fetch_add(bytes) + bytes <= DecoderLimit::for_caches() / 3 * 2) return true;
   bytes_in_memory -= bytes;
   return false;
 }
@@ -52,7 +53,7 @@ class BandStore::Storage {
                               error ? error.message() : std::generic_category().message(errno)));
     close(descriptor);
     file_.emplace(path, title, OutputFile::Use::scratch);
-    unlink(path.c_str());  // It then goes however the process ends.
+    unlink(path.c_str());  // The file then goes however the process ends.
   }
   ~Storage() {
     if (memory_) bytes_in_memory -= bytes_;
