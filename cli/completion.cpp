@@ -26,20 +26,21 @@ complete -F _subpix subpix
 
 }  // namespace
 
-std::string bash_completion(std::span<const Usage> commands) {
+std::string bash_completion(std::span<const Command> commands) {
   std::vector<std::string> names;
   std::string cases;
-  for (const auto& [about, flags] : commands) {
-    names.push_back(about.name);
+  for (const Command& command : commands) {
+    names.push_back(command.name);
     std::string all = "--help";
-    for (const Flag& flag : flags.all()) {
-      if (!flag.name.starts_with('-')) continue;
-      all += ' ' + long_name(flag.name);
-      if (flag.is_switch()) continue;
-      cases += fmt::format("      '{} {}') words='{}' files={:d} ;;\n", about.name, long_name(flag.name),
-                           fmt::join(flag.words(), " "), flag.takes_file());
+    for (const Option& option : command.schema) {
+      if (option.positional) continue;
+      const std::string flag = workflow::as_flag(option.name);
+      all += ' ' + flag;
+      if (option.takes(Option::Type::on_off)) continue;
+      cases += fmt::format("      '{} {}') words='{}' files={:d} ;;\n", command.name, flag,
+                           fmt::join(option.words, " "), option.takes_file());
     }
-    cases += fmt::format("      '{} '*) [[ $word == -* ]] && words='{}' ;;\n", about.name, all);
+    cases += fmt::format("      '{} '*) [[ $word == -* ]] && words='{}' ;;\n", command.name, all);
   }
   return fmt::format(kScript, fmt::join(names, " "), cases);
 }

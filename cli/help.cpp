@@ -3,11 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <sstream>
 
 namespace subpix::cli {
 namespace {
 
-constexpr std::size_t kWidth = 100;  // columns
+constexpr std::size_t kWidth = 100;  // Help fits a terminal of this many columns.
 constexpr std::size_t kFlagWidth = 32;
 
 /// `line` is what the first line begins with. The text stands at least `indent` from the left.
@@ -15,7 +16,8 @@ std::string wrapped(std::string line, std::string_view text, std::size_t indent)
   std::string lines;
   const auto next_line = [&] { lines += std::exchange(line, "") + '\n'; };
   if (indent > 0 && line.size() + 2 > indent) next_line();
-  for (const std::string_view word : split(text, ' ')) {
+  std::istringstream words{std::string(text)};
+  for (std::string word; words >> word;) {
     if (line.size() > indent && line.size() + 1 + word.size() > kWidth) next_line();
     line.resize(line.size() > indent ? line.size() + 1 : indent, ' ');
     line += word;
@@ -26,48 +28,48 @@ std::string wrapped(std::string line, std::string_view text, std::size_t indent)
 
 }  // namespace
 
-std::string heading(const Flag& flag) {
-  std::string name = flag.name;
-  if (const std::size_t comma = name.find(','); comma != std::string::npos) name.insert(comma + 1, " ");
-  if (flag.many) name += "...";
-  return flag.value_name.empty() ? name : name + ' ' + flag.value_name;
+std::string heading(const Option& option) {
+  if (option.positional) return option.placeholder + (option.repeats ? "..." : "");
+  return (option.letter != 0 ? fmt::format("-{}, ", option.letter) : "") +
+         workflow::as_flag(option.name, option.placeholder);
 }
 
-std::string meaning(const Flag& flag) {
-  return flag.default_text.empty() ? flag.help : fmt::format("{} [{}]", flag.help, flag.default_text);
+std::string meaning(const Option& option) {
+  return workflow::respelt(
+      option.shown_default.empty() ? option.help : fmt::format("{} [{}]", option.help, option.shown_default),
+      workflow::as_flag);
 }
 
-std::vector<std::pair<std::string, std::vector<const Flag*>>> groups_of(const Flags& flags) {
-  std::vector<std::pair<std::string, std::vector<const Flag*>>> groups{{"Arguments", {}}};
-  for (const Flag& flag : flags.all()) {
-    if (!flag.name.starts_with('-')) {
-      groups.front().second.push_back(&flag);
-    } else if (!flag.group.empty()) {
-      if (groups.back().first != flag.group) groups.push_back({flag.group, {}});
-      groups.back().second.push_back(&flag);
+std::vector<std::pair<std::string, std::vector<const Option*>>> groups_of(const workflow::Schema& schema) {
+  std::vector<std::pair<std::string, std::vector<const Option*>>> groups{{"Arguments", {}}};
+  for (const Option& option : schema) {
+    if (option.positional) {
+      groups.front().second.push_back(&option);
+    } else if (const std::string group = workflow::respelt(option.group, workflow::as_flag); !group.empty()) {
+      if (groups.back().first != group) groups.push_back({group, {}});
+      groups.back().second.push_back(&option);
     }
   }
   if (groups.front().second.empty()) groups.erase(groups.begin());
   return groups;
 }
 
-std::string synopsis(const Usage& command) {
+std::string synopsis(const Command& command) {
   std::string arguments;
   std::string needed;
-  for (const Flag& flag : command.flags.all()) {
-    if (!flag.name.starts_with('-')) {
-      arguments += flag.required ? ' ' + heading(flag) : fmt::format(" [{}]", heading(flag));
-    } else if (flag.required) {
-      needed += fmt::format(" {} {}", flag.name.substr(0, flag.name.find(',')), flag.value_name);
+  for (const Option& option : command.schema) {
+    if (option.positional) {
+      arguments += option.required ? ' ' + heading(option) : fmt::format(" [{}]", heading(option));
+    } else if (option.required) {
+      needed += fmt::format(" -{} {}", option.letter, option.placeholder);
     }
   }
-  return fmt::format("subpix {}{}{} [FLAGS]", command.about.name, arguments, needed);
+  return fmt::format("subpix {}{}{} [FLAGS]", command.name, arguments, needed);
 }
 
-std::string program_help(std::span<const Usage> commands) {
+std::string program_help(std::span<const Command> commands) {
   std::string text = fmt::format("{}\n\nUsage: subpix COMMAND ...\n\nCommands:\n", kPurpose);
-  for (const Usage& command : commands)
-    text += fmt::format("  {:<14}{}\n", command.about.name, command.about.purpose);
+  for (const Command& command : commands) text += fmt::format("  {:<14}{}\n", command.name, command.purpose);
   return text + fmt::format(
                     "\nFlags:\n"
                     "  -h, --help    After a command, list its flags, with their defaults in brackets\n"
@@ -75,19 +77,19 @@ std::string program_help(std::span<const Usage> commands) {
                     "  --man         Print the man page\n"
                     "  --completion  Print the completion script for bash\n"
                     "\nExit status: {}\n\nExample:\n  {}\n",
-                    kExitStatus, commands.front().about.examples.front());
+                    kExitStatus, commands.front().examples.front());
 }
 
-std::string command_help(const Usage& command) {
-  const Command::About& about = command.about;
+std::string command_help(const Command& command) {
   std::string text =
-      fmt::format("{}\n\nUsage: {}\n\n{}", about.purpose, synopsis(command), wrapped("", about.notes, 0));
-  for (const auto& [group, flags] : groups_of(command.flags)) {
+      fmt::format("{}\n\nUsage: {}\n\n{}", command.purpose, synopsis(command), wrapped("", command.notes, 0));
+  for (const auto& [group, options] : groups_of(command.schema)) {
     text += fmt::format("\n{}:\n", group);
-    for (const Flag* flag : flags) text += wrapped("  " + heading(*flag), meaning(*flag), kFlagWidth);
+    for (const Option* option : options)
+      text += wrapped("  " + heading(*option), meaning(*option), kFlagWidth);
   }
-  text += about.examples.size() > 1 ? "\nExamples:\n" : "\nExample:\n";
-  for (const std::string& example : about.examples) text += fmt::format("  {}\n", example);
+  text += command.examples.size() > 1 ? "\nExamples:\n" : "\nExample:\n";
+  for (const std::string& example : command.examples) text += fmt::format("  {}\n", example);
   return text;
 }
 

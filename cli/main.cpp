@@ -1,11 +1,13 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include <csignal>
 #include <new>
 
-#include "command.h"
+#include "commands.h"
+#include "output.h"
 #include "parser.h"
 #include "progress.h"
-#include "subpix/error.h"
-#include "summary.h"
 
 namespace subpix::cli {
 namespace {
@@ -13,26 +15,37 @@ namespace {
 constexpr int kFailure = 1;
 constexpr int kBadInput = 2;
 
-int fail(const Common& common, int status, const std::string& message) {
-  complain("error", message + (common.left_work ? "; the work so far is kept for --resume" : ""));
+int fail(const workflow::Leftovers& left, int status, const std::string& message) {
+  if (!left.complete_outputs.empty())
+    complain("warning", fmt::format("stopped early; these outputs are complete: {}",
+                                    fmt::join(left.complete_outputs, ", ")));
+  complain("error", message + (left.resumable ? "; the work so far is kept for --resume" : ""));
   return status;
 }
 
-int run(int argc, const char* const* argv, Common& common) try {
-  const auto commands = all_commands();
-  if (Command* command = parse_command_line(argc, argv, commands, common))
-    run_within_memory(*command, common).print(common);
+workflow::Summary run_with_progress(const Command& command, bool quiet, workflow::Leftovers& left) {
+  ProgressMeter meter(quiet);
+  return command.run(
+      {[&](double done) { return meter.update(done); }, [&](const workflow::Leftovers& now) { left = now; }});
+}
+
+int run(int argc, const char* const* argv, workflow::Leftovers& left) try {
+  std::vector<Command> commands = all_commands();
+  OutputStyle style;
+  if (const Command* command = parse_command_line(argc, argv, commands, style))
+    print(run_with_progress(*command, style.quiet, left), style);
   return 0;
-} catch (const OptionError& error) {
-  return fail(common, kBadInput, std::string("--") + error.what());
-} catch (const InputError& error) {
-  return fail(common, kBadInput, error.what());
 } catch (const Cancelled&) {
-  return fail(common, kFailure, common.left_work ? "cancelled" : "cancelled; nothing was written");
+  const bool nothing_left = !left.resumable && left.complete_outputs.empty();
+  return fail(left, kFailure, nothing_left ? "cancelled; nothing was written" : "cancelled");
+} catch (const InputError& error) {
+  return fail(left, kBadInput, workflow::respelt(error.diagnostic(), workflow::as_flag));
+} catch (const Error& error) {
+  return fail(left, kFailure, workflow::respelt(error.diagnostic(), workflow::as_flag));
 } catch (const std::bad_alloc&) {
-  return fail(common, kFailure, "out of memory; give a smaller --memory");
+  return fail(left, kFailure, "out of memory; give a smaller --memory");
 } catch (const std::exception& error) {
-  return fail(common, kFailure, error.what());
+  return fail(left, kFailure, error.what());
 }
 
 }  // namespace
@@ -40,8 +53,8 @@ int run(int argc, const char* const* argv, Common& common) try {
 
 int main(int argc, char** argv) {
   std::signal(SIGXFSZ, SIG_IGN);  // A limit on a file's size is then an error like a full disk.
-  subpix::cli::Common common;
-  const int status = subpix::cli::run(argc, argv, common);
+  subpix::workflow::Leftovers left;
+  const int status = subpix::cli::run(argc, argv, left);
   subpix::cli::raise_caught_signal();
   return status;
 }

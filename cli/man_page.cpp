@@ -5,7 +5,8 @@
 namespace subpix::cli {
 namespace {
 
-/// A line of text. It begins with a mark of no width, so that it is never taken for a request.
+/// Returns a line of text for roff. It begins with a mark of no width, so that it is never taken for a
+/// request.
 std::string roff(std::string_view text) {
   std::string line = "\\&";
   for (const char letter : text) {
@@ -29,36 +30,37 @@ std::string roff(std::string_view text) {
   return line + '\n';
 }
 
-std::string entries(const std::vector<const Flag*>& flags) {
+std::string entries(const std::vector<const Option*>& options) {
   std::string text;
-  for (const Flag* flag : flags)
-    text += fmt::format(".TP\n.B {}{}", roff(heading(*flag)), roff(meaning(*flag)));
+  for (const Option* option : options)
+    text += fmt::format(".TP\n.B {}{}", roff(heading(*option)), roff(meaning(*option)));
   return text;
 }
 
 }  // namespace
 
-std::string man_page(std::span<const Usage> commands) {
+std::string man_page(std::span<const Command> commands) {
   std::string text = fmt::format(
       ".TH SUBPIX 1 \"\" \"subpix {}\"\n.nh\n.ad l\n.SH NAME\nsubpix \\- sub-pixel displacement between "
       "images\n"
       ".SH SYNOPSIS\n.nf\n",
       version());
-  for (const Usage& command : commands) text += roff(synopsis(command));
+  for (const Command& command : commands) text += roff(synopsis(command));
   text += fmt::format(
       ".fi\n.SH DESCRIPTION\n{}Pairs are (down, across), which is (row, column). Defaults are in brackets.\n",
       roff(kPurpose));
-  // Every command's last group.
+  // Every command has the same last group, so it is listed once.
   text +=
-      ".SH OPTIONS\nEvery command takes these.\n" + entries(groups_of(commands.front().flags).back().second);
-  for (const Usage& command : commands) {
-    text += fmt::format(".SH \"subpix {}\"\n{}.PP\n{}", command.about.name, roff(command.about.purpose + '.'),
-                        roff(command.about.notes));
-    auto groups = groups_of(command.flags);
+      ".SH OPTIONS\nEvery command takes these.\n" + entries(groups_of(commands.front().schema).back().second);
+  for (const Command& command : commands) {
+    text += fmt::format(".SH \"subpix {}\"\n{}.PP\n{}", command.name, roff(command.purpose + '.'),
+                        roff(command.notes));
+    auto groups = groups_of(command.schema);
     groups.pop_back();
-    for (const auto& [group, flags] : groups) text += fmt::format(".SS {}{}", roff(group), entries(flags));
+    for (const auto& [group, options] : groups)
+      text += fmt::format(".SS {}{}", roff(group), entries(options));
     text += ".SS Example\n.nf\n";
-    for (const std::string& example : command.about.examples) text += roff(example);
+    for (const std::string& example : command.examples) text += roff(example);
     text += ".fi\n";
   }
   return text + ".SH \"EXIT STATUS\"\n" + roff(kExitStatus);

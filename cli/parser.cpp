@@ -3,81 +3,81 @@
 #include <CLI/CLI.hpp>
 
 #include "help.h"
-#include "subpix/error.h"
-#include "suggest.h"
-#include "summary.h"
 
 namespace subpix::cli {
 namespace {
 
-void declare_common(Flags& flags, Common& common) {
-  common.declare(flags);
-  flags.add_switch("--json", common.json, "Print the summary as JSON");
-  flags.add_switch("--quiet", common.quiet, "Print only warnings, errors and any JSON");
+/// Adds one of the command line's own switches to the command's last group.
+void add_own_switch(Command& command, const std::string& name, bool& target, const std::string& help) {
+  Option option{name, "", help, command.schema.back().group, {Option::Type::on_off}};
+  option.assign = [&target](const workflow::Value&) { target = true; };
+  command.schema.push_back(std::move(option));
 }
 
-void add(CLI::App& app, const Flag& flag) {
-  if (flag.is_switch()) {
-    app.add_flag_callback(flag.name, [flag] { flag.give({}); });
+void add_to_parser(CLI::App& app, const Option& option) {
+  std::string name = option.positional ? option.placeholder : workflow::as_flag(option.name);
+  if (option.letter != 0) name.insert(0, {'-', option.letter, ','});
+  if (option.takes(Option::Type::on_off)) {
+    app.add_flag_callback(name, [&option] { option.set({true}); });
     return;
   }
-  const CLI::callback_t read = [flag](const CLI::results_t& texts) {
-    for (const std::string& text : std::span(texts).last(flag.many ? texts.size() : 1)) flag.give({text});
+  const CLI::callback_t read = [&option](const CLI::results_t& texts) {
+    for (const std::string& text : std::span(texts).last(option.repeats ? texts.size() : 1))
+      option.set({text});
     return true;
   };
-  CLI::Option* option = app.add_option(flag.name, read)->type_name(flag.value_name)->required(flag.required);
-  if (flag.many) option->expected(1, -1)->allow_extra_args();
+  CLI::Option* added = app.add_option(name, read)->type_name(option.placeholder)->required(option.required);
+  if (option.repeats) added->expected(1, -1)->allow_extra_args();
   // The last use wins, so that a script can override its own defaults.
-  if (option->nonpositional()) option->take_last();
+  if (!option.positional) added->take_last();
 }
 
 /// `command` is null if the word stands before any.
-[[noreturn]] void refuse_unknown(const std::string& word, const Usage* command,
-                                 std::span<const Usage> commands) {
+[[noreturn]] void refuse_unknown(const std::string& word, const Command* command,
+                                 std::span<const Command> commands) {
   std::vector<std::string> known{"--help"};
   if (command == nullptr) {
     known.insert(known.end(), {"--version", "--man", "--completion"});
-    for (const Usage& each : commands) known.push_back(each.about.name);
+    for (const Command& each : commands) known.push_back(each.name);
   } else {
-    for (const Flag& flag : command->flags.all()) {
-      if (flag.name.starts_with('-')) known.push_back(long_name(flag.name));
+    for (const Option& option : command->schema) {
+      if (!option.positional) known.push_back(workflow::as_flag(option.name));
     }
   }
-  const std::string meant = nearest(word.substr(0, word.find('=')), known);
-  throw InputError(word + ": not a known command, flag or argument" +
-                   (meant.empty() ? "; see --help" : did_you_mean(meant)));
+  const std::string typed = word.substr(0, word.find('='));
+  // Other commands name their page by --report, but it is the main output of `report`.
+  const bool page = command != nullptr && command->name == "report" && typed == "--report";
+  const std::string meant = page ? "--output" : workflow::nearest_word(typed, known);
+  throw InputError(word + ": not a known command, flag or argument; " +
+                   (meant.empty() ? "see --help" : "did you mean " + meant + "?"));
 }
 
 }  // namespace
 
-Command* parse_command_line(int argc, const char* const* argv,
-                            std::span<const std::unique_ptr<Command>> commands, Common& common) {
+const Command* parse_command_line(int argc, const char* const* argv, std::span<Command> commands,
+                                  OutputStyle& style) {
   CLI::App app("", "subpix");
   app.set_version_flag("--version", "subpix " + std::string(version()));
   const CLI::Option* man = app.add_flag("--man");
   const CLI::Option* completion = app.add_flag("--completion");
   app.require_subcommand(0, 1);
 
-  std::vector<Usage> usages;
-  usages.reserve(commands.size());
-  for (const auto& command : commands) {
-    auto& [about, flags] = usages.emplace_back(Usage{command->about(), {}});
-    flags.name_command(about.name);
-    command->declare(flags);
-    declare_common(flags, common);
-    CLI::App* parser = app.add_subcommand(about.name);
-    for (const Flag& flag : flags.all()) add(*parser, flag);
+  for (Command& command : commands) {
+    add_own_switch(command, "json", style.json, "Print the summary as JSON");
+    add_own_switch(command, "quiet", style.quiet, "Print only warnings, errors and any JSON");
+    CLI::App* parser = app.add_subcommand(command.name);
+    for (const Option& option : command.schema) add_to_parser(*parser, option);
   }
-  const auto chosen = [&]() -> const Usage* {
+  const auto chosen = [&]() -> const Command* {
     const auto found =
-        std::ranges::find_if(usages, [&](const Usage& one) { return app.got_subcommand(one.about.name); });
-    return found == usages.end() ? nullptr : &*found;
+        std::ranges::find_if(commands, [&](const Command& one) { return app.got_subcommand(one.name); });
+    return found == commands.end() ? nullptr : &*found;
   };
 
   try {
     app.parse(argc, argv);
   } catch (const CLI::CallForHelp&) {
-    print(chosen() != nullptr ? command_help(*chosen()) : program_help(usages));
+    print(chosen() != nullptr ? command_help(*chosen()) : program_help(commands));
     return nullptr;
   } catch (const CLI::Success& request) {
     app.exit(request);
@@ -88,15 +88,14 @@ Command* parse_command_line(int argc, const char* const* argv,
     if (left.empty()) throw InputError(error.what());
     const auto flag =
         std::ranges::find_if(left, [](const std::string& word) { return word.starts_with('-'); });
-    refuse_unknown(chosen() == nullptr || flag == left.end() ? left.front() : *flag, chosen(), usages);
+    refuse_unknown(chosen() == nullptr || flag == left.end() ? left.front() : *flag, chosen(), commands);
   }
   if (*man || *completion) {
-    print(*man ? man_page(usages) : bash_completion(usages));
+    print(*man ? man_page(commands) : bash_completion(commands));
     return nullptr;
   }
   if (chosen() == nullptr) throw InputError("a command is required; see --help");
-  common.given = chosen()->flags.given();
-  return commands[chosen() - usages.data()].get();
+  return chosen();
 }
 
 }  // namespace subpix::cli

@@ -1,16 +1,16 @@
 // Reads the command line.
 #pragma once
 
-#include <memory>
 #include <span>
 
-#include "command.h"
+#include "commands.h"
+#include "output.h"
 
 namespace subpix::cli {
 
-/// Sets the flags of the command named, and returns it; or prints the help or the version, and returns null.
-/// Throws InputError on bad usage.
-[[nodiscard]] Command* parse_command_line(int argc, const char* const* argv,
-                                          std::span<const std::unique_ptr<Command>> commands, Common& common);
+/// Fills in the chosen command's request and the style, and returns that command. Returns null if the line
+/// asked only for help or the like, which it prints. Throws InputError.
+[[nodiscard]] const Command* parse_command_line(int argc, const char* const* argv,
+                                                std::span<Command> commands, OutputStyle& style);
 
 }  // namespace subpix::cli

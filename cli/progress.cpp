@@ -11,7 +11,7 @@
 namespace subpix::cli {
 namespace {
 
-// Seconds. Short runs show nothing.
+// These three are in seconds. The delay keeps short runs from showing anything.
 constexpr double kBarDelay = 0.5;
 constexpr double kBarInterval = 0.1;
 constexpr double kLineInterval = 10;
@@ -33,7 +33,7 @@ void catch_signal(int number) {
 }
 
 std::string time_left(double seconds) {
-  const auto whole = static_cast<Index>(std::ceil(std::min(seconds, 1e9)));
+  const auto whole = static_cast<std::int64_t>(std::ceil(std::min(seconds, 1e9)));
   if (whole < 60) return fmt::format("{} s left", whole);
   if (whole < 3600) return fmt::format("{} min {:02} s left", whole / 60, whole % 60);
   return fmt::format("{} h {:02} min left", whole / 3600, whole / 60 % 60);
@@ -65,26 +65,26 @@ std::string ProgressText::finish() const {
   return style_ == Style::bar && shown_at_ > 0 ? "\r\x1b[K" : "";
 }
 
-ProgressMeter::ProgressMeter(bool quiet, Progress host) : host_(std::move(host)), text_(style_for(quiet)) {
-  if (host_) return;
-  for (std::size_t i = 0; i < kSignals.size(); ++i) {
-    earlier_handlers_[i] = std::signal(kSignals[i], catch_signal);
-    if (earlier_handlers_[i] == SIG_IGN) std::signal(kSignals[i], SIG_IGN);  // As under nohup.
-  }
-}
+ProgressMeter::ProgressMeter(bool quiet) : text_(style_for(quiet)) {}
 
 ProgressMeter::~ProgressMeter() {
-  if (host_) return;
+  if (!start_) return;
   std::fputs(text_.finish().c_str(), stderr);
   for (std::size_t i = 0; i < kSignals.size(); ++i) std::signal(kSignals[i], earlier_handlers_[i]);
 }
 
-Progress ProgressMeter::callback(double from, double to) {
-  return [this, from, to](double done) {
-    if (host_) return host_(from + done * (to - from));
-    std::fputs(text_.update(from + done * (to - from), stopwatch_.seconds()).c_str(), stderr);
-    return caught_signal == 0;
-  };
+bool ProgressMeter::update(double done) {
+  const auto now = std::chrono::steady_clock::now();
+  if (!start_) {
+    start_ = now;
+    for (std::size_t i = 0; i < kSignals.size(); ++i) {
+      earlier_handlers_[i] = std::signal(kSignals[i], catch_signal);
+      // A signal that was ignored, as under nohup, stays ignored.
+      if (earlier_handlers_[i] == SIG_IGN) std::signal(kSignals[i], SIG_IGN);
+    }
+  }
+  std::fputs(text_.update(done, std::chrono::duration<double>(now - *start_).count()).c_str(), stderr);
+  return caught_signal == 0;
 }
 
 void raise_caught_signal() {

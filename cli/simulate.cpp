@@ -1,93 +1,73 @@
-#include <fmt/format.h>
+#include "subpix/workflow/simulate.h"
 
-#include <set>
-#include <string>
+#include <algorithm>
+#include <memory>
 
-#include "command.h"
-#include "simulate_pair.h"
-#include "simulate_scan.h"
-#include "subpix/error.h"
-#include "summary.h"
+#include "commands.h"
 
 namespace subpix::cli {
 namespace {
 
-/// Declares one mode's flags so that each notes its name in `given` when it is used.
-template <class Mode>
-void declare_mode(Flags& flags, Mode& mode, std::set<std::string>& given) {
-  Flags own;
-  mode.declare(own);
-  for (const Flag& flag : own.all()) {
-    flags.group(flag.group);
-    flags.add_custom(flag.name, flag.value_name, flag.help, flag.default_text,
-                     [flag, &given](const Value& value) {
-                       flag.read(value);
-                       given.insert(flag.name);
-                     });
+struct Simulations {
+  [[nodiscard]] workflow::Summary run(const workflow::Observer& observer) {
+    if (std::ranges::count(scan_flags, "--tiles") == 0) {
+      if (!scan_flags.empty()) throw InputError(scan_flags.front() + ": is for a scan, which needs --tiles");
+      if (pair.secondary.empty()) throw InputError("SEC is required, or --tiles to make a scan");
+      return workflow::run(pair, observer);
+    }
+    if (!pair_flags.empty()) throw InputError(pair_flags.front() + ": is for a pair, not for --tiles");
+    if (!pair.secondary.empty())
+      throw InputError(pair.secondary.name + ": --tiles takes one name, that of a folder");
+    scan.folder = pair.reference.name;
+    return workflow::run(scan, observer);
   }
+
+  workflow::SimulatePairRequest pair;
+  workflow::SimulateScanRequest scan;
+  /// These list the flags that were given and that only one of the two requests has.
+  std::vector<std::string> pair_flags;
+  std::vector<std::string> scan_flags;
+};
+
+/// Makes the option do something more whenever it is set.
+void also(Option& option, const std::function<void(const workflow::Value&)>& more) {
+  option.assign = [own = option.assign, more](const workflow::Value& value) {
+    own(value);
+    more(value);
+  };
 }
 
-class SimulateCommand final : public Command {
- public:
-  [[nodiscard]] About about() const override {
-    return {"simulate",
-            "Make a pair of images, or a tile scan, whose motion is known exactly",
-            "For a pair, names that end in .tif or .tiff give GeoTIFF, and others flat binary with an ENVI "
-            "header. A scan is a folder of 16-bit TIFF tiles, with tiles.csv and truth.csv. The same flags "
-            "always give the same pixels. This command always runs on the CPU.",
-            {"subpix simulate before.tif after.tif --size 1024 --flow 3 --truth truth.tif",
-             "subpix simulate scan --tiles 3x4 --size 512"}};
-  }
-
-  void declare(Flags& flags) override {
-    flags.add_positional("REF", first_, "The reference image to write, or with --tiles the folder");
-    flags.add("SEC", "", second_, "The secondary image to write");
-    flags.add_custom("--size", "N|ROWSxCOLS", "Of an image, in pixels",
-                     fmt::format("{}; a tile {}", show(pair_.options.size), show(scan_.options.tile)),
-                     [this](std::string_view text) {
-                       parse(text, pair_.options.size);
-                       scan_.options.tile = pair_.options.size;
-                     });
-    flags.add("--seed", "N", seed_, "Chooses the random pattern");
-    declare_mode(flags, pair_, pair_flags_);
-    declare_mode(flags, scan_, scan_flags_);
-  }
-
-  [[nodiscard]] Summary run(const Common& common) override {
-    return scan_flags_.contains("--tiles") ? run_scan(common) : run_pair(common);
-  }
-
- private:
-  [[nodiscard]] Summary run_pair(const Common& common) {
-    if (!scan_flags_.empty()) throw InputError(*scan_flags_.begin() + ": is for a scan, which needs --tiles");
-    if (second_.empty()) throw InputError("SEC is required, or --tiles to make a scan");
-    pair_.reference_path = first_;
-    pair_.secondary_path = second_;
-    pair_.options.seed = seed_;
-    return pair_.run(common);
-  }
-
-  [[nodiscard]] Summary run_scan(const Common& common) {
-    if (!pair_flags_.empty()) throw InputError(*pair_flags_.begin() + ": is for a pair, not for --tiles");
-    if (!second_.empty()) throw InputError(second_.name + ": --tiles takes one name, that of a folder");
-    scan_.folder = first_.name;
-    scan_.options.seed = seed_;
-    return scan_.run(common);
-  }
-
-  io::Output first_;
-  io::Output second_;
-  std::uint64_t seed_ = SceneOptions().seed;
-  PairSimulation pair_;
-  ScanSimulation scan_;
-  std::set<std::string> pair_flags_;
-  std::set<std::string> scan_flags_;
-};
+void note_use(Option& option, std::vector<std::string>& flags) {
+  also(option,
+       [&flags, flag = workflow::as_flag(option.name)](const workflow::Value&) { flags.push_back(flag); });
+}
 
 }  // namespace
 
-std::unique_ptr<Command> simulate_command() {
-  return std::make_unique<SimulateCommand>();
+Command with_simulations(Command command) {
+  const auto both = std::make_shared<Simulations>();
+  workflow::Schema& schema = command.schema = workflow::declare(both->pair);
+  workflow::Schema scan = workflow::declare(both->scan);
+  for (Option& option : schema) {
+    if (const Option* shared = workflow::find_option(scan, option.name)) {
+      also(option, shared->assign);
+      if (shared->shown_default != option.shown_default)
+        option.shown_default += "; a tile " + shared->shown_default;
+    } else if (!option.positional) {
+      note_use(option, both->pair_flags);
+    }
+  }
+  schema[0].help += ", or with --tiles the folder";
+  schema[1].required = false;
+
+  std::erase_if(scan, [&](const Option& option) {
+    return option.positional || workflow::find_option(schema, option.name);
+  });
+  for (Option& option : scan) note_use(option, both->scan_flags);
+  // The flags that are common to all commands stay last.
+  schema.insert(std::ranges::find(schema, schema.back().group, &Option::group), scan.begin(), scan.end());
+  command.run = [both](const workflow::Observer& observer) { return both->run(observer); };
+  return command;
 }
 
 }  // namespace subpix::cli

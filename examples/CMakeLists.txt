@@ -11,10 +11,13 @@ foreach(name correlate_tiles measure_arrays sample_points stereo_pair)
   target_link_libraries(${name} PRIVATE subpix::subpix)
 endforeach()
 
-foreach(name align_pair measure_files stitch_scan)
+foreach(name align_pair stitch_scan)
   add_executable(${name} ${name}.cpp)
   target_link_libraries(${name} PRIVATE subpix::io)
 endforeach()
+
+add_executable(measure_files measure_files.cpp)
+target_link_libraries(measure_files PRIVATE subpix::workflow)
 
 include(CheckLanguage)
 check_language(CUDA)

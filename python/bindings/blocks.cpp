@@ -3,9 +3,11 @@
 #include <deque>
 
 #include "job.h"
-#include "resample_flags.h"
-#include "shot_files.h"
 #include "subpix/phase_correlation.h"
+#include "workflow/inputs/interpolation.h"
+#include "workflow/inputs/shots.h"
+#include "workflow/schema/builder.h"
+#include "workflow/summaries/draft.h"
 
 namespace subpix::python {
 namespace {
@@ -29,13 +31,27 @@ void with_type_of(const io::Array& array, Work work) {
     throw InputError("samples of type " + array.dtype + " cannot be interpolated");
 }
 
-class Interpolator final : public Job {
+/// A building block works on the caller's arrays, so its memory option is all for the job's own buffers.
+class Block : public Job {
+ protected:
+  /// Adds the options that every block has, and takes the schema.
+  void finish(workflow::SchemaBuilder& builder) {
+    builder.group("Resources");
+    workflow::add_resources(builder, execution_.device, execution_.threads, execution_.memory);
+    schema = builder.finish();
+  }
+
+  Execution execution_;
+};
+
+class Interpolator final : public Block {
  public:
   Interpolator() {
-    kernel_flags_.declare(flags, options_);
-    flags.add("--bandwidth", "SHARE", bandwidth_,
-              "Of the sampling rate that the spectrum fills, for optimal");
-    cli::declare_execution(flags, common.execution);
+    workflow::SchemaBuilder builder;
+    workflow::add_kernel(builder, options_, sinc_table_);
+    builder.add("bandwidth", "SHARE", bandwidth_,
+                "Of the sampling rate that the spectrum fills, for optimal");
+    finish(builder);
   }
 
   void sample_at(const io::Array& image, const io::Array& points, std::array<double, 3> carrier,
@@ -47,7 +63,7 @@ class Interpolator final : public Job {
       const Size size = image.size;
       sample<T>({span_of<const T>(image, sample_type_of<T>()).data, size.rows, size.cols, size.cols},
                 kernel(), {at.data, static_cast<std::size_t>(at.size)}, values.data,
-                {carrier[0], carrier[1], carrier[2]}, image.memory, common.execution);
+                {carrier[0], carrier[1], carrier[2]}, image.memory, execution_);
     });
   }
 
@@ -57,74 +73,75 @@ class Interpolator final : public Job {
       const auto values = span_of<T>(out, sample_type_of<T>());
       require_room(values.size == in.size * factor * factor && out.memory == in.memory);
       const Batch<T> batch{in.data, images.size, std::ssize(images.bands)};
-      if (by_fft) return oversample_by_fft(batch, factor, values.data, in.memory, common.execution);
-      oversample(batch, factor, kernel(), values.data, in.memory, common.execution);
+      if (by_fft) return oversample_by_fft(batch, factor, values.data, in.memory, execution_);
+      oversample(batch, factor, kernel(), values.data, in.memory, execution_);
     });
   }
 
  private:
   [[nodiscard]] Kernel kernel() {
-    cli::Inputs unused;
-    kernel_flags_.open(options_, unused);
+    workflow::OpenedInputs unused;
+    workflow::read_sinc_table(sinc_table_, options_, unused);
     return Kernel(options_, bandwidth_);
   }
 
-  cli::KernelFlags kernel_flags_;
+  io::Input sinc_table_;
   KernelOptions options_;
   double bandwidth_ = Kernel::kUsualBandwidth;
 };
 
-class PhaseJob final : public Job {
+class PhaseJob final : public Block {
  public:
   PhaseJob() {
-    pair_.declare(flags);
-    flags.group("Peaks");
-    flags.add("--peaks", "N", options_.peaks, "How many to find, from 1 to 64");
-    flags.add("--min-distance", "PIXELS", options_.min_distance, "From each peak to the higher ones");
-    flags.add("--min-overlap", "N", options_.min_overlap, "Pixels on each axis, or a reading is left out");
-    flags.add_switch("--raw-scores", options_.raw_scores, "Score the pixels as they are, not band-passed");
-    flags.add_switch("--double-precision", options_.double_precision, "For the transforms");
-    cli::declare_execution(flags, common.execution);
+    workflow::SchemaBuilder builder;
+    workflow::add_pair(builder, pair_);
+    builder.group("Peaks");
+    builder.add("peaks", "N", options_.peaks, "How many to find, from 1 to 64");
+    builder.add("min-distance", "PIXELS", options_.min_distance, "From each peak to the higher ones");
+    builder.add("min-overlap", "N", options_.min_overlap, "Pixels on each axis, or a reading is left out");
+    builder.add_switch("raw-scores", options_.raw_scores, "Score the pixels as they are, not band-passed");
+    builder.add_switch("double-precision", options_.double_precision, "For the transforms");
+    finish(builder);
   }
 
   [[nodiscard]] std::string run() const {
-    const cli::Pair pair = pair_.open();
+    const workflow::OpenedPair pair = workflow::open_pair(pair_);
     const PhaseCorrelation found =
-        PhaseCorrelator(options_, common.execution).run(*pair.reference, *pair.secondary);
-    const auto listed = [](const Reading& one) {
-      return cli::Json{one.shift.row, one.shift.col, one.ncc, one.significance};
+        PhaseCorrelator(options_, execution_).run(*pair.reference, *pair.secondary);
+    const auto reading_as_json = [](const Reading& one) {
+      return workflow::Json{one.shift.row, one.shift.col, one.ncc, one.significance};
     };
-    cli::Json json = {{"period", {found.period.rows, found.period.cols}},
-                      {"best", found.best ? listed(*found.best) : cli::Json()},
-                      {"peaks", cli::Json::array()}};
+    workflow::Json json = {{"period", {found.period.rows, found.period.cols}},
+                           {"best", found.best ? reading_as_json(*found.best) : workflow::Json()},
+                           {"peaks", workflow::Json::array()}};
     for (const PhasePeak& peak : found.peaks) {
-      cli::Json readings = cli::Json::array();
-      for (const Reading& reading : peak.readings) readings.push_back(listed(reading));
+      workflow::Json readings = workflow::Json::array();
+      for (const Reading& reading : peak.readings) readings.push_back(reading_as_json(reading));
       json["peaks"].push_back({peak.at.row, peak.at.col, peak.height, readings});
     }
-    return dumped(json);
+    return workflow::dumped(json);
   }
 
  private:
-  cli::PairFlags pair_;
+  workflow::ImagePair pair_;
   PhaseCorrelationOptions options_;
 };
 
-class TileJob final : public Job {
+class TileJob final : public Block {
  public:
   TileJob() {
-    flags.add_positionals("IMAGE", images_, "");
-    shot_.declare(flags);
-    flags.add("--kernels", "RASTER", kernels_, "Of 15x15 taps, side by side, to convolve the tiles with");
-    flags.group("Correlation");
-    flags.add("--fat-zero", "POWER", options_.fat_zero,
-              "Cross-power below it is damped; by default it follows the noise");
-    flags.add("--sigma", "PIXELS", options_.sigma, "Of the Gaussian that smooths a surface");
-    flags.add("--radius", "N", options_.radius, "A surface is 2 radius + 1 lags on a side");
-    flags.add_switch("--keep-mean", options_.keep_mean,
-                     "Let a tile's mean take part, which draws the peak toward zero");
-    flags.group("Common to all commands");
-    cli::declare_execution(flags, common.execution);
+    workflow::SchemaBuilder builder;
+    builder.add_images(images_, "");
+    workflow::add_shot(builder, shot_);
+    builder.add("kernels", "RASTER", kernels_, "Of 15x15 taps, side by side, to convolve the tiles with");
+    builder.group("Correlation");
+    builder.add("fat-zero", "POWER", options_.fat_zero,
+                "Cross-power below it is damped; by default it follows the noise");
+    builder.add("sigma", "PIXELS", options_.sigma, "Of the Gaussian that smooths a surface");
+    builder.add("radius", "N", options_.radius, "A surface is 2 radius + 1 lags on a side");
+    builder.add_switch("keep-mean", options_.keep_mean,
+                       "Let a tile's mean take part, which draws the peak toward zero");
+    finish(builder);
   }
 
   /// Gives the first image's rows, columns and colours, and the side of a surface.
@@ -143,13 +160,13 @@ class TileJob final : public Job {
   }
 
   void forward(const io::Array& centres, const io::Array& out) const {
-    TileProcessor(common.execution)
+    TileProcessor(execution_)
         .forward(shots_.at(0), span_of<const Point>(centres, SampleType::float64),
                  span_of<TileSpectrum>(out, SampleType::float32));
   }
 
   void inverse(const io::Array& spectra, const io::Array& out) const {
-    TileProcessor(common.execution)
+    TileProcessor(execution_)
         .inverse(span_of<const TileSpectrum>(spectra, SampleType::float32),
                  views_of(out, SampleType::float32));
   }
@@ -161,7 +178,7 @@ class TileJob final : public Job {
       std::vector<ShotPair>& pairs = options_.groups.emplace_back();
       for (const auto& [first, second] : group) pairs.push_back({first, second});
     }
-    TileProcessor(common.execution)
+    TileProcessor(execution_)
         .correlate(shots_, span_of<const Point>(centres, SampleType::float64), options_,
                    span_of<float>(out, SampleType::float32));
   }
@@ -170,16 +187,16 @@ class TileJob final : public Job {
                  bool inverse) const {
     const auto direction = inverse ? TileProcessor::Direction::inverse : TileProcessor::Direction::forward;
     const auto all = span_of<float>(values, SampleType::float32);
-    TileProcessor processor(common.execution);
+    TileProcessor processor(execution_);
     down ? processor.transform(all, *down, across, direction) : processor.transform(all, across, direction);
   }
 
  private:
   std::vector<io::Input> images_;
   io::Input kernels_;
-  cli::ShotFlags shot_;
+  workflow::ShotOptions shot_;
   CorrelationOptions options_;
-  std::deque<cli::ShotFile> files_;
+  std::deque<workflow::ShotFile> files_;
   std::vector<Shot> shots_;
 };
 

@@ -5,16 +5,17 @@
 
 #include "job.h"
 #include "subpix/io/field_file.h"
+#include "workflow/summaries/draft.h"
 
 namespace subpix::python {
 namespace {
 
 using namespace nb::literals;
 using io::FieldFile;
-using Pair = std::array<Index, 2>;
+using RowsAndCols = std::array<Index, 2>;
 using Plane = nb::ndarray<const float, nb::ndim<2>, nb::device::cpu>;
 
-FieldFile read(const nb::bytes& name) {
+FieldFile read_whole_field(const nb::bytes& name) {
   const std::string path = text_of(name);
   const Unlock unlocked;
   FieldFile file = io::read_field(path);
@@ -30,7 +31,7 @@ void save(const FieldFile& file, const nb::bytes& name, bool overwrite) {
   writer.commit();
 }
 
-FieldFile blank(const std::array<Pair, 5>& sizes, const Place& place) {
+FieldFile blank(const std::array<RowsAndCols, 5>& sizes, const Place& place) {
   const auto& [reference, count, start, step, window] = sizes;
   if (std::min({reference[0], reference[1], count[0], count[1], step[0], step[1], window[0], window[1]}) < 1)
     throw InputError("a field's sizes and steps must be from 1 up");
@@ -67,14 +68,14 @@ FieldFile with_offsets(const FieldFile& old, const Plane& down, const Plane& acr
 std::string describe(const FieldFile& file) {
   const io::FieldHeader& header = file.header;
   const Grid& grid = header.grid;
-  return dumped({{"shape", {grid.count.rows, grid.count.cols}},
-                 {"start", {grid.start.row, grid.start.col}},
-                 {"step", {grid.step.rows, grid.step.cols}},
-                 {"window", {grid.window.rows, grid.window.cols}},
-                 {"reference_shape", {header.reference_size.rows, header.reference_size.cols}},
-                 {"origin_shift", {header.origin_shift.down, header.origin_shift.across}},
-                 {"settings", header.settings},
-                 {"notes", header.notes}});
+  return workflow::dumped({{"shape", {grid.count.rows, grid.count.cols}},
+                           {"start", {grid.start.row, grid.start.col}},
+                           {"step", {grid.step.rows, grid.step.cols}},
+                           {"window", {grid.window.rows, grid.window.cols}},
+                           {"reference_shape", {header.reference_size.rows, header.reference_size.cols}},
+                           {"origin_shift", {header.origin_shift.down, header.origin_shift.across}},
+                           {"settings", header.settings},
+                           {"notes", header.notes}});
 }
 
 nb::list bands(const FieldFile& file) {
@@ -92,7 +93,7 @@ nb::list bands(const FieldFile& file) {
 
 void bind_fields(nb::module_& module) {
   nb::class_<FieldFile>(module, "Field")
-      .def_static("read", read, "path"_a)
+      .def_static("read", read_whole_field, "path"_a)
       .def_static("blank", blank, "sizes"_a, "place"_a)
       .def("save", save, "path"_a, "overwrite"_a)
       .def("with_offsets", with_offsets, "down"_a, "across"_a)

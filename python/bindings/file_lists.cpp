@@ -1,15 +1,16 @@
 // Which files an image's name stands for, so that a batch can check all its pairs before it runs one.
-#include "files.h"
 #include "io/staging/run_manifest.h"
 #include "job.h"
 #include "subpix/io/image_file.h"
+#include "workflow/inputs/images.h"
+#include "workflow/schema/builder.h"
 
 namespace subpix::python {
 namespace {
 
 using namespace nb::literals;
 
-/// As bytes, since file names need not be UTF-8.
+/// The names are listed as bytes, since file names need not be UTF-8.
 nb::list listed(const std::vector<std::string>& files) {
   nb::list all;
   for (const std::string& file : files) all.append(nb::bytes(file.data(), file.size()));
@@ -20,8 +21,10 @@ nb::list listed(const std::vector<std::string>& files) {
 class InputFiles final : public Job {
  public:
   InputFiles() {
-    flags.add_positional("IMAGE", input_, "");
-    image_.declare(flags, "--");
+    workflow::SchemaBuilder builder;
+    builder.add_positional("image", "IMAGE", input_, "");
+    workflow::add_image(builder, image_);
+    schema = builder.finish();
   }
 
   [[nodiscard]] nb::list run() const { return listed(files()); }
@@ -29,14 +32,14 @@ class InputFiles final : public Job {
  private:
   [[nodiscard]] std::vector<std::string> files() const {
     const Unlock unlocked;
-    return image_.open(input_)->frame().files;
+    return workflow::open_image(input_, image_)->frame().files;
   }
 
   io::Input input_;
-  cli::ImageFlags image_;
+  workflow::ImageOptions image_;
 };
 
-/// A text that changes when the file or folder does. Resuming compares the same one.
+/// Returns a text that changes when the file or folder does. Resuming compares the same one.
 std::string state_of(const nb::bytes& name) {
   const std::string file = text_of(name);
   const Unlock unlocked;

@@ -1,42 +1,36 @@
-// Anything that Python calls with the command line's flags as its keywords.
+// Anything that Python calls with options as its keywords.
 #pragma once
 
 #include <atomic>
+#include <string>
+#include <string_view>
 
 #include "arrays.h"
-#include "command.h"
-#include "summary.h"
+#include "subpix/workflow/schema.h"
 
 namespace subpix::python {
 
 /// It is set up, and then run once, with the GIL released. Other threads may watch and cancel it.
 class Job {
  public:
-  Job() {
-    common.progress = [this](double share) {
-      done = share;
-      return !cancelled;
-    };
-  }
+  Job() = default;
   virtual ~Job() = default;
   Job(const Job&) = delete;
   Job& operator=(const Job&) = delete;
 
-  cli::Flags flags;
-  cli::Common common;
+  /// Throws InputError if the job has no such option.
+  [[nodiscard]] const workflow::Option& option(const std::string& name) const;
+
+  workflow::Schema schema;
   std::atomic<double> done = 0;
   std::atomic<bool> cancelled = false;
 };
 
-/// File names need not be UTF-8, but JSON must be.
-[[nodiscard]] inline std::string dumped(const cli::Json& json) {
-  return json.dump(-1, ' ', false, cli::Json::error_handler_t::replace);
-}
+/// Spells an option as Python does, such as `min_peak` or `model="auto"`.
+[[nodiscard]] std::string as_keyword(std::string_view option, std::string_view value = {});
 
-/// `read` and `write`: an image, with all its bands, from a file to memory or back.
-[[nodiscard]] std::unique_ptr<cli::Command> copy_command();
-
-void bind_commands(nb::module_& module);
+void bind_job(nb::module_& module);
+void bind_workflows(nb::module_& module);
 void bind_blocks(nb::module_& module);
 void bind_fields(nb::module_& module);
 void bind_file_lists(nb::module_& module);

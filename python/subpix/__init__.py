@@ -8,7 +8,7 @@ from typing import Any
 
 from . import _core, lapped
 from ._blocks import Peak, PhaseCorrelation, Reading, oversample, phase_correlation, sample
-from ._call import Command as _Command
+from ._call import Workflow as _Workflow
 from ._cameras import Disparity, correct, disparity
 from ._errors import Error, InputError, NoAlignment, OptionError, ResultWarning
 from ._field import Field, Status, read_field
@@ -62,4 +62,4 @@ __all__ = [
 
 def devices() -> dict[str, Any]:
     """Describe the CPU under ``"cpu"``, and list the GPUs under ``"gpus"``."""
-    return _Command("devices").run()
+    return _Workflow("devices").run()

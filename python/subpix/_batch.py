@@ -8,15 +8,14 @@ import re
 import sys
 import warnings
 from collections import Counter
-from collections.abc import Mapping
 from contextlib import nullcontext
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ._call import Command
+from ._call import Workflow
+from ._core import Type
 from ._errors import InputError
-from ._flags import Flag
 from ._names import split_name
 from ._pair_list import read_pairs
 
@@ -24,7 +23,7 @@ if TYPE_CHECKING:
     from .cluster import Outcome
 
 _JOBS = ("offsets", "coregister")
-_FOR_EACH_PAIR = ("output", "unmerged", "save_field", "save_model", "report", "preview", "resume")
+_NOT_FOR_A_BATCH = ("unmerged", "resume")
 
 
 def _own_parser(add_help: bool) -> argparse.ArgumentParser:
@@ -40,8 +39,8 @@ def _own_parser(add_help: bool) -> argparse.ArgumentParser:
     return parser
 
 
-def _parse(arguments: list[str]) -> tuple[argparse.Namespace, Mapping[str, Flag]]:
-    flags = Command(_own_parser(False).parse_known_args(arguments)[0].job).flags
+def _parse(arguments: list[str]) -> tuple[argparse.Namespace, Workflow]:
+    call = Workflow(_own_parser(False).parse_known_args(arguments)[0].job)
     parser = _own_parser(True)
     parser.add_argument(
         "pairs",
@@ -61,21 +60,26 @@ def _parse(arguments: list[str]) -> tuple[argparse.Namespace, Mapping[str, Flag]
     )
     parser.add_argument("--json", action="store_true", help="Print every outcome as JSON, at the end")
     parser.add_argument("--quiet", action="store_true", help="Print only failures, warnings and any JSON")
-    groups = {flag.group: parser.add_argument_group(flag.group or None) for flag in flags.values()}
-    for keyword, flag in flags.items():
-        if not flag.is_positional and keyword not in _FOR_EACH_PAIR:
-            text = flag.help + (f" [{flag.default}]" if flag.default else "")
-            kind: dict[str, Any] = (
-                {"action": "store_true"}
-                if flag.is_switch
-                else {"metavar": flag.form.replace("[", "{").replace("]", "}")}
-            )
-            groups[flag.group].add_argument(
-                flag.spelling,
-                default=argparse.SUPPRESS,
-                help=text.replace("%", "%%") if flag.group else argparse.SUPPRESS,
-                **kind,
-            )
+    groups: dict[str, Any] = {}
+    for keyword, option in call.options.items():
+        # Each pair names its own images and outputs.
+        if option.positional or option.takes(Type.output) or keyword in _NOT_FOR_A_BATCH:
+            continue
+        meaning, default, group = call.job.help(option.name, in_flags=True)
+        text = meaning + (f" [{default}]" if default else "")
+        kind: dict[str, Any] = (
+            {"action": "store_true"}
+            if option.takes(Type.on_off)
+            else {"metavar": option.placeholder.replace("[", "{").replace("]", "}")}
+        )
+        if group not in groups:
+            groups[group] = parser.add_argument_group(group or None)
+        groups[group].add_argument(
+            f"--{option.name}",
+            default=argparse.SUPPRESS,
+            help=text.replace("%", "%%") if group else argparse.SUPPRESS,
+            **kind,
+        )
     # argparse would take a value such as -2,3 for a flag.
     words: list[str] = []
     for word in arguments:
@@ -83,7 +87,7 @@ def _parse(arguments: list[str]) -> tuple[argparse.Namespace, Mapping[str, Flag]
     args = parser.parse_args(words)
     if args.workers is not None and (args.scheduler or args.workers < 1):
         parser.error("--workers takes a number from 1 up, and is only for a local cluster")
-    return args, flags
+    return args, call
 
 
 def _stem(name: str) -> str:
@@ -92,11 +96,11 @@ def _stem(name: str) -> str:
     return Path(before + Path(path).name + after).stem
 
 
-def _run(args: argparse.Namespace, flags: Mapping[str, Flag]) -> int:
+def _run(args: argparse.Namespace, call: Workflow) -> int:
     from . import cluster
 
     with warnings.catch_warnings(record=True, action="always") as remarks:
-        rows = read_pairs(args.pairs, flags)
+        rows = read_pairs(args.pairs, call.options)
     for remark in remarks:
         print(f"subpix-batch: warning: {remark.message}", file=sys.stderr)
     pairs = []
@@ -119,7 +123,7 @@ def _run(args: argparse.Namespace, flags: Mapping[str, Flag]) -> int:
         for warning in outcome.summary.get("warnings", ()):
             print(f"subpix-batch: warning: {name}: {warning}", file=sys.stderr)
 
-    options = {keyword: value for keyword, value in vars(args).items() if keyword in flags}
+    options = {keyword: value for keyword, value in vars(args).items() if keyword in call.options}
     with cluster.local_client(args.workers) if args.workers else nullcontext(args.scheduler) as client:
         outcomes = cluster.run_pairs(
             pairs, job=args.job, client=client, on_outcome=tell, protect=[args.pairs], **options
@@ -143,11 +147,11 @@ def _run(args: argparse.Namespace, flags: Mapping[str, Flag]) -> int:
 
 
 def main() -> int:
-    args, flags = _parse(sys.argv[1:])
+    args, call = _parse(sys.argv[1:])
     try:
         if find_spec("distributed") is None:
             raise InputError("Dask is missing; install it with: pip install 'subpix[dask]'")
-        return _run(args, flags)
+        return _run(args, call)
     except (InputError, OSError) as error:
         print(f"subpix-batch: error: {error}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple, Unpack
 from . import _arrays, _core
 from ._call import Call
 from ._errors import InputError, OptionError
-from ._flags import documented
 from ._image import Image
-from ._keywords import PhaseCorrelationOptions, SampleOptions
+from ._keyword_types import PhaseCorrelationOptions, SampleOptions
+from ._options import documented
 from ._types import Array, ImageLike
 
 
@@ -37,7 +37,7 @@ def points_of(points: Any, name: str, like: Any) -> Any:
     return at
 
 
-@documented(_core.Interpolator)
+@documented(SampleOptions)
 def sample(
     image: Array | Image,
     points: Any,
@@ -68,7 +68,7 @@ def sample(
     return out
 
 
-@documented(_core.Interpolator)
+@documented(SampleOptions)
 def oversample(
     images: Array | Image, factor: int = 2, *, by_fft: bool = False, **options: Unpack[SampleOptions]
 ) -> Any:
@@ -120,14 +120,14 @@ class PhaseCorrelation(NamedTuple):
     period: tuple[int, int]
 
 
-@documented(_core.PhaseCorrelator)
+@documented(PhaseCorrelationOptions)
 def phase_correlation(
     first: ImageLike, second: ImageLike, **options: Unpack[PhaseCorrelationOptions]
 ) -> PhaseCorrelation:
     """Find the whole-pixel shift between two real images, which may overlap little and differ in size."""
     call = Call(_core.PhaseCorrelator())
-    call.give("REF", first, "first")
-    call.give("SEC", second, "second")
+    call.give("reference", first, "first")
+    call.give("secondary", second, "second")
     call.update(options)
     found = json.loads(call.job.run())
 

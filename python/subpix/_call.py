@@ -7,27 +7,24 @@ from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, ClassVar, Generic, Protocol, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar
 
 import numpy as np
 
 from . import _arrays, _core
 from ._contents import Contents, contents_of
-from ._errors import ResultWarning, in_keywords
-from ._flags import Flag, flags_of, text_of, unknown
+from ._core import Type
+from ._errors import ResultWarning
 from ._labels import band_of, georeference_of, metadata_of
+from ._options import Option, options_of, unknown, value_for
+from ._types import FilePath, Progress, Result
 
 AnyJob = TypeVar("AnyJob", bound=_core.Job)
-FilePath = str | os.PathLike[str]
-Progress = bool | Callable[[float], object]
+Outcome = TypeVar("Outcome")
 
 _POLL_SECONDS = 0.1
 _idle: list[ThreadPoolExecutor] = []
 os.register_at_fork(after_in_child=_idle.clear)
-
-
-class Result(Protocol):
-    def _as_input(self) -> "_core.Array | _core.Field | Path": ...
 
 
 def is_path(value: object) -> bool:
@@ -49,42 +46,38 @@ def as_input(value: Any, name: str) -> _core.Array | _core.Field | Path:
 
 
 class Call(Generic[AnyJob]):
-    _flags: ClassVar[dict[object, Mapping[str, Flag]]] = {}  # Of each kind of job.
+    _options: ClassVar[dict[object, Mapping[str, Option]]] = {}  # Each kind of job is described only once.
 
     def __init__(self, job: AnyJob, name: str = "") -> None:
         self.job = job
-        self.work: list[object] = []  # What decides how long it takes.
+        self.work: list[object] = []  # This lists all that decides how long the job takes.
         kind = name or type(job)
-        self.flags = self._flags.get(kind) or self._flags.setdefault(kind, flags_of(job))
+        self.options = self._options.get(kind) or self._options.setdefault(kind, options_of(job))
 
     def give(self, keyword: str, value: Any, name: str = "") -> None:
-        """Set one flag. `name` is what messages call an array."""
-        if keyword not in self.flags:
-            raise unknown(keyword, self.flags)
-        flag, name = self.flags[keyword], name or keyword
-        if flag.is_switch:
-            if value not in (True, False, None):
-                raise TypeError(f"{keyword} must be True or False, not {value!r}")
-            if value:
-                self.job.give(flag.number, b"")
-                self.work.append(keyword)
-        elif not is_path(value) and (flag.is_positional or (flag.takes_arrays and is_raster(value))):
+        """Set one option. `name` is what messages call an array."""
+        option, name = self.options[keyword], name or keyword
+        if option.takes(Type.raster) and not is_path(value) and (option.positional or is_raster(value)):
             # A file may have any size next time, so it equals nothing.
             self.work.append((keyword, getattr(value, "shape", object())))
             match as_input(value, name):
                 case _core.Array() as array:
-                    self.job.give(flag.number, f"<{name}>".encode(), array=array)
+                    self.job.lend(option.name, f"<{name}>", array=array)
                 case _core.Field() as field:
-                    self.job.give(flag.number, f"<{name}>".encode(), field=field)
+                    self.job.lend(option.name, f"<{name}>", field=field)
                 case path:
-                    self.job.give(flag.number, os.fsencode(path))
-        # The signature shows the default, so giving it must not count as using a flag that needs another.
-        elif value is not None and (text := text_of(flag, value)) != flag.default.encode():
-            self.job.give(flag.number, text)
-            self.work.append((keyword, text))
+                    self.job.set(option.name, os.fsencode(path))
+        elif value is not None:
+            self.job.set(option.name, plain := value_for(option, value))
+            self.work.append((keyword, plain))
 
     def update(self, options: Mapping[str, object]) -> None:
+        """Set the options that a caller gave as keywords."""
         for keyword, value in options.items():
+            if keyword not in self.options or self.options[keyword].positional:
+                raise unknown(
+                    keyword, (name for name, option in self.options.items() if not option.positional)
+                )
             self.give(keyword, value)
 
 
@@ -114,14 +107,28 @@ def _spare_thread() -> Iterator[ThreadPoolExecutor]:
     _idle.append(thread)
 
 
-class Command(Call[_core.Command]):
-    """One of the program's commands. Images that it keeps in memory are made where `like` lies."""
+def run_beside(job: _core.Job, work: Callable[[], Outcome], progress: Progress) -> Outcome:
+    """Do a job's work on another thread, since signals reach only the main one, and only between bytecodes."""
+    with reporter(progress) as report, _spare_thread() as thread:
+        try:
+            running = thread.submit(work)
+            while wait([running], _POLL_SECONDS).not_done:
+                report(job.done)
+        finally:
+            job.cancel()
+        outcome = running.result()
+        report(1.0)
+    return outcome
+
+
+class Workflow(Call[_core.Workflow]):
+    """One of the library's workflows. Images that it keeps in memory are made where `like` lies."""
 
     def __init__(self, name: str, like: Any = None) -> None:
         make = _arrays.maker(like)
         self.paths: dict[str, Path] = {}
         self.summary: dict[str, Any] = {}
-        # Not through self, which would make a cycle that Python cannot see.
+        # The callback must not reach this through self, which would make a cycle that Python cannot see.
         images: dict[str, Contents] = {}
         self.images = images
 
@@ -134,36 +141,23 @@ class Command(Call[_core.Command]):
             )
             return _arrays.lend(array)
 
-        super().__init__(_core.Command(name, allocate), name)
+        super().__init__(_core.Workflow(name, allocate), name)
 
     def output(self, keyword: str, path: FilePath | None) -> None:
         """Send an output to a file, or keep it in memory."""
         if path is None:
-            self.job.keep(self.flags[keyword].number, f"<{keyword}>")
+            self.job.keep(self.options[keyword].name, f"<{keyword}>")
         else:
             self.paths[keyword] = Path(path).absolute()
             self.give(keyword, path)
 
-    def _run_beside(self, progress: Progress) -> str:
-        # Signals reach only the main thread, and only between bytecodes. So the job has a thread of its own.
-        with reporter(progress) as report, _spare_thread() as thread:
-            try:
-                running = thread.submit(self.job.run)
-                while wait([running], _POLL_SECONDS).not_done:
-                    report(self.job.done)
-            finally:
-                self.job.cancel()
-            summary = running.result()
-            report(1.0)
-        return summary
-
     def run(self, progress: Progress = False, warn: bool = True, brief: bool = False) -> dict[str, Any]:
         """A job that is known to be `brief` runs on this thread, and Ctrl-C waits for it."""
         self.summary.update(
-            json.loads(self.job.run() if brief and not progress else self._run_beside(progress))
+            json.loads(
+                self.job.run() if brief and not progress else run_beside(self.job, self.job.run, progress)
+            )
         )
-        for kind in ("hints", "warnings"):
-            self.summary[kind] = [in_keywords(message) for message in self.summary[kind]]
         for message in self.summary["warnings"] if warn else ():
             warnings.warn(message, ResultWarning, stacklevel=3)
         return self.summary

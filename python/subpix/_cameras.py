@@ -9,11 +9,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Unpack
 
-from ._call import Command, FilePath, Progress, is_path
-from ._flags import documented
+from ._call import Workflow, is_path
 from ._image import Image
-from ._keywords import CorrectOptions, DisparityOptions
-from ._types import ImageLike
+from ._keyword_types import CorrectOptions, DisparityOptions
+from ._options import documented
+from ._types import FilePath, ImageLike, Progress
 
 
 class Disparity(Image):
@@ -53,7 +53,7 @@ def _rig_text(rig: Mapping[str, Any] | Sequence[Sequence[float]]) -> str:
     return json.dumps({**rig, "cameras": cameras}, default=float)
 
 
-@documented(lambda: Command("disparity").job)
+@documented(DisparityOptions)
 def disparity(
     images: Sequence[ImageLike],
     output: FilePath | None = None,
@@ -82,9 +82,9 @@ def disparity(
     """
     if is_path(images):
         raise TypeError("images must be a list, with an image for each camera")
-    call = Command("disparity")
+    call = Workflow("disparity")
     for number, image in enumerate(images):
-        call.give("IMAGE", image, f"image {number}")
+        call.give("image", image, f"image {number}")
     call.output("output", output)
     wanted = {name: path for name, path in (("fused", fused), ("surfaces", surfaces)) if path}
     for name, path in wanted.items():
@@ -102,7 +102,7 @@ def disparity(
     return result
 
 
-@documented(lambda: Command("correct").job)
+@documented(CorrectOptions)
 def correct(
     image: ImageLike,
     output: FilePath | None = None,
@@ -121,8 +121,8 @@ def correct(
     progress
         True for a bar, or a function that is given the share done.
     """
-    call = Command("correct")
-    call.give("IMAGE", image, "image")
+    call = Workflow("correct")
+    call.give("image", image)
     call.output("output", output)
     call.update(options)
     call.run(progress)

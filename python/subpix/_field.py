@@ -13,8 +13,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from . import _arrays, _core, _plots, _xarray
-from ._call import Command, FilePath
+from ._call import Workflow
 from ._labels import Georeference, georeference_of
+from ._types import FilePath
 
 if TYPE_CHECKING:
     import xarray
@@ -85,7 +86,7 @@ class Field(_plots.Plottable):
         self.summary = summary or {}
 
     @classmethod
-    def _from(cls, call: Command, keyword: str = "output") -> Field:
+    def _from(cls, call: Workflow, keyword: str = "output") -> Field:
         path = call.paths.get(keyword)
         return cls(
             _core.Field.read(os.fsencode(path)) if path else call.job.fields[f"<{keyword}>"], call.summary
@@ -211,7 +212,10 @@ class Field(_plots.Plottable):
         return _xarray.field(self._bands, [self.rows, self.cols], self.georeference, attributes)
 
     def _draw(self, figure: Figure) -> None:
-        _plots.draw_field(figure, self, [status.name.lower() for status in Status])
+        (down, across), rows, cols = self.step, self.rows, self.cols
+        extent = (cols[0] - across / 2, cols[-1] + across / 2, rows[-1] + down / 2, rows[0] - down / 2)
+        bands = {name: self[name] for name in self.bands}
+        _plots.draw_field(figure, bands, extent, [status.name.lower() for status in Status])
 
     def _as_input(self) -> _core.Field:
         return self._data

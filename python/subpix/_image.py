@@ -10,12 +10,13 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 import numpy as np
 
 from . import _arrays, _core, _plots, _xarray
-from ._call import Command, FilePath, Progress
+from ._call import Workflow
 from ._contents import Contents, contents_of
 from ._errors import InputError
-from ._flags import documented
-from ._keywords import ReadImageOptions
+from ._keyword_types import ReadImageOptions
 from ._labels import Band, Georeference, MetadataItem
+from ._options import documented
+from ._types import FilePath, Progress
 
 if TYPE_CHECKING:
     import xarray
@@ -29,8 +30,8 @@ def _version_of(path: Path) -> tuple[int, int]:
 
 
 def _read(path: FilePath, progress: Progress, options: ReadImageOptions) -> Contents:
-    call = Command("copy")
-    call.give("IMAGE", path)
+    call = Workflow("copy")
+    call.give("image", path)
     call.output("output", None)
     call.update(options)
     call.run(progress)
@@ -91,7 +92,7 @@ class Image(_plots.Plottable):
         self.summary: dict[str, Any] = {}
 
     @classmethod
-    def _from(cls, call: Command, keyword: str = "output") -> Self:
+    def _from(cls, call: Workflow, keyword: str = "output") -> Self:
         image = cls.__new__(cls)
         image.summary = call.summary
         image.path = call.paths.get(keyword)
@@ -161,8 +162,8 @@ class Image(_plots.Plottable):
 
         It does not record the job and its inputs, as a file that the job itself writes does.
         """
-        call = Command("copy")
-        call.give("IMAGE", self, "image")
+        call = Workflow("copy")
+        call.give("image", self)
         call.update({"output": path, "overwrite": overwrite})
         call.run()
 
@@ -178,7 +179,7 @@ class Image(_plots.Plottable):
         _plots.draw_image(figure, self._contents.planes, self.bands, self.no_data, self._cell)
 
 
-@documented(lambda: Command("copy").job, without=("output", "overwrite", "device"))
+@documented(ReadImageOptions)
 def read_image(path: FilePath, *, progress: Progress = False, **options: Unpack[ReadImageOptions]) -> Image:
     """Read every band of anything that GDAL opens, or of a file with no header.
 

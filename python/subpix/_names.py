@@ -4,8 +4,10 @@ import os
 import re
 from pathlib import Path
 
-from ._call import FilePath, is_path
-from ._flags import Flag
+from ._call import is_path
+from ._core import Type
+from ._options import Option
+from ._types import FilePath
 
 # An archive, or a part of a file. Braces may enclose the archive's name.
 _WITHIN_FILE = re.compile(r"(/vsi(?:zip|gzip|tar|7z|rar|sparse)/\{?|/vsisubfile/[\d_]+,|vrt://)(?!vsi)(.+)")
@@ -14,11 +16,11 @@ _DRIVER = re.compile(r"[A-Z][A-Z0-9_]+:")
 _NUMBERS = re.compile(r"auto|[-+.\d][-+.,\d\sxeE]*")
 
 
-def names_a_file(flag: Flag, value: object) -> bool:
-    """Whether this value of a flag is a name. Some flags take either a raster or numbers."""
-    if not (is_path(value) and value and (flag.takes_arrays or flag.form in ("FILE", "FOLDER"))):
+def names_a_file(option: Option, value: object) -> bool:
+    """Whether this value of an option is a name. Some options take either a raster or numbers."""
+    if not (is_path(value) and value and option.takes(Type.raster, Type.path, Type.output)):
         return False
-    return not ("|" in flag.form and isinstance(value, str) and _NUMBERS.fullmatch(value))
+    return not (len(option.types) > 1 and isinstance(value, str) and _NUMBERS.fullmatch(value))
 
 
 def _exists(path: Path) -> bool:

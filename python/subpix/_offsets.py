@@ -7,12 +7,12 @@ from collections.abc import Mapping
 from typing import Any, Unpack
 
 from . import _arrays, _core
-from ._call import Command, FilePath, Progress, is_raster
+from ._call import Workflow, is_raster
 from ._field import Field, read_field
-from ._flags import documented
 from ._image import Image
-from ._keywords import CoregisterOptions, OffsetsOptions, ResampleOptions
-from ._types import ImageLike
+from ._keyword_types import CoregisterOptions, OffsetsOptions, ResampleOptions
+from ._options import documented
+from ._types import FilePath, ImageLike, Progress
 
 _BRIEF_SECONDS = 0.1
 
@@ -24,17 +24,17 @@ class OffsetsPlan:
     """
 
     def __init__(self) -> None:
-        self._kept = _core.KeptPlan()
+        self._kept = _core.PlanCache()
         self._lock = threading.Lock()
         self._brief_work: object = None  # The last call's, if it was over in a moment.
 
 
 def pair_call(
     name: str, reference: ImageLike, secondary: ImageLike, output: FilePath | None, options: Mapping[str, Any]
-) -> Command:
-    call = Command(name)
-    call.give("REF", reference, "reference")
-    call.give("SEC", secondary, "secondary")
+) -> Workflow:
+    call = Workflow(name)
+    call.give("reference", reference)
+    call.give("secondary", secondary)
     call.output("output", output)
     call.update(options)
     return call
@@ -46,7 +46,7 @@ def offsets_call(
     output: FilePath | None,
     plan: OffsetsPlan | None,
     options: Mapping[str, Any],
-) -> Command:
+) -> Workflow:
     if "unmerged" in options:
         raise TypeError("there is no option 'unmerged'; unmerged_offsets() gives a field for each size")
     call = pair_call("offsets", reference, secondary, output, options)
@@ -55,7 +55,7 @@ def offsets_call(
     return call
 
 
-@documented(lambda: Command("offsets").job, without=["unmerged"])
+@documented(OffsetsOptions)
 def offsets(
     reference: ImageLike,
     secondary: ImageLike,
@@ -88,7 +88,7 @@ def offsets(
     return Field._from(call)
 
 
-@documented(lambda: Command("offsets").job, without=["unmerged"])
+@documented(OffsetsOptions)
 def unmerged_offsets(
     reference: ImageLike,
     secondary: ImageLike,
@@ -109,7 +109,7 @@ def unmerged_offsets(
     ]
 
 
-@documented(lambda: Command("resample").job)
+@documented(ResampleOptions)
 def resample(
     secondary: ImageLike,
     output: FilePath | None = None,
@@ -133,8 +133,8 @@ def resample(
         pixels = secondary.data if secondary.path is None else None
     elif _arrays.is_xarray(secondary):
         pixels = pixels.data
-    call = Command("resample", pixels if is_raster(pixels) else None)
-    call.give("SEC", secondary, "secondary")
+    call = Workflow("resample", pixels if is_raster(pixels) else None)
+    call.give("secondary", secondary)
     call.output("output", output)
     call.update(options)
     call.run(progress)
@@ -156,7 +156,7 @@ class Coregistered(Image):
     model: Field
 
 
-@documented(lambda: Command("coregister").job)
+@documented(CoregisterOptions)
 def coregister(
     reference: ImageLike,
     secondary: ImageLike,

@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from . import _core
-from ._call import Call, FilePath
+from ._call import Call
+from ._core import Type
 from ._errors import Error, InputError
-from ._flags import Flag
 from ._names import names_a_file, split_name
-
-_MORE_OUTPUTS = ("report", "preview", "save_field", "save_model")
+from ._options import Option
+from ._types import FilePath
 
 
 class PairFiles(NamedTuple):
@@ -30,7 +30,8 @@ def files_behind(name: str, reading: Mapping[str, Any]) -> list[str]:
     files = [path] if path else []
     with suppress(Error):  # The job reports an input that cannot be opened.
         call = Call(_core.InputFiles())
-        call.update({"IMAGE": name, **reading})
+        call.give("image", name)
+        call.update(reading)
         files += map(os.fsdecode, call.job.run())
     return sorted(set(files))
 
@@ -38,10 +39,10 @@ def files_behind(name: str, reading: Mapping[str, Any]) -> list[str]:
 class PairLister:
     """Lists the files of many pairs. It opens each input once, however many pairs share it."""
 
-    def __init__(self, job: str, flags: Mapping[str, Flag]) -> None:
-        self._job, self._flags = job, flags
+    def __init__(self, job: str, known: Mapping[str, Option]) -> None:
+        self._job, self._options = job, known
         self._reading = [
-            key for key, flag in Call(_core.InputFiles()).flags.items() if not flag.is_positional
+            key for key, option in Call(_core.InputFiles()).options.items() if not option.positional
         ]
         self._known: dict[tuple[str, str], list[str]] = {}
 
@@ -51,13 +52,17 @@ class PairLister:
         for role, name in (("reference", reference), ("secondary", secondary)):
             reading = {key: given.get(f"{role}_{key}", given.get(key)) for key in self._reading}
             inputs += self._behind(name, reading)
+        more: list[str] = []
         for keyword, value in given.items():
-            flag = self._flags.get(keyword)
-            if flag and keyword not in _MORE_OUTPUTS and names_a_file(flag, value):
+            option = self._options.get(keyword)
+            if option is None or not names_a_file(option, value):
+                continue
+            if option.takes(Type.output):
+                more.append(value)
+            else:
                 inputs += self._behind(value, {"band": 1})
         # An image may have a header beside it, and a field never has.
         written = _core.image_files(os.fsencode(output)) if self._job == "coregister" else [output]
-        more = [given[keyword] for keyword in _MORE_OUTPUTS if given.get(keyword)]
         return PairFiles(sorted(set(inputs)), [*map(os.fsdecode, written), *more])
 
     def _behind(self, name: str, reading: Mapping[str, Any]) -> list[str]:

@@ -11,9 +11,10 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from ._core import Type
 from ._errors import InputError, ResultWarning
-from ._flags import Flag, unknown
 from ._names import name_from, names_a_file
+from ._options import Option, unknown
 
 _IMAGES = ("reference", "secondary")
 _SWITCHES = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
@@ -64,14 +65,18 @@ def _table(path: Path) -> tuple[int, list[str], _Rows, str]:
     raise InputError(f"{path}: has no header with the columns reference and secondary")
 
 
-def _file(path: Path, flag: Flag | None, text: str) -> str:
+def _file(path: Path, option: Option | None, text: str) -> str:
     """Names count from the table's folder. An output's is a plain path, and an input's may be GDAL's."""
     name = os.fsdecode(text.encode())  # The file has the table's bytes for a name, whatever the locale.
-    return name_from(path.parent, name) if flag is None or flag.takes_arrays else str(path.parent / name)
+    return (
+        name_from(path.parent, name)
+        if option is None or option.takes(Type.raster)
+        else str(path.parent / name)
+    )
 
 
 def _number(text: str, marks: str, where: str) -> str:
-    """Spell numbers as a flag takes them. `marks` are those that could be decimal or group thousands."""
+    """Spell numbers as an option takes them. `marks` are those that could be decimal or group thousands."""
     if grouped := re.fullmatch(r"[+-]?[1-9]\d{0,2}([,.\s])\d{3}", text):
         if grouped[1].isspace():
             return text.replace(grouped[1], "")
@@ -85,22 +90,23 @@ def _number(text: str, marks: str, where: str) -> str:
     return re.sub(r"^(\d+)\.0+$", r"\1", text)  # pandas writes whole numbers so in a column with blanks.
 
 
-def _value(flag: Flag, text: str, path: Path, where: str, delimiter: str) -> Any:
-    if flag.is_switch:
+def _value(option: Option, text: str, path: Path, where: str, delimiter: str) -> Any:
+    if option.takes(Type.on_off):
         if text.lower() not in _SWITCHES:
-            raise InputError(f"{where}: {flag.keyword} is '{text}', not true or false")
+            raise InputError(f"{where}: {option.keyword} is '{text}', not true or false")
         return _SWITCHES[text.lower()]
-    if names_a_file(flag, text):
-        return _file(path, flag, text)
-    comma = "" if "," in flag.form else ","  # Or else it separates the flag's numbers.
+    if names_a_file(option, text):
+        return _file(path, option, text)
+    # In a list, a comma separates the items.
+    comma = "" if option.takes(Type.sizes, Type.numbers, Type.number_rows, Type.names, Type.dates) else ","
     point = "" if delimiter == "," else "."  # Where decimals have commas, thousands have points.
     return _number(text, comma + point, where)
 
 
-def read_pairs(path: Path, flags: Mapping[str, Flag]) -> list[dict[str, Any]]:
+def read_pairs(path: Path, options: Mapping[str, Option]) -> list[dict[str, Any]]:
     """Give each row's images, any output and any options, by their keywords."""
     top, header, rows, delimiter = _table(path)
-    known = [*_IMAGES, "output", *(name for name, flag in flags.items() if not flag.is_positional)]
+    known = [*_IMAGES, "output", *(name for name, option in options.items() if not option.positional)]
     for name, count in Counter(filter(None, header)).items():
         if name.startswith("#"):
             continue
@@ -134,7 +140,7 @@ def read_pairs(path: Path, flags: Mapping[str, Flag]) -> list[dict[str, Any]]:
             {
                 name: _file(path, None, cell)
                 if name in _IMAGES
-                else _value(flags[name], cell, path, where, delimiter)
+                else _value(options[name], cell, path, where, delimiter)
                 for name, cell in given.items()
             }
         )

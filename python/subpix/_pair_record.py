@@ -2,21 +2,16 @@
 
 import json
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from . import _core
 from ._errors import InputError
-from ._flags import Flag, text_of
-from ._names import names_a_file, split_name
+from ._names import split_name
 from ._pair_files import PairFiles
 from ._staging import staged
-
-_IMAGES = {"REF": "reference", "SEC": "secondary"}
-# These leave the result as it is.
-_INCIDENTAL = ("resume", "overwrite", "threads", "memory", "device", "report", "preview")
 
 
 class _Note(NamedTuple):
@@ -31,18 +26,16 @@ class _Note(NamedTuple):
 class PairRecord:
     """Compares a pair, as it is asked for now, with the run that last wrote its outputs."""
 
-    def __init__(
-        self, job: str, flags: Mapping[str, Flag], arguments: Mapping[str, Any], files: PairFiles
-    ) -> None:
-        """`arguments` are the images and the options, by their keys in `flags`."""
+    def __init__(self, name: str, job: _core.Job, files: PairFiles) -> None:
+        """`job` has been given the pair's images and options."""
         self._outputs = files.outputs
         main = Path(files.outputs[0])
         self._folder, self._path = main.parent, main.with_name(f".{main.name}.batch.json")
         self._work_folder = Path(f"{main}.subpix-partial")
-        settings = {"job": job}
-        for keyword, value in arguments.items():
-            if keyword not in _INCIDENTAL and (text := self._spell(flags[keyword], value)):
-                settings[_IMAGES.get(keyword, keyword)] = text
+        settings = {"job": name}
+        for option, text, is_file in job.given():
+            value = os.fsdecode(text)
+            settings[option.replace("-", "_")] = self._relative(value) if is_file else value
         self._now = _Note(settings, self._states(files.inputs), None)
         self._earlier: _Note | None = None
         with suppress(FileNotFoundError, ValueError, TypeError):  # A damaged record vouches for nothing.
@@ -110,15 +103,6 @@ class PairRecord:
         if not path or path.startswith("/vsi"):
             return name
         return before + os.path.relpath(os.path.realpath(path), self._folder) + after
-
-    def _spell(self, flag: Flag, value: Any) -> str:
-        """Give the value as the flag takes it; empty for the default."""
-        if flag.is_switch or value is None:
-            return "given" if value else ""
-        if names_a_file(flag, value):
-            return self._relative(value)
-        text = os.fsdecode(text_of(flag, value))
-        return "" if text == flag.default else text
 
 
 def _state(file: str) -> str:

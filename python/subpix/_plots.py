@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import io
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
@@ -18,11 +18,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
     from numpy.typing import NDArray
 
-    from ._field import Field
-    from ._stitched import Stitched
-
-_MOST_PIXELS = 1200  # On a side; a figure shows no more.
-_NO_DATA = "#c9b8a0"  # In none of the colour maps used.
+_MOST_PIXELS = 1200  # A figure shows no more than this on a side.
+_NO_DATA = "#c9b8a0"  # This colour is in none of the colour maps used.
 _SEAM_COLOURS = {"measured": "#009e73", "guided": "#56b4e9", "inferred": "#e69f00", "rejected": "#d55e00"}
 
 
@@ -80,22 +77,27 @@ def _panels(figure: Figure, count: int, extent: Sequence[float]) -> list[Axes]:
     return [figure.add_subplot(rows, min(count, 2), number + 1) for number in range(count)]
 
 
-def draw_field(figure: Figure, field: Field, statuses: Sequence[str]) -> None:
+def draw_field(
+    figure: Figure, bands: Mapping[str, NDArray[Any]], extent: Sequence[float], statuses: Sequence[str]
+) -> None:
     from matplotlib import colormaps
     from matplotlib.colors import ListedColormap
 
-    (down, across), rows, cols = field.step, field.rows, field.cols
-    extent = (cols[0] - across / 2, cols[-1] + across / 2, rows[-1] + down / 2, rows[0] - down / 2)
     panels = _panels(figure, 4, extent)
-    _map(panels[0], field.down, "down", "px", extent, "RdBu_r")
-    _map(panels[1], field.across, "across", "px", extent, "RdBu_r")
+    _map(panels[0], bands["down"], "down", "px", extent, "RdBu_r")
+    _map(panels[1], bands["across"], "across", "px", extent, "RdBu_r")
     _map(
-        panels[2], np.sqrt(np.fmax(field.var_down, field.var_across)), "standard error", "px", extent, "magma"
+        panels[2],
+        np.sqrt(np.fmax(bands["var_down"], bands["var_across"])),
+        "standard error",
+        "px",
+        extent,
+        "magma",
     )
-    codes, which = np.unique(field.status, return_inverse=True)
+    codes, which = np.unique(bands["status"], return_inverse=True)
     colours = ListedColormap([colormaps["tab10"](int(code) - 1) if code else "0.93" for code in codes])
     shown = panels[3].imshow(
-        which.reshape(field.shape),
+        which.reshape(bands["status"].shape),
         extent=extent,
         cmap=colours,
         vmin=-0.5,
@@ -138,22 +140,28 @@ def draw_image(
     return panels
 
 
-def draw_scan(figure: Figure, scan: Stitched) -> None:
-    """Show a small level of the mosaic, with a line across each seam."""
+def level_for(side: float) -> int:
+    """Give the first level of a mosaic's pyramid that fits a figure, from the mosaic's longer side."""
+    return max(int(np.ceil(np.log2(side / _MOST_PIXELS))), 0)
+
+
+def draw_scan(
+    figure: Figure,
+    planes: Any,
+    bands: Sequence[Band],
+    level: int,
+    centres: NDArray[Any],
+    all_seams: NDArray[Any],
+) -> None:
+    """Show one level of a mosaic, with a line across each seam. The tiles' `centres` are in full-size pixels."""
     from matplotlib.collections import LineCollection
 
-    side = (scan.positions + scan.sizes).max()
-    level = max(int(np.ceil(np.log2(side / _MOST_PIXELS))), 0)
-    mosaic = scan.mosaic(level)
-    planes = mosaic._contents.planes
-    axes = draw_image(
-        figure, planes if mosaic.bands[0].colour else planes[:1], mosaic.bands, None, 1 << level
-    )[0]
-    middles = (scan.positions + scan.sizes / 2)[:, ::-1]
+    axes = draw_image(figure, planes if bands[0].colour else planes[:1], bands, None, 1 << level)[0]
+    middles = centres[:, ::-1]
     for status, colour in _SEAM_COLOURS.items():
-        if len(seams := scan.seams[scan.seams["status"] == status]):
+        if len(seams := all_seams[all_seams["status"] == status]):
             first, second = middles[seams["first"]], middles[seams["second"]]
             ends = np.stack([0.7 * first + 0.3 * second, 0.3 * first + 0.7 * second], axis=1)
             axes.add_collection(LineCollection(list(ends), colors=colour, label=f"{len(seams)} {status}"))
-    if len(scan.seams):
+    if len(all_seams):
         figure.legend(loc="outside lower center", ncols=len(_SEAM_COLOURS))

@@ -3,16 +3,12 @@
 from pathlib import Path
 from typing import Any, NamedTuple, Unpack
 
-from ._call import Command, FilePath, Progress
+from ._call import Workflow
 from ._field import Field
-from ._flags import documented, flags_of
 from ._image import Image
-from ._keywords import SimulateOptions, SimulateScanOptions
-from ._types import ImageLike, Size
-
-
-def _flags_for(kind: str) -> list[str]:
-    return [flag.keyword for flag in flags_of(Command("simulate").job).values() if kind in flag.group]
+from ._keyword_types import SimulateOptions, SimulateScanOptions
+from ._options import documented
+from ._types import FilePath, ImageLike, Progress, Size
 
 
 class SimulatedPair(NamedTuple):
@@ -23,11 +19,11 @@ class SimulatedPair(NamedTuple):
     truth: Image
 
 
-@documented(lambda: Command("simulate").job, without=[*_flags_for("scan"), "truth", "overwrite", "device"])
+@documented(SimulateOptions)
 def simulate(*, progress: Progress = False, **options: Unpack[SimulateOptions]) -> SimulatedPair:
     """Make a pair of images whose motion is known to 0.001 px. The same options give the same pixels."""
-    call = Command("simulate")
-    outputs = ("REF", "SEC", "truth")
+    call = Workflow("simulate")
+    outputs = ("reference", "secondary", "truth")
     for output in outputs:
         call.output(output, None)
     call.update(options)
@@ -35,20 +31,21 @@ def simulate(*, progress: Progress = False, **options: Unpack[SimulateOptions]) 
     return SimulatedPair(*(Image._from(call, output) for output in outputs))
 
 
-@documented(lambda: Command("simulate").job, without=[*_flags_for("pair"), "device"])
+@documented(SimulateScanOptions)
 def simulate_scan(
     folder: FilePath, tiles: Size, *, progress: Progress = False, **options: Unpack[SimulateScanOptions]
 ) -> Path:
     """Write a scan of `tiles` into a folder, with their true positions in truth.csv. Return its layout."""
-    call = Command("simulate")
-    call.update({"REF": folder, "tiles": tiles, **options})
+    call = Workflow("simulate_scan")
+    call.give("folder", folder)
+    call.update({"tiles": tiles, **options})
     call.run(progress)
     return Path(folder, "tiles.csv")
 
 
 def compare(field: Field | FilePath, truth: Field | ImageLike) -> dict[str, Any]:
     """Give the error of a field against another, or against a raster of down and across, in pixels."""
-    call = Command("compare")
-    call.give("FIELD", field, "field")
-    call.give("TRUTH", truth, "truth")
+    call = Workflow("compare")
+    call.give("field", field)
+    call.give("truth", truth)
     return call.run()

@@ -11,11 +11,12 @@ from typing import TYPE_CHECKING, Any, Unpack
 import numpy as np
 
 from . import _arrays, _core, _plots
-from ._call import Command, FilePath, Progress, as_input, is_path
+from ._call import Workflow, as_input, is_path
 from ._errors import InputError, ResultWarning
-from ._flags import documented, flags_of
 from ._image import Image
-from ._keywords import StitchedMosaicOptions, StitchedSaveOptions, StitchOptions
+from ._keyword_types import StitchedMosaicOptions, StitchedSaveOptions, StitchOptions
+from ._options import documented
+from ._types import FilePath, Progress
 
 if TYPE_CHECKING:
     import xarray
@@ -25,13 +26,18 @@ if TYPE_CHECKING:
 _NUMBERS = ("down", "across", "score", "significance", "sigma", "residual_down", "residual_across")
 _SEAM = np.dtype([("first", "i8"), ("second", "i8"), ("status", "U8"), *((name, "f8") for name in _NUMBERS)])
 
-_FLAGS = flags_of(Command("stitch").job).values()
-_BLENDING = [flag.keyword for flag in _FLAGS if flag.group == "Mosaic"]
-_FILES = [flag.keyword for flag in _FLAGS if flag.group == "Outputs"]
+
+def _keywords_under(heading: str) -> list[str]:
+    call = Workflow("stitch")
+    return [
+        keyword
+        for keyword, option in call.options.items()
+        if not option.positional and call.job.help(option.name)[2] == heading
+    ]
 
 
-def _all_but(*wanted: str) -> list[str]:
-    return [flag.keyword for flag in _FLAGS if flag.keyword not in (*wanted, "threads", "memory")]
+_BLENDING = _keywords_under("Mosaic")
+_FILES = _keywords_under("Outputs")
 
 
 class Stitched(_plots.Plottable):
@@ -51,7 +57,7 @@ class Stitched(_plots.Plottable):
         What the command prints with ``--json``.
     """
 
-    def __init__(self, call: Command, options: Mapping[str, Any]) -> None:
+    def __init__(self, call: Workflow, options: Mapping[str, Any]) -> None:
         self._scan = call.job.scan
         self._blending = {keyword: options[keyword] for keyword in _BLENDING if keyword in options}
         found = json.loads(self._scan.describe())
@@ -68,32 +74,32 @@ class Stitched(_plots.Plottable):
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if not name.startswith("_")}
 
-    def _again(self, blends: bool, options: Mapping[str, Any]) -> Command:
+    def _again(self, blends: bool, options: Mapping[str, Any], level: int = 0) -> Workflow:
         if "_scan" not in vars(self):
             raise InputError("a pickled result has lost its tiles; save it first, or stitch them again")
-        call = Command("stitch")
-        call.job.use_scan(self._scan)
+        call = Workflow("stitch")
+        call.job.use_scan(self._scan, level)
         call.update({**(self._blending if blends else {}), **options})
         return call
 
-    @documented(lambda: Command("stitch").job, without=[*_all_but(*_BLENDING), "compression"])
+    @documented(StitchedMosaicOptions)
     def mosaic(
         self, level: int = 0, *, progress: Progress = False, **options: Unpack[StitchedMosaicOptions]
     ) -> Image:
         """Assemble the mosaic in memory. Each level of the pyramid halves its sides."""
-        call = self._again(True, options)
-        call.job.keep_mosaic(level)
+        call = self._again(True, options, level)
+        call.output("output", None)
         call.run(progress, warn=False)
         for message in set(call.summary["warnings"]) - set(self.summary["warnings"]):
             warnings.warn(message, ResultWarning, stacklevel=2)
-        image = Image._from(call, "mosaic")
+        image = Image._from(call)
         image._cell = 1 << level
         # The engine holds 32-bit integers as doubles, which it has already rounded.
         if integers := call.summary["mosaic"].get("integers"):
             image._contents = image._contents._replace(planes=image._contents.planes.astype(integers))
         return image
 
-    @documented(lambda: Command("stitch").job, without=_all_but(*_BLENDING, *_FILES, "overwrite"))
+    @documented(StitchedSaveOptions)
     def save(
         self,
         output: FilePath | None = None,
@@ -120,7 +126,11 @@ class Stitched(_plots.Plottable):
         return xarray.Dataset(variables, coords)
 
     def _draw(self, figure: Figure) -> None:
-        _plots.draw_scan(figure, self)
+        level = _plots.level_for((self.positions + self.sizes).max())
+        mosaic = self.mosaic(level)._contents
+        _plots.draw_scan(
+            figure, mosaic.planes, mosaic.bands, level, self.positions + self.sizes / 2, self.seams
+        )
 
     def __repr__(self) -> str:
         matched = np.isin(self.seams["status"], ("measured", "guided")).sum()
@@ -150,7 +160,7 @@ def _scan_of(tiles: Any, cells: ArrayLike | None, stage: ArrayLike | None) -> _c
     return _core.Scan(arrays, *places)
 
 
-@documented(lambda: Command("stitch").job)
+@documented(StitchOptions)
 def stitch(
     layout: Any,
     output: FilePath | None = None,
@@ -174,16 +184,13 @@ def stitch(
     progress
         True for a bar, or a function that is given the share done.
     """
-    call = Command("stitch")
+    call = Workflow("stitch")
     if not is_path(layout):
         call.job.use_scan(_scan_of(layout, cells, stage))
-        reading = [f.keyword for f in _FLAGS if "layout" in f.group and options.get(f.keyword) is not None]
-        if reading:
-            raise InputError(f"{reading[0]}: applies only to a layout in a file")
     elif cells is not None or stage is not None:
         raise InputError("cells and stage apply only to arrays; a layout places its own tiles")
     else:
-        call.give("LAYOUT", Path(layout).absolute())  # The result reads the tiles again later.
+        call.give("layout", Path(layout).absolute())  # The result reads the tiles again later.
     call.update({"output": output, **options})
     call.run(progress)
     return Stitched(call, options)

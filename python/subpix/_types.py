@@ -1,12 +1,20 @@
 """What arguments may be."""
 
 import datetime
-from collections.abc import Sequence
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
-from ._call import FilePath, Result
+from . import _core
+
+
+class Result(Protocol):
+    """An image or a field that a job gave, and that another job can take."""
+
+    def _as_input(self) -> "_core.Array | _core.Field | Path": ...
 
 
 class Array(Protocol):
@@ -16,6 +24,8 @@ class Array(Protocol):
     def shape(self) -> Sequence[int]: ...
 
 
+FilePath: TypeAlias = str | os.PathLike[str]
+Progress: TypeAlias = bool | Callable[[float], object]
 ImageLike: TypeAlias = FilePath | Array | Result
 #: One number for both axes, or (rows, columns).
 Size: TypeAlias = int | tuple[int, int] | str

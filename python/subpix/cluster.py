@@ -20,17 +20,19 @@ from typing import Any, Literal, Unpack
 import dask
 import distributed
 
-from . import OffsetsPlan, devices
-from ._call import Command, FilePath, Progress, is_path, is_raster, reporter
+from . import devices
+from ._call import Workflow, is_path, is_raster, reporter, run_beside
+from ._core import Type
 from ._errors import InputError
 from ._field import Field
-from ._flags import documented
-from ._keywords import OffsetsOptions, StitchOptions
+from ._keyword_types import OffsetsOptions, StitchOptions
 from ._names import name_from, names_a_file
-from ._offsets import offsets_call, pair_call
+from ._offsets import OffsetsPlan, offsets_call, pair_call
+from ._options import documented
 from ._pair_files import PairFiles, PairLister, refuse_clashes
 from ._pair_record import PairRecord
 from ._stitched import Stitched
+from ._types import FilePath, Progress
 
 __all__ = ["Outcome", "Pair", "local_client", "offsets", "run_pairs", "stitch"]
 
@@ -100,14 +102,14 @@ def _connected(client: ClientLike) -> Iterator[distributed.Client]:
 
 def _for_workers(name: str, options: Mapping[str, Any]) -> dict[str, Any]:
     """Make the names of files absolute, since workers have another working folder."""
-    flags = Command(name).flags
+    known = Workflow(name).options
     sent = dict(options)
     for keyword, value in options.items():
-        if (flag := flags.get(keyword)) is None:
+        if (option := known.get(keyword)) is None:
             continue
-        if flag.takes_arrays and (is_raster(value) or names_a_file(flag, value)):
+        if option.takes(Type.raster) and (is_raster(value) or names_a_file(option, value)):
             sent[keyword] = _require_file(keyword, value)
-        elif names_a_file(flag, value):
+        elif names_a_file(option, value):
             sent[keyword] = os.fspath(Path(os.fsdecode(value)).absolute())
     return sent
 
@@ -120,14 +122,15 @@ def _require_file(name: str, value: Any) -> str:
 
 def _on_worker(
     name: str, reference: str, secondary: str, output: str | None, options: Mapping[str, Any]
-) -> Command:
+) -> Workflow:
     call = pair_call(name, reference, secondary, output, {"threads": os.environ.get(_THREADS), **options})
-    call.job.use_plan(vars(_kept).setdefault("plan", OffsetsPlan())._kept)
+    if name == "offsets":
+        call.job.use_plan(vars(_kept).setdefault("plan", OffsetsPlan())._kept)
     return call
 
 
-def _run_task(call: Command) -> dict[str, Any]:
-    """Dask cannot interrupt a task, so the job watches for its being cancelled."""
+def _task_watch() -> Callable[[float], None]:
+    """Give a progress function that stops a job once its task is cancelled, which Dask itself cannot do."""
     worker = distributed.get_worker()
     task = worker.state.tasks[worker.get_current_task()]
 
@@ -135,23 +138,22 @@ def _run_task(call: Command) -> dict[str, Any]:
         if task.state == "cancelled" or worker.status == distributed.Status.closing:
             raise distributed.Reschedule
 
-    return call.run(watch, warn=False)
+    return watch
 
 
 def _answer_offsets(request: bytes, reference: str, secondary: str, options: Mapping[str, Any]) -> bytes:
     return _answer(_on_worker("offsets", reference, secondary, None, options), request)
 
 
-def _answer_stitch(request: bytes, options: Mapping[str, Any]) -> bytes:
-    call = Command("stitch")
+def _answer_stitch(request: bytes, layout: str, options: Mapping[str, Any]) -> bytes:
+    call = Workflow("stitch")
+    call.give("layout", layout)
     call.update({"threads": os.environ.get(_THREADS), **options})
     return _answer(call, request)
 
 
-def _answer(call: Command, request: bytes) -> bytes:
-    call.job.only_answer(request)
-    _run_task(call)
-    return call.job.reply
+def _answer(call: Workflow, request: bytes) -> bytes:
+    return run_beside(call.job, lambda: call.job.answer(request), _task_watch())
 
 
 class _Carrier:
@@ -192,7 +194,7 @@ class _Carrier:
 
 
 def _lead(
-    call: Command, client: ClientLike, progress: Progress, answer: Callable[..., bytes], *arguments: Any
+    call: Workflow, client: ClientLike, progress: Progress, answer: Callable[..., bytes], *arguments: Any
 ) -> None:
     call.give("device", "cpu")  # The one asked for is the workers'.
     with _connected(client) as cluster:
@@ -205,7 +207,7 @@ def _lead(
     call.summary.update(device="cluster", workers=carrier.size, parts=carrier.parts)
 
 
-@documented(lambda: Command("offsets").job, without=["unmerged"])
+@documented(OffsetsOptions)
 def offsets(
     reference: FilePath,
     secondary: FilePath,
@@ -229,7 +231,7 @@ def offsets(
     return Field._from(call)
 
 
-@documented(lambda: Command("stitch").job)
+@documented(StitchOptions)
 def stitch(
     layout: FilePath,
     output: FilePath | None = None,
@@ -247,9 +249,10 @@ def stitch(
     sent = _for_workers(
         "stitch", {name: value for name, value in options.items() if name not in ("flat", "dark")}
     )
-    call = Command("stitch")
-    call.update({"LAYOUT": layout, "output": output, **options})
-    _lead(call, client, progress, _answer_stitch, {"LAYOUT": os.fspath(where), **sent})
+    call = Workflow("stitch")
+    call.give("layout", layout)
+    call.update({"output": output, **options})
+    _lead(call, client, progress, _answer_stitch, os.fspath(where), sent)
     return Stitched(call, options)
 
 
@@ -283,7 +286,7 @@ def _run_pair(
     try:
         overwrite = options.get("overwrite")
         call = _on_worker(job, reference, secondary, files.outputs[0], options)
-        record = PairRecord(job, call.flags, {"REF": reference, "SEC": secondary, **options}, files)
+        record = PairRecord(job, call.job, files)
         change = record.change()
         if not overwrite:
             if record.is_up_to_date():
@@ -293,7 +296,7 @@ def _run_pair(
         for output in files.outputs:
             Path(output).parent.mkdir(parents=True, exist_ok=True)
         with record.running():
-            summary = _run_task(call)
+            summary = call.run(_task_watch(), warn=False)
     except distributed.Reschedule:
         raise
     except Exception as error:  # Returned, or Dask would print a traceback for each.
@@ -334,10 +337,10 @@ def run_pairs(
     if job not in ("offsets", "coregister"):
         raise InputError(f"job: {job!r} is not offsets or coregister")
     listed = [pair if isinstance(pair, Pair) else Pair(*pair) for pair in pairs]
-    Command(job).update(options)  # A mistake here would fail every pair.
+    Workflow(job).update(options)  # A mistake here would fail every pair.
     if options.get("unmerged"):
         raise InputError("unmerged: a pair of a batch has one output")
-    lister, tasks = PairLister(job, Command(job).flags), []
+    lister, tasks = PairLister(job, Workflow(job).options), []
     for pair in listed:
         images = _require_file("reference", pair.reference), _require_file("secondary", pair.secondary)
         own = _for_workers(job, {**options, **pair.options})

@@ -11,9 +11,9 @@ from . import _arrays, _core
 from ._blocks import points_of
 from ._call import Call
 from ._errors import InputError, OptionError
-from ._flags import documented, flags_of
 from ._image import Image
-from ._keywords import CorrelateOptions, ForwardOptions, InverseOptions
+from ._keyword_types import CorrelateOptions, ForwardOptions, InverseOptions
+from ._options import documented
 from ._types import Array, ImageLike
 
 if TYPE_CHECKING:
@@ -26,14 +26,10 @@ _BINS = (8, 16)
 _HOST = np.empty(0)
 
 
-def _flags_in(*groups: str) -> list[str]:
-    return [flag.keyword for flag in flags_of(_core.TileProcessor()).values() if flag.group in groups]
-
-
 def _job(images: Sequence[ImageLike], options: Mapping[str, Any]) -> _core.TileProcessor:
     call = Call(_core.TileProcessor())
     for number, image in enumerate(images):
-        call.give("IMAGE", image, f"image {number}")
+        call.give("image", image, f"image {number}")
     call.update(options)
     return call.job
 
@@ -54,7 +50,7 @@ def tile_centres(shape: tuple[int, int], ring: int = 0) -> NDArray[np.float64]:
     return centres.reshape(-1, int((centres[:, 0] == centres[0, 0]).sum()), 2)
 
 
-@documented(_core.TileProcessor, without=_flags_in("Correlation"))
+@documented(ForwardOptions)
 def forward(image: ImageLike, centres: Any = None, **options: Unpack[ForwardOptions]) -> Any:
     """Transform the tile around each centre, into complex spectra of the shape (..., colours, 8, 16).
 
@@ -73,7 +69,7 @@ def forward(image: ImageLike, centres: Any = None, **options: Unpack[ForwardOpti
     return parts[..., 0, :, :] + 1j * parts[..., 1, :, :]
 
 
-@documented(_core.TileProcessor, without=_flags_in("Correlation", "Input"))
+@documented(InverseOptions)
 def inverse(spectra: Array, shape: tuple[int, int], **options: Unpack[InverseOptions]) -> Any:
     """Add up the spectra of ``tile_centres(shape, 1)`` into an image, with any colours last."""
     values = _arrays.packed(spectra, "complex64")
@@ -86,7 +82,7 @@ def inverse(spectra: Array, shape: tuple[int, int], **options: Unpack[InverseOpt
     return out[0] if len(out) == 1 else _arrays.move_axis(out, 0, 2)
 
 
-@documented(_core.TileProcessor)
+@documented(CorrelateOptions)
 def correlate(
     images: Sequence[ImageLike],
     centres: Any = None,
@@ -120,7 +116,7 @@ def correlate(
     return out
 
 
-@documented(_core.TileProcessor, without=_flags_in("Correlation", "Input"))
+@documented(InverseOptions)
 def transform(
     values: Array,
     across: Kind,

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "report/palette.h"
-#include "report/verdict.h"
+#include "subpix/report/verdict.h"
 #include "subpix/seam.h"
 
 namespace subpix::report {

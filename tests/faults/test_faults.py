@@ -235,6 +235,14 @@ def test_an_input_that_shrinks_is_an_error(job, options):
     assert "b.tif" in done.stderr
 
 
+def test_resuming_compares_values_and_not_their_spelling():
+    expected, _, turns = unbroken("offsets")
+    faulty("kill", turns // 2, WRITES, *JOBS["offsets"])
+    respelt = ["--window", "32x32", "--outlier-threshold", "3.0", "--step", "32X32"]
+    assert resume(*JOBS["offsets"], *respelt)["resumed"]
+    assert files_in() == expected
+
+
 @pytest.mark.parametrize(
     ("job", "change", "cause"),
     [
@@ -298,10 +306,10 @@ def test_long_work_is_discarded_only_on_request():
 def test_another_versions_work_is_refused():
     faulty("kill", 9, WRITES, *JOBS["offsets"])
     manifest = Path(f"out.tif{WRITES}/run.json")
-    manifest.write_text(json.dumps({**json.loads(manifest.read_text()), "format": 2}))
+    manifest.write_text(json.dumps({**json.loads(manifest.read_text()), "format": 99}))
     done = run(*JOBS["offsets"], "--resume")
     assert done.returncode == 2
-    assert "in format 2" in done.stderr
+    assert "in format 99" in done.stderr
     manifest.write_text("")
     assert "damaged" in run(*JOBS["offsets"], "--resume").stderr
 

@@ -1,18 +1,26 @@
-// Lines such as --grid=2x3, handed to the flags' own parsers.
+// Lines such as --grid=2x3, handed to the options' own parsers.
 #pragma once
 
-#include <algorithm>
-
-#include "flags.h"
+#include "workflow/schema/values.h"
 
 namespace subpix::fuzz {
 
-/// Passes over a line that names none of the flags.
-inline void give_flags(const cli::Flags& flags, std::string_view lines) {
-  for (const std::string_view line : cli::split(lines, '\n')) {
+[[nodiscard]] inline std::vector<std::string> lines_of(std::string_view text) {
+  std::vector<std::string> lines;
+  for (const workflow::Value& line : workflow::items_of(workflow::word(text), "\n"))
+    lines.push_back(to_string(line));
+  return lines;
+}
+
+/// Passes over a line that names none of the options.
+inline void give_flags(const workflow::Schema& schema, std::string_view lines) {
+  for (const std::string& line : lines_of(lines)) {
     const std::size_t equals = line.find('=');
-    const auto flag = std::ranges::find(flags.all(), line.substr(0, equals), &cli::Flag::name);
-    if (line.starts_with("--") && flag != flags.all().end()) flag->give({line.substr(equals + 1)});
+    const workflow::Option* option =
+        line.starts_with("--") ? find_option(schema, line.substr(2, equals - 2)) : nullptr;
+    if (option == nullptr) continue;
+    option->set(option->takes(workflow::Option::Type::on_off) ? workflow::Value{true}
+                                                              : workflow::word(line.substr(equals + 1)));
   }
 }
 

@@ -13,7 +13,7 @@ import atheris
 
 with atheris.instrument_imports(include=["subpix._pair_list", "subpix._names"]):
     from subpix import InputError
-    from subpix._call import Command
+    from subpix._call import Workflow
     from subpix._pair_list import read_pairs
 
 SEEDS = [
@@ -24,7 +24,7 @@ SEEDS = [
 
 def main():
     warnings.simplefilter("ignore")
-    flags = Command("offsets").flags
+    flags = Workflow("offsets").options
     with tempfile.TemporaryDirectory() as folder:
         table, corpus = Path(folder, "pairs.csv"), Path(folder, "corpus")
         corpus.mkdir()

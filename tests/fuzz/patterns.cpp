@@ -2,7 +2,7 @@
 #include "fuzz/give_flags.h"
 #include "fuzz/targets.h"
 #include "io/scan/layouts/listing.h"
-#include "layout_flags.h"
+#include "workflow/stitch.h"
 
 namespace subpix::fuzz {
 namespace {
@@ -23,14 +23,12 @@ void patterns(std::string_view input) {
   const std::string pattern(input.substr(0, input.find('\n')));
   // The first would leave the folder, and no command line holds the second.
   if (pattern.find("..") != std::string::npos || pattern.find('\0') != std::string::npos) return;
-  cli::LayoutFlags layout;
-  cli::Flags flags;
-  layout.declare(flags);
-  give_flags(flags, input);
-  layout.layout = kFolder + pattern;
-  const std::vector<int> times = layout.time_slices();
-  if (!times.empty()) layout.options.time = times.back();
-  const io::Listing listing = io::list_pattern(layout.layout, layout.options);
+  workflow::StitchRequest request;
+  give_flags(workflow::declare(request), input);
+  request.layout = kFolder + pattern;
+  const std::vector<int> times = workflow::times_to_stitch(request);
+  if (!times.empty()) request.reading.time = times.back();
+  const io::Listing listing = io::list_pattern(request.layout, request.reading);
   for (const io::ListedTile& entry : listing.entries) {
     const Pixel cell = entry.cell.value();
     promise(cell.row >= 0 && cell.row < listing.grid->rows && cell.col >= 0 && cell.col < listing.grid->cols,

@@ -1,31 +1,44 @@
 // Flags and dates (lines of --name=value), a field's metadata (lines of NAME=value), GAMMA's parameters
 // (which begin with its name), a classic netCDF header, or else a rig.
+#include <gdal_priv.h>
+
 #include <cmath>
 #include <sstream>
 
-#include <gdal_priv.h>
-#include "command.h"
 #include "fuzz/give_flags.h"
 #include "fuzz/targets.h"
 #include "io/field/field_format.h"
 #include "io/formats/classic_netcdf.h"
 #include "io/formats/gamma_par.h"
 #include "subpix/io/rig_file.h"
+#include "subpix/workflow/cameras.h"
+#include "subpix/workflow/coregister.h"
+#include "subpix/workflow/simulate.h"
+#include "subpix/workflow/stitch.h"
 
 namespace subpix::fuzz {
 namespace {
 
-/// The first line names the command, as in --offsets. It is never run, so it opens nothing.
+/// The request is never run, so nothing is opened.
+template <class Request>
+void read_flags_of(std::string_view command, std::string_view lines) {
+  if (!lines.substr(2).starts_with(command)) return;
+  Request request;
+  give_flags(workflow::declare(request), lines);
+  promise(request.memory_limit >= 0, "memory is not negative");
+}
+
+/// The first line names the command, as in --offsets.
 void read_flags(std::string_view lines) {
-  for (const auto& command : cli::all_commands()) {
-    if (!lines.substr(2).starts_with(command->about().name)) continue;
-    cli::Flags flags;
-    cli::Common common;
-    command->declare(flags);
-    common.declare(flags);
-    give_flags(flags, lines);
-    promise(common.execution.memory >= 0, "memory is not negative");
-  }
+  using namespace workflow;
+  read_flags_of<OffsetsRequest>("offsets", lines);
+  read_flags_of<ResampleRequest>("resample", lines);
+  read_flags_of<CoregisterRequest>("coregister", lines);
+  read_flags_of<StitchRequest>("stitch", lines);
+  read_flags_of<DisparityRequest>("disparity", lines);
+  read_flags_of<CorrectRequest>("correct", lines);
+  read_flags_of<SimulatePairRequest>("simulate", lines);
+  read_flags_of<SimulateScanRequest>("simulate", lines);
 }
 
 void read_field_header(std::string_view lines) {
@@ -34,7 +47,7 @@ void read_field_header(std::string_view lines) {
   const io::Dataset dataset(
       GetGDALDriverManager()->GetDriverByName("MEM")->Create("", 3, 2, 1, GDT_Float32, nullptr));
   CPLStringList items;
-  for (const std::string_view line : cli::split(lines, '\n')) items.AddString(std::string(line).c_str());
+  for (const std::string& line : lines_of(lines)) items.AddString(line.c_str());
   dataset->SetMetadata(items.List());
   if (items.FindName("MERGED_WINDOWS") >= 0) dataset->GetRasterBand(1)->SetDescription(io::kWindowBand);
 

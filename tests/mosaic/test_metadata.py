@@ -110,6 +110,7 @@ def test_envi_names_and_wavelengths_are_kept() -> None:
         (96, "INCH", None),
         (28, "CENTIMETER", None),
         (5, "NONE", None),
+        (2, "MICROMETER", None),  # This unit is not in the TIFF standard, and must not pass for inches.
     ],
 )
 def test_a_resolution_is_a_pixel_size_unless_it_is_a_default(dots: int, unit: str, size: str | None) -> None:

@@ -2,7 +2,6 @@
 
 import inspect
 import re
-import runpy
 import signal
 import subprocess
 import sys
@@ -13,8 +12,8 @@ import numpy as np
 import pytest
 import subpix
 from command import run
+from subpix._keyword_types import OffsetsOptions
 
-ROOT = Path(__file__).parents[2]
 ENDLESS = {
     "step": 1,
     "window": 128,
@@ -47,9 +46,10 @@ def test_giving_the_defaults_changes_nothing(speckle):
     assert subpix.offsets(*speckle, **defaults).settings == subpix.offsets(*speckle).settings
 
 
-def test_the_typed_keywords_are_current():
-    script = runpy.run_path(ROOT / "scripts/write_keywords.py")
-    assert script["TARGET"].read_text() == script["text"]()
+def test_keywords_have_the_types_of_their_options():
+    hints = {name: hint.__forward_arg__ for name, hint in OffsetsOptions.__annotations__.items()}
+    assert hints["polarisation"] == hints["frequency"] == "str | None"
+    assert (hints["prefilter_width"], hints["min_peak"], hints["fill"]) == ("int", "float", "bool")
     assert Path(subpix.__file__).with_name("py.typed").exists()
 
 
@@ -71,6 +71,14 @@ def test_the_typed_keywords_are_current():
 def test_mistakes_are_ordinary_exceptions(speckle, options, kind, message):
     with pytest.raises(kind, match=message):
         subpix.offsets(*speckle, **options)
+
+
+def test_an_error_has_a_code_and_names_its_keywords(speckle):
+    with pytest.raises(subpix.OptionError, match='^smoothing_width: .* prefilter="smooth"$') as raised:
+        subpix.offsets(*speckle, smoothing_width=5)
+    assert (raised.value.code, raised.value.options) == ("bad_option", ["smoothing_width", "prefilter"])
+    with pytest.raises(subpix.InputError, match="^a --b `c`.tif"):
+        subpix.offsets("a --b `c`.tif", speckle[1])
 
 
 def test_progress_rises_to_one(speckle, capsys):

@@ -8,14 +8,14 @@ from pathlib import Path
 
 import pytest
 import subpix
-from subpix._call import Command
+from subpix._call import Workflow
 from subpix._pair_list import read_pairs
 
 
 def read(text):
     Path("list").mkdir(exist_ok=True)
     Path("list/pairs.csv").write_bytes(text if isinstance(text, bytes) else text.encode())
-    return read_pairs(Path("list/pairs.csv"), Command("offsets").flags)
+    return read_pairs(Path("list/pairs.csv"), Workflow("offsets").options)
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,8 @@
 // File patterns as layouts, and the flags that steer them.
 #include <fmt/format.h>
 
-#include "cli/layout_flags.h"
 #include "scan/scans.h"
+#include "workflow/stitch.h"
 
 namespace subpix::io {
 namespace {
@@ -17,16 +17,13 @@ class Patterns : public Scans {
     return open_scan(path(pattern), {options});
   }
 
-  /// Sets flags as the command line would.
-  cli::LayoutFlags flags(const std::string& layout,
-                         const std::vector<std::pair<std::string, std::string>>& values) {
-    cli::LayoutFlags result;
-    cli::Flags declared;
-    result.declare(declared);
-    declared.all()[0].read({path(layout)});
-    for (const auto& value : values)
-      std::ranges::find(declared.all(), value.first, &cli::Flag::name)->read({value.second});
-    return result;
+  /// Returns the slices of a grid of 1x2 tiles that stitching would take.
+  std::vector<int> slices(const std::string& pattern, std::vector<workflow::TimeRange> times) {
+    workflow::StitchRequest request;
+    request.layout = path(pattern);
+    request.reading.pattern.grid = Size{1, 2};
+    request.times = std::move(times);
+    return workflow::times_to_stitch(request);
   }
 };
 
@@ -81,14 +78,12 @@ TEST_F(Patterns, MissingAndSurplusFilesDrawWarnings) {
 TEST_F(Patterns, SubGridKeepsItsCellsAndReadsNoOthers) {
   sequence({0, 1, 2, 4, 5});
   save_bytes("00.tif", "damaged");
-  const cli::LayoutFlags given = flags("{pp}.tif", {{"--grid", "2x3"}, {"--sub-grid", "0,1,2x2"}});
-  const ScanFiles scan = open_scan(given.layout, given.options);
+  const ScanFiles scan = open_scan(path("{pp}.tif"), {{Size{2, 3}}, Rect{0, 1, 2, 2}});
   EXPECT_THAT(marks_by_cell(scan, {2, 3}), ElementsAre(-1, 1, 2, -1, 4, 5));
   EXPECT_TRUE(scan.cropped);
   EXPECT_THAT(scan.warnings, IsEmpty());
   EXPECT_THAT(refused_file("{pp}.tif", {{Size{2, 3}}, Rect{1, 0, 1, 1}}),
               HasSubstr("sub-grid: holds no tile"));
-  EXPECT_THROW(flags("{pp}.tif", {{"--sub-grid", "2x2"}}), cli::BadValue);
 }
 
 TEST_F(Patterns, TimeSlicesShareOneNumbering) {
@@ -96,17 +91,10 @@ TEST_F(Patterns, TimeSlicesShareOneNumbering) {
   sequence({0, 1}, "t2_");
   sequence({1}, "t4_");
   const std::string pattern = "t{t}_{pp}.tif";
-  const auto slices = [&](const char* list) {
-    return flags(pattern, {{"--grid", "1x2"}, {"--time", list}}).time_slices();
-  };
-  EXPECT_THAT(flags(pattern, {{"--grid", "1x2"}}).time_slices(), ElementsAre(1, 2, 4));
-  EXPECT_THAT(slices("4,1-1"), ElementsAre(1, 4));
-  EXPECT_THAT(refusal([&] { slices("1-4"); }), HasSubstr("has no slice 3"));
-  EXPECT_THROW(slices("2-1"), cli::BadValue);
-  EXPECT_THAT(refusal([&] {
-                (void)flags("t1_{cc}.tif", {{"--time", "1"}}).time_slices();
-              }),
-              HasSubstr("has no time slices"));
+  EXPECT_THAT(slices(pattern, {}), ElementsAre(1, 2, 4));
+  EXPECT_THAT(slices(pattern, {{4, 4}, {1, 1}}), ElementsAre(1, 4));
+  EXPECT_THAT(refusal([&] { slices(pattern, {{1, 4}}); }), HasSubstr("has no slice 3"));
+  EXPECT_THAT(refusal([&] { slices("t1_{pp}.tif", {{1, 1}}); }), HasSubstr("has no time slices"));
 
   EXPECT_THAT(marks_by_cell(open_scan(path(pattern), {.pattern = {Size{1, 2}}, .time = 4}), {1, 2}),
               ElementsAre(-1, 1));

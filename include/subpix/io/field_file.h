@@ -63,7 +63,7 @@ class FieldWriter final : public FieldSink {
  private:
   class Impl;
   class ToFile;
-  class ToKeeper;
+  class ToStore;
   std::unique_ptr<Impl> impl_;
 };
 

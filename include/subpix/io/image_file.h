@@ -53,7 +53,7 @@ class ImageWriter {
  private:
   class Impl;
   class ToFile;
-  class ToKeeper;
+  class ToStore;
   std::unique_ptr<Impl> impl_;
 };
 

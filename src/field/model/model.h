@@ -1,7 +1,7 @@
 // The part of model fitting that is not public.
 #pragma once
 
-#include "subpix/coregister.h"
+#include "subpix/model.h"
 
 namespace subpix::models {
 

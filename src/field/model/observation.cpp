@@ -11,7 +11,7 @@
 #include "core/rect.h"
 
 #include "field/neighbours.h"
-#include "subpix/coregister.h"
+#include "subpix/model.h"
 
 namespace subpix::models {
 namespace {

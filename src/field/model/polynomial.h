@@ -2,7 +2,7 @@
 #pragma once
 
 #include "field/model/observation.h"
-#include "subpix/coregister.h"
+#include "subpix/model.h"
 
 namespace subpix::models {
 

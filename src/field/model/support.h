@@ -4,7 +4,7 @@
 #include <functional>
 
 #include "field/model/footprint.h"
-#include "subpix/coregister.h"
+#include "subpix/model.h"
 
 namespace subpix::models {
 

@@ -61,9 +61,9 @@ class FieldWriter::Impl : public FieldSink {
   virtual void commit() = 0;
 };
 
-class FieldWriter::ToKeeper final : public Impl {
+class FieldWriter::ToStore final : public Impl {
  public:
-  ToKeeper(Output output, const FieldHeader& header, std::vector<DerivedBand> derived)
+  ToStore(Output output, const FieldHeader& header, std::vector<DerivedBand> derived)
       : output_(std::move(output)),
         file_{header, {checked(output_.name, header.grid), {}}, std::move(derived)} {
     check_derived(output_.name, file_.derived, header.grid.count);
@@ -81,7 +81,7 @@ class FieldWriter::ToKeeper final : public Impl {
   void commit() override {
     if (std::ssize(file_.field.matches) != file_.field.grid.count.area())
       throw Error(output_.name + ": cannot be committed twice, or without exactly the grid's rows");
-    output_.keeper->keep(output_.name, std::move(file_));
+    output_.store->keep(output_.name, std::move(file_));
   }
 
  private:
@@ -193,8 +193,8 @@ class FieldWriter::ToFile final : public Impl {
 
 FieldWriter::FieldWriter(const Output& output, const FieldHeader& header, bool overwrite,
                          std::vector<DerivedBand> derived) {
-  if (output.keeper != nullptr) {
-    impl_ = std::make_unique<ToKeeper>(output, header, std::move(derived));
+  if (output.store != nullptr) {
+    impl_ = std::make_unique<ToStore>(output, header, std::move(derived));
   } else {
     impl_ = std::make_unique<ToFile>(output, header, overwrite, std::move(derived));
   }

@@ -7,9 +7,9 @@
 #include <utility>
 
 #include "core/median.h"
-#include "field/tally.h"
 #include "io/staging/output_names.h"
 #include "io/staging/staged_file.h"
+#include "offsets/tally.h"
 #include "subpix/error.h"
 
 namespace subpix::io {
@@ -118,7 +118,7 @@ MotionWriter::MotionWriter(Output output, FieldHeader header, const MotionOption
       options_(options),
       overwrite_(overwrite),
       field_{header_.grid, {}} {
-  if (output_.keeper == nullptr) {
+  if (output_.store == nullptr) {
     require_field_name(output_.name);
     const StagedFile can_be_created(output_, overwrite_);
   }

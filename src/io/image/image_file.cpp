@@ -56,10 +56,10 @@ class ImageWriter::Impl {
   const ImageInfo info;
 };
 
-class ImageWriter::ToKeeper final : public Impl {
+class ImageWriter::ToStore final : public Impl {
  public:
-  ToKeeper(const Output& output, const ImageHeader& header) : Impl(output.name, header.info) {
-    for (const OutputView& array : output.keeper->place(name, header)) bands_.emplace_back(array);
+  ToStore(const Output& output, const ImageHeader& header) : Impl(output.name, header.info) {
+    for (const OutputView& array : output.store->place(name, header)) bands_.emplace_back(array);
   }
 
   [[nodiscard]] ImageSink& band(int index) override { return bands_.at(index); }
@@ -186,15 +186,15 @@ class ImageWriter::ToFile final : public Impl {
 };
 
 std::vector<std::string> image_files(const Output& output) {
-  if (output.keeper != nullptr) return {};
+  if (output.store != nullptr) return {};
   if (names_tiff(output.name)) return {output.name};
   require_free_header(output.name);
   return {output.name, output.name + ".hdr"};
 }
 
 ImageWriter::ImageWriter(const Output& output, const ImageHeader& header, bool overwrite) {
-  if (output.keeper != nullptr) {
-    impl_ = std::make_unique<ToKeeper>(output, header);
+  if (output.store != nullptr) {
+    impl_ = std::make_unique<ToStore>(output, header);
   } else {
     impl_ = std::make_unique<ToFile>(output, header, overwrite);
   }

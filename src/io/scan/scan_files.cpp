@@ -70,7 +70,8 @@ void check_options(const ScanOptions& options, LayoutKind kind) {
   }
   if (kind != LayoutKind::pattern && pattern != PatternOptions{}) {
     throw InputError(
-        "`grid`, `origin`, `numbering` and `first-`* apply only when the layout is a file pattern");
+        "`grid`, `origin`, `numbering`, `first-tile`, `first-row` and `first-col` apply only when the layout "
+        "is a file pattern");
   }
 }
 

@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "field/tally.h"
+#include "offsets/tally.h"
 
 namespace subpix::offsets {
 

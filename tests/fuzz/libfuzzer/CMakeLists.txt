@@ -9,12 +9,15 @@ set(CMAKE_CXX_STANDARD 20)
 include(${root}/cmake/Dependencies.cmake)
 
 set(parsers
-  cli/flags.cpp
-  cli/layout_flags.cpp
-  cli/motion_flags.cpp
-  cli/offsets_flags.cpp
-  cli/suggest.cpp
-  cli/values.cpp
+  src/workflow/schema/builder.cpp
+  src/workflow/schema/camera_options.cpp
+  src/workflow/schema/nearest_word.cpp
+  src/workflow/schema/offsets_options.cpp
+  src/workflow/schema/resample_options.cpp
+  src/workflow/schema/schema.cpp
+  src/workflow/schema/shared_options.cpp
+  src/workflow/schema/stitch_options.cpp
+  src/workflow/schema/values.cpp
   src/io/formats/classic_netcdf.cpp
   src/io/metadata/dates.cpp
   src/io/field/field_format.cpp
@@ -38,12 +41,11 @@ list(TRANSFORM names REPLACE ".+" "../\\0.cpp" OUTPUT_VARIABLE targets)
 
 set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
 add_library(parsers OBJECT ${parsers} ${targets} ../targets.cpp)
-target_include_directories(parsers PUBLIC ${root}/include ${root}/src ${root}/cli ${root}/tests)
+target_include_directories(parsers PUBLIC ${root}/include ${root}/src ${root}/tests)
 target_compile_options(parsers PRIVATE -O1 -gline-tables-only -fsanitize=fuzzer-no-link ${sanitizers})
 target_compile_definitions(parsers PRIVATE _GLIBCXX_ASSERTIONS)
 target_link_libraries(parsers PUBLIC
-  ${release}/cli/libsubpix_commands.a ${release}/src/report/libsubpix_report.a
-  ${release}/lib/libsubpix_io.so ${release}/lib/libsubpix.so
+  ${release}/lib/libsubpix_workflow.so ${release}/lib/libsubpix_io.so ${release}/lib/libsubpix.so
   GDAL::GDAL hwy::hwy TBB::tbb TIFF::TIFF fmt::fmt nlohmann_json::nlohmann_json pugixml::pugixml)
 
 foreach(name ${names})

@@ -1,0 +1,199 @@
+#include "subpix/workflow/cameras.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <deque>
+#include <map>
+#include <tuple>
+
+#include "subpix/io/rig_file.h"
+#include "workflow/inputs/shots.h"
+#include "workflow/run/figures.h"
+#include "workflow/run/protection.h"
+#include "workflow/run/reporting.h"
+#include "workflow/schema/builder.h"
+#include "workflow/summaries/disparity.h"
+
+namespace subpix::workflow {
+namespace {
+
+/// Returns the index of the camera whose offset is least.
+Index nearest_view(const std::vector<Camera>& cameras) {
+  const auto distance = [](const Camera& camera) {
+    return std::hypot(camera.offset.down, camera.offset.across);
+  };
+  return std::ranges::min_element(cameras, {}, distance) - cameras.begin();
+}
+
+class DisparityWorkflow {
+ public:
+  DisparityWorkflow(DisparityRequest& request, Run& run) : request_(request), run_(run) {}
+
+  [[nodiscard]] SummaryOf<DisparitySummary> execute() {
+    if (request_.initial_scale && request_.initial.empty())
+      throw OptionError("init-scale", "has no effect without `init`");
+    if (request_.surfaces.empty())
+      refuse_option(run_.schema(), "surface-radius", "has no effect without `surfaces`");
+    std::vector<std::string> outputs;
+    for (const io::Output* name : {&request_.output, &request_.fused, &request_.surfaces}) {
+      if (!name->empty()) std::ranges::copy(io::image_files(*name), std::back_inserter(outputs));
+    }
+    outputs.insert(outputs.end(), {request_.report.page, request_.report.preview});
+    check_outputs(outputs, request_.overwrite);
+    DisparityPlan plan(request_.options, run_.execution());
+    const io::RigFile rig = open_rig();
+    const std::vector<Camera> cameras = open_cameras(rig);
+    const std::unique_ptr<ImageSource> initial = open_initial();
+    protect_inputs(outputs, inputs_);
+
+    run_.begin_writing();
+    ReportWriter reporter(run_, request_.report, request_.overwrite);
+    results_.watch(request_.output);
+    if (!request_.fused.empty()) results_.watch(request_.fused);
+    const io::ImageHeader picture = viewpoint(cameras);
+    const ShotFile& view = files_[nearest_view(cameras)];
+    io::ImageHeader header{{tile_grid(picture.info.size), SampleType::float32, NAN},
+                           {{"disparity", "px"}, {"confidence"}},
+                           io::regrid(picture.georeference, {}, {kTileStride, kTileStride})};
+    if (rig.baseline) header.bands.push_back({"depth"});
+    header.settings = settings_of(run_);
+    header.settings.emplace_back("view", view.frame().name);
+    std::deque<io::ImageWriter> writers;
+    io::ImageWriter& writer = writers.emplace_back(request_.output, header, request_.overwrite);
+    DisparityExtras extras{.initial = initial.get(),
+                           .initial_scale = request_.initial_scale.value_or(1),
+                           .progress = run_.progress()};
+    if (!request_.fused.empty())
+      extras.fused =
+          sinks_of(writers.emplace_back(request_.fused, picture, request_.overwrite), picture.bands.size());
+    if (!request_.surfaces.empty()) {
+      const io::ImageHeader own = surfaces_header(cameras, header.info.size);
+      extras.surfaces =
+          sinks_of(writers.emplace_back(request_.surfaces, own, request_.overwrite), own.bands.size());
+    }
+
+    const DisparityResult result = plan.run(cameras, extras);
+    writer.band(0).write(0, result.tiles.rows, result.disparity.data());
+    writer.band(1).write(0, result.tiles.rows, result.confidence.data());
+    if (rig.baseline)
+      writer.band(2).write(0, result.tiles.rows, result.depth(*rig.focal_length, *rig.baseline).data());
+    for (io::ImageWriter& each : writers) each.commit();
+    SummaryDraft summary =
+        summarise_disparity(request_.output.name, std::ssize(cameras), result, run_.seconds());
+    if (std::ranges::any_of(files_, [&](const ShotFile& file) {
+          return file.frame().georeference.transform != files_.front().frame().georeference.transform;
+        }))
+      summary.warn("the images lie differently on the map, which is ignored: disparity counts pixels",
+                   Diagnostic::Code::assumption);
+    if (!view.further_bands().empty())
+      summary.add_line("bands", fmt::format("red, green and blue, of {}", 3 + view.further_bands().size()));
+    if (!view.further_bands().empty() && !request_.fused.empty())
+      summary.warn(
+          request_.fused.name + " has only red, green and blue, since the other bands are not matched",
+          Diagnostic::Code::left_out);
+    summary.add_axes(inputs_);
+    summary.warn_of_inputs(rig.warnings);
+    reporter.write(
+        layer_name(view.frame().name), summary, [&](report::Report& report, report::Sampler& sampler) {
+          const report::Layer seen = layer_of(view.frame().name, view.shot().bands, true);
+          report::add_disparity(report, results_.bands(request_.output), seen, sampler);
+          if (request_.fused.empty()) return;
+          report::add_comparison(
+              report, {{}, seen, layer_of(request_.fused.name, results_.bands(request_.fused), true), true},
+              sampler);
+        });
+    return summary.finished(result.summary);
+  }
+
+ private:
+  [[nodiscard]] io::RigFile open_rig() {
+    if (request_.images.size() < 2 || request_.images.size() > kMostCameras)
+      throw InputError(
+          fmt::format("disparity takes 2 to {} images, not {}", kMostCameras, request_.images.size()));
+    if (request_.rig.empty() && request_.images.size() > 2)
+      throw OptionError("rig", "is needed for more than two images");
+    if (request_.rig.empty()) return {{{{0, 0}}, {{0, 1}}}};
+    io::RigFile rig;
+    with_option_context("rig", [&] {
+      rig = io::read_rig(request_.rig);
+      if (rig.cameras.size() != request_.images.size())
+        throw InputError(fmt::format("{}: lists {} cameras, but there are {} images", request_.rig,
+                                     rig.cameras.size(), request_.images.size()));
+    });
+    inputs_.push_back(files_as_frame({request_.rig}));
+    return rig;
+  }
+
+  [[nodiscard]] std::vector<Camera> open_cameras(const io::RigFile& rig) {
+    std::vector<Camera> cameras;
+    for (const io::Input& image : request_.images) {
+      const ShotFile& file = files_.emplace_back(image, request_.shot);
+      inputs_.push_back(file.frame());
+      if (const io::Frame& first = files_.front().frame(); file.frame().size != first.size)
+        throw InputError(fmt::format("{}: is {}, but {} is {}; the images must have one size", image.name,
+                                     in_words(file.frame().size), first.name, in_words(first.size)));
+      const io::RigFile::Camera& listed = rig.cameras[cameras.size()];
+      Camera& camera = cameras.emplace_back(Camera{file.shot(), listed.offset});
+      if (listed.psf.empty() && request_.psf.empty()) continue;
+      with_option_context(listed.psf.empty() ? "psf" : "rig", [&] {
+        const io::Input input = listed.psf.empty() ? request_.psf : io::Input(listed.psf);
+        const int colours = file.shot().colours();
+        const io::Orientation turn = file.frame().orientation;
+        const PsfFile& psfs =
+            psfs_.try_emplace({input.name, colours, turn}, input, colours, turn).first->second;
+        camera.psfs = psfs.bands();
+        inputs_.push_back(psfs.frame());
+      });
+    }
+    return cameras;
+  }
+
+  [[nodiscard]] std::unique_ptr<ImageSource> open_initial() {
+    std::unique_ptr<ImageSource> map;
+    if (request_.initial.empty()) return map;
+    with_option_context("init", [&] {
+      std::unique_ptr<io::Raster> raster = io::open_raster(request_.initial, {.band = 1});
+      inputs_.push_back(raster->frame());
+      if (is_complex(raster->info().type)) throw InputError(request_.initial.name + ": is complex");
+      map = request_.initial_scale ? std::move(raster) : io::unpacked(std::move(raster));
+    });
+    return map;
+  }
+
+  /// Returns the header of the image as the results see it. Only a camera with no offset can say where that
+  /// lies on the map.
+  [[nodiscard]] io::ImageHeader viewpoint(const std::vector<Camera>& cameras) const {
+    const Index nearest = nearest_view(cameras);
+    io::ImageHeader header = files_[nearest].header();
+    if (cameras[nearest].offset != Offset{}) header.georeference = {};
+    return header;
+  }
+
+  [[nodiscard]] io::ImageHeader surfaces_header(const std::vector<Camera>& cameras, Size tiles) const {
+    const Index side = 2 * request_.options.surface_radius + 1;
+    io::ImageHeader header{{{side * tiles.rows, side * tiles.cols}, SampleType::float32, NAN}, {}};
+    for (const Baseline& baseline : baselines(cameras))
+      header.bands.push_back(
+          {fmt::format("down {:.6g} across {:.6g}", baseline.vector.down, baseline.vector.across)});
+    return header;
+  }
+
+  DisparityRequest& request_;
+  Run& run_;
+  ResultReader results_;
+  std::deque<ShotFile> files_;
+  /// Cameras share a file of point-spread functions if their images also agree in colours and orientation.
+  std::map<std::tuple<std::string, int, io::Orientation>, PsfFile> psfs_;
+  std::vector<io::Frame> inputs_;
+};
+
+}  // namespace
+
+SummaryOf<DisparitySummary> run(const DisparityRequest& request, const Observer& observer) {
+  return perform("disparity", request, observer,
+                 [](DisparityRequest& own, Run& run) { return DisparityWorkflow(own, run).execute(); });
+}
+
+}  // namespace subpix::workflow

@@ -1,0 +1,86 @@
+#include "workflow/inputs/images.h"
+
+#include <fmt/format.h>
+
+#include "subpix/io/field_file.h"
+
+namespace subpix::workflow {
+
+ImageOptions ImageOptions::over(const ImageOptions& shared) const {
+  ImageOptions merged = *this;
+  if (!band) merged.band = shared.band;
+  if (!frequency) merged.frequency = shared.frequency;
+  if (!polarisation) merged.polarisation = shared.polarisation;
+  if (!no_data) merged.no_data = shared.no_data;
+  if (!shape) merged.shape = shared.shape;
+  if (!dtype) merged.dtype = shared.dtype;
+  if (!byte_order) merged.byte_order = shared.byte_order;
+  return merged;
+}
+
+io::OpenOptions open_options(const ImageOptions& image, const std::string& name) {
+  io::OpenOptions options;
+  options.band = image.band.value_or(options.band);
+  options.frequency = image.frequency.value_or("");
+  options.polarisation = image.polarisation.value_or("");
+  options.no_data = image.no_data;
+  if (image.shape) {
+    if (!image.dtype) throw OptionError("dtype", fmt::format("needed with `shape`, to read {}", name));
+    options.raw = {*image.shape, *image.dtype, image.byte_order.value_or(io::ByteOrder::little)};
+  } else if (image.dtype || image.byte_order) {
+    throw OptionError(
+        "shape", fmt::format("needed with `{}`, to read {}", image.dtype ? "dtype" : "byte-order", name));
+  }
+  return options;
+}
+
+std::unique_ptr<io::Raster> open_image(const io::Input& input, const ImageOptions& image) {
+  io::OpenOptions options = open_options(image, input.name);
+  options.whole_colours = true;
+  return io::open_raster(input, options);
+}
+
+OpenedPair open_pair(const ImagePair& pair) {
+  return {open_image(pair.reference, pair.reference_only.over(pair.both)),
+          open_image(pair.secondary, pair.secondary_only.over(pair.both))};
+}
+
+Offset OpenedInputs::origin_shift(const io::Frame& reference, const io::Frame& secondary) {
+  if (reference.on_map() != secondary.on_map()) {
+    warnings.push_back(fmt::format("only {} is on a map, so both are taken to begin at the same place",
+                                   (reference.on_map() ? reference : secondary).name));
+  }
+  return io::origin_shift(reference, secondary);
+}
+
+std::unique_ptr<io::Raster> OpenedInputs::open_on_grid(const std::string& option, const io::Input& input,
+                                                       const io::Frame& grid) {
+  std::unique_ptr<io::Raster> raster;
+  with_option_context(option, [&] {
+    raster = io::open_raster(input, {.band = 1});
+    io::require_same_grid(grid, raster->frame());
+  });
+  frames.push_back(raster->frame());
+  return raster;
+}
+
+void reserve_field(MemoryBudget& budget, const io::Input& input) {
+  constexpr Index kWindowBytes = 64;  // A window has its match, and its offset once the holes are filled.
+  if (input.empty() || input.array || input.field) return;
+  Size cells;
+  try {
+    cells = io::open_raster(input, {.band = 1})->info().size;
+    if (cells == io::offsets_frame(input).size) return;
+  } catch (const InputError&) {
+    return;  // Reading it will say what is wrong, and for which option.
+  }
+  budget.reserve(kWindowBytes * cells.area(), "the field " + input.name);
+}
+
+void with_option_context(const std::string& option, const std::function<void()>& open) try {
+  open();
+} catch (const InputError& error) {
+  throw OptionError(option, error.what());
+}
+
+}  // namespace subpix::workflow

@@ -1,0 +1,163 @@
+#include "subpix/workflow/resample.h"
+
+#include <fmt/format.h>
+
+#include "subpix/io/field_file.h"
+#include "workflow/inputs/interpolation.h"
+#include "workflow/inputs/picture.h"
+#include "workflow/run/figures.h"
+#include "workflow/run/protection.h"
+#include "workflow/run/reporting.h"
+#include "workflow/run/resumable_output.h"
+#include "workflow/summaries/resample.h"
+
+namespace subpix::workflow {
+namespace {
+
+class ResampleWorkflow {
+ public:
+  ResampleWorkflow(ResampleRequest& request, Run& run) : request_(request), run_(run) {}
+
+  [[nodiscard]] SummaryOf<std::vector<ResampleSummary>> execute() {
+    if (request_.shift.has_value() == !request_.offsets.empty())
+      throw InputError("give either `offsets` or `shift`");
+    std::vector<std::string> outputs = io::image_files(request_.output);
+    outputs.insert(outputs.end(), {request_.report.page, request_.report.preview});
+    check_outputs(outputs, request_.overwrite);
+    MemoryBudget budget(run_.execution());
+    reserve_field(budget, request_.offsets);
+    const auto secondary = open_image(request_.secondary, request_.image);
+    inputs_.frames.push_back(secondary->frame());
+    io::Frame grid = secondary->frame();
+    const Warp warp = place(secondary->frame(), grid);
+    const auto [options, doppler] = open_interpolation(request_.interpolation, *secondary, inputs_);
+    protect_inputs(outputs, inputs_.frames);
+    const ShownImage shown = request_.report.any() ? reference(grid.size) : ShownImage();
+    if (shown.frame() != nullptr)
+      protect_inputs({request_.report.page, request_.report.preview}, {*shown.frame()});
+    const Picture picture(request_.secondary, *secondary, request_.image, !request_.image.band);
+    ResamplePlan plan(grid.size, options, budget.remaining());
+
+    run_.begin_writing();
+    ReportWriter reporter(run_, request_.report, request_.overwrite);
+    results_.watch(request_.output);
+    const ResumableOutput work(run_, request_.output, inputs_.frames, request_.resume, request_.overwrite);
+    io::ImageHeader header = picture.header(grid);
+    header.settings = settings_of(run_);
+    io::ImageWriter writer(work.output(), header, request_.overwrite);
+    std::vector<ResampleSummary> results;
+    for (const io::Raster* band : picture.bands()) {
+      const auto done = static_cast<int>(results.size());
+      const auto count = static_cast<double>(picture.bands().size());
+      const ResampleExtras extras{doppler.get(), run_.progress(done / count, (done + 1) / count),
+                                  picture.bands().front()};
+      const OutputView* array = writer.view(done);
+      results.push_back(array != nullptr ? plan.run(*band, warp, *array, extras)
+                                         : plan.run(*band, warp, writer.band(done), extras));
+    }
+    writer.commit();
+
+    SummaryDraft summary = summarise_image(request_.output.name, header);
+    add_offsets(summary, warp);
+    add_resampling(summary, header, options, results, run_.seconds());
+    summary.add_axes(inputs_.frames);
+    summary.warn_of_inputs(inputs_.warnings);
+    work.finish(summary);
+    summary.verdict.headline = resampling_headline(request_.secondary.name, grid.size);
+    reporter.write(
+        layer_name(request_.secondary.name), summary, [&](report::Report& report, report::Sampler& sampler) {
+          const report::Layer result =
+              layer_of(request_.output.name, results_.bands(request_.output), in_colour(header));
+          draw_alignment(report, {shown, {request_.secondary, request_.image}, result, grid}, sampler);
+        });
+    return summary.finished(std::move(results));
+  }
+
+ private:
+  /// Returns the image that a report compares the result with: `like`, or else the one that a field names.
+  [[nodiscard]] ShownImage reference(Size size) const try {
+    if (!request_.like.empty()) return {request_.like, request_.like_image};
+    if (!offsets_ || !offsets_->header()) return {};
+    const RecordedSettings field(request_.offsets.name, offsets_->header()->settings);
+    if (field.file("reference").empty()) return {};
+    ShownImage found(field.file("reference"), reference_options(field, request_.image.band));
+    return found.frame()->size == size ? std::move(found) : ShownImage();
+  } catch (const InputError&) {
+    return {};
+  }
+
+  /// Sets the output's grid, and returns where its pixels lie in the secondary.
+  [[nodiscard]] Warp place(const io::Frame& secondary, io::Frame& grid) {
+    if (!request_.like.empty())
+      with_option_context("like", [&] {
+        grid = inputs_.frames.emplace_back(open_image(request_.like, request_.like_image)->frame());
+      });
+    Warp warp{request_.shift.value_or(Offset{})};
+    if (!request_.offsets.empty()) {
+      with_option_context("offsets", [&] {
+        warp = offsets_.emplace(request_.offsets).warp();
+        adopt(inputs_.frames.emplace_back(io::offsets_frame(request_.offsets)), secondary, grid);
+      });
+      // A field's own origin shift serves only where the images do not say better.
+      if (offsets_->header() && !(grid.on_map() && secondary.on_map())) return warp;
+      // The maps do not show what was measured on stable ground.
+      warp.shift = offsets_->header() ? offsets_->header()->stable_shift : Offset{};
+    }
+    const Offset origins = inputs_.origin_shift(grid, secondary);
+    warp.shift = {warp.shift.down + origins.down, warp.shift.across + origins.across};
+    return warp;
+  }
+
+  /// Checks the grid that the offsets are for, which is the output's unless `like` gave one.
+  void adopt(const io::Frame& own, const io::Frame& secondary, io::Frame& grid) const {
+    const std::optional<io::FieldHeader>& field = offsets_->header();
+    if (field && !(own.on_map() && secondary.on_map()) && field->secondary_size != Size{} &&
+        field->secondary_size != secondary.size) {
+      throw InputError(fmt::format("{}: was measured on a secondary of {}x{}, but {} is {}x{}", own.name,
+                                   field->secondary_size.rows, field->secondary_size.cols, secondary.name,
+                                   secondary.size.rows, secondary.size.cols));
+    }
+    if (!request_.like.empty()) return io::require_same_grid(grid, own);
+    if (!field && own.size != secondary.size) {
+      throw InputError(fmt::format(
+          "{}: is {}x{}, but {} is {}x{}; if that is meant, name the reference with `like`", own.name,
+          own.size.rows, own.size.cols, secondary.name, secondary.size.rows, secondary.size.cols));
+    }
+    if (field || own.on_map()) grid = own;
+  }
+
+  void add_offsets(SummaryDraft& summary, const Warp& warp) const {
+    const Offset given = request_.shift.value_or(Offset{});
+    const Offset origins{warp.shift.down - given.down, warp.shift.across - given.across};
+    summary.add_line("offsets", request_.shift ? in_words(given, 3) : request_.offsets.name);
+    if (origins != Offset{})
+      summary.add_line("origins differ", in_words(origins, 3) + "; added to the offsets");
+    summary.json["origin_shift"] = to_json(origins);
+    if (!offsets_ || !offsets_->header()) return;
+    const Index windows = offsets_->header()->grid.count.area();
+    summary.add_line("holes bridged", with_share(offsets_->holes(), windows));
+    summary.json["holes"] = offsets_->holes();
+    if (offsets_->holes() > 0) {
+      summary.verdict.failures.push_back(
+          with_share(offsets_->holes(), windows) +
+          " of the field's windows had no offset, so the warp is inferred there.");
+    }
+    if (2 * offsets_->holes() > windows)
+      summary.warn("most windows of the field have no offset, so most of the warp is inferred");
+  }
+
+  ResampleRequest& request_;
+  Run& run_;
+  OpenedInputs inputs_;
+  ResultReader results_;
+  std::optional<io::WarpFile> offsets_;
+};
+
+}  // namespace
+
+SummaryOf<std::vector<ResampleSummary>> run(const ResampleRequest& request, const Observer& observer) {
+  return perform("resample", request, observer,
+                 [](ResampleRequest& own, Run& run) { return ResampleWorkflow(own, run).execute(); });
+}
+
+}  // namespace subpix::workflow

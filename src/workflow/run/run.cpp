@@ -1,0 +1,56 @@
+#include "workflow/run/run.h"
+
+#include <algorithm>
+
+#include "subpix/memory.h"
+
+namespace subpix::workflow {
+namespace {
+
+// Of the memory limit, the job's buffers get a half and the decoders of inputs a quarter. The last quarter is
+// for the program, and for what the allocator holds back.
+constexpr Index kJobShareDivisor = 2;
+constexpr Index kDecoderShareDivisor = 4;
+
+/// A C++ caller fills in a request directly, so each value is passed through its option's checks here.
+Schema checked(Schema schema) {
+  for (const Option& option : schema) {
+    const std::vector<Value> given = option.given();
+    if (option.required && given.empty()) throw InputError(option.name + " is required");
+    if (!given.empty() && !option.repeats) option.set(given.front());
+  }
+  return schema;
+}
+
+}  // namespace
+
+Run::Run(std::string job, Schema schema, const Request& request, Observer observer)
+    : job_(std::move(job)),
+      schema_(checked(std::move(schema))),
+      observer_(std::move(observer)),
+      memory_limit_(request.memory_limit > 0 ? request.memory_limit : usable_memory() / 4 * 3),
+      execution_{request.device, request.threads, std::max<Index>(memory_limit_ / kJobShareDivisor, 1)},
+      decoders_(memory_limit_ / kDecoderShareDivisor) {}
+
+void Run::begin_writing() const {
+  if (!progress()(0)) throw Cancelled();
+}
+
+Progress Run::progress(double from, double to) const {
+  return [this, from, to](double done) {
+    return !observer_.progress || observer_.progress(from + done * (to - from));
+  };
+}
+
+void Run::fail() const {
+  if (observer_.on_failure) observer_.on_failure(leftovers);
+  try {
+    throw;
+  } catch (const TooLittleMemory& lack) {
+    // The job knows only of its share, but the caller must be told what limit to ask for.
+    throw TooLittleMemory(lack.purpose(), kJobShareDivisor * (execution_.memory + lack.shortfall()),
+                          memory_limit_);
+  }
+}
+
+}  // namespace subpix::workflow

@@ -1,0 +1,65 @@
+// What every workflow has while it runs: its options, its share of the memory, a clock and its observer.
+#pragma once
+
+#include <chrono>
+#include <string>
+
+#include "subpix/io/decoder_limit.h"
+#include "subpix/workflow/schema.h"
+
+namespace subpix::workflow {
+
+class Stopwatch {
+ public:
+  [[nodiscard]] double seconds() const {
+    return std::chrono::duration<double>(Clock::now() - start_).count();
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  Clock::time_point start_ = Clock::now();
+};
+
+class Run : public Stopwatch {
+ public:
+  /// Throws InputError if an option is missing, or has a value that no front end would accept.
+  Run(std::string job, Schema schema, const Request& request, Observer observer);
+
+  /// The name under which outputs record the workflow, such as "offsets".
+  [[nodiscard]] const std::string& job() const { return job_; }
+  [[nodiscard]] const Schema& schema() const { return schema_; }
+  /// Its memory is the job's share of the request's limit.
+  [[nodiscard]] const Execution& execution() const { return execution_; }
+
+  /// Tells the observer that files are about to be created, so that it can be ready to cancel the run
+  /// cleanly.
+  void begin_writing() const;
+  /// Returns the callback for a step that makes up the part of the run between the shares `from` and `to`.
+  [[nodiscard]] Progress progress(double from = 0, double to = 1) const;
+
+  /// Tells the observer what is left, and throws the exception that is being handled.
+  [[noreturn]] void fail() const;
+
+  Leftovers leftovers;
+
+ private:
+  std::string job_;
+  Schema schema_;
+  Observer observer_;
+  Index memory_limit_;
+  Execution execution_;
+  io::DecoderLimit decoders_;
+};
+
+/// Calls `work` with its own copy of the request, which it may complete, and with the run.
+template <class AnyRequest, class Work>
+auto perform(const char* job, AnyRequest request, const Observer& observer, Work work) {
+  Run run(job, schema_of(request), request, observer);
+  try {
+    return work(request, run);
+  } catch (...) {
+    run.fail();
+  }
+}
+
+}  // namespace subpix::workflow

@@ -1,0 +1,6 @@
+subpix_test(workflow_tests workflow_test.cpp)
+add_executable(run_each_workflow run_each.cpp)
+foreach(target workflow_tests run_each_workflow)
+  target_link_libraries(${target} PRIVATE subpix::workflow)
+  target_compile_options(${target} PRIVATE -O0)
+endforeach()

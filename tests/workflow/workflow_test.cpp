@@ -1,0 +1,148 @@
+// The schema, diagnostics, and what a C++ caller sees of a workflow.
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <cstdlib>
+#include <filesystem>
+
+#include "subpix/memory.h"
+#include "subpix/workflow/coregister.h"
+#include "subpix/workflow/simulate.h"
+#include "subpix/workflow/stitch.h"
+
+namespace subpix::workflow {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::ThrowsMessage;
+
+/// Gives an option a value, and returns the text that outputs would record of it.
+template <class AnyRequest>
+std::string recorded(const std::string& name, const Value& value) {
+  AnyRequest request;
+  const Schema schema = schema_of(request);
+  const Option& option = *find_option(schema, name);
+  option.set(value);
+  return option.given().empty() ? "default" : to_string(option.value());
+}
+
+Value text(const char* letters) {
+  return {std::string(letters)};
+}
+
+Value listed(std::vector<Value> items) {
+  return {Value::List{std::move(items)}};
+}
+
+TEST(Options, EqualValuesAreRecordedAlikeHoweverTheyAreGiven) {
+  for (const Value& value : {text("32"), text("32x32"), text("+32X32"), Value{Index{32}}, Value{32.0}})
+    EXPECT_EQ(recorded<OffsetsRequest>("window", value), "32");
+  EXPECT_EQ(recorded<OffsetsRequest>("window", text("64,16x32")), "16x32,64");
+  EXPECT_EQ(recorded<OffsetsRequest>("step", text("32x32")), "default");
+  EXPECT_EQ(recorded<OffsetsRequest>("prior", text("1.50,-2e0")), "1.5,-2");
+  EXPECT_EQ(recorded<OffsetsRequest>("prior", listed({{1.5}, {Index{-2}}})), "1.5,-2");
+  EXPECT_EQ(recorded<OffsetsRequest>("interval", text("1382400.0s")), "16d");
+  EXPECT_EQ(recorded<OffsetsRequest>("interval", text("0.5d")), "12h");
+  EXPECT_EQ(recorded<OffsetsRequest>("memory", text("1.5K")), "1536");
+  EXPECT_EQ(recorded<ResampleRequest>("carrier", listed({listed({{1.0}, {2.0}}), listed({{3.0}})})), "1,2;3");
+  EXPECT_EQ(recorded<StitchRequest>("time", text("4,1-1,6-8")), "4,1,6-8");
+  EXPECT_EQ(recorded<StitchRequest>("sub-grid", text("0,1,2x3")), "0,1,2x3");
+}
+
+TEST(Options, ABadValueIsRefusedByItsOptionsName) {
+  for (const auto& [name, value] :
+       {std::pair{"sub-grid", "2x2"}, {"time", "2-1"}, {"z", "1.5"}, {"blend", "mean"}}) {
+    const auto give = [option = name, given = value] { return recorded<StitchRequest>(option, text(given)); };
+    EXPECT_THAT(give, ThrowsMessage<OptionError>(HasSubstr(std::string(name) + ": '" + value + "' is not")));
+  }
+}
+
+template <class AnyRequest>
+void expect_defaults_to_be_taken_back() {
+  AnyRequest request;
+  for (const Option& option : schema_of(request)) {
+    if (std::holds_alternative<std::monostate>(option.default_value)) continue;
+    option.set(option.default_value);
+    if (!option.takes(Option::Type::on_off)) option.set({to_string(option.default_value)});
+    EXPECT_THAT(option.given(), IsEmpty()) << option.name;
+  }
+}
+
+TEST(Options, EachTakesItsOwnDefaultAsAValueAndAsText) {
+  expect_defaults_to_be_taken_back<OffsetsRequest>();
+  expect_defaults_to_be_taken_back<CoregisterRequest>();
+  expect_defaults_to_be_taken_back<StitchRequest>();
+  expect_defaults_to_be_taken_back<SimulatePairRequest>();
+}
+
+TEST(Diagnostics, OptionsAreRespeltAndFileNamesAreNot) {
+  const Diagnostic exists = InputError("a`id`b`.tif: exists; `overwrite` or `band=1` helps").diagnostic();
+  EXPECT_EQ(respelt(exists, as_flag), "a`id`b`.tif: exists; --overwrite or --band 1 helps");
+  const Diagnostic bad = OptionError("min-peak", "needs `fill`").diagnostic();
+  EXPECT_EQ(bad.code, Diagnostic::Code::bad_option);
+  EXPECT_THAT(bad.options(), ElementsAre("min-peak", "fill"));
+}
+
+class WorkflowRuns : public testing::Test {
+ protected:
+  void SetUp() override {
+    ASSERT_NE(mkdtemp(folder_.data()), nullptr);
+    SimulatePairRequest pair;
+    pair.reference = request.pair.reference.name = folder_ + "/a.tif";
+    pair.secondary = request.pair.secondary.name = folder_ + "/b.tif";
+    pair.options = {.size = {192, 192}, .shift = {1.5, -2}};
+    run(pair);
+    request.output = folder_ + "/field.tif";
+    request.device = {Device::Kind::cpu};
+  }
+  void TearDown() override { std::filesystem::remove_all(folder_); }
+
+  OffsetsRequest request;
+
+ private:
+  std::string folder_ = std::filesystem::temp_directory_path() / "subpix-XXXXXX";
+};
+
+TEST_F(WorkflowRuns, GiveTheJobsNumbersAndAVerdict) {
+  const SummaryOf<OffsetsSummary> summary = run(request);
+  EXPECT_NEAR(summary.result.median.down, 1.5, 0.02);
+  EXPECT_EQ(summary.verdict.level, report::Verdict::Level::good);
+  EXPECT_THAT(summary.warnings, IsEmpty());
+}
+
+TEST_F(WorkflowRuns, CheckACallersRequestAsTheyDoACommandLine) {
+  const auto attempt = [&] { run(request); };
+  request.report.page = "page.tif";
+  EXPECT_THAT(attempt, ThrowsMessage<OptionError>(HasSubstr("report: 'page.tif'")));
+  request.report = {};
+  request.overwrite = true;
+  request.output = request.pair.secondary.name;
+  EXPECT_THAT(attempt, ThrowsMessage<InputError>(HasSubstr("also an input")));
+  request.output = {};
+  EXPECT_THAT(attempt, ThrowsMessage<InputError>(HasSubstr("output is required")));
+}
+
+TEST_F(WorkflowRuns, AskForTheWholeLimitWhenMemoryIsShort) {
+  request.memory_limit = 1 << 10;
+  try {
+    run(request);
+    FAIL() << "1 KiB was enough";
+  } catch (const TooLittleMemory& lack) {
+    EXPECT_EQ(lack.diagnostic().code, Diagnostic::Code::too_little_memory);
+    EXPECT_GT(lack.shortfall(), request.memory_limit);
+  }
+}
+
+TEST_F(WorkflowRuns, LeaveNothingIfCancelledAtTheFirstReport) {
+  bool told = false;
+  EXPECT_THROW(
+      run(request, {[](double) { return false; }, [&](const Leftovers& left) { told = !left.resumable; }}),
+      Cancelled);
+  EXPECT_TRUE(told);
+  EXPECT_FALSE(std::filesystem::exists(request.output.name + ".subpix-partial"));
+}
+
+}  // namespace
+}  // namespace subpix::workflow
