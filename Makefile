@@ -7,10 +7,13 @@
 #   make races      every job under ThreadSanitizer; TBB_SOURCE names a checkout of oneTBB
 #   make fuzz       runs libFuzzer on each parser in FUZZ, for FUZZ_SECONDS each
 #   make install    the command, headers and CMake package, under PREFIX
+#
+# `make demo` and `make test` compile CUDA code for one GPU architecture. The others compile it for all.
 
 PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
+ONE_GPU := OFF
 FUZZ ?= $(notdir $(wildcard tests/fuzz/inputs/*))
 FUZZ_SECONDS ?= 60
 
@@ -30,9 +33,10 @@ PYTEST := $(VENV)/bin/pytest --quiet -p no:cacheprovider tests
 
 command:
 	@scripts/setup
-	cmake --preset release $(CMAKE_FLAGS)
+	cmake --preset release -DSUBPIX_ONE_GPU=$(ONE_GPU) $(CMAKE_FLAGS)
 	cmake --build --preset release --parallel $(JOBS) --target subpix_cli
 
+demo: ONE_GPU := ON
 demo: command
 	@mkdir -p $(DEMO)
 	$(SUBPIX) simulate $(DEMO)/before.tif $(DEMO)/after.tif --truth $(DEMO)/truth.tif --size 4096 --flow 3 --overwrite
@@ -48,10 +52,10 @@ $(VENV)/bin/pytest: tests/requirements.txt
 
 test: $(VENV)/bin/pytest
 	@scripts/setup test
-	cmake --preset release -DSUBPIX_TESTS=ON $(CMAKE_FLAGS)
+	cmake --preset release -DSUBPIX_ONE_GPU=ON -DSUBPIX_TESTS=ON $(CMAKE_FLAGS)
 	cmake --build --preset release --parallel $(JOBS)
 	ctest --preset release --parallel $(JOBS)
-	CMAKE_ARGS="$(CMAKE_FLAGS) -DSUBPIX_BENCHMARKS=OFF" CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) \
+	CMAKE_ARGS="-DSUBPIX_ONE_GPU=ON $(CMAKE_FLAGS) -DSUBPIX_BENCHMARKS=OFF" CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) \
 	  $(PIP) --no-build-isolation --config-settings build-dir=build/wheel '.[dask,notebook]'
 	SUBPIX="$(CURDIR)/$(SUBPIX)" $(PYTEST)
 	rm -rf $(TRIAL)
