@@ -108,7 +108,7 @@ def _spare_thread() -> Iterator[ThreadPoolExecutor]:
 
 
 def run_beside(job: _core.Job, work: Callable[[], Outcome], progress: Progress) -> Outcome:
-    """Do a job's work on another thread, since signals reach only the main one, and only between bytecodes."""
+    """Do a job's work on another thread, since signals reach only the main one, between bytecodes."""
     with reporter(progress) as report, _spare_thread() as thread:
         try:
             running = thread.submit(work)

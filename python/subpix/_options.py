@@ -77,7 +77,8 @@ def value_for(option: Option, value: Any) -> object:
         if isinstance(value, list):
             rows, cols = value
             raise OptionError(
-                f"{option.keyword}: write ({rows}, {cols}) for one oblong window, or '{rows},{cols}' for two sizes"
+                f"{option.keyword}: write ({rows}, {cols}) for one oblong window, "
+                f"or '{rows},{cols}' for two sizes"
             )
         value = [value]
     return _built_in(value)

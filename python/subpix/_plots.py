@@ -153,7 +153,7 @@ def draw_scan(
     centres: NDArray[Any],
     all_seams: NDArray[Any],
 ) -> None:
-    """Show one level of a mosaic, with a line across each seam. The tiles' `centres` are in full-size pixels."""
+    """Show one level of a mosaic, with a line across each seam. `centres` are in full-size pixels."""
     from matplotlib.collections import LineCollection
 
     axes = draw_image(figure, planes if bands[0].colour else planes[:1], bands, None, 1 << level)[0]

@@ -74,10 +74,10 @@ def test_mistakes_are_ordinary_exceptions(speckle, options, kind, message):
 
 
 def test_an_error_has_a_code_and_names_its_keywords(speckle):
-    with pytest.raises(subpix.OptionError, match='^smoothing_width: .* prefilter="smooth"$') as raised:
+    with pytest.raises(subpix.OptionError, match=r'^smoothing_width: .* prefilter="smooth"$') as raised:
         subpix.offsets(*speckle, smoothing_width=5)
     assert (raised.value.code, raised.value.options) == ("bad_option", ["smoothing_width", "prefilter"])
-    with pytest.raises(subpix.InputError, match="^a --b `c`.tif"):
+    with pytest.raises(subpix.InputError, match=r"^a --b `c`\.tif"):
         subpix.offsets("a --b `c`.tif", speckle[1])
 
 

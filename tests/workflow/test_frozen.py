@@ -1,6 +1,6 @@
-"""Every command gives the results that frozen.json holds, so that a change to the code's structure alters none.
+"""Every command gives the results that frozen.json holds, so that a change of structure alters none.
 
-When a result is meant to change, run this file as a script to write frozen.json again, and read the difference.
+When a result is meant to change, run this file as a script to write frozen.json again.
 """
 
 import json
@@ -21,12 +21,14 @@ simulate a.tif b.tif --size 256x320 --shift 3.25,-2.5 --flow 1 --truth truth.tif
 simulate c.tif d.tif --size 192x256 --shift=0,-4.5 --pattern texture --seed 3
 simulate scan --tiles 2x3 --size 192x256 --overlap 20
 offsets a.tif b.tif -o plain.tif
-offsets c.tif d.tif -o pinned.tif --window 32x48 --search 8 --step 24 --prefilter highpass --passes 1 --fill --strain
+offsets c.tif d.tif -o pinned.tif --window 32x48 --search 8 --step 24 --prefilter highpass \
+--passes 1 --fill --strain
 offsets c.tif d.tif -o sizes.tif --window 32,64 --unmerged --prior 0,-4 --no-data 0
 compare plain.tif truth.tif
 resample b.tif --offsets plain.tif -o warped.tif
 resample d.tif --shift 0.5,-4.5 --kernel sinc --taps 6 -o shifted.tif
-coregister c.tif d.tif -o aligned.tif --window 32 --model affine --save-field measured.tif --save-model model.tif
+coregister c.tif d.tif -o aligned.tif --window 32 --model affine \
+--save-field measured.tif --save-model model.tif
 stitch scan/tiles.csv -o mosaic.ome.tif --positions positions.csv --seams seams.csv
 disparity c.tif d.tif --range 0:8 -o disparity.tif --fused fused.tif
 correct c.tif --bayer RGGB -o colour.tif

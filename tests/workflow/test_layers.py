@@ -69,7 +69,7 @@ def includes(path):
 
 
 def is_tile_operation(path, other):
-    """The tile processor's kernels compile the operations of disparity, so that spectra stay in fast memory."""
+    """The tile processor's kernels include disparity's operations, so that spectra stay in fast memory."""
     return (part_of(path), path.stem, part_of(other)) == ("lapped", "kernels", "disparity")
 
 
