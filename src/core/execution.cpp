@@ -5,7 +5,7 @@
 
 #include <charconv>
 
-#include "core/simd.h"
+#include "core/cpu/simd.h"
 #include "subpix/error.h"
 
 namespace subpix {

@@ -6,7 +6,7 @@
 #define SUBPIX_DSP_CPU_FFT_INL_H
 #endif
 
-#include "core/complex-inl.h"
+#include "core/cpu/complex-inl.h"
 #include "dsp/fft.h"
 
 HWY_BEFORE_NAMESPACE();

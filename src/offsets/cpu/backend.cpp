@@ -1,7 +1,7 @@
 #include "offsets/backend.h"
 
+#include "core/cpu/simd.h"
 #include "core/pool.h"
-#include "core/simd.h"
 #include "offsets/cpu/worker.h"
 
 namespace subpix::offsets {

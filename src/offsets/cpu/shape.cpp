@@ -8,7 +8,7 @@
 #define HWY_TARGET_INCLUDE "offsets/cpu/shape.cpp"
 #include <hwy/foreach_target.h>
 
-#include "core/simd-inl.h"
+#include "core/cpu/simd-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace subpix::HWY_NAMESPACE {

@@ -10,7 +10,7 @@
 #define HWY_TARGET_INCLUDE "resample/cpu/interpolate.cpp"
 #include <hwy/foreach_target.h>
 
-#include "core/complex-inl.h"
+#include "core/cpu/complex-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace subpix::HWY_NAMESPACE {

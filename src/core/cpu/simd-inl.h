@@ -1,10 +1,10 @@
 // What every SIMD kernel shares. This file is compiled once for each instruction set, hence the toggled
 // guard.
-#if defined(SUBPIX_CORE_SIMD_INL_H) == defined(HWY_TARGET_TOGGLE)
-#ifdef SUBPIX_CORE_SIMD_INL_H
-#undef SUBPIX_CORE_SIMD_INL_H
+#if defined(SUBPIX_CORE_CPU_SIMD_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef SUBPIX_CORE_CPU_SIMD_INL_H
+#undef SUBPIX_CORE_CPU_SIMD_INL_H
 #else
-#define SUBPIX_CORE_SIMD_INL_H
+#define SUBPIX_CORE_CPU_SIMD_INL_H
 #endif
 
 #include <hwy/highway.h>

@@ -1,17 +1,17 @@
 // Vectors of complex numbers, with the real and imaginary parts in separate registers. This file is compiled
 // once for each instruction set.
-#if defined(SUBPIX_CORE_COMPLEX_INL_H) == defined(HWY_TARGET_TOGGLE)
-#ifdef SUBPIX_CORE_COMPLEX_INL_H
-#undef SUBPIX_CORE_COMPLEX_INL_H
+#if defined(SUBPIX_CORE_CPU_COMPLEX_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef SUBPIX_CORE_CPU_COMPLEX_INL_H
+#undef SUBPIX_CORE_CPU_COMPLEX_INL_H
 #else
-#define SUBPIX_CORE_COMPLEX_INL_H
+#define SUBPIX_CORE_CPU_COMPLEX_INL_H
 #endif
 
 #include <array>
 #include <numbers>
 #include <type_traits>
 
-#include "core/simd-inl.h"
+#include "core/cpu/simd-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace subpix::HWY_NAMESPACE {

@@ -1,10 +1,10 @@
-#include "core/simd.h"
+#include "core/cpu/simd.h"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "core/simd.cpp"
+#define HWY_TARGET_INCLUDE "core/cpu/simd.cpp"
 #include <hwy/foreach_target.h>
 
-#include "core/simd-inl.h"
+#include "core/cpu/simd-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace subpix::HWY_NAMESPACE {
