@@ -63,7 +63,10 @@ TEST_P(ResamplePlans, StripsOfAnyHeightAgreeUpToTheFarEdges) {
   });
 
   std::set<Index> heights;
-  for (Index memory = on_gpu() ? 32 << 10 : 14 << 10; !heights.contains(64); memory += memory / 70) {
+  // This holds one row. On the CPU that grows with the threads, and a plan takes no more threads than there
+  // are cores.
+  const Index least = on_gpu() ? 32 << 10 : std::min(2, cpu_info().threads) * (7 << 10);
+  for (Index memory = least; !heights.contains(64); memory += memory / 70) {
     const Strips strips = run(memory);
     if (heights.insert(strips.tallest).second) expect_pixels(strips.image, 0, expected);
   }
