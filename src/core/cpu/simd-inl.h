@@ -13,6 +13,13 @@
 
 #include "core/buffer.h"
 
+/// The version of a kernel in subpix::HWY_NAMESPACE that suits this CPU. Use it only under `#if HWY_ONCE`.
+#define SUBPIX_DISPATCH(kernel)          \
+  [] {                                   \
+    HWY_EXPORT(kernel);                  \
+    return HWY_DYNAMIC_DISPATCH(kernel); \
+  }()
+
 HWY_BEFORE_NAMESPACE();
 namespace subpix::HWY_NAMESPACE {
 

@@ -23,15 +23,12 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace subpix {
 
-HWY_EXPORT(target);
-HWY_EXPORT(lanes);
-
 const char* simd_target() {
-  return HWY_DYNAMIC_DISPATCH(target)();
+  return SUBPIX_DISPATCH(target)();
 }
 
 int simd_lanes() {
-  return HWY_DYNAMIC_DISPATCH(lanes)();
+  return SUBPIX_DISPATCH(lanes)();
 }
 
 }  // namespace subpix

@@ -127,16 +127,13 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace subpix {
 
-HWY_EXPORT(correlate_lags);
-HWY_EXPORT(sum_boxes);
-
 void dsp::cpu::correlate_direct(const Patch& pattern, const Patch& chip, float* out,
                                 std::span<const Plane<float>> coming) {
-  HWY_DYNAMIC_DISPATCH(correlate_lags)(pattern, chip, out, coming);
+  SUBPIX_DISPATCH(correlate_lags)(pattern, chip, out, coming);
 }
 
 void dsp::cpu::box_sums(const Patch& chip, Size box, float* sums, float* squares, Buffer<float>& scratch) {
-  HWY_DYNAMIC_DISPATCH(sum_boxes)(chip, box, sums, squares, scratch);
+  SUBPIX_DISPATCH(sum_boxes)(chip, box, sums, squares, scratch);
 }
 
 }  // namespace subpix

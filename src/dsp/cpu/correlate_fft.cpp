@@ -169,36 +169,21 @@ void whitened(const Plane<Real>& first, const Plane<Real>& second, const dsp::Wh
   invert_down(w, first.area.size(), out);
 }
 
-void whitened_float(const Plane<float>& first, const Plane<float>& second,
-                    const dsp::Whitening<float>& whitening, const FftPlan<float>& down,
-                    const FftPlan<float>& across, Buffer<float>& memory, float* out) {
-  whitened(first, second, whitening, down, across, memory, out);
-}
-
-void whitened_double(const Plane<double>& first, const Plane<double>& second,
-                     const dsp::Whitening<double>& whitening, const FftPlan<double>& down,
-                     const FftPlan<double>& across, Buffer<double>& memory, double* out) {
-  whitened(first, second, whitening, down, across, memory, out);
-}
+constexpr auto& whitened_float = whitened<float>;
+constexpr auto& whitened_double = whitened<double>;
 
 }  // namespace
 }  // namespace subpix::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace subpix {
-
-HWY_EXPORT(correlate_by_fft);
-HWY_EXPORT(whitened_float);
-HWY_EXPORT(whitened_double);
-
-namespace dsp::cpu {
+namespace subpix::dsp::cpu {
 
 FftCorrelator::FftCorrelator(Size largest_chip)
     : down_(smooth_length(largest_chip.rows)), across_(smooth_length(largest_chip.cols)) {}
 
 void FftCorrelator::correlate(const Patch& pattern, const Patch& chip, float* out) {
-  HWY_DYNAMIC_DISPATCH(correlate_by_fft)(down_, across_, scratch_, pattern, chip, out);
+  SUBPIX_DISPATCH(correlate_by_fft)(down_, across_, scratch_, pattern, chip, out);
 }
 
 template <class Real>
@@ -207,15 +192,14 @@ void WhitenedCorrelator<Real>::correlate(const Plane<Real>& first, const Plane<R
   const FftPlan<Real>& down = plans_.try_emplace(first.area.rows, first.area.rows).first->second;
   const FftPlan<Real>& across = plans_.try_emplace(first.area.cols, first.area.cols).first->second;
   if constexpr (std::is_same_v<Real, float>) {
-    HWY_DYNAMIC_DISPATCH(whitened_float)(first, second, whitening, down, across, scratch_, out);
+    SUBPIX_DISPATCH(whitened_float)(first, second, whitening, down, across, scratch_, out);
   } else {
-    HWY_DYNAMIC_DISPATCH(whitened_double)(first, second, whitening, down, across, scratch_, out);
+    SUBPIX_DISPATCH(whitened_double)(first, second, whitening, down, across, scratch_, out);
   }
 }
 
 template class WhitenedCorrelator<float>;
 template class WhitenedCorrelator<double>;
 
-}  // namespace dsp::cpu
-}  // namespace subpix
+}  // namespace subpix::dsp::cpu
 #endif

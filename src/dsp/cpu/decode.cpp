@@ -16,15 +16,8 @@ namespace {
 
 /// Decodes one row with a plain loop, which the compiler vectorises for each instruction set.
 template <class Real>
-struct RowDecoder {
-  const void* samples;
-  Index count;
-  Real no_data;
-  Real* real;
-  Real* imag;
-
-  template <class T>
-  void operator()(T /*type*/) const {
+void decode_row(SampleType type, const void* samples, Index count, Real no_data, Real* real, Real* imag) {
+  with_sample_type(type, [=]<class T>(T /*type*/) HWY_ATTR {
     const T* HWY_RESTRICT in = static_cast<const T*>(samples);
     const Real missing = no_data;
     for (Index x = 0; x < count; ++x) {
@@ -36,29 +29,18 @@ struct RowDecoder {
         real[x] = value;
       }
     }
-  }
-};
-
-void to_float(SampleType type, const void* samples, Index count, float no_data, float* real, float* imag) {
-  with_sample_type(type, RowDecoder<float>{samples, count, no_data, real, imag});
+  });
 }
 
-void to_double(SampleType type, const void* samples, Index count, double no_data, double* real,
-               double* imag) {
-  with_sample_type(type, RowDecoder<double>{samples, count, no_data, real, imag});
-}
+constexpr auto& to_float = decode_row<float>;
+constexpr auto& to_double = decode_row<double>;
 
 }  // namespace
 }  // namespace subpix::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace subpix {
-
-HWY_EXPORT(to_float);
-HWY_EXPORT(to_double);
-
-namespace dsp::cpu {
+namespace subpix::dsp::cpu {
 
 template <class Real>
 void decode_area(const ImageSource& source, const Rect& area, const Plane<Real>& real,
@@ -80,9 +62,9 @@ void decode_area(const ImageSource& source, const Rect& area, const Plane<Real>&
       const void* samples = in_place ? view->at({y, area.col}) : encoded + (y - top) * row_bytes;
       Real* second = imag.data != nullptr ? imag.at(y, area.col) : nullptr;
       if constexpr (std::is_same_v<Real, float>) {
-        HWY_DYNAMIC_DISPATCH(to_float)(info.type, samples, area.cols, no_data, real.at(y, area.col), second);
+        SUBPIX_DISPATCH(to_float)(info.type, samples, area.cols, no_data, real.at(y, area.col), second);
       } else {
-        HWY_DYNAMIC_DISPATCH(to_double)(info.type, samples, area.cols, no_data, real.at(y, area.col), second);
+        SUBPIX_DISPATCH(to_double)(info.type, samples, area.cols, no_data, real.at(y, area.col), second);
       }
     }
   }
@@ -93,6 +75,5 @@ template void decode_area(const ImageSource&, const Rect&, const Plane<float>&, 
 template void decode_area(const ImageSource&, const Rect&, const Plane<double>&, const Plane<double>&,
                           Buffer<std::uint8_t>&);
 
-}  // namespace dsp::cpu
-}  // namespace subpix
+}  // namespace subpix::dsp::cpu
 #endif

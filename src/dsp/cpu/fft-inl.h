@@ -142,13 +142,16 @@ void fft_strip(const dsp::FftPlan<Real>& plan, Strip<Real> in, Strip<Real> out, 
   }
 }
 
-/// Transposes `rows` x `cols` floats, both rounded up to a multiple of 4.
-inline void transpose(const float* in, Index in_pitch, Index rows, Index cols, float* out, Index out_pitch) {
-#if HWY_TARGET == HWY_SCALAR
+template <class Real>
+inline void transpose(const Real* in, Index in_pitch, Index rows, Index cols, Real* out, Index out_pitch) {
   for (Index y = 0; y < rows; ++y) {
     for (Index x = 0; x < cols; ++x) out[x * out_pitch + y] = in[y * in_pitch + x];
   }
-#else
+}
+
+#if HWY_TARGET != HWY_SCALAR
+/// Transposes `rows` x `cols` floats, both rounded up to a multiple of 4.
+inline void transpose(const float* in, Index in_pitch, Index rows, Index cols, float* out, Index out_pitch) {
   const hn::Full128<float> quad;
   for (Index y = 0; y < rows; y += 4) {
     for (Index x = 0; x < cols; x += 4) {
@@ -168,15 +171,8 @@ inline void transpose(const float* in, Index in_pitch, Index rows, Index cols, f
       hn::StoreU(hn::InterleaveUpper(quad, ac_right, bd_right), quad, to + 3 * out_pitch);
     }
   }
+}
 #endif
-}
-
-inline void transpose(const double* in, Index in_pitch, Index rows, Index cols, double* out,
-                      Index out_pitch) {
-  for (Index y = 0; y < rows; ++y) {
-    for (Index x = 0; x < cols; ++x) out[x * out_pitch + y] = in[y * in_pitch + x];
-  }
-}
 
 }  // namespace subpix::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -96,13 +96,7 @@ dsp::cpu::Mean area_mean(const Plane<float>& plane, const Rect& area) {
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace subpix {
-
-HWY_EXPORT(copy_patch);
-HWY_EXPORT(patch_moments);
-HWY_EXPORT(area_mean);
-
-namespace dsp::cpu {
+namespace subpix::dsp::cpu {
 
 Patch::Patch(Size capacity) : pitch_(pitch_for(capacity.cols)) {
   data_.reserve((capacity.rows + kSpareRows) * pitch_);
@@ -117,18 +111,17 @@ void Patch::reshape(Size size) {
 }
 
 void Patch::assign(const Plane<float>& plane, const Rect& area, float pedestal, Gaps gaps) {
-  HWY_DYNAMIC_DISPATCH(copy_patch)(plane, area, pedestal, gaps, size_, *this);
+  SUBPIX_DISPATCH(copy_patch)(plane, area, pedestal, gaps, size_, *this);
   size_ = area.size();
 }
 
 Moments moments(const Patch& patch) {
-  return HWY_DYNAMIC_DISPATCH(patch_moments)(patch);
+  return SUBPIX_DISPATCH(patch_moments)(patch);
 }
 
 Mean mean(const Plane<float>& plane, const Rect& area) {
-  return HWY_DYNAMIC_DISPATCH(area_mean)(plane, area);
+  return SUBPIX_DISPATCH(area_mean)(plane, area);
 }
 
-}  // namespace dsp::cpu
-}  // namespace subpix
+}  // namespace subpix::dsp::cpu
 #endif

@@ -77,10 +77,8 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace subpix {
 
-HWY_EXPORT(tile_spectra);
-
 dsp::cpu::AxisSpectra dsp::cpu::axis_spectra(const Tile& tile, const Carrier& carrier) {
-  return HWY_DYNAMIC_DISPATCH(tile_spectra)(tile, carrier);
+  return SUBPIX_DISPATCH(tile_spectra)(tile, carrier);
 }
 
 }  // namespace subpix

@@ -79,11 +79,7 @@ void gather_carrier(const dsp::cpu::Tile& tile, const Rect& support, dsp::Carrie
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace subpix {
-
-HWY_EXPORT(gather_carrier);
-
-namespace dsp::cpu {
+namespace subpix::dsp::cpu {
 
 void Tile::load(const ImageSource& source, const Rect& area) {
   const bool has_imag = is_complex(source.info().type);
@@ -96,7 +92,7 @@ void Tile::load(const ImageSource& source, const Rect& area) {
 
 Carrier Tile::carrier(const Rect& support) const {
   CarrierSums sums{};
-  HWY_DYNAMIC_DISPATCH(gather_carrier)(*this, support, sums);
+  SUBPIX_DISPATCH(gather_carrier)(*this, support, sums);
   Carrier found;
   fit_carrier(SerialTeam{}, sums, support, found);
   return found;
@@ -149,6 +145,5 @@ void Tile::erase_fill(const FillRule& rule) {
   }
 }
 
-}  // namespace dsp::cpu
-}  // namespace subpix
+}  // namespace subpix::dsp::cpu
 #endif

@@ -2,7 +2,6 @@
 // one plain load for the whole vector. Lanes that do not keep step are served by further passes. Those
 // loads straddle cache lines and set the pace, so two rows of the output share them where they can.
 #include <algorithm>
-#include <numbers>
 
 #include "resample/cpu/rows.h"
 
@@ -365,22 +364,16 @@ Index interpolate_double(std::span<const Run<double>> runs) {
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace subpix {
-
-HWY_EXPORT(interpolate_float);
-HWY_EXPORT(interpolate_double);
-
-namespace resample::cpu {
+namespace subpix::resample::cpu {
 
 template <>
 Index interpolate_rows(std::span<const Run<float>> runs) {
-  return HWY_DYNAMIC_DISPATCH(interpolate_float)(runs);
+  return SUBPIX_DISPATCH(interpolate_float)(runs);
 }
 template <>
 Index interpolate_rows(std::span<const Run<double>> runs) {
-  return HWY_DYNAMIC_DISPATCH(interpolate_double)(runs);
+  return SUBPIX_DISPATCH(interpolate_double)(runs);
 }
 
-}  // namespace resample::cpu
-}  // namespace subpix
+}  // namespace subpix::resample::cpu
 #endif

@@ -178,10 +178,8 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace subpix {
 
-HWY_EXPORT(oversample_any);
-
 void resample::oversample_on_cpu(const Oversampling& job) {
-  HWY_DYNAMIC_DISPATCH(oversample_any)(job);
+  SUBPIX_DISPATCH(oversample_any)(job);
 }
 
 }  // namespace subpix

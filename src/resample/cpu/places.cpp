@@ -15,7 +15,7 @@ namespace {
 using resample::cpu::Placing;
 
 template <class Real, class Number>
-HWY_INLINE void place_all(const Placing<Real, Number>& placing) {
+void place_all(const Placing<Real, Number>& placing) {
   const auto [axis, first, stride, offsets, count, out] = placing;
   for (int k = 0; k < static_cast<int>(count); ++k) {
     const Place<Real> at = axis.template source<Real>(first + k * stride, offsets[k]);
@@ -24,15 +24,9 @@ HWY_INLINE void place_all(const Placing<Real, Number>& placing) {
   }
 }
 
-void float_by_float(const Placing<float, float>& placing) {
-  place_all(placing);
-}
-void float_by_double(const Placing<float, double>& placing) {
-  place_all(placing);
-}
-void double_by_double(const Placing<double, double>& placing) {
-  place_all(placing);
-}
+constexpr auto& float_by_float = place_all<float, float>;
+constexpr auto& float_by_double = place_all<float, double>;
+constexpr auto& double_by_double = place_all<double, double>;
 
 void widen_bounds(resample::cpu::Bounds& bounds, const int* rows, const int* cols, Index count) {
   // An invalid pixel becomes -1, which as unsigned is the largest.
@@ -55,32 +49,24 @@ void widen_bounds(resample::cpu::Bounds& bounds, const int* rows, const int* col
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace subpix {
-
-HWY_EXPORT(float_by_float);
-HWY_EXPORT(float_by_double);
-HWY_EXPORT(double_by_double);
-HWY_EXPORT(widen_bounds);
-
-namespace resample::cpu {
+namespace subpix::resample::cpu {
 
 template <>
 void place_row(const Placing<float, float>& placing) {
-  HWY_DYNAMIC_DISPATCH(float_by_float)(placing);
+  SUBPIX_DISPATCH(float_by_float)(placing);
 }
 template <>
 void place_row(const Placing<float, double>& placing) {
-  HWY_DYNAMIC_DISPATCH(float_by_double)(placing);
+  SUBPIX_DISPATCH(float_by_double)(placing);
 }
 template <>
 void place_row(const Placing<double, double>& placing) {
-  HWY_DYNAMIC_DISPATCH(double_by_double)(placing);
+  SUBPIX_DISPATCH(double_by_double)(placing);
 }
 
 void widen(Bounds& bounds, const int* rows, const int* cols, Index count) {
-  HWY_DYNAMIC_DISPATCH(widen_bounds)(bounds, rows, cols, count);
+  SUBPIX_DISPATCH(widen_bounds)(bounds, rows, cols, count);
 }
 
-}  // namespace resample::cpu
-}  // namespace subpix
+}  // namespace subpix::resample::cpu
 #endif
