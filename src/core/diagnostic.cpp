@@ -1,3 +1,5 @@
+#include <array>
+
 #include "subpix/error.h"
 
 namespace subpix {
@@ -31,26 +33,9 @@ std::vector<std::string> Diagnostic::options() const {
 }
 
 std::string_view to_string(Diagnostic::Code code) {
-  using enum Diagnostic::Code;
-  switch (code) {
-    case failure:
-      return "failure";
-    case bad_input:
-      return "bad_input";
-    case bad_option:
-      return "bad_option";
-    case too_little_memory:
-      return "too_little_memory";
-    case cancelled:
-      return "cancelled";
-    case assumption:
-      return "assumption";
-    case left_out:
-      return "left_out";
-    case doubtful_result:
-      return "doubtful_result";
-  }
-  return "unknown";
+  static constexpr std::array kNames = {"failure",   "bad_input",  "bad_option", "too_little_memory",
+                                        "cancelled", "assumption", "left_out",   "doubtful_result"};
+  return kNames.at(static_cast<std::size_t>(code));
 }
 
 Diagnostic OptionError::diagnostic() const {

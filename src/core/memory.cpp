@@ -1,11 +1,14 @@
 #include "subpix/memory.h"
 
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <fstream>
+#include <memory>
 
+#include "core/buffer.h"
 #include "core/cgroup.h"
 
 namespace subpix {
@@ -28,6 +31,12 @@ std::optional<Index> cgroup_limit(const std::filesystem::path& root) {
     }
   }
   return least;
+}
+
+void prefer_huge_pages(void* memory, std::size_t bytes) {
+  constexpr std::size_t kHugePage = std::size_t{2} << 20;
+  if (std::align(kHugePage, kHugePage, memory, bytes) != nullptr)
+    madvise(memory, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
 }
 
 Index usable_memory() {

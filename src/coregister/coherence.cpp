@@ -3,6 +3,7 @@
 #include <tbb/task_arena.h>
 
 #include <cmath>
+#include <complex>
 #include <cstring>
 
 #include "core/rect.h"

@@ -1,7 +1,6 @@
 // Measures coherence as an aligned image streams by.
 #pragma once
 
-#include <complex>
 #include <optional>
 #include <vector>
 

@@ -3,8 +3,6 @@
 #include <malloc.h>
 #include <tbb/task_arena.h>
 
-#include <tuple>
-
 #include "core/resources.h"
 #include "core/watch.h"
 #include "coregister/coherence.h"

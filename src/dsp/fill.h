@@ -31,10 +31,6 @@ inline constexpr int kCliffSamples = 6;
 /// into the data.
 inline constexpr int kFillRim = 2;
 
-inline FillRule fill_rule(SampleType type, Index run) {
-  return {static_cast<int>(run), is_complex(type)};
-}
-
 /// Whether height(0), height(1) and so on all lie far from zero, for how much they vary.
 template <class Height>
 SUBPIX_HD bool is_cliff(Height height) {

@@ -31,6 +31,12 @@ struct SignalModel {
 [[nodiscard]] std::vector<double> polynomials_through(const std::vector<double>& values, int terms,
                                                       double reach);
 
+/// Rounds the rows that the functions above return into a table of the same shape.
+template <int kRows, int kTaps>
+void fill_table(float (&table)[kRows][kTaps], const std::vector<double>& rows) {
+  for (int k = 0; k < kRows * kTaps; ++k) table[k / kTaps][k % kTaps] = static_cast<float>(rows[k]);
+}
+
 /// Returns sin(pi x) / (pi x).
 [[nodiscard]] double sinc(double x);
 

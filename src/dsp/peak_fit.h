@@ -46,13 +46,8 @@ struct PeakKernel {
 };
 
 inline PeakKernel peak_kernel(const SignalModel& model) {
-  const std::vector<double> rows = least_squares_polynomials(model, kPatchSide, PeakKernel::kTerms, 1);
   PeakKernel kernel{};
-  for (int tap = 0; tap < kPatchSide; ++tap) {
-    for (int term = 0; term < PeakKernel::kTerms; ++term) {
-      kernel.coefficient[term][tap] = static_cast<float>(rows[term * kPatchSide + tap]);
-    }
-  }
+  fill_table(kernel.coefficient, least_squares_polynomials(model, kPatchSide, PeakKernel::kTerms, 1));
   return kernel;
 }
 

@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <optional>
 
 #include "core/backend_holder.h"
 #include "core/normalised.h"

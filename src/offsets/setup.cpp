@@ -13,11 +13,9 @@ dsp::SignalModel fine_model(bool moduli) {
 }
 
 ShapeKernel shape_kernel(const dsp::SignalModel& model) {
-  constexpr int kTaps = ShapeKernel::kTaps;
-  const std::vector<double> rows = dsp::least_squares_polynomials(model, kTaps, ShapeKernel::kTerms, 0.5);
   ShapeKernel kernel{};
-  for (std::size_t k = 0; k < rows.size(); ++k)
-    kernel.coefficient[k / kTaps][k % kTaps] = static_cast<float>(rows[k]);
+  dsp::fill_table(kernel.coefficient,
+                  dsp::least_squares_polynomials(model, ShapeKernel::kTaps, ShapeKernel::kTerms, 0.5));
   return kernel;
 }
 
@@ -26,19 +24,15 @@ DeformKernel deform_kernel(const dsp::SignalModel& model) {
   std::vector<double> positions(DeformKernel::kPhases);
   for (int k = 0; k < DeformKernel::kPhases; ++k)
     positions[k] = kTaps / 2 - 1 + static_cast<double>(k) / DeformKernel::kPhases;
-  const std::vector<double> weights = dsp::least_squares_weights(model, kTaps, positions);
   DeformKernel kernel{};
-  for (std::size_t k = 0; k < weights.size(); ++k)
-    kernel.weight[k / kTaps][k % kTaps] = static_cast<float>(weights[k]);
+  dsp::fill_table(kernel.weight, dsp::least_squares_weights(model, kTaps, positions));
   return kernel;
 }
 
 CoherentKernels coherent_kernels() {
   CoherentKernels kernels{.deform = deform_kernel({dsp::Spectrum::flat, 0.8, 0}), .shift = {}};
-  const std::vector<double> rows =
-      dsp::least_squares_polynomials(kRadarBand, kCoherentTaps, CoherentKernels::kTerms, 0.5);
-  for (std::size_t k = 0; k < rows.size(); ++k)
-    kernels.shift[k / kCoherentTaps][k % kCoherentTaps] = static_cast<float>(rows[k]);
+  dsp::fill_table(kernels.shift,
+                  dsp::least_squares_polynomials(kRadarBand, kCoherentTaps, CoherentKernels::kTerms, 0.5));
   return kernels;
 }
 

@@ -1,11 +1,13 @@
 // Where the job meets a device: strips of whole output rows.
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <vector>
 
 #include "core/watch.h"
 #include "resample/setup.h"
+#include "subpix/memory.h"
 
 namespace subpix::resample {
 
@@ -40,7 +42,11 @@ class Backend {
 };
 
 /// The number of rows of `row_bytes` that fit in `memory`, at most `wanted`. Throws OptionError if none does.
-[[nodiscard]] Index rows_within(Index memory, Index row_bytes, Index wanted);
+[[nodiscard]] inline Index rows_within(Index memory, Index row_bytes, Index wanted) {
+  if (memory == 0) return wanted;
+  if (memory >= row_bytes) return std::min(memory / row_bytes, wanted);
+  throw TooLittleMemory("one row of this image", row_bytes, memory);
+}
 
 [[nodiscard]] std::unique_ptr<Backend> cpu_backend(int threads);
 [[nodiscard]] std::unique_ptr<Backend> cuda_backend(int device, int threads);

@@ -1,6 +1,5 @@
 #include <cuda.h>
 
-#include "core/cuda/probe.h"
 #include "core/cuda/runtime.h"
 
 namespace subpix::cuda {

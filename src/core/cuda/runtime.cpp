@@ -8,7 +8,6 @@
 #include <cstring>
 
 #include "core/buffer.h"
-#include "core/cuda/probe.h"
 #include "core/gpu.h"
 #include "core/parallel.h"
 #include "core/rect.h"

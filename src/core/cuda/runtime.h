@@ -1,4 +1,4 @@
-// Owners for the CUDA runtime's resources. Every failure throws.
+// Owners for the CUDA runtime's resources, whose every failure throws, and questions to its driver.
 #pragma once
 
 #include <cuda_runtime_api.h>
@@ -6,6 +6,7 @@
 #include <array>
 #include <memory>
 #include <tuple>
+#include <vector>
 
 #include "core/rect.h"
 
@@ -30,6 +31,24 @@ class DeviceScope {
  private:
   int previous_ = -1;
 };
+
+/// Succeeds if this build has kernels that the current GPU can run.
+[[nodiscard]] cudaError_t probe_kernels();
+
+/// CUDA loads a kernel when it is first launched, and every thread's uploads wait meanwhile. A kernel that
+/// every run of offsets needs is registered with one of these, so that it can be loaded before any upload.
+struct EarlyKernel {
+  template <class... Parameters>
+  explicit EarlyKernel(void (*kernel)(Parameters...)) {
+    all().push_back(reinterpret_cast<const void*>(kernel));
+  }
+  [[nodiscard]] static std::vector<const void*>& all();
+};
+
+void load_early_kernels();
+
+/// Whether anything in the process has started this GPU.
+[[nodiscard]] bool context_is_active(int device);
 
 /// Checks that the current GPU can run our kernels, and returns its free bytes.
 [[nodiscard]] Index start_job();

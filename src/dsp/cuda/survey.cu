@@ -1,7 +1,6 @@
 #include <cfloat>
 
 #include "core/cuda/block_team.cuh"
-#include "core/cuda/probe.h"
 #include "dsp/cuda/survey.h"
 
 namespace subpix::dsp::cuda {

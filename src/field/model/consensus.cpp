@@ -6,7 +6,6 @@
 #include <cmath>
 #include <tuple>
 
-#include "core/median.h"
 #include "field/model/pieces.h"
 #include "field/model/polynomial.h"
 
@@ -29,17 +28,14 @@ struct Level {
 };
 
 Level level_of(const Piece& piece, const Observations& all, const Polynomial& plane) {
-  std::vector<double> down;
-  std::vector<double> across;
+  std::vector<Vector> residuals;
   std::size_t near = 0;
   for (const Index k : piece) {
     const Observation& own = all.kept[k];
-    const Vector left = own.offset - plane.at(own.at);
-    down.push_back(left[0]);
-    across.push_back(left[1]);
+    const Vector& left = residuals.emplace_back(own.offset - plane.at(own.at));
     near += left.norm() <= agreement(own.covariance.diagonal().maxCoeff()) ? 1 : 0;
   }
-  return {{median(down), median(across)}, 2 * near > piece.size()};
+  return {median_of(residuals), 2 * near > piece.size()};
 }
 
 /// Each piece's level from the plane that gathers the most windows.

@@ -23,19 +23,6 @@ constexpr double kGoesOn = 0.25;
 // Fewer slopes than this have no trustworthy median.
 constexpr std::size_t kQuorum = 5;
 
-Vector median_of(std::span<Vector> values) {
-  Vector middle;
-  const auto half = values.begin() + std::ssize(values) / 2;
-  for (int axis = 0; axis < 2; ++axis) {
-    const auto along = [axis](const Vector& value) { return value[axis]; };
-    std::ranges::nth_element(values, half, {}, along);
-    const Vector& lower =
-        values.size() % 2 == 1 ? *half : *std::ranges::max_element(values.begin(), half, {}, along);
-    middle[axis] = ((*half)[axis] + lower[axis]) / 2;
-  }
-  return middle;
-}
-
 /// The measured windows, each with the one before and after it on both axes, however many failed between.
 class Mesh {
  public:
@@ -180,6 +167,19 @@ void each_pair(const Mesh& mesh, Index count, Visit visit) {
 }
 
 }  // namespace
+
+Vector median_of(std::span<Vector> values) {
+  Vector middle;
+  const auto half = values.begin() + std::ssize(values) / 2;
+  for (int axis = 0; axis < 2; ++axis) {
+    const auto along = [axis](const Vector& value) { return value[axis]; };
+    std::ranges::nth_element(values, half, {}, along);
+    const Vector& lower =
+        values.size() % 2 == 1 ? *half : *std::ranges::max_element(values.begin(), half, {}, along);
+    middle[axis] = ((*half)[axis] + lower[axis]) / 2;
+  }
+  return middle;
+}
 
 double agreement(double variance) {
   // The lower limit allows for bias that error bars leave out. The upper one keeps a vague window from

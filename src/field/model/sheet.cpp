@@ -1,7 +1,6 @@
 #include "field/model/sheet.h"
 
 #include <Eigen/LU>
-#include <algorithm>
 #include <cmath>
 
 namespace subpix::models {

@@ -5,11 +5,6 @@
 
 namespace subpix::offsets::cpu {
 
-const dsp::cpu::Tile& Cleaner::load(const Input& input, const Rect& area) {
-  tile_.load(*input.source, area);
-  return tile_;
-}
-
 Samples Cleaner::clean(const Input& input) {
   tile_.erase_fill(input.fill);
   const Samples samples{tile_.real(), tile_.imag()};

@@ -14,7 +14,10 @@ namespace subpix::offsets::cpu {
 class Cleaner {
  public:
   /// Reads and decodes the area, and changes no sample.
-  const dsp::cpu::Tile& load(const Input& input, const Rect& area);
+  const dsp::cpu::Tile& load(const Input& input, const Rect& area) {
+    tile_.load(*input.source, area);
+    return tile_;
+  }
 
   /// The samples after the input's prefilters. Fill and masked pixels are NaN, like missing ones.
   [[nodiscard]] Samples clean(const Input& input);

@@ -1,7 +1,6 @@
 #include "offsets/cpu/conditioner.h"
 
 #include <algorithm>
-#include <cmath>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "offsets/cpu/conditioner.cpp"
@@ -162,11 +161,7 @@ void condition_piece(const offsets::cpu::Samples& tile, Size image, const Rect& 
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace subpix {
-
-HWY_EXPORT(condition_piece);
-
-namespace offsets::cpu {
+namespace subpix::offsets::cpu {
 namespace {
 constexpr Size kPiece{dsp::kCarrierRows, dsp::kCarrierCols};
 }
@@ -208,13 +203,12 @@ void Conditioner::prepare(const Rect& area) {
       ready_[k] = true;
       const Rect piece =
           overlap({row * kPiece.rows, col * kPiece.cols, kPiece.rows, kPiece.cols}, planes_.coarse.area);
-      HWY_DYNAMIC_DISPATCH(condition_piece)
+      SUBPIX_DISPATCH(condition_piece)
       (samples_, image_, piece, carriers_[k], filter_, scratch_, planes_);
       cleaner_.restore_gaps(planes_.coarse, piece);
     }
   }
 }
 
-}  // namespace offsets::cpu
-}  // namespace subpix
+}  // namespace subpix::offsets::cpu
 #endif

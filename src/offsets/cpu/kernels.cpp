@@ -107,32 +107,25 @@ HWY_FLATTEN void correlate_coherently(const offsets::CoherentKernels& kernels,
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace subpix {
-
-HWY_EXPORT(prefilter_image);
-HWY_EXPORT(deform_pattern);
-HWY_EXPORT(correlate_coherently);
-
-namespace offsets::cpu {
+namespace subpix::offsets::cpu {
 
 Samples run_prefilters(const Prefilters& filters, const Plane<float>& image, Buffer<float>& scratch) {
-  return HWY_DYNAMIC_DISPATCH(prefilter_image)(
-      filters, image, scratch.reserve(2 * image.area.rows * image.pitch + kMaxLanes));
+  return SUBPIX_DISPATCH(prefilter_image)(filters, image,
+                                          scratch.reserve(2 * image.area.rows * image.pitch + kMaxLanes));
 }
 
 void run_deform(const DeformKernel& kernel, const Gradient& gradient, const Planes& in, const Planes& out,
                 Buffer<float>& scratch) {
   float* memory = scratch.reserve(Deformation(gradient).scratch(out.fine.area.size()));
-  HWY_DYNAMIC_DISPATCH(deform_pattern)(kernel, gradient, in, out, memory);
+  SUBPIX_DISPATCH(deform_pattern)(kernel, gradient, in, out, memory);
 }
 
 void run_coherent(const CoherentKernels& kernels, const CoherentTask& task, const Samples& reference,
                   const Samples& secondary, Buffer<float>& scratch, CoherentWorkspace& w, Evidence& out) {
   float* memory = scratch.reserve(
       CoherentScratch(task.size, Deformation(task.gradient).margin(task.size), nullptr).floats);
-  HWY_DYNAMIC_DISPATCH(correlate_coherently)(kernels, task, reference, secondary, memory, w, out);
+  SUBPIX_DISPATCH(correlate_coherently)(kernels, task, reference, secondary, memory, w, out);
 }
 
-}  // namespace offsets::cpu
-}  // namespace subpix
+}  // namespace subpix::offsets::cpu
 #endif

@@ -1,8 +1,9 @@
-// The stages that are written once for both devices, compiled for each instruction set.
+// The CPU's stages of matching that keep no state, compiled for each instruction set.
 #pragma once
 
 #include "core/buffer.h"
 #include "offsets/refine/coherent.h"
+#include "offsets/refine/shape.h"
 #include "offsets/search/prefilter.h"
 
 namespace subpix::offsets::cpu {
@@ -25,6 +26,13 @@ struct Samples {
 /// See deform_window().
 void run_deform(const DeformKernel& kernel, const Gradient& gradient, const Planes& in, const Planes& out,
                 Buffer<float>& scratch);
+
+/// The zero-mean normalised correlation at every lag, 0 where the chip is flat. Writes up to a vector beyond.
+void join_surface(const WindowCells& cells, const CellLevels& levels, Index lags, float* out);
+
+/// See refine_shape().
+void run_shape(const Setup& setup, const Window& window, const Search& search, const ShapeKernel& kernel,
+               const Planes& reference, const Planes& secondary, ShapeWorkspace& w, Evidence& out);
 
 /// See refine_coherent().
 void run_coherent(const CoherentKernels& kernels, const CoherentTask& task, const Samples& reference,

@@ -95,12 +95,7 @@ void leave_out(const FineRequest& request, const Rect& line, const Plane<float>&
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace subpix {
-
-HWY_EXPORT(move_levels);
-HWY_EXPORT(leave_out);
-
-namespace offsets::cpu {
+namespace subpix::offsets::cpu {
 
 using dsp::cpu::Patch;
 
@@ -150,8 +145,8 @@ void PartSummer::sum(const FineRequest& request, const Plane<float>& patterns, c
     const Rect part = fine_part(request.window, index);
     const Rect full = whole_part(part);
     const CachedPart* cached = lasting ? &cached_part(full, request.offset) : nullptr;
-    const bool known = cached != nullptr &&
-                       HWY_DYNAMIC_DISPATCH(move_levels)(cached->own, cached->sums, request, out[index]);
+    const bool known =
+        cached != nullptr && SUBPIX_DISPATCH(move_levels)(cached->own, cached->sums, request, out[index]);
     if (!known) {
       sum_afresh(request, part, out[index]);
       continue;
@@ -160,7 +155,7 @@ void PartSummer::sum(const FineRequest& request, const Plane<float>& patterns, c
     const PartSums before = out[index];
     for (const Rect& line : {Rect{part.end_row(), part.col, full.rows - part.rows, full.cols},
                              Rect{part.row, part.end_col(), part.rows, full.cols - part.cols}}) {
-      if (!line.empty()) HWY_DYNAMIC_DISPATCH(leave_out)(request, line, patterns, chips, out[index]);
+      if (!line.empty()) SUBPIX_DISPATCH(leave_out)(request, line, patterns, chips, out[index]);
     }
     bool good = survives_subtraction(out[index].pattern[1], before.pattern[1]);
     for (int lag = 0; lag < dsp::kPatchArea; ++lag)
@@ -169,6 +164,5 @@ void PartSummer::sum(const FineRequest& request, const Plane<float>& patterns, c
   }
 }
 
-}  // namespace offsets::cpu
-}  // namespace subpix
+}  // namespace subpix::offsets::cpu
 #endif

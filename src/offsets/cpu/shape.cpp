@@ -1,7 +1,7 @@
-#include "offsets/cpu/shape.h"
-
+// The refiner of shapes on the CPU.
 #include <numeric>
 
+#include "offsets/cpu/kernels.h"
 #include "offsets/refine/match.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -255,12 +255,10 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace subpix {
 
-HWY_EXPORT(fit_window_shape);
-
 void offsets::cpu::run_shape(const Setup& setup, const Window& window, const Search& search,
                              const ShapeKernel& kernel, const Planes& reference, const Planes& secondary,
                              ShapeWorkspace& w, Evidence& out) {
-  HWY_DYNAMIC_DISPATCH(fit_window_shape)(setup, window, search, kernel, reference, secondary, w, out);
+  SUBPIX_DISPATCH(fit_window_shape)(setup, window, search, kernel, reference, secondary, w, out);
 }
 
 }  // namespace subpix

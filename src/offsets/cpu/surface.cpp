@@ -1,6 +1,7 @@
-#include "offsets/cpu/surface.h"
-
+// A window's correlation surface, from its cells.
 #include <algorithm>
+
+#include "offsets/cpu/kernels.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "offsets/cpu/surface.cpp"
@@ -65,10 +66,8 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace subpix {
 
-HWY_EXPORT(join_lags);
-
 void offsets::cpu::join_surface(const WindowCells& cells, const CellLevels& levels, Index lags, float* out) {
-  HWY_DYNAMIC_DISPATCH(join_lags)(cells, levels, lags, out);
+  SUBPIX_DISPATCH(join_lags)(cells, levels, lags, out);
 }
 
 }  // namespace subpix

@@ -1,7 +1,6 @@
 #include "offsets/cpu/weighted_search.h"
 
 #include <algorithm>
-#include <cmath>
 
 namespace subpix::offsets::cpu {
 

@@ -1,14 +1,10 @@
 #include <algorithm>
 
 #include "core/cuda/block_team.cuh"
-#include "core/cuda/probe.h"
 #include "offsets/cuda/cell_view.cuh"
 
 namespace subpix::offsets::cuda {
 namespace {
-
-using subpix::cuda::BlockTeam;
-using subpix::cuda::kWarp;
 
 constexpr int kBoxThreads = 96;  // There is a thread for each column of the usual chip.
 
@@ -125,7 +121,7 @@ __global__ void __launch_bounds__(kBoxThreads) box_kernel(const CellBatch batch,
   }
 }
 
-const subpix::cuda::EarlyKernel kEarlyBoxes(box_kernel);
+const EarlyKernel kEarlyBoxes(box_kernel);
 
 }  // namespace
 
@@ -138,7 +134,7 @@ void sum_boxes(const CellBatch& batch, cudaStream_t stream) {
   const int row_bytes = 2 * pitch * sizeof(float);
   const int band = std::clamp(kSharedBytes / row_bytes - 1, 1, batch.lag_rows());
   box_kernel<<<batch.count(), kBoxThreads, (band + 1) * row_bytes, stream>>>(batch, band, pitch);
-  subpix::cuda::check_launch("summing boxes");
+  check_launch("summing boxes");
 }
 
 }  // namespace subpix::offsets::cuda

@@ -35,8 +35,8 @@ __global__ void __launch_bounds__(kCoherentThreads, 2)
     if (!wants_coherent(setup, batch.windows[k], in.searches[k], in.evidence[k])) continue;
     const CoherentTask task =
         coherent_task(setup, batch.windows[k], in.searches[k], in.evidence[k], in.carriers);
-    refine_coherent(subpix::cuda::BlockTeam{}, kernels, task, ComplexImage{in.reference},
-                    ComplexImage{in.secondary}, scratch + blockIdx.x * scratch_floats, workspace, out[k]);
+    refine_coherent(BlockTeam{}, kernels, task, ComplexImage{in.reference}, ComplexImage{in.secondary},
+                    scratch + blockIdx.x * scratch_floats, workspace, out[k]);
   }
 }
 
@@ -49,7 +49,7 @@ void correlate_coherently(const Setup& setup, const CoherentKernels& kernels, co
   const int blocks = blocks_with_scratch(windows.count(), floats);
   coherent_kernel<<<blocks, kCoherentThreads, 0, stream>>>(setup, kernels, windows, inputs,
                                                            scratch.reserve(blocks * floats), floats, out);
-  subpix::cuda::check_launch("correlating coherently");
+  check_launch("correlating coherently");
 }
 
 }  // namespace subpix::offsets::cuda

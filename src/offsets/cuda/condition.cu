@@ -1,6 +1,5 @@
 #include <type_traits>
 
-#include "core/cuda/probe.h"
 #include "dsp/cuda/survey.h"
 #include "offsets/cuda/kernels.h"
 
@@ -175,7 +174,7 @@ __global__ void __launch_bounds__(kConditionThreads, sizeof(T) > sizeof(float2) 
   }
 }
 
-const subpix::cuda::EarlyKernel kEarlyCondition(condition_kernel<Complex<float>>);
+const EarlyKernel kEarlyCondition(condition_kernel<Complex<float>>);
 
 }  // namespace
 
@@ -183,7 +182,7 @@ Planes Conditioner::run(const Input& input, const DeviceImage& image, const Devi
                         const Rect& area, const HalfSampleFilter& filter, cudaStream_t stream) {
   const Size size = input.source->info().size;
   const Rect cells = dsp::carrier_cells(area, size);
-  const auto [gaps, carriers, memory] = subpix::cuda::reserve_together<std::uint8_t, dsp::Carrier, float>(
+  const auto [gaps, carriers, memory] = reserve_together<std::uint8_t, dsp::Carrier, float>(
       memory_, {image.area.area(), cells.area(), 5 * area.area()});
   carriers_ = is_complex(image.type) ? CarrierGrid{carriers, cells} : CarrierGrid{};
   gaps_ = gaps;
@@ -200,7 +199,7 @@ Planes Conditioner::run(const Input& input, const DeviceImage& image, const Devi
     if constexpr (kIsComplex<T> || std::is_same_v<T, float>)
       condition_kernel<T><<<pass.tiles.area(), kConditionThreads, 0, stream>>>(pass);
   });
-  subpix::cuda::check_launch("conditioning");
+  check_launch("conditioning");
   return planes;
 }
 

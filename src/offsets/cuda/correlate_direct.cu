@@ -7,13 +7,10 @@
 #include <cuda_fp16.h>
 
 #include "core/cuda/block_team.cuh"
-#include "core/cuda/probe.h"
 #include "offsets/cuda/cell_view.cuh"
 
 namespace subpix::offsets::cuda {
 namespace {
-
-using subpix::cuda::kWarp;
 
 constexpr int kBlock = 8;  // The instructions work on matrices with this side.
 constexpr int kPieceRows = 32;
@@ -149,7 +146,7 @@ void launch_direct(const CellBatch& batch, cudaStream_t stream) {
 constexpr int kWideTile = 6;
 constexpr int kNarrowTile = 3;
 
-const subpix::cuda::EarlyKernel kEarlyDirect(direct_kernel<kWideTile, 2 * kDirectColumns>);
+const EarlyKernel kEarlyDirect(direct_kernel<kWideTile, 2 * kDirectColumns>);
 
 }  // namespace
 
@@ -163,7 +160,7 @@ void correlate_direct(const CellBatch& batch, cudaStream_t stream) {
   } else {
     launch_direct<kNarrowTile>(batch, stream);
   }
-  subpix::cuda::check_launch("correlating");
+  check_launch("correlating");
 }
 
 }  // namespace subpix::offsets::cuda

@@ -7,8 +7,6 @@
 namespace subpix::offsets::cuda {
 namespace {
 
-using subpix::cuda::BlockTeam;
-
 constexpr int kFftThreads = 256;
 constexpr int kBandRows = 32;  // One thread block copies this many rows.
 
@@ -75,7 +73,7 @@ void FftCorrelator::correlate(const CellBatch& batch, cudaStream_t stream) {
     const dim3 blocks(std::min<Index>(group_, batch.count() - first), ceil_div(batch.lag_rows(), kBandRows));
     crop_kernel<<<blocks, kFftThreads, 0, stream>>>(batch, first, padded.rows, padded.cols, samples);
   }
-  subpix::cuda::check_launch("correlating");
+  check_launch("correlating");
 }
 
 }  // namespace subpix::offsets::cuda

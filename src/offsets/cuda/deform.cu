@@ -14,7 +14,7 @@ __global__ void __launch_bounds__(kDeformThreads)
                   const Planes reference, const Planes stack, float* scratch, Index scratch_floats) {
   // Neighbouring threads want different phases, which constant memory would serve one by one.
   __shared__ DeformKernel kernel;
-  const subpix::cuda::BlockTeam team;
+  const BlockTeam team;
   team.each(DeformKernel::kPhases, DeformKernel::kTaps,
             [&](int phase, int tap) { kernel.weight[phase][tap] = table.weight[phase][tap]; });
   for (int k = blockIdx.x; k < batch.count(); k += gridDim.x) {
@@ -39,7 +39,7 @@ Planes Deformer::run(const DeformKernel& kernel, const Batch& batch, const Windo
   const int blocks = blocks_with_scratch(windows.count(), floats);
   deform_kernel<<<blocks, kDeformThreads, 0, stream>>>(kernel, size, windows, reference, stack,
                                                        scratch_.reserve(blocks * floats), floats);
-  subpix::cuda::check_launch("deforming");
+  check_launch("deforming");
   return stack;
 }
 

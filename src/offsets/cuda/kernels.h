@@ -13,9 +13,6 @@
 
 namespace subpix::offsets::cuda {
 
-using subpix::cuda::DeviceBuffer;
-using subpix::cuda::DeviceImage;
-
 /// Marks in `gaps`, which is as find_fill() writes it, the pixels where the mask is zero or missing.
 void apply_mask(const DeviceImage& mask, std::uint8_t* gaps, cudaStream_t stream);
 

@@ -2,11 +2,12 @@
 // then takes each window one step on. Most windows need one round.
 #pragma once
 
-#include <cuda_runtime_api.h>
-
+#include "core/cuda/runtime.h"
 #include "offsets/refine/match.h"
 
 namespace subpix::offsets::cuda {
+
+using namespace subpix::cuda;
 
 /// The sums of a whole_part(), about levels of its own. So they do not depend on which window asked first.
 struct alignas(16) SharedSums {

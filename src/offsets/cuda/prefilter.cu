@@ -39,7 +39,7 @@ void apply_mask(const DeviceImage& mask, std::uint8_t* gaps, cudaStream_t stream
   with_sample_type(mask.type, [&]<class T>(T /*type*/) {
     if constexpr (!kIsComplex<T>) each_pixel(mask.area.size(), MarkMasked<T>{mask, gaps}, stream);
   });
-  subpix::cuda::check_launch("masking");
+  check_launch("masking");
 }
 
 DeviceImage clean(const Prefilters& filters, const DeviceImage& image, std::uint8_t* gaps,
@@ -62,7 +62,7 @@ DeviceImage clean(const Prefilters& filters, const DeviceImage& image, std::uint
     for (int round = 1; round <= kBridgeRounds; ++round)
       run(Bridge{shape.rows, shape.cols, shape.pitch, pixels, gaps, round});
   }
-  subpix::cuda::check_launch("filtering");
+  check_launch("filtering");
 
   const SampleType type = filters.makes_complex() ? SampleType::complex64 : SampleType::float32;
   return {reinterpret_cast<const char*>(filters.makes_complex() ? scratch : pixels),

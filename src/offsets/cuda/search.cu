@@ -1,7 +1,6 @@
 #include <algorithm>
 
 #include "core/cuda/block_team.cuh"
-#include "core/cuda/probe.h"
 #include "offsets/cuda/pixels.cuh"
 
 namespace subpix::offsets::cuda {
@@ -17,7 +16,7 @@ __device__ void join_surface(const WindowCells& cells, const CellLevels& window,
     const float spread = all.squares - all.sum * (all.sum * per_pixel);
     return spread > kFlatShare * fabsf(all.squares) ? all.cross * pattern_scale * rsqrtf(spread) : 0;
   };
-  subpix::cuda::BlockTeam{}.each((lags + 3) / 4, [&](int quad) {
+  BlockTeam{}.each((lags + 3) / 4, [&](int quad) {
     const auto load = [&](const float* from) { return __ldg(reinterpret_cast<const float4*>(from) + quad); };
     LagSums all[4];
     cells.each([&](int index) {
@@ -39,7 +38,7 @@ __device__ void join_surface(const WindowCells& cells, const CellLevels& window,
 __global__ void __launch_bounds__(kMaxSearchThreads)
     search_kernel(const __grid_constant__ Setup setup, const WindowBatch batch, const CellStore store,
                   const SearchMemory memory, bool in_place, int phase, Search* out) {
-  const subpix::cuda::BlockTeam team;
+  const BlockTeam team;
   const WindowCells cells = setup.strategy.cells_of(store, blockIdx.x / batch.cols, blockIdx.x % batch.cols);
   const Window window = batch.windows[blockIdx.x];
   Search search = failed_search(window.status);
@@ -73,14 +72,14 @@ struct TakePhase {
   }
 };
 
-const subpix::cuda::EarlyKernel kEarlySearch(search_kernel);
+const EarlyKernel kEarlySearch(search_kernel);
 
 }  // namespace
 
 Plane<float> take_phase(const Planes& planes, int index, DeviceBuffer<float>& memory, cudaStream_t stream) {
   const Rect& area = planes.coarse.area;
   each_pixel(area.size(), TakePhase{planes, half_phase(index), memory.reserve(area.area())}, stream);
-  subpix::cuda::check_launch("searching");
+  check_launch("searching");
   return {memory.data(), area.cols, area};
 }
 
@@ -88,7 +87,7 @@ void search_windows(const Setup& setup, const WindowBatch& batch, const CellStor
                     const SearchMemory& memory, int phase, Search* out, cudaStream_t stream) {
   // Every warp repeats the window's own arithmetic, so each thread should have a good many lags.
   constexpr Index kLagsPerThread = 32;
-  const Index threads = round_up(ceil_div(setup.lags().area(), kLagsPerThread), subpix::cuda::kWarp);
+  const Index threads = round_up(ceil_div(setup.lags().area(), kLagsPerThread), kWarp);
   // A surface in shared memory is quicker to read again, but a larger one would leave room for too few
   // blocks.
   constexpr Index kMostShared = 20 << 10;  // The limit is in bytes.
@@ -96,7 +95,7 @@ void search_windows(const Setup& setup, const WindowBatch& batch, const CellStor
   const bool fits = bytes <= kMostShared;
   search_kernel<<<batch.count(), std::min<Index>(threads, kMaxSearchThreads), fits ? bytes : 0, stream>>>(
       setup, batch, store, memory, !fits, phase, out);
-  subpix::cuda::check_launch("searching");
+  check_launch("searching");
 }
 
 }  // namespace subpix::offsets::cuda

@@ -1,5 +1,4 @@
 #include "core/cuda/block_team.cuh"
-#include "core/cuda/probe.h"
 #include "offsets/cuda/shortlist.cuh"
 
 namespace subpix::offsets::cuda {
@@ -24,7 +23,6 @@ struct SumPartsByWarp {
   template <class Terms, std::size_t kSums>
   __device__ __forceinline__ void operator()(const ShapedWindow& window, Terms terms,
                                              std::array<float, kSums>* out) const {
-    using subpix::cuda::kWarp;
     __syncthreads();
     for (int k = threadIdx.x / kWarp; k < kParts; k += kShapeThreads / kWarp) {
       const Rect part = window.lattice.part(k);
@@ -38,7 +36,7 @@ struct SumPartsByWarp {
       }
 #pragma unroll
       for (int n = 0; n < kSums; ++n) {
-        const float sum = subpix::cuda::warp_sum(sums[n]);
+        const float sum = warp_sum(sums[n]);
         if (threadIdx.x % kWarp == 0) out[k][n] = sum;
       }
     }
@@ -51,7 +49,7 @@ __global__ void __launch_bounds__(kShapeThreads, 2)
     shape_kernel(const __grid_constant__ WantsShape in, const __grid_constant__ ShapeKernel kernel,
                  const Planes reference, const Planes secondary, const Shortlist list) {
   __shared__ ShapeWorkspace workspace;
-  const subpix::cuda::BlockTeam team;
+  const BlockTeam team;
   const ShapeInputs<SumPartsByWarp> inputs{kernel, reference, secondary};
   for (int i = blockIdx.x; i < *list.count; i += gridDim.x) {
     const int k = list.windows[i];
@@ -59,7 +57,7 @@ __global__ void __launch_bounds__(kShapeThreads, 2)
   }
 }
 
-const subpix::cuda::EarlyKernel kEarlyShape(shape_kernel);
+const EarlyKernel kEarlyShape(shape_kernel);
 
 }  // namespace
 
@@ -70,7 +68,7 @@ void refine_shapes(const Setup& setup, const ShapeKernel& kernel, const WindowBa
   make_shortlist(batch.count(), in, shortlist, stream);
   shape_kernel<<<lesser(batch.count(), kResidentBlocks), kShapeThreads, 0, stream>>>(in, kernel, reference,
                                                                                      secondary, shortlist);
-  subpix::cuda::check_launch("fitting shapes");
+  check_launch("fitting shapes");
 }
 
 }  // namespace subpix::offsets::cuda

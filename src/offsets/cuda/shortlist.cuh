@@ -16,7 +16,7 @@ __global__ void shortlist_kernel(int windows, const __grid_constant__ Wanted wan
 template <class Wanted>
 void make_shortlist(int windows, const Wanted& wanted, const Shortlist& list, cudaStream_t stream) {
   constexpr int kThreads = 64;
-  subpix::cuda::check(cudaMemsetAsync(list.count, 0, sizeof(int), stream), "listing windows");
+  check(cudaMemsetAsync(list.count, 0, sizeof(int), stream), "listing windows");
   shortlist_kernel<<<ceil_div(windows, kThreads), kThreads, 0, stream>>>(windows, wanted, list);
 }
 

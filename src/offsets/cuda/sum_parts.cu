@@ -3,8 +3,6 @@
 // Eight lanes take a part. A lane walks down four columns of the pattern with all 49 sums and the seven rows
 // of the chip that they need in registers, so 196 multiply-adds cost 8 loads.
 #include "core/cuda/block_team.cuh"
-#include "core/cuda/probe.h"
-#include "core/cuda/runtime.h"
 #include "offsets/cuda/parts.h"
 
 namespace subpix::offsets::cuda {
@@ -86,8 +84,7 @@ __device__ __forceinline__ void add_across_lanes(const float (&row)[kPatchSide],
 #pragma unroll
     for (int k = 0; k < half; ++k) {
       const float given = upper ? values[k] : values[k + half];
-      values[k] =
-          (upper ? values[k + half] : values[k]) + __shfl_xor_sync(subpix::cuda::kAllLanes, given, half);
+      values[k] = (upper ? values[k + half] : values[k]) + __shfl_xor_sync(kAllLanes, given, half);
     }
   }
   if (lane < count) out[lane] += values[0];
@@ -216,7 +213,7 @@ __device__ __forceinline__ float level_of(const Plane<float>& plane, const Rect&
   float sum =
       *plane.at(area.row + spread(3 * lane % kPartLanes, area.rows), area.col + spread(lane, area.cols));
 #pragma unroll
-  for (int gap = kPartLanes / 2; gap > 0; gap /= 2) sum += __shfl_xor_sync(subpix::cuda::kAllLanes, sum, gap);
+  for (int gap = kPartLanes / 2; gap > 0; gap /= 2) sum += __shfl_xor_sync(kAllLanes, sum, gap);
   return sum / kPartLanes;
 }
 
@@ -277,7 +274,7 @@ __global__ void __launch_bounds__(kSumThreads, 4)
     reinterpret_cast<float4*>(round.sums + number)[k] = reinterpret_cast<const float4*>(&sums)[k];
 }
 
-const subpix::cuda::EarlyKernel kEarlySum(sum_kernel);
+const EarlyKernel kEarlySum(sum_kernel);
 
 }  // namespace
 
@@ -286,7 +283,7 @@ void sum_parts(const Setup& setup, const Round& round, const Claims& claims, cud
   const int tasks = round.count * kParts;
   claim_kernel<<<ceil_div(tasks, kClaimThreads), kClaimThreads, 0, stream>>>(setup, round, claims);
   sum_kernel<<<ceil_div(tasks, kSumThreads / kPartLanes), kSumThreads, 0, stream>>>(setup, round, claims);
-  subpix::cuda::check_launch("refining");
+  check_launch("refining");
 }
 
 }  // namespace subpix::offsets::cuda

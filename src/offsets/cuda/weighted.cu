@@ -1,12 +1,9 @@
 #include "core/cuda/block_team.cuh"
-#include "core/cuda/probe.h"
 #include "offsets/cuda/cell_view.cuh"
 #include "offsets/cuda/shortlist.cuh"
 
 namespace subpix::offsets::cuda {
 namespace {
-
-using subpix::cuda::BlockTeam;
 
 constexpr int kWeightedThreads = 128;
 /// A thread takes this many lags down together. They share its loads of the chip.
@@ -123,7 +120,7 @@ __global__ void __launch_bounds__(kWeightedThreads)
   }
 }
 
-const subpix::cuda::EarlyKernel kEarlyWeighted(weighted_kernel);
+const EarlyKernel kEarlyWeighted(weighted_kernel);
 
 }  // namespace
 
@@ -134,7 +131,7 @@ void correlate_weighted(const Setup& setup, const WindowBatch& windows, const Ce
       setup, windows.windows, cells, memory);
   weighted_kernel<<<2 * kResidentBlocks, kWeightedThreads, 0, stream>>>(setup, windows.windows, cells,
                                                                         memory);
-  subpix::cuda::check_launch("searching beside gaps");
+  check_launch("searching beside gaps");
 }
 
 }  // namespace subpix::offsets::cuda

@@ -50,9 +50,4 @@ class SearchRange {
   bool wide_first_ = false;
 };
 
-/// Whether a few windows spread over the grid mostly match within the search areas. They are matched on the
-/// CPU, so that the answer is the same for every device.
-[[nodiscard]] bool is_within_reach(const Scene& scene, const Grid& grid, const SearchAreas& areas,
-                                   const Execution& execution);
-
 }  // namespace subpix::offsets

@@ -40,58 +40,18 @@ double list_cells(Batch& batch) {
   return static_cast<double>(needed) / static_cast<double>(cells.area());
 }
 
-}  // namespace
+/// Indices of a block's sites, in rising order.
+using Sites = std::vector<int>;
+enum class Attempt : unsigned char { first, half_lags, wider };
 
-struct Batcher::BlockWork {
-  const Block& block;
-  Matcher& matcher;
-  std::vector<Outcome>& outcomes;  ///< There is an outcome for each site.
-  Watch& watch;
-};
-
-std::vector<Outcome> Batcher::skipped(const Block& block) const {
-  std::vector<Outcome> all(block.sites.size());
-  for (Index k = 0; k < std::ssize(all); ++k)
-    all[k].match.status = window_of(sweep_, block, k, block.sites[k].search()).status;
-  return all;
-}
-
-void Batcher::match(const Block& block, Matcher& matcher, std::vector<Outcome>& outcomes,
-                    Watch& watch) const {
-  const auto those = [&](auto chosen) {
-    Sites sites;
-    for (int k = 0; k < std::ssize(outcomes); ++k) {
-      if (std::invoke(chosen, outcomes[k])) sites.push_back(k);
-    }
-    return sites;
-  };
-  const BlockWork work{block, matcher, outcomes, watch};
-  attempt(work, those([](const Outcome& own) { return own.match.status == Status::measured; }),
-          Attempt::first);
-  if (sweep_.scene.matching.second_search) attempt(work, those(&Outcome::sharp), Attempt::half_lags);
-  if (sweep_.common.widening > 0) attempt(work, those(&Outcome::lost), Attempt::wider);
-}
-
-void Batcher::attempt(const BlockWork& work, const Sites& sites, Attempt how) const {
-  std::map<std::tuple<Index, Index, bool>, Sites> groups;
-  for (const int k : sites) {
-    const Site& site = work.block.sites[k];
-    const Size search = how == Attempt::wider ? widened(sweep_, site.search()) : site.search();
-    groups[{search.rows, search.cols, site.gradient != Gradient{}}].push_back(k);
-  }
-  for (const auto& [key, group] : groups)
-    run_group(work, group, {std::get<0>(key), std::get<1>(key)}, std::get<2>(key), how);
-}
-
-Batch Batcher::whole_block(const BlockWork& work, const Sites& sites, const Setup& setup) const {
+Batch whole_block(const BlockWork& work, const Sites& sites, const Setup& setup) {
   Batch batch{setup, work.block.place.size(), {}, {}, {}};
   batch.windows.assign(work.block.sites.size(), {0, 0, 0, 0, Status::masked});
-  for (const int k : sites) batch.windows[k] = window_of(sweep_, work.block, k, setup.search);
+  for (const int k : sites) batch.windows[k] = window_of(work.sweep, work.block, k, setup.search);
   return batch;
 }
 
-void Batcher::run_group(const BlockWork& work, const Sites& sites, Size search, bool deformed,
-                        Attempt how) const {
+void run_group(const BlockWork& work, const Sites& sites, Size search, bool deformed, Attempt how) {
   std::vector<Outcome> found;
   const auto run = [&](Batch& batch) {
     batch.half_lags = how == Attempt::half_lags;
@@ -115,22 +75,22 @@ void Batcher::run_group(const BlockWork& work, const Sites& sites, Size search, 
     for (const int k : sites) keep(k, found[k]);
   };
 
-  Setup setup = setup_;
+  Setup setup = work.setup;
   setup.search = search;
-  if (how == Attempt::first && sweep_.common.dense) {
+  if (how == Attempt::first && work.sweep.common.dense) {
     Batch batch = whole_block(work, sites, setup);
     list_cells(batch);
     return run_whole(batch);
   }
 
   const auto choose = [&](Size count, bool shared) {
-    return choose_strategy(backend_, {count, {}, sweep_.grid.step, setup.window}, search,
-                           sweep_.scene.matching.correlator, shared,
-                           setup_.strategy.correlator == Correlator::fft);
+    return choose_strategy(work.backend, {count, {}, work.sweep.grid.step, setup.window}, search,
+                           work.sweep.scene.matching.correlator, shared,
+                           work.setup.strategy.correlator == Correlator::fft);
   };
   const CostedStrategy apart = choose({std::ssize(sites), 1}, false);
   const Index surface_bytes = 4 * setup.lags().area() * Index{sizeof(float)};
-  if (sweep_.common.one_shift && surface_bytes * work.block.place.area() <= 2 * batch_bytes_) {
+  if (work.sweep.common.one_shift && surface_bytes * work.block.place.area() <= 2 * work.batch_bytes) {
     const CostedStrategy together = choose(work.block.place.size(), true);
     setup.strategy = together.strategy;
     Batch batch = whole_block(work, sites, setup);
@@ -138,21 +98,43 @@ void Batcher::run_group(const BlockWork& work, const Sites& sites, Size search, 
   }
 
   setup.strategy = apart.strategy;
-  const Index window_bytes = std::max(surface_bytes, backend_.traits(search).refine_bytes) +
+  const Index window_bytes = std::max(surface_bytes, work.backend.traits(search).refine_bytes) +
                              (deformed ? 5 * setup.window.area() * Index{sizeof(float)} : 0);
-  const Index most = std::max<Index>(batch_bytes_ / window_bytes, 1);
+  const Index most = std::max<Index>(work.batch_bytes / window_bytes, 1);
   for (Index first = 0; first < std::ssize(sites); first += most) {
     const std::span<const int> some =
         std::span(sites).subspan(first, std::min(most, std::ssize(sites) - first));
     Batch batch{setup, {std::ssize(some), 1}, {}, {}, {}};
     for (const int k : some) {
-      batch.windows.push_back(window_of(sweep_, work.block, k, search));
+      batch.windows.push_back(window_of(work.sweep, work.block, k, search));
       if (deformed) batch.gradients.push_back(work.block.sites[k].gradient);
     }
     list_cells(batch);
     run(batch);
     for (std::size_t k = 0; k < some.size(); ++k) keep(some[k], found[k]);
   }
+}
+
+/// Tries the windows whose outcomes are chosen, in groups of one reach that are all deformed or all rigid.
+void attempt(const BlockWork& work, const std::function<bool(const Outcome&)>& chosen, Attempt how) {
+  std::map<std::tuple<Index, Index, bool>, Sites> groups;
+  for (int k = 0; k < std::ssize(work.outcomes); ++k) {
+    if (!chosen(work.outcomes[k])) continue;
+    const Site& site = work.block.sites[k];
+    const Size search = how == Attempt::wider ? widened(work.sweep, site.search()) : site.search();
+    groups[{search.rows, search.cols, site.gradient != Gradient{}}].push_back(k);
+  }
+  for (const auto& [key, group] : groups)
+    run_group(work, group, {std::get<0>(key), std::get<1>(key)}, std::get<2>(key), how);
+}
+
+}  // namespace
+
+void match_block(const BlockWork& work) {
+  attempt(
+      work, [](const Outcome& own) { return own.match.status == Status::measured; }, Attempt::first);
+  if (work.sweep.scene.matching.second_search) attempt(work, &Outcome::sharp, Attempt::half_lags);
+  if (work.sweep.common.widening > 0) attempt(work, &Outcome::lost, Attempt::wider);
 }
 
 }  // namespace subpix::offsets

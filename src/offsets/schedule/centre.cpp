@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "field/neighbours.h"
 #include "offsets/refine/deform.h"
 #include "offsets/schedule/support.h"
 
@@ -35,12 +34,11 @@ bool lies_near_step(const Estimates& estimates, Pixel place) {
   constexpr float kHiddenSlope = 0.016F;  // A rigid window need not have shown a gradient this small.
 
   const Estimate& own = estimates.at(place);
-  const Size spacing = neighbour_spacing(estimates.grid());
   for (int i = -kReach; i <= kReach; ++i) {
     for (int j = -kReach; j <= kReach; ++j) {
-      const Pixel there{place.row + i * spacing.rows, place.col + j * spacing.cols};
-      const Estimate* other = estimates.find(there);
-      if (other == nullptr || !other->sound) continue;
+      const Pixel there = estimates.neighbour(place, i, j);
+      const Estimate* other = estimates.find_sound(there);
+      if (other == nullptr) continue;
       const dsp::Vector change = other->offset() - own.offset();
       if (longer(change) <= kLeastStep) continue;
       const dsp::Vector distance = estimates.distance(place, there);
@@ -66,13 +64,12 @@ bool fits_worse_than_neighbours(const Estimates& estimates, Pixel place) {
   const auto misfit = [](const Estimate& estimate) { return 1 - std::fabs(estimate.outcome.match.peak); };
   const float own = misfit(estimates.at(place));
   if (own < kLeastMisfit) return false;
-  const Size spacing = neighbour_spacing(estimates.grid());
   int sound = 0;
   int better = 0;
   for (int i = -kDistance; i <= kDistance; i += kDistance) {
     for (int j = -kDistance; j <= kDistance; j += kDistance) {
-      const Estimate* other = estimates.find({place.row + i * spacing.rows, place.col + j * spacing.cols});
-      if (other == nullptr || !other->sound) continue;
+      const Estimate* other = estimates.find_sound(estimates.neighbour(place, i, j));
+      if (other == nullptr) continue;
       ++sound;
       better += kMuchWorse * misfit(*other) < own ? 1 : 0;
     }
@@ -112,6 +109,40 @@ bool confirms(const Match& probe, const Match& whole) {
   }
   return std::fabs(difference.down) + kNoiseSigmas * std::sqrt(probe.var_down) < 1 &&
          std::fabs(difference.across) + kNoiseSigmas * std::sqrt(probe.var_across) < 1;
+}
+
+Match allowing_for_curvature(const Estimates& estimates, Pixel place) {
+  // The neighbours' noise adds this share of the window's own variance to the square, with some to spare.
+  constexpr float kNoiseShare = 0.3F;
+  // Curvature also scatters the window's parts, by a thirtieth of what it moves their mean. Any more than
+  // that comes from a step outside the window.
+  constexpr float kMostRatio = 30;
+
+  const Estimate& own = estimates.at(place);
+  const Grid& grid = estimates.grid();
+  // The mean over a side W exceeds the centre's value by W^2 / 24 times the second derivative.
+  dsp::Vector excess{};
+  for (const int down : {1, 0}) {
+    const Pixel next = estimates.neighbour(place, down, 1 - down);
+    const Estimate* before = estimates.find_sound(estimates.neighbour(place, -down, down - 1));
+    const Estimate* after = estimates.find_sound(next);
+    if (before == nullptr || after == nullptr) continue;
+    const float sides = static_cast<float>(down == 1 ? grid.window.rows : grid.window.cols) /
+                        longer(estimates.distance(place, next));
+    excess = excess + sides * sides / 24 * (before->offset() + after->offset() - 2 * own.offset());
+  }
+
+  Match match = own.outcome.match;
+  const auto beyond_noise = [](float bias, float variance) {
+    return std::copysign(
+        std::sqrt(clamped(bias * bias - kNoiseShare * variance, 0.0F, kMostRatio * variance)), bias);
+  };
+  const dsp::Symmetric added =
+      dsp::square({beyond_noise(excess.down, match.var_down), beyond_noise(excess.across, match.var_across)});
+  match.var_down += added.down;
+  match.var_across += added.across;
+  match.covariance += added.mixed;
+  return match;
 }
 
 }  // namespace subpix::offsets

@@ -35,4 +35,9 @@ inline constexpr int kProbeReach = 4;
 /// Whether the probe shows that the centre moves to within a pixel of the window's offset.
 [[nodiscard]] bool confirms(const Match& probe, const Match& whole);
 
+/// A window's mean motion also differs from its centre's where the motion is curved. Its own parts cannot
+/// tell this from noise, but its neighbours can. This returns a sound window's match, with the square of that
+/// difference added to its covariance.
+[[nodiscard]] Match allowing_for_curvature(const Estimates& estimates, Pixel place);
+
 }  // namespace subpix::offsets

@@ -7,6 +7,7 @@
 #include <optional>
 #include <vector>
 
+#include "field/neighbours.h"
 #include "offsets/refine/workspace.h"
 
 namespace subpix::offsets {
@@ -39,7 +40,7 @@ struct Estimate {
 /// Consecutive rows of a grid. Rows are added below and dropped above.
 class Estimates {
  public:
-  explicit Estimates(const Grid& grid) : grid_(grid) {}
+  explicit Estimates(const Grid& grid) : grid_(grid), spacing_(neighbour_spacing(grid)) {}
 
   [[nodiscard]] const Grid& grid() const { return grid_; }
   [[nodiscard]] Index end_row() const { return first_row_ + std::ssize(rows_); }
@@ -51,6 +52,17 @@ class Estimates {
     const bool held =
         place.row >= first_row_ && place.row < end_row() && place.col >= 0 && place.col < grid_.count.cols;
     return held ? &at(place) : nullptr;
+  }
+
+  [[nodiscard]] Size spacing() const { return spacing_; }
+  /// The place that lies this many neighbours down and across from another; see neighbour_spacing().
+  [[nodiscard]] Pixel neighbour(Pixel place, int down, int across) const {
+    return {place.row + down * spacing_.rows, place.col + across * spacing_.cols};
+  }
+  /// The estimate of a window if it is held and sound, or else null.
+  [[nodiscard]] const Estimate* find_sound(Pixel place) const {
+    const Estimate* found = find(place);
+    return found != nullptr && found->sound ? found : nullptr;
   }
 
   /// The distance from one window's centre to another's, in pixels.
@@ -66,6 +78,7 @@ class Estimates {
 
  private:
   Grid grid_;
+  Size spacing_;
   Index first_row_ = 0;
   std::deque<std::vector<Estimate>> rows_;
 };

@@ -5,7 +5,6 @@
 #include <cmath>
 
 #include "core/median.h"
-#include "field/neighbours.h"
 
 namespace subpix::offsets {
 namespace {
@@ -20,61 +19,44 @@ float limited(float before, float after) {
 }
 
 /// The change of both offsets along one axis, from neighbours that are about half a window apart.
-class AxisSlopes {
- public:
-  AxisSlopes(const Estimates& estimates, bool down)
-      : estimates_(estimates), down_(down), spacing_(neighbour_spacing(estimates.grid())) {}
-
-  [[nodiscard]] dsp::Vector at(Pixel place) const {
-    // A hole is bridged over this many neighbours to either side. Holes are often the shear margin itself.
-    constexpr int kFarthest = 3;
-
-    const Slope before = between(place, -1, 0);
-    const Slope after = between(place, 0, 1);
-    if (before && after) return {limited(before->down, after->down), limited(before->across, after->across)};
-    if (before || after) return before ? *before : *after;
-    for (int span = 2; span <= 2 * kFarthest; ++span) {
-      for (int from = std::max(-kFarthest, 1 - span); from < 0 && from + span <= kFarthest; ++from) {
-        if (const Slope bridge = between(place, from, from + span)) return *bridge;
-      }
-    }
-    for (const int from : {-2, 1}) {
-      if (const Slope beside = between(place, from, from + 1)) return *beside;
-    }
-    return {};
-  }
-
- private:
-  [[nodiscard]] const Match* neighbour(Pixel place, int along, int aside) const {
-    const Index i = place.row + (down_ ? along : aside) * spacing_.rows;
-    const Index j = place.col + (down_ ? aside : along) * spacing_.cols;
-    const Estimate* found = estimates_.find({i, j});
-    return found != nullptr && found->sound ? &found->outcome.match : nullptr;
-  }
-
-  /// The median over three parallel lines, which outvotes a wrong match.
-  [[nodiscard]] Slope between(Pixel place, int from, int to) const {
+dsp::Vector slope_along(const Estimates& estimates, Pixel place, bool downward) {
+  const auto neighbour = [&](int along, int aside) {
+    return downward ? estimates.neighbour(place, along, aside) : estimates.neighbour(place, aside, along);
+  };
+  // The median over three parallel lines outvotes a wrong match.
+  const auto between = [&](int from, int to) -> Slope {
     std::array<float, 3> down{};
     std::array<float, 3> across{};
     std::size_t count = 0;
     for (int aside = -1; aside <= 1; ++aside) {
-      const Match* first = neighbour(place, from, aside);
-      const Match* last = neighbour(place, to, aside);
+      const Estimate* first = estimates.find_sound(neighbour(from, aside));
+      const Estimate* last = estimates.find_sound(neighbour(to, aside));
       if (first == nullptr || last == nullptr) continue;
-      down[count] = last->down - first->down;
-      across[count++] = last->across - first->across;
+      down[count] = last->offset().down - first->offset().down;
+      across[count++] = last->offset().across - first->offset().across;
     }
     if (count == 0) return {};
-    const Size step = estimates_.grid().step;
-    const Index pixels = (to - from) * (down_ ? spacing_.rows * step.rows : spacing_.cols * step.cols);
-    return 1 / static_cast<float>(pixels) *
+    return 1 / longer(estimates.distance(neighbour(from, 0), neighbour(to, 0))) *
            dsp::Vector{median(std::span(down).first(count)), median(std::span(across).first(count))};
-  }
+  };
 
-  const Estimates& estimates_;
-  bool down_;
-  Size spacing_;
-};
+  // A hole is bridged over this many neighbours to either side. Holes are often the shear margin itself.
+  constexpr int kFarthest = 3;
+
+  const Slope before = between(-1, 0);
+  const Slope after = between(0, 1);
+  if (before && after) return {limited(before->down, after->down), limited(before->across, after->across)};
+  if (before || after) return before ? *before : *after;
+  for (int span = 2; span <= 2 * kFarthest; ++span) {
+    for (int from = std::max(-kFarthest, 1 - span); from < 0 && from + span <= kFarthest; ++from) {
+      if (const Slope bridge = between(from, from + span)) return *bridge;
+    }
+  }
+  for (const int from : {-2, 1}) {
+    if (const Slope beside = between(from, from + 1)) return *beside;
+  }
+  return {};
+}
 
 Gradient bounded(const Gradient& g) {
   const auto within = [](float slope) { return clamped(slope, -kMaxGradient, kMaxGradient); };
@@ -83,8 +65,8 @@ Gradient bounded(const Gradient& g) {
 
 /// The gradient that the offsets around a window show, or zero where they do not tell. A step gives none.
 Gradient gradient_around(const Estimates& estimates, Pixel place) {
-  const dsp::Vector per_row = AxisSlopes(estimates, true).at(place);
-  const dsp::Vector per_col = AxisSlopes(estimates, false).at(place);
+  const dsp::Vector per_row = slope_along(estimates, place, true);
+  const dsp::Vector per_col = slope_along(estimates, place, false);
   return bounded({per_row.down, per_col.down, per_row.across, per_col.across});
 }
 
@@ -113,7 +95,7 @@ bool is_new(Estimate& estimate, const Shape& start, Size window) {
 }  // namespace
 
 std::optional<Shape> start_from_neighbours(Estimates& estimates, Pixel place) {
-  const Size spacing = neighbour_spacing(estimates.grid());
+  const Size spacing = estimates.spacing();
   std::vector<Pixel> leaders;
   for (int direction = 0; direction < 9; ++direction) {
     const int down = direction / 3 - 1;
@@ -122,7 +104,7 @@ std::optional<Shape> start_from_neighbours(Estimates& estimates, Pixel place) {
     for (Index k = 1; k <= farthest; ++k) {
       const Pixel there{place.row + down * std::min(k, spacing.rows),
                         place.col + across * std::min(k, spacing.cols)};
-      if (const Estimate* other = estimates.find(there); other != nullptr && other->sound) {
+      if (estimates.find_sound(there) != nullptr) {
         leaders.push_back(there);
         break;
       }

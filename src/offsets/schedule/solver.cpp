@@ -10,7 +10,6 @@
 #include "field/neighbours.h"
 #include "offsets/options.h"
 #include "offsets/schedule/centre.h"
-#include "offsets/schedule/curvature.h"
 #include "offsets/schedule/growth.h"
 #include "offsets/schedule/support.h"
 

@@ -3,7 +3,6 @@
 #include <array>
 #include <cmath>
 
-#include "field/neighbours.h"
 #include "offsets/refine/deform.h"
 
 namespace subpix::offsets {
@@ -63,12 +62,11 @@ bool is_vouched_for(const Estimates& estimates, Pixel place) {
 
   const Estimate& own = estimates.at(place);
   if (firmness(own) == 1) return true;
-  const Size spacing = neighbour_spacing(estimates.grid());
   float all = 0;
   float agreeing = 0;
   for (int i = -kReach; i <= kReach; ++i) {
     for (int j = -kReach; j <= kReach; ++j) {
-      const Pixel there{place.row + i * spacing.rows, place.col + j * spacing.cols};
+      const Pixel there = estimates.neighbour(place, i, j);
       const Estimate* other = estimates.find(there);
       if (other == nullptr || other == &own || !other->measured()) continue;
       const dsp::Vector change = own.offset() - other->offset();
@@ -89,15 +87,14 @@ bool is_supported(const Estimates& estimates, Pixel place) {
   const Estimate& own = estimates.at(place);
   if (!own.measured() || !is_vouched_for(estimates, place)) return false;
   const Grid& grid = estimates.grid();
-  const Size spacing = neighbour_spacing(grid);
+  const Size spacing = estimates.spacing();
   const auto unshared = [](Index distance, Index window) {
     return lesser(static_cast<float>(distance) / static_cast<float>(window), 1.0F);
   };
   const float share = unshared(spacing.rows * grid.step.rows, grid.window.rows) *
                       unshared(spacing.cols * grid.step.cols, grid.window.cols);
   const auto place_of = [&](int cell) {
-    return Pixel{place.row + (cell / kSide - kSupportReach) * spacing.rows,
-                 place.col + (cell % kSide - kSupportReach) * spacing.cols};
+    return estimates.neighbour(place, cell / kSide - kSupportReach, cell % kSide - kSupportReach);
   };
 
   constexpr int kCells = kSide * kSide;

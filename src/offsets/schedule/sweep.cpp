@@ -14,18 +14,16 @@ namespace {
 
 /// The kernels for one kind of fine plane. Designing them takes longer than a small sweep does.
 struct FineKernels {
-  explicit FineKernels(bool moduli)
-      : peak(dsp::peak_kernel(fine_model(moduli))),
-        deform(deform_kernel(fine_model(moduli))),
-        shape(shape_kernel(fine_model(moduli))) {}
-
   dsp::PeakKernel peak;
   DeformKernel deform;
   ShapeKernel shape;
 };
 
 const FineKernels& fine_kernels(bool moduli) {
-  static const FineKernels kKernels[]{FineKernels(false), FineKernels(true)};
+  const auto design = [](const dsp::SignalModel& model) {
+    return FineKernels{dsp::peak_kernel(model), deform_kernel(model), shape_kernel(model)};
+  };
+  static const FineKernels kKernels[]{design(fine_model(false)), design(fine_model(true))};
   return kKernels[moduli ? 1 : 0];
 }
 
@@ -79,7 +77,7 @@ Correlator run(const Sweep& sweep, Backend& backend, const Execution& execution,
   const Setup setup = set_up(sweep, backend);
   const SweepInputs inputs = describe(sweep.scene, setup);
   BlockCutter cutter(sweep, inputs, setup, backend.traits(setup.search), execution.memory);
-  const Batcher batcher(sweep, setup, backend, cutter.batch_bytes());
+  const Index batch_bytes = cutter.batch_bytes();
 
   StripAssembler strips(sweep, sink);
   cutter.skip_rows(strips.done());
@@ -101,13 +99,17 @@ Correlator run(const Sweep& sweep, Backend& backend, const Execution& execution,
     return true;
   };
   const auto work = [&](int index) {
-    BlockInFlight& slot = slots[index];
-    slot.outcomes = batcher.skipped(slot.block);
-    if (!slot.block.idle()) {
-      backend.lend(index, slot.block.images,
-                   [&](Matcher& matcher) { batcher.match(slot.block, matcher, slot.outcomes, watch); });
+    const Block& block = slots[index].block;
+    std::vector<Outcome>& outcomes = slots[index].outcomes;
+    outcomes.assign(block.sites.size(), {});
+    for (Index k = 0; k < std::ssize(outcomes); ++k)
+      outcomes[k].match.status = window_of(sweep, block, k, block.sites[k].search()).status;
+    if (!block.idle()) {
+      backend.lend(index, block.images, [&](Matcher& matcher) {
+        match_block({sweep, setup, backend, batch_bytes, block, matcher, outcomes, watch});
+      });
     }
-    watch.advance(slot.block.place.area());
+    watch.advance(block.place.area());
   };
   const auto end = [&](int index) {
     const BlockInFlight& slot = slots[index];

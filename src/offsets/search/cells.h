@@ -2,8 +2,6 @@
 // cell is correlated once, and a window's sums are those of its cells. A window may also be one cell.
 #pragma once
 
-#include <cmath>
-
 #include "core/portable.h"
 #include "subpix/geometry.h"
 

@@ -16,6 +16,12 @@ float blur_of(int band) {
   return 0.7F * static_cast<float>(1 << band);
 }
 
+/// The weight of a frequency in a band.
+float band_weight(int band, float frequency) {
+  // This is the response of binomial weights on both images, as in Prefilter::smooth.
+  return std::pow(std::cos(kTwoPi / 2 * frequency), static_cast<float>(4 << (2 * band)));
+}
+
 /// One band's correlation, in standard deviations of chance.
 class Surface {
  public:
@@ -91,7 +97,7 @@ std::vector<Surface> correlate(const Spectra& spectra) {
         bins[bin] = weights[0][y] * weights[0][x] * phases[bin] + weights[1][y] * weights[1][x] * turned;
       }
     }
-    invert(bins, side);
+    transform(bins, side, false);
     for (int part = 0; part < 2 && band + part < kBands; ++part) {
       Surface& surface = surfaces.emplace_back(side, band + part);
       const float scale = 1 / (squares[part] * std::sqrt(kTaperGain));
@@ -136,11 +142,6 @@ float finest_match(const Spectra& spectra, dsp::Vector lag) {
 }
 
 }  // namespace
-
-float band_weight(int band, float frequency) {
-  // This is the response of binomial weights on both images, as in Prefilter::smooth.
-  return std::pow(std::cos(kTwoPi / 2 * frequency), static_cast<float>(4 << (2 * band)));
-}
 
 bool has_mosaic(const Spectra& spectra) {
   constexpr float kOverSurroundings = 40;  // Chance reaches this with probability exp(-40).

@@ -33,7 +33,4 @@ struct Layers {
 /// cells or an enlarged image's blocks, or else 1.
 [[nodiscard]] Layers find_layers(const Spectra& spectra, Pixel rest, int cell);
 
-/// The weight of a frequency in a band.
-[[nodiscard]] float band_weight(int band, float frequency);
-
 }  // namespace subpix::offsets::survey

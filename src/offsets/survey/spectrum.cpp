@@ -8,24 +8,6 @@
 namespace subpix::offsets::survey {
 namespace {
 
-void transform(Bins& bins, int side, bool forward) {
-  Eigen::FFT<float> fft;
-  fft.SetFlag(Eigen::FFT<float>::Unscaled);
-  Bins line(side);
-  Bins turned(bins.size());
-  for (int pass = 0; pass < 2; ++pass) {
-    for (int y = 0; y < side; ++y) {
-      if (forward) {
-        fft.fwd(line.data(), &bins[y * side], side);
-      } else {
-        fft.inv(line.data(), &bins[y * side], side);
-      }
-      for (int x = 0; x < side; ++x) turned[x * side + y] = line[x];
-    }
-    bins.swap(turned);
-  }
-}
-
 /// Tukey's window.
 std::vector<float> taper(Index length, float tapered, float offset) {
   std::vector<float> weights(length);
@@ -117,8 +99,22 @@ Spectra spectra_of(const Pixels& reference, const Pixels& secondary, int side, f
   return out;
 }
 
-void invert(Bins& bins, int side) {
-  transform(bins, side, false);
+void transform(Bins& bins, int side, bool forward) {
+  Eigen::FFT<float> fft;
+  fft.SetFlag(Eigen::FFT<float>::Unscaled);
+  Bins line(side);
+  Bins turned(bins.size());
+  for (int pass = 0; pass < 2; ++pass) {
+    for (int y = 0; y < side; ++y) {
+      if (forward) {
+        fft.fwd(line.data(), &bins[y * side], side);
+      } else {
+        fft.inv(line.data(), &bins[y * side], side);
+      }
+      for (int x = 0; x < side; ++x) turned[x * side + y] = line[x];
+    }
+    bins.swap(turned);
+  }
 }
 
 }  // namespace subpix::offsets::survey

@@ -41,7 +41,7 @@ struct Spectra {
 [[nodiscard]] Spectra spectra_of(const Pixels& reference, const Pixels& secondary, int side, float tapered,
                                  dsp::Vector offset = {});
 
-/// The inverse transform, in place and without scaling.
-void invert(Bins& bins, int side);
+/// The forward or the inverse transform, in place and without scaling.
+void transform(Bins& bins, int side, bool forward);
 
 }  // namespace subpix::offsets::survey

@@ -7,7 +7,6 @@
 #pragma once
 
 #include <array>
-#include <span>
 
 #include "offsets/survey/layers.h"
 

@@ -1,5 +1,3 @@
-
-
 #include <algorithm>
 #include <array>
 
@@ -8,7 +6,6 @@
 #include "core/samples.h"
 #include "dsp/cuda/decode.h"
 #include "dsp/cuda/survey.h"
-#include "resample/cpu/blocks.h"
 #include "resample/cuda/kernels.h"
 
 namespace subpix::resample {
@@ -52,7 +49,8 @@ bool is_readable_in_place(const ImageSource* source, SampleType type) {
 
 class CudaBackend final : public Backend {
  public:
-  CudaBackend(int device, int threads) : device_(device), uploader_(device, threads) {
+  CudaBackend(int device, int threads)
+      : device_(device), on_cpu_(cpu_backend(threads)), uploader_(device, threads) {
     const DeviceScope scope(device);
     free_bytes_ = subpix::cuda::start_job();
     for (StripBuffers& slot : slots_) slot.stream = subpix::cuda::make_stream();
@@ -61,6 +59,7 @@ class CudaBackend final : public Backend {
   Layout begin(const Setup& setup, Index memory) override {
     const DeviceScope scope(device_);
     setup_ = setup;
+    on_cpu_->begin(setup, 0);
     down_ = cuda::upload(*setup.kernel_down, setup.type, coefficients_[0]);
     across_ = cuda::upload(*setup.kernel_across, setup.type, coefficients_[1]);
     carriers_ = setup.carriers;
@@ -169,7 +168,7 @@ class CudaBackend final : public Backend {
       const Rect& area = slot.scattered[k];
       const Index row_bytes = area.cols * sample_bytes(setup_.type);
       std::vector<std::byte> samples(area.rows * row_bytes);
-      missing += on_cpu_.resample(setup_, area, {samples.data(), row_bytes, Memory::host}, watch);
+      missing += on_cpu_->compute(0, area, {samples.data(), row_bytes, Memory::host}, watch);
       const DeviceScope scope(device_);
       check(cudaMemcpy2DAsync(out.from(area.row - strip.row, area.col, setup_.type).data, out.row_bytes,
                               samples.data(), row_bytes, row_bytes, area.rows, cudaMemcpyHostToDevice,
@@ -188,8 +187,8 @@ class CudaBackend final : public Backend {
   cuda::DeviceKernel across_{};
   DeviceBuffer<CarrierCell> cells_;
   DeviceBuffer<Polynomial> polynomials_;
-  Carriers carriers_{};  ///< Its pointers are to device memory.
-  cpu::Blocks on_cpu_;
+  Carriers carriers_{};              ///< Its pointers are to device memory.
+  std::unique_ptr<Backend> on_cpu_;  ///< It takes the areas whose sources are scattered.
   subpix::cuda::Uploader uploader_;
   std::array<StripBuffers, kSlots> slots_;
 };

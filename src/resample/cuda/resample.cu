@@ -249,25 +249,6 @@ void launch(const Resampling& pass, const Weights& down, const Weights& across, 
   resample_kernel<kCount><<<blocks, dim3(kWarp, kBlockRows), 0, stream>>>(pass, window, down, across);
 }
 
-struct Launcher {
-  const Resampling& pass;
-  const DeviceKernel& down;
-  const DeviceKernel& across;
-  cudaStream_t stream;
-
-  template <class T, class Real>
-  void operator()(T /*type*/, Real /*part*/) const {
-    if constexpr (std::is_same_v<Real, float>) {
-      // Columns of three or four pixels save more loads, but their registers leave too few warps.
-      if (Mirrored<8>::suits(down.view<float>()))
-        return launch<2, T>(pass, Mirrored<8>(*down.kernel), Mirrored<8>(*across.kernel), stream);
-      if (Mirrored<4>::suits(down.view<float>()))
-        return launch<2, T>(pass, Mirrored<4>(*down.kernel), Mirrored<4>(*across.kernel), stream);
-    }
-    launch<1, T>(pass, down.view<Real>(), across.view<Real>(), stream);
-  }
-};
-
 }  // namespace
 
 void find_bounds(const Sources& sources, bool in_double, Bounds* out, cudaStream_t stream) {
@@ -281,7 +262,16 @@ void find_bounds(const Sources& sources, bool in_double, Bounds* out, cudaStream
 
 void resample(const Resampling& pass, const DeviceKernel& down, const DeviceKernel& across,
               cudaStream_t stream) {
-  with_output_type(pass.image.type, Launcher{pass, down, across, stream});
+  with_output_type(pass.image.type, [&]<class T, class Real>(T /*type*/, Real /*part*/) {
+    if constexpr (std::is_same_v<Real, float>) {
+      // Columns of three or four pixels save more loads, but their registers leave too few warps.
+      if (Mirrored<8>::suits(down.view<float>()))
+        return launch<2, T>(pass, Mirrored<8>(*down.kernel), Mirrored<8>(*across.kernel), stream);
+      if (Mirrored<4>::suits(down.view<float>()))
+        return launch<2, T>(pass, Mirrored<4>(*down.kernel), Mirrored<4>(*across.kernel), stream);
+    }
+    launch<1, T>(pass, down.view<Real>(), across.view<Real>(), stream);
+  });
   subpix::cuda::check_launch("resampling");
 }
 
