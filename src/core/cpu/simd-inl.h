@@ -1,10 +1,10 @@
 // What every SIMD kernel shares. This file is compiled once for each instruction set, hence the toggled
 // guard.
-#if defined(SUBPIX_CORE_SIMD_INL_H) == defined(HWY_TARGET_TOGGLE)
-#ifdef SUBPIX_CORE_SIMD_INL_H
-#undef SUBPIX_CORE_SIMD_INL_H
+#if defined(SUBPIX_CORE_CPU_SIMD_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef SUBPIX_CORE_CPU_SIMD_INL_H
+#undef SUBPIX_CORE_CPU_SIMD_INL_H
 #else
-#define SUBPIX_CORE_SIMD_INL_H
+#define SUBPIX_CORE_CPU_SIMD_INL_H
 #endif
 
 #include <hwy/highway.h>
@@ -12,6 +12,13 @@
 #include <concepts>
 
 #include "core/buffer.h"
+
+/// The version of a kernel in subpix::HWY_NAMESPACE that suits this CPU. Use it only under `#if HWY_ONCE`.
+#define SUBPIX_DISPATCH(kernel)          \
+  [] {                                   \
+    HWY_EXPORT(kernel);                  \
+    return HWY_DYNAMIC_DISPATCH(kernel); \
+  }()
 
 HWY_BEFORE_NAMESPACE();
 namespace subpix::HWY_NAMESPACE {

@@ -1,10 +1,10 @@
-#include "core/simd.h"
+#include "core/cpu/simd.h"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "core/simd.cpp"
+#define HWY_TARGET_INCLUDE "core/cpu/simd.cpp"
 #include <hwy/foreach_target.h>
 
-#include "core/simd-inl.h"
+#include "core/cpu/simd-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace subpix::HWY_NAMESPACE {
@@ -23,15 +23,12 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace subpix {
 
-HWY_EXPORT(target);
-HWY_EXPORT(lanes);
-
 const char* simd_target() {
-  return HWY_DYNAMIC_DISPATCH(target)();
+  return SUBPIX_DISPATCH(target)();
 }
 
 int simd_lanes() {
-  return HWY_DYNAMIC_DISPATCH(lanes)();
+  return SUBPIX_DISPATCH(lanes)();
 }
 
 }  // namespace subpix
