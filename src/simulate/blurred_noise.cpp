@@ -17,10 +17,10 @@ using SpotTaps = std::array<float, kSpotTaps>;
 
 /// Returns the taps for a point the share `fraction` of the way between two nodes. Their squares add up to 1.
 SpotTaps spot(double fraction) {
-  const double scale = 1 / std::sqrt(BlurredNoise::kBlur * std::sqrt(std::numbers::pi));
+  const double scale = 1 / std::sqrt(kSpotBlur * std::sqrt(std::numbers::pi));
   SpotTaps taps{};
   for (Index k = 0; k < kSpotTaps; ++k) {
-    const double x = (static_cast<double>(k - kSpotTapsBefore) - fraction) / BlurredNoise::kBlur;
+    const double x = (static_cast<double>(k - kSpotTapsBefore) - fraction) / kSpotBlur;
     taps[k] = static_cast<float>(scale * std::exp(-x * x / 2));
   }
   return taps;
@@ -64,17 +64,17 @@ class LatticeAxis {
 
 }  // namespace
 
-std::vector<float> BlurredNoise::sample(const Block& block) const {
+std::vector<float> blurred_noise(std::uint64_t key, Index spacing, const Block& block) {
   const Rect& area = block.area;
-  const LatticeAxis down(block.origin.row, area.row, area.rows, spacing_);
-  const LatticeAxis across(block.origin.col, area.col, area.cols, spacing_);
+  const LatticeAxis down(block.origin.row, area.row, area.rows, spacing);
+  const LatticeAxis across(block.origin.col, area.col, area.cols, spacing);
   const Index rows = down.nodes();
 
   // The noise is laid out column by column, so that both passes combine whole lines.
   const Index height = whole_chunks(rows);
   std::vector<float> noise(across.nodes() * height);
   for (Index x = 0; x < across.nodes(); ++x) {
-    const std::uint64_t column = hash(key_, across.first_node() + x);
+    const std::uint64_t column = hash(key, across.first_node() + x);
     for (Index y = 0; y < rows; ++y)
       noise[x * height + y] = near_gaussian(hash(column, down.first_node() + y));
   }

@@ -14,22 +14,12 @@ struct Block {
   Rect area;
 };
 
-/// Gaussian spots of random strength on a square lattice, with zero mean and unit power. What lies beyond the
-/// lattice's Nyquist frequency is 70 dB down. All pixels of a block share one fraction, so one separable
-/// filter gives them, several times faster than RandomField's spline would.
-class BlurredNoise {
- public:
-  static constexpr double kBlur = 1.3;  ///< A spot's standard deviation, in lattice steps.
+inline constexpr double kSpotBlur = 1.3;  ///< A spot's standard deviation, in lattice steps.
 
-  /// `spacing` is the lattice's step, in pixels.
-  BlurredNoise(std::uint64_t key, Index spacing) : key_(key), spacing_(spacing) {}
-
-  /// Returns the block's values as packed rows. A pixel's value does not depend on the area that holds it.
-  [[nodiscard]] std::vector<float> sample(const Block& block) const;
-
- private:
-  std::uint64_t key_;
-  Index spacing_;
-};
+/// Returns a block, as packed rows, of Gaussian spots of random strength on a square lattice whose step is
+/// `spacing` pixels. They have zero mean and unit power, and what lies beyond the lattice's Nyquist frequency
+/// is 70 dB down. A pixel's value does not depend on the area that holds it. All pixels of a block share one
+/// fraction, so one separable filter gives them, several times faster than RandomField's spline would.
+[[nodiscard]] std::vector<float> blurred_noise(std::uint64_t key, Index spacing, const Block& block);
 
 }  // namespace subpix::simulate

@@ -7,10 +7,10 @@
 #include <numbers>
 #include <vector>
 
+#include "simulate/blurred_noise.h"
 #include "simulate/computed_image.h"
 #include "simulate/hash.h"
 #include "simulate/range.h"
-#include "simulate/specimen.h"
 #include "subpix/error.h"
 #include "subpix/simulate_scan.h"
 
@@ -27,6 +27,16 @@ constexpr Index kLargestTile = 100'000;
 constexpr double kLargestStageError = 1000;  // This is in pixels.
 constexpr double kLargestNoise = 10'000;     // This is in counts.
 constexpr float kPedestal = 500;             // The counts that the sensor gives in the dark.
+
+// These levels are in counts, and were chosen by eye. They keep the light far from both ends of 16 bits.
+constexpr float kBackground = 2000;
+constexpr float kTissue = 1500;
+constexpr float kDetail = 200;
+constexpr float kGrains = 250;
+constexpr float kCells = 500;
+constexpr float kHaze = 300;
+
+constexpr double kRim = 32;  // A colony typically fades out over this many pixels.
 
 /// The parts of the simulation, each of which draws on random numbers of its own.
 enum class Part : std::uint8_t { specimen = 1, stage, sensor_pixels, sensor_columns, noise };
@@ -68,14 +78,54 @@ void move_to_origin(std::vector<Point>& points) {
   for (Point& point : points) point = {point.row - low.row, point.col - low.col};
 }
 
+/// The value below which a standard Gaussian falls with the given probability.
+double gaussian_quantile(double probability) {
+  double value = 0;
+  for (int halvings = 0; halvings < 30; ++halvings) {
+    const bool too_high = std::erfc(-value / std::numbers::sqrt2) / 2 > probability;
+    value += std::ldexp(too_high ? -4.0 : 4.0, -halvings);
+  }
+  return value;
+}
+
+/// Returns a block of the specimen's brightness in counts, as packed rows: colonies of textured cells on an
+/// even background, between bare patches about a tile wide. Only slow layers are squared or multiplied, so
+/// the whole stays band-limited.
+std::vector<float> specimen_light(const ScanSceneOptions& options, const simulate::Block& block) {
+  const auto layer = [&](Index number, Index spacing) {
+    return simulate::blurred_noise(hash(key(options, Part::specimen), number), spacing, block);
+  };
+  std::vector<float> out = layer(1, 1);
+  const std::vector<float> grains = layer(2, 3);
+  const std::vector<float> cells = layer(3, 10);
+  const std::vector<float> haze = layer(4, 48);
+  for (std::size_t i = 0; i < out.size(); ++i) {
+    out[i] =
+        kTissue + kDetail * out[i] + kGrains * grains[i] + kCells * cells[i] * cells[i] + kHaze * haze[i];
+  }
+  if (options.empty > 0) {
+    const Index spacing = std::max<Index>(std::max(options.tile.rows, options.tile.cols) / 4, 32);
+    const std::vector<float> colonies = layer(5, spacing);
+    // Where that layer is lower than this, the slide is bare.
+    const auto shore = static_cast<float>(gaussian_quantile(options.empty));
+    // The layer's typical slope is one over its blur.
+    const auto steepness = static_cast<float>(simulate::kSpotBlur * static_cast<double>(spacing) / kRim);
+    for (std::size_t i = 0; i < out.size(); ++i) {
+      // This step has two continuous derivatives, so it adds next to nothing near the Nyquist frequency.
+      const float t = std::clamp((colonies[i] - shore) * steepness, 0.F, 1.F);
+      out[i] *= t * t * t * (10 + t * (6 * t - 15));
+    }
+  }
+  for (float& value : out) value += kBackground;
+  return out;
+}
+
 /// The specimen as the camera records it at one position.
 class CameraTile final : public simulate::ComputedImage {
  public:
   CameraTile(const ScanSceneOptions& options, Index tile, Point position)
       : ComputedImage(options.tile, SampleType::uint16, kBlock),
         options_(options),
-        specimen_(key(options, Part::specimen), options.empty,
-                  std::max(options.tile.rows, options.tile.cols)),
         position_(position),
         noise_key_(hash(key(options, Part::noise), tile)) {}
 
@@ -100,7 +150,7 @@ class CameraTile final : public simulate::ComputedImage {
           kPedestal + by_column * near_gaussian(hash(key(options_, Part::sensor_columns), area.col + x));
     }
 
-    const std::vector<float> light = specimen_.light({position_, area});
+    const std::vector<float> light = specimen_light(options_, {position_, area});
     std::vector<std::uint16_t> row(area.cols);
     for (Index y = 0; y < area.rows; ++y) {
       const float gain = 1 - light_lost(area.row + y, options_.tile.rows);
@@ -117,7 +167,6 @@ class CameraTile final : public simulate::ComputedImage {
   }
 
   ScanSceneOptions options_;
-  simulate::Specimen specimen_;
   Point position_;
   std::uint64_t noise_key_;
 };
