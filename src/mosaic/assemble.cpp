@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <deque>
 #include <mutex>
-#include <variant>
 
 #include "core/pipeline.h"
 #include "core/pool.h"
@@ -20,6 +19,7 @@ namespace {
 /// One plane's way through the schedule. Neighbouring blocks share tiles, so threads that read a tile only
 /// when they needed it would wait for each other. Instead each task reads the tiles that a later block is the
 /// first to need, and then composes a block whose tiles were read earlier.
+template <class Real>
 class PlanePipeline {
  public:
   PlanePipeline(const Inputs& inputs, const MemoryShares& shares, std::span<const Step> steps, Index plane,
@@ -28,18 +28,15 @@ class PlanePipeline {
         shares_(shares),
         steps_(steps),
         plane_(plane),
-        ramps_(inputs),
+        ramps_(make_ramps(inputs)),
         cache_(inputs, shares.cache_bytes),
         pyramid_(inputs.shape, plane, sink),
         tasks_(shares.slots),
         rims_(inputs.placements.size()) {
     for (Index sample = 0; sample < inputs.shape.samples; ++sample)
       shadings_.emplace_back(inputs.options, plane * inputs.shape.samples + sample);
-    for (int thread = 0; thread < shares.threads; ++thread) {
-      workers_.push_back({is_double(inputs.shape.type) ? AnyCanvas(Canvas<double>(inputs, ramps_))
-                                                       : AnyCanvas(Canvas<float>(inputs, ramps_)),
-                          std::vector<std::byte>(inputs.shape.block_bytes())});
-    }
+    for (int thread = 0; thread < shares.threads; ++thread)
+      workers_.push_back({Canvas<Real>(inputs, ramps_), std::vector<std::byte>(inputs.shape.block_bytes())});
     pool_.reset(workers_);
   }
 
@@ -77,10 +74,8 @@ class PlanePipeline {
     Pinned tiles;
   };
 
-  using AnyCanvas = std::variant<Canvas<float>, Canvas<double>>;
-
   struct Worker {
-    AnyCanvas canvas;
+    Canvas<Real> canvas;
     std::vector<std::byte> block;
   };
 
@@ -132,16 +127,12 @@ class PlanePipeline {
     const Rect area = block_area(shape, 0, task.step->cell);
     if (area.area() < shape.block * shape.block) std::ranges::fill(worker.block, std::byte{0});
     for (Index sample = 0; sample < shape.samples; ++sample) {
-      std::visit([&](auto& canvas) { canvas.clear(area); }, worker.canvas);
+      worker.canvas.clear(area);
       for (std::size_t k = 0; k < task.tiles.size(); ++k) {
         const Index tile = task.step->uses[k].tile;
         const auto add = [&](const ImageSource& source) {
-          const std::shared_ptr<const Rim> rim = rim_of(tile, sample, source);
-          std::visit(
-              [&](auto& canvas) {
-                canvas.add(source, inputs_.placements[tile], shadings_[sample], rim.get());
-              },
-              worker.canvas);
+          worker.canvas.add(source, inputs_.placements[tile], shadings_[sample],
+                            rim_of(tile, sample, source).get());
         };
         if (task.tiles[k] != nullptr) {
           add(task.tiles[k]->load(inputs_, plane_)[sample]);
@@ -149,8 +140,7 @@ class PlanePipeline {
           add(*inputs_.open(tile, plane_ * shape.samples + sample));
         }
       }
-      std::visit([&](auto& canvas) { canvas.store(&worker.block[sample * sample_bytes(shape.type)]); },
-                 worker.canvas);
+      worker.canvas.store(&worker.block[sample * sample_bytes(shape.type)]);
     }
     round_to_integers(shape, worker.block.data());
     pyramid_.add(task.step->cell, worker.block.data());
@@ -181,7 +171,9 @@ ReadCounts assemble(const Inputs& inputs, const MemoryShares& shares, MosaicSink
   watch.report();
   ReadCounts all;
   for (Index plane = 0; plane < inputs.shape.planes; ++plane) {
-    const ReadCounts own = PlanePipeline(inputs, shares, steps, plane, sink).run(watch);
+    const ReadCounts own = is_double(inputs.shape.type)
+                               ? PlanePipeline<double>(inputs, shares, steps, plane, sink).run(watch)
+                               : PlanePipeline<float>(inputs, shares, steps, plane, sink).run(watch);
     all = {all.reads + own.reads, std::max(all.padded_tiles, own.padded_tiles)};
   }
   watch.report();

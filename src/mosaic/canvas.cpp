@@ -26,20 +26,22 @@ Index strip_area(const Inputs& inputs) {
 
 }  // namespace
 
-Ramps::Ramps(const Inputs& inputs) {
+Ramps make_ramps(const Inputs& inputs) {
   // Weights are scaled and bounded so that the product of two is an ordinary float.
   constexpr double kTypicalDistance = 32;
   constexpr double kBound = 1e18;
   const double power = inputs.options.blend == Blend::linear ? inputs.options.alpha : 0;
+  Ramps ramps;
   for (const Placement& placement : inputs.placements) {
     for (const Index side : {placement.area.rows, placement.area.cols}) {
-      std::vector<double>& ramp = ramps_[side];
+      std::vector<double>& ramp = ramps[side];
       for (Index k = std::ssize(ramp); k < side; ++k) {
         const auto distance = static_cast<double>(std::min(k + 1, side - k));
         ramp.push_back(std::min(std::pow(distance / kTypicalDistance, power), kBound));
       }
     }
   }
+  return ramps;
 }
 
 template <class Real>
@@ -87,9 +89,9 @@ void Canvas<Real>::add(const ImageSource& tile, const Placement& placement, cons
   const Plane<Real> mean{mean_.data(), pitch_, block};
   const Plane<Real> weight{weight_.data(), pitch_, block};
 
-  const std::vector<double>& row_weights = ramps_.along(placement.area.rows);
+  const std::vector<double>& row_weights = ramps_.at(placement.area.rows);
   Real* column_weights = column_weights_.data();
-  const double* ramp = &ramps_.along(placement.area.cols)[part.col];
+  const double* ramp = &ramps_.at(placement.area.cols)[part.col];
   std::copy_n(ramp, part.cols, column_weights);
   std::fill_n(column_weights + part.cols, kMaxLanes, Real{0});
 

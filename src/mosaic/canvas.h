@@ -14,18 +14,10 @@
 
 namespace subpix::mosaic {
 
-/// The weights along a tile's sides. A pixel's weight in a blend is the product of its row's and its
-/// column's.
-class Ramps {
- public:
-  explicit Ramps(const Inputs& inputs);
-
-  /// The weight of each pixel along a side of this length.
-  [[nodiscard]] const std::vector<double>& along(Index side) const { return ramps_.at(side); }
-
- private:
-  std::map<Index, std::vector<double>> ramps_;
-};
+/// The weight of each pixel along a tile's side, for each length of side. A pixel's weight in a blend is the
+/// product of its row's and its column's.
+using Ramps = std::map<Index, std::vector<double>>;
+[[nodiscard]] Ramps make_ramps(const Inputs& inputs);
 
 /// A tile's padding, which is missing, and the fringe beside it. A correction may have mixed the fringe with
 /// zeros, so in a blend it yields to any other tile.
