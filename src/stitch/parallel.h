@@ -1,5 +1,4 @@
-// Loops that the current arena's threads share. They are compiled once, since each of oneTBB's own is slow to
-// build.
+// A loop for few, large items. It is compiled once, since each of oneTBB's own loops is slow to build.
 #pragma once
 
 #include <functional>
@@ -8,10 +7,7 @@
 
 namespace subpix::stitch {
 
-/// Calls work(i) for each i below `count`, each as a task of its own.
+/// Calls work(i) for each i below `count`, each as a task of its own in the current arena.
 void parallel_each(Index count, const std::function<void(Index)>& work);
-
-/// Calls work(first, end) on ranges that together cover the indices below `count`.
-void parallel_ranges(Index count, const std::function<void(Index, Index)>& work);
 
 }  // namespace subpix::stitch

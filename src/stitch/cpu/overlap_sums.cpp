@@ -70,13 +70,9 @@ Sums sum_overlap(const Real* first, const Real* second, Index pitch, Size size) 
   return all;
 }
 
-Sums sum_floats(const float* first, const float* second, Index pitch, Size size) {
-  return sum_overlap(first, second, pitch, size);
-}
-
-Sums sum_doubles(const double* first, const double* second, Index pitch, Size size) {
-  return sum_overlap(first, second, pitch, size);
-}
+// Highway exports no templates.
+constexpr auto& sum_floats = sum_overlap<float>;
+constexpr auto& sum_doubles = sum_overlap<double>;
 
 }  // namespace
 }  // namespace subpix::HWY_NAMESPACE

@@ -155,15 +155,9 @@ void prepare_crop(const TileView& tile, const Crop& crop, Treatment treatment, R
   }
 }
 
-void prepare_floats(const TileView& tile, const Crop& crop, Treatment treatment, float* out, Index pitch,
-                    Buffer<float>& scratch) {
-  prepare_crop(tile, crop, treatment, out, pitch, scratch);
-}
-
-void prepare_doubles(const TileView& tile, const Crop& crop, Treatment treatment, double* out, Index pitch,
-                     Buffer<double>& scratch) {
-  prepare_crop(tile, crop, treatment, out, pitch, scratch);
-}
+// Highway exports no templates.
+constexpr auto& prepare_floats = prepare_crop<float>;
+constexpr auto& prepare_doubles = prepare_crop<double>;
 
 }  // namespace
 }  // namespace subpix::HWY_NAMESPACE

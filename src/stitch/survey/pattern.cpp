@@ -6,13 +6,15 @@
 #include <Eigen/Cholesky>
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <map>
+#include <numeric>
 
 #include "core/median.h"
+#include "core/parallel.h"
 #include "dsp/cpu/patch.h"
 #include "stitch/cpu/kernels.h"
 #include "stitch/parallel.h"
-#include "stitch/survey/stripes.h"
 
 namespace subpix::stitch {
 namespace {
@@ -45,7 +47,7 @@ std::vector<float> median_image(const std::vector<TileCopy>& copies, Index first
   const Size size = copies[first].info.size;
   const Index count = (std::ssize(copies) - first + 1) / 2;
   std::vector<float> image(size.area());
-  parallel_ranges(size.rows, [&](Index top, Index end) {
+  parallel_runs(size.rows, [&](Index top, Index end) {
     std::vector<float> rows(count * size.cols);
     for (Index y = top; y < end; ++y) {
       for (Index k = 0; k < count; ++k)
@@ -192,6 +194,101 @@ BlockGrid gains(const std::vector<TileCopy>& copies, const std::array<std::vecto
   return wide;
 }
 
+using Profile = std::vector<double>;
+
+/// Returns the profile less its running mean. The window is twice the filter's box, and narrows at the ends
+/// so that a slope leaves nothing.
+Profile detail_of(const Profile& means) {
+  Profile detail(means.size());
+  for (Index i = 0; i < std::ssize(means); ++i) {
+    const Index reach = std::min({Index{kBoxSide}, i, std::ssize(means) - 1 - i});
+    for (Index k = -reach; k <= reach; ++k)
+      detail[i] += (means[i] - means[i + k]) / static_cast<double>(2 * reach + 1);
+  }
+  return detail;
+}
+
+/// Returns the detail of the rows' means and of the columns' means. A missing pixel counts as the last one
+/// above it that was there.
+std::array<Profile, 2> profiles_of(const TileCopy& tile) {
+  const Size size = tile.info.size;
+  const ImageView view = tile.view();
+  Profile rows(size.rows);
+  Profile cols(size.cols);
+  std::vector<float> row(size.cols);
+  std::vector<float> known(size.cols);
+  for (Index y = 0; y < size.rows; ++y) {
+    decode_packed(view, {y, 0, 1, size.cols}, row.data());
+    for (Index x = 0; x < size.cols; ++x) cols[x] += known[x] = std::isnan(row[x]) ? known[x] : row[x];
+    rows[y] = std::reduce(known.begin(), known.end(), 0.0) / static_cast<double>(size.cols);
+  }
+  for (double& sum : cols) sum /= static_cast<double>(size.rows);
+  return {detail_of(rows), detail_of(cols)};
+}
+
+/// Returns the median of every `stride`th profile, from `first` on.
+Profile median_profile(const std::vector<Profile>& profiles, std::size_t first, std::size_t stride) {
+  Profile middle(profiles.front().size());
+  std::vector<double> values;
+  for (std::size_t i = 0; i < middle.size(); ++i) {
+    values.clear();
+    for (std::size_t k = first; k < profiles.size(); k += stride) values.push_back(profiles[k][i]);
+    middle[i] = median(values);
+  }
+  return middle;
+}
+
+/// Whether the tiles show the stripes of those that they are compared with. Lines in the specimen fall on
+/// each tile differently.
+bool are_fixed(const std::vector<Profile>& profiles) {
+  const auto dot = [](const Profile& a, const Profile& b) {
+    return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
+  };
+  constexpr double kSame = 0.95;
+  const Profile halves[] = {median_profile(profiles, 0, 2), median_profile(profiles, 1, 2)};
+  double sum = 0;
+  for (std::size_t k = 0; k < profiles.size(); ++k) {
+    const Profile& others = halves[1 - k % 2];
+    if (const double scale = dot(profiles[k], profiles[k]) * dot(others, others); scale > 0)
+      sum += dot(profiles[k], others) / std::sqrt(scale);
+  }
+  // A grating at random phases gives a mean correlation of 0.7 over the root of the count, give or take.
+  const auto count = static_cast<double>(profiles.size());
+  if (sum / count > kSame) return true;
+  // A grating whose period nearly divides the step gives more. But the lens blurs a grating, and does not
+  // blur the readout's stripes.
+  const Profile& half = halves[0];
+  const bool sharp =
+      std::inner_product(half.begin() + 1, half.end(), half.begin(), 0.0) < dot(half, half) / 2;
+  return sharp && sum / count > 1.9 / std::sqrt(count);
+}
+
+/// What each row and each column adds, less the mean of those around it.
+struct Stripes {
+  std::vector<float> rows;
+  std::vector<float> cols;
+  bool none = true;  ///< Whether no stripes were found, so that both profiles are all zero.
+};
+
+/// Finds the stripes that a sensor adds to all of these tiles. However faint, they run the length of a seam,
+/// and so match on bare glass.
+Stripes find_stripes(std::span<const TileCopy> tiles) {
+  std::array profiles{std::vector<Profile>(tiles.size()), std::vector<Profile>(tiles.size())};
+  parallel_each(std::ssize(tiles), [&](Index k) {
+    auto own = profiles_of(tiles[k]);
+    for (const int axis : {0, 1}) profiles.at(axis)[k] = std::move(own.at(axis));
+  });
+  Stripes stripes;
+  for (const int axis : {0, 1}) {
+    std::vector<float>& found = axis == 0 ? stripes.rows : stripes.cols;
+    found.resize(profiles.at(axis).front().size());
+    if (!are_fixed(profiles.at(axis))) continue;
+    std::ranges::copy(median_profile(profiles.at(axis), 0, 1), found.begin());
+    stripes.none = false;
+  }
+  return stripes;
+}
+
 /// Whether the pattern lies a little differently in each tile. It is then a repeating specimen that the stage
 /// stepped over by nearly whole periods, since a sensor's pattern never moves. A displaced pattern differs
 /// from the pattern by a multiple of its slopes, so this asks how much of each tile those explain.
@@ -252,7 +349,7 @@ std::vector<float> fixed_pattern(const std::vector<TileCopy>& copies) {
     level.at(k / level.count().cols, k % level.count().cols) =
         static_cast<float>(sum / static_cast<double>(block.area()));
   });
-  parallel_ranges(size.rows, [&](Index top, Index end) {
+  parallel_runs(size.rows, [&](Index top, Index end) {
     std::vector<float> levels;
     std::vector<float> shares;
     for (Index y = top; y < end; ++y) {
