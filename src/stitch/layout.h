@@ -1,11 +1,12 @@
 // Where the layout says that the tiles lie, and which are neighbours.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <span>
+#include <string_view>
 #include <vector>
 
-#include <string_view>
 #include "subpix/stitch.h"
 
 namespace subpix::stitch {
@@ -21,6 +22,9 @@ constexpr Offset operator*(double k, Offset a) {
 }
 constexpr Offset operator*(Offset a, Offset b) {
   return {a.down * b.down, a.across * b.across};
+}
+constexpr Offset larger(Offset a, Offset b) {
+  return {std::max(a.down, b.down), std::max(a.across, b.across)};
 }
 inline double length(Offset a) {
   return std::hypot(a.down, a.across);
@@ -90,6 +94,8 @@ class Layout {
   [[nodiscard]] Offset place(Index tile) const { return places_[tile]; }
   [[nodiscard]] Size size(Index tile) const { return sizes_[tile]; }
   [[nodiscard]] Size usual_size() const { return usual_; }
+  /// The pixels by which two steps of one stage may differ.
+  [[nodiscard]] Offset agreement() const { return kAgreement * extent(usual_); }
   /// The tile's position in a sweep along the scan's longer side. That order needs the fewest tiles in
   /// memory.
   [[nodiscard]] Index turn(Index tile) const { return turns_[tile]; }

@@ -124,24 +124,6 @@ struct SurveyedScan {
   Survey survey;
 };
 
-Message heading_of(const Preprocessing& preprocessing) {
-  const Retouching& own = preprocessing.retouching;
-  Message heading;
-  heading.put(preprocessing.bin)
-      .put(own.hot_pixels)
-      .put(own.padding)
-      .put(own.pedestal)
-      .put(own.gain)
-      .put(own.noise);
-  return heading;
-}
-
-Preprocessing read_heading(MessageReader& request) {
-  return {request.get<int>(),
-          {request.get<bool>(), request.get<bool>(), request.get<double>(), request.get<double>(),
-           request.get<float>()}};
-}
-
 }  // namespace stitch
 
 using stitch::Preprocessing;
@@ -188,7 +170,7 @@ class StitchPlan::Impl {
   std::string answer(std::string_view bytes, std::span<const Tile> tiles, const TileReader& reader,
                      const Progress& progress) {
     MessageReader request(bytes);
-    const Preprocessing preprocessing = stitch::read_heading(request);
+    const auto preprocessing = request.get<Preprocessing>();
     use_device(tiles, reader, true);
     const SortedTiles sorted(tiles, reader);
     Watch watch(progress, stitch::kRegistrationWork);
@@ -224,7 +206,7 @@ class StitchPlan::Impl {
     const auto surveyed = [&](const Preprocessing& preprocessing) {
       auto candidate = std::make_unique<SurveyedScan>(scan, preprocessing, std::exchange(sample, {}),
                                                       options_, backend, session_.execution().memory, watch);
-      candidate->searcher.share_with(cluster, heading_of(preprocessing));
+      candidate->searcher.share_with(cluster, Message().put(preprocessing));
       candidate->survey.sample(pairs);
       return candidate;
     };

@@ -24,8 +24,6 @@ class Network {
  public:
   Network(Index nodes, std::vector<Edge> all_edges);
   ~Network();
-  Network(const Network&) = delete;
-  Network& operator=(const Network&) = delete;
 
   /// For each node, the first of the nodes that it is joined to. Such a root is held at zero.
   [[nodiscard]] const std::vector<Index>& roots() const { return roots_; }

@@ -8,10 +8,18 @@
 namespace subpix::stitch {
 namespace {
 
-/// Whether a match is one of the seam's repeats, and no lesser peak between them.
-bool is_repeat(const Match& match, const RepeatingSeam& seam) {
+/// Searches within radius(k) of the step that seam k expects. A match counts as found only if it is one of
+/// the seam's repeats, and no lesser peak between them.
+std::vector<Match> find_repeats(Searcher& searcher, std::span<const RepeatingSeam> seams,
+                                const std::function<Offset(std::size_t)>& radius) {
   constexpr double kSlack = 0.02;  // A repeat may correlate this much worse than the rule below allows.
-  return match.strong() && 1 - match.score < 2 * (1 - seam.score) + kSlack;
+  std::vector<Query> queries(seams.size());
+  for (std::size_t k = 0; k < seams.size(); ++k)
+    queries[k] = {seams[k].link.first, seams[k].link.second, shifts_around(seams[k].expected, radius(k))};
+  std::vector<Match> matches = find_matches(searcher, queries, Decoys::none, 0);
+  for (std::size_t k = 0; k < seams.size(); ++k)
+    matches[k].found = matches[k].strong() && 1 - matches[k].score < 2 * (1 - seams[k].score) + kSlack;
+  return matches;
 }
 
 /// Widens each seam's search until it holds a repeat.
@@ -22,14 +30,11 @@ std::vector<Match> find_nearest(Searcher& searcher, std::span<const RepeatingSea
   std::iota(open.begin(), open.end(), 0);
   double radius = 2;
   while (!open.empty() && radius < kGrowth * std::max(reach.down, reach.across)) {
-    std::vector<Query> queries(open.size());
-    std::ranges::transform(open, queries.begin(), [&](std::size_t i) {
-      return Query{seams[i].link.first, seams[i].link.second,
-                   shifts_around(seams[i].expected, {radius, radius})};
-    });
-    const std::vector<Match> found = find_matches(searcher, queries, Decoys::none, 0);
+    std::vector<RepeatingSeam> left(open.size());
+    std::ranges::transform(open, left.begin(), [&](std::size_t i) { return seams[i]; });
+    const auto found = find_repeats(searcher, left, [&](std::size_t) { return Offset{radius, radius}; });
     for (std::size_t k = 0; k < open.size(); ++k) {
-      if (is_repeat(found[k], seams[open[k]])) nearest[open[k]] = found[k];
+      if (found[k].found) nearest[open[k]] = found[k];
     }
     std::erase_if(open, [&](std::size_t i) { return nearest[i].found; });
     radius *= kGrowth;
@@ -58,16 +63,11 @@ bool close_their_loops(Index tiles, std::span<const RepeatingSeam> seams, std::s
 /// further from the expected step.
 void drop_close_calls(Searcher& searcher, std::span<const RepeatingSeam> seams, std::span<Match> nearest) {
   constexpr double kFurther = 1.4;
-  std::vector<Query> queries(seams.size());
-  for (std::size_t k = 0; k < seams.size(); ++k) {
+  const std::vector<Match> wider = find_repeats(searcher, seams, [&](std::size_t k) {
     const Offset miss = nearest[k].found ? nearest[k].shift - seams[k].expected : Offset{};
-    const auto radius = [](double own) { return std::max(kFurther * std::abs(own), 2.0); };
-    queries[k] = {seams[k].link.first, seams[k].link.second,
-                  shifts_around(seams[k].expected, {radius(miss.down), radius(miss.across)})};
-  }
-  const std::vector<Match> wider = find_matches(searcher, queries, Decoys::none, 0);
-  for (std::size_t k = 0; k < seams.size(); ++k)
-    nearest[k].found = nearest[k].found && is_repeat(wider[k], seams[k]);
+    return larger(kFurther * Offset{std::abs(miss.down), std::abs(miss.across)}, {2, 2});
+  });
+  for (std::size_t k = 0; k < seams.size(); ++k) nearest[k].found &= wider[k].found;
 }
 
 /// The RMS distance of the matches from the expected steps, on each axis. At least one must be found.
@@ -103,14 +103,9 @@ std::vector<Match> nearest_repeats(Searcher& searcher, std::span<const Repeating
   // long as the period, the nearest repeats would lie anywhere within half a period, and this search would
   // hold rivals.
   const Offset miss = usual_miss(seams, nearest);
-  std::vector<Query> queries(seams.size());
-  std::ranges::transform(seams, queries.begin(), [&](const RepeatingSeam& seam) {
-    const Offset radius{std::max({kSigmas * miss.down, seam.tolerance.down, kLeastPixels}),
-                        std::max({kSigmas * miss.across, seam.tolerance.across, kLeastPixels})};
-    return Query{seam.link.first, seam.link.second, shifts_around(seam.expected, radius)};
+  std::vector<Match> matches = find_repeats(searcher, seams, [&](std::size_t k) {
+    return larger(larger(kSigmas * miss, seams[k].tolerance), {kLeastPixels, kLeastPixels});
   });
-  std::vector<Match> matches = find_matches(searcher, queries, Decoys::none, 0);
-  for (std::size_t k = 0; k < seams.size(); ++k) matches[k].found = is_repeat(matches[k], seams[k]);
   if (3 * std::ranges::count_if(matches, &Match::found) < 2 * std::ssize(matches)) {
     for (Match& match : matches) match.found = false;
   }

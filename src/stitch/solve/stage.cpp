@@ -137,7 +137,7 @@ void Stage::fit_lines(std::span<const Match> matches, const std::vector<std::siz
     // A lone match is not made its own model unless it is strong, and near the other lines' step.
     const auto is_plausible = [&](std::size_t i) {
       return lines_[i] == line && matches[i].strong() &&
-             within(matches[i].shift - steady_step(i), kAgreement * extent(layout_.usual_size()));
+             within(matches[i].shift - steady_step(i), layout_.agreement());
     };
     const bool trusted = layout_.is_grid() ? count > 1 || std::ranges::any_of(found, is_plausible)
                                            : residuals[line].size() >= kQuorum;
@@ -174,17 +174,13 @@ double Stage::sigma() const {
 
 bool Stage::is_astray(std::size_t link, Offset shift) const {
   const Offset miss = shift - step(link);
-  return !within(miss, reach_) && !within(miss, tolerance(link)) &&
-         !within(miss, kAgreement * extent(layout_.usual_size()));
+  return !within(miss, reach_) && !within(miss, tolerance(link)) && !within(miss, layout_.agreement());
 }
 
 Offset Stage::tolerance(std::size_t link) const {
   constexpr double kSigmas = 4;
   constexpr double kLeastPixels = 2;
   if (!knows_tolerance()) return reach_;
-  const auto larger = [](Offset a, Offset b) {
-    return Offset{std::max(a.down, b.down), std::max(a.across, b.across)};
-  };
   return kSigmas * (line_counts_[lines_[link]] > 1 ? repeatability_ : larger(spread_, repeatability_)) +
          Offset{kLeastPixels, kLeastPixels};
 }

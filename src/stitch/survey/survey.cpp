@@ -75,8 +75,7 @@ Axes Survey::assumed_axes() const {
 /// Whether a shift goes against what the layout and the options say.
 bool Survey::surprising(const Link& link, Offset shift) const {
   const Offset assumed = layout_.step(link, assumed_axes());
-  return stated(link.axis()) ? !within(shift - assumed, kAgreement * extent(layout_.usual_size()))
-                             : !points_alike(shift, assumed);
+  return stated(link.axis()) ? !within(shift - assumed, layout_.agreement()) : !points_alike(shift, assumed);
 }
 
 /// Whether a shift is surprising, or is one that few grids have: aslant, or with an overlap of over a third.
@@ -135,67 +134,61 @@ Axes Survey::voted_orientation() const {
 }
 
 /// Sets one axis from the largest set of matches that agree on it.
-void Survey::fit_axis(AxisSample& axis_sample, int axis) {
+void Survey::fit_axis(int axis) {
   // One match among many tries may be chance, unless it is this far above the threshold. A surprising one
   // must be twice as far.
   constexpr double kStrengthAlone = 1.25;
+  AxisSample& own = axis_samples_.at(axis);
   const auto unit_of = [&](std::size_t i) {
-    const Offset step = axis_sample.links[i].step;
-    const Offset shift = axis_sample.matches[i].shift;
+    const Offset step = own.links[i].step;
+    const Offset shift = own.matches[i].shift;
     return 1 / part(step, axis) *
-           (shift - layout_.surplus(axis_sample.links[i], shift) -
-            part(step, 1 - axis) * axes_.unit[1 - axis]);
+           (shift - layout_.surplus(own.links[i], shift) - part(step, 1 - axis) * axes_.unit[1 - axis]);
   };
   const auto miss = [&](std::size_t i, Offset unit) {
-    return part(axis_sample.links[i].step, axis) * (unit_of(i) - unit);
+    return part(own.links[i].step, axis) * (unit_of(i) - unit);
   };
 
   std::vector<std::size_t> best;
   double best_strength = 0;
-  for (std::size_t seed = 0; seed < axis_sample.matches.size(); ++seed) {
-    if (!axis_sample.matches[seed].found) continue;
+  for (std::size_t seed = 0; seed < own.matches.size(); ++seed) {
+    if (!own.matches[seed].found) continue;
     std::vector<std::size_t> members;
     double strength = 0;
-    for (std::size_t i = 0; i < axis_sample.matches.size(); ++i) {
-      if (!axis_sample.matches[i].found ||
-          !within(miss(i, unit_of(seed)), kAgreement * extent(layout_.usual_size())))
-        continue;
+    for (std::size_t i = 0; i < own.matches.size(); ++i) {
+      if (!own.matches[i].found || !within(miss(i, unit_of(seed)), layout_.agreement())) continue;
       members.push_back(i);
-      strength += std::min(axis_sample.matches[i].strength(), kAmpleStrength);
+      strength += std::min(own.matches[i].strength(), kAmpleStrength);
     }
-    const double needed =
-        kStrengthAlone * (surprising(axis_sample.links[seed], axis_sample.matches[seed].shift) ? 2 : 1);
-    if (is_unusual(axis_sample.links[seed], axis_sample.matches[seed].shift) &&
-        !has_quorum(axis, members.size()))
-      continue;
+    const double needed = kStrengthAlone * (surprising(own.links[seed], own.matches[seed].shift) ? 2 : 1);
+    if (is_unusual(own.links[seed], own.matches[seed].shift) && !has_quorum(axis, members.size())) continue;
     if (strength > needed && std::pair(members.size(), strength) > std::pair(best.size(), best_strength)) {
       best = members;
       best_strength = strength;
     }
   }
-  axis_sample.agreeing = best;
-  axis_sample.strength = best_strength;
-  axis_sample.scatter = {};
-  axis_sample.adopted = !best.empty() && (layout_.is_grid() || has_quorum(axis, best.size()));
-  if (!axis_sample.adopted) return;
+  own.agreeing = best;
+  own.strength = best_strength;
+  own.scatter = {};
+  own.adopted = !best.empty() && (layout_.is_grid() || has_quorum(axis, best.size()));
+  if (!own.adopted) return;
   std::vector<Offset> units(best.size());
   std::ranges::transform(best, units.begin(), unit_of);
   axes_.unit[axis] = median_of(units);
   for (const std::size_t i : best) {
     const Offset off = miss(i, axes_.unit[axis]);
-    axis_sample.scatter = {std::max(axis_sample.scatter.down, std::abs(off.down)),
-                           std::max(axis_sample.scatter.across, std::abs(off.across))};
+    own.scatter = larger(own.scatter, {std::abs(off.down), std::abs(off.across)});
   }
 }
 
 void Survey::fit_axes() {
-  for (const int axis : {0, 1}) fit_axis(axis_samples_.at(axis), axis);
+  for (const int axis : {0, 1}) fit_axis(axis);
   const Axes oriented = axes_ = voted_orientation();
   const Axes assumed = assumed_axes();
   for (const int axis : {0, 1})
     axes_.unit[axis] = length(assumed.unit[main_axis(oriented.unit[axis])]) * oriented.unit[axis];
   // Each axis is set twice, since a slanting step's share along one axis depends on the other.
-  for (const int axis : {0, 1, 0, 1}) fit_axis(axis_samples_.at(axis), axis);
+  for (const int axis : {0, 1, 0, 1}) fit_axis(axis);
 
   // An axis that nothing shows is most likely like the other: the same overlap, or the same scale.
   for (const int axis : {0, 1}) {
@@ -215,8 +208,7 @@ void Survey::try_more(AxisSample& axis_sample, int axis, Index count) {
   const std::span<const Link> links = std::span(axis_sample.links).subspan(first, count);
   const Size tile = layout_.usual_size();
   const auto likely = [&](const Link& link) {
-    return stated(axis) ? shifts_around(step(link), kAgreement * extent(tile))
-                        : side_shifts(tile, step(link));
+    return stated(axis) ? shifts_around(step(link), layout_.agreement()) : side_shifts(tile, step(link));
   };
   // Only a periodic specimen matches on the opposite side too.
   const std::vector<Match> expected = search(links, [&](const Link& link) {
@@ -265,9 +257,8 @@ bool Survey::retract(std::span<const Link> links, std::span<const Match> matches
     if (!axis_sample.adopted) continue;
     std::size_t seams = 0;
     for (std::size_t i = 0; i < links.size(); ++i) {
-      seams += static_cast<std::size_t>(
-          matches[i].found && links[i].axis() == axis &&
-          within(matches[i].shift - step(links[i]), kAgreement * extent(layout_.usual_size())));
+      seams += static_cast<std::size_t>(matches[i].found && links[i].axis() == axis &&
+                                        within(matches[i].shift - step(links[i]), layout_.agreement()));
     }
     const Link& witness = axis_sample.links[axis_sample.agreeing.front()];
     const bool needs_quorum = !layout_.is_grid() || is_unusual(witness, step(witness));
@@ -314,15 +305,10 @@ bool Survey::looks_sharp() const {
 Offset Survey::reach() const {
   if (options_.search) return {*options_.search, *options_.search};
   constexpr double kLeastPixels = 8;
-  Offset reach;
-  for (const int axis : {0, 1}) {
-    const double side = part(extent(layout_.usual_size()), axis);
-    part(reach, axis) = std::max(kLeastReach * side, kLeastPixels);
-    for (const AxisSample& axis_sample : axis_samples_) {
-      const bool unsure = axis_sample.agreeing.size() < std::min(kQuorum, axis_sample.links.size());
-      part(reach, axis) =
-          std::max({part(reach, axis), 2 * part(axis_sample.scatter, axis), unsure ? kAgreement * side : 0});
-    }
+  Offset reach = larger(kLeastReach * extent(layout_.usual_size()), {kLeastPixels, kLeastPixels});
+  for (const AxisSample& own : axis_samples_) {
+    reach = larger(reach, 2 * own.scatter);
+    if (own.agreeing.size() < std::min(kQuorum, own.links.size())) reach = larger(reach, layout_.agreement());
   }
   return reach;
 }

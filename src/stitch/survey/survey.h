@@ -56,7 +56,7 @@ class Survey {
   [[nodiscard]] bool has_quorum(int axis, std::size_t seams) const;
   [[nodiscard]] std::vector<Match> search(std::span<const Link> links, const Boxes& boxes) const;
   [[nodiscard]] Axes voted_orientation() const;
-  void fit_axis(AxisSample& axis_sample, int axis);
+  void fit_axis(int axis);
   void fit_axes();
   void try_more(AxisSample& axis_sample, int axis, Index count);
 
