@@ -58,37 +58,25 @@ void check(const CorrelationOptions& options, Index shots) {
     throw OptionError("radius", fmt::format("{} is not from 0 to 7", options.radius));
 }
 
-/// The images and arrays that one call is given. Any of them that is in device memory decides the device.
-class Arguments {
- public:
-  explicit Arguments(std::span<const Shot> shots = {}) : images(lapped::bands_of(shots)) {}
-
-  template <class... Spans>
-  Arguments& with(const Spans&... spans) {
-    (add(spans.data, spans.size, spans.memory), ...);
-    return *this;
-  }
-
-  std::vector<const ImageSource*> images;
-
- private:
-  void add(const void* data, Index size, Memory memory) {
-    if (size > 0)
-      images.push_back(&views_.emplace_back(static_cast<const std::uint8_t*>(data), Size{1, 1}, memory));
-  }
-
-  std::deque<ImageView> views_;
-};
-
 }  // namespace
 
 class TileProcessor::Impl {
  public:
   explicit Impl(const Execution& execution) : session_(execution) {}
 
-  void run(Index transforms, const Arguments& arguments, const std::function<void(Workspace&)>& work) {
-    session_.choose(static_cast<double>(transforms), arguments.images);
-    session_.run(work);
+  /// Readies the session for a call with these images and arrays. Any that is in device memory decides the
+  /// device.
+  template <class... Spans>
+  lapped::Session& session_for(Index transforms, std::vector<const ImageSource*> images,
+                               const Spans&... arrays) {
+    std::deque<ImageView> views;
+    [[maybe_unused]] const auto add = [&](const void* data, Index size, Memory memory) {
+      if (size > 0)
+        images.push_back(&views.emplace_back(static_cast<const std::uint8_t*>(data), Size{1, 1}, memory));
+    };
+    (add(arrays.data, arrays.size, arrays.memory), ...);
+    session_.choose(static_cast<double>(transforms), images);
+    return session_;
   }
 
   void transform(Span<float> values, std::optional<TrigTransform> down, TrigTransform across,
@@ -97,7 +85,7 @@ class TileProcessor::Impl {
     if (values.size < 0 || values.size % length != 0)
       throw InputError(fmt::format("{} values are not a multiple of {}", values.size, length));
     const Index items = ceil_div(values.size, Index{kTileSide} * kTileSide);
-    run(items, Arguments().with(values), [&](Workspace& workspace) {
+    session_for(items, {}, values).run([&](Workspace& workspace) {
       lapped::TrigBlocks op{workspace.input(Purpose::output, values), values.size, down.has_value(), {}, {}};
       if (down) fill_matrix(*down, direction, op.down);
       fill_matrix(across, direction, op.across);
@@ -127,7 +115,7 @@ void TileProcessor::transform(Span<float> values, TrigTransform down, TrigTransf
 void TileProcessor::forward(const Shot& shot, Span<const Point> centres, Span<TileSpectrum> out) {
   lapped::check_shots({&shot, 1});
   check_count("spectra", out.size, centres.size * shot.colours());
-  impl_->run(out.size, Arguments({&shot, 1}).with(centres, out), [&](Workspace& workspace) {
+  impl_->session_for(out.size, shot.bands, centres, out).run([&](Workspace& workspace) {
     lapped::LoadedShots loaded(workspace, {&shot, 1}, true);
     loaded.cover(0, 0);
     TileSpectrum* spectra = workspace.backend->reaches(out.memory)
@@ -146,13 +134,13 @@ void TileProcessor::inverse(Span<const TileSpectrum> spectra, std::span<const Ou
   const Size tiles = tile_grid(size);
   const auto colours = static_cast<int>(out.size());
   check_count("spectra", spectra.size, (tiles.rows + 2) * (tiles.cols + 2) * colours);
-  Arguments arguments;
+  std::vector<const ImageSource*> images;
   for (const OutputView& view : out) {
     if (view.image().info().size != size || view.image().info().type != SampleType::float32)
       throw InputError("the images to fill must be float32, and of one size");
-    arguments.images.push_back(&view.image());
+    images.push_back(&view.image());
   }
-  impl_->run(spectra.size, arguments.with(spectra), [&](Workspace& workspace) {
+  impl_->session_for(spectra.size, images, spectra).run([&](Workspace& workspace) {
     lapped::OverlapAdder adder(workspace, size, 0, tiles.rows, colours);
     adder.invert(workspace.input(Purpose::spectra, spectra), colours);
     for (int colour = 0; colour < colours; ++colour)
@@ -170,28 +158,28 @@ void TileProcessor::correlate(std::span<const Shot> shots, Span<const Point> cen
   const Index side = 2 * options.radius + 1;
   check_count("centres", centres.size, tiles * std::ssize(shots));
   check_count("values for the surfaces", out.size, tiles * std::ssize(options.groups) * side * side);
-  impl_->run(centres.size * shots[0].colours() + tiles * std::ssize(options.groups),
-             Arguments(shots).with(centres, out), [&](Workspace& workspace) {
-               lapped::LoadedShots loaded(workspace, shots, true);
-               loaded.cover(0, 0);
-               const double fat_zero =
-                   options.fat_zero ? *options.fat_zero : lapped::measure_levels(loaded, 1)[0].fat_zero();
-               lapped::find_surfaces(loaded,
-                                     {options.groups,
-                                      false,
-                                      options.weights,
-                                      fat_zero,
-                                      {.sigma = options.sigma, .keep_mean = options.keep_mean},
-                                      options.radius},
-                                     centres, out);
-             });
+  const Index transforms = centres.size * shots[0].colours() + tiles * std::ssize(options.groups);
+  impl_->session_for(transforms, lapped::bands_of(shots), centres, out).run([&](Workspace& workspace) {
+    lapped::LoadedShots loaded(workspace, shots, true);
+    loaded.cover(0, 0);
+    const double fat_zero =
+        options.fat_zero ? *options.fat_zero : lapped::measure_levels(loaded, 1)[0].fat_zero();
+    lapped::find_surfaces(loaded,
+                          {options.groups,
+                           false,
+                           options.weights,
+                           fat_zero,
+                           {.sigma = options.sigma, .keep_mean = options.keep_mean},
+                           options.radius},
+                          centres, out);
+  });
 }
 
 double TileProcessor::noise_ratio(const Shot& shot) {
   const Shot plain{shot.bands, shot.bayer};
   lapped::check_shots({&plain, 1});
   double ratio = 0;
-  impl_->run(0, Arguments({&plain, 1}), [&](Workspace& workspace) {
+  impl_->session_for(0, shot.bands).run([&](Workspace& workspace) {
     lapped::LoadedShots loaded(workspace, {&plain, 1});
     lapped::balance_mosaics(loaded);
     ratio = lapped::measure_levels(loaded, 1)[0].noise_ratio();

@@ -70,7 +70,7 @@ class PhaseCorrelator::Impl {
 };
 
 PhaseCorrelator::PhaseCorrelator(const PhaseCorrelationOptions& options, const Execution& execution)
-    : impl_(new Impl{validated(options), stitch::Session(execution)}) {}
+    : impl_(std::make_unique<Impl>(Impl{validated(options), stitch::Session(execution)})) {}
 PhaseCorrelator::~PhaseCorrelator() = default;
 PhaseCorrelator::PhaseCorrelator(PhaseCorrelator&&) noexcept = default;
 PhaseCorrelator& PhaseCorrelator::operator=(PhaseCorrelator&&) noexcept = default;

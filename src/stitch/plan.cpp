@@ -133,62 +133,15 @@ using stitch::SurveyedScan;
 class StitchPlan::Impl {
  public:
   /// `start` is a time before the session looks for its GPU.
-  Impl(const StitchOptions& options, const Execution& execution, Clock::time_point start)
-      : options_(validated(options)), session_(execution), unreported_start_up_(seconds_since(start)) {}
+  Impl(const StitchOptions& given, const Execution& execution, Clock::time_point start)
+      : options(validated(given)), session(execution), unreported_start_up(seconds_since(start)) {}
 
-  StitchResult run(std::span<const Tile> tiles, const TileReader& reader, const Progress& progress,
-                   Cluster* cluster) {
-    const Clock::time_point start = Clock::now();
-    const Device device = use_device(tiles, reader, cluster == nullptr);
-    const double start_up = seconds_since(start);
-
-    const SortedTiles sorted(tiles, reader);
-    StitchResult result;
-    session_.run(
-        [&](stitch::Backend& backend) { result = find_positions(sorted, backend, progress, cluster); });
-    sorted.restore(result);
-    const double before = std::exchange(unreported_start_up_, 0);
-    result.summary.device = device;
-    result.summary.threads = session_.execution().threads;
-    result.summary.start_up_seconds = device.kind == Device::Kind::cuda ? before + start_up : 0;
-    result.summary.seconds = before + seconds_since(start);
-    return result;
-  }
-
-  SurveyResult survey(std::span<const Tile> tiles, const TileReader& reader, const Progress& progress) {
-    constexpr Index kPairs = 8;  // The most pairs that are tried on each axis.
-    use_device(tiles, reader, false);
-    const SortedTiles sorted(tiles, reader);
-    Watch watch(progress, stitch::kRegistrationWork);
-    SurveyResult result;
-    session_.run([&](stitch::Backend& backend) {
-      result = best_survey(sorted, kPairs, backend, watch, nullptr)->survey.result();
-    });
-    return result;
-  }
-
-  std::string answer(std::string_view bytes, std::span<const Tile> tiles, const TileReader& reader,
-                     const Progress& progress) {
-    MessageReader request(bytes);
-    const auto preprocessing = request.get<Preprocessing>();
-    use_device(tiles, reader, true);
-    const SortedTiles sorted(tiles, reader);
-    Watch watch(progress, stitch::kRegistrationWork);
-    std::string reply;
-    session_.run([&](stitch::Backend& backend) {
-      reply = SurveyedScan(sorted, preprocessing, {}, options_, backend, session_.execution().memory, watch)
-                  .searcher.answer(request, stitch::kRegistrationWork);
-    });
-    return reply;
-  }
-
- private:
   Device use_device(std::span<const Tile> tiles, const TileReader& reader, bool searches_here) {
     const stitch::Layout layout(tiles, 1);
     // An EPYC core takes this long for each pixel of a scan that overlaps by a tenth.
     constexpr double kSeconds = 4e-9;
     const double core_seconds = kSeconds * static_cast<double>(layout.count() * layout.usual_size().area());
-    return session_.choose(searches_here ? core_seconds : 0, {reader(0).get()});
+    return session.choose(searches_here ? core_seconds : 0, {reader(0).get()});
   }
 
   /// Surveys `pairs` on each axis under each preprocessing that may help, and keeps the one under which they
@@ -202,16 +155,16 @@ class StitchPlan::Impl {
     constexpr double kClearlyBetter = 1.4;
 
     std::vector<stitch::TileCopy> sample =
-        stitch::read_sample(stitch::Layout(scan.tiles, 1), scan.reader, session_.execution().memory / 2);
+        stitch::read_sample(stitch::Layout(scan.tiles, 1), scan.reader, session.execution().memory / 2);
     const auto surveyed = [&](const Preprocessing& preprocessing) {
-      auto candidate = std::make_unique<SurveyedScan>(scan, preprocessing, std::exchange(sample, {}),
-                                                      options_, backend, session_.execution().memory, watch);
+      auto candidate = std::make_unique<SurveyedScan>(scan, preprocessing, std::exchange(sample, {}), options,
+                                                      backend, session.execution().memory, watch);
       candidate->searcher.share_with(cluster, Message().put(preprocessing));
       candidate->survey.sample(pairs);
       return candidate;
     };
     std::unique_ptr<SurveyedScan> best =
-        surveyed({std::max(options_.bin, 1), stitch::choose_retouching(sample)});
+        surveyed({std::max(options.bin, 1), stitch::choose_retouching(sample)});
     const auto consider = [&](const Preprocessing& preprocessing) {
       if (auto candidate = surveyed(preprocessing);
           candidate->survey.success() > kClearlyBetter * best->survey.success())
@@ -225,7 +178,7 @@ class StitchPlan::Impl {
       consider(preprocessing);
     }
     const Index side = std::min(best->layout.usual_size().rows, best->layout.usual_size().cols);
-    for (int bin = kBinStep; options_.bin == 0 && best->survey.success() < kGoodEnough &&
+    for (int bin = kBinStep; options.bin == 0 && best->survey.success() < kGoodEnough &&
                              !best->survey.looks_sharp() && side / bin >= kLeastSide;
          bin *= kBinStep) {
       consider({bin, best->preprocessing.retouching});
@@ -251,9 +204,9 @@ class StitchPlan::Impl {
     return result;
   }
 
-  StitchOptions options_;
-  stitch::Session session_;
-  double unreported_start_up_ = 0;  ///< The seconds spent on finding the GPU, which the first run reports.
+  StitchOptions options;
+  stitch::Session session;
+  double unreported_start_up = 0;  ///< The seconds spent on finding the GPU, which the first run reports.
 };
 
 StitchPlan::StitchPlan(const StitchOptions& options, const Execution& execution)
@@ -264,17 +217,50 @@ StitchPlan& StitchPlan::operator=(StitchPlan&&) noexcept = default;
 
 StitchResult StitchPlan::run(std::span<const Tile> tiles, const TileReader& reader, const Progress& progress,
                              Cluster* cluster) {
-  return impl_->run(tiles, reader, progress, cluster);
+  const Clock::time_point start = Clock::now();
+  const Device device = impl_->use_device(tiles, reader, cluster == nullptr);
+  const double start_up = seconds_since(start);
+
+  const SortedTiles sorted(tiles, reader);
+  StitchResult result;
+  impl_->session.run(
+      [&](stitch::Backend& backend) { result = impl_->find_positions(sorted, backend, progress, cluster); });
+  sorted.restore(result);
+  const double before = std::exchange(impl_->unreported_start_up, 0);
+  result.summary.device = device;
+  result.summary.threads = impl_->session.execution().threads;
+  result.summary.start_up_seconds = device.kind == Device::Kind::cuda ? before + start_up : 0;
+  result.summary.seconds = before + seconds_since(start);
+  return result;
 }
 
 SurveyResult StitchPlan::survey(std::span<const Tile> tiles, const TileReader& reader,
                                 const Progress& progress) {
-  return impl_->survey(tiles, reader, progress);
+  constexpr Index kPairs = 8;  // The most pairs that are tried on each axis.
+  impl_->use_device(tiles, reader, false);
+  const SortedTiles sorted(tiles, reader);
+  Watch watch(progress, stitch::kRegistrationWork);
+  SurveyResult result;
+  impl_->session.run([&](stitch::Backend& backend) {
+    result = impl_->best_survey(sorted, kPairs, backend, watch, nullptr)->survey.result();
+  });
+  return result;
 }
 
 std::string StitchPlan::answer(std::string_view request, std::span<const Tile> tiles,
                                const TileReader& reader, const Progress& progress) {
-  return impl_->answer(request, tiles, reader, progress);
+  MessageReader message(request);
+  const auto preprocessing = message.get<Preprocessing>();
+  impl_->use_device(tiles, reader, true);
+  const SortedTiles sorted(tiles, reader);
+  Watch watch(progress, stitch::kRegistrationWork);
+  std::string reply;
+  impl_->session.run([&](stitch::Backend& backend) {
+    reply = SurveyedScan(sorted, preprocessing, {}, impl_->options, backend,
+                         impl_->session.execution().memory, watch)
+                .searcher.answer(message, stitch::kRegistrationWork);
+  });
+  return reply;
 }
 
 }  // namespace subpix
