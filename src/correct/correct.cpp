@@ -36,7 +36,7 @@ CorrectSummary CorrectPlan::run(const Shot& shot, std::span<ImageSink* const> ou
     std::optional<KernelGrid> kernels = shot.kernels;
     if (!options_.psfs.empty()) {
       summary.noise = options_.noise ? *options_.noise : lapped::measure_levels(loaded, 1)[0].noise_ratio();
-      kernels = lapped::invert_psfs(options_.psfs, summary.noise, watch);
+      kernels = lapped::invert_psfs(options_.psfs, summary.noise, &watch);
     }
     if (kernels) summary.nodes = kernels->nodes();
     loaded.set_kernels(0, kernels);

@@ -63,7 +63,7 @@ void CameraArray::make_kernels(Watch& watch) {
     try {
       const std::vector<const ImageSource*>& psfs = cameras[i].psfs;
       std::optional<KernelGrid>& inverse = inverses[psfs];
-      if (!psfs.empty() && !inverse) inverse = invert_psfs(psfs, noise, watch);
+      if (!psfs.empty() && !inverse) inverse = invert_psfs(psfs, noise, &watch);
       loaded.set_kernels(i, psfs.empty() ? cameras[i].shot.kernels : inverse);
     } catch (const InputError& error) {
       throw InputError(fmt::format("the point-spread functions of camera {}: {}", i + 1, error.what()));

@@ -4,11 +4,8 @@
 #include <tbb/parallel_for.h>
 
 #include <Eigen/Core>
-#include <algorithm>
-#include <deque>
 #include <numbers>
 
-#include "core/rect.h"
 #include "dsp/cpu/decode.h"
 #include "lapped/filters.h"
 #include "lapped/wiener.h"
@@ -81,12 +78,14 @@ const char* psf_fault(const MatrixXd& taps) {
              : nullptr;
 }
 
-/// Calls use(entry, taps) for each cell, from several threads.
-void each_cell(std::span<const ImageSource* const> rasters, Fault fault,
+/// Calls use(entry, taps) for each cell, from several threads. Any `watch` is consulted before each row of
+/// cells.
+void each_cell(std::span<const ImageSource* const> rasters, Fault fault, Watch* watch,
                const std::function<void(Index, const MatrixXd&)>& use) {
   const Size nodes = check_rasters(rasters);
   const Index colours = std::ssize(rasters);
   tbb::parallel_for(Index{0}, nodes.rows * colours, [&](Index line) {
+    if (watch != nullptr) watch->advance(0);
     const Index row = line / colours;
     const Index colour = line % colours;
     const Rect area{row * kPsfSide, 0, kPsfSide, nodes.cols * kPsfSide};
@@ -103,37 +102,19 @@ void each_cell(std::span<const ImageSource* const> rasters, Fault fault,
   });
 }
 
-std::shared_ptr<const KernelGrid::Data> read_grid(std::span<const ImageSource* const> rasters, Fault fault,
-                                                  const std::function<ShiftedKernel(const MatrixXd&)>& make) {
+KernelGrid read_grid(std::span<const ImageSource* const> rasters, Fault fault, Watch* watch,
+                     const std::function<ShiftedKernel(const MatrixXd&)>& make) {
   const Size nodes = check_rasters(rasters);
   const Index entries = nodes.area() * std::ssize(rasters);
-  auto data = std::make_shared<KernelGrid::Data>(KernelGrid::Data{nodes, static_cast<int>(rasters.size()),
-                                                                  std::vector<TileSpectrum>(entries),
-                                                                  std::vector<Shift>(entries)});
-  each_cell(rasters, fault, [&](Index entry, const MatrixXd& taps) {
+  KernelGrid::Data data{nodes, static_cast<int>(rasters.size()), std::vector<TileSpectrum>(entries),
+                        std::vector<Shift>(entries)};
+  each_cell(rasters, fault, watch, [&](Index entry, const MatrixXd& taps) {
     const ShiftedKernel kernel = make(taps);
-    data->spectra[entry] = spectrum_of(kernel.taps);
-    data->shifts[entry] = kernel.shift;
+    data.spectra[entry] = spectrum_of(kernel.taps);
+    data.shifts[entry] = kernel.shift;
   });
-  return data;
+  return std::move(data).grid();
 }
-
-/// Consults the watch before each read, which is one row of cells.
-class WatchedSource final : public ImageSource {
- public:
-  WatchedSource(const ImageSource& source, Watch& watch) : source_(source), watch_(watch) {}
-
-  [[nodiscard]] const ImageInfo& info() const override { return source_.info(); }
-
-  void read(const Rect& area, void* out, Index row_bytes) const override {
-    watch_.advance(0);
-    source_.read(area, out, row_bytes);
-  }
-
- private:
-  const ImageSource& source_;
-  Watch& watch_;
-};
 
 }  // namespace
 
@@ -142,29 +123,24 @@ void lapped::check_noise(double noise) {
     throw OptionError("noise", fmt::format("{} is not above 0", noise));
 }
 
-KernelGrid lapped::invert_psfs(std::span<const ImageSource* const> rasters, double noise, Watch& watch) {
-  std::deque<WatchedSource> watched;
-  std::vector<const ImageSource*> bands(rasters.size());
-  std::ranges::transform(rasters, bands.begin(),
-                         [&](const ImageSource* raster) { return &watched.emplace_back(*raster, watch); });
-  return KernelGrid::from_psfs(bands, noise);
+KernelGrid lapped::invert_psfs(std::span<const ImageSource* const> rasters, double noise, Watch* watch) {
+  check_noise(noise);
+  return read_grid(rasters, psf_fault, watch,
+                   [&](const MatrixXd& taps) { return wiener_inverse(taps / taps.sum(), noise); });
 }
 
 void check_psfs(std::span<const ImageSource* const> rasters) {
-  each_cell(rasters, psf_fault, [](Index /*entry*/, const MatrixXd& /*taps*/) {});
+  each_cell(rasters, psf_fault, nullptr, [](Index /*entry*/, const MatrixXd& /*taps*/) {});
 }
 
 KernelGrid KernelGrid::from_kernels(std::span<const ImageSource* const> rasters) {
-  return KernelGrid(read_grid(rasters, kernel_fault, [](const MatrixXd& taps) {
+  return read_grid(rasters, kernel_fault, nullptr, [](const MatrixXd& taps) {
     return ShiftedKernel{taps, {}};
-  }));
+  });
 }
 
 KernelGrid KernelGrid::from_psfs(std::span<const ImageSource* const> rasters, double noise) {
-  lapped::check_noise(noise);
-  return KernelGrid(read_grid(rasters, psf_fault, [&](const MatrixXd& taps) {
-    return lapped::wiener_inverse(taps / taps.sum(), noise);
-  }));
+  return lapped::invert_psfs(rasters, noise, nullptr);
 }
 
 Size KernelGrid::nodes() const {

@@ -11,6 +11,8 @@ struct KernelGrid::Data {
   int colours = 0;
   std::vector<TileSpectrum> spectra;  ///< The kernels' spectra, indexed [node][colour].
   std::vector<lapped::Shift> shifts;  ///< What each kernel adds to a tile's centre, in the same order.
+
+  [[nodiscard]] KernelGrid grid() && { return KernelGrid(std::make_shared<Data>(std::move(*this))); }
 };
 
 namespace lapped {
@@ -18,8 +20,8 @@ namespace lapped {
 /// Throws OptionError unless this can be a ratio of noise to signal.
 void check_noise(double noise);
 
-/// Does what KernelGrid::from_psfs does, but stops when `watch` is cancelled. A dense grid takes seconds.
-[[nodiscard]] KernelGrid invert_psfs(std::span<const ImageSource* const> rasters, double noise, Watch& watch);
+/// Does what KernelGrid::from_psfs does, but stops when any `watch` is cancelled. A dense grid takes seconds.
+[[nodiscard]] KernelGrid invert_psfs(std::span<const ImageSource* const> rasters, double noise, Watch* watch);
 
 }  // namespace lapped
 }  // namespace subpix
