@@ -7,7 +7,6 @@
 
 #include "core/median.h"
 #include "core/normalised.h"
-#include "core/rect.h"
 #include "core/resources.h"
 #include "disparity/products.h"
 

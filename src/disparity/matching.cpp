@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "core/median.h"
 #include "core/rect.h"
 #include "dsp/cpu/decode.h"
 

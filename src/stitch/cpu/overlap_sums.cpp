@@ -86,17 +86,12 @@ HWY_EXPORT(sum_doubles);
 
 namespace stitch::cpu {
 
-template <class Real>
-OverlapSums<double> overlap_sums(const Real* first, const Real* second, Index pitch, Size size) {
-  if constexpr (std::is_same_v<Real, float>) {
-    return HWY_DYNAMIC_DISPATCH(sum_floats)(first, second, pitch, size);
-  } else {
-    return HWY_DYNAMIC_DISPATCH(sum_doubles)(first, second, pitch, size);
-  }
+OverlapSums<double> overlap_sums(const float* first, const float* second, Index pitch, Size size) {
+  return HWY_DYNAMIC_DISPATCH(sum_floats)(first, second, pitch, size);
 }
-
-template OverlapSums<double> overlap_sums(const float*, const float*, Index, Size);
-template OverlapSums<double> overlap_sums(const double*, const double*, Index, Size);
+OverlapSums<double> overlap_sums(const double* first, const double* second, Index pitch, Size size) {
+  return HWY_DYNAMIC_DISPATCH(sum_doubles)(first, second, pitch, size);
+}
 
 }  // namespace stitch::cpu
 }  // namespace subpix

@@ -171,18 +171,14 @@ HWY_EXPORT(prepare_doubles);
 
 namespace stitch::cpu {
 
-template <class Real>
-void prepare(const TileView& tile, const Crop& crop, Treatment treatment, Real* out, Index pitch,
-             Buffer<Real>& scratch) {
-  if constexpr (std::is_same_v<Real, float>) {
-    HWY_DYNAMIC_DISPATCH(prepare_floats)(tile, crop, treatment, out, pitch, scratch);
-  } else {
-    HWY_DYNAMIC_DISPATCH(prepare_doubles)(tile, crop, treatment, out, pitch, scratch);
-  }
+void prepare(const TileView& tile, const Crop& crop, Treatment treatment, float* out, Index pitch,
+             Buffer<float>& scratch) {
+  HWY_DYNAMIC_DISPATCH(prepare_floats)(tile, crop, treatment, out, pitch, scratch);
 }
-
-template void prepare(const TileView&, const Crop&, Treatment, float*, Index, Buffer<float>&);
-template void prepare(const TileView&, const Crop&, Treatment, double*, Index, Buffer<double>&);
+void prepare(const TileView& tile, const Crop& crop, Treatment treatment, double* out, Index pitch,
+             Buffer<double>& scratch) {
+  HWY_DYNAMIC_DISPATCH(prepare_doubles)(tile, crop, treatment, out, pitch, scratch);
+}
 
 }  // namespace stitch::cpu
 }  // namespace subpix

@@ -3,7 +3,6 @@
 #include <tbb/task_arena.h>
 
 #include <algorithm>
-#include <numeric>
 
 #include "core/gpu.h"
 #include "dsp/fft.h"

@@ -203,9 +203,10 @@ void Survey::fit_axes() {
   }
 }
 
-void Survey::try_more(AxisSample& axis_sample, int axis, Index count) {
-  const std::size_t first = axis_sample.matches.size();
-  const std::span<const Link> links = std::span(axis_sample.links).subspan(first, count);
+void Survey::try_more(int axis, Index count) {
+  AxisSample& own = axis_samples_.at(axis);
+  const std::size_t first = own.matches.size();
+  const std::span<const Link> links = std::span(own.links).subspan(first, count);
   const Size tile = layout_.usual_size();
   const auto likely = [&](const Link& link) {
     return stated(axis) ? shifts_around(step(link), layout_.agreement()) : side_shifts(tile, step(link));
@@ -214,9 +215,9 @@ void Survey::try_more(AxisSample& axis_sample, int axis, Index count) {
   const std::vector<Match> expected = search(links, [&](const Link& link) {
     return std::vector{likely(link), side_shifts(tile, -1.0 * step(link))};
   });
-  axis_sample.matches.insert(axis_sample.matches.end(), expected.begin(), expected.end());
+  own.matches.insert(own.matches.end(), expected.begin(), expected.end());
   fit_axes();
-  if (axis_sample.agreeing.size() >= kQuorum) return;
+  if (own.agreeing.size() >= kQuorum) return;
 
   // A thin overlap is lost in the whole tile's spectrum, so each side's strips are searched as well.
   const std::vector<Match> anywhere = search(links, [&](const Link& link) {
@@ -231,7 +232,7 @@ void Survey::try_more(AxisSample& axis_sample, int axis, Index count) {
   });
   for (std::size_t i = 0; i < links.size(); ++i) {
     if (anywhere[i].significance >= expected[i].significance || !expected[i].found)
-      axis_sample.matches[first + i] = anywhere[i];
+      own.matches[first + i] = anywhere[i];
   }
   fit_axes();
 }
@@ -239,13 +240,13 @@ void Survey::try_more(AxisSample& axis_sample, int axis, Index count) {
 void Survey::sample(Index most) {
   constexpr Index kFirstRound = 4;
   for (const int axis : {1, 0}) {
-    AxisSample& axis_sample = axis_samples_.at(axis);
+    const AxisSample& axis_sample = axis_samples_.at(axis);
     while (axis_sample.agreeing.size() < kQuorum) {
       const Index tried = std::ssize(axis_sample.matches);
       const Index count =
           std::min(std::max(tried, kFirstRound), std::min(most, std::ssize(axis_sample.links)) - tried);
       if (count <= 0) break;
-      try_more(axis_sample, axis, count);
+      try_more(axis, count);
     }
   }
 }

@@ -58,7 +58,7 @@ class Survey {
   [[nodiscard]] Axes voted_orientation() const;
   void fit_axis(int axis);
   void fit_axes();
-  void try_more(AxisSample& axis_sample, int axis, Index count);
+  void try_more(int axis, Index count);
 
   Searcher& searcher_;
   const Layout& layout_;
