@@ -108,4 +108,9 @@ void register_drivers();
 /// 2^53).
 [[nodiscard]] std::optional<SampleType> sample_type(GDALDataType type);
 
+[[nodiscard]] bool has_tiff_signature(std::string_view first_bytes);
+
+/// Throws InputError, naming the driver, if `name` is in a well-known format that this GDAL cannot read.
+void require_driver(const std::string& name);
+
 }  // namespace subpix::io

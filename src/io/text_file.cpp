@@ -11,6 +11,7 @@
 #include <filesystem>
 #include <limits>
 #include <memory>
+#include <nlohmann/json.hpp>
 #include <system_error>
 
 #include "subpix/error.h"
@@ -60,6 +61,11 @@ std::vector<std::string> read_lines(const std::string& path) {
     if (text.starts_with('\n')) text.remove_prefix(1);
   }
   return lines;
+}
+
+std::string valid_utf8(const std::string& bytes) {
+  using nlohmann::json;
+  return json::parse(json(bytes).dump(-1, ' ', false, json::error_handler_t::replace)).get<std::string>();
 }
 
 std::string line_name(const std::string& path, Index index) {

@@ -22,6 +22,9 @@ namespace subpix::io {
 /// limits of a list.
 [[nodiscard]] std::vector<std::string> read_lines(const std::string& path);
 
+/// Puts U+FFFD in place of whatever is not UTF-8, which a file's name need not be.
+[[nodiscard]] std::string valid_utf8(const std::string& bytes);
+
 /// Names the line at `index`, from 0, as in "tiles.csv:7".
 [[nodiscard]] std::string line_name(const std::string& path, Index index);
 

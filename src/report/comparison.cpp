@@ -3,7 +3,6 @@
 #include <array>
 #include <cmath>
 #include <deque>
-#include <numeric>
 
 #include "core/normalised.h"
 #include "core/rect.h"
@@ -37,41 +36,34 @@ class NormalisedComparison : public Comparison {
   std::deque<Normalised> bands_;
 };
 
-/// The panels of one area: one that compares before with after, or two that compare each with the reference.
-class Comparer {
- public:
-  Comparer(const Comparison& images, Sampler& sampler) : images_(images), sampler_(sampler) {}
-
-  [[nodiscard]] std::vector<Panel> panels(const Rect& area, const Levels& after) const {
-    const Stretch stretch = stretch_for(after);
-    const auto picture = [&](const Layer& layer, bool same) {
-      const Levels levels = sampler_.overview(layer, area, kOverviewPixels);
-      return to_picture(levels, same ? stretch : stretch_for(levels));
-    };
-    Panel last{"After", area, {to_picture(after, stretch)}, {images_.after.name}};
-    const auto beneath = [](Panel panel, const PictureRef& other, const std::string& name) {
-      panel.pictures.insert(panel.pictures.begin(), other);
-      panel.names.insert(panel.names.begin(), name);
-      return panel;
-    };
-    const auto& [reference, before, ignored, same] = images_;
-    if (!reference) {
-      last.title = "";
-      return {before ? beneath(last, picture(*before, same), before->name) : last};
-    }
-    const PictureRef fixed = picture(*reference, false);
-    std::vector<Panel> both{beneath(last, fixed, reference->name)};
-    if (before) {
-      both.insert(both.begin(), beneath({"Before", area, {picture(*before, same)}, {before->name}}, fixed,
-                                        reference->name));
-    }
-    return both;
+/// Returns the panels of one area: one that compares before with after, or two that compare each with the
+/// reference.
+std::vector<Panel> compared_panels(const Comparison& images, const Rect& area, const Levels& after,
+                                   Sampler& sampler) {
+  const Stretch stretch = stretch_for(after);
+  const auto picture = [&](const Layer& layer, bool same) {
+    const Levels levels = sampler.overview(layer, area, kOverviewPixels);
+    return to_picture(levels, same ? stretch : stretch_for(levels));
+  };
+  Panel last{"After", area, {to_picture(after, stretch)}, {images.after.name}};
+  const auto beneath = [](Panel panel, const PictureRef& other, const std::string& name) {
+    panel.pictures.insert(panel.pictures.begin(), other);
+    panel.names.insert(panel.names.begin(), name);
+    return panel;
+  };
+  const auto& [reference, before, ignored, same] = images;
+  if (!reference) {
+    last.title = "";
+    return {before ? beneath(last, picture(*before, same), before->name) : last};
   }
-
- private:
-  const Comparison& images_;
-  Sampler& sampler_;
-};
+  const PictureRef fixed = picture(*reference, false);
+  std::vector<Panel> both{beneath(last, fixed, reference->name)};
+  if (before) {
+    both.insert(both.begin(),
+                beneath({"Before", area, {picture(*before, same)}, {before->name}}, fixed, reference->name));
+  }
+  return both;
+}
 
 /// Measures the mean coherence of the boxes in each of `cells`, along its middle rows.
 void measure_coherence(const ImageSource& reference, const Layer& other, const Rect& cells, Map& map) {
@@ -168,13 +160,12 @@ double add_comparison(Report& report, const Comparison& images, Sampler& sampler
   const NormalisedComparison scaled(images);
   const Rect extent = whole(scaled.after.size());
   const Levels after = sampler.overview(scaled.after, extent, kOverviewPixels);
-  const Comparer comparer(scaled, sampler);
   Section all{.title = scaled.before || scaled.reference ? "Before and after" : "Result",
               .caption = scaled.reference
                              ? "Each is compared with the reference. In the overlay, what is aligned "
                                "is grey, and what is not has coloured edges."
                              : "",
-              .panels = comparer.panels(extent, after),
+              .panels = compared_panels(scaled, extent, after, sampler),
               .overlay = scaled.reference.has_value()};
   if (report.preview.extent.empty()) report.preview = {"Result", extent, {all.panels.back().pictures.back()}};
   report.sections.push_back(all);
@@ -192,7 +183,8 @@ double add_comparison(Report& report, const Comparison& images, Sampler& sampler
                             ? Rect{k * extent.rows / kPlaces, 0, extent.rows / kPlaces, extent.cols}
                             : Rect{0, k * extent.cols / kPlaces, extent.rows, extent.cols / kPlaces};
       const Rect area = most_detailed(after, zone, kCloseUp);
-      const std::vector<Panel> panels = comparer.panels(area, sampler.sample(scaled.after, area, 1));
+      const std::vector<Panel> panels =
+          compared_panels(scaled, area, sampler.sample(scaled.after, area, 1), sampler);
       for (Index row = 0; row < std::ssize(panels); ++row) near.panels[row * kPlaces + k] = panels[row];
     }
     report.sections.push_back(std::move(near));

@@ -1,8 +1,5 @@
 #include "report/files.h"
 
-#include "report/page.h"
-#include "report/preview.h"
-
 namespace subpix::report {
 
 Files::Files(const std::string& page, const std::string& preview, bool overwrite) {

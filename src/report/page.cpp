@@ -1,12 +1,11 @@
-#include "report/page.h"
-
 #include <fmt/format.h>
 
 #include <map>
-
 #include <span>
+
 #include "io/gdal_support.h"
-#include "io/metadata/valid_text.h"
+#include "io/text_file.h"
+#include "report/files.h"
 
 namespace subpix::report {
 namespace {

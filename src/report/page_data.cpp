@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "report/codec.h"
-#include "report/page.h"
+#include "report/files.h"
 
 namespace subpix::report {
 namespace {

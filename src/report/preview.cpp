@@ -1,5 +1,3 @@
-#include "report/preview.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -7,6 +5,7 @@
 #include <set>
 
 #include "report/codec.h"
+#include "report/files.h"
 
 namespace subpix::report {
 namespace {

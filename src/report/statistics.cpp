@@ -46,15 +46,6 @@ Scale Distribution::about(double centre) const {
   return {Palette::diverging, centre - reach, centre + reach};
 }
 
-std::vector<double> Distribution::counts(std::array<double, 2> range, int bins) const {
-  std::vector<double> counts(bins);
-  const auto below = [&](int edge) {
-    return std::ranges::lower_bound(sorted_, std::lerp(range[0], range[1], 1.0 * edge / bins));
-  };
-  for (int bin = 0; bin < bins; ++bin) counts[bin] = static_cast<double>(below(bin + 1) - below(bin));
-  return counts;
-}
-
 Chart Distribution::histogram(const std::string& title, const std::string& unit,
                               const std::string& items) const {
   constexpr double kFarTail = 0.005;
@@ -62,8 +53,12 @@ Chart Distribution::histogram(const std::string& title, const std::string& unit,
   const double high = quantile(1 - kFarTail);
   const double margin = std::max((high - low) / 10, least_width(high));
   const std::array range = {quantile(0) >= 0 ? std::max(low - margin, 0.0) : low - margin, high + margin};
-  const std::vector<double> heights =
-      counts(range, std::clamp(static_cast<int>(std::sqrt(static_cast<double>(size()))), 10, 60));
+  const int bins = std::clamp(static_cast<int>(std::sqrt(static_cast<double>(size()))), 10, 60);
+  const auto below = [&](int edge) {
+    return std::ranges::lower_bound(sorted_, std::lerp(range[0], range[1], 1.0 * edge / bins));
+  };
+  std::vector<double> heights(bins);
+  for (int bin = 0; bin < bins; ++bin) heights[bin] = static_cast<double>(below(bin + 1) - below(bin));
   const Index beyond = size() - std::llround(std::reduce(heights.begin(), heights.end()));
   return {title,
           unit,

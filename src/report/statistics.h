@@ -2,7 +2,6 @@
 #pragma once
 
 #include <functional>
-#include <span>
 #include <string>
 #include <vector>
 
@@ -24,8 +23,6 @@ class Distribution {
   /// Returns a scale that is symmetric, and wide enough for all but the outer 2% on either side.
   [[nodiscard]] Scale about(double centre) const;
 
-  /// Counts the values that lie in each of `bins` equal parts of a range.
-  [[nodiscard]] std::vector<double> counts(std::array<double, 2> range, int bins) const;
   /// The histogram leaves out the far tails, and says so.
   [[nodiscard]] Chart histogram(const std::string& title, const std::string& unit,
                                 const std::string& items) const;

@@ -9,7 +9,7 @@
 #include "fuzz/targets.h"
 #include "io/field/field_format.h"
 #include "io/formats/classic_netcdf.h"
-#include "io/formats/gamma_par.h"
+#include "io/formats/gamma.h"
 #include "subpix/io/rig_file.h"
 #include "subpix/workflow/cameras.h"
 #include "subpix/workflow/coregister.h"

@@ -33,15 +33,17 @@ TEST(ChunkCache, DecodesOnceForOverlappingTilesAndForgetsWhatIsFarBehind) {
     }
   }
   EXPECT_EQ(decoded, kTall.size.area());
-  cache.load({3500, 0, 1, 1});
+  std::uint8_t sample = 0;
+  cache.read({3500, 0, 1, 1}, &sample, 1);
   EXPECT_EQ(decoded, kTall.size.area() + 10 * 120);
 }
 
 TEST(ChunkCache, KeepsNothingFromAFailure) {
   const auto fail = [](const Rect&, std::byte*) { throw InputError("damaged"); };
   ChunkCache cache(kTall, {10, 120}, 0, fail);
-  EXPECT_THROW(cache.load({0, 0, 1, 1}), InputError);
-  EXPECT_THROW(cache.load({0, 0, 1, 1}), InputError);
+  std::uint8_t sample = 0;
+  EXPECT_THROW(cache.read({0, 0, 1, 1}, &sample, 1), InputError);
+  EXPECT_THROW(cache.read({0, 0, 1, 1}, &sample, 1), InputError);
 }
 
 /// Returns the bytes that this process has read from files.

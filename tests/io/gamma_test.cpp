@@ -2,7 +2,7 @@
 #include <fmt/format.h>
 
 #include "io/files.h"
-#include "io/formats/gamma_par.h"
+#include "io/formats/gamma.h"
 
 namespace subpix::io {
 namespace {

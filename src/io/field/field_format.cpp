@@ -245,13 +245,12 @@ FieldHeader read_header(const std::string& path, GDALDataset& dataset) {
   if (find_band(dataset, kWindowBand) != nullptr) header.merged_windows = items.sizes("MERGED_WINDOWS");
   if (!metadata(dataset, "STABLE_SHIFT").empty())
     header.stable_shift = items.pair<Offset, double>("STABLE_SHIFT");
-  for (CSLConstList item = dataset.GetMetadata(); item != nullptr && *item != nullptr; ++item) {
-    std::string_view text = *item;
-    const bool setting = text.starts_with(kSettingPrefix);
-    if (setting) text.remove_prefix(kSettingPrefix.size());
-    const std::string_view name = text.substr(0, text.find('='));
-    if (setting || std::ranges::count(kOwnItems, name) == 0)
-      (setting ? header.settings : header.notes).emplace_back(name, text.substr(text.find('=') + 1));
+  for (const MetadataItem& item : read_domain(dataset, "")) {
+    if (item.name.starts_with(kSettingPrefix)) {
+      header.settings.emplace_back(item.name.substr(kSettingPrefix.size()), item.value);
+    } else if (std::ranges::count(kOwnItems, item.name) == 0) {
+      header.notes.emplace_back(item.name, item.value);
+    }
   }
   return header;
 }

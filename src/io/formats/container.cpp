@@ -9,7 +9,8 @@
 
 #include <gdal_priv.h>
 #include "io/formats/tiff_description.h"
-#include "io/missing_driver.h"
+#include "io/gdal_support.h"
+#include "io/metadata/metadata.h"
 
 namespace subpix::io {
 namespace {
@@ -17,9 +18,8 @@ namespace {
 /// Returns each subdataset's "NAME" or "DESC".
 std::vector<std::string> subdatasets(GDALDataset& dataset, std::string_view what) {
   std::vector<std::string> values;
-  for (CSLConstList item = dataset.GetMetadata("SUBDATASETS"); item != nullptr && *item != nullptr; ++item) {
-    const std::string key = fmt::format("SUBDATASET_{}_{}=", values.size() + 1, what);
-    if (std::string_view(*item).starts_with(key)) values.emplace_back(*item + key.size());
+  for (const MetadataItem& item : read_domain(dataset, "SUBDATASETS")) {
+    if (item.name == fmt::format("SUBDATASET_{}_{}", values.size() + 1, what)) values.push_back(item.value);
   }
   return values;
 }

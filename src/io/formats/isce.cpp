@@ -4,6 +4,7 @@
 
 #include <filesystem>
 
+#include "io/paths.h"
 #include "io/raster/file_layout.h"
 #include "io/text_file.h"
 
@@ -19,8 +20,7 @@ bool describes(const std::string& vrt, const std::string& data) {
   // Unless the data opens alone, the VRT's fault is the one to report.
   if (!dataset) return !try_open(data, nullptr);
   const auto layout = find_layout(*dataset, 1);
-  std::error_code ignored;
-  if (!layout || !fs::equivalent(layout->path, data, ignored)) return false;
+  if (!layout || !is_same_file(layout->path, data)) return false;
   // If the samples begin at the first byte, any signature there is chance.
   return layout->block_starts.front() == 0 || !try_open(data, nullptr);
 }

@@ -8,6 +8,7 @@
 #include <pugixml.hpp>
 #include <vector>
 
+#include "io/paths.h"
 #include "io/raster/file_layout.h"
 #include "io/refusals.h"
 #include "io/text_file.h"

@@ -3,27 +3,22 @@
 #include <cpl_json.h>
 
 #include <algorithm>
-#include <utility>
 
 #include "io/gdal_support.h"
 #include "io/text_file.h"
 
 namespace subpix::io {
 
-ImageJDescription::ImageJDescription(std::string_view text, std::string path) : path_(std::move(path)) {
-  for (const std::string_view line : split_trimmed(text, '\n')) {
-    const auto pieces = split_trimmed(line, '=');
-    values_[pieces.front()] = pieces.back();
+std::optional<std::string_view> imagej_value(std::string_view description, std::string_view key) {
+  std::optional<std::string_view> value;
+  for (const std::string_view line : split_trimmed(description, '\n')) {
+    if (const auto pieces = split_trimmed(line, '='); pieces.front() == key) value = pieces.back();
   }
+  return value;
 }
 
-std::string_view ImageJDescription::value(std::string_view key) const {
-  const auto found = values_.find(key);
-  return found != values_.end() ? found->second : "";
-}
-
-Index ImageJDescription::count(std::string_view key) const {
-  return values_.contains(key) ? std::max(1, require_whole(value(key), path_, key)) : 1;
+Index imagej_count(std::string_view description, std::string_view key, const std::string& path) {
+  return std::max(1, require_whole(imagej_value(description, key).value_or("1"), path, key));
 }
 
 double described_planes(const std::string& description, double plane_samples) {

@@ -1,7 +1,7 @@
 // What ImageJ and tifffile write into a TIFF's description.
 #pragma once
 
-#include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -13,20 +13,13 @@ namespace subpix::io {
   return description.starts_with("ImageJ=");
 }
 
-/// ImageJ's description, which is lines of key=value. The text must outlive this object.
-class ImageJDescription {
- public:
-  ImageJDescription(std::string_view text, std::string path);
+/// Returns the value of a key in ImageJ's description, which is lines of key=value.
+[[nodiscard]] std::optional<std::string_view> imagej_value(std::string_view description,
+                                                           std::string_view key);
 
-  /// Returns an empty string if the key is absent.
-  [[nodiscard]] std::string_view value(std::string_view key) const;
-  /// Returns at least 1. Throws InputError if the value is not a whole number.
-  [[nodiscard]] Index count(std::string_view key) const;
-
- private:
-  std::map<std::string_view, std::string_view> values_;
-  std::string path_;
-};
+/// Returns such a value as a count of at least 1. Throws InputError, naming `path`, if it is not a whole
+/// number.
+Index imagej_count(std::string_view description, std::string_view key, const std::string& path);
 
 /// Returns how many planes the description gives a file with one directory, whose plane has this many
 /// samples. ImageJ writes a large stack so, and tifffile any stack on request. It is a double, so that no

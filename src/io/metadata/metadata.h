@@ -1,4 +1,4 @@
-// What a file says of its picture and its bands: which of it outputs inherit, and how it is written.
+// What a file says of its picture, bands and making: which of it outputs inherit, and how it is written.
 #pragma once
 
 #include <vector>
@@ -34,5 +34,14 @@ void write_label(GDALRasterBand& band, const BandLabel& label);
 /// Returns the same header, with what ENVI's own fields can hold moved to the domain from which GDAL writes
 /// them.
 [[nodiscard]] ImageHeader in_envi_terms(ImageHeader header);
+
+/// An image that subpix wrote records the run's settings, along with the version of its format.
+using ImageSettings = decltype(ImageHeader::settings);
+
+void write_image_settings(GDALDataset& dataset, const ImageSettings& settings);
+[[nodiscard]] ImageSettings read_image_settings(GDALDataset& dataset);
+
+/// Throws InputError if a later subpix wrote this image, in a version that this one does not know.
+void require_known_version(const std::string& name, GDALDataset& dataset);
 
 }  // namespace subpix::io

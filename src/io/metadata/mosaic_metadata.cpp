@@ -12,9 +12,8 @@
 #include <sstream>
 
 #include "io/gdal_support.h"
-#include "io/metadata/valid_text.h"
-#include "io/mosaic/deflate.h"
-#include "io/mosaic/stored_type.h"
+#include "io/mosaic/block_encoding.h"
+#include "io/text_file.h"
 #include "subpix/error.h"
 
 namespace subpix::io {
@@ -22,17 +21,30 @@ namespace {
 
 using OrderedJson = nlohmann::ordered_json;
 
-std::string ome_name(StoredType type) {
-  using enum StoredType::Kind;
-  if (type.kind == floating_point) return type.bytes == 4 ? "float" : "double";
-  return fmt::format("{}int{}", type.kind == unsigned_integer ? "u" : "", 8 * type.bytes);
+/// Puts U+FFFD in place of whatever is not UTF-8, and of the characters that XML cannot hold even as escapes.
+std::string valid_xml(const std::string& bytes) {
+  const std::string valid = valid_utf8(bytes);
+  std::string text;
+  for (std::string_view rest = valid; !rest.empty();) {
+    const unsigned char first = rest.front();
+    const bool control = first < ' ' && first != '\t' && first != '\n' && first != '\r';
+    const bool non_character = rest.starts_with("\uFFFE") || rest.starts_with("\uFFFF");
+    text += control || non_character ? "\uFFFD" : rest.substr(0, 1);
+    rest.remove_prefix(non_character ? 3 : 1);
+  }
+  return text;
+}
+
+std::string ome_name(GDALDataType type) {
+  if (numpy_kind(type) == 'f') return type == GDT_Float32 ? "float" : "double";
+  return type == GDT_Byte ? "uint8" : lower_case(GDALGetDataTypeName(type));
 }
 
 /// Returns the range that an integer type can hold, or an empty one for floating point.
-DisplayWindow range_of(StoredType type) {
-  if (type.kind == StoredType::Kind::floating_point) return {};
-  const double count = std::ldexp(1, 8 * static_cast<int>(type.bytes));
-  const double least = type.kind == StoredType::Kind::signed_integer ? -count / 2 : 0;
+DisplayWindow range_of(GDALDataType type) {
+  if (numpy_kind(type) == 'f') return {};
+  const double count = std::ldexp(1, GDALGetDataTypeSizeBits(type));
+  const double least = numpy_kind(type) == 'i' ? -count / 2 : 0;
   return {least, least + count - 1};
 }
 
@@ -91,9 +103,9 @@ OrderedJson zarr_channel(const ChannelMetadata& stated) {
   return channel;
 }
 
-OrderedJson zarr_window(const MosaicHeader& header, StoredType type, DisplayWindow window) {
+OrderedJson zarr_window(const MosaicHeader& header, GDALDataType type, DisplayWindow window) {
   DisplayWindow range = range_of(type);
-  if (header.rgb && type.bytes == 1) window = range;
+  if (header.rgb && type == GDT_Byte) window = range;
   if (window.low > window.high) window = {0, 1};
   if (window.low == window.high) window = {std::min(window.low, 0.0), std::max(window.high, 0.0)};
   if (range.low > range.high) range = {std::min(window.low, 0.0), window.high};
@@ -223,18 +235,19 @@ std::string zarr_attributes(const MosaicHeader& header, const MosaicShape& shape
 }
 
 std::string zarr_array(const MosaicHeader& header, const MosaicShape& shape, Index level) {
-  const StoredType type = stored_type(shape);
-  const char order = type.bytes == 1 ? '|' : std::endian::native == std::endian::big ? '>' : '<';
+  const GDALDataType type = stored_type(shape);
+  const char order = type == GDT_Byte ? '|' : std::endian::native == std::endian::big ? '>' : '<';
   const OrderedJson gzip{{"id", "gzip"}, {"level", kDeflateLevel}};
-  const OrderedJson array{{"zarr_format", 2},
-                          {"shape", {shape.planes, shape.levels[level].rows, shape.levels[level].cols}},
-                          {"chunks", {1, shape.block, shape.block}},
-                          {"dtype", fmt::format("{}{}{}", order, static_cast<char>(type.kind), type.bytes)},
-                          {"compressor", header.compression == Compression::deflate ? gzip : OrderedJson()},
-                          {"fill_value", 0},
-                          {"order", "C"},
-                          {"filters", nullptr},
-                          {"dimension_separator", "/"}};
+  const OrderedJson array{
+      {"zarr_format", 2},
+      {"shape", {shape.planes, shape.levels[level].rows, shape.levels[level].cols}},
+      {"chunks", {1, shape.block, shape.block}},
+      {"dtype", fmt::format("{}{}{}", order, numpy_kind(type), GDALGetDataTypeSizeBytes(type))},
+      {"compressor", header.compression == Compression::deflate ? gzip : OrderedJson()},
+      {"fill_value", 0},
+      {"order", "C"},
+      {"filters", nullptr},
+      {"dimension_separator", "/"}};
   return array.dump(2);
 }
 

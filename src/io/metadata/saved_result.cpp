@@ -3,14 +3,14 @@
 #include <cpl_json.h>
 #include <fmt/format.h>
 
+#include <cmath>
 #include <cstring>
-#include <filesystem>
 
 #include <gdal_priv.h>
-#include <cmath>
 #include "core/rect.h"
 #include "io/field/field_format.h"
-#include "io/metadata/image_settings.h"
+#include "io/metadata/metadata.h"
+#include "io/paths.h"
 #include "io/raster/file_layout.h"
 #include "io/refusals.h"
 #include "io/scan/ome_xml.h"
@@ -19,8 +19,7 @@ namespace subpix::io {
 namespace {
 
 bool is_ome_zarr(const std::string& path) {
-  std::error_code absent;
-  return std::filesystem::exists(path + "/.zattrs", absent);
+  return is_present(path + "/.zattrs");
 }
 
 MosaicLevel choose_level(Size full, Index levels, Index pixels, Index side) {

@@ -2,9 +2,8 @@
 #include <algorithm>
 
 #include "io/metadata/mosaic_metadata.h"
-#include "io/mosaic/deflate.h"
+#include "io/mosaic/block_encoding.h"
 #include "io/mosaic/staged_mosaic.h"
-#include "io/mosaic/stored_type.h"
 #include "io/mosaic/tiff_directories.h"
 #include "io/staging/output_file.h"
 
@@ -44,21 +43,20 @@ class OmeTiff final : public StagedMosaic {
   [[nodiscard]] bool wants_colour() const override { return header_.rgb; }
 
   void prepare() override {
-    const MosaicShape& shape = shape_;
-    contents_.shape = shape;
+    contents_.shape = shape_;
     contents_.deflate = header_.compression == Compression::deflate;
     // Only short integers take a predictor, since many readers lack the floating-point predictor.
-    contents_.predictor = contents_.deflate && sample_bytes(shape.type) <= 2;
-    contents_.description = ome_xml(header_, shape);
+    contents_.predictor = contents_.deflate && sample_bytes(shape_.type) <= 2;
+    contents_.description = ome_xml(header_, shape_);
     contents_.pixel_size = header_.pixel_size;
-    for (Index plane = 0; plane < shape.planes; ++plane)
-      contents_.gdal_metadata.push_back(gdal_metadata(header_, shape, plane));
+    for (Index plane = 0; plane < shape_.planes; ++plane)
+      contents_.gdal_metadata.push_back(gdal_metadata(header_, shape_, plane));
     std::vector<TiffTiles> levels;
-    for (Index level = 0; level < std::ssize(shape.levels); ++level) {
-      const std::vector<Index> zeros(shape.blocks(level).area());
+    for (Index level = 0; level < std::ssize(shape_.levels); ++level) {
+      const std::vector<Index> zeros(shape_.blocks(level).area());
       levels.push_back({zeros, zeros});
     }
-    contents_.tiles.assign(shape.planes, levels);
+    contents_.tiles.assign(shape_.planes, levels);
   }
 
   InOrder write(const MosaicBlock& block) override {
@@ -103,13 +101,12 @@ class OmeTiff final : public StagedMosaic {
   }
 
   [[nodiscard]] std::vector<std::byte> encode(const void* pixels) const {
-    const MosaicShape& shape = contents_.shape;
     if (contents_.predictor) {
-      return shape.type == SampleType::uint8 ? deflated_differences<std::uint8_t>(shape, pixels)
-                                             : deflated_differences<std::uint16_t>(shape, pixels);
+      return shape_.type == SampleType::uint8 ? deflated_differences<std::uint8_t>(shape_, pixels)
+                                              : deflated_differences<std::uint16_t>(shape_, pixels);
     }
     std::vector<std::byte> scratch;
-    const std::span bytes = to_stored(shape, pixels, scratch);
+    const std::span bytes = to_stored(shape_, pixels, scratch);
     return contents_.deflate ? deflated(bytes, Wrapper::zlib) : std::vector(bytes.begin(), bytes.end());
   }
 

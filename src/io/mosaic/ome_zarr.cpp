@@ -5,9 +5,8 @@
 
 #include "core/samples.h"
 #include "io/metadata/mosaic_metadata.h"
-#include "io/mosaic/deflate.h"
+#include "io/mosaic/block_encoding.h"
 #include "io/mosaic/staged_mosaic.h"
-#include "io/mosaic/stored_type.h"
 #include "io/staging/output_file.h"
 
 namespace subpix::io {

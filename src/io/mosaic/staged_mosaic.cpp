@@ -4,7 +4,7 @@
 
 #include "core/message.h"
 #include "core/rect.h"
-#include "io/mosaic/stored_type.h"
+#include "io/mosaic/block_encoding.h"
 #include "io/staging/journal_file.h"
 #include "subpix/error.h"
 

@@ -5,7 +5,6 @@
 #include <map>
 #include <memory>
 #include <span>
-#include <vector>
 
 #include "io/staging/staged_file.h"
 #include "subpix/io/mosaic_file.h"

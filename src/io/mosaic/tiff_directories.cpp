@@ -8,7 +8,7 @@
 #include <span>
 
 #include <tiff.h>
-#include "io/mosaic/stored_type.h"
+#include "io/mosaic/block_encoding.h"
 
 namespace subpix::io {
 namespace {
@@ -92,11 +92,9 @@ class Trailer {
   Index link_ = 0;  ///< The place in `bytes` of the last page's link to the next.
 };
 
-Index sample_format(StoredType type) {
-  using enum StoredType::Kind;
-  return type.kind == floating_point   ? SAMPLEFORMAT_IEEEFP
-         : type.kind == signed_integer ? SAMPLEFORMAT_INT
-                                       : SAMPLEFORMAT_UINT;
+Index sample_format(GDALDataType type) {
+  const char kind = numpy_kind(type);
+  return kind == 'f' ? SAMPLEFORMAT_IEEEFP : kind == 'i' ? SAMPLEFORMAT_INT : SAMPLEFORMAT_UINT;
 }
 
 TiffField text_field(const std::string& text) {
@@ -121,11 +119,12 @@ void add_resolution(TiffFields& fields, Offset micrometres) {
 TiffFields image_fields(const TiffContents& contents, Index plane, Index level, bool big) {
   const MosaicShape& shape = contents.shape;
   const TiffTiles& tiles = contents.tiles[plane][level];
+  const Index bits = GDALGetDataTypeSizeBits(stored_type(shape));
   TiffFields fields{
       {TIFFTAG_SUBFILETYPE, {kLong, {level > 0 ? FILETYPE_REDUCEDIMAGE : 0}}},
       {TIFFTAG_IMAGEWIDTH, {kLong, {shape.levels[level].cols}}},
       {TIFFTAG_IMAGELENGTH, {kLong, {shape.levels[level].rows}}},
-      {TIFFTAG_BITSPERSAMPLE, {kShort, std::vector(shape.samples, 8 * stored_type(shape).bytes)}},
+      {TIFFTAG_BITSPERSAMPLE, {kShort, std::vector(shape.samples, bits)}},
       {TIFFTAG_COMPRESSION, {kShort, {contents.deflate ? COMPRESSION_ADOBE_DEFLATE : COMPRESSION_NONE}}},
       {TIFFTAG_PHOTOMETRIC, {kShort, {shape.samples == 3 ? PHOTOMETRIC_RGB : PHOTOMETRIC_MINISBLACK}}},
       {TIFFTAG_SAMPLESPERPIXEL, {kShort, {shape.samples}}},

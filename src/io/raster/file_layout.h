@@ -28,8 +28,6 @@ inline constexpr ByteOrder kNativeOrder =
 /// `stride` is the bytes from one sample to the next.
 void to_native_order(std::byte* samples, GDALDataType type, ByteOrder order, Index count, Index stride);
 
-[[nodiscard]] bool is_local_file(const std::string& path);
-
 /// Opens a flat file whose header accounts for its every byte, whatever its samples begin with. Returns null
 /// for any other file.
 [[nodiscard]] Dataset open_flat(const std::string& name);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 
 #include "io/gdal_support.h"
 #include "subpix/io/raster.h"
@@ -17,5 +18,9 @@ namespace subpix::io {
 [[nodiscard]] constexpr bool is_transposed(Orientation orientation) {
   return orientation >= Orientation::left_top;
 }
+
+/// Returns the stored image as it is displayed.
+[[nodiscard]] std::unique_ptr<ImageSource> upright(std::unique_ptr<ImageSource> stored,
+                                                   Orientation orientation);
 
 }  // namespace subpix::io

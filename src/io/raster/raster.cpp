@@ -7,6 +7,7 @@
 #include <utility>
 
 #include <gdal_priv.h>
+#include "core/rect.h"
 #include "core/resources.h"
 #include "io/formats/container.h"
 #include "io/formats/gamma.h"
@@ -16,17 +17,15 @@
 #include "io/formats/snap.h"
 #include "io/gdal_support.h"
 #include "io/metadata/georeference.h"
-#include "io/metadata/image_settings.h"
 #include "io/metadata/metadata.h"
-#include "io/raster/alpha.h"
+#include "io/paths.h"
 #include "io/raster/file_layout.h"
 #include "io/raster/orientation.h"
 #include "io/raster/pixels/array_source.h"
 #include "io/raster/pixels/band_decoder.h"
-#include "io/raster/pixels/complex_source.h"
+#include "io/raster/pixels/conversion.h"
 #include "io/raster/pixels/decoded_source.h"
 #include "io/raster/pixels/direct_source.h"
-#include "io/raster/pixels/upright_source.h"
 #include "io/refusals.h"
 
 namespace subpix::io {
@@ -69,8 +68,7 @@ class OpenRaster final : public Raster {
 
   void read(const Rect& area, void* out, Index row_bytes) const override {
     if (area.empty()) return;
-    if (area.row < 0 || area.col < 0 || area.end_row() > info_.size.rows ||
-        area.end_col() > info_.size.cols) {
+    if (!contains(whole(info_.size), area)) {
       throw InputError(fmt::format("{}: {}x{} pixels at ({}, {}) lie outside the image", frame().name,
                                    area.rows, area.cols, area.row, area.col));
     }
@@ -139,10 +137,8 @@ std::vector<int> band_numbers(std::size_t count, int alpha = 0) {
 
 /// Adds a band that is read by position, through the same descriptor as the band before.
 void add_direct(Sources& sources, FileLayout layout, const ImageInfo& info) {
-  sources.push_back(sources.empty()
-                        ? std::make_unique<DirectSource>(std::move(layout), info)
-                        : std::make_unique<DirectSource>(std::move(layout), info,
-                                                         static_cast<const DirectSource&>(*sources.back())));
+  const auto* before = sources.empty() ? nullptr : static_cast<const DirectSource*>(sources.back().get());
+  sources.push_back(std::make_unique<DirectSource>(std::move(layout), info, before));
 }
 
 Sources open_pixels(Dataset dataset, std::vector<BandDecoder> decoders) {
@@ -236,7 +232,7 @@ std::unique_ptr<Raster> open_gamma(const std::string& name, const GammaImage& im
 }
 
 std::unique_ptr<Raster> open_snap(const std::string& name, const SnapImage& image, OpenOptions options) {
-  const OpenOptions whole = options;
+  const OpenOptions asked = options;
   options.band = 1;
   options.orientation.reset();
   options.polarisation.clear();
@@ -251,12 +247,12 @@ std::unique_ptr<Raster> open_snap(const std::string& name, const SnapImage& imag
   BandLabel label = first->label();
   label.name = image.title;
   if (image.second.empty())
-    return std::make_unique<OpenRaster>(upright_contents(std::move(frame), {1}, whole), std::move(label),
+    return std::make_unique<OpenRaster>(upright_contents(std::move(frame), {1}, asked), std::move(label),
                                         std::move(first));
 
   std::unique_ptr<Raster> second = open_with_gdal(image.second, options);
   frame.files.insert(frame.files.end(), second->frame().files.begin(), second->frame().files.end());
-  return std::make_unique<OpenRaster>(upright_contents(std::move(frame), {0}, whole), std::move(label),
+  return std::make_unique<OpenRaster>(upright_contents(std::move(frame), {0}, asked), std::move(label),
                                       make_complex_source(std::move(first), std::move(second)));
 }
 
@@ -297,23 +293,17 @@ std::unique_ptr<Raster> open_raster(const Input& input, const OpenOptions& optio
 }
 
 std::vector<std::unique_ptr<Raster>> open_bands(const Input& input, OpenOptions options) {
-  const std::string& name = input.name;
-  std::vector<std::unique_ptr<Raster>> rasters;
-  const auto one_by_one = [&](const std::vector<int>& numbers) {
-    for (const int number : numbers) {
+  Rasters rasters;
+  if (input.array || input.field) {
+    for (const int number : input.array ? picture_bands(*input.array) : std::vector{0}) {
       options.band = number;
-      rasters.push_back(open_raster(input, options));
+      rasters.push_back(open_in_memory(input, options));
     }
-    return std::move(rasters);
-  };
-  if (input.array) return one_by_one(picture_bands(*input.array));
-  options.band = 0;
-  if (input.field) return one_by_one({0});
-  if (auto raster = open_without_driver(name, options)) {
-    rasters.push_back(std::move(raster));
     return rasters;
   }
-  return open_with_gdal(name, options, true);
+  options.band = 0;
+  rasters.push_back(open_without_driver(input.name, options));
+  return rasters.front() ? std::move(rasters) : open_with_gdal(input.name, options, true);
 }
 
 }  // namespace subpix::io

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "io/scan/tile_contents.h"
+#include "io/scan/stack_pages.h"
 #include "subpix/error.h"
 #include "subpix/io/raster.h"
 #include "subpix/io/scan_files.h"

@@ -9,8 +9,6 @@
 #include "io/raster/pixels/conversion.h"
 #include "io/raster/pixels/decoded_source.h"
 #include "io/raster/pixels/direct_source.h"
-#include "io/raster/pixels/masked_tile.h"
-#include "io/raster/pixels/upright_source.h"
 #include "io/text_file.h"
 
 namespace subpix::io {
@@ -34,7 +32,7 @@ class DecodedBand final : public ImageSource {
     if (size_of(*dataset) != page.size) throw InputError(page.name + ": changed while it was being read");
     BandDecoder decoder(page.name, *dataset, {.band = band, .no_data = page.no_data, .masks = false});
     decoder.watch_sizes({page.name});
-    pixels_ = make_decoded_source(std::move(dataset), std::move(decoder));
+    pixels_ = std::move(make_decoded_sources(std::move(dataset), {std::move(decoder)}).front());
   }
 
   [[nodiscard]] const ImageInfo& info() const override { return pixels_->info(); }

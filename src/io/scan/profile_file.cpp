@@ -1,5 +1,5 @@
 // Flat-field and dark-field profiles, which are read as tiles are so that their values mean the same.
-#include "io/scan/tile_contents.h"
+#include "io/scan/stack_pages.h"
 #include "subpix/io/mosaic_file.h"
 
 namespace subpix::io {

@@ -11,7 +11,6 @@
 
 #include "core/rect.h"
 #include "io/gdal_support.h"
-#include "io/missing_driver.h"
 #include "io/scan/tile_set.h"
 #include "io/text_file.h"
 

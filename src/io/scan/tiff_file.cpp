@@ -11,7 +11,7 @@
 #include <numeric>
 
 #include "io/formats/tiff_description.h"
-#include "io/missing_driver.h"
+#include "io/gdal_support.h"
 #include "io/scan/display_table.h"
 #include "io/scan/length_units.h"
 #include "io/text_file.h"
@@ -213,8 +213,7 @@ TiffPage read_page(TIFF* tiff, const std::string& path, bool first) {
 /// Gives a page to each plane that follows the only directory's.
 void add_undescribed_planes(TiffFile& tiff, const std::string& path, Index file_bytes) {
   // Unlike a raster, a tile is refused if its count of images is not a whole number.
-  if (is_imagej(tiff.description))
-    static_cast<void>(ImageJDescription(tiff.description, path).count("images"));
+  if (is_imagej(tiff.description)) imagej_count(tiff.description, "images", path);
   const Page& first = tiff.pages[0].page;
   const double samples =
       static_cast<double>(first.size.rows) * static_cast<double>(first.size.cols) * first.samples;

@@ -1,23 +1,23 @@
 #include "io/scan/tile_files.h"
 
 #include <fmt/format.h>
+#include <tbb/parallel_for.h>
 
 #include <algorithm>
+#include <atomic>
+#include <exception>
 #include <filesystem>
+#include <mutex>
 #include <set>
 
 #include "io/formats/tiff_description.h"
+#include "io/paths.h"
 #include "io/text_file.h"
 
 namespace subpix::io {
 namespace {
 
 namespace fs = std::filesystem;
-
-bool exists(const std::string& path) {
-  std::error_code absent;
-  return fs::exists(path, absent);
-}
 
 std::string beside(const std::string& path, const std::string& name) {
   return fs::path(path).parent_path() / name;
@@ -36,8 +36,7 @@ std::shared_ptr<const OmeDocument> read_metadata_file(const std::string& path) {
 }
 
 Stack imagej_stack(const std::string& path, const TiffFile& tiff) {
-  const ImageJDescription description(tiff.description, path);
-  const auto count = [&](const char* key) { return description.count(key); };
+  const auto count = [&](const char* key) { return imagej_count(tiff.description, key, path); };
   Stack stack{.depths = count("slices"), .times = count("frames"), .ignore_palette = true};
   // A page of RGB is sometimes counted as three channels.
   const Index channels =
@@ -49,7 +48,8 @@ Stack imagej_stack(const std::string& path, const TiffFile& tiff) {
   const Index used = channels * stack.depths * stack.times;
   for (Index k = 0; k < (used == 1 ? std::ssize(tiff.pages) : used); ++k) stack.pages.push_back({path, k});
   for (const auto& tint : tiff.imagej_tints) stack.metadata.push_back({.colour = tint});
-  const auto unit = to_length(1, description.value("unit") == "\\u00B5m" ? "um" : description.value("unit"));
+  const std::string_view stated = imagej_value(tiff.description, "unit").value_or("");
+  const auto unit = to_length(1, stated == "\\u00B5m" ? "um" : stated);
   if (unit && !unit->in_pixels && tiff.pixels_down > 0 && tiff.pixels_across > 0) {
     stack.pixel_size = {unit->value / tiff.pixels_down, unit->value / tiff.pixels_across};
   }
@@ -160,7 +160,7 @@ FileDescription TileFiles::describe(const std::string& path) {
   if (file.ome) file.uuid = file.ome->uuid;
   if (file.ome && file.ome->images.empty()) {
     const std::string other = beside(path, file.ome->metadata_file);
-    file.ome = !file.ome->metadata_file.empty() && exists(other) ? metadata(other) : nullptr;
+    file.ome = !file.ome->metadata_file.empty() && is_present(other) ? metadata(other) : nullptr;
   }
   if (!file.ome) file.plain = plain_stack(path, *tiff);
   headers_.get(path, [&] { return Header{std::move(tiff->pages), file.uuid}; });
@@ -216,7 +216,7 @@ std::vector<std::string> TileFiles::files_of(const OmeDocument& document, Index 
   for (const PlaneRun& run : document.images[index].runs) {
     const std::string named =
         run.file.empty() && run.uuid.empty() ? document.path : beside(document.path, run.file);
-    if (std::error_code absent; paths.contains(named) || fs::is_regular_file(named, absent)) {
+    if (paths.contains(named) || is_local_file(named)) {
       paths.insert(named);
     } else if (const auto renamed = find_by_uuid(document, run)) {
       paths.insert(*renamed);
@@ -229,7 +229,7 @@ std::vector<std::string> TileFiles::files_of(const OmeDocument& document, Index 
 std::string TileFiles::locate(const OmeDocument& document, const PlaneRun& run) {
   if (run.file.empty() && run.uuid.empty()) return document.path;
   std::string named = beside(document.path, run.file);
-  const bool present = !run.file.empty() && exists(named);
+  const bool present = !run.file.empty() && is_present(named);
   if (present && agree(run.uuid, uuid(named))) return named;
   if (const auto renamed = find_by_uuid(document, run)) return *renamed;
   if (present) return named;
@@ -252,6 +252,23 @@ std::optional<std::string> TileFiles::find_by_uuid(const OmeDocument& document, 
   });
   const auto found = paths.find(run.uuid);
   return found != paths.end() ? std::optional(found->second) : std::nullopt;
+}
+
+void for_each_file(Index count, const std::function<void(Index)>& work) {
+  std::mutex mutex;
+  std::atomic<Index> failed = count;
+  std::exception_ptr failure;
+  tbb::parallel_for(Index{0}, count, [&](Index k) {
+    try {
+      if (k < failed) work(k);
+    } catch (...) {
+      const std::scoped_lock lock(mutex);
+      if (k > failed) return;
+      failed = k;
+      failure = std::current_exception();
+    }
+  });
+  if (failure) std::rethrow_exception(failure);
 }
 
 }  // namespace subpix::io

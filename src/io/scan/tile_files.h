@@ -1,6 +1,7 @@
 // The files that hold a scan's tiles: which of their pages make up each tile.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -11,6 +12,7 @@
 #include "io/scan/layouts/listing.h"
 #include "io/scan/ome_xml.h"
 #include "io/scan/tiff_file.h"
+#include "subpix/geometry.h"
 
 namespace subpix::io {
 
@@ -91,5 +93,9 @@ class TileFiles {
 [[nodiscard]] bool is_companion(const std::string& path);
 /// Lists a folder's companions and then its TIFFs, each in order of name.
 [[nodiscard]] std::vector<std::string> list_ome_candidates(const std::string& folder);
+
+/// Calls `work(k)` for each k below `count`, in the caller's arena. Of several failures it throws that of the
+/// least k, so that every run names the same file.
+void for_each_file(Index count, const std::function<void(Index)>& work);
 
 }  // namespace subpix::io

@@ -4,11 +4,11 @@
 
 #include <algorithm>
 #include <cmath>
-#include <filesystem>
 #include <set>
 
-#include "io/scan/parallel.h"
-#include "io/scan/tile_contents.h"
+#include "io/paths.h"
+#include "io/scan/stack_pages.h"
+#include "io/scan/tile_files.h"
 
 namespace subpix::io {
 namespace {
@@ -24,9 +24,7 @@ void with_line_context(const ListedTile& entry, Work work) try {
   throw;
 } catch (const InputError& error) {
   if (entry.where.empty()) throw;
-  std::error_code absent;
-  const bool elsewhere =
-      !std::filesystem::exists(entry.name.path, absent) && !entry.name.name.starts_with('/');
+  const bool elsewhere = !is_present(entry.name.path) && !entry.name.name.starts_with('/');
   throw InputError(entry.where + ": " + error.what() +
                    (elsewhere ? "; `tile-dir` names the tiles' folder" : ""));
 }

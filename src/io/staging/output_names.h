@@ -26,4 +26,7 @@ void require_image_name(const std::string& path, Index bands);
 /// Throws InputError if the name is that of a format other than GeoTIFF.
 void require_field_name(const std::string& path);
 
+/// Throws InputError if the ENVI header of an output of this name would replace that of another image.
+void require_free_header(const std::string& path);
+
 }  // namespace subpix::io

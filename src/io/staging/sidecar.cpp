@@ -1,5 +1,4 @@
-#include "io/staging/sidecar.h"
-
+// Sidecars are files that describe another, such as headers and world files.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -9,6 +8,7 @@
 
 #include <gdal_priv.h>
 #include "io/formats/isce.h"
+#include "io/paths.h"
 #include "io/raster/file_layout.h"
 #include "io/staging/output_names.h"
 #include "subpix/io/output.h"
@@ -17,11 +17,6 @@ namespace subpix::io {
 namespace {
 
 namespace fs = std::filesystem;
-
-bool is_same_file(const std::string& a, const std::string& b) {
-  std::error_code absent;
-  return fs::equivalent(a, b, absent);
-}
 
 /// Whether `vrt` gives the layout of the bytes in `data`. Any other VRT only refers to the file by name, and
 /// stays true of the next file that has it.

@@ -4,6 +4,7 @@
 #include <system_error>
 
 #include "io/metadata/aux_file.h"
+#include "io/paths.h"
 #include "io/staging/output_file.h"
 #include "subpix/error.h"
 
@@ -13,9 +14,7 @@ namespace {
 namespace fs = std::filesystem;
 
 bool is_zarr(const fs::path& folder) {
-  std::error_code absent;
-  return fs::exists(folder / ".zgroup", absent) || fs::exists(folder / ".zarray", absent) ||
-         fs::exists(folder / "zarr.json", absent);
+  return is_present(folder / ".zgroup") || is_present(folder / ".zarray") || is_present(folder / "zarr.json");
 }
 
 }  // namespace
@@ -44,7 +43,7 @@ void StagedFile::commit() {
     require_replaceable(path_ + suffix, overwrite_, Kind::file);
     moves.emplace_back(temporary_path_ + suffix, path_ + suffix);
   }
-  if (std::error_code absent; fs::exists(temporary_path_ + kAuxSuffix, absent))
+  if (is_present(temporary_path_ + kAuxSuffix))
     moves.emplace_back(temporary_path_ + kAuxSuffix, path_ + kAuxSuffix);
   moves.emplace_back(temporary_path_, path_);
   move_into_place(moves);

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "report/preview.h"
 #include "workflow/run/provenance.h"
 
 namespace subpix::workflow {

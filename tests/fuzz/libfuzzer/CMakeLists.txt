@@ -21,10 +21,9 @@ set(parsers
   src/io/formats/classic_netcdf.cpp
   src/io/metadata/dates.cpp
   src/io/field/field_format.cpp
-  src/io/formats/gamma_par.cpp
+  src/io/formats/gamma.cpp
   src/io/metadata/rig_file.cpp
   src/io/scan/layouts/csv_layout.cpp
-  src/io/scan/layouts/file_pattern.cpp
   src/io/formats/tiff_description.cpp
   src/io/scan/display_table.cpp
   src/io/scan/length_units.cpp

@@ -51,9 +51,6 @@ class BandDecoder {
   static void decode_all(std::span<const BandDecoder> decoders, GDALDataset& dataset, const Rect& area,
                          std::byte* out);
 
-  /// Empties the dataset's part of GDAL's block cache.
-  static void flush_block_cache(GDALDataset& dataset);
-
  private:
   void choose_bands(GDALDataset& dataset, const OpenOptions& options);
   void read_palette(GDALDataset& dataset, const GDALColorTable& table);
@@ -74,5 +71,10 @@ class BandDecoder {
   std::optional<MissingColour> missing_colour_;
   std::shared_ptr<const FileSizes> watched_ = std::make_shared<FileSizes>();
 };
+
+/// Returns the number of the band that holds opacity, or 0. Throws InputError if its samples cannot be read.
+/// Data is often tagged as alpha, as the near infrared of aerial images is. A scan's tiles are judged
+/// together, and more strictly, by settle_alpha().
+[[nodiscard]] int find_alpha(const std::string& name, GDALDataset& dataset);
 
 }  // namespace subpix::io

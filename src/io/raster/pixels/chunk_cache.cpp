@@ -45,7 +45,16 @@ std::optional<Index> ChunkCache::rows_at_once() const {
 }
 
 void ChunkCache::read(const Rect& area, void* out, Index row_bytes) {
-  for (const auto& chunk : fetch(area)) {
+  const Chunks chunks = find_or_add(area);
+  // Threads that want the same chunks share the work: each first takes those that no other has begun.
+  for (const auto& chunk : chunks) {
+    if (const std::unique_lock lock(chunk->mutex, std::try_to_lock); lock) decode(*chunk);
+  }
+  for (const auto& chunk : chunks) {
+    const std::scoped_lock lock(chunk->mutex);
+    decode(*chunk);
+  }
+  for (const auto& chunk : chunks) {
     const Rect& held = chunk->area;
     const Rect part = overlap(held, area);
     for (Index row = part.row; row < part.end_row(); ++row) {
@@ -55,23 +64,6 @@ void ChunkCache::read(const Rect& area, void* out, Index row_bytes) {
           part.cols * sample_bytes_);
     }
   }
-}
-
-void ChunkCache::load(const Rect& area) {
-  fetch(area);
-}
-
-ChunkCache::Chunks ChunkCache::fetch(const Rect& area) {
-  Chunks chunks = find_or_add(area);
-  // Threads that want the same chunks share the work: each first takes those that no other has begun.
-  for (const auto& chunk : chunks) {
-    if (const std::unique_lock lock(chunk->mutex, std::try_to_lock); lock) decode(*chunk);
-  }
-  for (const auto& chunk : chunks) {
-    const std::scoped_lock lock(chunk->mutex);
-    decode(*chunk);
-  }
-  return chunks;
 }
 
 ChunkCache::Chunks ChunkCache::find_or_add(const Rect& area) {

@@ -32,9 +32,6 @@ class ChunkCache {
 
   void read(const Rect& area, void* out, Index row_bytes);
 
-  /// Decodes `area` and keeps it as if it had been read.
-  void load(const Rect& area);
-
  private:
   struct Chunk {
     Index key = 0;
@@ -44,8 +41,7 @@ class ChunkCache {
   };
   using Chunks = std::vector<std::shared_ptr<Chunk>>;
 
-  /// Returns the chunks under `area`, decoded. They outlive eviction for as long as the caller holds them.
-  Chunks fetch(const Rect& area);
+  /// Returns the chunks under `area`. They outlive eviction for as long as the caller holds them.
   Chunks find_or_add(const Rect& area);
   void decode(Chunk& chunk) const;
   [[nodiscard]] Index allowed_pixels() const;

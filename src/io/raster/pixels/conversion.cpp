@@ -1,11 +1,17 @@
 #include "io/raster/pixels/conversion.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <cstring>
 #include <functional>
 #include <limits>
 #include <utility>
+#include <vector>
 
+#include "core/rect.h"
 #include "core/samples.h"
 #include "io/gdal_support.h"
 #include "subpix/io/raster.h"
@@ -76,6 +82,75 @@ std::unique_ptr<ImageSource> for_each_pixel(InterleavedBand band, const ImageInf
         for (Index x = 0; x < pixels; ++x) out[x] = value(stored + x * samples + index);
       });
 }
+
+class MaskedTile final : public ImageSource {
+ public:
+  MaskedTile(std::unique_ptr<ImageSource> source, std::vector<bool> hidden)
+      : source_(std::move(source)), info_(source_->info()), hidden_(std::move(hidden)) {
+    if (GDALDataTypeIsFloating(gdal_type(info_.type)) == 0) info_.no_data = info_.no_data.value_or(0);
+  }
+
+  [[nodiscard]] const ImageInfo& info() const override { return info_; }
+
+  void read(const Rect& area, void* out, Index row_bytes) const override {
+    source_->read(area, out, row_bytes);
+    const double missing = info_.no_data.value_or(NAN);
+    std::byte sample[sizeof(double)];
+    GDALCopyWords64(&missing, GDT_Float64, 0, sample, gdal_type(info_.type), 0, 1);
+    const Index bytes = sample_bytes(info_.type);
+    for (Index y = 0; y < area.rows; ++y) {
+      for (Index x = 0; x < area.cols; ++x) {
+        if (hidden_[(area.row + y) * info_.size.cols + area.col + x])
+          std::memcpy(static_cast<std::byte*>(out) + y * row_bytes + x * bytes, sample, bytes);
+      }
+    }
+  }
+
+ private:
+  std::unique_ptr<ImageSource> source_;
+  ImageInfo info_;
+  std::vector<bool> hidden_;
+};
+
+SampleType complex_type(SampleType part) {
+  if (part == SampleType::int16) return SampleType::complex_int16;
+  return part == SampleType::float64 ? SampleType::complex128 : SampleType::complex64;
+}
+
+class ComplexSource final : public ImageSource {
+ public:
+  ComplexSource(std::unique_ptr<Raster> real, std::unique_ptr<Raster> imaginary)
+      : parts_{std::move(real), std::move(imaginary)}, info_(parts_[0]->info()) {
+    info_.type = complex_type(info_.type);
+  }
+
+  [[nodiscard]] const ImageInfo& info() const override { return info_; }
+
+  void read(const Rect& area, void* out, Index row_bytes) const override {
+    if (area.empty()) return;
+    const SampleType stored = parts_[0]->info().type;
+    const Index stored_row = area.cols * sample_bytes(stored);
+    const Index pixel_bytes = sample_bytes(info_.type);
+    const GDALDataType half = GDALGetNonComplexDataType(gdal_type(info_.type));
+    const Index most = std::clamp<Index>(kConversionBytes / stored_row, 1, area.rows);
+    std::vector<std::byte> buffer(most * stored_row);
+    for (Index row = 0; row < area.rows; row += most) {
+      const Index rows = std::min(most, area.rows - row);
+      for (int part = 0; part < 2; ++part) {
+        parts_[part]->read({area.row + row, area.col, rows, area.cols}, buffer.data(), stored_row);
+        std::byte* const first = static_cast<std::byte*>(out) + row * row_bytes + part * pixel_bytes / 2;
+        for (Index y = 0; y < rows; ++y) {
+          GDALCopyWords64(&buffer[y * stored_row], gdal_type(stored), sample_bytes(stored),
+                          first + y * row_bytes, half, pixel_bytes, area.cols);
+        }
+      }
+    }
+  }
+
+ private:
+  std::array<std::unique_ptr<Raster>, 2> parts_;
+  ImageInfo info_;
+};
 
 }  // namespace
 
@@ -171,6 +246,33 @@ std::vector<double> read_numbers(const ImageSource& source, const Rect& area) {
   to_doubles(stored.data(), info.type, values.data(), area.area());
   for (double& value : values) value = value_or_nan(value, info.no_data);
   return values;
+}
+
+std::unique_ptr<ImageSource> masked(std::unique_ptr<ImageSource> source, const ImageSource& alpha) {
+  constexpr Index kStripRows = 64;
+  const Size size = alpha.info().size;
+  std::vector<bool> hidden;
+  bool any = false;
+  for (Index top = 0; top < size.rows; top += kStripRows) {
+    for (const double value : read_numbers(alpha, overlap(whole(size), {top, 0, kStripRows, size.cols}))) {
+      hidden.push_back(!(value > 0));
+      any = any || hidden.back();
+    }
+  }
+  if (!any) return source;
+  return std::make_unique<MaskedTile>(std::move(source), std::move(hidden));
+}
+
+std::unique_ptr<ImageSource> make_complex_source(std::unique_ptr<Raster> real,
+                                                 std::unique_ptr<Raster> imaginary) {
+  const ImageInfo& a = real->info();
+  const ImageInfo& b = imaginary->info();
+  if (a.size != b.size || a.type != b.type || is_complex(a.type)) {
+    throw InputError(
+        fmt::format("{}: is not the imaginary part of {}: both must be real, of one size and type",
+                    imaginary->frame().name, real->frame().name));
+  }
+  return std::make_unique<ComplexSource>(std::move(real), std::move(imaginary));
 }
 
 }  // namespace subpix::io

@@ -1,4 +1,5 @@
-// Sample arithmetic that files, arrays and tiles share: grey from colour, palettes, scales and no-data.
+// Sample arithmetic that files, arrays and tiles share: grey from colour, palettes, scales, masks, no-data,
+// and complex samples from their parts.
 #pragma once
 
 #include <array>
@@ -7,6 +8,7 @@
 #include <vector>
 
 #include "subpix/image.h"
+#include "subpix/io/raster.h"
 
 namespace subpix::io {
 
@@ -67,5 +69,15 @@ struct InterleavedBand {
 [[nodiscard]] std::unique_ptr<ImageSource> combined(std::vector<std::unique_ptr<ImageSource>> bands,
                                                     std::unique_ptr<ImageSource> alpha, bool grey,
                                                     std::optional<double> no_data);
+
+/// Pixels whose alpha is 0 become missing: NaN in floating point, and otherwise the no-data value, which is 0
+/// unless the source has one. A source with no such pixel is returned as it is.
+[[nodiscard]] std::unique_ptr<ImageSource> masked(std::unique_ptr<ImageSource> source,
+                                                  const ImageSource& alpha);
+
+/// Makes one complex image of two real ones. It has the real part's no-data value. Throws InputError unless
+/// both parts are real, of one size and type.
+[[nodiscard]] std::unique_ptr<ImageSource> make_complex_source(std::unique_ptr<Raster> real,
+                                                               std::unique_ptr<Raster> imaginary);
 
 }  // namespace subpix::io

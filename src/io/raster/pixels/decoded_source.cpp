@@ -161,8 +161,4 @@ std::vector<std::unique_ptr<ImageSource>> make_decoded_sources(Dataset dataset,
   return each_band(std::make_shared<BandStore>(std::move(dataset), std::move(decoders), chunk), count);
 }
 
-std::unique_ptr<ImageSource> make_decoded_source(Dataset dataset, BandDecoder decoder) {
-  return std::move(make_decoded_sources(std::move(dataset), {std::move(decoder)}).front());
-}
-
 }  // namespace subpix::io

@@ -9,8 +9,6 @@
 
 namespace subpix::io {
 
-[[nodiscard]] std::unique_ptr<ImageSource> make_decoded_source(Dataset dataset, BandDecoder decoder);
-
 /// Whether the format decodes only from the top down.
 [[nodiscard]] bool is_stream(GDALDataset& dataset);
 

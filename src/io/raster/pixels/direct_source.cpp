@@ -83,14 +83,12 @@ struct DirectSource::File {
   int descriptor;
 };
 
-DirectSource::DirectSource(FileLayout layout, const ImageInfo& info)
-    : layout_(std::move(layout)), info_(info), file_(std::make_shared<File>(layout_.path)) {}
-
-DirectSource::DirectSource(FileLayout layout, const ImageInfo& info, const DirectSource& sibling)
+DirectSource::DirectSource(FileLayout layout, const ImageInfo& info, const DirectSource* sibling)
     : layout_(std::move(layout)),
       info_(info),
-      file_(layout_.path == sibling.layout_.path ? sibling.file_
-                                                 : std::make_shared<const File>(layout_.path)) {}
+      file_(sibling != nullptr && sibling->layout_.path == layout_.path
+                ? sibling->file_
+                : std::make_shared<const File>(layout_.path)) {}
 
 template <class Visit>
 void DirectSource::for_each_run(const Rect& area, std::byte* out, Index row_bytes, Visit visit) const {

@@ -12,10 +12,9 @@ namespace subpix::io {
 
 class DirectSource final : public ImageSource {
  public:
-  /// Throws InputError if the file cannot be opened.
-  DirectSource(FileLayout layout, const ImageInfo& info);
-  /// Opens another band, which shares the descriptor of `sibling` if they lie in one file.
-  DirectSource(FileLayout layout, const ImageInfo& info, const DirectSource& sibling);
+  /// Shares the descriptor of `sibling`, if that is another band of the same file. Throws InputError if the
+  /// file cannot be opened.
+  DirectSource(FileLayout layout, const ImageInfo& info, const DirectSource* sibling = nullptr);
 
   [[nodiscard]] const ImageInfo& info() const override { return info_; }
   void read(const Rect& area, void* out, Index row_bytes) const override;

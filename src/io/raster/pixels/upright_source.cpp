@@ -1,5 +1,4 @@
-#include "io/raster/pixels/upright_source.h"
-
+// Images that are stored turned or mirrored, and read as they are displayed.
 #include <algorithm>
 #include <array>
 #include <cstring>

@@ -1,11 +1,11 @@
 // What a layout says, before its tiles are looked at, and the reader of each kind of layout.
 #pragma once
 
-#include <algorithm>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "core/rect.h"
 #include "io/scan/length_units.h"
 #include "subpix/io/scan_files.h"
 
@@ -65,13 +65,9 @@ struct Listing {
 /// Returns the least rectangle that holds the cells of these entries or tiles, which must have them.
 template <class Item>
 [[nodiscard]] Rect cell_bounds(const std::vector<Item>& items) {
-  Pixel least = *items.front().cell;
-  Pixel most = least;
-  for (const Item& item : items) {
-    least = {std::min(least.row, item.cell->row), std::min(least.col, item.cell->col)};
-    most = {std::max(most.row, item.cell->row), std::max(most.col, item.cell->col)};
-  }
-  return {least.row, least.col, most.row - least.row + 1, most.col - least.col + 1};
+  Rect bounds;
+  for (const Item& item : items) bounds = hull(bounds, {item.cell->row, item.cell->col, 1, 1});
+  return bounds;
 }
 
 inline constexpr std::string_view kCsvFormat = "CSV";

@@ -7,7 +7,6 @@
 #include <set>
 
 #include "io/scan/layouts/listing.h"
-#include "io/scan/parallel.h"
 #include "io/scan/tile_files.h"
 
 namespace subpix::io {

@@ -1,4 +1,4 @@
-// Turns the numbers in file names into the cells of a grid.
+// A pattern as a layout: the numbers in names such as "scan/img_r{rr}_c{cc}.tif" become the cells of a grid.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -6,11 +6,21 @@
 #include <map>
 #include <set>
 
-#include "io/scan/layouts/file_pattern.h"
+#include "core/rect.h"
+#include "io/paths.h"
 #include "io/scan/layouts/listing.h"
 #include "subpix/error.h"
 
 namespace subpix::io {
+
+/// The numbers in one file's path. Those that the pattern lacks are unset.
+struct PatternMatch {
+  std::string path;
+  std::optional<Index> sequence{};
+  std::optional<Index> row{};
+  std::optional<Index> col{};
+  std::optional<Index> time{};
+};
 
 /// The numbers that one of a pattern's fields runs through.
 struct NumberRange {
@@ -19,6 +29,93 @@ struct NumberRange {
 };
 
 namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::size_t kMaxDigits = 9;  // With no more digits than this, a number fits an int.
+
+/// Returns the number that a letter stands for, in MIST's spelling or Fiji's, or null if it stands for none.
+std::optional<Index> PatternMatch::*number_for(char letter) {
+  switch (letter) {
+    case 'p':
+    case 'i':
+      return &PatternMatch::sequence;
+    case 'r':
+    case 'y':
+      return &PatternMatch::row;
+    case 'c':
+    case 'x':
+      return &PatternMatch::col;
+    case 't':
+      return &PatternMatch::time;
+    default:
+      return nullptr;
+  }
+}
+
+void check_braces(const std::string& pattern) {
+  for (std::size_t open = pattern.find('{'); open != std::string::npos; open = pattern.find('{', open + 1)) {
+    const char letter = pattern[open + 1];
+    const std::size_t close = pattern.find_first_not_of(letter, open + 1);
+    if (number_for(letter) != nullptr && close != std::string::npos && pattern[close] == '}') continue;
+    throw InputError(pattern +
+                     ": braces must hold a run of one letter: {ppp} or {iii} for a sequence, {rr} or "
+                     "{yy} for the row, {cc} or {xx} for the column, or {tt} for time");
+  }
+}
+
+/// Adds the numbers in `name` to `match`, if it fits. A number that occurs twice must agree with itself.
+bool match_name(std::string_view pattern, std::string_view name, PatternMatch& match) {
+  const std::size_t open = pattern.find('{');
+  if (open == std::string_view::npos) return pattern == name;
+  if (!name.starts_with(pattern.substr(0, open))) return false;
+  name.remove_prefix(open);
+  const std::size_t close = pattern.find('}', open);
+  const std::size_t width = close - open - 1;
+  std::optional<Index>& number = match.*number_for(pattern[open + 1]);
+  const std::optional<Index> known = number;
+  Index value = 0;
+  for (std::size_t digits = 1; digits <= std::min(name.size(), std::max(width, kMaxDigits)); ++digits) {
+    const char digit = name[digits - 1];
+    // A number may outgrow its width, but is then not padded.
+    if (digit < '0' || digit > '9' || (digits > width && name[0] == '0') || value >= 100'000'000) break;
+    value = 10 * value + (digit - '0');
+    if (digits < width || known.value_or(value) != value) continue;
+    number = value;
+    if (match_name(pattern.substr(close + 1), name.substr(digits), match)) return true;
+  }
+  number = known;
+  return false;
+}
+
+/// Returns the files that match, in no order. A run of letters in braces stands for a number padded with
+/// zeros to that width, in a file's name or a folder's. Throws InputError for an unknown letter.
+std::vector<PatternMatch> match_files(const std::string& pattern) {
+  check_braces(pattern);
+  std::vector<PatternMatch> matches(1);
+  bool listed = true;  // Whether the paths so far are known to exist.
+  for (const fs::path& part : fs::path(pattern)) {
+    listed = part.native().find('{') != std::string::npos;
+    std::vector<PatternMatch> longer;
+    for (const PatternMatch& parent : matches) {
+      const fs::path folder = parent.path;
+      if (!listed) {
+        longer.emplace_back(parent).path = folder / part;
+        continue;
+      }
+      std::error_code unreadable;
+      for (const fs::directory_entry& item :
+           fs::directory_iterator(folder.empty() ? "." : folder, unreadable)) {
+        const fs::path name = item.path().filename();
+        PatternMatch match = parent;
+        if (match_name(part.native(), name.native(), match)) longer.emplace_back(match).path = folder / name;
+      }
+    }
+    matches = std::move(longer);
+  }
+  if (!listed) std::erase_if(matches, [](const PatternMatch& match) { return !is_present(match.path); });
+  return matches;
+}
 
 constexpr Index kMaxGridSide = Index{1} << 30;
 
@@ -99,7 +196,7 @@ class NumberedGrid {
       if (*match.sequence < sequence_->first) return std::nullopt;
       cell = along_sequence(*match.sequence - sequence_->first, size_, options_.numbering);
     }
-    if (cell.row < 0 || cell.col < 0 || cell.row >= size_.rows || cell.col >= size_.cols) return std::nullopt;
+    if (!contains(whole(size_), {cell.row, cell.col, 1, 1})) return std::nullopt;
     const GridOrigin origin = options_.origin;
     if (origin == GridOrigin::lower_left || origin == GridOrigin::lower_right)
       cell.row = size_.rows - 1 - cell.row;
@@ -132,21 +229,18 @@ namespace {
 
 void warn_of_gaps(const NumberedGrid& grid, const std::optional<Rect>& sub_grid, Listing& listing) {
   std::set<std::pair<Index, Index>> present;
-  const Rect area = sub_grid.value_or(Rect{0, 0, grid.size().rows, grid.size().cols});
-  const Index rows = std::min(area.rows, grid.size().rows - area.row);
-  const Index cols = std::min(area.cols, grid.size().cols - area.col);
+  const Rect area = overlap(sub_grid.value_or(whole(grid.size())), whole(grid.size()));
   for (const ListedTile& entry : listing.entries) {
-    const Pixel cell{entry.cell->row - area.row, entry.cell->col - area.col};
-    if (cell.row >= 0 && cell.row < rows && cell.col >= 0 && cell.col < cols)
-      present.emplace(cell.row, cell.col);
+    const auto [row, col] = *entry.cell;
+    if (contains(area, {row, col, 1, 1})) present.emplace(row - area.row, col - area.col);
   }
-  const Index missing = rows * cols - std::ssize(present);
+  const Index missing = area.area() - std::ssize(present);
   if (present.empty() || missing == 0) return;
   Index first = 0;
-  while (present.contains({first / cols, first % cols})) ++first;
+  while (present.contains({first / area.cols, first % area.cols})) ++first;
   listing.warnings.push_back(fmt::format("{} has no file for {} of its cells, the first at row {}, column {}",
-                                         grid.describe(), missing, area.row + first / cols,
-                                         area.col + first % cols));
+                                         grid.describe(), missing, area.row + first / area.cols,
+                                         area.col + first % area.cols));
 }
 
 /// Finds the files that match, and adds their names to `paths`.
@@ -185,10 +279,10 @@ Listing list_pattern(const std::string& pattern, const ScanOptions& options) {
 
   // Names are relative to the deepest folder that all files share.
   const std::size_t shared = pattern.rfind('/', pattern.find('{')) + 1;
-  const std::filesystem::path folder = pattern.substr(0, shared);
+  const fs::path folder = pattern.substr(0, shared);
   std::vector<std::string> outside;
   for (const PatternMatch& match : matches) {
-    const std::string name = std::filesystem::path(match.path).lexically_proximate(folder);
+    const std::string name = fs::path(match.path).lexically_proximate(folder);
     if (const auto cell = grid.cell(match)) {
       listing.entries.push_back({{name, match.path}, "", cell});
     } else {

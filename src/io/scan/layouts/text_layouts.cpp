@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "io/paths.h"
 #include "io/scan/layouts/listing.h"
 #include "io/text_file.h"
 #include "subpix/error.h"
@@ -129,10 +130,8 @@ Listing list_any(const std::string& path, const std::string& stage_unit) {
 
 /// Windows separates folders with backslashes, which here may also be part of a name.
 std::string resolve(const fs::path& folder, std::string name) {
-  std::error_code absent;
-  if (name.find('\\') != std::string::npos && !fs::exists(folder / name, absent)) {
+  if (name.find('\\') != std::string::npos && !is_present(folder / name))
     std::ranges::replace(name, '\\', '/');
-  }
   return folder / (name.starts_with("./") ? name.substr(2) : name);
 }
 

@@ -9,12 +9,65 @@
 #include <tuple>
 #include <utility>
 
-#include "io/scan/positions/position_scale.h"
+#include "io/paths.h"
+#include "io/scan/tile_set.h"
 #include "subpix/error.h"
 #include "subpix/io/position_files.h"
 
 namespace subpix::io {
 namespace {
+
+/// Opens the tile alone, with what its own file states. Returns nothing if that cannot be read.
+std::optional<ScanFiles> probe_alone(const TileName& name) try {
+  if (!is_local_file(name.path)) return std::nullopt;
+  TileFiles files;
+  return probe_tiles({"", {ListedTile{name}}}, {}, {}, files);
+} catch (const InputError&) {
+  return std::nullopt;
+}
+
+bool is_near(double a, double b, double share) {
+  return std::abs(a / b - 1) <= share;
+}
+
+/// Returns the factor that takes pixels of the tile that `entry` names to those of the scan's first tile,
+/// which may be binned. It is 1 if that file cannot be read any more. Throws InputError if the tiles differ
+/// too much in size, and nothing says why.
+Offset position_scale(const ListedTile& entry, const ScanFiles& scan) {
+  // This share of a pixel size, or of a side that bins do not divide, is put down to rounding.
+  constexpr double kRounding = 0.01;
+  // Cropping more than this share of a side would leave gaps between the tiles.
+  constexpr double kMostCrop = 0.2;
+  if (!scan.pages) return {1, 1};
+  const TileName& name = scan.names[0];
+  if (!entry.stage->x.in_pixels || is_same_file(entry.name.path, name.path)) return {1, 1};
+  const std::optional<ScanFiles> theirs = probe_alone(entry.name);
+  if (!theirs) return {1, 1};
+  const Size before = theirs->tiles[0].size;
+  const Size now = scan.tiles[0].size;
+  const Offset sides{static_cast<double>(now.rows) / static_cast<double>(before.rows),
+                     static_cast<double>(now.cols) / static_cast<double>(before.cols)};
+  // Bins hold whole pixels, so a ratio that is nearly that of some bin is exactly that.
+  const auto snapped = [](double ratio) {
+    const double whole = ratio < 1 ? 1 / std::round(1 / ratio) : std::round(ratio);
+    return is_near(ratio, whole, kRounding) ? whole : ratio;
+  };
+  // Where the sizes agree, a pixel size from the user more likely mends the tiles' metadata than tells of
+  // other optics.
+  const std::optional<ScanFiles> ours = before == now ? probe_alone(name) : std::nullopt;
+  const std::optional<PixelSize> pixel = before != now ? scan.pixel_size
+                                         : ours        ? ours->pixel_size
+                                                       : std::nullopt;
+  if (theirs->pixel_size && pixel)
+    return {snapped(theirs->pixel_size->down / pixel->down),
+            snapped(theirs->pixel_size->across / pixel->across)};
+  if (is_near(sides.down, 1, kMostCrop) && is_near(sides.across, 1, kMostCrop)) return {1, 1};
+  if (is_near(sides.down, sides.across, kRounding)) return {snapped(sides.down), snapped(sides.across)};
+  throw InputError(
+      fmt::format("{}: the position was found for a tile of {}x{} pixels, but {} has {}x{}, and no pixel "
+                  "sizes say how they compare",
+                  entry.where, before.rows, before.cols, to_string(name), now.rows, now.cols));
+}
 
 namespace fs = std::filesystem;
 
@@ -29,20 +82,15 @@ std::string backwards(const std::string& path) {
 }
 
 /// Entries by the ends of their paths. Thousands may share a base name, as in Pos1/img.tif, Pos2/img.tif.
-class PathEndings {
- public:
-  void add(const std::string& key, const ListedTile& entry) { entries_.emplace(key, &entry); }
+using PathEndings = std::multimap<std::string, const ListedTile*>;
 
-  /// Adds the first two whose keys begin with `ending`.
-  void find(const std::string& ending, std::vector<const ListedTile*>& found) const {
-    auto next = entries_.lower_bound(ending);
-    for (int k = 0; k < 2 && next != entries_.end() && next->first.starts_with(ending); ++k, ++next)
-      found.push_back(next->second);
-  }
-
- private:
-  std::multimap<std::string, const ListedTile*> entries_;
-};
+/// Adds the first two entries whose keys begin with `ending`.
+void add_matches(const PathEndings& entries, const std::string& ending,
+                 std::vector<const ListedTile*>& found) {
+  auto next = entries.lower_bound(ending);
+  for (int k = 0; k < 2 && next != entries.end() && next->first.starts_with(ending); ++k, ++next)
+    found.push_back(next->second);
+}
 
 /// Matches by base name and series. Folders only settle ties, since either the tiles or the file may have
 /// moved.
@@ -51,8 +99,8 @@ Candidates match_names(const std::vector<ListedTile>& entries, const ScanFiles& 
   std::map<std::optional<int>, PathEndings> by_series;
   for (const ListedTile& entry : entries) {
     const std::string key = backwards(entry.name.path);
-    all.add(key, entry);
-    by_series[entry.name.series].add(key, entry);
+    all.emplace(key, &entry);
+    by_series[entry.name.series].emplace(key, &entry);
   }
   Candidates candidates;
   for (const TileName& name : scan.names) {
@@ -60,8 +108,8 @@ Candidates match_names(const std::vector<ListedTile>& entries, const ScanFiles& 
     if (name.path.empty()) continue;  // An array has no file to match.
     // This seeks the longest ending that any entry shares, with one folder less each time.
     for (std::string ending = backwards(name.path); same.empty() && !ending.empty();) {
-      (name.series ? by_series[name.series] : all).find(ending, same);
-      if (name.series) by_series[std::nullopt].find(ending, same);
+      add_matches(name.series ? by_series[name.series] : all, ending, same);
+      if (name.series) add_matches(by_series[std::nullopt], ending, same);
       ending.pop_back();
       ending.erase(ending.rfind('/') + 1);
     }
@@ -165,7 +213,7 @@ SavedPositions listed_positions(const std::string& path, const ScanFiles& scan) 
     throw InputError(
         fmt::format("{}: {} is not a tile of the scan", entry.where, label(entry.name, entry.cell)));
   }
-  saved.scale = position_scale(*candidates[0][0], scan, 0);
+  saved.scale = position_scale(*candidates[0][0], scan);
   for (Point& position : saved.positions)
     position = {position.row * saved.scale.down, position.col * saved.scale.across};
   if (saved.by_cell) saved.warnings = check_name_order(path, candidates, scan);
@@ -175,9 +223,8 @@ SavedPositions listed_positions(const std::string& path, const ScanFiles& scan) 
 }  // namespace
 
 SavedPositions read_positions(const std::string& path, const ScanFiles& scan) {
-  std::error_code absent;
   SavedPositions saved =
-      fs::equivalent(path, scan.layout, absent) ? stage_positions(scan) : listed_positions(path, scan);
+      is_same_file(path, scan.layout) ? stage_positions(scan) : listed_positions(path, scan);
   std::vector<Point>& positions = saved.positions;
   const double top = std::ranges::min(positions, {}, &Point::row).row;
   const double left = std::ranges::min(positions, {}, &Point::col).col;
