@@ -6,7 +6,6 @@
 
 #include "commands.h"
 #include "output.h"
-#include "parser.h"
 #include "progress.h"
 
 namespace subpix::cli {

@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <map>
+
 #include "help.h"
 
 namespace subpix::cli {
@@ -9,24 +11,8 @@ namespace {
 /// request.
 std::string roff(std::string_view text) {
   std::string line = "\\&";
-  for (const char letter : text) {
-    switch (letter) {
-      case '\\':
-        line += "\\e";
-        break;
-      case '-':
-        line += "\\-";
-        break;
-      case '\'':
-        line += "\\(aq";
-        break;
-      case '^':
-        line += "\\(ha";
-        break;
-      default:
-        line += letter;
-    }
-  }
+  const std::map<char, const char*> escapes = {{'\\', "\\e"}, {'-', "\\-"}, {'\'', "\\(aq"}, {'^', "\\(ha"}};
+  for (const char letter : text) escapes.contains(letter) ? line += escapes.at(letter) : line += letter;
   return line + '\n';
 }
 

@@ -1,7 +1,7 @@
-#include "parser.h"
-
+// Reads the command line.
 #include <CLI/CLI.hpp>
 
+#include "commands.h"
 #include "help.h"
 
 namespace subpix::cli {

@@ -13,9 +13,10 @@ target_compile_options(_core PRIVATE -O1)
 
 # Type checkers learn each function's keywords from a module that is written from the options' schema.
 set(keyword_types ${CMAKE_CURRENT_BINARY_DIR}/_keyword_types.py)
+set(writer ${PROJECT_SOURCE_DIR}/scripts/write_keyword_types.py)
 add_custom_command(OUTPUT ${keyword_types}
-  COMMAND Python::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/write_keyword_types.py $<TARGET_FILE:_core> ${keyword_types}
-  DEPENDS _core subpix_workflow write_keyword_types.py subpix/_keywords.py
+  COMMAND Python::Interpreter ${writer} $<TARGET_FILE:_core> ${keyword_types}
+  DEPENDS _core subpix_workflow ${writer} subpix/_keywords.py
   VERBATIM)
 add_custom_target(subpix_keyword_types ALL DEPENDS ${keyword_types})
 install(FILES ${keyword_types} DESTINATION subpix)

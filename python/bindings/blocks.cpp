@@ -4,7 +4,7 @@
 
 #include "job.h"
 #include "subpix/phase_correlation.h"
-#include "workflow/inputs/interpolation.h"
+#include "workflow/inputs/inputs.h"
 #include "workflow/inputs/shots.h"
 #include "workflow/schema/builder.h"
 #include "workflow/summaries/draft.h"

@@ -2,7 +2,7 @@
 #include "io/staging/run_manifest.h"
 #include "job.h"
 #include "subpix/io/image_file.h"
-#include "workflow/inputs/images.h"
+#include "workflow/inputs/inputs.h"
 #include "workflow/schema/builder.h"
 
 namespace subpix::python {

@@ -12,6 +12,11 @@ using namespace nb::literals;
 using workflow::Option;
 using workflow::Value;
 
+/// These are in the order of Option::Type.
+constexpr std::array kTypeNames = {"on_off", "integer",  "number",      "text",  "size",
+                                   "sizes",  "numbers",  "number_rows", "names", "sample_type",
+                                   "dates",  "duration", "raster",      "path",  "output"};
+
 /// Text comes as bytes, since file names need not be UTF-8.
 Value value_from(nb::handle object) {
   if (nb::isinstance<nb::bool_>(object)) return {nb::cast<bool>(object)};
@@ -43,9 +48,10 @@ nb::object default_in_python(const Value& value) {
 nb::list describe_options(const Job& job) {
   nb::list all;
   for (const Option& option : job.schema) {
-    all.append(nb::make_tuple(option.name, option.types, option.words,
-                              default_in_python(option.default_value), option.positional,
-                              option.placeholder));
+    nb::list types;
+    for (const Option::Type type : option.types) types.append(kTypeNames.at(static_cast<std::size_t>(type)));
+    all.append(nb::make_tuple(option.name, types, option.words, default_in_python(option.default_value),
+                              option.positional, option.placeholder));
   }
   return all;
 }
@@ -98,23 +104,6 @@ std::string as_keyword(std::string_view option, std::string_view value) {
 }
 
 void bind_job(nb::module_& module) {
-  using enum Option::Type;
-  nb::enum_<Option::Type>(module, "Type")
-      .value("on_off", on_off)
-      .value("integer", integer)
-      .value("number", number)
-      .value("text", text)
-      .value("size", size)
-      .value("sizes", sizes)
-      .value("numbers", numbers)
-      .value("number_rows", number_rows)
-      .value("names", names)
-      .value("sample_type", sample_type)
-      .value("dates", dates)
-      .value("duration", duration)
-      .value("raster", raster)
-      .value("path", path)
-      .value("output", output);
   nb::class_<Job>(module, "Job")
       .def("options", describe_options)
       .def("help", help_of, "name"_a, "in_flags"_a = false)

@@ -14,7 +14,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ._call import Workflow
-from ._core import Type
 from ._errors import InputError
 from ._names import split_name
 from ._pair_list import read_pairs
@@ -63,13 +62,13 @@ def _parse(arguments: list[str]) -> tuple[argparse.Namespace, Workflow]:
     groups: dict[str, Any] = {}
     for keyword, option in call.options.items():
         # Each pair names its own images and outputs.
-        if option.positional or option.takes(Type.output) or keyword in _NOT_FOR_A_BATCH:
+        if option.positional or option.takes("output") or keyword in _NOT_FOR_A_BATCH:
             continue
         meaning, default, group = call.job.help(option.name, in_flags=True)
         text = meaning + (f" [{default}]" if default else "")
         kind: dict[str, Any] = (
             {"action": "store_true"}
-            if option.takes(Type.on_off)
+            if option.takes("on_off")
             else {"metavar": option.placeholder.replace("[", "{").replace("]", "}")}
         )
         if group not in groups:

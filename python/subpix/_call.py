@@ -13,10 +13,9 @@ import numpy as np
 
 from . import _arrays, _core
 from ._contents import Contents, contents_of
-from ._core import Type
 from ._errors import ResultWarning
 from ._labels import band_of, georeference_of, metadata_of
-from ._options import Option, options_of, unknown, value_for
+from ._options import Option, is_unset, options_of, unknown, value_for
 from ._types import FilePath, Progress, Result
 
 AnyJob = TypeVar("AnyJob", bound=_core.Job)
@@ -50,16 +49,16 @@ class Call(Generic[AnyJob]):
 
     def __init__(self, job: AnyJob, name: str = "") -> None:
         self.job = job
-        self.work: list[object] = []  # This lists all that decides how long the job takes.
+        self.timing_key: list[object] = []  # This lists all that decides how long the job takes.
         kind = name or type(job)
         self.options = self._options.get(kind) or self._options.setdefault(kind, options_of(job))
 
     def give(self, keyword: str, value: Any, name: str = "") -> None:
         """Set one option. `name` is what messages call an array."""
         option, name = self.options[keyword], name or keyword
-        if option.takes(Type.raster) and not is_path(value) and (option.positional or is_raster(value)):
+        if option.takes("raster") and not is_path(value) and (option.positional or is_raster(value)):
             # A file may have any size next time, so it equals nothing.
-            self.work.append((keyword, getattr(value, "shape", object())))
+            self.timing_key.append((keyword, getattr(value, "shape", object())))
             match as_input(value, name):
                 case _core.Array() as array:
                     self.job.lend(option.name, f"<{name}>", array=array)
@@ -67,9 +66,9 @@ class Call(Generic[AnyJob]):
                     self.job.lend(option.name, f"<{name}>", field=field)
                 case path:
                     self.job.set(option.name, os.fsencode(path))
-        elif value is not None:
+        elif not is_unset(option, value):
             self.job.set(option.name, plain := value_for(option, value))
-            self.work.append((keyword, plain))
+            self.timing_key.append((keyword, plain))
 
     def update(self, options: Mapping[str, object]) -> None:
         """Set the options that a caller gave as keywords."""
@@ -107,7 +106,7 @@ def _spare_thread() -> Iterator[ThreadPoolExecutor]:
     _idle.append(thread)
 
 
-def run_beside(job: _core.Job, work: Callable[[], Outcome], progress: Progress) -> Outcome:
+def run_interruptibly(job: _core.Job, work: Callable[[], Outcome], progress: Progress) -> Outcome:
     """Do a job's work on another thread, since signals reach only the main one, between bytecodes."""
     with reporter(progress) as report, _spare_thread() as thread:
         try:
@@ -155,7 +154,9 @@ class Workflow(Call[_core.Workflow]):
         """A job that is known to be `brief` runs on this thread, and Ctrl-C waits for it."""
         self.summary.update(
             json.loads(
-                self.job.run() if brief and not progress else run_beside(self.job, self.job.run, progress)
+                self.job.run()
+                if brief and not progress
+                else run_interruptibly(self.job, self.job.run, progress)
             )
         )
         for message in self.summary["warnings"] if warn else ():

@@ -77,8 +77,6 @@ def disparity(
         first is the left one.
     fused, surfaces
         Whether to compute these too, or a file to write each to.
-    progress
-        True for a bar, or a function that is given the share done.
     """
     if is_path(images):
         raise TypeError("images must be a list, with an image for each camera")
@@ -118,8 +116,6 @@ def correct(
         A path, an array or an `Image`: grey, colour or a raw mosaic.
     output
         A file to write the result to, in place of memory.
-    progress
-        True for a bar, or a function that is given the share done.
     """
     call = Workflow("correct")
     call.give("image", image)

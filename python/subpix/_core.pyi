@@ -58,25 +58,8 @@ class Scan:
     ) -> None: ...
     def describe(self) -> str: ...
 
-class Type(enum.Enum):
-    on_off = 0
-    integer = 1
-    number = 2
-    text = 3
-    size = 4
-    sizes = 5
-    numbers = 6
-    number_rows = 7
-    names = 8
-    sample_type = 9
-    dates = 10
-    duration = 11
-    raster = 12
-    path = 13
-    output = 14
-
 class Job:
-    def options(self) -> list[tuple[str, list[Type], list[str], object, bool, str]]: ...
+    def options(self) -> list[tuple[str, list[str], list[str], object, bool, str]]: ...
     def help(self, name: str, in_flags: bool = False) -> list[str]: ...
     def given(self) -> list[tuple[str, bytes, bool]]: ...
     def set(self, name: str, value: object) -> None: ...

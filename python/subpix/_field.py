@@ -15,14 +15,12 @@ import numpy as np
 from . import _arrays, _core, _plots, _xarray
 from ._call import Workflow
 from ._labels import Georeference, georeference_of
-from ._types import FilePath
+from ._types import FilePath, Size
 
 if TYPE_CHECKING:
     import xarray
     from matplotlib.figure import Figure
     from numpy.typing import ArrayLike, NDArray
-
-Size = int | tuple[int, int]
 
 
 class Status(IntEnum):

@@ -5,7 +5,6 @@ import re
 from pathlib import Path
 
 from ._call import is_path
-from ._core import Type
 from ._options import Option
 from ._types import FilePath
 
@@ -18,7 +17,7 @@ _NUMBERS = re.compile(r"auto|[-+.\d][-+.,\d\sxeE]*")
 
 def names_a_file(option: Option, value: object) -> bool:
     """Whether this value of an option is a name. Some options take either a raster or numbers."""
-    if not (is_path(value) and value and option.takes(Type.raster, Type.path, Type.output)):
+    if not (is_path(value) and value and option.takes("raster", "path", "output")):
         return False
     return not (len(option.types) > 1 and isinstance(value, str) and _NUMBERS.fullmatch(value))
 

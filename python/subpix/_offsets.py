@@ -75,16 +75,14 @@ def offsets(
         A GeoTIFF to write the field to as well.
     plan
         Keeps the buffers for the next call.
-    progress
-        True for a bar, or a function that is given the share done.
     """
     call = offsets_call(reference, secondary, output, plan, options)
     if plan is None:
         call.run(progress)
     else:
         with plan._lock:
-            seconds = call.run(progress, brief=call.work == plan._brief_work)["seconds"]
-            plan._brief_work = call.work if seconds < _BRIEF_SECONDS else None
+            seconds = call.run(progress, brief=call.timing_key == plan._brief_work)["seconds"]
+            plan._brief_work = call.timing_key if seconds < _BRIEF_SECONDS else None
     return Field._from(call)
 
 
@@ -125,8 +123,6 @@ def resample(
         A path, an array or an `Image`, with all its bands. The result lies on the GPU if this does.
     output
         A file to stream the result to, in place of memory: GeoTIFF for a .tif, and otherwise ENVI.
-    progress
-        True for a bar, or a function that is given the share done.
     """
     pixels: Any = secondary
     if isinstance(secondary, Image):
@@ -177,8 +173,6 @@ def coregister(
         A file to stream the result to, in place of memory.
     save_field, save_model
         Files to write the result's `field` and `model` to as well.
-    progress
-        True for a bar, or a function that is given the share done.
 
     Raises
     ------

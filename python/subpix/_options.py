@@ -11,7 +11,6 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from . import _core
-from ._core import Type
 from ._errors import OptionError
 from ._keywords import KEYWORDS
 
@@ -20,7 +19,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 class Option(NamedTuple):
     name: str
-    types: Sequence[Type]
+    types: Sequence[str]
     words: Sequence[str]
     default: object
     positional: bool
@@ -30,7 +29,7 @@ class Option(NamedTuple):
     def keyword(self) -> str:
         return self.name.replace("-", "_")
 
-    def takes(self, *types: Type) -> bool:
+    def takes(self, *types: str) -> bool:
         return any(one in self.types for one in types)
 
 
@@ -67,13 +66,18 @@ def _built_in(value: Any) -> object:
     return value if isinstance(value, int | float) else str(value).encode()
 
 
+def is_unset(option: Option, value: Any) -> bool:
+    """Whether a keyword leaves its option alone. An empty name or list does, if the option has no default."""
+    return value is None or (option.default is None and isinstance(value, str | list | tuple) and not value)
+
+
 def value_for(option: Option, value: Any) -> object:
     """Give a keyword's value in the types that the library takes."""
-    if option.takes(Type.on_off):
+    if option.takes("on_off"):
         if value not in (True, False):
             raise TypeError(f"{option.keyword} must be True or False, not {value!r}")
         return bool(value)
-    if option.takes(Type.sizes) and _is_list(value) and len(value) == 2 and not any(map(_is_list, value)):
+    if option.takes("sizes") and _is_list(value) and len(value) == 2 and not any(map(_is_list, value)):
         if isinstance(value, list):
             rows, cols = value
             raise OptionError(
@@ -93,6 +97,8 @@ def documented(keyword_types: type) -> Callable[[Function], Function]:
         signature = inspect.signature(function)
         parameters = [one for one in signature.parameters.values() if one.kind != one.VAR_KEYWORD]
         lines = ["", "", "Other Parameters", "----------------"]
+        if "progress" in signature.parameters:
+            lines += ["progress", "    True for a bar, or a function that is given the share done."]
         for option in (Option(*fields) for fields in keywords.select(job)):
             parameters.append(
                 inspect.Parameter(option.keyword, inspect.Parameter.KEYWORD_ONLY, default=option.default)

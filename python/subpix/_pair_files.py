@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 from . import _core
 from ._call import Call
-from ._core import Type
 from ._errors import Error, InputError
 from ._names import names_a_file, split_name
 from ._options import Option
@@ -57,7 +56,7 @@ class PairLister:
             option = self._options.get(keyword)
             if option is None or not names_a_file(option, value):
                 continue
-            if option.takes(Type.output):
+            if option.takes("output"):
                 more.append(value)
             else:
                 inputs += self._behind(value, {"band": 1})

@@ -11,7 +11,6 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from ._core import Type
 from ._errors import InputError, ResultWarning
 from ._names import name_from, names_a_file
 from ._options import Option, unknown
@@ -69,9 +68,7 @@ def _file(path: Path, option: Option | None, text: str) -> str:
     """Names count from the table's folder. An output's is a plain path, and an input's may be GDAL's."""
     name = os.fsdecode(text.encode())  # The file has the table's bytes for a name, whatever the locale.
     return (
-        name_from(path.parent, name)
-        if option is None or option.takes(Type.raster)
-        else str(path.parent / name)
+        name_from(path.parent, name) if option is None or option.takes("raster") else str(path.parent / name)
     )
 
 
@@ -91,14 +88,14 @@ def _number(text: str, marks: str, where: str) -> str:
 
 
 def _value(option: Option, text: str, path: Path, where: str, delimiter: str) -> Any:
-    if option.takes(Type.on_off):
+    if option.takes("on_off"):
         if text.lower() not in _SWITCHES:
             raise InputError(f"{where}: {option.keyword} is '{text}', not true or false")
         return _SWITCHES[text.lower()]
     if names_a_file(option, text):
         return _file(path, option, text)
     # In a list, a comma separates the items.
-    comma = "" if option.takes(Type.sizes, Type.numbers, Type.number_rows, Type.names, Type.dates) else ","
+    comma = "" if option.takes("sizes", "numbers", "number_rows", "names", "dates") else ","
     point = "" if delimiter == "," else "."  # Where decimals have commas, thousands have points.
     return _number(text, comma + point, where)
 

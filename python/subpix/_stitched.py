@@ -27,17 +27,8 @@ _NUMBERS = ("down", "across", "score", "significance", "sigma", "residual_down",
 _SEAM = np.dtype([("first", "i8"), ("second", "i8"), ("status", "U8"), *((name, "f8") for name in _NUMBERS)])
 
 
-def _keywords_under(heading: str) -> list[str]:
-    call = Workflow("stitch")
-    return [
-        keyword
-        for keyword, option in call.options.items()
-        if not option.positional and call.job.help(option.name)[2] == heading
-    ]
-
-
-_BLENDING = _keywords_under("Mosaic")
-_FILES = _keywords_under("Outputs")
+_BLENDING = {*StitchedMosaicOptions.__annotations__, "compression"} - {"threads", "memory"}
+_FILES = StitchedSaveOptions.__annotations__.keys() - _BLENDING - {"threads", "memory", "overwrite"}
 
 
 class Stitched(_plots.Plottable):
@@ -108,7 +99,7 @@ class Stitched(_plots.Plottable):
         **options: Unpack[StitchedSaveOptions],
     ) -> None:
         """Write the files that the command would: the mosaic as `output`, and any of the tables."""
-        if output is None and not set(_FILES) & set(options):
+        if output is None and not _FILES & options.keys():
             raise InputError("name a file to write: output, positions or seams")
         self._again(output is not None, {"output": output, **options}).run(progress)
 
@@ -181,8 +172,6 @@ def stitch(
         A mosaic to write, named .ome.tif or .ome.zarr.
     cells, stage
         For a list of arrays: each one's (row, column) in a grid, or roughly where it lies, in pixels.
-    progress
-        True for a bar, or a function that is given the share done.
     """
     call = Workflow("stitch")
     if not is_path(layout):

@@ -21,8 +21,7 @@ import dask
 import distributed
 
 from . import devices
-from ._call import Workflow, is_path, is_raster, reporter, run_beside
-from ._core import Type
+from ._call import Workflow, is_path, is_raster, reporter, run_interruptibly
 from ._errors import InputError
 from ._field import Field
 from ._keyword_types import OffsetsOptions, StitchOptions
@@ -107,7 +106,7 @@ def _for_workers(name: str, options: Mapping[str, Any]) -> dict[str, Any]:
     for keyword, value in options.items():
         if (option := known.get(keyword)) is None:
             continue
-        if option.takes(Type.raster) and (is_raster(value) or names_a_file(option, value)):
+        if option.takes("raster") and (is_raster(value) or names_a_file(option, value)):
             sent[keyword] = _require_file(keyword, value)
         elif names_a_file(option, value):
             sent[keyword] = os.fspath(Path(os.fsdecode(value)).absolute())
@@ -153,7 +152,7 @@ def _answer_stitch(request: bytes, layout: str, options: Mapping[str, Any]) -> b
 
 
 def _answer(call: Workflow, request: bytes) -> bytes:
-    return run_beside(call.job, lambda: call.job.answer(request), _task_watch())
+    return run_interruptibly(call.job, lambda: call.job.answer(request), _task_watch())
 
 
 class _Carrier:

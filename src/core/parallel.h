@@ -1,4 +1,4 @@
-// A parallel loop that keeps TBB's templates, which are slow to compile, out of its callers.
+// Parallel loops that keep TBB's templates, which are slow to compile, out of their callers.
 #pragma once
 
 #include <functional>
@@ -10,6 +10,9 @@ namespace subpix {
 /// Cuts the indices below `count` into runs, and calls work(first, end) for each on the threads of the
 /// current arena.
 void parallel_runs(Index count, const std::function<void(Index first, Index end)>& work);
+
+/// Calls work(k) for each k below `count`, each as a task of its own. This suits a few large items.
+void parallel_each(Index count, const std::function<void(Index)>& work);
 
 /// Calls work(k) for each k below `count`, on the threads of the current arena.
 template <class Work>

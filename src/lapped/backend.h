@@ -53,4 +53,9 @@ class Backend {
 [[nodiscard]] std::unique_ptr<Backend> cpu_backend();
 [[nodiscard]] std::unique_ptr<Backend> cuda_backend(int device, int threads);
 
+namespace cpu {
+/// Runs the items from `first` to below `end`, on this thread.
+void run(const Op& op, Index first, Index end);
+}  // namespace cpu
+
 }  // namespace subpix::lapped

@@ -148,40 +148,31 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace subpix {
 
-HWY_EXPORT(correct_floats);
-HWY_EXPORT(correct_doubles);
-HWY_EXPORT(filter_floats);
-HWY_EXPORT(filter_doubles);
-HWY_EXPORT(blend_floats);
-HWY_EXPORT(blend_doubles);
-HWY_EXPORT(store_samples);
-HWY_EXPORT(halve);
-
 namespace mosaic {
 
 void correct_row(float* values, const float* dark, const float* flat, Index count) {
-  HWY_DYNAMIC_DISPATCH(correct_floats)(values, dark, flat, count);
+  SUBPIX_DISPATCH(correct_floats)(values, dark, flat, count);
 }
 void correct_row(double* values, const float* dark, const float* flat, Index count) {
-  HWY_DYNAMIC_DISPATCH(correct_doubles)(values, dark, flat, count);
+  SUBPIX_DISPATCH(correct_doubles)(values, dark, flat, count);
 }
 
 void filter_row(const FilterRow<float>& row) {
-  HWY_DYNAMIC_DISPATCH(filter_floats)(row);
+  SUBPIX_DISPATCH(filter_floats)(row);
 }
 void filter_row(const FilterRow<double>& row) {
-  HWY_DYNAMIC_DISPATCH(filter_doubles)(row);
+  SUBPIX_DISPATCH(filter_doubles)(row);
 }
 
 void blend_row(const BlendRow<float>& row) {
-  HWY_DYNAMIC_DISPATCH(blend_floats)(row);
+  SUBPIX_DISPATCH(blend_floats)(row);
 }
 void blend_row(const BlendRow<double>& row) {
-  HWY_DYNAMIC_DISPATCH(blend_doubles)(row);
+  SUBPIX_DISPATCH(blend_doubles)(row);
 }
 
 void store_row(const MosaicShape& shape, const void* values, Index count, void* out) {
-  HWY_DYNAMIC_DISPATCH(store_samples)(shape, values, count, out);
+  SUBPIX_DISPATCH(store_samples)(shape, values, count, out);
 }
 
 void round_to_integers(const MosaicShape& shape, void* block) {
@@ -193,7 +184,7 @@ void round_to_integers(const MosaicShape& shape, void* block) {
 }
 
 void halve_block(const MosaicShape& shape, const void* in, Size size, void* out) {
-  if (!shape.labels) return HWY_DYNAMIC_DISPATCH(halve)(shape, in, size, out);
+  if (!shape.labels) return SUBPIX_DISPATCH(halve)(shape, in, size, out);
   const Index pixel_bytes = shape.samples * sample_bytes(shape.type);
   for (Index y = 0; y < size.rows; y += 2) {
     for (Index x = 0; x < size.cols; x += 2) {

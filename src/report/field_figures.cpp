@@ -57,7 +57,7 @@ class FieldFigures {
     if (reference) backdrop_ = {sampler.backdrop(*reference, extent_, kBackdropPixels)};
   }
 
-  void add_to(Report& report, std::string_view (*meaning)(Status)) {
+  void add_to(Report& report, std::string (*meaning)(Status)) {
     const MapRef magnitude = of_amounts(cells_.map(
         "Magnitude", "px", [&](Index k) { return std::hypot(matches_[k].down, matches_[k].across); }));
     const MapRef error =
@@ -127,12 +127,11 @@ class FieldFigures {
     return on_scale(std::move(map), values.about(0));
   }
 
-  [[nodiscard]] MapRef status_map(std::string_view (*meaning)(Status)) const {
+  [[nodiscard]] MapRef status_map(std::string (*meaning)(Status)) const {
     Map map = cells_.map("Status", "", [&](Index k) { return static_cast<float>(matches_[k].status); });
     for (int code = 0; code < kStatusCount; ++code) {
       const auto status = static_cast<Status>(code);
-      map.categories.push_back({std::string(to_string(status)), std::string(meaning(status)),
-                                kStatusColours.at(code),
+      map.categories.push_back({std::string(to_string(status)), meaning(status), kStatusColours.at(code),
                                 std::ranges::count(matches_, status, &Match::status)});
     }
     return on_scale(std::move(map), {});
@@ -251,7 +250,7 @@ void add_scale_bar(Report& report, const io::Frame& frame) try {
 }
 
 void add_field(Report& report, const io::FieldFile& file, const std::optional<Layer>& reference,
-               std::string_view (*meaning)(Status), Sampler& sampler) {
+               std::string (*meaning)(Status), Sampler& sampler) {
   FieldFigures(file, reference, sampler).add_to(report, meaning);
 }
 

@@ -18,7 +18,7 @@ void add_scale_bar(Report& report, const io::Frame& frame);
 
 /// `meaning` gives the legend's words for each status.
 void add_field(Report& report, const io::FieldFile& file, const std::optional<Layer>& reference,
-               std::string_view (*meaning)(Status), Sampler& sampler);
+               std::string (*meaning)(Status), Sampler& sampler);
 
 /// Shows what is left of the measured offsets once a model is taken away.
 void add_residuals(Report& report, const Field& field, const OffsetSource& model, Size reference,

@@ -5,7 +5,7 @@
 
 #include "io/gdal_support.h"
 #include "io/text_file.h"
-#include "report/files.h"
+#include "report/rendering.h"
 
 namespace subpix::report {
 namespace {

@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "report/codec.h"
-#include "report/files.h"
+#include "report/rendering.h"
 
 namespace subpix::report {
 namespace {

@@ -5,7 +5,7 @@
 #include <set>
 
 #include "report/codec.h"
-#include "report/files.h"
+#include "report/rendering.h"
 
 namespace subpix::report {
 namespace {

@@ -1,4 +1,4 @@
-#include "resample/bandwidth.h"
+#include "resample/estimates.h"
 
 #include <algorithm>
 #include <atomic>

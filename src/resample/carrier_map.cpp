@@ -1,4 +1,4 @@
-#include "resample/carrier_map.h"
+#include "resample/estimates.h"
 
 #include <tbb/enumerable_thread_specific.h>
 #include <tbb/task_arena.h>

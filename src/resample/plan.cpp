@@ -12,8 +12,7 @@
 #include "core/samples.h"
 #include "dsp/cpu/tile.h"
 #include "resample/backend.h"
-#include "resample/bandwidth.h"
-#include "resample/carrier_map.h"
+#include "resample/estimates.h"
 
 namespace subpix {
 namespace resample {

@@ -7,8 +7,8 @@
 #include <numeric>
 #include <set>
 
+#include "core/parallel.h"
 #include "stitch/match/band_pass.h"
-#include "stitch/parallel.h"
 #include "subpix/error.h"
 
 namespace subpix::stitch {

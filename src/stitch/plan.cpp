@@ -3,8 +3,8 @@
 #include <numeric>
 #include <tuple>
 
+#include "core/parallel.h"
 #include "core/resources.h"
-#include "stitch/parallel.h"
 #include "stitch/registration.h"
 #include "stitch/retouch.h"
 #include "stitch/session.h"

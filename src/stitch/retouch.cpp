@@ -7,8 +7,8 @@
 #include <optional>
 
 #include "core/median.h"
+#include "core/parallel.h"
 #include "stitch/match/band_pass.h"
-#include "stitch/parallel.h"
 
 namespace subpix::stitch {
 namespace {

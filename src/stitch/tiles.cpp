@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "core/parallel.h"
 #include "core/rect.h"
-#include "stitch/parallel.h"
 #include "subpix/error.h"
 
 namespace subpix::stitch {

@@ -1,7 +1,7 @@
 #include "subpix/workflow/copy.h"
 
 #include "subpix/io/image_file.h"
-#include "workflow/inputs/images.h"
+#include "workflow/inputs/inputs.h"
 #include "workflow/run/protection.h"
 #include "workflow/run/run.h"
 #include "workflow/summaries/draft.h"

@@ -2,16 +2,12 @@
 
 #include <fmt/format.h>
 
-#include "workflow/inputs/interpolation.h"
-#include "workflow/inputs/matching.h"
-#include "workflow/inputs/picture.h"
+#include "workflow/inputs/inputs.h"
 #include "workflow/run/figures.h"
 #include "workflow/run/protection.h"
 #include "workflow/run/reporting.h"
 #include "workflow/run/resumable_output.h"
-#include "workflow/summaries/model.h"
-#include "workflow/summaries/offsets.h"
-#include "workflow/summaries/resample.h"
+#include "workflow/summaries/jobs.h"
 
 namespace subpix::workflow {
 namespace {
@@ -39,8 +35,8 @@ class CoregisterWorkflow {
                                                request_.matching, request_.pair, inputs.pair);
     if (request_.report.any()) {
       reserve_report(budget_, field.grid.count, false);
-      results_.watch(request_.output);
-      results_.watch(request_.field_output);
+      results_.capture(request_.output);
+      results_.capture(request_.field_output);
     }
     run_.begin_writing();
     ReportWriter reporter(run_, request_.report, request_.overwrite);

@@ -6,7 +6,7 @@
 #include "workflow/run/figures.h"
 #include "workflow/run/protection.h"
 #include "workflow/run/reporting.h"
-#include "workflow/summaries/correct.h"
+#include "workflow/summaries/jobs.h"
 
 namespace subpix::workflow {
 namespace {
@@ -45,7 +45,7 @@ class CorrectWorkflow {
 
     run_.begin_writing();
     ReportWriter reporter(run_, request_.report, request_.overwrite);
-    results_.watch(request_.output);
+    results_.capture(request_.output);
     io::ImageHeader header = image.header();
     header.settings = settings_of(run_);
     const std::size_t colours = header.bands.size();

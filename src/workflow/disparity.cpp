@@ -14,7 +14,7 @@
 #include "workflow/run/protection.h"
 #include "workflow/run/reporting.h"
 #include "workflow/schema/builder.h"
-#include "workflow/summaries/disparity.h"
+#include "workflow/summaries/jobs.h"
 
 namespace subpix::workflow {
 namespace {
@@ -50,8 +50,8 @@ class DisparityWorkflow {
 
     run_.begin_writing();
     ReportWriter reporter(run_, request_.report, request_.overwrite);
-    results_.watch(request_.output);
-    if (!request_.fused.empty()) results_.watch(request_.fused);
+    results_.capture(request_.output);
+    if (!request_.fused.empty()) results_.capture(request_.fused);
     const io::ImageHeader picture = viewpoint(cameras);
     const ShotFile& view = files_[nearest_view(cameras)];
     io::ImageHeader header{{tile_grid(picture.info.size), SampleType::float32, NAN},

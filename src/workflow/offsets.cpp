@@ -3,15 +3,14 @@
 #include <deque>
 #include <filesystem>
 
-#include "subpix/io/motion_file.h"
-#include "workflow/inputs/motion.h"
+#include "subpix/io/dates.h"
+#include "workflow/inputs/inputs.h"
 #include "workflow/run/figures.h"
 #include "workflow/run/protection.h"
 #include "workflow/run/reporting.h"
 #include "workflow/run/resumable_output.h"
-#include "workflow/schema/values.h"
-#include "workflow/summaries/motion.h"
-#include "workflow/summaries/offsets.h"
+#include "workflow/schema/builder.h"
+#include "workflow/summaries/jobs.h"
 
 namespace subpix::workflow {
 namespace {
@@ -50,6 +49,28 @@ std::vector<FieldOutputs> outputs_of(const OffsetsRequest& request) {
   return outputs;
 }
 
+std::optional<VelocityOptions> velocity_options(const MotionRequest& request, const Schema& schema,
+                                                const OpenedPair& pair) {
+  if (!request.dates && !request.interval) {
+    for (const char* name : {"true-north", "velocity-unit"})
+      refuse_option(schema, name, "velocities need `dates` or `interval`");
+    return std::nullopt;
+  }
+  if (request.dates && request.interval) throw InputError("give either `dates` or `interval`, not both");
+  double seconds = request.interval.value_or(0);
+  if (const auto& dates = request.dates) {
+    seconds = std::chrono::duration<double>(*io::parse_date(dates->back()) - *io::parse_date(dates->front()))
+                  .count();
+    if (seconds == 0)
+      throw OptionError("dates", "the two are the same, so the interval is zero; add the times of day");
+  }
+  with_option_context(request.dates ? "dates" : "interval", [&] {
+    io::require_map(pair.reference->frame());
+    io::require_map(pair.secondary->frame());
+  });
+  return VelocityOptions{seconds, request.velocity_unit};
+}
+
 class OffsetsWorkflow {
  public:
   OffsetsWorkflow(OffsetsRequest& request, Run& run) : request_(request), run_(run) {}
@@ -59,7 +80,7 @@ class OffsetsWorkflow {
     std::vector<std::string> paths;
     for (FieldOutputs& each : outputs) {
       paths.insert(paths.end(), {each.field.path(), each.report.page, each.report.preview});
-      if (request_.report.any()) results_.watch(each.field);
+      if (request_.report.any()) results_.capture(each.field);
     }
     check_outputs(paths, request_.overwrite);
     open();
@@ -69,15 +90,16 @@ class OffsetsWorkflow {
     std::deque<ReportWriter> reporters;
     if (request_.report.any()) {
       MemoryBudget budget(run_.execution());
-      reserve_report(budget, plan_->grid().count, motion_->any());
+      reserve_report(budget, plan_->grid().count, derives_motion());
       for (const FieldOutputs& each : outputs) reporters.emplace_back(run_, each.report, request_.overwrite);
     }
     const ResumableOutput work(run_, request_.unmerged ? request_.output : outputs.front().field,
                                inputs_.frames, request_.resume, request_.overwrite);
     extras_.journal = work.journal("offsets");
     std::vector<SummaryDraft> parts =
-        request_.unmerged ? write_each_size(outputs)
-                          : std::vector{motion_->any() ? write_motion(work.output()) : stream(work.output())};
+        request_.unmerged
+            ? write_each_size(outputs)
+            : std::vector{derives_motion() ? write_motion(work.output()) : stream(work.output())};
     parts.front().add_axes(inputs_.frames);
     parts.front().warn_of_inputs(inputs_.warnings);
     work.finish(parts.front());
@@ -103,13 +125,13 @@ class OffsetsWorkflow {
     MemoryBudget budget(run_.execution());
     reserve_field(budget, request_.matching.prior);
     inputs_ = open_matching(request_.matching, request_.pair);
-    motion_.emplace(request_.motion, run_.schema(), inputs_);
+    open_motion();
     const OffsetsOptions& options = request_.matching.options;
     const Size size = inputs_.pair.reference->info().size;
-    if (request_.unmerged || motion_->any()) {
+    if (request_.unmerged || derives_motion()) {
       const OffsetsPlan trial(size, options);
       const Index windows = (request_.unmerged ? std::ssize(trial.grids()) : 1) * trial.grid().count.area();
-      budget.reserve(windows * io::MotionWriter::window_bytes(motion_->options()), "holding the whole field");
+      budget.reserve(windows * io::MotionWriter::window_bytes(motion_), "holding the whole field");
     }
     if (!request_.plan_cache) request_.plan_cache = std::make_shared<PlanCache>();
     plan_ = &request_.plan_cache->get(size, options, budget.remaining());
@@ -120,6 +142,19 @@ class OffsetsWorkflow {
                .cluster = request_.cluster};
   }
 
+  void open_motion() {
+    const MotionRequest& motion = request_.motion;
+    motion_.velocity = velocity_options(motion, run_.schema(), inputs_.pair);
+    motion_.north = motion.true_north ? io::North::geodetic : io::North::map;
+    if (motion.strain) motion_.strain = motion.strain_options;
+    if (!motion.strain) refuse_option(run_.schema(), "strain-reach", "has no effect without `strain`");
+    if (!motion.stable.empty())
+      stable_ = inputs_.open_on_grid("stable", motion.stable, inputs_.pair.reference->frame());
+    motion_.stable = stable_.get();
+  }
+
+  [[nodiscard]] bool derives_motion() const { return motion_.velocity || motion_.strain || stable_; }
+
   void measure(FieldSink& merged) {
     result_ = plan_->run(*inputs_.pair.reference, *inputs_.pair.secondary, merged, extras_);
   }
@@ -129,9 +164,17 @@ class OffsetsWorkflow {
     if (request_.unmerged) {
       header.grid = grid;
       header.merged_windows.clear();
-      header.settings.emplace_back("unmerged", "true");
     }
-    motion_->record(header);
+    for (const Option& option : run_.schema()) {
+      // A reader needs these two to understand the bands, so they are recorded even at their defaults.
+      const bool needed = (option.name == "velocity-unit" && motion_.velocity) ||
+                          (option.name == "strain-reach" && motion_.strain);
+      // The header already says how each image was read.
+      const bool reading =
+          option.group.empty() || find_option(run_.schema(), "reference-" + option.name) != nullptr;
+      if (needed || (option.effect == Option::Effect::result && !reading && !option.given().empty()))
+        record_once(option, header.settings);
+    }
     return header;
   }
 
@@ -146,12 +189,12 @@ class OffsetsWorkflow {
 
   [[nodiscard]] SummaryDraft write_motion(const io::Output& output) {
     const io::FieldHeader header = header_for(plan_->grid());
-    io::MotionWriter writer(output, header, motion_->options(), request_.overwrite);
+    io::MotionWriter writer(output, header, motion_, request_.overwrite);
     measure(writer);
     const io::MotionSummary written = writer.commit();
     result_.median = written.field.median;
     SummaryDraft summary = summarise_offsets(output.name, header, result_, run_.seconds());
-    add_motion(summary, header.grid, motion_->options(), written);
+    add_motion(summary, header.grid, motion_, written);
     return summary;
   }
 
@@ -160,8 +203,8 @@ class OffsetsWorkflow {
     std::deque<io::MotionWriter> writers;
     std::vector<FieldSink*> sinks(grids.size());
     for (std::size_t k = 0; k < grids.size(); ++k)
-      sinks[k] = &writers.emplace_back(outputs.at(k).field, header_for(grids[k]), motion_->options(),
-                                       request_.overwrite);
+      sinks[k] =
+          &writers.emplace_back(outputs.at(k).field, header_for(grids[k]), motion_, request_.overwrite);
     extras_.unmerged = sinks;
     DiscardingSink merged;
     measure(merged);
@@ -178,7 +221,7 @@ class OffsetsWorkflow {
       own.median = written.field.median;
       own.reversed = written.field.reversed;
       SummaryDraft part = summarise_offsets(outputs[k].field.name, header_for(grids[k]), own, run_.seconds());
-      add_motion(part, grids[k], motion_->options(), written);
+      add_motion(part, grids[k], motion_, written);
       part.json["window"] = to_json(grids[k].window);
       parts.push_back(std::move(part));
     }
@@ -200,7 +243,8 @@ class OffsetsWorkflow {
   Run& run_;
   ResultReader results_;
   MatchingInputs inputs_;
-  std::optional<MotionInputs> motion_;
+  std::unique_ptr<io::Raster> stable_;
+  io::MotionOptions motion_;
   OffsetsPlan* plan_ = nullptr;  ///< The request's cache owns it.
   OffsetsExtras extras_;
   OffsetsSummary result_;

@@ -11,11 +11,8 @@
 #include "workflow/run/figures.h"
 #include "workflow/run/protection.h"
 #include "workflow/run/reporting.h"
-#include "workflow/stitch.h"
-#include "workflow/summaries/correct.h"
-#include "workflow/summaries/disparity.h"
-#include "workflow/summaries/offsets.h"
-#include "workflow/summaries/resample.h"
+#include "workflow/stitch/steps.h"
+#include "workflow/summaries/jobs.h"
 
 namespace subpix::workflow {
 namespace {

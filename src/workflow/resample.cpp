@@ -3,13 +3,12 @@
 #include <fmt/format.h>
 
 #include "subpix/io/field_file.h"
-#include "workflow/inputs/interpolation.h"
-#include "workflow/inputs/picture.h"
+#include "workflow/inputs/inputs.h"
 #include "workflow/run/figures.h"
 #include "workflow/run/protection.h"
 #include "workflow/run/reporting.h"
 #include "workflow/run/resumable_output.h"
-#include "workflow/summaries/resample.h"
+#include "workflow/summaries/jobs.h"
 
 namespace subpix::workflow {
 namespace {
@@ -40,7 +39,7 @@ class ResampleWorkflow {
 
     run_.begin_writing();
     ReportWriter reporter(run_, request_.report, request_.overwrite);
-    results_.watch(request_.output);
+    results_.capture(request_.output);
     const ResumableOutput work(run_, request_.output, inputs_.frames, request_.resume, request_.overwrite);
     io::ImageHeader header = picture.header(grid);
     header.settings = settings_of(run_);

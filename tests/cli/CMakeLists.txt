@@ -2,19 +2,8 @@ find_package(nlohmann_json REQUIRED)
 
 # The tests run the built command as a user would. Only the progress text, which depends on a clock, is
 # called directly.
-subpix_test(cli_tests
-  bad_input_test.cpp
-  coregister_test.cpp
-  image_file_test.cpp
-  offsets_test.cpp
-  progress_test.cpp
-  resample_test.cpp
-  sandbox.cpp
-  simulate_test.cpp
-  summary_test.cpp
-  usage_test.cpp
-  ${PROJECT_SOURCE_DIR}/cli/progress.cpp
-)
+subpix_test(cli_tests ${PROJECT_SOURCE_DIR}/cli/progress.cpp)
+subpix_sources(cli_tests .)
 target_include_directories(cli_tests PRIVATE ${PROJECT_SOURCE_DIR}/cli)
 target_link_libraries(cli_tests PRIVATE subpix::io subpix_hdf5 subpix_images nlohmann_json::nlohmann_json)
 target_compile_definitions(cli_tests PRIVATE SUBPIX_COMMAND="$<TARGET_FILE:subpix_cli>")

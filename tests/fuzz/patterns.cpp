@@ -2,7 +2,7 @@
 #include "fuzz/give_flags.h"
 #include "fuzz/targets.h"
 #include "io/scan/layouts/listing.h"
-#include "workflow/stitch.h"
+#include "workflow/stitch/steps.h"
 
 namespace subpix::fuzz {
 namespace {

@@ -46,6 +46,11 @@ def test_giving_the_defaults_changes_nothing(speckle):
     assert subpix.offsets(*speckle, **defaults).settings == subpix.offsets(*speckle).settings
 
 
+def test_an_empty_name_or_list_leaves_an_option_unset(speckle):
+    assert subpix.offsets(*speckle, mask="", report="").settings == subpix.offsets(*speckle).settings
+    assert subpix.resample(speckle[0], shift=(0, 1), carrier=[]).summary["carrier"]["estimated"]
+
+
 def test_keywords_have_the_types_of_their_options():
     hints = {name: hint.__forward_arg__ for name, hint in OffsetsOptions.__annotations__.items()}
     assert hints["polarisation"] == hints["frequency"] == "str | None"

@@ -2,7 +2,7 @@
 #include <fmt/format.h>
 
 #include "scan/scans.h"
-#include "workflow/stitch.h"
+#include "workflow/stitch/steps.h"
 
 namespace subpix::io {
 namespace {

@@ -49,6 +49,16 @@ def from_cpp():
     subprocess.run([SUBPIX.with_name("run_each_workflow")], check=True)
 
 
+def test_a_report_spells_options_as_flags_and_quotes_only_those_that_were_given(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    succeed("simulate", "a.tif", "b.tif", "--size=256")
+    subpix.coregister("a.tif", "b.tif", "c.tif", window=32, report="c.html")
+    assert "subpix coregister a.tif b.tif -o c.tif --report c.html --window 32<" in Path("c.html").read_text()
+    succeed("offsets", "a.tif", "b.tif", "-o", "f.tif", "--min-peak=0.999", "--report=f.html")
+    assert "--min-snr" in Path("f.html").read_text()
+    assert "`min-" not in Path("f.html").read_text()
+
+
 def test_every_job_writes_identical_files_from_each_front_end(tmp_path):
     succeed(
         "simulate",

@@ -63,7 +63,7 @@ template <class AnyRequest>
 void expect_defaults_to_be_taken_back() {
   AnyRequest request;
   for (const Option& option : schema_of(request)) {
-    if (std::holds_alternative<std::monostate>(option.default_value)) continue;
+    if (std::holds_alternative<std::monostate>(option.default_value.content)) continue;
     option.set(option.default_value);
     if (!option.takes(Option::Type::on_off)) option.set({to_string(option.default_value)});
     EXPECT_THAT(option.given(), IsEmpty()) << option.name;
@@ -122,6 +122,15 @@ TEST_F(WorkflowRuns, CheckACallersRequestAsTheyDoACommandLine) {
   EXPECT_THAT(attempt, ThrowsMessage<InputError>(HasSubstr("also an input")));
   request.output = {};
   EXPECT_THAT(attempt, ThrowsMessage<InputError>(HasSubstr("output is required")));
+}
+
+TEST_F(WorkflowRuns, UseAnArrayThatHasNoName) {
+  const std::vector<std::uint8_t> zeros(std::size_t{192} * 192);
+  request.matching.mask.array =
+      std::make_shared<io::Array>(io::Array{zeros.data(), {192, 192}, "uint8", 0, 192, 1});
+  const OffsetsSummary result = run(request).result;
+  EXPECT_GT(result.count(Status::masked), 0);
+  EXPECT_EQ(result.count(Status::measured), 0);
 }
 
 TEST_F(WorkflowRuns, AskForTheWholeLimitWhenMemoryIsShort) {

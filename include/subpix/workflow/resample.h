@@ -10,7 +10,7 @@
 namespace subpix::workflow {
 
 struct InterpolationRequest {
-  ResampleOptions options;  ///< The workflow sets its carriers and its flattening from the members below.
+  ResampleOptions options;  ///< Leave its carriers and its flattening to the members below.
   io::Input sinc_table;     ///< Weights for the sinc kernel: a row for each phase, and a column for each tap.
   io::Input doppler;  ///< Doppler centroids on the secondary's grid, in place of the options' one value.
   CarrierPolynomial carrier;

@@ -54,7 +54,7 @@ struct Option {
   /// change it.
   enum class Effect : std::uint8_t {
     result,    ///< It is recorded, and may not change.
-    rounding,  ///< It is not recorded, but may not change.
+    rounding,  ///< It is not recorded, but may not change. The device is such an option.
     none,      ///< It is not recorded, and may change.
   };
 
@@ -69,8 +69,8 @@ struct Option {
   }
 
   std::string name;  ///< Such as "min-peak".
-  std::string
-      placeholder;  ///< What stands for the value in help. It gives the unit or the form, such as "PIXELS".
+  /// What stands for the value in help. It gives the unit or the form, such as "PIXELS".
+  std::string placeholder;
   std::string help;
   std::string group;                 ///< The heading in help. An option with no heading is not listed.
   std::vector<Type> types;           ///< The value may have any one of these.
@@ -94,7 +94,8 @@ using Schema = std::vector<Option>;
 /// Returns the option of this name, or null.
 [[nodiscard]] const Option* find_option(const Schema& schema, std::string_view name);
 
-/// Returns the schema of any workflow's request.
+/// Returns the schema of any workflow's request, with the true defaults. Each request's own declare() takes
+/// whatever the request holds for its defaults, so call that one only on a new request.
 template <class AnyRequest>
 [[nodiscard]] Schema schema_of(AnyRequest& request) {
   static AnyRequest defaults;

@@ -17,8 +17,8 @@ struct SimulatePairRequest : Request {
 };
 
 struct SimulateScanRequest : Request {
-  std::string
-      folder;  ///< It receives the tiles, their layout as tiles.csv, and their positions as truth.csv.
+  /// It receives the tiles, their layout as tiles.csv, and their positions as truth.csv.
+  std::string folder;
   ScanSceneOptions options;
 };
 

@@ -41,7 +41,7 @@ struct TimeRange {
 
 struct StitchRequest : Request {
   std::string layout;
-  io::ScanOptions reading;
+  io::ScanOptions reading;       ///< Leave its time unset, and use `times`.
   std::vector<TimeRange> times;  ///< With none, every time slice is stitched.
   bool single_slice = false;  ///< Whether to refuse a layout of which several time slices would be stitched.
   /// A scan that is already open, such as one of arrays. It takes the place of the layout.

@@ -8,7 +8,6 @@
 #include "core/rect.h"
 #include "core/watch.h"
 #include "dsp/cpu/decode.h"
-#include "lapped/cpu/kernels.h"
 
 namespace subpix::lapped {
 namespace {

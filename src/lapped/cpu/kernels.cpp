@@ -1,4 +1,4 @@
-#include "lapped/cpu/kernels.h"
+#include "lapped/backend.h"
 
 #include "disparity/ops.h"
 
@@ -47,10 +47,8 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace subpix::lapped {
 
-HWY_EXPORT(run_items);
-
 void cpu::run(const Op& op, Index first, Index end) {
-  HWY_DYNAMIC_DISPATCH(run_items)(op, first, end);
+  SUBPIX_DISPATCH(run_items)(op, first, end);
 }
 
 }  // namespace subpix::lapped

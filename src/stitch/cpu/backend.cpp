@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <atomic>
 
+#include "core/parallel.h"
 #include "dsp/cpu/correlate.h"
 #include "stitch/cpu/kernels.h"
 #include "stitch/match/refine.h"
-#include "stitch/parallel.h"
 
 namespace subpix::stitch {
 namespace {

@@ -81,16 +81,13 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace subpix {
 
-HWY_EXPORT(sum_floats);
-HWY_EXPORT(sum_doubles);
-
 namespace stitch::cpu {
 
 OverlapSums<double> overlap_sums(const float* first, const float* second, Index pitch, Size size) {
-  return HWY_DYNAMIC_DISPATCH(sum_floats)(first, second, pitch, size);
+  return SUBPIX_DISPATCH(sum_floats)(first, second, pitch, size);
 }
 OverlapSums<double> overlap_sums(const double* first, const double* second, Index pitch, Size size) {
-  return HWY_DYNAMIC_DISPATCH(sum_doubles)(first, second, pitch, size);
+  return SUBPIX_DISPATCH(sum_doubles)(first, second, pitch, size);
 }
 
 }  // namespace stitch::cpu

@@ -166,18 +166,15 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace subpix {
 
-HWY_EXPORT(prepare_floats);
-HWY_EXPORT(prepare_doubles);
-
 namespace stitch::cpu {
 
 void prepare(const TileView& tile, const Crop& crop, Treatment treatment, float* out, Index pitch,
              Buffer<float>& scratch) {
-  HWY_DYNAMIC_DISPATCH(prepare_floats)(tile, crop, treatment, out, pitch, scratch);
+  SUBPIX_DISPATCH(prepare_floats)(tile, crop, treatment, out, pitch, scratch);
 }
 void prepare(const TileView& tile, const Crop& crop, Treatment treatment, double* out, Index pitch,
              Buffer<double>& scratch) {
-  HWY_DYNAMIC_DISPATCH(prepare_doubles)(tile, crop, treatment, out, pitch, scratch);
+  SUBPIX_DISPATCH(prepare_doubles)(tile, crop, treatment, out, pitch, scratch);
 }
 
 }  // namespace stitch::cpu

@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "core/gpu.h"
+#include "core/parallel.h"
 #include "dsp/fft.h"
-#include "stitch/parallel.h"
 #include "stitch/retouch.h"
 
 namespace subpix::stitch {

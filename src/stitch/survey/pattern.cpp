@@ -14,7 +14,6 @@
 #include "core/parallel.h"
 #include "dsp/cpu/patch.h"
 #include "stitch/cpu/kernels.h"
-#include "stitch/parallel.h"
 
 namespace subpix::stitch {
 namespace {

@@ -1,4 +1,4 @@
-#include "workflow/inputs/interpolation.h"
+#include "workflow/inputs/inputs.h"
 
 #include <fmt/format.h>
 
@@ -61,6 +61,9 @@ void read_sinc_table(const io::Input& table, KernelOptions& kernel, OpenedInputs
 InterpolationInputs open_interpolation(const InterpolationRequest& request, const io::Raster& secondary,
                                        OpenedInputs& inputs) {
   ResampleOptions options = request.options;
+  if (!options.carriers.empty() || options.flattening)
+    throw InputError(
+        "set the carrier and the flattening in the request, where they are recorded, and not in its options");
   read_sinc_table(request.sinc_table, options.kernel, inputs);
   if (options.line_rate != 1 && !options.doppler && request.doppler.empty())
     throw OptionError("line-rate", "it needs `doppler` in Hz");

@@ -1,4 +1,4 @@
-#include "workflow/inputs/matching.h"
+#include "workflow/inputs/inputs.h"
 
 #include <algorithm>
 
@@ -6,20 +6,6 @@
 #include "workflow/schema/builder.h"
 
 namespace subpix::workflow {
-namespace {
-
-/// A field records how each image was read, whichever of the request's options said so.
-void record_reading(const std::string& prefix, ImageOptions image, Settings& settings) {
-  if (image.byte_order == io::ByteOrder::little) image.byte_order.reset();
-  SchemaBuilder schema;
-  add_image(schema, image, prefix);
-  for (const Option& option : schema.finish()) {
-    if (const std::string text = to_string(option.value()); !text.empty())
-      settings.emplace_back(option.name, text);
-  }
-}
-
-}  // namespace
 
 MatchingInputs open_matching(MatchingRequest& matching, const ImagePair& images) {
   OffsetsOptions& options = matching.options;
@@ -58,16 +44,13 @@ io::FieldHeader field_header(const OffsetsPlan& plan, MatchingRequest matching, 
   Settings used = settings(options);
   used.emplace_back("reference", images.reference.name);
   used.emplace_back("secondary", images.secondary.name);
-  record_reading("reference-", images.reference_only.over(images.both), used);
-  record_reading("secondary-", images.secondary_only.over(images.both), used);
-  // A field records every option of matching that has a value, even its default.
+  // A field records every option of matching, even at its default, and how each image was read.
+  ImageOptions reading[] = {images.reference_only.over(images.both), images.secondary_only.over(images.both)};
   SchemaBuilder schema;
+  add_image(schema, reading[0], "reference-");
+  add_image(schema, reading[1], "secondary-");
   add_matching(schema, matching);
-  for (const Option& option : schema.finish()) {
-    const std::string text = to_string(option.value());
-    if (!text.empty() && std::ranges::count(used, option.name, &Settings::value_type::first) == 0)
-      used.emplace_back(option.name, text);
-  }
+  for (const Option& option : schema.finish()) record_once(option, used);
   if (!matching.prior.empty()) used.emplace_back("prior-field", matching.prior.name);
   if (!matching.search.empty()) used.emplace_back("search-raster", matching.search.name);
   const bool complex = is_complex(pair.reference->info().type) && is_complex(pair.secondary->info().type);

@@ -4,7 +4,7 @@
 #include <span>
 
 #include "subpix/workflow/cameras.h"
-#include "workflow/inputs/picture.h"
+#include "workflow/inputs/inputs.h"
 
 namespace subpix::workflow {
 

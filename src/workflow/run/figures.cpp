@@ -4,7 +4,7 @@
 
 #include <filesystem>
 
-#include "workflow/summaries/offsets.h"
+#include "workflow/summaries/jobs.h"
 
 namespace subpix::workflow {
 namespace {

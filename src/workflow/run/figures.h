@@ -5,7 +5,7 @@
 
 #include "report/figures.h"
 #include "subpix/memory.h"
-#include "workflow/inputs/picture.h"
+#include "workflow/inputs/inputs.h"
 #include "workflow/run/provenance.h"
 
 namespace subpix::workflow {

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "io/paths.h"
+#include "io/staging/staged_file.h"
 #include "subpix/error.h"
 #include "subpix/io/output.h"
 
@@ -46,9 +48,8 @@ void check_outputs(const std::vector<std::string>& outputs, bool overwrite) {
     for (const std::string& other : outputs) {
       if (&other != &output && same_file(output, other)) throw InputError(output + ": named for two outputs");
     }
-    if (std::error_code error; !overwrite && fs::is_regular_file(output, error)) {
-      throw InputError(output + ": already exists; `overwrite` replaces it");
-    }
+    if (io::is_local_file(output))
+      io::StagedFile::require_replaceable(output, overwrite, io::StagedFile::Kind::file);
   }
 }
 

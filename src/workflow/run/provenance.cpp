@@ -57,30 +57,28 @@ Recipe recipe_from(const std::string& job, const Schema& schema, const GivenText
 
 }  // namespace
 
-Settings given_settings(const Schema& schema) {
-  Settings settings;
-  for (const Option& option : schema) {
-    if (option.effect != Option::Effect::result) continue;
-    std::size_t index = 0;
-    for (const Value& value : option.given()) {
-      const auto* output = std::get_if<io::Output>(&value.content);
-      if (output == nullptr || output->store == nullptr)
-        settings.emplace_back(setting_name(option, index++), to_string(value));
-    }
+Settings settings_of(const Run& run) {
+  Settings settings{{"job", run.job()}, {"software", fmt::format("subpix {}", version())}};
+  std::map<const Option*, std::size_t> uses;
+  for (const auto& [option, value] : run.given()) {
+    if (option->effect == Option::Effect::result)
+      settings.emplace_back(setting_name(*option, uses[option]++), to_string(value));
   }
   return settings;
 }
 
-Settings settings_of(const Run& run) {
-  Settings settings = given_settings(run.schema());
-  settings.insert(settings.begin(), {{"job", run.job()}, {"software", fmt::format("subpix {}", version())}});
-  return settings;
+void record_once(const Option& option, Settings& settings) {
+  const std::string text = to_string(option.value());
+  if (!text.empty() && std::ranges::count(settings, option.name, &Settings::value_type::first) == 0)
+    settings.emplace_back(option.name, text);
 }
 
 Recipe recipe_of(const Run& run) {
-  return recipe_from(run.job(), run.schema(), [](const Option& option) {
+  return recipe_from(run.job(), run.schema(), [&](const Option& wanted) {
     std::vector<std::string> texts;
-    for (const Value& value : option.given()) texts.push_back(to_string(value));
+    for (const auto& [option, value] : run.given()) {
+      if (option == &wanted) texts.push_back(to_string(value));
+    }
     return texts;
   });
 }

@@ -12,10 +12,11 @@ namespace subpix::workflow {
 
 using Settings = std::vector<std::pair<std::string, std::string>>;
 
-/// Returns the name and the value of each option that bears on the result and is not at its default.
-[[nodiscard]] Settings given_settings(const Schema& schema);
-/// Returns what an image records: the job, the software and the given settings.
+/// Returns what an image records: the job, the software, and each given option that bears on the result.
 [[nodiscard]] Settings settings_of(const Run& run);
+
+/// Adds the value of an option, unless it has none or the settings already have one of that name.
+void record_once(const Option& option, Settings& settings);
 
 /// What a report says of how its result was made.
 struct Recipe {

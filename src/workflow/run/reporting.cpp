@@ -40,7 +40,10 @@ void spell_as_flags(report::Report& report) {
 }  // namespace
 
 ReportWriter::ReportWriter(const Run& run, ReportNames names, bool overwrite, double done)
-    : run_(run), names_(std::move(names)), done_(done), files_(names_.page, names_.preview, overwrite) {}
+    : run_(run), names_(std::move(names)), done_(done) {
+  if (!names_.page.empty()) page_.emplace(names_.page, overwrite);
+  if (!names_.preview.empty()) preview_.emplace(names_.preview, overwrite);
+}
 
 void ReportWriter::write(const std::string& title, SummaryDraft& summary, const Draw& draw) {
   if (!names_.any()) return;
@@ -49,7 +52,10 @@ void ReportWriter::write(const std::string& title, SummaryDraft& summary, const 
     report::Sampler sampler(run_.execution(), run_.progress(done_, done_));
     draw(report, sampler);
     spell_as_flags(report);
-    files_.write(report);
+    if (page_) page_->write(report::page(report));
+    if (preview_) preview_->write(report::preview(report.preview));
+    if (page_) page_->commit();
+    if (preview_) preview_->commit();
   } catch (const std::exception& error) {
     if (run_.job() == "report") throw;
     throw Error(fmt::format("the result is complete, but has no report: {}", error.what()));
@@ -65,7 +71,7 @@ void ReportWriter::write(const std::string& title, SummaryDraft& summary, const 
   }
 }
 
-void ResultReader::watch(io::Output& output) {
+void ResultReader::capture(io::Output& output) {
   if (output.empty()) {
     output = {"<report>", this};
   } else if (output.store != nullptr) {

@@ -6,7 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "report/files.h"
+#include "io/staging/staged_file.h"
+#include "report/rendering.h"
 #include "report/sampler.h"
 #include "subpix/io/field_file.h"
 #include "workflow/run/run.h"
@@ -30,7 +31,8 @@ class ReportWriter {
   const Run& run_;
   ReportNames names_;
   double done_;
-  report::Files files_;
+  std::optional<io::StagedFile> page_;
+  std::optional<io::StagedFile> preview_;
 };
 
 /// Reads a run's results back for its report, from their files or from the caller's memory.
@@ -38,7 +40,7 @@ class ResultReader final : public io::ResultStore {
  public:
   /// Stands between an output and the caller's store, to see what is kept. An output with no name is kept for
   /// the report alone.
-  void watch(io::Output& output);
+  void capture(io::Output& output);
 
   [[nodiscard]] io::FieldFile field(const io::Output& output);
   [[nodiscard]] std::vector<const ImageSource*> bands(const io::Output& output);

@@ -7,18 +7,13 @@ ResumableOutput::ResumableOutput(Run& run, io::Output output, const std::vector<
     : run_(run), output_(std::move(output)) {
   io::RunDescription description;
   bool in_memory = output_.path().empty();
-  for (const Option& option : run.schema()) {
-    for (const Value& value : option.given()) {
-      const auto* input = std::get_if<io::Input>(&value.content);
-      const auto* other_output = std::get_if<io::Output>(&value.content);
-      in_memory = in_memory || (input != nullptr && (input->array || input->field));
-      if (option.effect == Option::Effect::none ||
-          (other_output != nullptr && other_output->store != nullptr))
-        continue;
-      // The key is how a message will mention the option, if it turns out to have changed.
-      description.options[option.positional ? option.placeholder : '`' + option.name + '`'] =
-          option.takes(Option::Type::on_off) ? "" : to_string(value);
-    }
+  for (const auto& [option, value] : run.given()) {
+    const auto* input = std::get_if<io::Input>(&value.content);
+    in_memory = in_memory || (input != nullptr && (input->array || input->field));
+    if (option->effect == Option::Effect::none) continue;
+    // The key is how a message will mention the option, if it turns out to have changed.
+    description.options[option->positional ? option->placeholder : '`' + option->name + '`'] =
+        option->takes(Option::Type::on_off) ? "" : to_string(value);
   }
   if (in_memory) {
     if (resume) throw OptionError("resume", "needs `output` to name a file, and inputs that are files");

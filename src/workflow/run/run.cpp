@@ -13,20 +13,29 @@ constexpr Index kJobShareDivisor = 2;
 constexpr Index kDecoderShareDivisor = 4;
 
 /// A C++ caller fills in a request directly, so each value is passed through its option's checks here.
-Schema checked(Schema schema) {
+std::vector<GivenValue> checked_values(const Schema& schema) {
+  std::vector<GivenValue> all;
   for (const Option& option : schema) {
-    const std::vector<Value> given = option.given();
-    if (option.required && given.empty()) throw InputError(option.name + " is required");
-    if (!given.empty() && !option.repeats) option.set(given.front());
+    if (option.required && option.given().empty()) throw InputError(option.name + " is required");
+    for (Value& value : option.given()) {
+      auto* input = std::get_if<io::Input>(&value.content);
+      auto* output = std::get_if<io::Output>(&value.content);
+      // What is in memory needs a name too, since an empty one means that there is nothing.
+      if (input != nullptr && input->empty()) input->name = '<' + option.name + '>';
+      if (output != nullptr && output->empty()) output->name = '<' + option.name + '>';
+      if (!option.repeats) option.set(value);
+      if (output == nullptr || output->store == nullptr || option.required) all.push_back({&option, value});
+    }
   }
-  return schema;
+  return all;
 }
 
 }  // namespace
 
 Run::Run(std::string job, Schema schema, const Request& request, Observer observer)
     : job_(std::move(job)),
-      schema_(checked(std::move(schema))),
+      schema_(std::move(schema)),
+      given_(checked_values(schema_)),
       observer_(std::move(observer)),
       memory_limit_(request.memory_limit > 0 ? request.memory_limit : usable_memory() / 4 * 3),
       execution_{request.device, request.threads, std::max<Index>(memory_limit_ / kJobShareDivisor, 1)},
@@ -42,7 +51,7 @@ Progress Run::progress(double from, double to) const {
   };
 }
 
-void Run::fail() const {
+void Run::notify_and_rethrow() const {
   if (observer_.on_failure) observer_.on_failure(leftovers);
   try {
     throw;

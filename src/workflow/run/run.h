@@ -20,6 +20,12 @@ class Stopwatch {
   Clock::time_point start_ = Clock::now();
 };
 
+/// One value that a request gives an option, in place of its default.
+struct GivenValue {
+  const Option* option;
+  Value value;
+};
+
 class Run : public Stopwatch {
  public:
   /// Throws InputError if an option is missing, or has a value that no front end would accept.
@@ -28,6 +34,8 @@ class Run : public Stopwatch {
   /// The name under which outputs record the workflow, such as "offsets".
   [[nodiscard]] const std::string& job() const { return job_; }
   [[nodiscard]] const Schema& schema() const { return schema_; }
+  /// The values that the request had when the run began, but for optional outputs that stay in memory.
+  [[nodiscard]] const std::vector<GivenValue>& given() const { return given_; }
   /// Its memory is the job's share of the request's limit.
   [[nodiscard]] const Execution& execution() const { return execution_; }
 
@@ -38,13 +46,14 @@ class Run : public Stopwatch {
   [[nodiscard]] Progress progress(double from = 0, double to = 1) const;
 
   /// Tells the observer what is left, and throws the exception that is being handled.
-  [[noreturn]] void fail() const;
+  [[noreturn]] void notify_and_rethrow() const;
 
   Leftovers leftovers;
 
  private:
   std::string job_;
   Schema schema_;
+  std::vector<GivenValue> given_;
   Observer observer_;
   Index memory_limit_;
   Execution execution_;
@@ -58,7 +67,7 @@ auto perform(const char* job, AnyRequest request, const Observer& observer, Work
   try {
     return work(request, run);
   } catch (...) {
-    run.fail();
+    run.notify_and_rethrow();
   }
 }
 

@@ -22,7 +22,7 @@ Option& SchemaBuilder::add_words(const std::string& name, const std::vector<std:
   for (const std::string& one : words) listed += (listed.empty() ? "" : "|") + one;
   const auto assign = [words, listed, choose = std::move(choose)](const Value& given) {
     const auto found = std::ranges::find(words, to_string(given));
-    expect(found != words.end(), "one of " + listed);
+    require(found != words.end(), "one of " + listed);
     choose(found - words.begin());
   };
   Option& option = add_custom(name, listed, {}, help, assign, std::move(value));
@@ -33,7 +33,7 @@ Option& SchemaBuilder::add_words(const std::string& name, const std::vector<std:
 Option& SchemaBuilder::add_switch(const std::string& name, bool& target, const std::string& help,
                                   bool when_on) {
   const auto assign = [&target, when_on](const Value& value) {
-    expect(std::holds_alternative<bool>(value.content), "true or false");
+    require(std::holds_alternative<bool>(value.content), "true or false");
     target = std::get<bool>(value.content) == when_on;
   };
   Option& option = add_custom(name, "", {Type::on_off}, help, assign,

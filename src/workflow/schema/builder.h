@@ -40,7 +40,7 @@ class SchemaBuilder {
                       std::type_identity_t<T> automatic, const char* expected, const std::string& help) {
     const auto assign = [&target, automatic, expected](const Value& value) {
       target = is_word(value, "auto") ? automatic : as<T>(value);
-      expect(is_word(value, "auto") || target != automatic, expected);
+      require(is_word(value, "auto") || target != automatic, expected);
     };
     Option& option =
         add_custom(name, placeholder + "|auto", {kTypeOf<T>}, help, assign,
@@ -115,8 +115,7 @@ void add_interpolation(SchemaBuilder& schema, InterpolationRequest& interpolatio
 /// Returns every kernel, in the order in which help lists them.
 [[nodiscard]] std::vector<KernelType> kernel_types();
 
-// These groups of options are recorded, or refused, as a whole.
-inline constexpr const char* kMotionGroup = "Velocities, stable ground and strain";
+// Stitching refuses whole groups of options where they can have no effect.
 inline constexpr const char* kLayoutGroup = "Reading the layout";
 inline constexpr const char* kPatternGroup = "When the layout is a file pattern";
 inline constexpr const char* kRegistrationGroup = "Registration (the defaults need no tuning)";

@@ -21,7 +21,7 @@ constexpr std::array<std::pair<std::string_view, double>, 5> kTimeUnits = {
 Size size_or_auto(const Value& value, const char* expected) {
   if (is_word(value, "auto")) return {};
   const auto size = as<Size>(value);
-  expect(size != Size{}, expected);
+  require(size != Size{}, expected);
   return size;
 }
 
@@ -78,7 +78,7 @@ void add_prior(SchemaBuilder& schema, MatchingRequest& matching) {
     try {
       matching.options.prior = as<Offset>(value);
     } catch (const BadValue&) {
-      expecting("DOWN,ACROSS, a field or a raster", [&] { read(value, matching.prior); });
+      reword_error("DOWN,ACROSS, a field or a raster", [&] { read(value, matching.prior); });
     }
   };
   schema.add_custom("prior", "DOWN,ACROSS|FIELD", {Option::Type::numbers, Option::Type::raster},
@@ -96,7 +96,7 @@ void add_prefilter(SchemaBuilder& schema, std::vector<Prefilter>& filters) {
     for (const Value& name : items_of(value)) {
       const auto* found = std::ranges::find_if(
           kNamedPrefilters, [&](Prefilter filter) { return is_word(name, to_string(filter)); });
-      expect(found != kNamedPrefilters.end(), "one of despike|log|destripe|highpass|wallis|smooth|gradient");
+      require(found != kNamedPrefilters.end(), "one of despike|log|destripe|highpass|wallis|smooth|gradient");
       filters.push_back(*found);
     }
   };
@@ -119,8 +119,8 @@ void add_dates(SchemaBuilder& schema, std::optional<std::array<std::string, 2>>&
   const auto assign = [&dates](const Value& value) {
     const std::vector<Value> both = items_of(value);
     dates = {to_string(both.front()), to_string(both.back())};
-    expect(both.size() == 2 && io::parse_date(dates->front()) && io::parse_date(dates->back()),
-           "two ISO 8601 dates that exist, such as 2016-07-18,2016-08-03T20:31:05Z");
+    require(both.size() == 2 && io::parse_date(dates->front()) && io::parse_date(dates->back()),
+            "two ISO 8601 dates that exist, such as 2016-07-18,2016-08-03T20:31:05Z");
   };
   schema.add_custom("dates", "FIRST,SECOND", {Option::Type::dates},
                     "When REF and SEC were taken, in ISO 8601; adds velocity bands", assign, [&dates] {
@@ -130,11 +130,11 @@ void add_dates(SchemaBuilder& schema, std::optional<std::array<std::string, 2>>&
 
 void add_interval(SchemaBuilder& schema, std::optional<double>& seconds) {
   const auto assign = [&seconds](const Value& value) {
-    expecting("a number with a unit of s, min, h, d or yr, such as 16d", [&] {
+    reword_error("a number with a unit of s, min, h, d or yr, such as 16d", [&] {
       const std::string text = to_string(value);
       const auto* unit =
           std::ranges::find_if(kTimeUnits, [&](const auto& one) { return text.ends_with(one.first); });
-      expect(unit != kTimeUnits.end(), "a unit");
+      require(unit != kTimeUnits.end(), "a unit");
       seconds = unit->second * as<double>(word(text.substr(0, text.size() - unit->first.size())));
     });
   };
@@ -206,7 +206,7 @@ void add_matching(SchemaBuilder& schema, MatchingRequest& matching) {
 
 void add_motion(SchemaBuilder& schema, MotionRequest& motion) {
   using enum VelocityUnit;
-  schema.group(kMotionGroup);
+  schema.group("Velocities, stable ground and strain");
   add_dates(schema, motion.dates);
   add_interval(schema, motion.interval);
   schema.add_choice<VelocityUnit>("velocity-unit", {metres_per_year, metres_per_day, metres_per_second},

@@ -31,7 +31,7 @@ void add_doppler(SchemaBuilder& schema, std::optional<double>& centroid, io::Inp
     try {
       if (!is_word(value, "auto")) read(value, centroid);
     } catch (const BadValue&) {
-      expecting("auto, a number or a raster", [&] { read(value, raster); });
+      reword_error("auto, a number or a raster", [&] { read(value, raster); });
     }
   };
   const auto value = [&centroid, &raster] {
@@ -91,7 +91,7 @@ void add_kernel(SchemaBuilder& schema, KernelOptions& kernel, io::Input& sinc_ta
           "taps", "N", {Option::Type::integer}, "On each axis, for optimal, spline and sinc",
           [&kernel](const Value& value) {
             read(value, kernel.taps);
-            expect(kernel.taps >= 1, "a whole number from 1 up");
+            require(kernel.taps >= 1, "a whole number from 1 up");
           },
           [&kernel] { return kernel.taps == 0 ? Value{} : value_of(kernel.taps); })
       .shown_default = "8; spline 6";

@@ -49,9 +49,9 @@ std::string word_meant(const Option& option, const Value& given) {
 void Option::set(const Value& given) const try {
   // A slip in a word would otherwise pass for the name of a file.
   if (std::error_code absent; takes_file() && !word_meant(*this, given).empty())
-    expect(!std::holds_alternative<std::string>(given.content) ||
-               std::filesystem::exists(to_string(given), absent),
-           "a file");
+    require(!std::holds_alternative<std::string>(given.content) ||
+                std::filesystem::exists(to_string(given), absent),
+            "a file");
   assign(given);
 } catch (const BadValue& expected) {
   std::string cause = "'" + to_string(given) + "' is not " + expected.what();

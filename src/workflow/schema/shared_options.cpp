@@ -23,7 +23,7 @@ Option& add_report_file(SchemaBuilder& schema, const std::string& name, std::str
     const auto fits = [&](const std::string& extension) {
       return strcasecmp(std::filesystem::path(target).extension().c_str(), extension.c_str()) == 0;
     };
-    expect(std::ranges::any_of(extensions, fits), "a name that ends in " + extensions.front());
+    require(std::ranges::any_of(extensions, fits), "a name that ends in " + extensions.front());
   };
   return option;
 }
@@ -54,7 +54,7 @@ void add_resources(SchemaBuilder& schema, Device& device, int& threads, Index& m
   cores.effect = Option::Effect::none;
   cores.assign = [&threads](const Value& value) {
     read(value, threads);
-    expect(threads >= 0, "a whole number from 0 up");
+    require(threads >= 0, "a whole number from 0 up");
   };
 
   Option& bytes = schema.add("memory", "BYTES", memory,
@@ -99,7 +99,7 @@ void add_image(SchemaBuilder& schema, ImageOptions& image, const std::string& pr
   dtype.words = io::raw_dtypes();
   dtype.assign = [&image, types](const Value& value) {
     image.dtype = to_string(value);
-    expect(std::ranges::count(io::raw_dtypes(), *image.dtype) > 0, "one of " + types);
+    require(std::ranges::count(io::raw_dtypes(), *image.dtype) > 0, "one of " + types);
   };
 
   schema.add_words(

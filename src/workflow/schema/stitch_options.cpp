@@ -9,9 +9,9 @@ namespace {
 
 void add_sub_grid(SchemaBuilder& schema, std::optional<Rect>& cells) {
   const auto assign = [&cells](const Value& value) {
-    expecting("ROW,COL,ROWSxCOLS, such as 0,2,3x4", [&] {
+    reword_error("ROW,COL,ROWSxCOLS, such as 0,2,3x4", [&] {
       const std::vector<Value> parts = items_of(value);
-      expect(parts.size() == 3 || parts.size() == 4, "three parts");
+      require(parts.size() == 3 || parts.size() == 4, "three parts");
       const auto size = as<Size>(parts.size() == 3 ? parts[2] : list_of({parts[2], parts[3]}));
       cells = Rect{as<Index>(parts[0]), as<Index>(parts[1]), size.rows, size.cols};
     });
@@ -26,11 +26,11 @@ void add_times(SchemaBuilder& schema, std::vector<TimeRange>& times) {
   const auto assign = [&times](const Value& value) {
     times.clear();
     if (is_word(value, "all")) return;
-    expecting("a list of numbers and rising ranges, such as 1-5,8", [&] {
+    reword_error("a list of numbers and rising ranges, such as 1-5,8", [&] {
       for (const Value& item : items_of(value)) {
         const std::vector<Value> ends = items_of(item, "-");
         times.push_back({as<int>(ends.front()), as<int>(ends.back())});
-        expect(ends.size() <= 2 && times.back().first <= times.back().last, "a rising range");
+        require(ends.size() <= 2 && times.back().first <= times.back().last, "a rising range");
       }
     });
   };
@@ -84,8 +84,8 @@ void add_layout(SchemaBuilder& schema, StitchRequest& request) {
 void add_overlap(SchemaBuilder& schema, StitchOptions& options) {
   const auto assign = [&options](const Value& value) {
     const std::vector<Value> both = items_of(value);
-    expecting("one or two numbers", [&] {
-      expect(both.size() <= 2, "two at most");
+    reword_error("one or two numbers", [&] {
+      require(both.size() <= 2, "two at most");
       // A request may pin one axis alone.
       for (const auto& [part, target] :
            {std::pair{&both.front(), &options.overlap_down}, {&both.back(), &options.overlap_across}}) {

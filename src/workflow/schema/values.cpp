@@ -53,11 +53,11 @@ std::string to_string(const Value& value) {
   return text;
 }
 
-void expect(bool met, const std::string& expected) {
+void require(bool met, const std::string& expected) {
   if (!met) throw BadValue(expected);
 }
 
-void expecting(const std::string& expected, const std::function<void()>& attempt) try {
+void reword_error(const std::string& expected, const std::function<void()>& attempt) try {
   attempt();
 } catch (const BadValue&) {
   throw BadValue(expected);
@@ -70,7 +70,7 @@ bool is_word(const Value& value, std::string_view word) {
 
 std::vector<Value> items_of(const Value& value, std::string_view separators) {
   if (const auto* list = std::get_if<Value::List>(&value.content)) {
-    expect(!list->items.empty(), "a list of one item or more");
+    require(!list->items.empty(), "a list of one item or more");
     return list->items;
   }
   const auto* text = std::get_if<std::string>(&value.content);
@@ -87,10 +87,10 @@ std::vector<Value> items_of(const Value& value, std::string_view separators) {
 std::vector<double> numbers_of(const Value& value, std::size_t least, std::size_t most,
                                const std::string& expected) {
   std::vector<double> numbers;
-  expecting(expected, [&] {
+  reword_error(expected, [&] {
     for (const Value& item : items_of(value)) numbers.push_back(as<double>(item));
   });
-  expect(numbers.size() >= least && numbers.size() <= most, expected);
+  require(numbers.size() >= least && numbers.size() <= most, expected);
   return numbers;
 }
 
@@ -108,24 +108,24 @@ Index bytes_of(const Value& value) {
       power *= 1024;
       if (unit == prefix || unit == prefix + "B" || unit == prefix + "IB") scale = power;
     }
-    expect(scale > 0 && parse_number(text->substr(0, split), count), kExpected);
+    require(scale > 0 && parse_number(text->substr(0, split), count), kExpected);
   } else {
     count = numbers_of(value, 1, 1, kExpected).front();
   }
-  expect(count >= 0 && count * scale < 0x1p62, kExpected);
+  require(count >= 0 && count * scale < 0x1p62, kExpected);
   return static_cast<Index>(std::ceil(count * scale));
 }
 
 void read(const Value& value, int& target) {
-  expect(read_integer(value, target), "a whole number");
+  require(read_integer(value, target), "a whole number");
 }
 
 void read(const Value& value, Index& target) {
-  expect(read_integer(value, target), "a whole number");
+  require(read_integer(value, target), "a whole number");
 }
 
 void read(const Value& value, std::uint64_t& target) {
-  expect(read_integer(value, target), "a whole number from 0 up");
+  require(read_integer(value, target), "a whole number from 0 up");
 }
 
 void read(const Value& value, double& target) {
@@ -135,26 +135,26 @@ void read(const Value& value, double& target) {
     target = static_cast<double>(*integer);
   } else {
     const auto* text = std::get_if<std::string>(&value.content);
-    expect(text != nullptr && parse_number(*text, target), "a number");
+    require(text != nullptr && parse_number(*text, target), "a number");
   }
 }
 
 void read(const Value& value, std::string& target) {
   target = to_string(value);
-  expect(!target.empty() && !std::holds_alternative<Value::List>(value.content), "a name");
+  require(!target.empty() && !std::holds_alternative<Value::List>(value.content), "a name");
 }
 
 void read(const Value& value, Size& target) {
   const std::vector<Value> sides = items_of(value, "xX");
-  expect(sides.size() <= 2 && read_integer(sides.front(), target.rows) &&
-             read_integer(sides.back(), target.cols),
-         "N or ROWSxCOLS");
+  require(sides.size() <= 2 && read_integer(sides.front(), target.rows) &&
+              read_integer(sides.back(), target.cols),
+          "N or ROWSxCOLS");
 }
 
 void read(const Value& value, Pixel& target) {
   const std::vector<Value> parts = items_of(value);
-  expect(parts.size() == 2 && read_integer(parts[0], target.row) && read_integer(parts[1], target.col),
-         "ROW,COL in whole pixels");
+  require(parts.size() == 2 && read_integer(parts[0], target.row) && read_integer(parts[1], target.col),
+          "ROW,COL in whole pixels");
 }
 
 void read(const Value& value, Point& target) {
@@ -177,56 +177,8 @@ void read(const Value& value, io::Output& target) {
   target = output != nullptr ? *output : io::Output(as<std::string>(value));
 }
 
-Value value_of(int number) {
-  return {Index{number}};
-}
-
-Value value_of(Index number) {
-  return {number};
-}
-
-Value value_of(std::uint64_t number) {
-  return std::in_range<Index>(number) ? Value{static_cast<Index>(number)} : Value{std::to_string(number)};
-}
-
-Value value_of(double number) {
-  return {number};
-}
-
-Value value_of(const std::string& text) {
-  return text.empty() ? Value{} : Value{text};
-}
-
-Value value_of(Size size) {
-  return size.rows == size.cols ? Value{size.rows} : list_of({{size.rows}, {size.cols}}, 'x');
-}
-
-Value value_of(Pixel pixel) {
-  return list_of({{pixel.row}, {pixel.col}});
-}
-
-Value value_of(Point point) {
-  return list_of({{point.row}, {point.col}});
-}
-
-Value value_of(Offset offset) {
-  return list_of({{offset.down}, {offset.across}});
-}
-
-Value value_of(const io::Input& input) {
-  return input.empty() && !input.array && !input.field ? Value{} : Value{input};
-}
-
-Value value_of(const io::Output& output) {
-  return output.empty() ? Value{} : Value{output};
-}
-
 Value list_of(std::vector<Value> items, char separator) {
   return items.empty() ? Value{} : Value{Value::List{std::move(items), separator}};
-}
-
-Value word(std::string_view text) {
-  return {std::string(text)};
 }
 
 }  // namespace subpix::workflow

@@ -6,6 +6,7 @@
 #include <stdexcept>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "subpix/workflow/schema.h"
@@ -19,10 +20,10 @@ class BadValue : public std::invalid_argument {
 };
 
 /// Throws BadValue, with what was expected, unless the condition is met.
-void expect(bool met, const std::string& expected);
+void require(bool met, const std::string& expected);
 
 /// Calls `attempt`, and rewords any BadValue that it throws.
-void expecting(const std::string& expected, const std::function<void()>& attempt);
+void reword_error(const std::string& expected, const std::function<void()>& attempt);
 
 /// Returns whether the value is this text.
 [[nodiscard]] bool is_word(const Value& value, std::string_view word);
@@ -63,19 +64,32 @@ void read(const Value& value, std::optional<T>& target) {
   target = as<T>(value);
 }
 
-[[nodiscard]] Value value_of(int number);
-[[nodiscard]] Value value_of(Index number);
-[[nodiscard]] Value value_of(std::uint64_t number);
-[[nodiscard]] Value value_of(double number);
-[[nodiscard]] Value value_of(const std::string& text);
-[[nodiscard]] Value value_of(Size size);
-[[nodiscard]] Value value_of(Pixel pixel);
-[[nodiscard]] Value value_of(Point point);
-[[nodiscard]] Value value_of(Offset offset);
-[[nodiscard]] Value value_of(const io::Input& input);
-[[nodiscard]] Value value_of(const io::Output& output);
+/// An empty list stands for no value.
 [[nodiscard]] Value list_of(std::vector<Value> items, char separator = ',');
-[[nodiscard]] Value word(std::string_view text);
+[[nodiscard]] inline Value word(std::string_view text) {
+  return {std::string(text)};
+}
+
+/// Returns a member of a request as a value. An empty name stands for none.
+template <class T>
+[[nodiscard]] Value value_of(const T& member) {
+  if constexpr (std::is_integral_v<T>) {
+    return std::in_range<Index>(member) ? Value{static_cast<Index>(member)} : word(std::to_string(member));
+  } else if constexpr (std::is_same_v<T, double>) {
+    return {member};
+  } else if constexpr (std::is_same_v<T, std::string>) {
+    return member.empty() ? Value{} : Value{member};
+  } else if constexpr (std::is_same_v<T, io::Input>) {
+    return member.empty() && !member.array && !member.field ? Value{} : Value{member};
+  } else if constexpr (std::is_same_v<T, io::Output>) {
+    return member.empty() && member.store == nullptr ? Value{} : Value{member};
+  } else if constexpr (std::is_same_v<T, Size>) {
+    return member.rows == member.cols ? Value{member.rows} : list_of({{member.rows}, {member.cols}}, 'x');
+  } else {
+    const auto [down, across] = member;
+    return list_of({{down}, {across}});
+  }
+}
 
 template <class T>
 [[nodiscard]] Value value_of(const std::optional<T>& target) {

@@ -1,4 +1,4 @@
-#include "workflow/summaries/model.h"
+#include "workflow/summaries/jobs.h"
 
 #include <fmt/format.h>
 

@@ -1,4 +1,4 @@
-#include "workflow/summaries/motion.h"
+#include "workflow/summaries/jobs.h"
 
 #include <fmt/format.h>
 

@@ -1,4 +1,4 @@
-#include "workflow/summaries/offsets.h"
+#include "workflow/summaries/jobs.h"
 
 #include <fmt/format.h>
 
@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "offsets/tally.h"
+#include "subpix/workflow/schema.h"
 
 namespace subpix::workflow {
 namespace {
@@ -111,8 +112,9 @@ void add_failures(SummaryDraft& summary, const OffsetsSummary& result, Index win
 
 }  // namespace
 
-std::string_view meaning_of(Status status) {
-  return status == Status::measured ? "" : std::ranges::find(kFailures, status, &Failure::status)->meaning;
+std::string meaning_of(Status status) {
+  if (status == Status::measured) return "";
+  return respelt(std::ranges::find(kFailures, status, &Failure::status)->meaning, as_flag);
 }
 
 Json add_windows(SummaryDraft& summary, const io::FieldHeader& header, const OffsetsSummary& result) {

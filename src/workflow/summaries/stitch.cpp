@@ -1,4 +1,4 @@
-#include "workflow/summaries/stitch.h"
+#include "workflow/summaries/jobs.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>

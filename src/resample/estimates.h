@@ -1,6 +1,7 @@
-// The carrier of a whole complex image, from the data alone.
+// What resampling learns from an image alone: its carrier, and the bandwidth of the optimal kernel.
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "resample/setup.h"
@@ -13,5 +14,9 @@ namespace subpix::resample {
 /// jump in the output's phase. So the frequencies are unwrapped over the image, then centred on zero: a chirp
 /// burst by burst, which is right for whole TOPS bursts.
 [[nodiscard]] std::vector<CarrierCell> map_carriers(const ImageSource& image);
+
+/// `carrier` gives the carrier at a pixel of a complex image, and is called from several threads.
+[[nodiscard]] Offset best_bandwidth(const ImageSource& image, int taps,
+                                    const std::function<LocalCarrier<double>(Pixel)>& carrier);
 
 }  // namespace subpix::resample

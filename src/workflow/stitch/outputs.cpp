@@ -1,4 +1,4 @@
-#include "workflow/run/stitch_outputs.h"
+#include "workflow/stitch/steps.h"
 
 #include <fmt/format.h>
 

@@ -1,4 +1,4 @@
-#include "workflow/run/mosaic_output.h"
+#include "workflow/stitch/steps.h"
 
 #include <fmt/format.h>
 
@@ -8,7 +8,6 @@
 #include "subpix/io/image_file.h"
 #include "workflow/run/protection.h"
 #include "workflow/schema/builder.h"
-#include "workflow/summaries/stitch.h"
 
 namespace subpix::workflow {
 namespace {

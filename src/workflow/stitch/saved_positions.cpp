@@ -1,4 +1,4 @@
-#include "workflow/inputs/saved_positions.h"
+#include "workflow/stitch/steps.h"
 
 #include <fmt/format.h>
 
@@ -6,8 +6,6 @@
 #include <cmath>
 
 #include "subpix/io/position_files.h"
-#include "workflow/inputs/images.h"
-#include "workflow/summaries/stitch.h"
 
 namespace subpix::workflow {
 namespace {

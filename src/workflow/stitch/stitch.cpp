@@ -1,4 +1,4 @@
-#include "workflow/stitch.h"
+#include "workflow/stitch/steps.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -11,14 +11,10 @@
 
 #include "report/figures.h"
 #include "subpix/io/position_files.h"
-#include "workflow/inputs/saved_positions.h"
-#include "workflow/run/mosaic_output.h"
 #include "workflow/run/protection.h"
 #include "workflow/run/reporting.h"
 #include "workflow/run/resumable_output.h"
-#include "workflow/run/stitch_outputs.h"
 #include "workflow/schema/builder.h"
-#include "workflow/summaries/stitch.h"
 
 namespace subpix::workflow {
 namespace {
@@ -31,6 +27,8 @@ struct Slice {
 };
 
 std::vector<Slice> list_slices(const StitchRequest& request) {
+  if (request.reading.time)
+    throw OptionError("time", "set it in the request's times, and not in its reading options");
   const std::vector<int> times = request.scan ? std::vector<int>{} : times_to_stitch(request);
   if (request.single_slice && times.size() > 1)
     throw OptionError("time", fmt::format("choose one of the layout's slices: {}", fmt::join(times, ", ")));

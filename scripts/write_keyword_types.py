@@ -7,7 +7,6 @@ import importlib
 import runpy
 import sys
 from pathlib import Path
-from typing import Any
 
 HEADER = '''"""Each function's keywords. The build writes this module from the options' schema."""
 
@@ -43,9 +42,9 @@ ANNOTATIONS = {
 }
 
 
-def annotation(types: list[Any], words: list[str], default: object) -> str:
-    choices = [ANNOTATIONS[one.name] for one in types]
-    if words and not {"text", "names", "sample_type"} & {one.name for one in types}:
+def annotation(types: list[str], words: list[str], default: object) -> str:
+    choices = [ANNOTATIONS[one] for one in types]
+    if words and not {"text", "names", "sample_type"} & set(types):
         choices.append(f"Literal{words}")
     return " | ".join([*choices, *(["None"] if default is None else [])])
 
@@ -54,7 +53,7 @@ def main(compiled_module: str, output: str) -> None:
     sys.path.insert(0, str(Path(compiled_module).parent))
     core = importlib.import_module("_core")
     text = HEADER
-    for title, keywords in runpy.run_path(str(Path(__file__).parent / "subpix/_keywords.py"))[
+    for title, keywords in runpy.run_path(str(Path(__file__).parents[1] / "python/subpix/_keywords.py"))[
         "KEYWORDS"
     ].items():
         text += f"\n\nclass {title}(TypedDict, total=False):\n"

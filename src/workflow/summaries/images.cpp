@@ -1,4 +1,4 @@
-#include "workflow/summaries/resample.h"
+#include "workflow/summaries/jobs.h"
 
 #include <fmt/format.h>
 
@@ -57,6 +57,19 @@ void judge_missing(report::Verdict& verdict, const std::string& amount, double s
   verdict.lower_to(share == 1 ? failed : partial);
   verdict.advice.emplace_back(
       "If the images should overlap more, check the offsets, the map origins and `no-data`.");
+}
+
+std::string correction_headline(const std::string& image, bool sharpened, bool demosaiced) {
+  return fmt::format("{} was {}{}{}.", layer_name(image), demosaiced ? "demosaiced" : "",
+                     demosaiced && sharpened ? " and " : "",
+                     sharpened ? "corrected for its lens's blur" : "");
+}
+
+void judge_gaps(report::Verdict& verdict, const std::string& amount, double share) {
+  using enum report::Verdict::Level;
+  if (share == 0) return;
+  verdict.failures.push_back(amount + " of the pixels have no value, since they lie near missing ones.");
+  if (share > 0.5) verdict.lower_to(share == 1 ? failed : partial);
 }
 
 void add_resampling(SummaryDraft& summary, const io::ImageHeader& header, const ResampleOptions& options,

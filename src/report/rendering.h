@@ -1,26 +1,11 @@
-// A report's files, which take their names only when both are complete.
+// Turns a report into the bytes of its page and of its preview.
 #pragma once
 
-#include <optional>
 #include <string>
 
-#include "io/staging/staged_file.h"
 #include "report/report.h"
 
 namespace subpix::report {
-
-class Files {
- public:
-  /// An empty name stands for a file that is not wanted. Throws InputError if one cannot be created, or
-  /// exists and may not be replaced.
-  Files(const std::string& page, const std::string& preview, bool overwrite);
-
-  void write(const Report& report);
-
- private:
-  std::optional<io::StagedFile> page_;
-  std::optional<io::StagedFile> preview_;
-};
 
 /// Returns one page that needs no other file. The words are plain HTML, so a mail reader that runs no script
 /// still shows them.
