@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 
@@ -149,6 +149,13 @@ class Workflow(Call[_core.Workflow]):
         else:
             self.paths[keyword] = Path(path).absolute()
             self.give(keyword, path)
+
+    def set_up(self, output: FilePath | None, options: Mapping[str, object], **inputs: Any) -> Self:
+        for keyword, value in inputs.items():
+            self.give(keyword, value)
+        self.output("output", output)
+        self.update(options)
+        return self
 
     def run(self, progress: Progress = False, warn: bool = True, brief: bool = False) -> dict[str, Any]:
         """A job that is known to be `brief` runs on this thread, and Ctrl-C waits for it."""

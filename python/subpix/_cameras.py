@@ -117,9 +117,6 @@ def correct(
     output
         A file to write the result to, in place of memory.
     """
-    call = Workflow("correct")
-    call.give("image", image)
-    call.output("output", output)
-    call.update(options)
+    call = Workflow("correct").set_up(output, options, image=image)
     call.run(progress)
     return Image._from(call)

@@ -30,10 +30,7 @@ def _version_of(path: Path) -> tuple[int, int]:
 
 
 def _read(path: FilePath, progress: Progress, options: ReadImageOptions) -> Contents:
-    call = Workflow("copy")
-    call.give("image", path)
-    call.output("output", None)
-    call.update(options)
+    call = Workflow("copy").set_up(None, options, image=path)
     call.run(progress)
     contents = call.images["<output>"]
     if contents.planes.dtype != _arrays.COMPLEX_INT16:
@@ -162,10 +159,7 @@ class Image(_plots.Plottable):
 
         It does not record the job and its inputs, as a file that the job itself writes does.
         """
-        call = Workflow("copy")
-        call.give("image", self)
-        call.update({"output": path, "overwrite": overwrite})
-        call.run()
+        Workflow("copy").set_up(path, {"overwrite": overwrite}, image=self).run()
 
     def _centres(self) -> list[NDArray[np.float64]]:
         return [(np.arange(count) + 0.5) * self._cell - 0.5 for count in self._contents.planes.shape[1:]]

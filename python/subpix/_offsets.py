@@ -29,17 +29,6 @@ class OffsetsPlan:
         self._brief_work: object = None  # The last call's, if it was over in a moment.
 
 
-def pair_call(
-    name: str, reference: ImageLike, secondary: ImageLike, output: FilePath | None, options: Mapping[str, Any]
-) -> Workflow:
-    call = Workflow(name)
-    call.give("reference", reference)
-    call.give("secondary", secondary)
-    call.output("output", output)
-    call.update(options)
-    return call
-
-
 def offsets_call(
     reference: ImageLike,
     secondary: ImageLike,
@@ -49,7 +38,7 @@ def offsets_call(
 ) -> Workflow:
     if "unmerged" in options:
         raise TypeError("there is no option 'unmerged'; unmerged_offsets() gives a field for each size")
-    call = pair_call("offsets", reference, secondary, output, options)
+    call = Workflow("offsets").set_up(output, options, reference=reference, secondary=secondary)
     if plan is not None:
         call.job.use_plan(plan._kept)
     return call
@@ -99,7 +88,9 @@ def unmerged_offsets(
 
     An `output` of field.tif is written as field-32.tif, field-64.tif and so on.
     """
-    call = pair_call("offsets", reference, secondary, output, {**options, "unmerged": True})
+    call = Workflow("offsets").set_up(
+        output, {**options, "unmerged": True}, reference=reference, secondary=secondary
+    )
     parts = call.run(progress)["fields"]
     return [
         Field(read_field(one["output"])._data if output else call.job.fields[one["output"]], one)
@@ -130,10 +121,7 @@ def resample(
     elif _arrays.is_xarray(secondary):
         pixels = pixels.data
     call = Workflow("resample", pixels if is_raster(pixels) else None)
-    call.give("secondary", secondary)
-    call.output("output", output)
-    call.update(options)
-    call.run(progress)
+    call.set_up(output, options, secondary=secondary).run(progress)
     return Image._from(call)
 
 
@@ -179,7 +167,7 @@ def coregister(
     NoAlignment
         If too few windows match.
     """
-    call = pair_call("coregister", reference, secondary, output, options)
+    call = Workflow("coregister").set_up(output, options, reference=reference, secondary=secondary)
     call.output("save_field", save_field)
     call.output("save_model", save_model)
     call.run(progress)

@@ -78,7 +78,7 @@ def _panels(figure: Figure, count: int, extent: Sequence[float]) -> list[Axes]:
 
 
 def draw_field(
-    figure: Figure, bands: Mapping[str, NDArray[Any]], extent: Sequence[float], statuses: Sequence[str]
+    figure: Figure, bands: Mapping[str, NDArray[Any]], extent: Any, statuses: Sequence[str]
 ) -> None:
     from matplotlib import colormaps
     from matplotlib.colors import ListedColormap

@@ -26,7 +26,7 @@ from ._errors import InputError
 from ._field import Field
 from ._keyword_types import OffsetsOptions, StitchOptions
 from ._names import name_from, names_a_file
-from ._offsets import OffsetsPlan, offsets_call, pair_call
+from ._offsets import OffsetsPlan, offsets_call
 from ._options import documented
 from ._pair_files import PairFiles, PairLister, refuse_clashes
 from ._pair_record import PairRecord
@@ -122,7 +122,8 @@ def _require_file(name: str, value: Any) -> str:
 def _on_worker(
     name: str, reference: str, secondary: str, output: str | None, options: Mapping[str, Any]
 ) -> Workflow:
-    call = pair_call(name, reference, secondary, output, {"threads": os.environ.get(_THREADS), **options})
+    options = {"threads": os.environ.get(_THREADS), **options}
+    call = Workflow(name).set_up(output, options, reference=reference, secondary=secondary)
     if name == "offsets":
         call.job.use_plan(vars(_kept).setdefault("plan", OffsetsPlan())._kept)
     return call

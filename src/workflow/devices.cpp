@@ -2,13 +2,11 @@
 
 #include <fmt/format.h>
 
-#include "workflow/run/run.h"
 #include "workflow/summaries/draft.h"
 
 namespace subpix::workflow {
-namespace {
 
-SummaryOf<Devices> describe_devices(const DevicesRequest& /*request*/, const Run& /*run*/) {
+SummaryOf<Devices> run(const DevicesRequest& /*request*/, const Observer& /*observer*/) {
   const CpuInfo cpu = cpu_info();
   const Gpus gpus = list_gpus();
 
@@ -36,12 +34,6 @@ SummaryOf<Devices> describe_devices(const DevicesRequest& /*request*/, const Run
     summary.json["why_no_gpu"] = gpus.why_none;
   }
   return summary.finished(Devices{cpu, gpus});
-}
-
-}  // namespace
-
-SummaryOf<Devices> run(const DevicesRequest& request, const Observer& observer) {
-  return perform("devices", request, observer, describe_devices);
 }
 
 }  // namespace subpix::workflow

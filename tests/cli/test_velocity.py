@@ -256,7 +256,7 @@ def assert_refused(flags, cause):
         ("--dates 2015-02-29,2015-03-16", "dates that exist"),
         ("--dates 2015-03-16", "two ISO 8601 dates"),
         ("--dates 2016-07-18,2016-08-03 --interval 16d", "not both"),
-        ("--velocity-unit m/yr", "--velocity-unit: velocities need --dates or --interval"),
+        ("--velocity-unit m/d", "--velocity-unit: velocities need --dates or --interval"),
         ("--true-north", "--true-north: velocities need"),
         ("--strain-reach 2", "without --strain"),
         ("--strain --strain-reach 0", "--strain-reach: must be from 1"),

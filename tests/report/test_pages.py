@@ -54,7 +54,8 @@ def test_offsets(show):
     assert f"{100 * summary['measured'] / summary['windows']:.1f}% of {summary['windows']:,}" in page.text(
         "h1"
     )
-    assert f"Of the {summary['measured']:,} windows that had data" in page.text("#verdict")
+    had_data = summary["windows"] - summary["failed"]["no_data"] - summary["failed"]["outside"]
+    assert f"Of the {had_data:,} windows that had data" in page.text("#verdict")
     assert page.names("panel") == ["Magnitude", "Down", "Across", "Standard error", "Correlation", "Status"]
     assert "Fractional parts" in page.names("chart")
     assert "no_data" in page.figure("Quality", "Status").inner_text()

@@ -1,6 +1,7 @@
 """C++, the command and Python run each job through one library, so they write the same bytes."""
 
 import contextlib
+import re
 import shlex
 import subprocess
 from pathlib import Path
@@ -53,7 +54,8 @@ def test_a_report_spells_options_as_flags_and_quotes_only_those_that_were_given(
     monkeypatch.chdir(tmp_path)
     succeed("simulate", "a.tif", "b.tif", "--size=256")
     subpix.coregister("a.tif", "b.tif", "c.tif", window=32, report="c.html")
-    assert "subpix coregister a.tif b.tif -o c.tif --report c.html --window 32<" in Path("c.html").read_text()
+    page = re.sub("</?span[^>]*>", "", Path("c.html").read_text())
+    assert "subpix coregister a.tif b.tif -o c.tif --report c.html --window 32<" in page
     succeed("offsets", "a.tif", "b.tif", "-o", "f.tif", "--min-peak=0.999", "--report=f.html")
     assert "--min-snr" in Path("f.html").read_text()
     assert "`min-" not in Path("f.html").read_text()

@@ -110,8 +110,10 @@ template <class AnyRequest>
 
 /// Returns the text with the options that it mentions respelt. Anything else between backticks stays as it
 /// is.
-[[nodiscard]] std::string respelt(std::string_view text, const Diagnostic::Spelling& spelling);
 [[nodiscard]] std::string respelt(const Diagnostic& diagnostic, const Diagnostic::Spelling& spelling);
+[[nodiscard]] inline std::string respelt(std::string_view text, const Diagnostic::Spelling& spelling) {
+  return respelt({Diagnostic::Code::failure, std::string(text)}, spelling);
+}
 
 /// Spells an option as a shell's command line does. Reports use this too, since they quote such a line.
 [[nodiscard]] std::string as_flag(std::string_view option, std::string_view value = {});

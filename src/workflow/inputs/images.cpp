@@ -10,15 +10,14 @@
 namespace subpix::workflow {
 
 ImageOptions ImageOptions::over(const ImageOptions& shared) const {
-  ImageOptions merged = *this;
-  if (!band) merged.band = shared.band;
-  if (!frequency) merged.frequency = shared.frequency;
-  if (!polarisation) merged.polarisation = shared.polarisation;
-  if (!no_data) merged.no_data = shared.no_data;
-  if (!shape) merged.shape = shared.shape;
-  if (!dtype) merged.dtype = shared.dtype;
-  if (!byte_order) merged.byte_order = shared.byte_order;
-  return merged;
+  const auto either = [](const auto& own, const auto& other) { return own ? own : other; };
+  return {either(band, shared.band),
+          either(frequency, shared.frequency),
+          either(polarisation, shared.polarisation),
+          either(no_data, shared.no_data),
+          either(shape, shared.shape),
+          either(dtype, shared.dtype),
+          either(byte_order, shared.byte_order)};
 }
 
 io::OpenOptions open_options(const ImageOptions& image, const std::string& name) {

@@ -83,8 +83,10 @@ InterpolationInputs open_interpolation(const InterpolationRequest& request, cons
   if (options.doppler) doubt_doppler(*options.doppler, request, inputs);
   if (request.doppler.empty()) return {options, nullptr};
 
-  std::unique_ptr<ImageSource> doppler =
-      io::unpacked(inputs.open_on_grid("doppler", request.doppler, secondary.frame()));
+  std::unique_ptr<io::Raster> raster = inputs.open_on_grid("doppler", request.doppler, secondary.frame());
+  if (is_complex(raster->info().type))
+    throw OptionError("doppler", request.doppler.name + ": its samples cannot be complex");
+  std::unique_ptr<ImageSource> doppler = io::unpacked(std::move(raster));
   const Size size = doppler->info().size;
   doubt_doppler(io::read_numbers(*doppler, {size.rows / 2, size.cols / 2, 1, 1})[0], request, inputs);
   return {options, std::move(doppler)};

@@ -9,24 +9,13 @@
 
 namespace subpix::workflow {
 
-class Stopwatch {
- public:
-  [[nodiscard]] double seconds() const {
-    return std::chrono::duration<double>(Clock::now() - start_).count();
-  }
-
- private:
-  using Clock = std::chrono::steady_clock;
-  Clock::time_point start_ = Clock::now();
-};
-
 /// One value that a request gives an option, in place of its default.
 struct GivenValue {
   const Option* option;
   Value value;
 };
 
-class Run : public Stopwatch {
+class Run {
  public:
   /// Throws InputError if an option is missing, or has a value that no front end would accept.
   Run(std::string job, Schema schema, const Request& request, Observer observer);
@@ -38,6 +27,10 @@ class Run : public Stopwatch {
   [[nodiscard]] const std::vector<GivenValue>& given() const { return given_; }
   /// Its memory is the job's share of the request's limit.
   [[nodiscard]] const Execution& execution() const { return execution_; }
+  /// Returns the seconds since the run began.
+  [[nodiscard]] double seconds() const {
+    return std::chrono::duration<double>(Clock::now() - start_).count();
+  }
 
   /// Tells the observer that files are about to be created, so that it can be ready to cancel the run
   /// cleanly.
@@ -51,6 +44,8 @@ class Run : public Stopwatch {
   Leftovers leftovers;
 
  private:
+  using Clock = std::chrono::steady_clock;
+  Clock::time_point start_ = Clock::now();
   std::string job_;
   Schema schema_;
   std::vector<GivenValue> given_;

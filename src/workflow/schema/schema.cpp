@@ -96,10 +96,6 @@ void refuse_group(const Schema& schema, std::string_view group, const std::strin
   }
 }
 
-std::string respelt(std::string_view text, const Diagnostic::Spelling& spelling) {
-  return respelt({Diagnostic::Code::failure, std::string(text)}, spelling);
-}
-
 std::string respelt(const Diagnostic& diagnostic, const Diagnostic::Spelling& spelling) {
   // These begin with the name of an option, which may be one of a front end's own.
   bool leads_with_option = diagnostic.code == Diagnostic::Code::bad_option ||

@@ -182,7 +182,7 @@ class StitchWorkflow {
 
   /// Positions from a file come with no seams, so these are measured now, and the positions judged by them.
   void write_report(ReportWriter& reporter, const io::ScanFiles& scan, StitchResult result,
-                    SummaryDraft& summary, const Stopwatch& stopwatch) const {
+                    SummaryDraft& summary, double began) const {
     const TileReader channel = registered_channel(scan);
     const bool reused = !request_.reuse.empty();
     if (reused) {
@@ -196,7 +196,7 @@ class StitchWorkflow {
     } else if (request_.registered) {
       add_registration(summary, scan, result);
     }
-    const double seconds = stopwatch.seconds();
+    const double seconds = run_.seconds() - began;
     reporter.write(scan.layout, summary, [&](report::Report& report, report::Sampler& sampler) {
       report.run.emplace_back("time", fmt::format("{:.2f} s", seconds));
       report::add_scan(report, scan, channel, result, reused, sampler);
@@ -216,7 +216,7 @@ class StitchWorkflow {
     protect(slice, scan, inputs);
     inputs.frames.insert(inputs.frames.end(), {files_as_frame(scan.files), files_as_frame({slice.reuse})});
     ReportWriter reporter(run_, outputs.report, overwrite, to);
-    const Stopwatch stopwatch;
+    const double began = run_.seconds();
     // The options do not describe a scan that came already open, so such a run cannot be resumed.
     const ResumableOutput work(run_, request_.scan ? io::Output() : outputs.mosaic, inputs.frames,
                                request_.resume, overwrite);
@@ -250,7 +250,7 @@ class StitchWorkflow {
     work.finish(summary);
     if (outputs.report.any()) {
       mosaic.reset();
-      write_report(reporter, scan, result, summary, stopwatch);
+      write_report(reporter, scan, result, summary, began);
     }
     stitched_.registrations.push_back(std::move(result));
     if (slices_.size() == 1) stitched_.scan = scan;
