@@ -65,6 +65,7 @@ def test_keywords_have_the_types_of_their_options():
         ({"window": 4}, subpix.OptionError, "^window"),
         ({"window": [32, 64]}, subpix.OptionError, "oblong"),
         ({"step": 1.5}, ValueError, "^step: '1.5'"),
+        ({"prior": 1}, subpix.OptionError, "^prior: '1' is not DOWN,ACROSS"),
         ({"method": "best"}, ValueError, "amplitude"),
         ({"fill": "no"}, TypeError, "True or False"),
         ({"device": "cuda:99"}, subpix.Error, "cuda|GPU|CUDA"),

@@ -121,7 +121,7 @@ TEST_F(WorkflowRuns, CheckACallersRequestAsTheyDoACommandLine) {
   request.output = request.pair.secondary.name;
   EXPECT_THAT(attempt, ThrowsMessage<InputError>(HasSubstr("also an input")));
   request.output = {};
-  EXPECT_THAT(attempt, ThrowsMessage<InputError>(HasSubstr("output is required")));
+  EXPECT_THAT(attempt, ThrowsMessage<InputError>(HasSubstr("output: is required")));
 }
 
 TEST_F(WorkflowRuns, UseAnArrayThatHasNoName) {

@@ -35,7 +35,7 @@ struct Leftovers {
 struct Observer {
   /// This is first called, with 0, just before the run creates a file.
   Progress progress{};
-  /// This is called just before a run throws.
+  /// This is called just before a run throws, unless its options were refused before it began.
   std::function<void(const Leftovers&)> on_failure{};
 };
 

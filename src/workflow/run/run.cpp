@@ -16,7 +16,7 @@ constexpr Index kDecoderShareDivisor = 4;
 std::vector<GivenValue> checked_values(const Schema& schema) {
   std::vector<GivenValue> all;
   for (const Option& option : schema) {
-    if (option.required && option.given().empty()) throw InputError(option.name + " is required");
+    if (option.required && option.given().empty()) throw OptionError(option.name, "is required");
     for (Value& value : option.given()) {
       auto* input = std::get_if<io::Input>(&value.content);
       auto* output = std::get_if<io::Output>(&value.content);

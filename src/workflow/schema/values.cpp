@@ -14,9 +14,8 @@ namespace {
 template <class T>
 bool parse_number(std::string_view text, T& number) {
   if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
-  const char* end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, number);
-  return error == std::errc() && stop == end;
+  const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  return error == std::errc() && stop == text.data() + text.size();
 }
 
 template <class T>
@@ -169,6 +168,7 @@ void read(const Value& value, Offset& target) {
 
 void read(const Value& value, io::Input& target) {
   const auto* input = std::get_if<io::Input>(&value.content);
+  require(input != nullptr || std::holds_alternative<std::string>(value.content), "a file or an array");
   target = input != nullptr ? *input : io::Input(as<std::string>(value));
 }
 
