@@ -1,6 +1,6 @@
 #include "subpix/execution.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <tbb/info.h>
 
 #include <charconv>

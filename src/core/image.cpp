@@ -1,6 +1,6 @@
 #include "subpix/image.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstring>
 

@@ -1,6 +1,6 @@
 #include "subpix/strain.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "resample/arrays.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <tbb/task_arena.h>
 
 #include "core/gpu.h"

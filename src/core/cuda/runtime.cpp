@@ -1,6 +1,6 @@
 #include "core/cuda/runtime.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <tbb/task_arena.h>
 
 #include <atomic>

@@ -1,7 +1,7 @@
 #include "dsp/cuda/cufft.h"
 
 #include <dlfcn.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <string>

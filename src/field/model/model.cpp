@@ -1,5 +1,5 @@
 // Fits the models, and chooses among them by generalised cross-validation.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,6 @@
 #include "field/model/observation.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <Eigen/LU>
 #include <algorithm>

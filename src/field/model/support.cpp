@@ -1,6 +1,6 @@
 #include "field/model/support.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,6 @@
 #include "offsets/schedule/search_areas.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>
