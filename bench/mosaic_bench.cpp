@@ -32,6 +32,7 @@ void mosaic(benchmark::State& state, Blend blend, const char* name) {
   });
   std::uniform_real_distribution jitter(0.0, 8.0);
   std::vector<Point> positions;
+  positions.reserve(kGridSide * kGridSide);
   for (Index k = 0; k < kGridSide * kGridSide; ++k) {
     positions.push_back({k / kGridSide * 0.9 * kTile.rows + jitter(random),
                          k % kGridSide * 0.9 * kTile.cols + jitter(random)});

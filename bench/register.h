@@ -10,7 +10,7 @@
 namespace subpix::test {
 
 template <class... Arguments>
-void add_benchmark(const std::string& name, Arguments... arguments) {
+void add_benchmark(const std::string& name, const Arguments&... arguments) {
   if (name.find("cuda") != std::string::npos && !has_gpu()) return;
   benchmark::RegisterBenchmark(name.c_str(), arguments...)->UseRealTime()->Unit(benchmark::kMillisecond);
 }

@@ -66,6 +66,8 @@ const Command* parse_command_line(int argc, const char* const* argv, std::span<C
     add_own_switch(command, "json", style.json, "Print the summary as JSON");
     add_own_switch(command, "quiet", style.quiet, "Print only warnings, errors and any JSON");
     CLI::App* parser = app.add_subcommand(command.name);
+    // Adding every command's flags would take longer than a small job does.
+    if (std::find(argv, argv + argc, command.name) == argv + argc) continue;
     for (const Option& option : command.schema) add_to_parser(*parser, option);
   }
   const auto chosen = [&]() -> const Command* {

@@ -30,7 +30,7 @@ struct Image {
 
   /// Calls change(pixel, row, col) on each pixel of `area`.
   template <class Change>
-  void edit(const Rect& area, Change change) {
+  void edit(const Rect& area, Change&& change) {
     for (Index row = area.row; row < area.end_row(); ++row) {
       for (Index col = area.col; col < area.end_col(); ++col) change((*this)(row, col), row, col);
     }
