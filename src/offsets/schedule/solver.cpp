@@ -273,6 +273,8 @@ class Solver {
     const std::vector<Size> probes = probe_sizes(windows);
     each_window(settled_row(), [&](Pixel place) {
       Estimate& own = estimates_.at(place);
+      // Such a scout is never reported, and its size is not among the windows.
+      if (own.scout && !stands_in(own)) return;
       if (own.sound && (lies_near_step(estimates_, place) || fits_worse_than_neighbours(estimates_, place)))
         own.pending_probe = choose_probe(own.outcome, windows[own.outcome.match.window], probes);
     });
