@@ -16,8 +16,8 @@ double scene(double row, double col) {
 
 int main() {
   constexpr subpix::Index kSide = 64;
-  std::vector<double> pixels;
-  for (subpix::Index k = 0; k < kSide * kSide; ++k) pixels.push_back(scene(k / kSide, k % kSide));
+  std::vector<double> pixels(kSide * kSide);
+  for (subpix::Index k = 0; k < kSide * kSide; ++k) pixels[k] = scene(k / kSide, k % kSide);
   const subpix::Samples<double> image{pixels.data(), kSide, kSide, kSide};
 
   std::vector<subpix::Point> line(100);
