@@ -43,6 +43,8 @@ class Matcher {
  public:
   virtual ~Matcher() = default;
   virtual void match(const Batch& batch, std::span<Outcome> out, Watch& watch) = 0;
+  virtual void fit_sides(const Setup& setup, std::span<const SideStart> starts, std::span<Outcome> out,
+                         Watch& watch) = 0;
 };
 
 /// What is the same for every block of a sweep over the grid.

@@ -78,7 +78,22 @@ class Worker final : public Matcher {
     }
   }
 
+  void fit_sides(const Setup& setup, std::span<const SideStart> starts, std::span<Outcome> out,
+                 Watch& watch) override {
+    for (std::size_t k = 0; k < starts.size(); ++k) {
+      prepare_for_shape(setup, starts[k].window, starts[k].shape.gradient);
+      out[k] = run_one_side(setup, starts[k], inputs_.shape, reference_.planes(), secondary_.planes(), scratch_);
+      watch.advance(0);
+    }
+  }
+
  private:
+  void prepare_for_shape(const Setup& setup, const Window& window, const Gradient& gradient) {
+    const Size margin = shape_margin(setup, gradient);
+    reference_.prepare(grown(setup.pattern(window), kSlopeMargin, kSlopeMargin));
+    secondary_.prepare(grown(setup.chip(window), margin.rows, margin.cols));
+  }
+
   void prepare_for(const Setup& setup) {
     const bool first = setup_.window == Size{};
     if (first || setup.largest_chip() != setup_.largest_chip() ||
@@ -174,9 +189,7 @@ class Worker final : public Matcher {
       gather_evidence(setup_, window, search, workspace_, sum_parts, evidence);
     }
     if (wants_shape(setup_, search, evidence)) {
-      const Size margin = shape_margin(setup_, gradient);
-      reference_.prepare(grown(setup_.pattern(window), kSlopeMargin, kSlopeMargin));
-      secondary_.prepare(grown(setup_.chip(window), margin.rows, margin.cols));
+      prepare_for_shape(setup_, window, gradient);
       run_shape(setup_, window, search, inputs_.shape, reference_.planes(), secondary_.planes(), shape_,
                 evidence);
     }
@@ -204,7 +217,7 @@ class Worker final : public Matcher {
   Buffer<float> surface_;
   Buffer<float> box_scratch_;
   Workspace workspace_{};
-  ShapeWorkspace shape_{};
+  FitWorkspace shape_{};
   CoherentWorkspace coherent_{};
 };
 

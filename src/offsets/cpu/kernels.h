@@ -32,7 +32,11 @@ void join_surface(const WindowCells& cells, const CellLevels& levels, Index lags
 
 /// See refine_shape().
 void run_shape(const Setup& setup, const Window& window, const Search& search, const ShapeKernel& kernel,
-               const Planes& reference, const Planes& secondary, ShapeWorkspace& w, Evidence& out);
+               const Planes& reference, const Planes& secondary, FitWorkspace& w, Evidence& out);
+
+/// See fit_one_side().
+[[nodiscard]] Outcome run_one_side(const Setup& setup, const SideStart& side, const ShapeKernel& kernel,
+                                   const Planes& reference, const Planes& secondary, Buffer<float>& scratch);
 
 /// See refine_coherent().
 void run_coherent(const CoherentKernels& kernels, const CoherentTask& task, const Samples& reference,

@@ -2,7 +2,7 @@
 #include <numeric>
 
 #include "offsets/cpu/kernels.h"
-#include "offsets/refine/match.h"
+#include "offsets/refine/one_side.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "offsets/cpu/shape.cpp"
@@ -114,10 +114,14 @@ HWY_INLINE void fetch(const ShapedWindow& window, int y, int x, int count, Run& 
   const dsp::Vector first = window.lattice.place(y, x);
   const Lanes across = hn::MulAdd(lane, all(kStride / 2.0F), all(first.across));
   const auto moved = [&](const offsets::Shape& by, Lanes(&position)[2]) HWY_ATTR {
-    const dsp::Vector base =
-        window.lattice.centre + by.at + offsets::change_over(by.gradient, {first.down, 0});
-    position[0] = hn::MulAdd(across, all(by.gradient.down_per_col), all(base.down + first.down));
-    position[1] = hn::MulAdd(across, all(by.gradient.across_per_col), hn::Add(across, all(base.across)));
+    const dsp::Vector base = window.lattice.centre + dsp::Vector{first.down, 0} + by.motion({first.down, 0});
+    const dsp::Vector slope = dsp::Vector{by.gradient.down_per_col, 1 + by.gradient.across_per_col} +
+                              first.down * by.bend.mixed;
+    const auto along = [&](float value, float rise, float bend) HWY_ATTR {
+      return hn::MulAdd(across, hn::MulAdd(across, all(bend), all(rise)), all(value));
+    };
+    position[0] = along(base.down, slope.down, by.bend.cols.down);
+    position[1] = along(base.across, slope.across, by.bend.cols.across);
   };
 
   const offsets::PlanesFrom& pattern = window.pattern;
@@ -211,13 +215,22 @@ HWY_NOINLINE void fetch_run(const ShapedWindow& window, int y, int x, int count,
       fetch<2>(window, y, x + k, count - k, out, k);
     }
   }
+  if (window.robust.roots == nullptr) return;
+  const offsets::RobustWeights weights = window.robust;
+  const auto weigh_run = [&](auto samples) HWY_ATTR {
+    SerialTeam{}.each(1, samples, [&](int /*row*/, int k) { out.weight[k] = weights.weigh(out.at(k), y, x + k); });
+  };
+  // The compiler gives each sample a lane if it knows their number.
+  if (count < kRun) return weigh_run(count);
+  weigh_run(std::integral_constant<int, kRun>{});
 }
 
 /// Sums each part a run at a time. The terms are plain arithmetic, which the compiler spreads over a run's
 /// samples.
 struct SumPartsByRun {
-  template <class Terms, std::size_t kSums>
-  void operator()(const ShapedWindow& window, Terms terms, std::array<float, kSums>* out) const {
+  template <class Terms>
+  void operator()(const ShapedWindow& window, Terms terms, offsets::ShapeSums::Sums* out) const {
+    constexpr std::size_t kSums = std::tuple_size_v<decltype(terms({}))>;
     for (int index = 0; index < offsets::kParts; ++index) {
       const Rect part = window.lattice.part(index);
       float lanes[kSums][kRun]{};
@@ -243,9 +256,17 @@ struct SumPartsByRun {
 HWY_FLATTEN void fit_window_shape(const offsets::Setup& setup, const offsets::Window& window,
                                   const offsets::Search& search, const ShapeKernel& kernel,
                                   const offsets::Planes& reference, const offsets::Planes& secondary,
-                                  offsets::ShapeWorkspace& w, offsets::Evidence& out) {
+                                  offsets::FitWorkspace& w, offsets::Evidence& out) {
   offsets::refine_shape(SerialTeam{}, setup, window, search,
                         offsets::ShapeInputs<SumPartsByRun>{kernel, reference, secondary}, w, out);
+}
+
+HWY_FLATTEN void fit_window_side(const offsets::Setup& setup, const offsets::SideStart& side,
+                                 const ShapeKernel& kernel, const offsets::Planes& reference,
+                                 const offsets::Planes& secondary, float* scratch, offsets::Outcome& out) {
+  offsets::SideWorkspace w{};
+  offsets::fit_one_side(SerialTeam{}, setup, side, offsets::ShapeInputs<SumPartsByRun>{kernel, reference, secondary},
+                        scratch, w, out);
 }
 
 }  // namespace
@@ -257,8 +278,17 @@ namespace subpix {
 
 void offsets::cpu::run_shape(const Setup& setup, const Window& window, const Search& search,
                              const ShapeKernel& kernel, const Planes& reference, const Planes& secondary,
-                             ShapeWorkspace& w, Evidence& out) {
+                             FitWorkspace& w, Evidence& out) {
   SUBPIX_DISPATCH(fit_window_shape)(setup, window, search, kernel, reference, secondary, w, out);
+}
+
+offsets::Outcome offsets::cpu::run_one_side(const Setup& setup, const SideStart& side, const ShapeKernel& kernel,
+                                            const Planes& reference, const Planes& secondary,
+                                            Buffer<float>& scratch) {
+  Outcome out;
+  SUBPIX_DISPATCH(fit_window_side)(setup, side, kernel, reference, secondary,
+                                   scratch.reserve(one_side_floats(setup.window)), out);
+  return out;
 }
 
 }  // namespace subpix

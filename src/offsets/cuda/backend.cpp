@@ -101,10 +101,22 @@ class Worker final : public Matcher {
       correlate_coherently(
           setup, inputs_->coherent, windows,
           {gapped(reference_), gapped(secondary_), secondary_.conditioner.carriers(), searches, evidence},
-          coherent_scratch_, coherent, stream);
+          window_scratch_, coherent, stream);
     }
     conclude_windows(setup, windows, searches, evidence, coherent, outcomes, stream);
     download(outcomes, count, out.data(), stream);
+    watch.advance(0);
+  }
+
+  void fit_sides(const Setup& setup, std::span<const SideStart> starts, std::span<Outcome> out,
+                 Watch& watch) override {
+    const Index count = std::ssize(starts);
+    const SideStart* uploaded = sides_.upload(starts.data(), count, uploads_);
+    await_uploads();
+    const auto [outcomes] = reserve_together<Outcome>(results_, {count});
+    fit_one_sides(setup, inputs_->shape, reference_.planes, secondary_.planes, uploaded, static_cast<int>(count),
+                  window_scratch_, outcomes, stream_.get());
+    download(outcomes, count, out.data(), stream_.get());
     watch.advance(0);
   }
 
@@ -162,12 +174,13 @@ class Worker final : public Matcher {
   DeviceBuffer<Window> windows_;
   DeviceBuffer<Window> stacked_windows_;
   DeviceBuffer<Gradient> gradients_;
+  DeviceBuffer<SideStart> sides_;
   DeviceBuffer<Cell> cells_;
   Deformer deformer_;
   DeviceBuffer<float> phase_;
   FftCorrelator fft_;
   DeviceBuffer<char> results_;
-  DeviceBuffer<float> coherent_scratch_;
+  DeviceBuffer<float> window_scratch_;
   Stream stream_;  ///< It comes last, so that its work ends before the memory is freed.
 };
 

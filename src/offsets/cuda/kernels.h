@@ -152,6 +152,11 @@ void refine_shapes(const Setup& setup, const ShapeKernel& kernel, const WindowBa
                    const Search* searches, const Planes& reference, const Planes& secondary,
                    const Shortlist& shortlist, Evidence* evidence, cudaStream_t stream);
 
+/// See fit_one_side().
+void fit_one_sides(const Setup& setup, const ShapeKernel& kernel, const Planes& reference,
+                   const Planes& secondary, const SideStart* starts, int count, DeviceBuffer<float>& scratch,
+                   Outcome* out, cudaStream_t stream);
+
 /// A complex image as it was uploaded, with its Conditioner's gaps.
 struct GappedImage {
   DeviceImage image;

@@ -6,11 +6,13 @@
 #include <cmath>
 #include <numeric>
 
+#include "core/median.h"
 #include "dsp/nearest_fill.h"
 #include "field/collector.h"
 #include "field/neighbours.h"
 #include "offsets/options.h"
 #include "offsets/range/binning.h"
+#include "offsets/range/turn.h"
 #include "offsets/schedule/solver.h"
 
 namespace subpix::offsets {
@@ -48,6 +50,19 @@ class BinnedPrior final : public OffsetSource {
  private:
   const OffsetSource* prior_;
   Index factor_;
+};
+
+class TrendPrior final : public OffsetSource {
+ public:
+  explicit TrendPrior(const Trend& trend) : trend_(trend) {}
+
+  void sample(Point first, double spacing, std::span<Offset> out) const override {
+    for (Index k = 0; k < std::ssize(out); ++k)
+      out[k] = trend_.at({first.row, first.col + spacing * static_cast<double>(k)});
+  }
+
+ private:
+  Trend trend_;
 };
 
 struct Level {
@@ -131,9 +146,20 @@ Field measure_level(const Scene& full, const Level& level, const SearchAreas& ar
   return field;
 }
 
+/// Adds to a field's offsets `times` what a gradient makes of each window's centre.
+Field with_gradient(Field field, const Gradient& gradient, float times) {
+  const Index cols = field.grid.count.cols;
+  for (Index k = 0; k < std::ssize(field.matches); ++k) {
+    const Offset made = Trend{{}, gradient}.at(field.grid.centre(k / cols, k % cols));
+    field.matches[k].down += times * static_cast<float>(made.down);
+    field.matches[k].across += times * static_cast<float>(made.across);
+  }
+  return field;
+}
+
 /// Drops the matches that no two neighbours come near. A stream one window wide stays, as it would not
-/// under a median test.
-Field corroborated(const Field& field) {
+/// under a median test. The windows were deformed by `gradient`.
+Field corroborated(const Field& field, const Gradient& gradient) {
   constexpr float kNear = 3;  // pixels
 
   const auto rule = [](Match& match, std::span<float> down, std::span<float> across) {
@@ -142,7 +168,31 @@ Field corroborated(const Field& field) {
       near += std::hypot(down[k] - match.down, across[k] - match.across) <= kNear ? 1 : 0;
     if (near < 2) match = {.status = Status::outlier};
   };
-  return filtered_by_neighbours(field, rule);
+  return with_gradient(filtered_by_neighbours(with_gradient(field, gradient, -1), rule), gradient, 1);
+}
+
+Index measured_count(const Field& field) {
+  return std::ranges::count(field.matches, Status::measured, &Match::status);
+}
+
+/// The median change of offset between neighbouring windows. Where none are measured, `expected` stands.
+Gradient usual_gradient(const Field& field, Gradient expected) {
+  const Size count = field.grid.count;
+  const auto fit = [&](Pixel next, Index step, float Match::*axis, float& slope) {
+    std::vector<float> changes;
+    for (Index i = 0; i + next.row < count.rows; ++i) {
+      for (Index j = 0; j + next.col < count.cols; ++j) {
+        const float change = field.at(i + next.row, j + next.col).*axis - field.at(i, j).*axis;
+        if (!std::isnan(change)) changes.push_back(change / static_cast<float>(step));
+      }
+    }
+    if (!changes.empty()) slope = median(changes);
+  };
+  fit({1, 0}, field.grid.step.rows, &Match::down, expected.down_per_row);
+  fit({0, 1}, field.grid.step.cols, &Match::down, expected.down_per_col);
+  fit({1, 0}, field.grid.step.rows, &Match::across, expected.across_per_row);
+  fit({0, 1}, field.grid.step.cols, &Match::across, expected.across_per_col);
+  return expected;
 }
 
 }  // namespace
@@ -158,6 +208,7 @@ class Guide::Source final : public OffsetSource {
       return std::clamp<Index>(std::llround(cells), 0, count - 1);
     };
     const double scale = static_cast<double>(guide_.factor_) / static_cast<double>(factor_);
+    const Trend trend{{}, guide_.turned_.value_or(Gradient{})};
     const Index row = nearest(first.row, grid.centre(0, 0).row, grid.step.rows, grid.count.rows);
     for (Index k = 0; k < std::ssize(out); ++k) {
       const Index cell =
@@ -169,8 +220,12 @@ class Guide::Source final : public OffsetSource {
       const auto reach = [](double range) {
         return 3 * std::exp2(std::ceil(std::log2((range / 2 + kSlack) / 3)));
       };
+      const Offset turn = scaled(trend.at({rebinned(first.row, factor_, guide_.factor_),
+                                           rebinned(first.col + spacing * static_cast<double>(k), factor_, guide_.factor_)}),
+                                 scale);
       out[k] = reach_ ? Offset{reach(high.down - low.down), reach(high.across - low.across)}
-                      : Offset{std::midpoint(low.down, high.down), std::midpoint(low.across, high.across)};
+                      : Offset{turn.down + std::midpoint(low.down, high.down),
+                               turn.across + std::midpoint(low.across, high.across)};
     }
   }
 
@@ -180,11 +235,12 @@ class Guide::Source final : public OffsetSource {
   bool reach_;
 };
 
-Guide::Guide(const Field& field, Index factor) : grid_(field.grid), factor_(factor) {
+Guide::Guide(const Field& field, Index factor, const std::optional<Gradient>& turned)
+    : grid_(field.grid), factor_(factor) {
+  if (turned) turned_ = usual_gradient(field, *turned);
   std::vector<Offset> cells(field.matches.size());
-  std::ranges::transform(field.matches, cells.begin(), [](const Match& m) {
-    return Offset{m.down, m.across};
-  });
+  std::ranges::transform(with_gradient(field, turned_.value_or(Gradient{}), -1).matches, cells.begin(),
+                         [](const Match& m) { return Offset{m.down, m.across}; });
   dsp::fill_from_nearest(cells, grid_.count, grid_.step);
   low_ = high_ = cells;
   // A window takes the whole range around it, and not an average, which beside a step is nowhere true.
@@ -208,7 +264,7 @@ SearchAreas Guide::search_areas(Index factor) {
   constexpr Size kUsualReach{6, 6};
   prior_ = std::make_unique<Source>(*this, factor, false);
   search_ = std::make_unique<Source>(*this, factor, true);
-  return {{}, kUsualReach, prior_.get(), search_.get(), kWidening};
+  return {{}, kUsualReach, prior_.get(), search_.get(), kWidening, turned_.value_or(Gradient{})};
 }
 
 Index guide_bytes(Size reference, Size secondary) {
@@ -237,11 +293,34 @@ std::optional<Guide> find_guide(const Scene& scene, const SearchAreas& areas, Ba
     const auto done = [&](Index finer) {
       return 0.5 + (finer == std::ssize(levels) ? 0 : std::exp2(-1 - 2 * finer));
     };
-    const Field found =
-        measure_level(scene, level, coarse, backend, execution, part_of(progress, done(k + 1), done(k)));
-    const Field field = arena.execute([&] { return corroborated(found); });
-    if (std::ranges::count(field.matches, Status::measured, &Match::status) > 0)
-      guide.emplace(field, level.factor);
+    const auto measure = [&](const SearchAreas& where, const Progress& part) {
+      const Field found = measure_level(scene, level, where, backend, execution, part);
+      return arena.execute([&] { return corroborated(found, where.gradient); });
+    };
+    Field field = measure(coarse, part_of(progress, done(k + 1), done(k)));
+    std::optional<Gradient> turned = guide ? guide->turned() : std::nullopt;
+    // A caller's field of priors already says how the images lie.
+    if (k + 1 == std::ssize(levels) && scene.matching.with.shapes && areas.priors == nullptr &&
+        4 * measured_count(field) < field.grid.count.area()) {
+      constexpr Size kTurnedReach{12, 12};  // This covers the error of the turn at the level's edges.
+      const Progress pause = part_of(progress, done(k), done(k));
+      const Offset origin = scaled(scene.matching.origin_shift, 1 / static_cast<double>(level.factor));
+      const std::optional<Trend> trend = arena.execute([&] {
+        return find_turn(level.reference, level.secondary,
+                         {coarse.prior.down + origin.down, coarse.prior.across + origin.across},
+                         scene.matching.with.reversible && scene.is_real(), pause);
+      });
+      if (trend) {
+        const TrendPrior along({{trend->at_origin.down - origin.down, trend->at_origin.across - origin.across},
+                                trend->gradient});
+        Field again = measure({{}, kTurnedReach, &along, nullptr, kWidening, trend->gradient}, pause);
+        if (measured_count(again) > 2 * measured_count(field) + 2) {
+          field = std::move(again);
+          turned = trend->gradient;
+        }
+      }
+    }
+    if (measured_count(field) > 0) guide.emplace(field, level.factor, turned);
   }
   return guide;
 }

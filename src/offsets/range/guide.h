@@ -13,8 +13,10 @@ namespace subpix::offsets {
 /// The range of offsets to expect around each place in the reference.
 class Guide {
  public:
-  /// `field` has at least one offset, and was measured on images binned by `factor`.
-  Guide(const Field& field, Index factor);
+  /// `field` has at least one offset, and was measured on images binned by `factor`. If the pair is `turned`, windows are deformed by the field's usual gradient.
+  Guide(const Field& field, Index factor, const std::optional<Gradient>& turned);
+
+  [[nodiscard]] std::optional<Gradient> turned() const { return turned_; }
 
   /// Where to search in images binned by `factor`. The areas last until the next call, and while the guide
   /// stays where it is.
@@ -25,7 +27,9 @@ class Guide {
 
   Grid grid_;
   Index factor_;
-  std::vector<Offset> low_;  ///< The least offset around each window, in the field's pixels.
+  std::optional<Gradient> turned_;
+  /// The least offset around each window, in the field's pixels, beyond what that gradient makes.
+  std::vector<Offset> low_;
   std::vector<Offset> high_;
   std::unique_ptr<OffsetSource> prior_;
   std::unique_ptr<OffsetSource> search_;

@@ -28,6 +28,7 @@ SUBPIX_HD void share_out(const Team& team, const Rect& window, const Workspace& 
     if (index == 0) {
       out.wide = wide_curvature(w);
       out.extrapolation = 1;
+      out.bent = false;
     }
     const PartSums& part = w.parts[index];
     const auto samples = static_cast<float>(fine_part(window, index).area());
@@ -159,7 +160,9 @@ SUBPIX_HD Agreement weigh_parts(const Evidence& evidence) {
                        greater(std::fabs(down.down) + std::fabs(down.across),
                                std::fabs(across.down) + std::fabs(across.across));
   const bool matters = corner > kTrendCorner || 4 * dot(drift, drift) > noise.down + noise.across;
-  return {evidence.extrapolation * noise + lopsided * square(drift), score > kTrendChance && matters,
+  // A bend takes three more of the 13 degrees of freedom that the trend leaves.
+  const float spent = evidence.bent ? 1.3F : 1;
+  return {spent * evidence.extrapolation * noise + lopsided * square(drift), score > kTrendChance && matters,
           weights * weights / square_weights, inner / weights};
 }
 

@@ -194,9 +194,6 @@ void gather_evidence(const Setup& setup, const Window& window, const Search& sea
 SUBPIX_HD bool wants_shape(const Setup& setup, const Search& search, const Evidence& rigid) {
   // This share of the least significance is enough, since undoing deformation adds to it.
   constexpr float kPromising = 0.8F;
-  // Once deformation has moved the outer parts off their peaks, their pulls show no trend, but only scatter.
-  constexpr float kScattered = 0.05F;  // pixels
-  constexpr float kOverNoise = 9;
 
   if (!wants_rigid(search)) return search.status == Status::measured;
   if (!setup.with.shapes || rigid.peak.status != Status::measured ||
@@ -204,16 +201,14 @@ SUBPIX_HD bool wants_shape(const Setup& setup, const Search& search, const Evide
     return false;
   }
   const Agreement agreement = weigh_parts(rigid);
-  const dsp::Symmetric noise = noise_covariance(setup, rigid.peak);
-  return agreement.deformed || agreement.covariance.down + agreement.covariance.across >
-                                   greater(kScattered * kScattered, kOverNoise * (noise.down + noise.across));
+  return agreement.deformed || is_scattered(setup, rigid.peak, agreement) || shows_bend(rigid);
 }
 
 /// Replaces the evidence of a window that wants a shape. Its gradient must be the one that the search used.
 /// A rigid match stands if the fit fails.
 template <class Team, class SumParts>
 SUBPIX_HD void refine_shape(const Team& team, const Setup& setup, const Window& window, const Search& search,
-                            const ShapeInputs<SumParts>& inputs, ShapeWorkspace& w, Evidence& out) {
+                            const ShapeInputs<SumParts>& inputs, FitWorkspace& w, Evidence& out) {
   const auto lag_of = [](const Candidate& own) {
     return dsp::Vector{static_cast<float>(own.lag.down) / 2, static_cast<float>(own.lag.across) / 2};
   };
@@ -258,10 +253,10 @@ SUBPIX_HD void refine_shape(const Team& team, const Setup& setup, const Window& 
 /// Whether complex correlation may refine the peak, or vouch for one that amplitudes leave in doubt.
 SUBPIX_HD bool wants_coherent(const Setup& setup, const Window& window, const Search& search,
                               const Evidence& evidence) {
-  // Complex correlation takes missing samples as zeros, which is as good as weights while they are few.
+  // Complex correlation takes missing samples as zeros, which is as good as weights while they are few. It follows no bend, and a turn would turn the carrier too.
   constexpr float kLeastWhole = 0.8F;
   if (!setup.with.coherent || search.status != Status::measured || evidence.peak.status != Status::measured ||
-      evidence.peak.present < kLeastWhole) {
+      evidence.peak.present < kLeastWhole || evidence.bent || is_turned(evidence.gradient)) {
     return false;
   }
   const Size needed = Deformation(evidence.gradient).margin(setup.window);
@@ -334,6 +329,7 @@ SUBPIX_HD Outcome conclude(const Setup& setup, const Window& window, const Searc
     match.var_across = covariance.across;
     match.covariance = covariance.mixed;
     out.gradient = evidence.gradient;
+    out.bent = evidence.bent;
     out.significance = greater(significance(setup, peak), significance(setup, evidence.peak));
   }
   return out;

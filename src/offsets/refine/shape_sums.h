@@ -9,11 +9,36 @@
 
 namespace subpix::offsets {
 
-/// Reference pixel p, counted from the window's centre, lies at p + at + gradient p from the search's middle.
-struct Shape {
-  dsp::Vector at;
-  Gradient gradient;
+/// The second-order part of a motion: what multiplies y y, y x and x x, in pixels for each square pixel.
+struct Bend {
+  dsp::Vector rows;
+  dsp::Vector mixed;
+  dsp::Vector cols;
 };
+
+/// The motion within a window, in pixels from the middle of the search.
+struct Shape {
+  dsp::Vector at;  ///< The motion of the centre.
+  Gradient gradient;
+  Bend bend{};
+
+  /// The motion of the place that lies this many pixels from the window's centre.
+  [[nodiscard]] constexpr dsp::Vector motion(dsp::Vector place) const {
+    return at + change_over(gradient, place) + place.down * (place.down * bend.rows + place.across * bend.mixed) +
+           place.across * place.across * bend.cols;
+  }
+};
+
+/// A window that is to be fitted on one side of a step in the motion, with no search.
+struct SideStart {
+  Window window;
+  Shape shape;       ///< The motion that the side is expected to have.
+  float sign;        ///< The sign of the side's correlation.
+};
+
+/// A shape is a sum of terms: 1, y and x if it is affine, and also y y, y x and x x if it is quadratic.
+inline constexpr int kAffineTerms = 3;
+inline constexpr int kQuadraticTerms = 6;
 
 /// Interpolates a fine plane. The weights are polynomials in the distance from the middle of the taps.
 struct ShapeKernel {
@@ -55,7 +80,7 @@ struct ShapeLattice {
 
 /// Both images at one place of a window. Slopes are for each pixel. All is zero if either image lacks it.
 struct ShapeSample {
-  float weight;
+  float weight;  ///< The root of the sample's weight in the fit.
   float pattern;
   dsp::Vector pattern_slope;
   float chip;
@@ -77,6 +102,48 @@ struct PlanesFrom {
         fine_pitch(static_cast<int>(planes.fine.pitch)) {}
 };
 
+/// How samples are scaled and paired in an evaluation. The pattern f is taken about its mean and to unit
+/// variance, and the chip g about `chip_level`, times `chip_scale`. The residual is then g - gain f.
+struct ShapeLevels {
+  float pattern_mean;
+  float pattern_scale;
+  /// The part of the pattern's slope that only changes its level, and the part that only changes its gain.
+  /// Neither says anything of motion: a ramp looks the same wherever it is.
+  dsp::Vector mean_slope;
+  dsp::Vector slope_per_value;
+  float chip_level;
+  float chip_scale;
+  float gain;
+};
+
+/// Gives each sample a weight, and notes how badly it fits, from which the next weights are made.
+struct RobustWeights {
+  static constexpr float kWorstMisfit = 12;
+
+  const float* roots = nullptr;  ///< The roots of the weights, or null if all samples count alike.
+  float* misfits = nullptr;      ///< Each sample's squared residual, over the most that it should have.
+  int pitch = 0;
+  ShapeLevels levels{};
+  float noise = 0;      ///< The most that noise adds to a squared residual.
+  float tolerance = 0;  ///< A sample still fits if it moves this many pixels otherwise than the shape says.
+
+  /// The most squared residual that a sample with this slope should have.
+  [[nodiscard]] constexpr float allowance(dsp::Vector pattern_slope) const {
+    const dsp::Vector change = tolerance * levels.gain * levels.pattern_scale * pattern_slope;
+    return noise + dot(change, change);
+  }
+
+  /// Notes the misfit of the sample at (y, x), and returns the root of its weight.
+  SUBPIX_HD float weigh(const ShapeSample& sample, int y, int x) const {
+    const float residual = (sample.chip - levels.chip_level) * levels.chip_scale -
+                           levels.gain * (sample.pattern - levels.pattern_mean) * levels.pattern_scale;
+    const float misfit = lesser(residual * residual / allowance(sample.pattern_slope), kWorstMisfit);
+    // A missing sample is marked by a misfit just below zero.
+    misfits[y * pitch + x] = sample.weight > 0 ? misfit : -1e-6F;
+    return sample.weight * roots[y * pitch + x];
+  }
+};
+
 /// A window's samples under a shape. Those that take part are the ones present under `anchor`: if they
 /// followed the shape, a whole row could come and go at each step, and the steps would never settle.
 struct ShapedWindow {
@@ -86,13 +153,30 @@ struct ShapedWindow {
   PlanesFrom chip;     ///< The secondary, addressed from that corner moved to the middle of the search.
   Shape shape;
   Shape anchor;
+  RobustWeights robust{};
 
-  /// The sample at (y, x) of the lattice. The CPU has a twin of this function that takes a lane for each
+  /// The reference's slope at a place that is counted in half pixels.
+  [[nodiscard]] SUBPIX_HD dsp::Vector pattern_slope(int y, int x) const {
+    const float* own = pattern.fine + Index{y} * pattern.fine_pitch + x;
+    const auto slope = [&](int step) {
+      return (8 * (own[step] - own[-step]) - (own[2 * step] - own[-2 * step])) * (1.0F / 6);
+    };
+    return {slope(pattern.fine_pitch), slope(1)};
+  }
+
+  /// The sample at (y, x) of the lattice, with its weight.
+  [[nodiscard]] SUBPIX_HD ShapeSample weighed(int y, int x) const {
+    ShapeSample sample = at(y, x);
+    if (robust.roots != nullptr) sample.weight = robust.weigh(sample, y, x);
+    return sample;
+  }
+
+  /// The sample at (y, x) of the lattice, with a weight of 1 or 0. The CPU has a twin of this function that takes a lane for each
   /// sample.
   [[nodiscard]] SUBPIX_HD ShapeSample at(int y, int x) const {
     const dsp::Vector place = lattice.place(y, x);
     const auto moved = [&](const Shape& by) {
-      return lattice.centre + by.at + (place + change_over(by.gradient, place));
+      return lattice.centre + place + by.motion(place);
     };
     const auto floor = [](dsp::Vector v) { return dsp::Vector{std::floor(v.down), std::floor(v.across)}; };
     const auto index = [](dsp::Vector whole, Index pitch) {
@@ -111,11 +195,7 @@ struct ShapedWindow {
         gap(around[0]) + gap(around[1]) + gap(around[chip.coarse_pitch]) + gap(around[chip.coarse_pitch + 1]);
     const float pixels = gaps > 1 ? kNan : above[0] + above[x % 2] + below[0] + below[x % 2];
 
-    const float* own = pattern.fine + Index{y} * pattern.fine_pitch + x;
-    const auto slope = [&](int step) {
-      return (8 * (own[step] - own[-step]) - (own[2 * step] - own[-2 * step])) * (1.0F / 6);
-    };
-    ShapeSample out{1, *own, {slope(pattern.fine_pitch), slope(1)}, 0, {}, place};
+    ShapeSample out{1, pattern.fine[Index{y} * pattern.fine_pitch + x], pattern_slope(y, x), 0, {}, place};
 
     constexpr int kTaps = ShapeKernel::kTaps;
     const dsp::Vector position = 2 * moved(shape);
@@ -155,7 +235,7 @@ struct ShapedWindow {
   }
 };
 
-/// What the refiner reads. `sum_parts(window, terms, out)` sets out[k] to the sums of terms(sample) over part
+/// What the refiner reads. `sum_parts(window, terms, out)` sets out[k] to the sums of terms(sample) over the weighed samples of part
 /// k of a ShapedWindow. It is a call of the whole team, and `terms` returns an array of floats.
 template <class SumParts>
 struct ShapeInputs {
@@ -163,94 +243,113 @@ struct ShapeInputs {
   Planes reference;
   Planes secondary;
   SumParts sum_parts{};
-};
 
-/// How samples are scaled and paired in an evaluation. The pattern f is taken about its mean and to unit
-/// variance, and the chip g about `chip_level`, times `chip_scale`. The residual is then g - gain f.
-struct ShapeLevels {
-  float pattern_mean;
-  float pattern_scale;
-  /// The part of the pattern's slope that only changes its level, and the part that only changes its gain.
-  /// Neither says anything of motion: a ramp looks the same wherever it is.
-  dsp::Vector mean_slope;
-  dsp::Vector slope_per_value;
-  float chip_level;
-  float chip_scale;
-  float gain;
+  [[nodiscard]] constexpr ShapedWindow under(const Setup& setup, const Window& window, const Shape& shape,
+                                             const Shape& anchor) const {
+    return {kernel,
+            ShapeLattice(setup),
+            {reference, window.row, window.col},
+            {secondary, Index{window.row} + window.shift_down, Index{window.col} + window.shift_across},
+            shape,
+            anchor};
+  }
 };
 
 /// The sums of one evaluation. With Z the pattern's slope, J the chip's and r the residual, a step solves
 /// sum(Z J') step = -sum(Z r). Z shares no noise with J, so noise slows no step and biases no result.
+///
+/// After the first six come the pulls, which sum Z r for each term, and the stiffnesses, which sum Z J for each
+/// moment. A moment is the product of two terms, in which y and x run from -1 to 1 across the window. Terms and
+/// moments are both numbered by degree, and then by the power of x. What an affine shape needs comes first.
 struct ShapeSums {
-  /// The products of 1, y and x, where y and x run from -1 to 1 across the window.
-  static constexpr int kMoments = 6;
   static constexpr int kCount = 0;
   static constexpr int kPattern = 1;
   static constexpr int kResidual = 2;
   static constexpr int kPatternSquares = 3;
   static constexpr int kCross = 4;  // This sums the pattern times the residual.
   static constexpr int kResidualSquares = 5;
-  static constexpr int kPull = 6;                   // These sum Z r down and across, for each of 1, y and x.
-  static constexpr int kStiffness = kPull + 2 * 3;  // These sum Z J down, across and mixed, for each moment.
-  static constexpr int kSums = kStiffness + 3 * kMoments;
+  static constexpr int kMost = 63;
+  using Sums = std::array<float, kMost>;
 
-  std::array<float, kSums> parts[kParts];
-  std::array<float, kSums> all;
+  Sums parts[kParts];
+  Sums all;
 
-  /// The moment that is the product of two of 1, y and x.
-  static constexpr int moment(int i, int j) { return i == 0 || j == 0 ? i + j : i + j + 1; }
+  static constexpr int moments(int terms) { return terms == kAffineTerms ? 6 : 15; }
+  static constexpr int count(int terms) { return 6 + 2 * terms + 3 * moments(terms); }
+  static constexpr int degree(int term) { return term == 0 ? 0 : (term < kAffineTerms ? 1 : 2); }
+  static constexpr int moment(int first, int second) { return first + second + degree(first) * degree(second); }
+  static constexpr int pull_index(int term) { return (term < kAffineTerms ? 6 : 24) + 2 * term; }
+  static constexpr int stiffness_index(int moment) { return (moment < 6 ? 12 : 18) + 3 * moment; }
 
-  static constexpr dsp::Vector pull(const std::array<float, kSums>& sums, int term) {
-    return {sums[kPull + 2 * term], sums[kPull + 2 * term + 1]};
+  static constexpr dsp::Vector pull(const Sums& sums, int term) {
+    return {sums[pull_index(term)], sums[pull_index(term) + 1]};
   }
-  static constexpr dsp::Symmetric stiffness(const std::array<float, kSums>& sums, int moment) {
-    return {sums[kStiffness + 3 * moment], sums[kStiffness + 3 * moment + 1],
-            sums[kStiffness + 3 * moment + 2]};
+  static constexpr dsp::Symmetric stiffness(const Sums& sums, int moment) {
+    const int first = stiffness_index(moment);
+    return {sums[first], sums[first + 1], sums[first + 2]};
   }
 };
+static_assert(ShapeSums::count(kQuadraticTerms) == ShapeSums::kMost);
 
-/// Adds the parts' sums, in a fixed order.
-template <class Team, std::size_t kSums>
-SUBPIX_HD void add_parts(const Team& team, const std::array<float, kSums>* parts,
-                         std::array<float, kSums>& all) {
-  team.each(kSums, [&](int i) {
+/// Adds the first `count` sums of the parts, in a fixed order.
+template <class Team>
+SUBPIX_HD void add_parts(const Team& team, int count, ShapeSums& sums) {
+  team.each(count, [&](int i) {
     float sum = 0;
-    for (int k = 0; k < kParts; ++k) sum += parts[k][i];
-    all[i] = sum;
+    for (const ShapeSums::Sums& part : sums.parts) sum += part[i];
+    sums.all[i] = sum;
   });
 }
 
+/// Turns a slope of the reference into the slope that the same ground has in the secondary.
+struct SlopeMap {
+  dsp::Vector down;
+  dsp::Vector across;
+
+  constexpr explicit SlopeMap(const Gradient& g)
+      : down(1 / area_ratio(g) * dsp::Vector{1 + g.across_per_col, -g.across_per_row}),
+        across(1 / area_ratio(g) * dsp::Vector{-g.down_per_col, 1 + g.down_per_row}) {}
+
+  constexpr dsp::Vector operator()(dsp::Vector slope) const { return {dot(down, slope), dot(across, slope)}; }
+};
+
 /// Sums the window under its shape.
-template <class Team, class SumParts>
+template <int kTerms, class Team, class SumParts>
 SUBPIX_HD void sum_under_shape(const Team& team, SumParts sum_parts, const ShapedWindow& window,
                                const ShapeLevels levels, ShapeSums& out) {
   const dsp::Vector per_pixel{1 / window.lattice.centre.down, 1 / window.lattice.centre.across};
-  const auto terms = [levels, per_pixel](const ShapeSample& sample) {
+  const SlopeMap in_secondary(window.anchor.gradient);
+  const auto terms = [levels, per_pixel, in_secondary](const ShapeSample& sample) {
     const float weight = sample.weight;
     const float f = weight * (sample.pattern - levels.pattern_mean) * levels.pattern_scale;
     const float r = weight * (sample.chip - levels.chip_level) * levels.chip_scale - levels.gain * f;
-    const dsp::Vector idle = weight * levels.mean_slope + f * levels.slope_per_value;
-    const dsp::Vector z = levels.pattern_scale * sample.pattern_slope - idle;
-    const dsp::Vector j = levels.chip_scale * sample.chip_slope - levels.gain * idle;
+    const dsp::Vector idle = in_secondary(weight * levels.mean_slope + f * levels.slope_per_value);
+    const dsp::Vector z = weight * levels.pattern_scale * in_secondary(sample.pattern_slope) - idle;
+    const dsp::Vector j = weight * levels.chip_scale * sample.chip_slope - levels.gain * idle;
     const float y = sample.place.down * per_pixel.down;
     const float x = sample.place.across * per_pixel.across;
-    const float moments[ShapeSums::kMoments]{1, y, x, y * y, y * x, x * x};
-    std::array<float, ShapeSums::kSums> sums{weight, f, r, f * f, f * r, r * r};
+    const float yy = y * y;
+    const float yx = y * x;
+    const float xx = x * x;
+    const float moments[]{1,      y,      x,       yy,      yx,      xx,      yy * y, yy * x,
+                          xx * y, xx * x, yy * yy, yy * yx, yy * xx, yx * xx, xx * xx};
+    std::array<float, ShapeSums::count(kTerms)> sums{weight * weight, weight * f, weight * r, f * f, f * r, r * r};
     SUBPIX_FLAT
-    for (int k = 0; k < 3; ++k) {
-      sums[ShapeSums::kPull + 2 * k] = z.down * r * moments[k];
-      sums[ShapeSums::kPull + 2 * k + 1] = z.across * r * moments[k];
+    for (int k = 0; k < kTerms; ++k) {
+      sums[ShapeSums::pull_index(k)] = z.down * r * moments[k];
+      sums[ShapeSums::pull_index(k) + 1] = z.across * r * moments[k];
     }
     SUBPIX_FLAT
-    for (int k = 0; k < ShapeSums::kMoments; ++k) {
-      sums[ShapeSums::kStiffness + 3 * k] = z.down * j.down * moments[k];
-      sums[ShapeSums::kStiffness + 3 * k + 1] = z.across * j.across * moments[k];
-      sums[ShapeSums::kStiffness + 3 * k + 2] = (z.down * j.across + z.across * j.down) / 2 * moments[k];
+    for (int k = 0; k < ShapeSums::moments(kTerms); ++k) {
+      const int first = ShapeSums::stiffness_index(k);
+      sums[first] = z.down * j.down * moments[k];
+      sums[first + 1] = z.across * j.across * moments[k];
+      sums[first + 2] = (z.down * j.across + z.across * j.down) / 2 * moments[k];
     }
     return sums;
   };
   sum_parts(window, terms, out.parts);
-  add_parts(team, out.parts, out.all);
+  add_parts(team, ShapeSums::count(kTerms), out);
 }
 
 }  // namespace subpix::offsets

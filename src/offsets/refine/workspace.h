@@ -116,6 +116,7 @@ struct Evidence {
   Gradient gradient;    ///< The shape that was fitted, or with which the window was deformed.
   /// How much fitting a shape raises the variance at the centre, which it does where the texture is lopsided.
   float extrapolation;
+  bool bent;  ///< The shape was quadratic.
 };
 
 /// A window's match, what speaks for it, and what else might be tried for it.
@@ -131,6 +132,7 @@ struct Outcome {
   bool lost = false;   ///< The window was searched, and no convincing peak lies within reach.
   bool sharp = false;  ///< The match is in doubt, and a narrow peak could hide between whole lags.
   bool blank = false;  ///< The reference has too little here for any search to succeed.
+  bool bent = false;   ///< The shape was quadratic, so the offset is the centre's even where the motion curves.
 };
 
 /// A team's memory for refining.

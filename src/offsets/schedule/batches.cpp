@@ -128,9 +128,27 @@ void attempt(const BlockWork& work, const std::function<bool(const Outcome&)>& c
     run_group(work, group, {std::get<0>(key), std::get<1>(key)}, std::get<2>(key), how);
 }
 
+void fit_sides(const BlockWork& work) {
+  Sites sites;
+  std::vector<SideStart> starts;
+  for (int k = 0; k < std::ssize(work.outcomes); ++k) {
+    if (work.outcomes[k].match.status != Status::measured) continue;
+    const Site& site = work.block.sites[k];
+    const dsp::Vector middle{static_cast<float>(site.shift_down), static_cast<float>(site.shift_across)};
+    sites.push_back(k);
+    starts.push_back({window_of(work.sweep, work.block, k, work.setup.search),
+                      {site.side.at - middle, site.gradient},
+                      site.side.sign});
+  }
+  std::vector<Outcome> found(sites.size());
+  work.matcher.fit_sides(work.setup, starts, found, work.watch);
+  for (std::size_t k = 0; k < sites.size(); ++k) work.outcomes[sites[k]] = found[k];
+}
+
 }  // namespace
 
 void match_block(const BlockWork& work) {
+  if (work.sweep.common.sides) return fit_sides(work);
   attempt(
       work, [](const Outcome& own) { return own.match.status == Status::measured; }, Attempt::first);
   if (work.sweep.scene.matching.second_search) attempt(work, &Outcome::sharp, Attempt::half_lags);

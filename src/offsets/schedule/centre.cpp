@@ -9,6 +9,9 @@
 namespace subpix::offsets {
 namespace {
 
+/// A smaller jump in the motion is not taken for a step, in pixels.
+constexpr float kLeastStep = 0.5F;
+
 /// A difference between two offsets is put down to noise up to this many standard errors.
 constexpr float kNoiseSigmas = 2;
 
@@ -16,6 +19,98 @@ constexpr float kNoiseSigmas = 2;
 bool exceeds(dsp::Vector change, float allowed, const Match& first, const Match& second) {
   return std::fabs(change.down) > allowed + kNoiseSigmas * std::sqrt(first.var_down + second.var_down) ||
          std::fabs(change.across) > allowed + kNoiseSigmas * std::sqrt(first.var_across + second.var_across);
+}
+
+/// Whether two windows differ by over `least` pixels, in a way that neither noise nor their gradients explain.
+bool is_step(const Estimate& own, const Estimate& other, dsp::Vector distance, float least) {
+  constexpr float kHiddenSlope = 0.016F;  // A rigid window need not have shown a gradient this small.
+
+  const dsp::Vector change = other.offset() - own.offset();
+  if (longer(change) <= least) return false;
+  const dsp::Vector expected =
+      0.5F * (change_over(own.outcome.gradient, distance) + change_over(other.outcome.gradient, distance));
+  const float allowed = greater(least, kHiddenSlope * longer(distance));
+  return exceeds(change, allowed, own.outcome.match, other.outcome.match) &&
+         exceeds(change - expected, allowed, own.outcome.match, other.outcome.match);
+}
+
+/// The sound windows within kStepReach, the window itself included, and those of them that were accepted.
+struct Census {
+  int sound = 0;
+  int accepted = 0;
+};
+
+/// Calls accept(other, distance) for each of them.
+template <class Accept>
+Census count_around(const Estimates& estimates, Pixel place, Accept accept) {
+  static_assert(kStepReach <= kSupportReach, "a band's halo must hold these neighbours");
+  Census census;
+  for (int i = -kStepReach; i <= kStepReach; ++i) {
+    for (int j = -kStepReach; j <= kStepReach; ++j) {
+      const Pixel there = estimates.neighbour(place, i, j);
+      const Estimate* other = estimates.find_sound(there);
+      if (other == nullptr) continue;
+      ++census.sound;
+      census.accepted += accept(*other, estimates.distance(place, there)) ? 1 : 0;
+    }
+  }
+  return census;
+}
+
+Census count_steps(const Estimates& estimates, Pixel place, float least) {
+  const Estimate& own = estimates.at(place);
+  return count_around(estimates, place, [&](const Estimate& other, dsp::Vector distance) {
+    return is_step(own, other, distance, least);
+  });
+}
+
+/// Whether so much more of the window goes unmatched than of those around it that it may hold a patch which
+/// moves on its own, and is too small for any window to have measured.
+bool fits_worse_than_neighbours(const Estimates& estimates, Pixel place) {
+  // Nearer windows share whatever spoils this one.
+  constexpr int kDistance = 2;
+  // This share of the variance is a patch of under 30 px in a window of 64.
+  constexpr float kLargeMisfit = 0.15F;
+  // A slight misfit may come from low contrast, so it must stand out further.
+  constexpr float kSlightMisfit = 0.005F;
+  constexpr float kFarWorse = 10;
+
+  const float own = misfit(estimates.at(place).outcome);
+  if (own < kSlightMisfit) return false;
+  const float ratio = own < kLargeMisfit ? kFarWorse : kMuchWorse;
+  int sound = 0;
+  int better = 0;
+  for (int i = -kDistance; i <= kDistance; i += kDistance) {
+    for (int j = -kDistance; j <= kDistance; j += kDistance) {
+      const Estimate* other = estimates.find_sound(estimates.neighbour(place, i, j));
+      if (other == nullptr) continue;
+      ++sound;
+      better += ratio * misfit(other->outcome) < own ? 1 : 0;
+    }
+  }
+  return 2 * better > sound;
+}
+
+/// Whether a window's few features match well, and yet disagree about its offset. They may be the edges of
+/// different objects, between which a shape has been stretched.
+bool joins_unlike_features(const Outcome& own) {
+  constexpr float kFewParts = 8;
+  constexpr float kWideVariance = 0.15F * 0.15F;  // square pixels
+  return own.parts < kFewParts && misfit(own) <= kCleanMisfit && own.gradient != Gradient{} &&
+         greater(own.match.var_down, own.match.var_across) > kWideVariance;
+}
+
+/// Whether a window has texture all over, and fits about as well as the best around it. Had any of it moved
+/// otherwise, it would not.
+bool is_all_of_a_piece(const Estimates& estimates, Pixel place) {
+  constexpr float kMostMisfit = 0.03F;  // A step of a few pixels would add this much in a thirtieth of a window.
+
+  const Outcome& own = estimates.at(place).outcome;
+  if (own.parts < kEvenTexture || misfit(own) > kMostMisfit) return false;
+  const Census better = count_around(estimates, place, [&](const Estimate& other, dsp::Vector /*distance*/) {
+    return kMuchWorse * misfit(other.outcome) < misfit(own);
+  });
+  return 4 * better.accepted < better.sound;
 }
 
 }  // namespace
@@ -26,55 +121,18 @@ Size scout_window(Size window) {
   return {halved(window.rows), halved(window.cols)};
 }
 
-bool lies_near_step(const Estimates& estimates, Pixel place) {
-  // The windows on a step are often lost, so its two sides must be seen across a gap of two.
-  constexpr int kReach = 3;
-  static_assert(kReach <= kSupportReach, "a band's halo must hold these neighbours");
-  constexpr float kLeastStep = 0.5F;      // pixels
-  constexpr float kHiddenSlope = 0.016F;  // A rigid window need not have shown a gradient this small.
-
-  const Estimate& own = estimates.at(place);
-  for (int i = -kReach; i <= kReach; ++i) {
-    for (int j = -kReach; j <= kReach; ++j) {
-      const Pixel there = estimates.neighbour(place, i, j);
-      const Estimate* other = estimates.find_sound(there);
-      if (other == nullptr) continue;
-      const dsp::Vector change = other->offset() - own.offset();
-      if (longer(change) <= kLeastStep) continue;
-      const dsp::Vector distance = estimates.distance(place, there);
-      const dsp::Vector expected = 0.5F * (change_over(own.outcome.gradient, distance) +
-                                           change_over(other->outcome.gradient, distance));
-      const float allowed = greater(kLeastStep, kHiddenSlope * longer(distance));
-      if (exceeds(change, allowed, own.outcome.match, other->outcome.match) &&
-          exceeds(change - expected, allowed, own.outcome.match, other->outcome.match)) {
-        return true;
-      }
-    }
-  }
-  return false;
+bool may_straddle_step(const Estimates& estimates, Pixel place) {
+  return (count_steps(estimates, place, kLeastStep).accepted > 0 && !is_all_of_a_piece(estimates, place)) ||
+         fits_worse_than_neighbours(estimates, place) ||
+         (joins_unlike_features(estimates.at(place).outcome) && !is_calm_around(estimates, place));
 }
 
-bool fits_worse_than_neighbours(const Estimates& estimates, Pixel place) {
-  // Nearer windows share whatever spoils this one.
-  constexpr int kDistance = 2;
-  // This share of the variance is a patch of under 30 px in a window of 64.
-  constexpr float kLeastMisfit = 0.15F;
-  constexpr float kMuchWorse = 2.5F;
+bool is_calm_around(const Estimates& estimates, Pixel place) {
+  constexpr float kLargeStep = 1.5F;  // pixels
+  constexpr int kLeastNeighbours = 8;
 
-  const auto misfit = [](const Estimate& estimate) { return 1 - std::fabs(estimate.outcome.match.peak); };
-  const float own = misfit(estimates.at(place));
-  if (own < kLeastMisfit) return false;
-  int sound = 0;
-  int better = 0;
-  for (int i = -kDistance; i <= kDistance; i += kDistance) {
-    for (int j = -kDistance; j <= kDistance; j += kDistance) {
-      const Estimate* other = estimates.find_sound(estimates.neighbour(place, i, j));
-      if (other == nullptr) continue;
-      ++sound;
-      better += kMuchWorse * misfit(*other) < own ? 1 : 0;
-    }
-  }
-  return 2 * better > sound;
+  const Census steps = count_steps(estimates, place, kLargeStep);
+  return steps.accepted == 0 && steps.sound > kLeastNeighbours;
 }
 
 std::vector<Size> probe_sizes(std::vector<Size> windows) {
@@ -119,6 +177,7 @@ Match allowing_for_curvature(const Estimates& estimates, Pixel place) {
   constexpr float kMostRatio = 30;
 
   const Estimate& own = estimates.at(place);
+  if (own.outcome.bent) return own.outcome.match;
   const Grid& grid = estimates.grid();
   // The mean over a side W exceeds the centre's value by W^2 / 24 times the second derivative.
   dsp::Vector excess{};
@@ -129,7 +188,9 @@ Match allowing_for_curvature(const Estimates& estimates, Pixel place) {
     if (before == nullptr || after == nullptr) continue;
     const float sides = static_cast<float>(down == 1 ? grid.window.rows : grid.window.cols) /
                         longer(estimates.distance(place, next));
-    excess = excess + sides * sides / 24 * (before->offset() + after->offset() - 2 * own.offset());
+    const dsp::Vector second = before->offset() + after->offset() - 2 * own.offset();
+    // A window that was fitted on one side of a step holds nothing of the other.
+    if (!own.one_sided || longer(second) < kLeastStep) excess = excess + sides * sides / 24 * second;
   }
 
   Match match = own.outcome.match;

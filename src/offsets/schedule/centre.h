@@ -11,18 +11,31 @@
 
 namespace subpix::offsets {
 
+/// The windows on a step are often lost, so its two sides are sought this many neighbours away.
+inline constexpr int kStepReach = 3;
+
+/// Noise and texture alone seldom make one window's misfit this many times that of another nearby.
+inline constexpr float kMuchWorse = 2.5F;
+
+/// A window has texture all over if at least this many of its parts share its match.
+inline constexpr float kEvenTexture = 12;
+
+/// A match is clean if its correlation falls short of 1 by no more than this. A few of its pixels then tell
+/// whether they move with it.
+inline constexpr float kCleanMisfit = 0.15F;
+
 /// A probe searches this many pixels around the offset that it is to confirm.
 inline constexpr int kProbeReach = 4;
 
 /// A window half as large on the same centre, which may still match where shear defeats the whole.
 [[nodiscard]] Size scout_window(Size window);
 
-/// Whether a sound window nearby moves in a way that neither noise nor the fitted gradients explain.
-[[nodiscard]] bool lies_near_step(const Estimates& estimates, Pixel place);
+/// Whether a sound window may hold ground that moves otherwise than its offset says.
+[[nodiscard]] bool may_straddle_step(const Estimates& estimates, Pixel place);
 
-/// Whether so much more of the window goes unmatched than of those around it that it may hold a patch which
-/// moves on its own, and is too small for any window to have measured.
-[[nodiscard]] bool fits_worse_than_neighbours(const Estimates& estimates, Pixel place);
+/// Whether many sound windows surround this one, and none is parted from it by a large step. Its offset is then
+/// about right, whatever its centre shows.
+[[nodiscard]] bool is_calm_around(const Estimates& estimates, Pixel place);
 
 /// The sizes of window that a run uses and the repeated halves of the first, from the smallest up.
 [[nodiscard]] std::vector<Size> probe_sizes(std::vector<Size> windows);

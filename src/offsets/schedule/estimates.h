@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <cmath>
 #include <cstdint>
 #include <deque>
 #include <optional>
@@ -12,6 +13,11 @@
 
 namespace subpix::offsets {
 
+/// By how much a match's correlation falls short of 1.
+inline float misfit(const Outcome& outcome) {
+  return 1 - std::fabs(outcome.match.peak);
+}
+
 struct Estimate {
   static constexpr int kMostStarts = 4;
 
@@ -21,8 +27,9 @@ struct Estimate {
   bool scout = false;  ///< A scout, which is a window of half the size, measured it.
   bool grown = false;  ///< It was lost, and then found from a neighbour.
   bool sound = false;  ///< It is measured, and has the support of others; see support.h.
-  /// The probe that must confirm its centre and has not done so, as an index of probe_sizes().
-  std::optional<std::uint8_t> pending_probe;
+  bool one_sided = false;    ///< It was fitted on one side of a step; see steps.h.
+  bool unconfirmed = false;  ///< It is near a step, and nothing has shown that its offset holds at its centre.
+  std::optional<std::uint8_t> probe{};  ///< The probe that is to test its centre, as an index of probe_sizes().
   /// The area of the grid's window over that of the window that measured it, but at most 1.
   float overlap = 1;
   float tie = 0;  ///< The height of two peaks between which its first search could not decide, or else zero.

@@ -58,9 +58,17 @@ dsp::Vector slope_along(const Estimates& estimates, Pixel place, bool downward) 
   return {};
 }
 
+/// Limits the strain of a gradient, and leaves its rotation free.
 Gradient bounded(const Gradient& g) {
-  const auto within = [](float slope) { return clamped(slope, -kMaxGradient, kMaxGradient); };
-  return {within(g.down_per_row), within(g.down_per_col), within(g.across_per_row), within(g.across_per_col)};
+  constexpr float kMostStrain = 0.3F;
+  const dsp::Vector turn = turn_of(g);
+  const float scale = std::sqrt(dot(turn, turn));
+  const Gradient rigid = scale > 0 ? turning_by(1 / scale * turn) : Gradient{};
+  Gradient out;
+  for (const auto slope :
+       {&Gradient::down_per_row, &Gradient::down_per_col, &Gradient::across_per_row, &Gradient::across_per_col})
+    out.*slope = clamped(g.*slope, rigid.*slope - kMostStrain, rigid.*slope + kMostStrain);
+  return out;
 }
 
 /// The gradient that the offsets around a window show, or zero where they do not tell. A step gives none.

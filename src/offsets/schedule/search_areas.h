@@ -22,10 +22,11 @@ struct SearchAreas {
   const OffsetSource* priors = nullptr;
   const OffsetSource* reaches = nullptr;
   Index widening = 0;  ///< See CommonSearch.
+  Gradient gradient{};  ///< Every window is deformed by this.
 
   /// What the sites have in common, in a sweep that takes every window.
   [[nodiscard]] CommonSearch common() const {
-    return {search, priors == nullptr, reaches == nullptr, widening};
+    return {search, priors == nullptr, reaches == nullptr && gradient == Gradient{}, widening};
   }
 
   /// Fills the sites of one row of a grid. Those that the scene's mask or a reach of zero excludes are not

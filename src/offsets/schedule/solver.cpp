@@ -5,12 +5,11 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/parallel.h"
-#include "dsp/fisher.h"
 #include "field/neighbours.h"
 #include "offsets/options.h"
 #include "offsets/schedule/centre.h"
 #include "offsets/schedule/growth.h"
+#include "offsets/schedule/steps.h"
 #include "offsets/schedule/support.h"
 
 namespace subpix::offsets {
@@ -44,15 +43,10 @@ class Solver {
  public:
   Solver(const Scene& scene, const Grid& grid, SearchRange& range, const Escalation& escalation,
          Backend& backend, const Execution& execution, FieldSink& sink)
-      : scene_(scene),
-        grid_(grid),
-        range_(range),
+      : band_{scene, range, backend, execution, Estimates(grid)},
         escalation_(escalation),
-        backend_(backend),
-        execution_(execution),
         sink_(sink),
-        arena_(execution.threads),
-        estimates_(grid) {}
+        arena_(execution.threads) {}
 
   SolverCounts run(const Progress& progress) {
     // The first sweep takes this share of a band's progress, since later ones are usually few.
@@ -62,7 +56,7 @@ class Solver {
                     with_window(grid_, escalation_.larger.empty() ? grid_.window : escalation_.larger.back()),
                     range_.first().common(),
                     {}},
-                   backend_, execution_);
+                   band_.backend, band_.execution);
     // A cluster is sent all of a sweep's requests at once, so it too takes bands.
     if (!has_later_sweeps(escalation_, range_.is_open()) && scene_.cluster == nullptr) {
       search_first(0, rows, true, progress);
@@ -73,11 +67,11 @@ class Solver {
       const Index end = std::min(top + height, rows);
       const auto share = [&](double part) { return std::lerp(top, end, part) / static_cast<double>(rows); };
       search_first(top, end, false, part_of(progress, share(0), share(kFirstShare)));
-      later_progress_ = part_of(progress, share(kFirstShare), share(kFirstShare));
+      band_.progress = part_of(progress, share(kFirstShare), share(kFirstShare));
       band_top_ = top;
       arena_.execute([&] {
         escalate();
-        if (escalation_.waves > 0) probe_centres();
+        if (escalation_.waves > 0) settle_steps(band_, settled_row(), escalation_);
         deliver_settled();
       });
     }
@@ -109,29 +103,18 @@ class Solver {
       deliver_settled();
     };
     counts_.correlator = offsets::run({scene_, rows_of(grid_, top, end - top), areas.common(), place},
-                                      backend_, execution_, take, progress);
+                                      band_.backend, band_.execution, take, progress);
   }
 
   /// The rows before this one have all their neighbours.
   [[nodiscard]] Index settled_row() const {
     const Index end = estimates_.end_row();
-    return end == grid_.count.rows ? end : std::max(end - halo_rows(grid_, escalation_), delivered_);
-  }
-
-  /// Calls work(place) in parallel, for the rows from the first that is not delivered.
-  template <class Work>
-  void each_window(Index end, Work work) {
-    const Index cols = grid_.count.cols;
-    tbb::this_task_arena::isolate([&] {
-      parallel_for(end - delivered_, [&](Index k) {
-        for (Index col = 0; col < cols; ++col) work(Pixel{delivered_ + k, col});
-      });
-    });
+    return end == grid_.count.rows ? end : std::max(end - halo_rows(grid_, escalation_), band_.delivered);
   }
 
   void update_soundness(Index end) {
     const bool strict = halo_rows(grid_, escalation_) > 0;
-    each_window(end, [&](Pixel place) {
+    band_.each_window(end, [&](Pixel place) {
       estimates_.at(place).sound = strict ? is_supported(estimates_, place) : estimates_.at(place).measured();
     });
   }
@@ -139,18 +122,18 @@ class Solver {
   void deliver_settled() {
     const Index end = settled_row();
     const Index cols = grid_.count.cols;
-    std::vector<Match> matches((end - delivered_) * cols);
-    each_window(end,
-                [&](Pixel place) { matches[(place.row - delivered_) * cols + place.col] = reported(place); });
+    std::vector<Match> matches((end - band_.delivered) * cols);
+    band_.each_window(end,
+                [&](Pixel place) { matches[band_.index(place)] = reported(place); });
     // Only growth and shapes are counted, and rigid windows have neither.
     for (Index k = 0; k < std::ssize(matches) && escalation_.waves > 0; ++k) {
       if (matches[k].status != Status::measured) continue;
-      const Estimate& estimate = estimates_.at({delivered_ + k / cols, k % cols});
+      const Estimate& estimate = estimates_.at({band_.delivered + k / cols, k % cols});
       counts_.deformed += estimate.outcome.gradient != Gradient{} ? 1 : 0;
       counts_.grown += estimate.grown ? 1 : 0;
     }
-    if (end > delivered_) sink_.write(delivered_, matches);
-    delivered_ = end;
+    if (end > band_.delivered) sink_.write(band_.delivered, matches);
+    band_.delivered = end;
     estimates_.drop_before(end - halo_rows(grid_, escalation_));
   }
 
@@ -166,7 +149,7 @@ class Solver {
     if (!estimate.measured()) return match;
     if (estimate.scout && !stands_in(estimate)) return {.status = estimate.failure};
     if (!estimate.sound) return escalation_.cull ? failed(Status::outlier) : match;
-    if (estimate.pending_probe) return failed(Status::ambiguous);
+    if (estimate.unconfirmed) return failed(Status::ambiguous);
     if (escalation_.waves == 0) return match;
     const Match widened = allowing_for_curvature(estimates_, place);
     // A window on a shear margin is worth keeping with its wide error bar, unless the caller set a limit.
@@ -192,21 +175,12 @@ class Solver {
     }
   }
 
-  /// Sites for the rows that are not yet delivered, none of them wanted.
-  [[nodiscard]] std::vector<Site> no_sites() const {
-    return std::vector<Site>((estimates_.end_row() - delivered_) * grid_.count.cols);
-  }
-
-  [[nodiscard]] std::span<Site> row_of(std::vector<Site>& sites, Index row) const {
-    return std::span(sites).subspan((row - delivered_) * grid_.count.cols, grid_.count.cols);
-  }
-
   /// The sites that `areas` gives to the windows of the newest band that are chosen.
   template <class Choose>
   [[nodiscard]] std::vector<Site> sites_from(const SearchAreas& areas, Choose choose) const {
-    std::vector<Site> sites = no_sites();
+    std::vector<Site> sites(band_.count());
     for (Index row = band_top_; row < estimates_.end_row(); ++row) {
-      const std::span<Site> own = row_of(sites, row);
+      const std::span<Site> own = band_.row_of(sites, row);
       bool placed = false;
       for (Index col = 0; col < grid_.count.cols; ++col) {
         const bool chosen = choose(estimates_.at({row, col}));
@@ -220,111 +194,17 @@ class Solver {
     return sites;
   }
 
-  /// Searches the wanted sites with windows of this size, and hands over each one that is measured.
-  void search(const Scene& scene, std::vector<Site>& sites, Size window, CommonSearch common,
-              const std::function<void(Estimate& estimate, Outcome found)>& take) {
-    const auto first = std::ranges::find(sites, true, &Site::wanted);
-    if (first == sites.end()) return;
-    const auto last =
-        std::find_if(sites.rbegin(), sites.rend(), [](const Site& site) { return site.wanted; });
-    const Index cols = grid_.count.cols;
-    const Index top = delivered_ + (first - sites.begin()) / cols;
-    const Index end = estimates_.end_row() - (last - sites.rbegin()) / cols;
-
-    const auto place = [&](Index row, std::span<Site> out) {
-      std::ranges::copy(row_of(sites, top + row), out.begin());
-    };
-    const auto take_rows = [&](Index first_row, std::span<const Outcome> rows) {
-      for (Index k = 0; k < std::ssize(rows); ++k) {
-        if (rows[k].match.status == Status::measured)
-          take(estimates_.at({top + first_row + k / cols, k % cols}), rows[k]);
-      }
-    };
-    common.dense = false;
-    offsets::run({scene, rows_of(with_window(grid_, window), top, end - top), common, place}, backend_,
-                 execution_, take_rows, later_progress_);
-  }
-
   /// Searches the wanted sites again, and returns whether that replaced any estimate.
   bool retry(std::vector<Site>& sites, Size window, CommonSearch common, const Verdict& replaces) {
     bool gained = false;
-    search(scene_, sites, window, common, [&](Estimate& estimate, Outcome found) {
-      if (!replaces(estimate, found)) return;
+    band_.search(scene_.matching, sites, window, common, [&](Pixel place, Outcome found) {
+      Estimate& estimate = estimates_.at(place);
+      if (found.match.status != Status::measured || !replaces(estimate, found)) return;
       estimate.outcome = found;
       gained = true;
     });
     if (gained) update_soundness(estimates_.end_row());
     return gained;
-  }
-
-  [[nodiscard]] Site site_at(const Shape& start, int reach) const {
-    const Offset origin = scene_.matching.origin_shift;
-    return {true,
-            whole_shift(start.at.down + origin.down),
-            whole_shift(start.at.across + origin.across),
-            reach,
-            reach,
-            start.gradient};
-  }
-
-  /// Tests each window near a step with the smallest probe that its signal allows.
-  void probe_centres() {
-    const std::vector<Size> windows = window_sizes(grid_.window, escalation_);
-    const std::vector<Size> probes = probe_sizes(windows);
-    each_window(settled_row(), [&](Pixel place) {
-      Estimate& own = estimates_.at(place);
-      // Such a scout is never reported, and its size is not among the windows.
-      if (own.scout && !stands_in(own)) return;
-      if (own.sound && (lies_near_step(estimates_, place) || fits_worse_than_neighbours(estimates_, place)))
-        own.pending_probe = choose_probe(own.outcome, windows[own.outcome.match.window], probes);
-    });
-    Scene lenient = scene_;
-    lenient.matching.thresholds = {0, 0, 0, 0, 0};
-    lenient.matching.with.shapes = false;
-    lenient.matching.second_search = false;
-    const auto take = [](Estimate& estimate, const Outcome& found) {
-      if (confirms(found.match, estimate.outcome.match)) estimate.pending_probe.reset();
-    };
-    for (std::size_t k = 0; k + 1 < probes.size(); ++k) {
-      std::vector<Site> sites = no_sites();
-      each_window(settled_row(), [&](Pixel place) {
-        const Estimate& own = estimates_.at(place);
-        if (own.pending_probe == k)
-          row_of(sites, place.row)[place.col] = site_at({own.offset(), own.outcome.gradient}, kProbeReach);
-      });
-      search(lenient, sites, probes[k], {{kProbeReach, kProbeReach}}, take);
-    }
-  }
-
-  /// A search that cannot see a window's rivals must not decide between them. It has to beat them both.
-  [[nodiscard]] bool breaks_tie(const Estimate& estimate, const Outcome& found) const {
-    if (estimate.tie == 0) return true;
-    // Amplitudes correlate as the square of the coherence.
-    const float peak =
-        found.match.coherent ? found.match.peak * found.match.peak : std::fabs(found.match.peak);
-    return found.significance * (1 - dsp::fisher(estimate.tie) / dsp::fisher(peak)) >=
-           scene_.matching.thresholds.min_margin;
-  }
-
-  /// Keeps growth within the reach that the caller set.
-  void confine(std::vector<Site>& sites) const {
-    std::vector<Site> allowed(grid_.count.cols);
-    for (Index row = delivered_; row < estimates_.end_row(); ++row) {
-      const std::span<Site> own = row_of(sites, row);
-      if (std::ranges::none_of(own, &Site::wanted)) continue;
-      range_.first().place(scene_, grid_, row, allowed);
-      for (std::size_t col = 0; col < own.size(); ++col) {
-        Site& site = own[col];
-        const Site& limit = allowed[col];
-        site.wanted = site.wanted && contains(limit.lags(), {site.shift_down, site.shift_across, 1, 1});
-        const auto within = [](int& shift, int& reach, int middle, int most) {
-          reach = std::min(reach, most);
-          shift = std::clamp(shift, middle - most + reach, middle + most - reach);
-        };
-        within(site.shift_down, site.reach_down, limit.shift_down, limit.reach_down);
-        within(site.shift_across, site.reach_across, limit.shift_across, limit.reach_across);
-      }
-    }
   }
 
   /// Starts windows from their neighbours, in waves. Each wave reads only what the last one left, so the
@@ -333,7 +213,7 @@ class Solver {
     const auto replaces = [&](Estimate& estimate, const Outcome& found) {
       // Two tries at one peak differ by rounding, and the device must not decide between them.
       constexpr float kBetter = 1.002F;
-      if (!estimate.sound && !breaks_tie(estimate, found)) return false;
+      if (!estimate.sound && !band_.breaks_tie(estimate, found)) return false;
       const bool scouted = estimate.scout && estimate.sound;
       if (scouted && escalation_.free_size && variance(found) > variance(estimate.outcome)) return false;
       if (estimate.sound && !scouted && found.significance < kBetter * estimate.outcome.significance)
@@ -344,15 +224,15 @@ class Solver {
       return true;
     };
     for (int wave = 0; wave < escalation_.waves; ++wave) {
-      std::vector<Site> sites = no_sites();
-      each_window(estimates_.end_row(), [&](Pixel place) {
+      std::vector<Site> sites(band_.count());
+      band_.each_window(estimates_.end_row(), [&](Pixel place) {
         const Estimate& own = estimates_.at(place);
         std::optional<Shape> start;
         if (own.open()) start = start_from_neighbours(estimates_, place);
         if (own.sound && own.overlap == 1 && (wave < 2 || own.scout)) start = start_afresh(estimates_, place);
-        if (start) row_of(sites, place.row)[place.col] = site_at(*start, kGrowthReach);
+        if (start) sites[band_.index(place)] = band_.site_at(*start, kGrowthReach);
       });
-      if (!range_.is_open()) confine(sites);
+      band_.confine(sites);
       if (std::ranges::none_of(sites, &Site::wanted)) return;
       retry(sites, grid_.window, {{kGrowthReach, kGrowthReach}}, replaces);
     }
@@ -368,7 +248,7 @@ class Solver {
     const Index count = std::ranges::count(tried, true, &Site::wanted);
     if (count * cell.area() < kLeastWindows * grid_.window.area() && 2 * count <= grid_.count.area())
       return false;
-    const SearchAreas* areas = range_.second(later_progress_);
+    const SearchAreas* areas = range_.second(band_.progress);
     if (areas == nullptr) return false;
 
     std::vector<Site> sites = sites_from(*areas, lost);
@@ -376,7 +256,7 @@ class Solver {
       sites[k].wanted = sites[k].wanted && !contains(tried[k].lags(), sites[k].lags());
     tried = {};
     return retry(sites, grid_.window, areas->common(),
-                 [&](Estimate& estimate, const Outcome& found) { return breaks_tie(estimate, found); });
+                 [&](Estimate& estimate, const Outcome& found) { return band_.breaks_tie(estimate, found); });
   }
 
   bool send_scouts() {
@@ -412,19 +292,15 @@ class Solver {
     });
   }
 
-  const Scene& scene_;
-  Grid grid_;
-  SearchRange& range_;
+  Band band_;
+  const Scene& scene_ = band_.scene;
+  const Grid& grid_ = band_.grid();
+  SearchRange& range_ = band_.range;
+  Estimates& estimates_ = band_.estimates;
   const Escalation& escalation_;
-  Backend& backend_;
-  Execution execution_;
   FieldSink& sink_;
   tbb::task_arena arena_;
-  Estimates estimates_;
   Index band_top_ = 0;
-  /// The number of rows delivered. Those of them that are still held only lend support.
-  Index delivered_ = 0;
-  Progress later_progress_;
   SolverCounts counts_;
 };
 
@@ -442,7 +318,7 @@ Index solver_bytes(const Grid& grid, const Escalation& escalation, bool range_is
   if (!has_later_sweeps(escalation, range_is_open))
     return std::min(halos, grid.count.rows) * grid.count.cols * Index{sizeof(Estimate)};
   return std::min(band_rows(grid, escalation) + halos, grid.count.rows) * grid.count.cols *
-         Index{sizeof(Estimate) + 2 * sizeof(Site)};
+         (Index{sizeof(Estimate)} + (escalation.waves > 0 ? settling_bytes() : Index{2 * sizeof(Site)}));
 }
 
 SolverCounts solve(const Scene& scene, const Grid& grid, SearchRange& range, const Escalation& escalation,

@@ -18,6 +18,11 @@ struct Site {
   int reach_down = 0;
   int reach_across = 0;
   Gradient gradient{};
+  /// The rest serves only in a sweep of sides; see SideStart.
+  struct Side {
+    dsp::Vector at{};  ///< The expected offset, in pixels of the secondary.
+    float sign = 1;
+  } side{};
 
   [[nodiscard]] constexpr Size search() const { return {reach_down, reach_across}; }
   /// The shifts that the search covers.
@@ -51,6 +56,7 @@ struct CommonSearch {
   bool dense = false;      ///< Nearly all are wanted, with the usual reach.
   /// This many pixels are added to the reach of a window that is lost, for one more try.
   Index widening = 0;
+  bool sides = false;  ///< The windows are not searched for, but each is fitted on one side of a step.
 };
 
 /// A pair, and what all of its sweeps share.

@@ -204,13 +204,14 @@ offsets::Search search(const offsets::Setup& setup, const offsets::Window& windo
 
 /// The refiner's sums, a sample at a time.
 struct SumPartsInDouble {
-  template <class Terms, std::size_t kSums>
-  void operator()(const offsets::ShapedWindow& window, Terms terms, std::array<float, kSums>* out) const {
+  template <class Terms>
+  void operator()(const offsets::ShapedWindow& window, Terms terms, offsets::ShapeSums::Sums* out) const {
+    constexpr std::size_t kSums = std::tuple_size_v<decltype(terms({}))>;
     for (int k = 0; k < offsets::kParts; ++k) {
       const Rect part = window.lattice.part(k);
       std::array<double, kSums> sums{};
       for (Index i = 0; i < part.area(); ++i) {
-        const auto own = terms(window.at(static_cast<int>(part.row + i / part.cols),
+        const auto own = terms(window.weighed(static_cast<int>(part.row + i / part.cols),
                                          static_cast<int>(part.col + i % part.cols)));
         std::ranges::transform(sums, own, sums.begin(), std::plus{});
       }
@@ -354,7 +355,7 @@ Field measure(const ImageView& reference, const ImageView& secondary, const Offs
       options.constant_run);
   Field field{grid, {}};
   offsets::Workspace w{};
-  offsets::ShapeWorkspace shape{};
+  offsets::FitWorkspace shape{};
   const offsets::ShapeKernel kernel = offsets::shape_kernel(offsets::fine_model(moduli));
   const Narrowed narrowed[]{Narrowed(first), Narrowed(second)};
   const offsets::ShapeInputs<SumPartsInDouble> inputs{kernel, narrowed[0].planes, narrowed[1].planes};

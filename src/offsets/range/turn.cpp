@@ -1,0 +1,158 @@
+#include "offsets/range/turn.h"
+
+#include <tbb/enumerable_thread_specific.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <numeric>
+
+#include "core/parallel.h"
+#include "dsp/cpu/correlate.h"
+#include "offsets/survey/patches.h"
+
+namespace subpix::offsets {
+namespace {
+
+/// A seed has this radius in pixels. Half a step of the turn or of the scale then moves its rim by about one.
+constexpr int kSeedRadius = 14;
+constexpr Size kSeed{2 * kSeedRadius + 1, 2 * kSeedRadius + 1};
+constexpr int kTurns = 45;
+constexpr float kTurnStep = kTwoPi / kTurns;
+constexpr float kScaleStep = 1.17F;
+
+/// The part of an image within 128 pixels of `middle`, with even contrast, and zero where it is missing.
+struct Cut {
+  Cut(const Binned& image, Pixel middle)
+      : area(overlap(grown({middle.row, middle.col, 0, 0}, 128, 128), whole(image.size))) {
+    if (area.rows < 2 * kSeed.rows || area.cols < 2 * kSeed.cols) return;
+    survey::Pixels pixels{area.size(), {}};
+    for (Index y = area.row; y < area.end_row(); ++y) {
+      const auto first = image.pixels.begin() + y * image.size.cols + area.col;
+      pixels.values.insert(pixels.values.end(), first, first + area.cols);
+    }
+    Matching matching;
+    matching.prefilters = {.steps = {Prefilter::wallis}, .count = 1, .reach = 3};
+    values = survey::filtered(pixels, matching, false).values;
+    std::ranges::replace_if(values, [](float value) { return std::isnan(value); }, 0);
+    values.resize(values.size() + kMaxLanes);
+  }
+
+  /// Interpolates linearly, at a place counted from the area's corner.
+  [[nodiscard]] float at(dsp::Vector place) const {
+    const auto y = static_cast<Index>(std::floor(place.down));
+    const auto x = static_cast<Index>(std::floor(place.across));
+    if (!contains(whole(area.size()), {y, x, 2, 2})) return 0;
+    const auto along = [&](Index row) {
+      return std::lerp(values[row * area.cols + x], values[row * area.cols + x + 1],
+                       place.across - static_cast<float>(x));
+    };
+    return std::lerp(along(y), along(y + 1), place.down - static_cast<float>(y));
+  }
+
+  Rect area;
+  std::vector<float> values;  ///< These are empty if the area is too small to search.
+};
+
+struct Trial {
+  dsp::Vector seed;  ///< The seed's centre in the reference's cut.
+  float angle;       ///< radians
+  float scale;
+  float height = 0;     ///< The best match, in standard deviations of all the others.
+  dsp::Vector found{};  ///< Where the seed's centre then lies in the secondary's cut.
+
+  [[nodiscard]] dsp::Vector turn(float sign) const {
+    return std::pow(scale, sign) * dsp::Vector{std::cos(angle), sign * std::sin(angle)};
+  }
+};
+
+/// Correlates seeds with the secondary's cut on one thread.
+class SeedSearch {
+ public:
+  explicit SeedSearch(Cut& secondary)
+      : size_(secondary.area.size()), fft_(size_), pattern_(fft_.padded()), chip_(fft_.padded()) {
+    chip_.assign({secondary.values.data(), size_.cols, whole(size_)}, whole(size_), 0, dsp::cpu::Patch::Gaps::zero);
+  }
+
+  void run(const Cut& reference, bool reversible, Trial& trial) {
+    const Gradient back = turning_by(trial.turn(-1));
+    std::array<float, kSeed.area() + kMaxLanes> disc{};
+    for (int y = 0; y < kSeed.rows; ++y) {
+      for (int x = 0; x < kSeed.cols; ++x) {
+        const dsp::Vector place{static_cast<float>(y - kSeedRadius), static_cast<float>(x - kSeedRadius)};
+        const bool inside = dot(place, place) <= kSeedRadius * (kSeedRadius + 1);
+        disc[y * kSeed.cols + x] = inside ? reference.at(trial.seed + place + change_over(back, place)) : 0;
+      }
+    }
+    pattern_.assign({disc.data(), kSeed.cols, whole(kSeed)}, whole(kSeed), 0, dsp::cpu::Patch::Gaps::zero);
+    const Size lags{size_.rows - kSeed.rows + 1, size_.cols - kSeed.cols + 1};
+    surface_.resize(lags.area() + 2 * kMaxLanes);
+    fft_.correlate(pattern_, chip_, surface_.data());
+    const std::span<float> surface = std::span(surface_).first(lags.area());
+    if (reversible) std::ranges::transform(surface, surface.begin(), [](float value) { return std::fabs(value); });
+    const Best best = SerialTeam{}.best(surface.data(), static_cast<int>(lags.area()), [](int) { return true; });
+    const float squares = std::transform_reduce(surface.begin(), surface.end(), surface.begin(), 0.0F);
+    if (!(squares > 0)) return;
+    trial.height = best.value / std::sqrt(squares / static_cast<float>(lags.area()));
+    trial.found = {static_cast<float>(best.index / lags.cols + kSeedRadius),
+                   static_cast<float>(best.index % lags.cols + kSeedRadius)};
+  }
+
+ private:
+  Size size_;
+  dsp::cpu::FftCorrelator fft_;
+  dsp::cpu::Patch pattern_;
+  dsp::cpu::Patch chip_;
+  std::vector<float> surface_;
+};
+
+}  // namespace
+
+std::optional<Trend> find_turn(const Binned& reference, const Binned& secondary, Offset prior, bool reversible,
+                               const Progress& progress) {
+  // Among tens of millions of places and trials, chance reaches about 6 standard deviations.
+  constexpr float kFarAboveChance = 7;
+
+  const Pixel middle{reference.size.rows / 2, reference.size.cols / 2};
+  const Cut first(reference, middle);
+  Cut second(secondary, {middle.row + whole_shift(prior.down), middle.col + whole_shift(prior.across)});
+  if (first.values.empty() || second.values.empty()) return {};
+  tbb::enumerable_thread_specific<SeedSearch> searches([&] { return SeedSearch(second); });
+  Watch watch(progress, 1);
+  const auto best_of = [&](std::vector<Trial> trials) {
+    parallel_for(std::ssize(trials), [&](Index k) { searches.local().run(first, reversible, trials[k]); });
+    watch.report();
+    return *std::ranges::max_element(trials, {}, &Trial::height);
+  };
+
+  // The seeds lie around the middle, where a turn about any place nearby keeps them in view.
+  const dsp::Vector sides{static_cast<float>(first.area.rows), static_cast<float>(first.area.cols)};
+  for (const float scale : {1.0F, kScaleStep, 1 / kScaleStep}) {
+    std::vector<Trial> trials;
+    for (const dsp::Vector share : {dsp::Vector{0.35F, 0.5F}, {0.6F, 0.35F}, {0.6F, 0.65F}}) {
+      for (int turn = 0; turn < kTurns; ++turn) {
+        trials.push_back(
+            {{share.down * sides.down, share.across * sides.across}, kTurnStep * static_cast<float>(turn), scale});
+      }
+    }
+    const Trial rough = best_of(trials);
+    if (rough.height < kFarAboveChance - 1) continue;
+    trials.clear();
+    for (const float turns : {-0.5F, -0.25F, 0.0F, 0.25F, 0.5F}) {
+      for (const float scales : {-0.75F, -0.5F, -0.25F, 0.0F, 0.25F, 0.5F, 0.75F})
+        trials.push_back({rough.seed, rough.angle + turns * kTurnStep, scale * std::pow(kScaleStep, scales)});
+    }
+    const Trial fine = best_of(trials);
+    if (fine.height < kFarAboveChance) continue;
+    const Point seed{fine.seed.down + static_cast<double>(first.area.row),
+                     fine.seed.across + static_cast<double>(first.area.col)};
+    const Gradient gradient = turning_by(fine.turn(1));
+    const Offset turned = Trend{{}, gradient}.at(seed);
+    return Trend{{fine.found.down + static_cast<double>(second.area.row) - seed.row - turned.down,
+                  fine.found.across + static_cast<double>(second.area.col) - seed.col - turned.across},
+                 gradient};
+  }
+  return {};
+}
+
+}  // namespace subpix::offsets

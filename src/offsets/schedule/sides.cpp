@@ -1,0 +1,91 @@
+#include "offsets/schedule/sides.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "offsets/schedule/centre.h"
+
+namespace subpix::offsets {
+namespace {
+
+/// Motions that differ by fewer pixels lead a fit to one result.
+constexpr float kDistinct = 0.75F;
+
+}  // namespace
+
+std::vector<Side> sides_around(const Estimates& estimates, Pixel place) {
+  struct Donor {
+    Side side;
+    float doubt;  ///< The doubt grows with the donor's misfit and with its distance.
+  };
+  std::vector<Donor> donors;
+  for (int i = -kStepReach; i <= kStepReach; ++i) {
+    for (int j = -kStepReach; j <= kStepReach; ++j) {
+      const Pixel there = estimates.neighbour(place, i, j);
+      const Estimate* other = estimates.find_sound(there);
+      if (other == nullptr || misfit(other->outcome) > kCleanMisfit) continue;
+      const Outcome& outcome = other->outcome;
+      const dsp::Vector at = other->offset() + change_over(outcome.gradient, estimates.distance(there, place));
+      donors.push_back({{{at, outcome.gradient}, std::copysign(1.0F, outcome.match.peak), misfit(outcome)},
+                        misfit(outcome) * static_cast<float>(1 + 2 * (i * i + j * j))});
+    }
+  }
+  std::ranges::stable_sort(donors, {}, &Donor::doubt);
+
+  std::vector<Side> sides;
+  for (const Donor& donor : donors) {
+    const auto differs = [&](const Side& other) {
+      return longer(other.motion.at - donor.side.motion.at) > kDistinct;
+    };
+    if (std::ranges::all_of(sides, differs)) sides.push_back(donor.side);
+    if (sides.size() == kMostSides) break;
+  }
+  return sides;
+}
+
+void SideFits::add(std::size_t side, const Outcome& found) {
+  // Changes of contrast alone can give a window this much more misfit than its neighbours have.
+  constexpr float kSlightMisfit = 0.02F;
+  constexpr float kLeastParts = 3;  // A side with less texture cannot hold a shape in place.
+
+  if (std::isnan(found.match.down)) return;
+  Fit& fit = fits_.at(side);
+  fit = {{found.match.down, found.match.across},
+         misfit(found),
+         found.match.status == Status::measured && found.parts >= kLeastParts,
+         found.match.status != Status::ambiguous || found.parts >= kEvenTexture,
+         misfit(found) <= lesser(kMuchWorse * sides_[side].misfit + kSlightMisfit, kCleanMisfit)};
+  // Two fits of one side differ by rounding, and the device must not decide between them.
+  constexpr float kBetter = 1.02F;
+  if (fit.holds && fit.clean && !(kBetter * fit.misfit >= misfit(best_))) best_ = found;
+}
+
+SideVerdict SideFits::verdict(const Estimate& own) const {
+  constexpr float kSame = 0.5F;  // pixels
+  // On a pattern that repeats, the next period fits worse by at least this factor, if it can be told at all.
+  constexpr float kClearlyWorse = 1.5F;
+
+  const auto any = [&](auto accept) { return std::ranges::any_of(fits_, accept); };
+  const auto is_contested = [&](dsp::Vector offset, float claimed) {
+    return any([&](const Fit& fit) {
+      return fit.possible && longer(fit.offset - offset) > kDistinct &&
+             fit.misfit < kClearlyWorse * claimed;
+    });
+  };
+  const float own_misfit = misfit(own.outcome);
+  const bool holds =
+      own.unconfirmed && any([&](const Fit& fit) { return fit.holds && longer(fit.offset - own.offset()) < kSame; });
+  const bool outdone = any([&](const Fit& fit) { return fit.clean && kMuchWorse * fit.misfit < own_misfit; });
+  if (holds && !outdone && !own.scout && !is_contested(own.offset(), own_misfit)) return SideVerdict::confirmed;
+  if (best_.match.status == Status::measured) {
+    return is_contested({best_.match.down, best_.match.across}, misfit(best_)) ? SideVerdict::refuted
+                                                                               : SideVerdict::replaced;
+  }
+  if (calm_) return SideVerdict::undecided;
+  // A probe follows its strongest texture too, so it can overrule the pixels only where the texture is even.
+  return !own.unconfirmed || outdone || own.outcome.parts < kEvenTexture || is_contested(own.offset(), own_misfit)
+             ? SideVerdict::refuted
+             : SideVerdict::undecided;
+}
+
+}  // namespace subpix::offsets
