@@ -17,6 +17,8 @@ struct Camera {
   /// Where each tile lies in this camera at disparity 0, if not at tile_centres(): this undoes lens
   /// distortion or imperfect rectification.
   std::span<const Point> centres{};
+  /// Bands beyond the shot's, such as near infrared. They are merged, but neither matched nor sharpened.
+  std::vector<const ImageSource*> further_bands{};
 };
 
 /// Disparities are in pixels for an offset of one baseline.
@@ -42,6 +44,8 @@ struct DisparityExtras {
   /// final disparity, laid side by side as the tiles are.
   std::vector<ImageSink*> surfaces{};
   Progress progress{};
+  /// A sink for each further band to merge, which is float32. A band comes from the cameras that have it.
+  std::vector<ImageSink*> further_fused{};
 };
 
 /// Pairs of cameras whose offsets differ by the same vector.

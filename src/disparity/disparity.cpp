@@ -30,6 +30,16 @@ Size check_cameras(std::span<const Camera> cameras) {
   return size;
 }
 
+/// Returns the cameras that have this further band, each with that band as its shot.
+std::vector<Camera> cameras_of_band(std::span<const Camera> cameras, std::size_t band) {
+  std::vector<Camera> result;
+  for (const Camera& camera : cameras) {
+    if (band < camera.further_bands.size())
+      result.push_back({{{camera.further_bands[band]}}, camera.offset, {}, camera.centres});
+  }
+  return result;
+}
+
 void check_extras(std::span<const Camera> cameras, const DisparityExtras& extras, Size size) {
   if (const Size tiles = tile_grid(size); extras.initial != nullptr) {
     const ImageInfo& info = extras.initial->info();
@@ -47,6 +57,12 @@ void check_extras(std::span<const Camera> cameras, const DisparityExtras& extras
   if (!extras.fused.empty() && !std::ranges::all_of(cameras, fits))
     throw OptionError("fused",
                       fmt::format("every image must have the {} colours of the result", extras.fused.size()));
+  for (std::size_t band = 0; band < extras.further_fused.size(); ++band) {
+    const std::vector<Camera> having = cameras_of_band(cameras, band);
+    if (having.empty() || check_shots(shots_of(having)) != size)
+      throw OptionError("fused",
+                        fmt::format("no camera has a further band {} of the images' size", band + 1));
+  }
   if (!extras.surfaces.empty() && extras.surfaces.size() != baselines(cameras).size())
     throw OptionError("surfaces", "there must be a sink for each baseline");
 }
@@ -202,8 +218,8 @@ DisparityResult DisparityPlan::run(std::span<const Camera> cameras, const Dispar
   session_->choose(
       static_cast<double>(transforms * std::ssize(cameras)) * static_cast<double>(result.tiles.area()),
       bands_of(shots_of(cameras)), kTileBytes * result.tiles.area());
-  const Index stages =
-      1 + Index{initial.empty()} + Index{!extras.fused.empty()} + Index{!extras.surfaces.empty()};
+  const Index stages = 1 + Index{initial.empty()} + Index{!extras.fused.empty()} +
+                       Index{!extras.surfaces.empty()} + std::ssize(extras.further_fused);
   Watch watch(extras.progress, stages * result.tiles.rows);
   const auto match = [&](Workspace& workspace) {
     std::deque<Normalised> bands;
@@ -230,6 +246,11 @@ DisparityResult DisparityPlan::run(std::span<const Camera> cameras, const Dispar
       if (bands_of(shots_of(matched)) != bands_of(shots_of(cameras)))
         unchanged.emplace(workspace, cameras, widened(range, 3 * step), watch);
       write_fused(unchanged ? *unchanged : array, estimates, usual, extras.fused, watch);
+    }
+    for (std::size_t band = 0; band < extras.further_fused.size(); ++band) {
+      const std::vector<Camera> having = cameras_of_band(cameras, band);
+      CameraArray views(workspace, having, widened(range, 3 * step), watch);
+      write_fused(views, estimates, usual, {&extras.further_fused[band], 1}, watch);
     }
     watch.report();
   };

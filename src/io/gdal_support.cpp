@@ -17,15 +17,19 @@
 namespace subpix::io {
 namespace {
 
-/// HDF5's error handler, reached through the copy of HDF5 that GDAL loaded. Its functions are null if GDAL
-/// loaded none.
-struct Hdf5Handler {
-  static constexpr std::int64_t kDefaultStack = 0;
+/// Returns a function of the copy of HDF5 that GDAL loaded, or null if it loaded none.
+template <class Function>
+Function* hdf5_function(const char* name) {
+  return reinterpret_cast<Function*>(dlsym(RTLD_DEFAULT, name));
+}
 
-  int (*get)(std::int64_t, void**,
-             void**) = reinterpret_cast<decltype(get)>(dlsym(RTLD_DEFAULT, "H5Eget_auto2"));
-  int (*set)(std::int64_t, void*,
-             void*) = reinterpret_cast<decltype(set)>(dlsym(RTLD_DEFAULT, "H5Eset_auto2"));
+using Hdf5Id = std::int64_t;
+
+struct Hdf5Handler {
+  static constexpr Hdf5Id kDefaultStack = 0;
+
+  int (*get)(Hdf5Id, void**, void**) = hdf5_function<int(Hdf5Id, void**, void**)>("H5Eget_auto2");
+  int (*set)(Hdf5Id, void*, void*) = hdf5_function<int(Hdf5Id, void*, void*)>("H5Eset_auto2");
 };
 
 const Hdf5Handler& hdf5_handler() {
@@ -33,13 +37,20 @@ const Hdf5Handler& hdf5_handler() {
   return handler;
 }
 
-/// GDAL takes netCDF's rows to run from the bottom up, as they do on most maps and in the files that it
-/// writes. In a bare array they run from the top.
-bool is_bare_netcdf(GDALDataset& dataset) {
-  std::array<double, 6> transform{};
-  return driver_name(dataset) == "netCDF" && dataset.GetRasterCount() > 0 &&
-         GDALGetGeoTransform(&dataset, transform.data()) != CE_None &&
-         metadata(dataset, "NC_GLOBAL#GDAL").empty();
+/// Asks HDF5 itself about the array of a name such as HDF5:"a.h5"://x.
+bool is_signed_hdf5(const char* name) {
+  constexpr int kTwosComplement = 1;
+  const auto open_file = hdf5_function<Hdf5Id(const char*, unsigned, Hdf5Id)>("H5Fopen");
+  const CPLStringList parts(CSLTokenizeString2(name, ":", CSLT_HONOURSTRINGS | CSLT_PRESERVEESCAPES));
+  if (open_file == nullptr || parts.size() != 3) return false;
+  // The zeros ask for reading only, and for the default properties. A call on a failed handle fails too.
+  const QuietHdf5 quiet;
+  const Hdf5Id file = open_file(parts[1], 0, 0);
+  const Hdf5Id array = hdf5_function<Hdf5Id(Hdf5Id, const char*, Hdf5Id)>("H5Dopen2")(file, parts[2], 0);
+  const Hdf5Id type = hdf5_function<Hdf5Id(Hdf5Id)>("H5Dget_type")(array);
+  const bool is_signed = hdf5_function<int(Hdf5Id)>("H5Tget_sign")(type) == kTwosComplement;
+  for (const Hdf5Id handle : {type, array, file}) hdf5_function<int(Hdf5Id)>("H5Idec_ref")(handle);
+  return is_signed;
 }
 
 Dataset open_with(const std::string& name, const char* const* drivers) {
@@ -52,7 +63,7 @@ Dataset open_with(const std::string& name, const char* const* drivers) {
     return Dataset(GDALDataset::Open(name.c_str(), GDAL_OF_RASTER | GDAL_OF_VERBOSE_ERROR, drivers));
   };
   if (Dataset dataset = open(); !dataset || !is_bare_netcdf(*dataset)) return dataset;
-  const CPLConfigOptionSetter as_stored("GDAL_NETCDF_BOTTOMUP", "NO", /*bSetOnlyIfUndefined=*/true);
+  const NetcdfAsStored as_stored;
   return open();
 }
 
@@ -167,14 +178,23 @@ std::string_view driver_name(GDALDataset& dataset) {
   return dataset.GetDriverName();
 }
 
+bool is_bare_netcdf(GDALDataset& dataset) {
+  std::array<double, 6> transform{};
+  return driver_name(dataset) == "netCDF" && dataset.GetRasterCount() > 0 &&
+         GDALGetGeoTransform(&dataset, transform.data()) != CE_None &&
+         metadata(dataset, "NC_GLOBAL#GDAL").empty();
+}
+
+bool has_signed_bytes(GDALRasterBand& band) {
+  GDALDataset& dataset = *band.GetDataset();
+  return band.GetRasterDataType() == GDT_Byte &&
+         (metadata(band, "PIXELTYPE", "IMAGE_STRUCTURE") == "SIGNEDBYTE" ||
+          (driver_name(dataset) == "HDF5Image" && is_signed_hdf5(dataset.GetDescription())));
+}
+
 std::string_view metadata(GDALMajorObject& object, const char* key, const char* domain) {
   const char* value = object.GetMetadataItem(key, domain);
   return value != nullptr ? value : "";
-}
-
-std::string as_utf8(const std::string& text) {
-  if (CPLIsUTF8(text.c_str(), -1) != 0) return text;
-  return GdalText(CPLRecode(text.c_str(), CPL_ENC_ISO8859_1, CPL_ENC_UTF8)).get();
 }
 
 Size size_of(GDALDataset& dataset) {

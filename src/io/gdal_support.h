@@ -71,6 +71,11 @@ struct GdalWriting {
   CPLConfigOptionSetter no_sidecar{"GDAL_PAM_ENABLED", "NO", /*bSetOnlyIfUndefined=*/false};
 };
 
+/// While it lives, a netCDF variable that this thread opens has its first stored row at the top.
+struct NetcdfAsStored {
+  CPLConfigOptionSetter setting{"GDAL_NETCDF_BOTTOMUP", "NO", /*bSetOnlyIfUndefined=*/true};
+};
+
 struct CloseDataset {
   void operator()(GDALDataset* dataset) const;
 };
@@ -92,12 +97,15 @@ void register_drivers();
 
 [[nodiscard]] std::string_view driver_name(GDALDataset& dataset);
 
+/// GDAL takes netCDF's rows to run from the bottom up, as they do on most maps and in the files that it
+/// writes. In a bare array they run from the top.
+[[nodiscard]] bool is_bare_netcdf(GDALDataset& dataset);
+
+/// Whether the samples are signed bytes that GDAL delivers as unsigned, as it does before version 3.7.
+[[nodiscard]] bool has_signed_bytes(GDALRasterBand& band);
+
 /// Returns a metadata item, or an empty string if there is none.
 [[nodiscard]] std::string_view metadata(GDALMajorObject& object, const char* key, const char* domain = "");
-
-/// Returns the text if it is UTF-8, and else its reading as Latin-1. Metadata is XML, which one stray byte
-/// would spoil.
-[[nodiscard]] std::string as_utf8(const std::string& text);
 
 [[nodiscard]] Size size_of(GDALDataset& dataset);
 [[nodiscard]] Size block_size(GDALRasterBand& band);

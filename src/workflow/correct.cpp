@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <deque>
+#include <span>
+
 #include "workflow/inputs/shots.h"
 #include "workflow/run/figures.h"
 #include "workflow/run/protection.h"
@@ -48,12 +51,15 @@ class CorrectWorkflow {
     results_.capture(request_.output);
     io::ImageHeader header = image.header();
     header.settings = settings_of(run_);
-    const std::size_t colours = header.bands.size();
-    for (const io::Raster* band : image.further_bands()) header.bands.push_back(band->label());
     io::ImageWriter writer(request_.output, header, request_.overwrite);
-    const CorrectSummary result = plan.run(image.shot(), sinks_of(writer, colours), run_.progress());
-    for (std::size_t k = colours; k < header.bands.size(); ++k)
-      copy_as_float(*image.further_bands()[k - colours], writer.band(static_cast<int>(k)));
+    const auto colours = static_cast<std::size_t>(image.shot().colours());
+    std::deque<RestoringSink> bands;
+    std::vector<ImageSink*> sinks(header.bands.size());
+    for (std::size_t k = 0; k < sinks.size(); ++k)
+      sinks[k] = &bands.emplace_back(writer.band(static_cast<int>(k)), header.info, image.scale_of(k));
+    const CorrectSummary result = plan.run(image.shot(), std::span(sinks).first(colours), run_.progress());
+    for (std::size_t k = colours; k < sinks.size(); ++k)
+      copy_as_float(*image.further_bands()[k - colours], *sinks[k]);
     writer.commit();
     SummaryDraft summary = summarise(header, result, run_.seconds());
     if (header.bands.size() > colours)
@@ -64,7 +70,8 @@ class CorrectWorkflow {
         layer_name(request_.image.name), summary, [&](report::Report& report, report::Sampler& sampler) {
           const report::Layer after = layer_of(request_.output.name, results_.bands(request_.output), true);
           report::add_comparison(
-              report, {{}, layer_of(request_.image.name, image.shot().bands, true), after, true}, sampler);
+              report, {{}, layer_of(request_.image.name, image.original_bands(), true), after, true},
+              sampler);
         });
     return summary.finished(result);
   }

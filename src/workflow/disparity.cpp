@@ -65,13 +65,18 @@ class DisparityWorkflow {
     DisparityExtras extras{.initial = initial.get(),
                            .initial_scale = request_.initial_scale.value_or(1),
                            .progress = run_.progress()};
-    if (!request_.fused.empty())
-      extras.fused =
-          sinks_of(writers.emplace_back(request_.fused, picture, request_.overwrite), picture.bands.size());
+    std::deque<RestoringSink> fused;
+    if (!request_.fused.empty()) {
+      io::ImageWriter& merged = writers.emplace_back(request_.fused, picture, request_.overwrite);
+      for (int k = 0; k < std::ssize(picture.bands); ++k) {
+        (k < view.shot().colours() ? extras.fused : extras.further_fused)
+            .push_back(&fused.emplace_back(merged.band(k), picture.info, fused_scale(cameras, k)));
+      }
+    }
     if (!request_.surfaces.empty()) {
       const io::ImageHeader own = surfaces_header(cameras, header.info.size);
-      extras.surfaces =
-          sinks_of(writers.emplace_back(request_.surfaces, own, request_.overwrite), own.bands.size());
+      io::ImageWriter& surfaces = writers.emplace_back(request_.surfaces, own, request_.overwrite);
+      for (int k = 0; k < std::ssize(own.bands); ++k) extras.surfaces.push_back(&surfaces.band(k));
     }
 
     const DisparityResult result = plan.run(cameras, extras);
@@ -89,15 +94,11 @@ class DisparityWorkflow {
                    Diagnostic::Code::assumption);
     if (!view.further_bands().empty())
       summary.add_line("bands", fmt::format("red, green and blue, of {}", 3 + view.further_bands().size()));
-    if (!view.further_bands().empty() && !request_.fused.empty())
-      summary.warn(
-          request_.fused.name + " has only red, green and blue, since the other bands are not matched",
-          Diagnostic::Code::left_out);
     summary.add_axes(inputs_);
     summary.warn_of_inputs(rig.warnings);
     reporter.write(
         layer_name(view.frame().name), summary, [&](report::Report& report, report::Sampler& sampler) {
-          const report::Layer seen = layer_of(view.frame().name, view.shot().bands, true);
+          const report::Layer seen = layer_of(view.frame().name, view.original_bands(), true);
           report::add_disparity(report, results_.bands(request_.output), seen, sampler);
           if (request_.fused.empty()) return;
           report::add_comparison(
@@ -129,13 +130,15 @@ class DisparityWorkflow {
   [[nodiscard]] std::vector<Camera> open_cameras(const io::RigFile& rig) {
     std::vector<Camera> cameras;
     for (const io::Input& image : request_.images) {
-      const ShotFile& file = files_.emplace_back(image, request_.shot);
+      const ShotFile& file =
+          files_.emplace_back(image, request_.shot, files_.empty() ? nullptr : &files_.front());
       inputs_.push_back(file.frame());
       if (const io::Frame& first = files_.front().frame(); file.frame().size != first.size)
         throw InputError(fmt::format("{}: is {}, but {} is {}; the images must have one size", image.name,
                                      in_words(file.frame().size), first.name, in_words(first.size)));
       const io::RigFile::Camera& listed = rig.cameras[cameras.size()];
-      Camera& camera = cameras.emplace_back(Camera{file.shot(), listed.offset});
+      Camera& camera = cameras.emplace_back(
+          Camera{.shot = file.shot(), .offset = listed.offset, .further_bands = file.further_bands()});
       if (listed.psf.empty() && request_.psf.empty()) continue;
       with_option_context(listed.psf.empty() ? "psf" : "rig", [&] {
         const io::Input input = listed.psf.empty() ? request_.psf : io::Input(listed.psf);
@@ -169,6 +172,17 @@ class DisparityWorkflow {
     io::ImageHeader header = files_[nearest].header();
     if (cameras[nearest].offset != Offset{}) header.georeference = {};
     return header;
+  }
+
+  /// Returns the scale of a band of the fused image. Of the cameras that have the band, the one with no
+  /// offset gives its exposure, or else the first.
+  [[nodiscard]] const Normalised& fused_scale(const std::vector<Camera>& cameras, int band) const {
+    const Index nearest = nearest_view(cameras);
+    const auto has_band = [&](const ShotFile& file) {
+      return band < file.shot().colours() + std::ssize(file.further_bands());
+    };
+    return (cameras[nearest].offset == Offset{} ? files_[nearest] : *std::ranges::find_if(files_, has_band))
+        .scale_of(band);
   }
 
   [[nodiscard]] io::ImageHeader surfaces_header(const std::vector<Camera>& cameras, Size tiles) const {

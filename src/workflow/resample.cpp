@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <iterator>
+
 #include "subpix/io/field_file.h"
 #include "workflow/inputs/inputs.h"
 #include "workflow/run/figures.h"
@@ -122,7 +125,12 @@ class ResampleWorkflow {
           "{}: is {}x{}, but {} is {}x{}; if that is meant, name the reference with `like`", own.name,
           own.size.rows, own.size.cols, secondary.name, secondary.size.rows, secondary.size.cols));
     }
-    if (field || own.on_map()) grid = own;
+    if (!field && !own.on_map()) return;
+    grid = own;
+    // Offsets relate images whose pixels have one size, so the secondary's stands for the reference's.
+    if (!grid.grid_metadata.empty()) return;
+    std::ranges::copy_if(secondary.grid_metadata, std::back_inserter(grid.grid_metadata),
+                         [](const io::MetadataItem& item) { return item.name != "AREA_OR_POINT"; });
   }
 
   void add_offsets(SummaryDraft& summary, const Warp& warp) const {

@@ -167,6 +167,7 @@ def projection(info):
             for place in list(PLACES)[1:]
         ),
         *(("resample", place, "out.img") for place in list(PLACES)[1:]),
+        ("resample", "control points", "out.tif"),
         ("disparity", "camera model", "out.tif"),
         ("disparity", "shear", "out.img"),
     ],
@@ -204,9 +205,9 @@ def test_metadata_is_kept_or_documented_as_left_out(job, place, output):
             assert reason in manual
         elif key == "description" and is_picture and output == "out.img":
             assert found == f"{value} ({400.5 + number} Nanometers)"  # GDAL adds this on reading ENVI.
-        elif is_picture and not (
-            job == "resample by a field" and ("RESOLUTION" in key or key == "AREA_OR_POINT")
-        ):
+        elif key == "AREA_OR_POINT" and (job == "resample by a field" or place == "control points"):
+            assert found != value
+        elif is_picture:
             assert found == value, (number, domain, key)
     assert is_picture or "SENSOR" not in after["metadata"].get("", {})
 

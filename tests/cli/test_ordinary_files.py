@@ -1,5 +1,6 @@
 """Files that are easy to misread: turned, inverted, stacked, faint or mislabelled."""
 
+import json
 import os
 import resource
 import subprocess
@@ -117,6 +118,18 @@ def test_netcdf_without_a_map_begins_at_its_first_row_unless_gdal_wrote_it():
         file.createDimension("col", 30)
         file.createVariable("image", "f", ("row", "col"))[:] = pixels
     np.testing.assert_array_equal(copy("a.nc"), pixels)
+    Path("views").mkdir()
+    for source in "a.nc", "NETCDF:a.nc:image", 'NETCDF:"a.nc":image':
+        gdal("-of", "VRT", source, "a.vrt")
+        Path("views/b.vrt").write_text(
+            Path("a.vrt").read_text().replace("a.nc", "../a.nc").replace(str(Path.cwd()) + "/", "")
+        )
+        for name in "a.vrt", "views/b.vrt":
+            np.testing.assert_array_equal(copy(name), pixels)
+    # Whoever chose rows or a map for a VRT saw them as GDAL shows them.
+    for words, rows in (["-srcwin", 0, 0, 30, 8], 8), (["-a_ullr", 0, 20, 30, 0], 20):
+        gdal("-of", "VRT", *words, "a.nc", "a.vrt")
+        np.testing.assert_array_equal(copy("a.vrt"), pixels[::-1][:rows])
     tifffile.imwrite("a.tif", pixels)
     for place in [], ["-a_srs", "EPSG:4326", "-a_ullr", 0, 20, 30, 0]:
         gdal(*place, "a.tif", "b.nc")
@@ -143,6 +156,60 @@ def test_an_envi_header_that_does_not_fit_is_refused(line, changed, words):
     Path("a.hdr").write_text(header.replace(line, changed))
     message = refusal("a.img")
     assert all(word in message for word in words), message
+
+
+def test_a_missing_driver_is_named_despite_the_header_of_a_namesake(monkeypatch):
+    tifffile.imwrite("a.tif", noise(20, 30))
+    gdal("a.tif", "a.nc")
+    gdal("-of", "ENVI", "a.tif", "a.img")
+    monkeypatch.setenv("GDAL_SKIP", "netCDF")
+    assert "netCDF driver is not installed" in refusal("a.nc")
+
+
+@pytest.mark.parametrize("dtype", ["uint16", "uint32"])
+def test_min_is_white_is_inverted_around_its_no_data(dtype):
+    pixels = noise(20, 30, dtype=dtype)
+    tifffile.imwrite("a.tif", pixels, photometric="miniswhite", extratags=[(NO_DATA, "s", 0, "7")])
+    expected = np.where(pixels == 7, np.nan, np.iinfo(dtype).max - pixels)
+    np.testing.assert_array_equal(copy("a.tif"), expected)
+
+
+def pixel_size(name):
+    """Down and across, in micrometres."""
+    with tifffile.TiffFile(name) as file:
+        assert file.pages[0].resolutionunit == tifffile.RESUNIT.CENTIMETER
+        return 1e4 / np.array(file.pages[0].resolution[::-1])
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"imagej": True, "resolution": (0.001, 0.004), "metadata": {"unit": "nm"}},
+        {"imagej": True, "resolution": (1, 4), "metadata": {"unit": "\\u00B5m"}},
+        {"ome": True, "metadata": {"PhysicalSizeX": 1, "PhysicalSizeY": 250, "PhysicalSizeYUnit": "nm"}},
+    ],
+)
+def test_a_microscopes_pixel_size_is_kept(options):
+    tifffile.imwrite("a.tif", noise(96, 96), **options)
+    tifffile.imwrite("two.tif", noise(2, 96, 96), **options)
+    tifffile.imwrite("psf.tif", np.pad(np.ones((1, 1), "float32"), 7))
+    succeed("offsets", "a.tif", "a.tif", "-o", "field.tif", *QUICK)
+    for words in [
+        ["resample", "GTIFF_DIR:2:two.tif", "--shift=0,0", "-o"],
+        ["resample", "a.tif", "--offsets=field.tif", "-o"],
+        ["correct", "a.tif", "--psf=psf.tif", "-o"],
+    ]:
+        succeed(*words, "out.tif", "--overwrite")
+        np.testing.assert_allclose(pixel_size("out.tif"), (0.25, 1), rtol=1e-6)
+
+
+def test_each_series_of_an_ome_tiff_has_its_own_pixel_size():
+    with tifffile.TiffWriter("a.tif", ome=True) as file:
+        for size in 0.5, 2:
+            file.write(noise(20, 30), metadata={"PhysicalSizeX": size, "PhysicalSizeY": size})
+    for page, size in (1, 0.5), (2, 2):
+        copy(f"GTIFF_DIR:{page}:a.tif")
+        np.testing.assert_allclose(pixel_size("copy.tif"), size)
 
 
 def test_wide_samples_keep_their_levels_under_a_table():
@@ -228,7 +295,40 @@ def test_the_scale_of_the_samples_changes_no_disparity(gain, pedestal):
     tifffile.imwrite("b.tif", scene[:, 3:] * gain + pedestal)
     succeed("disparity", "a.tif", "b.tif", "--range=0:6", "-o", "d.tif", "--fused=fused.tif")
     np.testing.assert_allclose(tifffile.imread("d.tif")[0, 2:-2, 2:-2], 3, atol=0.05)
-    assert np.nanmean(tifffile.imread("fused.tif")) == pytest.approx(gain / 2 + pedestal, rel=0.02, abs=0)
+    fused = (tifffile.imread("fused.tif") - pedestal) / gain
+    np.testing.assert_allclose(fused[8:-8, 8:-8], scene[8:-8, 8:88], atol=0.01)
+
+
+@pytest.mark.parametrize(("gain", "pedestal"), [(0.1, 1e6), (1e-25, 0), (1e60, 0)])
+@pytest.mark.parametrize("flags", [[], ["--bayer=RGGB"]])
+def test_the_scale_of_the_samples_changes_no_correction(gain, pedestal, flags):
+    scene = ndimage.gaussian_filter(RNG(1).random((64, 96)), 1)
+    tifffile.imwrite("psf.tif", ndimage.gaussian_filter(np.pad(np.ones((1, 1), "float32"), 7), 1))
+    for name, pixels in ("a", scene), ("b", scene * gain + pedestal):
+        tifffile.imwrite(f"{name}.tif", pixels)
+        succeed("correct", f"{name}.tif", "--psf=psf.tif", *flags, "-o", f"{name}2.tif")
+    plain = tifffile.imread("a2.tif")
+    assert plain.dtype == "float32"
+    np.testing.assert_allclose((tifffile.imread("b2.tif") - pedestal) / gain, plain, atol=0.002)
+
+
+@pytest.mark.parametrize(
+    ("offsets", "bands"), [((0, 1), (4, 4)), ((-0.5, 0.5), (4, 4)), ((-0.5, 0.5), (4, 3))]
+)
+def test_a_fused_image_has_every_band_from_its_viewpoint(offsets, bands):
+    scene = ndimage.gaussian_filter(RNG(1).random((64, 104, 4), "float32"), (1, 1, 0))
+    for name, offset, count in zip("ab", offsets, bands, strict=True):
+        tifffile.imwrite(f"{name}.tif", scene[:, 4 + int(4 * offset) :, :count][:, :96], photometric="rgb")
+    Path("rig.json").write_text(
+        json.dumps({"cameras": [{"offset": {"down": 0, "across": offset}} for offset in offsets]})
+    )
+    succeed(
+        "disparity", "a.tif", "b.tif", "--rig=rig.json", "--range=0:6", "-o", "d.tif", "--fused=fused.tif"
+    )
+    expected = np.moveaxis(scene[:, 4:100], -1, 0)
+    np.testing.assert_allclose(
+        tifffile.imread("fused.tif")[:, 8:-8, 8:-8], expected[:, 8:-8, 8:-8], atol=0.01
+    )
 
 
 def test_a_report_judges_a_faint_texture_on_a_pedestal():

@@ -153,10 +153,10 @@ TEST_F(FieldFiles, StoreEveryStripWhenNothingMatched) {
   EXPECT_EQ(match.status, Status::no_peak);
 }
 
-TEST_F(FieldFiles, KeepLatin1NamesAsUtf8) {
+TEST_F(FieldFiles, ANameThatIsNotUtf8LeavesTheMetadataReadable) {
   header_.settings = {{"reference", "caf\xe9.tif"}};
   write();
-  EXPECT_EQ(read_field(file_).header.settings.at(0).second, "café.tif");
+  EXPECT_EQ(read_field(file_).header.settings.at(0).second, "caf\uFFFD.tif");
 }
 
 TEST_F(FieldFiles, PutEachCellOnItsWindowsCentre) {

@@ -30,6 +30,15 @@ TEST_F(Hdf5, PairsOfHalfFloatsAreExactAndUnknownTypesAreRefused) {
               AllOf(HasSubstr("//text"), HasSubstr("type")));
 }
 
+TEST_F(Hdf5, BytesKeepTheirSign) {
+  const std::array<std::int8_t, 4> bytes{-128, -1, 0, 127};
+  const Rect row{0, 0, 1, 2};
+  test::Hdf5File(path("a.h5")).add("data/x", {2, 2}, H5T_NATIVE_INT8, bytes.data());
+  test::Hdf5File(path("b.h5")).add("data/x", {2, 2}, H5T_NATIVE_UINT8, bytes.data());
+  EXPECT_THAT(read_values(*open_raster(path("a.h5")), row), testing::ElementsAre(Value(-128), Value(-1)));
+  EXPECT_THAT(read_values(*open_raster(path("b.h5")), row), testing::ElementsAre(Value(128), Value(255)));
+}
+
 class Nisar : public Files {
  protected:
   static constexpr Rect kAll{0, 0, 3, 4};

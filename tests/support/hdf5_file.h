@@ -41,7 +41,6 @@ class Hdf5File {
     H5Sclose(space);
   }
 
- private:
   /// Makes any groups on the way to `name`.
   void add(const std::string& name, const std::vector<hsize_t>& shape, hid_t type, const void* values) const {
     const hid_t links = H5Pcreate(H5P_LINK_CREATE);
@@ -54,6 +53,7 @@ class Hdf5File {
     H5Pclose(links);
   }
 
+ private:
   hid_t file_;
 };
 

@@ -13,6 +13,7 @@
 #include "io/metadata/georeference.h"
 #include "io/metadata/metadata.h"
 #include "io/refusals.h"
+#include "io/text_file.h"
 #include "subpix/execution.h"
 
 namespace subpix::io {
@@ -205,8 +206,9 @@ void write_header(GDALDataset& dataset, const FieldHeader& header, std::span<con
     for (const Size size : header.merged_windows) sizes.push_back(fmt::format("{},{}", size.rows, size.cols));
     set("MERGED_WINDOWS", fmt::format("{}", fmt::join(sizes, " ")));
   }
-  for (const auto& [name, value] : header.notes) set(name, as_utf8(value));
-  for (const auto& [name, value] : header.settings) set(std::string(kSettingPrefix) + name, as_utf8(value));
+  for (const auto& [name, value] : header.notes) set(name, valid_utf8(value));
+  for (const auto& [name, value] : header.settings)
+    set(std::string(kSettingPrefix) + name, valid_utf8(value));
 
   int number = 0;
   for (const MatchBand& band : match_bands(header)) describe_band(*dataset.GetRasterBand(++number), band);

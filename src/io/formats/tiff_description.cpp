@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "io/gdal_support.h"
+#include "io/scan/length_units.h"
 #include "io/text_file.h"
 
 namespace subpix::io {
@@ -19,6 +20,21 @@ std::optional<std::string_view> imagej_value(std::string_view description, std::
 
 Index imagej_count(std::string_view description, std::string_view key, const std::string& path) {
   return std::max(1, require_whole(imagej_value(description, key).value_or("1"), path, key));
+}
+
+std::optional<PixelSize> imagej_pixel_size(std::string_view description, double pixels_down,
+                                           double pixels_across) {
+  const auto unit_of = [&](std::string_view key) {
+    const std::string_view name =
+        imagej_value(description, key).value_or(imagej_value(description, "unit").value_or(""));
+    // ImageJ escapes whatever is not ASCII.
+    return to_length(1, name == "\\u00B5m" ? "um" : name == "\\u00C5" ? "\u00c5" : name);
+  };
+  const auto down = unit_of("yunit");
+  const auto across = unit_of("unit");
+  if (!down || !across || down->in_pixels || across->in_pixels || !(pixels_down > 0 && pixels_across > 0))
+    return std::nullopt;
+  return PixelSize{down->value / pixels_down, across->value / pixels_across};
 }
 
 double described_planes(const std::string& description, double plane_samples) {

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "subpix/geometry.h"
+#include "subpix/io/scan_files.h"
 
 namespace subpix::io {
 
@@ -20,6 +21,11 @@ namespace subpix::io {
 /// Returns such a value as a count of at least 1. Throws InputError, naming `path`, if it is not a whole
 /// number.
 Index imagej_count(std::string_view description, std::string_view key, const std::string& path);
+
+/// Returns the pixel size that a TIFF's resolution gives in the unit of ImageJ's description, or nothing if
+/// that is no known length.
+[[nodiscard]] std::optional<PixelSize> imagej_pixel_size(std::string_view description, double pixels_down,
+                                                         double pixels_across);
 
 /// Returns how many planes the description gives a file with one directory, whose plane has this many
 /// samples. ImageJ writes a large stack so, and tifffile any stack on request. It is a double, so that no

@@ -9,8 +9,9 @@
 
 #include <gdal_priv.h>
 #include "io/field/field_format.h"
-#include "io/raster/orientation.h"
+#include "io/metadata/resolution.h"
 #include "io/refusals.h"
+#include "io/text_file.h"
 
 namespace subpix::io {
 namespace {
@@ -88,23 +89,8 @@ void add_inherited(GDALMajorObject& object, const char* domain, Metadata& items)
     if (item.name.find('#') != std::string::npos && !begins("NC_GLOBAL#")) continue;
     if (item.domain == "ENVI" && (is_among(item.name, kEnviOwnKeys) || is_among(item.name, kEnviBandKeys)))
       continue;
-    items.push_back({as_utf8(item.name), as_utf8(item.value), domain});
+    items.push_back({valid_utf8(item.name), valid_utf8(item.value), domain});
   }
-}
-
-Metadata read_grid_metadata(GDALDataset& dataset, Orientation orientation) {
-  Metadata items;
-  if (metadata(dataset, GDALMD_AREA_OR_POINT) == GDALMD_AOP_POINT)
-    items.push_back({GDALMD_AREA_OR_POINT, GDALMD_AOP_POINT});
-  std::string across(metadata(dataset, "TIFFTAG_XRESOLUTION"));
-  std::string down(metadata(dataset, "TIFFTAG_YRESOLUTION"));
-  // Writers give 1 where they know no resolution.
-  if (across.empty() || down.empty() || (across == "1" && down == "1")) return items;
-  if (is_transposed(orientation)) std::swap(across, down);
-  items.insert(items.end(), {{"TIFFTAG_XRESOLUTION", across}, {"TIFFTAG_YRESOLUTION", down}});
-  if (const std::string unit(metadata(dataset, "TIFFTAG_RESOLUTIONUNIT")); !unit.empty())
-    items.push_back({"TIFFTAG_RESOLUTIONUNIT", unit});
-  return items;
 }
 
 /// GDAL gives wavelengths and widths in micrometres for formats that have no items like ENVI's.
@@ -184,7 +170,11 @@ const std::string* find_item(const Metadata& items, std::string_view name, std::
 void read_metadata(GDALDataset& dataset, Frame& frame) {
   // An image that had a field's items would pass for a field.
   if (is_field(dataset)) return;
-  frame.grid_metadata = read_grid_metadata(dataset, frame.orientation);
+  frame.grid_metadata = read_resolution(dataset, frame.orientation);
+  // In a TIFF with this item, GDAL 3.6 reads control points a whole pixel from where it wrote them.
+  if (metadata(dataset, GDALMD_AREA_OR_POINT) == GDALMD_AOP_POINT &&
+      frame.georeference.control_points.empty())
+    frame.grid_metadata.push_back({GDALMD_AREA_OR_POINT, GDALMD_AOP_POINT});
   for (const char* domain : {"", "IMAGERY", "ENVI"}) add_inherited(dataset, domain, frame.metadata);
 }
 

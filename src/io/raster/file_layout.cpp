@@ -10,6 +10,7 @@
 #include <cctype>
 #include <filesystem>
 #include <fstream>
+#include <map>
 #include <set>
 #include <utility>
 
@@ -152,14 +153,23 @@ std::string vrt_source(GDALDataset& dataset, const CPLXMLNode* node) {
   return (is_local_file(vrt) ? fs::canonical(vrt) : vrt).parent_path() / source;
 }
 
-/// Does the same for a name such as HDF5:"a.h5"://HH, whose file is in quotes.
-std::string subdataset_source(GDALDataset& dataset, const CPLXMLNode* node) {
+/// Opens a source of a VRT without listing its folder, which may hold thousands of other sources.
+Dataset try_open_source(const std::string& name) {
+  const CPLConfigOptionSetter no_listing("GDAL_DISABLE_READDIR_ON_OPEN", "TRUE",
+                                         /*bSetOnlyIfUndefined=*/true);
+  return try_open(name, nullptr);
+}
+
+/// Returns the name by which GDAL opens a source, which may be such as HDF5:"a.h5"://HH or NETCDF:a.nc:z.
+std::string source_name(GDALDataset& dataset, const CPLXMLNode* node) {
+  if (std::string path = vrt_source(dataset, node); is_local_file(path)) return path;
   std::string source = CPLGetXMLValue(node, "SourceFilename", "");
-  const std::size_t quote = source.find('"');
-  if (quote == std::string::npos || source[quote + 1] == '/' ||
+  const std::size_t before_file =
+      source.find(source.find('"') == std::string::npos && source.starts_with("NETCDF:") ? ':' : '"');
+  if (before_file == std::string::npos || source[before_file + 1] == '/' ||
       !CPLTestBool(CPLGetXMLValue(node, "SourceFilename.relativeToVRT", "0")))
     return source;
-  return source.insert(quote + 1, fs::absolute(dataset.GetDescription()).parent_path().string() + "/");
+  return source.insert(before_file + 1, fs::absolute(dataset.GetDescription()).parent_path().string() + "/");
 }
 
 std::optional<FileLayout> vrt_layout(GDALDataset& dataset, const CPLXMLNode* band) {
@@ -284,7 +294,7 @@ void require_complete(const std::string& name, GDALDataset& dataset, std::set<st
 
   const auto require_source = [&](const std::string& path) {
     if (!is_local_file(path) || !seen.insert(fs::canonical(path)).second) return;
-    if (const Dataset source = try_open(path, nullptr)) {
+    if (const Dataset source = try_open_source(path)) {
       require_complete(name, *source, seen);
     } else {
       require_driver(path);
@@ -293,7 +303,10 @@ void require_complete(const std::string& name, GDALDataset& dataset, std::set<st
 
   for (const std::string& path : whole_sources(dataset)) require_source(path);
   if (const auto flat = flat_layout(dataset, dataset.GetRasterCount())) {
-    require_sound_header(name, dataset, *flat, file_bytes(flat->path).value_or(end_of(*flat)), end_of(*flat));
+    const Index bytes = file_bytes(flat->path).value_or(end_of(*flat));
+    // Without a file's own driver, GDAL takes the header of any namesake for its own.
+    if (bytes != end_of(*flat)) require_driver(flat->path);
+    require_sound_header(name, dataset, *flat, bytes, end_of(*flat));
     require(flat->path, end_of(*flat));
   } else if (driver_name(dataset) == "GTiff" && is_local_file(dataset.GetDescription())) {
     require(dataset.GetDescription(), end_of_tiff(dataset));
@@ -312,29 +325,58 @@ void require_complete(const std::string& name, GDALDataset& dataset, std::set<st
   }
 }
 
-void add_files(GDALDataset& dataset, std::vector<std::string>& files, std::set<std::string>& seen) {
-  const CPLStringList own(dataset.GetFileList());
-  files.insert(files.end(), own.List(), own.List() + own.size());
-  for (int k = 0; k < own.size(); ++k) {
-    if (std::string archive = archive_of(own[k]); !archive.empty()) files.push_back(std::move(archive));
-  }
-  const auto follow = [&](const std::string& key, const std::string& name) {
-    if (!seen.insert(key).second) return;
-    if (const Dataset source = try_open(name, nullptr)) add_files(*source, files, seen);
-  };
-  for (const std::string& path : whole_sources(dataset)) follow(fs::canonical(path), path);
-  if (driver_name(dataset) != "VRT") return;
-  const CPLXMLTreeCloser tree = vrt_tree(dataset);
-  for (const CPLXMLNode* band : vrt_bands(tree)) {
-    for (const CPLXMLNode* node = band->psChild; node != nullptr; node = node->psNext) {
-      const std::string path = vrt_source(dataset, node);
-      // A subdataset's name is no file, but has one behind it. GDAL lists virtual files itself.
-      const std::string name =
-          is_local_file(path) ? fs::canonical(path).string() : CPLGetXMLValue(node, "SourceFilename", "");
-      if (name.empty() || name.find("/vsi") != std::string::npos) continue;
-      follow(name, is_local_file(path) ? path : subdataset_source(dataset, node));
+/// Lists the files behind datasets, and opens each source of a VRT only once.
+class FileLister {
+ public:
+  using Files = std::vector<std::string>;
+
+  Files of_dataset(GDALDataset& dataset) {
+    const CPLStringList own(dataset.GetFileList());
+    Files files(own.List(), own.List() + own.size());
+    for (int k = 0; k < own.size(); ++k) {
+      if (std::string archive = archive_of(own[k]); !archive.empty()) files.push_back(std::move(archive));
     }
+    for (const std::string& path : whole_sources(dataset)) add_source(path, files);
+    for (const Files& band : of_bands(dataset)) files.insert(files.end(), band.begin(), band.end());
+    std::set<std::string> listed;
+    std::erase_if(files, [&](const std::string& file) { return !listed.insert(file).second; });
+    return files;
   }
+
+  std::vector<Files> of_bands(GDALDataset& dataset) {
+    if (driver_name(dataset) != "VRT") return {};
+    std::vector<Files> bands;
+    const CPLXMLTreeCloser tree = vrt_tree(dataset);
+    for (const CPLXMLNode* band : vrt_bands(tree)) {
+      Files& files = bands.emplace_back();
+      for (const CPLXMLNode* node = band->psChild; node != nullptr; node = node->psNext) {
+        // A subdataset's name is no file, but has one behind it. GDAL lists virtual files itself.
+        const std::string name = source_name(dataset, node);
+        if (!name.empty() && name.find("/vsi") == std::string::npos) add_source(name, files);
+      }
+    }
+    return bands;
+  }
+
+ private:
+  void add_source(const std::string& name, Files& files) {
+    const auto [entry, is_new] =
+        sources_.try_emplace(is_local_file(name) ? fs::canonical(name).string() : name);
+    if (const Dataset source = is_new ? try_open_source(name) : nullptr) entry->second = of_dataset(*source);
+    files.insert(files.end(), entry->second.begin(), entry->second.end());
+  }
+
+  std::map<std::string, Files> sources_;
+};
+
+/// Whether a source of a VRT takes all of its `rows`, and fills the VRT's height with them.
+bool takes_all_rows(GDALDataset& dataset, const CPLXMLNode* node, int rows) {
+  const auto spans = [node](const std::string& rect, int height) {
+    return CPLGetXMLNode(node, rect.c_str()) == nullptr ||
+           (CPLAtof(CPLGetXMLValue(node, (rect + ".yOff").c_str(), "0")) == 0 &&
+            CPLAtof(CPLGetXMLValue(node, (rect + ".ySize").c_str(), "0")) == height);
+  };
+  return spans("SrcRect", rows) && spans("DstRect", dataset.GetRasterYSize());
 }
 
 }  // namespace
@@ -368,12 +410,35 @@ Dataset open_complete(const std::string& name) {
 
 std::vector<std::string> files_behind(GDALDataset& dataset) {
   const GdalErrors ignored;
-  std::vector<std::string> files;
-  std::set<std::string> opened;
-  add_files(dataset, files, opened);
-  std::set<std::string> listed;
-  std::erase_if(files, [&](const std::string& file) { return !listed.insert(file).second; });
-  return files;
+  return FileLister().of_dataset(dataset);
+}
+
+std::vector<std::vector<std::string>> files_behind_bands(GDALDataset& dataset) {
+  const GdalErrors ignored;
+  return FileLister().of_bands(dataset);
+}
+
+bool is_view_of_bare_netcdf(GDALDataset& dataset, int most_depth) {
+  const GdalErrors ignored;
+  std::array<double, 6> transform{};
+  if (driver_name(dataset) != "VRT" || most_depth == 0 ||
+      GDALGetGeoTransform(&dataset, transform.data()) == CE_None || dataset.GetGCPCount() > 0 ||
+      dataset.GetMetadata("RPC") != nullptr)
+    return false;
+  bool any = false;
+  const CPLXMLTreeCloser tree = vrt_tree(dataset);
+  for (const CPLXMLNode* band : vrt_bands(tree)) {
+    if (vrt_layout(dataset, band)) return false;
+    for (const CPLXMLNode* node = band->psChild; node != nullptr; node = node->psNext) {
+      const std::string name = source_name(dataset, node);
+      if (name.empty()) continue;
+      const Dataset source = name.find("/vsi") == std::string::npos ? try_open_source(name) : nullptr;
+      any = source && takes_all_rows(dataset, node, source->GetRasterYSize()) &&
+            (is_bare_netcdf(*source) || is_view_of_bare_netcdf(*source, most_depth - 1));
+      if (!any) return false;
+    }
+  }
+  return any;
 }
 
 std::optional<FileLayout> find_layout(GDALDataset& dataset, int band) {

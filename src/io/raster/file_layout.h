@@ -39,6 +39,13 @@ void to_native_order(std::byte* samples, GDALDataType type, ByteOrder order, Ind
 /// Returns the dataset's files, and those behind a VRT's sources.
 [[nodiscard]] std::vector<std::string> files_behind(GDALDataset& dataset);
 
+/// Returns the files behind the sources of each band of a VRT. The list is empty for any other dataset.
+[[nodiscard]] std::vector<std::vector<std::string>> files_behind_bands(GDALDataset& dataset);
+
+/// Whether this is a VRT over bare netCDF variables that says nothing of which way is up: it has no place on
+/// a map, and takes all their rows. It may reach them through `most_depth` VRTs, itself included.
+[[nodiscard]] bool is_view_of_bare_netcdf(GDALDataset& dataset, int most_depth = 4);
+
 /// Returns a band's layout if its samples lie in a local file just as GDAL would deliver them.
 [[nodiscard]] std::optional<FileLayout> find_layout(GDALDataset& dataset, int band);
 

@@ -181,22 +181,43 @@ Rasters open_stack(OpenedFile file, std::vector<FileLayout> planes, OpenOptions 
 Rasters open_with_gdal(const std::string& name, OpenOptions options, bool all_bands) {
   const GdalErrors ignored;
   OpenedFile file = open_file(name, options);
+  std::optional<NetcdfAsStored> as_stored;
+  if (is_view_of_bare_netcdf(*file.dataset)) {
+    // The VRT may already hold its sources open, the wrong way up.
+    as_stored.emplace();
+    file.dataset.reset();
+    file.dataset = open_dataset(file.gdal_name);
+  }
   GDALDataset& dataset = *file.dataset;
   if (auto planes = stacked_planes(file.gdal_name, dataset); !planes.empty())
     return open_stack(std::move(file), std::move(planes), options, all_bands);
 
   const int alpha = find_alpha(name, dataset);
   std::vector<int> numbers = band_numbers(dataset.GetRasterCount(), alpha);
-  if (dataset.GetRasterBand(1)->GetColorTable() != nullptr) numbers.front() = 0;
+  if (dataset.GetRasterBand(1)->GetColorTable() != nullptr || white_level(dataset)) numbers.front() = 0;
   const auto contents = upright_contents(std::move(file.frame), std::move(numbers), options);
   const std::vector<BandLabel> all_labels = read_labels(dataset);
   std::vector<BandDecoder> decoders;
   std::vector<BandLabel> labels;
+  // If each band of a large stack watched the files of all, the time would grow as the square of their
+  // number.
+  constexpr int kManyBands = 32;
+  const auto band_files = all_bands && dataset.GetRasterCount() >= kManyBands
+                              ? files_behind_bands(dataset)
+                              : std::vector<std::vector<std::string>>{};
+  std::optional<std::size_t> watching_all;
   for (const int number : all_bands ? contents->picture_bands : std::vector{options.band}) {
     options.band = number;
     BandDecoder& decoder = decoders.emplace_back(file.gdal_name, dataset, options, alpha);
-    decoders.size() == 1 ? decoder.watch_sizes(contents->frame.files)
-                         : decoder.watch_sizes_with(decoders.front());
+    if (as_stored) decoder.keep_netcdf_rows();
+    if (!band_files.empty() && decoder.is_verbatim() && !band_files[decoder.band() - 1].empty()) {
+      decoder.watch_sizes(band_files[decoder.band() - 1]);
+    } else if (watching_all) {
+      decoder.watch_sizes_with(decoders[*watching_all]);
+    } else {
+      decoder.watch_sizes(contents->frame.files);
+      watching_all = decoders.size() - 1;
+    }
     BandLabel& label = labels.emplace_back(all_labels[decoder.band() - 1]);
     // Inverted levels must still stand for the same quantities.
     if (decoder.white() && (label.scale != 1 || label.offset != 0)) {

@@ -190,8 +190,9 @@ TiffPage read_page(TIFF* tiff, const std::string& path, bool first) {
   page.orientation = to_orientation(tag<std::uint16_t>(tiff, TIFFTAG_ORIENTATION));
   page.pixel_size = stated_pixel_size(tiff);
   result.min_is_white = photometric == PHOTOMETRIC_MINISWHITE;
-  if (tag<std::uint16_t>(tiff, TIFFTAG_SAMPLEFORMAT) == SAMPLEFORMAT_UINT)
-    result.greatest = std::ldexp(1, tag<std::uint16_t>(tiff, TIFFTAG_BITSPERSAMPLE)) - 1;
+  const int bits = tag<std::uint16_t>(tiff, TIFFTAG_BITSPERSAMPLE);
+  if (tag<std::uint16_t>(tiff, TIFFTAG_SAMPLEFORMAT) == SAMPLEFORMAT_UINT && bits <= 32)
+    result.greatest = std::ldexp(1, bits) - 1;
   page.stored = common_type(tiff);
   if (page.stored == GDT_Unknown || photometric > PHOTOMETRIC_PALETTE) return result;
 

@@ -16,7 +16,7 @@ struct TiffPage {
   bool has_palette = false;    ///< The samples are indices into a palette, which `page` does not hold yet.
   bool has_gdal_tags = false;  ///< The page leaves its no-data value, scale and the like for GDAL to read.
   bool min_is_white = false;
-  /// The greatest value that a sample can hold, if it is an unsigned integer.
+  /// The greatest value that a sample can hold, if it is an unsigned integer of up to 32 bits.
   std::optional<double> greatest{};
   bool auxiliary = false;  ///< The page is a thumbnail, an overview or a mask.
 };

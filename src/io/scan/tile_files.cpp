@@ -48,11 +48,7 @@ Stack imagej_stack(const std::string& path, const TiffFile& tiff) {
   const Index used = channels * stack.depths * stack.times;
   for (Index k = 0; k < (used == 1 ? std::ssize(tiff.pages) : used); ++k) stack.pages.push_back({path, k});
   for (const auto& tint : tiff.imagej_tints) stack.metadata.push_back({.colour = tint});
-  const std::string_view stated = imagej_value(tiff.description, "unit").value_or("");
-  const auto unit = to_length(1, stated == "\\u00B5m" ? "um" : stated);
-  if (unit && !unit->in_pixels && tiff.pixels_down > 0 && tiff.pixels_across > 0) {
-    stack.pixel_size = {unit->value / tiff.pixels_down, unit->value / tiff.pixels_across};
-  }
+  stack.pixel_size = imagej_pixel_size(tiff.description, tiff.pixels_down, tiff.pixels_across);
   return stack;
 }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <span>
 
 namespace subpix::workflow {
 namespace {
@@ -23,37 +24,49 @@ std::optional<Bayer> as_displayed(std::optional<Bayer> stored, const io::Frame& 
 
 }  // namespace
 
-ShotFile::ShotFile(const io::Input& input, const ShotOptions& options)
+ShotFile::ShotFile(const io::Input& input, const ShotOptions& options, const ShotFile* partner)
     : opened_(open_image(input, options.image)),
       picture_(input, *opened_, options.image, !options.image.band),
-      shot_{{picture_.bands().begin(), picture_.bands().end()},
-            as_displayed(options.bayer, opened_->frame())} {
+      shot_{{}, as_displayed(options.bayer, opened_->frame())} {
   if (is_complex(opened_->info().type))
     throw InputError(input.name + ": is complex, and only real images are taken");
-  if (shot_.bands.size() > 3 && picture_.bands()[0]->label().colour == "Red" &&
-      picture_.bands()[2]->label().colour == "Blue")
-    shot_.bands.resize(3);
-  if (const std::size_t count = shot_.bands.size(); count != 1 && (options.bayer || count != 3)) {
+  const std::vector<const io::Raster*>& bands = picture_.bands();
+  const bool has_further =
+      bands.size() > 3 && bands[0]->label().colour == "Red" && bands[2]->label().colour == "Blue";
+  const std::size_t count = has_further ? 3 : bands.size();
+  if (count != 1 && (options.bayer || count != 3)) {
     throw InputError(
         fmt::format("{}: has {} bands, but {}; `band` chooses one", input.name, count,
                     options.bayer ? "a raw mosaic has one" : "must have one, or red, green and blue"));
   }
-}
-
-std::span<const io::Raster* const> ShotFile::further_bands() const {
-  return std::span(picture_.bands()).subspan(shot_.bands.size());
+  const std::deque<Normalised>& model = partner != nullptr ? partner->scales_ : scales_;
+  for (std::size_t k = 0; k < bands.size(); ++k) {
+    const Normalised* like = model.empty() ? nullptr : &model[k < model.size() ? k : 0];
+    (k < count ? shot_.bands : further_bands_).push_back(&scales_.emplace_back(*bands[k], like).image());
+  }
 }
 
 io::ImageHeader ShotFile::header() const {
   io::ImageHeader header = picture_.header(frame());
-  header.info.type = SampleType::float32;
-  header.bands.resize(shot_.bands.size());
+  if (std::ranges::equal(scales_, original_bands(), {}, [](const Normalised& band) { return &band.image(); }))
+    header.info.type = SampleType::float32;
   if (!shot_.bayer) return header;
   const io::BandLabel raw = header.bands.front();
   header.bands.clear();
   for (const char* colour : {"Red", "Green", "Blue"})
     header.bands.push_back({"", raw.unit, raw.scale, raw.offset, colour});
   return header;
+}
+
+void RestoringSink::write(Index first_row, Index rows, const void* samples) {
+  const auto write_as = [&]<class Sample>(std::vector<Sample> restored) {
+    std::ranges::transform(std::span(static_cast<const float*>(samples), restored.size()), restored.begin(),
+                           [&](float value) { return static_cast<Sample>(scale_.original(value)); });
+    output_.write(first_row, rows, restored.data());
+  };
+  const Index count = rows * info_.size.cols;
+  info_.type == SampleType::float64 ? write_as(std::vector<double>(count))
+                                    : write_as(std::vector<float>(count));
 }
 
 // Zero is the commonest value of a point-spread function, whatever the file calls no-data.
@@ -66,12 +79,6 @@ PsfFile::PsfFile(const io::Input& input, int colours, io::Orientation orientatio
   } catch (const InputError& error) {
     throw InputError(input.name + ": " + error.what());
   }
-}
-
-std::vector<ImageSink*> sinks_of(io::ImageWriter& writer, std::size_t count) {
-  std::vector<ImageSink*> sinks(count);
-  for (std::size_t band = 0; band < count; ++band) sinks[band] = &writer.band(static_cast<int>(band));
-  return sinks;
 }
 
 }  // namespace subpix::workflow

@@ -56,7 +56,7 @@ Schema declare(CorrectRequest& request) {
   SchemaBuilder schema;
   schema.add_positional("image", "IMAGE", request.image,
                         "Grey, colour or a raw mosaic: anything that GDAL opens");
-  schema.add_output(request.output, "In float32; a .tif gives GeoTIFF, and other names ENVI");
+  schema.add_output(request.output, "In floating point; a .tif gives GeoTIFF, and other names ENVI");
   add_report(schema, request.report, "the result");
   schema.group("Correction");
   schema.add("psf", "PSFS", request.psf,

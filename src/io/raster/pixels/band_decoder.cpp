@@ -14,15 +14,22 @@
 #include <gdal_priv.h>
 #include "io/raster/pixels/decoded_source.h"
 #include "io/refusals.h"
+#include "io/text_file.h"
 
 namespace subpix::io {
 namespace {
 
 constexpr double kMissing = std::numeric_limits<double>::quiet_NaN();
 
-/// Without this setting, the missing part of a JPEG reads as grey.
-struct StrictJpeg {
-  CPLConfigOptionSetter setting{"GDAL_ERROR_ON_LIBJPEG_WARNING", "TRUE", /*bSetOnlyIfUndefined=*/true};
+/// The settings under which pixels are decoded. A VRT opens its sources only then.
+struct DecodingSettings {
+  explicit DecodingSettings(bool netcdf_as_stored) {
+    if (netcdf_as_stored) netcdf.emplace();
+  }
+
+  /// Without this setting, the missing part of a JPEG reads as grey.
+  CPLConfigOptionSetter strict_jpeg{"GDAL_ERROR_ON_LIBJPEG_WARNING", "TRUE", /*bSetOnlyIfUndefined=*/true};
+  std::optional<NetcdfAsStored> netcdf;
 };
 
 /// Returns the number of the first band with this role, or 0.
@@ -49,13 +56,23 @@ CPLErr read_bands(GDALDataset& dataset, std::vector<int> bands, const Rect& area
                           nullptr);
 }
 
+void flush_blocks(GDALRasterBand& band) {
+  band.FlushCache();
+  if ((band.GetMaskFlags() & GMF_PER_DATASET) != 0) band.GetMaskBand()->FlushCache();
+}
+
 /// Empties the dataset's part of GDAL's block cache.
 void flush_block_cache(GDALDataset& dataset) {
   // This goes band by band, since flushing the dataset would rewind a PNG or JPEG decoder.
-  for (GDALRasterBand* band : dataset.GetBands()) {
-    band->FlushCache();
-    if ((band->GetMaskFlags() & GMF_PER_DATASET) != 0) band->GetMaskBand()->FlushCache();
-  }
+  for (GDALRasterBand* band : dataset.GetBands()) flush_blocks(*band);
+}
+
+/// Does the same once these bands are read. The other bands of a VRT are slow to flush, and hold blocks only
+/// if they share its sources, so they wait until the cache has grown.
+void flush_block_cache(GDALDataset& dataset, const std::vector<int>& bands) {
+  constexpr Index kToleratedBytes = Index{16} << 20;
+  for (const int number : bands) flush_blocks(*dataset.GetRasterBand(number));
+  if (driver_name(dataset) != "VRT" || GDALGetCacheUsed64() > kToleratedBytes) flush_block_cache(dataset);
 }
 
 // A band that is tagged as alpha is judged by runs of pixels on a lattice over the image.
@@ -116,7 +133,7 @@ BandDecoder::BandDecoder(std::string name, GDALDataset& dataset, const OpenOptio
     throw InputError(fmt::format("{}: samples of type {} are not supported", name_,
                                  known != nullptr ? known : std::to_string(stored)));
   }
-  signed_bytes_ = stored == GDT_Byte && metadata(first, "PIXELTYPE", "IMAGE_STRUCTURE") == "SIGNEDBYTE";
+  signed_bytes_ = has_signed_bytes(first);
   info_ = {size_of(dataset), signed_bytes_ ? SampleType::int16 : *type, band_no_data(first, options)};
 
   const int flags = first.GetMaskFlags();
@@ -137,8 +154,12 @@ BandDecoder::BandDecoder(std::string name, GDALDataset& dataset, const OpenOptio
       own_index_ = 0;
       missing_colour_.reset();
     }
-  } else if (options.band == 0 && first.GetColorTable() != nullptr && !is_complex(info_.type)) {
-    read_palette(dataset, *first.GetColorTable());
+  } else if (options.band == 0) {
+    white_ = white_level(dataset);
+    if (white_ && info_.no_data) info_.no_data = *white_ - *info_.no_data;
+    // A table's colours have 8 bits, which would merge the levels of wider samples.
+    if (first.GetColorTable() != nullptr && info_.type == SampleType::uint8)
+      read_palette(*first.GetColorTable());
   }
   alpha_ = options.masks && alpha != 0 && alpha != band();
   if (alpha_) bands_.push_back(alpha);
@@ -161,21 +182,15 @@ void BandDecoder::choose_bands(GDALDataset& dataset, const OpenOptions& options)
   }
 }
 
-void BandDecoder::read_palette(GDALDataset& dataset, const GDALColorTable& table) {
+void BandDecoder::read_palette(const GDALColorTable& table) {
   const int count = table.GetColorEntryCount();
-  // A table's colours have 8 bits, which would merge the levels of wider samples.
-  if (info_.type != SampleType::uint8) {
-    if (info_.type != SampleType::uint16 || metadata(dataset, "MINISWHITE", "IMAGE_STRUCTURE") != "YES")
-      return;
-    white_ = count - 1;
-  }
   const std::optional<double> no_data = info_.no_data;
   bool identity = true;
   bool whole = true;
   for (int index = 0; index < count; ++index) {
     GDALColorEntry entry{};
     table.GetColorEntryAsRGB(index, &entry);
-    const double level = white_ ? *white_ - index : luma(entry.c1, entry.c2, entry.c3);
+    const double level = luma(entry.c1, entry.c2, entry.c3);
     const double value = entry.c4 == 0 || no_data == index ? kMissing : level;
     identity = identity && (value == index || no_data == index);
     whole = whole && value == std::floor(value);
@@ -190,7 +205,7 @@ void BandDecoder::read_palette(GDALDataset& dataset, const GDALColorTable& table
 }
 
 bool BandDecoder::is_verbatim() const {
-  return bands_.size() == 1 && !mask_ && !signed_bytes_ && palette_.empty();
+  return bands_.size() == 1 && !mask_ && !signed_bytes_ && !white_ && palette_.empty();
 }
 
 void BandDecoder::watch_sizes(const std::vector<std::string>& files) {
@@ -216,10 +231,10 @@ void BandDecoder::require_unshrunk() const {
 
 void BandDecoder::decode(GDALDataset& dataset, const Rect& area, std::byte* out, bool keep) const {
   const GdalErrors errors;
-  const StrictJpeg strict;
+  const DecodingSettings settings(netcdf_as_stored_);
   const CPLErr result = is_verbatim() ? read_bands(dataset, bands_, area, gdal_type(info_.type), out)
                                       : read_combined(dataset, area, out);
-  if (!keep) flush_block_cache(dataset);
+  if (!keep) flush_block_cache(dataset, bands_);
   require_unshrunk();
   errors.check(name_, "truncated or damaged", result);
 }
@@ -235,13 +250,15 @@ void BandDecoder::decode_all(std::span<const BandDecoder> decoders, GDALDataset&
   // One call for all bands goes block by block. Decoders that need more then find their blocks in GDAL's
   // cache.
   const GdalErrors errors;
-  const StrictJpeg strict;
+  const DecodingSettings settings(first.netcdf_as_stored_);
   std::vector<int> bands(decoders.size());
   std::ranges::transform(decoders, bands.begin(), &BandDecoder::band);
   const CPLErr result = dataset.RasterIO(GF_Read, area.col, area.row, area.cols, area.rows, out, area.cols,
                                          area.rows, alike ? gdal_type(first.info_.type) : GDT_Byte,
                                          std::ssize(bands), bands.data(), 0, 0, 0, nullptr);
-  first.require_unshrunk();
+  for (const BandDecoder& decoder : decoders) {
+    if (&decoder == &first || decoder.watched_ != first.watched_) decoder.require_unshrunk();
+  }
   errors.check(first.name_, "truncated or damaged", result);
   for (const BandDecoder& decoder : decoders) {
     if (!alike) decoder.decode(dataset, area, out, /*keep=*/true);
@@ -276,10 +293,22 @@ double BandDecoder::grey(const double* samples) const {
   if (missing_colour_ && missing_colour_->matches(samples[0], samples[1], samples[2])) return kMissing;
   if (colour_) return luma(samples[0], samples[1], samples[2]);
   const double value = samples[own_index_];
+  if (white_) return *white_ - value;
   if (!palette_.empty()) {
     return value >= 0 && value < std::ssize(palette_) ? palette_[static_cast<std::size_t>(value)] : kMissing;
   }
   return signed_bytes_ && value > 127 ? value - 256 : value;
+}
+
+std::optional<double> white_level(GDALDataset& dataset) {
+  GDALRasterBand& band = *dataset.GetRasterBand(1);
+  const GDALDataType type = band.GetRasterDataType();
+  if ((type != GDT_UInt16 && type != GDT_UInt32) ||
+      metadata(dataset, "MINISWHITE", "IMAGE_STRUCTURE") != "YES")
+    return std::nullopt;
+  return std::exp2(
+             to_number(metadata(band, "NBITS", "IMAGE_STRUCTURE")).value_or(GDALGetDataTypeSizeBits(type))) -
+         1;
 }
 
 int find_alpha(const std::string& name, GDALDataset& dataset) {

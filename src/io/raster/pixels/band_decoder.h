@@ -42,8 +42,11 @@ class BandDecoder {
   /// Watches the same files as `other`.
   void watch_sizes_with(const BandDecoder& other) { watched_ = other.watched_; }
 
-  /// Fills `out` with `area`, its rows packed. It leaves nothing in GDAL's block cache, unless told to `keep`
-  /// it for the dataset's other bands. Throws InputError.
+  /// Makes decode() read the netCDF variables behind a VRT from their first stored row down.
+  void keep_netcdf_rows() { netcdf_as_stored_ = true; }
+
+  /// Fills `out` with `area`, its rows packed. It empties GDAL's block cache of what it read, unless told to
+  /// `keep` that for the dataset's other bands. Throws InputError.
   void decode(GDALDataset& dataset, const Rect& area, std::byte* out, bool keep = false) const;
 
   /// Fills `out` with `area` of each decoder, one after another. Blocks that hold several bands are decoded
@@ -53,7 +56,7 @@ class BandDecoder {
 
  private:
   void choose_bands(GDALDataset& dataset, const OpenOptions& options);
-  void read_palette(GDALDataset& dataset, const GDALColorTable& table);
+  void read_palette(const GDALColorTable& table);
   void require_unshrunk() const;
   [[nodiscard]] CPLErr read_combined(GDALDataset& dataset, const Rect& area, std::byte* out) const;
   [[nodiscard]] double grey(const double* samples) const;
@@ -66,11 +69,16 @@ class BandDecoder {
   bool alpha_ = false;
   bool mask_ = false;          ///< GDAL holds a mask that is neither alpha nor a no-data value.
   bool signed_bytes_ = false;  ///< The samples are signed bytes, which GDAL before 3.7 delivers as unsigned.
+  bool netcdf_as_stored_ = false;
   std::vector<double> palette_;  ///< The grey of each index, or NaN where it is missing.
   std::optional<double> white_;
   std::optional<MissingColour> missing_colour_;
   std::shared_ptr<const FileSizes> watched_ = std::make_shared<FileSizes>();
 };
+
+/// Returns the greatest value of a min-is-white image's unsigned samples of 9 to 32 bits. GDAL describes
+/// narrower ones exactly by a palette, and a double cannot hold the inverse of a wider one.
+[[nodiscard]] std::optional<double> white_level(GDALDataset& dataset);
 
 /// Returns the number of the band that holds opacity, or 0. Throws InputError if its samples cannot be read.
 /// Data is often tagged as alpha, as the near infrared of aerial images is. A scan's tiles are judged
