@@ -34,9 +34,10 @@ std::string heading(const Option& option) {
 }
 
 std::string meaning(const Option& option) {
-  return workflow::respelt(
-      option.shown_default.empty() ? option.help : fmt::format("{} [{}]", option.help, option.shown_default),
-      workflow::as_flag);
+  return workflow::respelt(option.shown_default.empty()
+                               ? option.meaning()
+                               : fmt::format("{} [{}]", option.meaning(), option.shown_default),
+                           workflow::as_flag);
 }
 
 std::vector<std::pair<std::string, std::vector<const Option*>>> groups_of(const workflow::Schema& schema) {

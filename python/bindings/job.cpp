@@ -60,7 +60,7 @@ nb::list describe_options(const Job& job) {
 std::array<std::string, 3> help_of(const Job& job, const std::string& name, bool in_flags) {
   const Option& option = job.option(name);
   const Diagnostic::Spelling spelling = in_flags ? workflow::as_flag : as_keyword;
-  return {workflow::respelt(option.help, spelling), workflow::respelt(option.shown_default, spelling),
+  return {workflow::respelt(option.meaning(), spelling), workflow::respelt(option.shown_default, spelling),
           workflow::respelt(option.group, spelling)};
 }
 

@@ -7,6 +7,7 @@
 
 #include "core/median.h"
 #include "core/normalised.h"
+#include "core/option_ranges.h"
 #include "core/resources.h"
 #include "disparity/products.h"
 
@@ -182,8 +183,8 @@ DisparityPlan::DisparityPlan(const DisparityOptions& options, const Execution& e
       throw OptionError("range", fmt::format("{}:{} is empty; the second number must be the larger",
                                              range->least, range->most));
   }
-  if (options.surface_radius < 1 || options.surface_radius > lapped::kPsfReach)
-    throw OptionError("surface-radius", fmt::format("{} is not from 1 to 7", options.surface_radius));
+  static_assert(ranges::kSurfaceRadius.most <= lapped::kPsfReach);
+  ranges::kSurfaceRadius.check(options.surface_radius);
 }
 DisparityPlan::~DisparityPlan() = default;
 DisparityPlan::DisparityPlan(DisparityPlan&&) noexcept = default;

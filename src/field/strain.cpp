@@ -5,13 +5,13 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/option_ranges.h"
 #include "core/rect.h"
 #include "subpix/error.h"
 
 namespace subpix {
 namespace {
 
-constexpr int kMaxReach = 10;
 constexpr Gradient kUnknown = {Match::kNone, Match::kNone, Match::kNone, Match::kNone};
 
 /// Least-squares planes through offsets at whole-numbered places (y, x).
@@ -82,8 +82,7 @@ Gradient fit_at(const Field& field, Index i, Index j, Size window, Index reach) 
 }  // namespace
 
 void validate(const StrainOptions& options) {
-  if (options.reach < 1 || options.reach > kMaxReach)
-    throw OptionError("strain-reach", fmt::format("must be from 1 to {}, not {}", kMaxReach, options.reach));
+  ranges::kStrainReach.check(options.reach);
 }
 
 std::vector<Gradient> fit_gradients(const Field& field, const StrainOptions& options,

@@ -6,6 +6,7 @@
 #include <Eigen/Core>
 #include <numbers>
 
+#include "core/option_ranges.h"
 #include "dsp/cpu/decode.h"
 #include "lapped/filters.h"
 #include "lapped/wiener.h"
@@ -119,8 +120,7 @@ KernelGrid read_grid(std::span<const ImageSource* const> rasters, Fault fault, W
 }  // namespace
 
 void lapped::check_noise(double noise) {
-  if (!(noise > 0 && std::isfinite(noise)))
-    throw OptionError("noise", fmt::format("{} is not above 0", noise));
+  ranges::kNoiseRatio.check(noise);
 }
 
 KernelGrid lapped::invert_psfs(std::span<const ImageSource* const> rasters, double noise, Watch* watch) {

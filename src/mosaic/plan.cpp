@@ -5,6 +5,7 @@
 #include <tuple>
 #include <utility>
 
+#include "core/option_ranges.h"
 #include "core/rect.h"
 #include "core/resources.h"
 #include "core/watch.h"
@@ -16,15 +17,13 @@
 namespace subpix {
 namespace {
 
-constexpr double kMaxAlpha = 10;
 constexpr Index kBlockUnit = 16;  // TIFF requires the sides of its tiles to be multiples of this.
 constexpr Index kMaxBlock = 4096;
 // This many usual blocks make a million pixels square. More means that the positions are in the wrong unit.
 constexpr Index kMaxBlocks = Index{1} << 22;
 
 MosaicOptions completed(MosaicOptions options) {
-  if (!(options.alpha >= 0 && options.alpha <= kMaxAlpha))
-    throw OptionError("alpha", fmt::format("{} is not from 0 to {}", options.alpha, kMaxAlpha));
+  ranges::kAlpha.check(options.alpha);
   if (options.block < kBlockUnit || options.block > kMaxBlock || options.block % kBlockUnit != 0) {
     throw OptionError(
         "block", fmt::format("{} is not a multiple of {} up to {}", options.block, kBlockUnit, kMaxBlock));

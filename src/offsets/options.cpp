@@ -6,6 +6,7 @@
 #include <array>
 #include <cmath>
 
+#include "core/option_ranges.h"
 #include "core/rect.h"
 #include "core/resources.h"
 #include "dsp/fill.h"
@@ -15,13 +16,8 @@ namespace subpix {
 namespace {
 
 constexpr Index kUsualWindow = 64;
-constexpr Index kMinWindow = 8;
-constexpr Index kMaxWindow = 1024;
 constexpr std::size_t kMaxWindowSizes = 8;
 constexpr Index kMaxWindows = Index{1} << 32;  // Such a field takes 128 GiB.
-constexpr int kMaxPasses = 10;
-constexpr Index kMaxPrefilterWidth = 127;
-constexpr Index kMaxConstantRun = 1024;
 
 std::string text(Size size) {
   return fmt::format("{}x{}", size.rows, size.cols);
@@ -48,7 +44,8 @@ Size window_of(const OffsetsOptions& options, Size reference) {
   if (options.window != Size{}) return options.window;
   if (!options.larger_windows.empty()) return {kUsualWindow, kUsualWindow};
   const auto side = [](Index length) {
-    return length >= kUsualWindow ? kUsualWindow : std::max(length / 8 * 4, kMinWindow);
+    return length >= kUsualWindow ? kUsualWindow
+                                  : std::max(length / 8 * 4, static_cast<Index>(ranges::kWindow.least));
   };
   return {side(reference.rows), side(reference.cols)};
 }
@@ -62,28 +59,22 @@ Pixel start_of(const OffsetsOptions& options) {
   return options.start.value_or(Pixel{margin_of(options).rows, margin_of(options).cols});
 }
 
-std::vector<std::pair<std::string, double>> thresholds(const OffsetsOptions& options) {
+std::vector<std::pair<OptionRange, double>> thresholds(const OffsetsOptions& options) {
   const Thresholds& t = options.thresholds;
-  return {{"min-significance", t.min_significance},
-          {"min-margin", t.min_margin},
-          {"min-peak", t.min_peak},
-          {"min-snr", t.min_snr},
-          {"max-sigma", t.max_sigma}};
-}
-
-void check_range(const char* option, Size size, Index low, Index high) {
-  if (lesser(size.rows, size.cols) < low || greater(size.rows, size.cols) > high) {
-    throw OptionError(option, fmt::format("{} is not from {} to {} on each axis", text(size), low, high));
-  }
+  return {{ranges::kMinSignificance, t.min_significance},
+          {ranges::kMinMargin, t.min_margin},
+          {ranges::kMinPeak, t.min_peak},
+          {ranges::kMinSnr, t.min_snr},
+          {ranges::kMaxSigma, t.max_sigma}};
 }
 
 void check_windows(const OffsetsOptions& options) {
   Size last = options.window == Size{} ? Size{kUsualWindow, kUsualWindow} : options.window;
-  check_range("window", last, kMinWindow, kMaxWindow);
+  ranges::kWindow.check(last);
   if (options.larger_windows.size() >= kMaxWindowSizes)
     throw OptionError("window", fmt::format("more than {} sizes are given", kMaxWindowSizes));
   for (const Size size : options.larger_windows) {
-    check_range("window", size, kMinWindow, kMaxWindow);
+    ranges::kWindow.check(size);
     if (size == last || size.rows < last.rows || size.cols < last.cols)
       throw OptionError("window",
                         fmt::format("{} follows {}, but the sizes must rise", text(size), text(last)));
@@ -107,43 +98,30 @@ void check_prefilters(const OffsetsOptions& options) {
     if (filter == Prefilter::gradient && &filter != &filters.back())
       throw OptionError("prefilter", "gradient must come last, since it is completed after oversampling");
   }
-  for (const auto& [option, width] : {std::pair{"prefilter-width", options.prefilter_width},
-                                      {"smoothing-width", options.smoothing_width}}) {
-    if (width < 3 || width > kMaxPrefilterWidth || width % 2 == 0)
-      throw OptionError(option,
-                        fmt::format("{} is not an odd number from 3 to {}", width, kMaxPrefilterWidth));
+  for (const auto& [range, width] : {std::pair{ranges::kPrefilterWidth, options.prefilter_width},
+                                     {ranges::kSmoothingWidth, options.smoothing_width}}) {
+    range.check(static_cast<double>(width));
+    if (width % 2 == 0) throw OptionError(range.option, fmt::format("{} is not an odd number", width));
   }
 }
 
 void check(const OffsetsOptions& options) {
   check_windows(options);
   check_prefilters(options);
-  if (options.passes < 0 || options.passes > kMaxPasses)
-    throw OptionError("passes", fmt::format("{} is not from 1 to {}", options.passes, kMaxPasses));
-  if (options.search != Size{}) check_range("search", options.search, 1, offsets::kMaxSearch);
-  check_range("step", options.step, 1, kMaxImageSide);
+  if (options.passes != 0) ranges::kPasses.check(options.passes);
+  if (options.search != Size{}) ranges::kSearch.check(options.search);
+  ranges::kStep.check(options.step);
   check_reach("prior", options.prior);
   check_reach("origin-shift", options.origin_shift);
   const Pixel start = start_of(options);
   if (lesser(start.row, start.col) < 0 || greater(start.row, start.col) > kMaxImageSide) {
     throw OptionError("start", fmt::format("{} is not a pixel of the reference", text(start)));
   }
-  auto limits = thresholds(options);
-  if (options.outlier_threshold != kAutomatic)
-    limits.emplace_back("outlier-threshold", options.outlier_threshold);
-  for (const auto& [option, value] : limits) {
-    if (!(value >= 0 && std::isfinite(value)))
-      throw OptionError(option, fmt::format("{} is not zero or a positive number", value));
-  }
-  if (options.thresholds.min_peak > 1) {
-    throw OptionError("min-peak",
-                      fmt::format("{} is above 1, which no peak is", options.thresholds.min_peak));
-  }
-  if (const Index run = options.constant_run;
-      run != 0 && run != kAutomatic && (run < dsp::kMinFillRun || run > kMaxConstantRun)) {
-    throw OptionError("constant-run",
-                      fmt::format("{} is not 0, nor from {} to {}", run, dsp::kMinFillRun, kMaxConstantRun));
-  }
+  for (const auto& [range, value] : thresholds(options)) range.check(value);
+  if (options.outlier_threshold != kAutomatic) ranges::kOutlierThreshold.check(options.outlier_threshold);
+  static_assert(ranges::kConstantRun.least >= dsp::kMinFillRun);
+  if (options.constant_run != 0 && options.constant_run != kAutomatic)
+    ranges::kConstantRun.check(static_cast<double>(options.constant_run));
 }
 
 }  // namespace
@@ -187,7 +165,7 @@ std::vector<std::pair<std::string, std::string>> settings(const OffsetsOptions& 
       {"constant-run", or_auto(options.constant_run == kAutomatic, std::to_string(options.constant_run))},
       {"outlier-threshold",
        or_auto(options.outlier_threshold == kAutomatic, text(options.outlier_threshold))}};
-  for (const auto& [option, value] : thresholds(options)) all.emplace_back(option, text(value));
+  for (const auto& [range, value] : thresholds(options)) all.emplace_back(range.option, text(value));
   all.emplace_back("fill", options.fill ? "true" : "false");
   if (options.count) all.emplace_back("count", text(*options.count));
   return all;
@@ -239,7 +217,7 @@ static Grid grid_within(Size reference, const OffsetsOptions& options) {
   }
   const Pixel start = start_of(options);
   if (options.count) {
-    check_range("count", *options.count, 1, kMaxImageSide);
+    ranges::kCount.check(*options.count);
     const Grid grid{*options.count, start, options.step, window};
     const Pixel last = grid.corner(grid.count.rows - 1, grid.count.cols - 1);
     if (contains(whole(reference), {last.row, last.col, window.rows, window.cols})) return grid;

@@ -1,13 +1,12 @@
 // Checks the options and lays the grid.
 #pragma once
 
+#include "core/option_ranges.h"
 #include "subpix/offsets.h"
 
 namespace subpix::offsets {
 
-/// The largest reach of a search, in pixels. With this and the largest window, a row of a chip still fits a
-/// GPU's shared memory.
-inline constexpr Index kMaxSearch = 512;
+inline constexpr auto kMaxSearch = static_cast<Index>(ranges::kSearch.most);
 
 /// The grid's centres with another window, whose sides differ from its own by even numbers.
 [[nodiscard]] constexpr Grid with_window(const Grid& grid, Size window) {

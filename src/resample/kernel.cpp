@@ -8,13 +8,14 @@
 #include <numbers>
 #include <numeric>
 
+#include "core/option_ranges.h"
 #include "dsp/kernels.h"
 #include "subpix/error.h"
 
 namespace subpix {
 namespace {
 
-constexpr int kMaxPhases = 1 << 16;
+constexpr auto kMaxPhases = static_cast<int>(ranges::kSincPhases.most);
 
 int checked_taps(const KernelOptions& options) {
   const auto within = [&](int usual, int least, int most) {
@@ -72,12 +73,9 @@ std::vector<double> sinc_table(const SincOptions& sinc, int taps) {
     }
     return sinc.table;
   }
-  if (sinc.phases < 2 || sinc.phases > kMaxPhases)
-    throw OptionError("sinc-phases", fmt::format("{} is not from 2 to {}", sinc.phases, kMaxPhases));
-  if (!(sinc.beta > 0 && sinc.beta <= 1))
-    throw OptionError("sinc-beta", fmt::format("{} is not above 0 and at most 1", sinc.beta));
-  if (!(sinc.pedestal >= 0 && sinc.pedestal <= 1))
-    throw OptionError("sinc-pedestal", fmt::format("{} is not from 0 to 1", sinc.pedestal));
+  ranges::kSincPhases.check(sinc.phases);
+  ranges::kSincBeta.check(sinc.beta);
+  ranges::kSincPedestal.check(sinc.pedestal);
 
   const double half_width = (taps * sinc.phases - 1) / 2.0;
   std::vector<double> table(Index{taps} * sinc.phases);
@@ -122,8 +120,7 @@ std::string_view to_string(KernelType type) {
 }
 
 Kernel::Kernel(const KernelOptions& options, double bandwidth) : taps_(checked_taps(options)) {
-  if (!(bandwidth > 0 && bandwidth <= 1))
-    throw OptionError("bandwidth", fmt::format("{} is not above 0 and at most 1", bandwidth));
+  ranges::kBandwidth.check(bandwidth);
   std::vector<double> shorter;
   switch (options.type) {
     case KernelType::nearest:

@@ -7,6 +7,7 @@
 
 #include "core/backend_holder.h"
 #include "core/normalised.h"
+#include "core/option_ranges.h"
 #include "core/pipeline.h"
 #include "core/resources.h"
 #include "core/samples.h"
@@ -66,8 +67,7 @@ Offsets kind_of(const Warp& warp, Size output) {
 void check(const ResampleOptions& options) {
   if (options.doppler && !std::isfinite(*options.doppler))
     throw OptionError("doppler", fmt::format("{} is not a finite number", *options.doppler));
-  if (!is_positive(options.line_rate))
-    throw OptionError("line-rate", fmt::format("{} is not a positive number", options.line_rate));
+  ranges::kLineRate.check(options.line_rate);
   if (options.flattening) {
     check_range_axis("flatten-reference", options.flattening->reference);
     check_range_axis("flatten-secondary", options.flattening->secondary);

@@ -7,10 +7,10 @@
 #include <numbers>
 #include <vector>
 
+#include "core/option_ranges.h"
 #include "simulate/blurred_noise.h"
 #include "simulate/computed_image.h"
 #include "simulate/hash.h"
-#include "simulate/range.h"
 #include "subpix/error.h"
 #include "subpix/simulate_scan.h"
 
@@ -19,14 +19,9 @@ namespace {
 
 using simulate::hash;
 using simulate::near_gaussian;
-using simulate::require_within;
 
 constexpr Size kBlock{128, 224};  // The layers of a block of this many pixels fit the cache.
-constexpr Index kLargestGrid = 1000;
-constexpr Index kLargestTile = 100'000;
-constexpr double kLargestStageError = 1000;  // This is in pixels.
-constexpr double kLargestNoise = 10'000;     // This is in counts.
-constexpr float kPedestal = 500;             // The counts that the sensor gives in the dark.
+constexpr float kPedestal = 500;  // The counts that the sensor gives in the dark.
 
 // These levels are in counts, and were chosen by eye. They keep the light far from both ends of 16 bits.
 constexpr float kBackground = 2000;
@@ -46,16 +41,16 @@ std::uint64_t key(const ScanSceneOptions& options, Part part) {
 }
 
 void validate(const ScanSceneOptions& options) {
-  require_within("tiles", options.grid, kLargestGrid);
-  require_within("size", options.tile, kLargestTile);
-  require_within("overlap", options.overlap, 0, 99);
-  require_within("jitter", options.jitter, 0, kLargestStageError);
-  require_within("backlash", options.backlash, -kLargestStageError, kLargestStageError);
-  require_within("angle", options.angle, -45, 45);
-  require_within("shading", options.shading, 0, 1);
-  require_within("sensor-pattern", options.sensor_pattern, 0, kLargestNoise);
-  require_within("noise", options.noise, 0, kLargestNoise);
-  require_within("empty", options.empty, 0, 1);
+  ranges::kTiles.check(options.grid);
+  ranges::kTileSize.check(options.tile);
+  ranges::kScanOverlap.check(options.overlap);
+  ranges::kJitter.check(options.jitter);
+  ranges::kBacklash.check(options.backlash);
+  ranges::kAngle.check(options.angle);
+  ranges::kShading.check(options.shading);
+  ranges::kSensorPattern.check(options.sensor_pattern);
+  ranges::kScanNoise.check(options.noise);
+  ranges::kEmpty.check(options.empty);
 }
 
 /// Where the stage stops for a cell, along the camera's axes.

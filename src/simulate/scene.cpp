@@ -6,9 +6,9 @@
 #include <numbers>
 #include <vector>
 
+#include "core/option_ranges.h"
 #include "simulate/computed_image.h"
 #include "simulate/random_field.h"
-#include "simulate/range.h"
 #include "subpix/error.h"
 #include "subpix/simulate.h"
 
@@ -17,22 +17,18 @@ namespace {
 
 // The knots of a tile this many pixels wide fit the cache, and its margin costs a third more.
 constexpr Index kTile = 256;
-constexpr Index kLargestSide = 1'000'000;
-constexpr double kLargestShift = 1e6;
-// The flow is limited because the part of the scene that one tile shows grows with it.
-constexpr double kLargestFlow = 1000;
 
 SceneOptions validated(const SceneOptions& options) {
-  require_within("size", options.size, kLargestSide);
-  require_within("coherence", options.coherence, 0, 1);
-  require_within("shift", options.shift.down, -kLargestShift, kLargestShift);
-  require_within("shift", options.shift.across, -kLargestShift, kLargestShift);
-  require_within("flow", options.flow, -kLargestFlow, kLargestFlow);
-  for (const auto& [name, value] :
-       {std::pair{"doppler", options.doppler}, {"doppler-rate", options.doppler_rate}}) {
-    require_within(name, value, -100, 100);
+  ranges::kSceneSize.check(options.size);
+  ranges::kCoherence.check(options.coherence);
+  ranges::kSceneShift.check(options.shift.down);
+  ranges::kSceneShift.check(options.shift.across);
+  ranges::kFlow.check(options.flow);
+  for (const auto& [range, value] : {std::pair{ranges::kSceneDoppler, options.doppler},
+                                     {ranges::kSceneDopplerRate, options.doppler_rate}}) {
+    range.check(value);
     if (value != 0 && options.pattern != Pattern::speckle) {
-      throw OptionError(name, "only speckle has a carrier");
+      throw OptionError(range.option, "only speckle has a carrier");
     }
   }
   return options;

@@ -3,6 +3,7 @@
 #include <numeric>
 #include <tuple>
 
+#include "core/option_ranges.h"
 #include "core/parallel.h"
 #include "core/resources.h"
 #include "stitch/registration.h"
@@ -15,19 +16,12 @@ namespace subpix {
 namespace {
 
 StitchOptions validated(const StitchOptions& options) {
-  constexpr int kMostBin = 64;
   for (const std::optional<double>& overlap : {options.overlap_down, options.overlap_across}) {
-    if (overlap && !(*overlap >= 0 && *overlap < 100))
-      throw OptionError("overlap", fmt::format("{} is not a percentage from 0 to below 100", *overlap));
+    if (overlap) ranges::kOverlap.check(*overlap);
   }
-  const auto check_pixels = [](const char* option, const std::optional<double>& value) {
-    if (value && !(*value >= 0 && *value <= kMaxImageSide))
-      throw OptionError(option, fmt::format("{} is not from 0 to {} pixels", *value, kMaxImageSide));
-  };
-  check_pixels("search", options.search);
-  check_pixels("repeatability", options.repeatability);
-  if (options.bin < 0 || options.bin > kMostBin)
-    throw OptionError("bin", fmt::format("{} is not from 0 to {}", options.bin, kMostBin));
+  if (options.search) ranges::kSeamSearch.check(*options.search);
+  if (options.repeatability) ranges::kRepeatability.check(*options.repeatability);
+  ranges::kBin.check(options.bin);
   return options;
 }
 

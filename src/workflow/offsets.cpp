@@ -166,9 +166,8 @@ class OffsetsWorkflow {
       header.merged_windows.clear();
     }
     for (const Option& option : run_.schema()) {
-      // A reader needs these two to understand the bands, so they are recorded even at their defaults.
-      const bool needed = (option.name == "velocity-unit" && motion_.velocity) ||
-                          (option.name == "strain-reach" && motion_.strain);
+      // A reader needs these to understand the derived bands, so they are recorded even at their defaults.
+      const bool needed = option.group == kMotionGroup && derives_motion();
       // The header already says how each image was read.
       const bool reading =
           option.group.empty() || find_option(run_.schema(), "reference-" + option.name) != nullptr;

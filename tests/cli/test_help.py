@@ -73,3 +73,19 @@ def test_completion_offers_commands_flags_and_values():
     assert completions("stitch", "--blend", "=", "li") == ["linear"]
     assert completions("offsets", "--device", "c") == ["cpu", "cuda"]
     assert completions("offsets", "a") == []  # Bash then offers files.
+
+
+@pytest.mark.parametrize(
+    ("words", "flag", "value", "limits"),
+    [
+        (["offsets", "a.tif", "b.tif", "-o", "f.tif"], "--passes", 11, "from 1 to 10"),
+        (["offsets", "a.tif", "b.tif", "-o", "f.tif"], "--min-snr", "nan", "from 0 up"),
+        (["resample", "a.tif", "--shift=0,0", "-o", "c.tif"], "--bandwidth", 0, "above 0 and at most 1"),
+    ],
+)
+def test_help_shows_the_range_that_a_job_enforces(words, flag, value, limits, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    run("simulate", "a.tif", "b.tif", "--size=96")
+    entry = run(words[0], "--help").stdout.split(f"\n  {flag} ")[1].split("\n  -")[0]
+    assert f"({limits})" in " ".join(entry.split())
+    assert f"{flag}: {value} is not {limits}\n" in run(*words, f"{flag}={value}").stderr

@@ -259,7 +259,7 @@ def assert_refused(flags, cause):
         ("--velocity-unit m/d", "--velocity-unit: velocities need --dates or --interval"),
         ("--true-north", "--true-north: velocities need"),
         ("--strain-reach 2", "without --strain"),
-        ("--strain --strain-reach 0", "--strain-reach: must be from 1"),
+        ("--strain --strain-reach 0", "--strain-reach: 0 is not from 1"),
         ("--unmerged", "needs several window sizes"),
         ("--stable small.vrt", "--stable: small.vrt: is for a grid of 9x9"),
         ("--stable rock.vrt -o rock.tif --overwrite", "also an input"),

@@ -55,7 +55,7 @@ TEST_F(Lists, LengthsBecomePixels) {
   EXPECT_THAT(stages(listed(bare, {.pixel_size = 0.5})), ElementsAre(Point{2, 10}));
   EXPECT_THAT(stages(listed(bare, {.pixel_size = 0.5, .stage_unit = "um"})), ElementsAre(Point{4, 20}));
   EXPECT_THAT(refused(bare, {.stage_unit = "rods"}), HasSubstr("stage-unit: 'rods'"));
-  EXPECT_THAT(refused(bare, {.pixel_size = 0}), HasSubstr("pixel-size: must be"));
+  EXPECT_THAT(refused(bare, {.pixel_size = 0}), HasSubstr("pixel-size: 0 is not above 0"));
 }
 
 TEST_F(Lists, MistGivesCellAndStage) {

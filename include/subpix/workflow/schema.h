@@ -63,6 +63,9 @@ struct Option {
   /// Returns the present value, or each value of an option that repeats. Returns none if it is the default.
   [[nodiscard]] std::vector<Value> given() const;
 
+  /// Returns the help, with any range. That stands before a default that the help gives in brackets.
+  [[nodiscard]] std::string meaning() const;
+
   [[nodiscard]] bool takes(Type type) const;
   [[nodiscard]] bool takes_file() const {
     return takes(Type::raster) || takes(Type::path) || takes(Type::output);
@@ -77,6 +80,9 @@ struct Option {
   std::vector<std::string> words{};  ///< The fixed words that it takes besides, such as "auto".
   Value default_value{};
   std::string shown_default{};  ///< The default as help shows it, or empty if help shows none.
+  /// The numbers that it takes, such as "from 1 to 10". It is empty if the data set the only limits. The job
+  /// checks the range, and throws OptionError.
+  std::string range{};
   Effect effect = Effect::result;
   char letter = 0;  ///< The short form on a command line, or 0 if it has none.
   bool positional = false;
@@ -94,16 +100,23 @@ using Schema = std::vector<Option>;
 /// Returns the option of this name, or null.
 [[nodiscard]] const Option* find_option(const Schema& schema, std::string_view name);
 
+/// Returns the schema of a request that is at its defaults.
+template <class AnyRequest>
+[[nodiscard]] const Schema& default_schema() {
+  static AnyRequest request;
+  static const Schema kSchema = declare(request);
+  return kSchema;
+}
+
 /// Returns the schema of any workflow's request, with the true defaults. Each request's own declare() takes
 /// whatever the request holds for its defaults, so call that one only on a new request.
 template <class AnyRequest>
 [[nodiscard]] Schema schema_of(AnyRequest& request) {
-  static AnyRequest defaults;
-  static const Schema kDefaults = declare(defaults);
+  const Schema& defaults = default_schema<AnyRequest>();
   Schema schema = declare(request);
   for (std::size_t k = 0; k < schema.size(); ++k) {
-    schema[k].default_value = kDefaults[k].default_value;
-    schema[k].shown_default = kDefaults[k].shown_default;
+    schema[k].default_value = defaults[k].default_value;
+    schema[k].shown_default = defaults[k].shown_default;
   }
   return schema;
 }

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <map>
 
+#include "core/option_ranges.h"
 #include "core/parallel.h"
 #include "core/rect.h"
 #include "core/resources.h"
@@ -359,8 +360,7 @@ Field tabulated(const Surface& surface, Size reference) {
 }  // namespace
 
 void check(const ModelOptions& options) {
-  if (options.degree < 2 || options.degree > kMaxDegree)
-    throw OptionError("degree", fmt::format("{} is not from 2 to {}", options.degree, kMaxDegree));
+  ranges::kDegree.check(options.degree);
 }
 
 Model fit(const Field& field, Size reference, const ModelOptions& options, std::span<const Size> windows,

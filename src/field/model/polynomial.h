@@ -1,12 +1,13 @@
 // A polynomial model of offsets, fitted robustly.
 #pragma once
 
+#include "core/option_ranges.h"
 #include "field/model/observation.h"
 #include "subpix/model.h"
 
 namespace subpix::models {
 
-inline constexpr int kMaxDegree = 5;
+inline constexpr auto kMaxDegree = static_cast<int>(ranges::kDegree.most);
 
 constexpr Index term_count(int degree) {
   return (degree + 1) * (degree + 2) / 2;

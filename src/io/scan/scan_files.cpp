@@ -9,6 +9,7 @@
 #include <map>
 #include <numeric>
 
+#include "core/option_ranges.h"
 #include "core/rect.h"
 #include "io/gdal_support.h"
 #include "io/scan/tile_set.h"
@@ -45,9 +46,7 @@ LayoutKind kind_of(const std::string& layout) {
 }
 
 void check_options(const ScanOptions& options, LayoutKind kind) {
-  if (options.pixel_size && (!std::isfinite(*options.pixel_size) || *options.pixel_size <= 0)) {
-    throw OptionError("pixel-size", "must be above 0");
-  }
+  if (options.pixel_size) ranges::kPixelSize.check(*options.pixel_size);
   if (!options.stage_unit.empty() && !to_length(1, options.stage_unit)) {
     throw OptionError("stage-unit",
                       fmt::format("'{}' is not a unit such as pixel, um, mm or nm", options.stage_unit));

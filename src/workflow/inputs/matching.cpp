@@ -23,18 +23,17 @@ MatchingInputs open_matching(MatchingRequest& matching, const ImagePair& images)
   inputs.frames = {reference, secondary};
   options.origin_shift = inputs.origin_shift(reference, secondary);
   if (!matching.mask.empty()) inputs.mask = inputs.open_on_grid("mask", matching.mask, reference);
-  if (!matching.prior.empty()) {
-    with_option_context("prior", [&] {
-      inputs.prior = io::open_offsets(matching.prior, reference.size);
-      io::require_same_grid(reference, inputs.frames.emplace_back(io::offsets_frame(matching.prior)));
+  const auto open = [&](const char* option, const io::Input& input, auto open_source) {
+    std::unique_ptr<OffsetSource> source;
+    if (input.empty()) return source;
+    with_option_context(option, [&] {
+      source = open_source(input, reference.size);
+      io::require_same_grid(reference, inputs.frames.emplace_back(io::offsets_frame(input)));
     });
-  }
-  if (!matching.search.empty()) {
-    with_option_context("search", [&] {
-      inputs.search = io::open_search(matching.search, reference.size);
-      io::require_same_grid(reference, inputs.frames.emplace_back(io::offsets_frame(matching.search)));
-    });
-  }
+    return source;
+  };
+  inputs.prior = open("prior", matching.prior, io::open_offsets);
+  inputs.search = open("search", matching.search, io::open_search);
   return inputs;
 }
 

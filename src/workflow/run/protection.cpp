@@ -18,8 +18,8 @@ namespace fs = std::filesystem;
 /// Names are compared through links, whether or not the files exist yet.
 bool same_file(const std::string& a, const std::string& b) {
   if (a.empty() || b.empty()) return false;
+  if (io::is_same_file(a, b)) return true;
   std::error_code error;
-  if (fs::equivalent(a, b, error)) return true;
   const fs::path resolved = fs::weakly_canonical(fs::absolute(a), error);
   return !error && resolved == fs::weakly_canonical(fs::absolute(b), error);
 }

@@ -66,4 +66,10 @@ Option& SchemaBuilder::add_output(io::Output& target, const std::string& help) {
   return option;
 }
 
+void SchemaBuilder::add_ranges(std::initializer_list<OptionRange> ranges) {
+  for (const OptionRange& range : ranges)
+    schema_.at(std::ranges::find(schema_, range.option, &Option::name) - schema_.begin()).range =
+        range.words();
+}
+
 }  // namespace subpix::workflow

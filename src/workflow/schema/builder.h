@@ -2,10 +2,12 @@
 #pragma once
 
 #include <functional>
+#include <initializer_list>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "core/option_ranges.h"
 #include "subpix/workflow/cameras.h"
 #include "subpix/workflow/offsets.h"
 #include "subpix/workflow/resample.h"
@@ -37,10 +39,10 @@ class SchemaBuilder {
   /// Adds an option whose word "auto" stands for `automatic`. That number itself is refused.
   template <class T>
   Option& add_or_auto(const std::string& name, const std::string& placeholder, T& target,
-                      std::type_identity_t<T> automatic, const char* expected, const std::string& help) {
-    const auto assign = [&target, automatic, expected](const Value& value) {
+                      std::type_identity_t<T> automatic, const std::string& help) {
+    const auto assign = [&target, automatic](const Value& value) {
       target = is_word(value, "auto") ? automatic : as<T>(value);
-      require(is_word(value, "auto") || target != automatic, expected);
+      require(is_word(value, "auto") || target != automatic, "in range; to leave it open, write auto");
     };
     Option& option =
         add_custom(name, placeholder + "|auto", {kTypeOf<T>}, help, assign,
@@ -89,6 +91,9 @@ class SchemaBuilder {
   /// Adds the main output, which must be given.
   Option& add_output(io::Output& target, const std::string& help);
 
+  /// Gives each range to the option that it names, which must have been added.
+  void add_ranges(std::initializer_list<OptionRange> ranges);
+
   [[nodiscard]] Schema finish() { return std::move(schema_); }
 
  private:
@@ -114,6 +119,8 @@ void add_interpolation(SchemaBuilder& schema, InterpolationRequest& interpolatio
 
 /// Returns every kernel, in the order in which help lists them.
 [[nodiscard]] std::vector<KernelType> kernel_types();
+
+inline constexpr const char* kMotionGroup = "Velocities, stable ground and strain";
 
 // Stitching refuses whole groups of options where they can have no effect.
 inline constexpr const char* kLayoutGroup = "Reading the layout";

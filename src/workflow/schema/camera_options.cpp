@@ -47,6 +47,7 @@ Schema declare(DisparityRequest& request) {
   schema.add("surfaces", "FILE", request.surfaces,
              "Each tile's correlation surface, with a band for each baseline");
   schema.add("surface-radius", "PIXELS", request.options.surface_radius, "How far a surface reaches");
+  schema.add_ranges({ranges::kSurfaceRadius});
   add_shot(schema, request.shot);
   add_common(schema, request);
   return schema.finish();
@@ -63,6 +64,7 @@ Schema declare(CorrectRequest& request) {
              "The point-spread functions; without them a mosaic is only demosaiced");
   schema.add("noise", "RATIO", request.options.noise,
              "Noise over signal power, such as 0.004; less sharpens more [measured]");
+  schema.add_ranges({ranges::kNoiseRatio});
   add_shot(schema, request.shot);
   add_common(schema, request);
   return schema.finish();

@@ -18,10 +18,10 @@ constexpr std::array<std::pair<std::string_view, double>, 5> kTimeUnits = {
     {{"yr", kSecondsPerYear}, {"d", kSecondsPerDay}, {"h", 3600}, {"min", 60}, {"s", 1}}};
 
 /// An empty size stands for "auto" in the options, so it is refused when it is spelt out.
-Size size_or_auto(const Value& value, const char* expected) {
+Size size_or_auto(const Value& value, const OptionRange& range) {
   if (is_word(value, "auto")) return {};
   const auto size = as<Size>(value);
-  require(size != Size{}, expected);
+  require(size != Size{}, range.words());
   return size;
 }
 
@@ -32,7 +32,7 @@ Value value_or_auto(Size size) {
 void add_window(SchemaBuilder& schema, OffsetsOptions& options) {
   const auto assign = [&options](const Value& value) {
     std::vector<Size> sizes;
-    for (const Value& item : items_of(value)) sizes.push_back(size_or_auto(item, "a size from 8 to 1024"));
+    for (const Value& item : items_of(value)) sizes.push_back(size_or_auto(item, ranges::kWindow));
     // Their ranges are not checked yet, so a product of integers could overflow.
     std::ranges::sort(sizes, {}, [](Size size) { return static_cast<double>(size.rows) * size.cols; });
     options.window = sizes.front();
@@ -60,7 +60,7 @@ void add_search(SchemaBuilder& schema, MatchingRequest& matching) {
         text != nullptr ? *text != "auto" && text->find_first_not_of("0123456789x,.-") != std::string::npos
                         : std::holds_alternative<io::Input>(value.content);
     matching.search = raster ? as<io::Input>(value) : io::Input();
-    if (!raster) matching.options.search = size_or_auto(value, "a size from 1 to 512");
+    if (!raster) matching.options.search = size_or_auto(value, ranges::kSearch);
   };
   const auto value = [&matching] {
     return matching.search.empty() ? value_or_auto(matching.options.search) : value_of(matching.search);
@@ -169,7 +169,7 @@ void add_matching(SchemaBuilder& schema, MatchingRequest& matching) {
 
   schema.group("Pinning what is otherwise chosen from the data");
   schema.add_or_auto(
-      "passes", "N", options.passes, 0, "a number from 1 to 10",
+      "passes", "N", options.passes, 0,
       "1 keeps windows rigid. Each further pass starts lost or deformed ones from their neighbours");
   schema.add_choice<Method>("method", {Method::automatic, Method::amplitude, Method::coherent},
                             options.method,
@@ -189,24 +189,28 @@ void add_matching(SchemaBuilder& schema, MatchingRequest& matching) {
   schema.add("min-significance", "SIGMAS", thresholds.min_significance,
              "The peak's height above chance; else no_peak");
   schema.add("min-margin", "SIGMAS", thresholds.min_margin, "Its height above the next peak; else ambiguous");
-  schema.add("min-peak", "VALUE", thresholds.min_peak, "The correlation, up to 1; else weak");
+  schema.add("min-peak", "VALUE", thresholds.min_peak, "The correlation; else weak");
   schema.add("min-snr", "RATIO", thresholds.min_snr, "Ampcor's SNR; else weak");
   schema.add("max-sigma", "PIXELS", thresholds.max_sigma, "The standard error on each axis; else uncertain");
   schema.add_or_auto(
-      "constant-run", "PIXELS", options.constant_run, kAutomatic, "0, or a number from 8 to 1024",
+      "constant-run", "PIXELS", options.constant_run, kAutomatic,
       "This many equal samples in a line are fill; auto is 32, unless such areas are the scene");
 
   schema.group("Cleaning the field");
   schema.add_or_auto(
-      "outlier-threshold", "RATIO", options.outlier_threshold, kAutomatic, "zero or a positive number",
+      "outlier-threshold", "RATIO", options.outlier_threshold, kAutomatic,
       "Distance from the neighbours over their scatter; 0 keeps all, and auto rejects windows that "
       "stand alone");
   schema.add_switch("fill", options.fill, "Give failed windows their neighbours' median, flagged in a band");
+  schema.add_ranges({ranges::kWindow, ranges::kSearch, ranges::kStep, ranges::kCount, ranges::kPasses,
+                     ranges::kPrefilterWidth, ranges::kSmoothingWidth, ranges::kMinSignificance,
+                     ranges::kMinMargin, ranges::kMinPeak, ranges::kMinSnr, ranges::kMaxSigma,
+                     ranges::kConstantRun, ranges::kOutlierThreshold});
 }
 
 void add_motion(SchemaBuilder& schema, MotionRequest& motion) {
   using enum VelocityUnit;
-  schema.group("Velocities, stable ground and strain");
+  schema.group(kMotionGroup);
   add_dates(schema, motion.dates);
   add_interval(schema, motion.interval);
   schema.add_choice<VelocityUnit>("velocity-unit", {metres_per_year, metres_per_day, metres_per_second},
@@ -215,6 +219,7 @@ void add_motion(SchemaBuilder& schema, MotionRequest& motion) {
   schema.add("stable", "RASTER", motion.stable, "Non-zero on ground at rest, whose median offset is removed");
   schema.add_switch("strain", motion.strain, "Add bands of displacement gradients, strain and rotation");
   schema.add("strain-reach", "N", motion.strain_options.reach, "Neighbours fitted to each side; 1 is 3x3");
+  schema.add_ranges({ranges::kStrainReach});
 }
 
 Schema declare(OffsetsRequest& request) {

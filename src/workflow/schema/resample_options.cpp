@@ -100,6 +100,7 @@ void add_kernel(SchemaBuilder& schema, KernelOptions& kernel, io::Input& sinc_ta
   schema.add("sinc-pedestal", "HEIGHT", kernel.sinc.pedestal, "Of its window's ends: 0 is Hann, 1 no window");
   schema.add("sinc-table", "RASTER", sinc_table,
              "Your own weights: a row for each phase, a column for each tap");
+  schema.add_ranges({ranges::kSincPhases, ranges::kSincBeta, ranges::kSincPedestal});
 }
 
 void add_interpolation(SchemaBuilder& schema, InterpolationRequest& interpolation) {
@@ -116,6 +117,7 @@ void add_interpolation(SchemaBuilder& schema, InterpolationRequest& interpolatio
   add_range_axis(schema, "flatten-reference", interpolation.flatten_reference,
                  "Remove the fringes of the range offset; in metres");
   add_range_axis(schema, "flatten-secondary", interpolation.flatten_secondary, "Needed with it");
+  schema.add_ranges({ranges::kBandwidth, ranges::kLineRate});
 }
 
 Schema declare(ResampleRequest& request) {
@@ -150,7 +152,8 @@ Schema declare(CoregisterRequest& request) {
   schema.group("Model");
   schema.add_choice<ModelType>("model", {automatic, shift, affine, polynomial, rubbersheet},
                                request.model.type, "auto takes the simplest that the offsets support");
-  schema.add("degree", "N", request.model.degree, "The polynomial's, from 2 to 5");
+  schema.add("degree", "N", request.model.degree, "The polynomial's");
+  schema.add_ranges({ranges::kDegree});
   add_matching(schema, request.matching);
   add_interpolation(schema, request.interpolation);
   add_pair(schema, request.pair);

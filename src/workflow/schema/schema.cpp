@@ -13,23 +13,17 @@
 namespace subpix::workflow {
 namespace {
 
-template <class AnyRequest>
-Schema default_schema() {
-  static AnyRequest request;
-  return declare(request);
-}
-
-const std::map<std::string, Schema, std::less<>>& default_schemas() {
-  static const std::map<std::string, Schema, std::less<>> kSchemas = {
-      {"offsets", default_schema<OffsetsRequest>()},
-      {"resample", default_schema<ResampleRequest>()},
-      {"coregister", default_schema<CoregisterRequest>()},
-      {"stitch", default_schema<StitchRequest>()},
-      {"disparity", default_schema<DisparityRequest>()},
-      {"correct", default_schema<CorrectRequest>()},
-      {"report", default_schema<ReportRequest>()},
-      {"simulate pair", default_schema<SimulatePairRequest>()},
-      {"simulate scan", default_schema<SimulateScanRequest>()}};
+const std::map<std::string, const Schema*, std::less<>>& default_schemas() {
+  static const std::map<std::string, const Schema*, std::less<>> kSchemas = {
+      {"offsets", &default_schema<OffsetsRequest>()},
+      {"resample", &default_schema<ResampleRequest>()},
+      {"coregister", &default_schema<CoregisterRequest>()},
+      {"stitch", &default_schema<StitchRequest>()},
+      {"disparity", &default_schema<DisparityRequest>()},
+      {"correct", &default_schema<CorrectRequest>()},
+      {"report", &default_schema<ReportRequest>()},
+      {"simulate pair", &default_schema<SimulatePairRequest>()},
+      {"simulate scan", &default_schema<SimulateScanRequest>()}};
   return kSchemas;
 }
 
@@ -70,6 +64,11 @@ std::vector<Value> Option::given() const {
   return !input && to_string(now) == to_string(default_value) ? std::vector<Value>{} : std::vector{now};
 }
 
+std::string Option::meaning() const {
+  return range.empty() ? help
+                       : std::string(help).insert(std::min(help.find(" ["), help.size()), " (" + range + ")");
+}
+
 bool Option::takes(Type type) const {
   return std::ranges::count(types, type) > 0;
 }
@@ -81,7 +80,7 @@ const Option* find_option(const Schema& schema, std::string_view name) {
 
 const Schema* schema_of_job(std::string_view job) {
   const auto found = default_schemas().find(job);
-  return found == default_schemas().end() ? nullptr : &found->second;
+  return found == default_schemas().end() ? nullptr : found->second;
 }
 
 void refuse_option(const Schema& schema, std::string_view name, const std::string& reason) {
@@ -102,7 +101,7 @@ std::string respelt(const Diagnostic& diagnostic, const Diagnostic::Spelling& sp
                            diagnostic.code == Diagnostic::Code::too_little_memory;
   return diagnostic.spelt([&](std::string_view name, std::string_view value) {
     const auto has_it = [&](const auto& job) {
-      const Option* option = find_option(job.second, name);
+      const Option* option = find_option(*job.second, name);
       return option != nullptr && !option->positional;
     };
     if (std::exchange(leads_with_option, false) || std::ranges::any_of(default_schemas(), has_it))

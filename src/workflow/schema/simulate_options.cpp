@@ -16,7 +16,7 @@ Schema declare(SimulatePairRequest& request) {
   schema.add("truth", "FILE", request.truth, "Also write each pixel's offset, as bands down and across");
   schema.add_choice<Pattern>("pattern", {Pattern::speckle, Pattern::texture}, options.pattern,
                              "Radar (complex64) or optical (float32)");
-  schema.add("coherence", "VALUE", options.coherence, "The correlation of the aligned images, 0 to 1");
+  schema.add("coherence", "VALUE", options.coherence, "The correlation of the aligned images");
   schema.add("doppler", "CYCLES", options.doppler, "The speckle's carrier at the middle row, per row");
   schema.add("doppler-rate", "CYCLES", options.doppler_rate,
              "Its change per row; Sentinel-1's TOPS has 0.0072");
@@ -24,6 +24,8 @@ Schema declare(SimulatePairRequest& request) {
   schema.group("A pair's motion, in pixels (the two add up)");
   schema.add("shift", "DOWN,ACROSS", options.shift, "Moves the whole scene");
   schema.add("flow", "SPEED", options.flow, "The top speed of a glacier that winds down the image");
+  schema.add_ranges({ranges::kSceneSize, ranges::kCoherence, ranges::kSceneDoppler, ranges::kSceneDopplerRate,
+                     ranges::kSceneShift, ranges::kFlow});
   add_common(schema, request);
   return schema.finish();
 }
@@ -43,10 +45,13 @@ Schema declare(SimulateScanRequest& request) {
   schema.add("jitter", "PIXELS", options.jitter, "The standard deviation of the stage's error");
   schema.add("backlash", "PIXELS", options.backlash, "Moves odd rows to the right");
   schema.add("angle", "DEGREES", options.angle, "Between the camera's axes and the stage's");
-  schema.add("shading", "SHARE", options.shading, "The light lost in a tile's corners, 0 to 1");
+  schema.add("shading", "SHARE", options.shading, "The light lost in a tile's corners");
   schema.add("sensor-pattern", "COUNTS", options.sensor_pattern, "Noise that is the same in every tile");
   schema.add("noise", "COUNTS", options.noise, "Noise that is not; the finest detail has 200");
-  schema.add("empty", "SHARE", options.empty, "The part of the slide that is bare, 0 to 1");
+  schema.add("empty", "SHARE", options.empty, "The part of the slide that is bare");
+  schema.add_ranges({ranges::kTileSize, ranges::kTiles, ranges::kScanOverlap, ranges::kJitter,
+                     ranges::kBacklash, ranges::kAngle, ranges::kShading, ranges::kSensorPattern,
+                     ranges::kScanNoise, ranges::kEmpty});
   add_common(schema, request);
   return schema.finish();
 }

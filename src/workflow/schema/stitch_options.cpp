@@ -163,6 +163,8 @@ Schema declare(StitchRequest& request) {
   schema.add("bin", "N", options.bin, "Register on bins of NxN pixels; 0 chooses");
 
   add_mosaic_options(schema, request.mosaic);
+  schema.add_ranges({ranges::kPixelSize, ranges::kOverlap, ranges::kSeamSearch, ranges::kRepeatability,
+                     ranges::kBin, ranges::kAlpha});
   add_common(schema, request);
   return schema.finish();
 }
