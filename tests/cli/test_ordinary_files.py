@@ -374,3 +374,13 @@ def test_a_cube_may_have_more_bands_than_the_process_has_file_handles(planar, co
         check=True,
     )
     np.testing.assert_array_equal(tifffile.imread("b.tif"), cube)
+
+
+def test_a_vrt_may_stack_many_files():
+    stack = noise(40, 20, 30)
+    names = [f"{k}.tif" for k in range(len(stack))]
+    for name, plane in zip(names, stack, strict=True):
+        tifffile.imwrite(name, plane)
+    subprocess.run(["gdalbuildvrt", "-q", "-separate", "a.vrt", *names], check=True)
+    np.testing.assert_array_equal(copy("a.vrt"), stack)
+    assert "also an input" in run("resample", "a.vrt", "--shift=0,0", "-o", names[-1], "--overwrite").stderr

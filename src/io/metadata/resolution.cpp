@@ -42,12 +42,12 @@ struct Calibration {
 };
 
 Calibration described_calibration(GDALDataset& dataset) {
-  constexpr std::string_view kPagePrefix = "GTIFF_DIR:";
+  constexpr std::string_view kPagePrefix = "gtiff_dir:";
   if (driver_name(dataset) != "GTiff") return {};
   std::string path = dataset.GetDescription();
   Index page = 0;
   Dataset opened;
-  if (STARTS_WITH_CI(path.c_str(), kPagePrefix.data())) {
+  if (lower_case(path).starts_with(kPagePrefix)) {
     page = CPLAtoGIntBig(path.substr(kPagePrefix.size()).c_str()) - 1;
     path.erase(0, path.find(':', kPagePrefix.size()) + 1);
     opened = try_open(path, nullptr);
