@@ -12,7 +12,8 @@ struct Cholesky {
   int size;
   float lower[kMost][kMost];  ///< The diagonal holds reciprocals, which spares every later division.
 
-  /// Factors the matrix whose lower triangle is entry(row, col). Returns false unless it is positive definite.
+  /// Factors the matrix whose lower triangle is entry(row, col). Returns false unless it is positive
+  /// definite.
   template <class Entry>
   SUBPIX_HD bool factor(int unknowns, Entry entry) {
     size = unknowns;
@@ -27,8 +28,8 @@ struct Cholesky {
     return true;
   }
 
-  /// Solves with the factor alone. If `x` was the right side of normal equations, the square of each result is
-  /// what that unknown explains beyond the ones before it.
+  /// Solves with the factor alone. If `x` was the right side of normal equations, the square of each result
+  /// is what that unknown explains beyond the ones before it.
   SUBPIX_HD void whiten(float (&x)[kMost]) const {
     for (int i = 0; i < size; ++i) {
       for (int k = 0; k < i; ++k) x[i] -= lower[i][k] * x[k];

@@ -82,7 +82,8 @@ class Worker final : public Matcher {
                  Watch& watch) override {
     for (std::size_t k = 0; k < starts.size(); ++k) {
       prepare_for_shape(setup, starts[k].window, starts[k].shape.gradient);
-      out[k] = run_one_side(setup, starts[k], inputs_.shape, reference_.planes(), secondary_.planes(), scratch_);
+      out[k] =
+          run_one_side(setup, starts[k], inputs_.shape, reference_.planes(), secondary_.planes(), scratch_);
       watch.advance(0);
     }
   }

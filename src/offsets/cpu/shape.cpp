@@ -115,8 +115,8 @@ HWY_INLINE void fetch(const ShapedWindow& window, int y, int x, int count, Run& 
   const Lanes across = hn::MulAdd(lane, all(kStride / 2.0F), all(first.across));
   const auto moved = [&](const offsets::Shape& by, Lanes(&position)[2]) HWY_ATTR {
     const dsp::Vector base = window.lattice.centre + dsp::Vector{first.down, 0} + by.motion({first.down, 0});
-    const dsp::Vector slope = dsp::Vector{by.gradient.down_per_col, 1 + by.gradient.across_per_col} +
-                              first.down * by.bend.mixed;
+    const dsp::Vector slope =
+        dsp::Vector{by.gradient.down_per_col, 1 + by.gradient.across_per_col} + first.down * by.bend.mixed;
     const auto along = [&](float value, float rise, float bend) HWY_ATTR {
       return hn::MulAdd(across, hn::MulAdd(across, all(bend), all(rise)), all(value));
     };
@@ -218,7 +218,8 @@ HWY_NOINLINE void fetch_run(const ShapedWindow& window, int y, int x, int count,
   if (window.robust.roots == nullptr) return;
   const offsets::RobustWeights weights = window.robust;
   const auto weigh_run = [&](auto samples) HWY_ATTR {
-    SerialTeam{}.each(1, samples, [&](int /*row*/, int k) { out.weight[k] = weights.weigh(out.at(k), y, x + k); });
+    SerialTeam{}.each(1, samples,
+                      [&](int /*row*/, int k) { out.weight[k] = weights.weigh(out.at(k), y, x + k); });
   };
   // The compiler gives each sample a lane if it knows their number.
   if (count < kRun) return weigh_run(count);
@@ -265,8 +266,8 @@ HWY_FLATTEN void fit_window_side(const offsets::Setup& setup, const offsets::Sid
                                  const ShapeKernel& kernel, const offsets::Planes& reference,
                                  const offsets::Planes& secondary, float* scratch, offsets::Outcome& out) {
   offsets::SideWorkspace w{};
-  offsets::fit_one_side(SerialTeam{}, setup, side, offsets::ShapeInputs<SumPartsByRun>{kernel, reference, secondary},
-                        scratch, w, out);
+  offsets::fit_one_side(SerialTeam{}, setup, side,
+                        offsets::ShapeInputs<SumPartsByRun>{kernel, reference, secondary}, scratch, w, out);
 }
 
 }  // namespace
@@ -282,12 +283,12 @@ void offsets::cpu::run_shape(const Setup& setup, const Window& window, const Sea
   SUBPIX_DISPATCH(fit_window_shape)(setup, window, search, kernel, reference, secondary, w, out);
 }
 
-offsets::Outcome offsets::cpu::run_one_side(const Setup& setup, const SideStart& side, const ShapeKernel& kernel,
-                                            const Planes& reference, const Planes& secondary,
-                                            Buffer<float>& scratch) {
+offsets::Outcome offsets::cpu::run_one_side(const Setup& setup, const SideStart& side,
+                                            const ShapeKernel& kernel, const Planes& reference,
+                                            const Planes& secondary, Buffer<float>& scratch) {
   Outcome out;
-  SUBPIX_DISPATCH(fit_window_side)(setup, side, kernel, reference, secondary,
-                                   scratch.reserve(one_side_floats(setup.window)), out);
+  SUBPIX_DISPATCH(fit_window_side)
+  (setup, side, kernel, reference, secondary, scratch.reserve(one_side_floats(setup.window)), out);
   return out;
 }
 

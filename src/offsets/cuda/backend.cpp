@@ -114,8 +114,8 @@ class Worker final : public Matcher {
     const SideStart* uploaded = sides_.upload(starts.data(), count, uploads_);
     await_uploads();
     const auto [outcomes] = reserve_together<Outcome>(results_, {count});
-    fit_one_sides(setup, inputs_->shape, reference_.planes, secondary_.planes, uploaded, static_cast<int>(count),
-                  window_scratch_, outcomes, stream_.get());
+    fit_one_sides(setup, inputs_->shape, reference_.planes, secondary_.planes, uploaded,
+                  static_cast<int>(count), window_scratch_, outcomes, stream_.get());
     download(outcomes, count, out.data(), stream_.get());
     watch.advance(0);
   }

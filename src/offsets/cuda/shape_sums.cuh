@@ -38,8 +38,8 @@ struct SumPartsByWarp {
       const int cols = part.cols;
       float sums[kRounded]{};
       for (int i = lane; i < static_cast<int>(part.area()); i += kWarp) {
-        const std::array<float, kSums> own =
-            terms(window.weighed(static_cast<int>(part.row) + i / cols, static_cast<int>(part.col) + i % cols));
+        const std::array<float, kSums> own = terms(
+            window.weighed(static_cast<int>(part.row) + i / cols, static_cast<int>(part.col) + i % cols));
 #pragma unroll
         for (int n = 0; n < kSums; ++n) sums[n] += own[n];
       }

@@ -220,9 +220,10 @@ class Guide::Source final : public OffsetSource {
       const auto reach = [](double range) {
         return 3 * std::exp2(std::ceil(std::log2((range / 2 + kSlack) / 3)));
       };
-      const Offset turn = scaled(trend.at({rebinned(first.row, factor_, guide_.factor_),
-                                           rebinned(first.col + spacing * static_cast<double>(k), factor_, guide_.factor_)}),
-                                 scale);
+      const Offset turn =
+          scaled(trend.at({rebinned(first.row, factor_, guide_.factor_),
+                           rebinned(first.col + spacing * static_cast<double>(k), factor_, guide_.factor_)}),
+                 scale);
       out[k] = reach_ ? Offset{reach(high.down - low.down), reach(high.across - low.across)}
                       : Offset{turn.down + std::midpoint(low.down, high.down),
                                turn.across + std::midpoint(low.across, high.across)};
@@ -240,7 +241,9 @@ Guide::Guide(const Field& field, Index factor, const std::optional<Gradient>& tu
   if (turned) turned_ = usual_gradient(field, *turned);
   std::vector<Offset> cells(field.matches.size());
   std::ranges::transform(with_gradient(field, turned_.value_or(Gradient{}), -1).matches, cells.begin(),
-                         [](const Match& m) { return Offset{m.down, m.across}; });
+                         [](const Match& m) {
+                           return Offset{m.down, m.across};
+                         });
   dsp::fill_from_nearest(cells, grid_.count, grid_.step);
   low_ = high_ = cells;
   // A window takes the whole range around it, and not an average, which beside a step is nowhere true.
@@ -311,8 +314,9 @@ std::optional<Guide> find_guide(const Scene& scene, const SearchAreas& areas, Ba
                          scene.matching.with.reversible && scene.is_real(), pause);
       });
       if (trend) {
-        const TrendPrior along({{trend->at_origin.down - origin.down, trend->at_origin.across - origin.across},
-                                trend->gradient});
+        const TrendPrior along(
+            {{trend->at_origin.down - origin.down, trend->at_origin.across - origin.across},
+             trend->gradient});
         Field again = measure({{}, kTurnedReach, &along, nullptr, kWidening, trend->gradient}, pause);
         if (measured_count(again) > 2 * measured_count(field) + 2) {
           field = std::move(again);

@@ -13,7 +13,8 @@ namespace subpix::offsets {
 /// The range of offsets to expect around each place in the reference.
 class Guide {
  public:
-  /// `field` has at least one offset, and was measured on images binned by `factor`. If the pair is `turned`, windows are deformed by the field's usual gradient.
+  /// `field` has at least one offset, and was measured on images binned by `factor`. If the pair is `turned`,
+  /// windows are deformed by the field's usual gradient.
   Guide(const Field& field, Index factor, const std::optional<Gradient>& turned);
 
   [[nodiscard]] std::optional<Gradient> turned() const { return turned_; }

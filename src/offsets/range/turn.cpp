@@ -31,10 +31,9 @@ struct Cut {
       const auto first = image.pixels.begin() + y * image.size.cols + area.col;
       pixels.values.insert(pixels.values.end(), first, first + area.cols);
     }
-    Matching matching;
-    matching.prefilters = {.steps = {Prefilter::wallis}, .count = 1, .reach = 3};
-    values = survey::filtered(pixels, matching, false).values;
-    std::ranges::replace_if(values, [](float value) { return std::isnan(value); }, 0);
+    values = survey::filtered(pixels, survey::with_steps({Prefilter::wallis}, 3), false).values;
+    std::ranges::replace_if(
+        values, [](float value) { return std::isnan(value); }, 0);
     values.resize(values.size() + kMaxLanes);
   }
 
@@ -71,7 +70,8 @@ class SeedSearch {
  public:
   explicit SeedSearch(Cut& secondary)
       : size_(secondary.area.size()), fft_(size_), pattern_(fft_.padded()), chip_(fft_.padded()) {
-    chip_.assign({secondary.values.data(), size_.cols, whole(size_)}, whole(size_), 0, dsp::cpu::Patch::Gaps::zero);
+    chip_.assign({secondary.values.data(), size_.cols, whole(size_)}, whole(size_), 0,
+                 dsp::cpu::Patch::Gaps::zero);
   }
 
   void run(const Cut& reference, bool reversible, Trial& trial) {
@@ -89,8 +89,10 @@ class SeedSearch {
     surface_.resize(lags.area() + 2 * kMaxLanes);
     fft_.correlate(pattern_, chip_, surface_.data());
     const std::span<float> surface = std::span(surface_).first(lags.area());
-    if (reversible) std::ranges::transform(surface, surface.begin(), [](float value) { return std::fabs(value); });
-    const Best best = SerialTeam{}.best(surface.data(), static_cast<int>(lags.area()), [](int) { return true; });
+    if (reversible)
+      std::ranges::transform(surface, surface.begin(), [](float value) { return std::fabs(value); });
+    const Best best =
+        SerialTeam{}.best(surface.data(), static_cast<int>(lags.area()), [](int) { return true; });
     const float squares = std::transform_reduce(surface.begin(), surface.end(), surface.begin(), 0.0F);
     if (!(squares > 0)) return;
     trial.height = best.value / std::sqrt(squares / static_cast<float>(lags.area()));
@@ -108,8 +110,8 @@ class SeedSearch {
 
 }  // namespace
 
-std::optional<Trend> find_turn(const Binned& reference, const Binned& secondary, Offset prior, bool reversible,
-                               const Progress& progress) {
+std::optional<Trend> find_turn(const Binned& reference, const Binned& secondary, Offset prior,
+                               bool reversible, const Progress& progress) {
   // Among tens of millions of places and trials, chance reaches about 6 standard deviations.
   constexpr float kFarAboveChance = 7;
 
@@ -131,8 +133,9 @@ std::optional<Trend> find_turn(const Binned& reference, const Binned& secondary,
     std::vector<Trial> trials;
     for (const dsp::Vector share : {dsp::Vector{0.35F, 0.5F}, {0.6F, 0.35F}, {0.6F, 0.65F}}) {
       for (int turn = 0; turn < kTurns; ++turn) {
-        trials.push_back(
-            {{share.down * sides.down, share.across * sides.across}, kTurnStep * static_cast<float>(turn), scale});
+        trials.push_back({{share.down * sides.down, share.across * sides.across},
+                          kTurnStep * static_cast<float>(turn),
+                          scale});
       }
     }
     const Trial rough = best_of(trials);

@@ -1,5 +1,5 @@
-// Tests of whether a window's motion curves, from the pulls of its parts. A quadratic shape nearly doubles the
-// noise of an offset, so it is fitted only where they say so.
+// Tests of whether a window's motion curves, from the pulls of its parts. A quadratic shape nearly doubles
+// the noise of an offset, so it is fitted only where they say so.
 #pragma once
 
 #include <cmath>
@@ -17,7 +17,8 @@ SUBPIX_HD bool shows_bend(const Evidence& evidence) {
   constexpr float kChance = 20;
   // Bartlett's factor for 3 terms tested against 10 degrees of freedom, which makes the score chi-squared.
   constexpr float kBartlett = 10.5F;
-  constexpr float kLeastWeight = 0.004F;  // A part with less of the window's texture is taken to have this much.
+  constexpr float kLeastWeight =
+      0.004F;  // A part with less of the window's texture is taken to have this much.
   // A bend that scatters the parts by fewer pixels does the offset no harm.
   constexpr float kHarmless = 0.004F;
 
@@ -39,12 +40,14 @@ SUBPIX_HD bool shows_bend(const Evidence& evidence) {
     // Each higher moment is y y times a term, or x x times one of the last terms of a degree.
     constexpr int kFactors[][2]{{3, 1}, {3, 2}, {5, 1}, {5, 2}, {3, 3}, {3, 4}, {3, 5}, {5, 4}, {5, 5}};
     SUBPIX_FLAT
-    for (int k = 0; k < 9; ++k) moments[kQuadraticTerms + k] += weight * terms[kFactors[k][0]] * terms[kFactors[k][1]];
+    for (int k = 0; k < 9; ++k)
+      moments[kQuadraticTerms + k] += weight * terms[kFactors[k][0]] * terms[kFactors[k][1]];
     squares[0] += pull.step.down * pull.step.down / weight;
     squares[1] += pull.step.across * pull.step.across / weight;
   }
   dsp::Cholesky<kQuadraticTerms> system{};
-  if (!system.factor(kQuadraticTerms, [&](int i, int j) { return moments[ShapeSums::moment(i, j)]; })) return false;
+  if (!system.factor(kQuadraticTerms, [&](int i, int j) { return moments[ShapeSums::moment(i, j)]; }))
+    return false;
 
   float score = 0;
   float largest = 0;
@@ -73,7 +76,8 @@ SUBPIX_HD bool is_scattered(const Setup& setup, const Refined& peak, const Agree
 SUBPIX_HD bool may_be_bent(const Setup& setup, const Evidence& affine) {
   constexpr float kLeastParts = 6;  // Texture in fewer parts cannot hold six terms in place.
   const Agreement agreement = weigh_parts(affine);
-  return agreement.parts >= kLeastParts && (is_scattered(setup, affine.peak, agreement) || shows_bend(affine));
+  return agreement.parts >= kLeastParts &&
+         (is_scattered(setup, affine.peak, agreement) || shows_bend(affine));
 }
 
 }  // namespace subpix::offsets

@@ -77,8 +77,8 @@ struct DeformKernel {
 
 [[nodiscard]] DeformKernel deform_kernel(const dsp::SignalModel& model);
 
-/// The inverse of the motion, as a pass along the source's lines and a pass down the result (Catmull and Smith
-/// 1980). Positions count from the window's centre.
+/// The inverse of the motion, as a pass along the source's lines and a pass down the result (Catmull and
+/// Smith 1980). Positions count from the window's centre.
 struct Deformation {
   /// The lines are the source's columns, and not its rows, since the ground has turned nearer to those.
   bool transposed;
@@ -100,7 +100,9 @@ struct Deformation {
   }
 
   /// Turns the source's rows and columns into lines and their length, or back.
-  [[nodiscard]] constexpr Size as_lines(Size size) const { return transposed ? Size{size.cols, size.rows} : size; }
+  [[nodiscard]] constexpr Size as_lines(Size size) const {
+    return transposed ? Size{size.cols, size.rows} : size;
+  }
   [[nodiscard]] constexpr dsp::Vector as_lines(dsp::Vector place) const {
     return transposed ? dsp::Vector{place.across, place.down} : place;
   }
@@ -176,7 +178,8 @@ SUBPIX_HD void deform_window(const Team& team, const DeformKernel& kernel, const
     const float line =
         by.line_per_row * (static_cast<float>(y) - twice_centre.down / 2) + by.line_per_col * across;
     const dsp::Vector source =
-        by.as_lines(dsp::Vector{line, by.along_per_line * line + by.along_per_col * across}) + 0.5F * twice_centre;
+        by.as_lines(dsp::Vector{line, by.along_per_line * line + by.along_per_col * across}) +
+        0.5F * twice_centre;
     const float nearest =
         pixels[static_cast<int>(std::rint(source.down)) * pitch + static_cast<int>(std::rint(source.across))];
     out.coarse.data[y * out.coarse.pitch + x] = out.fine.data[2 * (y * out.fine.pitch + x)] + 0 * nearest;

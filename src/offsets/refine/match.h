@@ -253,7 +253,8 @@ SUBPIX_HD void refine_shape(const Team& team, const Setup& setup, const Window& 
 /// Whether complex correlation may refine the peak, or vouch for one that amplitudes leave in doubt.
 SUBPIX_HD bool wants_coherent(const Setup& setup, const Window& window, const Search& search,
                               const Evidence& evidence) {
-  // Complex correlation takes missing samples as zeros, which is as good as weights while they are few. It follows no bend, and a turn would turn the carrier too.
+  // Complex correlation takes missing samples as zeros, which is as good as weights while they are few. It
+  // follows no bend, and a turn would turn the carrier too.
   constexpr float kLeastWhole = 0.8F;
   if (!setup.with.coherent || search.status != Status::measured || evidence.peak.status != Status::measured ||
       evidence.peak.present < kLeastWhole || evidence.bent || is_turned(evidence.gradient)) {

@@ -1,6 +1,7 @@
-// Fits a window that lies across a step in the motion, such as a fault, on one side of the step alone. The fit
-// begins from that side's motion, and gives no weight to the pixels that move otherwise. It counts only if the
-// window's centre is among the pixels that fit. Its samples must be whole pixels, so it takes no moduli.
+// Fits a window that lies across a step in the motion, such as a fault, on one side of the step alone. The
+// fit begins from that side's motion, and gives no weight to the pixels that move otherwise. It counts only
+// if the window's centre is among the pixels that fit. Its samples must be whole pixels, so it takes no
+// moduli.
 #pragma once
 
 #include <cmath>
@@ -38,10 +39,10 @@ SUBPIX_HD void reweigh(const Team& team, const ShapeLattice& lattice, const floa
   });
 }
 
-/// A weighted mean of the pixels around the centre, each of which counts from 0 for a perfect fit to 1 for none.
-/// The last test gives the misfit that they have. The others give the misfit that they would have if they moved
-/// 2 px otherwise, on whichever side of the centre that would show least. So an edge beside the centre, which
-/// may belong to another object, cannot speak for it.
+/// A weighted mean of the pixels around the centre, each of which counts from 0 for a perfect fit to 1 for
+/// none. The last test gives the misfit that they have. The others give the misfit that they would have if
+/// they moved 2 px otherwise, on whichever side of the centre that would show least. So an edge beside the
+/// centre, which may belong to another object, cannot speak for it.
 SUBPIX_HD float test_centre(const ShapedWindow& window, int test) {
   constexpr float kSpread = 3;  // The weights are a Gaussian of this many pixels.
   constexpr int kReach = 6;
@@ -82,7 +83,8 @@ SUBPIX_HD float test_centre(const ShapedWindow& window, int test) {
   return least;
 }
 
-/// The centre is `ambiguous` if it does not fit, and `uncertain` if it would fit nearly as well with another motion.
+/// The centre is `ambiguous` if it does not fit, and `uncertain` if it would fit nearly as well with another
+/// motion.
 SUBPIX_HD Status judge_centre(const std::array<float, kCentreTests>& tests) {
   constexpr float kMostMisfit = 0.25F;  // Pixels that fit give about 0.1.
   constexpr float kMuchBetter = 3;
@@ -95,15 +97,20 @@ SUBPIX_HD Status judge_centre(const std::array<float, kCentreTests>& tests) {
 /// The first pixel that is present in a window of a coarse plane, which serves as its rough level.
 template <class Team>
 SUBPIX_HD float any_pixel(const Team& team, const ShapeLattice& lattice, const PlanesFrom& planes) {
-  const auto pixel = [&](int k) { return planes.coarse[k / lattice.cols * planes.coarse_pitch + k % lattice.cols]; };
+  const auto pixel = [&](int k) {
+    return planes.coarse[k / lattice.cols * planes.coarse_pitch + k % lattice.cols];
+  };
   return pixel(team.first(lattice.rows * lattice.cols - 1, [&](int k) { return pixel(k) == pixel(k); }));
 }
 
-/// Fits one side, and writes its outcome. A fit that judge_centre() turns down keeps its offset. `scratch` holds one_side_floats().
+/// Fits one side, and writes its outcome. A fit that judge_centre() turns down keeps its offset. `scratch`
+/// holds one_side_floats().
 template <class Team, class SumParts>
 SUBPIX_HD void fit_one_side(const Team& team, const Setup& setup, const SideStart& side,
-                            const ShapeInputs<SumParts>& inputs, float* scratch, SideWorkspace& w, Outcome& out) {
-  // The weights are made afresh for this many steps, ever more strictly, and then kept so that the fit settles.
+                            const ShapeInputs<SumParts>& inputs, float* scratch, SideWorkspace& w,
+                            Outcome& out) {
+  // The weights are made afresh for this many steps, ever more strictly, and then kept so that the fit
+  // settles.
   constexpr int kRounds = 5;
   // The tolerance begins at the error that a neighbour's motion may have, and narrows to what aliasing and
   // uneven motion leave, in pixels.

@@ -44,7 +44,8 @@ SUBPIX_HD bool bend_is_borne_out(const Setup& setup, const ShapeLattice& lattice
   return score > kChance || (kShownByParts * score > kChance && shows_bend(w.evidence));
 }
 
-/// Acts on one evaluation in the affine or the quadratic stage. If the quadratic fit fails, the affine stands.
+/// Acts on one evaluation in the affine or the quadratic stage. If the quadratic fit fails, the affine
+/// stands.
 SUBPIX_HD void advance_fit(const Setup& setup, const ShapeLattice& lattice, const ShapeStart& start,
                            FitWorkspace& w) {
   const bool affine = w.stage == FitStage::affine;
@@ -77,8 +78,8 @@ SUBPIX_HD void fit_shape(const Team& team, const Setup& setup, const Window& win
   constexpr int kWideEvaluations = 6;
 
   const ShapeLattice lattice(setup);
-  find_levels(team, inputs.sum_parts, inputs.under(setup, window, start.shape, start.shape), start, pattern_level,
-              w);
+  find_levels(team, inputs.sum_parts, inputs.under(setup, window, start.shape, start.shape), start,
+              pattern_level, w);
   team.once([&] {
     w.shape = w.anchor = start.shape;
     w.stage = FitStage::affine;

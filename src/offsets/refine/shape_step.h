@@ -169,9 +169,9 @@ SUBPIX_HD float distance(const Shape& from, const Shape& to, const ShapeLattice&
 /// damped one.
 SUBPIX_HD bool solve_step(const Setup& setup, const ShapeLattice& lattice, const Shape& prior, int terms,
                           const ShapeMoments& found, ShapeWorkspace& w, float (&step)[kMostUnknowns]) {
-  // The gradient and the bend are each drawn toward the prior, as if they scattered by what this gradient does
-  // at the window's edges, or by as much as they have shown. So a window with one feature stays rigid, and one
-  // with many is free.
+  // The gradient and the bend are each drawn toward the prior, as if they scattered by what this gradient
+  // does at the window's edges, or by as much as they have shown. So a window with one feature stays rigid,
+  // and one with many is free.
   constexpr float kUsualGradient = 0.003F;
   constexpr int kMostDampings = 4;
 
@@ -184,12 +184,13 @@ SUBPIX_HD bool solve_step(const Setup& setup, const ShapeLattice& lattice, const
     shown[ShapeSums::degree(term)] += dot(strayed[term], strayed[term]);
   }
   const float correlation = found.correlation();
-  const float noise = (1 - correlation * correlation) / (correlation * residual_grains(setup, lattice, found)) *
-                      found.norm();
+  const float noise =
+      (1 - correlation * correlation) / (correlation * residual_grains(setup, lattice, found)) * found.norm();
   const float usual = kUsualGradient * kUsualGradient * half.down * half.across;
   const float ridges[]{0, noise / (usual + shown[1] / 4), noise / (usual + shown[2] / 6)};
   for (int term = 0; term < terms; ++term) {
-    const dsp::Vector pull = ShapeSums::pull(w.sums.all, term) + ridges[ShapeSums::degree(term)] * strayed[term];
+    const dsp::Vector pull =
+        ShapeSums::pull(w.sums.all, term) + ridges[ShapeSums::degree(term)] * strayed[term];
     step[2 * term] = -pull.down;
     step[2 * term + 1] = -pull.across;
   }

@@ -24,7 +24,8 @@ struct Shape {
 
   /// The motion of the place that lies this many pixels from the window's centre.
   [[nodiscard]] constexpr dsp::Vector motion(dsp::Vector place) const {
-    return at + change_over(gradient, place) + place.down * (place.down * bend.rows + place.across * bend.mixed) +
+    return at + change_over(gradient, place) +
+           place.down * (place.down * bend.rows + place.across * bend.mixed) +
            place.across * place.across * bend.cols;
   }
 };
@@ -32,8 +33,8 @@ struct Shape {
 /// A window that is to be fitted on one side of a step in the motion, with no search.
 struct SideStart {
   Window window;
-  Shape shape;       ///< The motion that the side is expected to have.
-  float sign;        ///< The sign of the side's correlation.
+  Shape shape;  ///< The motion that the side is expected to have.
+  float sign;   ///< The sign of the side's correlation.
 };
 
 /// A shape is a sum of terms: 1, y and x if it is affine, and also y y, y x and x x if it is quadratic.
@@ -171,13 +172,11 @@ struct ShapedWindow {
     return sample;
   }
 
-  /// The sample at (y, x) of the lattice, with a weight of 1 or 0. The CPU has a twin of this function that takes a lane for each
-  /// sample.
+  /// The sample at (y, x) of the lattice, with a weight of 1 or 0. The CPU has a twin of this function that
+  /// takes a lane for each sample.
   [[nodiscard]] SUBPIX_HD ShapeSample at(int y, int x) const {
     const dsp::Vector place = lattice.place(y, x);
-    const auto moved = [&](const Shape& by) {
-      return lattice.centre + place + by.motion(place);
-    };
+    const auto moved = [&](const Shape& by) { return lattice.centre + place + by.motion(place); };
     const auto floor = [](dsp::Vector v) { return dsp::Vector{std::floor(v.down), std::floor(v.across)}; };
     const auto index = [](dsp::Vector whole, Index pitch) {
       return static_cast<int>(whole.down) * pitch + static_cast<int>(whole.across);
@@ -235,8 +234,9 @@ struct ShapedWindow {
   }
 };
 
-/// What the refiner reads. `sum_parts(window, terms, out)` sets out[k] to the sums of terms(sample) over the weighed samples of part
-/// k of a ShapedWindow. It is a call of the whole team, and `terms` returns an array of floats.
+/// What the refiner reads. `sum_parts(window, terms, out)` sets out[k] to the sums of terms(sample) over the
+/// weighed samples of part k of a ShapedWindow. It is a call of the whole team, and `terms` returns an array
+/// of floats.
 template <class SumParts>
 struct ShapeInputs {
   const ShapeKernel& kernel;
@@ -258,9 +258,10 @@ struct ShapeInputs {
 /// The sums of one evaluation. With Z the pattern's slope, J the chip's and r the residual, a step solves
 /// sum(Z J') step = -sum(Z r). Z shares no noise with J, so noise slows no step and biases no result.
 ///
-/// After the first six come the pulls, which sum Z r for each term, and the stiffnesses, which sum Z J for each
-/// moment. A moment is the product of two terms, in which y and x run from -1 to 1 across the window. Terms and
-/// moments are both numbered by degree, and then by the power of x. What an affine shape needs comes first.
+/// After the first six come the pulls, which sum Z r for each term, and the stiffnesses, which sum Z J for
+/// each moment. A moment is the product of two terms, in which y and x run from -1 to 1 across the window.
+/// Terms and moments are both numbered by degree, and then by the power of x. What an affine shape needs
+/// comes first.
 struct ShapeSums {
   static constexpr int kCount = 0;
   static constexpr int kPattern = 1;
@@ -277,7 +278,9 @@ struct ShapeSums {
   static constexpr int moments(int terms) { return terms == kAffineTerms ? 6 : 15; }
   static constexpr int count(int terms) { return 6 + 2 * terms + 3 * moments(terms); }
   static constexpr int degree(int term) { return term == 0 ? 0 : (term < kAffineTerms ? 1 : 2); }
-  static constexpr int moment(int first, int second) { return first + second + degree(first) * degree(second); }
+  static constexpr int moment(int first, int second) {
+    return first + second + degree(first) * degree(second);
+  }
   static constexpr int pull_index(int term) { return (term < kAffineTerms ? 6 : 24) + 2 * term; }
   static constexpr int stiffness_index(int moment) { return (moment < 6 ? 12 : 18) + 3 * moment; }
 
@@ -333,7 +336,8 @@ SUBPIX_HD void sum_under_shape(const Team& team, SumParts sum_parts, const Shape
     const float xx = x * x;
     const float moments[]{1,      y,      x,       yy,      yx,      xx,      yy * y, yy * x,
                           xx * y, xx * x, yy * yy, yy * yx, yy * xx, yx * xx, xx * xx};
-    std::array<float, ShapeSums::count(kTerms)> sums{weight * weight, weight * f, weight * r, f * f, f * r, r * r};
+    std::array<float, ShapeSums::count(kTerms)> sums{weight * weight, weight * f, weight * r,
+                                                     f * f,           f * r,      r * r};
     SUBPIX_FLAT
     for (int k = 0; k < kTerms; ++k) {
       sums[ShapeSums::pull_index(k)] = z.down * r * moments[k];

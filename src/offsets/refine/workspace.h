@@ -132,7 +132,8 @@ struct Outcome {
   bool lost = false;   ///< The window was searched, and no convincing peak lies within reach.
   bool sharp = false;  ///< The match is in doubt, and a narrow peak could hide between whole lags.
   bool blank = false;  ///< The reference has too little here for any search to succeed.
-  bool bent = false;   ///< The shape was quadratic, so the offset is the centre's even where the motion curves.
+  bool bent =
+      false;  ///< The shape was quadratic, so the offset is the centre's even where the motion curves.
 };
 
 /// A team's memory for refining.

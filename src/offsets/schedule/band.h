@@ -37,7 +37,9 @@ struct Band {
 
   /// The number of windows that are not yet delivered, and the index of one among them.
   [[nodiscard]] Index count() const { return (estimates.end_row() - delivered) * grid().count.cols; }
-  [[nodiscard]] Index index(Pixel place) const { return (place.row - delivered) * grid().count.cols + place.col; }
+  [[nodiscard]] Index index(Pixel place) const {
+    return (place.row - delivered) * grid().count.cols + place.col;
+  }
 
   [[nodiscard]] std::span<Site> row_of(std::vector<Site>& sites, Index row) const {
     return std::span(sites).subspan(index({row, 0}), grid().count.cols);

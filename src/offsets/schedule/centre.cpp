@@ -21,7 +21,8 @@ bool exceeds(dsp::Vector change, float allowed, const Match& first, const Match&
          std::fabs(change.across) > allowed + kNoiseSigmas * std::sqrt(first.var_across + second.var_across);
 }
 
-/// Whether two windows differ by over `least` pixels, in a way that neither noise nor their gradients explain.
+/// Whether two windows differ by over `least` pixels, in a way that neither noise nor their gradients
+/// explain.
 bool is_step(const Estimate& own, const Estimate& other, dsp::Vector distance, float least) {
   constexpr float kHiddenSlope = 0.016F;  // A rigid window need not have shown a gradient this small.
 
@@ -103,7 +104,8 @@ bool joins_unlike_features(const Outcome& own) {
 /// Whether a window has texture all over, and fits about as well as the best around it. Had any of it moved
 /// otherwise, it would not.
 bool is_all_of_a_piece(const Estimates& estimates, Pixel place) {
-  constexpr float kMostMisfit = 0.03F;  // A step of a few pixels would add this much in a thirtieth of a window.
+  constexpr float kMostMisfit =
+      0.03F;  // A step of a few pixels would add this much in a thirtieth of a window.
 
   const Outcome& own = estimates.at(place).outcome;
   if (own.parts < kEvenTexture || misfit(own) > kMostMisfit) return false;

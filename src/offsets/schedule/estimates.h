@@ -24,12 +24,14 @@ struct Estimate {
   Outcome outcome;
   /// Why the first search failed, for a scout that the caller's choice of window forbids reporting.
   Status failure = Status::no_peak;
-  bool scout = false;  ///< A scout, which is a window of half the size, measured it.
-  bool grown = false;  ///< It was lost, and then found from a neighbour.
-  bool sound = false;  ///< It is measured, and has the support of others; see support.h.
-  bool one_sided = false;    ///< It was fitted on one side of a step; see steps.h.
-  bool unconfirmed = false;  ///< It is near a step, and nothing has shown that its offset holds at its centre.
-  std::optional<std::uint8_t> probe{};  ///< The probe that is to test its centre, as an index of probe_sizes().
+  bool scout = false;      ///< A scout, which is a window of half the size, measured it.
+  bool grown = false;      ///< It was lost, and then found from a neighbour.
+  bool sound = false;      ///< It is measured, and has the support of others; see support.h.
+  bool one_sided = false;  ///< It was fitted on one side of a step; see steps.h.
+  bool unconfirmed =
+      false;  ///< It is near a step, and nothing has shown that its offset holds at its centre.
+  std::optional<std::uint8_t>
+      probe{};  ///< The probe that is to test its centre, as an index of probe_sizes().
   /// The area of the grid's window over that of the window that measured it, but at most 1.
   float overlap = 1;
   float tie = 0;  ///< The height of two peaks between which its first search could not decide, or else zero.

@@ -65,8 +65,8 @@ Gradient bounded(const Gradient& g) {
   const float scale = std::sqrt(dot(turn, turn));
   const Gradient rigid = scale > 0 ? turning_by(1 / scale * turn) : Gradient{};
   Gradient out;
-  for (const auto slope :
-       {&Gradient::down_per_row, &Gradient::down_per_col, &Gradient::across_per_row, &Gradient::across_per_col})
+  for (const auto slope : {&Gradient::down_per_row, &Gradient::down_per_col, &Gradient::across_per_row,
+                           &Gradient::across_per_col})
     out.*slope = clamped(g.*slope, rigid.*slope - kMostStrain, rigid.*slope + kMostStrain);
   return out;
 }

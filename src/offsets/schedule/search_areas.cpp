@@ -50,8 +50,12 @@ void SearchAreas::place(const Scene& scene, const Grid& grid, Index row, std::sp
       size = {rounded_reach(reach.down), rounded_reach(reach.across)};
     }
     const Offset origin = scene.matching.origin_shift;
-    out[j] = {wanted, whole_shift(expected.down + origin.down), whole_shift(expected.across + origin.across),
-              static_cast<int>(size.rows), static_cast<int>(size.cols), gradient};
+    out[j] = {wanted,
+              whole_shift(expected.down + origin.down),
+              whole_shift(expected.across + origin.across),
+              static_cast<int>(size.rows),
+              static_cast<int>(size.cols),
+              gradient};
   }
 }
 

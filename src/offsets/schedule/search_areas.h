@@ -21,7 +21,7 @@ struct SearchAreas {
   Size search;   ///< This reach serves where `reaches` is null or unknown.
   const OffsetSource* priors = nullptr;
   const OffsetSource* reaches = nullptr;
-  Index widening = 0;  ///< See CommonSearch.
+  Index widening = 0;   ///< See CommonSearch.
   Gradient gradient{};  ///< Every window is deformed by this.
 
   /// What the sites have in common, in a sweep that takes every window.

@@ -25,7 +25,8 @@ std::vector<Side> sides_around(const Estimates& estimates, Pixel place) {
       const Estimate* other = estimates.find_sound(there);
       if (other == nullptr || misfit(other->outcome) > kCleanMisfit) continue;
       const Outcome& outcome = other->outcome;
-      const dsp::Vector at = other->offset() + change_over(outcome.gradient, estimates.distance(there, place));
+      const dsp::Vector at =
+          other->offset() + change_over(outcome.gradient, estimates.distance(there, place));
       donors.push_back({{{at, outcome.gradient}, std::copysign(1.0F, outcome.match.peak), misfit(outcome)},
                         misfit(outcome) * static_cast<float>(1 + 2 * (i * i + j * j))});
     }
@@ -68,22 +69,24 @@ SideVerdict SideFits::verdict(const Estimate& own) const {
   const auto any = [&](auto accept) { return std::ranges::any_of(fits_, accept); };
   const auto is_contested = [&](dsp::Vector offset, float claimed) {
     return any([&](const Fit& fit) {
-      return fit.possible && longer(fit.offset - offset) > kDistinct &&
-             fit.misfit < kClearlyWorse * claimed;
+      return fit.possible && longer(fit.offset - offset) > kDistinct && fit.misfit < kClearlyWorse * claimed;
     });
   };
   const float own_misfit = misfit(own.outcome);
-  const bool holds =
-      own.unconfirmed && any([&](const Fit& fit) { return fit.holds && longer(fit.offset - own.offset()) < kSame; });
+  const bool holds = own.unconfirmed && any([&](const Fit& fit) {
+                       return fit.holds && longer(fit.offset - own.offset()) < kSame;
+                     });
   const bool outdone = any([&](const Fit& fit) { return fit.clean && kMuchWorse * fit.misfit < own_misfit; });
-  if (holds && !outdone && !own.scout && !is_contested(own.offset(), own_misfit)) return SideVerdict::confirmed;
+  if (holds && !outdone && !own.scout && !is_contested(own.offset(), own_misfit))
+    return SideVerdict::confirmed;
   if (best_.match.status == Status::measured) {
     return is_contested({best_.match.down, best_.match.across}, misfit(best_)) ? SideVerdict::refuted
                                                                                : SideVerdict::replaced;
   }
   if (calm_) return SideVerdict::undecided;
   // A probe follows its strongest texture too, so it can overrule the pixels only where the texture is even.
-  return !own.unconfirmed || outdone || own.outcome.parts < kEvenTexture || is_contested(own.offset(), own_misfit)
+  return !own.unconfirmed || outdone || own.outcome.parts < kEvenTexture ||
+                 is_contested(own.offset(), own_misfit)
              ? SideVerdict::refuted
              : SideVerdict::undecided;
 }

@@ -45,9 +45,9 @@ class SideFits {
   struct Fit {
     dsp::Vector offset{};
     float misfit = kInfinity;
-    bool holds = false;  ///< It holds at the centre.
+    bool holds = false;     ///< It holds at the centre.
     bool possible = false;  ///< It fits at the centre, or all over the window.
-    bool clean = false;  ///< It is about as good as the window that it was started from.
+    bool clean = false;     ///< It is about as good as the window that it was started from.
   };
 
   std::vector<Side> sides_;

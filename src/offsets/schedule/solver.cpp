@@ -123,8 +123,7 @@ class Solver {
     const Index end = settled_row();
     const Index cols = grid_.count.cols;
     std::vector<Match> matches((end - band_.delivered) * cols);
-    band_.each_window(end,
-                [&](Pixel place) { matches[band_.index(place)] = reported(place); });
+    band_.each_window(end, [&](Pixel place) { matches[band_.index(place)] = reported(place); });
     // Only growth and shapes are counted, and rigid windows have neither.
     for (Index k = 0; k < std::ssize(matches) && escalation_.waves > 0; ++k) {
       if (matches[k].status != Status::measured) continue;

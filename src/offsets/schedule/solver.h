@@ -1,6 +1,7 @@
 // Measures a grid, spending more only on the windows that need it. Every window is searched once. Those that
 // are lost, or that stand alone, are then started from their neighbours, searched over the whole range, and
-// tried at other sizes, in that order. Last, those near a step in the motion are given to the side that their centres are on.
+// tried at other sizes, in that order. Last, those near a step in the motion are given to the side that their
+// centres are on.
 //
 // The grid is taken in bands whose height depends on it alone. So memory is bounded, and yet no result
 // depends on how much there is.

@@ -35,7 +35,8 @@ void fit_sides(Band& band, Index end, std::vector<std::unique_ptr<SideFits>>& fi
 /// Gives a window the fit of its side, if the caller's limits allow.
 void adopt(const Band& band, const Outcome& fitted, Estimate& own) {
   const float snr = own.outcome.match.snr;
-  if (below(snr, band.scene.matching.thresholds.min_snr) || (!own.sound && !band.breaks_tie(own, fitted))) return;
+  if (below(snr, band.scene.matching.thresholds.min_snr) || (!own.sound && !band.breaks_tie(own, fitted)))
+    return;
   own = {.outcome = fitted, .sound = true, .one_sided = true};
   own.outcome.match.snr = snr;
 }
@@ -54,7 +55,8 @@ void probe_centres(Band& band, Index end, std::span<const Size> probes) {
     std::vector<Site> sites(band.count());
     band.each_window(end, [&](Pixel place) {
       const Estimate& own = band.estimates.at(place);
-      if (own.probe == k) sites[band.index(place)] = band.site_at({own.offset(), own.outcome.gradient}, kProbeReach);
+      if (own.probe == k)
+        sites[band.index(place)] = band.site_at({own.offset(), own.outcome.gradient}, kProbeReach);
     });
     band.search(lenient, sites, probes[k], {{kProbeReach, kProbeReach}}, take);
   }
@@ -77,7 +79,8 @@ void settle_steps(Band& band, Index end, const Escalation& escalation) {
     if (!whole_pixels || !(lost || own.unconfirmed)) return;
     // A lost window is on a step only if there are two sides to it.
     if (std::vector<Side> sides = sides_around(band.estimates, place); sides.size() > (lost ? 1U : 0U))
-      fits[band.index(place)] = std::make_unique<SideFits>(std::move(sides), !lost && is_calm_around(band.estimates, place));
+      fits[band.index(place)] =
+          std::make_unique<SideFits>(std::move(sides), !lost && is_calm_around(band.estimates, place));
   });
   fit_sides(band, end, fits);
 

@@ -1,6 +1,6 @@
-// Decides the windows near a step in the motion; see centre.h. Where the images are clean enough to tell pixel
-// by pixel which side is which, a window is fitted on the side that its centre is on. Elsewhere a probe must
-// confirm its offset.
+// Decides the windows near a step in the motion; see centre.h. Where the images are clean enough to tell
+// pixel by pixel which side is which, a window is fitted on the side that its centre is on. Elsewhere a probe
+// must confirm its offset.
 #pragma once
 
 #include "offsets/schedule/band.h"

@@ -29,9 +29,22 @@ struct Patch {
   Pixel shift;
 };
 
+/// The lag at which a pattern that is fixed to the sensor matches.
+inline Pixel rest_of(const Patch& patch) {
+  return {-patch.shift.row, -patch.shift.col};
+}
+
 /// Reads up to 25 patches, spread over the grid, each with at least half of its pixels. Masked pixels are
 /// missing, but fill is left as it is.
 [[nodiscard]] std::vector<Patch> read_patches(const Scene& scene, const Grid& grid, const SearchAreas& areas);
+
+/// A matching that only applies these prefilters, with local means of this reach.
+inline Matching with_steps(std::initializer_list<Prefilter> steps, int reach = 0) {
+  Matching matching;
+  for (const Prefilter step : steps) matching.prefilters.add(step);
+  matching.prefilters.reach = reach;
+  return matching;
+}
 
 /// The pixels after the fill rule and the prefilters of `matching`. If `bridged`, only the depths of gaps
 /// stay missing.

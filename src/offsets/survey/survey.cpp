@@ -6,6 +6,7 @@
 
 #include "core/median.h"
 #include "core/parallel.h"
+#include "offsets/survey/artefacts.h"
 #include "offsets/survey/background.h"
 #include "offsets/survey/weighting.h"
 
@@ -19,77 +20,8 @@ auto for_each_patch(std::span<const Patch> patches, Work work) {
   return results;
 }
 
-Pixel rest_of(const Patch& patch) {
-  return {-patch.shift.row, -patch.shift.col};
-}
-
 dsp::Vector as_vector(Pixel pixel) {
   return {static_cast<float>(pixel.row), static_cast<float>(pixel.col)};
-}
-
-Matching with_steps(std::initializer_list<Prefilter> steps, int reach = 0) {
-  Matching matching;
-  for (const Prefilter step : steps) matching.prefilters.add(step);
-  matching.prefilters.reach = reach;
-  return matching;
-}
-
-/// The shares of a patch's finest detail that lie in spikes, and in those that both images have in one place.
-struct Spikes {
-  float all = 0;
-  float fixed = 0;
-};
-
-Spikes spikes_of(const Patch& patch) {
-  const Pixels first = filtered(patch.reference, with_steps({Prefilter::despike}), false);
-  const Pixels second = filtered(patch.secondary, with_steps({Prefilter::despike}), false);
-  const Pixels detail = filtered(patch.reference, with_steps({Prefilter::highpass}, 2), false);
-  const Pixel rest = rest_of(patch);
-  double power = 0;
-  double all = 0;
-  double fixed = 0;
-  for (Index y = 0; y < first.size.rows; ++y) {
-    for (Index x = 0; x < first.size.cols; ++x) {
-      const double spike = patch.reference.at(y, x) - first.at(y, x);
-      if (std::isnan(spike + detail.at(y, x))) continue;
-      power += static_cast<double>(detail.at(y, x)) * detail.at(y, x);
-      all += spike * spike;
-      if (spike == 0 || !contains(whole(first.size), {y + rest.row, x + rest.col, 1, 1})) continue;
-      const double other =
-          patch.secondary.at(y + rest.row, x + rest.col) - second.at(y + rest.row, x + rest.col);
-      fixed += other / spike > 0.5 ? spike * spike : 0;
-    }
-  }
-  return power > 0 ? Spikes{static_cast<float>(all / power), static_cast<float>(fixed / power)} : Spikes{};
-}
-
-/// The side of the blocks of equal pixels in an image that was enlarged by repeating them, or else 1.
-int enlargement(std::span<const Patch> patches) {
-  constexpr float kMostSide = 8;  // Larger blocks are part of what the image shows.
-  std::vector<float> sides;
-  for (const Patch& patch : patches) {
-    const Pixels& image = patch.reference;
-    const auto [rows, cols] = image.size;
-    std::vector<char> new_row(rows);
-    std::vector<char> new_col(cols);
-    for (Index y = 1; y < rows; ++y) {
-      for (Index x = 1; x < cols; ++x) {
-        if (std::islessgreater(image.at(y, x), image.at(y - 1, x))) new_row[y] = 1;
-        if (std::islessgreater(image.at(y, x), image.at(y, x - 1))) new_col[x] = 1;
-      }
-    }
-    // A blank part of a patch repeats too, but seldom in runs that are short and end in a change.
-    const auto side = [](const std::vector<char>& changes) {
-      std::vector<float> runs;
-      for (std::size_t k = 1, last = 0; k < changes.size(); ++k) {
-        if (changes[k] != 0) runs.push_back(static_cast<float>(k - std::exchange(last, k)));
-      }
-      return runs.empty() ? 1 : median(runs);
-    };
-    sides.push_back(std::min(side(new_row), side(new_col)));
-  }
-  const float usual = median(sides);
-  return usual <= kMostSide ? static_cast<int>(usual) : 1;
 }
 
 /// Whether enough patches show a layer that moves over one that does not. Rock beside a glacier does too, but
@@ -182,16 +114,15 @@ struct Candidate {
   float cost = 0;
 };
 
-std::vector<Candidate> candidates_for(std::span<const Matching> bases, int cell, bool aligned, bool uneven) {
+std::vector<Candidate> candidates_for(std::span<const Matching> bases, int least_smoothing, bool aligned,
+                                      bool uneven) {
   std::vector<Candidate> all;
   for (std::size_t base = 0; base < bases.size(); ++base) {
     const Prefilters& steps = bases[base].prefilters;
     for (const int smoothing : {0, 1, 2, 4, 8, 16}) {
       for (const int highpass : {0, 2, 4, 8}) {
         for (const bool destripe : {false, true}) {
-          // Cells leave copies of the spectrum around their own frequency, which a narrow blur would pass.
-          if (smoothing < std::min(cell * cell / 2, 16) || (steps.has(Prefilter::wallis) && highpass > 0))
-            continue;
+          if (smoothing < least_smoothing || (steps.has(Prefilter::wallis) && highpass > 0)) continue;
           if (!aligned && destripe) continue;
           // Each step takes time and blurs the edges of gaps, and the costs are uncertain, so it must gain
           // this much.
@@ -341,7 +272,15 @@ Findings survey(const Scene& scene, const Grid& grid, const SearchAreas& areas, 
   });
   std::erase_if(rings, [](const std::vector<Rings>& own) { return own.empty(); });
   const bool uneven = is_uneven(rings);
-  std::vector<Candidate> candidates = candidates_for(bases, cell, rigid, uneven);
+  // Cells leave copies of the spectrum around their own frequency, which a narrow blur would pass. Detected
+  // speckle is free of aliasing only below about 0.2 cycles a pixel.
+  const std::vector<int> speckled = for_each_patch(patches, [&](std::size_t k) {
+    return int{
+        is_detected_speckle(despiked ? filtered(patches[k].reference, plain, false) : patches[k].reference)};
+  });
+  const bool detected = 2 * std::ranges::count(speckled, 1) > std::ssize(patches);
+  const int least_smoothing = std::max(std::min(cell * cell / 2, 16), detected ? 2 : 0);
+  std::vector<Candidate> candidates = candidates_for(bases, least_smoothing, rigid, uneven);
   weigh(candidates, rings, grid.window, uneven);
   const Candidate& best = *std::ranges::min_element(candidates, {}, &Candidate::cost);
   if (open.prefilters) found.matching.prefilters = prefilters_of(bases[best.base].prefilters, best.weighting);

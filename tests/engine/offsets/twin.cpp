@@ -212,7 +212,7 @@ struct SumPartsInDouble {
       std::array<double, kSums> sums{};
       for (Index i = 0; i < part.area(); ++i) {
         const auto own = terms(window.weighed(static_cast<int>(part.row + i / part.cols),
-                                         static_cast<int>(part.col + i % part.cols)));
+                                              static_cast<int>(part.col + i % part.cols)));
         std::ranges::transform(sums, own, sums.begin(), std::plus{});
       }
       std::ranges::copy(sums, out[k].begin());

@@ -1,0 +1,127 @@
+// With no option but the grid's, offsets stay precise under curved motion, beside faults and in turned pairs.
+#include <complex>
+#include <numbers>
+#include <numeric>
+
+#include "engine/offsets/motion.h"
+
+namespace subpix::test {
+namespace {
+
+class OffsetsPrecision : public OffsetsTest {
+ protected:
+  static OffsetsOptions windows(Size window, Index step) {
+    OffsetsOptions options;
+    options.window = window;
+    options.step = {step, step};
+    return options;
+  }
+
+  /// Checks the windows that count, and that the CPU gives the same field.
+  static void expect_precise(Size size, const Motion& motion, const OffsetsOptions& options, double rms,
+                             const std::function<bool(Point)>& counts) {
+    const Pair<float> pair = moving<float>(texture(size, 0.999), motion);
+    const Field field = measure(pair, options);
+    const Errors found = errors(field, motion, counts);
+    EXPECT_GT(found.measured, 0.95);
+    EXPECT_LT(found.rms, rms);
+    EXPECT_GT(found.honesty, 0.6);
+    EXPECT_LT(found.honesty, 1.7);
+    if (execution().device.kind == Device::Kind::cpu) return;
+    const Field on_cpu = OffsetsPlan(size, options, {{Device::Kind::cpu}})
+                             .run(pair.reference.view(), pair.secondary.view())
+                             .field;
+    for (Index k = 0; k < field.grid.count.area(); ++k) {
+      const Match& other = on_cpu.matches[k];
+      if (other.status == Status::measured &&
+          counts(field.grid.centre(k / field.grid.count.cols, k % field.grid.count.cols))) {
+        EXPECT_LT(miss(field.matches[k], {other.down, other.across}), 2e-3) << k;
+      }
+    }
+  }
+};
+SUBPIX_TEST_ON(devices, OffsetsPrecision);
+
+bool is_inside(Point p, double side, double margin) {
+  return std::min({p.row, p.col, side - p.row, side - p.col}) > margin;
+}
+
+TEST_P(OffsetsPrecision, TheCrestOfAWaveIsNotFlattened) {
+  // A window's mean motion falls 0.09 px short of these crests.
+  const Motion waves = [](Point p) {
+    return Offset{2.2 + 0.5 * std::cos(p.row / 16), -3.1 + std::sin((0.6 * p.row + 0.8 * p.col) / 21)};
+  };
+  expect_precise({176, 176}, waves, windows({33, 33}, 16), 0.012,
+                 [](Point p) { return is_inside(p, 176, 24); });
+}
+
+TEST_P(OffsetsPrecision, AWindowOnAFaultTakesTheSideOfItsCentre) {
+  const auto to_fault = [](Point p) { return 0.42 * (p.row - 80) + 0.9 * (p.col - 80); };
+  for (const double slip : {3.0, 0.4}) {
+    SCOPED_TRACE(slip);
+    const Motion fault = [&](Point p) {
+      const double side = std::copysign(slip / 2, to_fault(p));
+      return Offset{2.3 + 0.9 * side, -3.4 - 0.42 * side};
+    };
+    expect_precise({160, 160}, fault, windows({33, 33}, 12), slip > 1 ? 0.015 : 0.06, [&](Point p) {
+      return is_inside(p, 160, 24) && std::abs(to_fault(p)) > 3 && std::abs(to_fault(p)) < 12;
+    });
+  }
+}
+
+TEST_P(OffsetsPrecision, ABlankCentreBesideAnotherObjectGetsNoOffset) {
+  // A blank stripe lies along a fault, and the centres of one column of windows lie 5 px within it.
+  const Motion fault = [](Point p) { return p.col < 75 ? kShift : Offset{3.3, 1.4}; };
+  Pair<float> pair = moving<float>(texture({160, 160}, 0.999), fault);
+  const Pair<float> noise(texture({160, 160}, 0));
+  const float level = std::reduce(pair.reference.pixels.begin(), pair.reference.pixels.end()) / (160 * 160);
+  const auto blank = [&](Image<float>& image, const Image<float>& faint, Index col) {
+    image.edit({0, col, 160, 20},
+               [&](float& pixel, Index y, Index x) { pixel = level + (faint(y, x) - level) / 100; });
+  };
+  blank(pair.reference, noise.reference, 75);
+  blank(pair.secondary, noise.secondary, 75);
+  OffsetsOptions options = windows({33, 33}, 16);
+  options.prefilters = {};
+  const Errors found = errors(measure(pair, options), fault);
+  EXPECT_GT(found.measured, 0.6);
+  EXPECT_LT(found.largest, 0.5);
+}
+
+TEST_P(OffsetsPrecision, APairMayBeTurnedByAnyAngle) {
+  struct Case {
+    double degrees;
+    double scale;
+    Size window;
+  };
+  for (const auto& [degrees, scale, window] :
+       {Case{-45, 1, {33, 33}}, Case{100, 1.1, {24, 40}}, Case{183, 1, {32, 32}}}) {
+    SCOPED_TRACE(degrees);
+    const std::complex<double> turn = std::polar(scale, degrees * std::numbers::pi / 180) - 1.0;
+    const Motion motion = [&](Point p) {
+      const std::complex<double> moved = turn * std::complex(p.row - 100, p.col - 96);
+      return Offset{moved.real() + 1.3, moved.imag() - 2.6};
+    };
+    expect_precise({208, 208}, motion, windows(window, 24), 0.008,
+                   [](Point p) { return std::hypot(p.row - 100, p.col - 96) < 62; });
+  }
+}
+
+TEST_P(OffsetsPrecision, DetectedSpeckleIsNotDrawnToWholePixels) {
+  constexpr Offset kQuarters{2.25, -1.25};
+  const Pair<Complex64> looks(speckle({256, 256}, 0.9, kQuarters));
+  for (const float power : {1.0F, 2.0F}) {
+    SCOPED_TRACE(power);
+    Pair<float> pair{Image<float>({256, 256}), Image<float>({256, 256})};
+    const auto detect = [&](Complex64 sample) { return std::pow(std::abs(sample), power); };
+    std::ranges::transform(looks.reference.pixels, pair.reference.pixels.begin(), detect);
+    std::ranges::transform(looks.secondary.pixels, pair.secondary.pixels.begin(), detect);
+    const Errors found = errors(measure(pair, {}), steady(kQuarters));
+    EXPECT_GT(found.measured, 0.95);
+    EXPECT_LT(found.rms, 0.07);
+    EXPECT_GT(found.honesty, 0.6);
+  }
+}
+
+}  // namespace
+}  // namespace subpix::test
