@@ -92,7 +92,7 @@ class PlanePipeline {
     TileRims& own = rims_[tile];
     const std::scoped_lock lock(own.mutex);
     if (sample == std::ssize(own.samples)) {
-      Padding padding = Padding::of_zeros(source);
+      Padding padding = Padding::of_constant(source);
       own.padded |= !padding.empty();
       own.samples.push_back(padding.empty() ? nullptr : std::make_shared<Rim>(std::move(padding)));
     }

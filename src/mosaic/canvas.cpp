@@ -110,6 +110,24 @@ void Canvas<Real>::add(const ImageSource& tile, const Placement& placement, cons
                                weight.at(y, part.col)});
     }
   }
+  if (rim != nullptr && rim->padding.value() != 0)
+    keep_padding(rim->padding, shading, tile.info().size, part, block);
+}
+
+// What was taken for padding may be saturated or flat specimen. So it yields to any picture, but is not lost.
+template <class Real>
+void Canvas<Real>::keep_padding(const Padding& padding, const Shading& shading, Size tile, const Rect& part,
+                                const Rect& block) {
+  const Plane<Real> mean{mean_.data(), pitch_, block};
+  const Plane<Real> weight{weight_.data(), pitch_, block};
+  for (Index y = part.row; y < part.end_row(); ++y) {
+    padding.for_each_in_row(y, part.col, part.end_col(), [&](Index x) {
+      if (*weight.at(y, x) != 0) return;
+      *mean.at(y, x) = static_cast<Real>(padding.value());
+      if (const Index at = y * tile.cols + x; !shading.flat.empty())
+        correct_row(mean.at(y, x), &shading.dark[at], &shading.flat[at], 1);
+    });
+  }
 }
 
 template <class Real>

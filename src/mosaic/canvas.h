@@ -20,7 +20,7 @@ using Ramps = std::map<Index, std::vector<double>>;
 [[nodiscard]] Ramps make_ramps(const Inputs& inputs);
 
 /// A tile's padding, which is missing, and the fringe beside it. A correction may have mixed the fringe with
-/// zeros, so in a blend it yields to any other tile.
+/// the padding, so in a blend it yields to any other tile.
 struct Rim {
   static constexpr int kFringe = 3;  ///< The width of the fringe, in pixels.
 
@@ -55,6 +55,11 @@ class Canvas {
     Index extra = 0;            ///< The number of taps, less one.
     std::vector<Real> weights;  ///< The taps' weights. There are none at a whole-pixel position.
   };
+
+  /// Writes the padding's value in `part` of a tile, wherever the block has no data so far. `block` is the
+  /// block's area in the tile's pixels.
+  void keep_padding(const Padding& padding, const Shading& shading, Size tile, const Rect& part,
+                    const Rect& block);
 
   /// Reads and corrects `area`, in the tile's own pixels, repeating the first and last column as far as is
   /// needed. This and shift_across() give only the rows that lie within the tile.

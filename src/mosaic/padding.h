@@ -18,14 +18,17 @@ class Padding {
     std::int32_t end = 0;
   };
 
-  /// Finds a rim of exact zeros that no no-data value declares. The result is empty if the picture holds
-  /// zeros too, as labels and photon counts do.
-  [[nodiscard]] static Padding of_zeros(const ImageSource& tile);
+  /// Finds a rim of one value that no no-data value declares. The result is empty if the value may as well be
+  /// the picture's own, as the zeros of photon counts and the outline of a saturated specimen are.
+  [[nodiscard]] static Padding of_constant(const ImageSource& tile);
   /// Finds a rim of NaN or of the no-data value.
   [[nodiscard]] static Padding of_missing(const ImageSource& tile);
 
   /// The calls below need a padding that is not empty.
   [[nodiscard]] bool empty() const { return rows_.empty(); }
+
+  /// The value that fills the rim.
+  [[nodiscard]] double value() const { return value_; }
 
   [[nodiscard]] bool covers(Index row, Index col) const {
     return col < rows_[row].begin || col >= rows_[row].end || row < cols_[col].begin || row >= cols_[col].end;
@@ -53,11 +56,15 @@ class Padding {
   [[nodiscard]] Rect picture_in(Rect area) const;
 
  private:
+  [[nodiscard]] static Padding of_zeros(const ImageSource& tile);
+  [[nodiscard]] static Padding of_value(const ImageSource& tile, double value);
+
   /// Finds the runs, and returns the number of pixels that are not blank.
   template <class IsBlank>
   Index trace(const ImageSource& tile, IsBlank is_blank);
   void find_clear_rows();
 
+  double value_ = 0;
   std::vector<Span> rows_;
   std::vector<Span> cols_;
   Span clear_rows_;  ///< The rows whose spans no column's run enters.

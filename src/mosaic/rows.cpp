@@ -50,7 +50,7 @@ void blend(const mosaic::BlendRow<Real> row) {
     const auto moved = hn::MulAdd(hn::Sub(value, mean), hn::Div(own, after), mean);
     store(hn::IfThenElse(hn::Eq(own, none), mean, hn::IfThenElse(hn::Eq(before, none), value, moved)),
           row.mean + x);
-    store(after, row.weight + x);
+    store(hn::Add(load(row.weight + x), own), row.weight + x);
   }
 }
 

@@ -91,14 +91,23 @@ struct SortedTiles {
 struct Preprocessing {
   int bin = 1;
   Retouching retouching;
+
+  [[nodiscard]] Message message() const {
+    Message message;
+    retouching.write(message.put(bin));
+    return message;
+  }
+  [[nodiscard]] static Preprocessing read(MessageReader& message) {
+    return {message.get<int>(), Retouching::read(message)};
+  }
 };
 
 /// The scan under one preprocessing, with the searcher and the survey that work on it.
 struct SurveyedScan {
   /// `sample` holds tiles as they are stored. It is read anew if it is empty, or if the tiles are binned.
-  SurveyedScan(const SortedTiles& scan, const Preprocessing& chosen, std::vector<TileCopy> sample,
+  SurveyedScan(const SortedTiles& scan, Preprocessing chosen, std::vector<TileCopy> sample,
                const StitchOptions& all_options, Backend& backend, Index memory, Watch& watch)
-      : preprocessing(chosen),
+      : preprocessing(std::move(chosen)),
         options(in_bins(all_options, preprocessing.bin)),
         layout(scan.tiles, preprocessing.bin),
         reader(binned(retouched(scan.reader, preprocessing.retouching), preprocessing.bin)),
@@ -159,7 +168,7 @@ class StitchPlan::Impl {
     const auto surveyed = [&](const Preprocessing& preprocessing) {
       auto candidate = std::make_unique<SurveyedScan>(scan, preprocessing, std::exchange(sample, {}), options,
                                                       backend, session.execution().memory, watch);
-      candidate->searcher.share_with(cluster, Message().put(preprocessing));
+      candidate->searcher.share_with(cluster, preprocessing.message());
       candidate->survey.sample(pairs);
       return candidate;
     };
@@ -250,7 +259,7 @@ SurveyResult StitchPlan::survey(std::span<const Tile> tiles, const TileReader& r
 std::string StitchPlan::answer(std::string_view request, std::span<const Tile> tiles,
                                const TileReader& reader, const Progress& progress) {
   MessageReader message(request);
-  const auto preprocessing = message.get<Preprocessing>();
+  const Preprocessing preprocessing = Preprocessing::read(message);
   impl_->use_device(tiles, reader, true);
   const SortedTiles sorted(tiles, reader);
   Watch watch(progress, stitch::kRegistrationWork);

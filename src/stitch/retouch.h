@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "core/message.h"
 #include "mosaic/padding.h"
 #include "stitch/tiles.h"
 
@@ -11,15 +12,22 @@ namespace subpix::stitch {
 
 /// What a scan's tiles need. Most scans need nothing, and are then searched as they are stored.
 struct Retouching {
-  /// Lone pixels stand far above their neighbours, and outweigh the rest of the fine detail.
+  /// Lone pixels or small clusters stand far above their neighbours, and outweigh the rest of the fine
+  /// detail.
   bool hot_pixels = false;
-  /// Some tiles have a rim of zeros or of missing pixels.
+  /// Some tiles have a rim of one value or of missing pixels.
   bool padding = false;
   /// A value becomes (value - pedestal) * gain, so that single precision holds its detail.
   double pedestal = 0;
   double gain = 1;
   /// The usual difference between neighbouring pixels, after the gain.
   float noise = 0;
+  /// The pixels that are known to be hot, as indices in a packed tile of the size `sensor`.
+  std::vector<Index> known_hot{};
+  Size sensor{};
+
+  void write(Message& message) const;
+  [[nodiscard]] static Retouching read(MessageReader& message);
 
   [[nodiscard]] bool any() const { return hot_pixels || padding || pedestal != 0 || gain != 1; }
 };
@@ -34,12 +42,14 @@ class RetouchedTile final : public ImageSource {
   [[nodiscard]] const ImageInfo& info() const override { return view_.info(); }
   void read(const Rect& area, void* out, Index row_bytes) const override { view_.read(area, out, row_bytes); }
 
+  /// Gives up the pixels, and leaves nothing to read.
+  [[nodiscard]] std::vector<float> release() && { return std::move(pixels_); }
+
   /// The pixels that are invented or missing. A match is refined on the others.
   [[nodiscard]] const mosaic::Padding& padding() const { return padding_; }
 
  private:
   void fill_padding();
-  void replace_hot_pixels(float noise);
 
   std::vector<float> pixels_;
   ImageView view_;

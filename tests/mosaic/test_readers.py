@@ -168,6 +168,19 @@ def test_a_rim_of_zeros_does_not_darken_the_mosaic(tmp_path: Path, flags: list[s
     assert np.unique(mosaic[6:, -9]).tolist() == [400]
 
 
+@pytest.mark.parametrize("blend", ["linear", "overlay"])
+@pytest.mark.parametrize("value", [1000, 65535])
+def test_a_rim_of_any_value_yields_to_pictures_and_is_kept_elsewhere(
+    tmp_path: Path, value: int, blend: str
+) -> None:
+    tile = np.random.default_rng(1).integers(2000, 2100, (1, *TILE)).astype("uint16")
+    tile[:, :6] = tile[:, :, -8:] = value
+    write_scan(tmp_path, [tile] * 4)
+    mosaic = read_levels(stitch(tmp_path, "m.tif", "--blend", blend))[0][0]
+    assert 2000 <= mosaic[6:, :-8].min() <= mosaic[6:, :-8].max() < 2100
+    assert np.unique(mosaic[:6]).tolist() == np.unique(mosaic[:, -8:]).tolist() == [value]
+
+
 def test_true_zeros_are_blended(tmp_path: Path) -> None:
     counts = np.random.default_rng(1).poisson(0.5, (4, 1, *TILE)).astype("float32")
     write_scan(tmp_path, list(counts))

@@ -120,10 +120,12 @@ TEST_P(StitchPlans, AClusterRetouchesTilesAsTheRunDoes) {
   };
   TestScan scan(ScanSceneOptions{.grid = {5, 5}, .tile = {100, 100}, .overlap = 30});
   scan.edit([](float& pixel, Index row, Index /*col*/) { pixel = row < 4 ? 0 : pixel; });
+  for (std::size_t k = 0; k < scan.images.size(); k += 3) scan.images[k].fill({40, 85, 2, 2}, 1e6F);
   Worker worker(scan);
   const StitchResult shared = StitchPlan({}, execution()).run(scan.tiles, scan.reader(), {}, &worker);
   EXPECT_GT(worker.received, 0U);
   EXPECT_TRUE(shared.summary.padding);
+  EXPECT_TRUE(shared.summary.hot_pixels);
   scan.truth = stitch(scan).positions;
   EXPECT_LT(scan.worst_error(shared.positions), 1e-4);
 }
