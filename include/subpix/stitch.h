@@ -69,9 +69,9 @@ struct StitchSummary {
   double threshold = 0;  ///< The significance that a match had to pass, learnt from pairs that cannot match.
   int bin = 1;
   bool hot_pixels = false;  ///< Hot pixels were replaced by their neighbours' median, for registration only.
-  bool padding = false;     ///< Tiles had a rim of zeros or of missing pixels, which was left out.
-  /// The number of guided seams that match equally well in several places, where the place nearest the
-  /// stage's step was taken.
+  bool padding = false;     ///< Tiles had a rim of one value or of missing pixels, which was left out.
+  /// The number of inferred seams that match equally well in several places. Their tiles lie at the likeliest
+  /// of those, which may be whole periods from the true one.
   Index repeating_seams = 0;
   /// The number of matched seams that lie far from what stage positions say, where no other seam can check
   /// them.

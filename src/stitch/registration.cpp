@@ -3,6 +3,9 @@
 #include <algorithm>
 
 #include "core/median.h"
+#include "core/parallel.h"
+#include "stitch/solve/network.h"
+#include "stitch/solve/periods.h"
 #include "stitch/solve/repeats.h"
 #include "stitch/solve/solve.h"
 
@@ -22,6 +25,7 @@ class Registration {
         matches_(links_.size()),
         statuses_(links_.size(), SeamStatus::inferred),
         searched_(links_.size()),
+        undecided_(links_.size()),
         work_(work) {}
 
   [[nodiscard]] std::span<const Link> links() const { return links_; }
@@ -34,12 +38,15 @@ class Registration {
         survey_.success() > Survey::kAmpleStrength / 2)
       search_strips(true);
     search_strips(false);
+    const bool repeats =
+        std::ranges::any_of(matches_, [](const Match& m) { return m.contested || may_repeat(m); });
     drop_doubtful();
     search_widely();
     solve_positions();
     close_loops();
     if (reject_strays()) close_loops();
     if (take_nearest_repeats()) close_loops();
+    if (repeats || survey_.saw_repeats()) check_periods();
     return report();
   }
 
@@ -210,13 +217,56 @@ class Registration {
     }
     const std::vector<Match> found = nearest_repeats(searcher_, seams, survey_.reach());
     for (std::size_t k = 0; k < open.size(); ++k) {
-      if (!found[k].found) continue;
-      accept(open[k], found[k], SeamStatus::guided);
-      repeating_.push_back(open[k]);
+      if (found[k].found) accept(open[k], found[k], SeamStatus::guided);
     }
-    if (repeating_.empty()) return false;
+    if (std::ranges::none_of(found, &Match::found)) return false;
     solve_positions();
     return true;
+  }
+
+  /// Returns the repeats of each seam that may have any. A search that is narrower than the period sees only
+  /// one, so if the survey saw repeats, no match is above suspicion.
+  [[nodiscard]] std::vector<std::vector<Repeat>> find_all_repeats() const {
+    constexpr double kLeastSignificance = 6;
+    const bool all = survey_.saw_repeats();
+    std::vector<std::vector<Repeat>> repeats(links_.size());
+    parallel_each(std::ssize(links_), [&](Index i) {
+      const bool plain = statuses_[i] == SeamStatus::measured && matches_[i].unique;
+      if ((all || !plain) && matches_[i].significance > kLeastSignificance)
+        repeats[i] = searcher_.repeats_of(links_[i], solution_.shift(links_[i]));
+    });
+    return repeats;
+  }
+
+  /// A tile that is a whole period off matches all of its neighbours. So tiles move to the repeats at which
+  /// the specimen's flaws match too, and a seam that the flaws do not decide is not reported as matched.
+  void check_periods() {
+    constexpr double kSamePixels = 3;
+    const std::vector<std::vector<Repeat>> repeats = find_all_repeats();
+    if (std::ranges::all_of(repeats, &std::vector<Repeat>::empty)) return;
+    const Periods periods = choose_periods(solution_.places, links_, matches_, repeats);
+
+    std::vector<std::size_t> open;
+    std::vector<Query> queries;
+    for (std::size_t i = 0; i < links_.size(); ++i) {
+      if (repeats[i].empty()) continue;
+      const Link& link = links_[i];
+      const Offset shift = periods.places[link.second] - periods.places[link.first];
+      undecided_[i] = periods.groups[link.first] != periods.groups[link.second];
+      // An undecided seam with no match keeps none, unless the flaws have moved one of its tiles.
+      if (matches_[i].found ? length(matches_[i].shift - shift) < kSamePixels
+                            : undecided_[i] && length(solution_.shift(link) - shift) < kSamePixels)
+        continue;
+      matches_[i].found = false;
+      if (statuses_[i] != SeamStatus::rejected) statuses_[i] = SeamStatus::inferred;
+      open.push_back(i);
+      queries.push_back({link.first, link.second, shifts_around(shift, {2, 2})});
+    }
+    const std::vector<Match> found = find_matches(searcher_, queries, Decoys::none, 0);
+    for (std::size_t k = 0; k < open.size(); ++k) {
+      if (found[k].strong()) accept(open[k], found[k], SeamStatus::guided);
+    }
+    solve_positions();
   }
 
   /// Fits the stage, rejects the matches that the others contradict, and solves for the positions.
@@ -231,15 +281,17 @@ class Registration {
   [[nodiscard]] Seam seam(std::size_t i) const {
     const Link& link = links_[i];
     const Match& match = matches_[i];
+    const bool matched = match.found && !undecided_[i];
+    const SeamStatus status = match.found && !matched ? SeamStatus::inferred : statuses_[i];
     const Offset solved = solution_.shift(link);
     Seam seam{link.first,
               link.second,
-              statuses_[i],
-              match.found ? match.shift : solved,
+              status,
+              matched ? match.shift : solved,
               match.score,
               match.significance,
-              match.found ? std::sqrt(std::max(match.covariance.down, match.covariance.across)) : kNan,
-              statuses_[i] == SeamStatus::inferred ? Offset{kNan, kNan} : match.shift - solved};
+              matched ? std::sqrt(std::max(match.covariance.down, match.covariance.across)) : kNan,
+              status == SeamStatus::inferred ? Offset{kNan, kNan} : match.shift - solved};
     if (part(solved, main_axis(solved)) < 0) {
       std::swap(seam.first, seam.second);
       seam.shift = -1.0 * seam.shift;
@@ -259,25 +311,28 @@ class Registration {
     std::vector<bool> matched(layout_.count());
     bool seen[2]{};
     double squares = 0;
+    std::vector<Edge> edges;
     for (std::size_t i = 0; i < links_.size(); ++i) {
       const Seam& added = result.seams.emplace_back(seam(i));
       ++summary.seams.at(static_cast<std::size_t>(added.status));
+      seen[links_[i].axis()] |= matches_[i].found;
+      summary.repeating_seams += static_cast<Index>(matches_[i].found && undecided_[i]);
       if (!added.matched()) continue;
-      matched[added.first] = matched[added.second] = seen[links_[i].axis()] = true;
+      matched[added.first] = matched[added.second] = true;
+      edges.push_back({added.first, added.second, added.shift});
       squares += std::pow(length(added.residual), 2);
       summary.max_residual = std::max(summary.max_residual, length(added.residual));
     }
     summary.rms_residual = std::sqrt(squares / static_cast<double>(summary.count(SeamStatus::measured) +
                                                                    summary.count(SeamStatus::guided)));
-    if (solution_.loops == 0) summary.rms_residual = summary.max_residual = kNan;
+    const Network network(layout_.count(), std::move(edges));
+    if (network.loops() == 0) summary.rms_residual = summary.max_residual = kNan;
     summary.unmatched_tiles = std::ranges::count(matched, false);
     summary.threshold = threshold_;
-    summary.repeating_seams =
-        std::ranges::count_if(repeating_, [&](std::size_t i) { return matches_[i].found; });
     summary.unconfirmed_seams = unconfirmed_;
     summary.pair_seconds = searcher_.seconds();
     for (Index tile = 0; tile < layout_.count(); ++tile) {
-      summary.groups += static_cast<Index>(solution_.groups[tile] == tile);
+      summary.groups += static_cast<Index>(network.roots()[tile] == tile);
       for (const int axis : {0, 1})
         result.stage.guessed |= part(layout_.place(tile), axis) != 0 && !seen[axis] && !survey_.knows(axis);
     }
@@ -294,10 +349,12 @@ class Registration {
   std::vector<Match> matches_;  ///< The match of each link.
   std::vector<SeamStatus> statuses_;
   std::vector<Rect> searched_;  ///< For each link, the shifts that its last narrow search covered.
+  /// For each link, whether the pixels leave a whole number of periods open. Its match still places the
+  /// tiles.
+  std::vector<bool> undecided_;
   double threshold_ = kNan;
   Index work_;                 ///< The work that is left to count on the watch.
   double strips_share_ = 0.8;  ///< The share of the work that the first search of every seam counts for.
-  std::vector<std::size_t> repeating_;  ///< The links whose match is the nearest of several repeats.
   Index unconfirmed_ = 0;
   Solution solution_;
 };

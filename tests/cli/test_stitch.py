@@ -142,7 +142,9 @@ def test_a_repeating_specimen_is_placed_but_not_called_good():
         tifffile.imwrite(f"scan/{tile_name(k)}", tile.astype("uint16"))
         lines.append(f"{tile_name(k)},{x + k % 2},{y - k % 3}\n")
     Path("scan/stage.csv").write_text("file,x,y\n" + "".join(lines))
-    assert stitch("scan/stage.csv", "--positions", "p.csv", "--report", "r.html")["repeating_seams"] == 12
+    summary = stitch("scan/stage.csv", "--positions", "p.csv", "--report", "r.html")
+    assert summary["repeating_seams"] == summary["seams"]["inferred"] == 12
+    assert summary["doubtful"]
     assert_true_positions("p.csv")
     assert "the specimen repeats" in Path("r.html").read_text()
 

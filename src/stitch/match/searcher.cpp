@@ -122,6 +122,13 @@ std::vector<Answer> Searcher::run(std::span<const Query> queries, Index work) {
   return answers;
 }
 
+std::vector<Repeat> Searcher::repeats_of(const Link& link, Offset expected) const {
+  watch_.advance(0);
+  // The work is isolated, so that a thread waiting inside one tile's read does not open another.
+  return tbb::this_task_arena::isolate(
+      [&] { return weigh_repeats(*reader_(link.first), *reader_(link.second), expected); });
+}
+
 void Searcher::share(std::span<const Query> queries, std::span<const Index> order, std::span<Answer> answers,
                      Index work) {
   // Runs of the order use neighbouring tiles, so few are read by two workers.

@@ -8,6 +8,7 @@
 #include "core/watch.h"
 #include "stitch/backend.h"
 #include "stitch/layout.h"
+#include "stitch/match/flaws.h"
 #include "stitch/match/resident_tiles.h"
 
 namespace subpix::stitch {
@@ -41,6 +42,9 @@ class Searcher {
 
   /// Answers each query, and counts `work` on the watch as it goes.
   [[nodiscard]] std::vector<Answer> run(std::span<const Query> queries, Index work);
+
+  /// Returns the repeats of a seam around the shift `expected`. This runs on the host, and calls may overlap.
+  [[nodiscard]] std::vector<Repeat> repeats_of(const Link& link, Offset expected) const;
 
   /// Has a cluster make the large rounds of searches. Each request to it begins with `heading`.
   void share_with(Cluster* cluster, Message heading) {

@@ -271,7 +271,7 @@ bool Survey::retract(std::span<const Link> links, std::span<const Match> matches
   return any;
 }
 
-bool Survey::is_ambiguous(int axis) const {
+std::pair<Index, Index> Survey::repeating_and_clear(int axis) const {
   constexpr double kLeastScore = 0.5;
   Index clear = 0;
   Index repeating = 0;
@@ -279,7 +279,18 @@ bool Survey::is_ambiguous(int axis) const {
     if (!(match.significance > kStrong * match.threshold && match.score > kLeastScore)) continue;
     ++(match.contested && !(match.found && match.unique) ? repeating : clear);
   }
+  return {repeating, clear};
+}
+
+bool Survey::is_ambiguous(int axis) const {
+  const auto [repeating, clear] = repeating_and_clear(axis);
   return !stated(axis) && repeating > clear;
+}
+
+bool Survey::saw_repeats() const {
+  const auto [down, clear_down] = repeating_and_clear(0);
+  const auto [across, clear_across] = repeating_and_clear(1);
+  return down + across > std::min<Index>(clear_down + clear_across, 1);
 }
 
 SurveyResult Survey::result() const {

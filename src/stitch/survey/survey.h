@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <utility>
 
 #include "stitch/match/match.h"
 #include "subpix/stitch.h"
@@ -31,6 +32,8 @@ class Survey {
   [[nodiscard]] bool knows(int axis) const { return stated(axis) || axis_samples_.at(axis).adopted; }
   /// Whether no step was stated, and most pairs match in several places. Seams may then all be a period off.
   [[nodiscard]] bool is_ambiguous(int axis) const;
+  /// Whether several of the pairs match in more than one place.
+  [[nodiscard]] bool saw_repeats() const;
   [[nodiscard]] SurveyResult result() const;
 
   /// Forgets what it had learnt of an axis, unless the seams that are matched in the end bear it out. Returns
@@ -49,6 +52,8 @@ class Survey {
     Offset scatter;        ///< The furthest that one of them lies from their median, in pixels.
   };
 
+  /// The numbers of good matches on an axis that have a rival, and that have none.
+  [[nodiscard]] std::pair<Index, Index> repeating_and_clear(int axis) const;
   [[nodiscard]] bool stated(int axis) const;
   [[nodiscard]] Axes assumed_axes() const;
   [[nodiscard]] bool surprising(const Link& link, Offset shift) const;

@@ -50,14 +50,22 @@ std::vector<std::string> doubts(const io::ScanFiles& scan, const StitchResult& r
   const StitchSummary& totals = result.summary;
   const Index matched = totals.count(SeamStatus::measured) + totals.count(SeamStatus::guided);
   const Index tiles = std::ssize(scan.tiles);
+  const bool only_repeats =
+      totals.repeating_seams > 0 && matched + totals.repeating_seams == std::ssize(result.seams);
   std::vector<std::string> doubts;
-  if (tiles > 1 && matched == 0) {
+  if (totals.repeating_seams > 0) {
+    doubts.push_back(fmt::format(
+        "the specimen repeats, and the pixels of {} of the {} seams do not show which repeat is right, so a "
+        "tile that the stage misplaced may lie whole periods off; `seams` lists them as inferred",
+        grouped(totals.repeating_seams), grouped(std::ssize(result.seams))));
+  }
+  if (tiles > 1 && matched + totals.repeating_seams == 0) {
     doubts.emplace_back(
         result.seams.empty()
             ? "no tiles are neighbours, so all lie where the layout puts them"
             : "no seam could be measured, so every tile lies where the layout puts it; check the "
               "layout, or choose another `channel`");
-  } else if (totals.groups > 1) {
+  } else if (totals.groups > 1 && !only_repeats) {
     doubts.push_back(fmt::format(
         "matches join the {} tiles into {} separate groups ({} of them lone tiles), which only the stage "
         "model places; `seams` lists the inferred seams",
@@ -106,7 +114,7 @@ void judge_seams(report::Verdict& verdict, const io::ScanFiles& scan, const Stit
     verdict.headline = "The scan has no seams.";
     return;
   }
-  verdict.lower_to(matched == 0 ? failed : 5 * matched < 4 * seams ? partial : good);
+  verdict.lower_to(matched + totals.repeating_seams == 0 ? failed : 5 * matched < 4 * seams ? partial : good);
   verdict.headline = fmt::format("{} matched, between {} tiles.", share_of(matched, seams, "seam"),
                                  grouped(std::ssize(scan.tiles)));
   if (!std::isnan(totals.rms_residual)) {
@@ -120,7 +128,7 @@ void judge_seams(report::Verdict& verdict, const io::ScanFiles& scan, const Stit
     verdict.measured.push_back(fmt::format("The tiles overlap by {}.", overlap));
   if (const std::string error = known_parts(result.stage.repeatability, " px"); !error.empty())
     verdict.measured.push_back(fmt::format("The stage repeats its steps to {}.", error));
-  if (const Index inferred = totals.count(SeamStatus::inferred); inferred > 0) {
+  if (const Index inferred = totals.count(SeamStatus::inferred) - totals.repeating_seams; inferred > 0) {
     verdict.failures.push_back(
         with_share(inferred, seams) +
         " are inferred: their overlap shows too little, so the other seams and the stage place them.");
@@ -129,10 +137,10 @@ void judge_seams(report::Verdict& verdict, const io::ScanFiles& scan, const Stit
     verdict.lower_to(unjudged);
     verdict.advice.push_back(
         with_share(totals.repeating_seams, seams) +
-        " of the seams match in several places, since the specimen repeats. The nearest match was taken, "
-        "which is right unless the stated steps are off by half a period or more.");
+        " of the seams match equally well in several places, since the specimen repeats. They are inferred: "
+        "the stage chose the repeat, which is right unless it missed by half a period or more.");
   }
-  if (matched < seams)
+  if (matched + totals.repeating_seams < seams)
     verdict.advice.emplace_back(
         "Look at the dashed seams. Bare glass does no harm; otherwise try another `channel`.");
 }
@@ -200,9 +208,9 @@ void add_registration(SummaryDraft& summary, const io::ScanFiles& scan, const St
   if (totals.bin > 1) summary.add_line("bins", fmt::format("registered on {0}x{0} pixels", totals.bin));
   if (totals.hot_pixels) summary.add_line("hot pixels", "left out of registration, and kept in the mosaic");
   if (totals.repeating_seams > 0) {
-    summary.add_line(
-        "repeats", fmt::format("{} seams match in several places; the nearest to the stage's step was taken",
-                               grouped(totals.repeating_seams)));
+    summary.add_line("repeats",
+                     fmt::format("{} inferred seams match in several places, and the stage chose among those",
+                                 grouped(totals.repeating_seams)));
   }
   add_stage(summary, scan, result.stage);
   summary.add_line("device", in_words(totals.device, totals.threads));
@@ -249,7 +257,7 @@ void add_mosaic(SummaryDraft& summary, const MosaicSummary& mosaic) {
   if (shape.labels)
     summary.add_line("labels", "placed at whole pixels, so that every value is one of a tile's");
   if (mosaic.padded_tiles > 0)
-    summary.add_line("padding", fmt::format("a rim of zeros is left out of {} of the tiles",
+    summary.add_line("padding", fmt::format("a rim of one value is left out of {} of the tiles",
                                             grouped(mosaic.padded_tiles)));
   summary.json["mosaic"] = {{"size", to_json(shape.size())},       {"levels", shape.levels.size()},
                             {"blend", to_string(mosaic.blend)},    {"labels", shape.labels},

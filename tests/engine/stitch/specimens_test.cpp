@@ -158,8 +158,9 @@ TEST_P(Specimens, TheStageModelGuidesTheSearchOnALattice) {
   EXPECT_LT(scan.worst_error(result.positions), 0.15);
   for (const Seam& seam : result.seams) {
     if (seam.first % 5 < 3) continue;
-    EXPECT_EQ(seam.status, SeamStatus::guided);
+    EXPECT_EQ(seam.status, SeamStatus::inferred);
   }
+  EXPECT_GE(result.summary.repeating_seams, 7);
 }
 
 TEST_P(Specimens, ALatticeAloneIsNeverCalledMeasured) {
@@ -192,7 +193,7 @@ TEST_P(Specimens, OfEqualRepeatsTheNearestIsTakenOnlyIfTheStageIsPrecise) {
     scan.stage(as_planned);
     const StitchResult result = stitch(scan);
     EXPECT_EQ(result.summary.repeating_seams, jitter < 2 ? 12 : 0);
-    EXPECT_EQ(matched(result), result.summary.repeating_seams);
+    EXPECT_EQ(matched(result), 0);
     if (jitter > 2) continue;
     EXPECT_LT(scan.worst_error(result.positions), 0.1);
   }
@@ -217,11 +218,48 @@ TEST_P(Specimens, ATileMidwayBetweenTwoRepeatsIsLeftToTheStage) {
   const StitchResult result = stitch(scan);
   for (const Seam& seam : result.seams) {
     const bool stray = seam.first == kStray || seam.second == kStray;
-    EXPECT_EQ(seam.status, stray ? SeamStatus::inferred : SeamStatus::guided)
-        << seam.first << " to " << seam.second;
+    EXPECT_EQ(seam.status, SeamStatus::inferred);
     EXPECT_NEAR(scan.error_of(seam), stray ? kMiss : 0, 0.2);
   }
-  EXPECT_EQ(result.summary.unmatched_tiles, 1);
+  EXPECT_EQ(result.summary.repeating_seams, 20);
+}
+
+/// A chip whose middle tile the stage misplaced by most of a period. `flaws` scales what does not repeat.
+TestScan chip_with_a_stray_tile(double flaws) {
+  const auto chip = [&](double row, double col) {
+    return 2000 + 500 * (std::sin(row * kTwoPi / 18.3) + 1) * (std::sin(col * kTwoPi / 21.5) + 1) +
+           (flaws > 0 ? flaws * tissue()(row, col) : 0);
+  };
+  TestScan scan = three_by_three(chip, 1);
+  scan.stage(as_planned);
+  scan.truth[4].col += 19;
+  scan.images[4] = photograph(chip, scan.truth[4], kTile);
+  scan.edit([](float& pixel, Index row, Index col) {
+    pixel *= static_cast<float>(1 - 0.3 * std::pow(std::hypot(row - 75, col - 100) / 125, 2));
+  });
+  return scan;
+}
+
+TEST_P(Specimens, FaintFlawsPutATileInItsTruePeriod) {
+  TestScan scan = chip_with_a_stray_tile(0.06);
+  scan.add_noise(20);
+  const StitchResult result = stitch(scan);
+  EXPECT_LT(scan.worst_error(result.positions), 0.5);
+  EXPECT_GT(matched(result), 0);
+  EXPECT_EQ(matched(result) + result.summary.repeating_seams, 12);
+}
+
+TEST_P(Specimens, APeriodThatOnlyTheStageChoseIsNotCalledMatched) {
+  TestScan scan = chip_with_a_stray_tile(0);
+  scan.add_noise(1);
+  const StitchResult result = stitch(scan);
+  EXPECT_EQ(matched(result), 0);
+  EXPECT_EQ(result.summary.unmatched_tiles, 9);
+  // The tiles that the stage placed well still lie on the pattern, whatever the shading.
+  for (const Seam& seam : result.seams) {
+    if (seam.first == 4 || seam.second == 4) continue;
+    EXPECT_LT(scan.error_of(seam), 0.5);
+  }
 }
 
 TEST_P(Specimens, AFleckThatDriftsOverBareGlassMovesNoTile) {
@@ -254,6 +292,26 @@ TEST_P(Specimens, BlinkingHotPixelsAreLeftOut) {
   EXPECT_TRUE(expect_stitched(scan, 0.2).summary.hot_pixels);
 }
 
+TEST_P(Specimens, BlinkingClustersOfHotPixelsAreLeftOut) {
+  TestScan clean = three_by_three(spots(2, 8));
+  clean.add_noise(100);
+  for (const Size cluster : {Size{2, 2}, Size{3, 3}, Size{1, 7}}) {
+    TestScan scan = clean;
+    std::mt19937 random(1);
+    for (int k = 0; k < 80; ++k) {
+      const Rect area{static_cast<Index>(random() % 148), static_cast<Index>(random() % 194), cluster.rows,
+                      cluster.cols};
+      for (Image<float>& image : scan.images) {
+        if (random() % 2 == 0) continue;
+        image.edit(area, [](float& pixel, Index row, Index col) {
+          pixel += static_cast<float>(20000 + 9000 * ((row + 2 * col) % 3));
+        });
+      }
+    }
+    EXPECT_TRUE(expect_stitched(scan, 0.25).summary.hot_pixels);
+  }
+}
+
 TEST_P(Specimens, BeadsSmallerThanAPixelAreNotTakenForHotPixels) {
   TestScan scan = three_by_three(
       [](double row, double col) {
@@ -265,7 +323,7 @@ TEST_P(Specimens, BeadsSmallerThanAPixelAreNotTakenForHotPixels) {
 }
 
 TEST_P(Specimens, PaddingDoesNotDrawTheMatch) {
-  for (const float blank : {0.0F, kNan}) {
+  for (const float blank : {0.0F, kNan, 100.0F, 65535.0F}) {
     TestScan scan =
         grid_of([](double row, double col) { return 4000 + tissue()(row, col); }, {0, 120}, {0, 165});
     scan.edit([&](float& pixel, Index row, Index col) {
@@ -273,6 +331,14 @@ TEST_P(Specimens, PaddingDoesNotDrawTheMatch) {
     });
     EXPECT_TRUE(expect_stitched(scan, 0.03).summary.padding);
   }
+}
+
+TEST_P(Specimens, ASaturatedSpecimenIsNotTakenForPadding) {
+  const Specimen glare = spots(14, 60);
+  const TestScan scan = grid_of(
+      [&](double row, double col) { return std::min(tissue()(row, col) + 8 * glare(row, col), 4095.0); },
+      {0, 120}, {0, 165});
+  EXPECT_FALSE(expect_stitched(scan, 0.1).summary.padding);
 }
 
 TEST_P(Specimens, DoublesKeepTheirDetailOnAnyPedestalAndAtAnyScale) {

@@ -1,0 +1,23 @@
+// No real specimen repeats exactly. Once the part that does repeat is taken off two tiles, what is left
+// matches only at their true shift.
+#pragma once
+
+#include <vector>
+
+#include "subpix/image.h"
+
+namespace subpix::stitch {
+
+/// A shift at which the repeating pattern of two tiles matches.
+struct Repeat {
+  Offset shift;
+  double evidence = 0;  ///< How well the pattern's flaws match there, in standard deviations of noise.
+  /// Whether many flaws make that evidence. One flaw matches any other of its kind, wherever that lies.
+  bool plentiful = false;
+};
+
+/// Returns the repeats around the shift `expected`, or none if the tiles do not match in several places.
+[[nodiscard]] std::vector<Repeat> weigh_repeats(const ImageSource& first, const ImageSource& second,
+                                                Offset expected);
+
+}  // namespace subpix::stitch
