@@ -3,12 +3,17 @@ project(subpix VERSION 0.1.0 DESCRIPTION "Sub-pixel displacement between images"
 
 option(SUBPIX_CUDA "Build the CUDA back end if nvcc is found" ON)
 option(SUBPIX_ONE_GPU "Compile CUDA code for this machine's GPU alone, and not for every architecture" OFF)
+option(SUBPIX_ONE_CPU "Compile the AVX-512 kernels only if this machine can run them" OFF)
 option(SUBPIX_TESTS "Build the tests" OFF)
 option(SUBPIX_BENCHMARKS "Build the benchmarks" OFF)
+option(SUBPIX_SANITIZE "Build with ASan and UBSan" OFF)
 option(SUBPIX_WERROR "Treat warnings as errors" OFF)
 
 include(GNUInstallDirs)
 include(cmake/Toolchain.cmake)
+if(SUBPIX_SANITIZE)
+  include(cmake/Sanitizers.cmake)
+endif()
 include(cmake/Dependencies.cmake)
 include(cmake/Sources.cmake)
 

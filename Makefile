@@ -3,7 +3,7 @@
 #   make            the command, build/release/bin/subpix
 #   make demo       simulates a glacier, measures it, and prints the error and the speed, and writes a report
 #   make test       every test, with the Python package installed in build/venv, then the examples against a trial install
-#   make sanitize   the tests under ASan and UBSan
+#   make sanitize   the tests under ASan and UBSan, built by Clang
 #   make races      every job under ThreadSanitizer; TBB_SOURCE names a checkout of oneTBB
 #   make fuzz       runs libFuzzer on each parser in FUZZ, for FUZZ_SECONDS each
 #   make install    the command, headers and CMake package, under PREFIX
@@ -67,7 +67,7 @@ test: $(VENV)/bin/pytest
 	ctest --test-dir $(TRIAL)/examples --output-on-failure --no-tests=error
 
 sanitize:
-	@scripts/setup test
+	@scripts/setup test sanitize
 	cmake --preset sanitize $(CMAKE_FLAGS)
 	cmake --build --preset sanitize --parallel $(JOBS)
 	ctest --preset sanitize --parallel $(JOBS)

@@ -10,10 +10,16 @@ target_compile_definitions(subpix PRIVATE SUBPIX_VERSION="${PROJECT_VERSION}")
 target_link_libraries(subpix PRIVATE Eigen3::Eigen fmt::fmt TBB::tbb)
 # Our kernels keep vectors in arrays, which SVE's and RISC-V's cannot be; NEON serves there. A processor with
 # SSSE3 or SSE4 but no AVX2 is too rare to repay its build time, and runs the portable kernels.
+set(disabled_targets "HWY_SSSE3|HWY_SSE4|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV")
+if(SUBPIX_ONE_CPU)
+  file(READ /proc/cpuinfo cpu_info)
+  if(NOT cpu_info MATCHES avx512f)
+    string(APPEND disabled_targets "|HWY_AVX3")
+  endif()
+endif()
 add_library(subpix_simd INTERFACE)
 target_link_libraries(subpix_simd INTERFACE hwy::hwy)
-target_compile_definitions(subpix_simd INTERFACE
-  "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
+target_compile_definitions(subpix_simd INTERFACE "HWY_DISABLED_TARGETS=(${disabled_targets})")
 target_link_libraries(subpix PRIVATE $<BUILD_INTERFACE:subpix_simd>)
 
 if(SUBPIX_HAS_CUDA)
