@@ -47,7 +47,7 @@ TEST_F(CoregisterCommand, WarnsOfAModelTooRigidForThePair) {
 }
 
 TEST_F(CoregisterCommand, UnrelatedImagesGiveTheReasonAndNoImage) {
-  make_pair("--coherence 0");
+  make_pair("--size 256 --coherence 0");
   const Outcome outcome = run("coregister a.tif b.tif -o out.slc --save-field f.tif --save-model m.tif");
   EXPECT_EQ(outcome.status, 1);
   EXPECT_THAT(outcome.err, testing::AllOf(HasSubstr("too few windows match"), HasSubstr("no_peak")));

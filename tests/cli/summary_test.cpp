@@ -50,6 +50,7 @@ TEST_F(OffsetsSummary, ExplainsARunInWhichNothingMatched) {
     EXPECT_THAT(outcome.out, testing::ContainsRegex("Hint: .*unrelated.*--search"));
     EXPECT_EQ(field("f.tif").matches.size(), 100);
   }
+  make_pair("--size 256 --shift 25.3,2");
   const auto json = summary("offsets a.tif b.tif -o f.tif --overwrite --search 20");
   EXPECT_TRUE(json["median"]["down"].is_null());
   EXPECT_EQ(json["warnings"].size(), 1);
