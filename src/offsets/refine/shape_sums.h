@@ -343,8 +343,9 @@ SUBPIX_HD void sum_under_shape(const Team& team, SumParts sum_parts, const Shape
       sums[ShapeSums::pull_index(k)] = z.down * r * moments[k];
       sums[ShapeSums::pull_index(k) + 1] = z.across * r * moments[k];
     }
+    constexpr int kMoments = ShapeSums::moments(kTerms);
     SUBPIX_FLAT
-    for (int k = 0; k < ShapeSums::moments(kTerms); ++k) {
+    for (int k = 0; k < kMoments; ++k) {
       const int first = ShapeSums::stiffness_index(k);
       sums[first] = z.down * j.down * moments[k];
       sums[first + 1] = z.across * j.across * moments[k];
