@@ -112,14 +112,13 @@ SUBPIX_HD void fit_one_side(const Team& team, const Setup& setup, const SideStar
   // The weights are made afresh for this many steps, ever more strictly, and then kept so that the fit
   // settles.
   constexpr int kRounds = 5;
-  // The tolerance begins at the error that a neighbour's motion may have, and narrows to what aliasing and
-  // uneven motion leave, in pixels.
-  constexpr float kWidest = 0.9F;
-  constexpr float kNarrowest = 0.25F;
-  constexpr float kFarthest = 1.25F;
+  // The tolerance begins at the error that a neighbour's motion may have, and narrows to the side's own.
+  constexpr float kWidest = 3.6F;
   constexpr float kNarrowing = 0.65F;
-  // At first this share of the window's variance may be noise, or an error of its level.
-  constexpr float kFirstNoise = 0.3F;
+  constexpr float kFarthest = 1.25F;  // The fit may end this many pixels from where it began.
+  // At first this share of the window's variance may be noise, or an error of its level, for each square
+  // pixel of tolerance.
+  constexpr float kFirstNoise = 0.37F;
   constexpr float kOverVariance = 8;  // Noise may reach this many times its variance.
   constexpr float kLeastNoise = 1e-4F;
 
@@ -139,8 +138,8 @@ SUBPIX_HD void fit_one_side(const Team& team, const Setup& setup, const SideStar
   const ShapeStart start{side.shape, side.sign, any_pixel(team, lattice, first.chip)};
   team.once([&] {
     w.levels = {};
-    w.noise = kFirstNoise;
-    w.tolerance = kWidest;
+    w.tolerance = kWidest * side.tolerance;
+    w.noise = kFirstNoise * w.tolerance * w.tolerance;
     w.shape = w.anchor = side.shape;
     w.step = {Status::measured, false};
   });
@@ -161,7 +160,7 @@ SUBPIX_HD void fit_one_side(const Team& team, const Setup& setup, const SideStar
       const ShapeMoments found(w.sums.all, w.levels.gain);
       const float variance = (found.chip - found.gain * found.gain * found.pattern) / found.count;
       w.noise = greater(kOverVariance * variance, kLeastNoise);
-      w.tolerance = greater(kNarrowing * w.tolerance, kNarrowest);
+      w.tolerance = greater(kNarrowing * w.tolerance, side.tolerance);
       update_levels(w);
     });
   }

@@ -33,8 +33,9 @@ struct Shape {
 /// A window that is to be fitted on one side of a step in the motion, with no search.
 struct SideStart {
   Window window;
-  Shape shape;  ///< The motion that the side is expected to have.
-  float sign;   ///< The sign of the side's correlation.
+  Shape shape;      ///< The motion that the side is expected to have.
+  float sign;       ///< The sign of the side's correlation.
+  float tolerance;  ///< A pixel belongs to the side if it moves with it to within this many pixels.
 };
 
 /// A shape is a sum of terms: 1, y and x if it is affine, and also y y, y x and x x if it is quadratic.

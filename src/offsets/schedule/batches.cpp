@@ -138,7 +138,8 @@ void fit_sides(const BlockWork& work) {
     sites.push_back(k);
     starts.push_back({window_of(work.sweep, work.block, k, work.setup.search),
                       {site.side.at - middle, site.gradient},
-                      site.side.sign});
+                      site.side.sign,
+                      site.side.tolerance});
   }
   std::vector<Outcome> found(sites.size());
   work.matcher.fit_sides(work.setup, starts, found, work.watch);

@@ -72,13 +72,14 @@ bool fits_worse_than_neighbours(const Estimates& estimates, Pixel place) {
   constexpr int kDistance = 2;
   // This share of the variance is a patch of under 30 px in a window of 64.
   constexpr float kLargeMisfit = 0.15F;
-  // A slight misfit may come from low contrast, so it must stand out further.
+  // In uneven texture, a slight misfit may come from low contrast, so it must stand out further.
   constexpr float kSlightMisfit = 0.005F;
   constexpr float kFarWorse = 10;
 
   const float own = misfit(estimates.at(place).outcome);
-  if (own < kSlightMisfit) return false;
-  const float ratio = own < kLargeMisfit ? kFarWorse : kMuchWorse;
+  const bool even = estimates.at(place).outcome.parts >= kEvenTexture;
+  if (own < kSlightMisfit && !even) return false;
+  const float ratio = own < kLargeMisfit && !even ? kFarWorse : kMuchWorse;
   int sound = 0;
   int better = 0;
   for (int i = -kDistance; i <= kDistance; i += kDistance) {
@@ -89,7 +90,8 @@ bool fits_worse_than_neighbours(const Estimates& estimates, Pixel place) {
       better += ratio * misfit(other->outcome) < own ? 1 : 0;
     }
   }
-  return 2 * better > sound;
+  // A fault spoils up to five of the nine. In clean and even texture, nothing else would spoil any.
+  return (even && own < kLargeMisfit ? 3 : 2) * better > sound;
 }
 
 /// Whether a window's few features match well, and yet disagree about its offset. They may be the edges of
@@ -134,7 +136,11 @@ bool is_calm_around(const Estimates& estimates, Pixel place) {
   constexpr int kLeastNeighbours = 8;
 
   const Census steps = count_steps(estimates, place, kLargeStep);
-  return steps.accepted == 0 && steps.sound > kLeastNeighbours;
+  const Gradient& own = estimates.at(place).outcome.gradient;
+  const Census unlike = count_around(estimates, place, [&](const Estimate& other, dsp::Vector /*distance*/) {
+    return corner_change(own, other.outcome.gradient, estimates.grid().window) > 1;
+  });
+  return steps.accepted == 0 && steps.sound > kLeastNeighbours && 2 * unlike.accepted < unlike.sound;
 }
 
 std::vector<Size> probe_sizes(std::vector<Size> windows) {

@@ -33,8 +33,8 @@ inline constexpr int kProbeReach = 4;
 /// Whether a sound window may hold ground that moves otherwise than its offset says.
 [[nodiscard]] bool may_straddle_step(const Estimates& estimates, Pixel place);
 
-/// Whether many sound windows surround this one, and none is parted from it by a large step. Its offset is
-/// then about right, whatever its centre shows.
+/// Whether many sound windows surround this one, most have about its shape, and none is parted from it by a
+/// large step. Its offset is then about right, whatever its centre shows.
 [[nodiscard]] bool is_calm_around(const Estimates& estimates, Pixel place);
 
 /// The sizes of window that a run uses and the repeated halves of the first, from the smallest up.

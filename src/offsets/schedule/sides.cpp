@@ -8,8 +8,20 @@
 namespace subpix::offsets {
 namespace {
 
-/// Motions that differ by fewer pixels lead a fit to one result.
-constexpr float kDistinct = 0.75F;
+/// Aliasing and uneven motion leave a side's pixels this far from its shape, in pixels.
+constexpr float kUsualTolerance = 0.25F;
+
+/// Motions that differ by less than this many tolerances lead a fit to one result.
+constexpr float kDistinct = 3;
+
+/// Even texture that matches almost perfectly shows that its pixels keep closer, and so can reveal a smaller
+/// step.
+float tolerance_of(const Outcome& donor) {
+  constexpr float kLeast = 0.08F;
+  constexpr float kPerResidual = 2.5F;  // This is in pixels, for each unit of the root of the misfit.
+  if (donor.parts < kEvenTexture) return kUsualTolerance;
+  return clamped(kPerResidual * std::sqrt(misfit(donor)), kLeast, kUsualTolerance);
+}
 
 }  // namespace
 
@@ -27,7 +39,10 @@ std::vector<Side> sides_around(const Estimates& estimates, Pixel place) {
       const Outcome& outcome = other->outcome;
       const dsp::Vector at =
           other->offset() + change_over(outcome.gradient, estimates.distance(there, place));
-      donors.push_back({{{at, outcome.gradient}, std::copysign(1.0F, outcome.match.peak), misfit(outcome)},
+      donors.push_back({{{at, outcome.gradient},
+                         std::copysign(1.0F, outcome.match.peak),
+                         misfit(outcome),
+                         tolerance_of(outcome)},
                         misfit(outcome) * static_cast<float>(1 + 2 * (i * i + j * j))});
     }
   }
@@ -36,7 +51,8 @@ std::vector<Side> sides_around(const Estimates& estimates, Pixel place) {
   std::vector<Side> sides;
   for (const Donor& donor : donors) {
     const auto differs = [&](const Side& other) {
-      return longer(other.motion.at - donor.side.motion.at) > kDistinct;
+      return longer(other.motion.at - donor.side.motion.at) >
+             kDistinct * greater(other.tolerance, donor.side.tolerance);
     };
     if (std::ranges::all_of(sides, differs)) sides.push_back(donor.side);
     if (sides.size() == kMostSides) break;
@@ -69,7 +85,8 @@ SideVerdict SideFits::verdict(const Estimate& own) const {
   const auto any = [&](auto accept) { return std::ranges::any_of(fits_, accept); };
   const auto is_contested = [&](dsp::Vector offset, float claimed) {
     return any([&](const Fit& fit) {
-      return fit.possible && longer(fit.offset - offset) > kDistinct && fit.misfit < kClearlyWorse * claimed;
+      return fit.possible && longer(fit.offset - offset) > kDistinct * kUsualTolerance &&
+             fit.misfit < kClearlyWorse * claimed;
     });
   };
   const float own_misfit = misfit(own.outcome);

@@ -14,7 +14,8 @@ inline constexpr std::size_t kMostSides = 4;
 struct Side {
   Shape motion;
   float sign;
-  float misfit;  ///< The misfit of the window that it comes from.
+  float misfit;     ///< The misfit of the window that it comes from.
+  float tolerance;  ///< See SideStart.
 };
 
 /// The distinct motions of the clean windows around a window, its own included, carried to its centre.

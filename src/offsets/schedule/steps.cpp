@@ -25,6 +25,7 @@ void fit_sides(Band& band, Index end, std::vector<std::unique_ptr<SideFits>>& fi
       if (own == nullptr || turn >= own->sides().size()) return;
       Site& site = sites[band.index(place)] = band.site_at(own->sides()[turn].motion, kSideReach);
       site.side.sign = own->sides()[turn].sign;
+      site.side.tolerance = own->sides()[turn].tolerance;
     });
     band.confine(sites);
     band.search(matching, sites, band.grid().window, {.search = {kSideReach, kSideReach}, .sides = true},

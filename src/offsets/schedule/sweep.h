@@ -22,6 +22,7 @@ struct Site {
   struct Side {
     dsp::Vector at{};  ///< The expected offset, in pixels of the secondary.
     float sign = 1;
+    float tolerance = 0;
   } side{};
 
   [[nodiscard]] constexpr Size search() const { return {reach_down, reach_across}; }

@@ -57,13 +57,13 @@ TEST_P(OffsetsPrecision, TheCrestOfAWaveIsNotFlattened) {
 
 TEST_P(OffsetsPrecision, AWindowOnAFaultTakesTheSideOfItsCentre) {
   const auto to_fault = [](Point p) { return 0.42 * (p.row - 80) + 0.9 * (p.col - 80); };
-  for (const double slip : {3.0, 0.4}) {
+  for (const double slip : {3.0, 0.9}) {
     SCOPED_TRACE(slip);
     const Motion fault = [&](Point p) {
       const double side = std::copysign(slip / 2, to_fault(p));
       return Offset{2.3 + 0.9 * side, -3.4 - 0.42 * side};
     };
-    expect_precise({160, 160}, fault, windows({33, 33}, 12), slip > 1 ? 0.015 : 0.06, [&](Point p) {
+    expect_precise({160, 160}, fault, windows({33, 33}, 12), 0.015, [&](Point p) {
       return is_inside(p, 160, 24) && std::abs(to_fault(p)) > 3 && std::abs(to_fault(p)) < 12;
     });
   }
