@@ -2,7 +2,6 @@
 #pragma once
 
 #include <complex>
-#include <concepts>
 #include <cstdint>
 #include <span>
 #include <string_view>
@@ -84,14 +83,12 @@ class Kernel {
 [[nodiscard]] Offset estimate_bandwidth(const ImageSource& image, int taps = 8,
                                         const Execution& execution = {});
 
-template <class T>
-concept Interpolable = std::same_as<T, float> || std::same_as<T, double> ||
-    std::same_as<T, std::complex<float>> || std::same_as<T, std::complex<double>>;
-
 // In these calls, all arrays lie in `memory`. The work is done there too, unless Execution asks for a GPU.
+// T is float, double, or the std::complex of either. No concept says so, since GCC and Clang would then give
+// these functions different names in the library.
 
 /// Sets out[k] to the image's value at points[k].
-template <Interpolable T>
+template <class T>
 void sample(const Samples<T>& image, const Kernel& kernel, std::span<const Point> points, T* out,
             const LocalCarrier<double>& carrier = {}, Memory memory = Memory::host,
             const Execution& execution = {});
@@ -105,14 +102,14 @@ struct Batch {
 };
 
 /// Writes images `factor` times as large on each axis, in which pixel (r, c) is the input at (r, c) / factor.
-template <Interpolable T>
+template <class T>
 void oversample(const Batch<T>& in, int factor, const Kernel& kernel, T* out, Memory memory = Memory::host,
                 const Execution& execution = {});
 
 /// Does the same as oversample() by padding the spectrum with zeros, which is exact for periodic,
 /// band-limited images of any size. A bin at the sampling limit is split between its two signs, so real
 /// images stay real. A missing sample spoils its whole image.
-template <Interpolable T>
+template <class T>
 void oversample_by_fft(const Batch<T>& in, int factor, T* out, Memory memory = Memory::host,
                        const Execution& execution = {});
 

@@ -9,7 +9,7 @@
 #ifdef __CUDACC__
 #define SUBPIX_FLAT SUBPIX_UNROLL
 #else
-#define SUBPIX_FLAT _Pragma("GCC unroll 32")
+#define SUBPIX_FLAT _Pragma("GCC unroll 64")
 #endif
 
 namespace subpix {

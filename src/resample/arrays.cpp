@@ -48,7 +48,7 @@ void run_oversample(const Batch<T>& in, int factor, const Kernel* kernel, T* out
 
 }  // namespace
 
-template <Interpolable T>
+template <class T>
 void sample(const Samples<T>& image, const Kernel& kernel, std::span<const Point> points, T* out,
             const LocalCarrier<double>& carrier, Memory memory, const Execution& execution) {
   using Real = decltype(std::abs(T{}));
@@ -73,13 +73,13 @@ void sample(const Samples<T>& image, const Kernel& kernel, std::span<const Point
       });
 }
 
-template <Interpolable T>
+template <class T>
 void oversample(const Batch<T>& in, int factor, const Kernel& kernel, T* out, Memory memory,
                 const Execution& execution) {
   run_oversample(in, factor, &kernel, out, memory, execution);
 }
 
-template <Interpolable T>
+template <class T>
 void oversample_by_fft(const Batch<T>& in, int factor, T* out, Memory memory, const Execution& execution) {
   run_oversample(in, factor, nullptr, out, memory, execution);
 }
