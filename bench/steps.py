@@ -1,0 +1,66 @@
+"""Counts the windows that `subpix offsets` gets wrong on stereo pairs, which are full of steps in the motion.
+
+Middlebury's scenes suit it: https://vision.middlebury.edu/stereo/data/
+"""
+
+from __future__ import annotations
+
+import argparse
+import tempfile
+from pathlib import Path
+from xml.etree import ElementTree
+
+import cv2
+import numpy as np
+import tifffile
+from compare import run
+
+
+def score(
+    subpix: Path, left: Path, right: Path, truth: Path, scale: float, flags: list[str]
+) -> tuple[int, int, int]:
+    """The windows, those measured, and those more than a pixel from every disparity known at their centres."""
+    disparity = np.atleast_3d(cv2.imread(str(truth), cv2.IMREAD_UNCHANGED))[..., 0] * scale
+    with tempfile.TemporaryDirectory() as folder:
+        field = Path(folder) / "field.tif"
+        run(subpix, "offsets", left, right, "-o", field, *flags)
+        with tifffile.TiffFile(field) as tiff:
+            page = tiff.pages.first
+            across = np.moveaxis(page.asarray(), page.axes.index("S"), 0)[1]
+            items = {
+                item.get("name"): item.text
+                for item in ElementTree.fromstring(page.tags["GDAL_METADATA"].value)
+            }
+    first, step = (np.array(str(items[name]).split(","), float) for name in ("FIRST_CENTRE", "STEP"))
+    wrong = 0
+    for cell in np.argwhere(np.isfinite(across)):
+        centre = first + cell * step
+        known = disparity[tuple(slice(int(np.floor(place)), int(np.ceil(place)) + 1) for place in centre)]
+        known = known[np.isfinite(known) & (known > 0)]
+        wrong += bool(known.size and np.abs(known + across[tuple(cell)]).min() > 1)
+    return across.size, int(np.isfinite(across).sum()), wrong
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, epilog="Other flags go to `subpix offsets`.")
+    parser.add_argument("--subpix", type=Path, default=Path("build/release/bin/subpix"))
+    parser.add_argument(
+        "--scene",
+        nargs=4,
+        action="append",
+        required=True,
+        metavar=("LEFT", "RIGHT", "TRUTH", "SCALE"),
+        help="SCALE turns TRUTH's values into pixels of disparity",
+    )
+    args, flags = parser.parse_known_args()
+    print("| Scene | Windows | Measured | Wrong |\n|---|---|---|---|")
+    totals = np.zeros(3, int)
+    for left, right, truth, scale in args.scene:
+        counts = score(args.subpix, Path(left), Path(right), Path(truth), float(scale), flags)
+        totals += counts
+        print("|", Path(left).parent.name, *(f"| {count}" for count in counts), "|", flush=True)
+    print("| All", *(f"| {count}" for count in totals), "|")
+
+
+if __name__ == "__main__":
+    main()
