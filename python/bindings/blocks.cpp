@@ -105,9 +105,9 @@ class PhaseJob final : public Block {
   }
 
   [[nodiscard]] std::string run() const {
-    const workflow::OpenedPair pair = workflow::open_pair(pair_);
-    const PhaseCorrelation found =
-        PhaseCorrelator(options_, execution_).run(*pair.reference, *pair.secondary);
+    const auto reference = workflow::open_image(pair_.reference, pair_.reference_only.over(pair_.both));
+    const auto secondary = workflow::open_image(pair_.secondary, pair_.secondary_only.over(pair_.both));
+    const PhaseCorrelation found = PhaseCorrelator(options_, execution_).run(*reference, *secondary);
     const auto reading_as_json = [](const Reading& one) {
       return workflow::Json{one.shift.row, one.shift.col, one.ncc, one.significance};
     };

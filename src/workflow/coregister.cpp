@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
+
 #include "workflow/inputs/inputs.h"
 #include "workflow/run/figures.h"
 #include "workflow/run/protection.h"
@@ -11,6 +13,9 @@
 
 namespace subpix::workflow {
 namespace {
+
+/// The job's progress has come this far when it has its model.
+constexpr double kMeasuringShare = 0.8;
 
 class CoregisterWorkflow {
  public:
@@ -24,7 +29,8 @@ class CoregisterWorkflow {
     check_outputs(outputs, request_.overwrite);
     reserve_field(budget_, request_.matching.prior);
     MatchingInputs inputs = open_matching(request_.matching, request_.pair);
-    const auto& [reference, secondary] = inputs.pair;
+    const auto& reference = inputs.pair.reference;
+    const auto& secondary = inputs.pair.secondary;
     const InterpolationInputs interpolation = open_interpolation(request_.interpolation, *secondary, inputs);
     protect_inputs(outputs, inputs.frames);
     const Picture picture(request_.pair.secondary, *secondary,
@@ -62,6 +68,7 @@ class CoregisterWorkflow {
     add_resampling(summary, header, interpolation.options, result.resampled, run_.seconds());
     if (result.offsets.device != result.resampled.front().device)
       summary.add_line("offsets' device", in_words(result.offsets.device, result.offsets.threads));
+    summary.add_regridded(inputs.regridded);
     summary.add_axes(inputs.frames);
     summary.warn_of_inputs(inputs.warnings);
     work.finish(summary);
@@ -111,7 +118,7 @@ class CoregisterWorkflow {
                                        const io::ImageHeader& header, io::FieldHeader described,
                                        const InterpolationInputs& interpolation,
                                        const ResumableOutput& work) const {
-    const auto& [reference, secondary] = inputs.pair;
+    const OpenedPair& pair = inputs.pair;
     io::ImageWriter image(work.output(), header, request_.overwrite);
     std::optional<io::FieldWriter> field;
     std::optional<io::FieldWriter> model;
@@ -121,14 +128,16 @@ class CoregisterWorkflow {
     std::vector<Transfer> transfers;
     for (const io::Raster* band : picture.bands())
       transfers.push_back({band, &image.band(static_cast<int>(transfers.size()))});
+    // A secondary on another grid is resampled afterwards, once, from its own pixels.
+    const std::span<const Transfer> direct(transfers.data(), pair.regridded ? 0 : transfers.size());
 
     CoregisterResult result;
     try {
       result = coregister(
-          *reference, *secondary, transfers,
+          *pair.reference, pair.matched(), direct,
           {request_.matching.options, request_.model, interpolation.options}, budget_.remaining(),
-          {inputs.mask.get(), inputs.prior.get(), interpolation.doppler.get(), field ? &*field : nullptr,
-           run_.progress(), inputs.search.get(), work.journal("offsets")});
+          {inputs.mask.get(), inputs.prior.get(), pair.regridded ? nullptr : interpolation.doppler.get(),
+           field ? &*field : nullptr, run_.progress(), inputs.search.get(), work.journal("offsets")});
     } catch (const NoAlignment& failure) {
       if (field) field->commit();  // The field shows why there is no model.
       work.discard();
@@ -138,6 +147,7 @@ class CoregisterWorkflow {
           fmt::format("{}. The images may be unrelated, or need {}a wider `search` or a larger `window`",
                       failure.what(), pinned ? "`model=auto`, " : ""));
     }
+    if (pair.regridded) resample_from_other_grid(pair, transfers, interpolation, result);
     if (model) {
       described.grid = result.model.field.grid;
       described.filled_band = described.coherent_band = false;
@@ -150,6 +160,24 @@ class CoregisterWorkflow {
     if (field) field->commit();
     image.commit();
     return result;
+  }
+
+  void resample_from_other_grid(const OpenedPair& pair, std::span<const Transfer> transfers,
+                                const InterpolationInputs& interpolation, CoregisterResult& result) const {
+    const FieldWarp model(result.model.field);
+    ResamplePlan plan(pair.reference->info().size, interpolation.options, budget_.remaining());
+    const auto share = [&](std::size_t done) {
+      return std::lerp(kMeasuringShare, 1, static_cast<double>(done) / static_cast<double>(transfers.size()));
+    };
+    for (const auto& [band, sink] : transfers) {
+      const io::RegriddedWarp composed =
+          pair.relation.regridding->compose(*band, model.warp(), interpolation.options.kernel.type);
+      const std::size_t done = result.resampled.size();
+      result.resampled.push_back(
+          plan.run(*composed.source, composed.warp, *sink,
+                   {interpolation.doppler.get(), run_.progress(share(done), share(done + 1)),
+                    is_complex(pair.secondary->info().type) ? pair.secondary.get() : nullptr}));
+    }
   }
 
   CoregisterRequest& request_;

@@ -64,10 +64,8 @@ std::optional<VelocityOptions> velocity_options(const MotionRequest& request, co
     if (seconds == 0)
       throw OptionError("dates", "the two are the same, so the interval is zero; add the times of day");
   }
-  with_option_context(request.dates ? "dates" : "interval", [&] {
-    io::require_map(pair.reference->frame());
-    io::require_map(pair.secondary->frame());
-  });
+  with_option_context(request.dates ? "dates" : "interval",
+                      [&] { io::require_ground(pair.reference->frame(), pair.secondary->frame()); });
   return VelocityOptions{seconds, request.velocity_unit};
 }
 
@@ -100,6 +98,7 @@ class OffsetsWorkflow {
         request_.unmerged
             ? write_each_size(outputs)
             : std::vector{derives_motion() ? write_motion(work.output()) : stream(work.output())};
+    parts.front().add_regridded(inputs_.regridded);
     parts.front().add_axes(inputs_.frames);
     parts.front().warn_of_inputs(inputs_.warnings);
     work.finish(parts.front());
@@ -116,7 +115,7 @@ class OffsetsWorkflow {
 
   [[nodiscard]] std::string answer(std::string_view message) {
     open();
-    return plan_->answer(message, *inputs_.pair.reference, *inputs_.pair.secondary, extras_);
+    return plan_->answer(message, *inputs_.pair.reference, inputs_.pair.matched(), extras_);
   }
 
  private:
@@ -146,17 +145,18 @@ class OffsetsWorkflow {
     const MotionRequest& motion = request_.motion;
     motion_.velocity = velocity_options(motion, run_.schema(), inputs_.pair);
     motion_.north = motion.true_north ? io::North::geodetic : io::North::map;
+    if (motion_.velocity) motion_.north = io::north_of(inputs_.pair.reference->frame(), motion_.north);
     if (motion.strain) motion_.strain = motion.strain_options;
     if (!motion.strain) refuse_option(run_.schema(), "strain-reach", "has no effect without `strain`");
     if (!motion.stable.empty())
-      stable_ = inputs_.open_on_grid("stable", motion.stable, inputs_.pair.reference->frame());
+      stable_ = inputs_.open_mask("stable", motion.stable, inputs_.pair.reference->frame());
     motion_.stable = stable_.get();
   }
 
   [[nodiscard]] bool derives_motion() const { return motion_.velocity || motion_.strain || stable_; }
 
   void measure(FieldSink& merged) {
-    result_ = plan_->run(*inputs_.pair.reference, *inputs_.pair.secondary, merged, extras_);
+    result_ = plan_->run(*inputs_.pair.reference, inputs_.pair.matched(), merged, extras_);
   }
 
   [[nodiscard]] io::FieldHeader header_for(const Grid& grid) const {
@@ -242,7 +242,7 @@ class OffsetsWorkflow {
   Run& run_;
   ResultReader results_;
   MatchingInputs inputs_;
-  std::unique_ptr<io::Raster> stable_;
+  std::unique_ptr<ImageSource> stable_;
   io::MotionOptions motion_;
   OffsetsPlan* plan_ = nullptr;  ///< The request's cache owns it.
   OffsetsExtras extras_;

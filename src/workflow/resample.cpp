@@ -31,7 +31,7 @@ class ResampleWorkflow {
     const auto secondary = open_image(request_.secondary, request_.image);
     inputs_.frames.push_back(secondary->frame());
     io::Frame grid = secondary->frame();
-    const Warp warp = place(secondary->frame(), grid);
+    const Warp warp = place(*secondary, grid);
     const auto [options, doppler] = open_interpolation(request_.interpolation, *secondary, inputs_);
     protect_inputs(outputs, inputs_.frames);
     const ShownImage shown = request_.report.any() ? reference(grid.size) : ShownImage();
@@ -54,14 +54,17 @@ class ResampleWorkflow {
       const ResampleExtras extras{doppler.get(), run_.progress(done / count, (done + 1) / count),
                                   picture.bands().front()};
       const OutputView* array = writer.view(done);
-      results.push_back(array != nullptr ? plan.run(*band, warp, *array, extras)
-                                         : plan.run(*band, warp, writer.band(done), extras));
+      const io::RegriddedWarp own = regridding_ ? regridding_->compose(*band, warp, options.kernel.type)
+                                                : io::RegriddedWarp{band, warp, {}};
+      results.push_back(array != nullptr ? plan.run(*own.source, own.warp, *array, extras)
+                                         : plan.run(*own.source, own.warp, writer.band(done), extras));
     }
     writer.commit();
 
     SummaryDraft summary = summarise_image(request_.output.name, header);
     add_offsets(summary, warp);
     add_resampling(summary, header, options, results, run_.seconds());
+    summary.add_regridded(inputs_.regridded);
     summary.add_axes(inputs_.frames);
     summary.warn_of_inputs(inputs_.warnings);
     work.finish(summary);
@@ -88,8 +91,9 @@ class ResampleWorkflow {
     return {};
   }
 
-  /// Sets the output's grid, and returns where its pixels lie in the secondary.
-  [[nodiscard]] Warp place(const io::Frame& secondary, io::Frame& grid) {
+  /// Sets the output's grid, and returns where its pixels lie in the secondary, before any regridding.
+  [[nodiscard]] Warp place(const io::Raster& image, io::Frame& grid) {
+    const io::Frame& secondary = image.frame();
     if (!request_.like.empty())
       with_option_context("like", [&] {
         grid = inputs_.frames.emplace_back(open_image(request_.like, request_.like_image)->frame());
@@ -101,20 +105,40 @@ class ResampleWorkflow {
         adopt(inputs_.frames.emplace_back(io::offsets_frame(request_.offsets)), secondary, grid);
       });
       // A field's own origin shift serves only where the images do not say better.
-      if (offsets_->header() && !(grid.on_map() && secondary.on_map())) return warp;
+      if (offsets_->header() && !places_decide(grid, secondary)) return warp;
       // The maps do not show what was measured on stable ground.
       warp.shift = offsets_->header() ? offsets_->header()->stable_shift : Offset{};
     }
-    const Offset origins = inputs_.origin_shift(grid, secondary);
-    warp.shift = {warp.shift.down + origins.down, warp.shift.across + origins.across};
+    GridRelation relation = inputs_.relate(grid, image);
+    regridding_ = std::move(relation.regridding);
+    warp.shift = {warp.shift.down + relation.shift.down, warp.shift.across + relation.shift.across};
     return warp;
+  }
+
+  /// Whether a field's secondary is placed by georeferencing, and not by the field's own origin shift.
+  [[nodiscard]] bool places_decide(const io::Frame& grid, const io::Frame& secondary) const {
+    const auto& notes = offsets_->header()->notes;
+    const auto note =
+        std::ranges::find(notes, kSecondaryGridNote, [](const auto& item) { return item.first; });
+    if (note == notes.end()) return grid.on_map() && secondary.on_map();
+    if (!secondary.has_place()) {
+      throw InputError(
+          fmt::format("{}: was measured on a secondary on another grid ({}), but {} has no georeferencing",
+                      request_.offsets.name, note->second, secondary.name));
+    }
+    if (!grid.has_place()) {
+      throw InputError(fmt::format(
+          "{}: was measured on a secondary on another grid, so it needs `like` to place its reference",
+          request_.offsets.name));
+    }
+    return true;
   }
 
   /// Checks the grid that the offsets are for, which is the output's unless `like` gave one.
   void adopt(const io::Frame& own, const io::Frame& secondary, io::Frame& grid) const {
     const std::optional<io::FieldHeader>& field = offsets_->header();
-    if (field && !(own.on_map() && secondary.on_map()) && field->secondary_size != Size{} &&
-        field->secondary_size != secondary.size) {
+    if (field && !places_decide(request_.like.empty() ? own : grid, secondary) &&
+        field->secondary_size != Size{} && field->secondary_size != secondary.size) {
       throw InputError(fmt::format("{}: was measured on a secondary of {}x{}, but {} is {}x{}", own.name,
                                    field->secondary_size.rows, field->secondary_size.cols, secondary.name,
                                    secondary.size.rows, secondary.size.cols));
@@ -127,8 +151,8 @@ class ResampleWorkflow {
     }
     if (!field && !own.on_map()) return;
     grid = own;
-    // Offsets relate images whose pixels have one size, so the secondary's stands for the reference's.
-    if (!grid.grid_metadata.empty()) return;
+    // Where pixels have one size, the secondary's stands for the reference's.
+    if (!grid.grid_metadata.empty() || !io::shift_between(grid, secondary)) return;
     std::ranges::copy_if(secondary.grid_metadata, std::back_inserter(grid.grid_metadata),
                          [](const io::MetadataItem& item) { return item.name != "AREA_OR_POINT"; });
   }
@@ -158,6 +182,7 @@ class ResampleWorkflow {
   OpenedInputs inputs_;
   ResultReader results_;
   std::optional<io::WarpFile> offsets_;
+  std::unique_ptr<io::Regridding> regridding_;  ///< This is null unless the secondary is on another grid.
 };
 
 }  // namespace

@@ -1,4 +1,4 @@
-// Converts a map's pixels to metres on the ground. Link subpix::io.
+// Converts an image's pixels to metres on the ground. Link subpix::io.
 #pragma once
 
 #include <cstdint>
@@ -15,12 +15,19 @@ enum class North : std::uint8_t {
   geodetic,  ///< North is along the meridian.
 };
 
-/// Throws InputError, with the reason, unless the frame has a transform that puts it on a map.
-void require_map(const Frame& frame);
+/// Throws InputError, with the reason, unless a pair's offsets can be turned into velocities. The reference
+/// needs a place. The secondary needs one too if the reference is on a map, and is otherwise taken to be in
+/// the reference's geometry.
+void require_ground(const Frame& reference, const Frame& secondary);
+
+/// Returns the north that ground_scales() uses when it is asked for `wanted`. An image that control points or
+/// lookup rasters put on the Earth has no map, so its north is true.
+[[nodiscard]] North north_of(const Frame& reference, North wanted);
 
 /// Returns the scale at each window's centre, row by row, on the ellipsoid of the reference's coordinate
-/// system. A scale is NaN where the map shows no ground. Throws InputError, with the reason, if there is none
-/// to be had.
+/// system. It comes from the map, from a smooth fit to the control points, or from the lookup rasters across
+/// the window. A scale is NaN where the image shows no ground, and in layover. Throws InputError, with the
+/// reason, if there is none to be had.
 [[nodiscard]] std::vector<GroundScale> ground_scales(const Frame& reference, const Grid& grid,
                                                      North north = North::map);
 

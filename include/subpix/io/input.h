@@ -35,6 +35,9 @@ struct Georeference {
   std::string projection;  ///< WKT; empty if unknown.
   /// The camera model of a satellite image (rational polynomial coefficients), as GDAL's RPC domain has it.
   Metadata rpc{};
+  /// The rasters that give the x and the y of the pixels, as GDAL's GEOLOCATION domain names them. Outputs do
+  /// not keep them.
+  Metadata lookup{};
 };
 
 /// The same ground on a grid whose outer corner lies at `corner` and whose cells measure `cell`. Both are in

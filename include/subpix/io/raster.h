@@ -43,6 +43,8 @@ struct Frame {
 
   /// Whether the frame has a transform other than GDAL's placeholder for an image with no place.
   [[nodiscard]] bool on_map() const;
+  /// Whether it is on a map, or has control points or lookup rasters.
+  [[nodiscard]] bool has_place() const;
 };
 
 /// The layout of a file that has no header: one band, row by row.
@@ -98,8 +100,8 @@ class Raster : public ImageSource {
 /// Reads part of a real image, row by row, with NaN for what is missing.
 [[nodiscard]] std::vector<double> read_numbers(const ImageSource& source, const Rect& area);
 
-/// Returns where the reference's first pixel lies in the secondary, from their map origins. The shift is zero
-/// unless both have a transform. Throws InputError unless one grid is the other shifted, under whatever name.
+/// Returns shift_between() of io/regrid.h, or else zero. Throws InputError if both frames are on a map,
+/// unless one grid is the other shifted, under whatever name.
 [[nodiscard]] Offset origin_shift(const Frame& reference, const Frame& secondary);
 
 [[nodiscard]] inline Offset origin_shift(const Raster& reference, const Raster& secondary) {

@@ -14,10 +14,10 @@
 
 namespace subpix::workflow {
 
-/// How to match a pair. The three rasters may be empty; otherwise they lie on the reference's grid.
+/// How to match a pair. The three inputs may be empty. The last two lie on the reference's grid.
 struct MatchingRequest {
   OffsetsOptions options;  ///< The workflow sets its origin shift from the images' places on the map.
-  io::Input mask;          ///< Pixels where it is zero take no part.
+  io::Input mask;          ///< Pixels where it is zero take no part. It is on any grid, or polygons.
   io::Input prior;         ///< A field, or two bands, with the offset that each window is expected to have.
   io::Input search;        ///< The reach of each window's search.
 };

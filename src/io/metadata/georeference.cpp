@@ -7,11 +7,13 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <filesystem>
 #include <vector>
 
 #include <gdal_priv.h>
 #include "io/metadata/metadata.h"
 #include "io/raster/file_layout.h"
+#include "subpix/io/regrid.h"
 
 namespace subpix::io {
 namespace {
@@ -27,39 +29,6 @@ constexpr double kWholePixelTolerance = 1e-6;
 
 /// The item that holds the transform of a grid whose file gives it as control points.
 constexpr const char* kTransformItem = "SUBPIX_TRANSFORM";
-
-std::string to_wkt(const OGRSpatialReference* system) {
-  if (system == nullptr || system->IsEmpty()) return {};
-  static constexpr std::array<const char*, 2> kOptions = {"FORMAT=WKT2_2018", nullptr};
-  char* text = nullptr;
-  system->exportToWkt(&text, kOptions.data());
-  const GdalText owner(text);
-  return text != nullptr ? text : "";
-}
-
-bool is_same(const OGRSpatialReference& a, const OGRSpatialReference& b) {
-  static constexpr std::array<const char*, 2> kOptions = {"IGNORE_DATA_AXIS_TO_SRS_AXIS_MAPPING=YES",
-                                                          nullptr};
-  return a.IsSame(&b, kOptions.data()) != 0;
-}
-
-bool share_datum(const OGRSpatialReference& a, const OGRSpatialReference& b) {
-  OGRSpatialReference first;
-  OGRSpatialReference second;
-  return first.CopyGeogCSFrom(&a) == OGRERR_NONE && second.CopyGeogCSFrom(&b) == OGRERR_NONE &&
-         is_same(first, second);
-}
-
-std::string describe_pixel(const Transform& t) {
-  const std::string size = fmt::format("{:.12g} by {:.12g}", t[1], t[5]);
-  return t[2] == 0 && t[4] == 0 ? size : fmt::format("{}, rotated by {:.12g} and {:.12g}", size, t[2], t[4]);
-}
-
-/// Converts a displacement on the map to the pixels of `t`.
-Offset to_pixels(const Transform& t, double x, double y) {
-  const double determinant = t[1] * t[5] - t[2] * t[4];
-  return {(t[1] * y - t[4] * x) / determinant, (t[5] * x - t[2] * y) / determinant};
-}
 
 /// Returns the grid's transform in the system `to`, if it is a regular grid there too. That holds where the
 /// systems differ only in their false origin, unit or order of axes.
@@ -116,12 +85,6 @@ std::optional<Transform> in_terms_of(const Georeference& other, const Georeferen
   return result && are_parallel(*result, *other.transform, size) ? result : std::nullopt;
 }
 
-std::string title_of(const Georeference& georeference) {
-  const GdalErrors ignored;
-  const OGRSpatialReference system = from_wkt(georeference.projection);
-  return system.GetName() != nullptr ? system.GetName() : "unnamed";
-}
-
 /// RPCs count from the centre of the first pixel. `corner` counts from its edge.
 void regrid_rpc(Metadata& rpc, const std::string& axis, double corner, double cell) {
   for (MetadataItem& item : rpc) {
@@ -151,7 +114,70 @@ double snap(double pixels) {
   return std::abs(pixels - whole) < kWholePixelTolerance ? whole : pixels;
 }
 
+/// Returns the GEOLOCATION domain, in which each raster has a name that opens from any folder if it was
+/// found.
+Metadata read_lookup(GDALDataset& dataset) {
+  namespace fs = std::filesystem;
+  Metadata items = read_domain(dataset, "GEOLOCATION");
+  for (MetadataItem& item : items) {
+    if (item.name != "X_DATASET" && item.name != "Y_DATASET") continue;
+    const fs::path beside = fs::path(dataset.GetDescription()).parent_path() / item.value;
+    const std::string relative(metadata(dataset, (item.name + "_RELATIVE_TO_SOURCE").c_str(), "GEOLOCATION"));
+    // GDAL looks in the working folder unless it is told otherwise, but such files are usually kept together.
+    if (std::error_code absent; (!relative.empty() && CPLTestBool(relative.c_str())) ||
+                                (!fs::exists(item.value, absent) && fs::exists(beside, absent)))
+      item.value = beside;
+  }
+  return items;
+}
+
+void regrid_lookup(Metadata& lookup, const std::string& axis, double corner, double cell) {
+  for (MetadataItem& item : lookup) {
+    const double value = CPLAtof(item.value.c_str());
+    if (item.name == axis + "_OFFSET") item.value = fmt::to_string((value - corner) / cell);
+    if (item.name == axis + "_STEP") item.value = fmt::to_string(value / cell);
+  }
+}
+
 }  // namespace
+
+std::string to_wkt(const OGRSpatialReference* system) {
+  if (system == nullptr || system->IsEmpty()) return {};
+  static constexpr std::array<const char*, 2> kOptions = {"FORMAT=WKT2_2018", nullptr};
+  char* text = nullptr;
+  system->exportToWkt(&text, kOptions.data());
+  const GdalText owner(text);
+  return text != nullptr ? text : "";
+}
+
+bool is_same(const OGRSpatialReference& a, const OGRSpatialReference& b) {
+  static constexpr std::array<const char*, 2> kOptions = {"IGNORE_DATA_AXIS_TO_SRS_AXIS_MAPPING=YES",
+                                                          nullptr};
+  return a.IsSame(&b, kOptions.data()) != 0;
+}
+
+bool share_datum(const OGRSpatialReference& a, const OGRSpatialReference& b) {
+  OGRSpatialReference first;
+  OGRSpatialReference second;
+  return first.CopyGeogCSFrom(&a) == OGRERR_NONE && second.CopyGeogCSFrom(&b) == OGRERR_NONE &&
+         is_same(first, second);
+}
+
+std::string describe_pixel(const Transform& t) {
+  const std::string size = fmt::format("{:.12g} by {:.12g}", t[1], t[5]);
+  return t[2] == 0 && t[4] == 0 ? size : fmt::format("{}, rotated by {:.12g} and {:.12g}", size, t[2], t[4]);
+}
+
+Offset to_pixels(const Transform& t, double x, double y) {
+  const double determinant = t[1] * t[5] - t[2] * t[4];
+  return {(t[1] * y - t[4] * x) / determinant, (t[5] * x - t[2] * y) / determinant};
+}
+
+std::string title_of(const std::string& wkt) {
+  const GdalErrors ignored;
+  const OGRSpatialReference system = from_wkt(wkt);
+  return system.GetName() != nullptr ? system.GetName() : "unnamed";
+}
 
 std::array<double, 2> map_position(const Transform& t, double row, double col) {
   return {t[0] + col * t[1] + row * t[2], t[3] + col * t[4] + row * t[5]};
@@ -192,6 +218,7 @@ Georeference read_georeference(GDALDataset& dataset) {
     if (result.transform) result.control_points.clear();
   }
   result.rpc = read_domain(dataset, "RPC");
+  result.lookup = read_lookup(dataset);
   return result;
 }
 
@@ -258,34 +285,51 @@ Georeference regrid(Georeference georeference, Point corner, Offset cell) {
   }
   regrid_rpc(georeference.rpc, "LINE", corner.row, cell.down);
   regrid_rpc(georeference.rpc, "SAMP", corner.col, cell.across);
+  regrid_lookup(georeference.lookup, "LINE", corner.row, cell.down);
+  regrid_lookup(georeference.lookup, "PIXEL", corner.col, cell.across);
   return georeference;
 }
 
 Frame read_frame(const std::string& name, GDALDataset& dataset) {
-  return {name, size_of(dataset), read_georeference(dataset), files_behind(dataset)};
+  Frame frame{name, size_of(dataset), read_georeference(dataset), files_behind(dataset)};
+  for (const MetadataItem& item : frame.georeference.lookup) {
+    if (std::error_code absent;
+        item.name.ends_with("_DATASET") && std::filesystem::is_regular_file(item.value, absent))
+      frame.files.push_back(item.value);
+  }
+  return frame;
 }
 
 bool Frame::on_map() const {
   return georeference.transform.value_or(kPlaceholder) != kPlaceholder;
 }
 
+bool Frame::has_place() const {
+  return on_map() || !georeference.control_points.empty() || !georeference.lookup.empty();
+}
+
+std::optional<Offset> map_shift(const Frame& reference, const Frame& secondary) {
+  const std::optional<Transform> own =
+      in_terms_of(secondary.georeference, reference.georeference, reference.size);
+  const Transform& other = *secondary.georeference.transform;
+  if (!own || !are_parallel(*own, other, reference.size)) return std::nullopt;
+  const Offset shift = to_pixels(other, (*own)[0] - other[0], (*own)[3] - other[3]);
+  return Offset{snap(shift.down), snap(shift.across)};
+}
+
 Offset origin_shift(const Frame& reference, const Frame& secondary) {
-  if (!reference.on_map() || !secondary.on_map()) return {};
+  const std::optional<Offset> shift = shift_between(reference, secondary);
+  if (shift || !reference.on_map() || !secondary.on_map()) return shift.value_or(Offset{});
   const std::optional<Transform> own =
       in_terms_of(secondary.georeference, reference.georeference, reference.size);
   if (!own) {
     throw InputError(fmt::format("{}: its projection ({}) differs from that of {} ({})", secondary.name,
-                                 title_of(secondary.georeference), reference.name,
-                                 title_of(reference.georeference)));
+                                 title_of(secondary.georeference.projection), reference.name,
+                                 title_of(reference.georeference.projection)));
   }
-  const Transform& a = *own;
-  const Transform& b = *secondary.georeference.transform;
-  if (!are_parallel(a, b, reference.size)) {
-    throw InputError(fmt::format("{}: its pixel size ({}) differs from that of {} ({})", secondary.name,
-                                 describe_pixel(b), reference.name, describe_pixel(a)));
-  }
-  const Offset shift = to_pixels(b, a[0] - b[0], a[3] - b[3]);
-  return {snap(shift.down), snap(shift.across)};
+  throw InputError(fmt::format("{}: its pixel size ({}) differs from that of {} ({})", secondary.name,
+                               describe_pixel(*secondary.georeference.transform), reference.name,
+                               describe_pixel(*own)));
 }
 
 void require_same_grid(const Frame& reference, const Frame& other) {

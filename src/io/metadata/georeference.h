@@ -18,6 +18,21 @@ using Transform = std::array<double, 6>;  ///< GDAL's geotransform.
 /// Returns the coordinate system, with its axes in the order of a geotransform's x and y.
 [[nodiscard]] OGRSpatialReference from_wkt(const std::string& wkt);
 
+/// Returns an empty string if there is no system.
+[[nodiscard]] std::string to_wkt(const OGRSpatialReference* system);
+[[nodiscard]] bool is_same(const OGRSpatialReference& a, const OGRSpatialReference& b);
+[[nodiscard]] bool share_datum(const OGRSpatialReference& a, const OGRSpatialReference& b);
+/// Returns the name of a coordinate system, for a message.
+[[nodiscard]] std::string title_of(const std::string& wkt);
+/// Returns such as "15 by -15".
+[[nodiscard]] std::string describe_pixel(const Transform& t);
+
+/// Converts a displacement on the map to the pixels of `t`.
+[[nodiscard]] Offset to_pixels(const Transform& t, double x, double y);
+
+/// Does the work of shift_between() for two frames that are both on a map.
+[[nodiscard]] std::optional<Offset> map_shift(const Frame& reference, const Frame& secondary);
+
 [[nodiscard]] Georeference read_georeference(GDALDataset& dataset);
 [[nodiscard]] Frame read_frame(const std::string& name, GDALDataset& dataset);
 void write_georeference(GDALDataset& dataset, const Georeference& georeference);

@@ -112,8 +112,7 @@ OpenedFile open_file(const std::string& name, const OpenOptions& options) {
   if (is_local_file(name) && std::ranges::count(frame.files, name) == 0) frame.files.push_back(name);
   if (auto grid = nisar_georeference(gdal_name, frame.size)) frame.georeference = std::move(*grid);
   // A GIS ignores the tag, and shows an image that has a place by that place.
-  if (!frame.on_map() && frame.georeference.control_points.empty() && frame.georeference.rpc.empty())
-    frame.orientation = read_orientation(*dataset);
+  if (!frame.has_place() && frame.georeference.rpc.empty()) frame.orientation = read_orientation(*dataset);
   // libtiff mirrors each strip of such a file on its own, so GDAL gives a scrambled file.
   if (frame.orientation != Orientation::top_left &&
       metadata(*dataset, "SOURCE_COLOR_SPACE", "IMAGE_STRUCTURE") == "CMYK" &&

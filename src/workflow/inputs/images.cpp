@@ -70,17 +70,43 @@ io::ImageHeader Picture::header(const io::Frame& grid) const {
   return header;
 }
 
-OpenedPair open_pair(const ImagePair& pair) {
-  return {open_image(pair.reference, pair.reference_only.over(pair.both)),
-          open_image(pair.secondary, pair.secondary_only.over(pair.both))};
+OpenedPair open_pair(const ImagePair& images, bool hide_fill, OpenedInputs& inputs) {
+  OpenedPair pair;
+  pair.reference = open_image(images.reference, images.reference_only.over(images.both));
+  pair.secondary = open_image(images.secondary, images.secondary_only.over(images.both));
+  inputs.frames.insert(inputs.frames.end(), {pair.reference->frame(), pair.secondary->frame()});
+  pair.relation = inputs.relate(pair.reference->frame(), *pair.secondary);
+  pair.matched_shift = pair.relation.shift;
+  if (const auto& regridding = pair.relation.regridding) {
+    const Rect area = regridding->surroundings();
+    pair.regridded = regridding->image(*pair.secondary, area, hide_fill);
+    pair.matched_shift = {static_cast<double>(-area.row), static_cast<double>(-area.col)};
+  }
+  return pair;
 }
 
-Offset OpenedInputs::origin_shift(const io::Frame& reference, const io::Frame& secondary) {
-  if (reference.on_map() != secondary.on_map()) {
-    warnings.push_back(fmt::format("only {} is on a map, so both are taken to begin at the same place",
-                                   (reference.on_map() ? reference : secondary).name));
+GridRelation OpenedInputs::relate(const io::Frame& grid, const io::Raster& secondary) {
+  const io::Frame& own = secondary.frame();
+  if (const std::optional<Offset> shift = io::shift_between(grid, own)) {
+    if (grid.on_map() != own.on_map()) {
+      warnings.push_back(fmt::format("only {} is on a map, so both are taken to begin at the same place",
+                                     (grid.on_map() ? grid : own).name));
+    }
+    return {*shift, nullptr};
   }
-  return io::origin_shift(reference, secondary);
+  auto regridding = std::make_unique<io::Regridding>(grid, own);
+  if (!regridding->doubt().empty()) warnings.push_back(regridding->doubt());
+  regridded.emplace_back("secondary", regridding->description());
+  return {{}, std::move(regridding)};
+}
+
+std::unique_ptr<ImageSource> OpenedInputs::open_mask(const std::string& option, const io::Input& input,
+                                                     const io::Frame& grid) {
+  io::Mask mask;
+  with_option_context(option, [&] { mask = io::open_mask(input, grid); });
+  frames.push_back(std::move(mask.frame));
+  if (!mask.origin.empty()) regridded.emplace_back(option, std::move(mask.origin));
+  return std::move(mask.pixels);
 }
 
 std::unique_ptr<io::Raster> OpenedInputs::open_on_grid(const std::string& option, const io::Input& input,

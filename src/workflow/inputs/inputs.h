@@ -9,6 +9,7 @@
 
 #include "subpix/io/field_file.h"
 #include "subpix/io/image_file.h"
+#include "subpix/io/regrid.h"
 #include "subpix/memory.h"
 #include "subpix/workflow/coregister.h"
 
@@ -36,18 +37,23 @@ class Picture {
   std::vector<const io::Raster*> bands_;
 };
 
-struct OpenedPair {
-  std::unique_ptr<io::Raster> reference;
-  std::unique_ptr<io::Raster> secondary;
+/// How a secondary lies against a grid: it is either shifted, or on another grid.
+struct GridRelation {
+  Offset shift;  ///< Where the grid's first pixel lies in the secondary. It is zero with a regridding.
+  std::unique_ptr<io::Regridding> regridding;
 };
 
-[[nodiscard]] OpenedPair open_pair(const ImagePair& pair);
+/// The note by which a field says that its secondary was on another grid, and on which.
+inline constexpr const char* kSecondaryGridNote = "SECONDARY_GRID";
 
 /// What opening a run's inputs has turned up.
 struct OpenedInputs {
-  /// Returns where the reference's first pixel lies in the secondary. It warns if only one of them is on a
-  /// map.
-  [[nodiscard]] Offset origin_shift(const io::Frame& reference, const io::Frame& secondary);
+  /// It warns if only one of the two is on a map, or if the way from one to the other is doubtful.
+  [[nodiscard]] GridRelation relate(const io::Frame& grid, const io::Raster& secondary);
+
+  /// Opens the mask of an option for `grid`, from a raster on any grid or from polygons.
+  [[nodiscard]] std::unique_ptr<ImageSource> open_mask(const std::string& option, const io::Input& input,
+                                                       const io::Frame& grid);
 
   /// Opens the raster of an option, which must lie on `grid`. It gives the stored values, and not the colours
   /// of any palette.
@@ -56,7 +62,24 @@ struct OpenedInputs {
 
   std::vector<io::Frame> frames;
   std::vector<std::string> warnings;
+  /// The options whose inputs were brought to the reference's grid, and what each came from.
+  std::vector<std::pair<std::string, std::string>> regridded;
 };
+
+/// Two images, and the secondary on a grid that is the reference's but for a shift.
+struct OpenedPair {
+  /// Returns the image to match against the reference.
+  [[nodiscard]] const ImageSource& matched() const { return regridded ? *regridded : *secondary; }
+
+  std::unique_ptr<io::Raster> reference;
+  std::unique_ptr<io::Raster> secondary;
+  GridRelation relation;
+  std::unique_ptr<ImageSource> regridded;  ///< This is null unless the secondary is on another grid.
+  Offset matched_shift;                    ///< Where the reference's first pixel lies in matched().
+};
+
+/// With `hide_fill`, a secondary that must be resampled first loses the constant fill around its scene.
+[[nodiscard]] OpenedPair open_pair(const ImagePair& images, bool hide_fill, OpenedInputs& inputs);
 
 /// Sets aside the memory of a field that is to be read whole. A raster of offsets is streamed, and costs
 /// nothing.
@@ -68,7 +91,7 @@ void with_option_context(const std::string& option, const std::function<void()>&
 struct MatchingInputs : OpenedInputs {
   OpenedPair pair;
   /// Each of these three is null unless the request names it.
-  std::unique_ptr<io::Raster> mask;
+  std::unique_ptr<ImageSource> mask;
   std::unique_ptr<OffsetSource> prior;
   std::unique_ptr<OffsetSource> search;
 };

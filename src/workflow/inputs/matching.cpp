@@ -17,12 +17,10 @@ MatchingInputs open_matching(MatchingRequest& matching, const ImagePair& images)
       options.smoothing_width != defaults.smoothing_width)
     throw OptionError("smoothing-width", "has no effect without `prefilter=smooth`");
   MatchingInputs inputs;
-  inputs.pair = open_pair(images);
+  inputs.pair = open_pair(images, options.constant_run != 0, inputs);
   const io::Frame& reference = inputs.pair.reference->frame();
-  const io::Frame& secondary = inputs.pair.secondary->frame();
-  inputs.frames = {reference, secondary};
-  options.origin_shift = inputs.origin_shift(reference, secondary);
-  if (!matching.mask.empty()) inputs.mask = inputs.open_on_grid("mask", matching.mask, reference);
+  options.origin_shift = inputs.pair.matched_shift;
+  if (!matching.mask.empty()) inputs.mask = inputs.open_mask("mask", matching.mask, reference);
   const auto open = [&](const char* option, const io::Input& input, auto open_source) {
     std::unique_ptr<OffsetSource> source;
     if (input.empty()) return source;
@@ -53,15 +51,18 @@ io::FieldHeader field_header(const OffsetsPlan& plan, MatchingRequest matching, 
   if (!matching.prior.empty()) used.emplace_back("prior-field", matching.prior.name);
   if (!matching.search.empty()) used.emplace_back("search-raster", matching.search.name);
   const bool complex = is_complex(pair.reference->info().type) && is_complex(pair.secondary->info().type);
-  return {plan.grid(),
-          pair.reference->info().size,
-          pair.reference->georeference(),
-          options.origin_shift,
-          options.fill,
-          used,
-          pair.secondary->info().size,
-          complex && options.method != Method::amplitude,
-          {plan.windows().begin(), plan.windows().end()}};
+  io::FieldHeader header{plan.grid(),
+                         pair.reference->info().size,
+                         pair.reference->georeference(),
+                         pair.relation.shift,
+                         options.fill,
+                         used,
+                         pair.secondary->info().size,
+                         complex && options.method != Method::amplitude,
+                         {plan.windows().begin(), plan.windows().end()}};
+  if (const auto& regridding = pair.relation.regridding)
+    header.notes.emplace_back(kSecondaryGridNote, regridding->description());
+  return header;
 }
 
 }  // namespace subpix::workflow

@@ -4,6 +4,7 @@
 
 #include <filesystem>
 
+#include "core/rect.h"
 #include "workflow/summaries/jobs.h"
 
 namespace subpix::workflow {
@@ -83,9 +84,16 @@ void draw_field(report::Report& report, const io::FieldFile& file, const ShownIm
 
 double draw_alignment(report::Report& report, const AlignmentImages& images, report::Sampler& sampler) {
   report::Comparison comparison{images.reference.layer(), images.secondary.layer(), images.result, true};
+  std::optional<io::Regridding> regridding;
+  std::vector<std::unique_ptr<ImageSource>> regridded;
   if (comparison.before) {
-    const Offset origins = io::origin_shift(images.grid, *images.secondary.frame());
-    comparison.before->origin = {-origins.down, -origins.across};
+    if (const auto origins = io::shift_between(images.grid, *images.secondary.frame())) {
+      comparison.before->origin = {-origins->down, -origins->across};
+    } else {
+      regridding.emplace(images.grid, *images.secondary.frame());
+      for (const ImageSource*& band : comparison.before->bands)
+        band = regridded.emplace_back(regridding->image(*band, whole(images.grid.size))).get();
+    }
   }
   report::add_scale_bar(report, images.grid);
   const double missing = report::add_comparison(report, comparison, sampler);

@@ -163,7 +163,7 @@ void add_matching(SchemaBuilder& schema, MatchingRequest& matching) {
   schema.add("count", "SIZE", options.count, "Windows down and across [all whose search fits the reference]");
   add_prior(schema, matching);
   schema.add("mask", "RASTER", matching.mask,
-             "On the reference's grid; pixels where it is zero take no part");
+             "On any grid, or polygons; pixels where it is zero take no part");
   schema.add_choice<Correlator>("correlator", {Correlator::automatic, Correlator::direct, Correlator::fft},
                                 options.correlator, "Changes the speed, not the result");
 

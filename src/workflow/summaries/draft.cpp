@@ -46,6 +46,15 @@ std::string dumped(const Json& json, int indent) {
   return json.dump(indent, ' ', false, Json::error_handler_t::replace);
 }
 
+void SummaryDraft::add_regridded(const std::vector<std::pair<std::string, std::string>>& inputs) {
+  for (const auto& [option, origin] : inputs) {
+    add_line(option, "brought to the reference's grid from " + origin);
+    verdict.measured.push_back(fmt::format("The {} was brought to the reference's grid from {}.",
+                                           option == "stable" ? "stable ground" : option, origin));
+    json["regridded"][option] = origin;
+  }
+}
+
 void SummaryDraft::add_axes(const std::vector<io::Frame>& inputs) {
   std::vector<std::string> turned;
   for (const io::Frame& input : inputs) {

@@ -25,6 +25,9 @@ class SummaryDraft : public Summary {
   void add_part(const SummaryDraft& part, std::string_view name);
   /// Says on which axes the job worked, if any input had to be turned upright.
   void add_axes(const std::vector<io::Frame>& inputs);
+  /// Says which inputs were brought to the reference's grid. Each has its option's name, and what it came
+  /// from.
+  void add_regridded(const std::vector<std::pair<std::string, std::string>>& inputs);
 
   void warn(std::string message, Diagnostic::Code code = Diagnostic::Code::doubtful_result);
   /// Adds warnings about the inputs. They come first, since they may be the cause of the others.
