@@ -85,8 +85,9 @@ TEST_F(BadInput, DifferingProjectionsOrPixelSizes) {
   tool("gdal_translate -a_srs EPSG:32607 -a_ullr 0 6000 6000 0 a.tif utm7.tif");
   tool("gdal_translate -a_srs EPSG:32608 -a_ullr 0 6000 6000 0 b.tif utm8.tif");
   tool("gdal_translate -a_srs EPSG:32607 -a_ullr 0 6000 12000 -6000 b.tif coarse.tif");
-  expect_refused("offsets utm7.tif utm8.tif -o f.tif", {"utm8.tif", "projection"});
-  expect_refused("offsets utm7.tif coarse.tif -o f.tif", {"coarse.tif", "pixel size"});
+  expect_refused("offsets utm7.tif utm8.tif -o f.tif", {"utm8.tif", "shows no part of utm7.tif"});
+  subpix("offsets coarse.tif coarse.tif -o prior.tif");
+  expect_refused("offsets utm7.tif coarse.tif -o f.tif --prior prior.tif", {"prior.tif", "pixel size"});
 }
 
 TEST_F(BadInput, ExistingOutputIsRefusedBeforeAnyInputIsOpened) {

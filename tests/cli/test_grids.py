@@ -122,7 +122,9 @@ def test_offsets_are_in_the_references_pixels(grid):
 
 
 def test_a_secondary_across_the_date_line():
-    save_pair("EPSG:4326", (1e-4, 2e-4), (280, 330), reference=("EPSG:32660", (664000, 15, 0, 6680000, 0, -15)))
+    save_pair(
+        "EPSG:4326", (1e-4, 2e-4), (280, 330), reference=("EPSG:32660", (664000, 15, 0, 6680000, 0, -15))
+    )
     x = converted(np.array([664000, 666880]), np.full(2, 6680000), "EPSG:32660", "EPSG:4326")[0]
     assert x[0] > 0 > x[1]
     # The truth is built from the secondary's longitudes, which run on past 180.
@@ -220,7 +222,9 @@ def test_masks_on_any_grid_or_as_polygons(kind):
         place = on_map(UTM[0], (660000 + 15 * 30, 15, 0, 6680000 - 15 * 20, 0, -15))
         save("island", np.float32(in_island(*np.indices(SIZE)))[20:130, 30:160], place)
     elif kind != "json":
-        subprocess.check_call(["ogr2ogr", "-t_srs", UTM[0] if kind == "shp" else "EPSG:3413", mask, "island.json"])
+        subprocess.check_call(
+            ["ogr2ogr", "-t_srs", UTM[0] if kind == "shp" else "EPSG:3413", mask, "island.json"]
+        )
     summary, bands, _ = measure("--mask", mask)
     inside = in_island(*window_centres(bands))
     np.testing.assert_array_equal(bands["status"] != MASKED, inside)
@@ -243,7 +247,10 @@ def test_masks_that_cannot_be_placed_are_refused():
         assert (done.returncode, reason in done.stderr) == (2, True), done.stderr
 
 
-PER_ROW, PER_COL = 14 * np.exp(1j * np.radians(102)), 4 * np.exp(1j * np.radians(12))  # Metres, east + i north
+PER_ROW, PER_COL = (
+    14 * np.exp(1j * np.radians(102)),
+    4 * np.exp(1j * np.radians(12)),
+)  # Metres, east + i north
 ONE_DAY = ["--interval", "1d", "--velocity-unit", "m/d"]
 
 
@@ -257,7 +264,8 @@ def radar_place(rows, cols, height=0.0, longitude=-49.0):
 def control_points(rows, cols, lon, lat, height=0.0):
     columns = map(np.ravel, np.broadcast_arrays(rows + 0.5, cols + 0.5, lon, lat, height))
     points = "".join(
-        f'<GCP Line="{r}" Pixel="{c}" X="{x}" Y="{y}" Z="{z}"/>' for r, c, x, y, z in zip(*columns, strict=True)
+        f'<GCP Line="{r}" Pixel="{c}" X="{x}" Y="{y}" Z="{z}"/>'
+        for r, c, x, y, z in zip(*columns, strict=True)
     )
     return f'<GCPList Projection="EPSG:4326" dataAxisToSRSAxisMapping="2,1">{points}</GCPList>'
 
@@ -356,4 +364,7 @@ def test_missing_lookup_rasters_matter_only_to_velocities():
     save_radar_pair(radar_placing("lookup"))
     Path("from0-x.tif").unlink()
     assert rms(measure()[2] - SHIFT) < 0.01
-    assert "its lookup rasters cannot be used" in run("offsets", "a.vrt", "b.vrt", "-o", "g.tif", *ONE_DAY).stderr
+    assert (
+        "its lookup rasters cannot be used"
+        in run("offsets", "a.vrt", "b.vrt", "-o", "g.tif", *ONE_DAY).stderr
+    )

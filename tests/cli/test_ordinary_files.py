@@ -355,7 +355,9 @@ def test_one_grid_may_have_two_names(first, second, false_origin):
         x, y = (3.5e6 if "31467" in first else 3e5) + 30 * col, north - 3.7e6 - 30 * row
         gdal("-a_srs", system, "-a_ullr", x, y, x + 3000, y - 3000, "plain.tif", f"{name}.tif")
     if false_origin is None:
-        assert "its projection" in run("offsets", "a.tif", "b.tif", "-o", "field.tif").stderr
+        assert ("shows no part" if second == "EPSG:32635" else "different datums") in run(
+            "offsets", "a.tif", "b.tif", "-o", "field.tif"
+        ).stderr
         return
     np.testing.assert_allclose(np.nanmedian(offsets_of("a.tif", "b.tif"), axis=0), 0, atol=0.01)
     assert read_field("field.tif")[2]["ORIGIN_SHIFT"] == "-5,-3"

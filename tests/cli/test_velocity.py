@@ -284,7 +284,7 @@ OFF_THE_EARTH = ("+proj=ortho +datum=WGS84", (9e6, 15, 0, 0, 0, -15))
     [
         ((), (), "a.vrt: has no georeferencing"),
         (UTM, (), "b.vrt: has no georeferencing"),
-        ((None, None, GCPS), (None, None, GCPS), "only control points"),
+        ((None, None, GCPS), (None, None, GCPS), "needs three control points"),
         ((None, UTM[1]), (None, UTM[1]), "a.vrt: has no coordinate system"),
         (UNITLESS, UNITLESS, "unit of its coordinate system is unknown"),
         (LOCAL, LOCAL, "no true north"),

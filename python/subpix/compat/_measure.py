@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._errors import ResultWarning
+from .._errors import InputError, ResultWarning
 from .._field import Field, Status
 from .._offsets import offsets_call
 from ._failed import Box, boxes_around, nearest
@@ -48,7 +48,13 @@ class Pair(NamedTuple):
 
     def glance(self) -> Field:
         """Match one small window, to learn the reference's size and the difference of the maps' origins."""
-        return self.offsets(warn=False, window=8, search=1, start=(0, 0), count=1, device="cpu")
+        field = self.offsets(warn=False, window=8, search=1, start=(0, 0), count=1, device="cpu")
+        if grid := dict(field._header["notes"]).get("SECONDARY_GRID"):
+            raise InputError(
+                f"{self.secondary}: is on another grid ({grid}) than {self.reference}, but Ampcor's offsets "
+                "relate the files' own pixels; use subpix.offsets"
+            )
+        return field
 
 
 def size_of(image: str) -> tuple[int, int]:

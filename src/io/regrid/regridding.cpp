@@ -220,7 +220,7 @@ Rect Regridding::surroundings() const {
   constexpr Index kStep = 32;
   const Size size = impl_->grid_size;
   // The search of a pair at its defaults reaches no further.
-  const Index most = std::max(size.rows, size.cols) / 4;
+  const Index most = std::min<Index>(std::max(size.rows, size.cols) / 3, 3072);
   const auto margin = [&](bool down, bool after) {
     const Index length = down ? size.rows : size.cols;
     const auto side = static_cast<double>((down ? size.cols : size.rows) - 1);
