@@ -2,6 +2,7 @@
 #pragma once
 
 #include <span>
+#include <string>
 #include <vector>
 
 #include "subpix/field.h"
@@ -32,18 +33,57 @@ struct Measurement {
 /// is complex, or does not hold every centre.
 [[nodiscard]] std::vector<Index> stable_windows(const ImageSource& mask, const Grid& grid);
 
+/// What was taken out of the offsets on one axis. The means are over the windows that have an offset.
+struct SurfaceShape {
+  int degree = 0;  ///< The trend is a shift at 0, a plane at 1 and a quadric at 2.
+  /// The direction of each family of stripes, in degrees from -90 to 90, anticlockwise from the rows.
+  std::vector<double> stripes{};
+  double shift = 0;  ///< The surface's mean, in pixels.
+  double rms = 0;    ///< Its RMS about that mean.
+  double error = 0;  ///< The RMS of its standard error.
+  /// The stable ground lies in too small a part of the field to show whether there is a tilt.
+  bool confined = false;
+
+  [[nodiscard]] bool is_shift() const { return degree == 0 && stripes.empty(); }
+};
+
+/// Returns such as "a shift", or "a plane, with stripes along the rows".
+[[nodiscard]] std::string to_string(const SurfaceShape& shape);
+
 struct StableGround {
   Index windows = 0;       ///< The windows on stable ground.
   Index measured = 0;      ///< The stable windows that were measured. Filled ones do not count.
   bool corrected = false;  ///< Whether enough were measured. If not, the statistics are zero.
-  Scatter down;            ///< The statistics in pixels, before the correction.
+  Scatter down;            ///< The statistics in pixels, with all of the surface taken out but its shift.
   Scatter across;
+  SurfaceShape down_surface;
+  SurfaceShape across_surface;
 
-  [[nodiscard]] Offset shift() const { return {down.median, across.median}; }
+  [[nodiscard]] Offset shift() const { return {down_surface.shift, across_surface.shift}; }
   [[nodiscard]] Offset excess() const { return {down.excess, across.excess}; }
+  [[nodiscard]] bool is_shift() const { return down_surface.is_shift() && across_surface.is_shift(); }
 };
 
-/// Subtracts the median offset of the measured `stable` windows from every offset, unless they are too few.
+/// The surface at one window, less its shift, in pixels; and the variance of the whole of it.
+struct SurfaceCell {
+  float down = 0;
+  float across = 0;
+  float var_down = 0;
+  float var_across = 0;
+};
+
+struct StableFit {
+  StableGround ground;
+  std::vector<SurfaceCell> surface;  ///< A cell for each window, or none if the field was not corrected.
+};
+
+/// Fits the simplest surface that the measured `stable` windows support, and subtracts it from every offset,
+/// unless they are too few. The matches' variances stay as they are. A merged field needs the sizes that
+/// Match::window counts through.
+StableFit remove_stable_surface(Field& field, std::span<const Index> stable,
+                                std::span<const Size> merged_windows = {});
+
+/// Does the same with a surface that is only a shift.
 StableGround remove_stable_shift(Field& field, std::span<const Index> stable);
 
 }  // namespace subpix

@@ -1,7 +1,9 @@
 // Offset fields in memory.
 #include <nanobind/ndarray.h>
 
+#include <algorithm>
 #include <cmath>
+#include <iterator>
 
 #include "job.h"
 #include "subpix/io/field_file.h"
@@ -44,7 +46,7 @@ FieldFile blank(const std::array<RowsAndCols, 5>& sizes, const Place& place) {
   return file;
 }
 
-/// A window whose offset changes loses what was measured there. Derived bands no longer hold, and go.
+/// A window whose offset changes loses what was measured there. Velocities and strain no longer hold, and go.
 FieldFile with_offsets(const FieldFile& old, const Plane& down, const Plane& across) {
   const Size count = old.field.grid.count;
   for (const Plane* plane : {&down, &across}) {
@@ -53,6 +55,7 @@ FieldFile with_offsets(const FieldFile& old, const Plane& down, const Plane& acr
                        std::to_string(count.cols));
   }
   FieldFile file{old.header, old.field};
+  std::ranges::copy_if(old.derived, std::back_inserter(file.derived), io::is_surface);
   for (Index k = 0; k < count.area(); ++k) {
     Match& match = file.field.matches[k];
     const Match given{down(k / count.cols, k % count.cols), across(k / count.cols, k % count.cols)};

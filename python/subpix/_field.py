@@ -61,8 +61,8 @@ class _Band:
 class Field(_plots.Plottable):
     """One measurement for each window of a regular grid.
 
-    Reference pixel p lies at p + (down, across) + `origin_shift` in the secondary. The bands are read-only
-    arrays; those that options add are found by name, as in ``field["speed"]``.
+    Reference pixel p lies at p + (down, across) + `surface` + `origin_shift` in the secondary. The bands are
+    read-only arrays; those that options add are found by name, as in ``field["speed"]``.
 
     Attributes
     ----------
@@ -114,7 +114,7 @@ class Field(_plots.Plottable):
         """Make a field on this grid with other offsets.
 
         Windows whose offset changes lose their peak, SNR and covariance, and those set to NaN become masked.
-        Velocities and strain are left out.
+        Velocities and strain are left out. `origin_shift` and `surface` stay, and apply to the new offsets.
         """
         return Field(
             self._data.with_offsets(
@@ -175,6 +175,13 @@ class Field(_plots.Plottable):
         """What the offsets leave out: the difference of the maps' origins, and any shift of stable ground."""
         down, across = self._header["origin_shift"]
         return down, across
+
+    @property
+    def surface(self) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+        """What stable ground took out of `down` and `across` besides a shift, in pixels; zero if nothing."""
+        if "surface_down" in self._bands:
+            return self["surface_down"], self["surface_across"]
+        return np.zeros(self.shape, np.float32), np.zeros(self.shape, np.float32)
 
     def _centres(self, axis: int) -> NDArray[np.float64]:
         first = float(self._header["start"][axis] + (self.window[axis] - 1) / 2)

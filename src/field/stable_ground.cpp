@@ -1,6 +1,9 @@
 #include "subpix/stable_ground.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numbers>
 #include <utility>
@@ -8,13 +11,13 @@
 #include "core/median.h"
 #include "core/rect.h"
 #include "field/mask.h"
+#include "field/stable/surface.h"
 #include "subpix/error.h"
 
 namespace subpix {
 namespace {
 
-/// A normal distribution's standard deviation over its median absolute deviation.
-constexpr double kSigmaPerMad = 1.4826;
+using stable::kSigmaPerMad;
 
 template <class Value>
 double median_of(const std::vector<Measurement>& measurements, Value value) {
@@ -36,6 +39,87 @@ double predicted_deviation(const std::vector<Measurement>& measurements) {
     (2 * within < static_cast<double>(measurements.size()) ? low : high) = middle;
   }
   return (low + high) / 2;
+}
+
+struct Axis {
+  float Match::*offset;
+  float Match::*variance;
+  float SurfaceCell::*cell;
+  float SurfaceCell::*cell_variance;
+  Scatter StableGround::*scatter;
+  SurfaceShape StableGround::*shape;
+};
+
+constexpr std::array<Axis, 2> kAxes = {
+    {{&Match::down, &Match::var_down, &SurfaceCell::down, &SurfaceCell::var_down, &StableGround::down,
+      &StableGround::down_surface},
+     {&Match::across, &Match::var_across, &SurfaceCell::across, &SurfaceCell::var_across,
+      &StableGround::across, &StableGround::across_surface}}};
+
+/// Subtracts the surface from one axis of the offsets, and records it in `cells`.
+SurfaceShape subtract_surface(const stable::Surface& surface, const Axis& axis, Field& field,
+                              std::span<SurfaceCell> cells) {
+  SurfaceShape shape{.degree = surface.trend().degree, .confined = surface.trend().confined};
+  for (const stable::Profile& profile : surface.stripes())
+    shape.stripes.push_back(std::remainder(profile.knots.angle() / std::numbers::pi, 1) * 180);
+
+  const Index cols = field.grid.count.cols;
+  const auto centre = [&](Index k) { return field.grid.centre(k / cols, k % cols); };
+  double count = 0;
+  for (Index k = 0; k < std::ssize(cells); ++k) {
+    if (std::isnan(field.matches[k].*axis.offset)) continue;
+    shape.shift += (surface.at(centre(k)) - shape.shift) / ++count;
+  }
+  for (Index k = 0; k < std::ssize(cells); ++k) {
+    const double height = surface.at(centre(k));
+    const double variance = surface.variance_at(centre(k));
+    cells[k].*axis.cell = static_cast<float>(height - shape.shift);
+    cells[k].*axis.cell_variance = static_cast<float>(variance);
+    float& offset = field.matches[k].*axis.offset;
+    if (std::isnan(offset)) continue;
+    offset = static_cast<float>(offset - height);
+    shape.rms += (height - shape.shift) * (height - shape.shift) / count;
+    shape.error += variance / count;
+  }
+  shape.rms = std::sqrt(shape.rms);
+  shape.error = std::sqrt(shape.error);
+  return shape;
+}
+
+StableFit correct_on(Field& field, std::span<const Index> windows, std::span<const Size> merged_windows,
+                     bool shift_only) {
+  const Grid& grid = field.grid;
+  if (std::min({grid.step.rows, grid.step.cols, grid.window.rows, grid.window.cols}) <= 0 ||
+      std::ssize(field.matches) != grid.count.area())
+    throw InputError("a field needs a positive step and window, and a match for each window");
+  std::vector<Index> measured;
+  for (const Index k : windows) {
+    if (k < 0 || k >= std::ssize(field.matches)) throw InputError("a stable window lies outside the field");
+    const Match& match = field.matches[k];
+    if (match.status == Status::measured && std::isfinite(match.down + match.across)) measured.push_back(k);
+  }
+  StableFit fit;
+  StableGround& ground = fit.ground;
+  ground.windows = std::ssize(windows);
+  ground.measured = std::ssize(measured);
+  ground.corrected = ground.measured >= kMinStableWindows;
+  if (!ground.corrected) return fit;
+
+  const stable::Domain domain(field);
+  fit.surface.resize(field.matches.size());
+  for (const Axis& axis : kAxes) {
+    const stable::Surface surface(
+        stable::samples_of(field, measured, merged_windows, axis.offset, axis.variance), grid, domain,
+        shift_only);
+    ground.*axis.shape = subtract_surface(surface, axis, field, fit.surface);
+    std::vector<Measurement> left(measured.size());
+    std::ranges::transform(measured, left.begin(), [&](Index k) {
+      const Match& match = field.matches[k];
+      return Measurement{match.*axis.offset + (ground.*axis.shape).shift, std::sqrt(match.*axis.variance)};
+    });
+    ground.*axis.scatter = scatter_of(std::move(left));
+  }
+  return fit;
 }
 
 }  // namespace
@@ -76,29 +160,29 @@ std::vector<Index> stable_windows(const ImageSource& mask, const Grid& grid) {
   return stable;
 }
 
-StableGround remove_stable_shift(Field& field, std::span<const Index> stable) {
-  std::vector<Measurement> down;
-  std::vector<Measurement> across;
-  for (const Index k : stable) {
-    if (k < 0 || k >= std::ssize(field.matches)) throw InputError("a stable window lies outside the field");
-    const Match& match = field.matches[k];
-    if (match.status != Status::measured) continue;
-    down.push_back({match.down, std::sqrt(match.var_down)});
-    across.push_back({match.across, std::sqrt(match.var_across)});
+std::string to_string(const SurfaceShape& shape) {
+  std::string words = std::array{"a shift", "a plane", "a quadric"}.at(shape.degree);
+  const char* joint = ", with stripes ";
+  for (const double angle : shape.stripes) {
+    words += std::exchange(joint, " and ");
+    if (angle == 0) {
+      words += "along the rows";
+    } else if (std::abs(angle) == 90) {
+      words += "along the columns";
+    } else {
+      words += fmt::format("at {:.1f} degrees to the rows", angle);
+    }
   }
-  StableGround ground;
-  ground.windows = std::ssize(stable);
-  ground.measured = std::ssize(down);
-  ground.corrected = ground.measured >= kMinStableWindows;
-  if (!ground.corrected) return ground;
+  return words;
+}
 
-  ground.down = scatter_of(std::move(down));
-  ground.across = scatter_of(std::move(across));
-  for (Match& match : field.matches) {
-    match.down -= ground.down.median;
-    match.across -= ground.across.median;
-  }
-  return ground;
+StableFit remove_stable_surface(Field& field, std::span<const Index> stable,
+                                std::span<const Size> merged_windows) {
+  return correct_on(field, stable, merged_windows, false);
+}
+
+StableGround remove_stable_shift(Field& field, std::span<const Index> stable) {
+  return correct_on(field, stable, {}, true).ground;
 }
 
 }  // namespace subpix

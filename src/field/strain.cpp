@@ -1,9 +1,9 @@
 #include "subpix/strain.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <vector>
 
 #include "core/option_ranges.h"
 #include "core/rect.h"
@@ -14,69 +14,194 @@ namespace {
 
 constexpr Gradient kUnknown = {Match::kNone, Match::kNone, Match::kNone, Match::kNone};
 
-/// Least-squares planes through offsets at whole-numbered places (y, x).
-class PlaneFit {
+/// A 2x2 matrix, row by row, or weights on the four elements of one.
+using Four = std::array<double, 4>;
+
+Four elements_of(const Gradient& gradient) {
+  return {gradient.down_per_row, gradient.down_per_col, gradient.across_per_row, gradient.across_per_col};
+}
+
+Four product(const Four& a, const Four& b) {
+  return {a[0] * b[0] + a[1] * b[2], a[0] * b[1] + a[1] * b[3], a[2] * b[0] + a[3] * b[2],
+          a[2] * b[1] + a[3] * b[3]};
+}
+
+Four transposed(const Four& a) {
+  return {a[0], a[2], a[1], a[3]};
+}
+
+/// Returns the symmetric square root of the matrix [a b; b d], which has no negative eigenvalue.
+Four symmetric_root(double a, double b, double d) {
+  const double root = std::sqrt(std::max(a * d - b * b, 0.0));
+  const double norm = std::sqrt(a + d + 2 * root);
+  if (norm == 0) return {};
+  return {(a + root) / norm, b / norm, b / norm, (d + root) / norm};
+}
+
+/// Axes on the ground, in which a gradient G in pixels becomes M G inverse(M).
+class GroundAxes {
  public:
-  void add(Index y, Index x, double down, double across) {
-    ++count_;
-    y_ += y;
-    x_ += x;
-    yy_ += y * y;
-    yx_ += y * x;
-    xx_ += x * x;
-    down_.add(y, x, down);
-    across_.add(y, x, across);
+  /// `from_pixels` is M. If it is singular, every result is NaN.
+  explicit GroundAxes(const Four& from_pixels) : from_pixels_(from_pixels) {
+    const auto [a, b, c, d] = from_pixels;
+    const double determinant = a * d == b * c ? Match::kNone : a * d - b * c;
+    to_pixels_ = {d / determinant, -b / determinant, -c / determinant, a / determinant};
   }
 
-  /// `apart` is the distance in pixels from one place to the next.
-  [[nodiscard]] Gradient gradient(Size apart) const {
-    // These are the moments about the centroid, times the count. They are integers, so the test for a line is
-    // exact.
-    const Index yy = count_ * yy_ - y_ * y_;
-    const Index yx = count_ * yx_ - y_ * x_;
-    const Index xx = count_ * xx_ - x_ * x_;
-    const Index determinant = yy * xx - yx * yx;
-    if (determinant == 0) return kUnknown;
-    const auto slopes = [&](const Sums& sums) {
-      const double y = count_ * sums.times_y - y_ * sums.plain;
-      const double x = count_ * sums.times_x - x_ * sums.plain;
-      return std::pair<float, float>((xx * y - yx * x) / determinant / apart.rows,
-                                     (yy * x - yx * y) / determinant / apart.cols);
-    };
-    const auto [down_per_row, down_per_col] = slopes(down_);
-    const auto [across_per_row, across_per_col] = slopes(across_);
-    return {down_per_row, down_per_col, across_per_row, across_per_col};
+  /// Returns the perpendicular axes that lie nearest to the image's own.
+  static GroundAxes of_image(const GroundScale& scale) {
+    const Four map{scale.east_per_row, scale.east_per_col, scale.north_per_row, scale.north_per_col};
+    const Four metric = product(transposed(map), map);
+    return GroundAxes(symmetric_root(metric[0], metric[1], metric[3]));
+  }
+
+  [[nodiscard]] Four gradient(const Gradient& in_pixels) const {
+    return product(product(from_pixels_, elements_of(in_pixels)), to_pixels_);
+  }
+
+  /// Returns the standard error of a weighted sum of the elements of gradient().
+  [[nodiscard]] float sigma(const GradientFit& fit, const Four& weights) const {
+    const Four in_pixels = product(product(transposed(from_pixels_), weights), transposed(to_pixels_));
+    double variance = 0;
+    for (int p = 0; p < 4; ++p) {
+      for (int q = 0; q < 4; ++q) variance += in_pixels[p] * fit.covariance[p][q] * in_pixels[q];
+    }
+    // Rounding can take the variance just below zero. NaN must stay NaN.
+    return static_cast<float>(std::sqrt(variance < 0 ? 0 : variance));
   }
 
  private:
-  struct Sums {
-    void add(Index y, Index x, double value) {
-      plain += value;
-      times_y += y * value;
-      times_x += x * value;
-    }
-    double plain = 0, times_y = 0, times_x = 0;
-  };
-
-  Index count_ = 0, y_ = 0, x_ = 0, yy_ = 0, yx_ = 0, xx_ = 0;
-  Sums down_, across_;
+  Four from_pixels_;
+  Four to_pixels_{};
 };
 
-Gradient fit_at(const Field& field, Index i, Index j, Size window, Index reach) {
-  const Grid& grid = field.grid;
-  // Windows that share most of their pixels share their errors, and differ by little else.
-  const Size spacing{ceil_div(window.rows, 2 * grid.step.rows), ceil_div(window.cols, 2 * grid.step.cols)};
-  PlaneFit fit;
-  for (Index y = -reach; y <= reach; ++y) {
-    for (Index x = -reach; x <= reach; ++x) {
-      const Index row = i + y * spacing.rows;
-      const Index col = j + x * spacing.cols;
-      if (row < 0 || row >= grid.count.rows || col < 0 || col >= grid.count.cols) continue;
-      const Match& match = field.at(row, col);
-      if (match.status == Status::measured) fit.add(y, x, match.down, match.across);
+/// The measured windows around one, through whose offsets a plane is fitted.
+class Stencil {
+ public:
+  Stencil(const Field& field, Index i, Index j, Index reach, std::span<const Size> merged_windows) {
+    const Grid& grid = field.grid;
+    const auto size_of = [&](const Match& match) {
+      return match.window < merged_windows.size() ? merged_windows[match.window] : grid.window;
+    };
+    if (field.at(i, j).status != Status::measured) return;
+    // Windows that share most of their pixels share their errors, and differ by little else.
+    const Size window = size_of(field.at(i, j));
+    const Size spacing{ceil_div(window.rows, 2 * grid.step.rows), ceil_div(window.cols, 2 * grid.step.cols)};
+    apart_ = {spacing.rows * grid.step.rows, spacing.cols * grid.step.cols};
+    members_.reserve((2 * reach + 1) * (2 * reach + 1));
+    for (Index y = -reach; y <= reach; ++y) {
+      for (Index x = -reach; x <= reach; ++x) {
+        const Index row = i + y * spacing.rows;
+        const Index col = j + x * spacing.cols;
+        if (row < 0 || row >= grid.count.rows || col < 0 || col >= grid.count.cols) continue;
+        const Match& match = field.at(row, col);
+        if (match.status == Status::measured) members_.push_back({y, x, &match, size_of(match)});
+      }
+    }
+    weigh();
+  }
+
+  [[nodiscard]] Gradient gradient() const {
+    if (members_.empty()) return kUnknown;
+    Four sum{};
+    for (const Member& one : members_) {
+      const std::array<double, 2> offset{one.match->down, one.match->across};
+      for (int p = 0; p < 4; ++p) sum[p] += offset[p / 2] * one.slope[p % 2];
+    }
+    return {static_cast<float>(sum[0]), static_cast<float>(sum[1]), static_cast<float>(sum[2]),
+            static_cast<float>(sum[3])};
+  }
+
+  /// A window's error is the root of its covariance times two unit noises, each of which is the mean of white
+  /// noise over its area. Two windows' noises then correlate as the share of area that they have in common.
+  [[nodiscard]] std::array<Four, 4> covariance() const {
+    std::array<Four, 4> sum{};
+    if (members_.empty()) {
+      for (Four& row : sum) row.fill(Match::kNone);
+      return sum;
+    }
+    // Entry 2 p + n is the effect of noise n on element p of the gradient.
+    using Effects = std::array<double, 8>;
+    std::vector<Effects> effects(members_.size());
+    Index tallest = 0;
+    for (std::size_t k = 0; k < members_.size(); ++k) {
+      const Member& one = members_[k];
+      const Four root = symmetric_root(one.match->var_down, one.match->covariance, one.match->var_across);
+      const double per_pixel = 1 / std::sqrt(static_cast<double>(one.size.area()));
+      for (int e = 0; e < 8; ++e) effects[k][e] = one.slope[e / 2 % 2] * root[e / 4 * 2 + e % 2] * per_pixel;
+      tallest = std::max(tallest, one.size.rows);
+    }
+    for (std::size_t k = 0; k < members_.size(); ++k) {
+      // Each pair is taken once, and its transpose is added at the end. So a window's own term is halved.
+      Effects shared{};
+      for (std::size_t m = k; m < members_.size(); ++m) {
+        if ((members_[m].y - members_[k].y) * apart_.rows >= tallest) break;
+        const double area = common_area(members_[k], members_[m]) * (m == k ? 0.5 : 1);
+        for (int e = 0; area > 0 && e < 8; ++e) shared[e] += area * effects[m][e];
+      }
+      for (std::size_t p = 0; p < 4; ++p) {
+        for (std::size_t q = 0; q < 4; ++q)
+          sum[p][q] += effects[k][2 * p] * shared[2 * q] + effects[k][2 * p + 1] * shared[2 * q + 1];
+      }
+    }
+    for (int p = 0; p < 4; ++p) {
+      for (int q = 0; q <= p; ++q) sum[p][q] = sum[q][p] = sum[p][q] + sum[q][p];
+    }
+    return sum;
+  }
+
+ private:
+  struct Member {
+    Index y, x;  ///< The place, in neighbours from the central window.
+    const Match* match;
+    Size size;
+    std::array<double, 2> slope{};  ///< The offset's weights in the slopes per row and per column.
+  };
+
+  /// Sets the least-squares weights, or leaves no members if they all lie on one line.
+  void weigh() {
+    const Index count = std::ssize(members_);
+    Index y = 0, x = 0, yy = 0, yx = 0, xx = 0;
+    for (const Member& one : members_) {
+      y += one.y;
+      x += one.x;
+      yy += count * one.y * one.y;
+      yx += count * one.y * one.x;
+      xx += count * one.x * one.x;
+    }
+    // These are the moments about the centroid, times the count. They are integers, so the test for a line is
+    // exact.
+    yy -= y * y;
+    yx -= y * x;
+    xx -= x * x;
+    const auto determinant = static_cast<double>(yy * xx - yx * yx);
+    if (determinant == 0) members_.clear();
+    for (Member& one : members_) {
+      const Index down = count * one.y - y;
+      const Index across = count * one.x - x;
+      one.slope = {(xx * down - yx * across) / (determinant * apart_.rows),
+                   (yy * across - yx * down) / (determinant * apart_.cols)};
     }
   }
-  return fit.gradient({spacing.rows * grid.step.rows, spacing.cols * grid.step.cols});
+
+  [[nodiscard]] double common_area(const Member& a, const Member& b) const {
+    const auto twice_common = [](Index first, Index second, Index distance) {
+      return static_cast<double>(
+          std::clamp<Index>(first + second - 2 * std::abs(distance), 0, 2 * std::min(first, second)));
+    };
+    return twice_common(a.size.rows, b.size.rows, (a.y - b.y) * apart_.rows) *
+           twice_common(a.size.cols, b.size.cols, (a.x - b.x) * apart_.cols) / 4;
+  }
+
+  Size apart_;  ///< The distance in pixels from one neighbour to the next.
+  std::vector<Member> members_;
+};
+
+void check_for_gradients(const Field& field, const StrainOptions& options) {
+  validate(options);
+  const Grid& grid = field.grid;
+  if (std::min(grid.step.rows, grid.step.cols) <= 0 || std::ssize(field.matches) != grid.count.area())
+    throw InputError("a field needs a positive step, and a match for each window");
 }
 
 }  // namespace
@@ -87,32 +212,67 @@ void validate(const StrainOptions& options) {
 
 std::vector<Gradient> fit_gradients(const Field& field, const StrainOptions& options,
                                     std::span<const Size> merged_windows) {
-  validate(options);
-  const Grid& grid = field.grid;
-  if (std::min(grid.step.rows, grid.step.cols) <= 0 || std::ssize(field.matches) != grid.count.area())
-    throw InputError("a field needs a positive step, and a match for each window");
-  std::vector<Gradient> gradients(field.matches.size(), kUnknown);
-  for (Index i = 0; i < grid.count.rows; ++i) {
-    for (Index j = 0; j < grid.count.cols; ++j) {
-      const Match& match = field.at(i, j);
-      if (match.status != Status::measured) continue;
-      const Size window = match.window < merged_windows.size() ? merged_windows[match.window] : grid.window;
-      gradients[i * grid.count.cols + j] = fit_at(field, i, j, window, options.reach);
-    }
+  check_for_gradients(field, options);
+  std::vector<Gradient> gradients;
+  gradients.reserve(field.matches.size());
+  for (Index i = 0; i < field.grid.count.rows; ++i) {
+    for (Index j = 0; j < field.grid.count.cols; ++j)
+      gradients.push_back(Stencil(field, i, j, options.reach, merged_windows).gradient());
   }
   return gradients;
 }
 
-Strain strain_of(const Gradient& gradient) {
-  const double a = gradient.down_per_row;
-  const double b = gradient.down_per_col;
-  const double c = gradient.across_per_row;
-  const double d = gradient.across_per_col;
+GradientFit fit_gradient(const Field& field, Index i, Index j, const StrainOptions& options,
+                         std::span<const Size> merged_windows) {
+  check_for_gradients(field, options);
+  if (i < 0 || i >= field.grid.count.rows || j < 0 || j >= field.grid.count.cols)
+    throw InputError("the window lies outside the field");
+  const Stencil stencil(field, i, j, options.reach, merged_windows);
+  return {stencil.gradient(), stencil.covariance()};
+}
+
+Gradient GradientFit::sigma() const {
+  const auto of = [this](int p) { return static_cast<float>(std::sqrt(covariance[p][p])); };
+  return {of(0), of(1), of(2), of(3)};
+}
+
+Strain strain_of(const Gradient& gradient, const GroundScale& scale) {
+  const auto [a, b, c, d] = GroundAxes::of_image(scale).gradient(gradient);
   // With G = [a b; c d], the strain is (G + G' + G'G) / 2, and the rotation that of I + G's polar form.
   return {.down = static_cast<float>(a + (a * a + c * c) / 2),
           .across = static_cast<float>(d + (b * b + d * d) / 2),
           .shear = static_cast<float>((b + c + a * b + c * d) / 2),
           .rotation = static_cast<float>(std::atan2(c - b, 2 + a + d))};
+}
+
+Strain strain_of(const Gradient& gradient) {
+  return strain_of(gradient, kSquarePixels);
+}
+
+Strain strain_sigma(const GradientFit& fit, const GroundScale& scale) {
+  const GroundAxes axes = GroundAxes::of_image(scale);
+  const auto [a, b, c, d] = axes.gradient(fit.gradient);
+  // The weights are the derivatives of strain_of()'s formulas by a, b, c and d.
+  const double norm = (c - b) * (c - b) + (2 + a + d) * (2 + a + d);
+  const double sine = (c - b) / norm;
+  const double cosine = (2 + a + d) / norm;
+  return {.down = axes.sigma(fit, {1 + a, 0, c, 0}),
+          .across = axes.sigma(fit, {0, b, 0, 1 + d}),
+          .shear = axes.sigma(fit, {b / 2, (1 + a) / 2, (1 + d) / 2, c / 2}),
+          .rotation = axes.sigma(fit, {-sine, -cosine, cosine, -sine})};
+}
+
+StrainRate strain_rate_of(const GradientFit& fit, const GroundScale& scale, double interval) {
+  validate(VelocityOptions{interval});
+  const double rate = kSecondsPerYear / interval;
+  const GroundAxes axes({scale.east_per_row, scale.east_per_col, scale.north_per_row, scale.north_per_col});
+  const auto [a, b, c, d] = axes.gradient(fit.gradient);
+  return {.east = static_cast<float>(rate * a),
+          .north = static_cast<float>(rate * d),
+          .shear = static_cast<float>(rate * (b + c) / 2),
+          .sigma_east = axes.sigma(fit, {rate, 0, 0, 0}),
+          .sigma_north = axes.sigma(fit, {0, 0, 0, rate}),
+          .sigma_shear = axes.sigma(fit, {0, rate / 2, rate / 2, 0})};
 }
 
 }  // namespace subpix

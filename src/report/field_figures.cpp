@@ -104,6 +104,9 @@ class FieldFigures {
                  {"strain_across", "Strain across"},
                  {"strain_shear", "Shear strain"},
                  {"rotation", "Rotation"}});
+    add_derived(report, "Strain rate",
+                {{"rate_east", "Rate east"}, {"rate_north", "Rate north"}, {"rate_shear", "Shear rate"}});
+    add_removed(report);
     report.sections.push_back(
         {.title = "Quality",
          .caption =
@@ -116,8 +119,13 @@ class FieldFigures {
  private:
   static Index maps_for(const io::FieldFile& file) {
     constexpr Index kOwn = 6;
-    constexpr Index kMostDerived = 8;
-    return kOwn + std::min<Index>(std::ssize(file.derived), kMostDerived);
+    // The first band of each group stands for all the maps that are drawn of the group.
+    constexpr std::array<std::pair<std::string_view, Index>, 4> kGroups = {
+        {{"east", 4}, {"strain_down", 4}, {"rate_east", 3}, {io::kSurfaceDownBand, 2}}};
+    Index maps = kOwn;
+    for (const auto& [band, count] : kGroups)
+      maps += count * std::ranges::count(file.derived, band, &io::DerivedBand::name);
+    return maps;
   }
 
   [[nodiscard]] MapRef signed_map(const char* name, float Match::*axis) const {
@@ -161,6 +169,19 @@ class FieldFigures {
         section.panels.push_back(panel(map));
     }
     if (!section.panels.empty()) report.sections.push_back(std::move(section));
+  }
+
+  void add_removed(Report& report) const {
+    const MapRef down = derived(io::kSurfaceDownBand, "Removed down", true);
+    const MapRef across = derived(io::kSurfaceAcrossBand, "Removed across", true);
+    if (!down || !across) return;
+    const Offset shift = file_.header.stable_shift;
+    report.sections.push_back(
+        {"Removed on stable ground",
+         fmt::format("This surface was fitted to the stable ground, and taken out of every offset. So was a "
+                     "shift of {:.3f} px down and {:.3f} px across.",
+                     shift.down, shift.across),
+         {panel(down), panel(across)}});
   }
 
   template <class Value>

@@ -175,19 +175,26 @@ def test_times_and_units(flags, unit, interval):
 
 
 def test_stable_ground_is_brought_to_rest_and_its_excess_widens_the_errors():
-    # Rock on the left, with a ripple that no error bar sees; ice on the right.
+    # Rock on the left, with bumps that no error bar sees and no surface fits; ice on the right.
     ice = COLS > 120
-    save_pair(*UTM, secondary=scene(SHIFT[0] + 2 * ice + 0.2 * np.sin(ROWS / 20), SHIFT[1]))
+    save_pair(
+        *UTM, secondary=scene(SHIFT[0] + 2 * ice + 0.3 * np.sin(ROWS / 20) * np.sin(COLS / 10), SHIFT[1])
+    )
     save("rock", COLS < 100, *UTM)
     plain, field = Field(*ONE_DAY), Field(*ONE_DAY, "--stable", "rock.vrt")
     rock, report = field.col < 99, field.summary["stable"]
     assert report["measured"] == int(field.metadata["STABLE_COUNT"]) == rock.sum()
     for k, axis in enumerate(["down", "across"]):
-        shift = np.median(plain[axis][rock])
+        shift = report["shift"][axis]
+        assert shift == pytest.approx(SHIFT[k], abs=0.02)
         np.testing.assert_allclose(field[axis], plain[axis] - shift, atol=1e-6)
-        assert [report["shift"][axis], field.pair("ORIGIN_SHIFT")[k]] == pytest.approx([shift] * 2)
+        assert field.pair("ORIGIN_SHIFT")[k] == pytest.approx(shift)
+        added = field[f"var_{axis}"] - plain[f"var_{axis}"]
+        assert np.nanmean(added) == pytest.approx(report["surface"][axis]["error"] ** 2, rel=0.01)
         assert field.summary["median"][axis] == pytest.approx(np.nanmedian(field[axis]), abs=0.001)
         assert field.pair("STABLE_SCATTER")[k] == pytest.approx(scatter(field[axis][rock]), abs=1e-5)
+    assert (field.metadata["FORMAT_VERSION"], field.summary["warnings"]) == ("1", [])
+    assert "--stable" in plain.summary["warnings"][0]
     assert report["velocity_scatter"]["north"] == pytest.approx(scatter(field["north"][rock]), rel=1e-4)
     assert report["scatter"]["down"] > 3 * report["predicted"]["down"]
     assert scatter((field["north"] / field["sigma_north"])[rock]) == pytest.approx(1, abs=0.05)
@@ -206,6 +213,35 @@ def test_a_corrected_field_still_aligns_the_images(origin):
     assert abs(Field("--stable", "rock.vrt")["across"]).max() < 0.1
     assert run("resample", "b.vrt", "--offsets", "f.tif", "-o", "aligned.tif").returncode == 0
     assert np.std((tifffile.imread("aligned.tif") - STILL)[16:-16, 16:-16]) < 1.1
+
+
+@pytest.mark.parametrize("place", [(), UTM])
+def test_a_removed_surface_is_stored_and_added_back(place):
+    down, across = SHIFT[0] + 0.004 * COLS, SHIFT[1] + 0.4 * np.sin(ROWS / 22)
+    save_pair(*place, secondary=scene(down, across))
+    save("rock", np.ones(SIZE), *place)
+    plain = Field()
+    Path("f.tif").rename("plain.tif")
+    field = Field("--stable", "rock.vrt", "--report", "r.html")
+    assert field.metadata["FORMAT_VERSION"] == "2"
+    assert field.metadata["STABLE_SURFACE_DOWN"].startswith("a plane")
+    assert field.summary["stable"]["surface"]["across"]["stripes"] == [0]
+    assert "Removed on stable ground" in Path("r.html").read_text()
+    for k, axis in enumerate(["down", "across"]):
+        assert np.std(field[axis]) < 0.02
+        whole = field[axis] + field[f"surface_{axis}"] + field.pair("ORIGIN_SHIFT")[k]
+        np.testing.assert_allclose(whole, plain[axis], atol=1e-5)
+
+    for name in ("f", "plain"):
+        assert run("resample", "b.vrt", "--offsets", f"{name}.tif", "-o", f"by-{name}.tif").returncode == 0
+    np.testing.assert_allclose(tifffile.imread("by-f.tif"), tifffile.imread("by-plain.tif"), atol=1e-3)
+    # A truth is read as a prior is.
+    assert json.loads(run("compare", "plain.tif", "f.tif", "--json").stdout)["largest"] < 1e-5
+
+    Path("f.tif").write_bytes(Path("f.tif").read_bytes().replace(b">surface_down<", b">surface_lost<"))
+    assert (
+        "no band named 'surface_down'" in run("resample", "b.vrt", "--offsets", "f.tif", "-o", "x.tif").stderr
+    )
 
 
 @pytest.mark.parametrize(("side", "cause"), [(0, "zero at the centre"), (60, "9 of the 9")])
@@ -229,14 +265,31 @@ def test_strain_of_a_stretched_and_turned_image_with_a_hole():
     green, gradient = (stretch @ stretch - np.eye(2)) / 2, deformation - np.eye(2)
     names = ["down_per_row", "down_per_col", "across_per_row", "across_per_col"]
     names += ["strain_down", "strain_across", "strain_shear", "rotation"]
-    assert list(field.bands)[8:] == names
+    assert list(field.bands)[8:] == names + [f"sigma_{name}" for name in names]
     for name, truth in zip(
         names, [*gradient.flat, green[0, 0], green[1, 1], green[0, 1], angle], strict=True
     ):
         assert np.nanmean(field[name]) == pytest.approx(truth, abs=3e-4), name
-        assert np.array_equal(np.isnan(field[name]), field["status"] != 0)
+        for band in (name, f"sigma_{name}"):
+            assert np.array_equal(np.isnan(field[band]), field["status"] != 0)
     assert 0 < field.summary["strain"]["windows"] == field.summary["measured"] < field.summary["windows"]
     assert np.std(Field("--strain", "--strain-reach", 3)["rotation"]) < np.nanstd(field["rotation"]) / 2
+
+
+@pytest.mark.parametrize("crs", ["EPSG:4326", None])
+def test_a_rigid_turn_on_oblong_pixels_is_no_strain(crs):
+    width, height = radii(np.radians(70))
+    transform = (10, 1e-4, 0, 70.01, 0, -1e-4) if crs else (0, width / height, 0, 0, 0, -1)
+    angle = 0.004
+    turned = scene(-angle * (COLS - 116) * width / height, angle * (ROWS - 100) * height / width)
+    save_pair(crs, transform, secondary=turned)
+    field = Field("--strain", *(["--interval", "1yr"] if crs else []))
+    assert np.median(field["rotation"]) == pytest.approx(angle, abs=1e-4)
+    rates = ["rate_east", "rate_north", "rate_shear"] if crs else []
+    for name in ["strain_down", "strain_across", "strain_shear", *rates]:
+        assert np.median(field[name]) == pytest.approx(0, abs=1e-4), name
+    for name in rates:
+        assert field.units[name] == field.units[f"sigma_{name}"] == "1/yr"
 
 
 def assert_refused(flags, cause):

@@ -144,13 +144,13 @@ def test_ome_zarr():
         (
             "field.tif",
             b'"FORMAT_VERSION">1',
-            b'"FORMAT_VERSION">2',
+            b'"FORMAT_VERSION">3',
             "resample b.tif -o r.tif --offsets field.tif",
         ),
         (
             "field.tif",
             b'"FORMAT_VERSION">1',
-            b'"FORMAT_VERSION">2',
+            b'"FORMAT_VERSION">3',
             "offsets a.tif b.tif -o f.tif --window 16 --search 4 --prior field.tif",
         ),
         ("mosaic.ome.tif", b"OME/2016-06", b"OME/2031-01", "stitch mosaic.ome.tif"),
@@ -169,4 +169,4 @@ def test_a_newer_version_is_refused(name, stated, newer, words):
     Path(name).write_bytes(Path(name).read_bytes().replace(stated, newer))
     done = run(*words.split())
     assert done.returncode == 2
-    assert re.search(f"{Path(name).parts[0]}: is in version (2|2031-01) of .* reads up to", done.stderr)
+    assert re.search(f"{Path(name).parts[0]}: is in version (2|3|2031-01) of .* reads up to", done.stderr)

@@ -257,7 +257,7 @@ TEST_F(FieldFiles, AreNotReadUnlessUnderstood) {
     set_item(key, value);
     return refusal([&] { (void)read_field(file_); });
   };
-  EXPECT_THAT(refusal_after("FORMAT_VERSION", "2"), AllOf(StartsWith(file_), HasSubstr("version 2")));
+  EXPECT_THAT(refusal_after("FORMAT_VERSION", "3"), AllOf(StartsWith(file_), HasSubstr("version 3")));
   EXPECT_THAT(refusal_after("STEP", "32"), HasSubstr("STEP is '32'"));
   EXPECT_THAT(refusal_after("COUNT", "30,40"), HasSubstr("cropped"));
   EXPECT_THAT(refusal_after("FIRST_CENTRE", nullptr), HasSubstr("not an offset field"));

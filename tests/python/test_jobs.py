@@ -87,6 +87,20 @@ def test_a_field_survives_reading_and_pickling(files):
         field.down[0, 0] = 1
 
 
+def test_a_field_keeps_the_surface_from_stable_ground(texture):
+    image = texture[0].astype("f4")
+    tilt = np.tile(0.1 * np.arange(5), (4, 1))
+    warp = subpix.Field.from_offsets(tilt, 0 * tilt, reference_shape=image.shape, start=0, step=64, window=64)
+    pair = subpix.resample(image, offsets=warp).data, image
+    plain = subpix.offsets(*pair, window=32, search=4)
+    field = subpix.offsets(*pair, window=32, search=4, stable=np.ones(image.shape, "u1"))
+    assert not np.any(plain.surface)
+    assert np.ptp(field.surface[0]) > 0.3
+    for kept in (field, pickle.loads(pickle.dumps(field)), field.with_offsets(field.down, field.across)):
+        np.testing.assert_allclose(kept.down + kept.surface[0] + kept.origin_shift[0], plain.down, atol=1e-5)
+        assert subpix.compare(plain, kept)["largest"] < 1e-5
+
+
 def test_unmerged_sizes_share_their_centres(speckle):
     small, large = subpix.unmerged_offsets(*speckle, window="32,64")
     assert (small.window, large.window) == ((32, 32), (64, 64))

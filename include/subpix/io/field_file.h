@@ -45,6 +45,13 @@ struct DerivedBand {
   std::vector<float> values;  ///< There is one value for each window, row by row.
 };
 
+/// These two derived bands hold what stable ground took out of the offsets besides the header's
+/// `stable_shift`. A field has both or neither, and they are part of its offsets' meaning.
+inline constexpr const char* kSurfaceDownBand = "surface_down";
+inline constexpr const char* kSurfaceAcrossBand = "surface_across";
+
+[[nodiscard]] bool is_surface(const DerivedBand& band);
+
 /// Writes to a temporary name beside the output's, which the file takes only in commit(). Without that call,
 /// nothing is left behind and an earlier file is untouched.
 class FieldWriter final : public FieldSink {
@@ -73,10 +80,14 @@ struct FieldFile {
   std::vector<DerivedBand> derived{};
 };
 
-/// Reads a field's header and matches, but not its derived bands.
+/// Reads a field's header and matches. Of its derived bands, it reads only the surface from stable ground.
 [[nodiscard]] FieldFile read_field(const Input& input);
 
-/// Reads the bands that read_field() leaves out.
+/// Returns the field with any surface from stable ground added back, so that only the header's
+/// `origin_shift` is left out of its offsets.
+[[nodiscard]] Field with_surface(FieldFile file);
+
+/// Reads all the derived bands.
 [[nodiscard]] std::vector<DerivedBand> read_derived_bands(const std::string& path);
 
 /// Returns every band, as the file would hold them.
@@ -95,7 +106,7 @@ class WarpFile {
   /// Throws InputError if the input is neither of those, or is a field with no offset at all.
   explicit WarpFile(const Input& input);
 
-  /// For a field, the warp includes its origin shift.
+  /// For a field, the warp includes its origin shift and any surface from stable ground.
   [[nodiscard]] const Warp& warp() const { return warp_; }
   /// Returns a field's header, or nothing for a raster.
   [[nodiscard]] const std::optional<FieldHeader>& header() const { return header_; }

@@ -29,7 +29,7 @@ struct MotionRequest {
   VelocityUnit velocity_unit = VelocityOptions{}.unit;
   bool true_north =
       false;         ///< Whether velocities point to geodetic east and north, and not along the map's axes.
-  io::Input stable;  ///< A mask of ground at rest, whose median offset is removed.
+  io::Input stable;  ///< A mask of ground at rest, on which misregistration is fitted and removed.
   bool strain = false;
   StrainOptions strain_options;
 };

@@ -19,7 +19,10 @@
 namespace subpix::io {
 namespace {
 
-constexpr int kFormatVersion = 1;
+/// A reader of version 1 would misplace a field that has a surface. Other fields keep that version, so that
+/// it still opens them.
+constexpr int kPlainVersion = 1;
+constexpr int kFormatVersion = 2;
 /// These are the items that write_header() and GDAL set. Any other item is a setting or a note.
 constexpr std::array<std::string_view, 13> kOwnItems = {
     "AREA_OR_POINT",  "COUNT",        "FIRST_CENTRE",   "FORMAT_VERSION",
@@ -69,13 +72,6 @@ void describe_band(GDALRasterBand& band, const Band& label) {
   band.SetUnitType(label.unit.c_str());
   band.SetMetadataItem("MEANING", label.meaning.c_str());
   band.SetNoDataValue(Match::kNone);
-}
-
-GDALRasterBand* find_band(GDALDataset& dataset, std::string_view name) {
-  for (GDALRasterBand* band : dataset.GetBands()) {
-    if (band->GetDescription() == name) return band;
-  }
-  return nullptr;
 }
 
 /// Reads the numbers in a field's metadata, whatever the locale.
@@ -188,10 +184,12 @@ void write_header(GDALDataset& dataset, const FieldHeader& header, std::span<con
     const auto [first, second] = pair;
     set(key, fmt::format("{},{}", first, second));
   };
-  set("FORMAT_VERSION", std::to_string(kFormatVersion));
+  const bool surface = std::ranges::any_of(derived, is_surface);
+  set("FORMAT_VERSION", std::to_string(surface ? kFormatVersion : kPlainVersion));
   set("TIFFTAG_SOFTWARE", fmt::format("subpix {}", version()));
-  set("SIGN",
-      "reference pixel (row, col) lies at (row + down, col + across) + ORIGIN_SHIFT in the secondary");
+  set("SIGN", fmt::format("reference pixel (row, col) lies at (row + down, col + across){} + ORIGIN_SHIFT in "
+                          "the secondary",
+                          surface ? " + (surface_down, surface_across)" : ""));
   set_pair("FIRST_CENTRE", grid.centre(0, 0));
   set_pair("STEP", grid.step);
   set_pair("WINDOW", grid.window);
@@ -216,8 +214,23 @@ void write_header(GDALDataset& dataset, const FieldHeader& header, std::span<con
   write_georeference(dataset, cell_georeference(header.georeference, grid));
 }
 
+GDALRasterBand* find_band(GDALDataset& dataset, std::string_view name) {
+  for (GDALRasterBand* band : dataset.GetBands()) {
+    if (band->GetDescription() == name) return band;
+  }
+  return nullptr;
+}
+
 bool is_field(GDALDataset& dataset) {
   return !metadata(dataset, "FIRST_CENTRE").empty();
+}
+
+bool is_surface(const DerivedBand& band) {
+  return band.name == kSurfaceDownBand || band.name == kSurfaceAcrossBand;
+}
+
+bool has_surface(const std::string& path, GDALDataset& dataset) {
+  return HeaderItems(path, dataset).integer("FORMAT_VERSION") > kPlainVersion;
 }
 
 FieldHeader read_header(const std::string& path, GDALDataset& dataset) {

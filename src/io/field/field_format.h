@@ -5,6 +5,7 @@
 #include <functional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "io/gdal_support.h"
@@ -53,8 +54,14 @@ void write_header(GDALDataset& dataset, const FieldHeader& header, std::span<con
 
 [[nodiscard]] bool is_field(GDALDataset& dataset);
 
+/// Returns whether the field's version says that it has the bands of a surface from stable ground.
+[[nodiscard]] bool has_surface(const std::string& path, GDALDataset& dataset);
+
 /// Throws InputError unless `dataset` is a field in a version of the format that is understood.
 [[nodiscard]] FieldHeader read_header(const std::string& path, GDALDataset& dataset);
+
+/// Returns the band with this description, or null if there is none.
+[[nodiscard]] GDALRasterBand* find_band(GDALDataset& dataset, std::string_view name);
 
 /// Reads the whole of the band with this description. Throws InputError.
 [[nodiscard]] std::vector<float> read_band(const std::string& path, GDALDataset& dataset, const char* name);

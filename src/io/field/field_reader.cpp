@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
+#include <utility>
 
 #include <gdal_priv.h>
 #include "io/field/field_format.h"
@@ -9,10 +11,32 @@
 #include "subpix/io/field_file.h"
 
 namespace subpix::io {
+namespace {
+
+DerivedBand read_derived(const std::string& path, GDALDataset& dataset, GDALRasterBand& band) {
+  return {band.GetDescription(), band.GetUnitType(), std::string(metadata(band, "MEANING")),
+          read_band(path, dataset, band.GetDescription())};
+}
+
+std::vector<DerivedBand> read_surface(const std::string& path, GDALDataset& dataset) {
+  std::vector<DerivedBand> surface;
+  for (const char* name : {kSurfaceDownBand, kSurfaceAcrossBand}) {
+    GDALRasterBand* band = find_band(dataset, name);
+    if (band == nullptr) throw InputError(fmt::format("{}: has no band named '{}'", path, name));
+    surface.push_back(read_derived(path, dataset, *band));
+  }
+  return surface;
+}
+
+}  // namespace
 
 FieldFile read_field(const Input& input) {
   const std::string& path = input.name;
-  if (input.field) return {input.field->header, input.field->field};
+  if (input.field) {
+    FieldFile file{input.field->header, input.field->field};
+    std::ranges::copy_if(input.field->derived, std::back_inserter(file.derived), is_surface);
+    return file;
+  }
   if (input.array) throw InputError(path + ": is an array, where an offset field is needed");
   const GdalErrors ignored;
   const Dataset dataset = open_complete(path);
@@ -48,7 +72,19 @@ FieldFile read_field(const Input& input) {
       match.window = static_cast<std::uint8_t>(size - sizes.begin());
     });
   }
+  if (has_surface(path, *dataset)) file.derived = read_surface(path, *dataset);
   return file;
+}
+
+Field with_surface(FieldFile file) {
+  std::vector<Match>& matches = file.field.matches;
+  for (const DerivedBand& band : file.derived) {
+    if (!is_surface(band)) continue;
+    if (band.values.size() != matches.size()) throw InputError("a surface needs a value for each window");
+    float Match::*axis = band.name == kSurfaceDownBand ? &Match::down : &Match::across;
+    for (std::size_t k = 0; k < matches.size(); ++k) matches[k].*axis += band.values[k];
+  }
+  return std::move(file.field);
 }
 
 std::vector<DerivedBand> read_derived_bands(const std::string& path) {
@@ -59,8 +95,7 @@ std::vector<DerivedBand> read_derived_bands(const std::string& path) {
   for (GDALRasterBand* band : dataset->GetBands()) {
     const std::string name = band->GetDescription();
     if (std::ranges::find(own, name, &MatchBand::name) != own.end()) continue;
-    derived.push_back({name, band->GetUnitType(), std::string(metadata(*band, "MEANING")),
-                       read_band(path, *dataset, name.c_str())});
+    derived.push_back(read_derived(path, *dataset, *band));
   }
   return derived;
 }

@@ -42,6 +42,8 @@ void check_derived(const std::string& path, const std::vector<DerivedBand>& deri
                                    band.values.size(), count.area()));
     }
   }
+  if (std::ranges::count_if(derived, is_surface) == 1)
+    throw InputError(path + ": a surface needs a band for each axis");
 }
 
 }  // namespace

@@ -4,9 +4,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 #include <utility>
 
 #include "core/median.h"
+#include "io/field/strain_bands.h"
 #include "io/staging/output_names.h"
 #include "io/staging/staged_file.h"
 #include "offsets/tally.h"
@@ -39,22 +41,11 @@ void add_velocity_bands(const std::vector<Velocity>& cells, VelocityUnit unit, N
   add(&Velocity::sigma_speed, "sigma_speed", "standard error of speed");
 }
 
-void add_strain_bands(const std::vector<Gradient>& gradients, std::vector<DerivedBand>& bands) {
-  std::vector<Strain> strains(gradients.size());
-  std::ranges::transform(gradients, strains.begin(), strain_of);
-  const auto add = [&](const auto&... arguments) { bands.push_back(band_of(arguments...)); };
-  add(gradients, &Gradient::down_per_row, "down_per_row", "",
-      "change of down from one pixel row to the next");
-  add(gradients, &Gradient::down_per_col, "down_per_col", "",
-      "change of down from one pixel column to the next");
-  add(gradients, &Gradient::across_per_row, "across_per_row", "",
-      "change of across from one pixel row to the next");
-  add(gradients, &Gradient::across_per_col, "across_per_col", "",
-      "change of across from one pixel column to the next");
-  add(strains, &Strain::down, "strain_down", "", "Green-Lagrange strain down; positive is stretching");
-  add(strains, &Strain::across, "strain_across", "", "Green-Lagrange strain across; positive is stretching");
-  add(strains, &Strain::shear, "strain_shear", "", "Green-Lagrange shear strain; half the engineering shear");
-  add(strains, &Strain::rotation, "rotation", "radian", "anticlockwise, with the first row at the top");
+std::vector<DerivedBand> surface_bands(const std::vector<SurfaceCell>& cells) {
+  return {band_of(cells, &SurfaceCell::down, kSurfaceDownBand, "pixel",
+                  "what stable ground took out of down, besides STABLE_SHIFT"),
+          band_of(cells, &SurfaceCell::across, kSurfaceAcrossBand, "pixel",
+                  "what stable ground took out of across, besides STABLE_SHIFT")};
 }
 
 double median_speed(const Field& field, const std::vector<Velocity>& velocities) {
@@ -92,6 +83,9 @@ void record_stable_ground(const MotionSummary& summary, FieldHeader& header) {
   };
   header.notes.emplace_back("STABLE_COUNT", fmt::to_string(ground.measured));
   if (!ground.corrected) return;
+  header.notes.emplace_back("STABLE_SURFACE_DOWN", to_string(ground.down_surface));
+  header.notes.emplace_back("STABLE_SURFACE_ACROSS", to_string(ground.across_surface));
+  note("STABLE_SURFACE_ERROR", ground.down_surface.error, ground.across_surface.error);
   note("STABLE_SCATTER", ground.down.observed, ground.across.observed);
   note("STABLE_PREDICTED", ground.down.predicted, ground.across.predicted);
   note("STABLE_EXCESS", ground.down.excess, ground.across.excess);
@@ -127,16 +121,20 @@ MotionWriter::MotionWriter(Output output, FieldHeader header, const MotionOption
     validate(*options.velocity);
     scales_ = ground_scales(reference_frame(header_), header_.grid, options.north);
   }
+  if (options.strain && !options.velocity) scales_ = pixel_shapes(reference_frame(header_), header_.grid);
   if (options.stable != nullptr) stable_ = stable_windows(*options.stable, header_.grid);
   field_.matches.reserve(header_.grid.count.area());
 }
 
 Index MotionWriter::window_bytes(const MotionOptions& options) {
-  // Each result is held twice: by the window, and by the band.
+  // Velocities and the surface are held twice: by the window, and by the band.
   std::size_t bytes = sizeof(Match);
-  if (options.velocity) bytes += sizeof(GroundScale) + 2 * sizeof(Velocity) + sizeof(float);
+  if (options.velocity || options.strain) bytes += sizeof(GroundScale);
+  if (options.velocity) bytes += 2 * sizeof(Velocity) + sizeof(float);
   if (options.strain) bytes += 2 * (sizeof(Gradient) + sizeof(Strain));
-  if (options.stable != nullptr) bytes += sizeof(Index) + 2 * sizeof(Measurement);
+  if (options.strain && options.velocity) bytes += sizeof(StrainRate);
+  if (options.stable != nullptr)
+    bytes += 3 * sizeof(Index) + 2 * sizeof(Measurement) + 2 * sizeof(SurfaceCell);
   return static_cast<Index>(bytes);
 }
 
@@ -157,11 +155,26 @@ MotionSummary MotionWriter::commit() {
   MotionSummary summary;
   std::vector<DerivedBand> bands;
 
+  std::vector<SurfaceCell> surface;
   if (stable_) {
-    summary.stable = remove_stable_shift(field, *stable_);
+    StableFit fit = remove_stable_surface(field, *stable_, header_.merged_windows);
+    summary.stable = fit.ground;
+    surface = std::move(fit.surface);
     if (summary.stable->corrected && options_.velocity)
       summary.stable_velocity = velocity_scatter(field, *stable_, scales_, *options_.velocity);
     record_stable_ground(summary, header_);
+  }
+  // Neighbours share the surface's error, so it leaves their differences alone, and is added after the
+  // strain.
+  std::vector<DerivedBand> strains;
+  if (options_.strain) {
+    strains = strain_bands(field, *options_.strain, header_.merged_windows, scales_, options_.velocity);
+    summary.with_strain =
+        std::ranges::count_if(strains.front().values, [](float one) { return !std::isnan(one); });
+  }
+  for (std::size_t k = 0; k < surface.size(); ++k) {
+    field.matches[k].var_down += surface[k].var_down;
+    field.matches[k].var_across += surface[k].var_across;
   }
   if (const auto& velocity = options_.velocity) {
     const Offset excess = summary.stable ? summary.stable->excess() : Offset{};
@@ -174,12 +187,9 @@ MotionSummary MotionWriter::commit() {
     header_.notes.emplace_back("VELOCITY_UNIT", to_string(velocity->unit));
     header_.notes.emplace_back("VELOCITY_NORTH", options_.north == North::map ? "map" : "true");
   }
-  if (options_.strain) {
-    const std::vector<Gradient> gradients = fit_gradients(field, *options_.strain, header_.merged_windows);
-    summary.with_strain =
-        std::ranges::count_if(gradients, [](const Gradient& one) { return !std::isnan(one.down_per_row); });
-    add_strain_bands(gradients, bands);
-  }
+  std::ranges::move(strains, std::back_inserter(bands));
+  if (summary.stable && !summary.stable->is_shift())
+    std::ranges::move(surface_bands(surface), std::back_inserter(bands));
 
   FieldWriter writer(output_, header_, overwrite_, std::move(bands));
   offsets::Tally tally(writer, std::max<std::size_t>(header_.merged_windows.size(), 1));

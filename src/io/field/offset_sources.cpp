@@ -44,10 +44,11 @@ double bilinear(const Bracket& row, const Bracket& col, Value value) {
 
 class FieldOffsets final : public OffsetSource {
  public:
-  explicit FieldOffsets(const FieldFile& file) : grid_(file.header.grid) {
+  explicit FieldOffsets(FieldFile file) : grid_(file.header.grid) {
     const Offset shift = file.header.stable_shift;
-    cells_.reserve(file.field.matches.size());
-    for (const Match& match : file.field.matches)
+    const Field field = with_surface(std::move(file));
+    cells_.reserve(field.matches.size());
+    for (const Match& match : field.matches)
       cells_.push_back({match.down + shift.down, match.across + shift.across});
     dsp::fill_from_nearest(cells_, grid_.count, grid_.step);
   }
@@ -149,10 +150,10 @@ WarpFile::WarpFile(const Input& input) {
     warp_ = {.down = down_.get(), .across = across_.get()};
     return;
   }
-  const FieldFile file = read_field(input);
+  FieldFile file = read_field(input);
   header_ = file.header;
   try {
-    warp_ = field_.emplace(file.field, file.header.origin_shift).warp();
+    warp_ = field_.emplace(with_surface(std::move(file)), header_->origin_shift).warp();
   } catch (const InputError& error) {
     throw InputError(input.name + ": " + error.what());
   }

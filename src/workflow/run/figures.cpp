@@ -69,9 +69,9 @@ std::optional<report::Layer> ShownImage::layer() const {
 }
 
 void reserve_report(MemoryBudget& budget, Size windows, bool derived_bands) {
-  // A window has its match, its residual and a sorted copy of one quantity, and may have velocities and
-  // strain.
-  const Index window_bytes = 56 + (derived_bands ? 56 : 0);
+  // A window has its match, its residual and a sorted copy of one quantity, and may have up to 30 bands of
+  // velocities, strain and the surface from stable ground.
+  const Index window_bytes = 56 + (derived_bands ? 120 : 0);
   budget.reserve(window_bytes * windows.area(), "a report of this field");
 }
 

@@ -216,8 +216,9 @@ void add_motion(SchemaBuilder& schema, MotionRequest& motion) {
   schema.add_choice<VelocityUnit>("velocity-unit", {metres_per_year, metres_per_day, metres_per_second},
                                   motion.velocity_unit, "A year is 365.25 days");
   schema.add_switch("true-north", motion.true_north, "Geodetic east and north, in place of the map's axes");
-  schema.add("stable", "RASTER", motion.stable, "Non-zero on ground at rest, whose median offset is removed");
-  schema.add_switch("strain", motion.strain, "Add bands of displacement gradients, strain and rotation");
+  schema.add("stable", "RASTER", motion.stable,
+             "Non-zero on ground at rest, to fit and remove misregistration");
+  schema.add_switch("strain", motion.strain, "Add gradients, strain, rotation, rates and their errors");
   schema.add("strain-reach", "N", motion.strain_options.reach, "Neighbours fitted to each side; 1 is 3x3");
   schema.add_ranges({ranges::kStrainReach});
 }

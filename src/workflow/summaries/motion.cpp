@@ -7,6 +7,14 @@
 namespace subpix::workflow {
 namespace {
 
+Json add_surface(SummaryDraft& summary, std::string_view axis, const SurfaceShape& shape) {
+  const std::string size =
+      shape.is_shift() ? "" : fmt::format(", of {:.4f} px RMS about the shift", shape.rms);
+  summary.add_line(fmt::format("  fit {}", axis),
+                   fmt::format("{}{}; good to {:.4f} px", to_string(shape), size, shape.error));
+  return {{"degree", shape.degree}, {"stripes", shape.stripes}, {"rms", shape.rms}, {"error", shape.error}};
+}
+
 void add_stable_ground(SummaryDraft& summary, const io::MotionOptions& options,
                        const io::MotionSummary& result) {
   const StableGround& ground = *result.stable;
@@ -28,6 +36,12 @@ void add_stable_ground(SummaryDraft& summary, const io::MotionOptions& options,
   const Offset scatter{ground.down.observed, ground.across.observed};
   const Offset predicted{ground.down.predicted, ground.across.predicted};
   summary.add_line("  shift", in_words(ground.shift(), 3) + "; taken out of the offsets");
+  json["surface"] = {{"down", add_surface(summary, "down", ground.down_surface)},
+                     {"across", add_surface(summary, "across", ground.across_surface)}};
+  const bool confined = ground.down_surface.confined || ground.across_surface.confined;
+  json["confined"] = confined;
+  if (confined)
+    summary.add_line("  extent", "too small a part of the field to show a tilt; the errors assume none");
   summary.add_line("  scatter", fmt::format("{}; the error bars predict {:.4f} and {:.4f}",
                                             in_words(scatter, 4), predicted.down, predicted.across));
   json.update({{"shift", to_json(ground.shift())},
@@ -74,6 +88,13 @@ void add_motion(SummaryDraft& summary, const Grid& grid, const io::MotionOptions
   summary.json["origin_shift"] = to_json(result.origin_shift);
   if (options.velocity) add_velocity(summary, options, result.median_speed);
   if (result.stable) add_stable_ground(summary, options, result);
+  if (options.velocity && !result.stable) {
+    summary.warn(
+        "the velocities are tied to no ground at rest, so any misregistration of the images counts as "
+        "motion, "
+        "and is not in their errors; mark such ground with `stable`",
+        Diagnostic::Code::assumption);
+  }
   if (options.strain) {
     const int side = 2 * options.strain->reach + 1;
     summary.add_line("strain", fmt::format("{}, from planes over {}x{} windows",

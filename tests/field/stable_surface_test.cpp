@@ -1,0 +1,198 @@
+// The surface from stable ground, on fields whose noise is shared between windows as a matcher's is.
+#include <gtest/gtest.h>
+
+#include <cmath>
+#include <functional>
+#include <numbers>
+#include <random>
+#include <vector>
+
+#include "subpix/stable_ground.h"
+#include "subpix/strain.h"
+
+namespace subpix {
+namespace {
+
+constexpr Grid kOverlapping{.count = {36, 36}, .start = {0, 0}, .step = {16, 16}, .window = {32, 32}};
+constexpr double kNoise = 0.02;
+
+using Artefact = std::function<double(Point)>;
+using Region = std::function<bool(Point)>;
+
+/// Each window's error is the mean of the white noise in the four cells that it covers.
+Field noisy_field(const Artefact& down, unsigned seed) {
+  std::mt19937 random(seed);
+  const Index cols = kOverlapping.count.cols;
+  Field field{kOverlapping, std::vector<Match>(kOverlapping.count.area())};
+  for (float Match::*axis : {&Match::down, &Match::across}) {
+    std::vector<double> cells((kOverlapping.count.rows + 1) * (cols + 1));
+    for (double& cell : cells) cell = std::normal_distribution(0.0, kNoise / 2)(random);
+    for (Index k = 0; k < kOverlapping.count.area(); ++k) {
+      const Index first = k + k / cols;
+      const double noise =
+          cells[first] + cells[first + 1] + cells[first + cols + 1] + cells[first + cols + 2];
+      const double signal = axis == &Match::down ? down(kOverlapping.centre(k / cols, k % cols)) : 0;
+      Match& match = field.matches[k];
+      match.*axis = static_cast<float>(signal + noise);
+      match.var_down = match.var_across = kNoise * kNoise;
+      match.covariance = 0;
+    }
+  }
+  return field;
+}
+
+struct Outcome {
+  SurfaceShape shape;
+  double error = 0;  ///< The RMS distance of the fitted surface from the artefact, over the whole field.
+};
+
+Outcome corrected(const Artefact& artefact, const Region& stable, unsigned seed = 1,
+                  const Artefact& motion = {}) {
+  Field field = noisy_field([&](Point p) { return artefact(p) + (motion ? motion(p) : 0); }, seed);
+  const auto centre = [](Index k) {
+    return kOverlapping.centre(k / kOverlapping.count.cols, k % kOverlapping.count.cols);
+  };
+  std::vector<Index> windows;
+  for (Index k = 0; k < kOverlapping.count.area(); ++k) {
+    if (stable(centre(k))) windows.push_back(k);
+  }
+  const Field before = field;
+  const StableFit fit = remove_stable_surface(field, windows);
+  double squares = 0;
+  for (Index k = 0; k < kOverlapping.count.area(); ++k) {
+    const double removed = fit.surface[k].down + fit.ground.shift().down;
+    EXPECT_NEAR(field.matches[k].down + removed, before.matches[k].down, 1e-6);
+    squares += std::pow(removed - artefact(centre(k)), 2);
+  }
+  return {fit.ground.down_surface, std::sqrt(squares / static_cast<double>(kOverlapping.count.area()))};
+}
+
+bool banks(Point p) {
+  return std::abs(p.col - 296) > 150;
+}
+
+bool everywhere(Point /*p*/) {
+  return true;
+}
+
+double level(Point /*p*/) {
+  return 0.6;
+}
+
+double tilt(Point p) {
+  return 0.6 + 8e-4 * p.row - 3e-4 * p.col;
+}
+
+double wobble(Point p) {
+  return 0.15 * std::sin(p.row / 25);
+}
+
+TEST(StableSurfaces, AreNoRicherThanTheArtefact) {
+  const auto bowl = [](Point p) { return 1e-6 * (std::pow(p.col - 200, 2) + p.row * p.col); };
+  for (const auto& [artefact, words] : {std::pair<Artefact, const char*>{level, "a shift"},
+                                        {tilt, "a plane"},
+                                        {bowl, "a quadric"},
+                                        {wobble, "a shift, with stripes along the rows"}}) {
+    const Outcome outcome = corrected(artefact, banks);
+    EXPECT_EQ(to_string(outcome.shape), words);
+    EXPECT_LT(outcome.error, 0.6 * kNoise) << words;
+  }
+}
+
+TEST(StableSurfaces, FollowTiltedSeamsAndWobbleOnAPlane) {
+  const double angle = 78 * std::numbers::pi / 180;
+  const auto seams = [&](Point p) {
+    return 0.08 * std::tanh(3 * std::sin((p.row * std::cos(angle) + p.col * std::sin(angle)) / 40));
+  };
+  const auto lake = [](Point p) { return std::hypot(p.row - 300, p.col - 280) > 150; };
+  const Outcome outcome = corrected([&](Point p) { return tilt(p) + wobble(p) + seams(p); }, lake);
+  ASSERT_EQ(outcome.shape.stripes.size(), 2);
+  EXPECT_NEAR(outcome.shape.stripes[0], 0, 0.5);
+  EXPECT_NEAR(outcome.shape.stripes[1], 78, 1);
+  EXPECT_LT(outcome.error, kNoise);
+}
+
+TEST(StableSurfaces, AreAShiftIfSeenInOneCorner) {
+  // Within the corner this looks just like a steep plane.
+  const auto bump = [](Point p) { return 0.2 * std::exp(-std::pow(std::hypot(p.row, p.col) / 100, 2)); };
+  const Outcome outcome = corrected(bump, [](Point p) { return p.row < 100 && p.col < 100; });
+  EXPECT_TRUE(outcome.shape.is_shift());
+  EXPECT_TRUE(outcome.shape.confined);
+}
+
+TEST(StableSurfaces, LeaveMotionThatTheMaskTookForRest) {
+  const auto glacier = [](Point p) { return std::abs(p.col - 450) < 80 ? 1.5 : 0.0; };
+  EXPECT_LT(corrected(level, everywhere, 1, glacier).error, 0.3 * kNoise);
+  EXPECT_LT(corrected(tilt, everywhere, 1, glacier).error, 0.3 * kNoise);
+}
+
+TEST(StableSurfaces, HaveErrorBarsThatMatchTheirErrors) {
+  const auto strip = [](Point p) { return p.col < 70; };
+  const auto broken_banks = [](Point p) { return banks(p) && std::abs(p.row - 300) > 60; };
+  for (const auto& [artefact, region] :
+       {std::pair<Artefact, Region>{level, strip}, {tilt, banks}, {wobble, broken_banks}}) {
+    double real = 0;
+    double stated = 0;
+    for (unsigned seed = 0; seed < 8; ++seed) {
+      const Outcome outcome = corrected(artefact, region, seed);
+      real += outcome.error * outcome.error;
+      stated += outcome.shape.error * outcome.shape.error;
+    }
+    EXPECT_NEAR(std::sqrt(real / stated), 1, 0.5);
+  }
+}
+
+TEST(StableSurfaces, AreAShiftOnOneRowOfExactWindows) {
+  const Match exact{.down = 2, .across = -1, .var_down = 0, .var_across = 0, .covariance = 0};
+  Field field{{{1, 12}, {}, {16, 16}, {16, 16}}, std::vector<Match>(12, exact)};
+  const StableFit fit =
+      remove_stable_surface(field, std::vector<Index>{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11});
+  EXPECT_TRUE(fit.ground.is_shift());
+  EXPECT_EQ(fit.ground.shift(), (Offset{2, -1}));
+  EXPECT_EQ(field.matches[5].down, 0);
+}
+
+TEST(StrainErrors, MatchTheScatterOfOverlappingWindows) {
+  const GroundScale oblique{.east_per_row = 9, .east_per_col = 10, .north_per_row = -30, .north_per_col = 4};
+  Field field = noisy_field(level, 3);
+  // Mixing the axes' noises gives them unequal variances, and a covariance.
+  for (Match& match : field.matches) {
+    match.across = 2 * match.across + match.down;
+    match.covariance = match.var_down;
+    match.var_across *= 5;
+  }
+  for (const int reach : {1, 2}) {
+    std::vector<double> squares(8);
+    for (Index k = 0; k < kOverlapping.count.area(); ++k) {
+      const GradientFit fit = fit_gradient(field, k / 36, k % 36, {reach});
+      const Strain strain = strain_of(fit.gradient, oblique);
+      const Strain sigma = strain_sigma(fit, oblique);
+      const StrainRate rate = strain_rate_of(fit, oblique, -kSecondsPerDay);
+      auto sum = squares.begin();
+      for (const float ratio :
+           {fit.gradient.across_per_row / fit.sigma().across_per_row, strain.down / sigma.down,
+            strain.across / sigma.across, strain.shear / sigma.shear, strain.rotation / sigma.rotation,
+            rate.east / rate.sigma_east, rate.north / rate.sigma_north, rate.shear / rate.sigma_shear})
+        *sum++ += ratio * ratio / static_cast<double>(kOverlapping.count.area());
+    }
+    for (const double mean : squares) EXPECT_NEAR(std::sqrt(mean), 1, 0.12) << reach;
+  }
+}
+
+TEST(GroundStrains, AreZeroForARigidTurnOnOblongPixels) {
+  const GroundScale scale{.east_per_row = 0, .east_per_col = 10, .north_per_row = -30, .north_per_col = 0};
+  const float angle = 0.01F;
+  const Gradient turn{std::cos(angle) - 1, -std::sin(angle) / 3, 3 * std::sin(angle), std::cos(angle) - 1};
+  const Strain strain = strain_of(turn, scale);
+  for (const float part : {strain.down, strain.across, strain.shear}) EXPECT_NEAR(part, 0, 1e-7);
+  EXPECT_NEAR(strain.rotation, angle, 1e-7);
+
+  // The ground moves east by 0.003 of its distance north, and stretches northward by 0.002, in half a year.
+  const StrainRate rate = strain_rate_of({{0.002F, 0, -0.009F, 0}}, scale, kSecondsPerYear / 2);
+  EXPECT_NEAR(rate.east, 0, 1e-9);
+  EXPECT_NEAR(rate.north, 0.004, 1e-9);
+  EXPECT_NEAR(rate.shear, 0.003, 1e-9);
+}
+
+}  // namespace
+}  // namespace subpix
