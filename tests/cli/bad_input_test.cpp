@@ -133,8 +133,8 @@ TEST_F(BadInput, MaskOrPriorOffTheReferenceGrid) {
   expect_refused("offsets a.tif b.tif -o f.tif --prior truth.tif", {"--prior", "truth.tif"});
   expect_refused("offsets a.tif b.tif -o f.tif --prior a.tif", {"--prior", "two bands"});
   tool("gdal_translate -a_ullr 0 400 400 0 a.tif here.tif");
-  tool("gdal_translate -a_ullr 9 400 409 0 a.tif there.tif");
-  expect_refused("offsets here.tif here.tif -o f.tif --mask there.tif", {"--mask", "origin"});
+  tool("gdal_translate -a_ullr 900 400 1300 0 a.tif there.tif");
+  expect_refused("offsets here.tif here.tif -o f.tif --mask there.tif", {"--mask", "shows no part"});
 }
 
 TEST_F(BadInput, GpuThatDoesNotExist) {

@@ -9,6 +9,7 @@
 #include "core/median.h"
 #include "core/rect.h"
 #include "io/metadata/georeference.h"
+#include "io/raster/pixels/chunk_cache.h"
 #include "io/regrid/placement.h"
 #include "resample/regrid/sources.h"
 
@@ -64,20 +65,27 @@ std::optional<Offset> common_shift(const Placement& reference, Size size, const 
   return rows && cols ? std::optional(Offset{*rows, *cols}) : std::nullopt;
 }
 
-/// An image together with the sources that it reads.
-class ChainedSource final : public ImageSource {
+/// Keeps the tiles that were last computed, since the blocks of a job overlap and its sweeps come back.
+class RegriddedImage final : public ImageSource {
  public:
-  /// The last part is the image.
-  explicit ChainedSource(std::vector<std::unique_ptr<ImageSource>> parts) : parts_(std::move(parts)) {}
+  /// The last part is the image, and the others are what it reads.
+  explicit RegriddedImage(std::vector<std::unique_ptr<ImageSource>> parts)
+      : parts_(std::move(parts)), cache_(info(), kTile, kLeastKept, [this](const Rect& area, std::byte* out) {
+          parts_.back()->read(area, out, area.cols * sample_bytes(info().type));
+        }) {}
 
   [[nodiscard]] const ImageInfo& info() const override { return parts_.back()->info(); }
   [[nodiscard]] std::optional<Index> rows_at_once() const override { return parts_.back()->rows_at_once(); }
   void read(const Rect& area, void* out, Index row_bytes) const override {
-    parts_.back()->read(area, out, row_bytes);
+    cache_.read(area, out, row_bytes);
   }
 
  private:
+  static constexpr Size kTile{128, 128};
+  static constexpr Index kLeastKept = Index{64} << 20;
+
   std::vector<std::unique_ptr<ImageSource>> parts_;
+  mutable ChunkCache cache_;
 };
 
 }  // namespace
@@ -249,7 +257,7 @@ std::unique_ptr<ImageSource> Regridding::image(const ImageSource& band, const Re
                                       area.size(), low_passes(band.info().type));
   warp.parts.push_back(std::move(cleaned));
   warp.parts.push_back(resample::warped(*warp.source, warp.warp));
-  return std::make_unique<ChainedSource>(std::move(warp.parts));
+  return std::make_unique<RegriddedImage>(std::move(warp.parts));
 }
 
 RegriddedWarp Regridding::compose(const ImageSource& band, const Warp& warp, KernelType kernel) const {

@@ -38,7 +38,7 @@ class WarpedImage final : public ImageSource {
 
   void read(const Rect& area, void* out, Index row_bytes) const override {
     // The back end computes an area this small on the calling thread.
-    constexpr Size kPart{64, 256};
+    constexpr Size kPart{64, 128};
     const Progress unwatched;
     Watch watch(unwatched, area.area());
     const Target target{static_cast<std::byte*>(out), row_bytes, Memory::host};
