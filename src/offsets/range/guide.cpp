@@ -171,6 +171,24 @@ Field corroborated(const Field& field, const Gradient& gradient) {
   return with_gradient(filtered_by_neighbours(with_gradient(field, gradient, -1), rule), gradient, 1);
 }
 
+/// See find_turn(). Offsets here leave out the shift between the images' origins, as a field's do.
+std::optional<Trend> turn_of_level(const Scene& scene, const Level& level, Offset prior,
+                                   const Execution& execution, const Progress& progress) {
+  // Each thread's transforms take about a megabyte, and together they get an eighth of the memory.
+  const Index affordable =
+      execution.memory > 0 ? std::max<Index>(execution.memory >> 23, 1) : execution.threads;
+  const Offset origin = scaled(scene.matching.origin_shift, 1 / static_cast<double>(level.factor));
+  std::optional<Trend> trend =
+      tbb::task_arena(static_cast<int>(std::min<Index>(execution.threads, affordable))).execute([&] {
+        return find_turn(level.reference, level.secondary,
+                         {prior.down + origin.down, prior.across + origin.across},
+                         scene.matching.with.reversible && scene.is_real(), progress);
+      });
+  if (trend)
+    trend->at_origin = {trend->at_origin.down - origin.down, trend->at_origin.across - origin.across};
+  return trend;
+}
+
 Index measured_count(const Field& field) {
   return std::ranges::count(field.matches, Status::measured, &Match::status);
 }
@@ -305,18 +323,10 @@ std::optional<Guide> find_guide(const Scene& scene, const SearchAreas& areas, Ba
     // A caller's field of priors already says how the images lie.
     if (k + 1 == std::ssize(levels) && scene.matching.with.shapes && areas.priors == nullptr &&
         4 * measured_count(field) < field.grid.count.area()) {
-      constexpr Size kTurnedReach{12, 12};  // This covers the error of the turn at the level's edges.
       const Progress pause = part_of(progress, done(k), done(k));
-      const Offset origin = scaled(scene.matching.origin_shift, 1 / static_cast<double>(level.factor));
-      const std::optional<Trend> trend = arena.execute([&] {
-        return find_turn(level.reference, level.secondary,
-                         {coarse.prior.down + origin.down, coarse.prior.across + origin.across},
-                         scene.matching.with.reversible && scene.is_real(), pause);
-      });
-      if (trend) {
-        const TrendPrior along(
-            {{trend->at_origin.down - origin.down, trend->at_origin.across - origin.across},
-             trend->gradient});
+      if (const std::optional<Trend> trend = turn_of_level(scene, level, coarse.prior, execution, pause)) {
+        constexpr Size kTurnedReach{12, 12};  // This covers the error of the turn at the level's edges.
+        const TrendPrior along(*trend);
         Field again = measure({{}, kTurnedReach, &along, nullptr, kWidening, trend->gradient}, pause);
         if (measured_count(again) > 2 * measured_count(field) + 2) {
           field = std::move(again);

@@ -25,7 +25,7 @@ constexpr float kScaleStep = 1.17F;
 struct Cut {
   Cut(const Binned& image, Pixel middle)
       : area(overlap(grown({middle.row, middle.col, 0, 0}, 128, 128), whole(image.size))) {
-    if (area.rows < 2 * kSeed.rows || area.cols < 2 * kSeed.cols) return;
+    if (2 * std::min(area.rows, area.cols) < 3 * kSeed.rows) return;
     survey::Pixels pixels{area.size(), {}};
     for (Index y = area.row; y < area.end_row(); ++y) {
       const auto first = image.pixels.begin() + y * image.size.cols + area.col;

@@ -327,6 +327,7 @@ SUBPIX_HD void step_coherent(const CoherentTask& task, float chance, CoherentWor
               1,
               1};
   out.extrapolation = 1;
+  out.bent = false;
   w.settled = last || !sound;
 }
 

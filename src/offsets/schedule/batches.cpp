@@ -115,6 +115,23 @@ void run_group(const BlockWork& work, const Sites& sites, Size search, bool defo
   }
 }
 
+void fit_sides(const BlockWork& work, const Sites& sites, Size search) {
+  Setup setup = work.setup;
+  setup.search = search;
+  std::vector<SideStart> starts;
+  for (const int k : sites) {
+    const Site& site = work.block.sites[k];
+    const dsp::Vector middle{static_cast<float>(site.shift_down), static_cast<float>(site.shift_across)};
+    starts.push_back({window_of(work.sweep, work.block, k, search),
+                      {site.side.at - middle, site.gradient},
+                      site.side.sign,
+                      site.side.tolerance});
+  }
+  std::vector<Outcome> found(sites.size());
+  work.matcher.fit_sides(setup, starts, found, work.watch);
+  for (std::size_t k = 0; k < sites.size(); ++k) work.outcomes[sites[k]] = found[k];
+}
+
 /// Tries the windows whose outcomes are chosen, in groups of one reach that are all deformed or all rigid.
 void attempt(const BlockWork& work, const std::function<bool(const Outcome&)>& chosen, Attempt how) {
   std::map<std::tuple<Index, Index, bool>, Sites> groups;
@@ -124,32 +141,19 @@ void attempt(const BlockWork& work, const std::function<bool(const Outcome&)>& c
     const Size search = how == Attempt::wider ? widened(work.sweep, site.search()) : site.search();
     groups[{search.rows, search.cols, site.gradient != Gradient{}}].push_back(k);
   }
-  for (const auto& [key, group] : groups)
-    run_group(work, group, {std::get<0>(key), std::get<1>(key)}, std::get<2>(key), how);
-}
-
-void fit_sides(const BlockWork& work) {
-  Sites sites;
-  std::vector<SideStart> starts;
-  for (int k = 0; k < std::ssize(work.outcomes); ++k) {
-    if (work.outcomes[k].match.status != Status::measured) continue;
-    const Site& site = work.block.sites[k];
-    const dsp::Vector middle{static_cast<float>(site.shift_down), static_cast<float>(site.shift_across)};
-    sites.push_back(k);
-    starts.push_back({window_of(work.sweep, work.block, k, work.setup.search),
-                      {site.side.at - middle, site.gradient},
-                      site.side.sign,
-                      site.side.tolerance});
+  for (const auto& [key, group] : groups) {
+    const auto [down, across, deformed] = key;
+    if (work.sweep.common.sides) {
+      fit_sides(work, group, {down, across});
+    } else {
+      run_group(work, group, {down, across}, deformed, how);
+    }
   }
-  std::vector<Outcome> found(sites.size());
-  work.matcher.fit_sides(work.setup, starts, found, work.watch);
-  for (std::size_t k = 0; k < sites.size(); ++k) work.outcomes[sites[k]] = found[k];
 }
 
 }  // namespace
 
 void match_block(const BlockWork& work) {
-  if (work.sweep.common.sides) return fit_sides(work);
   attempt(
       work, [](const Outcome& own) { return own.match.status == Status::measured; }, Attempt::first);
   if (work.sweep.scene.matching.second_search) attempt(work, &Outcome::sharp, Attempt::half_lags);

@@ -70,7 +70,8 @@ void SideFits::add(std::size_t side, const Outcome& found) {
   fit = {{found.match.down, found.match.across},
          misfit(found),
          found.match.status == Status::measured && found.parts >= kLeastParts,
-         found.match.status != Status::ambiguous || found.parts >= kEvenTexture,
+         found.match.status != Status::ambiguous,
+         found.parts >= kEvenTexture,
          misfit(found) <= lesser(kMuchWorse * sides_[side].misfit + kSlightMisfit, kCleanMisfit)};
   // Two fits of one side differ by rounding, and the device must not decide between them.
   constexpr float kBetter = 1.02F;
@@ -85,7 +86,7 @@ SideVerdict SideFits::verdict(const Estimate& own) const {
   const auto any = [&](auto accept) { return std::ranges::any_of(fits_, accept); };
   const auto is_contested = [&](dsp::Vector offset, float claimed) {
     return any([&](const Fit& fit) {
-      return fit.possible && longer(fit.offset - offset) > kDistinct * kUsualTolerance &&
+      return (fit.centred || fit.whole) && longer(fit.offset - offset) > kDistinct * kUsualTolerance &&
              fit.misfit < kClearlyWorse * claimed;
     });
   };
@@ -100,12 +101,15 @@ SideVerdict SideFits::verdict(const Estimate& own) const {
     return is_contested({best_.match.down, best_.match.across}, misfit(best_)) ? SideVerdict::refuted
                                                                                : SideVerdict::replaced;
   }
-  if (calm_) return SideVerdict::undecided;
+  const bool misses_centre =
+      any([&](const Fit& fit) { return !fit.centred && longer(fit.offset - own.offset()) < kSame; });
+  const SideVerdict open = misses_centre ? SideVerdict::doubted : SideVerdict::undecided;
+  if (calm_) return open;
   // A probe follows its strongest texture too, so it can overrule the pixels only where the texture is even.
   return !own.unconfirmed || outdone || own.outcome.parts < kEvenTexture ||
                  is_contested(own.offset(), own_misfit)
              ? SideVerdict::refuted
-             : SideVerdict::undecided;
+             : open;
 }
 
 }  // namespace subpix::offsets

@@ -23,6 +23,7 @@ struct Side {
 
 enum class SideVerdict : unsigned char {
   undecided,  ///< The pixels at the centre are too noisy to tell, but a probe may.
+  doubted,    ///< The pixels at the centre do not fit, which may be noise. Only a probe can clear it.
   refuted,    ///< The centre is on no side that was tried, or two sides fit it alike.
   confirmed,  ///< The window's own offset holds at its centre.
   replaced    ///< One side holds at the centre, and its fit is better than the window's own.
@@ -46,9 +47,10 @@ class SideFits {
   struct Fit {
     dsp::Vector offset{};
     float misfit = kInfinity;
-    bool holds = false;     ///< It holds at the centre.
-    bool possible = false;  ///< It fits at the centre, or all over the window.
-    bool clean = false;     ///< It is about as good as the window that it was started from.
+    bool holds = false;    ///< It holds at the centre.
+    bool centred = false;  ///< It fits at the centre, if only because that is faint.
+    bool whole = false;    ///< It fits all over the window.
+    bool clean = false;    ///< It is about as good as the window that it was started from.
   };
 
   std::vector<Side> sides_;

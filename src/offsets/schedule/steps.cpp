@@ -17,6 +17,7 @@ void fit_sides(Band& band, Index end, std::vector<std::unique_ptr<SideFits>>& fi
   constexpr int kSideReach = 3;
 
   Matching matching = band.scene.matching;
+  matching.second_search = false;
   matching.thresholds.min_snr = 0;  // There is no search to give an SNR, so the first search's stands.
   for (std::size_t turn = 0; turn < kMostSides; ++turn) {
     std::vector<Site> sites(band.count());
@@ -93,9 +94,9 @@ void settle_steps(Band& band, Index end, const Escalation& escalation) {
     const SideVerdict verdict = tried != nullptr ? tried->verdict(own) : SideVerdict::undecided;
     if (verdict == SideVerdict::replaced) adopt(band, tried->best(), own);
     if (verdict == SideVerdict::confirmed) own.unconfirmed = false;
-    if (verdict != SideVerdict::undecided || !own.unconfirmed) return;
+    if ((verdict != SideVerdict::undecided && verdict != SideVerdict::doubted) || !own.unconfirmed) return;
     own.probe = choose_probe(own.outcome, windows[own.outcome.match.window], probes);
-    own.unconfirmed = own.probe.has_value();
+    own.unconfirmed = own.probe || verdict == SideVerdict::doubted;
   });
   fits = decltype(fits)();
   probe_centres(band, end, probes);

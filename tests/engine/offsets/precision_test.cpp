@@ -69,6 +69,25 @@ TEST_P(OffsetsPrecision, AWindowOnAFaultTakesTheSideOfItsCentre) {
   }
 }
 
+TEST_P(OffsetsPrecision, TheSideOfAFaultIsFittedOnlyWithinTheCallersReach) {
+  const Motion fault = [](Point p) { return Offset{0.2, p.col < 80 ? -0.7 : 1.4}; };
+  OffsetsOptions options = windows({33, 33}, 8);
+  options.search = {1, 1};
+  const Field field = measure(moving<float>(texture({112, 160}, 0.999), fault), options);
+  EXPECT_GT(share(field, Status::measured), 0.3);
+  for (const Match& match : field.matches) EXPECT_FALSE(std::abs(match.across) > 1);
+}
+
+TEST_P(OffsetsPrecision, ASmallWindowDoesNotLendItsOffsetToAPatchAtItsCentre) {
+  const Motion patch = [](Point p) {
+    return std::hypot(p.row - 60, p.col - 60) < 4 ? Offset{0.3, -0.6} : kShift;
+  };
+  const Errors found =
+      errors(measure(moving<float>(texture({132, 132}, 0.999), patch), windows({25, 25}, 12)), patch);
+  EXPECT_GT(found.measured, 0.9);
+  EXPECT_LT(found.largest, 0.5);
+}
+
 TEST_P(OffsetsPrecision, ABlankCentreBesideAnotherObjectGetsNoOffset) {
   // A blank stripe lies along a fault, and the centres of one column of windows lie 5 px within it.
   const Motion fault = [](Point p) { return p.col < 75 ? kShift : Offset{3.3, 1.4}; };
