@@ -1,6 +1,6 @@
 # The engine. It opens no files, so it does not depend on GDAL.
 add_library(subpix SHARED)
-subpix_sources(subpix core dsp field offsets resample coregister stitch mosaic lapped disparity correct simulate)
+subpix_sources(subpix core dsp bursts field offsets resample coregister stitch mosaic lapped disparity correct simulate)
 add_library(subpix::subpix ALIAS subpix)
 target_include_directories(subpix
   PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>

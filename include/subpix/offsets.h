@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "subpix/bursts/swath.h"
 #include "subpix/cluster.h"
 #include "subpix/execution.h"
 #include "subpix/field.h"
@@ -155,6 +156,10 @@ struct OffsetsExtras {
   /// If a journal is given, it records each strip of the grid, and supplies those that an earlier run
   /// finished.
   Journal* journal = nullptr;
+  /// The bursts of each complex image, which are matched one pair at a time. By default they are found in the
+  /// data.
+  std::shared_ptr<const Swath> reference_swath{};
+  std::shared_ptr<const Swath> secondary_swath{};
 };
 
 /// What a run settled on, from its options and from the data.
@@ -168,6 +173,8 @@ struct OffsetsChoices {
   std::optional<std::pair<double, double>> constant_data;
   bool static_layer = false;    ///< A pattern fixed to the sensor was found, and passed over.
   bool coarse_to_fine = false;  ///< The range was sought on binned images.
+  /// The rows of the reference at which a new burst begins. No window reached across one.
+  std::vector<Index> seams{};
 };
 
 /// Each choice's name and its value. Those that a flag can pin are spelt as that flag takes them.

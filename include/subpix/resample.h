@@ -3,8 +3,10 @@
 
 #include <memory>
 #include <optional>
+#include <span>
 #include <vector>
 
+#include "subpix/bursts/swath.h"
 #include "subpix/field.h"
 #include "subpix/kernel.h"
 
@@ -26,8 +28,9 @@ struct Warp {
 /// between no two offsets take the nearest.
 class FieldWarp {
  public:
-  /// Throws InputError if no window has an offset.
-  explicit FieldWarp(const Field& field, Offset origin_shift = {});
+  /// `seams` are the rows of the reference at which a new burst begins, in rising order. No offset is carried
+  /// across one, so a burst that has none is missing. Throws InputError if no window has an offset.
+  explicit FieldWarp(const Field& field, Offset origin_shift = {}, std::span<const Index> seams = {});
   FieldWarp(const FieldWarp&) = delete;
   FieldWarp& operator=(const FieldWarp&) = delete;
 
@@ -37,8 +40,8 @@ class FieldWarp {
 
  private:
   std::vector<float> values_;
-  std::optional<ImageView> down_;
-  std::optional<ImageView> across_;
+  std::unique_ptr<ImageSource> down_;
+  std::unique_ptr<ImageSource> across_;
   Warp warp_;
   Index holes_ = 0;
 };
@@ -66,7 +69,8 @@ struct Flattening {
 };
 
 /// The carrier is the sum of the Doppler centroid, any raster of it, and the polynomials. If none of them is
-/// given, it is found in the data. Real images have no carrier, and are not flattened.
+/// given, it comes from ResampleExtras::swath, or else from the data. Real images have no carrier, and are
+/// not flattened.
 struct ResampleOptions {
   KernelOptions kernel{};
   /// The share of the sampling rate that the spectrum fills on each axis, for the optimal kernel. By default
@@ -87,6 +91,9 @@ struct ResampleExtras {
   /// A complex image of the same size, in which to find the carrier instead. Bands that are to keep their
   /// relative phase must share one.
   const ImageSource* carrier_from = nullptr;
+  /// The secondary's bursts and their valid samples, or its table of centroids. By default any bursts are
+  /// found in the data.
+  std::shared_ptr<const Swath> swath{};
 };
 
 struct ResampleSummary {
@@ -95,7 +102,9 @@ struct ResampleSummary {
   /// The carrier at the secondary's centre, if the image is complex.
   std::optional<LocalCarrier<double>> carrier;
   bool carrier_estimated = false;
-  Index missing = 0;  ///< Output pixels that are NaN.
+  bool carrier_annotated = false;      ///< The carrier came from the product's metadata.
+  std::shared_ptr<const Swath> swath;  ///< What was given or found, or null if neither.
+  Index missing = 0;                   ///< Output pixels that are NaN.
 
   Device device;  ///< The device used, which is never `automatic`.
   int threads = 0;

@@ -3,9 +3,12 @@
 #include <malloc.h>
 #include <tbb/task_arena.h>
 
+#include "bursts/pairing.h"
 #include "core/resources.h"
 #include "core/watch.h"
+#include "coregister/burst_models.h"
 #include "coregister/coherence.h"
+#include "coregister/spectral_diversity.h"
 #include "field/model/model.h"
 #include "subpix/memory.h"
 
@@ -41,6 +44,8 @@ CoregisterResult coregister(const ImageSource& reference, const ImageSource& sec
     check_companion("doppler", *extras.doppler, "secondary", secondary.info().size);
 
   const std::vector<Size> sizes(measuring.windows().begin(), measuring.windows().end());
+  const bursts::SwathPair swaths =
+      bursts::completed({extras.reference_swath, extras.secondary_swath}, reference, secondary, rest);
 
   // A temporary takes the plan, so that its buffers are gone before resampling needs its own.
   const OffsetsResult measured = OffsetsPlan(std::move(measuring))
@@ -51,33 +56,51 @@ CoregisterResult coregister(const ImageSource& reference, const ImageSource& sec
                                            extras.search,
                                            {},
                                            nullptr,
-                                           extras.journal});
+                                           extras.journal,
+                                           swaths.reference,
+                                           swaths.secondary});
   if (extras.field != nullptr) {
     extras.field->write(0, measured.field.matches);
     extras.field->record_choices(settings(measured.summary.choices));
   }
   CoregisterResult result{measured.field.grid, measured.summary, {}, {}, {}};
+  const Offset origins = options.offsets.origin_shift;
+  const std::vector<Index> seams = swaths.reference->seams();
+  const Progress fitting = part_of(extras.progress, kMeasuringShare, kMeasuringShare);
   tbb::task_arena(measured.summary.threads).execute([&] {
-    result.model = models::fit(measured.field, size, options.model, sizes,
-                               part_of(extras.progress, kMeasuringShare, kMeasuringShare));
+    if (swaths.reference->bursts.empty()) {
+      result.model = models::fit(measured.field, size, options.model, sizes, fitting);
+      return;
+    }
+    BurstModels models(measured.field, size, swaths, options.offsets.prior.down + origins.down, options.model,
+                       sizes, fitting);
+    if (!seams.empty() && swaths.reference->annotated) {
+      const FieldWarp matched(models.lattice(), origins, seams);
+      result.overlaps = measure_overlaps({reference, secondary, extras.mask, swaths, matched.warp()},
+                                         models.bursts(), rest, fitting);
+      models.correct(result.overlaps);
+    }
+    result.model = models.combined();
+    result.bursts = models.bursts();
   });
 
   // Otherwise the allocator keeps what matching freed, on top of resampling's buffers.
   malloc_trim(0);
 
-  const FieldWarp warp(result.model.field, options.offsets.origin_shift);
+  const FieldWarp warp(result.model.field, origins, seams);
   const auto share = [&](std::size_t done) {
     return std::lerp(kMeasuringShare, 1, static_cast<double>(done) / static_cast<double>(transfers.size()));
   };
   for (const auto& [source, sink] : transfers) {
     std::optional<CoherenceMeter> meter;
     if (source == &secondary && is_complex(reference.info().type) && is_complex(secondary.info().type))
-      meter.emplace(reference, secondary, options.offsets.origin_shift, *sink);
+      meter.emplace(reference, secondary, origins, *sink);
     const std::size_t done = result.resampled.size();
     result.resampled.push_back(
         resampling.run(*source, warp.warp(), meter ? *meter : *sink,
                        {extras.doppler, part_of(extras.progress, share(done), share(done + 1)),
-                        is_complex(secondary.info().type) ? &secondary : nullptr}));
+                        is_complex(secondary.info().type) ? &secondary : nullptr,
+                        is_complex(secondary.info().type) ? swaths.secondary : nullptr}));
     if (meter) result.coherence = meter->result();
   }
   return result;

@@ -25,6 +25,9 @@ inline constexpr Limit kLineLengthLimit{1 << 16, "bytes on one line"};
 inline constexpr Limit kOmeSizeLimit{256 << 20, "bytes (256 MiB) of OME-XML"};
 inline constexpr Limit kOmeAxisLimit{1'000'000, "channels, focal planes or time points"};
 
+/// Sentinel-1 annotates a swath in about 1 MiB.
+inline constexpr Limit kAnnotationSizeLimit{64 << 20, "bytes (64 MiB)"};
+
 /// A rig of 16 cameras takes about 3 KiB.
 inline constexpr Limit kRigSizeLimit{1 << 16, "bytes (64 KiB)"};
 

@@ -1,6 +1,7 @@
 #include "offsets/options.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
@@ -183,6 +184,7 @@ std::vector<std::pair<std::string, std::string>> settings(const OffsetsChoices& 
     all.emplace_back("constant-data", fmt::format("{:g},{:g}", range->first, range->second));
   all.emplace_back("static-layer", choices.static_layer ? "true" : "false");
   all.emplace_back("coarse-to-fine", choices.coarse_to_fine ? "true" : "false");
+  if (!choices.seams.empty()) all.emplace_back("seams", fmt::to_string(fmt::join(choices.seams, ",")));
   return all;
 }
 

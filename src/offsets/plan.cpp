@@ -8,6 +8,7 @@
 #include "core/watch.h"
 #include "field/collector.h"
 #include "field/neighbours.h"
+#include "offsets/bursts/by_burst.h"
 #include "offsets/options.h"
 #include "offsets/preparation.h"
 #include "offsets/schedule/cluster.h"
@@ -64,6 +65,16 @@ class OffsetsPlan::Impl {
     use(choose_device(execution_, seconds, {&reference, &secondary}));
     const double start_up = seconds_since(start);
 
+    const bursts::SwathPair swaths =
+        bursts::completed({extras.reference_swath, extras.secondary_swath}, reference, secondary, execution_);
+    if (offsets::has_seams_or_margins(swaths)) {
+      const Execution on_device{backend_.device(), execution_.threads, execution_.memory};
+      return timed(
+          offsets::measure_by_burst(
+              {reference, secondary, options_, extras, grid(), windows_.size(), on_device}, swaths, sink),
+          start, start_up);
+    }
+
     offsets::Delivery delivery(grids, windows_.size(), options_, sink, extras.unmerged);
     offsets::SolverCounts counts;
     const bool coarse_to_fine = backend_.run([&](offsets::Backend& backend) {
@@ -96,24 +107,31 @@ class OffsetsPlan::Impl {
     summary.device = backend_.device();
     summary.threads = execution_.threads;
     summary.correlator = counts.correlator;
-    summary.seconds = unreported_start_up_ + seconds_since(start);
-    if (summary.device.kind == Device::Kind::cuda) summary.start_up_seconds = unreported_start_up_ + start_up;
-    unreported_start_up_ = 0;
-    return summary;
+    return timed(std::move(summary), start, start_up);
   }
 
   std::string answer(std::string_view request, const ImageSource& reference, const ImageSource& secondary,
                      const OffsetsExtras& extras) {
     check_inputs(reference, secondary, extras);
-    const Normalised first(reference);
-    const Normalised second(secondary, &first);
-    const offsets::ClusterRequest request_part({first.image(), second.image(), extras.mask}, request);
+    const offsets::RequestedImages images(request, reference, secondary, extras.mask);
+    const Normalised first(images.reference());
+    const Normalised second(images.secondary(), &first);
+    const offsets::ClusterRequest request_part({first.image(), second.image(), images.mask()},
+                                               images.request());
     use(choose_device(execution_, core_seconds(request_part.sweep()), {&reference, &secondary}));
     return backend_.run(
         [&](offsets::Backend& backend) { return request_part.answer(backend, execution_, extras.progress); });
   }
 
  private:
+  /// `start_up` is the number of seconds after `start` at which the device was ready.
+  [[nodiscard]] OffsetsSummary timed(OffsetsSummary summary, Clock::time_point start, double start_up) {
+    summary.seconds = unreported_start_up_ + seconds_since(start);
+    if (summary.device.kind == Device::Kind::cuda) summary.start_up_seconds = unreported_start_up_ + start_up;
+    unreported_start_up_ = 0;
+    return summary;
+  }
+
   void check_inputs(const ImageSource& reference, const ImageSource& secondary,
                     const OffsetsExtras& extras) const {
     if (const Size size = reference.info().size; size != reference_) {

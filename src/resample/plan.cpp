@@ -5,7 +5,10 @@
 #include <cmath>
 #include <numbers>
 
+#include "bursts/swath.h"
+#include "bursts/view.h"
 #include "core/backend_holder.h"
+#include "core/median.h"
 #include "core/normalised.h"
 #include "core/option_ranges.h"
 #include "core/pipeline.h"
@@ -102,9 +105,31 @@ namespace {
 
 using resample::Setup;
 
-/// Adds the estimated carrier, which `cells` then holds.
-void estimate_carrier(const ImageSource& image, Setup& setup, std::vector<resample::CarrierCell>& cells) {
-  cells = resample::map_carriers(Normalised(image).image());
+/// Whether the swath gives the carrier without a look at the data.
+bool states_carrier(const std::shared_ptr<const Swath>& swath) {
+  return swath && swath->annotated && !(swath->bursts.empty() && swath->table.values.empty());
+}
+
+/// Returns the carrier of an image, and sets `swath` to its bursts if that is null.
+std::vector<resample::CarrierCell> carrier_cells(const ImageSource& image,
+                                                 std::shared_ptr<const Swath>& swath) {
+  const Size size = image.info().size;
+  if (states_carrier(swath)) return resample::swath_carriers(*swath, size, {});
+  const Normalised scaled(image);
+  std::vector<resample::CarrierCell> cells = resample::map_carriers(scaled.image());
+  std::vector<float> rates;
+  for (const resample::CarrierCell& cell : cells) {
+    if (cell.rate != 0) rates.push_back(cell.rate);
+  }
+  if (!swath && !rates.empty()) swath = bursts::find(scaled.image(), median(rates));
+  // One sweep that is not a whole burst need not be TOPS, and the cells follow a carrier of any shape.
+  if (!swath || swath->bursts.empty() || (swath->bursts.size() == 1 && swath->bursts[0].ambiguous))
+    return cells;
+  return resample::swath_carriers(*swath, size, cells);
+}
+
+/// `cells` must outlive the setup.
+void use_cells(const std::vector<resample::CarrierCell>& cells, Setup& setup) {
   setup.carriers.cells = cells.empty() ? nullptr : cells.data();
   setup.carriers.cells_across =
       static_cast<int>(ceil_div(setup.secondary->info().size.cols, dsp::kCarrierCols));
@@ -156,7 +181,9 @@ Offset estimate_bandwidth(const ImageSource& image, int taps, const Execution& e
   setup.geometry = resample::geometry({}, size, size, Kernel({.taps = taps}).taps());
   return tbb::task_arena(checked(execution).threads).execute([&] {
     std::vector<resample::CarrierCell> cells;
-    if (is_complex(image.info().type)) estimate_carrier(image, setup, cells);
+    std::shared_ptr<const Swath> swath;
+    if (is_complex(image.info().type)) cells = carrier_cells(image, swath);
+    use_cells(cells, setup);
     return bandwidth_of(setup);
   });
 }
@@ -188,6 +215,14 @@ class ResamplePlan::Impl {
         {&secondary, warp.down, warp.across, setup.doppler, array != nullptr ? &array->image() : nullptr}));
 
     ResampleSummary summary;
+    std::optional<bursts::BurstView> valid;
+    if (extras.swath && is_complex(setup.type)) {
+      summary.swath = extras.swath;
+      bursts::check(*extras.swath, secondary.info().size);
+      const std::vector<Burst>& all = extras.swath->bursts;
+      if (std::ranges::any_of(all, [](const Burst& burst) { return !burst.valid.empty(); }))
+        setup.secondary = &valid.emplace(secondary, 0, secondary.info().size.rows, all);
+    }
     tbb::task_arena(execution_.threads).execute([&] { estimate_from_data(setup, extras, summary); });
     summary.missing = backend_.run(
         [&](resample::Backend& /*backend*/) { return stream(setup, sink, array, extras.progress); });
@@ -244,11 +279,14 @@ class ResamplePlan::Impl {
   void estimate_from_data(Setup& setup, const ResampleExtras& extras, ResampleSummary& summary) {
     if (is_complex(setup.type)) {
       // The nearest sample is expected to come back unchanged.
-      summary.carrier_estimated = !options_.doppler && setup.doppler == nullptr && polynomials_.empty() &&
-                                  options_.kernel.type != KernelType::nearest;
-      if (summary.carrier_estimated)
-        estimate_carrier(extras.carrier_from != nullptr ? *extras.carrier_from : *setup.secondary, setup,
-                         cells_);
+      if (!options_.doppler && setup.doppler == nullptr && polynomials_.empty() &&
+          options_.kernel.type != KernelType::nearest) {
+        summary.carrier_annotated = states_carrier(summary.swath);
+        summary.carrier_estimated = !summary.carrier_annotated;
+        cells_ = carrier_cells(extras.carrier_from != nullptr ? *extras.carrier_from : *setup.secondary,
+                               summary.swath);
+        use_cells(cells_, setup);
+      }
       const Size size = setup.secondary->info().size;
       summary.carrier = carrier_at(setup, {size.rows / 2, size.cols / 2});
     }

@@ -108,14 +108,19 @@ struct Polynomial {
 
 /// The carrier in one of dsp's carrier cells, at its middle row.
 struct alignas(16) CarrierCell {
+  static constexpr int kNoSeam = 1 << 20;
+
   float down;
   float rate;
   float across;
+  /// The first row of a burst that begins in or near the cell, counted from the cell's own first row. If it
+  /// begins within the cell, its rows take the carrier of the cell below.
+  int seam = kNoSeam;
 };
 
-/// The carrier anywhere in the secondary: either estimated cells, or the sum of what was given.
+/// The carrier anywhere in the secondary: either cells, or the sum of what was given.
 struct Carriers {
-  const CarrierCell* cells;  ///< The estimated cells, row by row, or null if there are none.
+  const CarrierCell* cells;  ///< The cells, row by row, or null if there are none.
   int cells_across;
 
   double doppler;  ///< The Doppler centroid, in cycles per row.
@@ -129,15 +134,25 @@ struct Carriers {
     return cells != nullptr || doppler != 0 || raster.data != nullptr || polynomial_count > 0;
   }
 
-  /// The estimated carrier at a place, which must be valid.
+  /// The cells' carrier at a place, which must be valid. It is NaN where the kernel would reach across a
+  /// seam, which makes the result missing.
   template <class Real>
   [[nodiscard]] SUBPIX_HD LocalCarrier<Real> estimated(const Geometry& geometry, Place<Real> row,
                                                        int col) const {
     const auto y = static_cast<unsigned>(row.pixel);
-    const CarrierCell cell =
-        cells[y / dsp::kCarrierRows * cells_across + static_cast<unsigned>(col) / dsp::kCarrierCols];
-    const Real rows = static_cast<Real>(static_cast<int>(y % dsp::kCarrierRows) - dsp::kCarrierRows / 2) +
-                      row.t - whole_t<Real>(geometry.down.taps);
+    const unsigned index =
+        y / dsp::kCarrierRows * cells_across + static_cast<unsigned>(col) / dsp::kCarrierCols;
+    CarrierCell cell = cells[index];
+    auto within = static_cast<int>(y % dsp::kCarrierRows);
+    const int taps = geometry.down.taps;
+    if (const int past = within - cell.seam; past >= -(taps / 2)) {
+      if (past >= 0 && cell.seam > 0) {
+        cell = cells[index + cells_across];
+        within -= dsp::kCarrierRows;
+      }
+      if (past < (taps - 1) / 2 && row.t != whole_t<Real>(taps)) cell.down = kNan;
+    }
+    const Real rows = static_cast<Real>(within - dsp::kCarrierRows / 2) + row.t - whole_t<Real>(taps);
     return {cell.down + cell.rate * rows, cell.rate, cell.across};
   }
 

@@ -7,6 +7,7 @@
 #include "workflow/run/protection.h"
 #include "workflow/run/reporting.h"
 #include "workflow/run/resumable_output.h"
+#include "workflow/summaries/bursts.h"
 #include "workflow/summaries/jobs.h"
 
 namespace subpix::workflow {
@@ -54,6 +55,7 @@ class CoregisterWorkflow {
     summary.json["offsets"]["chosen"] = add_choices(summary, result.offsets.choices);
     summary.json["offsets"]["device"] = to_string(result.offsets.device);
     add_model(summary, result.model, result.offsets, request_.model.type);
+    add_aligned_bursts(summary, result);
     if (const auto& coherence = result.coherence) {
       summary.add_line("coherence",
                        fmt::format("{:.3f} before, {:.3f} after", coherence->before, coherence->after));
@@ -80,6 +82,7 @@ class CoregisterWorkflow {
                       true},
                      sampler);
       draw_residuals(report, result.model, sampler);
+      draw_bursts(report, result.resampled.front(), inputs.pair.secondary->info().size, &result);
     });
     return summary.finished(std::move(result));
   }
@@ -124,11 +127,12 @@ class CoregisterWorkflow {
 
     CoregisterResult result;
     try {
-      result = coregister(
-          *reference, *secondary, transfers,
-          {request_.matching.options, request_.model, interpolation.options}, budget_.remaining(),
-          {inputs.mask.get(), inputs.prior.get(), interpolation.doppler.get(), field ? &*field : nullptr,
-           run_.progress(), inputs.search.get(), work.journal("offsets")});
+      result =
+          coregister(*reference, *secondary, transfers,
+                     {request_.matching.options, request_.model, interpolation.options}, budget_.remaining(),
+                     {inputs.mask.get(), inputs.prior.get(), interpolation.doppler.get(),
+                      field ? &*field : nullptr, run_.progress(), inputs.search.get(),
+                      work.journal("offsets"), reference->frame().swath, secondary->frame().swath});
     } catch (const NoAlignment& failure) {
       if (field) field->commit();  // The field shows why there is no model.
       work.discard();
@@ -143,6 +147,9 @@ class CoregisterWorkflow {
       described.filled_band = described.coherent_band = false;
       described.merged_windows.clear();
       described.settings.emplace_back("model", model_in_words(result.model));
+      for (const auto& note : io::choice_notes(settings(result.offsets.choices))) {
+        if (note.first == "CHOSEN_SEAMS") described.notes.push_back(note);
+      }
       model.emplace(request_.model_output, described, request_.overwrite)
           .write(0, result.model.field.matches);
       model->commit();

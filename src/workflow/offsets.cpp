@@ -139,7 +139,9 @@ class OffsetsWorkflow {
                .prior = inputs_.prior.get(),
                .progress = run_.progress(),
                .search = inputs_.search.get(),
-               .cluster = request_.cluster};
+               .cluster = request_.cluster,
+               .reference_swath = inputs_.pair.reference->frame().swath,
+               .secondary_swath = inputs_.pair.secondary->frame().swath};
   }
 
   void open_motion() {

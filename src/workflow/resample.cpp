@@ -11,6 +11,7 @@
 #include "workflow/run/protection.h"
 #include "workflow/run/reporting.h"
 #include "workflow/run/resumable_output.h"
+#include "workflow/summaries/bursts.h"
 #include "workflow/summaries/jobs.h"
 
 namespace subpix::workflow {
@@ -52,7 +53,7 @@ class ResampleWorkflow {
       const auto done = static_cast<int>(results.size());
       const auto count = static_cast<double>(picture.bands().size());
       const ResampleExtras extras{doppler.get(), run_.progress(done / count, (done + 1) / count),
-                                  picture.bands().front()};
+                                  picture.bands().front(), secondary->frame().swath};
       const OutputView* array = writer.view(done);
       results.push_back(array != nullptr ? plan.run(*band, warp, *array, extras)
                                          : plan.run(*band, warp, writer.band(done), extras));
@@ -71,6 +72,7 @@ class ResampleWorkflow {
           const report::Layer result =
               layer_of(request_.output.name, results_.bands(request_.output), in_colour(header));
           draw_alignment(report, {shown, {request_.secondary, request_.image}, result, grid}, sampler);
+          draw_bursts(report, results.front(), secondary->info().size);
         });
     return summary.finished(std::move(results));
   }

@@ -124,6 +124,25 @@ TEST_F(Nisar, AGslcWithABrokenGridIsRefused) {
   EXPECT_THAT(fault({1, 2, 3, 4}), HasSubstr("no projection"));
 }
 
+TEST_F(Nisar, TheTableOfCentroidsIsPlacedOnTheImageInCyclesPerRow) {
+  const std::string parameters = "science/LSAR/RSLC/metadata/processingInformation/parameters/";
+  const auto swath = [&](const std::string& axes, const std::vector<double>& hertz) {
+    {
+      const test::Hdf5File file(file_);
+      add(file, "LSAR/RSLC/swaths/frequencyA/HH", 1);
+      file.add_numbers("science/LSAR/RSLC/swaths/zeroDopplerTime", {100, 100.001, 100.002});
+      file.add_numbers("science/LSAR/RSLC/swaths/frequencyA/slantRange", {800, 805, 810, 815});
+      file.add_numbers(parameters + axes + "zeroDopplerTime", {99.999, 100.003});
+      file.add_numbers(parameters + axes + "slantRange", {800, 810, 830});
+      file.add(parameters + "frequencyA/dopplerCentroid", {2, 3}, H5T_NATIVE_DOUBLE, hertz.data());
+    }
+    return open_raster(file_)->frame().swath;
+  };
+  for (const char* axes : {"frequencyA/", ""})
+    EXPECT_NEAR(swath(axes, {900, 1000, 1200, 1300, 1400, 1600})->table.at({1, 3}), 1.25, 1e-6);
+  EXPECT_EQ(swath("", std::vector<double>(6)), nullptr);
+}
+
 TEST_F(Nisar, AFileThatShrinksIsNotReadAsZeros) {
   add(test::Hdf5File(file_), "LSAR/RSLC/swaths/frequencyA/HH", 1);
   const auto raster = open_raster(file_);

@@ -14,10 +14,11 @@ JOBS = {"offsets", "resample", "coregister", "stitch", "mosaic", "disparity", "c
 STANDS_ON = {
     "core": set(),
     "dsp": {"core"},
+    "bursts": {"dsp"},
     "field": {"dsp"},
     "lapped": {"dsp"},
-    "offsets": {"field"},
-    "resample": {"field"},
+    "offsets": {"field", "bursts"},
+    "resample": {"field", "bursts"},
     "coregister": {"offsets", "resample"},
     "mosaic": {"resample"},
     "stitch": {"mosaic"},

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "subpix/bursts/swath.h"
 #include "subpix/image.h"
 #include "subpix/io/input.h"
 
@@ -40,6 +41,8 @@ struct Frame {
   Metadata grid_metadata{};
   /// What stays true of the picture on any grid, such as its sensor and date.
   Metadata metadata{};
+  /// The bursts or the Doppler centroids of a radar image, or null if its product does not give them.
+  std::shared_ptr<const Swath> swath{};
 
   /// Whether the frame has a transform other than GDAL's placeholder for an image with no place.
   [[nodiscard]] bool on_map() const;
@@ -62,13 +65,14 @@ struct OpenOptions {
   std::optional<double> no_data{};  ///< Replaces the value that the file declares.
   bool masks = true;                ///< Whether the file's alpha, mask and no-data value make pixels missing.
   std::string frequency{};          ///< The frequency, "A" or "B", in a NISAR file that has both.
-  /// The polarisation, such as "HH", in a NISAR or SNAP product that has several.
+  /// The polarisation, such as "HH", in a NISAR, Sentinel-1 or SNAP product that has several.
   std::string polarisation{};
   /// This replaces the file's own orientation. top_left gives the pixels as stored.
   std::optional<Orientation> orientation{};
   /// Whether a red, green or blue band that is read alone is missing only where the whole colour is. It then
   /// comes in floating point. Otherwise it comes as stored, with its no-data value.
   bool whole_colours = false;
+  std::string swath{};  ///< The swath, such as "IW1", in a Sentinel-1 product that has several.
 };
 
 class Raster : public ImageSource {
@@ -82,9 +86,9 @@ class Raster : public ImageSource {
   [[nodiscard]] const Georeference& georeference() const { return frame().georeference; }
 };
 
-/// Opens an array, a GAMMA, SNAP, ISCE or NISAR product, or any name that GDAL takes. Throws InputError if
-/// the file is missing, unreadable or truncated, or holds several images and none is chosen; damage that only
-/// shows later makes read() throw it.
+/// Opens an array, a GAMMA, SNAP, ISCE, NISAR or Sentinel-1 product, or any name that GDAL takes. Throws
+/// InputError if the file is missing, unreadable or truncated, or holds several images and none is chosen;
+/// damage that only shows later makes read() throw it.
 [[nodiscard]] std::unique_ptr<Raster> open_raster(const Input& input, const OpenOptions& options = {});
 
 /// Opens each of the file's picture_bands(), whatever band `options` names. They share the open file, and

@@ -54,12 +54,13 @@ struct ImageOptions {
 
   std::optional<int> band;                  ///< Bands count from 1.
   std::optional<std::string> frequency;     ///< "A" or "B", in a NISAR file that has both.
-  std::optional<std::string> polarisation;  ///< Such as "HH", in a NISAR or SNAP product that has several.
+  std::optional<std::string> polarisation;  ///< Such as "HH", in a radar product that has several.
   std::optional<double> no_data;            ///< This marks missing pixels, in place of the file's own value.
   /// These three describe a file that has no header.
   std::optional<Size> shape;
   std::optional<std::string> dtype;
   std::optional<io::ByteOrder> byte_order;
+  std::optional<std::string> swath{};  ///< Such as "IW1", in a Sentinel-1 product that has several.
 };
 
 struct ImagePair {

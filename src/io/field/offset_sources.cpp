@@ -12,6 +12,7 @@
 #include "io/formats/isce.h"
 #include "io/metadata/georeference.h"
 #include "io/raster/file_layout.h"
+#include "io/text_file.h"
 #include "subpix/io/field_file.h"
 
 namespace subpix::io {
@@ -139,6 +140,17 @@ class RasterOffsets final : public OffsetSource {
   std::unique_ptr<ImageSource> across_;
 };
 
+/// The rows at which the bursts of a field's reference begin, which the run that measured it noted.
+std::vector<Index> seams_of(const FieldHeader& header) {
+  std::vector<Index> seams;
+  for (const auto& [name, value] : header.notes) {
+    if (name != "CHOSEN_SEAMS") continue;
+    for (const std::string_view row : split_trimmed(value, ','))
+      seams.push_back(std::clamp<Index>(require_whole(row, name, "a row"), 0, header.reference_size.rows));
+  }
+  return seams;
+}
+
 }  // namespace
 
 WarpFile::WarpFile(const Input& input) {
@@ -152,7 +164,7 @@ WarpFile::WarpFile(const Input& input) {
   const FieldFile file = read_field(input);
   header_ = file.header;
   try {
-    warp_ = field_.emplace(file.field, file.header.origin_shift).warp();
+    warp_ = field_.emplace(file.field, file.header.origin_shift, seams_of(file.header)).warp();
   } catch (const InputError& error) {
     throw InputError(input.name + ": " + error.what());
   }

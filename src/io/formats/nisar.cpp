@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <array>
 #include <cmath>
+#include <functional>
 #include <vector>
 
 #include <gdal_priv.h>
@@ -124,6 +126,49 @@ std::string read_projection(const std::string& name, const GDALGroup& group) {
   }
 }
 
+/// The file and the group in GDAL's name for an image.
+struct ImagePlace {
+  std::string file;
+  std::string group;
+};
+
+std::optional<ImagePlace> place_in_file(const std::string& name) {
+  constexpr std::string_view kPrefix = "HDF5:";
+  const std::size_t path = name.rfind("://science/");
+  if (!name.starts_with(kPrefix) || path == std::string::npos || path < kPrefix.size()) return std::nullopt;
+  std::string file = name.substr(kPrefix.size(), path - kPrefix.size());
+  if (file.starts_with('"')) file = file.substr(1, file.size() - 2);
+  return ImagePlace{file, name.substr(path + 2, name.rfind('/') - path - 2)};
+}
+
+/// Returns the numbers of a small array of any shape, or nothing if there is none or they are not all finite.
+std::vector<double> read_whole_array(const Hdf5Tree& tree, const std::string& group,
+                                     const std::string& name) {
+  constexpr std::size_t kMostNumbers = 1 << 24;
+  const auto parent = tree.group(group);
+  const auto array = parent ? parent->OpenMDArray(name) : nullptr;
+  if (!array || array->GetTotalElementsCount() > kMostNumbers) return {};
+  std::vector<std::size_t> shape;
+  for (const auto& dimension : array->GetDimensions()) shape.push_back(dimension->GetSize());
+  const std::vector<GUInt64> start(shape.size());
+  std::vector<double> values(array->GetTotalElementsCount());
+  const bool read = array->Read(start.data(), shape.data(), nullptr, nullptr,
+                                GDALExtendedDataType::Create(GDT_Float64), values.data());
+  if (!read || !std::ranges::all_of(values, [](double value) { return std::isfinite(value); })) return {};
+  return values;
+}
+
+/// Turns times or ranges into positions on an even axis of the image, and returns that axis's step. The step
+/// is zero unless both the axis and the nodes rise.
+double to_pixels(std::vector<double>& nodes, const std::vector<double>& axis, Index length) {
+  if (std::ssize(axis) != length || !(axis.back() > axis.front()) ||
+      std::ranges::adjacent_find(nodes, std::greater_equal{}) != nodes.end())
+    return 0;
+  const double step = (axis.back() - axis.front()) / static_cast<double>(length - 1);
+  for (double& node : nodes) node = (node - axis.front()) / step;
+  return step;
+}
+
 }  // namespace
 
 std::optional<std::string> find_nisar(const std::string& name, const OpenOptions& options) {
@@ -152,21 +197,41 @@ std::optional<std::string> find_nisar(const std::string& name, const OpenOptions
 }
 
 std::optional<Georeference> nisar_georeference(const std::string& name, Size size) {
-  constexpr std::string_view kPrefix = "HDF5:";
-  const std::size_t path = name.rfind("://science/");
-  if (!name.starts_with(kPrefix) || path == std::string::npos || path < kPrefix.size() ||
-      name.find("SAR/GSLC/grids/frequency", path) == std::string::npos) {
-    return std::nullopt;
-  }
-  std::string file = name.substr(kPrefix.size(), path - kPrefix.size());
-  if (file.starts_with('"')) file = file.substr(1, file.size() - 2);
-  const Hdf5Tree tree(file);
-  const auto group = tree.group(name.substr(path + 2, name.rfind('/') - path - 2));
+  const std::optional<ImagePlace> place = place_in_file(name);
+  if (!place || place->group.find("SAR/GSLC/grids/frequency") == std::string::npos) return std::nullopt;
+  const Hdf5Tree tree(place->file);
+  const auto group = tree.group(place->group);
   if (!group) throw InputError(name + ": its map grid cannot be read");
   const Axis x = read_axis(name, *group, "xCoordinates", size.cols);
   const Axis y = read_axis(name, *group, "yCoordinates", size.rows);
   return Georeference{
       std::array{x.edge, x.step, 0.0, y.edge, 0.0, y.step}, {}, read_projection(name, *group)};
+}
+
+std::shared_ptr<const Swath> nisar_centroids(const std::string& name, Size size) {
+  const std::optional<ImagePlace> place = place_in_file(name);
+  const std::size_t swaths = place ? place->group.find("/swaths/frequency") : std::string::npos;
+  if (!place || swaths == std::string::npos) return nullptr;
+  const std::string product = place->group.substr(0, swaths);
+  const std::string shared = product + "/metadata/processingInformation/parameters";
+  const std::string own = shared + place->group.substr(place->group.rfind('/'));
+  const Hdf5Tree tree(place->file);
+  // Older products keep the table's axes one level up, for both frequencies.
+  const auto nodes = [&](const char* axis) {
+    const std::vector<double> values = read_whole_array(tree, own, axis);
+    return values.empty() ? read_whole_array(tree, shared, axis) : values;
+  };
+  CentroidTable table{nodes("zeroDopplerTime"), nodes("slantRange"),
+                      read_whole_array(tree, own, "dopplerCentroid")};
+  const double row_seconds =
+      to_pixels(table.rows, read_whole_array(tree, product + "/swaths", "zeroDopplerTime"), size.rows);
+  const double spacing = to_pixels(table.cols, read_whole_array(tree, place->group, "slantRange"), size.cols);
+  // A converter that knows no centroid writes zeros, and the data then say more.
+  if (row_seconds == 0 || spacing == 0 || table.values.size() != table.rows.size() * table.cols.size() ||
+      std::ranges::count(table.values, 0) == std::ssize(table.values))
+    return nullptr;
+  for (double& value : table.values) value *= row_seconds;
+  return std::make_shared<Swath>(Swath{.table = std::move(table), .annotated = true});
 }
 
 }  // namespace subpix::io

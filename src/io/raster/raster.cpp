@@ -14,6 +14,7 @@
 #include "io/formats/headerless.h"
 #include "io/formats/isce.h"
 #include "io/formats/nisar.h"
+#include "io/formats/sentinel1.h"
 #include "io/formats/snap.h"
 #include "io/gdal_support.h"
 #include "io/metadata/georeference.h"
@@ -42,8 +43,11 @@ std::shared_ptr<const SharedContents> upright_contents(Frame stored, std::vector
                                                        const OpenOptions& options) {
   stored.orientation = options.orientation.value_or(stored.orientation);
   if (is_transposed(stored.orientation)) std::swap(stored.size.rows, stored.size.cols);
-  // A place on the map is that of the pixels as stored.
-  if (stored.orientation != Orientation::top_left) stored.georeference = {};
+  // A place on the map and a swath are those of the pixels as stored.
+  if (stored.orientation != Orientation::top_left) {
+    stored.georeference = {};
+    stored.swath = nullptr;
+  }
   return std::make_shared<SharedContents>(SharedContents{std::move(stored), std::move(picture_bands)});
 }
 
@@ -84,9 +88,12 @@ class OpenRaster final : public Raster {
 
 /// To ignore the choice would pass off one image as another.
 void refuse_choice(const std::string& name, const OpenOptions& options) {
-  if (options.frequency.empty() && options.polarisation.empty()) return;
-  throw OptionError(options.frequency.empty() ? "polarisation" : "frequency",
-                    name + " offers no such choice; give it only for the image that does");
+  for (const auto& [option, value] : {std::pair{"frequency", &options.frequency},
+                                      {"polarisation", &options.polarisation},
+                                      {"swath", &options.swath}}) {
+    if (!value->empty())
+      throw OptionError(option, name + " offers no such choice; give it only for the image that does");
+  }
 }
 
 /// What GDAL opened for a name.
@@ -97,7 +104,8 @@ struct OpenedFile {
 };
 
 OpenedFile open_file(const std::string& name, const OpenOptions& options) {
-  const std::optional<std::string> layer = find_nisar(name, options);
+  const std::optional<std::string> measurement = find_sentinel1(name, options);
+  const std::optional<std::string> layer = measurement ? measurement : find_nisar(name, options);
   std::string gdal_name = layer ? *layer : name_for_gdal(name);
   Dataset dataset = open_complete(gdal_name);
   if (dataset->GetRasterCount() == 0) {
@@ -106,11 +114,16 @@ OpenedFile open_file(const std::string& name, const OpenOptions& options) {
     if (dataset->GetRasterCount() == 0) throw InputError(name + ": holds no image");
   }
   if (!layer) refuse_choice(name, options);
+  refuse_choice(
+      name, measurement ? OpenOptions{.frequency = options.frequency} : OpenOptions{.swath = options.swath});
   require_one_page(gdal_name, *dataset);
   require_known_version(name, *dataset);
   Frame frame = read_frame(name, *dataset);
   if (is_local_file(name) && std::ranges::count(frame.files, name) == 0) frame.files.push_back(name);
   if (auto grid = nisar_georeference(gdal_name, frame.size)) frame.georeference = std::move(*grid);
+  if (GDALDataTypeIsComplex(dataset->GetRasterBand(1)->GetRasterDataType()) != 0)
+    add_sentinel1_bursts(gdal_name, frame);
+  if (!frame.swath) frame.swath = nisar_centroids(gdal_name, frame.size);
   // A GIS ignores the tag, and shows an image that has a place by that place.
   if (!frame.on_map() && frame.georeference.control_points.empty() && frame.georeference.rpc.empty())
     frame.orientation = read_orientation(*dataset);

@@ -17,7 +17,8 @@ ImageOptions ImageOptions::over(const ImageOptions& shared) const {
           either(no_data, shared.no_data),
           either(shape, shared.shape),
           either(dtype, shared.dtype),
-          either(byte_order, shared.byte_order)};
+          either(byte_order, shared.byte_order),
+          either(swath, shared.swath)};
 }
 
 io::OpenOptions open_options(const ImageOptions& image, const std::string& name) {
@@ -25,6 +26,7 @@ io::OpenOptions open_options(const ImageOptions& image, const std::string& name)
   options.band = image.band.value_or(options.band);
   options.frequency = image.frequency.value_or("");
   options.polarisation = image.polarisation.value_or("");
+  options.swath = image.swath.value_or("");
   options.no_data = image.no_data;
   if (image.shape) {
     if (!image.dtype) throw OptionError("dtype", fmt::format("needed with `shape`, to read {}", name));

@@ -77,7 +77,9 @@ InterpolationInputs open_interpolation(const InterpolationRequest& request, cons
   if (!is_complex(secondary.info().type) && (options.doppler.value_or(0) != 0 || !request.doppler.empty() ||
                                              !options.carriers.empty() || options.flattening))
     inputs.warnings.push_back(name + " is real, so the radar options have no effect");
-  if (begins_with_zeros(secondary))
+  // An annotation says which samples are valid, so its zeros are not taken for data.
+  const std::shared_ptr<const Swath>& swath = secondary.frame().swath;
+  if ((!swath || swath->bursts.empty()) && begins_with_zeros(secondary))
     inputs.warnings.push_back(
         name + " has a corner of zeros, which count as data; if they are fill, give `no-data=0`");
   if (options.doppler) doubt_doppler(*options.doppler, request, inputs);

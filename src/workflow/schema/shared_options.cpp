@@ -87,7 +87,8 @@ void add_image(SchemaBuilder& schema, ImageOptions& image, const std::string& pr
   schema.add(prefix + "band", "N", image.band, band_help);
   schema.add(prefix + "frequency", "A|B", image.frequency, "In a NISAR file that has both");
   schema.add(prefix + "polarisation", "POL", image.polarisation,
-             "Such as HH, in a NISAR or SNAP product with several");
+             "Such as HH, in a radar product with several");
+  schema.add(prefix + "swath", "NAME", image.swath, "Such as IW1, in a Sentinel-1 product with several");
   schema.add(prefix + "no-data", "VALUE", image.no_data,
              "Marks missing pixels, in place of the file's own value");
   schema.add(prefix + "shape", "ROWSxCOLS", image.shape, "Read a file with no header: one band, row by row");

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "workflow/run/figures.h"
+#include "workflow/summaries/bursts.h"
 
 namespace subpix::workflow {
 namespace {
@@ -14,15 +15,19 @@ const char* type_name(SampleType type) {
   return type == SampleType::float32 ? "float32" : "float64";
 }
 
-void add_carrier(SummaryDraft& summary, const LocalCarrier<double>& carrier, bool estimated) {
+void add_carrier(SummaryDraft& summary, const LocalCarrier<double>& carrier, const ResampleSummary& result) {
+  const bool estimated = result.carrier_estimated;
   const bool none = carrier.down == 0 && carrier.rate == 0 && carrier.across == 0;
   std::string text = none ? "none" : fmt::format("{:.3f} cycles per row at the centre", carrier.down);
   if (carrier.rate != 0) text += fmt::format(", changing by {:.4f} a row", carrier.rate);
   if (carrier.across != 0) text += fmt::format(", {:.3f} per column", carrier.across);
+  if (result.carrier_annotated) text += " (from the product's metadata)";
   summary.add_line("carrier", text + (estimated ? " (found in the data)" : ""));
   summary.json["carrier"] = {
       {"down", carrier.down}, {"rate", carrier.rate}, {"across", carrier.across}, {"estimated", estimated}};
-  if (estimated && (carrier.rate != 0 || std::abs(carrier.down) > 0.4)) {
+  add_swath(summary, result);
+  const bool has_bursts = result.swath && !result.swath->bursts.empty();
+  if (estimated && !has_bursts && (carrier.rate != 0 || std::abs(carrier.down) > 0.4)) {
     summary.hints.emplace_back(
         "The data fix a centroid only modulo one cycle per row. For interferometry, give `carrier` or "
         "`doppler`.");
@@ -88,7 +93,7 @@ void add_resampling(SummaryDraft& summary, const io::ImageHeader& header, const 
   if (options.kernel.taps != 0 && options.kernel.taps != first.taps)
     summary.warn(fmt::format("`taps` has no effect on the {} kernel", to_string(options.kernel.type)),
                  Diagnostic::Code::assumption);
-  if (first.carrier) add_carrier(summary, *first.carrier, first.carrier_estimated);
+  if (first.carrier) add_carrier(summary, *first.carrier, first);
 
   const Index pixels = header.info.size.area() * std::ssize(results);
   Index missing = 0;

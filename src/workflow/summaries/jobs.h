@@ -42,6 +42,8 @@ void add_saved_windows(SummaryDraft& summary, const io::FieldFile& file);
 void add_motion(SummaryDraft& summary, const Grid& grid, const io::MotionOptions& options,
                 const io::MotionSummary& result);
 
+[[nodiscard]] Json terms_as_json(const std::vector<ModelTerm>& terms);
+
 /// Returns such as "polynomial of degree 2".
 [[nodiscard]] std::string model_in_words(const Model& model);
 

@@ -16,17 +16,6 @@ constexpr double kNotableCoverage = 0.9;
 // A model that fits or predicts a smaller share of the matches than this is wrong somewhere, or they are.
 constexpr double kNotableShare = 0.9;
 
-Json terms_as_json(const std::vector<ModelTerm>& terms) {
-  Json all = Json::array();
-  for (const auto& [row_power, col_power, coefficient] : terms) {
-    all.push_back({{"row_power", row_power},
-                   {"col_power", col_power},
-                   {"down", coefficient.down},
-                   {"across", coefficient.across}});
-  }
-  return all;
-}
-
 bool notably_few(Index count, Index total) {
   return static_cast<double>(count) < kNotableShare * static_cast<double>(total);
 }
@@ -104,6 +93,17 @@ void warn_of_model(SummaryDraft& summary, const Model& model, const OffsetsSumma
 }
 
 }  // namespace
+
+Json terms_as_json(const std::vector<ModelTerm>& terms) {
+  Json all = Json::array();
+  for (const auto& [row_power, col_power, coefficient] : terms) {
+    all.push_back({{"row_power", row_power},
+                   {"col_power", col_power},
+                   {"down", coefficient.down},
+                   {"across", coefficient.across}});
+  }
+  return all;
+}
 
 std::string model_in_words(const Model& model) {
   if (model.type == ModelType::polynomial) return fmt::format("polynomial of degree {}", model.degree);

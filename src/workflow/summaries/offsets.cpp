@@ -188,6 +188,8 @@ Json add_choices(SummaryDraft& summary, const OffsetsChoices& choices) {
   if (choices.static_layer)
     summary.add_line("static layer", "a pattern that stays put in both images was passed over");
   if (choices.coarse_to_fine) summary.add_line("search", "widened, from coarse to fine");
+  if (!choices.seams.empty())
+    summary.add_line("matched", fmt::format("in {} bursts, each on its own", choices.seams.size() + 1));
   return all;
 }
 

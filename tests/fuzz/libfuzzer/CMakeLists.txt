@@ -22,6 +22,7 @@ set(parsers
   src/io/metadata/dates.cpp
   src/io/field/field_format.cpp
   src/io/formats/gamma.cpp
+  src/io/formats/sentinel1_annotation.cpp
   src/io/metadata/rig_file.cpp
   src/io/scan/layouts/csv_layout.cpp
   src/io/formats/tiff_description.cpp
