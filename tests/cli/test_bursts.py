@@ -67,17 +67,18 @@ def annotation(starts, first_place=0, first_valid=0):
             firstValidSample=first, lastValidSample=last)
         for k, start in enumerate(starts)
     ]  # fmt: skip
-    rate = f"{total * steered / (total - steered)} 0 0"
+    radar = {"rangeSamplingRate": 6e7, "radarFrequency": frequency, "azimuthSteeringRate": steering}
+    record = {"azimuthTime": time(0), "t0": 5e-3}
+    rate = tag("azimuthFmRate", azimuthFmRatePolynomial=total * steered / (total - steered), **record)
+    orbit = tag("orbit", tag("velocity", x=0, y=0, z=speed), time=time(0))
+    general = tag("productInformation", **radar), tag("orbitList", orbit), tag("azimuthFmRateList", rate)
     return tag(
         "product",
-        tag("generalAnnotation",
-            tag("productInformation", rangeSamplingRate=6e7, radarFrequency=frequency, azimuthSteeringRate=steering),
-            tag("orbitList", tag("orbit", tag("velocity", x=0, y=0, z=speed), time=time(0))),
-            tag("azimuthFmRateList", tag("azimuthFmRate", azimuthTime=time(0), t0=5e-3, azimuthFmRatePolynomial=rate))),
+        tag("generalAnnotation", *general),
         tag("imageAnnotation", tag("imageInformation", slantRangeTime=5e-3, azimuthTimeInterval=ROW_SECONDS)),
-        tag("dopplerCentroid", tag("dcEstimateList", tag("dcEstimate", azimuthTime=time(0), t0=5e-3, dataDcPolynomial="0 0"))),
+        tag("dopplerCentroid", tag("dcEstimateList", tag("dcEstimate", dataDcPolynomial="0 0", **record))),
         tag("swathTiming", tag("burstList", *bursts), linesPerBurst=LINES, samplesPerBurst=COLS),
-    )  # fmt: skip
+    )
 
 
 def safe(name, image, xml=None, stem="s1a-iw1-slc-vv-20240301-004"):
@@ -208,7 +209,9 @@ def test_bursts_are_paired_along_the_orbit_and_one_of_open_water_follows_its_nei
     reference, secondary = stack([0, 0.3, 2.3], [0.9, 0.9, 0])
     safe("a.SAFE", reference)
     safe("b.SAFE", secondary[LINES:], annotation([0, SPACING - 2], first_place=1))
-    summary = succeed("coregister", "a.SAFE", "b.SAFE", "-o", "out.tif", "--search", 4)
+    summary = succeed(
+        "coregister", "a.SAFE", "b.SAFE", "-o", "out.tif", "--search=4", "--window=48", "--step=48"
+    )
     bursts = summary["bursts"]
     assert [(one["partner"], one["source"]) for one in bursts] == [
         (None, "none"),
