@@ -19,7 +19,7 @@ def folder(tmp_path, monkeypatch):
 
 
 def burst(rng, shift, coherence=1.0, *, lines=LINES, rate=RATE, blank=BLANK, hidden=0.0):
-    """A pair of bursts. The carrier moves `hidden` rows further than the speckle, which matching cannot see."""
+    """A pair of bursts. The carrier moves `hidden` rows further than the speckle, unseen by matching."""
     down, across = np.meshgrid(np.fft.fftfreq(lines), np.fft.fftfreq(COLS), indexing="ij")
     band = (abs(down) < 0.4) & (abs(across) < 0.4)
     first, other = band * (rng.normal(size=(2, lines, COLS)) + 1j * rng.normal(size=(2, lines, COLS)))

@@ -85,7 +85,10 @@ class LocalCluster final : public Cluster {
 
 TEST_P(Bursts, EachWindowHasTheOffsetOfItsOwnBurstAloneOrOnACluster) {
   const Stack stack({-1.3, 0.7}, 0.9);
-  const OffsetsOptions options{.window = {64, 64}, .search = {4, 4}, .step = {24, 96}};
+  OffsetsOptions options;
+  options.window = {64, 64};
+  options.search = {4, 4};
+  options.step = {24, 96};
   OffsetsPlan plan(stack.reference.size, options, execution());
   LocalCluster cluster(stack, OffsetsPlan(stack.reference.size, options, execution()));
   for (Cluster* helpers : std::initializer_list<Cluster*>{nullptr, &cluster}) {
