@@ -125,8 +125,7 @@ OpenedFile open_file(const std::string& name, const OpenOptions& options) {
     add_sentinel1_bursts(gdal_name, frame);
   if (!frame.swath) frame.swath = nisar_centroids(gdal_name, frame.size);
   // A GIS ignores the tag, and shows an image that has a place by that place.
-  if (!frame.on_map() && frame.georeference.control_points.empty() && frame.georeference.rpc.empty())
-    frame.orientation = read_orientation(*dataset);
+  if (!frame.has_place() && frame.georeference.rpc.empty()) frame.orientation = read_orientation(*dataset);
   // libtiff mirrors each strip of such a file on its own, so GDAL gives a scrambled file.
   if (frame.orientation != Orientation::top_left &&
       metadata(*dataset, "SOURCE_COLOR_SPACE", "IMAGE_STRUCTURE") == "CMYK" &&
