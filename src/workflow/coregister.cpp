@@ -140,7 +140,8 @@ class CoregisterWorkflow {
           *pair.reference, pair.matched(), direct,
           {request_.matching.options, request_.model, interpolation.options}, budget_.remaining(),
           {inputs.mask.get(), inputs.prior.get(), pair.regridded ? nullptr : interpolation.doppler.get(),
-           field ? &*field : nullptr, run_.progress(), inputs.search.get(), work.journal("offsets"), pair.reference->frame().swath, pair.matched_swath()});
+           field ? &*field : nullptr, run_.progress(), inputs.search.get(), work.journal("offsets"),
+           pair.reference->frame().swath, pair.matched_swath()});
     } catch (const NoAlignment& failure) {
       if (field) field->commit();  // The field shows why there is no model.
       work.discard();
@@ -182,7 +183,8 @@ class CoregisterWorkflow {
       result.resampled.push_back(
           plan.run(*composed.source, composed.warp, *sink,
                    {interpolation.doppler.get(), run_.progress(share(done), share(done + 1)),
-                    is_complex(pair.secondary->info().type) ? pair.secondary.get() : nullptr, pair.secondary->frame().swath}));
+                    is_complex(pair.secondary->info().type) ? pair.secondary.get() : nullptr,
+                    pair.secondary->frame().swath}));
     }
   }
 

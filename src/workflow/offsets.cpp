@@ -198,8 +198,9 @@ class OffsetsWorkflow {
     add_motion(summary, header.grid, motion_, written);
     // A secondary that was already aligned has seams too, but no annotation and no steps.
     if (!result_.choices.seams.empty() && inputs_.pair.matched_swath()) {
-      summary.warn("the offsets down step by whole rows between bursts, which passes for motion; first align "
- "the secondary, by coregister with an affine model");
+      summary.warn(
+          "the offsets down step by whole rows between bursts, which passes for motion; first align "
+          "the secondary, by coregister with an affine model");
     }
     return summary;
   }
