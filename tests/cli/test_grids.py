@@ -127,7 +127,6 @@ def test_a_secondary_across_the_date_line():
     )
     x = converted(np.array([664000, 666880]), np.full(2, 6680000), "EPSG:32660", "EPSG:4326")[0]
     assert x[0] > 0 > x[1]
-    # The truth is built from the secondary's longitudes, which run on past 180.
     assert rms(measure()[2] - SHIFT) < 0.004
 
 
@@ -170,6 +169,14 @@ def test_coregister_and_resample_align_the_secondary(grid):
     assert rms(tifffile.imread("s.tif") - reference) < 0.01 * rms(reference)
     succeed("report", "c.tif")
     assert "has no georeferencing" in run("resample", "b.tif", "--offsets", "model.tif", "-o", "x.tif").stderr
+
+
+def test_a_field_tied_to_stable_ground_still_aligns():
+    save_pair(*NEXT_ZONE)
+    tifffile.imwrite("rock.tif", np.ones(SIZE, "uint8"))
+    assert rms(measure("--stable", "rock.tif")[2]) < 0.004
+    succeed("resample", "b.vrt", "--offsets", "f.tif", "-o", "r.tif")
+    assert rms(tifffile.imread("r.tif") - scene(*np.indices(SIZE))) < 0.05
 
 
 def test_the_nearest_kernel_keeps_labels():
@@ -230,6 +237,17 @@ def test_masks_on_any_grid_or_as_polygons(kind):
     np.testing.assert_array_equal(bands["status"] != MASKED, inside)
     assert "mask" in summary["regridded"]
     assert measure("--stable", mask)[0]["stable"]["windows"] == inside.sum()
+
+
+def test_polygons_around_a_pole():
+    """The sector from 0 to 90 degrees east is the map's upper right quarter."""
+    for name in "ab":
+        save(name, scene(*np.indices(SIZE)), on_map("EPSG:3031", (-9400, 100, 0, 7800, 0, -100)))
+    ring = [[0, -90], [90, -90], [90, -80], [0, -80], [0, -90]]
+    Path("sector.json").write_text(json.dumps({"type": "Polygon", "coordinates": [ring]}))
+    bands = measure("--mask", "sector.json")[1]
+    rows, cols = window_centres(bands)
+    np.testing.assert_array_equal(bands["status"] != MASKED, (rows < 78) & (cols > 94))
 
 
 def test_masks_that_cannot_be_placed_are_refused():

@@ -3,8 +3,11 @@
 #include <gtest/gtest.h>
 
 #include <cstdlib>
+#include <deque>
 #include <filesystem>
+#include <fstream>
 
+#include "subpix/cluster.h"
 #include "subpix/memory.h"
 #include "subpix/workflow/coregister.h"
 #include "subpix/workflow/simulate.h"
@@ -131,6 +134,48 @@ TEST_F(WorkflowRuns, UseAnArrayThatHasNoName) {
   const OffsetsSummary result = run(request).result;
   EXPECT_GT(result.count(Status::masked), 0);
   EXPECT_EQ(result.count(Status::measured), 0);
+}
+
+/// Answers each request as a worker does, by opening the inputs anew.
+class OneWorker final : public Cluster {
+ public:
+  explicit OneWorker(OffsetsRequest request) : request_(std::move(request)) {}
+
+  [[nodiscard]] int size() const override { return 1; }
+  void send(std::span<const std::string> requests) override {
+    open_.assign(requests.begin(), requests.end());
+  }
+  [[nodiscard]] std::optional<std::string> receive() override {
+    ++answered;
+    const std::string message = std::move(open_.front());
+    open_.pop_front();
+    return answer(request_, message);
+  }
+
+  int answered = 0;
+
+ private:
+  OffsetsRequest request_;
+  std::deque<std::string> open_;
+};
+
+TEST_F(WorkflowRuns, ShareASecondaryOnAnotherGridWithACluster) {
+  // The secondary's pixels are said to be 0.5% larger, which moves its middle by 0.48 px.
+  for (const auto& [image, pixel] :
+       {std::pair{&request.pair.reference, 10.0}, {&request.pair.secondary, 10.05}}) {
+    std::ofstream(image->name + ".aux.xml")
+        << "<PAMDataset><GeoTransform>0," << pixel << ",0,0,0," << -pixel << "</GeoTransform></PAMDataset>";
+  }
+  const OffsetsSummary alone = run(request).result;
+  EXPECT_NEAR(alone.median.down, 1.98, 0.1);
+  request.overwrite = true;
+  OneWorker worker(request);
+  request.cluster = &worker;
+  const OffsetsSummary shared = run(request).result;
+  EXPECT_GT(worker.answered, 0);
+  EXPECT_EQ(shared.windows, alone.windows);
+  EXPECT_NEAR(shared.median.down, alone.median.down, 1e-4);
+  EXPECT_NEAR(shared.median.across, alone.median.across, 1e-4);
 }
 
 TEST_F(WorkflowRuns, AskForTheWholeLimitWhenMemoryIsShort) {

@@ -40,7 +40,7 @@ Locator::Patch Locator::make_patch(Point corner, double side) const {
   };
   const std::array checks = {within(kWorst, kWorst), within(kWorst, 1 - kWorst), within(1 - kWorst, kWorst),
                              within(1 - kWorst, 1 - kWorst)};
-  Patch patch{corner, side};
+  Patch patch{corner, side, 1 / side};
   std::array<Point, 13> exact{};
   for (int i = 0; i < 3; ++i) {
     for (int j = 0; j < 3; ++j) exact[3 * i + j] = within(i / 2.0, j / 2.0);

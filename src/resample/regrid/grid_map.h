@@ -45,6 +45,7 @@ class Locator {
 
     Point corner;
     double side = 0;
+    double per_side = 0;
     std::array<Point, 9> nodes{};
     bool fits = false;
   };
@@ -62,12 +63,13 @@ inline Point Locator::Patch::interpolate(Point at) const {
   const auto weights = [](double u) {
     return std::array{(1 - u) * (1 - 2 * u), 4 * u * (1 - u), u * (2 * u - 1)};
   };
-  const std::array down = weights((at.row - corner.row) / side);
-  const std::array across = weights((at.col - corner.col) / side);
+  const std::array down = weights((at.row - corner.row) * per_side);
+  const std::array across = weights((at.col - corner.col) * per_side);
   Point sum;
-  for (std::size_t k = 0; k < nodes.size(); ++k) {
-    sum.row += down[k / 3] * across[k % 3] * nodes[k].row;
-    sum.col += down[k / 3] * across[k % 3] * nodes[k].col;
+  for (std::size_t i = 0; i < 3; ++i) {
+    const Point* const line = &nodes[3 * i];
+    sum.row += down[i] * (across[0] * line[0].row + across[1] * line[1].row + across[2] * line[2].row);
+    sum.col += down[i] * (across[0] * line[0].col + across[1] * line[1].col + across[2] * line[2].col);
   }
   return sum;
 }
