@@ -9,6 +9,7 @@
 #include "workflow/run/protection.h"
 #include "workflow/run/reporting.h"
 #include "workflow/run/resumable_output.h"
+#include "workflow/summaries/bursts.h"
 #include "workflow/summaries/jobs.h"
 
 namespace subpix::workflow {
@@ -60,6 +61,7 @@ class CoregisterWorkflow {
     summary.json["offsets"]["chosen"] = add_choices(summary, result.offsets.choices);
     summary.json["offsets"]["device"] = to_string(result.offsets.device);
     add_model(summary, result.model, result.offsets, request_.model.type);
+    add_aligned_bursts(summary, result);
     if (const auto& coherence = result.coherence) {
       summary.add_line("coherence",
                        fmt::format("{:.3f} before, {:.3f} after", coherence->before, coherence->after));
@@ -87,6 +89,7 @@ class CoregisterWorkflow {
                       true},
                      sampler);
       draw_residuals(report, result.model, sampler);
+      draw_bursts(report, result.resampled.front(), inputs.pair.secondary->info().size, &result);
     });
     return summary.finished(std::move(result));
   }
@@ -137,7 +140,8 @@ class CoregisterWorkflow {
           *pair.reference, pair.matched(), direct,
           {request_.matching.options, request_.model, interpolation.options}, budget_.remaining(),
           {inputs.mask.get(), inputs.prior.get(), pair.regridded ? nullptr : interpolation.doppler.get(),
-           field ? &*field : nullptr, run_.progress(), inputs.search.get(), work.journal("offsets")});
+           field ? &*field : nullptr, run_.progress(), inputs.search.get(), work.journal("offsets"),
+           pair.reference->frame().swath, pair.matched_swath()});
     } catch (const NoAlignment& failure) {
       if (field) field->commit();  // The field shows why there is no model.
       work.discard();
@@ -153,6 +157,9 @@ class CoregisterWorkflow {
       described.filled_band = described.coherent_band = false;
       described.merged_windows.clear();
       described.settings.emplace_back("model", model_in_words(result.model));
+      for (const auto& note : io::choice_notes(settings(result.offsets.choices))) {
+        if (note.first == "CHOSEN_SEAMS") described.notes.push_back(note);
+      }
       model.emplace(request_.model_output, described, request_.overwrite)
           .write(0, result.model.field.matches);
       model->commit();
@@ -164,7 +171,7 @@ class CoregisterWorkflow {
 
   void resample_from_other_grid(const OpenedPair& pair, std::span<const Transfer> transfers,
                                 const InterpolationInputs& interpolation, CoregisterResult& result) const {
-    const FieldWarp model(result.model.field);
+    const FieldWarp model(result.model.field, {}, result.offsets.choices.seams);
     ResamplePlan plan(pair.reference->info().size, interpolation.options, budget_.remaining());
     const auto share = [&](std::size_t done) {
       return std::lerp(kMeasuringShare, 1, static_cast<double>(done) / static_cast<double>(transfers.size()));
@@ -176,7 +183,8 @@ class CoregisterWorkflow {
       result.resampled.push_back(
           plan.run(*composed.source, composed.warp, *sink,
                    {interpolation.doppler.get(), run_.progress(share(done), share(done + 1)),
-                    is_complex(pair.secondary->info().type) ? pair.secondary.get() : nullptr}));
+                    is_complex(pair.secondary->info().type) ? pair.secondary.get() : nullptr,
+                    pair.secondary->frame().swath}));
     }
   }
 

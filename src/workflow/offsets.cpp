@@ -138,7 +138,9 @@ class OffsetsWorkflow {
                .prior = inputs_.prior.get(),
                .progress = run_.progress(),
                .search = inputs_.search.get(),
-               .cluster = request_.cluster};
+               .cluster = request_.cluster,
+               .reference_swath = inputs_.pair.reference->frame().swath,
+               .secondary_swath = inputs_.pair.matched_swath()};
   }
 
   void open_motion() {
@@ -194,6 +196,12 @@ class OffsetsWorkflow {
     result_.median = written.field.median;
     SummaryDraft summary = summarise_offsets(output.name, header, result_, run_.seconds());
     add_motion(summary, header.grid, motion_, written);
+    // A secondary that was already aligned has seams too, but no annotation and no steps.
+    if (!result_.choices.seams.empty() && inputs_.pair.matched_swath()) {
+      summary.warn(
+          "the offsets down step by whole rows between bursts, which passes for motion; first align "
+          "the secondary, by coregister with an affine model");
+    }
     return summary;
   }
 
