@@ -366,6 +366,14 @@ def test_polygons_on_a_radar_image(kind):
     np.testing.assert_array_equal(bands["status"] != MASKED, in_island(*window_centres(bands)))
 
 
+@pytest.mark.parametrize("kind", ["level", "mountains"])
+def test_terrain_that_displaces_a_mask_draws_a_warning(kind):
+    save_radar_pair(radar_placing(kind))
+    save_island(radar_place)
+    done = run("offsets", "a.vrt", "b.vrt", "-o", "f.tif", *GRID, "--mask", "island.json")
+    assert (done.returncode, "terrain displaces" in done.stderr) == (0, kind == "mountains")
+
+
 def test_a_secondary_that_only_control_points_place():
     save("a", scene(*np.indices(SIZE)), on_map(*UTM))
     down, across = np.indices((260, 300))

@@ -70,6 +70,8 @@ struct Mask {
   Frame frame;                          ///< This is the file's own grid.
   /// How it reached the grid, such as "12 polygons". It is empty if the file was on that grid.
   std::string origin{};
+  /// Whether control points placed it on level ground, although their heights differ.
+  bool ignores_terrain = false;
 };
 
 /// Opens a mask for `grid`. It may be a raster on any grid, of which the stored values count and not the

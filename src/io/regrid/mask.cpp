@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "io/regrid/placement.h"
 #include "io/regrid/polygons.h"
 #include "subpix/error.h"
 #include "subpix/io/regrid.h"
@@ -50,6 +51,9 @@ Mask open_mask(const Input& input, const Frame& grid) {
   auto regridded = std::make_unique<RegriddedMask>(std::move(mask.pixels), grid, mask.frame);
   if (mask.origin.empty()) mask.origin = regridded->description();
   mask.pixels = std::move(regridded);
+  // Two images that control points place are taken to be displaced alike.
+  const bool by_heights = placement_of(grid)->height().has_value();
+  mask.ignores_terrain = by_heights != placement_of(mask.frame)->height().has_value();
   return mask;
 }
 
