@@ -106,7 +106,10 @@ std::unique_ptr<ImageSource> OpenedInputs::open_mask(const std::string& option, 
   with_option_context(option, [&] { mask = io::open_mask(input, grid); });
   frames.push_back(std::move(mask.frame));
   if (mask.ignores_terrain) {
-    warnings.push_back(fmt::format("control points place `{}` on level ground, so the terrain displaces it; lookup rasters would follow the terrain", option));
+    warnings.push_back(
+        fmt::format("control points place `{}` on level ground, so the terrain displaces it; lookup rasters "
+                    "would follow the terrain",
+                    option));
   }
   if (!mask.origin.empty()) regridded.emplace_back(option, std::move(mask.origin));
   return std::move(mask.pixels);
