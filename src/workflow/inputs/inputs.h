@@ -70,6 +70,10 @@ struct OpenedInputs {
 struct OpenedPair {
   /// Returns the image to match against the reference.
   [[nodiscard]] const ImageSource& matched() const { return regridded ? *regridded : *secondary; }
+  /// Returns what the secondary's product says of that image, or null if it says nothing.
+  [[nodiscard]] std::shared_ptr<const Swath> matched_swath() const {
+    return regridded ? nullptr : secondary->frame().swath;
+  }
 
   std::unique_ptr<io::Raster> reference;
   std::unique_ptr<io::Raster> secondary;
