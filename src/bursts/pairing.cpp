@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "bursts/swath.h"
+#include "core/median.h"
 
 namespace subpix::bursts {
 namespace {
@@ -30,6 +31,21 @@ SwathPair completed(SwathPair given, const ImageSource& reference, const ImageSo
   complete(given.reference, reference);
   if (!given.reference->bursts.empty()) complete(given.secondary, secondary);
   return given;
+}
+
+double expected_down(Offset prior, const OffsetSource* priors, Size reference) {
+  constexpr int kSamples = 9;  // The priors are sampled at this many places on each axis.
+  const auto share = [](Index side, double part) { return part * static_cast<double>(side) / kSamples; };
+  std::vector<double> downs;
+  std::vector<Offset> row(kSamples);
+  for (int i = 0; i < kSamples && priors != nullptr; ++i) {
+    priors->sample({share(reference.rows, i + 0.5), share(reference.cols, 0.5)}, share(reference.cols, 1),
+                   row);
+    for (const Offset& own : row) {
+      if (std::isfinite(own.down)) downs.push_back(own.down);
+    }
+  }
+  return downs.empty() ? prior.down : median(downs);
 }
 
 std::vector<std::optional<Partner>> partners(const SwathPair& swaths, double down) {

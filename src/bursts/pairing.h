@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "subpix/bursts/swath.h"
+#include "subpix/field.h"
 
 namespace subpix::bursts {
 
@@ -25,6 +26,10 @@ struct Partner {
   /// Where the reference's pixels lie in the secondary, to some tens of pixels, if the annotations say.
   std::optional<Offset> expected{};
 };
+
+/// The rows by which the secondary is expected to lie below the reference, before any origins' difference. A
+/// field of priors counts by its median.
+[[nodiscard]] double expected_down(Offset prior, const OffsetSource* priors, Size reference);
 
 /// Returns a partner for each of the reference's bursts, or nothing for one that the secondary lacks. Bursts
 /// are paired by their places along the orbit, or else by their rows, which `down` is expected to separate.

@@ -72,8 +72,8 @@ CoregisterResult coregister(const ImageSource& reference, const ImageSource& sec
       result.model = models::fit(measured.field, size, options.model, sizes, fitting);
       return;
     }
-    BurstModels models(measured.field, size, swaths, options.offsets.prior.down + origins.down, options.model,
-                       sizes, fitting);
+    const double down = bursts::expected_down(options.offsets.prior, extras.prior, size) + origins.down;
+    BurstModels models(measured.field, size, swaths, down, options.model, sizes, fitting);
     if (!seams.empty() && swaths.reference->annotated) {
       const FieldWarp matched(models.lattice(), origins, seams);
       result.overlaps = measure_overlaps({reference, secondary, extras.mask, swaths, matched.warp()},

@@ -21,6 +21,10 @@ constexpr Index kMostColumns = 8;
 // A carrier of fewer cycles than this costs a kernel less than the estimate's own noise would.
 constexpr float kNegligible = 0.012F;
 
+// A chirp may miss its prediction by this many cycles before a new burst is taken to begin. This serves
+// sweeps that are too slow for find_bursts(), such as those of oversampled images.
+constexpr float kBurstBreak = 0.2F;
+
 using Row = std::vector<float>;  // A row is empty where nothing was significant.
 
 struct CarrierSamples {
@@ -94,7 +98,7 @@ Row unwrapped_across(std::span<const dsp::Carrier> cells, float dsp::Carrier::*f
 }
 
 /// Centres a run of rows on zero, and averages each cell with its neighbours. They are taken in opposite
-/// pairs, which leaves a trend as it is. `lead` is the change from the run's middle to the image's.
+/// pairs, which leaves a trend as it is. `lead` is the change from the run's middle to its burst's.
 void centre_and_smooth(std::span<Row> run, float lead) {
   const float whole = std::round((median(Row(run.front())) + median(Row(run.back()))) / 2 + lead);
   const std::vector<Row> before(run.begin(), run.end());
@@ -121,9 +125,18 @@ std::vector<Row> frequencies(const CarrierSamples& s, float dsp::Carrier::*frequ
   Row chirps = rates;
   std::erase(chirps, 0.0F);
   const float usual_rate = chirps.empty() ? 0 : median(chirps);
+  Index run = 0;
+  // Rows with nothing significant, such as sea, are taken as part of the nearest burst.
+  Index burst = 0;
+  const auto end_run = [&](Index last, Index burst_end) {
+    centre_and_smooth(std::span(rows).subspan(run, last + 1 - run),
+                      usual_rate * (s.rows_between(run, burst) + s.rows_between(last, burst_end)) / 2);
+    burst = burst_end + 1;
+  };
   for (Index i = 0; i < s.rows; ++i) {
     rows[i] = unwrapped_across(s.row(i), frequency);
     if (rows[i].empty()) continue;
+    if (known.empty()) run = i;
     const Index last = known.empty() ? i : known.back();
     known.push_back(i);
     Row changes = rows[i];
@@ -132,11 +145,13 @@ std::vector<Row> frequencies(const CarrierSamples& s, float dsp::Carrier::*frequ
     const float rate = chirped && i - last > 1 ? usual_rate : (rates[i] + rates[last]) / 2;
     const float miss = median(changes) - rate * s.rows_between(last, i);
     for (float& value : rows[i]) value -= std::round(miss);
+    if (chirped && std::abs(std::remainder(miss, 1.0F)) > kBurstBreak) {
+      end_run(last, (last + i) / 2);
+      run = i;
+    }
   }
   if (known.empty()) return {};
-  centre_and_smooth(
-      std::span(rows).subspan(known.front(), known.back() + 1 - known.front()),
-      usual_rate * (s.rows_between(known.front(), 0) + s.rows_between(known.back(), s.rows - 1)) / 2);
+  end_run(known.back(), s.rows - 1);
 
   double squares = 0;
   for (const Index i : known) {

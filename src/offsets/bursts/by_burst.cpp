@@ -1,6 +1,7 @@
 #include "offsets/bursts/by_burst.h"
 
 #include <algorithm>
+#include <cmath>
 #include <deque>
 #include <memory>
 #include <string>
@@ -91,6 +92,17 @@ class LoweredSink final : public FieldSink {
   Index first_row_;
 };
 
+/// Whether much of a burst's ground lies in the secondary but beyond its partner. One image then has a seam
+/// that the other lacks, which is more likely a run of missing rows.
+bool is_split(const Burst& burst, double down, const Swath& other, const bursts::Partner& partner,
+              Index height) {
+  if (other.annotated || other.bursts.size() < 2) return false;
+  const Rect ground = overlap({burst.first_row + std::llround(down), 0, burst.rows, 1}, {0, 0, height, 1});
+  const Burst& own = other.bursts[partner.burst];
+  // Bursts of two dates begin some tens of rows apart, which is well under an eighth of their length.
+  return 8 * overlap(ground, {own.first_row, 0, own.rows, 1}).area() < 7 * ground.area();
+}
+
 /// Measures `count` rows of the grid from `first`, whose centres lie in `burst`.
 OffsetsSummary measure_burst(const WholeRun& run, Index first, Index count, const Burst& burst,
                              const Swath& other, const bursts::Partner& partner, FieldSink& sink) {
@@ -155,7 +167,10 @@ bool has_seams_or_margins(const bursts::SwathPair& swaths) {
 OffsetsSummary measure_by_burst(const WholeRun& run, const bursts::SwathPair& swaths, FieldSink& sink) {
   const Grid& grid = run.grid;
   const std::vector<Burst>& all = swaths.reference->bursts;
-  const auto partners = bursts::partners(swaths, run.options.prior.down + run.options.origin_shift.down);
+  const double down = bursts::expected_down(run.options.prior, run.extras.prior, run.reference.info().size) +
+                      run.options.origin_shift.down;
+  const auto partners = bursts::partners(swaths, down);
+  const Swath undivided;
   const auto burst_of = [&](Index row) { return bursts::burst_of(all, grid.centre(row, 0).row); };
   Tally tally(sink, run.window_sizes);
   OffsetsSummary parts;
@@ -171,7 +186,9 @@ OffsetsSummary measure_by_burst(const WholeRun& run, const bursts::SwathPair& sw
       }
       continue;
     }
-    OffsetsSummary own = measure_burst(run, first, end - first, all[k], *swaths.secondary, *partner, tally);
+    const bool split = is_split(all[k], down, *swaths.secondary, *partner, run.secondary.info().size.rows);
+    OffsetsSummary own = measure_burst(run, first, end - first, all[k], split ? undivided : *swaths.secondary,
+                                       *partner, tally);
     own.deformed += parts.deformed;
     own.grown += parts.grown;
     own.choices.coarse_to_fine = own.choices.coarse_to_fine || parts.choices.coarse_to_fine;

@@ -103,6 +103,38 @@ TEST_P(Bursts, EachWindowHasTheOffsetOfItsOwnBurstAloneOrOnACluster) {
   }
 }
 
+/// Searches 4 px around the prior, on a sparse grid.
+OffsetsOptions sparse_windows() {
+  OffsetsOptions options;
+  options.window = {32, 32};
+  options.search = {4, 4};
+  options.step = {50, 160};
+  return options;
+}
+
+TEST_P(Bursts, MissingRowsInTheSecondaryCostOnlyTheirOwnWindows) {
+  Stack stack({0.7}, 0.9);
+  stack.secondary.fill({230, 0, 40, kBurst.cols}, {});
+  const auto [field, counts] =
+      OffsetsPlan(kBurst, sparse_windows(), execution()).run(stack.reference.view(), stack.secondary.view());
+  EXPECT_GE(counts.count(Status::measured), field.grid.count.area() - 2 * field.grid.count.cols);
+}
+
+TEST_P(Bursts, AFieldOfPriorsChoosesThePartners) {
+  struct OneBurstDown final : OffsetSource {
+    void sample(Point /*first*/, double /*spacing*/, std::span<Offset> out) const override {
+      std::ranges::fill(out, Offset{kBurst.rows, 0});
+    }
+  } prior;
+  const Stack stack({-1.3, 0.7, 0.2}, 0.9);
+  Image<Complex64> later({2 * kBurst.rows, kBurst.cols});
+  std::copy_n(&stack.reference.pixels[kBurst.area()], later.pixels.size(), later.pixels.begin());
+  const auto [field, counts] = OffsetsPlan(later.size, sparse_windows(), execution())
+                                   .run(later.view(), stack.secondary.view(), {.prior = &prior});
+  EXPECT_GT(4 * counts.count(Status::measured), 3 * field.grid.count.area());
+  EXPECT_NEAR(field.at(3, 0).down, kBurst.rows + 0.7, 0.1);
+}
+
 TEST_P(Bursts, AFieldIsNotBridgedAcrossASeam) {
   Field field{{{6, 1}, {0, 0}, {10, 10}, {1, 1}}, std::vector<Match>(6)};
   field.matches[0] = {1, 0};
