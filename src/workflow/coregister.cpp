@@ -86,7 +86,8 @@ class CoregisterWorkflow {
                       {request_.pair.secondary, matched},
                       aligned,
                       inputs.pair.reference->frame(),
-                      true},
+                      true,
+                      request_.pair.ignore_georeferencing},
                      sampler);
       draw_residuals(report, result.model, sampler);
       draw_bursts(report, result.resampled.front(), inputs.pair.secondary->info().size, &result);
@@ -137,8 +138,8 @@ class CoregisterWorkflow {
     CoregisterResult result;
     try {
       result = coregister(
-          *pair.reference, pair.matched(), direct,
-          {request_.matching.options, request_.model, interpolation.options}, budget_.remaining(),
+          *pair.reference, pair.matched(), direct, {inputs.options, request_.model, interpolation.options},
+          budget_.remaining(),
           {inputs.mask.get(), inputs.prior.get(), pair.regridded ? nullptr : interpolation.doppler.get(),
            field ? &*field : nullptr, run_.progress(), inputs.search.get(), work.journal("offsets"),
            pair.reference->frame().swath, pair.matched_swath()});

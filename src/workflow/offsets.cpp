@@ -125,7 +125,7 @@ class OffsetsWorkflow {
     reserve_field(budget, request_.matching.prior);
     inputs_ = open_matching(request_.matching, request_.pair);
     open_motion();
-    const OffsetsOptions& options = request_.matching.options;
+    const OffsetsOptions& options = inputs_.options;
     const Size size = inputs_.pair.reference->info().size;
     if (request_.unmerged || derives_motion()) {
       const OffsetsPlan trial(size, options);

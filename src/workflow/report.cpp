@@ -206,9 +206,10 @@ class ReportWorkflow {
     }
     summary.verdict.headline = resampling_headline(recorded.value("secondary"), size);
     withhold_praise(summary);
-    return [&, size](report::Report& report, report::Sampler& sampler) {
-      const double missing =
-          draw_alignment(report, {reference, secondary, *result.layer(), *result.frame()}, sampler);
+    const bool by_pixels = !recorded.value("ignore-georeferencing").empty();
+    return [&, size, by_pixels](report::Report& report, report::Sampler& sampler) {
+      const double missing = draw_alignment(
+          report, {reference, secondary, *result.layer(), *result.frame(), false, by_pixels}, sampler);
       judge_missing(report.verdict, about_share(missing), missing);
       if (model_) report::add_residuals(report, field_.field, *model_, size, sampler);
     };

@@ -74,7 +74,9 @@ class ResampleWorkflow {
         layer_name(request_.secondary.name), summary, [&](report::Report& report, report::Sampler& sampler) {
           const report::Layer result =
               layer_of(request_.output.name, results_.bands(request_.output), in_colour(header));
-          draw_alignment(report, {shown, {request_.secondary, request_.image}, result, grid}, sampler);
+          draw_alignment(report,
+                         {shown, {request_.secondary, request_.image}, result, grid, false, by_pixels_},
+                         sampler);
           draw_bursts(report, results.front(), secondary->info().size);
         });
     return summary.finished(std::move(results));
@@ -107,11 +109,19 @@ class ResampleWorkflow {
         adopt(inputs_.frames.emplace_back(io::offsets_frame(request_.offsets)), secondary, grid);
       });
       // A field's own origin shift serves only where the images do not say better.
-      if (offsets_->header() && !places_decide(grid, secondary)) return warp;
+      if (offsets_->header() && !places_decide(grid, secondary)) {
+        by_pixels_ = warp.shift == offsets_->header()->stable_shift;
+        return warp;
+      }
       // The maps do not show what was measured on stable ground.
       warp.shift = offsets_->header() ? offsets_->header()->stable_shift : Offset{};
     }
-    GridRelation relation = inputs_.relate(grid, image);
+    // Without two maps, a shift or a raster leads from pixel to pixel, as a radar processor's offsets do.
+    const Georeferencing used = request_.ignore_georeferencing   ? Georeferencing::ignored
+                                : offsets_ && offsets_->header() ? Georeferencing::any
+                                                                 : Georeferencing::maps_only;
+    GridRelation relation = inputs_.relate(grid, image, used);
+    by_pixels_ = !relation.regridding && relation.shift == Offset{};
     regridding_ = std::move(relation.regridding);
     warp.shift = {warp.shift.down + relation.shift.down, warp.shift.across + relation.shift.across};
     return warp;
@@ -119,14 +129,23 @@ class ResampleWorkflow {
 
   /// Whether a field's secondary is placed by georeferencing, and not by the field's own origin shift.
   [[nodiscard]] bool places_decide(const io::Frame& grid, const io::Frame& secondary) const {
-    const auto& notes = offsets_->header()->notes;
-    const auto note =
-        std::ranges::find(notes, kSecondaryGridNote, [](const auto& item) { return item.first; });
-    if (note == notes.end()) return grid.on_map() && secondary.on_map();
+    const std::string other_grid = note_of(*offsets_->header(), kSecondaryGridNote);
+    if (other_grid.empty()) {
+      const std::string paired_by = note_of(*offsets_->header(), kPairedByNote);
+      if (request_.ignore_georeferencing || paired_by == kPairedByPixels) return false;
+      if (grid.on_map() && secondary.on_map()) return true;
+      return !paired_by.empty() && paired_by == io::related_by(grid, secondary);
+    }
+    if (request_.ignore_georeferencing) {
+      throw InputError(
+          fmt::format("{}: was measured on a secondary on another grid ({}), so it cannot be used with "
+                      "`ignore-georeferencing`",
+                      request_.offsets.name, other_grid));
+    }
     if (!secondary.has_place()) {
       throw InputError(
           fmt::format("{}: was measured on a secondary on another grid ({}), but {} has no georeferencing",
-                      request_.offsets.name, note->second, secondary.name));
+                      request_.offsets.name, other_grid, secondary.name));
     }
     if (!grid.has_place()) {
       throw InputError(fmt::format(
@@ -185,6 +204,7 @@ class ResampleWorkflow {
   ResultReader results_;
   std::optional<io::WarpFile> offsets_;
   std::unique_ptr<io::Regridding> regridding_;  ///< This is null unless the secondary is on another grid.
+  bool by_pixels_ = false;  ///< Whether georeferencing had no part in placing the secondary.
 };
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <optional>
+#include <utility>
 
 #include "subpix/io/field_file.h"
 #include "subpix/io/image_file.h"
@@ -73,8 +74,15 @@ SummaryOf<Score> compare_with_truth(const CompareRequest& request, const Run& ru
   MemoryBudget budget(run.execution());
   reserve_field(budget, request.field);
   reserve_field(budget, request.truth);
-  const io::FieldFile file = io::read_field(request.field);
-  const Score result = score(file.field, *io::open_offsets(request.truth, file.header.reference_size));
+  io::FieldFile file = io::read_field(request.field);
+  const io::FieldHeader header = file.header;
+  // The truth holds all that stable ground took out of the field.
+  Field field = io::with_surface(std::move(file));
+  for (Match& match : field.matches) {
+    match.down += static_cast<float>(header.stable_shift.down);
+    match.across += static_cast<float>(header.stable_shift.across);
+  }
+  const Score result = score(field, *io::open_offsets(request.truth, header.reference_size));
 
   SummaryDraft summary(fmt::format("{} against {}", request.field.name, request.truth.name));
   summary.add_line("windows", with_share(result.compared, result.windows));

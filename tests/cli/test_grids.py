@@ -358,6 +358,138 @@ def test_two_crops_of_one_scene_show_no_motion(kind):
     assert rms((tifffile.imread("r.tif") - scene(rows, cols))[12:-4, 8:-4]) < 0.02
 
 
+APART = np.array([24, -16])
+IGNORE = "--ignore-georeferencing"
+
+
+def save_crop(name, top, left, place=None):
+    rows, cols = np.indices(SIZE)
+    save(name, scene(rows + top, cols + left), radar_placing("level", top, left) if place is None else place)
+
+
+def save_offsets(name, offset, place=""):
+    """A raster of down and across."""
+    tifffile.imwrite(f"{name}.tif", np.full((*SIZE, 2), offset, "float32"), planarconfig="contig")
+    bands = "".join(
+        f'<VRTRasterBand dataType="Float32" band="{band}"><SimpleSource><SourceFilename>{name}.tif'
+        f"</SourceFilename><SourceBand>{band}</SourceBand></SimpleSource></VRTRasterBand>"
+        for band in (1, 2)
+    )
+    size = f'rasterXSize="{SIZE[1]}" rasterYSize="{SIZE[0]}"'
+    Path(f"{name}.vrt").write_text(f"<VRTDataset {size}>{place}{bands}</VRTDataset>")
+
+
+def assert_matched(offset, *flags):
+    _, bands, offsets = measure(*flags)
+    assert np.mean(bands["status"] == 0) > 0.6
+    assert np.nanmedian(abs(offsets - offset)) < 0.01
+
+
+def assert_aligned(secondary, *flags):
+    succeed("resample", secondary, *flags, "-o", "r.tif", "--overwrite")
+    assert rms((tifffile.imread("r.tif") - scene(*np.indices(SIZE)))[40:-40, 40:-40]) < 0.05
+
+
+def stretched_placing(top, left):
+    """Control points that make the pixels 3% too large."""
+    rows, cols = np.mgrid[0:161:32, 0:193:32]
+    return control_points(rows, cols, *radar_place(1.03 * rows + top, 1.03 * cols + left))
+
+
+@pytest.mark.parametrize("stretched", [False, True])
+def test_offsets_from_pixel_to_pixel_count_the_control_points_once(stretched):
+    save_crop("a", 0, 0)
+    save_crop("b", *-APART, stretched_placing(*-APART) if stretched else None)
+    save_offsets("given", APART)
+    # Like a field of release 0.1.0, this one holds the whole shift and does not say what paired it.
+    succeed("offsets", "a.vrt", "b.tif", "-o", "old.tif", *GRID, "--prior=24,-16")
+    for prior in ("24,-16", "given.vrt", "old.tif"):
+        _, bands, offsets = measure(f"--prior={prior}")
+        assert np.mean(bands["status"] == 0) > 0.6
+        motion = 0.03 * (np.moveaxis(window_centres(bands), 0, -1) + APART) * stretched
+        assert np.nanmedian(abs(offsets - motion)) < 0.1
+    for flags in ("--shift=24,-16", "--offsets=given.vrt", "--offsets=old.tif"):
+        assert_aligned("b.vrt", "--like", "a.vrt", flags)
+
+
+def test_a_field_that_control_points_paired_serves_another_crop():
+    save_crop("a", 0, 0)
+    save_crop("b", *-APART)
+    measure()
+    Path("f.tif").rename("first.tif")
+    assert read_field("first.tif")[2]["PAIRED_BY"] == "control points"
+    assert_matched(APART, "--prior=first.tif", IGNORE)
+    assert_aligned("b.tif", "--offsets=first.tif")
+    save_crop("b", 7, 0)
+    assert_matched(0, "--prior=first.tif")
+    assert_aligned("b.vrt", "--offsets=first.tif")
+
+
+def test_rasters_of_the_references_size_may_carry_another_dates_control_points():
+    save_radar_pair(radar_placing("level"))
+    other = radar_placing("level", 30, 20)
+    save_offsets("prior", (1, -2), other)
+    save("reach", np.full(SIZE, 6, "float32"), other)
+    save("island", np.float32(in_island(*np.indices(SIZE))), other)
+    bands = measure("--mask=island.vrt", "--prior=prior.vrt")[1]
+    np.testing.assert_array_equal(bands["status"] != MASKED, in_island(*window_centres(bands)))
+    succeed("offsets", "a.vrt", "b.vrt", "-o", "g.tif", "--window=32", "--search=reach.vrt")
+    save("slc", np.complex64(scene(*np.indices(SIZE))), radar_placing("level"))
+    save("centroid", np.zeros(SIZE, "float32"), other)
+    assert_aligned("slc.vrt", "--shift=0,0", "--doppler=centroid.vrt")
+
+
+@pytest.mark.parametrize(("top", "warns"), [(0.4, True), (3, False)])
+def test_a_fractional_shift_between_control_points_draws_a_warning(top, warns):
+    save_radar_pair(radar_placing("level"), radar_placing("level", top))
+    done = run("offsets", "a.vrt", "b.vrt", "-o", "f.tif", *GRID)
+    assert (done.returncode, IGNORE in done.stderr) == (0, warns)
+
+
+@pytest.mark.parametrize(
+    "places",
+    [
+        (radar_placing("level"), radar_placing("level", 300.4)),
+        (radar_placing("level"), stretched_placing(0, 0)),
+        (on_map(*UTM), radar_placing("level")),
+        (on_map(*UTM), on_map(UTM[0], (660300, 15, 0, 6680000, 0, -15))),
+    ],
+    ids=["stale", "stretched", "map and points", "maps"],
+)
+def test_georeferencing_can_be_ignored(places):
+    save_radar_pair(*places)
+    assert_matched(SHIFT, IGNORE)
+    assert_aligned("b.vrt", "--offsets=f.tif")
+    assert_aligned("b.vrt", "--like=a.vrt", "--shift=1.3,-2.4", IGNORE)
+    succeed("coregister", "a.vrt", "b.vrt", "-o", "c.tif", *GRID, IGNORE, "--preview=c.png")
+    assert rms((tifffile.imread("c.tif") - scene(*np.indices(SIZE)))[8:-8, 8:-8]) < 0.05
+
+
+def test_lookup_rasters_over_rough_terrain_are_followed_exactly():
+    """The terrain moves each pixel across by up to 0.4 px, and changes within a few pixels."""
+    rows, cols = np.indices(SIZE)
+    moved = cols + 0.4 * np.sin(0.9 * rows + 0.8 * cols)
+    degrees = (-49, 1e-4, 0, 0.1, 0, -1e-4)
+    save("a", scene(rows, cols), on_map("EPSG:4326", degrees))
+    save("b", scene(rows, moved), lookup(*centres(degrees, rows, moved)))
+    # A bilinear kernel gives back the column of the map at which each pixel was looked up.
+    save("columns", moved, lookup(*centres(degrees, rows, moved)))
+    succeed("coregister", "a.vrt", "b.vrt", "-o", "c.tif", *GRID, "--model=shift", "--save-model=m.tif")
+    succeed("resample", "columns.vrt", "--offsets=m.tif", "--kernel=bilinear", "-o", "r.tif")
+    assert np.ptp((tifffile.imread("r.tif") - cols)[4:-4, 4:-4]) < 0.001
+
+
+def test_compare_adds_back_what_stable_ground_removed():
+    rows, cols = np.indices(SIZE)
+    save("a", scene(rows, cols))
+    save("b", scene(rows - SHIFT[0] - 0.002 * cols, cols - SHIFT[1]))
+    tifffile.imwrite("rock.tif", np.ones(SIZE, "uint8"))
+    measure()
+    Path("f.tif").rename("plain.tif")
+    assert "surface_down" in measure("--stable=rock.tif")[1]
+    assert max(succeed("compare", "f.tif", "plain.tif")["rms"].values()) < 1e-5
+
+
 @pytest.mark.parametrize("kind", ["level", "lookup"])
 def test_polygons_on_a_radar_image(kind):
     save_radar_pair(radar_placing(kind))

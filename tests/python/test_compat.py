@@ -209,6 +209,29 @@ def test_offsets_are_between_pixels_whatever_the_maps_say(varying, speckle):
     assert_all_near(read(ampcor, "offsetImageName"), SHIFT)
 
 
+@pytest.mark.parametrize("reference_on_map", [False, True])
+def test_offsets_are_between_pixels_whatever_control_points_say(reference_on_map, speckle):
+    ampcor = configured(compat.PyCuAmpcor, speckle, referenceImageName="0.vrt", secondaryImageName="1.vrt")
+    rows, cols = speckle[0].shape
+    for k, pixel in enumerate([10, 12]):
+        subpix.Image(speckle[k]).save(f"{k}.tif")
+        points = "".join(
+            f'<GCP Line="{row}" Pixel="{col}" X="{500_000 + pixel * col}" Y="{7_000_000 - pixel * row}"/>'
+            for row in (0, rows)
+            for col in (0, cols)
+        )
+        place = f'<GCPList Projection="EPSG:32607">{points}</GCPList>'
+        if reference_on_map and k == 0:
+            place = "<SRS>EPSG:32607</SRS><GeoTransform>500000,10,0,7000000,0,-10</GeoTransform>"
+        Path(f"{k}.vrt").write_text(
+            f'<VRTDataset rasterXSize="{cols}" rasterYSize="{rows}">{place}'
+            f'<VRTRasterBand dataType="CFloat32" band="1"><SimpleSource><SourceFilename>{k}.tif'
+            "</SourceFilename></SimpleSource></VRTRasterBand></VRTDataset>"
+        )
+    ampcor.runAmpcor()
+    assert_all_near(read(ampcor, "offsetImageName"), SHIFT)
+
+
 def assert_failed(ampcor, where):
     assert np.isfinite(read(ampcor, "offsetImageName")).all()
     marks = {"snrImageName": 0, "covImageName": (99, 99, 0), "peakValueImageName": 0}

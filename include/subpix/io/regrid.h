@@ -16,6 +16,10 @@ namespace subpix::io {
 /// other shifted, and then it takes a Regridding to relate them.
 [[nodiscard]] std::optional<Offset> shift_between(const Frame& reference, const Frame& other);
 
+/// Returns what relates two images that have no map, such as "control points" or "lookup rasters". The result
+/// is empty if either is on a map, or has no georeferencing that can be used.
+[[nodiscard]] std::string related_by(const Frame& reference, const Frame& other);
+
 /// What a ResamplePlan needs to take a band to another grid in one pass.
 struct RegriddedWarp {
   const ImageSource* source = nullptr;  ///< This is the band, or else a low-passed copy of it.

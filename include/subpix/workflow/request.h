@@ -70,6 +70,8 @@ struct ImagePair {
   ImageOptions both;
   ImageOptions reference_only;
   ImageOptions secondary_only;
+  /// Whether the two are paired pixel for pixel, whatever their maps, control points or lookup rasters say.
+  bool ignore_georeferencing = false;
 };
 
 }  // namespace subpix::workflow

@@ -33,6 +33,8 @@ struct ResampleRequest : Request {
   io::Input like;
   ImageOptions like_image;
   InterpolationRequest interpolation;
+  /// Whether the offsets alone place the secondary. A field's own origin shift is then added to them.
+  bool ignore_georeferencing = false;
 };
 
 [[nodiscard]] Schema declare(ResampleRequest& request);

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._errors import InputError, ResultWarning
+from .._errors import ResultWarning
 from .._field import Field, Status
 from .._offsets import offsets_call
 from ._failed import Box, boxes_around, nearest
@@ -21,6 +21,7 @@ _ANY_PEAK = {"min_significance": 0, "min_margin": 0, "max_sigma": 0, "no_second_
 
 # Ampcor matches each rigid window on its own, by its plain amplitudes, and leaves culling to its callers.
 _AS_AMPCOR = {
+    "ignore_georeferencing": True,
     "passes": 1,
     "method": "amplitude",
     "prefilter": "none",
@@ -46,26 +47,21 @@ class Pair(NamedTuple):
         call.run(warn=warn)
         return Field._from(call)
 
-    def glance(self) -> Field:
-        """Match one small window, to learn the reference's size and the difference of the maps' origins."""
+    def reference_shape(self) -> tuple[int, int]:
+        """Match one small window, to learn the reference's size."""
         field = self.offsets(warn=False, window=8, search=1, start=(0, 0), count=1, device="cpu")
-        if grid := dict(field._header["notes"]).get("SECONDARY_GRID"):
-            raise InputError(
-                f"{self.secondary}: is on another grid ({grid}) than {self.reference}, but Ampcor's offsets "
-                "relate the files' own pixels; use subpix.offsets"
-            )
-        return field
+        return field.reference_shape
 
 
 def size_of(image: str) -> tuple[int, int]:
-    return Pair(image, image).glance().reference_shape
+    return Pair(image, image).reference_shape()
 
 
 class _Matcher(NamedTuple):
     pair: Pair
     grid: Grid
     gross: NDArray[Any]
-    known: Field  # From a glance at the pair.
+    reference_shape: tuple[int, int]
     device: str
 
     def match(self, box: Box, **options: Any) -> tuple[Field, NDArray[Any]]:
@@ -76,14 +72,11 @@ class _Matcher(NamedTuple):
             "step": (down.step, across.step),
             "window": (down.window, across.window),
         }
-        # subpix adds the difference of the origins to a prior, and leaves it out of the result.
-        expected = self.gross[:, *box] - np.reshape(self.known.origin_shift, (2, 1, 1))
+        expected = self.gross[:, *box]
         prior = (
             expected[:, 0, 0].tolist()
             if (expected == expected[:, :1, :1]).all()
-            else Field.from_offsets(
-                expected[0], expected[1], reference_shape=self.known.reference_shape, **layout
-            )
+            else Field.from_offsets(expected[0], expected[1], reference_shape=self.reference_shape, **layout)
         )
         options |= {"search": (down.search, across.search), "prior": prior, "device": self.device}
         field = self.pair.offsets(count=expected.shape[1:], **layout, **options)
@@ -108,8 +101,8 @@ def measure(pair: Pair, grid: Grid, gross: NDArray[Any], merge: bool, device: st
     """Give a field's bands by name, each of the grid's shape. `gross` holds two such: down and across."""
     bands = {name: np.full(gross.shape[1:], value, np.float32) for name, value in _FAILED.items()}
     offsets, unconvincing = np.full(gross.shape, np.nan), np.zeros(gross.shape[1:], bool)
-    matcher = _Matcher(pair, grid, gross, pair.glance(), device)
-    rows, cols = (axis.within(size) for axis, size in zip(grid, matcher.known.reference_shape, strict=True))
+    matcher = _Matcher(pair, grid, gross, pair.reference_shape(), device)
+    rows, cols = (axis.within(size) for axis, size in zip(grid, matcher.reference_shape, strict=True))
     inside = gross[0, rows, cols].size
     if outside := gross[0].size - inside:
         message = f"{outside} of {gross[0].size} windows leave {pair.reference}, and count as failed"

@@ -1,4 +1,6 @@
 // Offsets at any position in the reference, from a field file or from a raster with one for each pixel.
+#include "io/field/offset_sources.h"
+
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -173,6 +175,14 @@ WarpFile::WarpFile(const Input& input) {
 
 Frame offsets_frame(const Input& input) {
   return contents_of(input).frame;
+}
+
+std::optional<FieldHeader> offsets_header(const Input& input) {
+  if (input.field) return input.field->header;
+  if (input.array) return std::nullopt;
+  const GdalErrors ignored;
+  const Dataset dataset = open_complete(name_for_gdal(input.name));
+  return is_field(*dataset) ? std::optional(read_header(input.name, *dataset)) : std::nullopt;
 }
 
 std::unique_ptr<OffsetSource> open_offsets(const Input& input, Size reference) {

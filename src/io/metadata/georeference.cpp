@@ -337,6 +337,8 @@ void require_same_grid(const Frame& reference, const Frame& other) {
     throw InputError(fmt::format("{}: is for a grid of {}x{}, but {} is {}x{}", other.name, other.size.rows,
                                  other.size.cols, reference.name, reference.size.rows, reference.size.cols));
   }
+  // The rasters of a coregistered stack often carry the control points of another date.
+  if (!reference.on_map() || !other.on_map()) return;
   if (const Offset apart = origin_shift(reference, other);
       std::max(std::abs(apart.down), std::abs(apart.across)) > 0.5) {
     throw InputError(fmt::format("{}: does not have the origin of {}", other.name, reference.name));

@@ -41,6 +41,9 @@ Mask open_on_own_grid(const Input& input, const Frame& grid) try {
 Mask open_mask(const Input& input, const Frame& grid) {
   Mask mask = open_on_own_grid(input, grid);
   if (is_complex(mask.pixels->info().type)) throw InputError(input.name + ": its samples are complex");
+  // A mask that was drawn on one image of a stack serves them all, whichever control points it carries.
+  const bool drawn_on_grid = mask.origin.empty() && mask.frame.size == grid.size;
+  if (drawn_on_grid && !(grid.on_map() && mask.frame.on_map())) return mask;
   if (const std::optional<Offset> shift = shift_between(grid, mask.frame)) {
     const bool aligned = std::abs(shift->down) < 0.5 && std::abs(shift->across) < 0.5;
     if (aligned && (mask.frame.size == grid.size || !mask.frame.has_place() || !grid.has_place())) {

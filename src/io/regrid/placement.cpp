@@ -52,8 +52,8 @@ Point Placement::to_pixels(Coordinates place) const {
   constexpr int kStartsPerSide = 9;
   constexpr int kMostSteps = 30;
   constexpr double kConverged = 1e-6;  // This is in pixels, as are the next three.
-  constexpr double kNearEnough = 0.5;
-  constexpr double kLeastProbe = 0.01;
+  constexpr double kNearEnough = 1e-4;
+  constexpr double kLeastProbe = 1e-5;
   constexpr double kMostProbe = 64;
   if (starts_.empty()) {
     for (const Point position : spread_over(size_, kStartsPerSide, -0.5 / kStartsPerSide))

@@ -104,6 +104,18 @@ std::optional<Offset> shift_between(const Frame& reference, const Frame& other) 
   return first_known && second_known ? std::nullopt : std::optional(Offset{});
 }
 
+std::string related_by(const Frame& reference, const Frame& other) {
+  if (reference.on_map() || other.on_map()) return {};
+  const auto first = usable_placement(reference);
+  const auto second = first ? usable_placement(other) : nullptr;
+  if (!second || first->projection().empty() != second->projection().empty()) return {};
+  const auto name = [](const Placement& placement) {
+    return placement.kind() == Placement::Kind::lookup ? "lookup rasters" : "control points";
+  };
+  return first->kind() == second->kind() ? name(*first)
+                                         : fmt::format("{} and {}", name(*first), name(*second));
+}
+
 class Regridding::Impl final : public resample::GridMap {
  public:
   Impl(const Frame& grid, const Frame& source)
@@ -139,10 +151,6 @@ class Regridding::Impl final : public resample::GridMap {
   void locate(std::span<Point> points) const override {
     const std::lock_guard lock(mutex_);
     std::ranges::copy(carried(points, *from_, conversion_, *to_), points.begin());
-  }
-
-  [[nodiscard]] bool is_rough() const override {
-    return from_->kind() == Placement::Kind::lookup || to_->kind() == Placement::Kind::lookup;
   }
 
   /// Returns the cell for the low-pass. It is 1 on an axis where the source is hardly finer.

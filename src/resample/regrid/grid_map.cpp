@@ -27,7 +27,8 @@ Point Locator::search(Point at) {
     last_ = &entry->second;
     return last_->interpolate(at);
   }
-  // The transform breaks here, as it does at the date line or at the Earth's limb.
+  // The transform breaks here, as it does at the date line or at the Earth's limb, or it follows rough
+  // terrain.
   map_.locate({&at, 1});
   return at;
 }
@@ -49,12 +50,11 @@ Locator::Patch Locator::make_patch(Point corner, double side) const {
   map_.locate(exact);
   std::copy_n(exact.begin(), patch.nodes.size(), patch.nodes.begin());
 
-  const double tolerance = side == kSmallestPatch && map_.is_rough() ? INFINITY : tolerance_;
   patch.fits = true;
   for (std::size_t k = 0; k < checks.size(); ++k) {
     const Point found = patch.interpolate(checks[k]);
     const Point& wanted = exact[patch.nodes.size() + k];
-    patch.fits = patch.fits && std::hypot(found.row - wanted.row, found.col - wanted.col) < tolerance;
+    patch.fits = patch.fits && std::hypot(found.row - wanted.row, found.col - wanted.col) < tolerance_;
   }
   patch.fits = patch.fits || std::ranges::all_of(exact, [](Point one) { return std::isnan(one.row); });
   return patch;

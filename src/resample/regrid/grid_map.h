@@ -16,9 +16,6 @@ class GridMap {
 
   /// Replaces each position by its place in the other grid, or by NaN if it has none. Calls may overlap.
   virtual void locate(std::span<Point> points) const = 0;
-
-  /// Whether the transform follows the terrain, so that it is smooth only over a few pixels.
-  [[nodiscard]] virtual bool is_rough() const = 0;
 };
 
 /// Interpolates a GridMap in square patches, each of which is quartered until it agrees with the exact

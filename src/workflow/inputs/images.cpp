@@ -8,6 +8,14 @@
 #include "subpix/resample.h"
 
 namespace subpix::workflow {
+namespace {
+
+/// The annotations relate two swaths burst by burst, which no smooth transform can.
+bool both_have_bursts(const io::Frame& a, const io::Frame& b) {
+  return a.swath && b.swath && !a.swath->bursts.empty() && !b.swath->bursts.empty();
+}
+
+}  // namespace
 
 ImageOptions ImageOptions::over(const ImageOptions& shared) const {
   const auto either = [](const auto& own, const auto& other) { return own ? own : other; };
@@ -77,8 +85,16 @@ OpenedPair open_pair(const ImagePair& images, bool hide_fill, OpenedInputs& inpu
   pair.reference = open_image(images.reference, images.reference_only.over(images.both));
   pair.secondary = open_image(images.secondary, images.secondary_only.over(images.both));
   inputs.frames.insert(inputs.frames.end(), {pair.reference->frame(), pair.secondary->frame()});
-  pair.relation = inputs.relate(pair.reference->frame(), *pair.secondary);
-  pair.matched_shift = pair.relation.shift;
+  pair.relation = inputs.relate(pair.reference->frame(), *pair.secondary,
+                                images.ignore_georeferencing ? Georeferencing::ignored : Georeferencing::any);
+  const Offset shift = pair.matched_shift = pair.relation.shift;
+  if (!pair.relation.paired_by.empty() && shift != Offset{std::round(shift.down), std::round(shift.across)} &&
+      !both_have_bursts(pair.reference->frame(), pair.secondary->frame())) {
+    inputs.warnings.push_back(fmt::format(
+        "{} put the images' origins {:.2f} px down and {:.2f} px across apart, and any error in that "
+        "passes for motion; if the images are already aligned, give `ignore-georeferencing`",
+        pair.relation.paired_by, shift.down, shift.across));
+  }
   if (const auto& regridding = pair.relation.regridding) {
     const Rect area = regridding->surroundings();
     pair.regridded = regridding->image(*pair.secondary, area, hide_fill);
@@ -87,17 +103,18 @@ OpenedPair open_pair(const ImagePair& images, bool hide_fill, OpenedInputs& inpu
   return pair;
 }
 
-GridRelation OpenedInputs::relate(const io::Frame& grid, const io::Raster& secondary) {
+GridRelation OpenedInputs::relate(const io::Frame& grid, const io::Raster& secondary, Georeferencing used) {
+  if (used == Georeferencing::ignored) return {{}, nullptr, kPairedByPixels};
   const io::Frame& own = secondary.frame();
-  if (const std::optional<Offset> shift = io::shift_between(grid, own)) {
+  const bool placed = used == Georeferencing::any || (grid.on_map() && own.on_map());
+  if (const std::optional<Offset> shift = placed ? io::shift_between(grid, own) : Offset{}) {
     if (grid.on_map() != own.on_map()) {
       warnings.push_back(fmt::format("only {} is on a map, so both are taken to begin at the same place",
                                      (grid.on_map() ? grid : own).name));
     }
-    return {*shift, nullptr};
+    return {*shift, nullptr, placed ? io::related_by(grid, own) : ""};
   }
-  // The annotations relate two swaths burst by burst, which no smooth transform can.
-  if (grid.swath && own.swath && !grid.swath->bursts.empty() && !own.swath->bursts.empty()) return {};
+  if (both_have_bursts(grid, own)) return {};
   auto regridding = std::make_unique<io::Regridding>(grid, own);
   if (!regridding->doubt().empty()) warnings.push_back(regridding->doubt());
   regridded.emplace_back("secondary", regridding->description());

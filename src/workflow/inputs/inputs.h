@@ -2,6 +2,7 @@
 // besides.
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <string>
@@ -41,15 +42,28 @@ class Picture {
 struct GridRelation {
   Offset shift;  ///< Where the grid's first pixel lies in the secondary. It is zero with a regridding.
   std::unique_ptr<io::Regridding> regridding;
+  std::string paired_by{};  ///< This is the value of kPairedByNote, or empty if a field needs no such note.
 };
+
+/// Which georeferencing may relate a secondary to a grid.
+enum class Georeferencing : std::uint8_t { any, maps_only, ignored };
 
 /// The note by which a field says that its secondary was on another grid, and on which.
 inline constexpr const char* kSecondaryGridNote = "SECONDARY_GRID";
 
+/// The note by which a field says what its origin shift came from, unless that was two maps or nothing. It is
+/// io::related_by(), or kPairedByPixels if georeferencing was ignored. Release 0.1.0 wrote no such note, and
+/// left the shift between control points in its offsets.
+inline constexpr const char* kPairedByNote = "PAIRED_BY";
+inline constexpr const char* kPairedByPixels = "pixels";
+
+/// Returns the value of a field's note, or an empty string if it has none of that name.
+[[nodiscard]] std::string note_of(const io::FieldHeader& header, const std::string& name);
+
 /// What opening a run's inputs has turned up.
 struct OpenedInputs {
   /// It warns if only one of the two is on a map, or if the way from one to the other is doubtful.
-  [[nodiscard]] GridRelation relate(const io::Frame& grid, const io::Raster& secondary);
+  [[nodiscard]] GridRelation relate(const io::Frame& grid, const io::Raster& secondary, Georeferencing used);
 
   /// Opens the mask of an option for `grid`, from a raster on any grid or from polygons.
   [[nodiscard]] std::unique_ptr<ImageSource> open_mask(const std::string& option, const io::Input& input,
@@ -94,14 +108,23 @@ void with_option_context(const std::string& option, const std::function<void()>&
 
 struct MatchingInputs : OpenedInputs {
   OpenedPair pair;
+  /// These are the request's options, with the origin shift set and left out of the prior.
+  OffsetsOptions options;
   /// Each of these three is null unless the request names it.
   std::unique_ptr<ImageSource> mask;
   std::unique_ptr<OffsetSource> prior;
   std::unique_ptr<OffsetSource> search;
 };
 
-/// It also sets the origin shift of the request's options.
-[[nodiscard]] MatchingInputs open_matching(MatchingRequest& matching, const ImagePair& images);
+[[nodiscard]] MatchingInputs open_matching(const MatchingRequest& matching, const ImagePair& images);
+
+/// Returns the expected motion, from a prior that the user gave as two numbers. Unless both images are on a
+/// map, those lead from pixel to pixel, and so include the difference of the origins.
+[[nodiscard]] Offset prior_motion(Offset prior, const OpenedPair& pair);
+
+/// Opens a field or a raster of offsets as the expected motion. The result is valid while `pair`'s images are
+/// open.
+[[nodiscard]] std::unique_ptr<OffsetSource> open_prior(const io::Input& input, const OpenedPair& pair);
 
 [[nodiscard]] io::FieldHeader field_header(const OffsetsPlan& plan, MatchingRequest matching,
                                            const ImagePair& images, const OpenedPair& pair);

@@ -7,8 +7,8 @@
 
 namespace subpix::workflow {
 
-MatchingInputs open_matching(MatchingRequest& matching, const ImagePair& images) {
-  OffsetsOptions& options = matching.options;
+MatchingInputs open_matching(const MatchingRequest& matching, const ImagePair& images) {
+  const OffsetsOptions& options = matching.options;
   const OffsetsOptions defaults;
   if ((options.prefilters.empty() || options.prefilters == defaults.prefilters) &&
       options.prefilter_width != defaults.prefilter_width)
@@ -19,19 +19,22 @@ MatchingInputs open_matching(MatchingRequest& matching, const ImagePair& images)
   MatchingInputs inputs;
   inputs.pair = open_pair(images, options.constant_run != 0, inputs);
   const io::Frame& reference = inputs.pair.reference->frame();
-  options.origin_shift = inputs.pair.matched_shift;
+  inputs.options = options;
+  inputs.options.origin_shift = inputs.pair.matched_shift;
+  inputs.options.prior = prior_motion(options.prior, inputs.pair);
   if (!matching.mask.empty()) inputs.mask = inputs.open_mask("mask", matching.mask, reference);
   const auto open = [&](const char* option, const io::Input& input, auto open_source) {
     std::unique_ptr<OffsetSource> source;
     if (input.empty()) return source;
     with_option_context(option, [&] {
-      source = open_source(input, reference.size);
+      source = open_source();
       io::require_same_grid(reference, inputs.frames.emplace_back(io::offsets_frame(input)));
     });
     return source;
   };
-  inputs.prior = open("prior", matching.prior, io::open_offsets);
-  inputs.search = open("search", matching.search, io::open_search);
+  inputs.prior = open("prior", matching.prior, [&] { return open_prior(matching.prior, inputs.pair); });
+  inputs.search =
+      open("search", matching.search, [&] { return io::open_search(matching.search, reference.size); });
   return inputs;
 }
 
@@ -62,7 +65,13 @@ io::FieldHeader field_header(const OffsetsPlan& plan, MatchingRequest matching, 
                          {plan.windows().begin(), plan.windows().end()}};
   if (const auto& regridding = pair.relation.regridding)
     header.notes.emplace_back(kSecondaryGridNote, regridding->description());
+  if (!pair.relation.paired_by.empty()) header.notes.emplace_back(kPairedByNote, pair.relation.paired_by);
   return header;
+}
+
+std::string note_of(const io::FieldHeader& header, const std::string& name) {
+  const auto note = std::ranges::find(header.notes, name, [](const auto& item) { return item.first; });
+  return note == header.notes.end() ? "" : note->second;
 }
 
 }  // namespace subpix::workflow

@@ -86,13 +86,18 @@ double draw_alignment(report::Report& report, const AlignmentImages& images, rep
   report::Comparison comparison{images.reference.layer(), images.secondary.layer(), images.result, true};
   std::optional<io::Regridding> regridding;
   std::vector<std::unique_ptr<ImageSource>> regridded;
-  if (comparison.before) {
+  if (comparison.before && !images.by_pixels) {
     if (const auto origins = io::shift_between(images.grid, *images.secondary.frame())) {
       comparison.before->origin = {-origins->down, -origins->across};
     } else {
-      regridding.emplace(images.grid, *images.secondary.frame());
-      for (const ImageSource*& band : comparison.before->bands)
-        band = regridded.emplace_back(regridding->image(*band, whole(images.grid.size))).get();
+      try {
+        regridding.emplace(images.grid, *images.secondary.frame());
+        for (const ImageSource*& band : comparison.before->bands)
+          band = regridded.emplace_back(regridding->image(*band, whole(images.grid.size))).get();
+      } catch (const InputError&) {
+        // The result exists, so it was not made by georeferencing that cannot relate the two.
+        comparison.before->origin = {};
+      }
     }
   }
   report::add_scale_bar(report, images.grid);

@@ -54,8 +54,9 @@ struct AlignmentImages {
   const ShownImage& reference;
   const ShownImage& secondary;
   report::Layer result;
-  const io::Frame& grid;  ///< The grid that the result lies on.
-  bool fitted = false;    ///< Whether a model's residuals vouch for the alignment.
+  const io::Frame& grid;   ///< The grid that the result lies on.
+  bool fitted = false;     ///< Whether a model's residuals vouch for the alignment.
+  bool by_pixels = false;  ///< Whether the secondary is shown as it is, wherever its georeferencing puts it.
 };
 
 /// Returns the share of the result that has no data, as its overview shows.

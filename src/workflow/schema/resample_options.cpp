@@ -131,6 +131,8 @@ Schema declare(ResampleRequest& request) {
   schema.add("offsets", "FIELD", request.offsets, "A field, or a raster whose two bands are down and across");
   schema.add("shift", "DOWN,ACROSS", request.shift, "The same offset everywhere, in pixels");
   schema.add("like", "REF", request.like, "Gives the output its grid [the field's reference, or else SEC]");
+  schema.add_switch("ignore-georeferencing", request.ignore_georeferencing,
+                    "Place SEC by the offsets alone, whatever its map or control points say");
   add_interpolation(schema, request.interpolation);
   schema.group("Input (for a REF with no header, write `like-shape` and `like-dtype`)");
   add_image(schema, request.image, "", "From 1; by default every band is resampled");

@@ -119,6 +119,8 @@ void add_pair(SchemaBuilder& schema, ImagePair& pair) {
   schema.add_positional("secondary", "SEC", pair.secondary, "The secondary image, which may differ in size");
   schema.group("Input (for one image alone, write `reference-band`, `secondary-shape` and so on)");
   add_image(schema, pair.both);
+  schema.add_switch("ignore-georeferencing", pair.ignore_georeferencing,
+                    "Pair the two pixel for pixel, whatever their maps or control points say");
   schema.group("");
   add_image(schema, pair.reference_only, "reference-");
   add_image(schema, pair.secondary_only, "secondary-");
