@@ -51,6 +51,7 @@ io::FieldHeader field_header(const OffsetsPlan& plan, MatchingRequest matching, 
   add_image(schema, reading[1], "secondary-");
   add_matching(schema, matching);
   for (const Option& option : schema.finish()) record_once(option, used);
+  if (images.ignore_georeferencing) used.emplace_back("ignore-georeferencing", "true");
   if (!matching.prior.empty()) used.emplace_back("prior-field", matching.prior.name);
   if (!matching.search.empty()) used.emplace_back("search-raster", matching.search.name);
   const bool complex = is_complex(pair.reference->info().type) && is_complex(pair.secondary->info().type);
