@@ -123,13 +123,19 @@ void BurstModels::fit(std::size_t k, const Field& field, const ModelOptions& opt
     }
   }
 
+  const Grid& grid = field.grid;
   std::vector<DownSample> inliers;
   each_window(field, [&](Point centre, const Match& match) {
     const double miss = std::abs(match.down - lattice_at(down.field, centre).down);
     if (match.status == Status::measured && miss <= 4 * std::max<double>(down.residual.down, 1e-4))
       inliers.push_back({centre, match.down, match.var_down});
   });
-  const Grid& grid = field.grid;
+  // Windows at a burst's ends are partly blank. They err the most, and would have the most say in a slope.
+  const auto is_at_an_end = [&](const DownSample& sample) {
+    return std::min(sample.at.row, static_cast<double>(size.rows) - sample.at.row) < grid.window.rows;
+  };
+  if (2 * std::ranges::count_if(inliers, is_at_an_end) < std::ssize(inliers))
+    std::erase_if(inliers, is_at_an_end);
   const double sharing = std::max(static_cast<double>(grid.window.rows) / grid.step.rows, 1.0) *
                          std::max(static_cast<double>(grid.window.cols) / grid.step.cols, 1.0);
   burst.sigma = down.residual.down * std::sqrt(sharing / std::max<double>(std::ssize(inliers), sharing));
@@ -172,7 +178,10 @@ void BurstModels::infer_from_neighbours() {
 void BurstModels::correct(std::span<const BurstOverlap> overlaps) {
   // In pixels, matching may be biased by this much in all bursts alike, and by the second in each alone.
   constexpr double kSharedError = 0.01;
-  constexpr double kOwnError = 0.0005;
+  constexpr double kOwnError = 0.0003;
+  // A model may also be this far out at its ends alone, by a slope. If the overlaps were closed exactly, one
+  // such error would move all the bursts up and down by turns.
+  constexpr double kEndError = 0.0007;
 
   // The overlaps are taken one at a time, as in a Kalman filter, which needs no matrix to be inverted.
   const std::size_t count = bursts_.size();
@@ -189,7 +198,9 @@ void BurstModels::correct(std::span<const BurstOverlap> overlaps) {
     const auto upper = static_cast<std::size_t>(overlap.upper_burst);
     std::vector<double> shared(count);
     for (std::size_t k = 0; k < count; ++k) shared[k] = (covariance[k][upper] + covariance[k][upper + 1]) / 2;
-    const double variance = (shared[upper] + shared[upper + 1]) / 2 + std::pow(overlap.sigma, 2);
+    const double variance = (shared[upper] + shared[upper + 1]) / 2 + std::pow(overlap.sigma, 2) +
+                            kEndError * kEndError + std::pow(bursts_[upper].sigma, 2) +
+                            std::pow(bursts_[upper + 1].sigma, 2);
     const double left =
         overlap.misregistration - (bursts_[upper].correction + bursts_[upper + 1].correction) / 2;
     for (std::size_t k = 0; k < count; ++k) {

@@ -14,7 +14,7 @@ std::vector<ModelTerm> StiffPlane::terms(Size image) const {
 
 StiffPlane fit_stiff_plane(std::span<const DownSample> samples, double sharing) {
   // A slope is kept if it is this many times its standard error.
-  constexpr double kProof = 3.5;
+  constexpr double kProof = 4;
   constexpr double kLeastVariance = 1e-12;
 
   std::vector<double> variances(samples.size());

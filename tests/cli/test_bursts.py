@@ -194,6 +194,20 @@ def test_a_step_between_bursts_stays_sharp_in_the_field_the_model_and_the_image(
     np.testing.assert_array_equal(tifffile.imread("again.tif"), tifffile.imread("out.tif"))
 
 
+def test_terrain_bends_the_offset_across_and_leaves_that_down_stiff():
+    reference, secondary = stack([0.3], 0.9)
+    relief = 0.6 * np.sin(np.arange(LINES) / 50)[:, None]
+    secondary = np.fft.ifft(np.fft.fft(secondary) * np.exp(-2j * np.pi * np.fft.fftfreq(COLS) * relief))
+    tifffile.imwrite("a.tif", reference)
+    tifffile.imwrite("b.tif", secondary.astype("complex64"))
+    summary = succeed("coregister", "a.tif", "b.tif", "-o", "out.tif", "--save-model", "m.tif")
+    assert summary["model"]["type"] == "rubbersheet"
+    model = read_field("m.tif")[0]
+    assert np.ptp(model["across"]) > 1
+    assert np.ptp(model["down"]) == 0
+    assert model["down"].mean() == pytest.approx(0.3, abs=0.003)
+
+
 def test_spectral_diversity_finds_what_matching_misses():
     reference, secondary = stack([0.3, 1.3], 0.9, hidden=0.008)
     safe("a.SAFE", reference)

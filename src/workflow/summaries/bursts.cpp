@@ -131,14 +131,14 @@ report::Chart burst_offset_chart(const CoregisterResult& result) {
 }
 
 report::Chart overlap_chart(const CoregisterResult& result) {
-  report::Chart chart{"Error down in each overlap", "burst of the reference", "px"};
+  report::Chart chart{"Error down in each overlap", "burst of the reference", "thousandths of a pixel"};
   chart.series = {{"after matching", report::kOrange, {}, {}}, {"after correction", report::kBlue, {}, {}}};
   for (const BurstOverlap& overlap : result.overlaps) {
     const double between = static_cast<double>(overlap.upper_burst) + 1.5;
     const AlignedBurst* pair = &result.bursts[overlap.upper_burst];
-    add_point(chart.series[0], between, overlap.misregistration);
+    add_point(chart.series[0], between, 1000 * overlap.misregistration);
     add_point(chart.series[1], between,
-              overlap.misregistration - (pair[0].correction + pair[1].correction) / 2);
+              1000 * (overlap.misregistration - (pair[0].correction + pair[1].correction) / 2));
   }
   chart.note = "It is measured by spectral diversity. 0.001 px leaves a step of 0.06 rad between two bursts.";
   return chart;
@@ -205,7 +205,7 @@ void draw_bursts(report::Report& report, const ResampleSummary& resampled, Size 
   add_scatter(section, centroid_chart(*resampled.swath, secondary.cols), 1);
   if (aligned != nullptr && aligned->bursts.size() > 1) {
     add_scatter(section, burst_offset_chart(*aligned), 0.1);
-    add_scatter(section, overlap_chart(*aligned), 0.001);
+    add_scatter(section, overlap_chart(*aligned), 1);
   }
   report.sections.push_back(std::move(section));
 }
