@@ -105,7 +105,7 @@ namespace {
 
 using resample::Setup;
 
-/// Whether the swath gives the carrier without a look at the data.
+/// Whether the swath gives the Doppler centroid, whole cycles and all.
 bool states_carrier(const std::shared_ptr<const Swath>& swath) {
   return swath && swath->annotated && !(swath->bursts.empty() && swath->table.values.empty());
 }
@@ -114,9 +114,11 @@ bool states_carrier(const std::shared_ptr<const Swath>& swath) {
 std::vector<resample::CarrierCell> carrier_cells(const ImageSource& image,
                                                  std::shared_ptr<const Swath>& swath) {
   const Size size = image.info().size;
-  if (states_carrier(swath)) return resample::swath_carriers(*swath, size, {});
+  if (states_carrier(swath) && !swath->bursts.empty()) return resample::swath_carriers(*swath, size, {});
   const Normalised scaled(image);
   std::vector<resample::CarrierCell> cells = resample::map_carriers(scaled.image());
+  // A table says nothing of the carrier across.
+  if (states_carrier(swath)) return resample::swath_carriers(*swath, size, cells);
   std::vector<float> rates;
   for (const resample::CarrierCell& cell : cells) {
     if (cell.rate != 0) rates.push_back(cell.rate);
