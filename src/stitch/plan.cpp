@@ -174,6 +174,13 @@ class StitchPlan::Impl {
         best = std::move(candidate);
       best->searcher.forget_tiles();
     };
+    // What looked like padding may be a saturated background, whose outline is all that there is to match.
+    // The opposite mistake is possible too.
+    if (Preprocessing preprocessing = best->preprocessing;
+        preprocessing.retouching.padding_in_doubt && best->survey.success() < kGoodEnough) {
+      preprocessing.retouching.padding = !preprocessing.retouching.padding;
+      consider(preprocessing);
+    }
     // What looked like hot pixels may be the specimen, such as beads that are smaller than a pixel.
     if (Preprocessing preprocessing = best->preprocessing;
         preprocessing.retouching.hot_pixels && best->survey.success() < kGoodEnough) {
@@ -201,8 +208,9 @@ class StitchPlan::Impl {
     best->survey.sample(kManyPairs);
     StitchResult result = stitch::register_scan(best->searcher, best->survey, best->options);
     to_pixels(result, best->preprocessing.bin);
-    result.summary.hot_pixels = best->preprocessing.retouching.hot_pixels;
-    result.summary.padding = best->preprocessing.retouching.padding;
+    const stitch::Retouching& retouching = best->preprocessing.retouching;
+    result.summary.hot_pixels = retouching.hot_pixels;
+    result.summary.padding = retouching.padding || retouching.missing_rims;
     if (progress && !progress(1)) throw Cancelled();
     return result;
   }

@@ -9,6 +9,7 @@
 #include "core/parallel.h"
 #include "stitch/hot_pixels.h"
 #include "stitch/match/band_pass.h"
+#include "stitch/rims.h"
 
 namespace subpix::stitch {
 namespace {
@@ -20,7 +21,8 @@ struct Inspection {
   Inspection() = default;
   explicit Inspection(const TileCopy& copy);
 
-  bool padded = false;
+  RimShape rim;
+  bool missing_rim = false;
   double level = kNan;
   double noise = 0;
 };
@@ -29,8 +31,9 @@ Inspection::Inspection(const TileCopy& copy) {
   constexpr Index kPixels = Index{1} << 15;
   constexpr std::size_t kNoiseStride = 17;
   const ImageView tile = copy.view();
-  padded = !Padding::of_constant(tile).empty() || !Padding::of_missing(tile).empty();
   const Size size = copy.info.size;
+  rim = RimShape(Padding::of_constant(tile), size);
+  missing_rim = !Padding::of_missing(tile).empty();
   if (std::min(size.rows, size.cols) < 3) return;
 
   const Index rows = std::clamp<Index>(kPixels / size.cols, 3, size.rows);
@@ -70,7 +73,12 @@ Retouching choose_retouching(std::span<const TileCopy> sample) {
 
   std::vector<Inspection> tiles(sample.size());
   parallel_each(std::ssize(sample), [&](Index k) { tiles[k] = Inspection(sample[k]); });
-  Retouching retouching{.padding = std::ranges::any_of(tiles, &Inspection::padded)};
+  std::vector<RimShape> shapes(tiles.size());
+  std::ranges::transform(tiles, shapes.begin(), &Inspection::rim);
+  const Rims rims = judge_rims(shapes);
+  Retouching retouching{.padding = rims == Rims::padding || rims == Rims::likely_padding,
+                        .missing_rims = std::ranges::any_of(tiles, &Inspection::missing_rim),
+                        .padding_in_doubt = rims == Rims::likely_padding || rims == Rims::likely_background};
   std::vector<double> levels;
   std::vector<double> noises;
   for (const Inspection& tile : tiles) {
@@ -93,13 +101,14 @@ Retouching choose_retouching(std::span<const TileCopy> sample) {
 }
 
 void Retouching::write(Message& message) const {
-  message.put(hot_pixels).put(padding).put(pedestal).put(gain).put(noise).put_all(known_hot).put(sensor);
+  message.put(hot_pixels).put(padding).put(missing_rims);
+  message.put(pedestal).put(gain).put(noise).put_all(known_hot).put(sensor);
 }
 
 Retouching Retouching::read(MessageReader& message) {
-  Retouching retouching{message.get<bool>(),   message.get<bool>(),  message.get<double>(),
-                        message.get<double>(), message.get<float>(), message.get_all<Index>(),
-                        message.get<Size>()};
+  Retouching retouching{message.get<bool>(),      message.get<bool>(),   message.get<bool>(),
+                        message.get<double>(),    message.get<double>(), message.get<float>(),
+                        message.get_all<Index>(), message.get<Size>()};
   MessageReader::require(std::ranges::all_of(
       retouching.known_hot, [&](Index k) { return k >= 0 && k < retouching.sensor.area(); }));
   return retouching;
@@ -128,10 +137,8 @@ RetouchedTile::RetouchedTile(const ImageSource& tile, const Retouching& retouchi
       });
     }
   }
-  if (retouching.padding) {
-    if (!tile.info().no_data) padding_ = Padding::of_constant(wide ? *wide : view_);
-    if (padding_.empty()) padding_ = Padding::of_missing(view_);
-  }
+  if (retouching.padding && !tile.info().no_data) padding_ = Padding::of_constant(wide ? *wide : view_);
+  if (retouching.missing_rims && padding_.empty()) padding_ = Padding::of_missing(view_);
   if (retouching.hot_pixels) {
     replace_hot_pixels(pixels_, size, retouching.noise,
                        size == retouching.sensor ? retouching.known_hot : std::span<const Index>{});

@@ -15,8 +15,10 @@ struct Retouching {
   /// Lone pixels or small clusters stand far above their neighbours, and outweigh the rest of the fine
   /// detail.
   bool hot_pixels = false;
-  /// Some tiles have a rim of one value or of missing pixels.
+  /// Rims of one value are taken for padding.
   bool padding = false;
+  /// Some tiles have a rim of missing pixels.
+  bool missing_rims = false;
   /// A value becomes (value - pedestal) * gain, so that single precision holds its detail.
   double pedestal = 0;
   double gain = 1;
@@ -25,11 +27,15 @@ struct Retouching {
   /// The pixels that are known to be hot, as indices in a packed tile of the size `sensor`.
   std::vector<Index> known_hot{};
   Size sensor{};
+  /// The rims' shapes do not settle `padding`. Only the run that chooses the retouching needs this.
+  bool padding_in_doubt = false;
 
   void write(Message& message) const;
   [[nodiscard]] static Retouching read(MessageReader& message);
 
-  [[nodiscard]] bool any() const { return hot_pixels || padding || pedestal != 0 || gain != 1; }
+  [[nodiscard]] bool any() const {
+    return hot_pixels || padding || missing_rims || pedestal != 0 || gain != 1;
+  }
 };
 
 [[nodiscard]] Retouching choose_retouching(std::span<const TileCopy> sample);
