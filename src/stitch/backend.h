@@ -63,6 +63,9 @@ class Backend {
   /// Waits for every task, and writes each one's finding at its index.
   virtual void finish(std::span<Finding> findings) = 0;
 
+  /// Frees the scratch that searches keep in the host's memory, so that other work there can have its share.
+  virtual void free_host_scratch() {}
+
   /// Runs plain phase correlation on one task's tiles. `scored` is how the pixels are treated before the
   /// readings are scored.
   [[nodiscard]] virtual PhaseSums correlate(const Task& task, Treatment scored, bool in_double) = 0;

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "core/median.h"
-#include "core/parallel.h"
 #include "stitch/solve/network.h"
 #include "stitch/solve/periods.h"
 #include "stitch/solve/repeats.h"
@@ -229,12 +228,20 @@ class Registration {
   [[nodiscard]] std::vector<std::vector<Repeat>> find_all_repeats() const {
     constexpr double kLeastSignificance = 6;
     const bool all = survey_.saw_repeats();
-    std::vector<std::vector<Repeat>> repeats(links_.size());
-    parallel_each(std::ssize(links_), [&](Index i) {
+    std::vector<std::size_t> open;
+    std::vector<Link> links;
+    std::vector<Offset> shifts;
+    for (std::size_t i = 0; i < links_.size(); ++i) {
       const bool plain = statuses_[i] == SeamStatus::measured && matches_[i].unique;
-      if ((all || !plain) && matches_[i].significance > kLeastSignificance)
-        repeats[i] = searcher_.repeats_of(links_[i], solution_.shift(links_[i]));
-    });
+      if ((all || !plain) && matches_[i].significance > kLeastSignificance) {
+        open.push_back(i);
+        links.push_back(links_[i]);
+        shifts.push_back(solution_.shift(links_[i]));
+      }
+    }
+    std::vector<std::vector<Repeat>> found = searcher_.repeats_of(links, shifts);
+    std::vector<std::vector<Repeat>> repeats(links_.size());
+    for (std::size_t k = 0; k < open.size(); ++k) repeats[open[k]] = std::move(found[k]);
     return repeats;
   }
 

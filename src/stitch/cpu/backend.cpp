@@ -154,6 +154,8 @@ class CpuBackend final : public Backend {
 
   void finish(std::span<Finding> findings) override { std::ranges::copy(findings_, findings.begin()); }
 
+  void free_host_scratch() override { workers_.clear(); }
+
   PhaseSums correlate(const Task& task, Treatment scored, bool in_double) override {
     return in_double ? phase_sums(in_double_, task, scored) : phase_sums(in_single_, task, scored);
   }

@@ -45,7 +45,7 @@ struct Strip {
 };
 
 Strip read_strip(const ImageSource& tile, const Rect& area) {
-  Strip strip(overlap(area, whole(tile.info().size)));
+  Strip strip(area);
   Buffer<std::uint8_t> scratch;
   dsp::cpu::decode_area<float>(tile, strip.area, strip.plane(), {}, scratch);
   return strip;
@@ -414,29 +414,54 @@ std::vector<double> evidence_at(const Correlations& flaws, const Correlations& p
   return evidence;
 }
 
+/// Where the repeats around a shift are sought. The areas are empty if the shifts are.
+struct RepeatSearch {
+  RepeatSearch(Size first, Size second, Offset expected) {
+    // Repeats are sought within this share of a tile, up to this many pixels.
+    constexpr double kShare = 0.3;
+    constexpr double kFurthest = 192;
+    constexpr Index kLeastOverlap = 8;
+
+    const Offset side = extent(first);
+    reach = {std::min(kShare * side.down, kFurthest), std::min(kShare * side.across, kFurthest)};
+    shifts = overlap(shifts_around(expected, reach), overlapping_lags(first, second, kLeastOverlap));
+    if (shifts.empty()) return;
+    const Size swept{shifts.rows - 1, shifts.cols - 1};
+    areas = {
+        overlap(whole(first), {shifts.row, shifts.col, second.rows + swept.rows, second.cols + swept.cols}),
+        overlap(whole(second), {1 - shifts.end_row(), 1 - shifts.end_col(), first.rows + swept.rows,
+                                first.cols + swept.cols})};
+    const Size margin{std::lround(reach.down), std::lround(reach.across)};
+    with_margins = {overlap(whole(first), grown(areas[0], margin.rows, margin.cols)),
+                    overlap(whole(second), grown(areas[1], margin.rows, margin.cols))};
+  }
+
+  Offset reach;
+  Rect shifts;
+  std::array<Rect, 2> areas{};         ///< The part of each tile that can overlap the other.
+  std::array<Rect, 2> with_margins{};  ///< Those parts, and the pixels from which they are predicted.
+};
+
 }  // namespace
 
+Index bytes_to_weigh_repeats(Size first, Size second, Offset expected) {
+  // Each area has a plane for its pattern, one for its flaws, and energies in double precision.
+  constexpr Index kAreaPlanes = 4;
+  // These are the swept strip, its two padded patches, the transform's scratch and the correlations.
+  constexpr Index kSweptPlanes = 6;
+  const auto [reach, shifts, areas, with_margins] = RepeatSearch(first, second, expected);
+  const Index swept = (areas[1].rows + shifts.rows) * (areas[1].cols + shifts.cols);
+  return Index{sizeof(float)} * (with_margins[0].area() + with_margins[1].area() +
+                                 kAreaPlanes * (areas[0].area() + areas[1].area()) + kSweptPlanes * swept);
+}
+
 std::vector<Repeat> weigh_repeats(const ImageSource& first, const ImageSource& second, Offset expected) {
-  // Repeats are sought within this share of a tile, up to this many pixels.
-  constexpr double kShare = 0.3;
-  constexpr double kFurthest = 192;
-  constexpr Index kLeastOverlap = 8;
   constexpr double kPlenty = 5;
 
-  const Size sizes[] = {first.info().size, second.info().size};
-  const Offset side = extent(sizes[0]);
-  const Offset reach{std::min(kShare * side.down, kFurthest), std::min(kShare * side.across, kFurthest)};
-  const Rect shifts =
-      overlap(shifts_around(expected, reach), overlapping_lags(sizes[0], sizes[1], kLeastOverlap));
+  const auto [reach, shifts, areas, with_margins] =
+      RepeatSearch(first.info().size, second.info().size, expected);
   if (shifts.empty()) return {};
-  const Size swept{shifts.rows - 1, shifts.cols - 1};
-  const std::array areas{overlap(whole(sizes[0]), {shifts.row, shifts.col, sizes[1].rows + swept.rows,
-                                                   sizes[1].cols + swept.cols}),
-                         overlap(whole(sizes[1]), {1 - shifts.end_row(), 1 - shifts.end_col(),
-                                                   sizes[0].rows + swept.rows, sizes[0].cols + swept.cols})};
-  const Size margin{std::lround(reach.down), std::lround(reach.across)};
-  const std::array strips{read_strip(first, grown(areas[0], margin.rows, margin.cols)),
-                          read_strip(second, grown(areas[1], margin.rows, margin.cols))};
+  const std::array strips{read_strip(first, with_margins[0]), read_strip(second, with_margins[1])};
 
   const Correlations pattern(strips[0].band_passed(areas[0]), strips[1].band_passed(areas[1]), shifts);
   std::vector<Summit> summits = summits_of(pattern, shifts, expected);

@@ -20,4 +20,7 @@ struct Repeat {
 [[nodiscard]] std::vector<Repeat> weigh_repeats(const ImageSource& first, const ImageSource& second,
                                                 Offset expected);
 
+/// Returns about the most bytes that weigh_repeats() holds at once for tiles of these sizes.
+[[nodiscard]] Index bytes_to_weigh_repeats(Size first, Size second, Offset expected);
+
 }  // namespace subpix::stitch

@@ -3,6 +3,7 @@
 #include <tbb/task_arena.h>
 
 #include <algorithm>
+#include <atomic>
 
 #include "core/gpu.h"
 #include "core/parallel.h"
@@ -97,6 +98,7 @@ Searcher::Searcher(const Layout& layout, TileReader reader, std::vector<float> p
     : layout_(layout),
       reader_(std::move(reader)),
       backend_(backend),
+      memory_(memory),
       watch_(watch),
       pattern_(std::move(pattern)),
       slots_(affordable_slots(layout, backend, memory), layout.count()) {}
@@ -122,11 +124,35 @@ std::vector<Answer> Searcher::run(std::span<const Query> queries, Index work) {
   return answers;
 }
 
-std::vector<Repeat> Searcher::repeats_of(const Link& link, Offset expected) const {
-  watch_.advance(0);
-  // The work is isolated, so that a thread waiting inside one tile's read does not open another.
-  return tbb::this_task_arena::isolate(
-      [&] { return weigh_repeats(*reader_(link.first), *reader_(link.second), expected); });
+std::vector<std::vector<Repeat>> Searcher::repeats_of(std::span<const Link> links,
+                                                      std::span<const Offset> expected) {
+  // Without a limit, a machine with many cores should still not need more than this.
+  constexpr Index kModestBytes = Index{2} << 30;
+  if (links.empty()) return {};
+  Index bytes = 0;
+  for (std::size_t i = 0; i < links.size(); ++i) {
+    const Size first = layout_.size(links[i].first);
+    const Size second = layout_.size(links[i].second);
+    // An open tile may hold all of its pixels.
+    const Index tiles = (first.area() + second.area()) * Index{sizeof(float)};
+    bytes = std::max(bytes, tiles + bytes_to_weigh_repeats(first, second, expected[i]));
+  }
+  // The loaded tiles keep their half of the memory, and the searches give up theirs.
+  if (memory_ > 0) backend_.free_host_scratch();
+  const Index workers =
+      std::clamp<Index>((memory_ > 0 ? memory_ / 2 : kModestBytes) / bytes, 1, std::ssize(links));
+
+  std::vector<std::vector<Repeat>> repeats(links.size());
+  std::atomic<std::size_t> next = 0;
+  parallel_each(workers, [&](Index /*worker*/) {
+    for (std::size_t i = next++; i < links.size(); i = next++) {
+      watch_.advance(0);
+      // The work is isolated, so that a thread waiting inside one tile's read does not open another.
+      repeats[i] = tbb::this_task_arena::isolate(
+          [&] { return weigh_repeats(*reader_(links[i].first), *reader_(links[i].second), expected[i]); });
+    }
+  });
+  return repeats;
 }
 
 void Searcher::share(std::span<const Query> queries, std::span<const Index> order, std::span<Answer> answers,

@@ -43,8 +43,10 @@ class Searcher {
   /// Answers each query, and counts `work` on the watch as it goes.
   [[nodiscard]] std::vector<Answer> run(std::span<const Query> queries, Index work);
 
-  /// Returns the repeats of a seam around the shift `expected`. This runs on the host, and calls may overlap.
-  [[nodiscard]] std::vector<Repeat> repeats_of(const Link& link, Offset expected) const;
+  /// Returns the repeats of each link around the shift that is `expected` of it. This runs on the host, on as
+  /// many threads as memory allows.
+  [[nodiscard]] std::vector<std::vector<Repeat>> repeats_of(std::span<const Link> links,
+                                                            std::span<const Offset> expected);
 
   /// Has a cluster make the large rounds of searches. Each request to it begins with `heading`.
   void share_with(Cluster* cluster, Message heading) {
@@ -69,7 +71,7 @@ class Searcher {
   const Layout& layout_;
   TileReader reader_;
   Backend& backend_;
-
+  Index memory_;
   Watch& watch_;
   std::vector<float> pattern_;
   ResidentTiles slots_;

@@ -1,4 +1,6 @@
 // Specimens and sensors that mislead, and what is said of the seams then.
+#include <atomic>
+
 #include "engine/stitch/fixture.h"
 
 namespace subpix::test {
@@ -249,6 +251,32 @@ TEST_P(Specimens, FaintFlawsPutATileInItsTruePeriod) {
   EXPECT_EQ(matched(result) + result.summary.repeating_seams, 12);
 }
 
+TEST_P(Specimens, TheCheckOfPeriodsKeepsToTheMemoryLimit) {
+  /// A tile that must be read, as a file must, and that counts how many such tiles are open.
+  struct Counted final : ImageSource {
+    Counted(const ImageView& own, std::atomic<int>& count) : pixels(own), open(count) {}
+    ~Counted() override { --open; }
+    [[nodiscard]] const ImageInfo& info() const override { return pixels.info(); }
+    void read(const Rect& area, void* out, Index row_bytes) const override {
+      pixels.read(area, out, row_bytes);
+    }
+    ImageView pixels;
+    std::atomic<int>& open;
+  };
+  TestScan scan = chip_with_a_stray_tile(0.06);
+  scan.add_noise(20);
+  std::atomic<int> open = 0;
+  std::atomic<bool> crowded = false;
+  const TileReader reader = [&](Index tile) {
+    if (++open > 2) crowded = true;
+    return std::make_shared<Counted>(scan.images[tile].view(), open);
+  };
+  // The limit has room for only one pair of tiles, whatever the number of threads.
+  const StitchResult result = StitchPlan({}, execution(0, 1)).run(scan.tiles, reader);
+  EXPECT_FALSE(crowded);
+  EXPECT_LT(scan.worst_error(result.positions), 0.5);
+}
+
 TEST_P(Specimens, APeriodThatOnlyTheStageChoseIsNotCalledMatched) {
   TestScan scan = chip_with_a_stray_tile(0);
   scan.add_noise(1);
@@ -339,6 +367,53 @@ TEST_P(Specimens, ASaturatedSpecimenIsNotTakenForPadding) {
       [&](double row, double col) { return std::min(tissue()(row, col) + 8 * glare(row, col), 4095.0); },
       {0, 120}, {0, 165});
   EXPECT_FALSE(expect_stitched(scan, 0.1).summary.padding);
+}
+
+TEST_P(Specimens, TheOutlineOfAPartOnAClippedBackgroundIsNotTakenForPadding) {
+  // The part has a corner in each overlap. Steep sides leave deep rims, and gentle ones leave shallow rims.
+  for (const double slope : {0.7, 0.14}) {
+    TestScan backlit = grid_of(
+        [&](double row, double col) {
+          const double down = std::abs(row - 132);
+          const double across = std::abs(col - 180);
+          const double outside = std::max(down + slope * across - 127, across + 1.4 * slope * down - 174);
+          return 30 + 300 / (1 + std::exp(-outside));
+        },
+        {0, 115}, {0, 160});
+    backlit.add_noise(3);
+    backlit.edit([](float& pixel, Index /*row*/, Index /*col*/) { pixel = std::min(pixel, 255.0F); });
+    TestScan on_black = backlit;
+    on_black.edit([](float& pixel, Index /*row*/, Index /*col*/) { pixel = 255 - pixel; });
+    for (const TestScan& scan : {backlit, on_black}) {
+      const StitchResult result = stitch(scan);
+      EXPECT_FALSE(result.summary.padding);
+      EXPECT_EQ(matched(result), 4);
+      EXPECT_LT(scan.worst_error(result.positions), 0.2);
+    }
+  }
+}
+
+TEST_P(Specimens, PaddingAroundBareGlassMatchesNothing) {
+  for (const double most_turn : {0.0, 0.06}) {
+    TestScan scan = three_by_three([](double /*row*/, double /*col*/) { return 100; });
+    scan.add_noise(3);
+    std::mt19937 random(1);
+    std::uniform_real_distribution<double> share(-1, 1);
+    for (Image<float>& image : scan.images) {
+      const double turn = most_turn * share(random);
+      const Offset drift{8 * share(random), 8 * share(random)};
+      image.edit(image.all(), [&](float& pixel, Index row, Index col) {
+        const double down = static_cast<double>(row) - 75;
+        const double across = static_cast<double>(col) - 100;
+        if (std::abs(down + turn * across + drift.down) > 75 ||
+            std::abs(across - turn * down + drift.across) > 100)
+          pixel = 255;
+      });
+    }
+    const StitchResult result = stitch(scan);
+    EXPECT_TRUE(result.summary.padding);
+    EXPECT_EQ(matched(result), 0);
+  }
 }
 
 TEST_P(Specimens, DoublesKeepTheirDetailOnAnyPedestalAndAtAnyScale) {
