@@ -2,15 +2,21 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
+
 #include "workflow/inputs/inputs.h"
 #include "workflow/run/figures.h"
 #include "workflow/run/protection.h"
 #include "workflow/run/reporting.h"
 #include "workflow/run/resumable_output.h"
+#include "workflow/summaries/bursts.h"
 #include "workflow/summaries/jobs.h"
 
 namespace subpix::workflow {
 namespace {
+
+/// The job's progress has come this far when it has its model.
+constexpr double kMeasuringShare = 0.8;
 
 class CoregisterWorkflow {
  public:
@@ -24,7 +30,8 @@ class CoregisterWorkflow {
     check_outputs(outputs, request_.overwrite);
     reserve_field(budget_, request_.matching.prior);
     MatchingInputs inputs = open_matching(request_.matching, request_.pair);
-    const auto& [reference, secondary] = inputs.pair;
+    const auto& reference = inputs.pair.reference;
+    const auto& secondary = inputs.pair.secondary;
     const InterpolationInputs interpolation = open_interpolation(request_.interpolation, *secondary, inputs);
     protect_inputs(outputs, inputs.frames);
     const Picture picture(request_.pair.secondary, *secondary,
@@ -54,6 +61,7 @@ class CoregisterWorkflow {
     summary.json["offsets"]["chosen"] = add_choices(summary, result.offsets.choices);
     summary.json["offsets"]["device"] = to_string(result.offsets.device);
     add_model(summary, result.model, result.offsets, request_.model.type);
+    add_aligned_bursts(summary, result);
     if (const auto& coherence = result.coherence) {
       summary.add_line("coherence",
                        fmt::format("{:.3f} before, {:.3f} after", coherence->before, coherence->after));
@@ -62,6 +70,7 @@ class CoregisterWorkflow {
     add_resampling(summary, header, interpolation.options, result.resampled, run_.seconds());
     if (result.offsets.device != result.resampled.front().device)
       summary.add_line("offsets' device", in_words(result.offsets.device, result.offsets.threads));
+    summary.add_regridded(inputs.regridded);
     summary.add_axes(inputs.frames);
     summary.warn_of_inputs(inputs.warnings);
     work.finish(summary);
@@ -80,6 +89,7 @@ class CoregisterWorkflow {
                       true},
                      sampler);
       draw_residuals(report, result.model, sampler);
+      draw_bursts(report, result.resampled.front(), inputs.pair.secondary->info().size, &result);
     });
     return summary.finished(std::move(result));
   }
@@ -111,7 +121,7 @@ class CoregisterWorkflow {
                                        const io::ImageHeader& header, io::FieldHeader described,
                                        const InterpolationInputs& interpolation,
                                        const ResumableOutput& work) const {
-    const auto& [reference, secondary] = inputs.pair;
+    const OpenedPair& pair = inputs.pair;
     io::ImageWriter image(work.output(), header, request_.overwrite);
     std::optional<io::FieldWriter> field;
     std::optional<io::FieldWriter> model;
@@ -121,14 +131,17 @@ class CoregisterWorkflow {
     std::vector<Transfer> transfers;
     for (const io::Raster* band : picture.bands())
       transfers.push_back({band, &image.band(static_cast<int>(transfers.size()))});
+    // A secondary on another grid is resampled afterwards, once, from its own pixels.
+    const std::span<const Transfer> direct(transfers.data(), pair.regridded ? 0 : transfers.size());
 
     CoregisterResult result;
     try {
       result = coregister(
-          *reference, *secondary, transfers,
+          *pair.reference, pair.matched(), direct,
           {request_.matching.options, request_.model, interpolation.options}, budget_.remaining(),
-          {inputs.mask.get(), inputs.prior.get(), interpolation.doppler.get(), field ? &*field : nullptr,
-           run_.progress(), inputs.search.get(), work.journal("offsets")});
+          {inputs.mask.get(), inputs.prior.get(), pair.regridded ? nullptr : interpolation.doppler.get(),
+           field ? &*field : nullptr, run_.progress(), inputs.search.get(), work.journal("offsets"),
+           pair.reference->frame().swath, pair.matched_swath()});
     } catch (const NoAlignment& failure) {
       if (field) field->commit();  // The field shows why there is no model.
       work.discard();
@@ -138,11 +151,15 @@ class CoregisterWorkflow {
           fmt::format("{}. The images may be unrelated, or need {}a wider `search` or a larger `window`",
                       failure.what(), pinned ? "`model=auto`, " : ""));
     }
+    if (pair.regridded) resample_from_other_grid(pair, transfers, interpolation, result);
     if (model) {
       described.grid = result.model.field.grid;
       described.filled_band = described.coherent_band = false;
       described.merged_windows.clear();
       described.settings.emplace_back("model", model_in_words(result.model));
+      for (const auto& note : io::choice_notes(settings(result.offsets.choices))) {
+        if (note.first == "CHOSEN_SEAMS") described.notes.push_back(note);
+      }
       model.emplace(request_.model_output, described, request_.overwrite)
           .write(0, result.model.field.matches);
       model->commit();
@@ -150,6 +167,25 @@ class CoregisterWorkflow {
     if (field) field->commit();
     image.commit();
     return result;
+  }
+
+  void resample_from_other_grid(const OpenedPair& pair, std::span<const Transfer> transfers,
+                                const InterpolationInputs& interpolation, CoregisterResult& result) const {
+    const FieldWarp model(result.model.field, {}, result.offsets.choices.seams);
+    ResamplePlan plan(pair.reference->info().size, interpolation.options, budget_.remaining());
+    const auto share = [&](std::size_t done) {
+      return std::lerp(kMeasuringShare, 1, static_cast<double>(done) / static_cast<double>(transfers.size()));
+    };
+    for (const auto& [band, sink] : transfers) {
+      const io::RegriddedWarp composed =
+          pair.relation.regridding->compose(*band, model.warp(), interpolation.options.kernel.type);
+      const std::size_t done = result.resampled.size();
+      result.resampled.push_back(
+          plan.run(*composed.source, composed.warp, *sink,
+                   {interpolation.doppler.get(), run_.progress(share(done), share(done + 1)),
+                    is_complex(pair.secondary->info().type) ? pair.secondary.get() : nullptr,
+                    pair.secondary->frame().swath}));
+    }
   }
 
   CoregisterRequest& request_;

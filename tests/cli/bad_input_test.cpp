@@ -85,8 +85,9 @@ TEST_F(BadInput, DifferingProjectionsOrPixelSizes) {
   tool("gdal_translate -a_srs EPSG:32607 -a_ullr 0 6000 6000 0 a.tif utm7.tif");
   tool("gdal_translate -a_srs EPSG:32608 -a_ullr 0 6000 6000 0 b.tif utm8.tif");
   tool("gdal_translate -a_srs EPSG:32607 -a_ullr 0 6000 12000 -6000 b.tif coarse.tif");
-  expect_refused("offsets utm7.tif utm8.tif -o f.tif", {"utm8.tif", "projection"});
-  expect_refused("offsets utm7.tif coarse.tif -o f.tif", {"coarse.tif", "pixel size"});
+  expect_refused("offsets utm7.tif utm8.tif -o f.tif", {"utm8.tif", "shows no part of utm7.tif"});
+  subpix("offsets coarse.tif coarse.tif -o prior.tif");
+  expect_refused("offsets utm7.tif coarse.tif -o f.tif --prior prior.tif", {"prior.tif", "pixel size"});
 }
 
 TEST_F(BadInput, ExistingOutputIsRefusedBeforeAnyInputIsOpened) {
@@ -132,8 +133,8 @@ TEST_F(BadInput, MaskOrPriorOffTheReferenceGrid) {
   expect_refused("offsets a.tif b.tif -o f.tif --prior truth.tif", {"--prior", "truth.tif"});
   expect_refused("offsets a.tif b.tif -o f.tif --prior a.tif", {"--prior", "two bands"});
   tool("gdal_translate -a_ullr 0 400 400 0 a.tif here.tif");
-  tool("gdal_translate -a_ullr 9 400 409 0 a.tif there.tif");
-  expect_refused("offsets here.tif here.tif -o f.tif --mask there.tif", {"--mask", "origin"});
+  tool("gdal_translate -a_ullr 900 400 1300 0 a.tif there.tif");
+  expect_refused("offsets here.tif here.tif -o f.tif --mask there.tif", {"--mask", "shows no part"});
 }
 
 TEST_F(BadInput, GpuThatDoesNotExist) {

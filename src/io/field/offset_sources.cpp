@@ -12,6 +12,7 @@
 #include "io/formats/isce.h"
 #include "io/metadata/georeference.h"
 #include "io/raster/file_layout.h"
+#include "io/text_file.h"
 #include "subpix/io/field_file.h"
 
 namespace subpix::io {
@@ -44,10 +45,11 @@ double bilinear(const Bracket& row, const Bracket& col, Value value) {
 
 class FieldOffsets final : public OffsetSource {
  public:
-  explicit FieldOffsets(const FieldFile& file) : grid_(file.header.grid) {
+  explicit FieldOffsets(FieldFile file) : grid_(file.header.grid) {
     const Offset shift = file.header.stable_shift;
-    cells_.reserve(file.field.matches.size());
-    for (const Match& match : file.field.matches)
+    const Field field = with_surface(std::move(file));
+    cells_.reserve(field.matches.size());
+    for (const Match& match : field.matches)
       cells_.push_back({match.down + shift.down, match.across + shift.across});
     dsp::fill_from_nearest(cells_, grid_.count, grid_.step);
   }
@@ -139,6 +141,17 @@ class RasterOffsets final : public OffsetSource {
   std::unique_ptr<ImageSource> across_;
 };
 
+/// The rows at which the bursts of a field's reference begin, which the run that measured it noted.
+std::vector<Index> seams_of(const FieldHeader& header) {
+  std::vector<Index> seams;
+  for (const auto& [name, value] : header.notes) {
+    if (name != "CHOSEN_SEAMS") continue;
+    for (const std::string_view row : split_trimmed(value, ','))
+      seams.push_back(std::clamp<Index>(require_whole(row, name, "a row"), 0, header.reference_size.rows));
+  }
+  return seams;
+}
+
 }  // namespace
 
 WarpFile::WarpFile(const Input& input) {
@@ -149,10 +162,10 @@ WarpFile::WarpFile(const Input& input) {
     warp_ = {.down = down_.get(), .across = across_.get()};
     return;
   }
-  const FieldFile file = read_field(input);
+  FieldFile file = read_field(input);
   header_ = file.header;
   try {
-    warp_ = field_.emplace(file.field, file.header.origin_shift).warp();
+    warp_ = field_.emplace(with_surface(std::move(file)), header_->origin_shift, seams_of(*header_)).warp();
   } catch (const InputError& error) {
     throw InputError(input.name + ": " + error.what());
   }
