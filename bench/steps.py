@@ -19,7 +19,7 @@ from compare import run
 def score(
     subpix: Path, left: Path, right: Path, truth: Path, scale: float, flags: list[str]
 ) -> tuple[int, int, int]:
-    """The windows, those measured, and those more than a pixel from every disparity known at their centres."""
+    """The windows, those measured, and those over a pixel from every true disparity at their centres."""
     disparity = np.atleast_3d(cv2.imread(str(truth), cv2.IMREAD_UNCHANGED))[..., 0] * scale
     with tempfile.TemporaryDirectory() as folder:
         field = Path(folder) / "field.tif"
