@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <iterator>
 
 #include "subpix/io/field_file.h"
@@ -121,10 +122,29 @@ class ResampleWorkflow {
                                 : offsets_ && offsets_->header() ? Georeferencing::any
                                                                  : Georeferencing::maps_only;
     GridRelation relation = inputs_.relate(grid, image, used);
+    if (used == Georeferencing::maps_only && !offsets_) warn_of_unused_places(grid, secondary, warp.shift);
     by_pixels_ = !relation.regridding && relation.shift == Offset{};
     regridding_ = std::move(relation.regridding);
     warp.shift = {warp.shift.down + relation.shift.down, warp.shift.across + relation.shift.across};
     return warp;
+  }
+
+  /// A shift leads from pixel to pixel. One that is far from what the control points say was probably meant
+  /// to add to it.
+  void warn_of_unused_places(const io::Frame& grid, const io::Frame& secondary, Offset shift) {
+    const std::string places = io::related_by(grid, secondary);
+    if (places.empty()) return;
+    const std::optional<Offset> apart = io::shift_between(grid, secondary);
+    if (apart && std::hypot(shift.down - apart->down, shift.across - apart->across) <=
+                     std::hypot(shift.down, shift.across) + 0.5)
+      return;
+    inputs_.warnings.push_back(fmt::format(
+        "`shift` leads from pixel to pixel, but by their {} the images {}, so the output is not on the "
+        "ground of {}; `ignore-georeferencing` says that this is meant",
+        places,
+        apart ? fmt::format("begin {:.2f} px down and {:.2f} px across apart", apart->down, apart->across)
+              : "lie on different grids",
+        grid.name));
   }
 
   /// Whether a field's secondary is placed by georeferencing, and not by the field's own origin shift.

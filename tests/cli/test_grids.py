@@ -412,6 +412,14 @@ def test_offsets_from_pixel_to_pixel_count_the_control_points_once(stretched):
         assert_aligned("b.vrt", "--like", "a.vrt", flags)
 
 
+def test_a_shift_that_leaves_out_the_distance_between_two_crops_draws_a_warning():
+    save_crop("a", 0, 0)
+    save_crop("b", *-APART)
+    for shift, warns in (("0,0", True), ("24,-16", False)):
+        done = run("resample", "b.vrt", "--like=a.vrt", f"--shift={shift}", "-o", f"{warns}.tif")
+        assert (done.returncode, IGNORE in done.stderr) == (0, warns)
+
+
 def test_a_field_that_control_points_paired_serves_another_crop():
     save_crop("a", 0, 0)
     save_crop("b", *-APART)

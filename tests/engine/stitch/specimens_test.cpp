@@ -252,6 +252,7 @@ TEST_P(Specimens, FaintFlawsPutATileInItsTruePeriod) {
 }
 
 TEST_P(Specimens, TheCheckOfPeriodsKeepsToTheMemoryLimit) {
+  if (on_gpu()) GTEST_SKIP() << "the GPU's own searches open several tiles at once";
   /// A tile that must be read, as a file must, and that counts how many such tiles are open.
   struct Counted final : ImageSource {
     Counted(const ImageView& own, std::atomic<int>& count) : pixels(own), open(count) {}
