@@ -7,10 +7,10 @@
 
 #include "field/neighbours.h"
 #include "offsets/options.h"
-#include "offsets/schedule/centre.h"
 #include "offsets/schedule/growth.h"
-#include "offsets/schedule/steps.h"
 #include "offsets/schedule/support.h"
+#include "offsets/steps/centre.h"
+#include "offsets/steps/steps.h"
 
 namespace subpix::offsets {
 namespace {

@@ -1,11 +1,11 @@
-#include "offsets/schedule/steps.h"
+#include "offsets/steps/steps.h"
 
 #include <algorithm>
 #include <memory>
 
 #include "offsets/refine/match.h"
-#include "offsets/schedule/centre.h"
-#include "offsets/schedule/sides.h"
+#include "offsets/steps/centre.h"
+#include "offsets/steps/sides.h"
 
 namespace subpix::offsets {
 namespace {

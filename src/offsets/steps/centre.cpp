@@ -1,4 +1,4 @@
-#include "offsets/schedule/centre.h"
+#include "offsets/steps/centre.h"
 
 #include <algorithm>
 #include <cmath>

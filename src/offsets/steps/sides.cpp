@@ -1,9 +1,9 @@
-#include "offsets/schedule/sides.h"
+#include "offsets/steps/sides.h"
 
 #include <algorithm>
 #include <cmath>
 
-#include "offsets/schedule/centre.h"
+#include "offsets/steps/centre.h"
 
 namespace subpix::offsets {
 namespace {
