@@ -79,7 +79,7 @@ bool fits_worse_than_neighbours(const Estimates& estimates, Pixel place) {
   const float own = misfit(estimates.at(place).outcome);
   const bool even = estimates.at(place).outcome.parts >= kEvenTexture;
   if (own < kSlightMisfit && !even) return false;
-  const float ratio = own < kLargeMisfit && !even ? kFarWorse : kMuchWorse;
+  const float ratio = own < kLargeMisfit && !even ? kFarWorse : kMisfitRatio;
   int sound = 0;
   int better = 0;
   for (int i = -kDistance; i <= kDistance; i += kDistance) {
@@ -112,7 +112,7 @@ bool is_all_of_a_piece(const Estimates& estimates, Pixel place) {
   const Outcome& own = estimates.at(place).outcome;
   if (own.parts < kEvenTexture || misfit(own) > kMostMisfit) return false;
   const Census better = count_around(estimates, place, [&](const Estimate& other, dsp::Vector /*distance*/) {
-    return kMuchWorse * misfit(other.outcome) < misfit(own);
+    return kMisfitRatio * misfit(other.outcome) < misfit(own);
   });
   return 4 * better.accepted < better.sound;
 }

@@ -15,7 +15,7 @@ namespace subpix::offsets {
 inline constexpr int kStepReach = 3;
 
 /// Noise and texture alone seldom make one window's misfit this many times that of another nearby.
-inline constexpr float kMuchWorse = 2.5F;
+inline constexpr float kMisfitRatio = 2.5F;
 
 /// A window has texture all over if at least this many of its parts share its match.
 inline constexpr float kEvenTexture = 12;

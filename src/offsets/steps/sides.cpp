@@ -72,7 +72,7 @@ void SideFits::add(std::size_t side, const Outcome& found) {
          found.match.status == Status::measured && found.parts >= kLeastParts,
          found.match.status != Status::ambiguous,
          found.parts >= kEvenTexture,
-         misfit(found) <= lesser(kMuchWorse * sides_[side].misfit + kSlightMisfit, kCleanMisfit)};
+         misfit(found) <= lesser(kMisfitRatio * sides_[side].misfit + kSlightMisfit, kCleanMisfit)};
   // Two fits of one side differ by rounding, and the device must not decide between them.
   constexpr float kBetter = 1.02F;
   if (fit.holds && fit.clean && !(kBetter * fit.misfit >= misfit(best_))) best_ = found;
@@ -94,7 +94,8 @@ SideVerdict SideFits::verdict(const Estimate& own) const {
   const bool holds = own.unconfirmed && any([&](const Fit& fit) {
                        return fit.holds && longer(fit.offset - own.offset()) < kSame;
                      });
-  const bool outdone = any([&](const Fit& fit) { return fit.clean && kMuchWorse * fit.misfit < own_misfit; });
+  const bool outdone =
+      any([&](const Fit& fit) { return fit.clean && kMisfitRatio * fit.misfit < own_misfit; });
   if (holds && !outdone && !own.scout && !is_contested(own.offset(), own_misfit))
     return SideVerdict::confirmed;
   if (best_.match.status == Status::measured) {
