@@ -45,7 +45,9 @@ inline Brightness waves(unsigned seed = 1, double limit = 2) {
   std::uniform_real_distribution<double> share;
   std::vector<std::array<double, 3>> all(kCount);
   for (auto& wave : all) {
-    const std::complex<double> frequency = std::polar(limit * share(random), 2 * kPi * share(random));
+    // Compilers evaluate a call's arguments in different orders, so each draw has a statement of its own.
+    const double angle = 2 * kPi * share(random);
+    const std::complex<double> frequency = std::polar(limit * share(random), angle);
     wave = {frequency.real(), frequency.imag(), 2 * kPi * share(random)};
   }
   return [all](double row, double col) {
