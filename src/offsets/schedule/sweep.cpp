@@ -32,7 +32,7 @@ Setup set_up(const Sweep& sweep, const Backend& backend) {
   const Strategy strategy = choose_strategy(backend, sweep.grid, sweep.common.search, matching.correlator,
                                             sweep.common.one_shift, sweep.scene.resident())
                                 .strategy;
-  const bool moduli = !sweep.scene.is_real() || matching.prefilters.makes_complex();
+  const bool moduli = sweep.scene.matches_moduli();
   MatchFeatures with = matching.with;
   with.reversible = with.reversible && !moduli;
   return {sweep.grid.window,

@@ -72,6 +72,8 @@ struct Scene {
   [[nodiscard]] bool is_real() const {
     return !is_complex(reference.info().type) && !is_complex(secondary.info().type);
   }
+  /// Whether what is matched is the modulus of a complex image or of a gradient.
+  [[nodiscard]] bool matches_moduli() const { return !is_real() || matching.prefilters.makes_complex(); }
   /// Whether the images lie on the GPU. A program that keeps them there measures many pairs, so starting
   /// cuFFT is no cost of this pair.
   [[nodiscard]] bool resident() const { return gpu::holds(reference); }

@@ -46,15 +46,10 @@ template <class Accept>
 Census count_around(const Estimates& estimates, Pixel place, Accept accept) {
   static_assert(kStepReach <= kSupportReach, "a band's halo must hold these neighbours");
   Census census;
-  for (int i = -kStepReach; i <= kStepReach; ++i) {
-    for (int j = -kStepReach; j <= kStepReach; ++j) {
-      const Pixel there = estimates.neighbour(place, i, j);
-      const Estimate* other = estimates.find_sound(there);
-      if (other == nullptr) continue;
-      ++census.sound;
-      census.accepted += accept(*other, estimates.distance(place, there)) ? 1 : 0;
-    }
-  }
+  each_sound_around(estimates, place, [&](const Estimate& other, Pixel there, Pixel /*steps*/) {
+    ++census.sound;
+    census.accepted += accept(other, estimates.distance(place, there)) ? 1 : 0;
+  });
   return census;
 }
 

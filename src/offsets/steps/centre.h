@@ -24,6 +24,18 @@ inline constexpr float kEvenTexture = 12;
 /// whether they move with it.
 inline constexpr float kCleanMisfit = 0.15F;
 
+/// Calls visit(other, there, steps) for each sound window within kStepReach, the window itself included.
+/// `steps` counts the neighbours down and across to it.
+template <class Visit>
+void each_sound_around(const Estimates& estimates, Pixel place, Visit visit) {
+  for (int i = -kStepReach; i <= kStepReach; ++i) {
+    for (int j = -kStepReach; j <= kStepReach; ++j) {
+      const Pixel there = estimates.neighbour(place, i, j);
+      if (const Estimate* other = estimates.find_sound(there)) visit(*other, there, Pixel{i, j});
+    }
+  }
+}
+
 /// A probe searches this many pixels around the offset that it is to confirm.
 inline constexpr int kProbeReach = 4;
 

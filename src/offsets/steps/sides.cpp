@@ -31,21 +31,17 @@ std::vector<Side> sides_around(const Estimates& estimates, Pixel place) {
     float doubt;  ///< The doubt grows with the donor's misfit and with its distance.
   };
   std::vector<Donor> donors;
-  for (int i = -kStepReach; i <= kStepReach; ++i) {
-    for (int j = -kStepReach; j <= kStepReach; ++j) {
-      const Pixel there = estimates.neighbour(place, i, j);
-      const Estimate* other = estimates.find_sound(there);
-      if (other == nullptr || misfit(other->outcome) > kCleanMisfit) continue;
-      const Outcome& outcome = other->outcome;
-      const dsp::Vector at =
-          other->offset() + change_over(outcome.gradient, estimates.distance(there, place));
-      donors.push_back({{{at, outcome.gradient},
-                         std::copysign(1.0F, outcome.match.peak),
-                         misfit(outcome),
-                         tolerance_of(outcome)},
-                        misfit(outcome) * static_cast<float>(1 + 2 * (i * i + j * j))});
-    }
-  }
+  each_sound_around(estimates, place, [&](const Estimate& other, Pixel there, Pixel steps) {
+    const Outcome& outcome = other.outcome;
+    if (misfit(outcome) > kCleanMisfit) return;
+    const dsp::Vector at = other.offset() + change_over(outcome.gradient, estimates.distance(there, place));
+    const Side side{{at, outcome.gradient},
+                    std::copysign(1.0F, outcome.match.peak),
+                    misfit(outcome),
+                    tolerance_of(outcome)};
+    const Index squared_steps = steps.row * steps.row + steps.col * steps.col;
+    donors.push_back({side, side.misfit * static_cast<float>(1 + 2 * squared_steps)});
+  });
   std::ranges::stable_sort(donors, {}, &Donor::doubt);
 
   std::vector<Side> sides;

@@ -71,7 +71,7 @@ Index settling_bytes() {
 }
 
 void settle_steps(Band& band, Index end, const Escalation& escalation) {
-  const bool whole_pixels = band.scene.is_real() && !band.scene.matching.prefilters.makes_complex();
+  const bool whole_pixels = !band.scene.matches_moduli();
   std::vector<std::unique_ptr<SideFits>> fits(band.count());
   band.each_window(end, [&](Pixel place) {
     Estimate& own = band.estimates.at(place);
