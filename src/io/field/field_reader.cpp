@@ -7,7 +7,8 @@
 
 #include <gdal_priv.h>
 #include "io/field/field_format.h"
-#include "io/raster/file_layout.h"
+#include "io/gdal_support.h"
+#include "io/raster/completeness.h"
 #include "subpix/io/field_file.h"
 
 namespace subpix::io {

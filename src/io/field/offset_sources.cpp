@@ -12,8 +12,10 @@
 #include "dsp/nearest_fill.h"
 #include "io/field/field_format.h"
 #include "io/formats/isce.h"
+#include "io/gdal_support.h"
 #include "io/metadata/georeference.h"
-#include "io/raster/file_layout.h"
+#include "io/raster/completeness.h"
+#include "io/raster/files_behind.h"
 #include "io/text_file.h"
 #include "subpix/io/field_file.h"
 

@@ -12,6 +12,7 @@
 
 #include "io/formats/headerless.h"
 #include "io/paths.h"
+#include "io/raster/completeness.h"
 #include "io/refusals.h"
 #include "io/text_file.h"
 #include "subpix/error.h"

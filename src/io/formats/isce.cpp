@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "io/paths.h"
+#include "io/raster/completeness.h"
 #include "io/raster/file_layout.h"
 #include "io/text_file.h"
 

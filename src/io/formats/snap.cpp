@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "io/paths.h"
+#include "io/raster/completeness.h"
 #include "io/raster/file_layout.h"
 #include "io/refusals.h"
 #include "io/text_file.h"

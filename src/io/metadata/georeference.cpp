@@ -11,8 +11,9 @@
 #include <vector>
 
 #include <gdal_priv.h>
+#include "io/gdal_support.h"
 #include "io/metadata/metadata.h"
-#include "io/raster/file_layout.h"
+#include "io/raster/files_behind.h"
 #include "subpix/io/regrid.h"
 
 namespace subpix::io {

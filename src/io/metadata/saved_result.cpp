@@ -9,9 +9,10 @@
 #include <gdal_priv.h>
 #include "core/rect.h"
 #include "io/field/field_format.h"
+#include "io/gdal_support.h"
 #include "io/metadata/metadata.h"
 #include "io/paths.h"
-#include "io/raster/file_layout.h"
+#include "io/raster/completeness.h"
 #include "io/refusals.h"
 #include "io/scan/ome_xml.h"
 

@@ -1,6 +1,9 @@
-// Where an uncompressed band's samples lie in its file, and whether the file is long enough to hold them.
+// Where an uncompressed band's samples lie in its file.
 #pragma once
 
+#include <cpl_minixml.h>
+
+#include <array>
 #include <bit>
 #include <optional>
 #include <string>
@@ -28,23 +31,21 @@ inline constexpr ByteOrder kNativeOrder =
 /// `stride` is the bytes from one sample to the next.
 void to_native_order(std::byte* samples, GDALDataType type, ByteOrder order, Index count, Index stride);
 
-/// Opens a flat file whose header accounts for its every byte, whatever its samples begin with. Returns null
-/// for any other file.
-[[nodiscard]] Dataset open_flat(const std::string& name);
+/// GDAL's drivers for flat files with a header, as a null-terminated list.
+inline constexpr std::array<const char*, 5> kFlatDrivers = {"ENVI", "ISCE", "ROI_PAC", "EHdr", nullptr};
 
-/// Opens `name` and checks that no file behind it is cut short, which GDAL would often read as zeros, or
-/// longer than its header says. Throws InputError.
-[[nodiscard]] Dataset open_complete(const std::string& name);
+/// Returns the layout that a flat file's header gives for a band, wherever the file lies.
+[[nodiscard]] std::optional<FileLayout> flat_layout(GDALDataset& dataset, int band);
 
-/// Returns the dataset's files, and those behind a VRT's sources.
-[[nodiscard]] std::vector<std::string> files_behind(GDALDataset& dataset);
+/// Does the same for a raw band of a VRT.
+[[nodiscard]] std::optional<FileLayout> vrt_layout(GDALDataset& dataset, const CPLXMLNode* band);
 
-/// Returns the files behind the sources of each band of a VRT. The list is empty for any other dataset.
-[[nodiscard]] std::vector<std::vector<std::string>> files_behind_bands(GDALDataset& dataset);
+/// Returns the position just past the last byte of a flat file's band.
+[[nodiscard]] Index end_of(const FileLayout& flat);
 
-/// Whether this is a VRT over bare netCDF variables that says nothing of which way is up: it has no place on
-/// a map, and takes all their rows. It may reach them through `most_depth` VRTs, itself included.
-[[nodiscard]] bool is_view_of_bare_netcdf(GDALDataset& dataset, int most_depth = 4);
+/// Returns the position just past the bands' first and last blocks. Any other that is cut short fails when it
+/// is read.
+[[nodiscard]] Index end_of_tiff(GDALDataset& dataset);
 
 /// Returns a band's layout if its samples lie in a local file just as GDAL would deliver them.
 [[nodiscard]] std::optional<FileLayout> find_layout(GDALDataset& dataset, int band);

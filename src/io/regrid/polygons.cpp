@@ -12,8 +12,9 @@
 #include <gdal_priv.h>
 #include "core/median.h"
 #include "core/resources.h"
+#include "io/gdal_support.h"
 #include "io/metadata/georeference.h"
-#include "io/raster/file_layout.h"
+#include "io/raster/files_behind.h"
 #include "io/regrid/placement.h"
 
 namespace subpix::io {

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include <gdal_priv.h>
+#include "io/raster/completeness.h"
 #include "io/raster/orientation.h"
 #include "io/raster/pixels/band_decoder.h"
 #include "io/raster/pixels/conversion.h"

@@ -10,6 +10,7 @@
 #include "io/formats/isce.h"
 #include "io/paths.h"
 #include "io/raster/file_layout.h"
+#include "io/raster/files_behind.h"
 #include "io/staging/output_names.h"
 #include "subpix/io/output.h"
 
