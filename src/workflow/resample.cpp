@@ -117,34 +117,29 @@ class ResampleWorkflow {
       // The maps do not show what was measured on stable ground.
       warp.shift = offsets_->header() ? offsets_->header()->stable_shift : Offset{};
     }
-    // Without two maps, a shift or a raster leads from pixel to pixel, as a radar processor's offsets do.
-    const Georeferencing used = request_.ignore_georeferencing   ? Georeferencing::ignored
-                                : offsets_ && offsets_->header() ? Georeferencing::any
-                                                                 : Georeferencing::maps_only;
+    // Without two maps, a raster leads from pixel to pixel, as a radar processor's offsets do.
+    const bool is_motion = offsets_ ? offsets_->header().has_value() : !request_.like.empty();
+    const Georeferencing used = request_.ignore_georeferencing ? Georeferencing::ignored
+                                : is_motion                    ? Georeferencing::any
+                                                               : Georeferencing::maps_only;
     GridRelation relation = inputs_.relate(grid, image, used);
-    if (used == Georeferencing::maps_only && !offsets_) warn_of_unused_places(grid, secondary, warp.shift);
+    if (request_.shift) warn_of_counting_twice(relation, *request_.shift);
     by_pixels_ = !relation.regridding && relation.shift == Offset{};
     regridding_ = std::move(relation.regridding);
     warp.shift = {warp.shift.down + relation.shift.down, warp.shift.across + relation.shift.across};
     return warp;
   }
 
-  /// A shift leads from pixel to pixel. One that is far from what the control points say was probably meant
-  /// to add to it.
-  void warn_of_unused_places(const io::Frame& grid, const io::Frame& secondary, Offset shift) {
-    const std::string places = io::related_by(grid, secondary);
-    if (places.empty()) return;
-    const std::optional<Offset> apart = io::shift_between(grid, secondary);
-    if (apart && std::hypot(shift.down - apart->down, shift.across - apart->across) <=
-                     std::hypot(shift.down, shift.across) + 0.5)
+  /// A shift that is near the distance between the images' origins may have been meant to stand for it.
+  void warn_of_counting_twice(const GridRelation& relation, Offset shift) {
+    const Offset apart = relation.shift;
+    if (relation.paired_by.empty() || 2 * std::hypot(shift.down - apart.down, shift.across - apart.across) >=
+                                          std::hypot(apart.down, apart.across))
       return;
     inputs_.warnings.push_back(fmt::format(
-        "`shift` leads from pixel to pixel, but by their {} the images {}, so the output is not on the "
-        "ground of {}; `ignore-georeferencing` says that this is meant",
-        places,
-        apart ? fmt::format("begin {:.2f} px down and {:.2f} px across apart", apart->down, apart->across)
-              : "lie on different grids",
-        grid.name));
+        "`shift` is motion on the ground, so the {:.2f} px down and {:.2f} px across that {} put between the "
+        "images' origins were added to it; if it already holds them, give `ignore-georeferencing`",
+        apart.down, apart.across, relation.paired_by));
   }
 
   /// Whether a field's secondary is placed by georeferencing, and not by the field's own origin shift.
@@ -200,11 +195,11 @@ class ResampleWorkflow {
 
   void add_offsets(SummaryDraft& summary, const Warp& warp) const {
     const Offset given = request_.shift.value_or(Offset{});
-    const Offset origins{warp.shift.down - given.down, warp.shift.across - given.across};
+    const Offset added{warp.shift.down - given.down, warp.shift.across - given.across};
     summary.add_line("offsets", request_.shift ? in_words(given, 3) : request_.offsets.name);
-    if (origins != Offset{})
-      summary.add_line("origins differ", in_words(origins, 3) + "; added to the offsets");
-    summary.json["origin_shift"] = to_json(origins);
+    add_shifts(summary, added, offsets_ && offsets_->header() ? offsets_->header()->stable_shift : Offset{},
+               "added to the offsets");
+    summary.json["origin_shift"] = to_json(added);
     if (!offsets_ || !offsets_->header()) return;
     const Index windows = offsets_->header()->grid.count.area();
     summary.add_line("holes bridged", with_share(offsets_->holes(), windows));

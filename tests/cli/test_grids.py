@@ -5,6 +5,7 @@ the pixels' centres from one projection to another.
 """
 
 import json
+import re
 import subprocess
 from pathlib import Path
 
@@ -408,16 +409,40 @@ def test_offsets_from_pixel_to_pixel_count_the_control_points_once(stretched):
         assert np.mean(bands["status"] == 0) > 0.6
         motion = 0.03 * (np.moveaxis(window_centres(bands), 0, -1) + APART) * stretched
         assert np.nanmedian(abs(offsets - motion)) < 0.1
-    for flags in ("--shift=24,-16", "--offsets=given.vrt", "--offsets=old.tif"):
+    for flags in ("--offsets=given.vrt", "--offsets=old.tif"):
         assert_aligned("b.vrt", "--like", "a.vrt", flags)
 
 
-def test_a_shift_that_leaves_out_the_distance_between_two_crops_draws_a_warning():
+@pytest.mark.parametrize("kind", ["level", "lookup", "stretched"])
+def test_a_shift_is_motion_between_images_that_are_placed_without_a_map(kind):
+    rows, cols = np.indices(SIZE)
+    scale = 1.03 if kind == "stretched" else 1
+    save("a", scene(rows, cols), radar_placing("lookup" if kind == "lookup" else "level"))
+    place = stretched_placing(*-APART) if kind == "stretched" else radar_placing(kind, *-APART)
+    save("b", scene(scale * rows - APART[0] - SHIFT[0], scale * cols - APART[1] - SHIFT[1]), place)
+    assert_aligned("b.vrt", "--like=a.vrt", "--shift=1.3,-2.4")
+
+
+def test_a_shift_that_repeats_the_distance_between_two_crops_draws_a_warning():
     save_crop("a", 0, 0)
     save_crop("b", *-APART)
-    for shift, warns in (("0,0", True), ("24,-16", False)):
+    for shift, warns in (("0,0", False), ("24,-16", True)):
         done = run("resample", "b.vrt", "--like=a.vrt", f"--shift={shift}", "-o", f"{warns}.tif")
         assert (done.returncode, IGNORE in done.stderr) == (0, warns)
+    assert_aligned("b.vrt", "--like=a.vrt", "--shift=24,-16", IGNORE)
+
+
+@pytest.mark.parametrize("top", [0, 7])
+def test_the_shift_from_stable_ground_is_told_from_that_of_the_origins(top):
+    rows, cols = np.indices(SIZE)
+    save_crop("a", 0, 0)
+    save("b", scene(rows + top - SHIFT[0], cols - SHIFT[1]), radar_placing("level", top, 0))
+    tifffile.imwrite("rock.tif", np.ones(SIZE, "uint8"))
+    measure("--stable=rock.tif")
+    for words in (["report", "f.tif"], ["resample", "b.vrt", "--offsets=f.tif", "-o", "r.tif"]):
+        shifts = dict(re.findall(r"(origins differ|stable shift) +(\S+) px down", run(*words).stdout))
+        expected = {"stable shift": SHIFT[0]} | ({"origins differ": -top} if top else {})
+        assert {label: float(down) for label, down in shifts.items()} == pytest.approx(expected, abs=0.01)
 
 
 def test_a_field_that_control_points_paired_serves_another_crop():

@@ -25,6 +25,10 @@ class DiscardingSink final : public FieldSink {
 /// Returns a report's few words on why a window failed, or nothing for a window that was measured.
 [[nodiscard]] std::string meaning_of(Status status);
 
+/// Adds a line for each part of an origin shift: that from the images' georeferencing, and the `stable` one.
+/// `fate` says what was done with them.
+void add_shifts(SummaryDraft& summary, Offset whole, Offset stable, std::string_view fate);
+
 /// Adds the counts, the reasons, their hints and the verdict, and returns the same as JSON.
 [[nodiscard]] Json add_windows(SummaryDraft& summary, const io::FieldHeader& header,
                                const OffsetsSummary& result);

@@ -117,6 +117,13 @@ std::string meaning_of(Status status) {
   return respelt(std::ranges::find(kFailures, status, &Failure::status)->meaning, as_flag);
 }
 
+void add_shifts(SummaryDraft& summary, Offset whole, Offset stable, std::string_view fate) {
+  const Offset origins{whole.down - stable.down, whole.across - stable.across};
+  for (const auto& [label, shift] : {std::pair{"origins differ", origins}, {"stable shift", stable}}) {
+    if (shift != Offset{}) summary.add_line(label, fmt::format("{}; {}", in_words(shift, 3), fate));
+  }
+}
+
 Json add_windows(SummaryDraft& summary, const io::FieldHeader& header, const OffsetsSummary& result) {
   const Grid& grid = header.grid;
   const Index windows = grid.count.area();
@@ -148,9 +155,7 @@ Json add_windows(SummaryDraft& summary, const io::FieldHeader& header, const Off
   }
   if (header.filled_band) summary.add_line("filled", with_share(result.filled, windows));
   if (measured > 0) summary.add_line("median offset", in_words(result.median, 3));
-  if (header.origin_shift != Offset{}) {
-    summary.add_line("origins differ", in_words(header.origin_shift, 3) + "; left out of the offsets");
-  }
+  add_shifts(summary, header.origin_shift, header.stable_shift, "left out of the offsets");
 
   Json failed;
   for (const Failure& failure : kFailures)
