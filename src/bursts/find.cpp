@@ -5,6 +5,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "bursts/prediction.h"
 #include "bursts/row_products.h"
 #include "bursts/seams.h"
 #include "bursts/swath.h"
@@ -157,7 +158,10 @@ std::shared_ptr<const Swath> find(const ImageSource& image, double rough_rate) {
   }
   if (rates.empty() || std::abs(median(rates)) < kLeastRate) return swath;
 
-  const std::vector<Piece> pieces = cut_at_seams(strips, image.info().size.rows, median(rates));
+  const Index rows = image.info().size.rows;
+  const auto samples = [rows](const Strip& strip) { return strip.sum({0, rows}).count; };
+  const Strip predictions = read_predictions(image, *std::ranges::max_element(strips, {}, samples));
+  const std::vector<Piece> pieces = cut_at_seams(strips, predictions, rows, median(rates));
   std::vector<RowSpan> spans(pieces.size());
   std::ranges::transform(pieces, spans.begin(), &Piece::rows);
   for (Strip& strip : strips) strip.refine_rate(spans);

@@ -1,12 +1,13 @@
 // A seam shows in three ways: as a run of blank rows, as a step in the centroid modulo one cycle, and as two
 // neighbouring rows that have nothing in common. The centroid often falls by nearly whole cycles, so no one
-// of these is enough.
+// of these is enough. In a narrow image the third is faint, unless rows are predicted from several others.
 #include "bursts/seams.h"
 
 #include <algorithm>
 #include <cmath>
 #include <numbers>
 #include <optional>
+#include <tuple>
 
 #include "bursts/swath.h"
 
@@ -19,6 +20,8 @@ constexpr Index kLeastSideRows = 16;
 // The natural logarithm of the odds that a seam needs if it may be at any row, or if its row is foretold.
 constexpr double kSureOdds = 14;
 constexpr double kLikelyOdds = 2;
+// Prediction alone must give a clean break this much of that.
+constexpr double kCleanOdds = 7;
 // The scene alone can move the centroid by this many cycles per row.
 constexpr double kSceneStep = 0.04;
 // Sentinel-1 leaves about 50 blank rows between bursts, and resampling adds a kernel's length.
@@ -28,6 +31,8 @@ constexpr Index kMostBlankRows = 80;
 struct Evidence {
   double odds = 0;  ///< The natural logarithm of how much better a seam explains the products than none does.
   double step = 0;  ///< The size of the centroid's step, modulo one cycle per row.
+  /// Whether prediction fails here, and at neither neighbour. A flawed row breaks it on both of its sides.
+  bool clean = false;
 };
 
 struct Seam {
@@ -38,8 +43,8 @@ struct Seam {
 
 class SeamFinder {
  public:
-  SeamFinder(std::span<const Strip> strips, Index rows, double rate)
-      : strips_(strips), rows_(rows), rate_(std::abs(rate)) {
+  SeamFinder(std::span<const Strip> strips, const Strip& predictions, Index rows, double rate)
+      : strips_(strips), predictions_(predictions), rows_(rows), rate_(std::abs(rate)) {
     for (Index y = 0; y + 1 < rows; ++y) {
       if (std::ranges::none_of(strips, [y](const Strip& strip) { return strip.sum({y, y + 1}).count > 0; }))
         continue;
@@ -105,8 +110,36 @@ class SeamFinder {
   /// Weighs a seam just above a row that lies within a run.
   [[nodiscard]] Evidence weigh(const RowSpan& run, Index row) const {
     if (std::min(row - 1 - run.first, run.end - row) < kLeastSideRows) return {};
-    return weigh({std::max(row - 1 - kSideRows, run.first), row - 1}, {row - 1, row},
-                 {row, std::min(row + kSideRows, run.end)});
+    Evidence evidence = weigh({std::max(row - 1 - kSideRows, run.first), row - 1}, {row - 1, row},
+                              {row, std::min(row + kSideRows, run.end)});
+    const auto mean = [&](Index first) {
+      const ProductSum sum = predictions_.sum({first, first + kLeastSideRows});
+      return std::max(sum.value.real(), 0.0) / std::max(sum.count, 1.0);
+    };
+    const double usual = std::min(mean(row - 1 - kLeastSideRows), mean(row));
+    const auto unforetold = [&](Index y) {
+      const ProductSum link = predictions_.sum({y - 1, y});
+      return usual * (usual * link.count - 2 * link.value.real());
+    };
+    const double own = unforetold(row);
+    const bool alone = std::max(unforetold(row - 1), unforetold(row + 1)) < -kLikelyOdds;
+    evidence.odds += alone ? own : std::min(own, 0.0);
+    evidence.clean = alone && own > kCleanOdds;
+    return evidence;
+  }
+
+  /// The row of the likeliest clean break well within these rows, if there is any.
+  [[nodiscard]] std::optional<Index> clean_break(RowSpan span) const {
+    std::optional<Index> best;
+    double most = kCleanOdds;
+    for (Index row = span.first + kLeastRows; row <= span.end - kLeastRows; ++row) {
+      const RowSpan* run = run_of(row - 1);
+      if (const Evidence own = run != nullptr ? weigh(*run, row) : Evidence{}; own.clean && own.odds > most) {
+        best = row;
+        most = own.odds;
+      }
+    }
+    return best;
   }
 
   /// The lengths of equal whole bursts into which these rows could be divided.
@@ -150,8 +183,9 @@ class SeamFinder {
 
   /// Keeps the best of any seams that are too close to have a burst between them, and puts them in order.
   [[nodiscard]] std::vector<Seam> strongest(std::vector<Seam> all) const {
-    std::ranges::stable_sort(all, std::greater{},
-                             [](const Seam& seam) { return std::pair(seam.blank, seam.evidence.odds); });
+    std::ranges::stable_sort(all, std::greater{}, [](const Seam& seam) {
+      return std::tuple(seam.blank, seam.evidence.clean, seam.evidence.odds);
+    });
     std::vector<Seam> kept;
     for (const Seam& seam : all) {
       const auto crowds = [&](const Seam& other) {
@@ -164,11 +198,13 @@ class SeamFinder {
     return kept;
   }
 
-  /// Drops the seams that show no step and lie within what could be one burst. They are flaws in the data.
+  /// Drops the seams that show no step or clean break, and lie within what could be one burst. They are flaws
+  /// in the data.
   [[nodiscard]] std::vector<Seam> without_needless(std::vector<Seam> seams) const {
     for (std::size_t k = 0; k < seams.size();) {
       const Piece joined = piece(between(seams, k, k + 1));
-      const bool needless = seams[k].evidence.step < kSceneStep && sweep(joined.rows.rows()) <= kMostSweep &&
+      const bool needless = !seams[k].evidence.clean && seams[k].evidence.step < kSceneStep &&
+                            sweep(joined.rows.rows()) <= kMostSweep &&
                             (!seams[k].blank || (joined.blank_above && joined.blank_below));
       if (needless) {
         seams.erase(seams.begin() + static_cast<Index>(k));
@@ -203,12 +239,14 @@ class SeamFinder {
           gap.rows() >= (longest ? longest->rows() : kLeastBlankRows))
         longest = gap;
     }
-    if (!longest) return all.push_back(piece(span));
-    divide({span.first, seam_within(*longest)}, all);
-    divide({seam_within(*longest), span.end}, all);
+    const std::optional<Index> seam = longest ? seam_within(*longest) : clean_break(span);
+    if (!seam) return all.push_back(piece(span));
+    divide({span.first, *seam}, all);
+    divide({*seam, span.end}, all);
   }
 
   std::span<const Strip> strips_;
+  const Strip& predictions_;
   Index rows_;
   double rate_;
   std::vector<RowSpan> runs_;  ///< The runs of products that are not blank.
@@ -216,8 +254,9 @@ class SeamFinder {
 
 }  // namespace
 
-std::vector<Piece> cut_at_seams(std::span<const Strip> strips, Index rows, double rate) {
-  return SeamFinder(strips, rows, rate).pieces();
+std::vector<Piece> cut_at_seams(std::span<const Strip> strips, const Strip& predictions, Index rows,
+                                double rate) {
+  return SeamFinder(strips, predictions, rows, rate).pieces();
 }
 
 }  // namespace subpix::bursts

@@ -21,7 +21,9 @@ struct Piece {
   bool blank_below = false;  ///< Whether its last row is blank.
 };
 
-/// `rate` is the usual one of the strips, of which there must be at least one.
-[[nodiscard]] std::vector<Piece> cut_at_seams(std::span<const Strip> strips, Index rows, double rate);
+/// `rate` is the usual one of the strips, of which there must be at least one. `predictions` is from
+/// read_predictions().
+[[nodiscard]] std::vector<Piece> cut_at_seams(std::span<const Strip> strips, const Strip& predictions,
+                                              Index rows, double rate);
 
 }  // namespace subpix::bursts

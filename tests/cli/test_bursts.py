@@ -114,6 +114,29 @@ def test_stacked_bursts_keep_their_phase_however_nearly_whole_the_fall(lines, ra
     assert phase_error(reference) < 0.01
 
 
+@pytest.mark.parametrize("rows", [slice(None), slice(270, 1600)])
+def test_uneven_bursts_of_a_narrow_image_are_found_though_the_fall_is_whole(rows):
+    rng = np.random.default_rng(2)
+    lengths = [500, 501, 499, 501]
+    pair = np.hstack([burst(rng, (0.32, 1.4), blank=0)[:, 25 : 25 + length, :64] for length in lengths])
+    reference, secondary = pair[:, rows]
+    summary = resampled(secondary)
+    assert summary["swath"]["seams"] == list(np.cumsum(lengths[:-1]) - (rows.start or 0))
+    assert not warns_of_carrier(summary)
+    assert phase_error(reference) < 0.01
+
+
+@pytest.mark.parametrize("flaw", ["a bright line", "a row of noise"])
+def test_a_flaw_across_a_burst_is_no_seam(flaw):
+    image = stack([0.32] * 2, lines=500, blank=0)[0, :, :128]
+    rows = np.arange(500)[:, None]
+    line = np.exp(-((rows - 420) ** 2) / 2) if flaw == "a bright line" else rows == 420
+    phases = np.pi * (RATE * (rows - 250) ** 2 + 2 * np.random.default_rng(3).random(128))
+    image[:500] += 30 * image.std() * line * np.exp(1j * phases)
+    assert resampled(image)["swath"]["seams"] == [500]
+    assert resampled(image[:500])["swath"]["seams"] == []
+
+
 def test_bursts_that_the_edges_cut_take_their_middles_from_a_whole_one():
     reference, secondary = stack([0.32] * 3)[:, 330:1250]
     assert not warns_of_carrier(resampled(secondary))

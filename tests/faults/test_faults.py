@@ -11,7 +11,9 @@ import signal
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
+import tifffile
 from command import SUBPIX, run
 
 INJECTOR = SUBPIX.parents[1] / "lib/libsubpix_faults.so"
@@ -19,6 +21,7 @@ WRITES = ".subpix-partial"
 NEVER = 10**9
 # Little memory cuts the small images into many strips.
 PAIR = ["../a.tif", "../b.tif", "--window", 32, "--search", 6, "--memory", "11M"]
+BURSTS = ["../bursts-a.tif", "../bursts-b.tif"]
 JOBS = {
     "offsets": ["offsets", *PAIR, "-o", "out.tif", "--outlier-threshold", 3, "--fill"],
     "hard": [
@@ -40,6 +43,8 @@ JOBS = {
     "resample": ["resample", "../b.tif", "-o", "out.tif", "--shift", "0.3,0.4"],
     "bands": ["resample", "../truth.tif", "-o", "out.img", "--shift", "0.3,0.4", "--kernel", "bicubic"],
     "coregister": ["coregister", *PAIR, "-o", "out.tif", "--save-field", "field.tif"],
+    "bursts": ["offsets", *BURSTS, "-o", "out.tif"],
+    "burst models": ["coregister", *BURSTS, "-o", "out.tif", "--save-field", "field.tif"],
     "tiff": ["stitch", "../scan/tiles.csv", "-o", "out.ome.tif", "--positions", "p.csv"],
     "zarr": ["stitch", "../scan/tiles.csv", "-o", "out.ome.zarr"],
     "slices": ["stitch", "../series/t{t}_r{r}_c{c}.tif", "-o", "out.ome.tif"],
@@ -77,12 +82,26 @@ def empty_here():
         shutil.rmtree(path) if path.is_dir() else path.unlink()
 
 
+def save_bursts(folder):
+    """Three TOPS bursts, whose offsets down step by whole rows."""
+    rng = np.random.default_rng(0)
+    down, across = np.meshgrid(np.fft.fftfreq(400), np.fft.fftfreq(128), indexing="ij")
+    rows = np.arange(400)[:, None] - 200
+    spectra = rng.normal(size=(3, *down.shape, 2)).view(complex)[..., 0] * (np.fmax(abs(down), abs(across)) < 0.4)
+    for name, steps in (("a", [0, 0, 0]), ("b", [0.3, 2.3, -0.7])):
+        shifts = np.reshape(steps, (3, 1, 1))
+        bursts = np.fft.ifft2(spectra * np.exp(-2j * np.pi * down * shifts))
+        bursts *= np.exp(1j * np.pi * 0.027 * (rows - shifts) ** 2) * (abs(rows) < 180)
+        tifffile.imwrite(folder / f"bursts-{name}.tif", np.vstack(bursts).astype("complex64"))
+
+
 @pytest.fixture(scope="module")
 def inputs(tmp_path_factory):
     folder = tmp_path_factory.mktemp("inputs")
     a, b, truth = (folder / name for name in ("a.tif", "b.tif", "truth.tif"))
     assert run("simulate", a, b, "--truth", truth, "--size", "640x256", "--flow", 2).returncode == 0
     assert run("simulate", folder / "scan", "--tiles", "3x4", "--size", 448).returncode == 0
+    save_bursts(folder)
     (folder / "series").mkdir()
     tiles = sorted((folder / "scan").glob("*.tif"))
     for time in (1, 2, 3):
