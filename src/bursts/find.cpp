@@ -160,7 +160,7 @@ std::shared_ptr<const Swath> find(const ImageSource& image, double rough_rate) {
 
   const Index rows = image.info().size.rows;
   const auto samples = [rows](const Strip& strip) { return strip.sum({0, rows}).count; };
-  const Strip predictions = read_predictions(image, *std::ranges::max_element(strips, {}, samples));
+  const Predictions predictions = read_predictions(image, *std::ranges::max_element(strips, {}, samples));
   const std::vector<Piece> pieces = cut_at_seams(strips, predictions, rows, median(rates));
   std::vector<RowSpan> spans(pieces.size());
   std::ranges::transform(pieces, spans.begin(), &Piece::rows);

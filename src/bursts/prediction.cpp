@@ -49,12 +49,8 @@ class PredictionErrors {
     }
   }
 
-  /// Rows just past a seam are foretold badly from one side, but only the seam itself fails from both.
-  [[nodiscard]] ProductSum across_boundary_below(Index row) const {
-    const ProductSum down = likeness(from_above_, row + 1);
-    const ProductSum up = likeness(from_below_, row);
-    return down.value.real() > up.value.real() ? down : up;
-  }
+  [[nodiscard]] ProductSum from_above(Index row) const { return likeness(from_above_, row); }
+  [[nodiscard]] ProductSum from_below(Index row) const { return likeness(from_below_, row); }
 
  private:
   /// Each row has one vote, so that a bright flaw does not spoil the predictor.
@@ -80,7 +76,7 @@ class PredictionErrors {
     for (Index k = row * cols_; k < (row + 1) * cols_; ++k) {
       const std::complex<double> product = samples_[k] * std::conj(samples_[k] - errors[k]);
       if (product == 0.0) continue;
-      sum.value += product.real() / std::sqrt(std::norm(product));
+      sum.value += product / std::sqrt(std::norm(product));
       ++sum.count;
     }
     return sum;
@@ -94,20 +90,23 @@ class PredictionErrors {
 
 }  // namespace
 
-Strip read_predictions(const ImageSource& image, const Strip& strip) {
+Predictions read_predictions(const ImageSource& image, const Strip& strip) {
   const Size size = image.info().size;
   const Index left = std::llround(strip.col()) - dsp::kCarrierCols / 2;
-  std::vector<ProductSum> products(size.rows - 1);
+  std::vector<ProductSum> from_above(size.rows - 1);
+  std::vector<ProductSum> from_below(size.rows - 1);
   dsp::cpu::Tile tile;
   for (Index top = 0; top + 1 < size.rows; top += kPredictedRows) {
     const Rect area =
         overlap({top - kOrder, left, kPredictedRows + 2 * kOrder, dsp::kCarrierCols}, whole(size));
     tile.load(image, area);
     const PredictionErrors errors(deramped(tile, area, strip.rate()), area.cols);
-    for (Index y = top; y < std::min(top + kPredictedRows, size.rows - 1); ++y)
-      products[y] = errors.across_boundary_below(y - area.row);
+    for (Index y = top; y < std::min(top + kPredictedRows, size.rows - 1); ++y) {
+      from_above[y] = errors.from_above(y + 1 - area.row);
+      from_below[y] = errors.from_below(y - area.row);
+    }
   }
-  return {strip.col(), std::move(products), 0};
+  return {{strip.col(), std::move(from_above), 0}, {strip.col(), std::move(from_below), 0}};
 }
 
 }  // namespace subpix::bursts

@@ -6,8 +6,14 @@
 
 namespace subpix::bursts {
 
-/// Entry y sums the products of unit length between samples and their predictions from across the boundary
-/// below row y. The sum is that of the better direction. Only the strip's columns are read.
-[[nodiscard]] Strip read_predictions(const ImageSource& image, const Strip& strip);
+/// Product y is that of the samples on one side of the boundary below row y with the conjugates of their
+/// predictions from the other side.
+struct Predictions {
+  Strip from_above;
+  Strip from_below;
+};
+
+/// Reads only the strip's columns.
+[[nodiscard]] Predictions read_predictions(const ImageSource& image, const Strip& strip);
 
 }  // namespace subpix::bursts

@@ -43,7 +43,7 @@ struct Seam {
 
 class SeamFinder {
  public:
-  SeamFinder(std::span<const Strip> strips, const Strip& predictions, Index rows, double rate)
+  SeamFinder(std::span<const Strip> strips, const Predictions& predictions, Index rows, double rate)
       : strips_(strips), predictions_(predictions), rows_(rows), rate_(std::abs(rate)) {
     for (Index y = 0; y + 1 < rows; ++y) {
       if (std::ranges::none_of(strips, [y](const Strip& strip) { return strip.sum({y, y + 1}).count > 0; }))
@@ -112,18 +112,22 @@ class SeamFinder {
     if (std::min(row - 1 - run.first, run.end - row) < kLeastSideRows) return {};
     Evidence evidence = weigh({std::max(row - 1 - kSideRows, run.first), row - 1}, {row - 1, row},
                               {row, std::min(row + kSideRows, run.end)});
-    const auto mean = [&](Index first) {
-      const ProductSum sum = predictions_.sum({first, first + kLeastSideRows});
+    const auto& [from_above, from_below] = predictions_;
+    const auto mean = [](const Strip& side, Index first) {
+      const ProductSum sum = side.sum({first, first + kLeastSideRows});
       return std::max(sum.value.real(), 0.0) / std::max(sum.count, 1.0);
     };
-    const double usual = std::min(mean(row - 1 - kLeastSideRows), mean(row));
-    const auto unforetold = [&](Index y) {
-      const ProductSum link = predictions_.sum({y - 1, y});
+    const double usual = std::min(mean(from_above, row - 1 - kLeastSideRows), mean(from_below, row));
+    const auto unforetold = [usual](const Strip& side, Index y) {
+      const ProductSum link = side.sum({y - 1, y});
       return usual * (usual * link.count - 2 * link.value.real());
     };
-    const double own = unforetold(row);
-    const bool alone = std::max(unforetold(row - 1), unforetold(row + 1)) < -kLikelyOdds;
-    evidence.odds += alone ? own : std::min(own, 0.0);
+    const double down = unforetold(from_above, row);
+    const double up = unforetold(from_below, row);
+    const double own = (down + up) / 2;
+    const bool alone =
+        std::max(unforetold(from_above, row - 1), unforetold(from_below, row + 1)) < -kLikelyOdds;
+    evidence.odds += alone ? own : std::min({down, up, 0.0});
     evidence.clean = alone && own > kCleanOdds;
     return evidence;
   }
@@ -246,7 +250,7 @@ class SeamFinder {
   }
 
   std::span<const Strip> strips_;
-  const Strip& predictions_;
+  const Predictions& predictions_;
   Index rows_;
   double rate_;
   std::vector<RowSpan> runs_;  ///< The runs of products that are not blank.
@@ -254,7 +258,7 @@ class SeamFinder {
 
 }  // namespace
 
-std::vector<Piece> cut_at_seams(std::span<const Strip> strips, const Strip& predictions, Index rows,
+std::vector<Piece> cut_at_seams(std::span<const Strip> strips, const Predictions& predictions, Index rows,
                                 double rate) {
   return SeamFinder(strips, predictions, rows, rate).pieces();
 }

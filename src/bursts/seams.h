@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "bursts/prediction.h"
 #include "bursts/row_products.h"
 
 namespace subpix::bursts {
@@ -21,9 +22,8 @@ struct Piece {
   bool blank_below = false;  ///< Whether its last row is blank.
 };
 
-/// `rate` is the usual one of the strips, of which there must be at least one. `predictions` is from
-/// read_predictions().
-[[nodiscard]] std::vector<Piece> cut_at_seams(std::span<const Strip> strips, const Strip& predictions,
+/// `rate` is the usual one of the strips, of which there must be at least one.
+[[nodiscard]] std::vector<Piece> cut_at_seams(std::span<const Strip> strips, const Predictions& predictions,
                                               Index rows, double rate);
 
 }  // namespace subpix::bursts
