@@ -59,7 +59,7 @@ constexpr std::array<Axis, 2> kAxes = {
 /// Subtracts the surface from one axis of the offsets, and records it in `cells`.
 SurfaceShape subtract_surface(const stable::Surface& surface, const Axis& axis, Field& field,
                               std::span<SurfaceCell> cells) {
-  SurfaceShape shape{.degree = surface.trend().degree, .confined = surface.trend().confined};
+  SurfaceShape shape{.degree = surface.trend().degree(), .confined = surface.trend().confined};
   for (const stable::Profile& profile : surface.stripes())
     shape.stripes.push_back(std::remainder(profile.knots.angle() / std::numbers::pi, 1) * 180);
 
@@ -105,7 +105,7 @@ StableFit correct_on(Field& field, std::span<const Index> windows, std::span<con
   ground.corrected = ground.measured >= kMinStableWindows;
   if (!ground.corrected) return fit;
 
-  const stable::Domain domain(field);
+  const stable::Domain domain(field, measured);
   fit.surface.resize(field.matches.size());
   for (const Axis& axis : kAxes) {
     const stable::Surface surface(

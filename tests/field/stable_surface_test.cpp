@@ -1,8 +1,11 @@
 // The surface from stable ground, on fields whose noise is shared between windows as a matcher's is.
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <cmath>
 #include <functional>
+#include <iomanip>
+#include <iostream>
 #include <numbers>
 #include <random>
 #include <vector>
@@ -44,8 +47,10 @@ Field noisy_field(const Artefact& down, unsigned seed) {
 struct Outcome {
   SurfaceShape shape;
   double error = 0;  ///< The RMS distance of the fitted surface from the artefact, over the whole field.
+  double error_of_median = 0;  ///< The same for the median of the stable offsets.
 };
 
+/// `motion` is in the offsets too, but is not to be removed.
 Outcome corrected(const Artefact& artefact, const Region& stable, unsigned seed = 1,
                   const Artefact& motion = {}) {
   Field field = noisy_field([&](Point p) { return artefact(p) + (motion ? motion(p) : 0); }, seed);
@@ -53,18 +58,68 @@ Outcome corrected(const Artefact& artefact, const Region& stable, unsigned seed 
     return kOverlapping.centre(k / kOverlapping.count.cols, k % kOverlapping.count.cols);
   };
   std::vector<Index> windows;
+  std::vector<double> offsets;
   for (Index k = 0; k < kOverlapping.count.area(); ++k) {
-    if (stable(centre(k))) windows.push_back(k);
+    if (!stable(centre(k))) continue;
+    windows.push_back(k);
+    offsets.push_back(field.matches[k].down);
   }
+  std::ranges::sort(offsets);
   const Field before = field;
   const StableFit fit = remove_stable_surface(field, windows);
   double squares = 0;
+  double squares_of_median = 0;
   for (Index k = 0; k < kOverlapping.count.area(); ++k) {
     const double removed = fit.surface[k].down + fit.ground.shift().down;
     EXPECT_NEAR(field.matches[k].down + removed, before.matches[k].down, 1e-6);
     squares += std::pow(removed - artefact(centre(k)), 2);
+    squares_of_median += std::pow(offsets[offsets.size() / 2] - artefact(centre(k)), 2);
   }
-  return {fit.ground.down_surface, std::sqrt(squares / static_cast<double>(kOverlapping.count.area()))};
+  const auto rms = [](double sum) { return std::sqrt(sum / static_cast<double>(kOverlapping.count.area())); };
+  return {fit.ground.down_surface, rms(squares), rms(squares_of_median)};
+}
+
+/// Returns random waves of this RMS, whose correlation is Gaussian with a standard deviation of `length`
+/// pixels.
+Artefact patches(double rms, double length, unsigned seed) {
+  constexpr int kWaves = 40;
+  struct Wave {
+    double down, across, phase;
+  };
+  std::mt19937 random(seed + 1000);
+  std::normal_distribution frequency(0.0, 1 / length);
+  std::uniform_real_distribution phase(0.0, 2 * std::numbers::pi);
+  std::vector<Wave> waves(kWaves);
+  for (Wave& wave : waves) wave = {frequency(random), frequency(random), phase(random)};
+  return [=](Point p) {
+    double sum = 0;
+    for (const Wave& wave : waves) sum += std::cos(wave.down * p.row + wave.across * p.col + wave.phase);
+    return rms * std::sqrt(2.0 / kWaves) * sum;
+  };
+}
+
+/// RMS errors over many trials, in pixels.
+struct Errors {
+  double real = 0;
+  double stated = 0;
+  double of_median = 0;
+};
+
+/// The only stable ground is a bank of `width` windows. Patches of 0.05 px hide a ramp of this RMS.
+Errors on_one_bank(double width, double length, double ramp, unsigned trials) {
+  constexpr double kSpread = 166;  // This is the RMS distance of the centres from their middle, on an axis.
+  Errors sums;
+  for (unsigned seed = 0; seed < trials; ++seed) {
+    const auto artefact = [&](Point p) {
+      return ramp * (std::cos(seed) * p.col + std::sin(seed) * p.row) / kSpread;
+    };
+    const Outcome one = corrected(
+        artefact, [&](Point p) { return p.col < 16 * width; }, seed, patches(0.05, length, seed));
+    sums.real += std::pow(one.error, 2) / trials;
+    sums.stated += std::pow(one.shape.error, 2) / trials;
+    sums.of_median += std::pow(one.error_of_median, 2) / trials;
+  }
+  return {std::sqrt(sums.real), std::sqrt(sums.stated), std::sqrt(sums.of_median)};
 }
 
 bool banks(Point p) {
@@ -139,6 +194,53 @@ TEST(StableSurfaces, HaveErrorBarsThatMatchTheirErrors) {
       stated += outcome.shape.error * outcome.shape.error;
     }
     EXPECT_NEAR(std::sqrt(real / stated), 1, 0.5);
+  }
+}
+
+TEST(StableSurfaces, DoNotCarryPatchesOfErrorBeyondOneBank) {
+  const Errors errors = on_one_bank(9, 110, 0, 8);
+  EXPECT_LT(errors.real, 1.4 * errors.of_median);
+  EXPECT_LT(errors.real, 1.6 * errors.stated);
+  EXPECT_LT(errors.stated, 3 * errors.real);
+}
+
+TEST(StableSurfaces, RemoveARampThatIsFarAboveThePatchesOnOneBank) {
+  const Errors errors = on_one_bank(6, 110, 3, 8);
+  EXPECT_LT(errors.real, 0.1 * errors.of_median);
+  EXPECT_LT(errors.real, 2 * errors.stated);
+}
+
+TEST(StableSurfaces, DoNotTakeSeamsAlongOneBankForAPlane) {
+  const auto seams = [](Point p) { return 0.1 * std::tanh(4 * std::sin((p.col + 0.22 * p.row) / 35)); };
+  const Outcome outcome = corrected(seams, [](Point p) { return p.col < 136; });
+  EXPECT_LT(outcome.error, outcome.error_of_median);
+  EXPECT_LT(outcome.error, 1.5 * outcome.shape.error);
+}
+
+TEST(StableSurfaces, FollowWobbleOnSparseGround) {
+  for (unsigned seed = 0; seed < 3; ++seed) {
+    const Artefact height = patches(1, 30, seed);
+    const Outcome outcome = corrected(
+        wobble, [&](Point p) { return height(p) > 1.1; }, seed);
+    EXPECT_EQ(outcome.shape.stripes, std::vector{0.0});
+    EXPECT_LT(outcome.error, 0.7 * outcome.error_of_median);
+  }
+}
+
+// This takes minutes. It prints the table in docs/velocity.md.
+TEST(StableSurfaces, DISABLED_OnOneBankOfAnyWidth) {
+  for (const double width : {4, 8, 16}) {
+    for (const double length : {40, 110, 250}) {
+      std::cout << std::fixed << std::setprecision(0) << "| " << width << " | " << length
+                << std::setprecision(3);
+      for (const double ramp : {0.0, 0.3, 3.0}) {
+        const Errors errors = on_one_bank(width, length, ramp, 100);
+        std::cout << " | " << errors.real << ", " << errors.stated << ", " << errors.of_median;
+        EXPECT_LT(errors.real, 1.4 * errors.of_median);
+        EXPECT_LT(errors.real, 2 * errors.stated);
+      }
+      std::cout << " |\n";
+    }
   }
 }
 

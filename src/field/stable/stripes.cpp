@@ -7,6 +7,8 @@
 #include <numbers>
 #include <numeric>
 
+#include "field/stable/evidence.h"
+
 namespace subpix::stable {
 namespace {
 
@@ -21,18 +23,29 @@ constexpr double kLeastAngleApart = 0.35;
 
 /// The stable ground is cut across the stripes into this many parts, each of which the others must predict.
 constexpr int kParts = 3;
+/// With fewer independent windows than this on a stripe, on average, noise itself looks like stripes.
+constexpr double kLeastWindowsOnStripe = 1.5;
 /// Stripes must explain this share of the held-out variance to be worth their own error.
 constexpr double kLeastGain = 0.04;
-/// Their gain must also be this many times its standard error, as the blocks' scatter gives that. The bar is
-/// high since each part's gain repeats the others', and the direction is the best of many.
+/// These are natural logarithms of the odds for stripes against patches of error. Stripes that are tilted
+/// need more, since their direction is the best of many.
+constexpr double kDecisiveOdds = 4;
+constexpr double kDecisiveOddsIfTilted = 7;
+/// Lower odds will do if the gain is this many times its standard error, as the blocks' scatter gives that,
+/// and the outer parts predict each other too. The bar is high since each part's gain repeats the others'.
+constexpr double kLeastOdds = 2;
 constexpr double kLeastSignificance = 4;
-/// A patch of error may straddle a cut, but only stripes reach across the middle part. So the outer parts
-/// must predict each other with this significance, unless the stripes explain more than patches ever do.
 constexpr double kLeastFarSignificance = 3;
-constexpr double kGainBeyondPatches = 0.6;
+/// The odds come from this many slices along the stripes, each of this many cells.
+constexpr int kSlices = 20;
+constexpr int kCellsInSlice = 5;
 
 /// A tilt must lower the chi-square by this much, or else the stripes are taken to follow the image's axis.
 constexpr double kLeastTiltGain = 9;
+
+bool is_tilted(double angle) {
+  return std::remainder(angle, kHalfTurn / 2) != 0;
+}
 
 int part_of(const Sample& one, const Knots& knots) {
   const bool along_rows = std::abs(std::sin(knots.angle())) < std::numbers::sqrt2 / 2;
@@ -126,9 +139,14 @@ class CrossValidation {
     }
   }
 
-  /// Returns how many pixels of the profile lie between the outermost samples.
-  [[nodiscard]] double span() const { return (highest_ - lowest_) * knots_.spacing(); }
-  /// Returns that as a share of the profile.
+  /// Returns how many pixels of the profile have samples on them.
+  [[nodiscard]] double occupied() const {
+    double knots = 0;
+    for (int k = 0; k < knots_.count(); ++k)
+      knots += parts_[0].diagonal[k] + others_[0].diagonal[k] > 0 ? 1 : 0;
+    return knots * knots_.spacing();
+  }
+  /// Returns the share of the profile that lies between the outermost samples.
   [[nodiscard]] double coverage() const { return (highest_ - lowest_) / (knots_.count() - 1); }
 
   [[nodiscard]] Profile without(int part, const Prior& prior) const {
@@ -148,6 +166,12 @@ class CrossValidation {
     double left = squares_;
     for (int part = 0; part < kParts; ++part) left -= parts_[part].gain(without(part, prior).values);
     return left;
+  }
+
+  /// Returns the same for a rough fit to all parts.
+  [[nodiscard]] double misfit() const {
+    const Profile profile = with_all(rough_prior());
+    return squares_ - parts_[0].gain(profile.values) - others_[0].gain(profile.values);
   }
 
   /// Returns a prior that suits any stripes well enough to compare directions.
@@ -191,6 +215,28 @@ double across_lines(double rows, double cols, double angle) {
   return std::hypot(rows * std::cos(angle), cols * std::sin(angle));
 }
 
+/// From one of so many directions to the next, the ends of a line move by less than a knot.
+int directions_on(const Grid& grid) {
+  return 2 * (Knots(grid, 0).count() + Knots(grid, kHalfTurn / 2).count());
+}
+
+/// Returns the angle near this one at which stripes fit all of the samples best. Predictions between parts
+/// find stripes safely, but on sparse ground they waste what each patch shows of their direction.
+double best_fitting_angle(std::span<const Sample> samples, const Grid& grid, double angle) {
+  const auto misfit = [&](double own) { return CrossValidation(samples, Knots(grid, own)).misfit(); };
+  double least = misfit(angle);
+  double step = 2 * kHalfTurn / directions_on(grid);
+  for (int halving = 0; halving < 6; ++halving, step /= 2) {
+    for (const double trial : {angle - step, angle + step}) {
+      if (const double own = misfit(trial); own < least) {
+        least = own;
+        angle = trial;
+      }
+    }
+  }
+  return angle;
+}
+
 class DirectionSearch {
  public:
   DirectionSearch(std::span<const Sample> samples, const Grid& grid, std::span<const Profile> known)
@@ -218,17 +264,15 @@ class DirectionSearch {
       if (std::abs(std::remainder(angle - other.knots.angle(), kHalfTurn)) < kLeastAngleApart) return;
     }
     const CrossValidation trial(samples, Knots(grid_, angle));
-    // Each part needs a window of its own on a stripe, or else it shares its noise with the next part.
     const double stripes =
-        1 + trial.span() / across_lines(std::max(grid_.window.rows, grid_.step.rows),
+        trial.occupied() / across_lines(std::max(grid_.window.rows, grid_.step.rows),
                                         std::max(grid_.window.cols, grid_.step.cols), angle);
-    if (independent_ < kParts * stripes) return;
+    if (independent_ < kLeastWindowsOnStripe * stripes) return;
     if (const double loss = trial.loss(trial.rough_prior()); loss < best.loss) best = {angle, loss};
   }
 
   [[nodiscard]] Trial best_tilt() const {
-    // From one direction to the next, the ends of a line move by less than a knot.
-    const int directions = 2 * (Knots(grid_, 0).count() + Knots(grid_, kHalfTurn / 2).count());
+    const int directions = directions_on(grid_);
     double step = kHalfTurn / directions;
     Trial coarse;
     for (int k = 0; k < directions; ++k)
@@ -284,14 +328,23 @@ class BlockGains {
   Blocks gains_{};
 };
 
-bool beyond_chance(std::span<const Sample> samples, const CrossValidation& trial, const Prior& prior) {
+bool beyond_chance(std::span<const Sample> samples, const Domain& domain, const Knots& knots,
+                   const CrossValidation& trial, const Prior& prior) {
   BlockGains near;
   for (int part = 0; part < kParts; ++part) near.predict(samples, part, trial.without(part, prior));
+  if (!(near.share() > kLeastGain)) return false;
   BlockGains far;
   for (const int part : {0, kParts - 1})
     far.predict(samples, part, trial.with_only(kParts - 1 - part, prior));
-  return near.share() > kLeastGain && near.significance() > kLeastSignificance &&
-         (far.significance() > kLeastFarSignificance || near.share() > kGainBeyondPatches);
+
+  // On narrow ground a patch of error predicts its own far side, as a stripe does. On sparse ground a true
+  // stripe predicts only a few blocks.
+  const CellLayout slices{knots.angle(), kSlices, kCellsInSlice, knots.spacing()};
+  const double odds =
+      Evidence(cells_of(samples, &Sample::residual, domain, slices), domain).log_odds_of_stripes();
+  if (near.significance() > kLeastSignificance && far.significance() > kLeastFarSignificance)
+    return odds > kLeastOdds;
+  return odds > (is_tilted(knots.angle()) ? kDecisiveOddsIfTilted : kDecisiveOdds);
 }
 
 }  // namespace
@@ -324,7 +377,7 @@ double Knots::interpolate(std::span<const double> values, Point at) const {
   return values[k] + (lines - static_cast<double>(k)) * (values[k + 1] - values[k]);
 }
 
-std::optional<Profile> find_stripes(std::span<const Sample> samples, const Grid& grid,
+std::optional<Profile> find_stripes(std::span<const Sample> samples, const Grid& grid, const Domain& domain,
                                     std::span<const Profile> known, bool any_angle, double least_coverage) {
   const std::optional<double> angle = DirectionSearch(samples, grid, known).best_angle(any_angle);
   if (!angle) return std::nullopt;
@@ -332,13 +385,14 @@ std::optional<Profile> find_stripes(std::span<const Sample> samples, const Grid&
   const CrossValidation trial(samples, knots);
   if (trial.coverage() < least_coverage) return std::nullopt;
   const Prior prior = trial.best_prior();
-  if (prior.variance <= kNegligible * kNegligible || !beyond_chance(samples, trial, prior))
+  if (prior.variance <= kNegligible * kNegligible || !beyond_chance(samples, domain, knots, trial, prior))
     return std::nullopt;
   return trial.with_all(prior);
 }
 
-Profile fit_stripes(std::span<const Sample> samples, const Knots& knots) {
-  const CrossValidation trial(samples, knots);
+Profile fit_stripes(std::span<const Sample> samples, const Grid& grid, double angle) {
+  if (is_tilted(angle)) angle = best_fitting_angle(samples, grid, angle);
+  const CrossValidation trial(samples, Knots(grid, angle));
   return trial.with_all(trial.best_prior());
 }
 

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "field/stable/samples.h"
+#include "field/stable/terms.h"
 
 namespace subpix::stable {
 
@@ -49,10 +50,10 @@ struct Profile {
 /// follow the rows or the columns. The samples must reach across the share `least_coverage` of the grid's
 /// stripes.
 [[nodiscard]] std::optional<Profile> find_stripes(std::span<const Sample> samples, const Grid& grid,
-                                                  std::span<const Profile> known, bool any_angle,
-                                                  double least_coverage);
+                                                  const Domain& domain, std::span<const Profile> known,
+                                                  bool any_angle, double least_coverage);
 
-/// Fits stripes along these lines to the residuals.
-[[nodiscard]] Profile fit_stripes(std::span<const Sample> samples, const Knots& knots);
+/// Fits stripes at this angle to the residuals. If they are tilted, it also refines the angle.
+[[nodiscard]] Profile fit_stripes(std::span<const Sample> samples, const Grid& grid, double angle);
 
 }  // namespace subpix::stable

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "field/stable/samples.h"
@@ -27,9 +28,14 @@ class Surface {
   [[nodiscard]] std::optional<Profile> stripes_on_a_plane(std::vector<Sample>& samples, const Grid& grid);
   /// Puts the present trend back into the residuals, and takes out a new one.
   [[nodiscard]] Trend trend_again(std::vector<Sample>& samples, Degrees degrees) const;
-  void refit(std::vector<Sample>& samples);
+  void refit(std::vector<Sample>& samples, const Grid& grid);
+  /// The cells follow any stripes, so that their profile is not taken for a trend.
+  [[nodiscard]] Evidence weigh(std::span<const Sample> samples, double Sample::*value) const;
+  /// Makes the trend's covariance allow for correlated errors, and for terms that were left out.
+  void widen_errors(std::span<const Sample> samples);
 
   const Domain& domain_;
+  std::optional<Evidence> evidence_;  ///< This is of the offsets themselves, with any stripes still in them.
   Trend trend_;
   std::vector<Profile> stripes_;
 };

@@ -1,6 +1,5 @@
 #include "field/stable/trend.h"
 
-#include <Eigen/Cholesky>
 #include <algorithm>
 #include <array>
 #include <bit>
@@ -18,47 +17,25 @@ constexpr int kMostReweighings = 20;
 /// time in seven, and then spoils the far side of the field, so twice as much is asked.
 constexpr double kLeastChangeOverVariance = 4;
 
-/// An error that is smooth over the stable ground cannot be told from a trend. So no trend is fitted that
-/// would magnify such an error more than tenfold, in RMS, over the domain.
-constexpr double kMostLeverage = 10 * 10;
+/// Stable ground is confined if a plane would magnify its errors more than tenfold, in RMS, over the domain.
+constexpr double kConfinedLeverage = 10 * 10;
+/// No trend is fitted that would magnify them a hundredfold, since the matcher's own bias would then count.
+constexpr double kMostLeverage = 100 * 100;
 
-/// What the error bars do not explain, such as an error that follows the terrain, may be as smooth as this
-/// many independent patches of the stable ground. No resampling of that ground shows it, but extrapolation
-/// magnifies it.
-constexpr double kExcessPatches = 6;
+/// A term needs odds as high as the surplus of leverage that it adds, up to these, and more only if the
+/// ground is confined. Below the second figure it needs none.
+constexpr double kFairOdds = 10;
+constexpr double kHarmlessSurplus = 0.5;
+/// This is about a plane's surplus on ground that covers one half of the domain.
+constexpr double kSurplusOfOneSide = 5;
 
 /// The robust scale is too uncertain to judge a trend by, with fewer independent windows than this a term.
 constexpr double kLeastWindowsPerTerm = 3;
-
-/// A set of terms has a bit for each.
-using TermSet = unsigned;
-constexpr TermSet kShift = 0b1;
-constexpr TermSet kTiltDown = 0b11;
-constexpr TermSet kTiltAcross = 0b101;
-constexpr TermSet kPlane = 0b111;
-constexpr TermSet kQuadric = 0b111111;
 
 constexpr int degree_of(TermSet terms) {
   if (terms == kShift) return 0;
   return terms == kQuadric ? 2 : 1;
 }
-
-/// The normal equations of weighted least squares, for all six terms.
-struct Normals {
-  TermPairs left = TermPairs::Zero();
-  Terms right = Terms::Zero();
-
-  /// Returns the inverse for these terms, and zero for the others. A term that the samples do not
-  /// determine gets a huge variance.
-  [[nodiscard]] TermPairs inverse(TermSet terms) const {
-    Terms used;
-    for (int k = 0; k < used.size(); ++k) used[k] = (terms >> k) & 1U;
-    const TermPairs mask = used * used.transpose();
-    const TermPairs ridge = 1e-12 * left(0, 0) * TermPairs::Identity();
-    const TermPairs whole = TermPairs(left.cwiseProduct(mask) + ridge).llt().solve(TermPairs::Identity());
-    return whole.cwiseProduct(mask);
-  }
-};
 
 class TrendFitter {
  public:
@@ -67,44 +44,37 @@ class TrendFitter {
     std::ranges::transform(samples, values_.begin(), &Sample::residual);
   }
 
-  [[nodiscard]] Trend choose(Degrees degrees) {
+  [[nodiscard]] Trend choose(Degrees degrees, const Evidence* evidence) {
     Terms start = Terms::Zero();
     start[0] = median(std::vector(values_));
     double independent = 0;
     for (const Sample& one : samples_) independent += one.share;
 
-    TermSet chosen = kShift;
-    Trend best = fit(chosen, start);
+    Trend best = fit(kShift, start);
     start = best.coefficients;
-    const bool confined = leverage(kPlane) > kMostLeverage;
-    const bool separable = tilts_are_separable();
-    // Ground along one side of the field shows the tilt along that side, but hardly the other.
-    for (const TermSet more : {kTiltDown, kTiltAcross, kPlane, kQuadric}) {
-      const TermSet terms = chosen | more;
-      if (terms == chosen || degree_of(terms) > degrees.most || (!separable && std::popcount(terms) == 2))
-        continue;
+    const bool confined = leverage(kPlane) > kConfinedLeverage;
+    TermSet possible = kShift;
+    for (const TermSet more : kTrends) {
+      const TermSet terms = best.terms | more;
+      if (terms == best.terms || degree_of(terms) > degrees.most) continue;
       if (leverage(terms) > kMostLeverage || independent < kLeastWindowsPerTerm * std::popcount(terms))
         continue;
+      const bool required = degree_of(terms) <= degrees.least && leverage(terms) <= kConfinedLeverage;
       // Starting from a simpler fit keeps out ground that moves, which would lever a fresh one.
       const Trend richer = fit(terms, terms == kQuadric ? start : best.coefficients);
       start = richer.coefficients;
       if (leverage(terms) > kMostLeverage) continue;
-      if (richer.degree > degrees.least && !pays(richer, terms, best, chosen)) continue;
-      best = richer;
-      chosen = terms;
+      possible |= terms;
+      if (required || (pays(richer, best) && (evidence == nullptr || is_safe(terms, best.terms, *evidence))))
+        best = richer;
     }
-    best.confined = confined;
+    best.possible = possible;
+    best.confined = confined && (best.terms & kPlane) != kPlane;
     subtract(best.coefficients);
     return best;
   }
 
  private:
-  /// On ground that lies along a diagonal, a tilt down would pass for a tilt across.
-  [[nodiscard]] bool tilts_are_separable() const {
-    const auto moment = [&m = all_.left](int p, int q) { return m(p, q) - m(0, p) * m(0, q) / m(0, 0); };
-    return 4 * moment(1, 2) * moment(1, 2) <= moment(1, 1) * moment(2, 2);
-  }
-
   void subtract(const Terms& coefficients) {
     for (std::size_t k = 0; k < samples_.size(); ++k)
       samples_[k].residual = values_[k] - coefficients.dot(domain_.terms(samples_[k].at));
@@ -141,10 +111,7 @@ class TrendFitter {
     const double seen = std::max({1.0, jackknife(terms, [](int block) { return block; }),
                                   jackknife(terms, [](int block) { return block / kBands; }),
                                   jackknife(terms, [](int block) { return block % kBands; })});
-    // On ground that is spread over the domain, the leverage is about the number of terms.
-    const double extrapolated = std::max(leverage(terms) - 2 * std::popcount(terms), 0.0);
-    const double unseen = extrapolated * excess_ / kExcessPatches / domain_.mean_variance(formal);
-    return {degree_of(terms), coefficients, (seen + unseen) * formal};
+    return {terms, coefficients, seen * formal};
   }
 
   /// Returns the last fit's variance over the domain, as a multiple of that of the samples' weighted mean.
@@ -178,12 +145,25 @@ class TrendFitter {
   }
 
   /// `richer` must be the last fit.
-  [[nodiscard]] bool pays(const Trend& richer, TermSet more, const Trend& simpler, TermSet fewer) const {
-    const double formal = domain_.mean_variance(all_.inverse(more));
+  [[nodiscard]] bool pays(const Trend& richer, const Trend& simpler) const {
+    const double formal = domain_.mean_variance(all_.inverse(richer.terms));
     const double inflation = domain_.mean_variance(richer.covariance) / formal;
-    const double added = inflation * (formal - domain_.mean_variance(all_.inverse(fewer)));
+    const double added = inflation * (formal - domain_.mean_variance(all_.inverse(simpler.terms)));
     return domain_.mean_square(richer.coefficients - simpler.coefficients) >
            std::max(kLeastChangeOverVariance * added, kNegligible * kNegligible);
+  }
+
+  /// On ground that is spread over the domain, each term adds one to the leverage, and takes out real error
+  /// whatever its cause. The more it adds beyond that, the more it costs if it is false.
+  [[nodiscard]] bool is_safe(TermSet more, TermSet fewer, const Evidence& evidence) const {
+    const auto surplus = [&](TermSet to, TermSet from) {
+      return (leverage(to) - leverage(from)) / std::popcount(to & ~from) - 1;
+    };
+    const double own = surplus(more, fewer);
+    // Even a tilt along the ground is carried beyond it, if much of the domain lies to its side.
+    const double aside = std::min(surplus(kPlane, kShift) / kSurplusOfOneSide, 1.0);
+    const double needed = std::max(std::min(own, kFairOdds), aside) + own * own / (2 * kConfinedLeverage);
+    return needed <= kHarmlessSurplus || evidence.log_odds(more & ~fewer) > std::log(needed);
   }
 
   std::span<Sample> samples_;
@@ -196,30 +176,13 @@ class TrendFitter {
 
 }  // namespace
 
-Domain::Domain(const Field& field) {
-  const Grid& grid = field.grid;
-  const Point first = grid.centre(0, 0);
-  const Point last = grid.centre(grid.count.rows - 1, grid.count.cols - 1);
-  middle_ = {(first.row + last.row) / 2, (first.col + last.col) / 2};
-  half_ = {std::max(last.row - middle_.row, 1.0), std::max(last.col - middle_.col, 1.0)};
-  for (Index i = 0; i < grid.count.rows; ++i) {
-    for (Index j = 0; j < grid.count.cols; ++j) {
-      if (std::isnan(field.at(i, j).down)) continue;
-      const Terms here = terms(grid.centre(i, j));
-      moments_.noalias() += here * here.transpose();
-    }
-  }
-  moments_ /= std::max(moments_(0, 0), 1.0);
+int Trend::degree() const {
+  return degree_of(terms);
 }
 
-Terms Domain::terms(Point at) const {
-  const double u = (at.row - middle_.row) / half_.down;
-  const double v = (at.col - middle_.col) / half_.across;
-  return {1, u, v, u * u, u * v, v * v};
-}
-
-Trend remove_trend(std::span<Sample> samples, const Domain& domain, Degrees degrees) {
-  return TrendFitter(samples, domain).choose(degrees);
+Trend remove_trend(std::span<Sample> samples, const Domain& domain, Degrees degrees,
+                   const Evidence* evidence) {
+  return TrendFitter(samples, domain).choose(degrees, evidence);
 }
 
 }  // namespace subpix::stable

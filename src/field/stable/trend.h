@@ -1,43 +1,23 @@
 // The smooth part of the surface on stable ground: a shift, a plane or a quadric.
 #pragma once
 
-#include <Eigen/Core>
 #include <span>
 
+#include "field/stable/evidence.h"
 #include "field/stable/samples.h"
+#include "field/stable/terms.h"
 
 namespace subpix::stable {
 
-/// The terms are 1, u, v, uu, uv and vv, where u and v run from -1 to 1 down and across the grid.
-using Terms = Eigen::Matrix<double, 6, 1>;
-using TermPairs = Eigen::Matrix<double, 6, 6>;
-
-/// The windows that have an offset, over which a trend's error counts.
-class Domain {
- public:
-  explicit Domain(const Field& field);
-
-  [[nodiscard]] Terms terms(Point at) const;
-  /// Returns the mean over the domain of the variance that this covariance of the coefficients gives.
-  [[nodiscard]] double mean_variance(const TermPairs& covariance) const {
-    return moments_.cwiseProduct(covariance).sum();
-  }
-  [[nodiscard]] double mean_square(const Terms& coefficients) const {
-    return coefficients.dot(moments_ * coefficients);
-  }
-
- private:
-  Point middle_;
-  Offset half_;
-  TermPairs moments_ = TermPairs::Zero();
-};
-
 struct Trend {
-  int degree = 0;
+  TermSet terms = kShift;
   Terms coefficients = Terms::Zero();
-  TermPairs covariance = TermPairs::Zero();
-  /// The samples lie in too small a part of the domain to show a plane.
+  TermPairs covariance = TermPairs::Zero();  ///< This is as leaving out parts of the samples shows it.
+  /// The samples lie in too small a part of the domain to show a slight tilt, and they show no plane.
   bool confined = false;
+  TermSet possible = kShift;  ///< The terms that the samples could determine, whether taken or not.
+
+  [[nodiscard]] int degree() const;
 };
 
 /// The degrees among which a trend is chosen. A degree that the samples cannot determine is never taken.
@@ -47,7 +27,9 @@ struct Degrees {
 };
 
 /// Fits the samples' residuals robustly, with the terms whose predicted error over the domain is least. It
-/// takes the trend out of the residuals, and sets the weights to suit what is left.
-[[nodiscard]] Trend remove_trend(std::span<Sample> samples, const Domain& domain, Degrees degrees);
+/// takes the trend out of the residuals, and sets the weights to suit what is left. The further a term is
+/// carried beyond the samples, the surer of it any `evidence` must be.
+[[nodiscard]] Trend remove_trend(std::span<Sample> samples, const Domain& domain, Degrees degrees,
+                                 const Evidence* evidence);
 
 }  // namespace subpix::stable

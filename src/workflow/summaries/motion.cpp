@@ -40,8 +40,7 @@ void add_stable_ground(SummaryDraft& summary, const io::MotionOptions& options,
                      {"across", add_surface(summary, "across", ground.across_surface)}};
   const bool confined = ground.down_surface.confined || ground.across_surface.confined;
   json["confined"] = confined;
-  if (confined)
-    summary.add_line("  extent", "too small a part of the field to show a tilt; the errors assume none");
+  if (confined) summary.add_line("  extent", "too small a part of the field to rule out a tilt");
   summary.add_line("  scatter", fmt::format("{}; the error bars predict {:.4f} and {:.4f}",
                                             in_words(scatter, 4), predicted.down, predicted.across));
   json.update({{"shift", to_json(ground.shift())},
