@@ -197,7 +197,11 @@ def test_stable_ground_is_brought_to_rest_and_its_excess_widens_the_errors():
     assert "--stable" in plain.summary["warnings"][0]
     assert report["velocity_scatter"]["north"] == pytest.approx(scatter(field["north"][rock]), rel=1e-4)
     assert report["scatter"]["down"] > 3 * report["predicted"]["down"]
-    assert scatter((field["north"] / field["sigma_north"])[rock]) == pytest.approx(1, abs=0.05)
+    # All of the rock shares the error of the shift, so that is in the error bars but not in the scatter.
+    shared = report["surface"]["down"]["error"] / report["scatter"]["down"]
+    assert shared < 0.6
+    own = np.sqrt(field["sigma_north"][rock] ** 2 - (shared * report["velocity_scatter"]["north"]) ** 2)
+    assert scatter(field["north"][rock] / own) == pytest.approx(1, abs=0.05)
     assert np.nanmedian(field["north"][field.col > 150]) == pytest.approx(-30, abs=1)
     text = offsets(*ONE_DAY, "--stable", "rock.vrt", "--overwrite").stdout
     assert f"{report['velocity_scatter']['north']:.4g} m/d north" in text

@@ -87,7 +87,9 @@ def save_bursts(folder):
     rng = np.random.default_rng(0)
     down, across = np.meshgrid(np.fft.fftfreq(400), np.fft.fftfreq(128), indexing="ij")
     rows = np.arange(400)[:, None] - 200
-    spectra = rng.normal(size=(3, *down.shape, 2)).view(complex)[..., 0] * (np.fmax(abs(down), abs(across)) < 0.4)
+    spectra = rng.normal(size=(3, *down.shape, 2)).view(complex)[..., 0] * (
+        np.fmax(abs(down), abs(across)) < 0.4
+    )
     for name, steps in (("a", [0, 0, 0]), ("b", [0.3, 2.3, -0.7])):
         shifts = np.reshape(steps, (3, 1, 1))
         bursts = np.fft.ifft2(spectra * np.exp(-2j * np.pi * down * shifts))

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <numbers>
 #include <set>
+#include <span>
 #include <utility>
 
 namespace subpix::stable {

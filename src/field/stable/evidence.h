@@ -8,6 +8,7 @@
 #include <Eigen/Core>
 #include <array>
 #include <cmath>
+#include <cstdint>
 #include <vector>
 
 #include "field/stable/cells.h"
@@ -30,7 +31,7 @@ class Evidence {
   [[nodiscard]] TermPairs covariance(TermSet trend, const Domain& domain) const;
 
  private:
-  enum class Pattern { patches, stripes, crossing_stripes };
+  enum class Pattern : std::uint8_t { patches, stripes, crossing_stripes };
 
   struct Process {
     Pattern pattern;
