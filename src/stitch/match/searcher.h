@@ -8,7 +8,7 @@
 #include "core/watch.h"
 #include "stitch/backend.h"
 #include "stitch/layout.h"
-#include "stitch/match/flaws.h"
+#include "stitch/match/repeat_search.h"
 #include "stitch/match/resident_tiles.h"
 
 namespace subpix::stitch {

@@ -4,8 +4,8 @@
 #include <span>
 #include <vector>
 
-#include "stitch/match/flaws.h"
 #include "stitch/match/match.h"
+#include "stitch/match/repeat_search.h"
 
 namespace subpix::stitch {
 
