@@ -192,6 +192,8 @@ std::vector<Spike> take_spikes(std::span<float> pixels, Size size, float noise) 
 HotPixels find_hot_pixels(std::span<const std::vector<Spike>> tiles, Size size) {
   // Hot pixels matter once they add this share to the noise's variance.
   constexpr double kHarmfulShare = 0.5;
+  // One bright cluster need only do that within an overlap, which is about this share of a tile.
+  constexpr double kOverlapShare = 0.1;
 
   std::unordered_map<Index, Index> lit;
   if (are_fixed_to_sensor(tiles, size)) {
@@ -202,6 +204,7 @@ HotPixels find_hot_pixels(std::span<const std::vector<Spike>> tiles, Size size) 
     }
   }
   double energy = 0;
+  double brightest = 0;
   double abrupt = 0;
   double blunt = 0;
   for (const std::vector<Spike>& spikes : tiles) {
@@ -212,6 +215,7 @@ HotPixels find_hot_pixels(std::span<const std::vector<Spike>> tiles, Size size) 
       if (times == std::ssize(tiles) && spike.pixels.size() > 2) continue;
       if (times > 1 || (spike.abrupt && spike.pixels.size() <= 2)) {
         energy += spike.energy;
+        brightest = std::max(brightest, spike.energy);
       } else {
         (spike.abrupt ? abrupt : blunt) += spike.energy;
       }
@@ -219,7 +223,8 @@ HotPixels find_hot_pixels(std::span<const std::vector<Spike>> tiles, Size size) 
   }
   // Among many sharp beads, a few are abrupt by chance.
   if (abrupt > blunt) energy += abrupt;
-  HotPixels hot{energy > kHarmfulShare * static_cast<double>(std::ssize(tiles) * size.area()), {}};
+  const double harm = std::max(energy / static_cast<double>(tiles.size()), brightest / kOverlapShare);
+  HotPixels hot{harm > kHarmfulShare * static_cast<double>(size.area()), {}};
   for (const auto& [at, times] : lit) {
     if (hot.harmful && times > 1) hot.known.push_back(at);
   }

@@ -174,16 +174,20 @@ class StitchPlan::Impl {
         best = std::move(candidate);
       best->searcher.forget_tiles();
     };
+    // Pairs that correlate well, but in many places, fail through no fault of the retouching. Padding or hot
+    // pixels would break their tie, and so pass for a better match.
+    const bool ambiguous = best->survey.saw_repeats() || best->survey.looks_sharp();
     // What looked like padding may be a saturated background, whose outline is all that there is to match.
     // The opposite mistake is possible too.
-    if (Preprocessing preprocessing = best->preprocessing;
-        preprocessing.retouching.padding_in_doubt && best->survey.success() < kGoodEnough) {
+    if (Preprocessing preprocessing = best->preprocessing; preprocessing.retouching.padding_in_doubt &&
+                                                           !(ambiguous && preprocessing.retouching.padding) &&
+                                                           best->survey.success() < kGoodEnough) {
       preprocessing.retouching.padding = !preprocessing.retouching.padding;
       consider(preprocessing);
     }
     // What looked like hot pixels may be the specimen, such as beads that are smaller than a pixel.
     if (Preprocessing preprocessing = best->preprocessing;
-        preprocessing.retouching.hot_pixels && best->survey.success() < kGoodEnough) {
+        preprocessing.retouching.hot_pixels && !ambiguous && best->survey.success() < kGoodEnough) {
       preprocessing.retouching.hot_pixels = false;
       consider(preprocessing);
     }

@@ -28,7 +28,14 @@ class Registration {
         work_(work) {}
 
   [[nodiscard]] std::span<const Link> links() const { return links_; }
-  [[nodiscard]] std::span<const Match> matches() const { return matches_; }
+
+  /// Returns the match of each link, in which a repeat that only the stage chose is not found. Such a repeat
+  /// can teach nothing of the stage.
+  [[nodiscard]] std::vector<Match> decided_matches() const {
+    std::vector<Match> decided = matches_;
+    for (std::size_t i = 0; i < decided.size(); ++i) decided[i].found &= !undecided_[i];
+    return decided;
+  }
 
   StitchResult run() {
     // On a small scan the survey takes most of the time anyway.
@@ -44,7 +51,6 @@ class Registration {
     solve_positions();
     close_loops();
     if (reject_strays()) close_loops();
-    if (take_nearest_repeats()) close_loops();
     if (repeats || survey_.saw_repeats()) check_periods();
     return report();
   }
@@ -203,85 +209,127 @@ class Registration {
     return true;
   }
 
-  bool take_nearest_repeats() {
-    std::vector<std::size_t> open;
-    std::vector<RepeatingSeam> seams;
-    for (std::size_t i = 0; i < links_.size(); ++i) {
-      if (statuses_[i] != SeamStatus::inferred || !may_repeat(matches_[i]) ||
-          !survey_.knows(links_[i].axis()))
-        continue;
-      open.push_back(i);
-      const bool known = options_.repeatability || stage_.knows_tolerance();
-      seams.push_back({links_[i], stage_.step(i), known ? tolerance(i) : Offset{}, matches_[i].score});
-    }
-    const std::vector<Match> found = nearest_repeats(searcher_, seams, survey_.reach());
-    for (std::size_t k = 0; k < open.size(); ++k) {
-      if (found[k].found) accept(open[k], found[k], SeamStatus::guided);
-    }
-    if (std::ranges::none_of(found, &Match::found)) return false;
-    solve_positions();
-    return true;
-  }
-
   /// Returns the repeats of each seam that may have any. A search that is narrower than the period sees only
-  /// one, so if the survey saw repeats, no match is above suspicion.
+  /// one, so no match is above suspicion if the survey saw repeats, or if another seam of its tiles has some.
   [[nodiscard]] std::vector<std::vector<Repeat>> find_all_repeats() const {
     constexpr double kLeastSignificance = 6;
-    const bool all = survey_.saw_repeats();
-    std::vector<std::size_t> open;
-    std::vector<Link> links;
-    std::vector<Offset> shifts;
-    for (std::size_t i = 0; i < links_.size(); ++i) {
-      const bool plain = statuses_[i] == SeamStatus::measured && matches_[i].unique;
-      if ((all || !plain) && matches_[i].significance > kLeastSignificance) {
+    std::vector<std::vector<Repeat>> repeats(links_.size());
+    std::vector<bool> tried(links_.size());
+    std::vector<bool> periodic(layout_.count(), survey_.saw_repeats());
+    while (true) {
+      std::vector<std::size_t> open;
+      std::vector<Link> links;
+      std::vector<Offset> shifts;
+      for (std::size_t i = 0; i < links_.size(); ++i) {
+        const bool plain = statuses_[i] == SeamStatus::measured && matches_[i].unique;
+        const bool suspect = periodic[links_[i].first] || periodic[links_[i].second] ||
+                             (!plain && matches_[i].significance > kLeastSignificance);
+        if (tried[i] || !suspect) continue;
+        tried[i] = true;
         open.push_back(i);
         links.push_back(links_[i]);
         shifts.push_back(solution_.shift(links_[i]));
       }
+      if (open.empty()) return repeats;
+      std::vector<std::vector<Repeat>> found = searcher_.repeats_of(links, shifts);
+      for (std::size_t k = 0; k < open.size(); ++k) {
+        if (!found[k].empty()) periodic[links[k].first] = periodic[links[k].second] = true;
+        repeats[open[k]] = std::move(found[k]);
+      }
     }
-    std::vector<std::vector<Repeat>> found = searcher_.repeats_of(links, shifts);
-    std::vector<std::vector<Repeat>> repeats(links_.size());
-    for (std::size_t k = 0; k < open.size(); ++k) repeats[open[k]] = std::move(found[k]);
-    return repeats;
   }
 
-  /// A tile that is a whole period off matches all of its neighbours. So tiles move to the repeats at which
-  /// the specimen's flaws match too, and a seam that the flaws do not decide is not reported as matched.
+  /// Returns a query for the few shifts around one that is already known.
+  [[nodiscard]] Query query_at(std::size_t link, Offset shift) const {
+    return {links_[link].first, links_[link].second, shifts_around(shift, {2, 2})};
+  }
+
+  /// A tile that is a whole period off matches all of its neighbours. So every match that has repeats is
+  /// withdrawn, and only the specimen's flaws, or else a precise stage, can bring one back.
   void check_periods() {
-    constexpr double kSamePixels = 3;
     const std::vector<std::vector<Repeat>> repeats = find_all_repeats();
     if (std::ranges::all_of(repeats, &std::vector<Repeat>::empty)) return;
-    const Periods periods = choose_periods(solution_.places, links_, matches_, repeats);
-
-    std::vector<std::size_t> open;
-    std::vector<Query> queries;
+    const std::vector<Match> before = matches_;
+    const std::vector<SeamStatus> statuses = statuses_;
     for (std::size_t i = 0; i < links_.size(); ++i) {
       if (repeats[i].empty()) continue;
-      const Link& link = links_[i];
-      const Offset shift = periods.places[link.second] - periods.places[link.first];
-      undecided_[i] = periods.groups[link.first] != periods.groups[link.second];
-      // An undecided seam with no match keeps none, unless the flaws have moved one of its tiles.
-      if (matches_[i].found ? length(matches_[i].shift - shift) < kSamePixels
-                            : undecided_[i] && length(solution_.shift(link) - shift) < kSamePixels)
-        continue;
       matches_[i].found = false;
-      if (statuses_[i] != SeamStatus::rejected) statuses_[i] = SeamStatus::inferred;
-      open.push_back(i);
-      queries.push_back({link.first, link.second, shifts_around(shift, {2, 2})});
+      statuses_[i] = SeamStatus::inferred;
+    }
+    solve_positions();
+    const Periods periods = choose_periods(solution_.places, links_, matches_, repeats);
+    take_decided_repeats(periods, repeats, before, statuses);
+    solve_positions();
+    take_nearest_repeats(periods, repeats);
+    solve_positions();
+  }
+
+  /// Matches the seams between tiles that the flaws have fixed against each other. A seam whose earlier match
+  /// was right keeps that and its status.
+  void take_decided_repeats(const Periods& periods, std::span<const std::vector<Repeat>> repeats,
+                            std::span<const Match> before, std::span<const SeamStatus> statuses) {
+    std::vector<std::pair<std::size_t, Repeat>> open;
+    std::vector<Query> queries;
+    for (std::size_t i = 0; i < links_.size(); ++i) {
+      const Link& link = links_[i];
+      if (repeats[i].empty() || periods.groups[link.first] != periods.groups[link.second]) continue;
+      const Offset shift = periods.places[link.second] - periods.places[link.first];
+      const Repeat& repeat = nearest_repeat(repeats[i], shift);
+      // An overlap may be too thin to show its true repeat.
+      if (length(repeat.shift - shift) >= kSameRepeat) continue;
+      if (confirms(before[i], repeat)) {
+        accept(i, before[i], statuses[i]);
+        continue;
+      }
+      open.emplace_back(i, repeat);
+      queries.push_back(query_at(i, repeat.shift));
     }
     const std::vector<Match> found = find_matches(searcher_, queries, Decoys::none, 0);
     for (std::size_t k = 0; k < open.size(); ++k) {
-      if (found[k].strong()) accept(open[k], found[k], SeamStatus::guided);
+      const auto& [i, repeat] = open[k];
+      if (confirms(found[k], repeat)) {
+        accept(i, found[k], SeamStatus::guided);
+      } else if (repeat.located) {
+        accept(i, match_of_flaws(repeat, found[k]), SeamStatus::guided);
+      }
     }
-    solve_positions();
+  }
+
+  /// Gives each seam that the flaws left open the repeat nearest to the stage's step, if the stage is precise
+  /// enough for that.
+  void take_nearest_repeats(const Periods& periods, std::span<const std::vector<Repeat>> repeats) {
+    std::vector<std::size_t> open;
+    std::vector<RepeatingSeam> seams;
+    std::vector<Query> queries;
+    std::vector<Edge> decided;
+    for (std::size_t i = 0; i < links_.size(); ++i) {
+      const Link& link = links_[i];
+      if (matches_[i].found) decided.push_back({link.first, link.second, matches_[i].shift});
+      if (repeats[i].empty() || solution_.groups[link.first] == solution_.groups[link.second]) continue;
+      if (!survey_.knows(link.axis())) continue;
+      const Offset expected = stage_.step(i) + periods.moves[link.second] - periods.moves[link.first];
+      const bool known = options_.repeatability || stage_.knows_tolerance();
+      open.push_back(i);
+      seams.push_back({link, expected, known ? tolerance(i) : Offset{}, repeats[i], {}});
+      queries.push_back(query_at(i, nearest_repeat(repeats[i], expected).shift));
+    }
+    const std::vector<Match> found = find_matches(searcher_, queries, Decoys::none, 0);
+    for (std::size_t k = 0; k < open.size(); ++k) {
+      if (found[k].strong() && is_precise(found[k])) seams[k].nearest = found[k];
+    }
+    judge_nearest_repeats(layout_.count(), seams, std::move(decided));
+    for (std::size_t k = 0; k < open.size(); ++k) {
+      undecided_[open[k]] = seams[k].nearest.found;
+      if (seams[k].nearest.found) accept(open[k], seams[k].nearest, SeamStatus::guided);
+    }
   }
 
   /// Fits the stage, rejects the matches that the others contradict, and solves for the positions.
   void solve_positions() {
-    stage_.fit(matches_);
+    stage_.fit(decided_matches());
     const std::vector<std::size_t> wrong = contradicted(layout_.count(), links_, matches_, stage_);
     reject(wrong);
-    if (!wrong.empty()) stage_.fit(matches_);
+    if (!wrong.empty()) stage_.fit(decided_matches());
     solution_ = solve(layout_.count(), links_, matches_, stage_);
   }
 
@@ -308,7 +356,7 @@ class Registration {
   }
 
   [[nodiscard]] StitchResult report() const {
-    StitchResult result{{}, {}, stage_.describe(matches_), {}};
+    StitchResult result{{}, {}, stage_.describe(decided_matches()), {}};
     const double top = std::ranges::min(solution_.places, {}, &Offset::down).down;
     const double left = std::ranges::min(solution_.places, {}, &Offset::across).across;
     for (const Offset& place : solution_.places)
@@ -322,7 +370,7 @@ class Registration {
     for (std::size_t i = 0; i < links_.size(); ++i) {
       const Seam& added = result.seams.emplace_back(seam(i));
       ++summary.seams.at(static_cast<std::size_t>(added.status));
-      seen[links_[i].axis()] |= matches_[i].found;
+      seen[links_[i].axis()] |= added.matched();
       summary.repeating_seams += static_cast<Index>(matches_[i].found && undecided_[i]);
       if (!added.matched()) continue;
       matched[added.first] = matched[added.second] = true;
@@ -373,7 +421,7 @@ StitchResult register_scan(Searcher& searcher, Survey& survey, const StitchOptio
   for (Index work = kRegistrationWork;; work = 0) {
     Registration registration(searcher, survey, options, work);
     StitchResult result = registration.run();
-    if (!survey.retract(registration.links(), registration.matches())) return result;
+    if (!survey.retract(registration.links(), registration.decided_matches())) return result;
   }
 }
 

@@ -39,6 +39,11 @@ Eigen::VectorXd regression(Eigen::MatrixXd samples) {
   return weights;
 }
 
+/// Returns a row or a column of an area as a number between -1 and 1.
+double scaled(Index at, Index count) {
+  return 2 * static_cast<double>(at) / static_cast<double>(count) - 1;
+}
+
 /// Shading makes a prediction err by a gain and an offset that vary slowly. That error is fixed to the
 /// sensor, and would favour one repeat on every seam. This fits both as polynomials, and takes them off
 /// `left`, which is the strip less its prediction.
@@ -46,9 +51,6 @@ void remove_shading(const Strip& strip, const Strip& left) {
   constexpr int kPowers = 5;
   constexpr int kMonomials = kPowers * (kPowers + 1) / 2;
   const Rect& area = left.area;
-  const auto scaled = [](Index at, Index count) {
-    return 2 * static_cast<double>(at) / static_cast<double>(count) - 1;
-  };
   const auto predicted = [&](Index y, Index x) {
     return static_cast<double>(*strip.at(y, x)) - *left.at(y, x);
   };
@@ -96,14 +98,26 @@ class Predictor {
 
   /// One fit serves both tiles, so that it leaves the same of a flaw in each.
   Predictor(std::span<const Strip, 2> strips, std::span<const Rect, 2> areas, Pixel step) : step_(step) {
-    Eigen::MatrixXd samples = Eigen::MatrixXd::Constant(2 * kFitPixels, kTaps + 1, kNan);
+    // Each tile's shading gets terms of its own. The taps would otherwise bend to predict it, and leave some
+    // of the pattern.
+    constexpr int kSlopes = 5;
+    constexpr int kShading = 2 * kSlopes;
+    constexpr int kTerms = kTaps + 2 * kShading + 1;
+    Eigen::MatrixXd samples = Eigen::MatrixXd::Zero(2 * kFitPixels, kTerms + 1);
+    samples.col(kTerms).setConstant(kNan);
     for (const int tile : {0, 1}) {
       const Strip& strip = strips[tile];
       const Rect part = predictable(strip, areas[tile]);
       for (Index n = 0; n < kFitPixels && !part.empty(); ++n) {
         const Pixel pixel = spread_over(part, n, kFitPixels);
-        for (int k = 0; k < kTaps; ++k) samples(2 * n + tile, k) = *tap(strip, pixel, k);
-        samples(2 * n + tile, kTaps) = *strip.at(pixel.row, pixel.col);
+        auto row = samples.row(2 * n + tile);
+        for (int k = 0; k < kTaps; ++k) row[k] = *tap(strip, pixel, k);
+        const double y = scaled(pixel.row - part.row, part.rows);
+        const double x = scaled(pixel.col - part.col, part.cols);
+        const Eigen::Matrix<double, 1, kSlopes> slopes(y, x, y * y - 1.0 / 3, y * x, x * x - 1.0 / 3);
+        row.segment<kShading>(kTaps + tile * kShading) << slopes, row[kTaps / 2] * slopes;
+        row[kTerms - 1] = tile;
+        row[kTerms] = *strip.at(pixel.row, pixel.col);
       }
     }
     weights_ = regression(std::move(samples));
@@ -122,8 +136,9 @@ class Predictor {
         const double weight = weights_[k];
         for (Index x = 0; x < part.cols; ++x) row[x] -= weight * source[x];
       }
-      std::ranges::transform(row, left.at(y, part.col),
-                             [&](double value) { return static_cast<float>(value - weights_[kTaps]); });
+      std::ranges::transform(row, left.at(y, part.col), [&](double value) {
+        return static_cast<float>(value - weights_[weights_.size() - 1]);
+      });
     }
     remove_shading(strip, left);
     const Strip filtered = left.band_passed(part);

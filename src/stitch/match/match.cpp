@@ -61,6 +61,9 @@ dsp::Symmetric covariance_of(const Answer& answer) {
   constexpr float kNoiseCurvature = 0.6F;
   // The interpolant's error in curvature, as a share of the sharper axis's.
   constexpr float kCurvatureError = 0.004F;
+  // On a slanting ridge it errs more, and draws the summit to a whole pixel. This is a share of the mixed
+  // curvature.
+  constexpr float kSlantError = 0.015F;
   // The determinant over the squared trace, below which a peak is a ridge. A round one has 0.25.
   constexpr float kRidge = 0.15F;
   constexpr float kFloor = 0.002F * 0.002F;
@@ -71,7 +74,8 @@ dsp::Symmetric covariance_of(const Answer& answer) {
   const float trace = finding.curvature.down + finding.curvature.across;
   // Along a ridge the search has picked the highest of many ripples.
   const float ripples = finding.curvature.determinant() < kRidge * trace * trace ? 3 : 1;
-  const float doubt = ripples * kNoiseCurvature * (1 - c) / std::sqrt(grains) + kCurvatureError * trace;
+  const float doubt = ripples * kNoiseCurvature * (1 - c) / std::sqrt(grains) + kCurvatureError * trace +
+                      kSlantError * std::abs(finding.curvature.mixed);
   const dsp::Symmetric sure = finding.curvature + dsp::Symmetric{-doubt, -doubt, 0};
   if (!sure.positive()) return {kInfinity, kInfinity, 0};
   // What differs between the tiles is partly noise, and partly as coarse and sparse as the specimen.

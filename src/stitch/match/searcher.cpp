@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <optional>
 
 #include "core/gpu.h"
 #include "core/parallel.h"
@@ -41,25 +42,22 @@ void shorten(Task& task, const Rect& shifts) {
   }
 }
 
-/// Returns a task whose areas hold only the pixels that can overlap at the query's shifts.
-Task make_task(const Layout& layout, const Query& query, Index index) {
+/// Returns a task whose areas hold only those pixels of `first` and `second` that can overlap at the query's
+/// shifts.
+Task make_task(const Rect& first, const Rect& second, const Query& query, Index index) {
   constexpr Index kLeastOverlap = 4;
   // A band-passed peak has fallen to nothing by here, so another beyond it is a rival.
   constexpr float kPeakRadius = 6;
   // The more lags, the more chance peaks can outrank the true one before they are scored.
   constexpr Index kManyLags = 40000;
 
-  const Size first = layout.size(query.first);
-  const Size second = layout.size(query.second);
-  const Rect shifts = overlap(query.shifts, overlapping_lags(first, second, kLeastOverlap));
+  const Rect shifts = overlap(query.shifts, overlapping_shifts(first, second, kLeastOverlap));
   Task task;
   if (shifts.empty()) return task;
-  const Size swept{shifts.rows - 1, shifts.cols - 1};
-  task.first_area =
-      overlap(whole(first), {shifts.row, shifts.col, second.rows + swept.rows, second.cols + swept.cols});
-  task.second_area = overlap(whole(second), {1 - shifts.end_row(), 1 - shifts.end_col(),
-                                             first.rows + swept.rows, first.cols + swept.cols});
-  task.first_picture = whole(first);
+  const std::array areas = overlapping_areas(first, second, shifts);
+  task.first_area = areas[0];
+  task.second_area = areas[1];
+  task.first_picture = first;
   task.refined_area = task.second_area;
   if (query.middle_only) shorten(task, shifts);
   task.lags =
@@ -70,6 +68,31 @@ Task make_task(const Layout& layout, const Query& query, Index index) {
   task.min_distance = kPeakRadius;
 
   task.index = index;
+  return task;
+}
+
+/// Returns the part of `area` that is clear of a tile's padding.
+Rect picture_in(const mosaic::Padding& padding, const Rect& area) {
+  return padding.empty() ? area : padding.picture_in(area);
+}
+
+const mosaic::Padding& padding_of(const ImageSource* tile) {
+  static const mosaic::Padding none;
+  const auto* retouched = dynamic_cast<const RetouchedTile*>(tile);
+  return retouched != nullptr ? retouched->padding() : none;
+}
+
+/// Returns the task with its tiles' padding cut off. Padding would lower the correlation of a thin overlap
+/// most, and so favour the repeats of a pattern that overlap more.
+Task without_padding(Task task, const Query& query, const ResidentTile& first, const ResidentTile& second) {
+  // A search of the middle alone is still refined on all of the overlap.
+  const Task all = make_task(whole(first.view.size), whole(second.view.size),
+                             {query.first, query.second, query.shifts}, task.index);
+  const Task cut = make_task(picture_in(first.padding, all.first_area),
+                             picture_in(second.padding, all.second_area), query, task.index);
+  if (!cut.lags.empty()) return cut;
+  // The pictures do not overlap, so there is nothing to refine.
+  task.first_picture = {};
   return task;
 }
 
@@ -93,6 +116,19 @@ Rect shifts_around(Offset centre, Offset reach) {
                  whole_pixels(std::ceil(centre.across + reach.across)) + 1);
 }
 
+Rect overlapping_shifts(const Rect& first, const Rect& second, Index least) {
+  return moved(overlapping_lags(first.size(), second.size(), least), first.row - second.row,
+               first.col - second.col);
+}
+
+std::array<Rect, 2> overlapping_areas(const Rect& first, const Rect& second, const Rect& shifts) {
+  const Size swept{shifts.rows - 1, shifts.cols - 1};
+  return {overlap(first, {second.row + shifts.row, second.col + shifts.col, second.rows + swept.rows,
+                          second.cols + swept.cols}),
+          overlap(second, {first.row + 1 - shifts.end_row(), first.col + 1 - shifts.end_col(),
+                           first.rows + swept.rows, first.cols + swept.cols})};
+}
+
 Searcher::Searcher(const Layout& layout, TileReader reader, std::vector<float> pattern, Backend& backend,
                    Index memory, Watch& watch)
     : layout_(layout),
@@ -108,7 +144,8 @@ std::vector<Answer> Searcher::run(std::span<const Query> queries, Index work) {
   std::vector<Answer> answers(queries.size());
   std::vector<Index> order;
   for (Index i = 0; i < std::ssize(queries); ++i) {
-    answers[i].task = make_task(layout_, queries[i], i);
+    answers[i].task = make_task(whole(layout_.size(queries[i].first)), whole(layout_.size(queries[i].second)),
+                                queries[i], i);
     if (!answers[i].task.lags.empty()) order.push_back(i);
   }
   if (order.empty()) return answers;
@@ -148,8 +185,13 @@ std::vector<std::vector<Repeat>> Searcher::repeats_of(std::span<const Link> link
     for (std::size_t i = next++; i < links.size(); i = next++) {
       watch_.advance(0);
       // The work is isolated, so that a thread waiting inside one tile's read does not open another.
-      repeats[i] = tbb::this_task_arena::isolate(
-          [&] { return weigh_repeats(*reader_(links[i].first), *reader_(links[i].second), expected[i]); });
+      repeats[i] = tbb::this_task_arena::isolate([&] {
+        const std::array tiles{reader_(links[i].first), reader_(links[i].second)};
+        const auto picture = [&](int k) {
+          return Picture{*tiles[k], picture_in(padding_of(tiles[k].get()), whole(tiles[k]->info().size))};
+        };
+        return weigh_repeats(picture(0), picture(1), expected[i]);
+      });
     }
   });
   return repeats;
@@ -197,6 +239,8 @@ void Searcher::search(std::span<const Query> queries, std::span<const Index> ord
   slots_.schedule(std::move(last_use));
   const float* pattern = backend_.begin(static_cast<int>(count), std::ssize(queries), pattern_);
   std::vector<std::shared_ptr<const ImageSource>> on_device;
+  // For each task whose padding was cut off, this is the shift that its lags count from.
+  std::vector<std::optional<Pixel>> origins(queries.size());
 
   for (Index turn = 0; turn < std::ssize(order);) {
     const Index first = turn;
@@ -215,8 +259,7 @@ void Searcher::search(std::span<const Query> queries, std::span<const Index> ord
         slot.source = reader_(fresh[k]);
         slot.view = backend_.load(slots_.index_of(fresh[k]), *slot.source);
         if (slot.view.size == layout_.usual_size() && !pattern_.empty()) slot.view.pattern = pattern;
-        const auto* retouched = dynamic_cast<const RetouchedTile*>(slot.source.get());
-        slot.padding = retouched != nullptr ? retouched->padding() : mosaic::Padding{};
+        slot.padding = padding_of(slot.source.get());
         if (slot.source->view() == nullptr) slot.source.reset();
       });
     });
@@ -230,19 +273,12 @@ void Searcher::search(std::span<const Query> queries, std::span<const Index> ord
       Task& task = tasks.emplace_back(answers[i].task);
       const ResidentTile& first_tile = slots_.of(queries[i].first);
       const ResidentTile& second_tile = slots_.of(queries[i].second);
+      if (!first_tile.padding.empty() || !second_tile.padding.empty()) {
+        task = without_padding(task, queries[i], first_tile, second_tile);
+        origins[i] = task.shift_of({});
+      }
       task.first = first_tile.view;
       task.second = second_tile.view;
-      if (!first_tile.padding.empty()) {
-        // A search of the middle alone is still refined on all of the overlap.
-        const Rect all =
-            make_task(layout_, {queries[i].first, queries[i].second, queries[i].shifts}, i).first_area;
-        task.first_picture = first_tile.padding.picture_in(all);
-      }
-      if (!second_tile.padding.empty()) {
-        // A back end sizes its planes by the refined area, which therefore is never left empty.
-        const Rect picture = second_tile.padding.picture_in(task.refined_area);
-        (picture.empty() ? task.first_picture : task.refined_area) = picture;
-      }
     }
     backend_.submit(tasks);
     watch_.advance(work * turn / std::ssize(order) - work * first / std::ssize(order));
@@ -250,7 +286,13 @@ void Searcher::search(std::span<const Query> queries, std::span<const Index> ord
 
   std::vector<Finding> findings(queries.size());
   backend_.finish(findings);
-  for (const Index i : order) answers[i].finding = findings[i];
+  for (const Index i : order) {
+    Finding& finding = answers[i].finding = findings[i];
+    if (!origins[i]) continue;
+    const Pixel origin = answers[i].task.shift_of({});
+    for (Pixel* lag : {&finding.best.lag, &finding.rival.lag})
+      *lag = {lag->row + origins[i]->row - origin.row, lag->col + origins[i]->col - origin.col};
+  }
 }
 
 }  // namespace subpix::stitch

@@ -1,6 +1,7 @@
 // Runs searches on a back end, reading each tile as seldom as memory allows.
 #pragma once
 
+#include <array>
 #include <span>
 #include <vector>
 
@@ -24,6 +25,13 @@ struct Query {
 
 /// The whole-pixel shifts within `reach` of `centre`.
 [[nodiscard]] Rect shifts_around(Offset centre, Offset reach);
+
+/// The shifts at which a part of one tile and a part of another overlap by at least `least` pixels each way.
+[[nodiscard]] Rect overlapping_shifts(const Rect& first, const Rect& second, Index least);
+
+/// The pixels of each of those parts that overlap the other at any of the shifts.
+[[nodiscard]] std::array<Rect, 2> overlapping_areas(const Rect& first, const Rect& second,
+                                                    const Rect& shifts);
 
 struct Answer {
   /// The task that was run, without its tiles' pixels. Its lags are empty if the tiles cannot overlap.

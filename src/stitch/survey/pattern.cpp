@@ -193,6 +193,19 @@ BlockGrid gains(const std::vector<TileCopy>& copies, const std::array<std::vecto
   return wide;
 }
 
+/// Returns the share of what a pattern leaves of a tile that the pattern's slopes explain. `sums` holds the
+/// products of the pattern, its slopes and the tile, in that order.
+double share_of_slopes(const Eigen::MatrixXd& sums) {
+  // Where the pattern is all that there is to see, what it leaves is only rounding.
+  constexpr double kLeastLeft = 1e-3;
+  if (!(sums(0, 0) > 0)) return 0;
+  const Index last = sums.cols() - 1;
+  const Eigen::VectorXd products = sums.col(last).head(last);
+  const double by_pattern = products[0] * products[0] / sums(0, 0);
+  const double by_all = products.dot(sums.topLeftCorner(last, last).ldlt().solve(products));
+  return (by_all - by_pattern) / std::max(sums(last, last) - by_pattern, kLeastLeft * sums(0, 0));
+}
+
 using Profile = std::vector<double>;
 
 /// Returns the profile less its running mean. The window is twice the filter's box, and narrows at the ends
@@ -235,6 +248,23 @@ Profile median_profile(const std::vector<Profile>& profiles, std::size_t first, 
     middle[i] = median(values);
   }
   return middle;
+}
+
+/// Whether the stripes lie a little differently in each tile, as a grating does that the stage stepped over
+/// by nearly whole periods. Their slope then explains much of what they leave of a tile's profile.
+bool stripes_move(const std::vector<Profile>& profiles) {
+  constexpr double kLeastShare = 0.3;
+  const Profile stripes = median_profile(profiles, 0, 1);
+  std::vector<double> shares;
+  for (const Profile& profile : profiles) {
+    Eigen::Matrix3d sums = Eigen::Matrix3d::Zero();
+    for (std::size_t k = 1; k + 1 < profile.size(); ++k) {
+      const Eigen::Vector3d terms(stripes[k], stripes[k + 1] - stripes[k - 1], profile[k]);
+      sums += terms * terms.transpose();
+    }
+    shares.push_back(share_of_slopes(sums));
+  }
+  return median(shares) > kLeastShare;
 }
 
 /// Whether the tiles show the stripes of those that they are compared with. Lines in the specimen fall on
@@ -281,7 +311,7 @@ Stripes find_stripes(std::span<const TileCopy> tiles) {
   for (const int axis : {0, 1}) {
     std::vector<float>& found = axis == 0 ? stripes.rows : stripes.cols;
     found.resize(profiles.at(axis).front().size());
-    if (!are_fixed(profiles.at(axis))) continue;
+    if (!are_fixed(profiles.at(axis)) || stripes_move(profiles.at(axis))) continue;
     std::ranges::copy(median_profile(profiles.at(axis), 0, 1), found.begin());
     stripes.none = false;
   }
@@ -292,7 +322,7 @@ Stripes find_stripes(std::span<const TileCopy> tiles) {
 /// stepped over by nearly whole periods, since a sensor's pattern never moves. A displaced pattern differs
 /// from the pattern by a multiple of its slopes, so this asks how much of each tile those explain.
 bool moves_between_tiles(const std::vector<float>& pattern, const std::vector<TileCopy>& copies) {
-  constexpr double kLeastShare = 0.15;  // This is a share of the variance that the pattern itself leaves.
+  constexpr double kLeastShare = 0.05;  // This is a share of the variance that the pattern itself leaves.
   constexpr Index kSide = 192;
   const Size size = copies.front().info.size;
   const Rect middle = overlap(whole(size), {(size.rows - kSide) / 2, (size.cols - kSide) / 2, kSide, kSide});
@@ -310,13 +340,7 @@ bool moves_between_tiles(const std::vector<float>& pattern, const std::vector<Ti
         sums += terms * terms.transpose();
       }
     }
-    if (!(sums(0, 0) > 0)) return;
-    const Eigen::Vector3d products = sums.col(3).head<3>();
-    const double by_pattern = products[0] * products[0] / sums(0, 0);
-    const double by_all = products.dot(sums.topLeftCorner<3, 3>().ldlt().solve(products));
-    // Where the pattern is all that there is to see, what it leaves is only rounding.
-    constexpr double kLeastLeft = 1e-3;
-    shares[k] = (by_all - by_pattern) / std::max(sums(3, 3) - by_pattern, kLeastLeft * sums(0, 0));
+    shares[k] = share_of_slopes(sums);
   });
   return median(shares) > kLeastShare;
 }

@@ -149,11 +149,11 @@ TEST_P(Specimens, BlankTilesLieWhereTheLayoutPutsThem) {
 }
 
 TEST_P(Specimens, TheStageModelGuidesTheSearchOnALattice) {
-  const auto lattice = [](double row, double col) {
+  const auto mesh = [](double row, double col) {
     return 500 * (std::sin(row * kTwoPi / 9) + std::sin(col * kTwoPi / 9));
   };
   TestScan scan =
-      grid_of([&](double row, double col) { return col < 490 ? tissue()(row, col) : lattice(row, col); },
+      grid_of([&](double row, double col) { return col < 490 ? tissue()(row, col) : mesh(row, col); },
               {0, 125, 250}, {0, 170, 340, 510, 680}, 0.4);
   scan.add_noise(20);
   const StitchResult result = stitch(scan, {.search = 14});
@@ -247,8 +247,7 @@ TEST_P(Specimens, FaintFlawsPutATileInItsTruePeriod) {
   scan.add_noise(20);
   const StitchResult result = stitch(scan);
   EXPECT_LT(scan.worst_error(result.positions), 0.5);
-  EXPECT_GT(matched(result), 0);
-  EXPECT_EQ(matched(result) + result.summary.repeating_seams, 12);
+  EXPECT_EQ(matched(result), 12);
 }
 
 TEST_P(Specimens, TheCheckOfPeriodsKeepsToTheMemoryLimit) {
@@ -289,6 +288,100 @@ TEST_P(Specimens, APeriodThatOnlyTheStageChoseIsNotCalledMatched) {
     if (seam.first == 4 || seam.second == 4) continue;
     EXPECT_LT(scan.error_of(seam), 0.5);
   }
+}
+
+/// A scan of a pattern with flaws of the strength `flaws`, on a stage that misses by up to `jitter` pixels.
+TestScan staged_scan(const Specimen& pattern, double flaws, double jitter) {
+  TestScan scan = three_by_three(
+      [&](double row, double col) {
+        return 2000 + pattern(row, col) + (flaws > 0 ? flaws * tissue()(row, col) : 0);
+      },
+      jitter);
+  scan.add_noise(12);
+  scan.stage(as_planned);
+  return scan;
+}
+
+Specimen lattice(double down, double across) {
+  return [=](double row, double col) {
+    return 400 * (std::cos(row * kTwoPi / down) + std::cos(col * kTwoPi / across));
+  };
+}
+
+/// Adds clusters of 3x4 hot pixels, each of which is lit in about half of the tiles.
+void add_blinking_clusters(TestScan& scan, std::initializer_list<Pixel> corners, float height) {
+  std::mt19937 random(2);
+  for (const Pixel corner : corners) {
+    for (Image<float>& image : scan.images) {
+      if (random() % 2 == 0) continue;
+      image.edit({corner.row, corner.col, 3, 4},
+                 [&](float& pixel, Index /*row*/, Index /*col*/) { pixel += height; });
+    }
+  }
+}
+
+TEST_P(Specimens, AFewBlinkingClustersDoNotChooseAmongRepeats) {
+  TestScan scan = staged_scan(lattice(9.1, 11.3), 0.1, 4);
+  add_blinking_clusters(scan, {{8, 40}, {70, 12}, {135, 120}, {90, 181}, {30, 160}}, 15000);
+  const StitchResult result = stitch(scan);
+  EXPECT_TRUE(result.summary.hot_pixels);
+  EXPECT_EQ(matched(result), 12);
+  EXPECT_LT(scan.worst_error(result.positions), 0.1);
+}
+
+TEST_P(Specimens, OneClusterThatWouldOutweighAnOverlapIsFound) {
+  TestScan scan = three_by_three([](double /*row*/, double /*col*/) { return 100; });
+  scan.add_noise(10);
+  add_blinking_clusters(scan, {{70, 12}}, 100);
+  EXPECT_TRUE(stitch(scan).summary.hot_pixels);
+}
+
+TEST_P(Specimens, PaddingDoesNotChooseAmongRepeats) {
+  TestScan scan = staged_scan(lattice(9.1, 11.3), 0.1, 2);
+  std::mt19937 random(1);
+  for (Image<float>& image : scan.images) {
+    const auto depth = [&] { return static_cast<Index>(1 + random() % 4); };
+    const Rect picture{depth(), depth(), kTile.rows - 6, kTile.cols - 7};
+    image.edit(image.all(), [&](float& pixel, Index row, Index col) {
+      if (row < picture.row || row >= picture.end_row() || col < picture.col || col >= picture.end_col())
+        pixel = 0;
+    });
+  }
+  const StitchResult result = stitch(scan);
+  EXPECT_EQ(matched(result), 12);
+  EXPECT_LT(scan.worst_error(result.positions), 0.1);
+}
+
+TEST_P(Specimens, UndecidedRepeatsLeaveTheTilesAtTheirStagePositions) {
+  for (const double period : {9.0, 11.3, 13.1}) {
+    TestScan scan = staged_scan(lattice(period, 1.2 * period), 0, 6);
+    const StitchResult result = stitch(scan);
+    EXPECT_EQ(matched(result), 0);
+    EXPECT_TRUE(std::isnan(result.stage.scale));
+    for (Index tile = 0; tile < 9; ++tile) scan.truth[tile] = as_planned(tile);
+    EXPECT_LT(scan.worst_error(result.positions), 1e-3);
+  }
+}
+
+TEST_P(Specimens, OnlyItsFlawsFixATileAlongTheLinesOfAGrating) {
+  const auto grating = [](double row, double col) { return 600 * std::cos((col + 0.8 * row) * kTwoPi / 11); };
+  const TestScan flawed = staged_scan(grating, 0.1, 4);
+  const StitchResult result = stitch(flawed);
+  EXPECT_EQ(matched(result), 12);
+  for (const Seam& seam : result.seams) EXPECT_LT(flawed.error_of(seam), 0.5);
+
+  TestScan pure = staged_scan(grating, 0, 4);
+  const StitchResult unmatched = stitch(pure);
+  EXPECT_EQ(matched(unmatched), 0);
+  for (Index tile = 0; tile < 9; ++tile) pure.truth[tile] = as_planned(tile);
+  EXPECT_LT(pure.worst_error(unmatched.positions), 1e-3);
+}
+
+TEST_P(Specimens, LinesWhosePeriodDividesTheStepAreNotTakenForTheSensors) {
+  const TestScan scan = staged_scan(lattice(125.0 / 8, 23), 0.1, 1);
+  const StitchResult result = stitch(scan);
+  EXPECT_EQ(matched(result), 12);
+  EXPECT_LT(scan.worst_error(result.positions), 0.1);
 }
 
 TEST_P(Specimens, AFleckThatDriftsOverBareGlassMovesNoTile) {
