@@ -50,11 +50,40 @@ double scatter_of(const Network& network) {
          std::sqrt(static_cast<double>(lengths.size()) / static_cast<double>(network.loops()));
 }
 
+/// Whether the stage's errors add up from step to step, as drift and backlash make them do. The groups'
+/// shapes then depart from the stage's places by more than their steps do from its steps.
+bool errors_add_up(std::span<const Link> links, const Stage& stage, const Solution& solution) {
+  const Index tiles = std::ssize(solution.places);
+  const auto error = [&](Index tile) { return solution.places[tile] - stage.place(tile); };
+  std::vector<Offset> sums(tiles);
+  std::vector<double> counts(tiles);
+  for (Index tile = 0; tile < tiles; ++tile) {
+    sums[solution.groups[tile]] = sums[solution.groups[tile]] + error(tile);
+    ++counts[solution.groups[tile]];
+  }
+  std::vector<double> of_places;
+  for (Index tile = 0; tile < tiles; ++tile) {
+    const double count = counts[solution.groups[tile]];
+    // A group's mean takes up the error of one of its tiles.
+    if (count > 1)
+      of_places.push_back(length(error(tile) - 1 / count * sums[solution.groups[tile]]) *
+                          std::sqrt(count / (count - 1)));
+  }
+  std::vector<double> of_steps;
+  for (std::size_t i = 0; i < links.size(); ++i) {
+    if (solution.groups[links[i].first] == solution.groups[links[i].second])
+      of_steps.push_back(length(solution.shift(links[i]) - stage.step(i)));
+  }
+  return median(of_places) > median(of_steps);
+}
+
 /// Moves each group by what the stage model says of the seams between them.
 void place_groups(std::span<const Link> links, const Stage& stage, Solution& solution) {
   // Each tile is also tied to its own modelled place, which decides only for groups that no seam reaches.
-  // But a few matches teach nothing of the stage, so the positions that it stated then decide.
-  const double tie = stage.rests_on_stated_positions() ? 1e3 : 1e-6;
+  // But stated positions place a group better than its neighbours do, unless enough matches show otherwise.
+  const bool as_stated =
+      stage.has_stated_positions() && !(stage.knows_tolerance() && errors_add_up(links, stage, solution));
+  const double tie = as_stated ? 1e3 : 1e-6;
   const Index tiles = std::ssize(solution.places);
   const auto node = [&](Index tile) { return 1 + solution.groups[tile]; };
   std::vector<Edge> edges;

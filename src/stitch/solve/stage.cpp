@@ -116,6 +116,26 @@ void Stage::fit_steps(std::span<const Match> matches, const std::vector<std::siz
   }
 }
 
+/// A few steps of an imprecise stage always suggest some scale, angle and backlash, which would then misplace
+/// tiles far from them. So, as in James and Stein's estimator, the correction of stated positions keeps only
+/// the share that chance cannot explain.
+void Stage::shrink_to_stated(std::span<const Match> matches, const std::vector<std::size_t>& found) {
+  // Six numbers fitted to noise alone seldom change the steps by more than this many variances in all.
+  constexpr double kChance = 12;
+  double change = 0;
+  std::vector<double> residuals;
+  for (const std::size_t i : found) {
+    change += std::pow(length(steady_step(i) - links_[i].step), 2);
+    for (const int axis : {0, 1}) residuals.push_back(part(matches[i].shift - steady_step(i), axis));
+  }
+  const double chance = kChance * std::pow(robust_sigma(residuals), 2);
+  const double kept = change > chance ? 1 - chance / change : 0;
+  const Axes stated;
+  for (const int along : {0, 1})
+    axes_.unit[along] = stated.unit[along] + kept * (axes_.unit[along] - stated.unit[along]);
+  backlash_ = kept * backlash_;
+}
+
 /// A line keeps an offset of its own only where the scatter within lines cannot explain it.
 void Stage::fit_lines(std::span<const Match> matches, const std::vector<std::size_t>& found, int axis) {
   constexpr double kBeyondChance = 3;
@@ -158,10 +178,11 @@ void Stage::fit(std::span<const Match> matches) {
   std::ranges::fill(line_offsets_, Offset{});
   if (found.empty()) return;
   const std::vector<std::size_t> voting = voters(matches, found);
-  for (const int axis : {0, 1}) {
-    if (!voting.empty()) fit_steps(matches, voting, axis);
-    fit_lines(matches, found, axis);
+  if (!voting.empty()) {
+    for (const int axis : {0, 1}) fit_steps(matches, voting, axis);
+    if (has_stated_positions()) shrink_to_stated(matches, voting);
   }
+  for (const int axis : {0, 1}) fit_lines(matches, found, axis);
 }
 
 bool Stage::knows_tolerance() const {

@@ -28,8 +28,7 @@ class Stage {
   [[nodiscard]] Offset tolerance(std::size_t link) const;
   /// Whether enough seams are matched for the tolerance to be measured. Until then it is the survey's reach.
   [[nodiscard]] bool knows_tolerance() const;
-  /// Whether the layout gives stage positions, and too few seams are matched to say more than those do.
-  [[nodiscard]] bool rests_on_stated_positions() const { return !layout_.is_grid() && !knows_tolerance(); }
+  [[nodiscard]] bool has_stated_positions() const { return !layout_.is_grid(); }
   /// Whether a shift is further from step() than a working stage ever strays.
   [[nodiscard]] bool is_astray(std::size_t link, Offset shift) const;
   /// The standard deviation of a step about step(), on the worse axis. It is 0 until the tolerance is known.
@@ -45,6 +44,7 @@ class Stage {
   [[nodiscard]] std::vector<std::size_t> voters(std::span<const Match> matches,
                                                 const std::vector<std::size_t>& found) const;
   void fit_steps(std::span<const Match> matches, const std::vector<std::size_t>& found, int axis);
+  void shrink_to_stated(std::span<const Match> matches, const std::vector<std::size_t>& found);
   void fit_lines(std::span<const Match> matches, const std::vector<std::size_t>& found, int axis);
 
   const Layout& layout_;

@@ -384,6 +384,19 @@ TEST_P(Specimens, LinesWhosePeriodDividesTheStepAreNotTakenForTheSensors) {
   EXPECT_LT(scan.worst_error(result.positions), 0.1);
 }
 
+TEST_P(Specimens, TheScatterOfAFewStepsDoesNotMoveTheTilesOnBareGlass) {
+  TestScan scan = grid_of([](double row, double col) { return col < 480 ? tissue()(row, col) : 0; },
+                          {0, 125, 250}, {0, 170, 340, 510, 680, 850}, 4);
+  scan.add_noise(20);
+  scan.stage([&](Index i) {
+    return Point{125.0 * static_cast<double>(i / 6), 170.0 * static_cast<double>(i % 6)};
+  });
+  const StitchResult result = stitch(scan);
+  EXPECT_EQ(matched(result), 12);
+  EXPECT_NEAR(result.positions[17].row - result.positions[3].row, 250, 0.01);
+  EXPECT_NEAR(result.positions[17].col - result.positions[3].col, 340, 0.01);
+}
+
 TEST_P(Specimens, AFleckThatDriftsOverBareGlassMovesNoTile) {
   const Image<float> fleck = photograph(tissue(), {}, {30, 30});
   for (const auto& corners :
