@@ -10,6 +10,7 @@
 #include "bursts/seams.h"
 #include "bursts/swath.h"
 #include "core/median.h"
+#include "core/parallel.h"
 #include "core/rect.h"
 #include "core/resources.h"
 #include "dsp/cpu/tile.h"
@@ -30,16 +31,19 @@ double probe_rate(const ImageSource& image) {
   const Size size = image.info().size;
   const Size cells = dsp::carrier_cells(whole(size), size).size();
   const Size count{std::min<Index>(cells.rows, 8), std::min<Index>(cells.cols, 3)};
-  dsp::cpu::Tile tile;
-  std::vector<float> rates;
-  std::size_t steady = 0;
-  for (Index k = 0; k < count.area(); ++k) {
+  std::vector<dsp::Carrier> carriers(count.area());
+  parallel_each(count.area(), [&](Index k) {
     // The columns are staggered, so that the cells cannot all fall on the seams of equal bursts.
     const Index row = (2 * k + 1) * cells.rows / (2 * count.area());
     const Index col = (2 * (k % count.cols) + 1) * cells.cols / (2 * count.cols);
     const Rect support = dsp::carrier_support(row, col, size);
-    tile.load(image, support);
-    const dsp::Carrier found = tile.carrier(support);
+    dsp::cpu::Tile tile;
+    tbb::this_task_arena::isolate([&] { tile.load(image, support); });
+    carriers[k] = tile.carrier(support);
+  });
+  std::vector<float> rates;
+  std::size_t steady = 0;
+  for (const dsp::Carrier& found : carriers) {
     if (found.rate != 0) rates.push_back(found.rate);
     steady += found.rate == 0 && found.down != 0 ? 1 : 0;
   }
@@ -174,10 +178,9 @@ std::shared_ptr<const Swath> find(const ImageSource& image, double rough_rate) {
 
 std::shared_ptr<const Swath> find_bursts(const ImageSource& image, const Execution& execution) {
   check_image_size("image", image.info().size);
-  const double rate = is_complex(image.info().type) ? bursts::probe_rate(image) : 0;
-  if (rate == 0) return std::make_shared<Swath>();
+  if (!is_complex(image.info().type)) return std::make_shared<Swath>();
   return tbb::task_arena(checked({.device = {Device::Kind::cpu}, .threads = execution.threads}).threads)
-      .execute([&] { return bursts::find(image, rate); });
+      .execute([&] { return bursts::find(image, bursts::probe_rate(image)); });
 }
 
 }  // namespace subpix

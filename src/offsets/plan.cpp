@@ -1,6 +1,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <future>
+#include <tuple>
 
 #include "core/backend_holder.h"
 #include "core/normalised.h"
@@ -54,20 +56,21 @@ class OffsetsPlan::Impl {
                          (open ? offsets::guide_bytes(reference_, secondary.info().size) : 0),
                      "this grid, with these options,")
             .remaining();
-    const Normalised first(reference);
-    const Normalised second(secondary, &first);
-    offsets::Scene scene{first.image(),  second.image(),
-                         extras.mask,    offsets::matching_of(options_, reference.info(), secondary.info()),
-                         extras.cluster, extras.journal};
+    const offsets::Matching matching = offsets::matching_of(options_, reference.info(), secondary.info());
     double seconds = 0;
     for (const Grid& grid : grids)
-      seconds += extras.cluster != nullptr ? 0 : core_seconds({scene, grid, near.common(), {}});
-    use(choose_device(execution_, seconds, {&reference, &secondary}));
-    const double start_up = seconds_since(start);
-
+      seconds += extras.cluster != nullptr ? 0 : core_seconds(matching, grid, near.common());
+    // A GPU takes tenths of a second to start, in which the host looks at the pair.
+    const std::shared_future<double> starting = std::async(std::launch::async, [&] {
+      use(choose_device(execution_, seconds, {&reference, &secondary}));
+      return seconds_since(start);
+    });
+    const Normalised first(reference);
+    const Normalised second(secondary, &first);
     const bursts::SwathPair swaths =
         bursts::completed({extras.reference_swath, extras.secondary_swath}, reference, secondary, execution_);
     if (offsets::has_seams_or_margins(swaths)) {
+      const double start_up = starting.get();
       const Execution on_device{backend_.device(), execution_.threads, execution_.memory};
       return timed(
           offsets::measure_by_burst(
@@ -75,14 +78,20 @@ class OffsetsPlan::Impl {
           start, start_up);
     }
 
+    offsets::Scene scene{first.image(), second.image(), extras.mask,
+                         matching,      extras.cluster, extras.journal};
     offsets::Delivery delivery(grids, windows_.size(), options_, sink, extras.unmerged);
     offsets::SolverCounts counts;
-    const bool coarse_to_fine = backend_.run([&](offsets::Backend& backend) {
-      const auto guides = [&](const Progress& progress) {
+    const auto guides = [&](const Progress& progress) {
+      std::ignore = starting.get();
+      return backend_.run([&](offsets::Backend& backend) {
         return offsets::find_guide(scene, near, backend, execution, progress);
-      };
-      offsets::SearchRange range = open ? offsets::SearchRange(near, guides) : offsets::SearchRange(near);
-      const double begun = offsets::prepare(scene, range, grid(), options_, execution, extras.progress);
+      });
+    };
+    offsets::SearchRange range = open ? offsets::SearchRange(near, guides) : offsets::SearchRange(near);
+    const double begun = offsets::prepare(scene, range, grid(), options_, execution, extras.progress);
+    const double start_up = starting.get();
+    backend_.run([&](offsets::Backend& backend) {
       const auto done = [&](std::size_t k) {
         return std::lerp(begun, 1, static_cast<double>(k) / static_cast<double>(grids.size()));
       };
@@ -92,13 +101,12 @@ class OffsetsPlan::Impl {
                            part_of(extras.progress, done(k), done(k + 1)));
         if (k == 0) counts = own;
       }
-      return range.was_sought();
     });
 
     OffsetsSummary summary = delivery.summary();
     summary.deformed = counts.deformed;
     summary.grown = counts.grown;
-    summary.choices = offsets::choices_of(scene.matching, coarse_to_fine);
+    summary.choices = offsets::choices_of(scene.matching, range.was_sought());
     if (auto& values = summary.choices.constant_data)
       values = {first.original(values->first), first.original(values->second)};
     const auto chosen = settings(summary.choices);
@@ -118,7 +126,9 @@ class OffsetsPlan::Impl {
     const Normalised second(images.secondary(), &first);
     const offsets::ClusterRequest request_part({first.image(), second.image(), images.mask()},
                                                images.request());
-    use(choose_device(execution_, core_seconds(request_part.sweep()), {&reference, &secondary}));
+    const offsets::Sweep& sweep = request_part.sweep();
+    use(choose_device(execution_, core_seconds(sweep.scene.matching, sweep.grid, sweep.common),
+                      {&reference, &secondary}));
     return backend_.run(
         [&](offsets::Backend& backend) { return request_part.answer(backend, execution_, extras.progress); });
   }
@@ -178,17 +188,16 @@ class OffsetsPlan::Impl {
            offsets::solver_bytes(grids.back(), escalation, open);
   }
 
-  /// Roughly what the sweep would take on one CPU core.
-  [[nodiscard]] double core_seconds(const offsets::Sweep& sweep) const {
+  /// Roughly what a sweep would take on one CPU core.
+  [[nodiscard]] double core_seconds(const offsets::Matching& matching, const Grid& grid,
+                                    const offsets::CommonSearch& common) const {
     // An EPYC core takes these nanoseconds to read and condition a pixel of the pair, and to refine a pixel
     // of a window.
     constexpr double kCondition = 27;
-    const offsets::Matching& matching = sweep.scene.matching;
     const double refine = matching.with.coherent ? 35 : 11;
-    const double pixels =
-        static_cast<double>(sweep.grid.count.area()) * static_cast<double>(sweep.grid.window.area());
-    const double search = offsets::choose_strategy(*offsets::cpu_backend(1), sweep.grid, sweep.common.search,
-                                                   matching.correlator, sweep.common.one_shift, true)
+    const double pixels = static_cast<double>(grid.count.area()) * static_cast<double>(grid.window.area());
+    const double search = offsets::choose_strategy(*offsets::cpu_backend(1), grid, common.search,
+                                                   matching.correlator, common.one_shift, true)
                               .nanoseconds;
     return 1e-9 * (search + refine * pixels +
                    kCondition * std::min(4 * pixels, static_cast<double>(reference_.area())));

@@ -132,8 +132,10 @@ class OffsetsWorkflow {
       const Index windows = (request_.unmerged ? std::ssize(trial.grids()) : 1) * trial.grid().count.area();
       budget.reserve(windows * io::MotionWriter::window_bytes(motion_), "holding the whole field");
     }
+    const double before_plan = run_.seconds();
     if (!request_.plan_cache) request_.plan_cache = std::make_shared<PlanCache>();
     plan_ = &request_.plan_cache->get(size, options, budget.remaining());
+    planning_seconds_ = run_.seconds() - before_plan;
     extras_ = {.mask = inputs_.mask.get(),
                .prior = inputs_.prior.get(),
                .progress = run_.progress(),
@@ -158,7 +160,10 @@ class OffsetsWorkflow {
   [[nodiscard]] bool derives_motion() const { return motion_.velocity || motion_.strain || stable_; }
 
   void measure(FieldSink& merged) {
+    // The GPU has been starting since the run began. The plan counts what passed while it was made.
+    const double early_start_up = std::max(run_.gpu_start_seconds() - planning_seconds_, 0.0);
     result_ = plan_->run(*inputs_.pair.reference, inputs_.pair.matched(), merged, extras_);
+    result_.start_up_seconds += early_start_up;
   }
 
   [[nodiscard]] io::FieldHeader header_for(const Grid& grid) const {
@@ -253,6 +258,7 @@ class OffsetsWorkflow {
   std::unique_ptr<ImageSource> stable_;
   io::MotionOptions motion_;
   OffsetsPlan* plan_ = nullptr;  ///< The request's cache owns it.
+  double planning_seconds_ = 0;
   OffsetsExtras extras_;
   OffsetsSummary result_;
 };

@@ -8,17 +8,35 @@ namespace subpix::cuda {
 inline constexpr int kWarp = 32;
 inline constexpr unsigned kAllLanes = 0xFFFFFFFF;
 
-/// Sums a value over a warp. Every lane gets the sum, bit for bit the same.
-template <class Real>
-__device__ __forceinline__ Real warp_sum(Real value) {
-  for (int gap = kWarp / 2; gap > 0; gap /= 2) value += __shfl_xor_sync(kAllLanes, value, gap);
+struct Add {
+  template <class T>
+  __device__ __forceinline__ T operator()(T first, T second) const {
+    return first + second;
+  }
+};
+
+struct Greater {
+  template <class T>
+  __device__ __forceinline__ T operator()(T first, T second) const {
+    return greater(first, second);
+  }
+};
+
+/// Joins a value over a warp. Every lane gets the result, bit for bit the same.
+template <class T, class Join>
+__device__ __forceinline__ T warp_reduce(T value, Join join) {
+  for (int gap = kWarp / 2; gap > 0; gap /= 2) value = join(value, __shfl_xor_sync(kAllLanes, value, gap));
   return value;
 }
 
 template <class T>
+__device__ __forceinline__ T warp_sum(T value) {
+  return warp_reduce(value, Add{});
+}
+
+template <class T>
 __device__ __forceinline__ T warp_highest(T value) {
-  for (int gap = kWarp / 2; gap > 0; gap /= 2) value = greater(value, __shfl_xor_sync(kAllLanes, value, gap));
-  return value;
+  return warp_reduce(value, Greater{});
 }
 
 /// Starts an address on its way to the cache of that level.
@@ -54,16 +72,24 @@ struct BlockTeam {
     __syncthreads();
   }
 
-  /// The sum of every thread's value, in a fixed order.
-  __device__ __forceinline__ float total(float value) const {
-    __shared__ float warps[kWarp];
-    value = warp_sum(value);
+  /// Joins every thread's value, in a fixed order.
+  template <class T, class Join>
+  __device__ __forceinline__ T reduce(T value, Join join) const {
+    __shared__ T warps[kWarp];
+    value = warp_reduce(value, join);
     __syncthreads();
     if (threadIdx.x % kWarp == 0) warps[threadIdx.x / kWarp] = value;
     __syncthreads();
-    float sum = 0;
-    for (int warp = 0; warp < blockDim.x / kWarp; ++warp) sum += warps[warp];
-    return sum;
+    value = warps[0];
+    for (int warp = 1; warp < blockDim.x / kWarp; ++warp) value = join(value, warps[warp]);
+    return value;
+  }
+
+  __device__ __forceinline__ float total(float value) const { return reduce(value, Add{}); }
+
+  template <class T>
+  __device__ __forceinline__ T highest(T value) const {
+    return reduce(value, Greater{});
   }
 
   /// Calls work(y, x) over a rectangle, with no barrier. Neighbouring threads take neighbouring elements.
@@ -130,18 +156,6 @@ struct BlockTeam {
     int i = threadIdx.x;
     while (i < count && !accept(i)) i += blockDim.x;
     return -highest(-lesser(i, count));
-  }
-
-  /// The largest of every thread's value.
-  template <class T>
-  __device__ __forceinline__ T highest(T value) const {
-    __shared__ T warps[kWarp];
-    value = warp_highest(value);
-    __syncthreads();
-    if (threadIdx.x % kWarp == 0) warps[threadIdx.x / kWarp] = value;
-    __syncthreads();
-    for (int warp = 0; warp < blockDim.x / kWarp; ++warp) value = greater(value, warps[warp]);
-    return value;
   }
 };
 

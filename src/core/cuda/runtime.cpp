@@ -78,20 +78,23 @@ Allocation allocate_device(Index bytes) {
   return {memory, cudaFree};
 }
 
-Allocation allocate_pinned(Index bytes) {
+HostPages allocate_pages(Index bytes) {
   // Most of what cudaMallocHost takes is one thread faulting in small pages.
   constexpr Index kHugePage = Index{2} << 20;
   bytes = round_up(bytes, kHugePage);
-  std::unique_ptr<char, decltype(&std::free)> memory(static_cast<char*>(std::aligned_alloc(kHugePage, bytes)),
-                                                     std::free);
-  if (!memory) throw std::bad_alloc();
-  prefer_huge_pages(memory.get(), bytes);
+  HostPages pages{{static_cast<char*>(std::aligned_alloc(kHugePage, bytes)), std::free}, bytes};
+  if (!pages.memory) throw std::bad_alloc();
+  prefer_huge_pages(pages.memory.get(), bytes);
   tbb::this_task_arena::isolate([&] {
     parallel_for(bytes / kHugePage,
-                 [&](Index page) { std::memset(memory.get() + page * kHugePage, 0, kHugePage); });
+                 [&](Index page) { std::memset(pages.memory.get() + page * kHugePage, 0, kHugePage); });
   });
-  check(cudaHostRegister(memory.get(), bytes, cudaHostRegisterDefault), "pinning host memory");
-  return {memory.release(), [](void* pinned) {
+  return pages;
+}
+
+Allocation pin(HostPages&& pages) {
+  check(cudaHostRegister(pages.memory.get(), pages.bytes, cudaHostRegisterDefault), "pinning host memory");
+  return {pages.memory.release(), [](void* pinned) {
             const cudaError_t result = cudaHostUnregister(pinned);
             std::free(pinned);
             return result;

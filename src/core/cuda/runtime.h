@@ -72,7 +72,17 @@ using Event = std::unique_ptr<CUevent_st, Release>;
 using Allocation = std::unique_ptr<void, cudaError_t (*)(void*)>;
 
 [[nodiscard]] Allocation allocate_device(Index bytes);
-[[nodiscard]] Allocation allocate_pinned(Index bytes);
+
+/// Host memory that is ready to be pinned. Making it needs no GPU, and takes longer than pinning it.
+struct HostPages {
+  std::unique_ptr<char, void (*)(void*)> memory{nullptr, nullptr};
+  Index bytes = 0;
+};
+
+/// The threads of the current arena fault the pages in.
+[[nodiscard]] HostPages allocate_pages(Index bytes);
+/// Takes the memory from `pages`, unless it throws.
+[[nodiscard]] Allocation pin(HostPages&& pages);
 
 /// Waits for the stream, and copies to the host.
 template <class T>

@@ -20,12 +20,19 @@ constexpr int kMostReaders = 16;
 
 }  // namespace
 
-void Uploader::pin() {
+Uploader::Uploader(int device, int threads)
+    : device_(device), pages_made_(std::async(std::launch::async, [this, threads] {
+        // Each reader fills one buffer while its last is copied.
+        const Index bytes = 2 * kPinnedBytes * std::min(threads, kMostReaders);
+        pages_ = tbb::task_arena(threads).execute([bytes] { return allocate_pages(bytes); });
+      })) {}
+
+void Uploader::make_buffers() {
   const DeviceScope scope(device_);
-  // Each reader fills one buffer while its last is copied.
-  const int count = 2 * std::min(threads_, kMostReaders);
-  pinned_ = allocate_pinned(count * kPinnedBytes);
-  for (int i = 0; i < count; ++i)
+  pages_made_.get();
+  const Index count = pages_.bytes / kPinnedBytes;
+  if (!pinned_) pinned_ = pin(std::move(pages_));
+  for (Index i = 0; i < count; ++i)
     buffers_.push_back({static_cast<char*>(pinned_.get()) + i * kPinnedBytes, make_event()});
   idle_.reset(buffers_);
 }
@@ -38,7 +45,7 @@ DeviceImage Uploader::fetch(const ImageSource& source, const Rect& area, DeviceB
     return {static_cast<const char*>(view->at({area.row, area.col})), view->row_bytes(), area, info.type,
             no_data_of(info)};
   }
-  std::call_once(pinning_, [this] { pin(); });
+  std::call_once(pinning_, [this] { make_buffers(); });
 
   const Index bytes = sample_bytes(info.type);
   const Index row_bytes = area.cols * bytes;

@@ -1,6 +1,7 @@
 // Brings parts of images to the GPU.
 #pragma once
 
+#include <future>
 #include <mutex>
 #include <vector>
 
@@ -29,7 +30,8 @@ struct DeviceImage {
 /// which is copied while the next ones fill.
 class Uploader {
  public:
-  Uploader(int device, int threads) : device_(device), threads_(threads) {}
+  /// The buffers' memory is made in the background, so make this before starting the GPU.
+  Uploader(int device, int threads);
 
   /// Queues `area` on `stream`, into `memory`. An image that is on the device already is used where it lies.
   /// If `before`, an earlier fetch into other memory, holds the first rows of `area`, they are copied from
@@ -43,10 +45,11 @@ class Uploader {
     Event copied;
   };
 
-  void pin();
+  void make_buffers();
 
   int device_;
-  int threads_;
+  HostPages pages_;
+  std::shared_future<void> pages_made_;
   std::once_flag pinning_;
   Allocation pinned_{nullptr, nullptr};
   std::vector<PinnedBuffer> buffers_;

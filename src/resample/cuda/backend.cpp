@@ -87,7 +87,7 @@ class CudaBackend final : public Backend {
     StripBuffers& slot = slots_.at(index);
     if (slot.pinned_bytes < strip_bytes_) {
       const DeviceScope scope(device_);
-      slot.pinned = subpix::cuda::allocate_pinned(strip_bytes_);
+      slot.pinned = subpix::cuda::pin(subpix::cuda::allocate_pages(strip_bytes_));
       slot.pinned_bytes = strip_bytes_;
     }
     return static_cast<std::byte*>(slot.pinned.get());

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/gpu.h"
 #include "subpix/memory.h"
 
 namespace subpix::workflow {
@@ -33,13 +34,27 @@ std::vector<GivenValue> checked_values(const Schema& schema) {
 }  // namespace
 
 Run::Run(std::string job, Schema schema, const Request& request, Observer observer)
-    : job_(std::move(job)),
+    : gpu_ready_(request.device.kind != Device::Kind::cuda || gpu::started()
+                     ? std::shared_future<double>()
+                     : std::async(std::launch::async,
+                                  [this, index = request.device.index] {
+                                    // The job itself reports a GPU that cannot be used.
+                                    std::ignore = gpu::usable(index);
+                                    return seconds();
+                                  })),
+      job_(std::move(job)),
       schema_(std::move(schema)),
       given_(checked_values(schema_)),
       observer_(std::move(observer)),
       memory_limit_(request.memory_limit > 0 ? request.memory_limit : usable_memory() / 4 * 3),
       execution_{request.device, request.threads, std::max<Index>(memory_limit_ / kJobShareDivisor, 1)},
       decoders_(memory_limit_ / kDecoderShareDivisor) {}
+
+double Run::gpu_start_seconds() const {
+  if (!gpu_ready_.valid()) return 0;
+  return gpu_ready_.wait_for(std::chrono::seconds(0)) == std::future_status::ready ? gpu_ready_.get()
+                                                                                   : seconds();
+}
 
 void Run::begin_writing() const {
   if (!progress()(0)) throw Cancelled();

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <chrono>
+#include <future>
 #include <string>
 
 #include "subpix/io/decoder_limit.h"
@@ -32,6 +33,9 @@ class Run {
     return std::chrono::duration<double>(Clock::now() - start_).count();
   }
 
+  /// A GPU that the request names starts as the run begins. Returns the seconds that this has taken so far.
+  [[nodiscard]] double gpu_start_seconds() const;
+
   /// Tells the observer that files are about to be created, so that it can be ready to cancel the run
   /// cleanly.
   void begin_writing() const;
@@ -46,6 +50,7 @@ class Run {
  private:
   using Clock = std::chrono::steady_clock;
   Clock::time_point start_ = Clock::now();
+  std::shared_future<double> gpu_ready_;  ///< The seconds at which the GPU was ready.
   std::string job_;
   Schema schema_;
   std::vector<GivenValue> given_;
