@@ -70,6 +70,29 @@ dsp::cpu::AxisSpectra tile_spectra(const dsp::cpu::Tile& tile, const dsp::Carrie
           column_power(turned, area.cols, memory + 4 * kArea)};
 }
 
+void square_transform(std::span<std::complex<float>> bins, Index side, bool forward) {
+  const dsp::FftPlan<float> plan(side);
+  const Index area = side * side;
+  Buffer<float> buffer;
+  float* memory = buffer.reserve(4 * area + fft_scratch<float>(side));
+  Strip<float> own{memory, memory + area, side};
+  Strip<float> turned = own.from_column(2 * area);
+  for (Index k = 0; k < area; ++k) {
+    own.real[k] = bins[k].real();
+    own.imag[k] = bins[k].imag();
+  }
+  for (int axis = 0; axis < 2; ++axis) {
+    for (Index x = 0; x < side; x += kLanes) {
+      const Strip<float> columns = (forward ? own : own.swapped()).from_column(x);
+      fft_strip(plan, columns, columns, memory + 4 * area);
+    }
+    transpose(own.real, side, side, side, turned.real, side);
+    transpose(own.imag, side, side, side, turned.imag, side);
+    std::swap(own, turned);
+  }
+  for (Index k = 0; k < area; ++k) bins[k] = {own.real[k], own.imag[k]};
+}
+
 }  // namespace
 }  // namespace subpix::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -79,6 +102,10 @@ namespace subpix {
 
 dsp::cpu::AxisSpectra dsp::cpu::axis_spectra(const Tile& tile, const Carrier& carrier) {
   return SUBPIX_DISPATCH(tile_spectra)(tile, carrier);
+}
+
+void dsp::cpu::transform_square(std::span<std::complex<float>> bins, Index side, bool forward) {
+  SUBPIX_DISPATCH(square_transform)(bins, side, forward);
 }
 
 }  // namespace subpix

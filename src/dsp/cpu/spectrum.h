@@ -1,7 +1,9 @@
-// The power spectrum of a patch along each axis.
+// The spectra of small patches.
 #pragma once
 
 #include <array>
+#include <complex>
+#include <span>
 
 #include "dsp/cpu/tile.h"
 
@@ -21,5 +23,9 @@ struct AxisSpectra {
 /// than kSpectrumLength. Each line has its mean removed and a Hann window applied. The carrier is removed
 /// first.
 [[nodiscard]] AxisSpectra axis_spectra(const Tile& tile, const Carrier& carrier);
+
+/// The forward or the inverse transform of a square, in place and without scaling. Its side is a multiple of
+/// kMaxLanes.
+void transform_square(std::span<std::complex<float>> bins, Index side, bool forward);
 
 }  // namespace subpix::dsp::cpu

@@ -4,6 +4,8 @@
 #include <array>
 #include <cmath>
 
+#include "dsp/cpu/spectrum.h"
+
 namespace subpix::offsets::survey {
 namespace {
 
@@ -97,7 +99,7 @@ std::vector<Surface> correlate(const Spectra& spectra) {
         bins[bin] = weights[0][y] * weights[0][x] * phases[bin] + weights[1][y] * weights[1][x] * turned;
       }
     }
-    transform(bins, side, false);
+    dsp::cpu::transform_square(bins, side, false);
     for (int part = 0; part < 2 && band + part < kBands; ++part) {
       Surface& surface = surfaces.emplace_back(side, band + part);
       const float scale = 1 / (squares[part] * std::sqrt(kTaperGain));

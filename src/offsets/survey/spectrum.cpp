@@ -3,7 +3,8 @@
 #include <Eigen/Cholesky>
 #include <algorithm>
 #include <cmath>
-#include <unsupported/Eigen/FFT>
+
+#include "dsp/cpu/spectrum.h"
 
 namespace subpix::offsets::survey {
 namespace {
@@ -41,30 +42,43 @@ Prepared prepared(const Pixels& image, float tapered, dsp::Vector offset) {
   const std::vector<float> down = taper(image.size.rows, tapered, offset.down);
   const std::vector<float> across = taper(image.size.cols, tapered, offset.across);
   std::vector<float> out = fade(image).values;
-  const auto each_weighted = [&](auto visit) {
-    for (Index y = 0, k = 0; y < image.size.rows; ++y) {
-      for (Index x = 0; x < image.size.cols; ++x, ++k) {
-        if (out[k] > 0)
-          visit(Eigen::Vector3d(1, static_cast<double>(y), static_cast<double>(x)), image.values[k], out[k],
-                down[y] * across[x]);
-      }
-    }
-  };
+  const auto [rows, cols] = image.size;
   Eigen::Matrix3d normal = Eigen::Matrix3d::Zero();
   Eigen::Vector3d target = Eigen::Vector3d::Zero();
   double square_weights = 0;
-  each_weighted([&](const Eigen::Vector3d& terms, double value, double faded, double tapered_by) {
-    const double weight = faded * tapered_by;
-    normal += weight * terms * terms.transpose();
-    target += weight * value * terms;
-    square_weights += weight * weight;
-  });
+  for (Index y = 0; y < rows; ++y) {
+    // These sum the row's weights, and its weighted values, times the powers of the column.
+    double weights[3]{};
+    double values[2]{};
+    for (Index x = 0; x < cols; ++x) {
+      const double weight = out[y * cols + x] *= down[y] * across[x];
+      if (weight == 0) continue;
+      const auto col = static_cast<double>(x);
+      const double value = weight * image.at(y, x);
+      weights[0] += weight;
+      weights[1] += weight * col;
+      weights[2] += weight * col * col;
+      values[0] += value;
+      values[1] += value * col;
+      square_weights += weight * weight;
+    }
+    const auto row = static_cast<double>(y);
+    normal += Eigen::Matrix3d{{weights[0], row * weights[0], weights[1]},
+                              {row * weights[0], row * row * weights[0], row * weights[1]},
+                              {weights[1], row * weights[1], weights[2]}};
+    target += Eigen::Vector3d(values[0], row * values[0], values[1]);
+  }
   const Eigen::Vector3d plane = normal.ldlt().solve(target);
   double squares = 0;
-  each_weighted([&](const Eigen::Vector3d& terms, double value, float& sample, float tapered_by) {
-    sample *= tapered_by * static_cast<float>(value - plane.dot(terms));
-    squares += static_cast<double>(sample) * sample;
-  });
+  for (Index y = 0; y < rows; ++y) {
+    const double level = plane[0] + plane[1] * static_cast<double>(y);
+    for (Index x = 0; x < cols; ++x) {
+      float& sample = out[y * cols + x];
+      if (sample != 0)
+        sample *= static_cast<float>(image.at(y, x) - level - plane[2] * static_cast<double>(x));
+      squares += static_cast<double>(sample) * sample;
+    }
+  }
   const double scale = squares > 0 ? 1 / std::sqrt(squares) : 0;
   for (float& value : out) value = static_cast<float>(value * scale);
   const auto power = [&](double slope) {
@@ -85,7 +99,7 @@ Spectra spectra_of(const Pixels& reference, const Pixels& secondary, int side, f
   for (Index y = 0; y < rows; ++y) {
     for (Index x = 0; x < cols; ++x) both[y * side + x] = {first[y * cols + x], second[y * cols + x]};
   }
-  transform(both, side, true);
+  dsp::cpu::transform_square(both, side, true);
   Spectra out{side, Bins(both.size()), Bins(both.size()), static_cast<float>(side * side) * slope_power};
   for (int y = 0; y < side; ++y) {
     for (int x = 0; x < side; ++x) {
@@ -97,24 +111,6 @@ Spectra spectra_of(const Pixels& reference, const Pixels& secondary, int side, f
     }
   }
   return out;
-}
-
-void transform(Bins& bins, int side, bool forward) {
-  Eigen::FFT<float> fft;
-  fft.SetFlag(Eigen::FFT<float>::Unscaled);
-  Bins line(side);
-  Bins turned(bins.size());
-  for (int pass = 0; pass < 2; ++pass) {
-    for (int y = 0; y < side; ++y) {
-      if (forward) {
-        fft.fwd(line.data(), &bins[y * side], side);
-      } else {
-        fft.inv(line.data(), &bins[y * side], side);
-      }
-      for (int x = 0; x < side; ++x) turned[x * side + y] = line[x];
-    }
-    bins.swap(turned);
-  }
 }
 
 }  // namespace subpix::offsets::survey

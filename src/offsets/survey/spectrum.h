@@ -41,7 +41,4 @@ struct Spectra {
 [[nodiscard]] Spectra spectra_of(const Pixels& reference, const Pixels& secondary, int side, float tapered,
                                  dsp::Vector offset = {});
 
-/// The forward or the inverse transform, in place and without scaling.
-void transform(Bins& bins, int side, bool forward);
-
 }  // namespace subpix::offsets::survey
