@@ -8,12 +8,11 @@ from __future__ import annotations
 import argparse
 import tempfile
 from pathlib import Path
-from xml.etree import ElementTree
 
 import cv2
 import numpy as np
-import tifffile
 from compare import run
+from field_file import read_offsets
 
 
 def score(
@@ -24,17 +23,11 @@ def score(
     with tempfile.TemporaryDirectory() as folder:
         field = Path(folder) / "field.tif"
         run(subpix, "offsets", left, right, "-o", field, *flags)
-        with tifffile.TiffFile(field) as tiff:
-            page = tiff.pages.first
-            across = np.moveaxis(page.asarray(), page.axes.index("S"), 0)[1]
-            items = {
-                item.get("name"): item.text
-                for item in ElementTree.fromstring(page.tags["GDAL_METADATA"].value)
-            }
-    first, step = (np.array(str(items[name]).split(","), float) for name in ("FIRST_CENTRE", "STEP"))
+        found = read_offsets(field)
+    across = found.offsets[1]
     wrong = 0
     for cell in np.argwhere(np.isfinite(across)):
-        centre = first + cell * step
+        centre = found.centres[:, cell[0], cell[1]]
         known = disparity[tuple(slice(int(np.floor(place)), int(np.ceil(place)) + 1) for place in centre)]
         known = known[np.isfinite(known) & (known > 0)]
         wrong += bool(known.size and np.abs(known + across[tuple(cell)]).min() > 1)
