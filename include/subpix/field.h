@@ -32,6 +32,16 @@ inline constexpr int kStatusCount = 11;
 /// The enumerator's name, such as "no_data".
 [[nodiscard]] std::string_view to_string(Status status);
 
+/// How an offset changes from one reference pixel to the next.
+struct Gradient {
+  float down_per_row = 0;
+  float down_per_col = 0;
+  float across_per_row = 0;
+  float across_per_col = 0;
+
+  friend constexpr bool operator==(const Gradient&, const Gradient&) = default;
+};
+
 /// What one window gave. Whatever could not be computed is NaN.
 struct Match {
   static constexpr float kNone = std::numeric_limits<float>::quiet_NaN();
@@ -49,16 +59,10 @@ struct Match {
   bool filled = false;      ///< The offset comes from the neighbours; `status` says why it was not measured.
   bool coherent = false;    ///< The match is by complex correlation, so `peak` is the coherence.
   std::uint8_t window = 0;  ///< Which of the plan's sizes of window measured it.
-};
-
-/// How an offset changes from one reference pixel to the next.
-struct Gradient {
-  float down_per_row = 0;
-  float down_per_col = 0;
-  float across_per_row = 0;
-  float across_per_col = 0;
-
-  friend constexpr bool operator==(const Gradient&, const Gradient&) = default;
+  /// The window's own shape at its centre, which is zero if it was matched as rigid. Files do not store it.
+  Gradient gradient{};
+  /// The variance of each member of `gradient`, or NaN if the shape was not fitted to this window's pixels.
+  Gradient gradient_variance{kNone, kNone, kNone, kNone};
 };
 
 /// Where the windows lie in the reference.

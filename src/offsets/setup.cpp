@@ -13,9 +13,16 @@ dsp::SignalModel fine_model(bool moduli) {
 }
 
 ShapeKernel shape_kernel(const dsp::SignalModel& model) {
-  ShapeKernel kernel{};
-  dsp::fill_table(kernel.coefficient,
+  float coefficients[ShapeKernel::kTerms][ShapeKernel::kTaps];
+  dsp::fill_table(coefficients,
                   dsp::least_squares_polynomials(model, ShapeKernel::kTaps, ShapeKernel::kTerms, 0.5));
+  ShapeKernel kernel{};
+  for (int tap = 0; tap < ShapeKernel::kTaps / 2; ++tap) {
+    for (int power = 0; power < ShapeKernel::kTerms; ++power) {
+      kernel.value[tap][power] = coefficients[power][tap];
+      if (power > 0) kernel.slope[tap][power - 1] = static_cast<float>(power) * coefficients[power][tap];
+    }
+  }
   return kernel;
 }
 

@@ -29,7 +29,8 @@ struct Window {
   int col;
   int shift_down;  ///< The middle of the search, in whole pixels.
   int shift_across;
-  Status status;  ///< The status is other than `measured` if the window is to be skipped.
+  Status status;        ///< The status is other than `measured` if the window is to be skipped.
+  bool curved = false;  ///< Its neighbours show that the motion curves here.
 };
 
 /// The part of the matcher's work that is left to the caller's options and to the survey of the pair.

@@ -82,17 +82,16 @@ class Worker final : public Matcher {
                  Watch& watch) override {
     for (std::size_t k = 0; k < starts.size(); ++k) {
       prepare_for_shape(setup, starts[k].window, starts[k].shape.gradient);
-      out[k] =
-          run_one_side(setup, starts[k], inputs_.shape, reference_.planes(), secondary_.planes(), scratch_);
+      out[k] = run_one_side(setup, starts[k], inputs_.shape, reference_.planes(), secondary_.planes(),
+                            shape_buffers_, scratch_);
       watch.advance(0);
     }
   }
 
  private:
   void prepare_for_shape(const Setup& setup, const Window& window, const Gradient& gradient) {
-    const Size margin = shape_margin(setup, gradient);
     reference_.prepare(grown(setup.pattern(window), kSlopeMargin, kSlopeMargin));
-    secondary_.prepare(grown(setup.chip(window), margin.rows, margin.cols));
+    secondary_.prepare(shape_reach(setup, window, gradient));
   }
 
   void prepare_for(const Setup& setup) {
@@ -189,10 +188,10 @@ class Worker final : public Matcher {
       };
       gather_evidence(setup_, window, search, workspace_, sum_parts, evidence);
     }
-    if (wants_shape(setup_, search, evidence)) {
+    if (wants_shape(setup_, window, search, evidence)) {
       prepare_for_shape(setup_, window, gradient);
-      run_shape(setup_, window, search, inputs_.shape, reference_.planes(), secondary_.planes(), shape_,
-                evidence);
+      run_shape(setup_, window, search, inputs_.shape, reference_.planes(), secondary_.planes(),
+                shape_buffers_, shape_, evidence);
     }
     if (wants_coherent(setup_, window, search, evidence)) {
       run_coherent(inputs_.coherent, coherent_task(setup_, window, search, evidence, secondary_.carriers()),
@@ -218,6 +217,7 @@ class Worker final : public Matcher {
   Buffer<float> surface_;
   Buffer<float> box_scratch_;
   Workspace workspace_{};
+  ShapeBuffers shape_buffers_;
   FitWorkspace shape_{};
   CoherentWorkspace coherent_{};
 };

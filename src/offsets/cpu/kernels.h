@@ -30,13 +30,21 @@ void run_deform(const DeformKernel& kernel, const Gradient& gradient, const Plan
 /// The zero-mean normalised correlation at every lag, 0 where the chip is flat. Writes up to a vector beyond.
 void join_surface(const WindowCells& cells, const CellLevels& levels, Index lags, float* out);
 
+/// Copies of a window's pixels, laid out for the fit of its shape.
+struct ShapeBuffers {
+  Buffer<float> pattern;
+  Buffer<float> chip;
+};
+
 /// See refine_shape().
 void run_shape(const Setup& setup, const Window& window, const Search& search, const ShapeKernel& kernel,
-               const Planes& reference, const Planes& secondary, FitWorkspace& w, Evidence& out);
+               const Planes& reference, const Planes& secondary, ShapeBuffers& buffers, FitWorkspace& w,
+               Evidence& out);
 
 /// See fit_one_side().
 [[nodiscard]] Outcome run_one_side(const Setup& setup, const SideStart& side, const ShapeKernel& kernel,
-                                   const Planes& reference, const Planes& secondary, Buffer<float>& scratch);
+                                   const Planes& reference, const Planes& secondary, ShapeBuffers& buffers,
+                                   Buffer<float>& scratch);
 
 /// See refine_coherent().
 void run_coherent(const CoherentKernels& kernels, const CoherentTask& task, const Samples& reference,

@@ -1,6 +1,8 @@
 // The refiner of shapes on the CPU.
 #include <numeric>
 
+#include "core/rect.h"
+#include "dsp/cpu/patch.h"
 #include "offsets/cpu/kernels.h"
 #include "offsets/refine/one_side.h"
 
@@ -16,11 +18,13 @@ namespace {
 
 using offsets::ShapedWindow;
 using offsets::ShapeKernel;
+using offsets::ShapeSums;
 
-/// This many samples of a row are taken together. The parts of most windows are a multiple of this wide.
+/// This many samples of a row are taken together.
 constexpr int kRun = 8;
 constexpr hn::CappedTag<float, kRun> kTag;
 using Lanes = hn::Vec<decltype(kTag)>;
+using LaneMask = hn::Mask<decltype(kTag)>;
 constexpr int kWidth = hn::MaxLanes(kTag);
 
 /// The fields of offsets::ShapeSample, each with a place for every sample of a run.
@@ -30,15 +34,13 @@ struct Run {
   float pattern_slope[2][kRun];
   float chip[kRun];
   float chip_slope[2][kRun];
-  float place[2][kRun];
 
   [[nodiscard]] offsets::ShapeSample at(int k) const {
     return {weight[k],
             pattern[k],
             {pattern_slope[0][k], pattern_slope[1][k]},
             chip[k],
-            {chip_slope[0][k], chip_slope[1][k]},
-            {place[0][k], place[1][k]}};
+            {chip_slope[0][k], chip_slope[1][k]}};
   }
 };
 
@@ -71,7 +73,7 @@ HWY_INLINE Lanes doubled(const float* first, bool after) {
 /// and the column `col` plus their number times `step`, so they can share plain loads. Unless a window is
 /// much deformed, one or two calls take them all.
 template <class Visit>
-HWY_INLINE void in_step(Lanes rows, Lanes cols, Lanes steps, hn::Mask<decltype(kTag)> wanted, Visit visit) {
+HWY_INLINE void in_step(Lanes rows, Lanes cols, Lanes steps, LaneMask wanted, Visit visit) {
   const Lanes firsts = hn::Sub(cols, steps);
   float row[kWidth];
   float first[kWidth];
@@ -90,184 +92,371 @@ struct Weights {
 };
 
 HWY_INLINE void weigh(const ShapeKernel& kernel, Lanes fraction, Weights& out) {
-  const Lanes from_middle = hn::Sub(fraction, all(0.5F));
-#pragma GCC unroll 6
-  for (int tap = 0; tap < ShapeKernel::kTaps; ++tap) {
-    Lanes slope = all(kernel.coefficient[ShapeKernel::kTerms - 1][tap]);
-    Lanes value = hn::MulAdd(slope, from_middle, all(kernel.coefficient[ShapeKernel::kTerms - 2][tap]));
-#pragma GCC unroll 6
-    for (int term = ShapeKernel::kTerms - 3; term >= 0; --term) {
-      slope = hn::MulAdd(slope, from_middle, value);
-      value = hn::MulAdd(value, from_middle, all(kernel.coefficient[term][tap]));
-    }
-    out.value[tap] = value;
-    out.slope[tap] = slope;
+  const Lanes t = hn::Sub(fraction, all(0.5F));
+  const Lanes tt = hn::Mul(t, t);
+  const auto in_squares = [&](const float* first) HWY_ATTR {
+    return hn::MulAdd(hn::MulAdd(all(first[4]), tt, all(first[2])), tt, all(first[0]));
+  };
+#pragma GCC unroll 3
+  for (int tap = 0; tap < ShapeKernel::kTaps / 2; ++tap) {
+    const int mirrored = ShapeKernel::kTaps - 1 - tap;
+    const Lanes even = in_squares(kernel.value[tap]);
+    const Lanes odd = in_squares(kernel.value[tap] + 1);
+    const Lanes even_slope = in_squares(kernel.slope[tap]);
+    const Lanes odd_slope = hn::MulAdd(all(kernel.slope[tap][3]), tt, all(kernel.slope[tap][1]));
+    out.value[tap] = hn::MulAdd(t, odd, even);
+    out.value[mirrored] = hn::NegMulAdd(t, odd, even);
+    out.slope[tap] = hn::MulAdd(t, odd_slope, even_slope);
+    out.slope[mirrored] = hn::MulSub(t, odd_slope, even_slope);
   }
 }
 
-/// Computes ShapedWindow::at() for `count` samples from (y, x), into `out` from place `k`. Lanes beyond them
-/// are zero.
-template <int kStride>
-HWY_INLINE void fetch(const ShapedWindow& window, int y, int x, int count, Run& out, int k) {
-  const Lanes lane = hn::Iota(kTag, 0);
-  const auto wanted = hn::Lt(lane, all(static_cast<float>(count)));
-  const dsp::Vector first = window.lattice.place(y, x);
-  const Lanes across = hn::MulAdd(lane, all(kStride / 2.0F), all(first.across));
-  const auto moved = [&](const offsets::Shape& by, Lanes(&position)[2]) HWY_ATTR {
-    const dsp::Vector base = window.lattice.centre + dsp::Vector{first.down, 0} + by.motion({first.down, 0});
-    const dsp::Vector slope =
-        dsp::Vector{by.gradient.down_per_col, 1 + by.gradient.across_per_col} + first.down * by.bend.mixed;
-    const auto along = [&](float value, float rise, float bend) HWY_ATTR {
-      return hn::MulAdd(across, hn::MulAdd(across, all(bend), all(rise)), all(value));
+/// The half pixels of the secondary that a window's samples lie between under this shape, from the corner of
+/// its chip.
+Rect covered_by(const offsets::Shape& shape, dsp::Vector half) {
+  auto terms = offsets::at_edges(shape, half);
+  const dsp::Vector middle = 2 * (half + terms[0]);
+  terms[1].down += half.down;
+  terms[2].across += half.across;
+  dsp::Vector reach{};
+  for (const dsp::Vector term : std::span(terms).subspan(1))
+    reach = reach + 2 * dsp::Vector{std::fabs(term.down), std::fabs(term.across)};
+  const auto below = [](float at) { return static_cast<Index>(std::floor(at - 0.01F)); };
+  const auto beyond = [](float at) { return static_cast<Index>(std::floor(at + 0.01F)) + 2; };
+  return between(below(middle.down - reach.down), below(middle.across - reach.across),
+                 beyond(middle.down + reach.down), beyond(middle.across + reach.across));
+}
+
+/// Computes ShapedWindow::weighed() for runs of one window's samples. It keeps copies of both images, in
+/// which the samples of a run lie side by side.
+class Sampler {
+ public:
+  /// The fit begins with this gradient.
+  Sampler(const offsets::Setup& setup, const offsets::Window& window, const Gradient& gradient, const offsets::Planes& secondary,
+          offsets::cpu::ShapeBuffers& buffers)
+      : corner_{Index{window.row} + window.shift_down, Index{window.col} + window.shift_across},
+        reach_(offsets::doubled(offsets::shape_reach(setup, window, gradient))),
+        secondary_(secondary),
+        buffers_(buffers) {}
+
+  /// Call this before fetching from a window with a new shape.
+  HWY_NOINLINE void prepare(const ShapedWindow& window) {
+    const ShapeLattice& lattice = window.lattice;
+    if (pattern_ == nullptr) lattice.stride == 1 ? copy_pattern<1>(window) : copy_pattern<2>(window);
+    const Rect needed =
+        grown(hull(covered_by(window.shape, lattice.centre), covered_by(window.anchor, lattice.centre)),
+              ShapeKernel::kBefore, ShapeKernel::kBefore);
+    // A pixel to spare serves the later steps of most fits.
+    if (!contains(held_, needed)) copy_chip(grown(needed, 2, 2), lattice.stride);
+  }
+
+  /// Fetches the run that begins at (y, x). Samples beyond the row's end are zero.
+  HWY_NOINLINE void fetch(const ShapedWindow& window, int y, int x, Run& out) const {
+    const int count = window.lattice.cols - x;
+    if (kWidth < kRun) out = {};
+    for (int k = 0; k < lesser(count, kRun); k += kWidth)
+      window.lattice.stride == 1 ? fetch<1>(window, y, x + k, out, k) : fetch<2>(window, y, x + k, out, k);
+    if (window.robust.roots == nullptr) return;
+    const offsets::RobustWeights weights = window.robust;
+    const auto weigh_run = [&](auto samples) HWY_ATTR {
+      SerialTeam{}.each(1, samples,
+                        [&](int /*row*/, int k) { out.weight[k] = weights.weigh(out.at(k), y, x + k); });
     };
-    position[0] = along(base.down, slope.down, by.bend.cols.down);
-    position[1] = along(base.across, slope.across, by.bend.cols.across);
-  };
-
-  const offsets::PlanesFrom& pattern = window.pattern;
-  const offsets::PlanesFrom& chip = window.chip;
-  const float* above = pattern.coarse + Index{y * kStride / 2} * pattern.coarse_pitch + x * kStride / 2;
-  Lanes pixels = hn::LoadU(kTag, above);
-  if constexpr (kStride == 1) {
-    const float* below = above + y % 2 * pattern.coarse_pitch;
-    const bool odd = x % 2 == 1;
-    pixels = hn::Add(hn::Add(doubled(above, odd), doubled(above + x % 2, !odd)),
-                     hn::Add(doubled(below, odd), doubled(below + x % 2, !odd)));
+    // The compiler gives each sample a lane if it knows their number.
+    if (count < kRun) return weigh_run(count);
+    weigh_run(std::integral_constant<int, kRun>{});
   }
-  // The anchor is placed in half pixels, in which the lanes keep step at either stride.
-  Lanes position[2];
-  moved(window.anchor, position);
-  const Lanes steps = hn::Mul(lane, all(kStride));
-  const auto halves = [](Lanes at) HWY_ATTR { return hn::Floor(hn::Add(at, at)); };
-  in_step(hn::Floor(position[0]), halves(position[1]), steps, wanted,
-          [&](Index row, Index half, auto lanes) HWY_ATTR {
-            const float* corner = chip.coarse + row * chip.coarse_pitch + (half >> 1);
-            Lanes gaps = all(0);
-            for (const float* pixel :
-                 {corner, corner + 1, corner + chip.coarse_pitch, corner + chip.coarse_pitch + 1}) {
-              const Lanes values = kStride == 2 ? hn::LoadU(kTag, pixel) : doubled(pixel, (half & 1) == 1);
-              gaps = hn::Add(gaps, hn::IfThenElseZero(hn::IsNaN(values), all(1)));
-            }
-            pixels = hn::IfThenElse(hn::And(lanes, hn::Gt(gaps, all(1))), all(kNan), pixels);
-          });
 
-  const float* own = pattern.fine + Index{y * kStride} * pattern.fine_pitch + x * kStride;
-  const auto slope = [&](int step) HWY_ATTR {
-    const Lanes near = hn::Sub(strided<kStride>(own + step), strided<kStride>(own - step));
-    const Lanes far = hn::Sub(strided<kStride>(own + 2 * step), strided<kStride>(own - 2 * step));
-    return hn::Mul(hn::MulSub(all(8), near, far), all(1.0F / 6));
-  };
-  const Lanes pattern_value = strided<kStride>(own);
-  const Lanes pattern_slope[]{slope(pattern.fine_pitch), slope(1)};
+ private:
+  using ShapeLattice = offsets::ShapeLattice;
 
-  moved(window.shape, position);
-  const Lanes whole[]{halves(position[0]), halves(position[1])};
-  Weights weights[2];
-  for (int axis = 0; axis < 2; ++axis)
-    weigh(window.kernel, hn::MulSub(all(2), position[axis], whole[axis]), weights[axis]);
-  Lanes chip_value = all(0);
-  Lanes chip_slope[]{all(0), all(0)};
-  in_step(whole[0], whole[1], steps, wanted, [&](Index row, Index col, auto lanes) HWY_ATTR {
-    const float* middle = chip.fine + row * chip.fine_pitch + col;
-    const Lanes level = strided<kStride>(middle);
-    Lanes sums[]{all(0), all(0), all(0)};
-    for (int i = 0; i < ShapeKernel::kTaps; ++i) {
-      const float* taps = middle + (i - ShapeKernel::kBefore) * chip.fine_pitch - ShapeKernel::kBefore;
-      Lanes value = all(0);
-      Lanes rise = all(0);
-#pragma GCC unroll 6
-      for (int j = 0; j < ShapeKernel::kTaps; ++j) {
-        const Lanes tap = hn::Sub(strided<kStride>(taps + j), level);
-        value = hn::MulAdd(weights[1].value[j], tap, value);
-        rise = hn::MulAdd(weights[1].slope[j], tap, rise);
+  /// Lanes that are out of step may load this many floats before or after the chip's copy.
+  static constexpr Index kOverrun = 8 * kRun;
+
+  /// Copies each sample's value and slopes. The value is NaN if the pattern lacks the sample.
+  template <int kStride>
+  HWY_INLINE void copy_pattern(const ShapedWindow& window) {
+    const ShapeLattice& lattice = window.lattice;
+    const offsets::PlanesFrom& pattern = window.pattern;
+    pattern_cols_ = round_up(lattice.cols, kRun);
+    pattern_ = buffers_.pattern.reserve(3 * pattern_cols_ * lattice.rows);
+    for (int y = 0; y < lattice.rows; ++y) {
+      for (int x = 0; x < lattice.cols; x += kWidth) {
+        const float* above = pattern.coarse + Index{y * kStride / 2} * pattern.coarse_pitch + x * kStride / 2;
+        Lanes pixels = hn::LoadU(kTag, above);
+        if constexpr (kStride == 1) {
+          const float* below = above + y % 2 * pattern.coarse_pitch;
+          const bool odd = x % 2 == 1;
+          pixels = hn::Add(hn::Add(doubled(above, odd), doubled(above + x % 2, !odd)),
+                           hn::Add(doubled(below, odd), doubled(below + x % 2, !odd)));
+        }
+        const float* own = pattern.fine + Index{y * kStride} * pattern.fine_pitch + x * kStride;
+        const auto slope = [&](int step) HWY_ATTR {
+          const Lanes near = hn::Sub(strided<kStride>(own + step), strided<kStride>(own - step));
+          const Lanes far = hn::Sub(strided<kStride>(own + 2 * step), strided<kStride>(own - 2 * step));
+          return hn::Mul(hn::MulSub(all(8), near, far), all(1.0F / 6));
+        };
+        const Lanes down = slope(pattern.fine_pitch);
+        const Lanes across = slope(1);
+        const LaneMask present =
+            hn::AndNot(hn::IsNaN(hn::Add(pixels, hn::Add(down, across))), hn::FirstN(kTag, lattice.cols - x));
+        float* to = pattern_ + 3 * pattern_cols_ * y + x;
+        hn::StoreU(hn::IfThenElse(present, strided<kStride>(own), all(kNan)), kTag, to);
+        hn::StoreU(down, kTag, to + pattern_cols_);
+        hn::StoreU(across, kTag, to + 2 * pattern_cols_);
       }
-      sums[0] = hn::MulAdd(weights[0].value[i], value, sums[0]);
-      sums[1] = hn::MulAdd(weights[0].slope[i], value, sums[1]);
-      sums[2] = hn::MulAdd(weights[0].value[i], rise, sums[2]);
-    }
-    chip_value = hn::IfThenElse(lanes, hn::Add(sums[0], level), chip_value);
-    for (int axis = 0; axis < 2; ++axis)
-      chip_slope[axis] = hn::IfThenElse(lanes, hn::Add(sums[axis + 1], sums[axis + 1]), chip_slope[axis]);
-  });
-
-  const Lanes everything = hn::Add(hn::Add(pixels, pattern_value),
-                                   hn::Add(hn::Add(pattern_slope[0], pattern_slope[1]), chip_value));
-  const auto present = hn::AndNot(hn::IsNaN(everything), wanted);
-  const auto put = [&](Lanes value, float* to)
-                       HWY_ATTR { hn::StoreU(hn::IfThenElseZero(present, value), kTag, to + k); };
-  put(all(1), out.weight);
-  put(pattern_value, out.pattern);
-  put(chip_value, out.chip);
-  for (int axis = 0; axis < 2; ++axis) {
-    put(pattern_slope[axis], out.pattern_slope[axis]);
-    put(chip_slope[axis], out.chip_slope[axis]);
-  }
-  put(all(first.down), out.place[0]);
-  put(across, out.place[1]);
-}
-
-HWY_NOINLINE void fetch_run(const ShapedWindow& window, int y, int x, int count, Run& out) {
-  if (kWidth < kRun) out = {};
-  for (int k = 0; k < lesser(count, kRun); k += kWidth) {
-    if (window.lattice.stride == 1) {
-      fetch<1>(window, y, x + k, count - k, out, k);
-    } else {
-      fetch<2>(window, y, x + k, count - k, out, k);
     }
   }
-  if (window.robust.roots == nullptr) return;
-  const offsets::RobustWeights weights = window.robust;
-  const auto weigh_run = [&](auto samples) HWY_ATTR {
-    SerialTeam{}.each(1, samples,
-                      [&](int /*row*/, int k) { out.weight[k] = weights.weigh(out.at(k), y, x + k); });
-  };
-  // The compiler gives each sample a lane if it knows their number.
-  if (count < kRun) return weigh_run(count);
-  weigh_run(std::integral_constant<int, kRun>{});
-}
 
-/// Sums each part a run at a time. The terms are plain arithmetic, which the compiler spreads over a run's
-/// samples.
-struct SumPartsByRun {
-  template <class Terms>
-  void operator()(const ShapedWindow& window, Terms terms, offsets::ShapeSums::Sums* out) const {
-    constexpr std::size_t kSums = std::tuple_size_v<decltype(terms({}))>;
-    for (int index = 0; index < offsets::kParts; ++index) {
-      const Rect part = window.lattice.part(index);
-      float lanes[kSums][kRun]{};
-      for (auto y = static_cast<int>(part.row); y < part.end_row(); ++y) {
-        for (auto x = static_cast<int>(part.col); x < part.end_col(); x += kRun) {
-          Run run;
-          fetch_run(window, y, x, static_cast<int>(part.end_col()) - x, run);
-#pragma GCC unroll 1
-          for (int k = 0; k < kRun; ++k) {
-            const std::array<float, kSums> own = terms(run.at(k));
-            SUBPIX_FLAT
-            for (std::size_t i = 0; i < kSums; ++i) lanes[i][k] += own[i];
-          }
+  /// Copies these half pixels of the secondary. If samples are a whole pixel apart, a row's odd columns
+  /// follow all its even ones. They are taken about their level, or a pedestal would swamp the slopes in
+  /// rounding.
+  HWY_INLINE void copy_chip(const Rect& wanted, int stride) {
+    const Plane<float>& fine = secondary_.fine;
+    const Rect area = overlap(moved(wanted, 2 * corner_.row, 2 * corner_.col), reach_);
+    held_ = moved(area, -2 * corner_.row, -2 * corner_.col);
+    const Rect pixels =
+        between(area.row >> 1, area.col >> 1, (area.end_row() + 1) >> 1, (area.end_col() + 1) >> 1);
+    const dsp::cpu::Mean mean = dsp::cpu::mean(secondary_.coarse, pixels);
+    gapless_ = mean.count == pixels.area();
+    level_ = mean.count > 0 ? mean.value : 0;
+    chip_pitch_ = round_up(area.cols, 2 * kRun);
+    chip_ = buffers_.chip.reserve(area.rows * chip_pitch_ + 2 * kOverrun) + kOverrun;
+    const Lanes level = all(level_);
+    for (Index y = 0; y < area.rows; ++y) {
+      const float* from = fine.at(area.row + y, area.col);
+      float* to = chip_ + y * chip_pitch_;
+      for (Index x = 0; x < area.cols; x += stride * kWidth) {
+        if (stride == 1) {
+          hn::StoreU(hn::Sub(strided<1>(from + x), level), kTag, to + x);
+        } else {
+          hn::StoreU(hn::Sub(strided<2>(from + x), level), kTag, to + x / 2);
+          hn::StoreU(hn::Sub(strided<2>(from + x + 1), level), kTag, to + (chip_pitch_ + x) / 2);
         }
       }
-      for (std::size_t i = 0; i < kSums; ++i)
-        out[index][i] = std::accumulate(lanes[i], lanes[i] + kRun, 0.0F);
     }
   }
+
+  /// Where a run begins in the chip's copy, if its first sample lies at this half pixel.
+  template <int kStride>
+  [[nodiscard]] HWY_INLINE const float* chip_at(Index row, Index col) const {
+    col -= held_.col;
+    return chip_ + (row - held_.row) * chip_pitch_ +
+           (kStride == 1 ? col : (col & 1) * (chip_pitch_ / 2) + (col >> 1));
+  }
+
+  /// Computes ShapedWindow::interpolate() for the wanted lanes, whose positions are in half pixels.
+  template <int kStride>
+  HWY_INLINE void interpolate(const ShapeKernel& kernel, const Lanes (&position)[2], Lanes steps,
+                              LaneMask wanted, Lanes (&out)[3]) const {
+    const Lanes whole[]{hn::Floor(position[0]), hn::Floor(position[1])};
+    Weights weights[2];
+    for (int axis = 0; axis < 2; ++axis) weigh(kernel, hn::Sub(position[axis], whole[axis]), weights[axis]);
+    in_step(whole[0], whole[1], steps, wanted, [&](Index row, Index col, LaneMask lanes) HWY_ATTR {
+      const float* taps[]{chip_at<kStride>(row - ShapeKernel::kBefore, col - ShapeKernel::kBefore),
+                          chip_at<kStride>(row - ShapeKernel::kBefore, col - ShapeKernel::kBefore + 1)};
+      Lanes sums[]{all(0), all(0), all(0)};
+#pragma GCC unroll 6
+      for (int i = 0; i < ShapeKernel::kTaps; ++i) {
+        Lanes value = all(0);
+        Lanes rise = all(0);
+#pragma GCC unroll 6
+        for (int j = 0; j < ShapeKernel::kTaps; ++j) {
+          const Lanes tap = hn::LoadU(kTag, taps[j % 2] + i * chip_pitch_ + j / 2 * (2 / kStride));
+          value = hn::MulAdd(weights[1].value[j], tap, value);
+          rise = hn::MulAdd(weights[1].slope[j], tap, rise);
+        }
+        sums[0] = hn::MulAdd(weights[0].value[i], value, sums[0]);
+        sums[1] = hn::MulAdd(weights[0].slope[i], value, sums[1]);
+        sums[2] = hn::MulAdd(weights[0].value[i], rise, sums[2]);
+      }
+      for (int k = 0; k < 3; ++k) out[k] = hn::IfThenElse(lanes, sums[k], out[k]);
+    });
+  }
+
+  /// The wanted lanes that have more than one gap among the four pixels around them.
+  template <int kStride>
+  [[nodiscard]] HWY_INLINE static LaneMask in_gaps(const offsets::PlanesFrom& chip,
+                                                   const Lanes (&position)[2], Lanes steps, LaneMask wanted) {
+    Lanes most = all(0);
+    in_step(hn::Floor(hn::Mul(position[0], all(0.5F))), hn::Floor(position[1]), steps, wanted,
+            [&](Index row, Index half, LaneMask lanes) HWY_ATTR {
+              const float* corner = chip.coarse + row * chip.coarse_pitch + (half >> 1);
+              Lanes gaps = all(0);
+              for (const float* pixel :
+                   {corner, corner + 1, corner + chip.coarse_pitch, corner + chip.coarse_pitch + 1}) {
+                const Lanes values = kStride == 2 ? hn::LoadU(kTag, pixel) : doubled(pixel, (half & 1) == 1);
+                gaps = hn::Add(gaps, hn::IfThenElseZero(hn::IsNaN(values), all(1)));
+              }
+              most = hn::IfThenElse(lanes, gaps, most);
+            });
+    return hn::Gt(most, all(1));
+  }
+
+  /// Fetches a vector of samples from (y, x), into `out` from place `k`.
+  template <int kStride>
+  HWY_INLINE void fetch(const ShapedWindow& window, int y, int x, Run& out, int k) const {
+    const float* pattern = pattern_ + 3 * pattern_cols_ * y + x;
+    const Lanes pattern_value = hn::LoadU(kTag, pattern);
+    LaneMask wanted = hn::Not(hn::IsNaN(pattern_value));
+    const Lanes steps = hn::Mul(hn::Iota(kTag, 0), all(kStride));
+    const dsp::Vector first = window.lattice.place(y, x);
+    const Lanes across = hn::MulAdd(steps, all(0.5F), all(first.across));
+    // Positions are in half pixels, in which the lanes keep step at either stride.
+    Lanes position[2];
+    const auto move = [&](const offsets::Shape& by) HWY_ATTR {
+      const dsp::Vector base =
+          window.lattice.centre + dsp::Vector{first.down, 0} + by.at +
+          first.down *
+              (dsp::Vector{by.gradient.down_per_row, by.gradient.across_per_row} + first.down * by.bend.rows);
+      const dsp::Vector slope =
+          dsp::Vector{by.gradient.down_per_col, 1 + by.gradient.across_per_col} + first.down * by.bend.mixed;
+      const auto along = [&](float value, float rise, float bend) HWY_ATTR {
+        const Lanes pixels = hn::MulAdd(across, hn::MulAdd(across, all(bend), all(rise)), all(value));
+        return hn::Add(pixels, pixels);
+      };
+      position[0] = along(base.down, slope.down, by.bend.cols.down);
+      position[1] = along(base.across, slope.across, by.bend.cols.across);
+    };
+    if (!gapless_) {
+      move(window.anchor);
+      wanted = hn::AndNot(in_gaps<kStride>(window.chip, position, steps, wanted), wanted);
+    }
+    move(window.shape);
+    Lanes chip[]{all(0), all(0), all(0)};
+    if (window.rough) {
+      const auto nearest = [](Lanes at) HWY_ATTR { return hn::Floor(hn::Add(at, all(0.5F))); };
+      in_step(nearest(position[0]), nearest(position[1]), steps, wanted,
+              [&](Index row, Index col, LaneMask lanes) HWY_ATTR {
+                chip[0] = hn::IfThenElse(lanes, hn::LoadU(kTag, chip_at<kStride>(row, col)), chip[0]);
+              });
+    } else {
+      interpolate<kStride>(window.kernel, position, steps, wanted, chip);
+    }
+
+    const LaneMask present = hn::AndNot(hn::IsNaN(chip[0]), wanted);
+    const auto put = [&](Lanes value, float* to)
+                         HWY_ATTR { hn::StoreU(hn::IfThenElseZero(present, value), kTag, to + k); };
+    put(all(1), out.weight);
+    put(pattern_value, out.pattern);
+    put(hn::Add(chip[0], all(level_)), out.chip);
+    for (int axis = 0; axis < 2; ++axis) {
+      put(hn::LoadU(kTag, pattern + (axis + 1) * pattern_cols_), out.pattern_slope[axis]);
+      put(hn::Add(chip[axis + 1], chip[axis + 1]), out.chip_slope[axis]);
+    }
+  }
+
+  Pixel corner_;  ///< The window's corner, moved to the middle of its search.
+  Rect reach_;  ///< The half pixels of the secondary that may be read.
+  const offsets::Planes& secondary_;
+  offsets::cpu::ShapeBuffers& buffers_;
+  float* pattern_ = nullptr;
+  Index pattern_cols_ = 0;
+  float* chip_ = nullptr;
+  Index chip_pitch_ = 0;
+  Rect held_;  ///< The half pixels that the chip's copy holds, counted from the corner.
+  float level_ = 0;
+  bool gapless_ = false;
+};
+
+/// Sums a strip of columns at a time, from the top down. A lane keeps to its column, so the powers of x can
+/// wait for the end of the strip. The products are plain arithmetic, which the compiler spreads over a run's
+/// samples.
+struct SumPartsByRun {
+  Sampler* sampler;
+
+  template <int kTerms, class Products>
+  void sum(const ShapedWindow& window, Products products, ShapeSums& out) const {
+    constexpr int kProducts = ShapeSums::kProducts;
+    constexpr int kDegree = ShapeSums::degree(kTerms - 1);
+    const offsets::ShapeLattice& lattice = window.lattice;
+    sampler->prepare(window);
+    std::ranges::fill(out.parts, ShapeSums::Products{});
+    float moments[ShapeSums::count(kTerms)][kRun]{};
+    for (int x = 0; x < lattice.cols; x += kRun) {
+      float by_power[2 * kDegree + 1][kProducts][kRun]{};
+      for (int first = 0; first < offsets::kParts; first += offsets::kPartsPerSide) {
+        const Rect rows = lattice.part(first);
+        float lanes[kProducts][kRun]{};
+        for (auto y = static_cast<int>(rows.row); y < rows.end_row(); ++y) {
+          Run run;
+          sampler->fetch(window, y, x, run);
+          const float down = lattice.unit_place(y, x).down;
+#pragma GCC unroll 1
+          for (int k = 0; k < kRun; ++k) {
+            ShapeSums::Products own = products(run.at(k));
+            SUBPIX_FLAT
+            for (int i = 0; i < kProducts; ++i) {
+              lanes[i][k] += own[i];
+              const int powers =
+                  i < ShapeSums::kPull ? 0 : (i < ShapeSums::kStiffness ? kDegree : 2 * kDegree);
+              SUBPIX_FLAT
+              for (int power = 1; power <= 2 * kDegree; ++power) {
+                if (power <= powers) by_power[power][i][k] += own[i] *= down;
+              }
+            }
+          }
+        }
+        add_to_parts(lattice, first, x, lanes, out);
+        for (int i = 0; i < kProducts; ++i) {
+          for (int k = 0; k < kRun; ++k) by_power[0][i][k] += lanes[i][k];
+        }
+      }
+      float across[2 * kDegree + 1][kRun];
+      for (int k = 0; k < kRun; ++k) {
+        across[0][k] = 1;
+        for (int power = 1; power <= 2 * kDegree; ++power)
+          across[power][k] = across[power - 1][k] * lattice.unit_place(0, x + k).across;
+      }
+      for (int i = kProducts; i < ShapeSums::count(kTerms); ++i) {
+        const ShapeSums::Moment moment = kMoments[i];
+        for (int k = 0; k < kRun; ++k)
+          moments[i][k] += by_power[moment.y][moment.product][k] * across[moment.x][k];
+      }
+    }
+    for (int i = kProducts; i < ShapeSums::count(kTerms); ++i)
+      out.all[i] = std::reduce(moments[i], moments[i] + kRun);
+  }
+
+  /// Shares out a strip's sums among the row of parts that begins with `first`.
+  static void add_to_parts(const offsets::ShapeLattice& lattice, int first, int x,
+                           const float (&lanes)[ShapeSums::kProducts][kRun], ShapeSums& out) {
+    for (int index = first; index < first + offsets::kPartsPerSide; ++index) {
+      const Rect part = lattice.part(index);
+      for (Index k = std::max<Index>(part.col - x, 0); k < std::min<Index>(part.end_col() - x, kRun); ++k) {
+        for (int i = 0; i < ShapeSums::kProducts; ++i) out.parts[index][i] += lanes[i][k];
+      }
+    }
+  }
+
+  static constexpr auto kMoments = [] {
+    std::array<ShapeSums::Moment, ShapeSums::kMost> moments{};
+    for (int i = ShapeSums::kProducts; i < ShapeSums::kMost; ++i) moments[i] = ShapeSums::moment_at(i);
+    return moments;
+  }();
 };
 
 // Flattening draws the shared code into this function, and so into its instruction set.
 HWY_FLATTEN void fit_window_shape(const offsets::Setup& setup, const offsets::Window& window,
                                   const offsets::Search& search, const ShapeKernel& kernel,
                                   const offsets::Planes& reference, const offsets::Planes& secondary,
-                                  offsets::FitWorkspace& w, offsets::Evidence& out) {
+                                  offsets::cpu::ShapeBuffers& buffers, offsets::FitWorkspace& w,
+                                  offsets::Evidence& out) {
+  Sampler sampler(setup, window, out.gradient, secondary, buffers);
   offsets::refine_shape(SerialTeam{}, setup, window, search,
-                        offsets::ShapeInputs<SumPartsByRun>{kernel, reference, secondary}, w, out);
+                        offsets::ShapeInputs<SumPartsByRun>{kernel, reference, secondary, {&sampler}}, w,
+                        out);
 }
 
 HWY_FLATTEN void fit_window_side(const offsets::Setup& setup, const offsets::SideStart& side,
                                  const ShapeKernel& kernel, const offsets::Planes& reference,
-                                 const offsets::Planes& secondary, float* scratch, offsets::Outcome& out) {
+                                 const offsets::Planes& secondary, offsets::cpu::ShapeBuffers& buffers,
+                                 float* scratch, offsets::Outcome& out) {
   offsets::SideWorkspace w{};
+  Sampler sampler(setup, side.window, side.shape.gradient, secondary, buffers);
   offsets::fit_one_side(SerialTeam{}, setup, side,
-                        offsets::ShapeInputs<SumPartsByRun>{kernel, reference, secondary}, scratch, w, out);
+                        offsets::ShapeInputs<SumPartsByRun>{kernel, reference, secondary, {&sampler}},
+                        scratch, w, out);
 }
 
 }  // namespace
@@ -279,16 +468,17 @@ namespace subpix {
 
 void offsets::cpu::run_shape(const Setup& setup, const Window& window, const Search& search,
                              const ShapeKernel& kernel, const Planes& reference, const Planes& secondary,
-                             FitWorkspace& w, Evidence& out) {
-  SUBPIX_DISPATCH(fit_window_shape)(setup, window, search, kernel, reference, secondary, w, out);
+                             ShapeBuffers& buffers, FitWorkspace& w, Evidence& out) {
+  SUBPIX_DISPATCH(fit_window_shape)(setup, window, search, kernel, reference, secondary, buffers, w, out);
 }
 
 offsets::Outcome offsets::cpu::run_one_side(const Setup& setup, const SideStart& side,
                                             const ShapeKernel& kernel, const Planes& reference,
-                                            const Planes& secondary, Buffer<float>& scratch) {
+                                            const Planes& secondary, ShapeBuffers& buffers,
+                                            Buffer<float>& scratch) {
   Outcome out;
   SUBPIX_DISPATCH(fit_window_side)
-  (setup, side, kernel, reference, secondary, scratch.reserve(one_side_floats(setup.window)), out);
+  (setup, side, kernel, reference, secondary, buffers, scratch.reserve(one_side_floats(setup.window)), out);
   return out;
 }
 

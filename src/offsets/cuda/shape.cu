@@ -12,12 +12,12 @@ struct WantsShape {
 
   __device__ bool operator()(int k) const {
     evidence[k].gradient = batch.gradients != nullptr ? batch.gradients[k] : Gradient{};
-    return wants_shape(setup, searches[k], evidence[k]);
+    return wants_shape(setup, batch.windows[k], searches[k], evidence[k]);
   }
 };
 
 /// A block takes windows in turn.
-__global__ void __launch_bounds__(kShapeThreads, 2)
+__global__ void __launch_bounds__(kMostShapeThreads, 2)
     shape_kernel(const __grid_constant__ WantsShape in, const __grid_constant__ ShapeKernel kernel,
                  const Planes reference, const Planes secondary, const Shortlist list) {
   __shared__ FitWorkspace workspace;
@@ -38,8 +38,9 @@ void refine_shapes(const Setup& setup, const ShapeKernel& kernel, const WindowBa
                    const Shortlist& shortlist, Evidence* evidence, cudaStream_t stream) {
   const WantsShape in{setup, batch, searches, evidence};
   make_shortlist(batch.count(), in, shortlist, stream);
-  shape_kernel<<<lesser(batch.count(), kResidentBlocks), kShapeThreads, 0, stream>>>(in, kernel, reference,
-                                                                                     secondary, shortlist);
+  const int threads = shape_threads(batch.count());
+  shape_kernel<<<lesser(batch.count(), kResidentBlocks * kMostShapeThreads / threads), threads, 0, stream>>>(
+      in, kernel, reference, secondary, shortlist);
   check_launch("fitting shapes");
 }
 

@@ -6,50 +6,79 @@
 
 namespace subpix::offsets::cuda {
 
-inline constexpr int kShapeThreads = 256;
+inline constexpr int kMostShapeThreads = 256;
 
-/// Sums 32 values over a warp, and returns to each lane the sum of the value with its own number. At each
-/// stage a lane hands half of its values to its partner, so this takes 31 shuffles in place of 160.
+/// The threads for each of this many windows. Much of a fit is serial, so small blocks, of which many run at
+/// once, waste least. Few windows need larger ones to fill the GPU.
+[[nodiscard]] constexpr int shape_threads(Index windows) {
+  return windows >= 4 * kResidentBlocks ? 64 : (windows >= kResidentBlocks ? 128 : kMostShapeThreads);
+}
+
+/// Sums kCount values over a warp, and returns to each lane the sum of the value with its own number, modulo
+/// kCount. At each stage a lane hands half of its values to its partner, so 32 values take 31 shuffles in
+/// place of 160.
+template <int kCount>
 __device__ __forceinline__ float sum_transposed(float* values) {
 #pragma unroll
-  for (int gap = kWarp / 2; gap > 0; gap /= 2) {
+  for (int gap = kCount / 2; gap > 0; gap /= 2) {
     const bool upper = (threadIdx.x & gap) != 0;
 #pragma unroll
-    for (int n = 0; n < kWarp / 2; ++n) {
+    for (int n = 0; n < kCount / 2; ++n) {
       if (n >= gap) continue;
       const float given = upper ? values[n] : values[n + gap];
       values[n] = (upper ? values[n + gap] : values[n]) + __shfl_xor_sync(kAllLanes, given, gap);
     }
   }
-  return values[0];
+  float sum = values[0];
+#pragma unroll
+  for (int gap = kCount; gap < kWarp; gap *= 2) sum += __shfl_xor_sync(kAllLanes, sum, gap);
+  return sum;
 }
 
 /// A warp takes a part.
 struct SumPartsByWarp {
-  template <class Terms>
-  __device__ __forceinline__ void operator()(const ShapedWindow& window, Terms terms,
-                                             ShapeSums::Sums* out) const {
-    constexpr int kSums = std::tuple_size_v<decltype(terms({}))>;
-    constexpr int kRounded = (kSums + kWarp - 1) / kWarp * kWarp;
+  template <int kTerms, class Products>
+  __device__ __forceinline__ void sum(const ShapedWindow& window, Products products, ShapeSums& out) const {
+    constexpr int kProducts = ShapeSums::kProducts;
+    constexpr int kMoments = ShapeSums::count(kTerms) - kProducts;
+    constexpr int kRounded = (kMoments / kWarp + 1) * kWarp;
+    __shared__ float by_warp[kMostShapeThreads / kWarp][kRounded];
     const int lane = threadIdx.x % kWarp;
+    const int warp = threadIdx.x / kWarp;
+    const int warps = blockDim.x / kWarp;
+    float moments[kRounded]{};
     __syncthreads();
-    for (int k = threadIdx.x / kWarp; k < kParts; k += kShapeThreads / kWarp) {
+    for (int k = warp; k < kParts; k += warps) {
       const Rect part = window.lattice.part(k);
       const int cols = part.cols;
-      float sums[kRounded]{};
+      float sums[kWarp / 2]{};
       for (int i = lane; i < static_cast<int>(part.area()); i += kWarp) {
-        const std::array<float, kSums> own = terms(
-            window.weighed(static_cast<int>(part.row) + i / cols, static_cast<int>(part.col) + i % cols));
+        const int row = static_cast<int>(part.row) + i / cols;
+        const int col = static_cast<int>(part.col) + i % cols;
+        const ShapeSums::Products own = products(window.weighed(row, col));
 #pragma unroll
-        for (int n = 0; n < kSums; ++n) sums[n] += own[n];
-      }
+        for (int n = 0; n < kProducts; ++n) sums[n] += own[n];
+        const auto [y, x] = window.lattice.unit_place(row, col);
+        const float ys[]{1, y, y * y, y * y * y, y * y * y * y};
+        const float xs[]{1, x, x * x, x * x * x, x * x * x * x};
 #pragma unroll
-      for (int first = 0; first < kSums; first += kWarp) {
-        const float sum = sum_transposed(sums + first);
-        if (first + lane < kSums) out[k][first + lane] = sum;
+        for (int n = 0; n < kMoments; ++n) {
+          const ShapeSums::Moment moment = ShapeSums::moment_at(kProducts + n);
+          moments[n] += own[moment.product] * (ys[moment.y] * xs[moment.x]);
+        }
       }
+      const float sum = sum_transposed<kWarp / 2>(sums);
+      if (lane < kProducts) out.parts[k][lane] = sum;
     }
+#pragma unroll
+    for (int first = 0; first < kMoments; first += kWarp)
+      by_warp[warp][first + lane] = sum_transposed<kWarp>(moments + first);
     __syncthreads();
+    for (int n = threadIdx.x; n < kMoments; n += blockDim.x) {
+      float sum = 0;
+      for (int other = 0; other < warps; ++other) sum += by_warp[other][n];
+      out.all[kProducts + n] = sum;
+    }
   }
 };
 

@@ -1,18 +1,24 @@
-// Tests of whether a window's motion curves, from the pulls of its parts. A quadratic shape nearly doubles
-// the noise of an offset, so it is fitted only where they say so.
+// Tests of whether a window's motion curves. A quadratic shape nearly doubles the noise of an offset, so it
+// is fitted only where they say so.
 #pragma once
 
 #include <cmath>
 
 #include "dsp/cholesky.h"
 #include "offsets/refine/error_bar.h"
-#include "offsets/refine/shape_sums.h"
+#include "offsets/refine/shape_step.h"
 
 namespace subpix::offsets {
 
-/// Whether the second-order terms explain more of the parts' pulls than chance would. What they leave is the
-/// measure of chance, so this assumes nothing of the noise.
-SUBPIX_HD bool shows_bend(const Evidence& evidence) {
+/// A quadratic surface through the pulls of a rigid match's parts.
+struct PartsFit {
+  /// The second-order terms explain more than chance would. What they leave is the measure of chance, so this
+  /// assumes nothing of the noise.
+  bool shows_bend = false;
+  Shape shape{};  ///< What the parts add to the rigid match. It is affine unless they show a bend.
+};
+
+SUBPIX_HD_ONCE PartsFit fit_parts(const Evidence& evidence, Size window) {
   // One window in 350 reaches this score, which has 6 degrees of freedom.
   constexpr float kChance = 20;
   // Bartlett's factor for 3 terms tested against 10 degrees of freedom, which makes the score chi-squared.
@@ -47,7 +53,7 @@ SUBPIX_HD bool shows_bend(const Evidence& evidence) {
   }
   dsp::Cholesky<kQuadraticTerms> system{};
   if (!system.factor(kQuadraticTerms, [&](int i, int j) { return moments[ShapeSums::moment(i, j)]; }))
-    return false;
+    return {};
 
   float score = 0;
   float largest = 0;
@@ -59,7 +65,18 @@ SUBPIX_HD bool shows_bend(const Evidence& evidence) {
     score += kBartlett * std::log(1 + explained[1] / left);
     largest = greater(largest, explained[1]);
   }
-  return score > kChance && largest > kHarmless * kHarmless;
+  const bool bent = score > kChance && largest > kHarmless * kHarmless;
+
+  system.size = bent ? kQuadraticTerms : kAffineTerms;
+  for (auto& side : sides) system.substitute(side);
+  const auto term = [&](int k, float scale) { return scale * dsp::Vector{sides[0][k], sides[1][k]}; };
+  const float per_row = kPartsPerSide / static_cast<float>(window.rows);
+  const float per_col = kPartsPerSide / static_cast<float>(window.cols);
+  // A part's pull is the mean over its area, within which y y and x x average a twelfth more.
+  return {bent,
+          {term(0, 1) - term(3, 1 / 12.0F) - term(5, 1 / 12.0F),
+           gradient_of(term(1, per_row), term(2, per_col)),
+           {term(3, per_row * per_row), term(4, per_row * per_col), term(5, per_col * per_col)}}};
 }
 
 /// Whether the parts disagree far more than noise explains. Once deformation has moved the outer parts off
@@ -72,12 +89,49 @@ SUBPIX_HD bool is_scattered(const Setup& setup, const Refined& peak, const Agree
          greater(kScattered * kScattered, kOverNoise * (noise.down + noise.across));
 }
 
-/// Whether an affine fit leaves enough unexplained that a quadratic one is worth trying.
-SUBPIX_HD bool may_be_bent(const Setup& setup, const Evidence& affine) {
-  constexpr float kLeastParts = 6;  // Texture in fewer parts cannot hold six terms in place.
-  const Agreement agreement = weigh_parts(affine);
-  return agreement.parts >= kLeastParts &&
-         (is_scattered(setup, affine.peak, agreement) || shows_bend(affine));
+/// Whether the best quadratic shape fits so much better than the best affine one that it is worth its noise.
+/// Both are predicted from the last evaluation, which must have had the quadratic sums. The bar is lower if a
+/// bend is `expected` on other evidence.
+SUBPIX_HD_ONCE bool is_worth_bending(const Setup& setup, const ShapeLattice& lattice, bool expected,
+                                     ShapeWorkspace& w) {
+  // Six terms reach these scores by chance in 1 window of 3,000, and in 1 of 50.
+  constexpr float kChance = 25;
+  constexpr float kIfExpected = 15;
+  // A bend raises the variance at the centre 3.5 times on even texture. Sparse texture cannot hold it in
+  // place.
+  constexpr float kMostExtrapolation = 15;
+  constexpr float kLeastLeft = 0.02F;  // No step is trusted to leave a smaller share of the residual.
+  constexpr int kFirstBend = 2 * kAffineTerms;
+  const ShapeSums::Sums& sums = w.sums.all;
+  if (!w.system.factor(kMostUnknowns, [&](int i, int j) { return ShapeSums::normal_entry(sums, i, j); }))
+    return false;
+  const auto edges = at_edges(w.shape, lattice.centre);
+  float step[kMostUnknowns];
+  float bend[kMostUnknowns];
+  for (int term = 0; term < kQuadraticTerms; ++term) {
+    put_pair(-1 * ShapeSums::pull(sums, term), term, step);
+    put_pair(edges[term], term, bend);
+  }
+  w.system.whiten(step);
+  w.system.colour(bend);
+  float by_affine = 0;
+  float by_step = 0;
+  float by_bend = 0;
+  for (int i = 0; i < kMostUnknowns; ++i) {
+    by_step += step[i] * step[i];
+    if (i < kFirstBend) by_affine = by_step;
+    if (i >= kFirstBend) by_bend += (bend[i] + step[i]) * (bend[i] + step[i]);
+  }
+  // Far from the affine fit, the prediction means little.
+  if (by_bend < by_affine) return false;
+  const ShapeMoments found(sums, w.levels.gain);
+  const float residual = greater(found.residual(), 1e-7F * found.chip) / found.gain;
+  const float gained = std::log(1 + by_bend / greater(residual - by_step, kLeastLeft * residual));
+  const bool significant = expected ? pixels_in(lattice, found) * gained > kIfExpected
+                                    : residual_grains(setup, lattice, found) * gained > kChance;
+  if (!significant) return false;
+  const auto [down, across] = w.system.variances<2>();
+  return extrapolation(w, down, across) < kMostExtrapolation;
 }
 
 }  // namespace subpix::offsets

@@ -28,6 +28,7 @@ SUBPIX_HD void share_out(const Team& team, const Rect& window, const Workspace& 
     if (index == 0) {
       out.wide = wide_curvature(w);
       out.extrapolation = 1;
+      out.leverage = {kNan, kNan, kNan, kNan};
       out.bent = false;
     }
     const PartSums& part = w.parts[index];
@@ -85,12 +86,13 @@ struct Agreement {
   bool deformed;              ///< The pulls have a trend that is both significant and large enough to matter.
   float parts;                ///< See Outcome.
   float inner;
+  dsp::Vector centroid;
 };
 
 /// The covariance is the sandwich estimator: the scatter of the parts' pulls, which assumes nothing of the
 /// noise. Under steady shear they pull opposite ways and cancel, so that trend is fitted and left out. What
 /// remains of it is the error of measuring where the texture is, and not at the window's centre.
-SUBPIX_HD Agreement weigh_parts(const Evidence& evidence) {
+SUBPIX_HD_ONCE Agreement weigh_parts(const Evidence& evidence) {
   // One rigid window in 100 reaches this score, which has 4 degrees of freedom.
   constexpr float kTrendChance = 18;
   // A trend of fewer pixels at the window's corners does the peak no harm.
@@ -163,7 +165,7 @@ SUBPIX_HD Agreement weigh_parts(const Evidence& evidence) {
   // A bend takes three more of the 13 degrees of freedom that the trend leaves.
   const float spent = evidence.bent ? 1.3F : 1;
   return {spent * evidence.extrapolation * noise + lopsided * square(drift), score > kTrendChance && matters,
-          weights * weights / square_weights, inner / weights};
+          weights * weights / square_weights, inner / weights, centroid};
 }
 
 /// The covariance if all that the images do not share were the sensor's noise.

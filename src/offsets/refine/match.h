@@ -190,8 +190,10 @@ void gather_evidence(const Setup& setup, const Window& window, const Search& sea
   } while (weigh_sums(SerialTeam{}, setup, window, search, next, w, out));
 }
 
-/// Whether a window goes on to fit_shape(): it has gaps, or its rigid match shows deformation.
-SUBPIX_HD bool wants_shape(const Setup& setup, const Search& search, const Evidence& rigid) {
+/// Whether a window goes on to fit_shape(): it has gaps, or its rigid match or its neighbours show
+/// deformation.
+SUBPIX_HD bool wants_shape(const Setup& setup, const Window& window, const Search& search,
+                           const Evidence& rigid) {
   // This share of the least significance is enough, since undoing deformation adds to it.
   constexpr float kPromising = 0.8F;
 
@@ -200,8 +202,10 @@ SUBPIX_HD bool wants_shape(const Setup& setup, const Search& search, const Evide
       below(significance(setup, rigid.peak) / kPromising, setup.thresholds.min_significance)) {
     return false;
   }
+  if (window.curved) return true;
   const Agreement agreement = weigh_parts(rigid);
-  return agreement.deformed || is_scattered(setup, rigid.peak, agreement) || shows_bend(rigid);
+  return agreement.deformed || is_scattered(setup, rigid.peak, agreement) ||
+         fit_parts(rigid, setup.window).shows_bend;
 }
 
 /// Replaces the evidence of a window that wants a shape. Its gradient must be the one that the search used.
@@ -224,7 +228,8 @@ SUBPIX_HD void refine_shape(const Team& team, const Setup& setup, const Window& 
       {rigid.at, out.gradient}, rigid.sign, (overtaken ? search.second : search.first).chip_mean};
   Refined best{};
   for (int turn = 0; turn < 2; ++turn) {
-    fit_shape(team, setup, window, start, search.pattern_mean, inputs, w);
+    const Evidence* at_start = turn == 0 && !search.weighted && setup.with.shapes ? &out : nullptr;
+    fit_shape(team, setup, window, start, at_start, search.pattern_mean, inputs, w);
     const Refined found = w.evidence.peak;
     const bool measured = found.status == Status::measured;
     Contest result{search.weighted || measured, rival};
@@ -233,7 +238,7 @@ SUBPIX_HD void refine_shape(const Team& team, const Setup& setup, const Window& 
       result = measured ? contest(best, found)
                         : Contest{false,
                                   rival * best.value / (search.weighted ? search.first.value : rigid.value)};
-    start = {{lag_of(other), w.evidence.gradient}, other.sign, other.chip_mean};
+    start = {{lag_of(other), start.shape.gradient}, other.sign, other.chip_mean};
     team.once([&] {
       if (result.overtaken) out = w.evidence;
       out.rival = result.rival;
@@ -268,8 +273,8 @@ SUBPIX_HD bool wants_coherent(const Setup& setup, const Window& window, const Se
 
 /// Gives a window its outcome. It reads `evidence` only if the search succeeded, and `coherent` only if that
 /// was wanted.
-SUBPIX_HD Outcome conclude(const Setup& setup, const Window& window, const Search& search,
-                           const Evidence& evidence, const Evidence* coherent) {
+SUBPIX_HD_ONCE Outcome conclude(const Setup& setup, const Window& window, const Search& search,
+                                const Evidence& evidence, const Evidence* coherent) {
   // A second search is worth its cost if a peak can be this many times higher between whole lags than on
   // them.
   constexpr float kHidden = 1.4F;
@@ -294,6 +299,11 @@ SUBPIX_HD Outcome conclude(const Setup& setup, const Window& window, const Searc
     covariance = allow_for_ripples(evidence, at_least(noise_covariance(setup, peak), agreement.covariance));
     out.parts = agreement.parts;
     out.inner = agreement.inner;
+    out.centroid = agreement.centroid;
+    const Gradient& leverage = evidence.leverage;
+    match.gradient_variance = {
+        leverage.down_per_row * covariance.down, leverage.down_per_col * covariance.down,
+        leverage.across_per_row * covariance.across, leverage.across_per_col * covariance.across};
   }
   if (wants_coherent(setup, window, search, evidence) && coherent->peak.status == Status::measured) {
     const Agreement agreement = weigh_parts(*coherent);
@@ -329,7 +339,7 @@ SUBPIX_HD Outcome conclude(const Setup& setup, const Window& window, const Searc
     match.var_down = covariance.down;
     match.var_across = covariance.across;
     match.covariance = covariance.mixed;
-    out.gradient = evidence.gradient;
+    match.gradient = evidence.gradient;
     out.bent = evidence.bent;
     out.significance = greater(significance(setup, peak), significance(setup, evidence.peak));
   }

@@ -43,7 +43,7 @@ SUBPIX_HD void reweigh(const Team& team, const ShapeLattice& lattice, const floa
 /// none. The last test gives the misfit that they have. The others give the misfit that they would have if
 /// they moved 2 px otherwise, on whichever side of the centre that would show least. So an edge beside the
 /// centre, which may belong to another object, cannot speak for it.
-SUBPIX_HD float test_centre(const ShapedWindow& window, int test) {
+SUBPIX_HD_ONCE float test_centre(const ShapedWindow& window, int test) {
   constexpr float kSpread = 3;  // The weights are a Gaussian of this many pixels.
   constexpr int kReach = 6;
   constexpr float kRoot2 = 1.41421356F;
@@ -145,7 +145,9 @@ SUBPIX_HD void fit_one_side(const Team& team, const Setup& setup, const SideStar
   });
   // The first pass finds the whole window's levels, the second its misfits, and the third the side's levels.
   for (int pass = 0; pass < 3; ++pass) {
-    find_levels(team, inputs.sum_parts, under(side.shape, side.shape), start, pattern_level, w);
+    ShapedWindow samples = under(side.shape, side.shape);
+    samples.rough = pass != 1;
+    find_levels(team, inputs.sum_parts, samples, start, pattern_level, w);
     // Both images hold much the same ground, so they have one contrast, however little of them matches.
     if (pass == 0) team.once([&] { w.levels.gain = 1; });
     if (pass == 1) reweigh(team, lattice, misfits, roots, pitch);
@@ -158,7 +160,7 @@ SUBPIX_HD void fit_one_side(const Team& team, const Setup& setup, const SideStar
       w.step.settled = w.step.settled && (w.step.status != Status::measured || steps >= kRounds);
       if (w.step.settled) return;
       const ShapeMoments found(w.sums.all, w.levels.gain);
-      const float variance = (found.chip - found.gain * found.gain * found.pattern) / found.count;
+      const float variance = found.residual() / found.count;
       w.noise = greater(kOverVariance * variance, kLeastNoise);
       w.tolerance = greater(kNarrowing * w.tolerance, side.tolerance);
       update_levels(w);

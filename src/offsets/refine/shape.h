@@ -1,6 +1,6 @@
 // The refiner: fits a window's shape by Gauss-Newton steps, on the pixels that both images have. It takes the
-// windows that have gaps, and those whose rigid match shows deformation. The shape is affine at first, and
-// becomes quadratic if the motion curves.
+// windows that have gaps, and those whose rigid match shows deformation. The shape is affine, or
+// quadratic if the motion curves.
 #pragma once
 
 #include <cmath>
@@ -19,9 +19,10 @@ enum class FitStage : unsigned char {
 
 struct FitWorkspace : ShapeWorkspace {
   FitStage stage;
-  int evaluations;  ///< The evaluations are counted afresh in each stage.
-  Shape settled;    ///< The shape that `evidence` describes.
-  float fall[3];    ///< How far the correlation falls 1.5 px from the peak: down, across and diagonally.
+  int evaluations;     ///< The evaluations are counted afresh in each stage.
+  bool bend_expected;  ///< The window's parts or its neighbours show that the motion curves.
+  bool may_bend;       ///< No quadratic shape has been tried yet.
+  float fall[3];       ///< How far the correlation falls 1.5 px from the peak: down, across and diagonally.
 };
 
 /// Whether the fit is so uncertain that its summit may be a ripple of noise; see allow_for_ripples().
@@ -31,73 +32,78 @@ SUBPIX_HD bool may_be_ripple(const Setup& setup, const Refined& peak) {
   return greater(noise.down, noise.across) > kVariance;
 }
 
-/// Whether a quadratic fit is so much better than the affine one in `w.evidence` that it is worth its noise.
-SUBPIX_HD bool bend_is_borne_out(const Setup& setup, const ShapeLattice& lattice, const ShapeWorkspace& w) {
-  // Six terms reach this score by chance in 1 window of 3,000. If the parts show the bend too, then the
-  // residuals need not be taken as correlated, which makes a score count four times as much.
-  constexpr float kChance = 25;
-  constexpr float kShownByParts = 4;
-
-  const ShapeMoments found(w.sums.all, w.levels.gain);
-  const float left = (1 - w.evidence.peak.value) / greater(1 - found.correlation(), 1e-7F);
-  const float score = residual_grains(setup, lattice, found) * std::log(left);
-  return score > kChance || (kShownByParts * score > kChance && shows_bend(w.evidence));
+/// Chooses the first shape and stage. The parts of a rigid match, if there is one, have taken a step already.
+SUBPIX_HD_ONCE void begin_fit(const Setup& setup, const Window& window, const Shape& start,
+                              const Evidence* rigid, FitWorkspace& w) {
+  constexpr float kLongest = 1.5F;  // Parts that pull by more pixels than this have lost their peaks.
+  w.shape = start;
+  w.stage = FitStage::affine;
+  w.bend_expected = window.curved;
+  if (rigid != nullptr) {
+    PartsFit parts = fit_parts(*rigid, setup.window);
+    w.bend_expected = w.bend_expected || parts.shows_bend;
+    parts.shape.at = parts.shape.at + start.at;
+    // The parts of a deformed window lie on other axes. Few parts would take their noise for a shape.
+    if (start.gradient == Gradient{} && weigh_parts(*rigid).parts >= kEvenTexture &&
+        distance(start, parts.shape, ShapeLattice(setup)) < kLongest) {
+      w.shape = parts.shape;
+      if (parts.shows_bend) w.stage = FitStage::quadratic;
+    }
+  }
+  w.anchor = w.shape;
+  w.may_bend = setup.with.shapes && w.stage == FitStage::affine;
+  w.evaluations = 0;
+  w.fall[0] = w.fall[1] = w.fall[2] = 0;
 }
 
-/// Acts on one evaluation in the affine or the quadratic stage. If the quadratic fit fails, the affine
-/// stands.
-SUBPIX_HD void advance_fit(const Setup& setup, const ShapeLattice& lattice, const ShapeStart& start,
-                           FitWorkspace& w) {
-  const bool affine = w.stage == FitStage::affine;
-  const int terms = affine ? (setup.with.shapes ? kAffineTerms : 1) : kQuadraticTerms;
+/// Acts on one evaluation in the affine or the quadratic stage. If a quadratic fit fails, or proves needless,
+/// an affine one follows.
+SUBPIX_HD_ONCE void advance_fit(const Setup& setup, const ShapeLattice& lattice, const ShapeStart& start,
+                                FitWorkspace& w) {
+  if (w.may_bend && is_worth_bending(setup, lattice, w.bend_expected, w)) {
+    w.stage = FitStage::quadratic;
+    w.may_bend = false;
+    w.evaluations = 1;
+  }
+  const bool quadratic = w.stage == FitStage::quadratic;
+  const int terms = quadratic ? kQuadraticTerms : (setup.with.shapes ? kAffineTerms : 1);
   const Step step = step_shape(setup, lattice, start.shape, terms, w.evaluations, w);
   if (!step.settled) return update_levels(w);
+
   w.evaluations = 0;
-  w.stage = FitStage::done;
-  if (step.status != Status::measured && affine) {
-    w.evidence.peak = {step.status, {}, kNan, {}, 1, 0};
+  const bool measured = step.status == Status::measured;
+  if (measured) describe_peak(lattice, ShapeMoments(w.sums.all, w.levels.gain), start.sign, w);
+  if (quadratic && !(measured && is_worth_bending(setup, lattice, w.bend_expected, w))) {
+    w.stage = FitStage::affine;
+    w.shape = w.anchor = measured ? Shape{w.shape.at, w.shape.gradient} : start.shape;
     return;
   }
-  if (step.status == Status::measured && (affine || bend_is_borne_out(setup, lattice, w))) {
-    describe_peak(lattice, ShapeMoments(w.sums.all, w.levels.gain), start.sign, w);
-    w.settled = w.shape;
-  }
-  w.shape = w.anchor = w.settled;
-  if (affine && setup.with.shapes && may_be_bent(setup, w.evidence)) {
-    w.stage = FitStage::quadratic;
-  } else if (may_be_ripple(setup, w.evidence.peak)) {
-    w.stage = FitStage::around;
-  }
+  if (!measured) w.evidence.peak = {step.status, {}, kNan, {}, 1, 0};
+  w.anchor = w.shape;
+  w.stage = measured && may_be_ripple(setup, w.evidence.peak) ? FitStage::around : FitStage::done;
 }
 
-/// Fits the shape, and leaves the result in `w.evidence`, all but its rival.
+/// Fits the shape, and leaves the result in `w.evidence`, all but its rival. `rigid` is the evidence of a
+/// rigid match at the start, or null.
 template <class Team, class SumParts>
 SUBPIX_HD void fit_shape(const Team& team, const Setup& setup, const Window& window, const ShapeStart start,
-                         float pattern_level, const ShapeInputs<SumParts>& inputs, FitWorkspace& w) {
+                         const Evidence* rigid, float pattern_level, const ShapeInputs<SumParts>& inputs,
+                         FitWorkspace& w) {
   constexpr float kWide = 1.5F;  // pixels, as in wide_curvature()
   constexpr int kWideEvaluations = 6;
-
   const ShapeLattice lattice(setup);
-  find_levels(team, inputs.sum_parts, inputs.under(setup, window, start.shape, start.shape), start,
-              pattern_level, w);
-  team.once([&] {
-    w.shape = w.anchor = start.shape;
-    w.stage = FitStage::affine;
-    w.evaluations = 0;
-    w.fall[0] = w.fall[1] = w.fall[2] = 0;
-  });
-  // One loop takes every stage, so that each kind of sum is compiled once.
+  team.once([&] { begin_fit(setup, window, start.shape, rigid, w); });
+  ShapedWindow first = inputs.under(setup, window, w.shape, w.shape);
+  first.rough = true;
+  find_levels(team, inputs.sum_parts, first, start, pattern_level, w);
+  // One loop takes every stage, so that the sums are compiled once.
   while (w.stage != FitStage::done) {
     const int axis = w.evaluations / 2;
     const float reach = w.stage == FitStage::around ? (w.evaluations % 2 == 0 ? kWide : -kWide) : 0;
     Shape trial = w.shape;
     trial.at = trial.at + dsp::Vector{axis != 1 ? reach : 0, axis != 0 ? reach : 0};
-    const ShapedWindow samples = inputs.under(setup, window, trial, w.anchor);
-    if (w.stage == FitStage::quadratic) {
-      sum_under_shape<kQuadraticTerms>(team, inputs.sum_parts, samples, w.levels, w.sums);
-    } else {
-      sum_under_shape<kAffineTerms>(team, inputs.sum_parts, samples, w.levels, w.sums);
-    }
+    sum_under_shape<kQuadraticTerms>(team, inputs.sum_parts, inputs.under(setup, window, trial, w.anchor),
+                                     w.levels, w.sums);
     team.once([&] {
       ++w.evaluations;
       if (w.stage != FitStage::around) return advance_fit(setup, lattice, start, w);

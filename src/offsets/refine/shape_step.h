@@ -22,6 +22,12 @@ SUBPIX_HD Size shape_margin(const Setup& setup, const Gradient& gradient) {
           static_cast<Index>(corners.across) + shape_allowance(setup) + kTapsAndWidth};
 }
 
+/// The pixels of the secondary that such a fit may read.
+SUBPIX_HD Rect shape_reach(const Setup& setup, const Window& window, const Gradient& gradient) {
+  const Size margin = shape_margin(setup, gradient);
+  return grown(setup.chip(window), margin.rows, margin.cols);
+}
+
 /// A window's slopes read this many pixels around it.
 inline constexpr Index kSlopeMargin = 1;
 
@@ -33,6 +39,11 @@ struct ShapeStart {
 
 /// The unknowns of a step are (down, across) for each term, so all are pixels at the window's edges.
 inline constexpr int kMostUnknowns = 2 * kQuadraticTerms;
+
+constexpr void put_pair(dsp::Vector pair, int term, float (&unknowns)[kMostUnknowns]) {
+  unknowns[2 * term] = pair.down;
+  unknowns[2 * term + 1] = pair.across;
+}
 
 struct ShapeWorkspace {
   ShapeLevels levels;
@@ -58,37 +69,40 @@ struct ShapeMoments {
         residual_mean(sums[ShapeSums::kResidual] / count),
         pattern(sums[ShapeSums::kPatternSquares] - pattern_mean * sums[ShapeSums::kPattern]) {
     const float cross = sums[ShapeSums::kCross] - pattern_mean * sums[ShapeSums::kResidual];
-    const float residual = sums[ShapeSums::kResidualSquares] - residual_mean * sums[ShapeSums::kResidual];
+    const float squares = sums[ShapeSums::kResidualSquares] - residual_mean * sums[ShapeSums::kResidual];
     gain = used_gain + cross / pattern;
-    chip = gain * gain * pattern + greater(residual - cross * cross / pattern, 0.0F);
+    chip = gain * gain * pattern + greater(squares - cross * cross / pattern, 0.0F);
   }
 
+  /// The summed squares that the best gain and level leave.
+  [[nodiscard]] SUBPIX_HD float residual() const { return chip - gain * gain * pattern; }
   [[nodiscard]] SUBPIX_HD float norm() const { return std::sqrt(pattern * chip); }
   [[nodiscard]] SUBPIX_HD float correlation() const { return gain * pattern / norm(); }
 };
 
+SUBPIX_HD float pixels_in(const ShapeLattice& lattice, const ShapeMoments& found) {
+  return found.count * static_cast<float>(lattice.stride * lattice.stride) / 4;
+}
+
 /// The number of independent residuals in an evaluation, at a cautious guess.
 SUBPIX_HD float residual_grains(const Setup& setup, const ShapeLattice& lattice, const ShapeMoments& found) {
   constexpr float kLeastGrain = 4;  // A residual is taken to be correlated over this many pixels.
-  const float pixels = found.count * static_cast<float>(lattice.stride * lattice.stride) / 4;
-  return pixels / greater(kLeastGrain, setup.noise_grain);
+  return pixels_in(lattice, found) / greater(kLeastGrain, setup.noise_grain);
 }
 
 /// Finds the levels of a window under a shape. `pattern_level` and `start.chip_level` are rough ones.
 template <class Team, class SumParts>
 SUBPIX_HD void find_levels(const Team& team, SumParts sum_parts, const ShapedWindow& window,
                            const ShapeStart start, float pattern_level, ShapeWorkspace& w) {
-  constexpr int kSums = 10;
-  const auto terms = [pattern_level, start](const ShapeSample& sample) {
+  const auto products = [pattern_level, start](const ShapeSample& sample) {
     const float root = sample.weight;
     const float f = root * (sample.pattern - pattern_level);
     const float g = root * (sample.chip - start.chip_level);
     const dsp::Vector z = root * sample.pattern_slope;
-    return std::array<float, kSums>{root * root, root * f,   root * z.down, root * z.across, root * g,
-                                    f * f,       f * z.down, f * z.across,  f * g,           g * g};
+    return ShapeSums::Products{root * root, root * f,   root * z.down, root * z.across, root * g,
+                               f * f,       f * z.down, f * z.across,  f * g,           g * g};
   };
-  sum_parts(window, terms, w.sums.parts);
-  add_parts(team, kSums, w.sums);
+  sum_products<1>(team, sum_parts, window, products, w.sums);
   team.once([&] {
     const auto mean = [&](int i) { return w.sums.all[i] / w.sums.all[0]; };
     const auto with_pattern = [&](int i) { return mean(4 + i) - mean(1) * mean(i); };
@@ -104,9 +118,15 @@ SUBPIX_HD void find_levels(const Team& team, SumParts sum_parts, const ShapedWin
   });
 }
 
+/// How many times a rigid window's these variances at the centre are, in the units of the normal equations.
+SUBPIX_HD float extrapolation(const ShapeWorkspace& w, float down, float across) {
+  const dsp::Symmetric rigid = ShapeSums::stiffness(w.sums.all, 0).inverse();
+  return (down + across) / (rigid.down + rigid.across);
+}
+
 /// Writes down what the last evaluation says of the peak.
-SUBPIX_HD void describe_peak(const ShapeLattice& lattice, const ShapeMoments& found, float sign,
-                             ShapeWorkspace& w) {
+SUBPIX_HD_ONCE void describe_peak(const ShapeLattice& lattice, const ShapeMoments& found, float sign,
+                                  ShapeWorkspace& w) {
   const float per_norm = 1 / found.norm();
   const float gain = w.levels.gain;
   Evidence& out = w.evidence;
@@ -119,10 +139,15 @@ SUBPIX_HD void describe_peak(const ShapeLattice& lattice, const ShapeMoments& fo
   out.wide = out.peak.curvature;
   out.gradient = w.shape.gradient;
   out.bent = w.system.size == kMostUnknowns;
-  const dsp::Symmetric rigid = ShapeSums::stiffness(w.sums.all, 0).inverse();
-  out.extrapolation = (w.system.variance(0) + w.system.variance(1)) / (rigid.down + rigid.across);
+  const auto variances = w.system.variances<2 * kAffineTerms>();
+  out.extrapolation = extrapolation(w, variances[0], variances[1]);
+  const auto leverage = [&](int term, float edge) {
+    return 1 / (edge * edge) *
+           dsp::Vector{variances[2 * term] / variances[0], variances[2 * term + 1] / variances[1]};
+  };
+  out.leverage = gradient_of(leverage(1, lattice.centre.down), leverage(2, lattice.centre.across));
   for (int k = 0; k < kParts; ++k) {
-    const ShapeSums::Sums& s = w.sums.parts[k];
+    const ShapeSums::Products& s = w.sums.parts[k];
     const auto about_means = [&](int product, int first, float first_mean, int second, float second_mean) {
       return s[product] - first_mean * s[second] -
              second_mean * (s[first] - first_mean * s[ShapeSums::kCount]);
@@ -169,38 +194,41 @@ SUBPIX_HD float distance(const Shape& from, const Shape& to, const ShapeLattice&
 /// damped one.
 SUBPIX_HD bool solve_step(const Setup& setup, const ShapeLattice& lattice, const Shape& prior, int terms,
                           const ShapeMoments& found, ShapeWorkspace& w, float (&step)[kMostUnknowns]) {
-  // The gradient and the bend are each drawn toward the prior, as if they scattered by what this gradient
-  // does at the window's edges, or by as much as they have shown. So a window with one feature stays rigid,
-  // and one with many is free.
+  // The gradient is drawn toward the prior, as if it scattered by this much, or by as much as it has shown.
+  // So a window with one feature stays rigid, and one with many is free.
   constexpr float kUsualGradient = 0.003F;
+  // A bend is fitted only once it has shown itself, so it is held just enough to keep the steps short.
+  constexpr float kUsualBend = 0.3F;  // pixels at the window's edges
   constexpr int kMostDampings = 4;
 
   const dsp::Vector half = lattice.centre;
   auto strayed = at_edges(w.shape, half);
   const auto expected = at_edges(prior, half);
-  float shown[3]{};
-  for (int term = 1; term < terms; ++term) {
-    strayed[term] = strayed[term] - expected[term];
-    shown[ShapeSums::degree(term)] += dot(strayed[term], strayed[term]);
-  }
+  for (int term = 1; term < terms; ++term) strayed[term] = strayed[term] - expected[term];
   const float correlation = found.correlation();
   const float noise =
       (1 - correlation * correlation) / (correlation * residual_grains(setup, lattice, found)) * found.norm();
   const float usual = kUsualGradient * kUsualGradient * half.down * half.across;
-  const float ridges[]{0, noise / (usual + shown[1] / 4), noise / (usual + shown[2] / 6)};
+  // What the gradient has shown is where its own pulls would take it, less twice what noise would.
+  float shown = 0;
+  for (int term = 1; term < lesser(terms, kAffineTerms); ++term) {
+    const dsp::Symmetric stiffness = ShapeSums::stiffness(w.sums.all, ShapeSums::moment(term, term));
+    if (!stiffness.positive()) continue;
+    const dsp::Symmetric give = stiffness.inverse();
+    const dsp::Vector free = strayed[term] - give * ShapeSums::pull(w.sums.all, term);
+    shown += dot(free, free) - 2 * noise * (give.down + give.across);
+  }
+  const float ridges[]{0, noise / (usual + greater(shown, 0.0F) / 4), noise / (kUsualBend * kUsualBend)};
   for (int term = 0; term < terms; ++term) {
-    const dsp::Vector pull =
-        ShapeSums::pull(w.sums.all, term) + ridges[ShapeSums::degree(term)] * strayed[term];
-    step[2 * term] = -pull.down;
-    step[2 * term + 1] = -pull.across;
+    put_pair(-1 * ShapeSums::pull(w.sums.all, term) - ridges[ShapeSums::degree(term)] * strayed[term], term,
+             step);
   }
 
   const dsp::Symmetric rigid = ShapeSums::stiffness(w.sums.all, 0);
   float damping = 0;
   const auto entry = [&](int i, int j) {
-    const dsp::Symmetric block = ShapeSums::stiffness(w.sums.all, ShapeSums::moment(i / 2, j / 2));
-    const float value = i % 2 != j % 2 ? block.mixed : (i % 2 == 0 ? block.down : block.across);
-    return value + (i == j && i >= 2 ? ridges[ShapeSums::degree(i / 2)] + damping : 0);
+    return ShapeSums::normal_entry(w.sums.all, i, j) +
+           (i == j && i >= 2 ? ridges[ShapeSums::degree(i / 2)] + damping : 0);
   };
   for (int k = 0; k < kMostDampings && rigid.positive(); ++k) {
     if (w.system.factor(2 * terms, entry)) {
@@ -223,12 +251,13 @@ struct Step {
 };
 
 /// Takes one step from the last evaluation, which had at least these terms. `steps` counts this one too.
-SUBPIX_HD Step step_shape(const Setup& setup, const ShapeLattice& lattice, const Shape& start, int terms,
-                          int steps, ShapeWorkspace& w) {
+SUBPIX_HD_ONCE Step step_shape(const Setup& setup, const ShapeLattice& lattice, const Shape& start, int terms,
+                               int steps, ShapeWorkspace& w) {
   constexpr int kMostSteps = 12;
   // These limits are in pixels at the window's corners. A step leaves about a tenth of its own length still
   // to go.
   constexpr float kSettled = 0.02F;
+  constexpr float kSettledWithBend = 0.05F;  // Twice as many terms add up, and the offset is twice as noisy.
   constexpr float kTolerable = 0.2F;
   constexpr float kAnchored = 0.15F;
   const float longest = setup.moduli ? 0.5F : 1;
@@ -260,7 +289,8 @@ SUBPIX_HD Step step_shape(const Setup& setup, const ShapeLattice& lattice, const
              {bend.rows + of_term(3, half.down * half.down), bend.mixed + of_term(4, half.down * half.across),
               bend.cols + of_term(5, half.across * half.across)}};
 
-  const bool settled = concave && length < (steps < kMostSteps ? kSettled : kTolerable);
+  const float enough = terms == kQuadraticTerms ? kSettledWithBend : kSettled;
+  const bool settled = concave && length < (steps < kMostSteps ? enough : kTolerable);
   const float slack = settled ? 0 : longest;
   if (std::fabs(w.shape.at.down) > static_cast<float>(setup.search.rows) + slack ||
       std::fabs(w.shape.at.across) > static_cast<float>(setup.search.cols) + slack) {

@@ -16,6 +16,10 @@ struct Bend {
   dsp::Vector cols;
 };
 
+constexpr Gradient gradient_of(dsp::Vector per_row, dsp::Vector per_col) {
+  return {per_row.down, per_col.down, per_row.across, per_col.across};
+}
+
 /// The motion within a window, in pixels from the middle of the search.
 struct Shape {
   dsp::Vector at;  ///< The motion of the centre.
@@ -42,13 +46,16 @@ struct SideStart {
 inline constexpr int kAffineTerms = 3;
 inline constexpr int kQuadraticTerms = 6;
 
-/// Interpolates a fine plane. The weights are polynomials in the distance from the middle of the taps.
+/// Interpolates a fine plane. The weights are polynomials in t, the distance from the middle of the taps.
+/// Taps that mirror each other share their even powers, and have opposite odd ones.
 struct ShapeKernel {
   static constexpr int kTaps = 6;
   static constexpr int kBefore = kTaps / 2 - 1;  // This many taps precede the sample that a position follows.
   static constexpr int kTerms = 6;               // This many terms fit the weights to 1e-4.
 
-  float coefficient[kTerms][kTaps];
+  /// The coefficients of each of the first taps, by the power of t.
+  float value[kTaps / 2][kTerms];
+  float slope[kTaps / 2][kTerms - 1];
 };
 
 [[nodiscard]] ShapeKernel shape_kernel(const dsp::SignalModel& model);
@@ -78,6 +85,10 @@ struct ShapeLattice {
     return {static_cast<float>(y * stride) / 2 - centre.down,
             static_cast<float>(x * stride) / 2 - centre.across};
   }
+  /// The same place, counted from -1 to 1 across the window.
+  [[nodiscard]] constexpr dsp::Vector unit_place(int y, int x) const {
+    return {place(y, x).down * (1 / centre.down), place(y, x).across * (1 / centre.across)};
+  }
 };
 
 /// Both images at one place of a window. Slopes are for each pixel. All is zero if either image lacks it.
@@ -87,7 +98,6 @@ struct ShapeSample {
   dsp::Vector pattern_slope;
   float chip;
   dsp::Vector chip_slope;
-  dsp::Vector place;  ///< The place, in pixels from the window's centre.
 };
 
 /// Both planes of an image, addressed from one of its pixels.
@@ -156,6 +166,7 @@ struct ShapedWindow {
   Shape shape;
   Shape anchor;
   RobustWeights robust{};
+  bool rough = false;  ///< The chip is taken at the nearest half pixel, and has no slope.
 
   /// The reference's slope at a place that is counted in half pixels.
   [[nodiscard]] SUBPIX_HD dsp::Vector pattern_slope(int y, int x) const {
@@ -195,26 +206,41 @@ struct ShapedWindow {
         gap(around[0]) + gap(around[1]) + gap(around[chip.coarse_pitch]) + gap(around[chip.coarse_pitch + 1]);
     const float pixels = gaps > 1 ? kNan : above[0] + above[x % 2] + below[0] + below[x % 2];
 
-    ShapeSample out{1, pattern.fine[Index{y} * pattern.fine_pitch + x], pattern_slope(y, x), 0, {}, place};
+    ShapeSample out{1, pattern.fine[Index{y} * pattern.fine_pitch + x], pattern_slope(y, x), 0, {}};
 
-    constexpr int kTaps = ShapeKernel::kTaps;
     const dsp::Vector position = 2 * moved(shape);
-    const dsp::Vector fraction = position - floor(position);
+    if (rough) {
+      out.chip = chip.fine[index(floor(position + dsp::Vector{0.5F, 0.5F}), chip.fine_pitch)];
+    } else {
+      interpolate(chip.fine + index(floor(position), chip.fine_pitch), position - floor(position), out);
+    }
+    const float all = pixels + out.pattern + out.pattern_slope.down + out.pattern_slope.across + out.chip;
+    return all == all ? out : ShapeSample{};
+  }
+
+  /// Sets the chip and its slope, at this fraction of a half pixel beyond `middle`.
+  SUBPIX_HD void interpolate(const float* middle, dsp::Vector fraction, ShapeSample& out) const {
+    constexpr int kTaps = ShapeKernel::kTaps;
     float weights[2][kTaps]{};
     float slopes[2][kTaps]{};
     SUBPIX_UNROLL
-    for (int k = 0; k < 2 * kTaps; ++k) {
-      const float from_middle = (k < kTaps ? fraction.down : fraction.across) - 0.5F;
-      float& weight = weights[k / kTaps][k % kTaps];
-      float& rise = slopes[k / kTaps][k % kTaps];
-      SUBPIX_UNROLL
-      for (int term = ShapeKernel::kTerms - 1; term >= 0; --term) {
-        rise = rise * from_middle + weight;
-        weight = weight * from_middle + kernel.coefficient[term][k % kTaps];
-      }
+    for (int k = 0; k < kTaps; ++k) {
+      const int axis = k % 2;
+      const int tap = k / 2;
+      const float t = (axis == 0 ? fraction.down : fraction.across) - 0.5F;
+      const float tt = t * t;
+      const float* value = kernel.value[tap];
+      const float* slope = kernel.slope[tap];
+      const float even = value[0] + tt * (value[2] + tt * value[4]);
+      const float odd = value[1] + tt * (value[3] + tt * value[5]);
+      const float even_slope = slope[0] + tt * (slope[2] + tt * slope[4]);
+      const float odd_slope = slope[1] + tt * slope[3];
+      weights[axis][tap] = even + t * odd;
+      weights[axis][kTaps - 1 - tap] = even - t * odd;
+      slopes[axis][tap] = t * odd_slope + even_slope;
+      slopes[axis][kTaps - 1 - tap] = t * odd_slope - even_slope;
     }
     // The taps are taken about one of them, or a pedestal would swamp the slopes in rounding.
-    const float* middle = chip.fine + index(floor(position), chip.fine_pitch);
     SUBPIX_UNROLL
     for (int i = 0; i < kTaps; ++i) {
       float value = 0;
@@ -230,14 +256,12 @@ struct ShapedWindow {
       out.chip_slope = out.chip_slope + 2 * dsp::Vector{slopes[0][i] * value, weights[0][i] * rise};
     }
     out.chip += *middle;
-    const float all = pixels + out.pattern + out.pattern_slope.down + out.pattern_slope.across + out.chip;
-    return all == all ? out : ShapeSample{};
   }
 };
 
-/// What the refiner reads. `sum_parts(window, terms, out)` sets out[k] to the sums of terms(sample) over the
-/// weighed samples of part k of a ShapedWindow. It is a call of the whole team, and `terms` returns an array
-/// of floats.
+/// What the refiner reads. `sum_parts.sum<kTerms>(window, products, out)` sums products(sample) over the
+/// weighed samples of a ShapedWindow. It sets `out.parts`, and the moments in `out.all` that this many terms
+/// need. It is a call of the whole team.
 template <class SumParts>
 struct ShapeInputs {
   const ShapeKernel& kernel;
@@ -261,8 +285,8 @@ struct ShapeInputs {
 ///
 /// After the first six come the pulls, which sum Z r for each term, and the stiffnesses, which sum Z J for
 /// each moment. A moment is the product of two terms, in which y and x run from -1 to 1 across the window.
-/// Terms and moments are both numbered by degree, and then by the power of x. What an affine shape needs
-/// comes first.
+/// Terms and moments are both numbered by degree, and then by the power of x. What a rigid window needs comes
+/// first, and is also kept for each part. What an affine one needs comes next.
 struct ShapeSums {
   static constexpr int kCount = 0;
   static constexpr int kPattern = 1;
@@ -270,37 +294,71 @@ struct ShapeSums {
   static constexpr int kPatternSquares = 3;
   static constexpr int kCross = 4;  // This sums the pattern times the residual.
   static constexpr int kResidualSquares = 5;
+  static constexpr int kPull = 6;
+  static constexpr int kStiffness = 8;
+  static constexpr int kProducts = 11;
   static constexpr int kMost = 63;
+  using Products = std::array<float, kProducts>;
   using Sums = std::array<float, kMost>;
 
-  Sums parts[kParts];
+  /// A sum beyond the first kProducts is that of one of them, times powers of y and x.
+  struct Moment {
+    int product;
+    int y;
+    int x;
+  };
+
+  Products parts[kParts];
   Sums all;
 
-  static constexpr int moments(int terms) { return terms == kAffineTerms ? 6 : 15; }
+  static constexpr int moments(int terms) { return terms == 1 ? 1 : (terms == kAffineTerms ? 6 : 15); }
   static constexpr int count(int terms) { return 6 + 2 * terms + 3 * moments(terms); }
   static constexpr int degree(int term) { return term == 0 ? 0 : (term < kAffineTerms ? 1 : 2); }
   static constexpr int moment(int first, int second) {
     return first + second + degree(first) * degree(second);
   }
-  static constexpr int pull_index(int term) { return (term < kAffineTerms ? 6 : 24) + 2 * term; }
-  static constexpr int stiffness_index(int moment) { return (moment < 6 ? 12 : 18) + 3 * moment; }
+  static constexpr int pull_index(int term) {
+    return term == 0 ? kPull : (term < kAffineTerms ? 9 : 24) + 2 * term;
+  }
+  static constexpr int stiffness_index(int moment) {
+    return moment == 0 ? kStiffness : (moment < 6 ? 12 : 18) + 3 * moment;
+  }
 
-  static constexpr dsp::Vector pull(const Sums& sums, int term) {
+  static constexpr Moment moment_at(int index) {
+    const int first = index < count(kAffineTerms) ? 1 : kAffineTerms;
+    const int first_moment = index < count(kAffineTerms) ? 1 : moments(kAffineTerms);
+    const bool is_pull = index < stiffness_index(first_moment);
+    const int place = index - (is_pull ? pull_index(first) : stiffness_index(first_moment));
+    const int number = is_pull ? first + place / 2 : first_moment + place / 3;
+    const int degree = number < 3 ? 1 : (number < 6 ? 2 : (number < 10 ? 3 : 4));
+    const int x = number - degree * (degree + 1) / 2;
+    return {is_pull ? kPull + place % 2 : kStiffness + place % 3, degree - x, x};
+  }
+
+  template <std::size_t kSize>
+  static constexpr dsp::Vector pull(const std::array<float, kSize>& sums, int term) {
     return {sums[pull_index(term)], sums[pull_index(term) + 1]};
   }
-  static constexpr dsp::Symmetric stiffness(const Sums& sums, int moment) {
+  template <std::size_t kSize>
+  static constexpr dsp::Symmetric stiffness(const std::array<float, kSize>& sums, int moment) {
     const int first = stiffness_index(moment);
     return {sums[first], sums[first + 1], sums[first + 2]};
+  }
+  /// An entry of the normal equations, whose unknowns are (down, across) for each term.
+  static constexpr float normal_entry(const Sums& sums, int i, int j) {
+    return sums[stiffness_index(moment(i / 2, j / 2)) + (i % 2 != j % 2 ? 2 : i % 2)];
   }
 };
 static_assert(ShapeSums::count(kQuadraticTerms) == ShapeSums::kMost);
 
-/// Adds the first `count` sums of the parts, in a fixed order.
-template <class Team>
-SUBPIX_HD void add_parts(const Team& team, int count, ShapeSums& sums) {
-  team.each(count, [&](int i) {
+/// Sums the products over the window, with the moments that this many terms need.
+template <int kTerms, class Team, class SumParts, class Products>
+SUBPIX_HD void sum_products(const Team& team, SumParts sum_parts, const ShapedWindow& window,
+                            Products products, ShapeSums& sums) {
+  sum_parts.template sum<kTerms>(window, products, sums);
+  team.each(ShapeSums::kProducts, [&](int i) {
     float sum = 0;
-    for (const ShapeSums::Sums& part : sums.parts) sum += part[i];
+    for (const ShapeSums::Products& part : sums.parts) sum += part[i];
     sums.all[i] = sum;
   });
 }
@@ -321,41 +379,27 @@ struct SlopeMap {
 template <int kTerms, class Team, class SumParts>
 SUBPIX_HD void sum_under_shape(const Team& team, SumParts sum_parts, const ShapedWindow& window,
                                const ShapeLevels levels, ShapeSums& out) {
-  const dsp::Vector per_pixel{1 / window.lattice.centre.down, 1 / window.lattice.centre.across};
   const SlopeMap in_secondary(window.anchor.gradient);
-  const auto terms = [levels, per_pixel, in_secondary](const ShapeSample& sample) {
+  const auto products = [levels, in_secondary](const ShapeSample& sample) {
     const float weight = sample.weight;
     const float f = weight * (sample.pattern - levels.pattern_mean) * levels.pattern_scale;
     const float r = weight * (sample.chip - levels.chip_level) * levels.chip_scale - levels.gain * f;
     const dsp::Vector idle = in_secondary(weight * levels.mean_slope + f * levels.slope_per_value);
     const dsp::Vector z = weight * levels.pattern_scale * in_secondary(sample.pattern_slope) - idle;
     const dsp::Vector j = weight * levels.chip_scale * sample.chip_slope - levels.gain * idle;
-    const float y = sample.place.down * per_pixel.down;
-    const float x = sample.place.across * per_pixel.across;
-    const float yy = y * y;
-    const float yx = y * x;
-    const float xx = x * x;
-    const float moments[]{1,      y,      x,       yy,      yx,      xx,      yy * y, yy * x,
-                          xx * y, xx * x, yy * yy, yy * yx, yy * xx, yx * xx, xx * xx};
-    std::array<float, ShapeSums::count(kTerms)> sums{weight * weight, weight * f, weight * r,
-                                                     f * f,           f * r,      r * r};
-    SUBPIX_FLAT
-    for (int k = 0; k < kTerms; ++k) {
-      sums[ShapeSums::pull_index(k)] = z.down * r * moments[k];
-      sums[ShapeSums::pull_index(k) + 1] = z.across * r * moments[k];
-    }
-    constexpr int kMoments = ShapeSums::moments(kTerms);
-    SUBPIX_FLAT
-    for (int k = 0; k < kMoments; ++k) {
-      const int first = ShapeSums::stiffness_index(k);
-      sums[first] = z.down * j.down * moments[k];
-      sums[first + 1] = z.across * j.across * moments[k];
-      sums[first + 2] = (z.down * j.across + z.across * j.down) / 2 * moments[k];
-    }
-    return sums;
+    return ShapeSums::Products{weight * weight,
+                               weight * f,
+                               weight * r,
+                               f * f,
+                               f * r,
+                               r * r,
+                               z.down * r,
+                               z.across * r,
+                               z.down * j.down,
+                               z.across * j.across,
+                               (z.down * j.across + z.across * j.down) / 2};
   };
-  sum_parts(window, terms, out.parts);
-  add_parts(team, ShapeSums::count(kTerms), out);
+  sum_products<kTerms>(team, sum_parts, window, products, out);
 }
 
 }  // namespace subpix::offsets

@@ -6,6 +6,14 @@
 #include "dsp/peak_fit.h"
 #include "offsets/search/search.h"
 
+// Marks a long function that runs once for a window. Inlined into every kernel, it would double their time to
+// compile.
+#ifdef __CUDACC__
+#define SUBPIX_HD_ONCE __host__ __device__ __noinline__ inline
+#else
+#define SUBPIX_HD_ONCE [[gnu::noinline]] inline
+#endif
+
 namespace subpix::offsets {
 
 /// A window is summed in 4 x 4 parts, whose disagreement gives the error bar.
@@ -116,22 +124,27 @@ struct Evidence {
   Gradient gradient;    ///< The shape that was fitted, or with which the window was deformed.
   /// How much fitting a shape raises the variance at the centre, which it does where the texture is lopsided.
   float extrapolation;
+  /// The variance of each member of the gradient, over that of its offset. It is NaN if no shape was fitted.
+  Gradient leverage;
   bool bent;  ///< The shape was quadratic.
 };
+
+/// A window has texture all over if at least this many of its parts share its match.
+inline constexpr float kEvenTexture = 12;
 
 /// A window's match, what speaks for it, and what else might be tried for it.
 struct Outcome {
   Match match;
-  Gradient gradient{};
   float significance = 0;  ///< How far the peak stands above chance, in standard deviations.
   /// How far the peak stands above the next best, in standard deviations. It is set also for a window that
   /// this makes ambiguous.
   float margin = kInfinity;
-  float parts = 0;     ///< How many of the window's parts share the match. One bright feature has 1 to 4.
-  float inner = 0;     ///< The share that the four inner parts have in it, which is 1/4 on even texture.
-  bool lost = false;   ///< The window was searched, and no convincing peak lies within reach.
-  bool sharp = false;  ///< The match is in doubt, and a narrow peak could hide between whole lags.
-  bool blank = false;  ///< The reference has too little here for any search to succeed.
+  float parts = 0;         ///< How many of the window's parts share the match. One bright feature has 1 to 4.
+  float inner = 0;         ///< The share that the four inner parts have in it, which is 1/4 on even texture.
+  dsp::Vector centroid{};  ///< Where its texture lies, in parts from its centre.
+  bool lost = false;       ///< The window was searched, and no convincing peak lies within reach.
+  bool sharp = false;      ///< The match is in doubt, and a narrow peak could hide between whole lags.
+  bool blank = false;      ///< The reference has too little here for any search to succeed.
   bool bent =
       false;  ///< The shape was quadratic, so the offset is the centre's even where the motion curves.
 };

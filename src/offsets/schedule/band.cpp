@@ -17,14 +17,15 @@ Site Band::site_at(const Shape& start, int reach) const {
           reach,
           reach,
           start.gradient,
+          false,
           {{static_cast<float>(at.down), static_cast<float>(at.across)}}};
 }
 
-void Band::confine(std::vector<Site>& sites) const {
+void Band::confine() {
   if (range.is_open()) return;
   std::vector<Site> allowed(grid().count.cols);
   for (Index row = delivered; row < estimates.end_row(); ++row) {
-    const std::span<Site> own = row_of(sites, row);
+    const std::span<Site> own = row_of(row);
     if (std::ranges::none_of(own, &Site::wanted)) continue;
     range.first().place(scene, grid(), row, allowed);
     for (std::size_t col = 0; col < own.size(); ++col) {
@@ -41,7 +42,7 @@ void Band::confine(std::vector<Site>& sites) const {
   }
 }
 
-void Band::search(const Matching& matching, std::vector<Site>& sites, Size window, CommonSearch common,
+void Band::search(const Matching& matching, Size window, CommonSearch common,
                   const std::function<void(Pixel place, const Outcome& found)>& take) {
   const auto first = std::ranges::find(sites, true, &Site::wanted);
   if (first == sites.end()) return;
@@ -51,7 +52,7 @@ void Band::search(const Matching& matching, std::vector<Site>& sites, Size windo
   const Index end = estimates.end_row() - (last - sites.rbegin()) / cols;
 
   const auto place = [&](Index row, std::span<Site> out) {
-    std::ranges::copy(row_of(sites, top + row), out.begin());
+    std::ranges::copy(row_of(top + row), out.begin());
   };
   const auto take_rows = [&](Index first_row, std::span<const Outcome> rows) {
     for (Index k = 0; k < std::ssize(rows); ++k) {

@@ -6,6 +6,8 @@
 #include <functional>
 #include <vector>
 
+#include <atomic>
+
 #include "core/parallel.h"
 #include "offsets/range/range.h"
 #include "offsets/schedule/estimates.h"
@@ -20,7 +22,8 @@ struct Band {
   Estimates estimates;
   /// The number of rows delivered. Those of them that are still held only lend support.
   Index delivered = 0;
-  Progress progress{};  ///< The progress of every sweep after the first.
+  std::vector<Site> sites{};  ///< The next search's site for each window that is not delivered.
+  Progress progress{};        ///< The progress of every sweep after the first.
 
   [[nodiscard]] const Grid& grid() const { return estimates.grid(); }
 
@@ -41,18 +44,31 @@ struct Band {
     return (place.row - delivered) * grid().count.cols + place.col;
   }
 
-  [[nodiscard]] std::span<Site> row_of(std::vector<Site>& sites, Index row) const {
+  [[nodiscard]] std::span<Site> row_of(Index row) {
     return std::span(sites).subspan(index({row, 0}), grid().count.cols);
+  }
+
+  /// Sets each site to choose(place), in parallel, and returns whether any is wanted. From row `end` on, none
+  /// is.
+  template <class Choose>
+  [[nodiscard]] bool choose_sites(Index end, Choose choose) {
+    sites.resize(count());
+    std::atomic<bool> any = false;
+    each_window(estimates.end_row(), [&](Pixel place) {
+      const Site& site = sites[index(place)] = place.row < end ? choose(place) : Site{};
+      if (site.wanted && !any) any = true;
+    });
+    return any;
   }
 
   /// The site for a window that is expected to have this offset and gradient.
   [[nodiscard]] Site site_at(const Shape& start, int reach) const;
 
-  /// Keeps sites within the reach that the caller set, if there is one.
-  void confine(std::vector<Site>& sites) const;
+  /// Keeps the sites within the reach that the caller set, if there is one.
+  void confine();
 
   /// Matches the wanted sites with windows of this size, and hands over the outcome of each.
-  void search(const Matching& matching, std::vector<Site>& sites, Size window, CommonSearch common,
+  void search(const Matching& matching, Size window, CommonSearch common,
               const std::function<void(Pixel place, const Outcome& found)>& take);
 
   /// A search that cannot see a window's rivals must not decide between them. It has to beat them both.

@@ -26,8 +26,12 @@ Window window_of(const Sweep& sweep, const Block& block, Index site, Size search
   const Size size = sweep.grid.window;
   const Pixel corner =
       sweep.grid.corner(block.place.row + site / block.place.cols, block.place.col + site % block.place.cols);
-  Window window{static_cast<int>(corner.row), static_cast<int>(corner.col), own.shift_down, own.shift_across,
-                own.wanted ? Status::measured : Status::masked};
+  Window window{static_cast<int>(corner.row),
+                static_cast<int>(corner.col),
+                own.shift_down,
+                own.shift_across,
+                own.wanted ? Status::measured : Status::masked,
+                own.curved};
   if (!own.wanted) return window;
   const Rect pattern{corner.row, corner.col, size.rows, size.cols};
   const auto fits = [&](const Rect& area, const ImageSource& image) {
@@ -168,7 +172,12 @@ void BlockCutter::choose_shape(Index memory) {
 
 void BlockCutter::begin_strip() {
   strip_.row = strip_.end_row();
-  strip_.rows = std::min(shape_.rows, grid_.count.rows - strip_.row);
+  const Index left = grid_.count.rows - strip_.row;
+  strip_.rows = std::min(shape_.rows, left);
+  // A device that takes whole blocks idles while the last one is delivered, so that one is kept short.
+  if (!traits_.thread_per_block && sweep_.common.dense && strip_.row > 0 && left <= shape_.rows &&
+      2 * left > shape_.rows)
+    strip_.rows -= left / 4;
   sites_.resize(strip_.area());
   for (Index i = 0; i < strip_.rows; ++i)
     sweep_.place(strip_.row + i, std::span(sites_).subspan(i * strip_.cols, strip_.cols));

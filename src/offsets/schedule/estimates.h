@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <deque>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "field/neighbours.h"
@@ -56,6 +57,11 @@ class Estimates {
 
   [[nodiscard]] Estimate& at(Pixel place) { return rows_[place.row - first_row_][place.col]; }
   [[nodiscard]] const Estimate& at(Pixel place) const { return rows_[place.row - first_row_][place.col]; }
+  /// A row's estimates, or none if it is not held.
+  [[nodiscard]] std::span<const Estimate> row(Index number) const {
+    return number >= first_row_ && number < end_row() ? rows_[number - first_row_]
+                                                      : std::span<const Estimate>();
+  }
   /// The estimate of a window, or null if its row is not held or it lies off the grid.
   [[nodiscard]] const Estimate* find(Pixel place) const {
     const bool held =

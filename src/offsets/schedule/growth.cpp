@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "core/median.h"
+#include "offsets/schedule/curvature.h"
 
 namespace subpix::offsets {
 namespace {
@@ -71,23 +72,17 @@ Gradient bounded(const Gradient& g) {
   return out;
 }
 
-/// The gradient that the offsets around a window show, or zero where they do not tell. A step gives none.
-Gradient gradient_around(const Estimates& estimates, Pixel place) {
-  const dsp::Vector per_row = slope_along(estimates, place, true);
-  const dsp::Vector per_col = slope_along(estimates, place, false);
-  return bounded({per_row.down, per_col.down, per_row.across, per_col.across});
-}
-
 /// Notes a start in the estimate. Returns false if the window has had one much like it, or has had its share.
-bool is_new(Estimate& estimate, const Shape& start, Size window) {
+bool is_new(Estimate& estimate, const Start& given, Size window) {
   // Starts must differ by this many pixels: in their offsets, which a search makes up for, and at the
   // corners.
   constexpr float kOffsetGrain = 4;
   constexpr float kCornerGrain = 1;
 
+  const Shape& start = given.shape;
   const dsp::Vector down = change_over(start.gradient, {static_cast<float>(window.rows) / 2, 0});
   const dsp::Vector across = change_over(start.gradient, {0, static_cast<float>(window.cols) / 2});
-  std::uint64_t hash = 0;
+  std::uint64_t hash = given.curved ? 1 : 0;
   for (const dsp::Vector grains :
        {1 / kOffsetGrain * start.at, 1 / kCornerGrain * down, 1 / kCornerGrain * across}) {
     for (const float grain : {grains.down, grains.across})
@@ -102,7 +97,13 @@ bool is_new(Estimate& estimate, const Shape& start, Size window) {
 
 }  // namespace
 
-std::optional<Shape> start_from_neighbours(Estimates& estimates, Pixel place) {
+Gradient gradient_around(const Estimates& estimates, Pixel place) {
+  const dsp::Vector per_row = slope_along(estimates, place, true);
+  const dsp::Vector per_col = slope_along(estimates, place, false);
+  return bounded(gradient_of(per_row, per_col));
+}
+
+std::optional<Start> start_from_neighbours(Estimates& estimates, Pixel place) {
   const Size spacing = estimates.spacing();
   std::vector<Pixel> leaders;
   for (int direction = 0; direction < 9; ++direction) {
@@ -127,16 +128,17 @@ std::optional<Shape> start_from_neighbours(Estimates& estimates, Pixel place) {
   for (const bool own_shape : {true, false}) {
     for (const Pixel there : leaders) {
       const Estimate& leader = estimates.at(there);
-      const Gradient& own = leader.outcome.gradient;
+      const Gradient& own = leader.outcome.match.gradient;
       const Gradient gradient = own_shape && own != Gradient{} ? bounded(own) : around;
-      const Shape start{leader.offset() + change_over(gradient, estimates.distance(there, place)), gradient};
+      const Start start{{leader.offset() + change_over(gradient, estimates.distance(there, place)), gradient},
+                        leader.outcome.bent};
       if (is_new(estimates.at(place), start, estimates.grid().window)) return start;
     }
   }
   return {};
 }
 
-std::optional<Shape> start_afresh(Estimates& estimates, Pixel place) {
+std::optional<Start> start_afresh(Estimates& estimates, Pixel place) {
   // These limits are in pixels at the corners. A rigid window that is deformed by less would have shown any
   // harm in its parts, and a fitted shape is wrong only if it is far off.
   constexpr float kRigidLimit = 0.3F;
@@ -144,16 +146,20 @@ std::optional<Shape> start_afresh(Estimates& estimates, Pixel place) {
   constexpr float kSigmas = 4;
 
   Estimate& own = estimates.at(place);
-  const Gradient& fitted = own.outcome.gradient;
+  const Gradient& fitted = own.outcome.match.gradient;
   const Size window = estimates.grid().window;
-  Shape start{own.offset(), gradient_around(estimates, place)};
+  Start start{{own.offset(), gradient_around(estimates, place)}, !own.scout && lacks_bend(estimates, place)};
+  Gradient& gradient = start.shape.gradient;
   if (own.scout) {
-    if (fitted != Gradient{} && own.start_count % 2 == 0) start.gradient = bounded(fitted);
+    if (fitted != Gradient{} && own.start_count % 2 == 0) gradient = bounded(fitted);
   } else {
     const Match& match = own.outcome.match;
     const float limit = (fitted == Gradient{} ? kRigidLimit : kFittedLimit) +
                         lesser(kSigmas * std::sqrt(greater(match.var_down, match.var_across)), kRigidLimit);
-    if (!(corner_change(fitted, start.gradient, window) > limit)) return {};
+    if (!(corner_change(fitted, gradient, window) > limit)) {
+      if (!start.curved) return {};
+      gradient = bounded(fitted);
+    }
   }
   if (!is_new(own, start, window)) return {};
   return start;

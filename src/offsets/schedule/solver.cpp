@@ -7,6 +7,7 @@
 
 #include "field/neighbours.h"
 #include "offsets/options.h"
+#include "offsets/schedule/curvature.h"
 #include "offsets/schedule/growth.h"
 #include "offsets/schedule/support.h"
 #include "offsets/steps/centre.h"
@@ -122,16 +123,23 @@ class Solver {
   void deliver_settled() {
     const Index end = settled_row();
     const Index cols = grid_.count.cols;
-    std::vector<Match> matches((end - band_.delivered) * cols);
-    band_.each_window(end, [&](Pixel place) { matches[band_.index(place)] = reported(place); });
-    // Only growth and shapes are counted, and rigid windows have neither.
-    for (Index k = 0; k < std::ssize(matches) && escalation_.waves > 0; ++k) {
-      if (matches[k].status != Status::measured) continue;
-      const Estimate& estimate = estimates_.at({band_.delivered + k / cols, k % cols});
-      counts_.deformed += estimate.outcome.gradient != Gradient{} ? 1 : 0;
-      counts_.grown += estimate.grown ? 1 : 0;
+    // A few rows at a time stay in the cache, and their memory is used again.
+    const Index most_rows = std::max<Index>((Index{1} << 13) / cols, 1);
+    for (Index top = band_.delivered; top < end; top += most_rows) {
+      matches_.resize(std::min(most_rows, end - top) * cols);
+      tbb::this_task_arena::isolate([&] {
+        parallel_for(std::ssize(matches_), [&](Index k) {
+          matches_[k] = reported({top + k / cols, k % cols});
+        });
+      });
+      // Only growth and shapes are counted, and rigid windows have neither.
+      for (Index k = 0; k < std::ssize(matches_) && escalation_.waves > 0; ++k) {
+        if (matches_[k].status != Status::measured) continue;
+        counts_.deformed += matches_[k].gradient != Gradient{} ? 1 : 0;
+        counts_.grown += estimates_.at({top + k / cols, k % cols}).grown ? 1 : 0;
+      }
+      sink_.write(top, matches_);
     }
-    if (end > band_.delivered) sink_.write(band_.delivered, matches);
     band_.delivered = end;
     estimates_.drop_before(end - halo_rows(grid_, escalation_));
   }
@@ -174,29 +182,29 @@ class Solver {
     }
   }
 
-  /// The sites that `areas` gives to the windows of the newest band that are chosen.
+  /// Gives the chosen windows of the newest band their sites in `areas`. Returns whether any was chosen.
   template <class Choose>
-  [[nodiscard]] std::vector<Site> sites_from(const SearchAreas& areas, Choose choose) const {
-    std::vector<Site> sites(band_.count());
+  [[nodiscard]] bool choose_from(const SearchAreas& areas, Choose choose) {
+    const auto mark = [&](Pixel place) {
+      return Site{place.row >= band_top_ && choose(estimates_.at(place))};
+    };
+    if (!band_.choose_sites(estimates_.end_row(), mark)) return false;
+    std::vector<Site> placed(grid_.count.cols);
     for (Index row = band_top_; row < estimates_.end_row(); ++row) {
-      const std::span<Site> own = band_.row_of(sites, row);
-      bool placed = false;
-      for (Index col = 0; col < grid_.count.cols; ++col) {
-        const bool chosen = choose(estimates_.at({row, col}));
-        if (chosen && !std::exchange(placed, true)) {
-          areas.place(scene_, grid_, row, own);
-          for (Site& site : own.first(col)) site.wanted = false;
-        }
-        own[col].wanted = own[col].wanted && chosen;
+      const std::span<Site> own = band_.row_of(row);
+      if (std::ranges::none_of(own, &Site::wanted)) continue;
+      areas.place(scene_, grid_, row, placed);
+      for (std::size_t col = 0; col < own.size(); ++col) {
+        if (own[col].wanted) own[col] = placed[col];
       }
     }
-    return sites;
+    return true;
   }
 
   /// Searches the wanted sites again, and returns whether that replaced any estimate.
-  bool retry(std::vector<Site>& sites, Size window, CommonSearch common, const Verdict& replaces) {
+  bool retry(Size window, CommonSearch common, const Verdict& replaces) {
     bool gained = false;
-    band_.search(scene_.matching, sites, window, common, [&](Pixel place, Outcome found) {
+    band_.search(scene_.matching, window, common, [&](Pixel place, Outcome found) {
       Estimate& estimate = estimates_.at(place);
       if (found.match.status != Status::measured || !replaces(estimate, found)) return;
       estimate.outcome = found;
@@ -215,7 +223,11 @@ class Solver {
       if (!estimate.sound && !band_.breaks_tie(estimate, found)) return false;
       const bool scouted = estimate.scout && estimate.sound;
       if (scouted && escalation_.free_size && variance(found) > variance(estimate.outcome)) return false;
-      if (estimate.sound && !scouted && found.significance < kBetter * estimate.outcome.significance)
+      const bool newly_bent =
+          found.bent && !estimate.outcome.bent &&
+          longer(dsp::Vector{found.match.down, found.match.across} - estimate.offset()) < 1;
+      if (estimate.sound && !scouted && !newly_bent &&
+          found.significance < kBetter * estimate.outcome.significance)
         return false;
       estimate.grown = estimate.grown || !estimate.sound || scouted;
       estimate.scout = false;
@@ -223,17 +235,20 @@ class Solver {
       return true;
     };
     for (int wave = 0; wave < escalation_.waves; ++wave) {
-      std::vector<Site> sites(band_.count());
-      band_.each_window(estimates_.end_row(), [&](Pixel place) {
+      const bool any = band_.choose_sites(estimates_.end_row(), [&](Pixel place) {
         const Estimate& own = estimates_.at(place);
-        std::optional<Shape> start;
+        std::optional<Start> start;
         if (own.open()) start = start_from_neighbours(estimates_, place);
         if (own.sound && own.overlap == 1 && (wave < 2 || own.scout)) start = start_afresh(estimates_, place);
-        if (start) sites[band_.index(place)] = band_.site_at(*start, kGrowthReach);
+        if (!start) return Site{};
+        Site site = band_.site_at(start->shape, kGrowthReach);
+        site.curved = start->curved;
+        return site;
       });
-      band_.confine(sites);
-      if (std::ranges::none_of(sites, &Site::wanted)) return;
-      retry(sites, grid_.window, {{kGrowthReach, kGrowthReach}}, replaces);
+      if (!any) return;
+      band_.confine();
+      if (std::ranges::none_of(band_.sites, &Site::wanted)) return;
+      retry(grid_.window, {{kGrowthReach, kGrowthReach}}, replaces);
     }
   }
 
@@ -241,20 +256,23 @@ class Solver {
     // Fewer lost windows than would fill two of their own size could not be seen on binned images.
     constexpr Index kLeastWindows = 2;
     const auto lost = [&](const Estimate& estimate) { return lacks_offset(estimate); };
-    std::vector<Site> tried = sites_from(range_.first(), lost);
+    if (!choose_from(range_.first(), lost)) return false;
     const Size cell{std::min(grid_.step.rows, grid_.window.rows),
                     std::min(grid_.step.cols, grid_.window.cols)};
-    const Index count = std::ranges::count(tried, true, &Site::wanted);
+    const Index count = std::ranges::count(band_.sites, true, &Site::wanted);
     if (count * cell.area() < kLeastWindows * grid_.window.area() && 2 * count <= grid_.count.area())
       return false;
     const SearchAreas* areas = range_.second(band_.progress);
     if (areas == nullptr) return false;
 
-    std::vector<Site> sites = sites_from(*areas, lost);
-    for (std::size_t k = 0; k < sites.size(); ++k)
-      sites[k].wanted = sites[k].wanted && !contains(tried[k].lags(), sites[k].lags());
-    tried = {};
-    return retry(sites, grid_.window, areas->common(),
+    std::vector<Site> tried = std::exchange(band_.sites, {});
+    if (!choose_from(*areas, lost)) return false;
+    for (std::size_t k = 0; k < tried.size(); ++k) {
+      Site& site = band_.sites[k];
+      site.wanted = site.wanted && !contains(tried[k].lags(), site.lags());
+    }
+    tried = std::vector<Site>();
+    return retry(grid_.window, areas->common(),
                  [&](Estimate& estimate, const Outcome& found) { return band_.breaks_tie(estimate, found); });
   }
 
@@ -262,9 +280,8 @@ class Solver {
     const Size window = scout_window(grid_.window);
     if (window == grid_.window) return false;
     const SearchAreas& areas = range_.first();
-    std::vector<Site> sites =
-        sites_from(areas, [&](const Estimate& estimate) { return lacks_offset(estimate); });
-    return retry(sites, window, areas.common(), [](Estimate& estimate, Outcome& found) {
+    if (!choose_from(areas, [&](const Estimate& estimate) { return lacks_offset(estimate); })) return false;
+    return retry(window, areas.common(), [](Estimate& estimate, Outcome& found) {
       estimate.failure = estimate.measured() ? Status::outlier : estimate.outcome.match.status;
       estimate.scout = true;
       estimate.grown = false;
@@ -278,17 +295,17 @@ class Solver {
     const Size window = escalation_.larger[size];
     const SearchAreas& areas = range_.first();
     // A larger window may have the texture that a blank one lacks, but its offset would not be that place's.
-    std::vector<Site> sites = sites_from(areas, [&](const Estimate& estimate) {
+    const bool any = choose_from(areas, [&](const Estimate& estimate) {
       return lacks_offset(estimate) || (!escalation_.free_size && estimate.outcome.blank);
     });
-    return retry(sites, window, areas.common(), [&](Estimate& estimate, Outcome& found) {
-      if (escalation_.free_size && !(found.inner >= kLeastInner)) return false;
-      estimate.scout = estimate.grown = false;
-      estimate.overlap = static_cast<float>(grid_.window.area()) / static_cast<float>(window.area());
-      const bool after_scout = escalation_.free_size && scout_window(grid_.window) != grid_.window;
-      found.match.window = static_cast<std::uint8_t>(size + (after_scout ? 2 : 1));
-      return true;
-    });
+    return any && retry(window, areas.common(), [&](Estimate& estimate, Outcome& found) {
+             if (escalation_.free_size && !(found.inner >= kLeastInner)) return false;
+             estimate.scout = estimate.grown = false;
+             estimate.overlap = static_cast<float>(grid_.window.area()) / static_cast<float>(window.area());
+             const bool after_scout = escalation_.free_size && scout_window(grid_.window) != grid_.window;
+             found.match.window = static_cast<std::uint8_t>(size + (after_scout ? 2 : 1));
+             return true;
+           });
   }
 
   Band band_;
@@ -299,6 +316,7 @@ class Solver {
   const Escalation& escalation_;
   FieldSink& sink_;
   tbb::task_arena arena_;
+  std::vector<Match> matches_;  ///< The rows that are being delivered.
   Index band_top_ = 0;
   SolverCounts counts_;
 };

@@ -1,5 +1,8 @@
 #include "offsets/schedule/strips.h"
 
+#include <tbb/parallel_invoke.h>
+#include <tbb/task_arena.h>
+
 #include <algorithm>
 
 namespace subpix::offsets {
@@ -7,6 +10,8 @@ namespace subpix::offsets {
 void put_outcomes(Message& message, std::span<const Outcome> outcomes) {
   std::vector<Status> statuses;
   std::vector<Outcome> kept;
+  statuses.reserve(outcomes.size());
+  kept.reserve(outcomes.size());
   for (const Outcome& outcome : outcomes) {
     statuses.push_back(outcome.match.status);
     if (outcome.match.status != Status::masked) kept.push_back(outcome);
@@ -46,12 +51,14 @@ void StripAssembler::add(const Rect& place, Index rows, std::span<const Outcome>
   filled_ += place.area();
   if (filled_ < rows * cols) return;
   filled_ = 0;
-  if (journal_ != nullptr) {
-    Message record;
-    put_outcomes(record.put(grid_).put(done_), strip_);
-    journal_->record(record.bytes());
-  }
-  deliver();
+  if (journal_ == nullptr) return deliver();
+  const auto record = [this, first_row = done_] {
+    Message message;
+    put_outcomes(message.put(grid_).put(first_row), strip_);
+    journal_->record(message.bytes());
+  };
+  // Both take about as long, and the pipeline waits for them.
+  tbb::this_task_arena::isolate([&] { tbb::parallel_invoke(record, [this] { deliver(); }); });
 }
 
 void StripAssembler::deliver() {

@@ -34,8 +34,8 @@ bool agree(const Estimate& a, const Estimate& b, dsp::Vector distance) {
   const Match& first = a.outcome.match;
   const Match& second = b.outcome.match;
   const dsp::Vector change = b.offset() - a.offset();
-  const dsp::Vector expected =
-      0.5F * (change_over(a.outcome.gradient, distance) + change_over(b.outcome.gradient, distance));
+  const dsp::Vector expected = 0.5F * (change_over(a.outcome.match.gradient, distance) +
+                                       change_over(b.outcome.match.gradient, distance));
   const float sigma =
       std::sqrt(greater(first.var_down + second.var_down, first.var_across + second.var_across));
   const float allowed = kTolerance + kHiddenSlope * longer(distance) + lesser(kSigmas * sigma, 1.0F);
@@ -70,7 +70,8 @@ bool is_vouched_for(const Estimates& estimates, Pixel place) {
       const Estimate* other = estimates.find(there);
       if (other == nullptr || other == &own || !other->measured()) continue;
       const dsp::Vector change = own.offset() - other->offset();
-      const dsp::Vector expected = change_over(other->outcome.gradient, estimates.distance(there, place));
+      const dsp::Vector expected =
+          change_over(other->outcome.match.gradient, estimates.distance(there, place));
       // A neighbour that is far off lies on other ground, or else it would not have been joined to anything.
       if (longer(change) > kOtherGround) continue;
       all += firmness(*other);

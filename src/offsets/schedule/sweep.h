@@ -18,6 +18,7 @@ struct Site {
   int reach_down = 0;
   int reach_across = 0;
   Gradient gradient{};
+  bool curved = false;  ///< See Window.
   /// The rest serves only in a sweep of sides; see SideStart.
   struct Side {
     dsp::Vector at{};  ///< The expected offset, in pixels of the secondary.

@@ -9,9 +9,6 @@
 namespace subpix::offsets {
 namespace {
 
-/// A smaller jump in the motion is not taken for a step, in pixels.
-constexpr float kLeastStep = 0.5F;
-
 /// A difference between two offsets is put down to noise up to this many standard errors.
 constexpr float kNoiseSigmas = 2;
 
@@ -28,8 +25,8 @@ bool is_step(const Estimate& own, const Estimate& other, dsp::Vector distance, f
 
   const dsp::Vector change = other.offset() - own.offset();
   if (longer(change) <= least) return false;
-  const dsp::Vector expected =
-      0.5F * (change_over(own.outcome.gradient, distance) + change_over(other.outcome.gradient, distance));
+  const dsp::Vector expected = 0.5F * (change_over(own.outcome.match.gradient, distance) +
+                                       change_over(other.outcome.match.gradient, distance));
   const float allowed = greater(least, kHiddenSlope * longer(distance));
   return exceeds(change, allowed, own.outcome.match, other.outcome.match) &&
          exceeds(change - expected, allowed, own.outcome.match, other.outcome.match);
@@ -41,22 +38,43 @@ struct Census {
   int accepted = 0;
 };
 
-/// Calls accept(other, distance) for each of them.
+/// Calls accept(other, distance, steps) for each of them.
 template <class Accept>
 Census count_around(const Estimates& estimates, Pixel place, Accept accept) {
   static_assert(kStepReach <= kSupportReach, "a band's halo must hold these neighbours");
   Census census;
-  each_sound_around(estimates, place, [&](const Estimate& other, Pixel there, Pixel /*steps*/) {
+  each_sound_around(estimates, place, [&](const Estimate& other, Pixel there, Pixel steps) {
     ++census.sound;
-    census.accepted += accept(other, estimates.distance(place, there)) ? 1 : 0;
+    census.accepted += accept(other, estimates.distance(place, there), steps) ? 1 : 0;
   });
   return census;
 }
 
+/// Whether sound windows lead from one window to another, this many neighbours away, with no step between any
+/// two. Where the motion curves, the gradients of the two ends alone would not account for their difference.
+bool is_joined_smoothly(const Estimates& estimates, Pixel place, Pixel steps) {
+  const Index length = std::max(std::abs(steps.row), std::abs(steps.col));
+  // A larger window would smear a step into a ramp.
+  if (estimates.at(place).overlap < 1) return false;
+  Pixel last = place;
+  for (Index k = 1; k <= length; ++k) {
+    const auto part = [&](Index all) {
+      return static_cast<int>(std::lround(static_cast<double>(all * k) / static_cast<double>(length)));
+    };
+    const Pixel next = estimates.neighbour(place, part(steps.row), part(steps.col));
+    const Estimate* other = estimates.find_sound(next);
+    if (other == nullptr || other->overlap < 1 ||
+        is_step(estimates.at(last), *other, estimates.distance(last, next), kLeastStep))
+      return false;
+    last = next;
+  }
+  return true;
+}
+
 Census count_steps(const Estimates& estimates, Pixel place, float least) {
   const Estimate& own = estimates.at(place);
-  return count_around(estimates, place, [&](const Estimate& other, dsp::Vector distance) {
-    return is_step(own, other, distance, least);
+  return count_around(estimates, place, [&](const Estimate& other, dsp::Vector distance, Pixel steps) {
+    return is_step(own, other, distance, least) && !is_joined_smoothly(estimates, place, steps);
   });
 }
 
@@ -92,9 +110,8 @@ bool fits_worse_than_neighbours(const Estimates& estimates, Pixel place) {
 /// Whether a window's few features match well, and yet disagree about its offset. They may be the edges of
 /// different objects, between which a shape has been stretched.
 bool joins_unlike_features(const Outcome& own) {
-  constexpr float kFewParts = 8;
   constexpr float kWideVariance = 0.15F * 0.15F;  // square pixels
-  return own.parts < kFewParts && misfit(own) <= kCleanMisfit && own.gradient != Gradient{} &&
+  return is_stretched(own) && misfit(own) <= kCleanMisfit &&
          greater(own.match.var_down, own.match.var_across) > kWideVariance;
 }
 
@@ -106,13 +123,25 @@ bool is_all_of_a_piece(const Estimates& estimates, Pixel place) {
 
   const Outcome& own = estimates.at(place).outcome;
   if (own.parts < kEvenTexture || misfit(own) > kMostMisfit) return false;
-  const Census better = count_around(estimates, place, [&](const Estimate& other, dsp::Vector /*distance*/) {
-    return kMisfitRatio * misfit(other.outcome) < misfit(own);
-  });
+  const Census better =
+      count_around(estimates, place, [&](const Estimate& other, dsp::Vector /*distance*/, Pixel /*steps*/) {
+        return kMisfitRatio * misfit(other.outcome) < misfit(own);
+      });
   return 4 * better.accepted < better.sound;
 }
 
 }  // namespace
+
+bool is_stretched(const Outcome& outcome) {
+  constexpr float kFewParts = 8;
+  return outcome.parts < kFewParts && outcome.match.gradient != Gradient{};
+}
+
+bool repeats(const Outcome& outcome) {
+  constexpr float kLeastRival = 12;  // This is twice the significance at which a peak is measured.
+  const float rival = outcome.significance - outcome.margin;
+  return rival > kLeastRival && rival > 2 * outcome.margin;
+}
 
 Size scout_window(Size window) {
   constexpr Index kSmallest = 16;
@@ -121,7 +150,11 @@ Size scout_window(Size window) {
 }
 
 bool may_straddle_step(const Estimates& estimates, Pixel place) {
-  return (count_steps(estimates, place, kLeastStep).accepted > 0 && !is_all_of_a_piece(estimates, place)) ||
+  // With fewer windows around, as in a small image, a step could pass unseen.
+  constexpr int kLeastWitnesses = 4;
+  const Census steps = count_steps(estimates, place, kLeastStep);
+  const bool alone = steps.sound < kLeastWitnesses && !estimates.at(place).outcome.match.coherent;
+  return ((steps.accepted > 0 || alone) && !is_all_of_a_piece(estimates, place)) ||
          fits_worse_than_neighbours(estimates, place) ||
          (joins_unlike_features(estimates.at(place).outcome) && !is_calm_around(estimates, place));
 }
@@ -131,10 +164,11 @@ bool is_calm_around(const Estimates& estimates, Pixel place) {
   constexpr int kLeastNeighbours = 8;
 
   const Census steps = count_steps(estimates, place, kLargeStep);
-  const Gradient& own = estimates.at(place).outcome.gradient;
-  const Census unlike = count_around(estimates, place, [&](const Estimate& other, dsp::Vector /*distance*/) {
-    return corner_change(own, other.outcome.gradient, estimates.grid().window) > 1;
-  });
+  const Gradient& own = estimates.at(place).outcome.match.gradient;
+  const Census unlike =
+      count_around(estimates, place, [&](const Estimate& other, dsp::Vector /*distance*/, Pixel /*steps*/) {
+        return corner_change(own, other.outcome.match.gradient, estimates.grid().window) > 1;
+      });
   return steps.accepted == 0 && steps.sound > kLeastNeighbours && 2 * unlike.accepted < unlike.sound;
 }
 
@@ -170,43 +204,6 @@ bool confirms(const Match& probe, const Match& whole) {
   }
   return std::fabs(difference.down) + kNoiseSigmas * std::sqrt(probe.var_down) < 1 &&
          std::fabs(difference.across) + kNoiseSigmas * std::sqrt(probe.var_across) < 1;
-}
-
-Match allowing_for_curvature(const Estimates& estimates, Pixel place) {
-  // The neighbours' noise adds this share of the window's own variance to the square, with some to spare.
-  constexpr float kNoiseShare = 0.3F;
-  // Curvature also scatters the window's parts, by a thirtieth of what it moves their mean. Any more than
-  // that comes from a step outside the window.
-  constexpr float kMostRatio = 30;
-
-  const Estimate& own = estimates.at(place);
-  if (own.outcome.bent) return own.outcome.match;
-  const Grid& grid = estimates.grid();
-  // The mean over a side W exceeds the centre's value by W^2 / 24 times the second derivative.
-  dsp::Vector excess{};
-  for (const int down : {1, 0}) {
-    const Pixel next = estimates.neighbour(place, down, 1 - down);
-    const Estimate* before = estimates.find_sound(estimates.neighbour(place, -down, down - 1));
-    const Estimate* after = estimates.find_sound(next);
-    if (before == nullptr || after == nullptr) continue;
-    const float sides = static_cast<float>(down == 1 ? grid.window.rows : grid.window.cols) /
-                        longer(estimates.distance(place, next));
-    const dsp::Vector second = before->offset() + after->offset() - 2 * own.offset();
-    // A window that was fitted on one side of a step holds nothing of the other.
-    if (!own.one_sided || longer(second) < kLeastStep) excess = excess + sides * sides / 24 * second;
-  }
-
-  Match match = own.outcome.match;
-  const auto beyond_noise = [](float bias, float variance) {
-    return std::copysign(
-        std::sqrt(clamped(bias * bias - kNoiseShare * variance, 0.0F, kMostRatio * variance)), bias);
-  };
-  const dsp::Symmetric added =
-      dsp::square({beyond_noise(excess.down, match.var_down), beyond_noise(excess.across, match.var_across)});
-  match.var_down += added.down;
-  match.var_across += added.across;
-  match.covariance += added.mixed;
-  return match;
 }
 
 }  // namespace subpix::offsets

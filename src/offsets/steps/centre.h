@@ -11,14 +11,14 @@
 
 namespace subpix::offsets {
 
+/// A smaller jump in the motion is not taken for a step, in pixels.
+inline constexpr float kLeastStep = 0.5F;
+
 /// The windows on a step are often lost, so its two sides are sought this many neighbours away.
 inline constexpr int kStepReach = 3;
 
 /// Noise and texture alone seldom make one window's misfit this many times that of another nearby.
 inline constexpr float kMisfitRatio = 2.5F;
-
-/// A window has texture all over if at least this many of its parts share its match.
-inline constexpr float kEvenTexture = 12;
 
 /// A match is clean if its correlation falls short of 1 by no more than this. A few of its pixels then tell
 /// whether they move with it.
@@ -29,15 +29,23 @@ inline constexpr float kCleanMisfit = 0.15F;
 template <class Visit>
 void each_sound_around(const Estimates& estimates, Pixel place, Visit visit) {
   for (int i = -kStepReach; i <= kStepReach; ++i) {
+    const std::span<const Estimate> row = estimates.row(estimates.neighbour(place, i, 0).row);
     for (int j = -kStepReach; j <= kStepReach; ++j) {
       const Pixel there = estimates.neighbour(place, i, j);
-      if (const Estimate* other = estimates.find_sound(there)) visit(*other, there, Pixel{i, j});
+      if (there.col >= 0 && there.col < std::ssize(row) && row[there.col].sound)
+        visit(row[there.col], there, Pixel{i, j});
     }
   }
 }
 
 /// A probe searches this many pixels around the offset that it is to confirm.
 inline constexpr int kProbeReach = 4;
+
+/// Whether a window has a shape that rests on only a few of its parts.
+[[nodiscard]] bool is_stretched(const Outcome& outcome);
+
+/// Whether a window matches nearly as well at another offset. A probe would then confirm any period.
+[[nodiscard]] bool repeats(const Outcome& outcome);
 
 /// A window half as large on the same centre, which may still match where shear defeats the whole.
 [[nodiscard]] Size scout_window(Size window);
@@ -59,10 +67,5 @@ inline constexpr int kProbeReach = 4;
 
 /// Whether the probe shows that the centre moves to within a pixel of the window's offset.
 [[nodiscard]] bool confirms(const Match& probe, const Match& whole);
-
-/// A window's mean motion also differs from its centre's where the motion is curved. Its own parts cannot
-/// tell this from noise, but its neighbours can. This returns a sound window's match, with the square of that
-/// difference added to its covariance.
-[[nodiscard]] Match allowing_for_curvature(const Estimates& estimates, Pixel place);
 
 }  // namespace subpix::offsets

@@ -34,8 +34,11 @@ std::vector<Side> sides_around(const Estimates& estimates, Pixel place) {
   each_sound_around(estimates, place, [&](const Estimate& other, Pixel there, Pixel steps) {
     const Outcome& outcome = other.outcome;
     if (misfit(outcome) > kCleanMisfit) return;
-    const dsp::Vector at = other.offset() + change_over(outcome.gradient, estimates.distance(there, place));
-    const Side side{{at, outcome.gradient},
+    // A shape that is stretched between a few features says nothing of the ground beyond them.
+    if (&other != &estimates.at(place) && is_stretched(outcome)) return;
+    const dsp::Vector at =
+        other.offset() + change_over(outcome.match.gradient, estimates.distance(there, place));
+    const Side side{{at, outcome.match.gradient},
                     std::copysign(1.0F, outcome.match.peak),
                     misfit(outcome),
                     tolerance_of(outcome)};

@@ -20,16 +20,17 @@ void fit_sides(Band& band, Index end, std::vector<std::unique_ptr<SideFits>>& fi
   matching.second_search = false;
   matching.thresholds.min_snr = 0;  // There is no search to give an SNR, so the first search's stands.
   for (std::size_t turn = 0; turn < kMostSides; ++turn) {
-    std::vector<Site> sites(band.count());
-    band.each_window(end, [&](Pixel place) {
+    const bool any = band.choose_sites(end, [&](Pixel place) {
       const SideFits* own = fits[band.index(place)].get();
-      if (own == nullptr || turn >= own->sides().size()) return;
-      Site& site = sites[band.index(place)] = band.site_at(own->sides()[turn].motion, kSideReach);
+      if (own == nullptr || turn >= own->sides().size()) return Site{};
+      Site site = band.site_at(own->sides()[turn].motion, kSideReach);
       site.side.sign = own->sides()[turn].sign;
       site.side.tolerance = own->sides()[turn].tolerance;
+      return site;
     });
-    band.confine(sites);
-    band.search(matching, sites, band.grid().window, {.search = {kSideReach, kSideReach}, .sides = true},
+    if (!any) return;
+    band.confine();
+    band.search(matching, band.grid().window, {.search = {kSideReach, kSideReach}, .sides = true},
                 [&](Pixel place, const Outcome& found) { fits[band.index(place)]->add(turn, found); });
   }
 }
@@ -54,13 +55,11 @@ void probe_centres(Band& band, Index end, std::span<const Size> probes) {
     own.unconfirmed = found.match.status != Status::measured || !confirms(found.match, own.outcome.match);
   };
   for (std::size_t k = 0; k + 1 < probes.size(); ++k) {
-    std::vector<Site> sites(band.count());
-    band.each_window(end, [&](Pixel place) {
+    const bool any = band.choose_sites(end, [&](Pixel place) {
       const Estimate& own = band.estimates.at(place);
-      if (own.probe == k)
-        sites[band.index(place)] = band.site_at({own.offset(), own.outcome.gradient}, kProbeReach);
+      return own.probe == k ? band.site_at({own.offset(), own.outcome.match.gradient}, kProbeReach) : Site{};
     });
-    band.search(lenient, sites, probes[k], {{kProbeReach, kProbeReach}}, take);
+    if (any) band.search(lenient, probes[k], {{kProbeReach, kProbeReach}}, take);
   }
 }
 
@@ -95,6 +94,7 @@ void settle_steps(Band& band, Index end, const Escalation& escalation) {
     if (verdict == SideVerdict::replaced) adopt(band, tried->best(), own);
     if (verdict == SideVerdict::confirmed) own.unconfirmed = false;
     if ((verdict != SideVerdict::undecided && verdict != SideVerdict::doubted) || !own.unconfirmed) return;
+    if (repeats(own.outcome)) return;
     own.probe = choose_probe(own.outcome, windows[own.outcome.match.window], probes);
     own.unconfirmed = own.probe || verdict == SideVerdict::doubted;
   });

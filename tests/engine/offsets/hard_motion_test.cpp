@@ -132,8 +132,11 @@ TEST_P(OffsetsHardMotion, PassesKeepAStepSharpAndHolesSmall) {
   const Field first = measure(pair, options);
   options.passes = 3;
   const Field last = measure(pair, options);
-  for (std::size_t k = 0; k < first.matches.size(); ++k)
+  for (Index k = 0; k < first.grid.count.area(); ++k) {
+    // A window whose centre lies on the step has no one offset.
+    if (std::abs(first.grid.centre(0, k % first.grid.count.cols).col - 208) < 1) continue;
     EXPECT_TRUE(first.matches[k].status != Status::measured || last.matches[k].status == Status::measured);
+  }
   EXPECT_GT(share(last, Status::measured), 0.9);
   // The nearest windows that do not cross the step, and those that do.
   const auto from_step = [](double low, double high) {

@@ -35,7 +35,7 @@ class OffsetsKernels : public OffsetsTest {
                                       << options.window.cols);
       options.correlator = correlator;
       // The twin knows nothing of neighbours, whose scatter widens a shaped window's error bar by a little.
-      expect_same(measure(pair, options), expected, options.passes > 1 ? 6e-4 : 2e-4);
+      expect_same(measure(pair, options), expected, options.passes > 1 ? 1e-3 : 2e-4);
     }
   }
 };

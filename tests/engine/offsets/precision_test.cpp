@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "engine/offsets/motion.h"
+#include "subpix/strain.h"
 
 namespace subpix::test {
 namespace {
@@ -55,6 +56,60 @@ TEST_P(OffsetsPrecision, TheCrestOfAWaveIsNotFlattened) {
   };
   expect_precise({176, 176}, waves, windows({33, 33}, 16), 0.012,
                  [](Point p) { return is_inside(p, 176, 24); });
+}
+
+TEST_P(OffsetsPrecision, SmallWindowsFollowEddiesThreeTimesTheirSize) {
+  // Rigid windows are 0.1 px wrong here, and so are shapes that stay held near their rigid start.
+  const Motion eddies = [](Point p) {
+    return Offset{1.2 + 0.6 * std::cos(p.col / 7) * std::sin(p.row / 8),
+                  -0.7 + 0.6 * std::sin(p.col / 7 + p.row / 9)};
+  };
+  const Errors found = errors(measure(moving<float>(texture({96, 96}, 0.999), eddies), windows({13, 13}, 6)),
+                              eddies, [](Point p) { return is_inside(p, 96, 12); });
+  EXPECT_GT(found.measured, 0.9);
+  EXPECT_LT(found.rms, 0.04);
+}
+
+TEST_P(OffsetsPrecision, NeighboursRevealACurveThatNoiseHidesFromAWindow) {
+  // An affine window lies 0.035 px from its centre's motion, on both axes.
+  const Motion bowl = [](Point p) {
+    const double depth = 1.9e-4 * (std::pow(p.row - 88, 2) + std::pow(p.col - 88, 2));
+    return Offset{depth, -depth};
+  };
+  const Field field = measure(moving<float>(texture({176, 176}, 0.97), bowl), windows({33, 33}, 16));
+  double excess = 0;
+  for (Index i = 2; i < 7; ++i) {
+    for (Index j = 2; j < 7; ++j) {
+      const Offset truth = bowl(field.grid.centre(i, j));
+      excess += (field.at(i, j).down - truth.down - field.at(i, j).across + truth.across) / 50;
+    }
+  }
+  EXPECT_LT(std::abs(excess), 0.012);
+}
+
+TEST_P(OffsetsPrecision, StrainComesFromAWindowsOwnShapeWhereItsNeighboursLieTooFarApart) {
+  // Differences over 48 px to either side show less than half of this wave's slope.
+  const Motion wave = [](Point p) { return Offset{0.4, 1.5 * std::sin(p.row / 25)}; };
+  const Field field = measure(moving<float>(texture({240, 192}, 0.999), wave), windows({25, 25}, 48));
+  double squared_ratios = 0;
+  for (Index i = 1; i < 5; ++i) {
+    for (Index j = 1; j < 4; ++j) {
+      const GradientFit fit = fit_gradient(field, i, j);
+      EXPECT_NEAR(fit.gradient.across_per_row, 0.06 * std::cos(field.grid.centre(i, j).row / 25), 0.005);
+      squared_ratios += std::pow(fit.gradient.down_per_col / fit.sigma().down_per_col, 2) / 12;
+    }
+  }
+  EXPECT_LT(squared_ratios, 4);
+  EXPECT_GT(squared_ratios, 0.1);
+}
+
+TEST_P(OffsetsPrecision, EvenStrainComesFromTheNeighboursWhichAreLessNoisy) {
+  const Motion stretch = [](Point p) { return Offset{0.02 * p.row, 0.3}; };
+  const Field field = measure(moving<float>(texture({144, 144}, 0.99), stretch), windows({33, 33}, 16));
+  const GradientFit fit = fit_gradient(field, 3, 3);
+  EXPECT_NEAR(field.at(3, 3).gradient.down_per_row, 0.02, 0.003);
+  EXPECT_NEAR(fit.gradient.down_per_row, 0.02, 0.001);
+  EXPECT_LT(fit.covariance[0][0], field.at(3, 3).gradient_variance.down_per_row / 2);
 }
 
 TEST_P(OffsetsPrecision, AWindowOnAFaultTakesTheSideOfItsCentre) {

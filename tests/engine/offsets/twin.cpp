@@ -204,19 +204,32 @@ offsets::Search search(const offsets::Setup& setup, const offsets::Window& windo
 
 /// The refiner's sums, a sample at a time.
 struct SumPartsInDouble {
-  template <class Terms>
-  void operator()(const offsets::ShapedWindow& window, Terms terms, offsets::ShapeSums::Sums* out) const {
-    constexpr std::size_t kSums = std::tuple_size_v<decltype(terms({}))>;
+  template <int kTerms, class Products>
+  void sum(const offsets::ShapedWindow& window, Products products, offsets::ShapeSums& out) const {
+    using offsets::ShapeSums;
+    std::array<double, ShapeSums::kMost> all{};
     for (int k = 0; k < offsets::kParts; ++k) {
       const Rect part = window.lattice.part(k);
-      std::array<double, kSums> sums{};
+      std::array<double, ShapeSums::kProducts> sums{};
       for (Index i = 0; i < part.area(); ++i) {
-        const auto own = terms(window.weighed(static_cast<int>(part.row + i / part.cols),
-                                              static_cast<int>(part.col + i % part.cols)));
+        const auto row = static_cast<int>(part.row + i / part.cols);
+        const auto col = static_cast<int>(part.col + i % part.cols);
+        const auto own = products(window.weighed(row, col));
         std::ranges::transform(sums, own, sums.begin(), std::plus{});
+        const auto [y, x] = window.lattice.unit_place(row, col);
+        for (int degree = 1, moment = 1; degree <= 4; ++degree) {
+          for (int across = 0; across <= degree; ++across, ++moment) {
+            const double weight = std::pow(y, degree - across) * std::pow(x, across);
+            for (int n = 0; n < 2 && moment < offsets::kQuadraticTerms; ++n)
+              all[ShapeSums::pull_index(moment) + n] += weight * own[ShapeSums::kPull + n];
+            for (int n = 0; n < 3; ++n)
+              all[ShapeSums::stiffness_index(moment) + n] += weight * own[ShapeSums::kStiffness + n];
+          }
+        }
       }
-      std::ranges::copy(sums, out[k].begin());
+      std::ranges::copy(sums, out.parts[k].begin());
     }
+    std::ranges::copy(all, out.all.begin());
   }
 };
 
@@ -369,7 +382,7 @@ Field measure(const ImageView& reference, const ImageView& secondary, const Offs
     };
     offsets::Evidence evidence{};
     if (offsets::wants_rigid(found)) offsets::gather_evidence(setup, window, found, w, sum, evidence);
-    if (offsets::wants_shape(setup, found, evidence))
+    if (offsets::wants_shape(setup, window, found, evidence))
       offsets::refine_shape(SerialTeam{}, setup, window, found, inputs, shape, evidence);
     field.matches.push_back(offsets::conclude(setup, window, found, evidence, &evidence).match);
   }
