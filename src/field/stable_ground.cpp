@@ -44,6 +44,8 @@ double predicted_deviation(const std::vector<Measurement>& measurements) {
 struct Axis {
   float Match::*offset;
   float Match::*variance;
+  float Gradient::*per_row;
+  float Gradient::*per_col;
   float SurfaceCell::*cell;
   float SurfaceCell::*cell_variance;
   Scatter StableGround::*scatter;
@@ -51,10 +53,10 @@ struct Axis {
 };
 
 constexpr std::array<Axis, 2> kAxes = {
-    {{&Match::down, &Match::var_down, &SurfaceCell::down, &SurfaceCell::var_down, &StableGround::down,
-      &StableGround::down_surface},
-     {&Match::across, &Match::var_across, &SurfaceCell::across, &SurfaceCell::var_across,
-      &StableGround::across, &StableGround::across_surface}}};
+    {{&Match::down, &Match::var_down, &Gradient::down_per_row, &Gradient::down_per_col, &SurfaceCell::down,
+      &SurfaceCell::var_down, &StableGround::down, &StableGround::down_surface},
+     {&Match::across, &Match::var_across, &Gradient::across_per_row, &Gradient::across_per_col,
+      &SurfaceCell::across, &SurfaceCell::var_across, &StableGround::across, &StableGround::across_surface}}};
 
 /// Subtracts the surface from one axis of the offsets, and records it in `cells`.
 SurfaceShape subtract_surface(const stable::Surface& surface, const Axis& axis, Field& field,
@@ -78,6 +80,11 @@ SurfaceShape subtract_surface(const stable::Surface& surface, const Axis& axis, 
     float& offset = field.matches[k].*axis.offset;
     if (std::isnan(offset)) continue;
     offset = static_cast<float>(offset - height);
+    if (Match& match = field.matches[k]; !std::isnan(match.gradient_variance.*axis.per_row)) {
+      const Point at = centre(k);
+      match.gradient.*axis.per_row -= static_cast<float>(surface.at({at.row + 1, at.col}) - height);
+      match.gradient.*axis.per_col -= static_cast<float>(surface.at({at.row, at.col + 1}) - height);
+    }
     shape.rms += (height - shape.shift) * (height - shape.shift) / count;
     shape.error += variance / count;
   }

@@ -197,6 +197,48 @@ class Stencil {
   std::vector<Member> members_;
 };
 
+/// Whether a window's own shape is nearer the truth than the plane through its neighbours. The plane is
+/// usually the less noisy, but it blurs whatever changes within its reach.
+bool prefers_own_shape(const Match& match, const GradientFit& plane) {
+  constexpr double kChance = 18;  // Four differences reach this score by chance in 1 window of 800.
+  const Four own = elements_of(match.gradient);
+  const Four own_variance = elements_of(match.gradient_variance);
+  const Four blurred = elements_of(plane.gradient);
+  double score = 0;
+  double noise_ratio = 0;
+  for (int p = 0; p < 4; ++p) {
+    if (!(own_variance[p] > 0)) return false;
+    score += std::pow(own[p] - blurred[p], 2) / (own_variance[p] + plane.covariance[p][p]);
+    noise_ratio += plane.covariance[p][p] / own_variance[p] / 4;
+  }
+  return std::isnan(score) || score > kChance || noise_ratio > 1;
+}
+
+/// Adds the square of what a plane blurs to its covariance. A plane of twice the reach blurs about three
+/// times as much.
+GradientFit with_blur(GradientFit plane, const Gradient& wider) {
+  Four blur = elements_of(wider);
+  for (int p = 0; p < 4; ++p) blur[p] = (blur[p] - elements_of(plane.gradient)[p]) / 2;
+  for (int p = 0; p < 4; ++p) {
+    for (int q = 0; q < 4; ++q) plane.covariance[p][q] += blur[p] * blur[q];
+  }
+  return plane;
+}
+
+GradientFit best_gradient(const Field& field, Index i, Index j, int reach,
+                          std::span<const Size> merged_windows) {
+  const Stencil stencil(field, i, j, reach, merged_windows);
+  const GradientFit plane{stencil.gradient(), stencil.covariance()};
+  const Match& match = field.at(i, j);
+  // A caller who widens the reach asks for the blur.
+  if (reach > 1 || match.status != Status::measured) return plane;
+  if (!prefers_own_shape(match, plane))
+    return with_blur(plane, Stencil(field, i, j, 2, merged_windows).gradient());
+  GradientFit own{match.gradient};
+  for (int p = 0; p < 4; ++p) own.covariance[p][p] = elements_of(match.gradient_variance)[p];
+  return own;
+}
+
 void check_for_gradients(const Field& field, const StrainOptions& options) {
   validate(options);
   const Grid& grid = field.grid;
@@ -217,7 +259,7 @@ std::vector<Gradient> fit_gradients(const Field& field, const StrainOptions& opt
   gradients.reserve(field.matches.size());
   for (Index i = 0; i < field.grid.count.rows; ++i) {
     for (Index j = 0; j < field.grid.count.cols; ++j)
-      gradients.push_back(Stencil(field, i, j, options.reach, merged_windows).gradient());
+      gradients.push_back(best_gradient(field, i, j, options.reach, merged_windows).gradient);
   }
   return gradients;
 }
@@ -227,8 +269,7 @@ GradientFit fit_gradient(const Field& field, Index i, Index j, const StrainOptio
   check_for_gradients(field, options);
   if (i < 0 || i >= field.grid.count.rows || j < 0 || j >= field.grid.count.cols)
     throw InputError("the window lies outside the field");
-  const Stencil stencil(field, i, j, options.reach, merged_windows);
-  return {stencil.gradient(), stencil.covariance()};
+  return best_gradient(field, i, j, options.reach, merged_windows);
 }
 
 Gradient GradientFit::sigma() const {
