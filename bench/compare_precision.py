@@ -7,6 +7,7 @@ Each peer is run in several modes, and a row shows its best.
 from __future__ import annotations
 
 import argparse
+import contextlib
 import json
 import tempfile
 import time
@@ -23,7 +24,6 @@ import tifffile
 from compare import run
 from deforming_scenes import Scene
 from field_file import Offsets, read_offsets
-from pyvale import dic
 from scipy import ndimage
 
 # A mode gives its offsets, and the seconds that they took.
@@ -35,14 +35,26 @@ def with_subpix(subpix: Path, scene: Scene) -> tuple[Offsets, float]:
         first, second, field = (Path(folder) / name for name in ("a.tif", "b.tif", "field.tif"))
         tifffile.imwrite(first, scene.reference)
         tifffile.imwrite(second, scene.secondary)
-        flags = ["--window", scene.window, "--step", scene.step, "--threads=1", "--device=cpu", "--json", "--quiet"]
+        flags = [
+            "--window",
+            scene.window,
+            "--step",
+            scene.step,
+            "--threads=1",
+            "--device=cpu",
+            "--json",
+            "--quiet",
+        ]
         summary = json.loads(run(subpix, "offsets", first, second, "-o", field, *flags))
         return read_offsets(field), summary["seconds"]
 
 
 def with_pyvale(scene: Scene, **options: Any) -> tuple[Offsets, float]:
     seed = [side // 2 // scene.step * scene.step for side in reversed(scene.reference.shape)]
-    with tempfile.TemporaryDirectory() as folder:
+    # Importing pyvale writes a log into the current folder.
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        from pyvale import dic
+
         start = time.perf_counter()
         try:
             dic.calculate_2d(
@@ -77,7 +89,9 @@ def with_dis(scene: Scene, patch: int) -> tuple[Offsets, float]:
     flow = dis.calc(scene.reference, scene.secondary, np.empty(0))
     seconds = time.perf_counter() - start
     grid = np.s_[:, :: scene.step, :: scene.step]
-    return Offsets(np.indices(flow.shape[:2]).astype(float)[grid], np.moveaxis(flow, -1, 0)[::-1][grid]), seconds
+    return Offsets(
+        np.indices(flow.shape[:2]).astype(float)[grid], np.moveaxis(flow, -1, 0)[::-1][grid]
+    ), seconds
 
 
 @dataclass(frozen=True)
@@ -134,12 +148,15 @@ def score_star(moving: Scene, at_rest: Scene, mode: Mode) -> Score:
     kept = ndimage.uniform_filter1d(np.nan_to_num(kept), 100 // moving.step)
     short = np.flatnonzero(kept[: -moving.window] < 0.9).max(initial=0)
     resolution = scenes.star_wavelength(places[1, short])
-    return Score(still.error * resolution, still.measured, still.honesty, 1000 * seconds / found.offsets[0].size)
+    return Score(
+        still.error * resolution, still.measured, still.honesty, 1000 * seconds / found.offsets[0].size
+    )
 
 
 def rows(challenge: Path | None, rng: scenes.Rng) -> Iterator[tuple[str, Callable[[Mode], Score]]]:
-    for sample, shift, down in ((2, 0.25, -1), (3, 0.3, 1), (6, 0.2, 1)) if challenge else ():
-        assert challenge
+    for sample, shift, down in ((2, 0.25, -1), (3, 0.3, 1), (6, 0.2, 1)):
+        if challenge is None:
+            break
         first, second = (tifffile.imread(challenge / f"sample{sample}_{at:.2f}.tif") for at in (0, shift))
         scene = Scene(first, second, scenes.steady(down * shift, shift))
         yield f"DIC Challenge {sample}", partial(score, scene)
@@ -149,8 +166,9 @@ def rows(challenge: Path | None, rng: scenes.Rng) -> Iterator[tuple[str, Callabl
     yield "20% strain", partial(score, scenes.linear(rng, [[0.92, 0], [0, 1.2]]))
     yield "A turn of 30°", partial(score, scenes.linear(rng, [[cos, -sin], [sin, cos]]))
     yield "Waves", partial(score, scenes.waves(rng))
+    yield "Waves, on 1536 px", partial(score, scenes.waves(rng, 1536))
     yield "2 to 8 px from a fault", partial(score, scenes.fault(rng))
-    yield "Star: noise × resolution", partial(score_star, *scenes.star(rng))
+    yield "Star: noise times resolution", partial(score_star, *scenes.star(rng))
     yield "Turbulence", partial(score, scenes.turbulence(rng))
 
 
@@ -160,7 +178,7 @@ def main() -> None:
     parser.add_argument(
         "--challenge",
         type=Path,
-        help="a folder with the 2D DIC Challenge's samples 2, 3 and 6, named by their shifts, as sample2_0.25.tif",
+        help="a folder with the 2D DIC Challenge's samples 2, 3 and 6, named as sample2_0.25.tif is",
     )
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
@@ -174,7 +192,11 @@ def main() -> None:
     }
     dis = {f"patch {patch}": partial(with_dis, patch=patch) for patch in (8, 16, 32)}
 
-    print("| Case | subpix | Error over error bar | pyvale | DIS | subpix, ms | pyvale, ms |\n" + 7 * "|---" + "|")
+    print(
+        "| Case | subpix | Error over error bar | pyvale | DIS | subpix, ms | pyvale, ms |\n"
+        + 7 * "|---"
+        + "|"
+    )
     for name, scored in rows(args.challenge, np.random.default_rng(args.seed)):
         ours = scored(partial(with_subpix, args.subpix))
         best = [

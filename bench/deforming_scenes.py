@@ -33,17 +33,17 @@ def steady(down: float, across: float) -> Motion:
 
 
 def counts(image: np.ndarray) -> np.ndarray:
-    return np.clip(np.rint(image), 0, 255).astype(np.uint8)
+    return np.asarray(np.clip(np.rint(image), 0, 255), np.uint8)
 
 
-def textured(rng: Rng, motion: Motion) -> tuple[np.ndarray, np.ndarray]:
+def textured(rng: Rng, motion: Motion, side: int = SIDE) -> tuple[np.ndarray, np.ndarray]:
     """Smooth random texture, with noise of 3% of its contrast."""
-    ground = ndimage.gaussian_filter(rng.normal(size=(2 * SIDE, 2 * SIDE)), 1.2, mode="wrap")
-    places = np.indices((SIDE, SIDE)).astype(float)
+    ground = ndimage.gaussian_filter(rng.normal(size=(2 * side, 2 * side)), 1.2, mode="wrap")
+    places = np.indices((side, side)).astype(float)
     moved = ndimage.map_coordinates(ground, places + motion(places), order=5, mode="grid-wrap")
     first, second = (
         counts(128 + 32 * (image / ground.std() + rng.normal(0, 0.03, image.shape)))
-        for image in (moved, ground[:SIDE, :SIDE])
+        for image in (moved, ground[:side, :side])
     )
     return first, second
 
@@ -55,14 +55,14 @@ def linear(rng: Rng, matrix: list[list[float]]) -> Scene:
     return Scene(*textured(rng, motion), motion)
 
 
-def waves(rng: Rng) -> Scene:
+def waves(rng: Rng, side: int = SIDE) -> Scene:
     """The waves are three and four windows long."""
 
     def motion(places: np.ndarray) -> np.ndarray:
         rows, cols = 2 * np.pi * places
         return np.stack([0.5 * np.cos(rows / 100), np.sin((0.6 * rows + 0.8 * cols) / 132)])
 
-    return Scene(*textured(rng, motion), motion)
+    return Scene(*textured(rng, motion, side), motion)
 
 
 def fault(rng: Rng) -> Scene:
@@ -73,13 +73,15 @@ def fault(rng: Rng) -> Scene:
         return np.tensordot([cos, sin], places - SIDE / 2, 1)
 
     def motion(places: np.ndarray) -> np.ndarray:
-        return np.multiply.outer([-1.5 * sin, 1.5 * cos], np.sign(distance(places)))
+        return np.asarray(np.multiply.outer([-1.5 * sin, 1.5 * cos], np.sign(distance(places))))
 
-    return Scene(*textured(rng, motion), motion, step=8, judged=lambda places: abs(abs(distance(places)) - 5) <= 3)
+    return Scene(
+        *textured(rng, motion), motion, step=8, judged=lambda places: abs(abs(distance(places)) - 5) <= 3
+    )
 
 
 def star_wavelength(cols: np.ndarray) -> np.ndarray:
-    return 10 + 140 * cols / STAR_SHAPE[1]
+    return np.asarray(10 + 140 * cols / STAR_SHAPE[1])
 
 
 def star(rng: Rng) -> tuple[Scene, Scene]:
@@ -102,7 +104,9 @@ def star(rng: Rng) -> tuple[Scene, Scene]:
         return counts(rng.normal(light, np.sqrt(0.0342 * light + 0.2679)))
 
     samples = np.indices(size).astype(float)
-    moved = ndimage.map_coordinates(ground, samples + fine * motion((samples + 0.5) / fine - 0.5), mode="mirror")
+    moved = ndimage.map_coordinates(
+        ground, samples + fine * motion((samples + 0.5) / fine - 0.5), mode="mirror"
+    )
     return (
         Scene(seen(moved), seen(ground), motion, 25, 4),
         Scene(seen(ground), seen(ground), steady(0, 0), 25, 4),
@@ -110,11 +114,13 @@ def star(rng: Rng) -> tuple[Scene, Scene]:
 
 
 def turbulence(rng: Rng) -> Scene:
-    """Particles 2.5 px wide, one to 10 pixels, in a flow with Kolmogorov's spectrum down to eddies of 30 px."""
+    """One particle of 2.5 px to 10 pixels, in a flow with Kolmogorov's spectrum down to eddies of 30 px."""
     side = SIDE // 2
     down, across = np.meshgrid(*2 * [np.fft.fftfreq(side)], indexing="ij")
     frequency = np.maximum(np.hypot(down, across), 2 / side)
-    stream = np.fft.fft2(rng.normal(size=down.shape)) * frequency ** (-7 / 3) * np.exp(-((30 * frequency) ** 2))
+    stream = (
+        np.fft.fft2(rng.normal(size=down.shape)) * frequency ** (-7 / 3) * np.exp(-((30 * frequency) ** 2))
+    )
     flow = np.fft.ifft2(1j * np.stack([across, -down]) * stream).real
     flow /= flow.std()
 

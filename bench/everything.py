@@ -13,7 +13,14 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-PEERS = {"isce3": "isce3", "cuampcor": "pycuampcor", "ashlar": "ashlar", "torch": "torch", "cupy": "cupy"}
+PEERS = {
+    "isce3": "isce3",
+    "cuampcor": "pycuampcor",
+    "ashlar": "ashlar",
+    "torch": "torch",
+    "cupy": "cupy",
+    "pyvale": "pyvale",
+}
 
 
 def commands(args: argparse.Namespace) -> Iterator[list[object]]:
@@ -27,6 +34,8 @@ def commands(args: argparse.Namespace) -> Iterator[list[object]]:
     yield script("compare.py", subpix, "--threads", 1, cores, peers=("isce3",))
     yield script("compare_resample.py", f"--bench={bench}", peers=("isce3",))
     yield script("compare_stitch.py", subpix, "--tiles=10x10", peers=("ashlar",))
+    if args.pyvale:
+        yield [args.pyvale, Path(__file__).with_name("compare_precision.py"), subpix]
     if args.gpu:
         yield script("compare.py", subpix, "--cases=all", "--threads", "--gpu", peers=("cuampcor",))
         yield script("compare_resample.py", f"--bench={bench}", "--device=cuda", peers=("torch",))

@@ -14,6 +14,9 @@ struct StrainOptions {
   /// The number of neighbours to each side, from 1 to 10, so 1 fits 3 x 3. A wider fit is less noisy, and
   /// blurs more.
   int reach = 1;
+  /// At a reach of 1, a window's Match::gradient replaces the plane where it is the more precise. Leave this
+  /// off if you have changed the offsets since they were measured.
+  bool own_shapes = false;
 };
 
 /// Throws OptionError if an option is out of range.
@@ -21,8 +24,8 @@ void validate(const StrainOptions& options);
 
 /// For each window, row by row, the slopes of the least-squares plane through it and its measured
 /// neighbours, which are taken at least half a window apart. The slopes are NaN where the window was not
-/// measured, or lies on one line with all those neighbours. At a reach of 1, Match::gradient takes their
-/// place where it is the more precise. A merged field needs the sizes that Match::window counts through.
+/// measured, or lies on one line with all those neighbours. A merged field needs the sizes that Match::window
+/// counts through.
 [[nodiscard]] std::vector<Gradient> fit_gradients(const Field& field, const StrainOptions& options = {},
                                                   std::span<const Size> merged_windows = {});
 

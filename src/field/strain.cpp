@@ -218,21 +218,25 @@ bool prefers_own_shape(const Match& match, const GradientFit& plane) {
 /// times as much.
 GradientFit with_blur(GradientFit plane, const Gradient& wider) {
   Four blur = elements_of(wider);
-  for (int p = 0; p < 4; ++p) blur[p] = (blur[p] - elements_of(plane.gradient)[p]) / 2;
+  for (int p = 0; p < 4; ++p) {
+    const double seen = (blur[p] - elements_of(plane.gradient)[p]) / 2;
+    // Noise alone seldom makes it as large as the plane's own standard error.
+    blur[p] = std::copysign(std::sqrt(std::max(seen * seen - plane.covariance[p][p], 0.0)), seen);
+  }
   for (int p = 0; p < 4; ++p) {
     for (int q = 0; q < 4; ++q) plane.covariance[p][q] += blur[p] * blur[q];
   }
   return plane;
 }
 
-GradientFit best_gradient(const Field& field, Index i, Index j, int reach,
+GradientFit best_gradient(const Field& field, Index i, Index j, const StrainOptions& options,
                           std::span<const Size> merged_windows) {
-  const Stencil stencil(field, i, j, reach, merged_windows);
+  const Stencil stencil(field, i, j, options.reach, merged_windows);
   const GradientFit plane{stencil.gradient(), stencil.covariance()};
   const Match& match = field.at(i, j);
   // A caller who widens the reach asks for the blur.
-  if (reach > 1 || match.status != Status::measured) return plane;
-  if (!prefers_own_shape(match, plane))
+  if (options.reach > 1 || match.status != Status::measured) return plane;
+  if (!options.own_shapes || !prefers_own_shape(match, plane))
     return with_blur(plane, Stencil(field, i, j, 2, merged_windows).gradient());
   GradientFit own{match.gradient};
   for (int p = 0; p < 4; ++p) own.covariance[p][p] = elements_of(match.gradient_variance)[p];
@@ -259,7 +263,7 @@ std::vector<Gradient> fit_gradients(const Field& field, const StrainOptions& opt
   gradients.reserve(field.matches.size());
   for (Index i = 0; i < field.grid.count.rows; ++i) {
     for (Index j = 0; j < field.grid.count.cols; ++j)
-      gradients.push_back(best_gradient(field, i, j, options.reach, merged_windows).gradient);
+      gradients.push_back(best_gradient(field, i, j, options, merged_windows).gradient);
   }
   return gradients;
 }
@@ -269,7 +273,7 @@ GradientFit fit_gradient(const Field& field, Index i, Index j, const StrainOptio
   check_for_gradients(field, options);
   if (i < 0 || i >= field.grid.count.rows || j < 0 || j >= field.grid.count.cols)
     throw InputError("the window lies outside the field");
-  return best_gradient(field, i, j, options.reach, merged_windows);
+  return best_gradient(field, i, j, options, merged_windows);
 }
 
 Gradient GradientFit::sigma() const {

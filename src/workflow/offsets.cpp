@@ -150,7 +150,7 @@ class OffsetsWorkflow {
     motion_.velocity = velocity_options(motion, run_.schema(), inputs_.pair);
     motion_.north = motion.true_north ? io::North::geodetic : io::North::map;
     if (motion_.velocity) motion_.north = io::north_of(inputs_.pair.reference->frame(), motion_.north);
-    if (motion.strain) motion_.strain = motion.strain_options;
+    if (motion.strain) motion_.strain = StrainOptions{motion.strain_options.reach, true};
     if (!motion.strain) refuse_option(run_.schema(), "strain-reach", "has no effect without `strain`");
     if (!motion.stable.empty())
       stable_ = inputs_.open_mask("stable", motion.stable, inputs_.pair.reference->frame());

@@ -149,7 +149,7 @@ TEST_F(OffsetsCommand, NoDataFlagMarksPixelsAsMissing) {
 TEST_F(OffsetsCommand, ThreadsAndMemoryDoNotChangeTheField) {
   make_pair("--size 700x500 --flow 1");
   subpix("offsets a.tif b.tif -o f.tif --device cpu");
-  EXPECT_EQ(summary("offsets a.tif b.tif -o lean.tif --device cpu --threads 1 --memory 30M")["threads"], 1);
+  EXPECT_EQ(summary("offsets a.tif b.tif -o lean.tif --device cpu --threads 1 --memory 34M")["threads"], 1);
   const auto difference = summary("compare lean.tif f.tif");
   EXPECT_EQ(difference["compared"], difference["windows"]);
   EXPECT_LT(difference["largest"], 0.001);

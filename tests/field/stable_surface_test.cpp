@@ -167,6 +167,24 @@ TEST(StableSurfaces, FollowTiltedSeamsAndWobbleOnAPlane) {
   EXPECT_LT(outcome.error, kNoise);
 }
 
+TEST(StableSurfaces, AreTakenOutOfTheWindowsOwnGradientsToo) {
+  const Match tilted{.across = 0,
+                     .var_down = 1e-4F,
+                     .var_across = 1e-4F,
+                     .covariance = 0,
+                     .gradient = {.down_per_col = 0.002F},
+                     .gradient_variance = {1e-8F, 1e-8F, 1e-8F, 1e-8F}};
+  Field field{{{20, 20}, {}, {32, 32}, {32, 32}}, std::vector<Match>(400, tilted)};
+  std::vector<Index> stable;
+  for (Index k = 0; k < 400; ++k) {
+    field.matches[k].down =
+        static_cast<float>(0.002 * field.grid.centre(k / 20, k % 20).col + 0.01 * std::sin(k * k));
+    stable.push_back(k);
+  }
+  EXPECT_TRUE(remove_stable_surface(field, stable).ground.corrected);
+  EXPECT_NEAR(field.at(7, 12).gradient.down_per_col, 0, 1e-4);
+}
+
 TEST(StableSurfaces, AreAShiftIfSeenInOneCorner) {
   // Within the corner this looks just like a steep plane.
   const auto bump = [](Point p) { return 0.2 * std::exp(-std::pow(std::hypot(p.row, p.col) / 100, 2)); };

@@ -17,7 +17,7 @@ namespace {
 using Json = nlohmann::json;
 using Items = std::map<std::string, std::string>;
 
-constexpr int kFormatVersion = 2;
+constexpr int kFormatVersion = 3;
 
 std::string state_of(const std::string& file) {
   const GdalErrors ignored;

@@ -132,8 +132,8 @@ Rect covered_by(const offsets::Shape& shape, dsp::Vector half) {
 class Sampler {
  public:
   /// The fit begins with this gradient.
-  Sampler(const offsets::Setup& setup, const offsets::Window& window, const Gradient& gradient, const offsets::Planes& secondary,
-          offsets::cpu::ShapeBuffers& buffers)
+  Sampler(const offsets::Setup& setup, const offsets::Window& window, const Gradient& gradient,
+          const offsets::Planes& secondary, offsets::cpu::ShapeBuffers& buffers)
       : corner_{Index{window.row} + window.shift_down, Index{window.col} + window.shift_across},
         reach_(offsets::doubled(offsets::shape_reach(setup, window, gradient))),
         secondary_(secondary),
@@ -347,7 +347,7 @@ class Sampler {
   }
 
   Pixel corner_;  ///< The window's corner, moved to the middle of its search.
-  Rect reach_;  ///< The half pixels of the secondary that may be read.
+  Rect reach_;    ///< The half pixels of the secondary that may be read.
   const offsets::Planes& secondary_;
   offsets::cpu::ShapeBuffers& buffers_;
   float* pattern_ = nullptr;

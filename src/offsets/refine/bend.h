@@ -92,8 +92,8 @@ SUBPIX_HD bool is_scattered(const Setup& setup, const Refined& peak, const Agree
 /// Whether the best quadratic shape fits so much better than the best affine one that it is worth its noise.
 /// Both are predicted from the last evaluation, which must have had the quadratic sums. The bar is lower if a
 /// bend is `expected` on other evidence.
-SUBPIX_HD_ONCE bool is_worth_bending(const Setup& setup, const ShapeLattice& lattice, bool expected,
-                                     ShapeWorkspace& w) {
+SUBPIX_HD_ONCE bool is_worth_bending(const Setup& setup, const ShapeLattice& lattice, const Shape& evaluated,
+                                     bool expected, ShapeWorkspace& w) {
   // Six terms reach these scores by chance in 1 window of 3,000, and in 1 of 50.
   constexpr float kChance = 25;
   constexpr float kIfExpected = 15;
@@ -105,7 +105,7 @@ SUBPIX_HD_ONCE bool is_worth_bending(const Setup& setup, const ShapeLattice& lat
   const ShapeSums::Sums& sums = w.sums.all;
   if (!w.system.factor(kMostUnknowns, [&](int i, int j) { return ShapeSums::normal_entry(sums, i, j); }))
     return false;
-  const auto edges = at_edges(w.shape, lattice.centre);
+  const auto edges = at_edges(evaluated, lattice.centre);
   float step[kMostUnknowns];
   float bend[kMostUnknowns];
   for (int term = 0; term < kQuadraticTerms; ++term) {

@@ -300,11 +300,9 @@ SUBPIX_HD_ONCE Outcome conclude(const Setup& setup, const Window& window, const 
     out.parts = agreement.parts;
     out.inner = agreement.inner;
     out.centroid = agreement.centroid;
-    const Gradient& leverage = evidence.leverage;
-    match.gradient_variance = {
-        leverage.down_per_row * covariance.down, leverage.down_per_col * covariance.down,
-        leverage.across_per_row * covariance.across, leverage.across_per_col * covariance.across};
   }
+  const dsp::Symmetric of_amplitudes =
+      status == Status::measured ? covariance : dsp::Symmetric{kNan, kNan, kNan};
   if (wants_coherent(setup, window, search, evidence) && coherent->peak.status == Status::measured) {
     const Agreement agreement = weigh_parts(*coherent);
     const dsp::Symmetric own = agreement.covariance;
@@ -340,6 +338,10 @@ SUBPIX_HD_ONCE Outcome conclude(const Setup& setup, const Window& window, const 
     match.var_across = covariance.across;
     match.covariance = covariance.mixed;
     match.gradient = evidence.gradient;
+    const Gradient& leverage = evidence.leverage;
+    match.gradient_variance = {
+        leverage.down_per_row * of_amplitudes.down, leverage.down_per_col * of_amplitudes.down,
+        leverage.across_per_row * of_amplitudes.across, leverage.across_per_col * of_amplitudes.across};
     out.bent = evidence.bent;
     out.significance = greater(significance(setup, peak), significance(setup, evidence.peak));
   }

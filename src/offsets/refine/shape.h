@@ -60,7 +60,8 @@ SUBPIX_HD_ONCE void begin_fit(const Setup& setup, const Window& window, const Sh
 /// an affine one follows.
 SUBPIX_HD_ONCE void advance_fit(const Setup& setup, const ShapeLattice& lattice, const ShapeStart& start,
                                 FitWorkspace& w) {
-  if (w.may_bend && is_worth_bending(setup, lattice, w.bend_expected, w)) {
+  const Shape evaluated = w.shape;
+  if (w.may_bend && is_worth_bending(setup, lattice, evaluated, w.bend_expected, w)) {
     w.stage = FitStage::quadratic;
     w.may_bend = false;
     w.evaluations = 1;
@@ -73,7 +74,7 @@ SUBPIX_HD_ONCE void advance_fit(const Setup& setup, const ShapeLattice& lattice,
   w.evaluations = 0;
   const bool measured = step.status == Status::measured;
   if (measured) describe_peak(lattice, ShapeMoments(w.sums.all, w.levels.gain), start.sign, w);
-  if (quadratic && !(measured && is_worth_bending(setup, lattice, w.bend_expected, w))) {
+  if (quadratic && !(measured && is_worth_bending(setup, lattice, evaluated, w.bend_expected, w))) {
     w.stage = FitStage::affine;
     w.shape = w.anchor = measured ? Shape{w.shape.at, w.shape.gradient} : start.shape;
     return;

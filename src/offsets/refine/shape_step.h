@@ -49,6 +49,7 @@ struct ShapeWorkspace {
   ShapeLevels levels;
   ShapeSums sums;
   dsp::Cholesky<kMostUnknowns> system;  ///< The normal equations of the last step.
+  bool gradient_is_free;                ///< In that step the pixels decided the gradient, and not the prior.
   Shape shape;
   Shape anchor;
   Evidence evidence;
@@ -142,7 +143,7 @@ SUBPIX_HD_ONCE void describe_peak(const ShapeLattice& lattice, const ShapeMoment
   const auto variances = w.system.variances<2 * kAffineTerms>();
   out.extrapolation = extrapolation(w, variances[0], variances[1]);
   const auto leverage = [&](int term, float edge) {
-    return 1 / (edge * edge) *
+    return (w.gradient_is_free ? 1 / (edge * edge) : kNan) *
            dsp::Vector{variances[2 * term] / variances[0], variances[2 * term + 1] / variances[1]};
   };
   out.leverage = gradient_of(leverage(1, lattice.centre.down), leverage(2, lattice.centre.across));
@@ -211,14 +212,21 @@ SUBPIX_HD bool solve_step(const Setup& setup, const ShapeLattice& lattice, const
   const float usual = kUsualGradient * kUsualGradient * half.down * half.across;
   // What the gradient has shown is where its own pulls would take it, less twice what noise would.
   float shown = 0;
+  float most_give = 0;
   for (int term = 1; term < lesser(terms, kAffineTerms); ++term) {
     const dsp::Symmetric stiffness = ShapeSums::stiffness(w.sums.all, ShapeSums::moment(term, term));
-    if (!stiffness.positive()) continue;
+    if (!stiffness.positive()) {
+      most_give = kInfinity;
+      continue;
+    }
     const dsp::Symmetric give = stiffness.inverse();
+    most_give = greater(most_give, greater(give.down, give.across));
     const dsp::Vector free = strayed[term] - give * ShapeSums::pull(w.sums.all, term);
     shown += dot(free, free) - 2 * noise * (give.down + give.across);
   }
   const float ridges[]{0, noise / (usual + greater(shown, 0.0F) / 4), noise / (kUsualBend * kUsualBend)};
+  constexpr float kMostHeld = 0.25F;  // The prior then weighs a quarter of what the pixels do.
+  w.gradient_is_free = ridges[1] * most_give < kMostHeld;
   for (int term = 0; term < terms; ++term) {
     put_pair(-1 * ShapeSums::pull(w.sums.all, term) - ridges[ShapeSums::degree(term)] * strayed[term], term,
              step);

@@ -124,7 +124,8 @@ struct Evidence {
   Gradient gradient;    ///< The shape that was fitted, or with which the window was deformed.
   /// How much fitting a shape raises the variance at the centre, which it does where the texture is lopsided.
   float extrapolation;
-  /// The variance of each member of the gradient, over that of its offset. It is NaN if no shape was fitted.
+  /// The variance of each member of the gradient, over that of its offset. It is NaN unless the pixels
+  /// decided the gradient.
   Gradient leverage;
   bool bent;  ///< The shape was quadratic.
 };

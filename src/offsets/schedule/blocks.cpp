@@ -65,10 +65,14 @@ Index BlockCutter::search_bytes(Size windows) const {
   // The correlators' patches and spectra come to about eight floats for each sample of a cell's chip, and
   // twelve for each of a window's that has gaps.
   const Size chip = grown(whole(setup_.window), setup_.search.rows, setup_.search.cols).size();
+  // On the CPU, the fit of a shape copies three floats for each of its samples, and the secondary's half
+  // pixels.
+  const Index copied =
+      traits_.thread_per_block ? (setup_.moduli ? 12 : 3) * setup_.window.area() + 4 * chip.area() : 0;
   return std::max(surfaces * setup_.lags().area() * Index{sizeof(float)},
                   windows.area() * traits_.refine_bytes) +
-         (8 * setup_.largest_chip().area() + 12 * chip.area()) * Index{sizeof(float)} + cells.area() * 64 +
-         windows.area() * (setup_.with.coherent ? 1792 : 1024);
+         (8 * setup_.largest_chip().area() + 12 * chip.area() + copied) * Index{sizeof(float)} +
+         cells.area() * 64 + windows.area() * (setup_.with.coherent ? 1792 : 1024);
 }
 
 Index BlockCutter::bytes(Size windows, Size reference, Size secondary) const {

@@ -1,9 +1,10 @@
 #include "offsets/schedule/strips.h"
 
-#include <tbb/parallel_invoke.h>
 #include <tbb/task_arena.h>
 
 #include <algorithm>
+
+#include "core/parallel.h"
 
 namespace subpix::offsets {
 
@@ -52,13 +53,15 @@ void StripAssembler::add(const Rect& place, Index rows, std::span<const Outcome>
   if (filled_ < rows * cols) return;
   filled_ = 0;
   if (journal_ == nullptr) return deliver();
-  const auto record = [this, first_row = done_] {
-    Message message;
-    put_outcomes(message.put(grid_).put(first_row), strip_);
-    journal_->record(message.bytes());
-  };
-  // Both take about as long, and the pipeline waits for them.
-  tbb::this_task_arena::isolate([&] { tbb::parallel_invoke(record, [this] { deliver(); }); });
+  // Recording takes about as long as delivering, and the pipeline waits for both.
+  tbb::this_task_arena::isolate([this, first_row = done_] {
+    parallel_each(2, [&](Index task) {
+      if (task == 0) return deliver();
+      Message record;
+      put_outcomes(record.put(grid_).put(first_row), strip_);
+      journal_->record(record.bytes());
+    });
+  });
 }
 
 void StripAssembler::deliver() {

@@ -115,15 +115,17 @@ struct Candidate {
   float cost = 0;
 };
 
-std::vector<Candidate> candidates_for(std::span<const Matching> bases, int least_smoothing, int most_smoothing, bool aligned,
-                                      bool uneven) {
+std::vector<Candidate> candidates_for(std::span<const Matching> bases, int least_smoothing,
+                                      int most_smoothing, bool aligned, bool uneven) {
   std::vector<Candidate> all;
   for (std::size_t base = 0; base < bases.size(); ++base) {
     const Prefilters& steps = bases[base].prefilters;
     for (const int smoothing : {0, 1, 2, 4, 8, 16}) {
       for (const int highpass : {0, 2, 4, 8}) {
         for (const bool destripe : {false, true}) {
-          if (smoothing < least_smoothing || smoothing > most_smoothing || (steps.has(Prefilter::wallis) && highpass > 0)) continue;
+          if (smoothing < least_smoothing || smoothing > most_smoothing ||
+              (steps.has(Prefilter::wallis) && highpass > 0))
+            continue;
           if (!aligned && destripe) continue;
           // Each step takes time and blurs the edges of gaps, and the costs are uncertain, so it must gain
           // this much.
@@ -282,7 +284,8 @@ Findings survey(const Scene& scene, const Grid& grid, const SearchAreas& areas, 
   const bool detected = 2 * std::ranges::count(speckled, 1) > std::ssize(patches);
   const int least_smoothing = std::max(std::min(cell * cell / 2, 16), detected ? 2 : 0);
   // A reach joins 2 pi times as many pixels into one grain, and a shape needs 16 grains in a window.
-  const auto most_smoothing = static_cast<int>(std::max<Index>(grid.window.area() / 100, std::bit_ceil(static_cast<unsigned>(least_smoothing))));
+  const auto most_smoothing = static_cast<int>(
+      std::max<Index>(grid.window.area() / 100, std::bit_ceil(static_cast<unsigned>(least_smoothing))));
   std::vector<Candidate> candidates = candidates_for(bases, least_smoothing, most_smoothing, rigid, uneven);
   weigh(candidates, rings, grid.window, uneven);
   const Candidate& best = *std::ranges::min_element(candidates, {}, &Candidate::cost);

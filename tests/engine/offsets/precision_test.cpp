@@ -87,6 +87,23 @@ TEST_P(OffsetsPrecision, NeighboursRevealACurveThatNoiseHidesFromAWindow) {
   EXPECT_LT(std::abs(excess), 0.012);
 }
 
+TEST_P(OffsetsPrecision, ASmoothWaveIsNotTakenForSteps) {
+  // Three neighbours span most of a wave, which the gradients at their two ends do not account for.
+  const Motion wave = [](Point p) { return Offset{1.5 * std::sin(p.col / 19), 1.5 * std::cos(p.row / 19)}; };
+  const Errors found =
+      errors(measure(moving<float>(texture({192, 192}, 0.8), wave), windows({32, 32}, 16)), wave);
+  EXPECT_GT(found.measured, 0.95);
+  EXPECT_LT(found.largest, 0.7);
+}
+
+TEST_P(OffsetsPrecision, AWindowWithNoNeighboursStillHasItsCentreTested) {
+  // The centre lies in a strip that is too narrow to win the match.
+  const Motion strip = [](Point p) { return std::abs(p.col - 32) < 9 ? Offset{3.3, 1.4} : kShift; };
+  const Field field = measure(moving<float>(texture({72, 72}, 0.999), strip), windows({64, 64}, 32));
+  ASSERT_EQ(field.matches.size(), 1U);
+  EXPECT_EQ(field.matches[0].status, Status::ambiguous);
+}
+
 TEST_P(OffsetsPrecision, StrainComesFromAWindowsOwnShapeWhereItsNeighboursLieTooFarApart) {
   // Differences over 48 px to either side show less than half of this wave's slope.
   const Motion wave = [](Point p) { return Offset{0.4, 1.5 * std::sin(p.row / 25)}; };
@@ -94,7 +111,7 @@ TEST_P(OffsetsPrecision, StrainComesFromAWindowsOwnShapeWhereItsNeighboursLieToo
   double squared_ratios = 0;
   for (Index i = 1; i < 5; ++i) {
     for (Index j = 1; j < 4; ++j) {
-      const GradientFit fit = fit_gradient(field, i, j);
+      const GradientFit fit = fit_gradient(field, i, j, {.own_shapes = true});
       EXPECT_NEAR(fit.gradient.across_per_row, 0.06 * std::cos(field.grid.centre(i, j).row / 25), 0.005);
       squared_ratios += std::pow(fit.gradient.down_per_col / fit.sigma().down_per_col, 2) / 12;
     }
@@ -106,7 +123,7 @@ TEST_P(OffsetsPrecision, StrainComesFromAWindowsOwnShapeWhereItsNeighboursLieToo
 TEST_P(OffsetsPrecision, EvenStrainComesFromTheNeighboursWhichAreLessNoisy) {
   const Motion stretch = [](Point p) { return Offset{0.02 * p.row, 0.3}; };
   const Field field = measure(moving<float>(texture({144, 144}, 0.99), stretch), windows({33, 33}, 16));
-  const GradientFit fit = fit_gradient(field, 3, 3);
+  const GradientFit fit = fit_gradient(field, 3, 3, {.own_shapes = true});
   EXPECT_NEAR(field.at(3, 3).gradient.down_per_row, 0.02, 0.003);
   EXPECT_NEAR(fit.gradient.down_per_row, 0.02, 0.001);
   EXPECT_LT(fit.covariance[0][0], field.at(3, 3).gradient_variance.down_per_row / 2);
