@@ -14,6 +14,7 @@ dependencies:
   - cli11 >=2.1
   - eigen
   - fmt >=9
+  - hdf5
   - libdeflate
   - libgdal-core >=3.6
   - libgdal-hdf5 >=3.11  # Older builds of the plug-in do not pin the GDAL that they need.
@@ -22,9 +23,9 @@ dependencies:
   - nlohmann_json
   - pugixml
   - tbb-devel
+  - zstd
   # Tests and benchmarks
   - benchmark
   - gmock
   - gtest
-  - hdf5
   - python

@@ -24,6 +24,8 @@ subpix_need(libtbb-dev tbb-devel TBB)
 subpix_need(libtiff-dev libtiff TIFF 4.5)
 subpix_need(nlohmann-json3-dev nlohmann_json nlohmann_json 3.9)
 subpix_need(libdeflate-dev libdeflate LibDeflate)
+subpix_need(libhdf5-dev hdf5 LibHdf5)
+subpix_need(libzstd-dev zstd LibZstd)
 
 # The version files of GDAL 3.7 to 3.10 accept only their own minor version, so none is asked of them.
 if(GDAL_FOUND AND GDAL_VERSION VERSION_LESS 3.6)

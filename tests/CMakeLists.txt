@@ -9,12 +9,7 @@ function(subpix_test name)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
 endfunction()
 
-# GDAL cannot write HDF5. FindHDF5 would need the C language enabled.
-# It must be the copy that GDAL uses, so look beside GDAL first.
-get_target_property(gdal_library GDAL::GDAL LOCATION)
-cmake_path(GET gdal_library PARENT_PATH gdal_folder)
-find_path(HDF5_HEADERS hdf5.h HINTS ${gdal_folder}/../include PATH_SUFFIXES hdf5/serial REQUIRED)
-find_library(HDF5_LIBRARY NAMES hdf5_serial hdf5 NAMES_PER_DIR HINTS ${gdal_folder} REQUIRED)
+# GDAL cannot write HDF5.
 add_library(subpix_hdf5 INTERFACE)
 target_include_directories(subpix_hdf5 SYSTEM INTERFACE ${HDF5_HEADERS})
 target_link_libraries(subpix_hdf5 INTERFACE ${HDF5_LIBRARY})

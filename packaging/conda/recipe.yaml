@@ -25,6 +25,7 @@ requirements:
     - cli11 >=2.1
     - eigen
     - fmt >=9
+    - hdf5
     - libdeflate
     - libgdal-core >=3.6
     - libhwy >=1.0
@@ -32,6 +33,7 @@ requirements:
     - nlohmann_json
     - pugixml
     - tbb-devel
+    - zstd
   run:
     - python
     - libgdal-hdf5

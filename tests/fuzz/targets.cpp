@@ -26,7 +26,8 @@ struct Folder {
 
 std::string run(std::string_view target, std::string_view input) try {
   static const std::map<std::string_view, void (*)(std::string_view)> kTargets = {
-      {"annotation", annotation}, {"lists", lists}, {"ome", ome}, {"patterns", patterns}, {"values", values}};
+      {"annotation", annotation}, {"chunks", chunks}, {"lists", lists}, {"ome", ome},
+      {"patterns", patterns},     {"values", values}};
   kTargets.at(target)(input);
   return "";
 } catch (const InputError& error) {

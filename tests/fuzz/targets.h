@@ -8,6 +8,7 @@ namespace subpix::fuzz {
 
 // Each may throw InputError. Anything else is a fault. None opens a file outside scratch().
 void annotation(std::string_view input);
+void chunks(std::string_view input);
 void lists(std::string_view input);
 void ome(std::string_view input);
 void patterns(std::string_view input);

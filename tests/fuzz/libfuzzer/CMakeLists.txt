@@ -24,6 +24,7 @@ set(parsers
   src/io/formats/gamma.cpp
   src/io/formats/sentinel1_annotation.cpp
   src/io/metadata/rig_file.cpp
+  src/io/raster/chunks/chunk_decoder.cpp
   src/io/scan/layouts/csv_layout.cpp
   src/io/formats/tiff_description.cpp
   src/io/scan/display_table.cpp
@@ -42,11 +43,13 @@ list(TRANSFORM names REPLACE ".+" "../\\0.cpp" OUTPUT_VARIABLE targets)
 set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
 add_library(parsers OBJECT ${parsers} ${targets} ../targets.cpp)
 target_include_directories(parsers PUBLIC ${root}/include ${root}/src ${root}/tests)
+target_include_directories(parsers SYSTEM PRIVATE ${DEFLATE_HEADERS} ${ZSTD_HEADERS})
 target_compile_options(parsers PRIVATE -O1 -gline-tables-only -fsanitize=fuzzer-no-link ${sanitizers})
 target_compile_definitions(parsers PRIVATE _GLIBCXX_ASSERTIONS)
 target_link_libraries(parsers PUBLIC
   ${release}/lib/libsubpix_workflow.so ${release}/lib/libsubpix_io.so ${release}/lib/libsubpix.so
-  GDAL::GDAL hwy::hwy TBB::tbb TIFF::TIFF fmt::fmt nlohmann_json::nlohmann_json pugixml::pugixml)
+  GDAL::GDAL hwy::hwy TBB::tbb TIFF::TIFF fmt::fmt nlohmann_json::nlohmann_json pugixml::pugixml
+  ${DEFLATE_LIBRARY} ${ZSTD_LIBRARY})
 
 foreach(name ${names})
   add_executable(${name} main.cpp)

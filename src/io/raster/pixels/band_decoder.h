@@ -41,6 +41,8 @@ class BandDecoder {
   void watch_sizes(const std::vector<std::string>& files);
   /// Watches the same files as `other`.
   void watch_sizes_with(const BandDecoder& other) { watched_ = other.watched_; }
+  /// Throws InputError if a watched file is shorter than it was.
+  void require_unshrunk() const;
 
   /// Makes decode() read the netCDF variables behind a VRT from their first stored row down.
   void keep_netcdf_rows() { netcdf_as_stored_ = true; }
@@ -57,7 +59,6 @@ class BandDecoder {
  private:
   void choose_bands(GDALDataset& dataset, const OpenOptions& options);
   void read_palette(const GDALColorTable& table);
-  void require_unshrunk() const;
   [[nodiscard]] CPLErr read_combined(GDALDataset& dataset, const Rect& area, std::byte* out) const;
   [[nodiscard]] double grey(const double* samples) const;
 

@@ -11,6 +11,7 @@
 
 #include <gdal_priv.h>
 #include "core/rect.h"
+#include "io/raster/chunks/chunk_reader.h"
 #include "io/raster/file_layout.h"
 #include "io/raster/pixels/band_store.h"
 #include "io/raster/pixels/chunk_cache.h"
@@ -41,6 +42,8 @@ class BlockBands {
         driver_(driver_name(*dataset)),
         band_count_(dataset->GetRasterCount()) {
     for (const BandDecoder& decoder : decoders_) chunks_.push_back(chunk_size(*dataset, decoder.band()));
+    if (const BandDecoder& first = decoders_.front(); first.is_verbatim())
+      reader_ = ChunkReader::open(first.name(), *dataset, first.info().type);
     (driver_.starts_with("HDF5") || driver_ == "netCDF" ? hdf5_ : datasets_.local()) = std::move(dataset);
   }
 
@@ -73,6 +76,7 @@ class BlockBands {
   }
 
   void decode(const BandDecoder& decoder, const Rect& area, std::byte* out) {
+    if (reader_ && reader_->read(area, out)) return decoder.require_unshrunk();
     if (!hdf5_) return decoder.decode(own_dataset(decoder), area, out);
     // HDF5 runs one call at a time in a process: behind its own lock if it was built with one, and else not
     // safely at all.
@@ -102,6 +106,7 @@ class BlockBands {
   std::vector<Size> chunks_;
   std::string driver_;
   int band_count_;
+  std::unique_ptr<ChunkReader> reader_;  ///< This is null if GDAL must decode every chunk.
   /// The one dataset that serves every thread, for HDF5 and netCDF. It is null for other formats.
   Dataset hdf5_;
   tbb::enumerable_thread_specific<Dataset> datasets_;

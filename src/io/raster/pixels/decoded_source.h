@@ -1,4 +1,4 @@
-// Whatever needs GDAL to decode it, made safe and cheap to read from many threads.
+// Whatever must be decoded, made safe and cheap to read from many threads.
 #pragma once
 
 #include <memory>

@@ -1,0 +1,32 @@
+// Where the chunks of a local file lie, for the ways of storing them that ChunkDecoder knows.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "io/gdal_support.h"
+#include "io/raster/chunks/chunk_decoder.h"
+
+namespace subpix::io {
+
+/// The bytes of a file that hold one chunk.
+struct ChunkExtent {
+  Index position = 0;
+  Index bytes = 0;
+};
+
+struct ChunkIndex {
+  std::string path;
+  ChunkFormat format;
+  /// Finds the chunk with this top left pixel. It returns nothing if the chunk was never written, or is not
+  /// stored as the others are. Several threads may call it at once.
+  std::function<std::optional<ChunkExtent>(Pixel corner)> find;
+};
+
+// Each of these takes a dataset of one band, and returns nothing unless decoding its chunks gives exactly
+// the samples of `type` that GDAL would.
+[[nodiscard]] std::optional<ChunkIndex> index_hdf5(GDALDataset& dataset, SampleType type);
+[[nodiscard]] std::optional<ChunkIndex> index_tiff(GDALDataset& dataset, SampleType type);
+
+}  // namespace subpix::io
