@@ -69,6 +69,7 @@ void ChunkCache::read(const Rect& area, void* out, Index row_bytes) {
 ChunkCache::Chunks ChunkCache::find_or_add(const Rect& area) {
   const std::scoped_lock lock(mutex_);
   Chunks chunks;
+  std::vector<Chunk*> without_memory;
   for (Index row = area.row - area.row % chunk_.rows; row < area.end_row(); row += chunk_.rows) {
     for (Index col = area.col - area.col % chunk_.cols; col < area.end_col(); col += chunk_.cols) {
       const Index key = row * size_.cols + col;
@@ -80,6 +81,7 @@ ChunkCache::Chunks ChunkCache::find_or_add(const Rect& area) {
         added.area = overlap({row, col, chunk_.rows, chunk_.cols}, {0, 0, size_.rows, size_.cols});
         places_.emplace(key, recent_.begin());
         pixels_ += added.area.area();
+        without_memory.push_back(&added);
       }
       chunks.push_back(recent_.front());
     }
@@ -90,18 +92,26 @@ ChunkCache::Chunks ChunkCache::find_or_add(const Rect& area) {
   const Index most = std::min(capacity_, allowed_pixels());
   for (auto oldest = recent_.end(); pixels_ > most && oldest != recent_.begin();) {
     if ((--oldest)->use_count() > 1) continue;
-    pixels_ -= (*oldest)->area.area();
-    places_.erase((*oldest)->key);
+    const std::shared_ptr<Chunk> dropped = *oldest;
+    pixels_ -= dropped->area.area();
+    places_.erase(dropped->key);
     oldest = recent_.erase(oldest);
+    // Memory that went back to the system would have to be faulted in again, page by page.
+    const auto heir = std::ranges::find(without_memory, dropped->area.area(),
+                                        [](const Chunk* chunk) { return chunk->area.area(); });
+    if (heir == without_memory.end()) continue;
+    (*heir)->pixels = std::move(dropped->pixels);
+    without_memory.erase(heir);
   }
   return chunks;
 }
 
 void ChunkCache::decode(Chunk& chunk) const {
-  if (chunk.pixels) return;
-  auto pixels = std::make_unique_for_overwrite<std::byte[]>(chunk.area.area() * sample_bytes_);
-  decode_(chunk.area, pixels.get());
-  chunk.pixels = std::move(pixels);
+  if (chunk.decoded) return;
+  if (!chunk.pixels)
+    chunk.pixels = std::make_unique_for_overwrite<std::byte[]>(chunk.area.area() * sample_bytes_);
+  decode_(chunk.area, chunk.pixels.get());
+  chunk.decoded = true;
 }
 
 }  // namespace subpix::io

@@ -36,8 +36,9 @@ class ChunkCache {
   struct Chunk {
     Index key = 0;
     Rect area;
-    std::mutex mutex;                     ///< This is held while the chunk is decoded.
-    std::unique_ptr<std::byte[]> pixels;  ///< The pixels are null until decoded, and constant from then on.
+    std::mutex mutex;      ///< This is held while the chunk is decoded.
+    bool decoded = false;  ///< The pixels are constant once this is set.
+    std::unique_ptr<std::byte[]> pixels;
   };
   using Chunks = std::vector<std::shared_ptr<Chunk>>;
 

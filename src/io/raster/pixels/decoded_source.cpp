@@ -2,6 +2,7 @@
 
 #include <malloc.h>
 #include <tbb/enumerable_thread_specific.h>
+#include <tbb/task_arena.h>
 
 #include <algorithm>
 #include <array>
@@ -20,7 +21,14 @@ namespace subpix::io {
 namespace {
 
 constexpr Index kChunkSide = 512;  // A chunk of this side is large enough to hide GDAL's cost per call.
-constexpr Index kMinCacheBytes = Index{32} << 20;
+
+/// Each thread works on a block of its own, so many threads are spread over several strips of an image.
+Index least_cache_bytes(SampleType type) {
+  constexpr Index kLeastBytes = Index{32} << 20;
+  constexpr Index kPixelsPerThread = 4 * kChunkSide * kChunkSide;
+  return std::max(kLeastBytes,
+                  tbb::this_task_arena::max_concurrency() * kPixelsPerThread * sample_bytes(type));
+}
 
 /// A chunk is made of whole blocks, so that none is decoded twice. `bands` are decoded at once.
 Size chunk_size(GDALDataset& dataset, int band, Index bands = 1) {
@@ -67,10 +75,11 @@ class BlockBands {
         // reuse.
         malloc_trim(0);
       }
-      caches_.push_front({band, std::make_shared<ChunkCache>(info(band), chunks_[band], kMinCacheBytes,
-                                                             [this, band](const Rect& area, std::byte* out) {
-                                                               decode(decoders_[band], area, out);
-                                                             })});
+      const auto fill = [this, band](const Rect& area, std::byte* out) {
+        decode(decoders_[band], area, out);
+      };
+      caches_.push_front({band, std::make_shared<ChunkCache>(info(band), chunks_[band],
+                                                             least_cache_bytes(info(band).type), fill)});
     }
     return caches_.front().cache;
   }
