@@ -1,5 +1,8 @@
 // Chunks that are decoded without GDAL give the bytes that GDAL gives, and all others are left to it.
+#include <fcntl.h>
 #include <hdf5.h>
+#include <sys/file.h>
+#include <unistd.h>
 
 #include <array>
 #include <cstdint>
@@ -227,6 +230,14 @@ TEST_F(Hdf5Chunks, CubesTinyChunksUserBlocksAndVirtualFilesAreLeftToGdal) {
   use_filters({});
   H5Pset_userblock(creation_, 512);
   expect_as_gdal(write(H5T_NATIVE_FLOAT), Decoded::none);
+}
+
+TEST_F(Hdf5Chunks, AFileThatCannotBeLockedIsStillDecoded) {
+  const std::string name = write(H5T_NATIVE_FLOAT);
+  const int holder = open(file_.c_str(), O_RDONLY);
+  EXPECT_EQ(flock(holder, LOCK_EX | LOCK_NB), 0);
+  expect_as_gdal(name, Decoded::all);
+  close(holder);
 }
 
 TEST_F(Hdf5Chunks, ThreadsThatShareChunksReadTheSameSamples) {

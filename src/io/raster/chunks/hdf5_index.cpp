@@ -36,6 +36,15 @@ Hdf5Shape hdf5_shape(Index rows, Index cols) {
   return {static_cast<hsize_t>(rows), static_cast<hsize_t>(cols)};
 }
 
+/// Some file systems of clusters have no locks. The usual way comes first, since HDF5 may refuse to open one
+/// file both ways in a process.
+hid_t open_hdf5(const char* path) {
+  if (const hid_t file = H5Fopen(path, H5F_ACC_RDONLY, H5P_DEFAULT); file >= 0) return file;
+  const Hdf5Handle access(H5Pcreate(H5P_FILE_ACCESS));
+  H5Pset_file_locking(access.id(), /*use_file_locking=*/false, /*ignore_when_disabled=*/true);
+  return H5Fopen(path, H5F_ACC_RDONLY, access.id());
+}
+
 /// Returns the type of a real sample, or of each part of a complex one.
 hid_t native_part(SampleType type) {
   switch (type) {
@@ -145,7 +154,7 @@ std::optional<ChunkIndex> index_hdf5(GDALDataset& dataset, SampleType type) {
     return std::nullopt;
 
   const QuietHdf5 quiet;
-  const Hdf5Handle file(H5Fopen(name[1], H5F_ACC_RDONLY, H5P_DEFAULT));
+  const Hdf5Handle file(open_hdf5(name[1]));
   const auto array = std::make_shared<Hdf5Handle>(H5Dopen2(file.id(), name[2], H5P_DEFAULT));
   const Hdf5Handle space(H5Dget_space(array->id()));
   const Size size = size_of(dataset);
