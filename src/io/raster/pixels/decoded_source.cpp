@@ -2,6 +2,7 @@
 
 #include <malloc.h>
 #include <tbb/enumerable_thread_specific.h>
+#include <tbb/task_arena.h>
 
 #include <algorithm>
 #include <array>
@@ -11,6 +12,7 @@
 
 #include <gdal_priv.h>
 #include "core/rect.h"
+#include "io/raster/chunks/chunk_reader.h"
 #include "io/raster/file_layout.h"
 #include "io/raster/pixels/band_store.h"
 #include "io/raster/pixels/chunk_cache.h"
@@ -19,7 +21,14 @@ namespace subpix::io {
 namespace {
 
 constexpr Index kChunkSide = 512;  // A chunk of this side is large enough to hide GDAL's cost per call.
-constexpr Index kMinCacheBytes = Index{32} << 20;
+
+/// Each thread works on a block of its own, so many threads are spread over several strips of an image.
+Index least_cache_bytes(SampleType type) {
+  constexpr Index kLeastBytes = Index{32} << 20;
+  constexpr Index kPixelsPerThread = 4 * kChunkSide * kChunkSide;
+  return std::max(kLeastBytes,
+                  tbb::this_task_arena::max_concurrency() * kPixelsPerThread * sample_bytes(type));
+}
 
 /// A chunk is made of whole blocks, so that none is decoded twice. `bands` are decoded at once.
 Size chunk_size(GDALDataset& dataset, int band, Index bands = 1) {
@@ -41,6 +50,8 @@ class BlockBands {
         driver_(driver_name(*dataset)),
         band_count_(dataset->GetRasterCount()) {
     for (const BandDecoder& decoder : decoders_) chunks_.push_back(chunk_size(*dataset, decoder.band()));
+    if (const BandDecoder& first = decoders_.front(); first.is_verbatim())
+      reader_ = ChunkReader::open(first.name(), *dataset, first.info().type);
     (driver_.starts_with("HDF5") || driver_ == "netCDF" ? hdf5_ : datasets_.local()) = std::move(dataset);
   }
 
@@ -64,15 +75,17 @@ class BlockBands {
         // reuse.
         malloc_trim(0);
       }
-      caches_.push_front({band, std::make_shared<ChunkCache>(info(band), chunks_[band], kMinCacheBytes,
-                                                             [this, band](const Rect& area, std::byte* out) {
-                                                               decode(decoders_[band], area, out);
-                                                             })});
+      const auto fill = [this, band](const Rect& area, std::byte* out) {
+        decode(decoders_[band], area, out);
+      };
+      caches_.push_front({band, std::make_shared<ChunkCache>(info(band), chunks_[band],
+                                                             least_cache_bytes(info(band).type), fill)});
     }
     return caches_.front().cache;
   }
 
   void decode(const BandDecoder& decoder, const Rect& area, std::byte* out) {
+    if (reader_ && reader_->read(area, out)) return decoder.require_unshrunk();
     if (!hdf5_) return decoder.decode(own_dataset(decoder), area, out);
     // HDF5 runs one call at a time in a process: behind its own lock if it was built with one, and else not
     // safely at all.
@@ -102,6 +115,7 @@ class BlockBands {
   std::vector<Size> chunks_;
   std::string driver_;
   int band_count_;
+  std::unique_ptr<ChunkReader> reader_;  ///< This is null if GDAL must decode every chunk.
   /// The one dataset that serves every thread, for HDF5 and netCDF. It is null for other formats.
   Dataset hdf5_;
   tbb::enumerable_thread_specific<Dataset> datasets_;
