@@ -1,10 +1,13 @@
 #include "core/normalised.h"
 
+#include <tbb/task_arena.h>
+
 #include <algorithm>
 #include <cmath>
 #include <cstring>
 #include <vector>
 
+#include "core/parallel.h"
 #include "core/samples.h"
 
 namespace subpix {
@@ -45,19 +48,25 @@ std::vector<double> sample_patches(const ImageSource& source, Index count) {
   const Size size = source.info().size;
   const Size patch{std::min(kPatch.rows, size.rows), std::min(kPatch.cols, size.cols)};
   const Size patches{std::min(count, size.rows / patch.rows), std::min(count, size.cols / patch.cols)};
-  std::vector<double> values;
-  for (Index k = 0; k < patches.area(); ++k) {
+  std::vector<std::vector<double>> by_patch(patches.area());
+  // In a compressed file, each patch costs a whole chunk.
+  parallel_each(patches.area(), [&](Index k) {
     const Rect area{(2 * (k / patches.cols) + 1) * (size.rows - patch.rows) / (2 * patches.rows),
                     (2 * (k % patches.cols) + 1) * (size.cols - patch.cols) / (2 * patches.cols), patch.rows,
                     patch.cols};
-    std::vector<double> own;
-    for_each_sample(source, area, [&]<class Value>(Index /*row*/, Index /*col*/, Value sample) {
-      if constexpr (kIsComplex<Value>) {
-        own.push_back(std::hypot(sample.real, sample.imag));
-      } else {
-        own.push_back(sample);
-      }
+    std::vector<double>& own = by_patch[k];
+    tbb::this_task_arena::isolate([&] {
+      for_each_sample(source, area, [&]<class Value>(Index /*row*/, Index /*col*/, Value sample) {
+        if constexpr (kIsComplex<Value>) {
+          own.push_back(std::hypot(sample.real, sample.imag));
+        } else {
+          own.push_back(sample);
+        }
+      });
     });
+  });
+  std::vector<double> values;
+  for (const std::vector<double>& own : by_patch) {
     for (std::size_t i = 1; i + 1 < own.size(); ++i) {
       if (std::isfinite(own[i]) && own[i] != own[i - 1] && own[i] != own[i + 1]) values.push_back(own[i]);
     }
@@ -106,7 +115,7 @@ std::optional<Levels> levels_of(const ImageSource& source, Index patches) {
 
 }  // namespace
 
-Normalised::Normalised(const ImageSource& source, const Normalised* partner)
+Normalised::Normalised(const ImageSource& source, const Normalised* partner, int threads)
     : source_(source),
       info_{source.info().size,
             is_complex(source.info().type) ? SampleType::complex64 : SampleType::float32,
@@ -114,8 +123,10 @@ Normalised::Normalised(const ImageSource& source, const Normalised* partner)
   if (!is_double(source.info().type) && source.info().type != info_.type)
     return;  // Integers always suit floats.
   // A few patches show that most images are safe. Many more are read before an image is changed.
-  std::optional<Levels> levels = levels_of(source, 3);
-  if (!levels || !levels->suits_floats()) levels = levels_of(source, 16);
+  const std::optional<Levels> levels = tbb::task_arena(threads).execute([&] {
+    const std::optional<Levels> few = levels_of(source, 3);
+    return few && few->suits_floats() ? few : levels_of(source, 16);
+  });
   if (!levels || levels->suits_floats()) return;
   if (partner != nullptr && partner->change_ && partner->info_.type == info_.type) {
     const Levels changed = levels->changed(partner->change_->pedestal, partner->change_->gain);

@@ -14,7 +14,7 @@ namespace subpix {
 class Normalised final : private ImageSource {
  public:
   /// `source` must outlive this object. It gets the same pedestal and gain as `partner`, if those suit it.
-  explicit Normalised(const ImageSource& source, const Normalised* partner = nullptr);
+  explicit Normalised(const ImageSource& source, const Normalised* partner = nullptr, int threads = 1);
 
   /// The image to correlate, which is the source itself if that needs no change.
   [[nodiscard]] const ImageSource& image() const { return change_ ? *this : source_; }

@@ -65,8 +65,8 @@ class OffsetsPlan::Impl {
       use(choose_device(execution_, seconds, {&reference, &secondary}));
       return seconds_since(start);
     });
-    const Normalised first(reference);
-    const Normalised second(secondary, &first);
+    const Normalised first(reference, nullptr, execution_.threads);
+    const Normalised second(secondary, &first, execution_.threads);
     const bursts::SwathPair swaths =
         bursts::completed({extras.reference_swath, extras.secondary_swath}, reference, secondary, execution_);
     if (offsets::has_seams_or_margins(swaths)) {
@@ -122,8 +122,8 @@ class OffsetsPlan::Impl {
                      const OffsetsExtras& extras) {
     check_inputs(reference, secondary, extras);
     const offsets::RequestedImages images(request, reference, secondary, extras.mask);
-    const Normalised first(images.reference());
-    const Normalised second(images.secondary(), &first);
+    const Normalised first(images.reference(), nullptr, execution_.threads);
+    const Normalised second(images.secondary(), &first, execution_.threads);
     const offsets::ClusterRequest request_part({first.image(), second.image(), images.mask()},
                                                images.request());
     const offsets::Sweep& sweep = request_part.sweep();

@@ -115,7 +115,7 @@ std::vector<resample::CarrierCell> carrier_cells(const ImageSource& image,
                                                  std::shared_ptr<const Swath>& swath) {
   const Size size = image.info().size;
   if (states_carrier(swath) && !swath->bursts.empty()) return resample::swath_carriers(*swath, size, {});
-  const Normalised scaled(image);
+  const Normalised scaled(image, nullptr, tbb::this_task_arena::max_concurrency());
   std::vector<resample::CarrierCell> cells = resample::map_carriers(scaled.image());
   // A table says nothing of the carrier across.
   if (states_carrier(swath)) return resample::swath_carriers(*swath, size, cells);
