@@ -155,6 +155,14 @@ TEST_F(OffsetsCommand, ThreadsAndMemoryDoNotChangeTheField) {
   EXPECT_LT(difference["largest"], 0.001);
 }
 
+TEST_F(OffsetsCommand, BendsWindowsOnAMarginSoSharpThatTheirOuterPartsAreLost) {
+  make_pair("--size 1024 --flow 8 --truth truth.tif");
+  subpix("offsets a.tif b.tif -o f.tif");
+  const auto score = summary("compare f.tif truth.tif");
+  EXPECT_EQ(score["compared"], score["windows"]);
+  EXPECT_LT(score["largest"], 0.3);
+}
+
 TEST_F(OffsetsCommand, FollowsAGlacier) {
   make_pair("--size 1024 --flow 1.5 --truth truth.tif");
   subpix("offsets a.tif b.tif -o f.tif --window 32 --search 8");

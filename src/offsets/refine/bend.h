@@ -89,6 +89,29 @@ SUBPIX_HD bool is_scattered(const Setup& setup, const Refined& peak, const Agree
          greater(kScattered * kScattered, kOverNoise * (noise.down + noise.across));
 }
 
+/// The number of parts that share an evaluation's texture, as in Outcome.
+SUBPIX_HD float textured_parts(const ShapeSums& sums) {
+  float total = 0;
+  float squares = 0;
+  for (const ShapeSums::Products& part : sums.parts) {
+    const dsp::Symmetric own = ShapeSums::stiffness(part, 0);
+    const float texture = greater(own.down + own.across, 0.0F);
+    total += texture;
+    squares += texture * texture;
+  }
+  return total * total / squares;
+}
+
+/// Six terms would fit whatever changes in fewer features than this, such as a radar's bright targets.
+inline constexpr float kLeastBendParts = 6;
+
+/// Whether an affine fit leaves so much unexplained that a quadratic one is worth trying. A strong curve
+/// takes the outer parts off their peaks, and then no evaluation predicts what a bend would gain.
+SUBPIX_HD bool may_be_bent(const Setup& setup, const Evidence& affine) {
+  const Agreement agreement = weigh_parts(affine);
+  return agreement.parts >= kLeastBendParts && is_scattered(setup, affine.peak, agreement);
+}
+
 /// Whether the best quadratic shape fits so much better than the best affine one that it is worth its noise.
 /// Both are predicted from the last evaluation, which must have had the quadratic sums. The bar is lower if a
 /// bend is `expected` on other evidence.
@@ -103,6 +126,7 @@ SUBPIX_HD_ONCE bool is_worth_bending(const Setup& setup, const ShapeLattice& lat
   constexpr float kLeastLeft = 0.02F;  // No step is trusted to leave a smaller share of the residual.
   constexpr int kFirstBend = 2 * kAffineTerms;
   const ShapeSums::Sums& sums = w.sums.all;
+  if (!expected && !(textured_parts(w.sums) >= kLeastBendParts)) return false;
   if (!w.system.factor(kMostUnknowns, [&](int i, int j) { return ShapeSums::normal_entry(sums, i, j); }))
     return false;
   const auto edges = at_edges(evaluated, lattice.centre);

@@ -22,6 +22,7 @@ struct FitWorkspace : ShapeWorkspace {
   int evaluations;     ///< The evaluations are counted afresh in each stage.
   bool bend_expected;  ///< The window's parts or its neighbours show that the motion curves.
   bool may_bend;       ///< No quadratic shape has been tried yet.
+  Shape retreat;       ///< Where the affine fit goes on from, if a quadratic one fails.
   float fall[3];       ///< How far the correlation falls 1.5 px from the peak: down, across and diagonally.
 };
 
@@ -36,7 +37,7 @@ SUBPIX_HD bool may_be_ripple(const Setup& setup, const Refined& peak) {
 SUBPIX_HD_ONCE void begin_fit(const Setup& setup, const Window& window, const Shape& start,
                               const Evidence* rigid, FitWorkspace& w) {
   constexpr float kLongest = 1.5F;  // Parts that pull by more pixels than this have lost their peaks.
-  w.shape = start;
+  w.shape = w.retreat = start;
   w.stage = FitStage::affine;
   w.bend_expected = window.curved;
   if (rigid != nullptr) {
@@ -76,11 +77,17 @@ SUBPIX_HD_ONCE void advance_fit(const Setup& setup, const ShapeLattice& lattice,
   if (measured) describe_peak(lattice, ShapeMoments(w.sums.all, w.levels.gain), start.sign, w);
   if (quadratic && !(measured && is_worth_bending(setup, lattice, evaluated, w.bend_expected, w))) {
     w.stage = FitStage::affine;
-    w.shape = w.anchor = measured ? Shape{w.shape.at, w.shape.gradient} : start.shape;
+    w.shape = w.anchor = measured ? Shape{w.shape.at, w.shape.gradient} : w.retreat;
     return;
   }
   if (!measured) w.evidence.peak = {step.status, {}, kNan, {}, 1, 0};
   w.anchor = w.shape;
+  if (measured && w.may_bend && may_be_bent(setup, w.evidence)) {
+    w.stage = FitStage::quadratic;
+    w.may_bend = false;
+    w.retreat = w.shape;
+    return;
+  }
   w.stage = measured && may_be_ripple(setup, w.evidence.peak) ? FitStage::around : FitStage::done;
 }
 
