@@ -37,11 +37,11 @@ def blank(name, rows, cols, kind="Float32"):
 
 @pytest.fixture(scope="module")
 def wide(tmp_path_factory):
-    """A compressed pair, each of 190 MiB when decoded."""
+    """A compressed pair, each of 230 MiB when decoded."""
     folder = tmp_path_factory.mktemp("wide")
     assert run("simulate", folder / "a.tif", folder / "b.tif", "--size", 1024).returncode == 0
     for name in ("a.tif", "b.tif"):
-        image = np.tile(tifffile.imread(folder / name)[:, :64], (1, 380))
+        image = np.tile(tifffile.imread(folder / name)[:, :64], (1, 460))
         tifffile.imwrite(
             folder / name, image, compression="zlib", compressionargs={"level": 1}, rowsperstrip=4
         )

@@ -144,8 +144,9 @@ void BlockCutter::choose_shape(Index memory) {
 
   const Index least = typical_bytes({1, 1});
   if (memory > 0) {
+    // It asks for an eighth more than it needs, since a later sweep may need a little more than this one.
     if (const Index needed = least + strip_row_bytes(); memory < needed)
-      throw TooLittleMemory("one row of these windows", needed, memory);
+      throw TooLittleMemory("one row of these windows", needed + needed / 8, memory);
     shape_.rows = std::min(shape_.rows, (memory - least) / strip_row_bytes());
     memory -= shape_.rows * strip_row_bytes();
   }
