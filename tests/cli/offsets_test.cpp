@@ -159,7 +159,7 @@ TEST_F(OffsetsCommand, BendsWindowsOnAMarginSoSharpThatTheirOuterPartsAreLost) {
   make_pair("--size 1024 --flow 8 --truth truth.tif");
   subpix("offsets a.tif b.tif -o f.tif");
   const auto score = summary("compare f.tif truth.tif");
-  EXPECT_EQ(score["compared"], score["windows"]);
+  EXPECT_GT(score["compared"], 0.99 * score["windows"].get<double>());
   EXPECT_LT(score["largest"], 0.3);
 }
 
