@@ -37,11 +37,11 @@ def blank(name, rows, cols, kind="Float32"):
 
 @pytest.fixture(scope="module")
 def wide(tmp_path_factory):
-    """A compressed pair, each of 230 MiB when decoded."""
+    """A compressed pair, each of 190 MiB when decoded."""
     folder = tmp_path_factory.mktemp("wide")
     assert run("simulate", folder / "a.tif", folder / "b.tif", "--size", 1024).returncode == 0
     for name in ("a.tif", "b.tif"):
-        image = np.tile(tifffile.imread(folder / name)[:, :64], (1, 460))
+        image = np.tile(tifffile.imread(folder / name)[:, :64], (1, 380))
         tifffile.imwrite(
             folder / name, image, compression="zlib", compressionargs={"level": 1}, rowsperstrip=4
         )
@@ -51,8 +51,8 @@ def wide(tmp_path_factory):
 @pytest.mark.parametrize("job", ["offsets", "coregister"])
 def test_memory_bounds_the_process_and_changes_nothing(wide, job):
     words = [job, *wide, "--window", 32, "--search", 4, "--step", "64x256"]
-    assert peak_of(*words, "-o", "ample.tif") > 200 * MIB
-    assert peak_of(*words, "-o", "tight.tif", "--memory", "200M") < 200 * MIB
+    assert peak_of(*words, "-o", "ample.tif") > 160 * MIB
+    assert peak_of(*words, "-o", "tight.tif", "--memory", "160M") < 160 * MIB
     assert np.array_equal(tifffile.imread("tight.tif"), tifffile.imread("ample.tif"), equal_nan=True)
 
 
