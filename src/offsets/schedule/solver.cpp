@@ -16,8 +16,9 @@
 namespace subpix::offsets {
 namespace {
 
-/// This many pixels are searched around a start that neighbours gave.
-constexpr int kGrowthReach = 4;
+/// This many pixels are searched around a start that neighbours gave. With fewer, a start on the wrong
+/// period of a fine weave would never see the right one.
+constexpr int kGrowthReach = 8;
 
 /// The number of rows above and below a window on which its support depends.
 Index halo_rows(const Grid& grid, const Escalation& escalation) {
