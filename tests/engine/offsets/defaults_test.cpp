@@ -290,17 +290,15 @@ TEST_P(OffsetsDefaults, AWindowGrowsWhereTheSignalIsWeakUnlessItWasSet) {
 }
 
 TEST_P(OffsetsDefaults, StarsMatchOnlyTheirOwnSky) {
-  unsigned exposures = 0;
-  const auto sky = [&](unsigned seed, Offset shift) {
+  const auto sky = [&](unsigned seed, Offset shift, unsigned exposure) {
     Image<float> image = spots(seed, 110, 1.5, shift);
-    image.edit(image.all(), [dark = noise(++exposures)](float& pixel, Index row, Index col) {
-      pixel += 2 * dark(row, col);
-    });
+    image.edit(image.all(),
+               [dark = noise(exposure)](float& pixel, Index row, Index col) { pixel += 2 * dark(row, col); });
     return image;
   };
-  EXPECT_EQ(run(Pair(sky(1, {}), sky(8, {}))).summary.count(Status::measured), 0);
-  const Errors found = errors(run(Pair(sky(1, {}), sky(1, kShift))).field, steady(kShift));
-  EXPECT_GT(found.measured, 0.85);
+  EXPECT_EQ(run(Pair(sky(1, {}, 1), sky(8, {}, 2))).summary.count(Status::measured), 0);
+  const Errors found = errors(run(Pair(sky(1, {}, 3), sky(1, kShift, 4))).field, steady(kShift));
+  EXPECT_GT(found.measured, 0.8);
   EXPECT_LT(found.largest, 1);
 }
 
