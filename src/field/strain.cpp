@@ -262,8 +262,12 @@ std::vector<Gradient> fit_gradients(const Field& field, const StrainOptions& opt
   std::vector<Gradient> gradients;
   gradients.reserve(field.matches.size());
   for (Index i = 0; i < field.grid.count.rows; ++i) {
-    for (Index j = 0; j < field.grid.count.cols; ++j)
-      gradients.push_back(best_gradient(field, i, j, options, merged_windows).gradient);
+    for (Index j = 0; j < field.grid.count.cols; ++j) {
+      // The errors cost far more than the plane, and only the choice of a window's own shape needs them.
+      gradients.push_back(options.own_shapes
+                              ? best_gradient(field, i, j, options, merged_windows).gradient
+                              : Stencil(field, i, j, options.reach, merged_windows).gradient());
+    }
   }
   return gradients;
 }

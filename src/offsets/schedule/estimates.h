@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "field/neighbours.h"
+#include "offsets/refine/deform.h"
 #include "offsets/refine/workspace.h"
 
 namespace subpix::offsets {
@@ -46,6 +47,12 @@ struct Estimate {
     return !sound && !outcome.blank && outcome.match.status != Status::masked;
   }
 };
+
+/// The change of offset from one window to another, this far away, that their two gradients account for.
+inline dsp::Vector expected_change(const Estimate& from, const Estimate& to, dsp::Vector distance) {
+  return 0.5F * (change_over(from.outcome.match.gradient, distance) +
+                 change_over(to.outcome.match.gradient, distance));
+}
 
 /// Consecutive rows of a grid. Rows are added below and dropped above.
 class Estimates {

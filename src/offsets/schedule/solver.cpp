@@ -299,14 +299,15 @@ class Solver {
     const bool any = choose_from(areas, [&](const Estimate& estimate) {
       return lacks_offset(estimate) || (!escalation_.free_size && estimate.outcome.blank);
     });
-    return any && retry(window, areas.common(), [&](Estimate& estimate, Outcome& found) {
-             if (escalation_.free_size && !(found.inner >= kLeastInner)) return false;
-             estimate.scout = estimate.grown = false;
-             estimate.overlap = static_cast<float>(grid_.window.area()) / static_cast<float>(window.area());
-             const bool after_scout = escalation_.free_size && scout_window(grid_.window) != grid_.window;
-             found.match.window = static_cast<std::uint8_t>(size + (after_scout ? 2 : 1));
-             return true;
-           });
+    if (!any) return false;
+    return retry(window, areas.common(), [&](Estimate& estimate, Outcome& found) {
+      if (escalation_.free_size && !(found.inner >= kLeastInner)) return false;
+      estimate.scout = estimate.grown = false;
+      estimate.overlap = static_cast<float>(grid_.window.area()) / static_cast<float>(window.area());
+      const bool after_scout = escalation_.free_size && scout_window(grid_.window) != grid_.window;
+      found.match.window = static_cast<std::uint8_t>(size + (after_scout ? 2 : 1));
+      return true;
+    });
   }
 
   Band band_;

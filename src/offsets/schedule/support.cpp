@@ -34,8 +34,7 @@ bool agree(const Estimate& a, const Estimate& b, dsp::Vector distance) {
   const Match& first = a.outcome.match;
   const Match& second = b.outcome.match;
   const dsp::Vector change = b.offset() - a.offset();
-  const dsp::Vector expected = 0.5F * (change_over(a.outcome.match.gradient, distance) +
-                                       change_over(b.outcome.match.gradient, distance));
+  const dsp::Vector expected = expected_change(a, b, distance);
   const float sigma =
       std::sqrt(greater(first.var_down + second.var_down, first.var_across + second.var_across));
   const float allowed = kTolerance + kHiddenSlope * longer(distance) + lesser(kSigmas * sigma, 1.0F);

@@ -25,8 +25,7 @@ bool is_step(const Estimate& own, const Estimate& other, dsp::Vector distance, f
 
   const dsp::Vector change = other.offset() - own.offset();
   if (longer(change) <= least) return false;
-  const dsp::Vector expected = 0.5F * (change_over(own.outcome.match.gradient, distance) +
-                                       change_over(other.outcome.match.gradient, distance));
+  const dsp::Vector expected = expected_change(own, other, distance);
   const float allowed = greater(least, kHiddenSlope * longer(distance));
   return exceeds(change, allowed, own.outcome.match, other.outcome.match) &&
          exceeds(change - expected, allowed, own.outcome.match, other.outcome.match);
