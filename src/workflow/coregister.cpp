@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "workflow/inputs/inputs.h"
@@ -68,6 +69,8 @@ class CoregisterWorkflow {
       summary.json["coherence"] = {{"before", coherence->before}, {"after", coherence->after}};
     }
     add_resampling(summary, header, interpolation.options, result.resampled, run_.seconds());
+    // A GPU that the request names starts with the run, and one that is chosen starts when matching does.
+    summary.json["start_up_seconds"] = std::max(run_.gpu_start_seconds(), result.offsets.start_up_seconds);
     if (result.offsets.device != result.resampled.front().device)
       summary.add_line("offsets' device", in_words(result.offsets.device, result.offsets.threads));
     summary.add_regridded(inputs.regridded);

@@ -66,6 +66,7 @@ class ResampleWorkflow {
     SummaryDraft summary = summarise_image(request_.output.name, header);
     add_offsets(summary, warp);
     add_resampling(summary, header, options, results, run_.seconds());
+    summary.json["start_up_seconds"] = run_.gpu_start_seconds();
     summary.add_regridded(inputs_.regridded);
     summary.add_axes(inputs_.frames);
     summary.warn_of_inputs(inputs_.warnings);
