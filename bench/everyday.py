@@ -1,4 +1,4 @@
-"""The jobs that people run every day, each timed from cached files to the written result beside a baseline."""
+"""The jobs that people run every day, each timed from cached files to the result, beside a baseline."""
 
 from __future__ import annotations
 
