@@ -11,6 +11,7 @@ import zlib
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import tifffile
@@ -90,7 +91,7 @@ class Workloads:
         return self._pair(name, make)
 
 
-def _write_counts(path: Path, image: np.ndarray, **options: object) -> None:
+def _write_counts(path: Path, image: np.ndarray, **options: Any) -> None:
     tifffile.imwrite(path, np.rint(20000 + 2000 * image).astype(np.uint16), **options)
 
 
@@ -133,7 +134,8 @@ def inflating_seconds(extents: list[Extent]) -> float:
     library.libdeflate_alloc_decompressor.restype = ctypes.c_void_p
     library.libdeflate_free_decompressor.argtypes = [ctypes.c_void_p]
     inflate = library.libdeflate_zlib_decompress
-    inflate.argtypes = [ctypes.c_void_p, *[ctypes.c_void_p, ctypes.c_size_t] * 2, ctypes.c_void_p]
+    pointer, count = ctypes.c_void_p, ctypes.c_size_t
+    inflate.argtypes = [pointer, pointer, count, pointer, count, pointer]
     files = {path: os.open(path, os.O_RDONLY) for path in {extent[0] for extent in extents}}
     waiting = iter(extents)
     room = 8 * CHUNK * CHUNK + 4096
