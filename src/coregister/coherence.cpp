@@ -6,6 +6,7 @@
 #include <complex>
 #include <cstring>
 
+#include "core/parallel.h"
 #include "core/rect.h"
 
 namespace subpix {
@@ -54,9 +55,14 @@ CoherenceMeter::CoherenceMeter(const ImageSource& reference, const ImageSource& 
 }
 
 void CoherenceMeter::write(Index first_row, Index rows, const void* samples) {
-  for (Index y = 0; y < rows; ++y)
-    take_row(first_row + y, static_cast<const std::byte*>(samples) + y * (std::ssize(band_) / kBox));
-  next_.write(first_row, rows, samples);
+  // Strips are written one at a time, so measuring must not make the next one wait.
+  tbb::this_task_arena::isolate([&] {
+    parallel_each(2, [&](Index task) {
+      if (task == 0) return next_.write(first_row, rows, samples);
+      for (Index y = 0; y < rows; ++y)
+        take_row(first_row + y, static_cast<const std::byte*>(samples) + y * (std::ssize(band_) / kBox));
+    });
+  });
 }
 
 void CoherenceMeter::take_row(Index row, const void* samples) {

@@ -1,6 +1,8 @@
 // Models fitted to fields with known motion, and whole pairs aligned.
 #include "subpix/coregister.h"
 
+#include <tbb/task_arena.h>
+
 #include <cstring>
 
 #include "core/rect.h"
@@ -75,6 +77,19 @@ TEST(Models, TheSimplestThatFitsIsChosen) {
     check(bowed, ModelType::polynomial, 0.006);
     check(wavy, ModelType::rubbersheet, 0.02);
   }
+}
+
+TEST(Models, AFieldThatIsSummedInPartsFitsAlikeOnAnyNumberOfThreads) {
+  const Field field = noisy_field(wavy, 1, {70, 70});
+  const auto fit = [&](int threads) {
+    return tbb::task_arena(threads).execute([&] { return fit_model(field, {2304, 2304}, {}); });
+  };
+  const Model alone = fit(1);
+  EXPECT_EQ(alone.type, ModelType::rubbersheet);
+  EXPECT_LT(error_of(alone, wavy, {64, 64, 2176, 2176}), kSigma);
+  EXPECT_TRUE(std::ranges::equal(
+      alone.field.matches, fit(4).field.matches,
+      [](const Match& a, const Match& b) { return a.down == b.down && a.across == b.across; }));
 }
 
 TEST(Models, TermsAreInTheStatedCoordinates) {

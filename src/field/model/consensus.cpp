@@ -6,6 +6,7 @@
 #include <cmath>
 #include <tuple>
 
+#include "core/parallel.h"
 #include "field/model/pieces.h"
 #include "field/model/polynomial.h"
 
@@ -29,6 +30,7 @@ struct Level {
 
 Level level_of(const Piece& piece, const Observations& all, const Polynomial& plane) {
   std::vector<Vector> residuals;
+  residuals.reserve(piece.size());
   std::size_t near = 0;
   for (const Index k : piece) {
     const Observation& own = all.kept[k];
@@ -45,17 +47,18 @@ std::vector<Level> best_levels(const std::vector<Piece>& pieces, const std::vect
   std::size_t most = 0;
   for (std::size_t seed = 0; seed < std::min(pieces.size(), kSeeds) && 2 * most <= all.kept.size(); ++seed) {
     Observations own{{}, all.usual_variance};
+    own.kept.reserve(pieces[seed].size());
     for (const Index k : pieces[seed]) own.kept.push_back(all.kept[k]);
     // The slope of a narrow piece is too uncertain to carry across the scene.
-    for (int degree = 0; degree <= (wide[seed] ? 1 : 0); ++degree) {
-      const Polynomial plane(own, reference, degree);
-      std::vector<Level> levels;
+    std::vector<std::vector<Level>> by_degree(wide[seed] ? 2 : 1);
+    parallel_each(std::ssize(by_degree), [&](Index degree) {
+      const Polynomial plane(own, reference, static_cast<int>(degree));
+      for (const Piece& piece : pieces) by_degree[degree].push_back(level_of(piece, all, plane));
+      by_degree[degree][seed].agrees = true;
+    });
+    for (const std::vector<Level>& levels : by_degree) {
       std::size_t gathered = 0;
-      for (std::size_t k = 0; k < pieces.size(); ++k) {
-        levels.push_back(level_of(pieces[k], all, plane));
-        if (k == seed) levels[k].agrees = true;
-        if (levels[k].agrees) gathered += pieces[k].size();
-      }
+      for (std::size_t k = 0; k < pieces.size(); ++k) gathered += levels[k].agrees ? pieces[k].size() : 0;
       if (gathered > most) std::tie(most, best) = std::tie(gathered, levels);
     }
   }
@@ -99,6 +102,7 @@ Consensus consensus_of(const Observations& all, const Grid& grid, const Footprin
     }
     for (const Index member : pieces[k]) believed[member] = true;
   }
+  consensus.believed.kept.reserve(consensus.body + consensus.detached);
   for (std::size_t k = 0; k < believed.size(); ++k) {
     if (believed[k]) consensus.believed.kept.emplace_back(all.kept[k]).smooth = division.smooth[k];
   }

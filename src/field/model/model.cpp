@@ -13,6 +13,7 @@
 #include "core/watch.h"
 #include "field/model/consensus.h"
 #include "field/model/model.h"
+#include "field/model/partial_sums.h"
 #include "field/model/polynomial.h"
 #include "field/model/sheet.h"
 #include "field/model/support.h"
@@ -114,13 +115,14 @@ class Fitter {
   Fitter(Observations believed, const Grid& grid, const Footprints& footprints, Size reference, Watch& watch)
       : watch_(watch),
         measured_(std::move(believed)),
-        all_(measured_),
         grid_(grid),
         footprints_(footprints),
         reference_(reference),
         step_(grid.step.rows, grid.step.cols),
         window_(footprints.usual().cwiseMax(step_)) {
-    all_ = cull(measured_, residuals(polynomial(1), measured_), grid_, kScatterFloor, INFINITY);
+    watch_.advance(0);
+    const Surface plane{Polynomial(measured_, reference_, 1)};
+    all_ = cull(measured_, residuals(plane, measured_), grid_, kScatterFloor, INFINITY);
   }
 
   [[nodiscard]] std::span<const Observation> kept() const { return all_.kept; }
@@ -138,8 +140,10 @@ class Fitter {
     measure_absorption();
     // Against a first sheet, the test can be as strict as the noise allows, and may take windows back. It
     // stays lenient on smooth relief, whose crests that sheet falls short of.
-    for (Observation& own : measured_.kept)
+    parallel_for(std::ssize(measured_.kept), [&](std::size_t k) {
+      Observation& own = measured_.kept[k];
       own.smooth = own.smooth && (own.offset - trend.at(own.at)).norm() > near_enough(0);
+    });
     const double floor = 2 * std::sqrt(all_.usual_variance.maxCoeff());
     Observations closer = cull(measured_, residuals(detailed(layered(trend)), measured_), grid_, floor,
                                std::max<double>(floor, kScatterFloor));
@@ -150,21 +154,25 @@ class Fitter {
 
   [[nodiscard]] Surface simplest() {
     const Surface flexible = rubbersheet();
-    Surface best = polynomial(0);
-    double least = risk(best);
-    const auto consider = [&](const Surface& other) {
-      if (const double own = risk(other); own < kBetterShare * least)
-        std::tie(best, least) = std::tie(other, own);
-    };
     const int most = coverage(all_.kept, grid_) < kCurvedCoverage ? 1 : kMostAutomaticDegree;
-    for (int degree = 1; degree <= most; ++degree) consider(polynomial(degree));
-    return beats(flexible, best) ? flexible : best;
+    std::vector<Surface> rigid(most + 1, Surface{flexible.trend});
+    std::vector<double> risks(most + 1);
+    parallel_each(most + 1, [&](Index degree) {
+      rigid[degree] = polynomial(static_cast<int>(degree));
+      risks[degree] = risk(rigid[degree]);
+    });
+    int chosen = 0;
+    for (int degree = 1; degree <= most; ++degree) {
+      if (risks[degree] < kBetterShare * risks[chosen]) chosen = degree;
+    }
+    return beats(flexible, rigid[chosen]) ? flexible : rigid[chosen];
   }
 
   /// Fits a surface of the same kind and detail to some of the kept windows.
   [[nodiscard]] Surface refit(const Surface& like, std::span<const Index> training) const {
     watch_.advance(0);
     Observations some{{}, all_.usual_variance};
+    some.kept.reserve(training.size());
     for (const Index k : training) some.kept.push_back(all_.kept[k]);
     int degree = like.trend.degree();
     while (term_count(degree) > std::ssize(training)) --degree;
@@ -210,12 +218,21 @@ class Fitter {
     const std::vector<Vector> left = residuals(trend, all_);
     const RobustWeights robust(all_, left);
     const Vector& usual = all_.usual_variance;
-    weights_.clear();
-    for (std::size_t k = 0; k < left.size(); ++k) {
+    weights_.resize(left.size());
+    parallel_for(std::ssize(left), [&](std::size_t k) {
       const Observation& own = all_.kept[k];
       const double share = own.confirmed ? 1 : robust.weight(own, left[k]);
-      weights_.emplace_back(share * (1.5 * usual).cwiseQuotient(own.covariance.diagonal() + 0.5 * usual));
-    }
+      weights_[k] = share * (1.5 * usual).cwiseQuotient(own.covariance.diagonal() + 0.5 * usual);
+    });
+  }
+
+  /// Sums, on each axis, the products of two values at each window and of its weight.
+  [[nodiscard]] Vector weighted_products(std::span<const Vector> a, std::span<const Vector> b) const {
+    return sum_in_runs(std::ssize(a), kWindowsPerTask, [&](Index first, Index end) {
+      Vector sum = Vector::Zero();
+      for (Index k = first; k < end; ++k) sum += a[k].cwiseProduct(b[k]).cwiseProduct(weights_[k]);
+      return sum;
+    });
   }
 
   /// The error to expect at a window that took no part in the fit: the residuals, over the share of the noise
@@ -231,10 +248,7 @@ class Fitter {
     double inflation = 1 + x + x * x;
     if (!surface.sheets.empty())
       inflation = std::max(inflation, 1 / std::max(1 - absorbed_[surface.depth - 1], 0.01));
-    double sum = 0;
-    for (std::size_t k = 0; k < left.size(); ++k)
-      sum += left[k].cwiseAbs2().cwiseQuotient(all_.usual_variance).dot(weights_[k]);
-    return sum * inflation * inflation;
+    return weighted_products(left, left).cwiseQuotient(all_.usual_variance).sum() * inflation * inflation;
   }
 
   [[nodiscard]] double risk(const Surface& surface) const { return risk(surface, residuals(surface, all_)); }
@@ -280,11 +294,7 @@ class Fitter {
     usual.window = {static_cast<Index>(window_[0]), static_cast<Index>(window_[1])};
     const std::vector<Vector> noise = shared_noise(all_.kept, usual);
     std::vector<Vector> left = noise;
-    const auto overlap = [&] {
-      double sum = 0;
-      for (std::size_t k = 0; k < left.size(); ++k) sum += left[k].cwiseProduct(noise[k]).dot(weights_[k]);
-      return sum;
-    };
+    const auto overlap = [&] { return weighted_products(left, noise).sum(); };
     const double whole = overlap();
     for (const Vector& spacing : spacings()) {
       static_cast<void>(fit_layer(spacing, left));

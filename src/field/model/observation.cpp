@@ -2,14 +2,14 @@
 
 #include <fmt/format.h>
 
-#include <Eigen/LU>
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <random>
 
 #include "core/median.h"
+#include "core/parallel.h"
 #include "core/rect.h"
-
 #include "field/neighbours.h"
 #include "subpix/model.h"
 
@@ -22,6 +22,20 @@ constexpr double kOutlierThreshold = 3;
 constexpr double kTellingShare = 0.05;
 constexpr Index kTellingConfirmed = 10;
 constexpr Index kWindowsPerTerm = 3;
+
+/// The normalised median test, with each window's own floor, which `peak` holds. A window that is near all of
+/// its neighbours is near their median too, so most need no medians.
+void reject_beyond_own_floor(Match& window, std::span<float> down, std::span<float> across) {
+  if (window.status != Status::measured) return;
+  const auto farthest = [](float value, std::span<const float> neighbours) {
+    float most = 0;
+    for (const float neighbour : neighbours) most = std::max(most, std::abs(value - neighbour));
+    return most;
+  };
+  const Vector reach(farthest(window.down, down), farthest(window.across, across));
+  if (reach.norm() >= kOutlierThreshold * window.peak)
+    reject_outliers(kOutlierThreshold, window.peak)(window, down, across);
+}
 
 }  // namespace
 
@@ -50,6 +64,7 @@ double near_enough(double variance) {
 
 Observations observe(const Field& field) {
   Observations all;
+  all.kept.reserve(std::ranges::count(field.matches, Status::measured, &Match::status));
   std::vector<double> variances[2];
   for (Index k = 0; k < std::ssize(field.matches); ++k) {
     const Match& m = field.matches[k];
@@ -74,17 +89,16 @@ Observations observe(const Field& field) {
 Observations cull(const Observations& all, std::span<const Vector> residuals, const Grid& grid, double floor,
                   double smooth_floor) {
   Field field{grid, std::vector<Match>(grid.count.area(), {.status = Status::no_peak})};
-  for (std::size_t k = 0; k < residuals.size(); ++k)
-    field.matches[all.kept[k].window] = {static_cast<float>(residuals[k][0]),
-                                         static_cast<float>(residuals[k][1])};
-  const Field lenient =
-      filtered_by_neighbours(field, reject_outliers(kOutlierThreshold, static_cast<float>(smooth_floor)));
-  field = filtered_by_neighbours(field, reject_outliers(kOutlierThreshold, static_cast<float>(floor)));
-  for (const Observation& own : all.kept) {
-    if (own.smooth) field.matches[own.window] = lenient.matches[own.window];
-  }
+  parallel_for(std::ssize(residuals), [&](Index k) {
+    field.matches[all.kept[k].window] = {
+        .down = static_cast<float>(residuals[k][0]),
+        .across = static_cast<float>(residuals[k][1]),
+        .peak = static_cast<float>(all.kept[k].smooth ? smooth_floor : floor)};
+  });
+  field = filtered_by_neighbours(field, reject_beyond_own_floor);
   const Field crowded = filtered_by_neighbours(field, reject_loners());
   Observations some{{}, all.usual_variance};
+  some.kept.reserve(all.kept.size());
   for (const Observation& observation : all.kept) {
     if (field.matches[observation.window].status != Status::measured) continue;
     some.kept.emplace_back(observation).confirmed =
@@ -117,6 +131,7 @@ std::vector<Vector> shared_noise(std::span<const Observation> observations, cons
     if (k % pitch > 0) table[k] = own + table[k - 1] + table[k - pitch] - table[k - pitch - 1];
   }
   std::vector<Vector> noise;
+  noise.reserve(observations.size());
   for (const Observation& observation : observations) {
     const Vector* top =
         &table[observation.window / grid.count.cols * pitch + observation.window % grid.count.cols];
@@ -131,16 +146,16 @@ RobustWeights::RobustWeights(const Observations& all, std::span<const Vector> re
   constexpr double kMedianSquare = 0.455;  // This is the median square of a unit normal variable.
   // Variances are themselves estimates, so one that is small by luck must not rule the fit.
   constexpr double kLeastShare = 0.25;
-  std::vector<double> squares(residuals.size());
-  for (int axis = 0; axis < 2; ++axis) {
+  parallel_each(2, [&](Index axis) {
+    std::vector<double> squares(residuals.size());
     std::ranges::transform(residuals, squares.begin(), [&](const Vector& r) { return r[axis] * r[axis]; });
     const double usual = all.usual_variance[axis];
     extra_[axis] = std::max(median(squares) / kMedianSquare - usual, kLeastShare * usual);
-  }
+  });
 }
 
 double RobustWeights::distance(const Observation& observation, const Vector& residual) const {
-  return std::sqrt(residual.dot(covariance(observation).inverse() * residual));
+  return std::sqrt(residual.dot(precision(observation) * residual));
 }
 
 double RobustWeights::weight(const Observation& observation, const Vector& residual) const {

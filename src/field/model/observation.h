@@ -62,9 +62,16 @@ class RobustWeights {
  public:
   RobustWeights(const Observations& all, std::span<const Vector> residuals);
 
-  /// The observation's covariance, and the scatter that the model leaves beyond what covariances explain.
-  [[nodiscard]] Eigen::Matrix2d covariance(const Observation& observation) const {
-    return observation.covariance + Eigen::Matrix2d(extra_.asDiagonal());
+  /// The inverse of the observation's covariance, widened by the scatter that the model leaves beyond what
+  /// covariances explain.
+  [[nodiscard]] Eigen::Matrix2d precision(const Observation& observation) const {
+    const double down = observation.covariance(0, 0) + extra_[0];
+    const double across = observation.covariance(1, 1) + extra_[1];
+    const double both = observation.covariance(0, 1);
+    const double scale = 1 / (down * across - both * both);
+    Eigen::Matrix2d inverse;
+    inverse << scale * Vector(across, -both), scale * Vector(-both, down);
+    return inverse;
   }
   [[nodiscard]] Vector usual_variance() const { return usual_ + extra_; }
   /// The length of the residual, in standard deviations.

@@ -1,6 +1,8 @@
 // A polynomial model of offsets, fitted robustly.
 #pragma once
 
+#include <functional>
+
 #include "core/option_ranges.h"
 #include "field/model/observation.h"
 #include "subpix/model.h"
@@ -26,8 +28,8 @@ class Polynomial {
   using Basis = Eigen::Matrix<double, Eigen::Dynamic, 1, 0, term_count(kMaxDegree)>;
 
   [[nodiscard]] Basis basis(const Vector& position) const;
-  void solve(const std::vector<Basis>& bases, const std::vector<Observation>& observations,
-             const std::vector<Eigen::Matrix2d>& weights);
+  void solve(std::span<const Observation> observations,
+             const std::function<Eigen::Matrix2d(Index)>& weight_of);
 
   int degree_;
   Vector middle_;

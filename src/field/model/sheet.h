@@ -13,7 +13,7 @@ namespace subpix::models {
 class Sheet {
  public:
   /// Fits `values` at the observations' positions. A plane is kept only so far as it explains more than
-  /// `least_gain` of their weighted squares, on each axis.
+  /// `least_gain` of their weighted squares, on each axis. The observations must be in the field's order.
   Sheet(Size reference, Vector spacing, std::span<const Observation> observations,
         std::span<const Vector> values, std::span<const Vector> weights, const Vector& least_gain);
 
@@ -21,10 +21,6 @@ class Sheet {
   [[nodiscard]] const Vector& spacing() const { return spacing_; }
 
  private:
-  /// Calls visit(knot, its share, the plane's basis there) for the nine knots around a position.
-  template <class Visit>
-  void each_knot(const Vector& position, Visit visit) const;
-
   Vector spacing_;
   Size knots_;
   std::vector<Eigen::Matrix<float, 2, 3>> planes_;

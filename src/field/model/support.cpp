@@ -8,6 +8,7 @@
 #include <numbers>
 
 #include "core/median.h"
+#include "core/parallel.h"
 
 namespace subpix::models {
 namespace {
@@ -115,10 +116,10 @@ std::vector<Trial> run_trials(const Field& field, const Footprints& footprints,
     const std::vector<Index> windows = folds.windows(fold);
     Predictor predict;
     if (std::ranges::any_of(windows, [&](Index k) { return field.matches[k].status == Status::measured; })) {
-      std::vector<Index> training;
-      for (Index k = 0; k < std::ssize(kept); ++k) {
-        if (!folds.touches(field, fold, kept[k].window)) training.push_back(k);
-      }
+      std::vector<Index> training(kept.size());
+      parallel_for(std::ssize(kept),
+                   [&](Index k) { training[k] = folds.touches(field, fold, kept[k].window) ? -1 : k; });
+      std::erase(training, -1);
       if (!training.empty()) predict = refit(training);
       fitted += std::ssize(field.matches);
     }
@@ -143,13 +144,15 @@ std::vector<Trial> run_trials(const Field& field, const Footprints& footprints,
 Support held_out(const Field& field, const Footprints& footprints, std::span<const Observation> kept,
                  const Refit& refit) {
   const std::vector<Trial> trials = run_trials(field, footprints, kept, refit);
-  const auto independent_within = [&](double distance) {
+  // These count the independent windows that were predicted within each distance, and last all of them.
+  std::array<Index, kDistances.size() + 1> independent{};
+  parallel_each(std::ssize(independent), [&](std::size_t k) {
     std::vector<Index> windows;
     for (const auto& [window, miss] : trials) {
-      if (miss <= distance) windows.push_back(window);
+      if (k == kDistances.size() || miss <= kDistances[k]) windows.push_back(window);
     }
-    return footprints.independent(windows);
-  };
+    independent[k] = footprints.independent(windows);
+  });
 
   Support support;
   std::vector<double> misses;
@@ -164,9 +167,10 @@ Support held_out(const Field& field, const Footprints& footprints, std::span<con
 
   // False matches are taken to fall anywhere within a quarter of a window, which is less than is searched.
   const double area = footprints.nominal().prod() / 4;
-  support.independent = independent_within(INFINITY);
-  for (const double distance : kDistances) {
-    const Index agreeing = std::min(independent_within(distance), support.independent);
+  support.independent = independent.back();
+  for (std::size_t k = 0; k < kDistances.size(); ++k) {
+    const double distance = kDistances[k];
+    const Index agreeing = std::min(independent[k], support.independent);
     // Windows that agree predict each other, so the first of them is no evidence.
     const double chance = agreeing < kSeveral ? 1
                                               : binomial_tail(support.independent - 1, agreeing - 1,
