@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <hdf5.h>
 #include <sys/file.h>
+#include <tiffio.h>
 #include <unistd.h>
 
 #include <array>
@@ -193,6 +194,19 @@ TEST_F(Hdf5Chunks, ChunksThatSkipFiltersOrWereNeverWrittenAreLeftToGdal) {
   EXPECT_THAT(read_values(*open_raster(grown), {69, 699, 1, 1}), testing::ElementsAre(Value(fill)));
 }
 
+TEST_F(Hdf5Chunks, AFilterThatHdf5LacksIsNamed) {
+  constexpr H5Z_filter_t kUnassigned = 300;
+  use_filters({}, {70, 90});
+  H5Pset_filter(storage_, kUnassigned, H5Z_FLAG_OPTIONAL, 0, nullptr);
+  // HDF5 skips an optional filter that it lacks, so such chunks are readable.
+  expect_as_gdal(write(H5T_NATIVE_FLOAT), Decoded::some);
+  const std::string name = create(H5T_NATIVE_FLOAT, [](hid_t array) {
+    H5Dwrite_chunk(array, H5P_DEFAULT, /*filters=*/0, std::array<hsize_t, 2>{}.data(), 6, "packed");
+  });
+  EXPECT_THAT(refusal([&] { read_bytes(*open_raster(name)); }),
+              testing::StartsWith(file_ + ": is compressed with the filter 300"));
+}
+
 TEST_F(Hdf5Chunks, EachKindOfIndexGivesTheRightChunks) {
   for (const H5F_libver_t version : {H5F_LIBVER_EARLIEST, H5F_LIBVER_V110}) {
     H5Pset_libver_bounds(access_, version, H5F_LIBVER_LATEST);
@@ -293,6 +307,28 @@ TEST_F(TiffChunks, OtherStorageIsLeftToGdal) {
     return row < 32 ? 0 : texture(band, row, col);
   };
   expect_as_gdal(with(in_memory({70, 90}, GDT_UInt16, 1, blank_top), "SPARSE_OK=YES"), Decoded::some);
+}
+
+TEST_F(TiffChunks, TilesOfAVolumeAreLeftToGdal) {
+  const std::string name = path("volume.tif");
+  TIFF* tiff = TIFFOpen(name.c_str(), "w");
+  for (const auto& [tag, value] : {std::pair{TIFFTAG_IMAGEWIDTH, 32},
+                                   {TIFFTAG_IMAGELENGTH, 16},
+                                   {TIFFTAG_IMAGEDEPTH, 2},
+                                   {TIFFTAG_TILEWIDTH, 16},
+                                   {TIFFTAG_TILELENGTH, 16},
+                                   {TIFFTAG_TILEDEPTH, 2},
+                                   {TIFFTAG_BITSPERSAMPLE, 8},
+                                   {TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_MINISBLACK},
+                                   {TIFFTAG_COMPRESSION, COMPRESSION_ADOBE_DEFLATE}})
+    TIFFSetField(tiff, tag, value);
+  // This is a zlib stream of one stored block, of 512 zeros.
+  Bytes stream{0x78, 0x01, 0x01, 0x00, 0x02, 0xFF, 0xFD};
+  stream.resize(stream.size() + 512);
+  stream.insert(stream.end(), {0x02, 0x00, 0x00, 0x01});
+  for (const int tile : {0, 1}) TIFFWriteRawTile(tiff, tile, stream.data(), std::ssize(stream));
+  TIFFClose(tiff);
+  EXPECT_FALSE(index_tiff(*open_dataset(name), SampleType::uint8));
 }
 
 TEST_F(TiffChunks, ADamagedStripIsAnErrorThatNamesTheFile) {

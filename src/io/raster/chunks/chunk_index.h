@@ -20,7 +20,8 @@ struct ChunkIndex {
   std::string path;
   ChunkFormat format;
   /// Finds the chunk with this top left pixel. It returns nothing if the chunk was never written, or is not
-  /// stored as the others are. Several threads may call it at once.
+  /// stored as the others are. It throws InputError if GDAL could not decode it either. Several threads may
+  /// call it at once.
   std::function<std::optional<ChunkExtent>(Pixel corner)> find;
 };
 

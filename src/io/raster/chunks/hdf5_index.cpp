@@ -110,6 +110,18 @@ bool read_filters(hid_t properties, ChunkFormat& format) {
   return true;
 }
 
+/// Returns the name of a filter that the array needs and this HDF5 lacks, such as h5py's LZF, or nothing.
+std::optional<std::string> lacking_filter(hid_t properties) {
+  for (int k = 0; k < H5Pget_nfilters(properties); ++k) {
+    std::array<char, 64> name{};
+    const H5Z_filter_t filter =
+        H5Pget_filter2(properties, k, nullptr, nullptr, nullptr, name.size() - 1, name.data(), nullptr);
+    if (filter >= 0 && H5Zfilter_avail(filter) == 0)
+      return name.front() != '\0' ? name.data() : std::to_string(filter);
+  }
+  return std::nullopt;
+}
+
 /// Whether the array's addresses are positions in the file at `path`. A link may lead to another file, and
 /// only some versions of HDF5 count a user block.
 bool is_addressed_in(hid_t array, const std::string& path) {
@@ -170,14 +182,15 @@ std::optional<ChunkIndex> index_hdf5(GDALDataset& dataset, SampleType type) {
   ChunkIndex index{name[1], *samples, {}};
   const Hdf5Handle properties(H5Dget_create_plist(array->id()));
   if (H5Pget_layout(properties.id()) == H5D_CONTIGUOUS) return index_rows(array->id(), size, index);
+  const std::optional<std::string> lacking = lacking_filter(properties.id());
   Hdf5Shape chunk{};
   index.format.size = block_size(*dataset.GetRasterBand(1));
   if (H5Pget_chunk(properties.id(), 2, chunk.data()) != 2 ||
       chunk != hdf5_shape(index.format.size.rows, index.format.size.cols) ||
-      !read_filters(properties.id(), index.format) ||
+      (!lacking && !read_filters(properties.id(), index.format)) ||
       !has_sound_index(array->id(), size, index.format, shape != greatest))
     return std::nullopt;
-  index.find = [array](Pixel corner) -> std::optional<ChunkExtent> {
+  index.find = [array, lacking, path = index.path](Pixel corner) -> std::optional<ChunkExtent> {
     const QuietHdf5 quiet_here;
     unsigned skipped_filters = 0;
     haddr_t address = HADDR_UNDEF;
@@ -186,6 +199,11 @@ std::optional<ChunkIndex> index_hdf5(GDALDataset& dataset, SampleType type) {
                                    &address, &bytes) < 0 ||
         address == HADDR_UNDEF || skipped_filters != 0)
       return std::nullopt;
+    // GDAL would call the file damaged.
+    if (lacking) {
+      throw InputError(path + ": is compressed with the filter " + *lacking +
+                       ", which this HDF5 library lacks; save it with gzip, or install that plug-in");
+    }
     return ChunkExtent{static_cast<Index>(address), static_cast<Index>(bytes)};
   };
   return index;

@@ -51,6 +51,9 @@ std::optional<ChunkIndex> index_tiff(GDALDataset& dataset, SampleType type) {
       short_tag(tiff, TIFFTAG_BITSPERSAMPLE) != 8 * format.sample_bytes)
     return std::nullopt;
   const bool tiled = TIFFIsTiled(tiff) != 0;
+  // A tile of a volume holds several planes, though libtiff leaves them out of its size.
+  if (std::uint32_t depth = 1; TIFFGetField(tiff, TIFFTAG_TILEDEPTH, &depth) != 0 && depth != 1)
+    return std::nullopt;
   if ((tiled ? TIFFNumberOfTiles(tiff) : TIFFNumberOfStrips(tiff)) != count.area() ||
       (tiled ? TIFFTileSize(tiff) : TIFFStripSize(tiff)) != format.bytes())
     return std::nullopt;
