@@ -13,6 +13,7 @@
 #include <gdal_priv.h>
 #include <ogr_spatialref.h>
 #include "core/message.h"
+#include "core/parallel.h"
 #include "io/metadata/aux_file.h"
 #include "io/metadata/georeference.h"
 #include "io/metadata/metadata.h"
@@ -266,9 +267,15 @@ class ImageWriter::ToFile final : public Impl {
     if (first_row != sink.written || rows < 1 || first_row + rows > info.size.rows)
       throw Error(name + ": rows must come once each, from the top down");
     const std::span bytes(static_cast<const std::byte*>(samples), rows * row_bytes());
-    file_->write(sink.start + first_row * row_bytes(), bytes);
-    if (journal_ != nullptr)
-      journal_->record(Message().put(Strip{&sink - bands_.data(), rows, checksum(bytes)}).bytes());
+    Strip strip{&sink - bands_.data(), rows};
+    // Only one thread at a time can write to a file, so another takes the checksum meanwhile.
+    tbb::this_task_arena::isolate([&] {
+      parallel_each(journal_ != nullptr ? 2 : 1, [&](Index task) {
+        if (task == 0) return file_->write(sink.start + first_row * row_bytes(), bytes);
+        strip.sum = checksum(bytes);
+      });
+    });
+    if (journal_ != nullptr) journal_->record(Message().put(strip).bytes());
     sink.written += rows;
     close_if_complete();
   }

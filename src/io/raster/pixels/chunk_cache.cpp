@@ -1,10 +1,13 @@
 #include "io/raster/pixels/chunk_cache.h"
 
+#include <tbb/task_arena.h>
+
 #include <algorithm>
 #include <atomic>
 #include <cstring>
 #include <utility>
 
+#include "core/parallel.h"
 #include "core/rect.h"
 #include "io/raster/pixels/band_store.h"
 #include "subpix/io/decoder_limit.h"
@@ -20,11 +23,12 @@ std::atomic<Index> live_caches = 0;
 
 }  // namespace
 
-ChunkCache::ChunkCache(const ImageInfo& info, Size chunk, Index min_bytes, Decode decode)
+ChunkCache::ChunkCache(const ImageInfo& info, Size chunk, Index min_bytes, Decode decode, Decoders decoders)
     : size_(info.size),
       chunk_(chunk),
       sample_bytes_(sample_bytes(info.type)),
       decode_(std::move(decode)),
+      decoders_(decoders),
       capacity_(min_bytes / sample_bytes_) {
   ++live_caches;
 }
@@ -47,8 +51,18 @@ std::optional<Index> ChunkCache::rows_at_once() const {
 void ChunkCache::read(const Rect& area, void* out, Index row_bytes) {
   const Chunks chunks = find_or_add(area);
   // Threads that want the same chunks share the work: each first takes those that no other has begun.
-  for (const auto& chunk : chunks) {
-    if (const std::unique_lock lock(chunk->mutex, std::try_to_lock); lock) decode(*chunk);
+  std::atomic<std::size_t> next = 0;
+  const auto take_free_chunks = [&](Index /*thread*/) {
+    for (std::size_t k = next++; k < chunks.size(); k = next++) {
+      if (const std::unique_lock lock(chunks[k]->mutex, std::try_to_lock); lock) decode(*chunks[k]);
+    }
+  };
+  // A few rows across a wide image may need many chunks, which one thread would keep a whole job waiting for.
+  const Index waiting = std::ranges::count_if(chunks, [](const auto& chunk) { return !chunk->decoded; });
+  if (decoders_ == Decoders::any_threads && waiting > 1) {
+    tbb::this_task_arena::isolate([&] { parallel_each(waiting, take_free_chunks); });
+  } else {
+    take_free_chunks(0);
   }
   for (const auto& chunk : chunks) {
     const std::scoped_lock lock(chunk->mutex);

@@ -1,7 +1,9 @@
 // Decoded pixels shared between threads, so that neighbouring reads decode what they have in common once.
 #pragma once
 
+#include <atomic>
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <list>
 #include <memory>
@@ -21,8 +23,13 @@ class ChunkCache {
   /// chunks.
   using Decode = std::function<void(const Rect& area, std::byte* out)>;
 
+  /// Who decodes the chunks of a read: only the threads that want them, or also any that idle in the
+  /// reader's arena. The latter suits a decoder that needs nothing of its own for each thread.
+  enum class Decoders : std::uint8_t { readers, any_threads };
+
   /// `min_bytes` may be kept however small the reads are.
-  ChunkCache(const ImageInfo& info, Size chunk, Index min_bytes, Decode decode);
+  ChunkCache(const ImageInfo& info, Size chunk, Index min_bytes, Decode decode,
+             Decoders decoders = Decoders::readers);
   ~ChunkCache();
   ChunkCache(const ChunkCache&) = delete;
   ChunkCache& operator=(const ChunkCache&) = delete;
@@ -36,8 +43,8 @@ class ChunkCache {
   struct Chunk {
     Index key = 0;
     Rect area;
-    std::mutex mutex;      ///< This is held while the chunk is decoded.
-    bool decoded = false;  ///< The pixels are constant once this is set.
+    std::mutex mutex;                   ///< This is held while the chunk is decoded.
+    std::atomic<bool> decoded = false;  ///< The pixels are constant once this is set.
     std::unique_ptr<std::byte[]> pixels;
   };
   using Chunks = std::vector<std::shared_ptr<Chunk>>;
@@ -51,6 +58,7 @@ class ChunkCache {
   const Size chunk_;
   const Index sample_bytes_;
   const Decode decode_;
+  const Decoders decoders_;
 
   std::mutex mutex_;                          ///< This guards what follows.
   std::list<std::shared_ptr<Chunk>> recent_;  ///< The most recently used chunk comes first.

@@ -78,8 +78,10 @@ class BlockBands {
       const auto fill = [this, band](const Rect& area, std::byte* out) {
         decode(decoders_[band], area, out);
       };
-      caches_.push_front({band, std::make_shared<ChunkCache>(info(band), chunks_[band],
-                                                             least_cache_bytes(info(band).type), fill)});
+      const auto decoders = reader_ ? ChunkCache::Decoders::any_threads : ChunkCache::Decoders::readers;
+      caches_.push_front(
+          {band, std::make_shared<ChunkCache>(info(band), chunks_[band], least_cache_bytes(info(band).type),
+                                              fill, decoders)});
     }
     return caches_.front().cache;
   }
