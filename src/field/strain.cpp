@@ -214,19 +214,48 @@ bool prefers_own_shape(const Match& match, const GradientFit& plane) {
   return std::isnan(score) || score > kChance || noise_ratio > 1;
 }
 
-/// Adds the square of what a plane blurs to its covariance. A plane of twice the reach blurs about three
-/// times as much.
-GradientFit with_blur(GradientFit plane, const Gradient& wider) {
+/// Adds the square of what a fit blurs to its covariance.
+GradientFit with_blur(GradientFit fit, Four blur) {
+  for (int p = 0; p < 4; ++p) {
+    // Noise alone seldom makes it as large as the fit's own standard error.
+    blur[p] = std::copysign(std::sqrt(std::max(blur[p] * blur[p] - fit.covariance[p][p], 0.0)), blur[p]);
+  }
+  for (int p = 0; p < 4; ++p) {
+    for (int q = 0; q < 4; ++q) fit.covariance[p][q] += blur[p] * blur[q];
+  }
+  return fit;
+}
+
+/// A plane of twice the reach blurs about three times as much.
+Four blur_of_plane(const Gradient& plane, const Gradient& wider) {
   Four blur = elements_of(wider);
-  for (int p = 0; p < 4; ++p) {
-    const double seen = (blur[p] - elements_of(plane.gradient)[p]) / 2;
-    // Noise alone seldom makes it as large as the plane's own standard error.
-    blur[p] = std::copysign(std::sqrt(std::max(seen * seen - plane.covariance[p][p], 0.0)), seen);
+  for (int p = 0; p < 4; ++p) blur[p] = (blur[p] - elements_of(plane)[p]) / 2;
+  return blur;
+}
+
+/// How far a window's own gradient lies from that at its centre, as judged from how its neighbours' curve.
+Four blur_of_shape(const Field& field, Index i, Index j, Size window) {
+  const Size spacing = neighbour_spacing(field.grid);
+  const Four own = elements_of(field.at(i, j).gradient);
+  Four blur{};
+  for (const bool down : {true, false}) {
+    const Size gap = down ? Size{spacing.rows, 0} : Size{0, spacing.cols};
+    if (!contains(whole(field.grid.count), grown({i, j, 1, 1}, gap.rows, gap.cols))) continue;
+    const Match& before = field.at(i - gap.rows, j - gap.cols);
+    const Match& after = field.at(i + gap.rows, j + gap.cols);
+    if (before.status != Status::measured || after.status != Status::measured) continue;
+    const double sides =
+        static_cast<double>(down ? window.rows : window.cols) /
+        static_cast<double>(gap.rows * field.grid.step.rows + gap.cols * field.grid.step.cols);
+    for (int p = 0; p < 4; ++p) {
+      // Over a side W, a fitted slope exceeds the centre's by W^2 / 40 times its second derivative along the
+      // slope, and by W^2 / 24 times that across it.
+      const bool along = (p % 2 == 0) == down;
+      blur[p] += sides * sides / (along ? 40 : 24) *
+                 (elements_of(before.gradient)[p] + elements_of(after.gradient)[p] - 2 * own[p]);
+    }
   }
-  for (int p = 0; p < 4; ++p) {
-    for (int q = 0; q < 4; ++q) plane.covariance[p][q] += blur[p] * blur[q];
-  }
-  return plane;
+  return blur;
 }
 
 GradientFit best_gradient(const Field& field, Index i, Index j, const StrainOptions& options,
@@ -237,10 +266,12 @@ GradientFit best_gradient(const Field& field, Index i, Index j, const StrainOpti
   // A caller who widens the reach asks for the blur.
   if (options.reach > 1 || match.status != Status::measured) return plane;
   if (!options.own_shapes || !prefers_own_shape(match, plane))
-    return with_blur(plane, Stencil(field, i, j, 2, merged_windows).gradient());
+    return with_blur(plane,
+                     blur_of_plane(plane.gradient, Stencil(field, i, j, 2, merged_windows).gradient()));
   GradientFit own{match.gradient};
   for (int p = 0; p < 4; ++p) own.covariance[p][p] = elements_of(match.gradient_variance)[p];
-  return own;
+  const Size window = match.window < merged_windows.size() ? merged_windows[match.window] : field.grid.window;
+  return with_blur(own, blur_of_shape(field, i, j, window));
 }
 
 void check_for_gradients(const Field& field, const StrainOptions& options) {
