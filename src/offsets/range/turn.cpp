@@ -3,7 +3,6 @@
 #include <tbb/enumerable_thread_specific.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <numeric>
 
@@ -16,16 +15,18 @@ namespace {
 
 /// A seed has this radius in pixels. Half a step of the turn or of the scale then moves its rim by about one.
 constexpr int kSeedRadius = 14;
-constexpr Size kSeed{2 * kSeedRadius + 1, 2 * kSeedRadius + 1};
+/// A wide seed tells apart places that look alike, but needs a finer turn and a motion with little strain.
+constexpr int kWideRadius = 36;
 constexpr int kTurns = 45;
 constexpr float kTurnStep = kTwoPi / kTurns;
 constexpr float kScaleStep = 1.17F;
 
-/// The part of an image within 128 pixels of `middle`, with even contrast, and zero where it is missing.
+/// The part of an image within 128 pixels of `middle`, with a local contrast of 1, and zero where it is
+/// missing.
 struct Cut {
   Cut(const Binned& image, Pixel middle)
       : area(overlap(grown({middle.row, middle.col, 0, 0}, 128, 128), whole(image.size))) {
-    if (2 * std::min(area.rows, area.cols) < 3 * kSeed.rows) return;
+    if (2 * std::min(area.rows, area.cols) < 3 * (2 * kSeedRadius + 1)) return;
     survey::Pixels pixels{area.size(), {}};
     for (Index y = area.row; y < area.end_row(); ++y) {
       const auto first = image.pixels.begin() + y * image.size.cols + area.col;
@@ -57,8 +58,10 @@ struct Trial {
   dsp::Vector seed;  ///< The seed's centre in the reference's cut.
   float angle;       ///< radians
   float scale;
-  float height = 0;     ///< The best match, in standard deviations of all the others.
-  dsp::Vector found{};  ///< Where the seed's centre then lies in the secondary's cut.
+  int radius = kSeedRadius;
+  float correlation = 0;  ///< The best match's correlation, given that the contrast is even.
+  float height = 0;       ///< The best match, in standard deviations of all the others.
+  dsp::Vector found{};    ///< Where the seed's centre then lies in the secondary's cut.
 
   [[nodiscard]] dsp::Vector turn(float sign) const {
     return std::pow(scale, sign) * dsp::Vector{std::cos(angle), sign * std::sin(angle)};
@@ -76,16 +79,21 @@ class SeedSearch {
 
   void run(const Cut& reference, bool reversible, Trial& trial) {
     const Gradient back = turning_by(trial.turn(-1));
-    std::array<float, kSeed.area() + kMaxLanes> disc{};
-    for (int y = 0; y < kSeed.rows; ++y) {
-      for (int x = 0; x < kSeed.cols; ++x) {
-        const dsp::Vector place{static_cast<float>(y - kSeedRadius), static_cast<float>(x - kSeedRadius)};
-        const bool inside = dot(place, place) <= kSeedRadius * (kSeedRadius + 1);
-        disc[y * kSeed.cols + x] = inside ? reference.at(trial.seed + place + change_over(back, place)) : 0;
+    const int radius = trial.radius;
+    const Size seed{2 * radius + 1, 2 * radius + 1};
+    std::vector<float> disc(seed.area() + kMaxLanes);
+    float pixels = 0;
+    for (int y = 0; y < seed.rows; ++y) {
+      for (int x = 0; x < seed.cols; ++x) {
+        const dsp::Vector place{static_cast<float>(y - radius), static_cast<float>(x - radius)};
+        if (dot(place, place) > static_cast<float>(radius * (radius + 1))) continue;
+        const float value = disc[y * seed.cols + x] =
+            reference.at(trial.seed + place + change_over(back, place));
+        pixels += value != 0 ? 1 : 0;
       }
     }
-    pattern_.assign({disc.data(), kSeed.cols, whole(kSeed)}, whole(kSeed), 0, dsp::cpu::Patch::Gaps::zero);
-    const Size lags{size_.rows - kSeed.rows + 1, size_.cols - kSeed.cols + 1};
+    pattern_.assign({disc.data(), seed.cols, whole(seed)}, whole(seed), 0, dsp::cpu::Patch::Gaps::zero);
+    const Size lags{size_.rows - seed.rows + 1, size_.cols - seed.cols + 1};
     surface_.resize(lags.area() + 2 * kMaxLanes);
     fft_.correlate(pattern_, chip_, surface_.data());
     const std::span<float> surface = std::span(surface_).first(lags.area());
@@ -96,8 +104,9 @@ class SeedSearch {
     const float squares = std::transform_reduce(surface.begin(), surface.end(), surface.begin(), 0.0F);
     if (!(squares > 0)) return;
     trial.height = best.value / std::sqrt(squares / static_cast<float>(lags.area()));
-    trial.found = {static_cast<float>(best.index / lags.cols + kSeedRadius),
-                   static_cast<float>(best.index % lags.cols + kSeedRadius)};
+    trial.correlation = best.value / std::sqrt(dsp::cpu::moments(pattern_).squares * pixels);
+    trial.found = {static_cast<float>(best.index / lags.cols + radius),
+                   static_cast<float>(best.index % lags.cols + radius)};
   }
 
  private:
@@ -114,6 +123,11 @@ std::optional<Trend> find_turn(const Binned& reference, const Binned& secondary,
                                bool reversible, const Progress& progress) {
   // Among tens of millions of places and trials, chance reaches about 6 standard deviations.
   constexpr float kFarAboveChance = 7;
+  // On lines, such as brickwork or print, every place matches at the right turn. The best then stands little
+  // above the rest, however well it correlates, and a few rivals are refined too.
+  constexpr float kClose = 0.5F;
+  constexpr float kUnique = 10;
+  constexpr std::size_t kRivals = 5;
 
   const Pixel middle{reference.size.rows / 2, reference.size.cols / 2};
   const Cut first(reference, middle);
@@ -121,11 +135,25 @@ std::optional<Trend> find_turn(const Binned& reference, const Binned& secondary,
   if (first.values.empty() || second.values.empty()) return {};
   tbb::enumerable_thread_specific<SeedSearch> searches([&] { return SeedSearch(second); });
   Watch watch(progress, 1);
-  const auto best_of = [&](std::vector<Trial> trials) {
+  const auto ranked = [&](std::vector<Trial> trials) {
     parallel_for(std::ssize(trials), [&](Index k) { searches.local().run(first, reversible, trials[k]); });
     watch.report();
-    return *std::ranges::max_element(trials, {}, &Trial::height);
+    std::ranges::stable_sort(trials, std::greater{}, &Trial::correlation);
+    return trials;
   };
+  const auto refined = [&](std::span<const Trial> rough, int radius) {
+    std::vector<Trial> trials;
+    for (const Trial& own : rough) {
+      for (const float turns : {-0.5F, -0.25F, 0.0F, 0.25F, 0.5F}) {
+        for (const float scales : {-0.75F, -0.5F, -0.25F, 0.0F, 0.25F, 0.5F, 0.75F})
+          trials.push_back(
+              {own.seed, own.angle + turns * kTurnStep, own.scale * std::pow(kScaleStep, scales), radius});
+      }
+    }
+    return ranked(trials).front();
+  };
+  const auto wide =
+      static_cast<int>(std::min<Index>(kWideRadius, std::min(second.area.rows, second.area.cols) / 4));
 
   // The seeds lie around the middle, where a turn about any place nearby keeps them in view.
   const dsp::Vector sides{static_cast<float>(first.area.rows), static_cast<float>(first.area.cols)};
@@ -138,15 +166,15 @@ std::optional<Trend> find_turn(const Binned& reference, const Binned& secondary,
                           scale});
       }
     }
-    const Trial rough = best_of(trials);
-    if (rough.height < kFarAboveChance - 1) continue;
-    trials.clear();
-    for (const float turns : {-0.5F, -0.25F, 0.0F, 0.25F, 0.5F}) {
-      for (const float scales : {-0.75F, -0.5F, -0.25F, 0.0F, 0.25F, 0.5F, 0.75F})
-        trials.push_back({rough.seed, rough.angle + turns * kTurnStep, scale * std::pow(kScaleStep, scales)});
+    trials = ranked(trials);
+    const Trial& rough = trials.front();
+    if (rough.height < kFarAboveChance - 1 && rough.correlation < kClose) continue;
+    Trial fine =
+        refined(std::span(trials).first(rough.height < kUnique ? kRivals : 1), std::max(wide, kSeedRadius));
+    if (fine.height < kFarAboveChance && fine.correlation < kClose) {
+      fine = refined({&rough, 1}, kSeedRadius);
+      if (fine.height < kFarAboveChance) continue;
     }
-    const Trial fine = best_of(trials);
-    if (fine.height < kFarAboveChance) continue;
     const Point seed{fine.seed.down + static_cast<double>(first.area.row),
                      fine.seed.across + static_cast<double>(first.area.col)};
     const Gradient gradient = turning_by(fine.turn(1));

@@ -120,6 +120,20 @@ TEST_P(OffsetsPrecision, StrainComesFromAWindowsOwnShapeWhereItsNeighboursLieToo
   EXPECT_GT(squared_ratios, 0.1);
 }
 
+TEST_P(OffsetsPrecision, TheErrorOfStrainIncludesWhatAWindowsOwnShapeBlurs) {
+  // A window of 33 px flattens this wave's slope by a tenth, which is ten times the noise.
+  const Motion wave = [](Point p) { return Offset{0.8 * std::sin(p.row / 16), 0.3}; };
+  const Field field = measure(moving<float>(texture({224, 112}, 0.999), wave), windows({33, 33}, 16));
+  double squares = 0;
+  double variances = 0;
+  for (Index i = 1; i < 11; ++i) {
+    const GradientFit fit = fit_gradient(field, i, 2, {.own_shapes = true});
+    squares += std::pow(fit.gradient.down_per_row - 0.05 * std::cos(field.grid.centre(i, 2).row / 16), 2);
+    variances += fit.covariance[0][0];
+  }
+  EXPECT_NEAR(std::sqrt(squares / variances), 1.05, 0.45);
+}
+
 TEST_P(OffsetsPrecision, EvenStrainComesFromTheNeighboursWhichAreLessNoisy) {
   const Motion stretch = [](Point p) { return Offset{0.02 * p.row, 0.3}; };
   const Field field = measure(moving<float>(texture({144, 144}, 0.99), stretch), windows({33, 33}, 16));
@@ -198,6 +212,34 @@ TEST_P(OffsetsPrecision, APairMayBeTurnedByAnyAngle) {
     expect_precise({208, 208}, motion, windows(window, 24), 0.008,
                    [](Point p) { return std::hypot(p.row - 100, p.col - 96) < 62; });
   }
+}
+
+TEST_P(OffsetsPrecision, TheTurnOfBrickworkIsFoundThoughEveryPlaceLooksAlike) {
+  // Courses are 22 px wide, and the joints of each have a spacing and a phase of their own.
+  const auto bricks = [](Point p) {
+    const auto line = [](double at, double period) {
+      return std::exp(-std::pow(std::remainder(at, period) / 2.2, 2));
+    };
+    const double course = std::floor(p.col / 22);
+    const double bed = line(p.col, 22);
+    const double joint = line(p.row + 400 * std::sin(12.9 * course), 55 + 14 * std::sin(7.3 * course));
+    return static_cast<float>(bed + (1 - bed) * joint);
+  };
+  const std::complex<double> turn = std::polar(1.0, 0.52) - 1.0;
+  const Motion motion = [&](Point p) {
+    const std::complex<double> moved = turn * std::complex(p.row - 160, p.col - 160);
+    return Offset{moved.real() + 2.2, moved.imag() - 1.4};
+  };
+  Pair<float> pair(texture({320, 320}, 0));
+  pair.reference.edit(pair.reference.all(), [&](float& pixel, Index row, Index col) {
+    const Point at{static_cast<double>(row), static_cast<double>(col)};
+    pixel = 0.03F * pixel + bricks({at.row + motion(at).down, at.col + motion(at).across});
+    pair.secondary(row, col) = 0.03F * pair.secondary(row, col) + bricks(at);
+  });
+  const Errors found =
+      errors(measure(pair, {}), motion, [](Point p) { return std::hypot(p.row - 160, p.col - 160) < 110; });
+  EXPECT_GT(found.measured, 0.8);
+  EXPECT_LT(found.largest, 0.2);
 }
 
 TEST_P(OffsetsPrecision, DetectedSpeckleIsNotDrawnToWholePixels) {
