@@ -170,6 +170,7 @@ def rows(challenge: Path | None, rng: scenes.Rng) -> Iterator[tuple[str, Callabl
     yield "2 to 8 px from a fault", partial(score, scenes.fault(rng))
     yield "Star: noise times resolution", partial(score_star, *scenes.star(rng))
     yield "Turbulence", partial(score, scenes.turbulence(rng))
+    yield "20% strain, on 1536 px", partial(score, scenes.linear(rng, [[0.92, 0], [0, 1.2]], 1536))
 
 
 def main() -> None:

@@ -48,11 +48,11 @@ def textured(rng: Rng, motion: Motion, side: int = SIDE) -> tuple[np.ndarray, np
     return first, second
 
 
-def linear(rng: Rng, matrix: list[list[float]]) -> Scene:
+def linear(rng: Rng, matrix: list[list[float]], side: int = SIDE) -> Scene:
     def motion(places: np.ndarray) -> np.ndarray:
-        return np.tensordot(np.array(matrix) - np.eye(2), places - SIDE / 2, 1)
+        return np.tensordot(np.array(matrix) - np.eye(2), places - side / 2, 1)
 
-    return Scene(*textured(rng, motion), motion)
+    return Scene(*textured(rng, motion, side), motion)
 
 
 def waves(rng: Rng, side: int = SIDE) -> Scene:
