@@ -36,6 +36,12 @@ class Message {
     return *this;
   }
 
+  /// Begins a new message in the same memory.
+  void clear() {
+    bytes_.clear();
+    put_all(version());
+  }
+
   [[nodiscard]] const std::string& bytes() const { return bytes_; }
 
  private:

@@ -80,6 +80,22 @@ struct BackendTraits {
   bool thread_per_block = false;  ///< If false, the whole device works on each block.
 };
 
+/// Images of which several sweeps will read the same rows.
+struct RereadImages {
+  const ImageSource* reference = nullptr;
+  const ImageSource* secondary = nullptr;
+  const ImageSource* mask = nullptr;
+  Index rows = 0;  ///< About how many rows that is, from the first that is read.
+};
+
+/// Pixel i is centred on (i + 0.5) * factor - 0.5 of the original. NaN marks no-data.
+struct Binned {
+  Size size;
+  std::vector<float> pixels;
+
+  [[nodiscard]] ImageView view() const { return {pixels.data(), size}; }
+};
+
 class Backend {
  public:
   virtual ~Backend() = default;
@@ -89,8 +105,17 @@ class Backend {
   /// Finding out may take time, so ask only if the FFT is wanted.
   [[nodiscard]] virtual bool has_fft() const = 0;
 
+  /// Lets the device keep what it reads of these images until the next call, if it has room beside its
+  /// blocks. `memory` is as in Execution.
+  virtual void keep(const RereadImages& /*images*/, Index /*memory*/) {}
+
+  /// Does what binned() does, on the threads of the current arena or on the device.
+  [[nodiscard]] virtual Binned bin(const Input& input, Index factor, Index memory, Watch& watch) = 0;
+
   /// Prepares for a run that computes up to `blocks` blocks at once. Returns how many slots it will accept.
-  virtual int begin(const SweepInputs& inputs, int blocks) = 0;
+  /// `spare_bytes` is what they will probably take together, or 0 if there is no room to set that aside in
+  /// vain.
+  virtual int begin(const SweepInputs& inputs, int blocks, Index spare_bytes) = 0;
 
   /// Starts a block. Calls never overlap.
   virtual void submit(int slot, const Footprints& block) = 0;

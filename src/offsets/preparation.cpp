@@ -28,16 +28,16 @@ bool is_within_reach(const Scene& scene, const Grid& grid, const SearchAreas& ar
 
   Index tried = 0;
   Index measured = 0;
-  const auto place = [&](Index row, std::span<Site> out) { areas.place(local, probes, row, out); };
-  const auto count_rows = [&](Index /*first_row*/, std::span<const Outcome> rows) {
-    for (const Outcome& outcome : rows) {
-      tried += outcome.blank || outcome.match.status == Status::masked ? 0 : 1;
+  const auto place = [&](Index row, std::vector<Site>& out) { areas.place(local, probes, row, out); };
+  const auto count_found = [&](std::span<const Spot> /*spots*/, std::span<const Outcome> outcomes) {
+    for (const Outcome& outcome : outcomes) {
+      tried += outcome.blank ? 0 : 1;
       // A pattern that repeats within the reach would only have more rivals beyond it.
       measured +=
           outcome.match.status == Status::measured || outcome.match.status == Status::ambiguous ? 1 : 0;
     }
   };
-  run({local, probes, areas.common(), place}, *cpu_backend(execution.threads), execution, count_rows, {});
+  run({local, probes, areas.common(), place}, *cpu_backend(execution.threads), execution, {count_found}, {});
   return 2 * measured >= tried;
 }
 

@@ -10,9 +10,23 @@ namespace {
 
 constexpr double kBinsPerPixel = 1000;
 
-double median_of_bins(const std::unordered_map<Index, Index>& histogram, Index count) {
-  std::vector<std::pair<Index, Index>> bins(histogram.begin(), histogram.end());
+}  // namespace
+
+void Tally::Histogram::add(float offset) {
+  const Index bin = std::llrint(offset * kBinsPerPixel);
+  auto& [held, count] = recent_[static_cast<std::size_t>(bin) % recent_.size()];
+  if (held != bin && count > 0) counts_[held] += std::exchange(count, 0);
+  held = bin;
+  ++count;
+}
+
+double Tally::Histogram::median() const {
+  std::vector<std::pair<Index, Index>> bins(counts_.begin(), counts_.end());
+  bins.insert(bins.end(), recent_.begin(), recent_.end());
   std::ranges::sort(bins);
+  Index count = 0;
+  for (const auto& [bin, windows] : bins) count += windows;
+  if (count == 0) return Match::kNone;
   const auto ranked = [&](Index rank) -> double {
     for (const auto& [bin, windows] : bins) {
       rank -= windows;
@@ -23,8 +37,6 @@ double median_of_bins(const std::unordered_map<Index, Index>& histogram, Index c
   return (ranked((count - 1) / 2) + ranked(count / 2)) / 2;
 }
 
-}  // namespace
-
 void Tally::write(Index first_row, std::span<const Match> rows) {
   for (const Match& match : rows) {
     ++counts_.windows[static_cast<std::size_t>(match.status)];
@@ -33,16 +45,15 @@ void Tally::write(Index first_row, std::span<const Match> rows) {
     counts_.coherent += match.coherent ? 1 : 0;
     counts_.reversed += match.peak < 0 ? 1 : 0;
     ++counts_.by_window[match.window];
-    ++down_[std::llrint(match.down * kBinsPerPixel)];
-    ++across_[std::llrint(match.across * kBinsPerPixel)];
+    down_.add(match.down);
+    across_.add(match.across);
   }
   next_.write(first_row, rows);
 }
 
 OffsetsSummary Tally::summary() const {
   OffsetsSummary summary = counts_;
-  const Index measured = summary.count(Status::measured);
-  summary.median = {median_of_bins(down_, measured), median_of_bins(across_, measured)};
+  summary.median = {down_.median(), across_.median()};
   return summary;
 }
 

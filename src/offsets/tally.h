@@ -1,7 +1,9 @@
 // Counts a field as it streams by.
 #pragma once
 
+#include <array>
 #include <unordered_map>
+#include <utility>
 
 #include "subpix/offsets.h"
 
@@ -19,7 +21,16 @@ class Tally final : public FieldSink {
  private:
   /// The number of windows for each thousandth of a pixel. It grows with the range of the motion, not with
   /// the scene.
-  using Histogram = std::unordered_map<Index, Index>;
+  class Histogram {
+   public:
+    void add(float offset);
+    [[nodiscard]] double median() const;
+
+   private:
+    /// Neighbouring windows fall in nearly the same bins, so most counts never reach the map.
+    std::array<std::pair<Index, Index>, 512> recent_{};
+    std::unordered_map<Index, Index> counts_;
+  };
 
   FieldSink& next_;
   OffsetsSummary counts_;

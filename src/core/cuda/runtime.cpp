@@ -78,6 +78,21 @@ Allocation allocate_device(Index bytes) {
   return {memory, cudaFree};
 }
 
+void DeviceSlab::allocate(Index bytes) {
+  if (memory_ || bytes == 0) return;
+  memory_ = allocate_device(bytes);
+  bytes_ = bytes;
+}
+
+Allocation DeviceSlab::take(Index bytes) {
+  const Index rounded = round_up(bytes, kDeviceAlignment);
+  for (Index first = used_; first + rounded <= bytes_;) {
+    if (used_.compare_exchange_weak(first, first + rounded))
+      return {static_cast<char*>(memory_.get()) + first, [](void* /*part*/) { return cudaSuccess; }};
+  }
+  return allocate_device(bytes);
+}
+
 HostPages allocate_pages(Index bytes) {
   // Most of what cudaMallocHost takes is one thread faulting in small pages.
   constexpr Index kHugePage = Index{2} << 20;

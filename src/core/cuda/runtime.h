@@ -4,6 +4,7 @@
 #include <cuda_runtime_api.h>
 
 #include <array>
+#include <atomic>
 #include <memory>
 #include <tuple>
 #include <vector>
@@ -93,17 +94,40 @@ void download(const T* from, Index count, T* to, cudaStream_t stream) {
   check(cudaStreamSynchronize(stream), "downloading");
 }
 
+inline constexpr Index kDeviceAlignment = 256;  // This is what cudaMalloc gives, in bytes.
+
+/// One allocation from which many buffers take their memory, and never give it back. An allocation takes
+/// about as long at any size, and every thread's uploads wait for it.
+class DeviceSlab {
+ public:
+  /// Only the first call with a size above zero has any effect. No call may overlap take().
+  void allocate(Index bytes);
+
+  /// Allocates afresh if the slab has too little left. Calls may overlap.
+  [[nodiscard]] Allocation take(Index bytes);
+
+ private:
+  Allocation memory_{nullptr, nullptr};
+  Index bytes_ = 0;
+  std::atomic<Index> used_ = 0;
+};
+
 /// Device memory that only grows. Growing discards the contents.
 template <class T>
 class DeviceBuffer {
  public:
+  DeviceBuffer() = default;
+  /// The slab may be null. Otherwise it must outlive the buffer.
+  explicit DeviceBuffer(DeviceSlab* slab) : slab_(slab) {}
+
   T* reserve(Index count) {
     if (count > capacity_) {
       // Growing waits for the whole device, so leave room for the next block to be a little larger.
       const Index roomy = count + count / 8;
       memory_.reset();
       capacity_ = 0;
-      memory_ = allocate_device(roomy * Index{sizeof(T)});
+      const Index bytes = roomy * Index{sizeof(T)};
+      memory_ = slab_ != nullptr ? slab_->take(bytes) : allocate_device(bytes);
       capacity_ = roomy;
     }
     return data();
@@ -119,19 +143,18 @@ class DeviceBuffer {
   [[nodiscard]] T* data() const { return static_cast<T*>(memory_.get()); }
 
  private:
+  DeviceSlab* slab_ = nullptr;
   Allocation memory_{nullptr, nullptr};
   Index capacity_ = 0;
 };
 
-/// Reserves arrays of these lengths in one buffer. An allocation takes as long at any size, and every
-/// thread's uploads wait for it.
+/// Reserves arrays of these lengths in one buffer.
 template <class... T>
 std::tuple<T*...> reserve_together(DeviceBuffer<char>& memory,
                                    const std::array<Index, sizeof...(T)>& counts) {
-  constexpr Index kAlignment = 256;  // This is what cudaMalloc gives.
   std::array<Index, sizeof...(T) + 1> starts{};
   for (std::size_t k = 0; const Index size : {Index{sizeof(T)}...}) {
-    starts[k + 1] = starts[k] + round_up(counts[k] * size, kAlignment);
+    starts[k + 1] = starts[k] + round_up(counts[k] * size, kDeviceAlignment);
     ++k;
   }
   char* all = memory.reserve(starts.back());

@@ -45,7 +45,6 @@ DeviceImage Uploader::fetch(const ImageSource& source, const Rect& area, DeviceB
     return {static_cast<const char*>(view->at({area.row, area.col})), view->row_bytes(), area, info.type,
             no_data_of(info)};
   }
-  std::call_once(pinning_, [this] { make_buffers(); });
 
   const Index bytes = sample_bytes(info.type);
   const Index row_bytes = area.cols * bytes;
@@ -60,16 +59,25 @@ DeviceImage Uploader::fetch(const ImageSource& source, const Rect& area, DeviceB
                             cudaMemcpyDeviceToDevice, stream),
           "uploading");
   }
-  const Rect rest = between(known, 0, area.rows, area.cols);
-  // A piece is some whole rows, or else part of one row. Either way it is contiguous on the device.
-  const Size piece{std::max<Index>(kPinnedBytes / row_bytes, 1), std::min(area.cols, kPinnedBytes / bytes)};
-  const Size pieces = tiles_under(whole(rest.size()), piece).size();
+  send(source, between(area.row + known, area.col, area.end_row(), area.end_col()),
+       device + known * row_bytes, row_bytes, stream);
+  return {device, row_bytes, area, info.type, no_data_of(info)};
+}
+
+void Uploader::send(const ImageSource& source, const Rect& area, char* device, Index pitch,
+                    cudaStream_t stream) {
+  std::call_once(pinning_, [this] { make_buffers(); });
+  const Index bytes = sample_bytes(source.info().type);
+  // A piece is some whole rows, or else part of one row.
+  const Size piece{std::max<Index>(kPinnedBytes / (area.cols * bytes), 1),
+                   std::min(area.cols, kPinnedBytes / bytes)};
+  const Size pieces = tiles_under(whole(area.size()), piece).size();
   tbb::parallel_for(
       Index{0}, pieces.area(),
       [&](Index k) {
-        const Rect part = overlap(
-            {known + k / pieces.cols * piece.rows, k % pieces.cols * piece.cols, piece.rows, piece.cols},
-            rest);
+        const Rect part =
+            overlap({k / pieces.cols * piece.rows, k % pieces.cols * piece.cols, piece.rows, piece.cols},
+                    whole(area.size()));
         const DeviceScope scope(device_);
         idle_.lend([&](PinnedBuffer& buffer) {
           check(cudaEventSynchronize(buffer.copied.get()), "uploading");
@@ -77,14 +85,17 @@ DeviceImage Uploader::fetch(const ImageSource& source, const Rect& area, DeviceB
           // ring.
           tbb::this_task_arena::isolate(
               [&] { source.read(moved(part, area.row, area.col), buffer.data, part.cols * bytes); });
-          check(cudaMemcpyAsync(device + part.row * row_bytes + part.col * bytes, buffer.data,
-                                part.area() * bytes, cudaMemcpyHostToDevice, stream),
+          char* to = device + part.row * pitch + part.col * bytes;
+          const Index width = part.cols * bytes;
+          check(width == pitch
+                    ? cudaMemcpyAsync(to, buffer.data, part.rows * width, cudaMemcpyHostToDevice, stream)
+                    : cudaMemcpy2DAsync(to, pitch, buffer.data, width, width, part.rows,
+                                        cudaMemcpyHostToDevice, stream),
                 "uploading");
           check(cudaEventRecord(buffer.copied.get(), stream), "uploading");
         });
       },
       tbb::simple_partitioner());
-  return {device, row_bytes, area, info.type, no_data_of(info)};
 }
 
 }  // namespace subpix::cuda

@@ -39,6 +39,10 @@ class Uploader {
   [[nodiscard]] DeviceImage fetch(const ImageSource& source, const Rect& area, DeviceBuffer<char>& memory,
                                   cudaStream_t stream, const DeviceImage& before = {});
 
+  /// Queues `area` of an image that is on the host, into rows that lie `pitch` bytes apart. Calls may
+  /// overlap.
+  void send(const ImageSource& source, const Rect& area, char* device, Index pitch, cudaStream_t stream);
+
  private:
   struct PinnedBuffer {
     char* data;

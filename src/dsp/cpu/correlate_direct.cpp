@@ -101,17 +101,27 @@ HWY_INLINE void slide_across(const float* columns, Index width, Index lags, floa
   const Index whole_vectors = round_down(width, kLanes);
   Vec first = hn::IfThenElseZero(first_lanes(width - whole_vectors), load(columns + whole_vectors));
   for (Index x = 0; x < whole_vectors; x += kLanes) first = hn::Add(first, load(columns + x));
-  float sum = total(first);
-  out[0] = sum;
-  for (Index x = 1; x < lags; ++x) {
-    sum += columns[x + width - 1] - columns[x - 1];
-    out[x] = sum;
+  out[0] = total(first);
+  Vec sum = splat(out[0]);
+  const hn::RebindToSigned<Floats> ints;
+  const auto lanes = hn::Iota(ints, 0);
+  for (Index x = 1; x < lags; x += kLanes) {
+    // Each lane adds the changes of all lanes before it, in as many steps as a lane's number has bits.
+    Vec change = hn::Sub(load(columns + x + width - 1), load(columns + x - 1));
+#pragma GCC unroll 4
+    for (int gap = 1; gap < kLanes; gap *= 2) {
+      const auto before =
+          hn::IndicesFromVec(kFloats, hn::Max(hn::Sub(lanes, hn::Set(ints, gap)), hn::Zero(ints)));
+      change = hn::Add(change, hn::IfThenZeroElse(first_lanes(gap), hn::TableLookupLanes(change, before)));
+    }
+    store(hn::Add(sum, change), out + x);
+    sum = hn::Add(sum, hn::TableLookupLanes(change, hn::IndicesFromVec(kFloats, hn::Set(ints, kLanes - 1))));
   }
 }
 
 void sum_boxes(const Patch& chip, Size box, float* sums, float* squares, Buffer<float>& scratch) {
   const Size lags{chip.size().rows - box.rows + 1, chip.size().cols - box.cols + 1};
-  float* column_sums = scratch.reserve(2 * lags.rows * chip.pitch());
+  float* column_sums = scratch.reserve(2 * lags.rows * chip.pitch() + kMaxLanes);
   float* column_squares = column_sums + lags.rows * chip.pitch();
   slide_down(chip, box.rows, column_sums, column_squares);
   for (Index y = 0; y < lags.rows; ++y) {

@@ -7,6 +7,7 @@
 #endif
 
 #include "core/cpu/complex-inl.h"
+#include "core/rect.h"
 #include "dsp/fft.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -30,6 +31,13 @@ struct Strip {
   /// A forward transform between swapped strips is the unscaled inverse.
   [[nodiscard]] Strip swapped() const { return {imag, real, pitch}; }
 };
+
+/// Fills a row with exp(2 pi i cycles(k)), for `count` values of k and on to the end of a vector.
+template <class Cycles>
+HWY_INLINE void fill_phasors(Index count, Strip<float> out, Cycles cycles) {
+  for (Index k = 0; k < round_up(count, kLanes); ++k) out.real[k] = cycles(k);
+  for (Index k = 0; k < count; k += kLanes) out.from_column(k).put(0, phasor<float>(load(out.real + k)));
+}
 
 template <class Real>
 HWY_INLINE void butterfly(ComplexVec<Real> (&x)[2]) {

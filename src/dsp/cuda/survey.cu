@@ -1,6 +1,7 @@
 #include <cfloat>
 
 #include "core/cuda/block_team.cuh"
+#include "core/cuda/marked_pixels.cuh"
 #include "dsp/cuda/survey.h"
 
 namespace subpix::dsp::cuda {
@@ -34,21 +35,23 @@ __global__ void fill_kernel(DeviceImage image, FillRule rule, int blocks_across,
   }
 }
 
-/// A thread takes a pixel.
 template <class T>
-__global__ void spread_kernel(DeviceImage image, FillRule rule, std::uint8_t* fill) {
-  const Index k = Index{blockIdx.x} * kSurveyThreads + threadIdx.x;
-  if (k >= image.area.area() || fill[k] != 1) return;
-  const Index cols = image.area.cols;
-  const int y = k / cols;
-  const int x = k % cols;
-  spread_fill(
-      rule, x, cols, [&](int i) { return decode(image.at<T>(y, i), image.no_data); },
-      [&](int i) -> std::uint8_t& { return fill[y * cols + i]; });
-  spread_fill(
-      rule, y, image.area.rows, [&](int i) { return decode(image.at<T>(i, x), image.no_data); },
-      [&](int i) -> std::uint8_t& { return fill[i * cols + x]; });
-}
+struct SpreadFill {
+  DeviceImage image;
+  FillRule rule;
+  std::uint8_t* fill;
+
+  __device__ void operator()(int y, int x) const {
+    const Index cols = image.area.cols;
+    if (fill[y * cols + x] != 1) return;
+    spread_fill(
+        rule, x, cols, [&](int i) { return decode(image.at<T>(y, i), image.no_data); },
+        [&](int i) -> std::uint8_t& { return fill[y * cols + i]; });
+    spread_fill(
+        rule, y, image.area.rows, [&](int i) { return decode(image.at<T>(i, x), image.no_data); },
+        [&](int i) -> std::uint8_t& { return fill[i * cols + x]; });
+  }
+};
 
 __device__ void add_product(Products& sum, Complex<float> later, Complex<float> earlier) {
   const float real = later.real * earlier.real + later.imag * earlier.imag;
@@ -122,8 +125,7 @@ void find_fill(const DeviceImage& image, const FillRule& rule, std::uint8_t* fil
   with_sample_type(image.type, [&](auto sample) {
     fill_kernel<decltype(sample)><<<blocks, kSurveyThreads, 0, stream>>>(image, rule, across, fill);
     if constexpr (!kIsComplex<decltype(sample)>)
-      spread_kernel<decltype(sample)>
-          <<<ceil_div(image.area.area(), kSurveyThreads), kSurveyThreads, 0, stream>>>(image, rule, fill);
+      each_marked_pixel(fill, image.area.size(), SpreadFill<decltype(sample)>{image, rule, fill}, stream);
   });
   check_launch("finding fill");
 }

@@ -11,7 +11,8 @@ namespace subpix::dsp::cuda {
 
 using subpix::cuda::DeviceImage;
 
-/// Writes a byte for each pixel of the image's area, packed: non-zero for fill.
+/// Writes a byte for each pixel of the image's area, packed: non-zero for fill. `fill` begins on a multiple
+/// of 16 bytes.
 void find_fill(const DeviceImage& image, const FillRule& rule, std::uint8_t* fill, cudaStream_t stream);
 
 /// Writes a carrier for each of `cells`, row by row. The image is complex, and holds their supports.

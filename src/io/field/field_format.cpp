@@ -140,8 +140,10 @@ float window_side(Size window) {
 std::vector<MatchBand> match_bands(const FieldHeader& header) {
   std::vector<MatchBand> bands;
   const auto add = [&](const char* name, const char* unit, const std::string& meaning, const auto& value) {
-    bands.push_back({name, unit, meaning,
-                     [value](const Match& match) { return static_cast<float>(std::invoke(value, match)); }});
+    bands.push_back({name, unit, meaning, [value](std::span<const Match> matches, float* out) {
+                       for (const Match& match : matches)
+                         *out++ = static_cast<float>(std::invoke(value, match));
+                     }});
   };
   for (const MeasurementBand& band : kMeasurementBands) add(band.name, band.unit, band.meaning, band.value);
   add(kStatusBand, "", status_legend(), &Match::status);
@@ -165,7 +167,7 @@ std::vector<DerivedBand> all_bands(const FieldFile& file) {
   std::vector<DerivedBand> bands;
   for (const MatchBand& band : match_bands(file.header)) {
     bands.push_back({band.name, band.unit, band.meaning, std::vector<float>(file.field.matches.size())});
-    std::ranges::transform(file.field.matches, bands.back().values.begin(), std::cref(band.value));
+    band.extract(file.field.matches, bands.back().values.data());
   }
   bands.insert(bands.end(), file.derived.begin(), file.derived.end());
   return bands;

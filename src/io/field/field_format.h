@@ -40,7 +40,7 @@ struct MatchBand {
   std::string name;
   std::string unit;
   std::string meaning;
-  std::function<float(const Match&)> value;
+  std::function<void(std::span<const Match> matches, float* out)> extract;
 };
 
 /// Returns the bands in the file's order. Any derived bands follow them.

@@ -164,8 +164,8 @@ class FieldWriter::ToFile final : public Impl {
  private:
   void add_row(std::span<const Match> row) {
     auto strip = strips_.begin();
-    const auto next_band = [&] { return (strip++)->begin() + next_row_ % strip_rows_ * count_.cols; };
-    for (const MatchBand& band : bands_) std::ranges::transform(row, next_band(), std::cref(band.value));
+    const auto next_band = [&] { return (strip++)->data() + next_row_ % strip_rows_ * count_.cols; };
+    for (const MatchBand& band : bands_) band.extract(row, next_band());
     for (const DerivedBand& band : derived_)
       std::copy_n(band.values.begin() + next_row_ * count_.cols, count_.cols, next_band());
 

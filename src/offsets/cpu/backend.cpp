@@ -10,6 +10,7 @@
 #include "offsets/cpu/conditioner.h"
 #include "offsets/cpu/parts.h"
 #include "offsets/cpu/weighted_search.h"
+#include "offsets/range/binning.h"
 #include "offsets/refine/match.h"
 
 namespace subpix::offsets {
@@ -243,7 +244,11 @@ class CpuBackend final : public Backend {
 
   [[nodiscard]] bool has_fft() const override { return true; }
 
-  int begin(const SweepInputs& inputs, int blocks) override {
+  [[nodiscard]] Binned bin(const Input& input, Index factor, Index /*memory*/, Watch& watch) override {
+    return binned(input, factor, watch);
+  }
+
+  int begin(const SweepInputs& inputs, int blocks, Index /*spare_bytes*/) override {
     workers_.resize(blocks);
     for (Worker& worker : workers_) worker.begin(inputs);
     idle_.reset(workers_);

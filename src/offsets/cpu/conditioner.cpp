@@ -64,14 +64,13 @@ void demodulate(const Piece& piece, Index rows, Strip<float> out) {
   const Index count = piece.area.cols + 2 * kLead;
   HWY_ALIGN float turns[2][kWide];
   HWY_ALIGN float spare[2][kWide];
-  for (Index x = 0; x < count; ++x) {
-    const Complex<float> turn = offsets::phasor(piece.carrier.col_phase(piece.source_col(x)));
-    turns[0][x] = turn.real;
-    turns[1][x] = turn.imag;
-  }
+  HWY_ALIGN float row_turns[2][round_up(kScratchRows, kMaxLanes)];
+  fill_phasors(count, {turns[0], turns[1], 0},
+               [&](Index x) { return piece.carrier.col_phase(piece.source_col(x)); });
+  fill_phasors(rows, {row_turns[0], row_turns[1], 0},
+               [&](Index y) { return piece.carrier.row_phase(piece.source_row(y)); });
   for (Index y = 0; y < rows; ++y) {
-    const Complex<float> turn = offsets::phasor(piece.carrier.row_phase(piece.source_row(y)));
-    const ComplexVec<float> row_turn{splat(turn.real), splat(turn.imag)};
+    const ComplexVec<float> row_turn{splat(row_turns[0][y]), splat(row_turns[1][y])};
     piece.prefetch_samples(piece.tile.real, y + kRowsAhead);
     piece.prefetch_samples(piece.tile.imag, y + kRowsAhead);
     const float* real = piece.samples(piece.tile.real, y, spare[0]);

@@ -95,13 +95,6 @@ HWY_FLATTEN void deform_pattern(const offsets::DeformKernel& kernel, const Gradi
   offsets::deform_window(SerialTeam{}, kernel, gradient, in, out, scratch);
 }
 
-HWY_FLATTEN void correlate_coherently(const offsets::CoherentKernels& kernels,
-                                      const offsets::CoherentTask& task, const Samples& reference,
-                                      const Samples& secondary, float* scratch, offsets::CoherentWorkspace& w,
-                                      offsets::Evidence& out) {
-  offsets::refine_coherent(SerialTeam{}, kernels, task, reference, secondary, scratch, w, out);
-}
-
 }  // namespace
 }  // namespace subpix::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -118,13 +111,6 @@ void run_deform(const DeformKernel& kernel, const Gradient& gradient, const Plan
                 Buffer<float>& scratch) {
   float* memory = scratch.reserve(Deformation(gradient).scratch(out.fine.area.size()));
   SUBPIX_DISPATCH(deform_pattern)(kernel, gradient, in, out, memory);
-}
-
-void run_coherent(const CoherentKernels& kernels, const CoherentTask& task, const Samples& reference,
-                  const Samples& secondary, Buffer<float>& scratch, CoherentWorkspace& w, Evidence& out) {
-  float* memory = scratch.reserve(
-      CoherentScratch(task.size, Deformation(task.gradient).margin(task.size), nullptr).floats);
-  SUBPIX_DISPATCH(correlate_coherently)(kernels, task, reference, secondary, memory, w, out);
 }
 
 }  // namespace subpix::offsets::cpu

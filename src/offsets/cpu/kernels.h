@@ -14,9 +14,6 @@ struct Samples {
   Plane<float> imag;
 
   [[nodiscard]] const Rect& area() const { return real.area; }
-  [[nodiscard]] Complex<float> at(int y, int x) const {
-    return {(real.data + y * real.pitch)[x], (imag.data + y * real.pitch)[x]};
-  }
 };
 
 /// Overwrites `image`. The result lies in it or in `scratch`.

@@ -99,6 +99,20 @@ namespace subpix::offsets::cpu {
 
 using dsp::cpu::Patch;
 
+namespace {
+
+/// The mean of a few samples spread over the area, which is near enough to the whole's.
+float rough_level(const Plane<float>& plane, const Rect& area) {
+  constexpr Index kSamples = 8;
+  const auto spread = [](Index k, Index length) { return (2 * k + 1) * length / (2 * kSamples); };
+  float sum = 0;
+  for (Index k = 0; k < kSamples; ++k)
+    sum += *plane.at(area.row + spread(3 * k % kSamples, area.rows), area.col + spread(k, area.cols));
+  return sum / kSamples;
+}
+
+}  // namespace
+
 void PartSummer::begin(Size window, Index step) {
   step_ = step;
   if (window != window_) {
@@ -130,8 +144,8 @@ void PartSummer::sum_afresh(const FineRequest& request, const Rect& part, PartSu
 const PartSummer::CachedPart& PartSummer::cached_part(const Rect& part, Pixel offset) {
   CachedPart& cached = cache_[part_hash(part, offset, kCacheBits)];
   if (cached.own.window != part || cached.own.offset != offset) {
-    cached.own = {part, offset, dsp::cpu::mean(patterns_, part).value,
-                  dsp::cpu::mean(chips_, moved(part, offset.row, offset.col)).value};
+    cached.own = {part, offset, rough_level(patterns_, part),
+                  rough_level(chips_, moved(part, offset.row, offset.col))};
     sum_afresh(cached.own, part, cached.sums);
   }
   return cached;

@@ -3,8 +3,9 @@
 #include <tbb/parallel_invoke.h>
 
 #include <algorithm>
-#include <array>
+#include <deque>
 
+#include "offsets/cuda/kept_rows.h"
 #include "offsets/cuda/kernels.h"
 
 namespace subpix::offsets {
@@ -24,31 +25,45 @@ std::vector<Piece> stacked(std::vector<Piece> pieces, Index rows) {
   return pieces;
 }
 
+/// Brings parts of a run's images to the GPU.
+struct Supply {
+  Uploader uploader;
+  KeptRows reference{};
+  KeptRows secondary{};
+  KeptRows mask{};
+
+  /// See Uploader::fetch(). It takes `area` from the kept rows if it can.
+  [[nodiscard]] DeviceImage fetch(KeptRows& kept, const ImageSource& source, const Rect& area,
+                                  DeviceBuffer<char>& memory, cudaStream_t stream,
+                                  const DeviceImage& before = {}) {
+    const std::optional<DeviceImage> held = kept.fetch(source, area, uploader, stream);
+    return held ? *held : uploader.fetch(source, area, memory, stream, before);
+  }
+};
+
 /// Matches one block at a time on one stream. Its GPU must be current in every call.
 class Worker final : public Matcher {
  public:
   /// All workers upload on one stream. The copy engine keeps to a stream while it has work, so on the
   /// worker's own stream a list of windows would wait for the whole of the next block.
-  void start(cudaStream_t uploads) {
-    uploads_ = uploads;
-    stream_ = make_stream();
-    uploaded_ = make_event();
-  }
+  Worker(cudaStream_t uploads, DeviceSlab& slab) : uploads_(uploads), slab_(&slab) {}
 
   /// Only uploads, so that the next block is read while this one computes. `before` is the worker that loaded
   /// the sweep's last block, if another did; rows that the two share are not read again.
-  void load(const SweepInputs& inputs, const Footprints& block, const Worker* before, Uploader& uploader) {
+  void load(const SweepInputs& inputs, const Footprints& block, const Worker* before, Supply& supply) {
     inputs_ = &inputs;
-    const auto fetch = [&](const Input& input, const Footprint& footprint, Image Worker::*which) {
+    const auto fetch = [&](const Input& input, const Footprint& footprint, Image Worker::*which,
+                           KeptRows& kept) {
       Image& image = this->*which;
-      image.uploaded = uploader.fetch(*input.source, footprint.input, image.samples, uploads_,
-                                      before != nullptr ? (before->*which).uploaded : DeviceImage{});
+      image.uploaded = supply.fetch(kept, *input.source, footprint.input, image.samples, uploads_,
+                                    before != nullptr ? (before->*which).uploaded : DeviceImage{});
       if (input.mask != nullptr)
-        image.mask = uploader.fetch(*input.mask, footprint.input, image.mask_samples, uploads_);
+        image.mask = supply.fetch(supply.mask, *input.mask, footprint.input, image.mask_samples, uploads_);
       image.area = footprint.planes;
     };
-    tbb::parallel_invoke([&] { fetch(inputs.reference, block.reference, &Worker::reference_); },
-                         [&] { fetch(inputs.secondary, block.secondary, &Worker::secondary_); });
+    tbb::parallel_invoke(
+        [&] { fetch(inputs.reference, block.reference, &Worker::reference_, supply.reference); },
+        [&] { fetch(inputs.secondary, block.secondary, &Worker::secondary_, supply.secondary); });
     await_uploads();
   }
 
@@ -95,13 +110,10 @@ class Worker final : public Matcher {
     refine_shapes(setup, inputs_->shape, windows, searches, reference_.planes, secondary_.planes, shortlist,
                   evidence, stream);
     if (setup.with.coherent) {
-      const auto gapped = [](const Image& image) {
-        return GappedImage{image.uploaded, image.conditioner.gaps()};
-      };
-      correlate_coherently(
-          setup, inputs_->coherent, windows,
-          {gapped(reference_), gapped(secondary_), secondary_.conditioner.carriers(), searches, evidence},
-          window_scratch_, coherent, stream);
+      correlate_coherently(setup, inputs_->coherent, windows,
+                           {reference_.conditioner.samples(), secondary_.conditioner.samples(),
+                            secondary_.conditioner.carriers(), searches, evidence},
+                           window_scratch_, coherent, stream);
     }
     conclude_windows(setup, windows, searches, evidence, coherent, outcomes, stream);
     download(outcomes, count, out.data(), stream);
@@ -120,14 +132,34 @@ class Worker final : public Matcher {
     watch.advance(0);
   }
 
+  /// Fills these bins of `out`. See binned().
+  void bin(const Input& input, Index factor, const Rect& bins, KeptRows& kept, Supply& supply, Binned& out) {
+    const Index margin = factor / 2 + input.prefilters.margin();
+    const Rect pixels{bins.row * factor, bins.col * factor, bins.rows * factor, bins.cols * factor};
+    const Rect area = overlap(grown(pixels, margin, margin), whole(input.source->info().size));
+    Image& image = reference_;
+    image.uploaded = supply.fetch(kept, *input.source, area, image.samples, uploads_);
+    if (input.mask != nullptr)
+      image.mask = supply.fetch(supply.mask, *input.mask, area, image.mask_samples, uploads_);
+    await_uploads();
+    const auto [gaps, values] = reserve_together<std::uint8_t, float>(results_, {area.area(), bins.area()});
+    bin_pixels(input, image.uploaded, image.mask, factor, bins, gaps, window_scratch_, values, stream_.get());
+    const Index row_bytes = bins.cols * Index{sizeof(float)};
+    check(cudaMemcpy2DAsync(&out.pixels[bins.row * out.size.cols + bins.col], out.size.cols * sizeof(float),
+                            values, row_bytes, row_bytes, bins.rows, cudaMemcpyDeviceToHost, stream_.get()),
+          "binning");
+    check(cudaStreamSynchronize(stream_.get()), "binning");
+  }
+
  private:
   struct Image {
-    DeviceBuffer<char> samples;
+    DeviceSlab* slab;
+    DeviceBuffer<char> samples{slab};
     DeviceImage uploaded{};
-    DeviceBuffer<char> mask_samples;
+    DeviceBuffer<char> mask_samples{slab};
     DeviceImage mask{};
-    Rect area;
-    Conditioner conditioner;
+    Rect area{};
+    Conditioner conditioner{slab};
     Planes planes{};
   };
 
@@ -158,7 +190,7 @@ class Worker final : public Matcher {
       } else {
         correlate_direct(cells, stream);
       }
-      correlate_weighted(setup, placed, cells, memory, stream);
+      correlate_weighted(setup, placed, cells, memory, window_scratch_, stream);
       search_windows(setup, windows, store, memory, phase, out, stream);
     };
     if (!batch.half_lags) return over(secondary_.planes.coarse, kWholeLags);
@@ -167,35 +199,40 @@ class Worker final : public Matcher {
   }
 
   const SweepInputs* inputs_ = nullptr;
-  cudaStream_t uploads_ = nullptr;
-  Event uploaded_;
-  Image reference_;
-  Image secondary_;
-  DeviceBuffer<Window> windows_;
-  DeviceBuffer<Window> stacked_windows_;
-  DeviceBuffer<Gradient> gradients_;
-  DeviceBuffer<SideStart> sides_;
-  DeviceBuffer<Cell> cells_;
+  cudaStream_t uploads_;
+  DeviceSlab* slab_;
+  Event uploaded_ = make_event();
+  Image reference_{slab_};
+  Image secondary_{slab_};
+  DeviceBuffer<Window> windows_{slab_};
+  DeviceBuffer<Window> stacked_windows_{slab_};
+  DeviceBuffer<Gradient> gradients_{slab_};
+  DeviceBuffer<SideStart> sides_{slab_};
+  DeviceBuffer<Cell> cells_{slab_};
   Deformer deformer_;
   DeviceBuffer<float> phase_;
   FftCorrelator fft_;
-  DeviceBuffer<char> results_;
-  DeviceBuffer<float> window_scratch_;
-  Stream stream_;  ///< It comes last, so that its work ends before the memory is freed.
+  DeviceBuffer<char> results_{slab_};
+  DeviceBuffer<float> window_scratch_{slab_};
+  Stream stream_ = make_stream();  ///< It comes last, so that its work ends before the memory is freed.
 };
 
-// One block is read while another computes; a third covers the gaps between them. Further workers would cost
-// more in allocations than they gain.
-constexpr int kWorkers = 3;
+// One block is read while another computes. The others cover the gaps between them, and the kernels that have
+// too few windows to fill the GPU.
+constexpr int kWorkers = 4;
+
+// A block holds whole rows of most scenes, which read fastest, and enough of them that margins are a tenth of
+// the reading.
+constexpr Size kBlockPixels{1024, 8192};
 
 class CudaBackend final : public Backend {
  public:
-  CudaBackend(int device, int threads) : device_(device), uploader_(device, threads) {
+  CudaBackend(int device, int threads) : device_(device), supply_{{device, threads}} {
     const DeviceScope scope(device);
     free_bytes_ = start_job();
     load_early_kernels();
     uploads_ = make_stream();
-    for (Worker& worker : workers_) worker.start(uploads_.get());
+    for (int k = 0; k < kWorkers; ++k) workers_.emplace_back(uploads_.get(), slab_);
   }
 
   [[nodiscard]] BackendTraits traits(Size search) const override {
@@ -209,16 +246,48 @@ class CudaBackend final : public Backend {
         .cell = 5,
         .cell_sample = 3.6e-3,
         .join = 3e-3};
-    // A block holds whole rows of most scenes, which read fastest, and enough of them that margins are a
-    // tenth of the reading. Other programs may want the GPU's memory too, so the workers take at most half of
-    // what is free.
-    const Index bytes = std::min(Index{1} << 30, free_bytes_ / 2 / kWorkers);
-    return {costs, {1024, 8192}, bytes, kWorkers, true, 0, kRefineFloats * Index{sizeof(float)}};
+    return {costs, kBlockPixels, block_bytes(), kWorkers, true, 0, kRefineFloats * Index{sizeof(float)}};
   }
 
   [[nodiscard]] bool has_fft() const override { return dsp::cuda::cufft_available(); }
 
-  int begin(const SweepInputs& inputs, int blocks) override {
+  void keep(const RereadImages& images, Index memory) override {
+    Index bytes = 0;
+    for (const ImageSource* image : {images.reference, images.secondary, images.mask})
+      bytes += KeptRows::bytes(image, images.rows);
+    const bool fits = bytes <= free_bytes_ / 8 && (memory == 0 || bytes + kWorkers * block_bytes() <= memory);
+    const Index rows = fits ? images.rows : 0;
+    supply_.reference.keep(images.reference, rows);
+    supply_.secondary.keep(images.secondary, rows);
+    supply_.mask.keep(images.mask, rows);
+    kept_ = images;
+  }
+
+  [[nodiscard]] Binned bin(const Input& input, Index factor, Index memory, Watch& watch) override {
+    constexpr Index kBytesPerPixel =
+        40;  // This covers the widest samples, a mask, and the filter for spikes.
+    const DeviceScope scope(device_);
+    const Size size = input.source->info().size;
+    Binned out{{size.rows / factor, size.cols / factor}, {}};
+    out.pixels.resize(out.size.area());
+    const Index pixels = std::min(
+        kBlockPixels.area(), (memory > 0 ? std::min(memory, block_bytes()) : block_bytes()) / kBytesPerPixel);
+    const Index most = std::max<Index>(pixels / (factor * factor), 1);
+    const Size piece{std::max<Index>(most / out.size.cols, 1), std::min(most, out.size.cols)};
+    KeptRows& kept = input.source == kept_.reference ? supply_.reference : supply_.secondary;
+    for (Index row = 0; row < out.size.rows; row += piece.rows) {
+      for (Index col = 0; col < out.size.cols; col += piece.cols) {
+        const Rect bins = overlap({row, col, piece.rows, piece.cols}, whole(out.size));
+        workers_.front().bin(input, factor, bins, kept, supply_, out);
+        watch.advance(bins.area() * factor * factor);
+      }
+    }
+    return out;
+  }
+
+  int begin(const SweepInputs& inputs, int blocks, Index spare_bytes) override {
+    const DeviceScope scope(device_);
+    if (spare_bytes <= free_bytes_ / 8) slab_.allocate(spare_bytes);
     inputs_ = inputs;
     last_ = nullptr;
     return blocks;
@@ -227,7 +296,7 @@ class CudaBackend final : public Backend {
   void submit(int index, const Footprints& block) override {
     const DeviceScope scope(device_);
     Worker& worker = workers_.at(index);
-    worker.load(inputs_, block, last_ == &worker ? nullptr : last_, uploader_);
+    worker.load(inputs_, block, last_ == &worker ? nullptr : last_, supply_);
     last_ = &worker;
   }
 
@@ -239,11 +308,16 @@ class CudaBackend final : public Backend {
   }
 
  private:
+  /// Other programs may want the GPU's memory too, so the workers take at most half of what is free.
+  [[nodiscard]] Index block_bytes() const { return std::min(Index{1} << 30, free_bytes_ / 2 / kWorkers); }
+
   int device_;
   Index free_bytes_ = 0;
   SweepInputs inputs_{};
-  Uploader uploader_;
-  std::array<Worker, kWorkers> workers_;
+  RereadImages kept_;
+  Supply supply_;
+  DeviceSlab slab_;
+  std::deque<Worker> workers_;
   const Worker* last_ = nullptr;  ///< The worker that loaded the latest block of this sweep, or null.
   Stream uploads_;                ///< It comes last, so that its copies end before the memory is freed.
 };

@@ -28,13 +28,10 @@ struct Levelled {
     return value == value ? value : 0;
   }
 
-  /// The same as at(), with the edge repeated below and to the right.
-  __device__ float extended(int y, int x) const { return at(min(y, rows - 1), min(x, cols - 1)); }
-
   /// The same as at(), with zeros below and to the right. The load is made either way, since a branch would
   /// hold up the loads after it.
   __device__ float padded(int y, int x) const {
-    const float value = extended(y, x);
+    const float value = at(min(y, rows - 1), min(x, cols - 1));
     return y < rows && x < cols ? value : 0;
   }
 };

@@ -68,8 +68,7 @@ __device__ bool is_gap(const Conditioning& pass, int y, int x, float brightness)
 }
 
 template <class T>
-__global__ void __launch_bounds__(kConditionThreads, sizeof(T) > sizeof(float2) ? 2 : 4)
-    condition_kernel(const Conditioning pass) {
+__global__ void __launch_bounds__(kConditionThreads, 4) condition_kernel(const Conditioning pass) {
   using Value = std::conditional_t<kIsComplex<T>, float2, float>;
   __shared__ Value samples[kTileRows + kHalo][kTileCols + kHalo];
   __shared__ Value between[kTileRows + kHalo][kTileCols];
@@ -185,18 +184,19 @@ Planes Conditioner::run(const Input& input, const DeviceImage& image, const Devi
   const auto [gaps, carriers, memory] = reserve_together<std::uint8_t, dsp::Carrier, float>(
       memory_, {image.area.area(), cells.area(), 5 * area.area()});
   carriers_ = is_complex(image.type) ? CarrierGrid{carriers, cells} : CarrierGrid{};
-  gaps_ = gaps;
   dsp::cuda::find_fill(image, input.fill, gaps, stream);
   if (input.mask != nullptr) apply_mask(mask, gaps, stream);
   if (is_complex(image.type)) dsp::cuda::find_carriers(image, size, cells, 1, carriers, stream);
-  const DeviceImage samples =
-      is_complex(image.type) ? image : clean(input.prefilters, image, gaps, filtered_, stream);
+  const DeviceImage samples = is_complex(image.type)
+                                  ? narrowed(image, filtered_, stream)
+                                  : clean(input.prefilters, image, gaps, filtered_, stream);
+  samples_ = {samples, gaps};
 
   const Planes planes{{memory, area.cols, area}, {memory + area.area(), 2 * area.cols, doubled(area)}};
   const Conditioning pass{samples, size, gaps, carriers_, filter, tiles_under(area, {kTileRows, kTileCols}),
                           planes};
   with_sample_type(samples.type, [&]<class T>(T /*type*/) {
-    if constexpr (kIsComplex<T> || std::is_same_v<T, float>)
+    if constexpr ((kIsComplex<T> && sizeof(T) <= sizeof(float2)) || std::is_same_v<T, float>)
       condition_kernel<T><<<pass.tiles.area(), kConditionThreads, 0, stream>>>(pass);
   });
   check_launch("conditioning");

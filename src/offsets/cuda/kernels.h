@@ -16,14 +16,32 @@ namespace subpix::offsets::cuda {
 /// Marks in `gaps`, which is as find_fill() writes it, the pixels where the mask is zero or missing.
 void apply_mask(const DeviceImage& mask, std::uint8_t* gaps, cudaStream_t stream);
 
+/// A complex image in single precision or less, in `memory` if it must be converted.
+[[nodiscard]] DeviceImage narrowed(const DeviceImage& image, DeviceBuffer<float>& memory,
+                                   cudaStream_t stream);
+
 /// A real image after its prefilters, in `memory`. If it is still real its gaps are bridged, and `gaps` then
 /// marks all of them, and not only fill and masked pixels.
 [[nodiscard]] DeviceImage clean(const Prefilters& filters, const DeviceImage& image, std::uint8_t* gaps,
                                 DeviceBuffer<float>& memory, cudaStream_t stream);
 
+/// Fills `out`, packed, with these bins of an image; see binned(). `gaps` has room for a byte for each pixel.
+void bin_pixels(const Input& input, const DeviceImage& image, const DeviceImage& mask, Index factor,
+                const Rect& bins, std::uint8_t* gaps, DeviceBuffer<float>& scratch, float* out,
+                cudaStream_t stream);
+
+/// A complex image in complex64 or complex_int16, with a byte for each pixel, packed, which is non-zero for
+/// fill and where the mask is zero.
+struct GappedImage {
+  DeviceImage image;
+  const std::uint8_t* gaps;
+};
+
 /// Conditions one image's part of a block.
 class Conditioner {
  public:
+  explicit Conditioner(DeviceSlab* slab = nullptr) : filtered_(slab), memory_(slab) {}
+
   /// The planes last until the next call. `mask` covers the image's area, if the input has one.
   [[nodiscard]] Planes run(const Input& input, const DeviceImage& image, const DeviceImage& mask,
                            const Rect& area, const HalfSampleFilter& filter, cudaStream_t stream);
@@ -31,11 +49,11 @@ class Conditioner {
   /// The carriers that the last call found, if its image was complex.
   [[nodiscard]] CarrierGrid carriers() const { return carriers_; }
 
-  /// A byte for each pixel of its image, packed, which is non-zero for fill and where the mask is zero.
-  [[nodiscard]] const std::uint8_t* gaps() const { return gaps_; }
+  /// The image of the last call, if that was complex.
+  [[nodiscard]] GappedImage samples() const { return samples_; }
 
  private:
-  const std::uint8_t* gaps_ = nullptr;
+  GappedImage samples_{};
   CarrierGrid carriers_{};
   DeviceBuffer<float> filtered_;
   DeviceBuffer<char> memory_;
@@ -129,9 +147,9 @@ struct SearchMemory {
 };
 
 /// Fills the coverage and the surface of each window that has gaps, after sum_boxes(). The windows lie where
-/// the batch's planes have them.
+/// the batch's planes have them. Waits for the stream.
 void correlate_weighted(const Setup& setup, const WindowBatch& windows, const CellBatch& cells,
-                        const SearchMemory& memory, cudaStream_t stream);
+                        const SearchMemory& memory, DeviceBuffer<float>& scratch, cudaStream_t stream);
 
 inline constexpr int kWholeLags = -1;
 
@@ -147,7 +165,7 @@ void refine_windows(const Setup& setup, const WindowBatch& batch, const Search* 
                     const Plane<float>& reference, const Plane<float>& secondary, float* scratch,
                     Evidence* out, cudaStream_t stream);
 
-/// Gives every window's evidence its gradient, and refines those that want a shape.
+/// Gives every window's evidence its gradient, and refines those that want a shape. Waits for the stream.
 void refine_shapes(const Setup& setup, const ShapeKernel& kernel, const WindowBatch& batch,
                    const Search* searches, const Planes& reference, const Planes& secondary,
                    const Shortlist& shortlist, Evidence* evidence, cudaStream_t stream);
@@ -156,12 +174,6 @@ void refine_shapes(const Setup& setup, const ShapeKernel& kernel, const WindowBa
 void fit_one_sides(const Setup& setup, const ShapeKernel& kernel, const Planes& reference,
                    const Planes& secondary, const SideStart* starts, int count, DeviceBuffer<float>& scratch,
                    Outcome* out, cudaStream_t stream);
-
-/// A complex image as it was uploaded, with its Conditioner's gaps.
-struct GappedImage {
-  DeviceImage image;
-  const std::uint8_t* gaps;
-};
 
 struct CoherentInputs {
   GappedImage reference;

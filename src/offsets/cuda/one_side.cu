@@ -5,7 +5,7 @@ namespace subpix::offsets::cuda {
 namespace {
 
 /// A block takes windows in turn, so that its scratch stays in cache.
-__global__ void __launch_bounds__(kMostShapeThreads, 2)
+__global__ void __launch_bounds__(kMostShapeThreads)
     one_side_kernel(const __grid_constant__ Setup setup, const __grid_constant__ ShapeKernel kernel,
                     const Planes reference, const Planes secondary, const SideStart* starts, int count,
                     float* scratch, Outcome* out) {
@@ -23,8 +23,8 @@ void fit_one_sides(const Setup& setup, const ShapeKernel& kernel, const Planes& 
                    Outcome* out, cudaStream_t stream) {
   const Index floats = one_side_floats(setup.window);
   const int blocks = blocks_with_scratch(count, floats);
-  one_side_kernel<<<blocks, kMostShapeThreads, 0, stream>>>(setup, kernel, reference, secondary, starts,
-                                                            count, scratch.reserve(blocks * floats), out);
+  one_side_kernel<<<blocks, shape_threads(blocks, setup), 0, stream>>>(
+      setup, kernel, reference, secondary, starts, count, scratch.reserve(blocks * floats), out);
   check_launch("fitting the sides of steps");
 }
 

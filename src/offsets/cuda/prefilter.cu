@@ -1,3 +1,4 @@
+#include "core/cuda/marked_pixels.cuh"
 #include "offsets/cuda/pixels.cuh"
 
 namespace subpix::offsets::cuda {
@@ -6,12 +7,24 @@ namespace {
 template <class T>
 struct Decode {
   DeviceImage image;
-  const std::uint8_t* gaps;
+  std::uint8_t* gaps;  ///< Afterwards it is 1 for every missing pixel.
   float* out;
 
   __device__ void operator()(int y, int x) const {
     const Index k = y * image.area.cols + x;
-    out[k] = gaps[k] == 0 ? decode(image.at<T>(y, x), image.no_data) : kNan;
+    const float value = decode(image.at<T>(y, x), image.no_data);
+    const bool missing = gaps[k] != 0 || value != value;
+    out[k] = missing ? kNan : value;
+    if (missing) gaps[k] = 1;
+  }
+};
+
+struct Narrow {
+  DeviceImage image;
+  Complex<float>* out;
+
+  __device__ void operator()(int y, int x) const {
+    out[y * image.area.cols + x] = decode(image.at<Complex<double>>(y, x), image.no_data);
   }
 };
 
@@ -42,6 +55,15 @@ void apply_mask(const DeviceImage& mask, std::uint8_t* gaps, cudaStream_t stream
   check_launch("masking");
 }
 
+DeviceImage narrowed(const DeviceImage& image, DeviceBuffer<float>& memory, cudaStream_t stream) {
+  if (image.type != SampleType::complex128) return image;
+  auto* out = reinterpret_cast<Complex<float>*>(memory.reserve(2 * image.area.area()));
+  each_pixel(image.area.size(), Narrow{image, out}, stream);
+  check_launch("decoding");
+  return {reinterpret_cast<const char*>(out), image.area.cols * Index{sizeof *out}, image.area,
+          SampleType::complex64, kNan};
+}
+
 DeviceImage clean(const Prefilters& filters, const DeviceImage& image, std::uint8_t* gaps,
                   DeviceBuffer<float>& memory, cudaStream_t stream) {
   const Rect& area = image.area;
@@ -58,9 +80,10 @@ DeviceImage clean(const Prefilters& filters, const DeviceImage& image, std::uint
   if (filters.makes_complex()) {
     run(Slopes{shape, pixels, scratch, scratch + 1, 2});
   } else {
-    run(MarkMissing{area.cols, pixels, gaps});
+    if (filters.count > 0) run(MarkMissing{area.cols, pixels, gaps});
     for (int round = 1; round <= kBridgeRounds; ++round)
-      run(Bridge{shape.rows, shape.cols, shape.pitch, pixels, gaps, round});
+      each_marked_pixel(gaps, area.size(), Bridge{shape.rows, shape.cols, shape.pitch, pixels, gaps, round},
+                        stream);
   }
   check_launch("filtering");
 

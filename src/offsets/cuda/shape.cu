@@ -16,17 +16,15 @@ struct WantsShape {
   }
 };
 
-/// A block takes windows in turn.
-__global__ void __launch_bounds__(kMostShapeThreads, 2)
+/// A block takes a window.
+__global__ void __launch_bounds__(kMostShapeThreads)
     shape_kernel(const __grid_constant__ WantsShape in, const __grid_constant__ ShapeKernel kernel,
                  const Planes reference, const Planes secondary, const Shortlist list) {
   __shared__ FitWorkspace workspace;
   const BlockTeam team;
   const ShapeInputs<SumPartsByWarp> inputs{kernel, reference, secondary};
-  for (int i = blockIdx.x; i < *list.count; i += gridDim.x) {
-    const int k = list.windows[i];
-    refine_shape(team, in.setup, in.batch.windows[k], in.searches[k], inputs, workspace, in.evidence[k]);
-  }
+  const int k = list.windows[blockIdx.x];
+  refine_shape(team, in.setup, in.batch.windows[k], in.searches[k], inputs, workspace, in.evidence[k]);
 }
 
 const EarlyKernel kEarlyShape(shape_kernel);
@@ -37,10 +35,10 @@ void refine_shapes(const Setup& setup, const ShapeKernel& kernel, const WindowBa
                    const Search* searches, const Planes& reference, const Planes& secondary,
                    const Shortlist& shortlist, Evidence* evidence, cudaStream_t stream) {
   const WantsShape in{setup, batch, searches, evidence};
-  make_shortlist(batch.count(), in, shortlist, stream);
-  const int threads = shape_threads(batch.count());
-  shape_kernel<<<lesser(batch.count(), kResidentBlocks * kMostShapeThreads / threads), threads, 0, stream>>>(
-      in, kernel, reference, secondary, shortlist);
+  const int count = make_shortlist(batch.count(), in, shortlist, stream);
+  if (count == 0) return;
+  shape_kernel<<<count, shape_threads(count, setup), 0, stream>>>(in, kernel, reference, secondary,
+                                                                  shortlist);
   check_launch("fitting shapes");
 }
 

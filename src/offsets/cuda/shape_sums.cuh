@@ -6,12 +6,19 @@
 
 namespace subpix::offsets::cuda {
 
-inline constexpr int kMostShapeThreads = 256;
+inline constexpr int kMostShapeThreads = kParts * kWarp;
 
 /// The threads for each of this many windows. Much of a fit is serial, so small blocks, of which many run at
-/// once, waste least. Few windows need larger ones to fill the GPU.
-[[nodiscard]] constexpr int shape_threads(Index windows) {
-  return windows >= 4 * kResidentBlocks ? 64 : (windows >= kResidentBlocks ? 128 : kMostShapeThreads);
+/// once, waste least. Few windows need larger ones to fill the GPU, as far as their samples can employ them.
+[[nodiscard]] constexpr int shape_threads(Index windows, const Setup& setup) {
+  constexpr Index kResidentThreads = kResidentBlocks * 256;
+  constexpr Index kLeastSamples = 4;  // Each thread should have this many.
+  const ShapeLattice lattice(setup);
+  int threads = kWarp;
+  while (threads < kMostShapeThreads && windows * threads < kResidentThreads &&
+         2 * threads * kLeastSamples <= lattice.rows * lattice.cols)
+    threads *= 2;
+  return threads;
 }
 
 /// Sums kCount values over a warp, and returns to each lane the sum of the value with its own number, modulo

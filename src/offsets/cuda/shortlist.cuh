@@ -11,13 +11,17 @@ __global__ void shortlist_kernel(int windows, const __grid_constant__ Wanted wan
   if (k < windows && wanted(k)) list.windows[atomicAdd(list.count, 1)] = k;
 }
 
-/// The host does not wait to learn the list's length. The order varies from run to run, so a window's result
-/// must not depend on its place in the list.
+/// Waits for the stream, and returns the list's length. The order varies from run to run, so a window's
+/// result must not depend on its place in the list.
 template <class Wanted>
-void make_shortlist(int windows, const Wanted& wanted, const Shortlist& list, cudaStream_t stream) {
+[[nodiscard]] int make_shortlist(int windows, const Wanted& wanted, const Shortlist& list,
+                                 cudaStream_t stream) {
   constexpr int kThreads = 64;
   check(cudaMemsetAsync(list.count, 0, sizeof(int), stream), "listing windows");
   shortlist_kernel<<<ceil_div(windows, kThreads), kThreads, 0, stream>>>(windows, wanted, list);
+  int count = 0;
+  download(list.count, 1, &count, stream);
+  return count;
 }
 
 }  // namespace subpix::offsets::cuda

@@ -1,13 +1,12 @@
 #include "core/cuda/block_team.cuh"
-#include "offsets/cuda/cell_view.cuh"
+#include "offsets/cuda/direct_kernel.cuh"
+#include "offsets/cuda/pixels.cuh"
 #include "offsets/cuda/shortlist.cuh"
 
 namespace subpix::offsets::cuda {
 namespace {
 
 constexpr int kWeightedThreads = 128;
-/// A thread takes this many lags down together. They share its loads of the chip.
-constexpr int kLagsDown = 4;
 
 struct HasGaps {
   Strategy strategy;
@@ -50,87 +49,107 @@ __device__ Content content_of(const Plane<float>& plane, const Rect& area) {
 __global__ void __launch_bounds__(kWeightedThreads)
     coverage_kernel(const __grid_constant__ Setup setup, const Window* windows, const CellBatch cells,
                     const SearchMemory memory) {
-  for (int i = blockIdx.x; i < *memory.shortlist.count; i += gridDim.x) {
-    const int k = memory.shortlist.windows[i];
-    const Content pattern = content_of(cells.reference, setup.pattern(windows[k]));
-    const Content chip = content_of(cells.secondary, setup.chip(windows[k]));
-    if (threadIdx.x == 0)
-      memory.coverages[k] = {pattern.share, chip.share,      pattern.mean,
-                             chip.mean,     pattern.squares, chip.squares};
-  }
+  const int k = memory.shortlist.windows[blockIdx.x];
+  const Content pattern = content_of(cells.reference, setup.pattern(windows[k]));
+  const Content chip = content_of(cells.secondary, setup.chip(windows[k]));
+  if (threadIdx.x == 0)
+    memory.coverages[k] = {pattern.share, chip.share, pattern.mean, chip.mean, pattern.squares, chip.squares};
 }
 
-/// A sample, as its weight, its value and its square. All are zero where it is missing.
-struct Weighted {
-  float weight = 0;
-  float value = 0;
-  float square = 0;
+/// What is correlated of each sample. All are zero where it is missing. A square is taken in two pieces that
+/// add up exactly, since the variance of a flat area far from the mean would drown in the rounding of one.
+enum class Power : unsigned char { weight, value, square, rest_of_square };
+
+struct PoweredPixels {
+  static constexpr float kSquareScale = 0x1p-14F;  // This brings the largest square back within range.
+
+  Levelled pixels;
+  float scale;
+  Power power;
+
+  __device__ __half convert(float sample) const {
+    const float value = __half2float(__float2half(scale * sample));
+    const float square = kSquareScale * value * value;
+    const float rest = square - __half2float(__float2half(square));
+    const float powered = power < Power::square ? (power == Power::weight ? 1 : value)
+                                                : (power == Power::square ? square : rest);
+    return __float2half(sample == sample ? powered : 0);
+  }
+  __device__ float unscale() const {
+    return power == Power::weight ? 1
+                                  : (power == Power::value ? 1 / scale : 1 / (kSquareScale * scale) / scale);
+  }
 };
 
-__device__ Weighted weighted(const Levelled& pixels, int y, int x) {
-  const float raw = pixels.raw(y, x);
-  return raw == raw ? Weighted{1, raw, raw * raw} : Weighted{};
-}
+/// The correlations that give the WeightedSums of some listed windows. The first four take each power of the
+/// pattern, the next three those of the chip, and the last both values.
+struct WeightedTasks {
+  static constexpr int kEach = 8;
 
-/// A block takes pieces of the listed windows' surfaces in turn, and a thread a few lags down one column.
-__global__ void __launch_bounds__(kWeightedThreads)
-    weighted_kernel(const __grid_constant__ Setup setup, const Window* windows, const CellBatch cells,
-                    const SearchMemory memory) {
-  const int lag_cols = cells.lag_cols();
-  const int tasks = static_cast<int>(ceil_div(cells.lag_rows(), kLagsDown)) * lag_cols;
-  const Index pieces = ceil_div(tasks, kWeightedThreads);
-  for (Index piece = blockIdx.x; piece < *memory.shortlist.count * pieces; piece += gridDim.x) {
-    const int k = memory.shortlist.windows[piece / pieces];
-    const int task = static_cast<int>(piece % pieces) * kWeightedThreads + threadIdx.x;
-    const Coverage coverage = memory.coverages[k];
-    if (task >= tasks || !coverage.searchable()) continue;
-    const Levelled pattern{cells.reference, setup.pattern(windows[k]), coverage.pattern_mean};
-    const Levelled chip{cells.secondary, setup.chip(windows[k]), coverage.chip_mean};
-    const int top = task / lag_cols * kLagsDown;
-    const int left = task % lag_cols;
+  Size window;
+  Size search;
+  const Window* windows;
+  CellBatch cells;
+  SearchMemory memory;
+  const int* listed;
+  float* sums;
 
-    WeightedSums all[kLagsDown];
-    for (int x = 0; x < pattern.cols; ++x) {
-      const auto chip_at = [&](int y) { return weighted(chip, min(top + y, chip.rows - 1), left + x); };
-      // A sum for each column keeps the rounding low.
-      WeightedSums column[kLagsDown];
-      Weighted below[kLagsDown];
-#pragma unroll
-      for (int lag = 1; lag < kLagsDown; ++lag) below[lag] = chip_at(lag - 1);
-#pragma unroll 4
-      for (int y = 0; y < pattern.rows; ++y) {
-        const Weighted f = weighted(pattern, y, x);
-#pragma unroll
-        for (int lag = 0; lag < kLagsDown; ++lag) {
-          const Weighted g = below[lag] = lag + 1 < kLagsDown ? below[lag + 1] : chip_at(y + lag);
-          column[lag] += {f.weight * g.weight, f.value * g.weight,  f.square * g.weight,
-                          f.weight * g.value,  f.weight * g.square, f.value * g.value};
-        }
-      }
-#pragma unroll
-      for (int lag = 0; lag < kLagsDown; ++lag) all[lag] += column[lag];
-    }
-    float* surface = memory.surfaces + k * cells.store.surface_floats;
-#pragma unroll
-    for (int lag = 0; lag < kLagsDown; ++lag) {
-      if (top + lag >= cells.lag_rows()) break;
-      surface[(top + lag) * lag_cols + left] =
-          weighted_correlation(all[lag], coverage, static_cast<float>(setup.window.area()));
-    }
+  __device__ const Coverage& coverage(int task) const { return memory.coverages[listed[task / kEach]]; }
+  __device__ Rect area(int task) const {
+    const Window& own = windows[listed[task / kEach]];
+    return {own.row, own.col, window.rows, window.cols};
   }
-}
 
-const EarlyKernel kEarlyWeighted(weighted_kernel);
+  __device__ bool wanted(int task) const { return coverage(task).searchable(); }
+  __device__ PoweredPixels pattern(int task) const {
+    const int k = task % kEach;
+    return {{cells.reference, area(task), coverage(task).pattern_mean},
+            scale_for(sqrtf(coverage(task).pattern_squares)),
+            static_cast<Power>(k < 4 ? k : k / 7)};
+  }
+  __device__ PoweredPixels chip(int task) const {
+    const int k = task % kEach;
+    const Window& own = windows[listed[task / kEach]];
+    return {{cells.secondary,
+             grown(moved(area(task), own.shift_down, own.shift_across), search.rows, search.cols),
+             coverage(task).chip_mean},
+            scale_for(sqrtf(coverage(task).chip_squares)),
+            static_cast<Power>(k < 4 ? 0 : (k == 7 ? 1 : k - 3))};
+  }
+  __device__ float* out(int task) const { return sums + task * cells.store.surface_floats; }
+
+  /// Fills one lag of a listed window's surface.
+  __device__ void operator()(int entry, int lag) const {
+    const int first = entry * kEach;
+    if (!wanted(first)) return;
+    const auto sum = [&](int k) { return out(first + k)[lag]; };
+    memory.surfaces[listed[entry] * cells.store.surface_floats + lag] =
+        weighted_correlation({sum(0), sum(1), sum(2) + sum(3), sum(4), sum(5) + sum(6), sum(7)},
+                             coverage(first), static_cast<float>(window.area()));
+  }
+};
+
+const EarlyKernel kEarlyWeighted(direct_kernel<kWideTile, 2 * kDirectColumns, WeightedTasks>);
 
 }  // namespace
 
 void correlate_weighted(const Setup& setup, const WindowBatch& windows, const CellBatch& cells,
-                        const SearchMemory& memory, cudaStream_t stream) {
-  make_shortlist(windows.count(), HasGaps{setup.strategy, windows, cells.store}, memory.shortlist, stream);
-  coverage_kernel<<<lesser(windows.count(), kResidentBlocks), kWeightedThreads, 0, stream>>>(
-      setup, windows.windows, cells, memory);
-  weighted_kernel<<<2 * kResidentBlocks, kWeightedThreads, 0, stream>>>(setup, windows.windows, cells,
-                                                                        memory);
+                        const SearchMemory& memory, DeviceBuffer<float>& scratch, cudaStream_t stream) {
+  const int count = make_shortlist(windows.count(), HasGaps{setup.strategy, windows, cells.store},
+                                   memory.shortlist, stream);
+  if (count == 0) return;
+  coverage_kernel<<<count, kWeightedThreads, 0, stream>>>(setup, windows.windows, cells, memory);
+  const Index floats = WeightedTasks::kEach * cells.store.surface_floats;
+  const int most = blocks_with_scratch(count, floats);
+  WeightedTasks tasks{
+      setup.window, setup.search, windows.windows, cells, memory, nullptr, scratch.reserve(most * floats)};
+  for (int first = 0; first < count; first += most) {
+    const int some = lesser(most, count - first);
+    tasks.listed = memory.shortlist.windows + first;
+    launch_direct<2 * kDirectColumns>(tasks, some * WeightedTasks::kEach, cells.lag_rows(), cells.lag_cols(),
+                                      stream);
+    each_pixel({some, setup.lags().area()}, tasks, stream);
+  }
   check_launch("searching beside gaps");
 }
 

@@ -12,16 +12,6 @@
 namespace subpix::offsets {
 namespace {
 
-/// The weights of a bin's pixels, beginning factor / 2 pixels before the bin. They sum to 1.
-std::vector<float> tent(Index factor) {
-  if (factor == 1) return {1};
-  std::vector<float> weights(2 * factor);
-  for (Index k = 0; k < factor; ++k)
-    weights[k] = weights[2 * factor - 1 - k] =
-        (static_cast<float>(k) + 0.5F) / static_cast<float>(factor * factor);
-  return weights;
-}
-
 void bin_tile(const cpu::Samples& samples, Index factor, const Rect& bins, Binned& out) {
   const Plane<float>& image = samples.real;
   const Rect held = overlap(
@@ -34,7 +24,8 @@ void bin_tile(const cpu::Samples& samples, Index factor, const Rect& bins, Binne
       real[x] = std::sqrt(real[x] * real[x] + imag[x] * imag[x]);
   }
 
-  const std::vector<float> weights = tent(factor);
+  std::vector<float> weights(tent_taps(static_cast<int>(factor)));
+  for (int k = 0; float& weight : weights) weight = tent_weight(k++, static_cast<int>(factor));
   // These hold a row of bins, summed down. Columns that the tile does not hold stay empty.
   const Index left = bins.col * factor - factor / 2;
   std::vector<float> sums((bins.cols + 1) * factor);
@@ -60,7 +51,7 @@ void bin_tile(const cpu::Samples& samples, Index factor, const Rect& bins, Binne
         sum += weight * sums[x];
         share += weight * shares[x++];
       }
-      out.pixels[i * out.size.cols + bins.col + j] = share > 0.5F ? sum / share : kNan;
+      out.pixels[i * out.size.cols + bins.col + j] = bin_value(sum, share);
     }
   }
 }

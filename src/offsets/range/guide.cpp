@@ -89,7 +89,7 @@ std::pair<Index, Index> factors(Size first, Size second) {
 }
 
 /// The binned pairs, the finest first.
-std::vector<Level> pyramid(const Scene& scene, const Progress& progress) {
+std::vector<Level> pyramid(const Scene& scene, Backend& backend, Index memory, const Progress& progress) {
   const Size first = scene.reference.info().size;
   const Size second = scene.secondary.info().size;
   Index factor = factors(first, second).first;
@@ -100,8 +100,8 @@ std::vector<Level> pyramid(const Scene& scene, const Progress& progress) {
   matching.prefilters = {};
   if (scene.matching.prefilters.has(Prefilter::despike)) matching.prefilters.add(Prefilter::despike);
   std::vector<Level> levels;
-  levels.push_back({factor, binned(matching.input(scene.reference, scene.mask), factor, watch),
-                    binned(matching.input(scene.secondary), factor, watch)});
+  levels.push_back({factor, backend.bin(matching.input(scene.reference, scene.mask), factor, memory, watch),
+                    backend.bin(matching.input(scene.secondary), factor, memory, watch)});
   const Progress none;
   Watch idle(none, 1);
   const auto halved = [&](const Binned& image) {
@@ -122,8 +122,9 @@ Size widest_search(const Level& level) {
   return {reach(size.rows), reach(size.cols)};
 }
 
-Field measure_level(const Scene& full, const Level& level, const SearchAreas& areas, Backend& backend,
-                    const Execution& execution, const Progress& progress) {
+/// Windows overlap by half, unless they are to lie `apart`.
+Field measure_level(const Scene& full, const Level& level, const SearchAreas& areas, bool apart,
+                    Backend& backend, const Execution& execution, const Progress& progress) {
   constexpr Index kWindow = 32;
 
   const ImageView reference = level.reference.view();
@@ -137,7 +138,7 @@ Field measure_level(const Scene& full, const Level& level, const SearchAreas& ar
   const Size size = overlap(whole(level.reference.size), whole(level.secondary.size)).size();
   OffsetsOptions layout;
   layout.window = {std::min(kWindow, size.rows), std::min(kWindow, size.cols)};
-  layout.step = {kWindow / 2, kWindow / 2};
+  layout.step = apart ? Size{kWindow, kWindow} : Size{kWindow / 2, kWindow / 2};
   Field field{lay_grid(level.reference.size, layout), {}};
   FieldCollector collector(field);
   SearchRange range(areas);
@@ -301,7 +302,8 @@ std::optional<Guide> find_guide(const Scene& scene, const SearchAreas& areas, Ba
   const Size size = overlap(whole(scene.reference.info().size), whole(scene.secondary.info().size)).size();
   if (std::min(size.rows, size.cols) < kSmallestSide) return {};
   tbb::task_arena arena(execution.threads);
-  const std::vector<Level> levels = arena.execute([&] { return pyramid(scene, part_of(progress, 0, 0.5)); });
+  const std::vector<Level> levels =
+      arena.execute([&] { return pyramid(scene, backend, execution.memory, part_of(progress, 0, 0.5)); });
   std::optional<Guide> guide;
   for (Index k = std::ssize(levels) - 1; k >= 0; --k) {
     const Level& level = levels[k];
@@ -314,8 +316,10 @@ std::optional<Guide> find_guide(const Scene& scene, const SearchAreas& areas, Ba
     const auto done = [&](Index finer) {
       return 0.5 + (finer == std::ssize(levels) ? 0 : std::exp2(-1 - 2 * finer));
     };
+    // Where a coarser level found nothing, this one has four times as many windows to search as widely.
+    const bool apart = !guide && k + 1 < std::ssize(levels);
     const auto measure = [&](const SearchAreas& where, const Progress& part) {
-      const Field found = measure_level(scene, level, where, backend, execution, part);
+      const Field found = measure_level(scene, level, where, apart, backend, execution, part);
       return arena.execute([&] { return corroborated(found, where.gradient); });
     };
     Field field = measure(coarse, part_of(progress, done(k + 1), done(k)));

@@ -73,236 +73,112 @@ struct CoherentWorkspace {
   FringeWorkspace fringe;
   float value[2][kCoherentTaps];  ///< The weights down, and across.
   float slope[2][kCoherentTaps];
-  float sums[kParts][CoherentSums::kFloats];
+  float sums[kParts][CoherentSums::kFloats];  ///< The members of each part's CoherentSums, in order.
+  Complex<float> gains[kParts];               ///< Each part's own gain.
+  float noises[kParts];                       ///< The variance that noise gives that gain.
+  dsp::LocalSurface shares[kParts];
+  CoherentSums whole;  ///< Only t_s, t_t and s_s are summed over the window.
+  float spread;        ///< The variance of the gains, beyond their noise.
   dsp::Vector at;
   bool settled;
 };
 
-/// Where the large arrays lie in a team's scratch.
-struct CoherentScratch {
-  Size margin;  ///< The pixels around the window that `loaded` holds.
-  SplitComplex row_turns;
-  SplitComplex col_turns;
-  SplitComplex loaded;
-  SplitComplex moved;        ///< The secondary, interpolated across.
-  SplitComplex moved_slope;  ///< The slope across of `moved`.
-  SplitComplex pattern;
-  SplitComplex interferogram;
-  float* columns;  ///< The sums down each column, as [sum][row of parts][column].
-  Index floats = 0;
-
-  /// With null `memory` it only counts. `around` is what deforming the window reads.
-  SUBPIX_HD CoherentScratch(Size size, Size around, float* memory) {
-    margin = {greater<Index>(around.rows, kFilterReach), greater<Index>(around.cols, kFilterReach)};
-    const Size wide{size.rows + 2 * margin.rows, size.cols + 2 * margin.cols};
-    const auto take = [&](Index count) {
-      float* first = memory != nullptr ? memory + floats : nullptr;
-      floats += round_up(count, 16);
-      return first;
-    };
-    const auto split = [&](Index count) { return SplitComplex{take(count), take(count)}; };
-    row_turns = split(wide.rows);
-    col_turns = split(wide.cols);
-    loaded = split(wide.area());
-    moved = split(wide.rows * size.cols);
-    moved_slope = split(wide.rows * size.cols);
-    pattern = split(size.area());
-    interferogram = split(size.area());
-    columns = take(CoherentSums::kFloats * kPartsPerSide * size.cols);
-  }
-};
-
-/// Copies `area`, packed, with a carrier and a level removed. What the image does not hold is zero, as
-/// its missing samples are.
-template <class Team, class Image>
-SUBPIX_HD void demodulate(const Team& team, const Image& image, const Rect area, const dsp::Carrier& carrier,
-                          float level, const CoherentScratch& s, const SplitComplex out) {
-  const auto rows = static_cast<int>(area.rows);
-  const auto cols = static_cast<int>(area.cols);
-  const auto top = static_cast<int>(area.row - image.area().row);
-  const auto left = static_cast<int>(area.col - image.area().col);
-  const auto last_row = static_cast<int>(image.area().rows) - 1;
-  const auto last_col = static_cast<int>(image.area().cols) - 1;
-  const SplitComplex row_turns = s.row_turns;
-  const SplitComplex col_turns = s.col_turns;
-  team.each(rows + cols, [&](int k) {
-    if (k < rows) {
-      const bool held = top + k >= 0 && top + k <= last_row;
-      row_turns.put(k, (held ? 1 / level : 0) * phasor(-carrier.row_phase(area.row + k)));
-    } else {
-      const int x = k - rows;
-      const bool held = left + x >= 0 && left + x <= last_col;
-      col_turns.put(x, (held ? 1.0F : 0) * phasor(-carrier.col_phase(area.col + x)));
-    }
-  });
-  team.each(rows, cols, [=](int y, int x) {
-    out.put(y * cols + x, image.at(clamped(top + y, 0, last_row), clamped(left + x, 0, last_col)) *
-                              (row_turns[y] * col_turns[x]));
-  });
+/// Where a part begins along a side of the window, in pixels.
+constexpr int part_edge(int length, int part) {
+  return part * length / kPartsPerSide;
 }
 
-template <class Team, class Image>
-SUBPIX_HD void load_pattern(const Team& team, const DeformKernel& kernel, const CoherentTask& task,
-                            const Image& reference, const CoherentScratch& s) {
-  const Rect area{task.window.row, task.window.col, task.size.rows, task.size.cols};
+/// Part of an image, with a carrier removed and a scale applied. What the image does not hold is zero, as its
+/// missing samples are.
+struct Baseband {
+  Rect area;
+  dsp::Carrier carrier;
+  float scale;
+};
+
+/// The pattern, with the margin that deforming it reads unless it is rigid.
+SUBPIX_HD Baseband coherent_pattern(const CoherentTask& task) {
   dsp::Carrier carrier = task.carrier;
   carrier.origin.row -= task.window.shift_down + static_cast<int>(task.start.down);
   carrier.origin.col -= task.window.shift_across;
-  const bool rigid = task.gradient == Gradient{};
-  const Rect wide = rigid ? area : grown(area, s.margin.rows, s.margin.cols);
-  demodulate(team, reference, wide, carrier, task.pattern_level, s, rigid ? s.pattern : s.loaded);
-  for (int part = 0; part < (rigid ? 0 : 2); ++part) {
-    deform(team, kernel, Deformation(task.gradient),
-           {part == 0 ? s.loaded.real : s.loaded.imag, wide.cols, wide},
-           {part == 0 ? s.pattern.real : s.pattern.imag, area.cols, area},
-           {static_cast<float>(area.rows - 1) / 2, static_cast<float>(area.cols - 1) / 2}, s.moved.real);
-  }
+  const Size margin = task.gradient == Gradient{} ? Size{} : Deformation(task.gradient).margin(task.size);
+  return {grown({task.window.row, task.window.col, task.size.rows, task.size.cols}, margin.rows, margin.cols),
+          carrier, 1 / task.pattern_level};
 }
 
-SUBPIX_HD Complex<float> convolve(const SplitComplex& in, int first, int stride, const float* weights) {
-  Complex<float> sum{};
-  SUBPIX_FLAT
-  for (int k = 0; k < kCoherentTaps; ++k) sum = sum + weights[k] * in[first + k * stride];
-  return sum;
+/// The samples of the secondary from which it is interpolated at this offset.
+SUBPIX_HD Baseband coherent_chip(const CoherentTask& task, dsp::Vector at) {
+  const Window& window = task.window;
+  return {{window.row + window.shift_down + static_cast<int>(std::floor(at.down)) - (kFilterReach - 1),
+           window.col + window.shift_across + static_cast<int>(std::floor(at.across)) - (kFilterReach - 1),
+           task.size.rows + kCoherentTaps - 1, task.size.cols + kCoherentTaps - 1},
+          task.carrier,
+          1 / task.chip_level};
 }
 
-/// Fills the weights for the offset `w.at`, and interpolates the secondary across.
-template <class Team, class Image>
-SUBPIX_HD void move_chip(const Team& team, const CoherentKernels& kernels, const CoherentTask& task,
-                         const Image& secondary, const CoherentScratch& s, CoherentWorkspace& w) {
-  const dsp::Vector at = w.at;
-  const dsp::Vector whole{std::floor(at.down), std::floor(at.across)};
-  team.each(2 * kCoherentTaps, [&](int k) {
-    const int axis = k / kCoherentTaps;
-    const float x = (axis == 0 ? at.down - whole.down : at.across - whole.across) - 0.5F;
+/// Deforms the real or the imaginary part of coherent_pattern().
+template <class Team>
+SUBPIX_HD void deform_coherent(const Team& team, const DeformKernel& kernel, const CoherentTask& task,
+                               const Plane<float>& in, float* out, Index pitch, float* scratch) {
+  const Size size = task.size;
+  deform(team, kernel, Deformation(task.gradient), in,
+         {out, pitch, {task.window.row, task.window.col, size.rows, size.cols}},
+         {static_cast<float>(size.rows - 1) / 2, static_cast<float>(size.cols - 1) / 2}, scratch);
+}
+
+/// Fills the weights for the offset `w.at`.
+template <class Team>
+SUBPIX_HD void weigh_taps(const Team& team, const CoherentKernels& kernels, CoherentWorkspace& w) {
+  team.each(2, kCoherentTaps, [&](int axis, int tap) {
+    const float at = axis == 0 ? w.at.down : w.at.across;
+    const float x = at - std::floor(at) - 0.5F;
     float value = 0;
     float slope = 0;
+    SUBPIX_FLAT
     for (int term = CoherentKernels::kTerms - 1; term >= 0; --term) {
       slope = slope * x + value;
-      value = value * x + kernels.shift[term][k % kCoherentTaps];
+      value = value * x + kernels.shift[term][tap];
     }
-    w.value[axis][k % kCoherentTaps] = value;
-    w.slope[axis][k % kCoherentTaps] = slope;
-  });
-  const Window& window = task.window;
-  const Rect chip{window.row + window.shift_down + static_cast<int>(whole.down) - (kFilterReach - 1),
-                  window.col + window.shift_across + static_cast<int>(whole.across) - (kFilterReach - 1),
-                  task.size.rows + kCoherentTaps - 1, task.size.cols + kCoherentTaps - 1};
-  demodulate(team, secondary, chip, task.carrier, task.chip_level, s, s.loaded);
-  const auto cols = static_cast<int>(task.size.cols);
-  team.each(static_cast<int>(chip.rows), cols, [s, cols, &w](int y, int x) {
-    const int first = y * (cols + kCoherentTaps - 1) + x;
-    const Complex<float> value = convolve(s.loaded, first, 1, w.value[1]);
-    const Complex<float> slope = convolve(s.loaded, first, 1, w.slope[1]);
-    s.moved.put(y * cols + x, value);
-    s.moved_slope.put(y * cols + x, slope);
+    w.value[axis][tap] = value;
+    w.slope[axis][tap] = slope;
   });
 }
 
-/// Takes the fringes out of the pattern, and returns the power that its correlation has by chance.
+/// Finds how each part pulls on the offset.
 template <class Team>
-SUBPIX_HD float remove_fringe(const Team& team, int rows, int cols, const CoherentScratch s,
-                              CoherentWorkspace& w) {
-  team.each(rows, cols, [s, cols, &w](int y, int x) {
-    const int k = y * cols + x;
-    s.interferogram.put(k, s.pattern[k] * conjugate(convolve(s.moved, k, cols, w.value[0])));
-  });
-  const Fringe fringe = find_fringe(team, s.interferogram, rows, cols, w.fringe);
-  team.each(rows + cols, [&](int k) {
-    if (k < rows) {
-      s.row_turns.put(k, phasor(-fringe.frequency.down * static_cast<float>(k)));
-    } else {
-      s.col_turns.put(k - rows, phasor(-fringe.frequency.across * static_cast<float>(k - rows)));
-    }
-  });
-  team.each(rows, cols, [s, cols](int y, int x) {
-    s.pattern.put(y * cols + x, s.pattern[y * cols + x] * (s.row_turns[y] * s.col_turns[x]));
-  });
-  return fringe.chance;
-}
-
-/// Fills `w.sums`.
-template <class Team>
-SUBPIX_HD void sum_coherent_parts(const Team& team, int rows, int cols, const CoherentScratch s,
-                                  CoherentWorkspace& w) {
-  constexpr int kFloats = CoherentSums::kFloats;
-  const auto edge = [](int length, int k) { return k * length / kPartsPerSide; };
-  const int stride = kPartsPerSide * cols;
-  team.each(kFloats, stride, [s, stride](int sum, int k) { s.columns[sum * stride + k] = 0; });
-  for (int turn = 0; turn < ceil_div(rows, kPartsPerSide); ++turn) {
-    team.each(kPartsPerSide, cols, [=, &w](int band, int x) {
-      const int y = edge(rows, band) + turn;
-      const float use = y < edge(rows, band + 1) ? 1 : 0;
-      const int k = lesser(y, rows - 1) * cols + x;
-      const Complex<float> t = s.pattern[k];
-      const Complex<float> value = convolve(s.moved, k, cols, w.value[0]);
-      const Complex<float> down = convolve(s.moved, k, cols, w.slope[0]);
-      const Complex<float> across = convolve(s.moved_slope, k, cols, w.value[0]);
-      const Complex<float> products[]{t * conjugate(value), t * conjugate(down), t * conjugate(across),
-                                      value * conjugate(down), value * conjugate(across)};
-      float* to = s.columns + band * cols + x;
-      SUBPIX_FLAT
-      for (int i = 0; i < 5; ++i) {
-        to[2 * i * stride] += use * products[i].real;
-        to[(2 * i + 1) * stride] += use * products[i].imag;
-      }
-      to[10 * stride] += use * dot(t, t);
-      to[11 * stride] += use * dot(value, value);
-      to[12 * stride] += use * dot(down, down);
-      to[13 * stride] += use * dot(across, across);
-      to[14 * stride] += use * dot(down, across);
-    });
-  }
-  team.each(kParts * kFloats, [&](int task) {
-    const int part = task / kFloats;
-    const float* row = s.columns + task % kFloats * stride + part / kPartsPerSide * cols;
-    float sum = 0;
-    for (int x = edge(cols, part % kPartsPerSide); x < edge(cols, part % kPartsPerSide + 1); ++x)
-      sum += row[x];
-    w.sums[part][task % kFloats] = sum;
-  });
-}
-
-/// One Gauss-Newton step from the sums, which also gives the evidence as it then stands.
-SUBPIX_HD void step_coherent(const CoherentTask& task, float chance, CoherentWorkspace& w, Evidence& out) {
-  // Chance exceeds this power, over its mean, with probability exp(-25) at each of 1024 frequencies.
-  constexpr float kSignificant = 25;
-  constexpr float kLastStep = 0.06F;  // A step of this many pixels leaves a twentieth of the noise.
-  constexpr float kFarthest = 1;      // The peak may lie this many pixels from that of the amplitudes.
-
+SUBPIX_HD void share_out_coherent(const Team& team, const CoherentTask& task, CoherentWorkspace& w) {
   const auto part = [&](int k) {
     const float* f = w.sums[k];
     return CoherentSums{{f[0], f[1]}, {{f[2], f[3]}, {f[4], f[5]}}, {{f[6], f[7]}, {f[8], f[9]}}, f[10],
                         f[11],        {f[12], f[13], f[14]}};
   };
-  const auto gain_of = [](const CoherentSums& p) { return 1 / p.s_s * p.t_s; };
-  // A part has this many independent samples.
-  const float samples = 0.64F * static_cast<float>(task.size.area()) / kParts;
-  const auto noise_of = [&](const CoherentSums& p) {
-    return greater(p.t_t - dot(p.t_s, p.t_s) / p.s_s, 1e-6F * p.t_t) / (samples * p.s_s);
-  };
-  Complex<float> t_s{};
-  float t_t = 0;
-  float s_s = 0;
-  for (int k = 0; k < kParts; ++k) {
-    t_s = t_s + part(k).t_s;
-    t_t += part(k).t_t;
-    s_s += part(k).s_s;
-  }
-  const Complex<float> common = 1 / s_s * t_s;
-  float spread = 0;
-  for (int k = 0; k < kParts; ++k) {
-    const Complex<float> gap = gain_of(part(k)) - common;
-    spread += part(k).s_s / s_s * (dot(gap, gap) - noise_of(part(k)));
-  }
-  spread = greater(spread, 0.0F);
-
-  dsp::Vector slope{};
-  dsp::Symmetric curvature{};
-  for (int k = 0; k < kParts; ++k) {
+  team.each(kParts, [&](int k) {
+    // A part has this many independent samples.
+    const float samples = 0.64F * static_cast<float>(task.size.area()) / kParts;
     const CoherentSums p = part(k);
-    const Complex<float> own = gain_of(p);
-    const Complex<float> gain = common + spread / (spread + noise_of(p)) * (own - common);
+    w.gains[k] = 1 / p.s_s * p.t_s;
+    w.noises[k] = greater(p.t_t - dot(p.t_s, p.t_s) / p.s_s, 1e-6F * p.t_t) / (samples * p.s_s);
+  });
+  team.once([&] {
+    CoherentSums all{};
+    for (int k = 0; k < kParts; ++k) {
+      all.t_s = all.t_s + part(k).t_s;
+      all.t_t += part(k).t_t;
+      all.s_s += part(k).s_s;
+    }
+    float spread = 0;
+    for (int k = 0; k < kParts; ++k) {
+      const Complex<float> gap = w.gains[k] - 1 / all.s_s * all.t_s;
+      spread += part(k).s_s * (dot(gap, gap) - w.noises[k]);
+    }
+    w.whole = all;
+    w.spread = greater(spread / all.s_s, 0.0F);
+  });
+  team.each(kParts, [&](int k) {
+    const CoherentSums p = part(k);
+    const Complex<float> common = 1 / w.whole.s_s * w.whole.t_s;
+    const Complex<float> own = w.gains[k];
+    const Complex<float> gain = common + w.spread / (w.spread + w.noises[k]) * (own - common);
     // The share of each slope that only changes the gain is left out, and with it what is left of the
     // carrier.
     const dsp::Vector pull{dot(p.t_slope[0] - own * p.s_slope[0], gain),
@@ -310,19 +186,35 @@ SUBPIX_HD void step_coherent(const CoherentTask& task, float chance, CoherentWor
     const dsp::Symmetric along{dot(p.s_slope[0], p.s_slope[0]), dot(p.s_slope[1], p.s_slope[1]),
                                dot(p.s_slope[0], p.s_slope[1])};
     const dsp::Symmetric stiffness = dot(gain, gain) * (p.slopes + -1 / p.s_s * along);
-    out.shares[k] = {0, 0.5F * pull, 0.25F * stiffness};  // The shares count half pixels.
-    slope = slope + pull;
-    curvature = curvature + stiffness;
+    w.shares[k] = {0, 0.5F * pull, 0.25F * stiffness};  // The shares count half pixels.
+  });
+}
+
+/// One Gauss-Newton step from the shares, which also gives the evidence as it then stands.
+SUBPIX_HD void step_coherent(const CoherentTask& task, float chance, CoherentWorkspace& w, Evidence& out) {
+  // Chance exceeds this power, over its mean, with probability exp(-25) at each of 1024 frequencies.
+  constexpr float kSignificant = 25;
+  constexpr float kLastStep = 0.06F;  // A step of this many pixels leaves a twentieth of the noise.
+  constexpr float kFarthest = 1;      // The peak may lie this many pixels from that of the amplitudes.
+
+  dsp::Vector slope{};
+  dsp::Symmetric curvature{};
+  for (int k = 0; k < kParts; ++k) {
+    out.shares[k] = w.shares[k];
+    slope = slope + 2 * w.shares[k].slope;
+    curvature = curvature + 4 * w.shares[k].curvature;
   }
   const dsp::Vector step = curvature.inverse() * slope;
   w.at = w.at + step;
+  const CoherentSums& all = w.whole;
+  const Complex<float> common = 1 / all.s_s * all.t_s;
   // Comparisons are put so that NaN, from a part with no pixels, fails them.
   const bool sound = curvature.positive() && longer(w.at - task.start) <= kFarthest &&
-                     dot(t_s, t_s) >= kSignificant * chance;
+                     dot(all.t_s, all.t_s) >= kSignificant * chance;
   const bool last = longer(step) <= kLastStep;
   out.peak = {sound && last ? Status::measured : Status::no_peak,
               w.at,
-              lesser(std::sqrt(dot(common, common) * s_s / t_t + spread * s_s / t_t), 1.0F),
+              lesser(std::sqrt((dot(common, common) + w.spread) * all.s_s / all.t_t), 1.0F),
               curvature,
               1,
               1};
@@ -331,25 +223,27 @@ SUBPIX_HD void step_coherent(const CoherentTask& task, float chance, CoherentWor
   w.settled = last || !sound;
 }
 
-/// Refines one match. The images give area(), and at(y, x) counted from its corner. The peak is measured if
-/// the pair is coherent.
-template <class Team, class Image>
+/// Refines one match, whose peak is measured if the pair is coherent. `pixels` is the device's loops over the
+/// window: move(chip, w) takes the secondary with the weights in `w`, gather_looks(w) then adds up the
+/// interferogram in `w.fringe.looks`, and sum_parts(frequency, w) fills `w.sums` with that fringe removed.
+template <class Team, class Pixels>
 SUBPIX_HD void refine_coherent(const Team& team, const CoherentKernels& kernels, const CoherentTask& task,
-                               const Image& reference, const Image& secondary, float* memory,
-                               CoherentWorkspace& w, Evidence& out) {
+                               Pixels& pixels, CoherentWorkspace& w, Evidence& out) {
   constexpr int kMaxSteps = 5;
 
-  const CoherentScratch scratch(task.size, Deformation(task.gradient).margin(task.size), memory);
-  const auto rows = static_cast<int>(task.size.rows);
-  const auto cols = static_cast<int>(task.size.cols);
-  load_pattern(team, kernels.deform, task, reference, scratch);
   team.once([&] { w.at = task.start; });
-  float chance = 0;
+  team.each(2, FringeWorkspace::kFloats, [&](int part, int k) { w.fringe.looks[part][k] = 0; });
+  Fringe fringe{};
   for (int step = 0; step < kMaxSteps; ++step) {
-    move_chip(team, kernels, task, secondary, scratch, w);
-    if (step == 0) chance = remove_fringe(team, rows, cols, scratch, w);
-    sum_coherent_parts(team, rows, cols, scratch, w);
-    team.once([&] { step_coherent(task, chance, w, out); });
+    weigh_taps(team, kernels, w);
+    pixels.move(coherent_chip(task, w.at), w);
+    if (step == 0) {
+      pixels.gather_looks(w);
+      fringe = find_fringe(team, task.size, w.fringe);
+    }
+    pixels.sum_parts(fringe.frequency, w);
+    share_out_coherent(team, task, w);
+    team.once([&] { step_coherent(task, fringe.chance, w, out); });
     if (w.settled) break;
   }
 }

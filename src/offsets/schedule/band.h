@@ -4,9 +4,8 @@
 #include <tbb/task_arena.h>
 
 #include <functional>
+#include <optional>
 #include <vector>
-
-#include <atomic>
 
 #include "core/parallel.h"
 #include "offsets/range/range.h"
@@ -22,8 +21,9 @@ struct Band {
   Estimates estimates;
   /// The number of rows delivered. Those of them that are still held only lend support.
   Index delivered = 0;
-  std::vector<Site> sites{};  ///< The next search's site for each window that is not delivered.
-  Progress progress{};        ///< The progress of every sweep after the first.
+  /// The sites of the next search, for each row that is not delivered.
+  std::vector<std::vector<Site>> sites{};
+  Progress progress{};  ///< The progress of every sweep after the first.
 
   [[nodiscard]] const Grid& grid() const { return estimates.grid(); }
 
@@ -44,22 +44,27 @@ struct Band {
     return (place.row - delivered) * grid().count.cols + place.col;
   }
 
-  [[nodiscard]] std::span<Site> row_of(Index row) {
-    return std::span(sites).subspan(index({row, 0}), grid().count.cols);
-  }
+  [[nodiscard]] Index site_count() const;
 
-  /// Sets each site to choose(place), in parallel, and returns whether any is wanted. From row `end` on, none
-  /// is.
+  /// Calls choose(place) in parallel for each window before row `end`, and keeps the sites that it returns.
+  /// Returns whether there are any.
   template <class Choose>
   [[nodiscard]] bool choose_sites(Index end, Choose choose) {
-    sites.resize(count());
-    std::atomic<bool> any = false;
-    each_window(estimates.end_row(), [&](Pixel place) {
-      const Site& site = sites[index(place)] = place.row < end ? choose(place) : Site{};
-      if (site.wanted && !any) any = true;
+    sites.resize(estimates.end_row() - delivered);
+    for (std::vector<Site>& row : sites) row.clear();
+    each_window(end, [&](Pixel place) {
+      std::optional<Site> site = choose(place);
+      if (!site) return;
+      site->spot = {static_cast<int>(place.row), static_cast<int>(place.col)};
+      sites[place.row - delivered].push_back(*site);
     });
-    return any;
+    return site_count() > 0;
   }
+
+  /// Calls keep(site, placed) for each site, with the same window's site in `areas`, and drops the site
+  /// unless that returns true. A window that `areas` excludes is dropped too.
+  void compare_with(const SearchAreas& areas,
+                    const std::function<bool(Site& site, const Site& placed)>& keep);
 
   /// The site for a window that is expected to have this offset and gradient.
   [[nodiscard]] Site site_at(const Shape& start, int reach) const;
@@ -67,7 +72,7 @@ struct Band {
   /// Keeps the sites within the reach that the caller set, if there is one.
   void confine();
 
-  /// Matches the wanted sites with windows of this size, and hands over the outcome of each.
+  /// Matches the sites with windows of this size, and hands over the outcome of each.
   void search(const Matching& matching, Size window, CommonSearch common,
               const std::function<void(Pixel place, const Outcome& found)>& take);
 

@@ -44,17 +44,27 @@ double list_cells(Batch& batch) {
 using Sites = std::vector<int>;
 enum class Attempt : unsigned char { first, half_lags, wider };
 
-Batch whole_block(const BlockWork& work, const Sites& sites, const Setup& setup) {
-  Batch batch{setup, work.block.place.size(), {}, {}, {}};
-  batch.windows.assign(work.block.sites.size(), {0, 0, 0, 0, Status::masked});
-  for (const int k : sites) batch.windows[k] = window_of(work.sweep, work.block, k, setup.search);
-  return batch;
+/// Where a site's window lies among all those of its block.
+Index place_in_block(const Block& block, int site) {
+  const Spot spot = block.sites[site].spot;
+  return (spot.row - block.place.row) * block.place.cols + spot.col - block.place.col;
+}
+
+/// Makes a batch of the whole block, in which only these sites' windows are wanted. Returns as list_cells().
+double list_whole_block(const Block& block, const Sites& sites, const Setup& setup, Batch& batch) {
+  batch.setup = setup;
+  batch.shape = block.place.size();
+  batch.gradients.clear();
+  batch.windows.assign(block.place.area(), {0, 0, 0, 0, Status::masked});
+  for (const int k : sites) batch.windows[place_in_block(block, k)] = block.windows[k];
+  return list_cells(batch);
 }
 
 void run_group(const BlockWork& work, const Sites& sites, Size search, bool deformed, Attempt how) {
-  std::vector<Outcome> found;
-  const auto run = [&](Batch& batch) {
-    batch.half_lags = how == Attempt::half_lags;
+  Batch& batch = work.memory.batch;
+  std::vector<Outcome>& found = work.memory.found;
+  batch.half_lags = how == Attempt::half_lags;
+  const auto run = [&] {
     found.resize(batch.windows.size());
     work.matcher.match(batch, found, work.watch);
   };
@@ -70,17 +80,18 @@ void run_group(const BlockWork& work, const Sites& sites, Size search, bool defo
                         std::fabs(outcome.match.peak) > std::fabs(before.peak) + kRounding;
     if (how == Attempt::first || (peak && better)) work.outcomes[site] = outcome;
   };
-  const auto run_whole = [&](Batch& batch) {
-    run(batch);
-    for (const int k : sites) keep(k, found[k]);
+  const auto run_whole = [&] {
+    if (how == Attempt::first && sites.size() == batch.windows.size())
+      return work.matcher.match(batch, work.outcomes, work.watch);
+    run();
+    for (const int k : sites) keep(k, found[place_in_block(work.block, k)]);
   };
 
   Setup setup = work.setup;
   setup.search = search;
   if (how == Attempt::first && work.sweep.common.dense) {
-    Batch batch = whole_block(work, sites, setup);
-    list_cells(batch);
-    return run_whole(batch);
+    list_whole_block(work.block, sites, setup, batch);
+    return run_whole();
   }
 
   const auto choose = [&](Size count, bool shared) {
@@ -93,8 +104,8 @@ void run_group(const BlockWork& work, const Sites& sites, Size search, bool defo
   if (work.sweep.common.one_shift && surface_bytes * work.block.place.area() <= 2 * work.batch_bytes) {
     const CostedStrategy together = choose(work.block.place.size(), true);
     setup.strategy = together.strategy;
-    Batch batch = whole_block(work, sites, setup);
-    if (list_cells(batch) * together.nanoseconds < apart.nanoseconds) return run_whole(batch);
+    if (list_whole_block(work.block, sites, setup, batch) * together.nanoseconds < apart.nanoseconds)
+      return run_whole();
   }
 
   setup.strategy = apart.strategy;
@@ -104,13 +115,16 @@ void run_group(const BlockWork& work, const Sites& sites, Size search, bool defo
   for (Index first = 0; first < std::ssize(sites); first += most) {
     const std::span<const int> some =
         std::span(sites).subspan(first, std::min(most, std::ssize(sites) - first));
-    Batch batch{setup, {std::ssize(some), 1}, {}, {}, {}};
+    batch.setup = setup;
+    batch.shape = {std::ssize(some), 1};
+    batch.windows.clear();
+    batch.gradients.clear();
     for (const int k : some) {
-      batch.windows.push_back(window_of(work.sweep, work.block, k, search));
+      batch.windows.push_back(work.block.windows[k]);
       if (deformed) batch.gradients.push_back(work.block.sites[k].gradient);
     }
     list_cells(batch);
-    run(batch);
+    run();
     for (std::size_t k = 0; k < some.size(); ++k) keep(some[k], found[k]);
   }
 }
@@ -122,10 +136,8 @@ void fit_sides(const BlockWork& work, const Sites& sites, Size search) {
   for (const int k : sites) {
     const Site& site = work.block.sites[k];
     const dsp::Vector middle{static_cast<float>(site.shift_down), static_cast<float>(site.shift_across)};
-    starts.push_back({window_of(work.sweep, work.block, k, search),
-                      {site.side.at - middle, site.gradient},
-                      site.side.sign,
-                      site.side.tolerance});
+    starts.push_back(
+        {work.block.windows[k], {site.side.at - middle, site.gradient}, site.side.sign, site.side.tolerance});
   }
   std::vector<Outcome> found(sites.size());
   work.matcher.fit_sides(setup, starts, found, work.watch);
@@ -133,10 +145,11 @@ void fit_sides(const BlockWork& work, const Sites& sites, Size search) {
 }
 
 /// Tries the windows whose outcomes are chosen, in groups of one reach that are all deformed or all rigid.
-void attempt(const BlockWork& work, const std::function<bool(const Outcome&)>& chosen, Attempt how) {
+template <class Chosen>
+void attempt(const BlockWork& work, Chosen chosen, Attempt how) {
   std::map<std::tuple<Index, Index, bool>, Sites> groups;
   for (int k = 0; k < std::ssize(work.outcomes); ++k) {
-    if (!chosen(work.outcomes[k])) continue;
+    if (!std::invoke(chosen, work.outcomes[k])) continue;
     const Site& site = work.block.sites[k];
     const Size search = how == Attempt::wider ? widened(work.sweep, site.search()) : site.search();
     groups[{search.rows, search.cols, site.gradient != Gradient{}}].push_back(k);

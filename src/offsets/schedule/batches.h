@@ -7,6 +7,12 @@
 
 namespace subpix::offsets {
 
+/// A batch and its outcomes. Each block reuses the memory of an earlier one, since new pages are slow to get.
+struct BatchMemory {
+  Batch batch;
+  std::vector<Outcome> found;
+};
+
 struct BlockWork {
   const Sweep& sweep;
   const Setup& setup;  ///< The setup of the usual search.
@@ -14,6 +20,7 @@ struct BlockWork {
   Index batch_bytes;
   const Block& block;
   Matcher& matcher;
+  BatchMemory& memory;
   std::vector<Outcome>& outcomes;  ///< There is an outcome for each site.
   Watch& watch;
 };

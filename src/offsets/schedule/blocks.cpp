@@ -19,32 +19,15 @@ Index extra_margin(const Input& input, const Setup& setup) {
   return input.prefilters.margin() + std::max(coherent.rows, coherent.cols);
 }
 
-}  // namespace
-
-Window window_of(const Sweep& sweep, const Block& block, Index site, Size search) {
-  const Site& own = block.sites[site];
-  const Size size = sweep.grid.window;
-  const Pixel corner =
-      sweep.grid.corner(block.place.row + site / block.place.cols, block.place.col + site % block.place.cols);
-  Window window{static_cast<int>(corner.row),
-                static_cast<int>(corner.col),
-                own.shift_down,
-                own.shift_across,
-                own.wanted ? Status::measured : Status::masked,
-                own.curved};
-  if (!own.wanted) return window;
-  const Rect pattern{corner.row, corner.col, size.rows, size.cols};
-  const auto fits = [&](const Rect& area, const ImageSource& image) {
-    const Rect inside = overlap(area, whole(image.info().size));
-    const Size most{std::min(inside.rows, size.rows), std::min(inside.cols, size.cols)};
-    return !inside.empty() &&
-           static_cast<float>(most.area()) >= kLeastPresent * static_cast<float>(size.area());
-  };
-  const Rect chip = grown(moved(pattern, own.shift_down, own.shift_across), search.rows, search.cols);
-  if (!fits(pattern, sweep.scene.reference) || !fits(chip, sweep.scene.secondary))
-    window.status = Status::outside;
-  return window;
+/// Whether enough of a window could be in an image, if it lies anywhere in `area`.
+bool fits(const Rect& area, Size window, Size image) {
+  const Rect inside = overlap(area, whole(image));
+  const Size most{std::min(inside.rows, window.rows), std::min(inside.cols, window.cols)};
+  return !inside.empty() &&
+         static_cast<float>(most.area()) >= kLeastPresent * static_cast<float>(window.area());
 }
+
+}  // namespace
 
 BlockCutter::BlockCutter(const Sweep& sweep, const SweepInputs& inputs, const Setup& setup,
                          const BackendTraits& traits, Index memory)
@@ -77,12 +60,12 @@ Index BlockCutter::search_bytes(Size windows) const {
 
 Index BlockCutter::bytes(Size windows, Size reference, Size secondary) const {
   // A pixel takes five floats of planes, its sample as read or decoded, and a byte each to mark fill and
-  // gaps. Filtering takes three more floats, and an unfiltered real image takes one on the GPU. A mask is
-  // held as read and as decoded.
+  // gaps. Filtering takes three more floats, and on the GPU an unfiltered real image takes one and complex128
+  // two. A mask is held as read and as decoded.
   const auto per_pixel = [](const Input& input) {
     const SampleType type = input.source->info().type;
     return 20 + std::max<Index>(sample_bytes(type), is_complex(type) ? 8 : 4) + 2 +
-           (input.prefilters.count > 0 ? 12 : (is_complex(type) ? 0 : 4)) +
+           (input.prefilters.count > 0 ? 12 : (is_complex(type) ? (is_double(type) ? 8 : 0) : 4)) +
            (input.mask != nullptr ? 4 + sample_bytes(input.mask->info().type) : 0);
   };
   return reference.area() * per_pixel(inputs_.reference) + secondary.area() * per_pixel(inputs_.secondary) +
@@ -111,8 +94,13 @@ Index BlockCutter::typical_bytes(Size windows) const {
                input(inputs_.secondary, {search.rows + shape.rows, search.cols + shape.cols}));
 }
 
+Index BlockCutter::expected_bytes() const {
+  const Index blocks = tiles_under(whole(grid_.count), shape_).area();
+  return std::min<Index>(concurrency_, blocks) * typical_bytes(shape_) * 5 / 4;
+}
+
 Index BlockCutter::strip_row_bytes() const {
-  // A strip's outcomes are joined, recorded and judged, each in a copy.
+  // A strip's outcomes are recorded and judged, each in a copy that may hold twice what it needs.
   return grid_.count.cols * static_cast<Index>(sizeof(Site) + 4 * sizeof(Outcome));
 }
 
@@ -183,9 +171,12 @@ void BlockCutter::begin_strip() {
   if (!traits_.thread_per_block && sweep_.common.dense && strip_.row > 0 && left <= shape_.rows &&
       2 * left > shape_.rows)
     strip_.rows -= left / 4;
-  sites_.resize(strip_.area());
-  for (Index i = 0; i < strip_.rows; ++i)
-    sweep_.place(strip_.row + i, std::span(sites_).subspan(i * strip_.cols, strip_.cols));
+  sites_.resize(strip_.rows);
+  for (Index row = strip_.row; std::vector<Site> & own : sites_) {
+    own.clear();
+    own.reserve(sweep_.common.dense ? strip_.cols : 0);
+    sweep_.place(row++, own);
+  }
   for (Index j = round_down(strip_.cols - 1, shape_.cols); j >= 0; j -= shape_.cols) {
     pending_.push_back(overlap({strip_.row, j, shape_.rows, shape_.cols}, strip_));
   }
@@ -193,26 +184,42 @@ void BlockCutter::begin_strip() {
 
 void BlockCutter::describe(const Rect& place, Block& block) const {
   block.place = place;
-  block.strip_rows = strip_.rows;
   block.sites.clear();
-  for (Index i = place.row; i < place.end_row(); ++i) {
-    const Site* first = &sites_[(i - strip_.row) * strip_.cols + place.col];
-    block.sites.insert(block.sites.end(), first, first + place.cols);
+  block.windows.clear();
+  block.sites.reserve(sweep_.common.dense ? place.area() : 0);
+  for (const std::vector<Site>& row : std::span(sites_).subspan(place.row - strip_.row, place.rows)) {
+    const auto from = [&](Index col) {
+      return std::ranges::lower_bound(row, col, {}, [](const Site& site) { return site.spot.col; });
+    };
+    block.sites.insert(block.sites.end(), from(place.col), from(place.end_col()));
   }
+  block.windows.reserve(block.sites.size());
+
+  const Size reference = sweep_.scene.reference.info().size;
+  const Size secondary = sweep_.scene.secondary.info().size;
   Rect patterns;
   Rect chips;
-  for (Index k = 0; k < place.area(); ++k) {
-    const Site& site = block.sites[k];
-    const Window window = window_of(sweep_, block, k, site.search());
-    if (window.status != Status::measured) continue;
-    const Rect pattern = setup_.pattern(window);
-    const Size around = site.gradient == Gradient{} ? Size{kSlopeMargin, kSlopeMargin}
-                                                    : Deformation(site.gradient).margin(grid_.window);
-    const Size reach = widened(sweep_, site.search());
-    const Size beyond = shape_margin(setup_, site.gradient);
+  Size around;
+  Size beyond;
+  for (const Site* last = nullptr; const Site& site : block.sites) {
+    const Pixel corner = grid_.corner(site.spot.row, site.spot.col);
+    const Rect pattern{corner.row, corner.col, grid_.window.rows, grid_.window.cols};
+    const Rect match = moved(pattern, site.shift_down, site.shift_across);
+    const bool inside = fits(pattern, grid_.window, reference) &&
+                        fits(grown(match, site.reach_down, site.reach_across), grid_.window, secondary);
+    block.windows.push_back({static_cast<int>(corner.row), static_cast<int>(corner.col), site.shift_down,
+                             site.shift_across, inside ? Status::measured : Status::outside, site.curved});
+    if (!inside) continue;
+    if (last == nullptr || site.gradient != last->gradient || site.search() != last->search()) {
+      around = site.gradient == Gradient{} ? Size{kSlopeMargin, kSlopeMargin}
+                                           : Deformation(site.gradient).margin(grid_.window);
+      const Size reach = widened(sweep_, site.search());
+      const Size shape = shape_margin(setup_, site.gradient);
+      beyond = {reach.rows + shape.rows, reach.cols + shape.cols};
+      last = &site;
+    }
     patterns = hull(patterns, grown(pattern, around.rows, around.cols));
-    chips = hull(chips, grown(moved(pattern, window.shift_down, window.shift_across),
-                              reach.rows + beyond.rows, reach.cols + beyond.cols));
+    chips = hull(chips, grown(match, beyond.rows, beyond.cols));
   }
   const auto under = [&](const Rect& needed, const Input& input) {
     return footprint(needed, input.source->info(), input.fill, extra_margin(input, setup_));
@@ -230,7 +237,7 @@ bool BlockCutter::is_sparse(const Block& block) const {
   const Index each =
       grown(whole(grid_.window), setup_.search.rows + margin, setup_.search.cols + margin).area() +
       traits_.block_pixels.area() / 16;
-  return 2 * each * std::ranges::count(block.sites, true, &Site::wanted) < read.area();
+  return 2 * each * std::ssize(block.sites) < read.area();
 }
 
 bool BlockCutter::is_late(const Rect& place) const {
@@ -261,6 +268,7 @@ bool BlockCutter::next(Block& block) {
     pending_.push_back(second);
     pending_.push_back(first);
   }
+  block.strip_end = pending_.empty() ? strip_.end_row() : 0;
   return true;
 }
 

@@ -9,18 +9,17 @@ namespace subpix::offsets {
 
 /// A rectangle of the grid.
 struct Block {
-  Rect place;               ///< The block's place in the grid, counted in windows.
-  Index strip_rows = 0;     ///< The height of the strip that the block is part of.
-  std::vector<Site> sites;  ///< A site for each window, row by row.
+  Rect place;  ///< The block's place in the grid, counted in windows.
+  /// The row at which the block's strip ends, if it is the strip's last block, and else 0.
+  Index strip_end = 0;
+  std::vector<Site> sites;  ///< The sites of the wanted windows, row by row.
+  /// The window of each site. Its status is `outside` if too little of it could be in the images.
+  std::vector<Window> windows;
   Footprints images;
 
   /// Whether every window is skipped.
   [[nodiscard]] bool idle() const { return images.reference.planes.empty(); }
 };
-
-/// The window of one of a block's sites. Its status is `outside` if too little of it could be in the images
-/// with this reach.
-[[nodiscard]] Window window_of(const Sweep& sweep, const Block& block, Index site, Size search);
 
 /// The reach of a lost window's next try.
 [[nodiscard]] inline Size widened(const Sweep& sweep, Size search) {
@@ -38,6 +37,9 @@ class BlockCutter {
 
   /// How many blocks may be computed at once.
   [[nodiscard]] int concurrency() const { return concurrency_; }
+
+  /// What those blocks will probably take together, with some to spare.
+  [[nodiscard]] Index expected_bytes() const;
 
   /// Cuts the next block, or returns false if none is left. Blocks come strip by strip, and a strip is whole
   /// rows of the grid.
@@ -74,8 +76,8 @@ class BlockCutter {
   int concurrency_ = 1;
 
   Rect strip_;
-  std::vector<Site> sites_;    ///< The sites of the current strip.
-  std::vector<Rect> pending_;  ///< The strip's blocks still to come, the next one last.
+  std::vector<std::vector<Site>> sites_;  ///< The sites of each row of the current strip.
+  std::vector<Rect> pending_;             ///< The strip's blocks still to come, the next one last.
 };
 
 }  // namespace subpix::offsets

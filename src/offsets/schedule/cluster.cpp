@@ -12,7 +12,7 @@ Index strip_rows(const Grid& grid, int workers) {
   constexpr Index kStripsEach = 4;  // With several strips each, a slow or lost worker holds up little.
   // In thinner strips, the margins that two strips both condition would be most of the work.
   constexpr Index kLeastWindowsTall = 4;
-  constexpr Index kMostWindows = Index{1} << 19;  // The reply is then 32 MiB.
+  constexpr Index kMostWindows = Index{1} << 19;  // The reply is then 56 MiB.
   const Index rows = std::max(ceil_div(grid.count.rows, kStripsEach * std::max(workers, 1)),
                               ceil_div(kLeastWindowsTall * grid.window.rows, grid.step.rows));
   return std::min(rows, ceil_div(kMostWindows, grid.count.cols));
@@ -20,10 +20,10 @@ Index strip_rows(const Grid& grid, int workers) {
 
 /// The request for these rows, or an empty one if none of their windows is wanted.
 std::string request_for(const Sweep& sweep, Index first_row, Index rows) {
-  const Index cols = sweep.grid.count.cols;
-  std::vector<Site> sites(rows * cols);
-  for (Index i = 0; i < rows; ++i) sweep.place(first_row + i, std::span(sites).subspan(i * cols, cols));
-  if (std::ranges::none_of(sites, &Site::wanted)) return {};
+  std::vector<Site> sites;
+  for (Index row = first_row; row < first_row + rows; ++row) sweep.place(row, sites);
+  if (sites.empty()) return {};
+  for (Site& site : sites) site.spot.row -= static_cast<int>(first_row);
   return Message()
       .put(sweep.scene.reference.info().size)
       .put(sweep.scene.secondary.info().size)
@@ -41,7 +41,7 @@ Correlator run_on_cluster(const Sweep& sweep, const OutcomeSink& sink, const Pro
   const Size count = sweep.grid.count;
   const Index step = strip_rows(sweep.grid, cluster.size());
   const auto rows_from = [&](Index row) { return std::min(step, count.rows - row); };
-  StripAssembler strips(sweep, sink);
+  StripRecorder strips(sweep, sink);
   const Index first = strips.done();
   std::vector<std::string> requests(ceil_div(count.rows - first, step));
   for (Index row = first; row < count.rows; row += step)
@@ -55,15 +55,15 @@ Correlator run_on_cluster(const Sweep& sweep, const OutcomeSink& sink, const Pro
   watch.advance(first);
   Correlator correlator = Correlator::direct;
   for (Index row = first; row < count.rows; row += step) {
-    std::vector<Outcome> outcomes(rows_from(row) * count.cols, {{.status = Status::masked}});
+    SpotOutcomes found;
     if (!idle[(row - first) / step]) {
       const std::string bytes = await_reply(cluster, watch);
       MessageReader reply(bytes);
+      found = get_outcomes(reply, {0, 0, rows_from(row), count.cols});
+      for (Spot& spot : found.spots) spot.row += static_cast<int>(row);
       correlator = reply.get<Correlator>();
-      outcomes = get_outcomes(reply);
-      MessageReader::require(std::ssize(outcomes) == rows_from(row) * count.cols);
     }
-    strips.add({row, 0, rows_from(row), count.cols}, rows_from(row), outcomes);
+    strips.add(found.spots, found.outcomes, row + rows_from(row));
     watch.advance(rows_from(row));
   }
   watch.report();
@@ -80,22 +80,22 @@ ClusterRequest::ClusterRequest(const Scene& images, std::string_view request) : 
   sweep_.grid = reader.get<Grid>();
   sweep_.common = reader.get<CommonSearch>();
   sites_ = reader.get_all<Site>();
-  MessageReader::require(std::ssize(sites_) == sweep_.grid.count.area());
-  sweep_.place = [this](Index row, std::span<Site> out) {
-    std::copy_n(sites_.begin() + row * std::ssize(out), out.size(), out.begin());
+  sweep_.place = [this](Index row, std::vector<Site>& out) {
+    const auto own =
+        std::ranges::equal_range(sites_, row, {}, [](const Site& site) { return Index{site.spot.row}; });
+    out.insert(out.end(), own.begin(), own.end());
   };
 }
 
 std::string ClusterRequest::answer(Backend& backend, const Execution& execution,
                                    const Progress& progress) const {
-  std::vector<Outcome> outcomes;
-  const auto gather = [&](Index /*first_row*/, std::span<const Outcome> rows) {
-    outcomes.insert(outcomes.end(), rows.begin(), rows.end());
-  };
   Message reply;
-  reply.put(run(sweep_, backend, execution, gather, progress));
-  put_outcomes(reply, outcomes);
-  return reply.bytes();
+  const auto gather = [&](std::span<const Spot> spots, std::span<const Outcome> outcomes) {
+    put_outcomes(reply, spots, outcomes);
+  };
+  const Correlator correlator = run(sweep_, backend, execution, {gather}, progress);
+  end_outcomes(reply);
+  return reply.put(correlator).bytes();
 }
 
 }  // namespace subpix::offsets

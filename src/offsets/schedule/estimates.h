@@ -4,7 +4,6 @@
 #include <array>
 #include <cmath>
 #include <cstdint>
-#include <deque>
 #include <optional>
 #include <span>
 #include <vector>
@@ -23,7 +22,7 @@ inline float misfit(const Outcome& outcome) {
 struct Estimate {
   static constexpr int kMostStarts = 4;
 
-  Outcome outcome;
+  Outcome outcome{{.status = Status::masked}};
   /// Why the first search failed, for a scout that the caller's choice of window forbids reporting.
   Status failure = Status::no_peak;
   bool scout = false;      ///< A scout, which is a window of half the size, measured it.
@@ -95,14 +94,15 @@ class Estimates {
 
   std::vector<Estimate>& add_row() { return rows_.emplace_back(grid_.count.cols); }
   void drop_before(Index row) {
-    for (; first_row_ < row; ++first_row_) rows_.pop_front();
+    rows_.erase(rows_.begin(), rows_.begin() + greater<Index>(row - first_row_, 0));
+    first_row_ = greater(first_row_, row);
   }
 
  private:
   Grid grid_;
   Size spacing_;
   Index first_row_ = 0;
-  std::deque<std::vector<Estimate>> rows_;
+  std::vector<std::vector<Estimate>> rows_;
 };
 
 }  // namespace subpix::offsets

@@ -23,7 +23,7 @@ int whole_shift(double offset) {
   return static_cast<int>(std::floor(std::clamp(offset, -kFar, kFar) + 0.5));
 }
 
-void SearchAreas::place(const Scene& scene, const Grid& grid, Index row, std::span<Site> out) const {
+void SearchAreas::place(const Scene& scene, const Grid& grid, Index row, std::vector<Site>& out) const {
   const Index count = grid.count.cols;
   const std::vector<bool> use =
       scene.mask != nullptr ? mask_row(*scene.mask, grid, row) : std::vector<bool>(count, true);
@@ -49,13 +49,14 @@ void SearchAreas::place(const Scene& scene, const Grid& grid, Index row, std::sp
       wanted = wanted && greater(reach.down, reach.across) > 0;
       size = {rounded_reach(reach.down), rounded_reach(reach.across)};
     }
+    if (!wanted) continue;
     const Offset origin = scene.matching.origin_shift;
-    out[j] = {wanted,
-              whole_shift(expected.down + origin.down),
-              whole_shift(expected.across + origin.across),
-              static_cast<int>(size.rows),
-              static_cast<int>(size.cols),
-              gradient};
+    out.push_back({{static_cast<int>(row), static_cast<int>(j)},
+                   whole_shift(expected.down + origin.down),
+                   whole_shift(expected.across + origin.across),
+                   static_cast<int>(size.rows),
+                   static_cast<int>(size.cols),
+                   gradient});
   }
 }
 

@@ -1,7 +1,7 @@
 // Where windows are first searched for: around the caller's priors, or around what binned images showed.
 #pragma once
 
-#include <span>
+#include <vector>
 
 #include "offsets/schedule/sweep.h"
 
@@ -29,9 +29,8 @@ struct SearchAreas {
     return {search, priors == nullptr, reaches == nullptr && gradient == Gradient{}, widening};
   }
 
-  /// Fills the sites of one row of a grid. Those that the scene's mask or a reach of zero excludes are not
-  /// wanted.
-  void place(const Scene& scene, const Grid& grid, Index row, std::span<Site> out) const;
+  /// Appends the sites of one row of a grid, but for those that the scene's mask or a reach of zero excludes.
+  void place(const Scene& scene, const Grid& grid, Index row, std::vector<Site>& out) const;
 };
 
 }  // namespace subpix::offsets

@@ -3,6 +3,7 @@
 #include <tbb/task_arena.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 
 #include "field/neighbours.h"
@@ -68,6 +69,14 @@ class Solver {
     for (Index top = 0; top < rows; top += height) {
       const Index end = std::min(top + height, rows);
       const auto share = [&](double part) { return std::lerp(top, end, part) / static_cast<double>(rows); };
+      if (escalation_.waves > 0 || range_.is_open()) {
+        const Index pixels =
+            (end - top + halo_rows(grid_, escalation_)) * grid_.step.rows + grid_.window.rows;
+        // Windows that lie far apart read little of the rows between them.
+        const bool close = grid_.step.area() <= 4 * grid_.window.area();
+        band_.backend.keep({&scene_.reference, &scene_.secondary, scene_.mask, close ? pixels : 0},
+                           band_.execution.memory);
+      }
       search_first(top, end, false, part_of(progress, share(0), share(kFirstShare)));
       band_.progress = part_of(progress, share(kFirstShare), share(kFirstShare));
       band_top_ = top;
@@ -77,6 +86,7 @@ class Solver {
         deliver_settled();
       });
     }
+    if (escalation_.waves > 0 || range_.is_open()) band_.backend.keep({}, 0);
     Watch watch(progress, 1);
     watch.advance(1);
     watch.report();
@@ -89,23 +99,30 @@ class Solver {
 
   void search_first(Index top, Index end, bool deliver_at_once, const Progress& progress) {
     const SearchAreas& areas = range_.first();
-    const auto place = [&](Index row, std::span<Site> out) { areas.place(scene_, grid_, top + row, out); };
-    const auto take = [&](Index /*first_row*/, std::span<const Outcome> rows) {
-      for (auto outcome = rows.begin(); outcome != rows.end();) {
-        for (Estimate& estimate : estimates_.add_row()) {
-          estimate.outcome = *outcome++;
-          const Match& match = estimate.outcome.match;
-          if (match.status == Status::ambiguous &&
-              estimate.outcome.margin < scene_.matching.thresholds.min_margin)
-            estimate.tie = std::fabs(match.peak);
-        }
+    const Grid rows = rows_of(grid_, top, end - top);
+    const auto place = [&](Index row, std::vector<Site>& out) { areas.place(scene_, rows, row, out); };
+    const auto hold_rows = [&](Index count) {
+      while (estimates_.end_row() < top + count) estimates_.add_row();
+    };
+    const auto take = [&](std::span<const Spot> spots, std::span<const Outcome> outcomes) {
+      for (std::size_t k = 0; k < spots.size(); ++k) {
+        hold_rows(spots[k].row + 1);
+        Estimate& estimate = estimates_.at({top + spots[k].row, spots[k].col});
+        estimate.outcome = outcomes[k];
+        const Match& match = estimate.outcome.match;
+        if (match.status == Status::ambiguous &&
+            estimate.outcome.margin < scene_.matching.thresholds.min_margin)
+          estimate.tie = std::fabs(match.peak);
       }
+    };
+    const auto reach = [&](Index end_row) {
+      hold_rows(end_row);
       if (!deliver_at_once) return;
       update_soundness(settled_row());
       deliver_settled();
     };
-    counts_.correlator = offsets::run({scene_, rows_of(grid_, top, end - top), areas.common(), place},
-                                      band_.backend, band_.execution, take, progress);
+    counts_.correlator = offsets::run({scene_, rows, areas.common(), place}, band_.backend, band_.execution,
+                                      {take, reach}, progress);
   }
 
   /// The rows before this one have all their neighbours.
@@ -126,21 +143,37 @@ class Solver {
     const Index cols = grid_.count.cols;
     // A few rows at a time stay in the cache, and their memory is used again.
     const Index most_rows = std::max<Index>((Index{1} << 13) / cols, 1);
-    for (Index top = band_.delivered; top < end; top += most_rows) {
-      matches_.resize(std::min(most_rows, end - top) * cols);
-      tbb::this_task_arena::isolate([&] {
-        parallel_for(std::ssize(matches_), [&](Index k) {
-          matches_[k] = reported({top + k / cols, k % cols});
-        });
+    std::atomic<Index> deformed = 0;
+    std::atomic<Index> grown = 0;
+    const auto report_rows = [&](Index top, std::vector<Match>& out) {
+      const Index rows = std::clamp<Index>(end - top, 0, most_rows);
+      out.resize(rows * cols);
+      parallel_for(rows, [&](Index i) {
+        Index own_deformed = 0;
+        Index own_grown = 0;
+        for (Index j = 0; j < cols; ++j) {
+          const Match& match = out[i * cols + j] = reported({top + i, j});
+          // Only growth and shapes are counted, and rigid windows have neither.
+          if (match.status != Status::measured || escalation_.waves == 0) continue;
+          own_deformed += match.gradient != Gradient{} ? 1 : 0;
+          own_grown += estimates_.at({top + i, j}).grown ? 1 : 0;
+        }
+        deformed += own_deformed;
+        grown += own_grown;
       });
-      // Only growth and shapes are counted, and rigid windows have neither.
-      for (Index k = 0; k < std::ssize(matches_) && escalation_.waves > 0; ++k) {
-        if (matches_[k].status != Status::measured) continue;
-        counts_.deformed += matches_[k].gradient != Gradient{} ? 1 : 0;
-        counts_.grown += estimates_.at({top + k / cols, k % cols}).grown ? 1 : 0;
+    };
+    tbb::this_task_arena::isolate([&] {
+      report_rows(band_.delivered, matches_[0]);
+      for (Index top = band_.delivered; top < end; top += most_rows) {
+        if (top + most_rows >= end) return sink_.write(top, matches_[0]);
+        parallel_each(2, [&](Index task) {
+          task == 0 ? sink_.write(top, matches_[0]) : report_rows(top + most_rows, matches_[1]);
+        });
+        std::swap(matches_[0], matches_[1]);
       }
-      sink_.write(top, matches_);
-    }
+    });
+    counts_.deformed += deformed;
+    counts_.grown += grown;
     band_.delivered = end;
     estimates_.drop_before(end - halo_rows(grid_, escalation_));
   }
@@ -187,22 +220,17 @@ class Solver {
   template <class Choose>
   [[nodiscard]] bool choose_from(const SearchAreas& areas, Choose choose) {
     const auto mark = [&](Pixel place) {
-      return Site{place.row >= band_top_ && choose(estimates_.at(place))};
+      return place.row >= band_top_ && choose(estimates_.at(place)) ? std::optional(Site{}) : std::nullopt;
     };
     if (!band_.choose_sites(estimates_.end_row(), mark)) return false;
-    std::vector<Site> placed(grid_.count.cols);
-    for (Index row = band_top_; row < estimates_.end_row(); ++row) {
-      const std::span<Site> own = band_.row_of(row);
-      if (std::ranges::none_of(own, &Site::wanted)) continue;
-      areas.place(scene_, grid_, row, placed);
-      for (std::size_t col = 0; col < own.size(); ++col) {
-        if (own[col].wanted) own[col] = placed[col];
-      }
-    }
+    band_.compare_with(areas, [](Site& site, const Site& placed) {
+      site = placed;
+      return true;
+    });
     return true;
   }
 
-  /// Searches the wanted sites again, and returns whether that replaced any estimate.
+  /// Searches the chosen sites, and returns whether that replaced any estimate.
   bool retry(Size window, CommonSearch common, const Verdict& replaces) {
     bool gained = false;
     band_.search(scene_.matching, window, common, [&](Pixel place, Outcome found) {
@@ -236,19 +264,19 @@ class Solver {
       return true;
     };
     for (int wave = 0; wave < escalation_.waves; ++wave) {
-      const bool any = band_.choose_sites(estimates_.end_row(), [&](Pixel place) {
+      const bool any = band_.choose_sites(estimates_.end_row(), [&](Pixel place) -> std::optional<Site> {
         const Estimate& own = estimates_.at(place);
         std::optional<Start> start;
         if (own.open()) start = start_from_neighbours(estimates_, place);
         if (own.sound && own.overlap == 1 && (wave < 2 || own.scout)) start = start_afresh(estimates_, place);
-        if (!start) return Site{};
+        if (!start) return {};
         Site site = band_.site_at(start->shape, kGrowthReach);
         site.curved = start->curved;
         return site;
       });
       if (!any) return;
       band_.confine();
-      if (std::ranges::none_of(band_.sites, &Site::wanted)) return;
+      if (band_.site_count() == 0) return;
       retry(grid_.window, {{kGrowthReach, kGrowthReach}}, replaces);
     }
   }
@@ -260,19 +288,16 @@ class Solver {
     if (!choose_from(range_.first(), lost)) return false;
     const Size cell{std::min(grid_.step.rows, grid_.window.rows),
                     std::min(grid_.step.cols, grid_.window.cols)};
-    const Index count = std::ranges::count(band_.sites, true, &Site::wanted);
+    const Index count = band_.site_count();
     if (count * cell.area() < kLeastWindows * grid_.window.area() && 2 * count <= grid_.count.area())
       return false;
     const SearchAreas* areas = range_.second(band_.progress);
     if (areas == nullptr) return false;
 
-    std::vector<Site> tried = std::exchange(band_.sites, {});
-    if (!choose_from(*areas, lost)) return false;
-    for (std::size_t k = 0; k < tried.size(); ++k) {
-      Site& site = band_.sites[k];
-      site.wanted = site.wanted && !contains(tried[k].lags(), site.lags());
-    }
-    tried = std::vector<Site>();
+    band_.compare_with(*areas, [](Site& site, const Site& placed) {
+      const Rect tried = std::exchange(site, placed).lags();
+      return !contains(tried, placed.lags());
+    });
     return retry(grid_.window, areas->common(),
                  [&](Estimate& estimate, const Outcome& found) { return band_.breaks_tie(estimate, found); });
   }
@@ -318,7 +343,7 @@ class Solver {
   const Escalation& escalation_;
   FieldSink& sink_;
   tbb::task_arena arena_;
-  std::vector<Match> matches_;  ///< The rows that are being delivered.
+  std::vector<Match> matches_[2];  ///< The rows that are being delivered, and the next.
   Index band_top_ = 0;
   SolverCounts counts_;
 };

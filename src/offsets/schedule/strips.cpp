@@ -8,65 +8,68 @@
 
 namespace subpix::offsets {
 
-void put_outcomes(Message& message, std::span<const Outcome> outcomes) {
-  std::vector<Status> statuses;
-  std::vector<Outcome> kept;
-  statuses.reserve(outcomes.size());
-  kept.reserve(outcomes.size());
-  for (const Outcome& outcome : outcomes) {
-    statuses.push_back(outcome.match.status);
-    if (outcome.match.status != Status::masked) kept.push_back(outcome);
+void put_outcomes(Message& message, std::span<const Spot> spots, std::span<const Outcome> outcomes) {
+  if (!spots.empty()) message.put_all(spots).put_all(outcomes);
+}
+
+void end_outcomes(Message& message) {
+  message.put_all(std::span<const Spot>());
+}
+
+SpotOutcomes get_outcomes(MessageReader& reader, const Rect& strip) {
+  SpotOutcomes all;
+  for (std::vector<Spot> spots; !(spots = reader.get_all<Spot>()).empty();) {
+    const std::vector<Outcome> outcomes = reader.get_all<Outcome>();
+    MessageReader::require(outcomes.size() == spots.size() && std::ranges::all_of(spots, [&](Spot spot) {
+                             return contains(strip, {spot.row, spot.col, 1, 1});
+                           }));
+    all.spots.insert(all.spots.end(), spots.begin(), spots.end());
+    all.outcomes.insert(all.outcomes.end(), outcomes.begin(), outcomes.end());
   }
-  message.put_all(statuses).put_all(kept);
+  return all;
 }
 
-std::vector<Outcome> get_outcomes(MessageReader& reader) {
-  const std::vector<Status> statuses = reader.get_all<Status>();
-  const std::vector<Outcome> kept = reader.get_all<Outcome>();
-  MessageReader::require(std::ssize(kept) + std::ranges::count(statuses, Status::masked) ==
-                         std::ssize(statuses));
-  std::vector<Outcome> outcomes(statuses.size());
-  auto next = kept.begin();
-  std::ranges::transform(statuses, outcomes.begin(), [&](Status status) {
-    return status == Status::masked ? Outcome{{.status = status}} : *next++;
-  });
-  return outcomes;
-}
-
-StripAssembler::StripAssembler(const Sweep& sweep, const OutcomeSink& sink)
+StripRecorder::StripRecorder(const Sweep& sweep, const OutcomeSink& sink)
     : grid_(sweep.grid), journal_(sweep.scene.journal), sink_(sink) {
+  SpotOutcomes found;
   const auto take = [&](std::string_view bytes) {
     MessageReader record(bytes);
+    found = get_outcomes(record, between(done_, 0, grid_.count.rows, grid_.count.cols));
     MessageReader::require(record.get<Grid>() == grid_ && record.get<Index>() == done_);
-    strip_ = get_outcomes(record);
+    const auto end = record.get<Index>();
+    MessageReader::require(end > done_ && end <= grid_.count.rows);
+    done_ = end;
     return true;
   };
-  while (journal_ != nullptr && done_ < grid_.count.rows && journal_->replay(take)) deliver();
+  while (journal_ != nullptr && done_ < grid_.count.rows && journal_->replay(take)) {
+    sink_.take(found.spots, found.outcomes);
+    sink_.reach(done_);
+  }
 }
 
-void StripAssembler::add(const Rect& place, Index rows, std::span<const Outcome> outcomes) {
-  const Index cols = grid_.count.cols;
-  strip_.resize(rows * cols);
-  for (Index i = 0; i < place.rows; ++i)
-    std::copy_n(&outcomes[i * place.cols], place.cols, &strip_[(place.row - done_ + i) * cols + place.col]);
-  filled_ += place.area();
-  if (filled_ < rows * cols) return;
-  filled_ = 0;
-  if (journal_ == nullptr) return deliver();
-  // Recording takes about as long as delivering, and the pipeline waits for both.
-  tbb::this_task_arena::isolate([this, first_row = done_] {
-    parallel_each(2, [&](Index task) {
-      if (task == 0) return deliver();
-      Message record;
-      put_outcomes(record.put(grid_).put(first_row), strip_);
-      journal_->record(record.bytes());
-    });
-  });
-}
-
-void StripAssembler::deliver() {
-  sink_(done_, strip_);
-  done_ += std::ssize(strip_) / grid_.count.cols;
+void StripRecorder::add(std::span<const Spot> spots, std::span<const Outcome> outcomes, Index strip_end) {
+  const auto deliver = [&] {
+    sink_.take(spots, outcomes);
+    if (strip_end > 0) sink_.reach(strip_end);
+  };
+  const auto record = [&] {
+    put_outcomes(record_, spots, outcomes);
+    if (strip_end == 0) return;
+    end_outcomes(record_);
+    journal_->record(record_.put(grid_).put(done_).put(strip_end).bytes());
+    record_.clear();
+  };
+  if (journal_ == nullptr) {
+    deliver();
+  } else if (strip_end == 0) {
+    record();
+    deliver();
+  } else {
+    // Recording takes about as long as delivering, and the pipeline waits for both.
+    tbb::this_task_arena::isolate(
+        [&] { parallel_each(2, [&](Index task) { task == 0 ? deliver() : record(); }); });
+  }
+  done_ = std::max(done_, strip_end);
 }
 
 }  // namespace subpix::offsets

@@ -1,4 +1,5 @@
-// The way from a sweep to its sink: whole rows of the grid, which pass through any journal.
+// The way from a sweep to its sink, through any journal. A record holds a strip, which is whole rows of the
+// grid.
 #pragma once
 
 #include <span>
@@ -9,29 +10,34 @@
 
 namespace subpix::offsets {
 
-/// Writes and reads outcomes without the masked ones, which in a later sweep are nearly all.
-void put_outcomes(Message& message, std::span<const Outcome> outcomes);
-[[nodiscard]] std::vector<Outcome> get_outcomes(MessageReader& reader);
+/// Some windows of a sweep, and what each gave.
+struct SpotOutcomes {
+  std::vector<Spot> spots;
+  std::vector<Outcome> outcomes;
+};
 
-class StripAssembler {
+/// Appends windows to a list in a message, which end_outcomes() closes.
+void put_outcomes(Message& message, std::span<const Spot> spots, std::span<const Outcome> outcomes);
+void end_outcomes(Message& message);
+/// Reads such a list, all of whose windows must lie in this part of the grid.
+[[nodiscard]] SpotOutcomes get_outcomes(MessageReader& reader, const Rect& strip);
+
+class StripRecorder {
  public:
   /// Delivers at once the strips that the sweep's journal already holds.
-  StripAssembler(const Sweep& sweep, const OutcomeSink& sink);
+  StripRecorder(const Sweep& sweep, const OutcomeSink& sink);
 
   /// The number of rows delivered.
   [[nodiscard]] Index done() const { return done_; }
 
-  /// Takes a block's outcomes. Blocks come strip by strip, and `rows` is the height of their strip.
-  void add(const Rect& place, Index rows, std::span<const Outcome> outcomes);
+  /// Takes a block's windows. Blocks come strip by strip; see Block for `strip_end`.
+  void add(std::span<const Spot> spots, std::span<const Outcome> outcomes, Index strip_end);
 
  private:
-  void deliver();
-
   Grid grid_;
   Journal* journal_;
   const OutcomeSink& sink_;
-  std::vector<Outcome> strip_;
-  Index filled_ = 0;  ///< The number of the strip's windows that have arrived.
+  Message record_;
   Index done_ = 0;
 };
 

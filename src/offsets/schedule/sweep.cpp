@@ -71,7 +71,9 @@ Correlator run(const Sweep& sweep, Backend& backend, const Execution& execution,
   if (sweep.scene.cluster != nullptr) return run_on_cluster(sweep, sink, progress);
   struct BlockInFlight {
     Block block;
+    std::vector<Spot> spots;
     std::vector<Outcome> outcomes;
+    BatchMemory memory;
   };
   const Grid& grid = sweep.grid;
   const Setup setup = set_up(sweep, backend);
@@ -79,11 +81,13 @@ Correlator run(const Sweep& sweep, Backend& backend, const Execution& execution,
   BlockCutter cutter(sweep, inputs, setup, backend.traits(setup.search), execution.memory);
   const Index batch_bytes = cutter.batch_bytes();
 
-  StripAssembler strips(sweep, sink);
+  StripRecorder strips(sweep, sink);
   cutter.skip_rows(strips.done());
   Watch watch(progress, grid.count.area());
   watch.advance(strips.done() * grid.count.cols);
-  std::vector<BlockInFlight> slots(backend.begin(inputs, cutter.concurrency()));
+  const Index expected = cutter.expected_bytes();
+  const bool roomy = execution.memory == 0 || 4 * expected <= execution.memory;
+  std::vector<BlockInFlight> slots(backend.begin(inputs, cutter.concurrency(), roomy ? expected : 0));
 
   // Each block is cut while the one before is read.
   Block coming;
@@ -99,21 +103,24 @@ Correlator run(const Sweep& sweep, Backend& backend, const Execution& execution,
     return true;
   };
   const auto work = [&](int index) {
-    const Block& block = slots[index].block;
-    std::vector<Outcome>& outcomes = slots[index].outcomes;
-    outcomes.assign(block.sites.size(), {});
-    for (Index k = 0; k < std::ssize(outcomes); ++k)
-      outcomes[k].match.status = window_of(sweep, block, k, block.sites[k].search()).status;
+    BlockInFlight& slot = slots[index];
+    const Block& block = slot.block;
+    slot.spots.resize(block.sites.size());
+    slot.outcomes.resize(block.sites.size());
+    for (std::size_t k = 0; k < block.sites.size(); ++k) {
+      slot.spots[k] = block.sites[k].spot;
+      slot.outcomes[k] = {{.status = block.windows[k].status}};
+    }
     if (!block.idle()) {
       backend.lend(index, block.images, [&](Matcher& matcher) {
-        match_block({sweep, setup, backend, batch_bytes, block, matcher, outcomes, watch});
+        match_block({sweep, setup, backend, batch_bytes, block, matcher, slot.memory, slot.outcomes, watch});
       });
     }
     watch.advance(block.place.area());
   };
   const auto end = [&](int index) {
     const BlockInFlight& slot = slots[index];
-    strips.add(slot.block.place, slot.block.strip_rows, slot.outcomes);
+    strips.add(slot.spots, slot.outcomes, slot.block.strip_end);
     watch.report();
   };
   run_pipeline(execution.threads, static_cast<int>(slots.size()), begin, work, end);

@@ -4,15 +4,22 @@
 
 #include <functional>
 #include <span>
+#include <vector>
 
 #include "core/gpu.h"
 #include "offsets/backend.h"
 
 namespace subpix::offsets {
 
+/// A window's place in a grid.
+struct Spot {
+  int row = 0;
+  int col = 0;
+};
+
 /// Where a window is searched for, and with what shape.
 struct Site {
-  bool wanted = false;
+  Spot spot{};
   int shift_down = 0;  ///< The middle of the search, in whole pixels of the secondary.
   int shift_across = 0;
   int reach_down = 0;
@@ -84,12 +91,17 @@ struct Sweep {
   Scene scene;
   Grid grid;
   CommonSearch common;
-  /// Fills a row of the grid. Calls never overlap one another.
-  std::function<void(Index row, std::span<Site> out)> place;
+  /// Appends the sites of the windows that are wanted in a row, from the left. Calls never overlap.
+  std::function<void(Index row, std::vector<Site>& out)> place;
 };
 
-/// Takes whole rows of the grid, from the top down. A window that was not wanted is masked.
-using OutcomeSink = std::function<void(Index first_row, std::span<const Outcome> rows)>;
+/// Receives a sweep's outcomes. Calls never overlap.
+struct OutcomeSink {
+  /// Takes some of the wanted windows, which may be none.
+  std::function<void(std::span<const Spot> spots, std::span<const Outcome> outcomes)> take;
+  /// Says that every wanted window above this row has been taken, and none below.
+  std::function<void(Index end_row)> reach = [](Index /*end_row*/) {};
+};
 
 /// Throws the TooLittleMemory that run() would, so that a later sweep need not fail after work has been done.
 void require_memory(const Sweep& sweep, const Backend& backend, const Execution& execution);

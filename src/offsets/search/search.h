@@ -28,7 +28,7 @@ inline constexpr int kNoRidge = -(1 << 30);
 
 struct Search {
   Status status;
-  bool weighted;  ///< The window or its search area has gaps.
+  bool weighted;  ///< The window has gaps, or its match may lie on some.
   float present;  ///< The share of the window's pixels that an average lag finds in both images.
   float pattern_mean;
   float snr;

@@ -64,6 +64,23 @@ SUBPIX_HD float weighted_correlation(const WeightedSums& sums, const Coverage& c
   return enough ? lowered : 0;
 }
 
+/// Whether all that a window lacks lies beyond the secondary's edge, and well away from its match. It can
+/// then be refined as any other, which costs far less than weighing its pixels.
+SUBPIX_HD bool matches_clear_of_edge(const Setup& setup, const Window& window, const Coverage& coverage,
+                                     const Search& found) {
+  constexpr Index kClearance = kRefineMargin + 1;  // Refinement may also move the match by about a pixel.
+  const Rect chip = setup.chip(window);
+  const Rect inside = overlap(chip, whole(setup.secondary));
+  const auto is_clear = [&](const Candidate& own) {
+    const Rect match = moved(setup.pattern(window), window.shift_down + own.lag.down / 2,
+                             window.shift_across + own.lag.across / 2);
+    return contains(whole(setup.secondary), grown(match, kClearance, kClearance));
+  };
+  return coverage.pattern_share == 1 &&
+         coverage.chip_share == static_cast<float>(inside.area()) / static_cast<float>(chip.area()) &&
+         is_clear(found.first) && (2 * found.second.value < found.first.value || is_clear(found.second));
+}
+
 /// Reads the surface of a window that has gaps. It touches `surface` only if the coverage is searchable.
 template <class Team>
 SUBPIX_HD Search read_weighted_surface(const Team& team, const Setup& setup, const Window& window,
@@ -75,9 +92,13 @@ SUBPIX_HD Search read_weighted_surface(const Team& team, const Setup& setup, con
                kNan,
                {},
                {}};
-  if (coverage.searchable())
-    return read_surface(
+  if (coverage.searchable()) {
+    found = read_surface(
         team, setup, window, surface, [&](int /*lag*/) { return coverage.chip_mean; }, found);
+    found.weighted =
+        found.status != Status::measured || !matches_clear_of_edge(setup, window, coverage, found);
+    return found;
+  }
   const bool enough = coverage.pattern_share >= kLeastPresent;
   found.blank = !enough || coverage.pattern_squares == 0;
   found.status = enough && found.blank ? Status::no_texture : Status::no_data;

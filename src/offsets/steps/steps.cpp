@@ -1,6 +1,7 @@
 #include "offsets/steps/steps.h"
 
 #include <algorithm>
+#include <atomic>
 #include <memory>
 
 #include "offsets/refine/match.h"
@@ -20,9 +21,9 @@ void fit_sides(Band& band, Index end, std::vector<std::unique_ptr<SideFits>>& fi
   matching.second_search = false;
   matching.thresholds.min_snr = 0;  // There is no search to give an SNR, so the first search's stands.
   for (std::size_t turn = 0; turn < kMostSides; ++turn) {
-    const bool any = band.choose_sites(end, [&](Pixel place) {
+    const bool any = band.choose_sites(end, [&](Pixel place) -> std::optional<Site> {
       const SideFits* own = fits[band.index(place)].get();
-      if (own == nullptr || turn >= own->sides().size()) return Site{};
+      if (own == nullptr || turn >= own->sides().size()) return {};
       Site site = band.site_at(own->sides()[turn].motion, kSideReach);
       site.side.sign = own->sides()[turn].sign;
       site.side.tolerance = own->sides()[turn].tolerance;
@@ -55,9 +56,10 @@ void probe_centres(Band& band, Index end, std::span<const Size> probes) {
     own.unconfirmed = found.match.status != Status::measured || !confirms(found.match, own.outcome.match);
   };
   for (std::size_t k = 0; k + 1 < probes.size(); ++k) {
-    const bool any = band.choose_sites(end, [&](Pixel place) {
+    const bool any = band.choose_sites(end, [&](Pixel place) -> std::optional<Site> {
       const Estimate& own = band.estimates.at(place);
-      return own.probe == k ? band.site_at({own.offset(), own.outcome.match.gradient}, kProbeReach) : Site{};
+      if (own.probe != k) return {};
+      return band.site_at({own.offset(), own.outcome.match.gradient}, kProbeReach);
     });
     if (any) band.search(lenient, probes[k], {{kProbeReach, kProbeReach}}, take);
   }
@@ -66,23 +68,27 @@ void probe_centres(Band& band, Index end, std::span<const Size> probes) {
 }  // namespace
 
 Index settling_bytes() {
-  return sizeof(Site) + sizeof(SideFits) + kMostSides * sizeof(Side) + sizeof(void*);
+  return 2 * sizeof(Site) + sizeof(SideFits) + kMostSides * sizeof(Side) + sizeof(void*);
 }
 
 void settle_steps(Band& band, Index end, const Escalation& escalation) {
   const bool whole_pixels = !band.scene.matches_moduli();
   std::vector<std::unique_ptr<SideFits>> fits(band.count());
+  std::atomic<bool> any_in_doubt = false;
   band.each_window(end, [&](Pixel place) {
     Estimate& own = band.estimates.at(place);
     // A scout that the caller's choice of window forbids reporting leaves its place as good as lost.
     const bool lost = own.open() || (own.scout && !escalation.free_size);
     own.unconfirmed = !lost && own.sound && may_straddle_step(band.estimates, place);
-    if (!whole_pixels || !(lost || own.unconfirmed)) return;
+    if (!lost && !own.unconfirmed) return;
+    if (!any_in_doubt) any_in_doubt = true;
+    if (!whole_pixels) return;
     // A lost window is on a step only if there are two sides to it.
     if (std::vector<Side> sides = sides_around(band.estimates, place); sides.size() > (lost ? 1U : 0U))
       fits[band.index(place)] =
           std::make_unique<SideFits>(std::move(sides), !lost && is_calm_around(band.estimates, place));
   });
+  if (!any_in_doubt) return;
   fit_sides(band, end, fits);
 
   const std::vector<Size> windows = window_sizes(band.grid().window, escalation);

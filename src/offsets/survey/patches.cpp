@@ -41,13 +41,13 @@ std::vector<Place> spread_places(const Scene& scene, const Grid& grid, const Sea
   const Grid centres{counts, {covered.row + step.rows / 2, covered.col + step.cols / 2}, step, {1, 1}};
 
   std::vector<Place> places;
-  std::vector<Site> sites(counts.cols);
   for (Index i = 0; i < counts.rows; ++i) {
+    std::vector<Site> sites;
     areas.place({scene.reference, scene.secondary, nullptr, scene.matching}, centres, i, sites);
-    for (Index j = 0; j < counts.cols; ++j) {
-      const Pixel shift{sites[j].shift_down, sites[j].shift_across};
+    for (const Site& site : sites) {
+      const Pixel shift{site.shift_down, site.shift_across};
       const Rect both = overlap(image, moved(whole(scene.secondary.info().size), -shift.row, -shift.col));
-      const Pixel centre = centres.corner(i, j);
+      const Pixel centre = centres.corner(i, site.spot.col);
       if (std::min(both.rows, both.cols) < kSmallest || !contains(both, {centre.row, centre.col, 1, 1}))
         continue;
       const Size size{std::min<Index>(both.rows, kPatchSide), std::min<Index>(both.cols, kPatchSide)};

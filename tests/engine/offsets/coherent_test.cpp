@@ -102,6 +102,36 @@ TEST_P(OffsetsCoherent, ReachesItsBoundThroughFringesAndCarriers) {
   }
 }
 
+TEST_P(OffsetsCoherentKernels, RemovesFringesFromWindowsOfAnyShape) {
+  Pair<Complex64> pair(speckle({150, 230}, 0.8));
+  add_fringes(pair.secondary, [](double row, double col) { return 0.043 * row - 0.031 * col; });
+  // These have looks of one to six pixels, parts of unequal size, and more strips than a GPU block has warps.
+  for (const Size window : {Size{19, 21}, Size{33, 97}, Size{70, 30}, Size{41, 170}}) {
+    SCOPED_TRACE(testing::Message() << window.rows << "x" << window.cols);
+    const Field field = measure(pair, coherently(grid_of(window, {12, 12}, {40, 50})));
+    EXPECT_EQ(coherent_share(field), 1);
+    const double pixels = std::sqrt(static_cast<double>(window.area()));
+    EXPECT_LT(errors(field, steady(kShift)).largest, 1.8 / pixels);
+    for (const Match& match : field.matches) EXPECT_NEAR(match.peak, 0.8, 0.01 + 1.5 / pixels);
+  }
+}
+
+TEST_P(OffsetsCoherent, DoublePrecisionAndGapsGiveWhatSinglePrecisionGives) {
+  Pair<Complex64> pair(speckle({150, 200}));
+  pair.secondary.fill({70, 90, 3, 5}, NAN);
+  pair.reference.fill({30, 40, 2, 2}, NAN);
+  const auto widened = [](const Image<Complex64>& image) {
+    Image<std::complex<double>> out(image.size);
+    std::ranges::copy(image.pixels, out.pixels.begin());
+    return out;
+  };
+  const OffsetsOptions options = coherently(grid_of(48, 12, 24));
+  const Field field = measure(pair, options);
+  EXPECT_EQ(coherent_share(field), 1);
+  EXPECT_LT(errors(field, steady(kShift)).largest, 0.025);
+  expect_same(measure(Pair(widened(pair.reference), widened(pair.secondary)), options), field, 1e-5);
+}
+
 TEST_P(OffsetsCoherent, FallsBackToAmplitudeWhereThePhaseIsLost) {
   // Both images see one pattern of bright and dark ground; on the right, through unrelated speckle.
   const Pair<float> ground(texture({300, 400}, 1));

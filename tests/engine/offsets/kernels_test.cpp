@@ -163,6 +163,30 @@ TEST_P(OffsetsKernels, FitsShapesBesideGapsAsTheTwinDoes) {
   check(moving<Complex64>(speckle({90, 130}), motion));
 }
 
+TEST_P(OffsetsKernels, SearchesBesideGapsAndABrightPlateauAsTheTwinDoes) {
+  // The plateau has a few grey levels, far from the mean of any search area that also holds dark ground.
+  Pair<float> pair(texture({110, 140}, 0.995));
+  for (Image<float>* image : {&pair.reference, &pair.secondary}) {
+    image->edit(image->all(), [](float& value, Index /*row*/, Index col) {
+      value = col < 60 ? std::round(40 + 10 * value) : std::round(250 + value);
+    });
+  }
+  pair.secondary.fill({50, 0, 2, 140}, NAN);
+  OffsetsOptions options = grid_of(24, 20, 22);
+  options.constant_run = 0;
+  const Field expected = twin::measure(pair.reference.view(), pair.secondary.view(), options);
+  const Field found = measure(pair, options);
+  ASSERT_GT(share(expected, Status::measured), 0.5);
+  const Match* next = expected.matches.data();
+  each_window(found, [&](const Match& match, const Rect& /*window*/) {
+    const Match& other = *next++;
+    ASSERT_EQ(to_string(match.status), to_string(other.status));
+    if (other.status != Status::measured) return;
+    EXPECT_LT(miss(match, {other.down, other.across}), 0.002);
+    EXPECT_NEAR(match.snr, other.snr, 0.05 * other.snr);
+  });
+}
+
 TEST_P(OffsetsKernels, MeasuresTextureOnAPedestalAsTheTwinDoes) {
   Pair<float> pair(texture({90, 110}, 0.995, {13.5, -7.2}));
   for (Image<float>* image : {&pair.reference, &pair.secondary}) {
