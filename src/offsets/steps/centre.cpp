@@ -114,6 +114,15 @@ bool joins_unlike_features(const Outcome& own) {
          greater(own.match.var_down, own.match.var_across) > kWideVariance;
 }
 
+/// Whether a window's parts disagree by far more than so significant a match's should. Noise gives a standard
+/// error of about one pixel over the significance.
+bool has_discordant_parts(const Outcome& own) {
+  constexpr float kOverNoise = 2;
+  constexpr float kHarmlessVariance = 0.005F;  // square pixels
+  const float variance = greater(own.match.var_down, own.match.var_across);
+  return variance > kHarmlessVariance && std::sqrt(variance) * own.significance > kOverNoise;
+}
+
 /// Whether a window has texture all over, and fits about as well as the best around it. Had any of it moved
 /// otherwise, it would not.
 bool is_all_of_a_piece(const Estimates& estimates, Pixel place) {
@@ -152,6 +161,9 @@ bool may_straddle_step(const Estimates& estimates, Pixel place) {
   // With fewer windows around, as in a small image, a step could pass unseen.
   constexpr int kLeastWitnesses = 4;
   const Census steps = count_steps(estimates, place, kLeastStep);
+  // Where most windows are lost, those on the other side of a step may all be.
+  constexpr int kAround = (2 * kStepReach + 1) * (2 * kStepReach + 1);
+  if (2 * steps.sound < kAround && has_discordant_parts(estimates.at(place).outcome)) return true;
   const bool alone = steps.sound < kLeastWitnesses && !estimates.at(place).outcome.match.coherent;
   return ((steps.accepted > 0 || alone) && !is_all_of_a_piece(estimates, place)) ||
          fits_worse_than_neighbours(estimates, place) ||

@@ -74,7 +74,10 @@ void SideFits::add(std::size_t side, const Outcome& found) {
          misfit(found) <= lesser(kMisfitRatio * sides_[side].misfit + kSlightMisfit, kCleanMisfit)};
   // Two fits of one side differ by rounding, and the device must not decide between them.
   constexpr float kBetter = 1.02F;
-  if (fit.holds && fit.clean && !(kBetter * fit.misfit >= misfit(best_))) best_ = found;
+  // A side that fits cleanly, and whose parts yet disagree by this much, has slid along its edges.
+  constexpr float kWidestVariance = 0.1F * 0.1F;  // square pixels
+  const bool firm = greater(found.match.var_down, found.match.var_across) < kWidestVariance;
+  if (fit.holds && fit.clean && firm && !(kBetter * fit.misfit >= misfit(best_))) best_ = found;
 }
 
 SideVerdict SideFits::verdict(const Estimate& own) const {
