@@ -45,11 +45,19 @@ def main() -> None:
         metavar=("LEFT", "RIGHT", "TRUTH", "SCALE"),
         help="SCALE turns TRUTH's values into pixels of disparity",
     )
+    parser.add_argument(
+        "--starts",
+        nargs="+",
+        default=["0,0", "16,16", "7,21", "23,5", "11,27", "28,13"],
+        metavar="ROW,COL",
+        help="each scene is measured on a grid from each of these pixels",
+    )
     args, flags = parser.parse_known_args()
     print("| Scene | Windows | Measured | Wrong |\n|---|---|---|---|")
     totals = np.zeros(3, int)
     for left, right, truth, scale in args.scene:
-        counts = score(args.subpix, Path(left), Path(right), Path(truth), float(scale), flags)
+        scene = (Path(left), Path(right), Path(truth), float(scale))
+        counts = np.sum([score(args.subpix, *scene, [*flags, f"--start={at}"]) for at in args.starts], axis=0)
         totals += counts
         print("|", Path(left).parent.name, *(f"| {count}" for count in counts), "|", flush=True)
     print("| All", *(f"| {count}" for count in totals), "|")

@@ -243,7 +243,7 @@ Four blur_of_shape(const Field& field, Index i, Index j, Size window) {
     if (!contains(whole(field.grid.count), grown({i, j, 1, 1}, gap.rows, gap.cols))) continue;
     const Match& before = field.at(i - gap.rows, j - gap.cols);
     const Match& after = field.at(i + gap.rows, j + gap.cols);
-    if (before.status != Status::measured || after.status != Status::measured) continue;
+    if (!(before.gradient_variance.down_per_row > 0 && after.gradient_variance.down_per_row > 0)) continue;
     const double sides =
         static_cast<double>(down ? window.rows : window.cols) /
         static_cast<double>(gap.rows * field.grid.step.rows + gap.cols * field.grid.step.cols);

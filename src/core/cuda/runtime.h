@@ -122,7 +122,8 @@ class DeviceBuffer {
 
   T* reserve(Index count) {
     if (count > capacity_) {
-      // Growing waits for the whole device, so leave room for the next block to be a little larger.
+      // Growing waits for the whole device, or wastes part of a slab, so leave room for the next block to be
+      // a little larger.
       const Index roomy = count + count / 8;
       memory_.reset();
       capacity_ = 0;

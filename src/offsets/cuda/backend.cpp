@@ -25,8 +25,14 @@ std::vector<Piece> stacked(std::vector<Piece> pieces, Index rows) {
   return pieces;
 }
 
+/// The pixels around some bins on which their values depend.
+Index binning_margin(const Input& input, Index factor) {
+  return factor / 2 + input.prefilters.margin() + 2 * input.fill.run + dsp::kCliffSamples;
+}
+
 /// Brings parts of a run's images to the GPU.
 struct Supply {
+  int device;
   Uploader uploader;
   KeptRows reference{};
   KeptRows secondary{};
@@ -36,6 +42,7 @@ struct Supply {
   [[nodiscard]] DeviceImage fetch(KeptRows& kept, const ImageSource& source, const Rect& area,
                                   DeviceBuffer<char>& memory, cudaStream_t stream,
                                   const DeviceImage& before = {}) {
+    const DeviceScope scope(device);
     const std::optional<DeviceImage> held = kept.fetch(source, area, uploader, stream);
     return held ? *held : uploader.fetch(source, area, memory, stream, before);
   }
@@ -134,7 +141,7 @@ class Worker final : public Matcher {
 
   /// Fills these bins of `out`. See binned().
   void bin(const Input& input, Index factor, const Rect& bins, KeptRows& kept, Supply& supply, Binned& out) {
-    const Index margin = factor / 2 + input.prefilters.margin();
+    const Index margin = binning_margin(input, factor);
     const Rect pixels{bins.row * factor, bins.col * factor, bins.rows * factor, bins.cols * factor};
     const Rect area = overlap(grown(pixels, margin, margin), whole(input.source->info().size));
     Image& image = reference_;
@@ -227,7 +234,7 @@ constexpr Size kBlockPixels{1024, 8192};
 
 class CudaBackend final : public Backend {
  public:
-  CudaBackend(int device, int threads) : device_(device), supply_{{device, threads}} {
+  CudaBackend(int device, int threads) : device_(device), supply_{device, {device, threads}} {
     const DeviceScope scope(device);
     free_bytes_ = start_job();
     load_early_kernels();
@@ -270,10 +277,13 @@ class CudaBackend final : public Backend {
     const Size size = input.source->info().size;
     Binned out{{size.rows / factor, size.cols / factor}, {}};
     out.pixels.resize(out.size.area());
-    const Index pixels = std::min(
-        kBlockPixels.area(), (memory > 0 ? std::min(memory, block_bytes()) : block_bytes()) / kBytesPerPixel);
-    const Index most = std::max<Index>(pixels / (factor * factor), 1);
-    const Size piece{std::max<Index>(most / out.size.cols, 1), std::min(most, out.size.cols)};
+    const Index bytes = memory > 0 ? std::min(memory / kWorkers, block_bytes()) : block_bytes();
+    const Index pixels = std::min(kBlockPixels.area(), bytes / kBytesPerPixel);
+    // Whole rows read fastest, but a piece should be taller than its margins.
+    const Index margins = 2 * binning_margin(input, factor);
+    const Index cols =
+        std::min(size.cols + margins, std::max<Index>(pixels / (2 * margins), margins + factor));
+    const Size piece{std::max<Index>((pixels / cols - margins) / factor, 1), (cols - margins) / factor};
     KeptRows& kept = input.source == kept_.reference ? supply_.reference : supply_.secondary;
     for (Index row = 0; row < out.size.rows; row += piece.rows) {
       for (Index col = 0; col < out.size.cols; col += piece.cols) {
@@ -308,8 +318,9 @@ class CudaBackend final : public Backend {
   }
 
  private:
-  /// Other programs may want the GPU's memory too, so the workers take at most half of what is free.
-  [[nodiscard]] Index block_bytes() const { return std::min(Index{1} << 30, free_bytes_ / 2 / kWorkers); }
+  /// Other programs may want the GPU's memory too, so the workers take at most a quarter of what is free. The
+  /// kept rows and the slab may each take an eighth.
+  [[nodiscard]] Index block_bytes() const { return std::min(Index{1} << 30, free_bytes_ / 4 / kWorkers); }
 
   int device_;
   Index free_bytes_ = 0;

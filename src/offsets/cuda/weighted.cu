@@ -140,7 +140,9 @@ void correlate_weighted(const Setup& setup, const WindowBatch& windows, const Ce
   if (count == 0) return;
   coverage_kernel<<<count, kWeightedThreads, 0, stream>>>(setup, windows.windows, cells, memory);
   const Index floats = WeightedTasks::kEach * cells.store.surface_floats;
-  const int most = blocks_with_scratch(count, floats);
+  // The sums take no more than the batch's own surfaces do.
+  const int most =
+      blocks_with_scratch(lesser<int>(count, ceil_div(windows.count(), WeightedTasks::kEach)), floats);
   WeightedTasks tasks{
       setup.window, setup.search, windows.windows, cells, memory, nullptr, scratch.reserve(most * floats)};
   for (int first = 0; first < count; first += most) {

@@ -59,7 +59,7 @@ struct Trial {
   float angle;       ///< radians
   float scale;
   int radius = kSeedRadius;
-  float correlation = 0;  ///< The best match's correlation, given that the contrast is even.
+  float correlation = 0;  ///< The best match's correlation, which a seed's gaps lower.
   float height = 0;       ///< The best match, in standard deviations of all the others.
   dsp::Vector found{};    ///< Where the seed's centre then lies in the secondary's cut.
 
@@ -87,9 +87,8 @@ class SeedSearch {
       for (int x = 0; x < seed.cols; ++x) {
         const dsp::Vector place{static_cast<float>(y - radius), static_cast<float>(x - radius)};
         if (dot(place, place) > static_cast<float>(radius * (radius + 1))) continue;
-        const float value = disc[y * seed.cols + x] =
-            reference.at(trial.seed + place + change_over(back, place));
-        pixels += value != 0 ? 1 : 0;
+        disc[y * seed.cols + x] = reference.at(trial.seed + place + change_over(back, place));
+        ++pixels;
       }
     }
     pattern_.assign({disc.data(), seed.cols, whole(seed)}, whole(seed), 0, dsp::cpu::Patch::Gaps::zero);

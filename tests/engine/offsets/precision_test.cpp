@@ -214,6 +214,21 @@ TEST_P(OffsetsPrecision, APairMayBeTurnedByAnyAngle) {
   }
 }
 
+TEST_P(OffsetsPrecision, AGapUnderOneSeedDoesNotHideTheTurn) {
+  const std::complex<double> turn = std::polar(1.0, 0.65) - 1.0;
+  const Motion motion = [&](Point p) {
+    const std::complex<double> moved = turn * std::complex(p.row - 128, p.col - 128);
+    return Offset{moved.real(), moved.imag()};
+  };
+  Pair<float> pair = moving<float>(texture({256, 256}, 0.8), motion);
+  pair.reference.fill({62, 102, 54, 50}, NAN);
+  const Errors found = errors(measure(pair, windows({48, 48}, 48)), motion, [](Point p) {
+    return p.row > 140 && std::hypot(p.row - 128, p.col - 128) < 90;
+  });
+  EXPECT_EQ(found.measured, 1);
+  EXPECT_LT(found.largest, 0.2);
+}
+
 TEST_P(OffsetsPrecision, TheTurnOfBrickworkIsFoundThoughEveryPlaceLooksAlike) {
   // Courses are 22 px wide, and the joints of each have a spacing and a phase of their own.
   const auto bricks = [](Point p) {
