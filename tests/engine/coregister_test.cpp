@@ -7,6 +7,7 @@
 
 #include "core/rect.h"
 #include "engine/resample/fixture.h"
+#include "field/model/median_of_many.h"
 
 namespace subpix::test {
 namespace {
@@ -88,8 +89,22 @@ TEST(Models, AFieldThatIsSummedInPartsFitsAlikeOnAnyNumberOfThreads) {
   EXPECT_EQ(alone.type, ModelType::rubbersheet);
   EXPECT_LT(error_of(alone, wavy, {64, 64, 2176, 2176}), kSigma);
   EXPECT_TRUE(std::ranges::equal(
-      alone.field.matches, fit(4).field.matches,
+      alone.field.matches, fit(cpu_info().threads).field.matches,
       [](const Match& a, const Match& b) { return a.down == b.down && a.across == b.across; }));
+}
+
+TEST(Models, TheMedianOfManyIsExactEvenIfItsSampleMisleads) {
+  const std::vector<std::function<double(Index)>> kinds{
+      [](Index k) { return std::sin(static_cast<double>(k * k)); }, [](Index k) { return k % 3; },
+      [](Index /*k*/) { return 1; }, [](Index k) { return k % 16 == 0 ? -k : k; }};
+  for (const Index count : {1, 2, 4095, 8192, 9001}) {
+    for (const auto& value_of : kinds) {
+      std::vector<double> values(count);
+      for (Index k = 0; k < count; ++k) values[k] = value_of(k);
+      std::ranges::sort(values);
+      EXPECT_EQ(models::median_of_many(count, value_of), (values[(count - 1) / 2] + values[count / 2]) / 2);
+    }
+  }
 }
 
 TEST(Models, TermsAreInTheStatedCoordinates) {

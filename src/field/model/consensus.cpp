@@ -43,6 +43,7 @@ Level level_of(const Piece& piece, const Observations& all, const Polynomial& pl
 /// Each piece's level from the plane that gathers the most windows.
 std::vector<Level> best_levels(const std::vector<Piece>& pieces, const std::vector<bool>& wide,
                                const Observations& all, Size reference) {
+  if (pieces.size() == 1) return {{Vector::Zero(), true}};
   std::vector<Level> best;
   std::size_t most = 0;
   for (std::size_t seed = 0; seed < std::min(pieces.size(), kSeeds) && 2 * most <= all.kept.size(); ++seed) {

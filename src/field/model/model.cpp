@@ -52,7 +52,8 @@ struct Surface {
 std::vector<Vector> residuals(const Surface& surface, const Observations& from) {
   std::vector<Vector> left(from.kept.size());
   parallel_for(std::ssize(left),
-               [&](std::size_t k) { left[k] = from.kept[k].offset - surface.at(from.kept[k].at); });
+               [&](std::size_t k) { left[k] = from.kept[k].offset - surface.trend.at(from.kept[k].at); });
+  for (const Sheet& sheet : surface.sheets) sheet.subtract(from.kept, left, surface.low, surface.high);
   return left;
 }
 
@@ -119,10 +120,10 @@ class Fitter {
         footprints_(footprints),
         reference_(reference),
         step_(grid.step.rows, grid.step.cols),
-        window_(footprints.usual().cwiseMax(step_)) {
+        window_(footprints.usual().cwiseMax(step_)),
+        plane_{Polynomial(measured_, reference_, 1)} {
     watch_.advance(0);
-    const Surface plane{Polynomial(measured_, reference_, 1)};
-    all_ = cull(measured_, residuals(plane, measured_), grid_, kScatterFloor, INFINITY);
+    all_ = cull(measured_, residuals(plane_, measured_), grid_, kScatterFloor, INFINITY);
   }
 
   [[nodiscard]] std::span<const Observation> kept() const { return all_.kept; }
@@ -135,29 +136,21 @@ class Fitter {
   /// Fits a rubbersheet. It takes as motion whatever neighbouring windows confirm, however far it lies from
   /// the rest of the scene.
   [[nodiscard]] Surface rubbersheet() {
-    const Surface trend = polynomial(1);
-    weigh(trend);
-    measure_absorption();
-    // Against a first sheet, the test can be as strict as the noise allows, and may take windows back. It
-    // stays lenient on smooth relief, whose crests that sheet falls short of.
-    parallel_for(std::ssize(measured_.kept), [&](std::size_t k) {
-      Observation& own = measured_.kept[k];
-      own.smooth = own.smooth && (own.offset - trend.at(own.at)).norm() > near_enough(0);
-    });
-    const double floor = 2 * std::sqrt(all_.usual_variance.maxCoeff());
-    Observations closer = cull(measured_, residuals(detailed(layered(trend)), measured_), grid_, floor,
-                               std::max<double>(floor, kScatterFloor));
-    if (!closer.kept.empty()) all_ = std::move(closer);
-    weigh(trend);
-    return detailed(layered(trend));
+    prepare_for_sheets();
+    return detailed(layered(plane_));
   }
 
   [[nodiscard]] Surface simplest() {
-    const Surface flexible = rubbersheet();
+    prepare_for_sheets();
     const int most = coverage(all_.kept, grid_) < kCurvedCoverage ? 1 : kMostAutomaticDegree;
-    std::vector<Surface> rigid(most + 1, Surface{flexible.trend});
+    Surface flexible = plane_;
+    std::vector<Surface> rigid(most + 1, plane_);
     std::vector<double> risks(most + 1);
-    parallel_each(most + 1, [&](Index degree) {
+    parallel_each(most + 2, [&](Index degree) {
+      if (degree > most) {
+        flexible = detailed(layered(plane_));
+        return;
+      }
       rigid[degree] = polynomial(static_cast<int>(degree));
       risks[degree] = risk(rigid[degree]);
     });
@@ -184,9 +177,8 @@ class Fitter {
     for (const Sheet& layer : like.sheets) {
       watch_.advance(0);
       const Vector least_gain = surface.sheets.size() < like.depth ? Vector(0, 0) : like.least_gain;
-      const Sheet& sheet =
-          surface.sheets.emplace_back(reference_, layer.spacing(), some.kept, left, weights, least_gain);
-      parallel_for(std::ssize(left), [&](std::size_t k) { left[k] -= sheet.at(some.kept[k].at); });
+      surface.sheets.emplace_back(reference_, layer.spacing(), some.kept, left, weights, least_gain)
+          .subtract(some.kept, left);
     }
     return surface;
   }
@@ -212,6 +204,24 @@ class Fitter {
   }
 
  private:
+  /// Settles which windows a rubbersheet is fitted to, and their weights.
+  void prepare_for_sheets() {
+    if (all_.kept.size() < measured_.kept.size()) plane_ = polynomial(1);
+    weigh(plane_);
+    measure_absorption();
+    // Against a first sheet, the test can be as strict as the noise allows, and may take windows back. It
+    // stays lenient on smooth relief, whose crests that sheet falls short of.
+    parallel_for(std::ssize(measured_.kept), [&](std::size_t k) {
+      Observation& own = measured_.kept[k];
+      own.smooth = own.smooth && (own.offset - plane_.at(own.at)).norm() > near_enough(0);
+    });
+    const double floor = 2 * std::sqrt(all_.usual_variance.maxCoeff());
+    Observations closer = cull(measured_, residuals(detailed(layered(plane_)), measured_), grid_, floor,
+                               std::max<double>(floor, kScatterFloor));
+    if (!closer.kept.empty()) all_ = std::move(closer);
+    weigh(plane_);
+  }
+
   /// Sets the weights for fitting sheets. A lone window could bend a sheet as it liked, so it counts only if
   /// it agrees with the trend.
   void weigh(const Surface& trend) {
@@ -284,7 +294,7 @@ class Fitter {
                                 const Vector& least_gain = {0, 0}) const {
     watch_.advance(0);
     Sheet sheet(reference_, spacing, all_.kept, left, weights_, least_gain);
-    parallel_for(std::ssize(left), [&](std::size_t k) { left[k] -= sheet.at(all_.kept[k].at); });
+    sheet.subtract(all_.kept, left);
     return sheet;
   }
 
@@ -342,6 +352,7 @@ class Fitter {
   Size reference_;
   Vector step_;
   Vector window_;                ///< The usual size of a window, but at least the step.
+  Surface plane_;                ///< The trend beneath a rubbersheet.
   std::vector<Vector> weights_;  ///< The rubbersheet's weights, by which all models are compared.
   /// The share of the noise that each number of layers follows, from 1 layer up.
   std::vector<double> absorbed_;
@@ -400,12 +411,19 @@ Model fit(const Field& field, Size reference, const ModelOptions& options, std::
     const Vector& spacing = surface.sheets[surface.depth - 1].spacing();
     model.knot_spacing = {spacing[0], spacing[1]};
   }
-  fitter.describe(surface, model);
-  const std::vector<Observation> inliers = near_to(surface, observe(field));
-  model.inliers = std::ssize(inliers);
-  model.coverage = coverage(inliers, field.grid);
-  model.support = held_out(field, footprints, fitter.kept(), [&](std::span<const Index> training) {
-    return [other = fitter.refit(surface, training)](const Vector& position) { return other.at(position); };
+  parallel_each(3, [&](Index part) {
+    if (part == 0) {
+      fitter.describe(surface, model);
+    } else if (part == 1) {
+      const std::vector<Observation> inliers = near_to(surface, observe(field));
+      model.inliers = std::ssize(inliers);
+      model.coverage = coverage(inliers, field.grid);
+    } else {
+      model.support = held_out(field, footprints, fitter.kept(), [&](std::span<const Index> training) {
+        return
+            [other = fitter.refit(surface, training)](const Vector& position) { return other.at(position); };
+      });
+    }
   });
   model.support.detached = consensus.detached;
   require_support(field, footprints, model);

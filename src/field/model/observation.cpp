@@ -5,11 +5,14 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <cstdint>
 #include <random>
+#include <tuple>
+#include <utility>
 
-#include "core/median.h"
 #include "core/parallel.h"
 #include "core/rect.h"
+#include "field/model/median_of_many.h"
 #include "field/neighbours.h"
 #include "subpix/model.h"
 
@@ -23,18 +26,55 @@ constexpr double kTellingShare = 0.05;
 constexpr Index kTellingConfirmed = 10;
 constexpr Index kWindowsPerTerm = 3;
 
-/// The normalised median test, with each window's own floor, which `peak` holds. A window that is near all of
-/// its neighbours is near their median too, so most need no medians.
-void reject_beyond_own_floor(Match& window, std::span<float> down, std::span<float> across) {
-  if (window.status != Status::measured) return;
-  const auto farthest = [](float value, std::span<const float> neighbours) {
-    float most = 0;
-    for (const float neighbour : neighbours) most = std::max(most, std::abs(value - neighbour));
-    return most;
+/// The residuals on the grid. A Field of them would take eight times the memory, and most of the time.
+class ResidualGrid {
+ public:
+  explicit ResidualGrid(const Grid& grid)
+      : count_(grid.count), spacing_(neighbour_spacing(grid)), cells_(count_.area(), {NAN, NAN}) {}
+
+  void set(Index window, const Vector& residual) {
+    cells_[window] = {static_cast<float>(residual[0]), static_cast<float>(residual[1])};
+  }
+
+  /// Whether the rule keeps a window, given the 5 x 5 neighbours that a NeighbourFilter would show it.
+  template <class Rule>
+  [[nodiscard]] bool keeps(const Rule& rule, Index window) const {
+    const auto [i, j] = std::div(window, count_.cols);
+    std::array<float, 24> down{};
+    std::array<float, 24> across{};
+    std::size_t found = 0;
+    for (Index y = i - 2 * spacing_.rows; y <= i + 2 * spacing_.rows; y += spacing_.rows) {
+      for (Index x = j - 2 * spacing_.cols; x <= j + 2 * spacing_.cols; x += spacing_.cols) {
+        if (y < 0 || y >= count_.rows || x < 0 || x >= count_.cols || (y == i && x == j)) continue;
+        std::tie(down[found], across[found]) = cells_[y * count_.cols + x];
+        if (!std::isnan(down[found])) ++found;
+      }
+    }
+    Match own{cells_[window].first, cells_[window].second};
+    rule(own, std::span(down).first(found), std::span(across).first(found));
+    return own.status == Status::measured;
+  }
+
+ private:
+  Size count_;
+  Size spacing_;
+  std::vector<std::pair<float, float>> cells_;
+};
+
+/// The normalised median test. A window that is near all of its neighbours is near their median too, so most
+/// need no medians.
+auto median_test(double floor) {
+  return [floor, full_test = reject_outliers(kOutlierThreshold, static_cast<float>(floor))](
+             Match& window, std::span<float> down, std::span<float> across) {
+    const auto farthest = [](float value, std::span<const float> neighbours) {
+      float most = 0;
+      for (const float neighbour : neighbours) most = std::max(most, std::abs(value - neighbour));
+      return most;
+    };
+    if (Vector(farthest(window.down, down), farthest(window.across, across)).norm() >=
+        kOutlierThreshold * floor)
+      full_test(window, down, across);
   };
-  const Vector reach(farthest(window.down, down), farthest(window.across, across));
-  if (reach.norm() >= kOutlierThreshold * window.peak)
-    reject_outliers(kOutlierThreshold, window.peak)(window, down, across);
 }
 
 }  // namespace
@@ -65,7 +105,6 @@ double near_enough(double variance) {
 Observations observe(const Field& field) {
   Observations all;
   all.kept.reserve(std::ranges::count(field.matches, Status::measured, &Match::status));
-  std::vector<double> variances[2];
   for (Index k = 0; k < std::ssize(field.matches); ++k) {
     const Match& m = field.matches[k];
     if (m.status != Status::measured ||
@@ -77,33 +116,41 @@ Observations observe(const Field& field) {
                         Eigen::Matrix2d{{m.var_down, m.covariance}, {m.covariance, m.var_across}},
                         k,
                         false});
-    variances[0].push_back(m.var_down);
-    variances[1].push_back(m.var_across);
   }
   if (all.kept.empty()) require_enough(field, all.kept, 1);
-  // No offset is known to better than its rounding.
-  all.usual_variance = Vector(median(variances[0]), median(variances[1])).cwiseMax(1e-10);
+  for (int axis = 0; axis < 2; ++axis) {
+    const auto variance = [&](Index k) { return all.kept[k].covariance(axis, axis); };
+    // No offset is known to better than its rounding.
+    all.usual_variance[axis] = std::max(median_of_many(std::ssize(all.kept), variance), 1e-10);
+  }
   return all;
 }
 
 Observations cull(const Observations& all, std::span<const Vector> residuals, const Grid& grid, double floor,
                   double smooth_floor) {
-  Field field{grid, std::vector<Match>(grid.count.area(), {.status = Status::no_peak})};
-  parallel_for(std::ssize(residuals), [&](Index k) {
-    field.matches[all.kept[k].window] = {
-        .down = static_cast<float>(residuals[k][0]),
-        .across = static_cast<float>(residuals[k][1]),
-        .peak = static_cast<float>(all.kept[k].smooth ? smooth_floor : floor)};
+  const Index count = std::ssize(all.kept);
+  ResidualGrid cells(grid);
+  parallel_for(count, [&](Index k) { cells.set(all.kept[k].window, residuals[k]); });
+  const std::array tests{median_test(floor), median_test(smooth_floor)};
+  std::vector<std::uint8_t> passed(count);
+  parallel_for(count, [&](Index k) {
+    passed[k] = cells.keeps(tests[all.kept[k].smooth ? 1 : 0], all.kept[k].window) ? 1 : 0;
   });
-  field = filtered_by_neighbours(field, reject_beyond_own_floor);
-  const Field crowded = filtered_by_neighbours(field, reject_loners());
-  Observations some{{}, all.usual_variance};
-  some.kept.reserve(all.kept.size());
-  for (const Observation& observation : all.kept) {
-    if (field.matches[observation.window].status != Status::measured) continue;
-    some.kept.emplace_back(observation).confirmed =
-        crowded.matches[observation.window].status == Status::measured;
+  std::vector<Index> kept;
+  kept.reserve(count);
+  for (Index k = 0; k < count; ++k) {
+    if (passed[k] != 0) {
+      kept.push_back(k);
+    } else {
+      cells.set(all.kept[k].window, Vector(NAN, NAN));
+    }
   }
+  const NeighbourRule crowded = reject_loners();
+  Observations some{std::vector<Observation>(kept.size()), all.usual_variance};
+  parallel_for(std::ssize(kept), [&](Index k) {
+    some.kept[k] = all.kept[kept[k]];
+    some.kept[k].confirmed = cells.keeps(crowded, some.kept[k].window);
+  });
   return some;
 }
 
@@ -147,10 +194,10 @@ RobustWeights::RobustWeights(const Observations& all, std::span<const Vector> re
   // Variances are themselves estimates, so one that is small by luck must not rule the fit.
   constexpr double kLeastShare = 0.25;
   parallel_each(2, [&](Index axis) {
-    std::vector<double> squares(residuals.size());
-    std::ranges::transform(residuals, squares.begin(), [&](const Vector& r) { return r[axis] * r[axis]; });
+    const double square = median_of_many(std::ssize(residuals),
+                                         [&](Index k) { return residuals[k][axis] * residuals[k][axis]; });
     const double usual = all.usual_variance[axis];
-    extra_[axis] = std::max(median(squares) / kMedianSquare - usual, kLeastShare * usual);
+    extra_[axis] = std::max(square / kMedianSquare - usual, kLeastShare * usual);
   });
 }
 

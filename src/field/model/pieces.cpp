@@ -6,6 +6,8 @@
 #include <numeric>
 
 #include "core/median.h"
+#include "core/parallel.h"
+#include "field/model/median_of_many.h"
 
 namespace subpix::models {
 namespace {
@@ -27,11 +29,12 @@ constexpr std::size_t kQuorum = 5;
 class Mesh {
  public:
   Mesh(const Observations& all, const Grid& grid) : kept_(all.kept), grid_(grid) {
-    for (int axis = 0; axis < 2; ++axis) {
+    parallel_each(2, [&](int axis) {
       before_[axis].assign(kept_.size(), kNone);
       after_[axis].assign(kept_.size(), kNone);
       std::vector<Index> last(axis == 0 ? grid.count.cols : grid.count.rows, kNone);
       std::vector<Vector> slopes;
+      slopes.reserve(kept_.size());
       for (Index k = 0; k < std::ssize(kept_); ++k) {
         Index& previous =
             last[axis == 0 ? kept_[k].window % grid.count.cols : kept_[k].window / grid.count.cols];
@@ -43,7 +46,7 @@ class Mesh {
         previous = k;
       }
       if (slopes.size() >= kQuorum) usual_slope_[axis] = median_of(slopes);
-    }
+    });
   }
 
   /// The next measured window on this axis, or kNone.
@@ -168,16 +171,10 @@ void each_pair(const Mesh& mesh, Index count, Visit visit) {
 
 }  // namespace
 
-Vector median_of(std::span<Vector> values) {
+Vector median_of(std::span<const Vector> values) {
   Vector middle;
-  const auto half = values.begin() + std::ssize(values) / 2;
-  for (int axis = 0; axis < 2; ++axis) {
-    const auto along = [axis](const Vector& value) { return value[axis]; };
-    std::ranges::nth_element(values, half, {}, along);
-    const Vector& lower =
-        values.size() % 2 == 1 ? *half : *std::ranges::max_element(values.begin(), half, {}, along);
-    middle[axis] = ((*half)[axis] + lower[axis]) / 2;
-  }
+  for (int axis = 0; axis < 2; ++axis)
+    middle[axis] = median_of_many(std::ssize(values), [&](Index k) { return values[k][axis]; });
   return middle;
 }
 

@@ -16,8 +16,8 @@ struct Division {
   std::vector<bool> smooth;
 };
 
-/// The median on each axis. It reorders `values`, which must not be empty.
-[[nodiscard]] Vector median_of(std::span<Vector> values);
+/// The median on each axis. `values` must not be empty.
+[[nodiscard]] Vector median_of(std::span<const Vector> values);
 
 /// The distance in pixels up to which offsets with this variance between them are taken to be the same.
 [[nodiscard]] double agreement(double variance);

@@ -14,6 +14,9 @@ namespace {
 // Each plane is drawn toward zero with this share of the mean weight of the windows near it.
 constexpr double kRestraint = 0.1;
 
+// A task fits this many rows of knots. Windows on the border of two such bands are summed for both.
+constexpr Index kBandRows = 8;
+
 /// The three knots around a place on one axis.
 struct KnotSpan {
   KnotSpan(double position, double spacing, Index knots) {
@@ -80,8 +83,9 @@ struct KnotSums {
   BothAxes wy{0, 0}, wxy{0, 0}, wyy{0, 0}, wvy{0, 0};
 };
 
-struct KnotRow {
-  KnotRow& operator+=(const KnotRow& other) {
+/// The sums of some rows of knots.
+struct KnotBand {
+  KnotBand& operator+=(const KnotBand& other) {
     for (std::size_t k = 0; k < knots.size(); ++k) knots[k] += other.knots[k];
     return *this;
   }
@@ -99,8 +103,8 @@ Sheet::Sheet(Size reference, Vector spacing, std::span<const Observation> observ
              static_cast<Index>(std::ceil(static_cast<double>(reference.cols) / spacing_[1])) + 3},
       planes_(knots_.area()) {
   const auto down_of = [&](const Observation& own) { return KnotSpan(own.at[0], spacing_[0], knots_.rows); };
-  const auto sum_for = [&](Index knot_row, Index first, Index end) {
-    KnotRow sums{std::vector<KnotSums>(knots_.cols)};
+  const auto sum_for = [&](Index top, Index rows, Index first, Index end) {
+    KnotBand sums{std::vector<KnotSums>(rows * knots_.cols)};
     std::vector<RowSums> row(knots_.cols);
     for (Index k = first; k < end;) {
       const Observation& leftmost = observations[k];
@@ -122,9 +126,13 @@ Sheet::Sheet(Size reference, Vector spacing, std::span<const Observation> observ
         end_col = across.first + 3;
       }
       const KnotSpan down = down_of(leftmost);
-      const Index i = knot_row - down.first;
-      for (Index col = KnotSpan(leftmost.at[1], spacing_[1], knots_.cols).first; col < end_col; ++col)
-        sums.knots[col].add(std::exchange(row[col], {}), down.shares[i], down.distances[i]);
+      for (Index col = KnotSpan(leftmost.at[1], spacing_[1], knots_.cols).first; col < end_col; ++col) {
+        for (int i = 0; i < 3; ++i) {
+          if (const Index y = down.first + i - top; y >= 0 && y < rows)
+            sums.knots[y * knots_.cols + col].add(row[col], down.shares[i], down.distances[i]);
+        }
+        row[col] = {};
+      }
     }
     return sums;
   };
@@ -132,16 +140,51 @@ Sheet::Sheet(Size reference, Vector spacing, std::span<const Observation> observ
     const auto above = [&](const Observation& own) { return down_of(own).first < knot_row; };
     return std::ranges::partition_point(observations, above) - observations.begin();
   };
-  parallel_for(knots_.rows, [&](Index knot_row) {
-    const Index top = windows_above(knot_row - 2);
-    const KnotRow sums =
-        sum_in_runs(windows_above(knot_row + 1) - top, std::max(2 * kWindowsPerTask, 8 * knots_.cols),
-                    [&](Index first, Index end) { return sum_for(knot_row, top + first, top + end); });
-    for (Index col = 0; col < knots_.cols; ++col) {
-      for (int axis = 0; axis < 2; ++axis) {
-        planes_[knot_row * knots_.cols + col].row(axis) =
-            sums.knots[col].solve(axis, least_gain[axis]).cast<float>();
+  parallel_each(ceil_div(knots_.rows, kBandRows), [&](Index band) {
+    const Index top = band * kBandRows;
+    const Index rows = std::min(kBandRows, knots_.rows - top);
+    const Index skipped = windows_above(top - 2);
+    const KnotBand sums = sum_in_runs(
+        windows_above(top + rows) - skipped, std::max(kWindowsPerTask, 2 * kBandRows * knots_.cols),
+        [&](Index first, Index end) { return sum_for(top, rows, skipped + first, skipped + end); });
+    for (Index k = 0; k < rows * knots_.cols; ++k) {
+      for (int axis = 0; axis < 2; ++axis)
+        planes_[top * knots_.cols + k].row(axis) = sums.knots[k].solve(axis, least_gain[axis]).cast<float>();
+    }
+  });
+}
+
+void Sheet::subtract(std::span<const Observation> observations, std::span<Vector> values, const Vector& low,
+                     const Vector& high) const {
+  // Along a row of windows, the three planes of a column of knots blend into one line.
+  struct Line {
+    double row = NAN;
+    Vector level{0, 0};
+    Vector slope{0, 0};
+  };
+  const Index count = std::ssize(observations);
+  const Index length = std::max(kWindowsPerTask, knots_.cols);
+  parallel_each(ceil_div(count, length), [&](Index run) {
+    std::vector<Line> lines(knots_.cols);
+    for (Index k = run * length; k < std::min((run + 1) * length, count); ++k) {
+      const Vector at = observations[k].at.cwiseMax(low).cwiseMin(high);
+      const KnotSpan across(at[1], spacing_[1], knots_.cols);
+      Vector sum = Vector::Zero();
+      for (int j = 0; j < 3; ++j) {
+        Line& line = lines[across.first + j];
+        if (line.row != at[0]) {
+          line = {at[0]};
+          const KnotSpan down(at[0], spacing_[0], knots_.rows);
+          for (int i = 0; i < 3; ++i) {
+            const Eigen::Matrix<double, 2, 3> plane =
+                planes_[(down.first + i) * knots_.cols + across.first + j].cast<double>();
+            line.level += down.shares[i] * (plane.col(0) + down.distances[i] * plane.col(1));
+            line.slope += down.shares[i] * plane.col(2);
+          }
+        }
+        sum += across.shares[j] * (line.level + across.distances[j] * line.slope);
       }
+      values[k] -= sum;
     }
   });
 }

@@ -6,6 +6,8 @@
 // data.
 #pragma once
 
+#include <cmath>
+
 #include "field/model/observation.h"
 
 namespace subpix::models {
@@ -18,6 +20,10 @@ class Sheet {
         std::span<const Vector> values, std::span<const Vector> weights, const Vector& least_gain);
 
   [[nodiscard]] Vector at(const Vector& position) const;
+  /// Subtracts the sheet from the value of each observation, whose position is first clamped to a box.
+  void subtract(std::span<const Observation> observations, std::span<Vector> values,
+                const Vector& low = Vector::Constant(-INFINITY),
+                const Vector& high = Vector::Constant(INFINITY)) const;
   [[nodiscard]] const Vector& spacing() const { return spacing_; }
 
  private:
