@@ -46,6 +46,7 @@ class CoregisterWorkflow {
       results_.capture(request_.output);
       results_.capture(request_.field_output);
     }
+    run_.decode_while_gpu_starts({reference.get(), secondary.get()});
     run_.begin_writing();
     ReportWriter reporter(run_, request_.report, request_.overwrite);
     const ResumableOutput work(run_, request_.output, inputs.frames, request_.resume, request_.overwrite);

@@ -81,7 +81,7 @@ class OffsetsWorkflow {
       if (request_.report.any()) results_.capture(each.field);
     }
     check_outputs(paths, request_.overwrite);
-    open();
+    open(/*whole_grid=*/true);
     protect_inputs(paths, inputs_.frames);
 
     run_.begin_writing();
@@ -114,13 +114,13 @@ class OffsetsWorkflow {
   }
 
   [[nodiscard]] std::string answer(std::string_view message) {
-    open();
+    open(/*whole_grid=*/false);
     return plan_->answer(message, *inputs_.pair.reference, inputs_.pair.matched(), extras_);
   }
 
  private:
   /// Opens the inputs and makes the plan.
-  void open() {
+  void open(bool whole_grid) {
     MemoryBudget budget(run_.execution());
     reserve_field(budget, request_.matching.prior);
     inputs_ = open_matching(request_.matching, request_.pair);
@@ -132,6 +132,8 @@ class OffsetsWorkflow {
       const Index windows = (request_.unmerged ? std::ssize(trial.grids()) : 1) * trial.grid().count.area();
       budget.reserve(windows * io::MotionWriter::window_bytes(motion_), "holding the whole field");
     }
+    if (whole_grid)
+      run_.decode_while_gpu_starts({inputs_.pair.reference.get(), inputs_.pair.secondary.get()});
     const double before_plan = run_.seconds();
     if (!request_.plan_cache) request_.plan_cache = std::make_shared<PlanCache>();
     plan_ = &request_.plan_cache->get(size, options, budget.remaining());

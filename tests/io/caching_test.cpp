@@ -38,6 +38,43 @@ TEST(ChunkCache, DecodesOnceForOverlappingTilesAndForgetsWhatIsFarBehind) {
   EXPECT_EQ(decoded, kTall.size.area() + 10 * 120);
 }
 
+TEST(ChunkCache, DecodesAheadWithinItsShareAndNothingTwice) {
+  const DecoderLimit limit(kTall.size.area());
+  std::atomic<Index> decoded = 0;
+  ChunkCache cache(
+      kTall, {10, 50}, 0,
+      [&](const Rect& area, std::byte* out) {
+        decoded += area.area();
+        std::memset(out, static_cast<int>((area.row + area.col) % 251), area.area());
+      },
+      ChunkCache::Decoders::any_threads);
+  cache.decode_ahead([] { return true; });
+  EXPECT_GT(decoded, kTall.size.area() / 8);
+  EXPECT_LE(decoded, DecoderLimit::for_caches() / 4);
+  std::array<std::uint8_t, 120> samples{};
+  for (Index row = 0; row < 4000; row += 10) {
+    cache.read({row, 0, 1, 120}, samples.data(), 120);
+    for (const Index col : {0, 50, 100}) ASSERT_EQ(samples[col], (row + col) % 251);
+  }
+  EXPECT_EQ(decoded, kTall.size.area());
+}
+
+TEST(ChunkCache, StopsDecodingAheadWhenToldAndLeavesDamageForTheReadThatMeetsIt) {
+  std::atomic<int> tried = 0;
+  ChunkCache cache(kTall, {10, 120}, 0, [&](const Rect& area, std::byte* out) {
+    ++tried;
+    if (area.row == 0) throw InputError("damaged");
+    std::memset(out, 7, area.area());
+  });
+  std::atomic<int> turns = 0;
+  cache.decode_ahead([&] { return ++turns < 10; });
+  EXPECT_THAT(tried.load(), testing::AllOf(testing::Gt(1), testing::Lt(10)));
+  std::uint8_t sample = 0;
+  EXPECT_THROW(cache.read({0, 0, 1, 1}, &sample, 1), InputError);
+  cache.read({3999, 0, 1, 1}, &sample, 1);
+  EXPECT_EQ(sample, 7);
+}
+
 TEST(ChunkCache, KeepsNothingFromAFailure) {
   const auto fail = [](const Rect&, std::byte*) { throw InputError("damaged"); };
   ChunkCache cache(kTall, {10, 120}, 0, fail);

@@ -14,6 +14,7 @@
 
 #include "io/files.h"
 #include "io/raster/chunks/chunk_reader.h"
+#include "io/raster/pixels/decoding_ahead.h"
 
 namespace subpix::io {
 namespace {
@@ -292,6 +293,16 @@ TEST_F(TiffChunks, TilesAndStripsOfDeflateAndZstdAreDecoded) {
           Decoded::all);
     }
   }
+}
+
+TEST_F(TiffChunks, WhatWasDecodedAheadIsNotReadAgain) {
+  const std::string name =
+      save("a.tif", in_memory({70, 90}, GDT_UInt16), "GTiff", {"COMPRESS=DEFLATE", "BLOCKYSIZE=16"});
+  const Bytes truth = read_bytes(*open_raster(name));
+  const auto raster = open_raster(name);
+  decode_ahead(*raster, [] { return true; });
+  damage(index_tiff(*open_dataset(name), SampleType::uint16));
+  EXPECT_TRUE(read_bytes(*raster) == truth);
 }
 
 TEST_F(TiffChunks, OtherStorageIsLeftToGdal) {

@@ -29,6 +29,7 @@
 #include "io/raster/pixels/band_decoder.h"
 #include "io/raster/pixels/conversion.h"
 #include "io/raster/pixels/decoded_source.h"
+#include "io/raster/pixels/decoding_ahead.h"
 #include "io/raster/pixels/direct_source.h"
 #include "io/refusals.h"
 
@@ -54,7 +55,7 @@ std::shared_ptr<const SharedContents> upright_contents(Frame stored, std::vector
   return std::make_shared<SharedContents>(SharedContents{std::move(stored), std::move(picture_bands)});
 }
 
-class OpenRaster final : public Raster {
+class OpenRaster final : public Raster, public DecodesAhead {
  public:
   OpenRaster(std::shared_ptr<const SharedContents> contents, BandLabel label,
              std::unique_ptr<ImageSource> stored)
@@ -72,6 +73,7 @@ class OpenRaster final : public Raster {
   [[nodiscard]] const ImageInfo& info() const override { return info_; }
   [[nodiscard]] const ImageView* view() const override { return pixels_->view(); }
   [[nodiscard]] std::optional<Index> rows_at_once() const override { return pixels_->rows_at_once(); }
+  void decode_ahead(const std::function<bool()>& go_on) const override { io::decode_ahead(*pixels_, go_on); }
 
   void read(const Rect& area, void* out, Index row_bytes) const override {
     if (area.empty()) return;

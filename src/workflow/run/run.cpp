@@ -1,8 +1,13 @@
 #include "workflow/run/run.h"
 
+#include <tbb/task_arena.h>
+
 #include <algorithm>
 
 #include "core/gpu.h"
+#include "core/parallel.h"
+#include "core/resources.h"
+#include "io/raster/pixels/decoding_ahead.h"
 #include "subpix/memory.h"
 
 namespace subpix::workflow {
@@ -54,6 +59,18 @@ double Run::gpu_start_seconds() const {
   if (!gpu_ready_.valid()) return 0;
   return gpu_ready_.wait_for(std::chrono::seconds(0)) == std::future_status::ready ? gpu_ready_.get()
                                                                                    : seconds();
+}
+
+void Run::decode_while_gpu_starts(const std::vector<const ImageSource*>& images) const {
+  if (!gpu_ready_.valid()) return;
+  const auto starting = [this] {
+    return gpu_ready_.wait_for(std::chrono::seconds(0)) != std::future_status::ready;
+  };
+  // One core is left to the driver.
+  const int threads = checked({{Device::Kind::cpu}, execution_.threads}).threads;
+  tbb::task_arena(std::clamp(cpu_info().threads - 1, 1, threads)).execute([&] {
+    parallel_each(std::ssize(images), [&](Index k) { io::decode_ahead(*images[k], starting); });
+  });
 }
 
 void Run::begin_writing() const {

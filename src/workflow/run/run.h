@@ -4,7 +4,9 @@
 #include <chrono>
 #include <future>
 #include <string>
+#include <vector>
 
+#include "subpix/image.h"
 #include "subpix/io/decoder_limit.h"
 #include "subpix/workflow/schema.h"
 
@@ -35,6 +37,8 @@ class Run {
 
   /// A GPU that the request names starts as the run begins. Returns the seconds that this has taken so far.
   [[nodiscard]] double gpu_start_seconds() const;
+  /// Decodes the top of compressed images for as long as that GPU is still starting.
+  void decode_while_gpu_starts(const std::vector<const ImageSource*>& images) const;
 
   /// Tells the observer that files are about to be created, so that it can be ready to cancel the run
   /// cleanly.

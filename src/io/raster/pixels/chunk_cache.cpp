@@ -7,9 +7,11 @@
 #include <cstring>
 #include <utility>
 
+#include "core/buffer.h"
 #include "core/parallel.h"
 #include "core/rect.h"
 #include "io/raster/pixels/band_store.h"
+#include "subpix/error.h"
 #include "subpix/io/decoder_limit.h"
 
 namespace subpix::io {
@@ -18,6 +20,9 @@ namespace {
 /// The cache keeps the strip being read, the one before, which it overlaps, and the one that the fastest
 /// threads have begun.
 constexpr Index kStripsKept = 3;
+
+/// Sixteen cores inflate this much of each of two images in about half the time that CUDA takes to start.
+constexpr Index kMostBytesAhead = Index{256} << 20;
 
 std::atomic<Index> live_caches = 0;
 
@@ -78,6 +83,32 @@ void ChunkCache::read(const Rect& area, void* out, Index row_bytes) {
           part.cols * sample_bytes_);
     }
   }
+}
+
+void ChunkCache::decode_ahead(const std::function<bool()>& go_on) {
+  // Most of the share is left for other reads, such as a survey's, and for caches that are not made yet.
+  const Index room = std::min(kMostBytesAhead / sample_bytes_, allowed_pixels() / 4);
+  const Index rows = size_.area() <= room ? size_.rows : room / size_.cols / chunk_.rows * chunk_.rows;
+  if (rows == 0 || pixels_ > 0 || !go_on()) return;
+  const Index usual = std::max(capacity_, kStripsKept * chunk_.rows * size_.cols);
+  const Chunks chunks = find_or_add({0, 0, rows, size_.cols});
+  capacity_ = pixels_ + usual;
+
+  // Small pages would take as long to fault in and to free as the wait saves.
+  const Index bytes = pixels_ * sample_bytes_;
+  const std::shared_ptr<std::byte[]> memory = std::make_unique_for_overwrite<std::byte[]>(bytes);
+  prefer_huge_pages(memory.get(), bytes);
+  for (std::byte* next = memory.get(); const auto& chunk : chunks) {
+    chunk->pixels = {memory, next};
+    next += chunk->area.area() * sample_bytes_;
+  }
+  std::atomic<Index> next = 0;
+  parallel_each(std::ssize(chunks), [&](Index /*turn*/) {
+    try {
+      if (go_on()) decode(*chunks[next++]);
+    } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): The job may never read this chunk.
+    }
+  });
 }
 
 ChunkCache::Chunks ChunkCache::find_or_add(const Rect& area) {

@@ -39,13 +39,16 @@ class ChunkCache {
 
   void read(const Rect& area, void* out, Index row_bytes);
 
+  /// See io::decode_ahead(). It must not overlap a read.
+  void decode_ahead(const std::function<bool()>& go_on);
+
  private:
   struct Chunk {
     Index key = 0;
     Rect area;
     std::mutex mutex;                   ///< This is held while the chunk is decoded.
     std::atomic<bool> decoded = false;  ///< The pixels are constant once this is set.
-    std::unique_ptr<std::byte[]> pixels;
+    std::shared_ptr<std::byte[]> pixels;
   };
   using Chunks = std::vector<std::shared_ptr<Chunk>>;
 

@@ -16,6 +16,7 @@
 #include "io/raster/file_layout.h"
 #include "io/raster/pixels/band_store.h"
 #include "io/raster/pixels/chunk_cache.h"
+#include "io/raster/pixels/decoding_ahead.h"
 
 namespace subpix::io {
 namespace {
@@ -60,6 +61,10 @@ class BlockBands {
     cache_of(band)->read(area, out, row_bytes);
   }
   [[nodiscard]] std::optional<Index> rows_at_once(std::size_t band) { return cache_of(band)->rows_at_once(); }
+  /// Only chunks that GDAL need not decode are quick enough to stop when asked.
+  void decode_ahead(std::size_t band, const std::function<bool()>& go_on) {
+    if (reader_) cache_of(band)->decode_ahead(go_on);
+  }
 
  private:
   /// Jobs read a few bands at a time, so only the latest have a cache, and a share of the memory.
@@ -127,7 +132,7 @@ class BlockBands {
 
 /// One of the bands of a BlockBands or a BandStore.
 template <class Bands>
-class OneBand final : public ImageSource {
+class OneBand final : public ImageSource, public DecodesAhead {
  public:
   OneBand(std::shared_ptr<Bands> bands, std::size_t band) : bands_(std::move(bands)), band_(band) {}
 
@@ -138,6 +143,9 @@ class OneBand final : public ImageSource {
   [[nodiscard]] std::optional<Index> rows_at_once() const override {
     if constexpr (std::is_same_v<Bands, BlockBands>) return bands_->rows_at_once(band_);
     return std::nullopt;
+  }
+  void decode_ahead(const std::function<bool()>& go_on) const override {
+    if constexpr (std::is_same_v<Bands, BlockBands>) bands_->decode_ahead(band_, go_on);
   }
 
  private:
