@@ -125,6 +125,10 @@ class ResamplePlan {
   ResamplePlan(ResamplePlan&&) noexcept;
   ResamplePlan& operator=(ResamplePlan&&) noexcept;
 
+  /// Finds the carrier and the bandwidth now, for a caller who has yet to learn the warp. If the next run is
+  /// of this same source, it uses them, so its samples and the extras must not change meanwhile.
+  void prepare(const ImageSource& secondary, const ResampleExtras& extras = {});
+
   /// Streams samples of resampled_type() to `sink`, so memory does not grow with the scene.
   ResampleSummary run(const ImageSource& secondary, const Warp& warp, ImageSink& sink,
                       const ResampleExtras& extras = {});

@@ -47,6 +47,14 @@ CoregisterResult coregister(const ImageSource& reference, const ImageSource& sec
   const bursts::SwathPair swaths =
       bursts::completed({extras.reference_swath, extras.secondary_swath}, reference, secondary, rest);
 
+  ResampleExtras interpolation{extras.doppler};
+  if (is_complex(secondary.info().type)) {
+    interpolation.carrier_from = &secondary;
+    interpolation.swath = swaths.secondary;
+  }
+  // This comes before matching, since a GPU may still be starting.
+  if (!transfers.empty()) resampling.prepare(*transfers.front().source, interpolation);
+
   // A temporary takes the plan, so that its buffers are gone before resampling needs its own.
   const OffsetsResult measured = OffsetsPlan(std::move(measuring))
                                      .run(reference, secondary,
@@ -96,11 +104,8 @@ CoregisterResult coregister(const ImageSource& reference, const ImageSource& sec
     if (source == &secondary && is_complex(reference.info().type) && is_complex(secondary.info().type))
       meter.emplace(reference, secondary, origins, *sink);
     const std::size_t done = result.resampled.size();
-    result.resampled.push_back(
-        resampling.run(*source, warp.warp(), meter ? *meter : *sink,
-                       {extras.doppler, part_of(extras.progress, share(done), share(done + 1)),
-                        is_complex(secondary.info().type) ? &secondary : nullptr,
-                        is_complex(secondary.info().type) ? swaths.secondary : nullptr}));
+    interpolation.progress = part_of(extras.progress, share(done), share(done + 1));
+    result.resampled.push_back(resampling.run(*source, warp.warp(), meter ? *meter : *sink, interpolation));
     if (meter) result.coherence = meter->result();
   }
   return result;

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <utility>
 
 #include "bursts/swath.h"
 #include "bursts/view.h"
@@ -212,20 +213,17 @@ class ResamplePlan::Impl {
     const Clock::time_point start = Clock::now();
     Setup setup = describe(secondary, warp, extras);
     if (array != nullptr) check_array(array->image().info(), setup.type);
-    use(choose_device(
+    const Device device = choose_device(
         execution_, core_seconds(setup),
-        {&secondary, warp.down, warp.across, setup.doppler, array != nullptr ? &array->image() : nullptr}));
-
-    ResampleSummary summary;
+        {&secondary, warp.down, warp.across, setup.doppler, array != nullptr ? &array->image() : nullptr});
+    // This comes before the back end is made, since a GPU may still be starting.
+    if (std::exchange(prepared_, nullptr) != &secondary) estimate(secondary, extras);
+    ResampleSummary summary = estimates_;
+    if (summary.carrier_annotated || summary.carrier_estimated) use_cells(cells_, setup);
     std::optional<bursts::BurstView> valid;
-    if (extras.swath && is_complex(setup.type)) {
-      summary.swath = extras.swath;
-      bursts::check(*extras.swath, secondary.info().size);
-      const std::vector<Burst>& all = extras.swath->bursts;
-      if (std::ranges::any_of(all, [](const Burst& burst) { return !burst.valid.empty(); }))
-        setup.secondary = &valid.emplace(secondary, 0, secondary.info().size.rows, all);
-    }
-    tbb::task_arena(execution_.threads).execute([&] { estimate_from_data(setup, extras, summary); });
+    hide_invalid_samples(extras, valid, setup);
+
+    use(device);
     summary.missing = backend_.run(
         [&](resample::Backend& /*backend*/) { return stream(setup, sink, array, extras.progress); });
     summary.taps = down_.taps();
@@ -235,7 +233,34 @@ class ResamplePlan::Impl {
     return summary;
   }
 
+  void prepare(const ImageSource& secondary, const ResampleExtras& extras) {
+    prepared_ = nullptr;
+    estimate(secondary, extras);
+    prepared_ = &secondary;
+  }
+
  private:
+  /// Makes the setup read the secondary through `valid`, if its bursts say which samples are.
+  static void hide_invalid_samples(const ResampleExtras& extras, std::optional<bursts::BurstView>& valid,
+                                   Setup& setup) {
+    if (!extras.swath || !is_complex(setup.type)) return;
+    const ImageSource& secondary = *setup.secondary;
+    bursts::check(*extras.swath, secondary.info().size);
+    const std::vector<Burst>& all = extras.swath->bursts;
+    if (std::ranges::any_of(all, [](const Burst& burst) { return !burst.valid.empty(); }))
+      setup.secondary = &valid.emplace(secondary, 0, secondary.info().size.rows, all);
+  }
+
+  /// Sets the estimates, the cells and the kernels, none of which depends on the warp.
+  void estimate(const ImageSource& secondary, const ResampleExtras& extras) {
+    Setup setup = describe(secondary, {}, extras);
+    std::optional<bursts::BurstView> valid;
+    hide_invalid_samples(extras, valid, setup);
+    estimates_ = {};
+    if (is_complex(setup.type)) estimates_.swath = extras.swath;
+    tbb::task_arena(execution_.threads).execute([&] { estimate_from_data(setup, extras, estimates_); });
+  }
+
   void design(Offset bandwidth) {
     down_ = Kernel(options_.kernel, bandwidth.down);
     across_ = bandwidth.across == bandwidth.down ? down_ : Kernel(options_.kernel, bandwidth.across);
@@ -347,6 +372,8 @@ class ResamplePlan::Impl {
   Kernel down_{{.type = KernelType::nearest}};
   Kernel across_ = down_;
   std::vector<resample::CarrierCell> cells_;
+  ResampleSummary estimates_;
+  const ImageSource* prepared_ = nullptr;  ///< The image of the estimates, if no run has used them yet.
   Execution execution_;
   BackendHolder<resample::Backend> backend_;
 };
@@ -356,6 +383,10 @@ ResamplePlan::ResamplePlan(Size output, const ResampleOptions& options, const Ex
 ResamplePlan::~ResamplePlan() = default;
 ResamplePlan::ResamplePlan(ResamplePlan&&) noexcept = default;
 ResamplePlan& ResamplePlan::operator=(ResamplePlan&&) noexcept = default;
+
+void ResamplePlan::prepare(const ImageSource& secondary, const ResampleExtras& extras) {
+  impl_->prepare(secondary, extras);
+}
 
 ResampleSummary ResamplePlan::run(const ImageSource& secondary, const Warp& warp, ImageSink& sink,
                                   const ResampleExtras& extras) {

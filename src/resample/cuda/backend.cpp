@@ -21,6 +21,9 @@ constexpr int kSlots = 3;
 
 // A strip has enough pixels to fill the GPU many times over.
 constexpr Index kStripPixels = Index{8} << 20;
+// An image on the host takes longer to move than to compute. Smaller strips let its writing begin sooner, and
+// need less pinned memory, which is slow to make.
+constexpr Index kMovedStripPixels = Index{1} << 20;
 constexpr Index kMostStripRows = 8192;
 
 // An area this small whose sources are still scattered would cost more in launches than the CPU takes for it.
@@ -76,9 +79,10 @@ class CudaBackend final : public Backend {
         kSlots * setup.output.cols * (bytes + 32 + Geometry::kMostInputShare * (2 * bytes + 12));
     // Other programs may want the GPU's memory too.
     const Index spare = std::max(free_bytes_ / 2, row_bytes);
+    const Index pixels = gpu::holds(*setup.secondary) ? kStripPixels : kMovedStripPixels;
     const Index rows =
         rows_within(memory > 0 ? std::min(memory, spare) : spare, row_bytes,
-                    std::min({ceil_div(kStripPixels, setup.output.cols), kMostStripRows, setup.output.rows}));
+                    std::min({ceil_div(pixels, setup.output.cols), kMostStripRows, setup.output.rows}));
     strip_bytes_ = rows * setup.output.cols * bytes;
     return {rows, kSlots};
   }

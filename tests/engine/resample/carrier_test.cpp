@@ -37,6 +37,29 @@ TEST_P(ResampleSpectra, TheDefaultFindsTheBandwidthAndBeatsTheSinc) {
   EXPECT_EQ(summary.carrier->across, 0);
 }
 
+TEST_P(ResampleSpectra, APreparedCarrierServesOnlyTheNextRunOfItsImage) {
+  const Pair<Complex64> pair(same_scene(0.3, 0, {200, 200}));
+  Image<Complex64> other = Pair<Complex64>(same_scene(-0.2, 0, {200, 200})).secondary;
+  const Image<Complex64> unprepared = resampled(pair.secondary, {kShift});
+  ResamplePlan plan(other.size, {}, execution());
+  Image<Complex64> out(other.size);
+  const auto carrier_of = [&](const ImageSource& image) {
+    return plan.run(image, {kShift}, OutputView(out.pixels.data(), out.size)).carrier->down;
+  };
+  const ImageView first = pair.secondary.view();
+  const ImageView second = other.view();
+  plan.prepare(first);
+  EXPECT_EQ(carrier_of(first), summary.carrier->down);
+  EXPECT_EQ(out(100, 100), unprepared(100, 100));
+
+  plan.prepare(first);
+  EXPECT_NEAR(carrier_of(second), -0.2, 0.02);
+  plan.prepare(second);
+  EXPECT_NEAR(carrier_of(second), -0.2, 0.02);
+  std::ranges::copy(pair.secondary.pixels, other.pixels.begin());
+  EXPECT_NEAR(carrier_of(second), 0.3, 0.02);
+}
+
 TEST_P(ResampleSpectra, SmoothImagesOnAPedestalGetANarrowerKernel) {
   Pair<float> pair({.size = {300, 300}, .pattern = Pattern::texture, .coherence = 1, .shift = kShift});
   const double for_radar =
