@@ -347,8 +347,10 @@ void ImageWriter::copy(int index, const ImageSource& source, const Execution& ex
   const ImageSource* kept = band(index).kept();
   for (Index row = kept != nullptr ? kept->info().size.rows : 0; row < size.rows; row += strip_rows) {
     const Rect area{row, 0, std::min(strip_rows, size.rows - row), size.cols};
-    arena.execute([&] { read_strip(source, area, strip.data(), row_bytes); });
-    band(index).write(row, area.rows, strip.data());
+    arena.execute([&] {
+      read_strip(source, area, strip.data(), row_bytes);
+      band(index).write(row, area.rows, strip.data());
+    });
     if (progress && !progress(static_cast<double>(area.end_row()) / static_cast<double>(size.rows)))
       throw Cancelled();
   }
