@@ -1,6 +1,7 @@
 // Blocks that are coded as literals alone, with libdeflate as the reader and the yardstick.
 #include <libdeflate.h>
 
+#include <algorithm>
 #include <bit>
 #include <functional>
 
@@ -49,7 +50,7 @@ std::size_t libdeflate_size(const Stream& bytes) {
 TEST(HuffmanDeflate, AnyLengthComesBack) {
   std::minstd_rand random(1);
   for (const std::size_t count : {0, 1, 2, 3, 4, 5, 4095, 4096, 4097, 131071, 131072, 131073})
-    literal_size(bytes_from(count, [&](std::size_t) { return random() % 256 & random() % 256; }));
+    literal_size(bytes_from(count, [&](std::size_t) { return std::min(random() % 256, random() % 200); }));
 }
 
 TEST(HuffmanDeflate, SkewedCountsCostLittleMoreThanTheirEntropy) {

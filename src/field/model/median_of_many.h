@@ -14,7 +14,7 @@ namespace subpix::models {
 /// Returns the median of value_of(k) for each k below `count`, which must be positive. A sample brackets it,
 /// so that only a fifth of the values need sorting (Floyd and Rivest 1975).
 template <class ValueOf>
-[[nodiscard]] double median_of_many(Index count, ValueOf value_of) {
+[[nodiscard]] double median_of_many(Index count, const ValueOf& value_of) {
   constexpr Index kSampled = 512;
   constexpr Index kMargin = 48;  // The median's rank in the sample has a standard deviation of 11.
   const auto values = std::make_unique_for_overwrite<double[]>(count);
