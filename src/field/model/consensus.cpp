@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <tuple>
+#include <utility>
 
 #include "core/parallel.h"
 #include "field/model/pieces.h"
@@ -68,8 +69,7 @@ std::vector<Level> best_levels(const std::vector<Piece>& pieces, const std::vect
 
 }  // namespace
 
-Consensus consensus_of(const Observations& all, const Grid& grid, const Footprints& footprints,
-                       Size reference) {
+Consensus consensus_of(Observations all, const Grid& grid, const Footprints& footprints, Size reference) {
   const Division division = divide(all, grid);
   const std::vector<Piece>& pieces = division.pieces;
   std::vector<bool> wide;
@@ -89,7 +89,7 @@ Consensus consensus_of(const Observations& all, const Grid& grid, const Footprin
     return kScrapRatio * scraps >= pieces[own].size();
   };
 
-  Consensus consensus{{{}, all.usual_variance}};
+  Consensus consensus{};
   std::vector<bool> believed(all.kept.size());
   for (std::size_t k = 0; k < pieces.size(); ++k) {
     const Index count = std::ssize(pieces[k]);
@@ -103,10 +103,13 @@ Consensus consensus_of(const Observations& all, const Grid& grid, const Footprin
     }
     for (const Index member : pieces[k]) believed[member] = true;
   }
-  consensus.believed.kept.reserve(consensus.body + consensus.detached);
+  std::size_t count = 0;
   for (std::size_t k = 0; k < believed.size(); ++k) {
-    if (believed[k]) consensus.believed.kept.emplace_back(all.kept[k]).smooth = division.smooth[k];
+    all.kept[k].smooth = division.smooth[k];
+    if (believed[k]) all.kept[count++] = all.kept[k];
   }
+  all.kept.resize(count);
+  consensus.believed = std::move(all);
   return consensus;
 }
 

@@ -14,7 +14,7 @@ struct Consensus {
 };
 
 /// The main body is a large continuous piece, with every other piece that lies on the same plane.
-[[nodiscard]] Consensus consensus_of(const Observations& all, const Grid& grid, const Footprints& footprints,
+[[nodiscard]] Consensus consensus_of(Observations all, const Grid& grid, const Footprints& footprints,
                                      Size reference);
 
 /// Throws NoAlignment unless most matches are in the main body, or nearly all lie on two sides of one fault.

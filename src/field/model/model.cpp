@@ -49,6 +49,12 @@ struct Surface {
   }
 };
 
+/// A surface with every layer, and the misfit that is left after each.
+struct Layers {
+  Surface surface;
+  std::vector<double> misfits{};
+};
+
 std::vector<Vector> residuals(const Surface& surface, const Observations& from) {
   std::vector<Vector> left(from.kept.size());
   parallel_for(std::ssize(left),
@@ -137,7 +143,7 @@ class Fitter {
   /// the rest of the scene.
   [[nodiscard]] Surface rubbersheet() {
     prepare_for_sheets();
-    return detailed(layered(plane_));
+    return detailed(helpful(all_layers()));
   }
 
   [[nodiscard]] Surface simplest() {
@@ -148,7 +154,7 @@ class Fitter {
     std::vector<double> risks(most + 1);
     parallel_each(most + 2, [&](Index degree) {
       if (degree > most) {
-        flexible = detailed(layered(plane_));
+        flexible = detailed(helpful(all_layers()));
         return;
       }
       rigid[degree] = polynomial(static_cast<int>(degree));
@@ -208,7 +214,11 @@ class Fitter {
   void prepare_for_sheets() {
     if (all_.kept.size() < measured_.kept.size()) plane_ = polynomial(1);
     weigh(plane_);
-    measure_absorption();
+    Layers first{plane_};
+    parallel_each(2, [&](Index task) {
+      if (task == 0) return measure_absorption();
+      first = all_layers();
+    });
     // Against a first sheet, the test can be as strict as the noise allows, and may take windows back. It
     // stays lenient on smooth relief, whose crests that sheet falls short of.
     parallel_for(std::ssize(measured_.kept), [&](std::size_t k) {
@@ -216,8 +226,8 @@ class Fitter {
       own.smooth = own.smooth && (own.offset - plane_.at(own.at)).norm() > near_enough(0);
     });
     const double floor = 2 * std::sqrt(all_.usual_variance.maxCoeff());
-    Observations closer = cull(measured_, residuals(detailed(layered(plane_)), measured_), grid_, floor,
-                               std::max<double>(floor, kScatterFloor));
+    Observations closer = cull(measured_, residuals(detailed(helpful(std::move(first))), measured_), grid_,
+                               floor, std::max<double>(floor, kScatterFloor));
     if (!closer.kept.empty()) all_ = std::move(closer);
     weigh(plane_);
   }
@@ -245,12 +255,17 @@ class Fitter {
     });
   }
 
+  /// The weighted sum of the squares of residuals, in variances.
+  [[nodiscard]] double misfit(std::span<const Vector> left) const {
+    return weighted_products(left, left).cwiseQuotient(all_.usual_variance).sum();
+  }
+
   /// The error to expect at a window that took no part in the fit: the residuals, over the share of the noise
   /// that the model does not follow. Overlapping windows share their noise, so they count as fewer.
-  [[nodiscard]] double risk(const Surface& surface, const std::vector<Vector>& left) const {
+  [[nodiscard]] double risk(const Surface& surface, double misfit) const {
     const auto terms =
         static_cast<double>(term_count(surface.trend.degree()) * (surface.sheets.empty() ? 1 : 2));
-    const auto windows = static_cast<double>(left.size());
+    const auto windows = static_cast<double>(all_.kept.size());
     if (terms > 1 && terms >= windows) return std::numeric_limits<double>::infinity();
     // The terms count half as much again, since a chance improvement by a few terms is common.
     const double x = 1.5 * terms / std::max(windows * step_.prod() / window_.prod(), 1.0);
@@ -258,10 +273,12 @@ class Fitter {
     double inflation = 1 + x + x * x;
     if (!surface.sheets.empty())
       inflation = std::max(inflation, 1 / std::max(1 - absorbed_[surface.depth - 1], 0.01));
-    return weighted_products(left, left).cwiseQuotient(all_.usual_variance).sum() * inflation * inflation;
+    return misfit * inflation * inflation;
   }
 
-  [[nodiscard]] double risk(const Surface& surface) const { return risk(surface, residuals(surface, all_)); }
+  [[nodiscard]] double risk(const Surface& surface) const {
+    return risk(surface, misfit(residuals(surface, all_)));
+  }
 
   /// Whether the sheet is to be preferred. A needless sheet costs far more than a needless term, above all at
   /// the edges, so it needs more evidence.
@@ -277,7 +294,7 @@ class Fitter {
     const double absorbed = std::clamp(absorbed_[sheet.depth - 1], 0.0, 0.9);
     const double independent = std::max(static_cast<double>(own.size()) * step_.prod() / window_.prod(), 1.0);
     const double doubt = std::sqrt(absorbed / (1 - absorbed) / independent);
-    return risk(sheet, own) * std::exp(3 * doubt) < kBetterShare * risk(rigid, other);
+    return risk(sheet, misfit(own)) * std::exp(3 * doubt) < kBetterShare * risk(rigid, misfit(other));
   }
 
   /// The layers' knot spacings, from the whole image down to half a window, which is the finest that windows
@@ -312,23 +329,33 @@ class Fitter {
     }
   }
 
-  /// Adds the layers that help.
-  [[nodiscard]] Surface layered(Surface surface) const {
+  /// Fits every layer on top of the plane.
+  [[nodiscard]] Layers all_layers() const {
+    Layers layers{plane_};
+    Surface& surface = layers.surface;
     std::vector<Vector> left = residuals(surface, all_);
     for (const Observation& own : all_.kept) {
       surface.low = surface.low.cwiseMin(own.at - window_);
       surface.high = surface.high.cwiseMax(own.at + window_);
     }
-    std::pair best{std::numeric_limits<double>::infinity(), std::size_t{1}};
     for (const Vector& spacing : spacings()) {
       surface.sheets.push_back(fit_layer(spacing, left));
-      surface.depth = surface.sheets.size();
-      const double own = risk(surface, left);
-      if (own < kBetterShare * best.first) best = {own, surface.sheets.size()};
+      layers.misfits.push_back(misfit(left));
+    }
+    return layers;
+  }
+
+  /// Keeps the layers that help.
+  [[nodiscard]] Surface helpful(Layers layers) const {
+    Surface& surface = layers.surface;
+    std::pair best{std::numeric_limits<double>::infinity(), std::size_t{1}};
+    for (surface.depth = 1; surface.depth <= surface.sheets.size(); ++surface.depth) {
+      const double own = risk(surface, layers.misfits[surface.depth - 1]);
+      if (own < kBetterShare * best.first) best = {own, surface.depth};
     }
     surface.sheets.erase(surface.sheets.begin() + static_cast<Index>(best.second), surface.sheets.end());
     surface.depth = best.second;
-    return surface;
+    return std::move(surface);
   }
 
   /// Adds the finer layers where they explain far more than noise could, as for a landslide in a quiet scene.
