@@ -320,7 +320,7 @@ TEST_F(TiffChunks, OtherStorageIsLeftToGdal) {
   expect_as_gdal(with(in_memory({70, 90}, GDT_UInt16, 1, blank_top), "SPARSE_OK=YES"), Decoded::some);
 }
 
-TEST_F(TiffChunks, TilesOfAVolumeAreLeftToGdal) {
+TEST_F(TiffChunks, TilesOfAVolumeAreRefused) {
   const std::string name = path("volume.tif");
   TIFF* tiff = TIFFOpen(name.c_str(), "w");
   for (const auto& [tag, value] : {std::pair{TIFFTAG_IMAGEWIDTH, 32},
@@ -339,7 +339,7 @@ TEST_F(TiffChunks, TilesOfAVolumeAreLeftToGdal) {
   stream.insert(stream.end(), {0x02, 0x00, 0x00, 0x01});
   for (const int tile : {0, 1}) TIFFWriteRawTile(tiff, tile, stream.data(), std::ssize(stream));
   TIFFClose(tiff);
-  EXPECT_FALSE(index_tiff(*open_dataset(name), SampleType::uint8));
+  EXPECT_THAT(refusal([&] { read_bytes(*open_raster(name)); }), testing::StartsWith(name + ": is a volume"));
 }
 
 TEST_F(TiffChunks, ADamagedStripIsAnErrorThatNamesTheFile) {

@@ -26,7 +26,7 @@ struct ChunkIndex {
 };
 
 // Each of these takes a dataset of one band, and returns nothing unless decoding its chunks gives exactly
-// the samples of `type` that GDAL would.
+// the samples of `type` that GDAL would. It throws InputError for a file that GDAL would misread.
 [[nodiscard]] std::optional<ChunkIndex> index_hdf5(GDALDataset& dataset, SampleType type);
 [[nodiscard]] std::optional<ChunkIndex> index_tiff(GDALDataset& dataset, SampleType type);
 

@@ -89,10 +89,12 @@ bool ChunkReader::read(const Rect& area, std::byte* out) const {
   for (Index row = area.row; row < area.end_row(); row += format.size.rows) {
     for (Index col = area.col; col < area.end_col(); col += format.size.cols) {
       const std::optional<ChunkExtent> extent = index_.find({row, col});
-      if (!extent || !is_plausible(*extent, format)) return false;
-      chunks.emplace_back(overlap({row, col, format.size.rows, format.size.cols}, area), *extent);
+      if (extent && is_plausible(*extent, format))
+        chunks.emplace_back(overlap({row, col, format.size.rows, format.size.cols}, area), *extent);
     }
   }
+  // Every chunk is looked up first, since the index may know why GDAL would fail on one.
+  if (std::ssize(chunks) < tiles_under(area, format.size).area()) return false;
 
   Workspaces::Workspace workspace = workspaces_->take();
   const Index row_bytes = area.cols * sample_bytes_;

@@ -3,6 +3,7 @@
 #include <cstdarg>
 #include <cstdint>
 #include <memory>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -51,9 +52,11 @@ std::optional<ChunkIndex> index_tiff(GDALDataset& dataset, SampleType type) {
       short_tag(tiff, TIFFTAG_BITSPERSAMPLE) != 8 * format.sample_bytes)
     return std::nullopt;
   const bool tiled = TIFFIsTiled(tiff) != 0;
-  // A tile of a volume holds several planes, though libtiff leaves them out of its size.
-  if (std::uint32_t depth = 1; TIFFGetField(tiff, TIFFTAG_TILEDEPTH, &depth) != 0 && depth != 1)
-    return std::nullopt;
+  // libtiff leaves the other planes out of such a tile's size, and GDAL then gives wrong samples in silence.
+  if (std::uint32_t depth = 1; TIFFGetField(tiff, TIFFTAG_TILEDEPTH, &depth) != 0 && depth > 1) {
+    throw InputError(std::string(dataset.GetDescription()) +
+                     ": is a volume whose tiles hold several planes; save each plane as a page");
+  }
   if ((tiled ? TIFFNumberOfTiles(tiff) : TIFFNumberOfStrips(tiff)) != count.area() ||
       (tiled ? TIFFTileSize(tiff) : TIFFStripSize(tiff)) != format.bytes())
     return std::nullopt;
