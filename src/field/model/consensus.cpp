@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <tuple>
+#include <utility>
 
 #include "core/parallel.h"
 #include "field/model/pieces.h"
@@ -43,6 +44,7 @@ Level level_of(const Piece& piece, const Observations& all, const Polynomial& pl
 /// Each piece's level from the plane that gathers the most windows.
 std::vector<Level> best_levels(const std::vector<Piece>& pieces, const std::vector<bool>& wide,
                                const Observations& all, Size reference) {
+  if (pieces.size() == 1) return {{Vector::Zero(), true}};
   std::vector<Level> best;
   std::size_t most = 0;
   for (std::size_t seed = 0; seed < std::min(pieces.size(), kSeeds) && 2 * most <= all.kept.size(); ++seed) {
@@ -67,8 +69,7 @@ std::vector<Level> best_levels(const std::vector<Piece>& pieces, const std::vect
 
 }  // namespace
 
-Consensus consensus_of(const Observations& all, const Grid& grid, const Footprints& footprints,
-                       Size reference) {
+Consensus consensus_of(Observations all, const Grid& grid, const Footprints& footprints, Size reference) {
   const Division division = divide(all, grid);
   const std::vector<Piece>& pieces = division.pieces;
   std::vector<bool> wide;
@@ -88,7 +89,7 @@ Consensus consensus_of(const Observations& all, const Grid& grid, const Footprin
     return kScrapRatio * scraps >= pieces[own].size();
   };
 
-  Consensus consensus{{{}, all.usual_variance}};
+  Consensus consensus{};
   std::vector<bool> believed(all.kept.size());
   for (std::size_t k = 0; k < pieces.size(); ++k) {
     const Index count = std::ssize(pieces[k]);
@@ -102,10 +103,13 @@ Consensus consensus_of(const Observations& all, const Grid& grid, const Footprin
     }
     for (const Index member : pieces[k]) believed[member] = true;
   }
-  consensus.believed.kept.reserve(consensus.body + consensus.detached);
+  std::size_t count = 0;
   for (std::size_t k = 0; k < believed.size(); ++k) {
-    if (believed[k]) consensus.believed.kept.emplace_back(all.kept[k]).smooth = division.smooth[k];
+    all.kept[k].smooth = division.smooth[k];
+    if (believed[k]) all.kept[count++] = all.kept[k];
   }
+  all.kept.resize(count);
+  consensus.believed = std::move(all);
   return consensus;
 }
 

@@ -49,10 +49,17 @@ struct Surface {
   }
 };
 
+/// A surface with every layer, and the misfit that is left after each.
+struct Layers {
+  Surface surface;
+  std::vector<double> misfits{};
+};
+
 std::vector<Vector> residuals(const Surface& surface, const Observations& from) {
   std::vector<Vector> left(from.kept.size());
   parallel_for(std::ssize(left),
-               [&](std::size_t k) { left[k] = from.kept[k].offset - surface.at(from.kept[k].at); });
+               [&](std::size_t k) { left[k] = from.kept[k].offset - surface.trend.at(from.kept[k].at); });
+  for (const Sheet& sheet : surface.sheets) sheet.subtract(from.kept, left, surface.low, surface.high);
   return left;
 }
 
@@ -119,10 +126,10 @@ class Fitter {
         footprints_(footprints),
         reference_(reference),
         step_(grid.step.rows, grid.step.cols),
-        window_(footprints.usual().cwiseMax(step_)) {
+        window_(footprints.usual().cwiseMax(step_)),
+        plane_{Polynomial(measured_, reference_, 1)} {
     watch_.advance(0);
-    const Surface plane{Polynomial(measured_, reference_, 1)};
-    all_ = cull(measured_, residuals(plane, measured_), grid_, kScatterFloor, INFINITY);
+    all_ = cull(measured_, residuals(plane_, measured_), grid_, kScatterFloor, INFINITY);
   }
 
   [[nodiscard]] std::span<const Observation> kept() const { return all_.kept; }
@@ -135,29 +142,21 @@ class Fitter {
   /// Fits a rubbersheet. It takes as motion whatever neighbouring windows confirm, however far it lies from
   /// the rest of the scene.
   [[nodiscard]] Surface rubbersheet() {
-    const Surface trend = polynomial(1);
-    weigh(trend);
-    measure_absorption();
-    // Against a first sheet, the test can be as strict as the noise allows, and may take windows back. It
-    // stays lenient on smooth relief, whose crests that sheet falls short of.
-    parallel_for(std::ssize(measured_.kept), [&](std::size_t k) {
-      Observation& own = measured_.kept[k];
-      own.smooth = own.smooth && (own.offset - trend.at(own.at)).norm() > near_enough(0);
-    });
-    const double floor = 2 * std::sqrt(all_.usual_variance.maxCoeff());
-    Observations closer = cull(measured_, residuals(detailed(layered(trend)), measured_), grid_, floor,
-                               std::max<double>(floor, kScatterFloor));
-    if (!closer.kept.empty()) all_ = std::move(closer);
-    weigh(trend);
-    return detailed(layered(trend));
+    prepare_for_sheets();
+    return detailed(helpful(all_layers()));
   }
 
   [[nodiscard]] Surface simplest() {
-    const Surface flexible = rubbersheet();
+    prepare_for_sheets();
     const int most = coverage(all_.kept, grid_) < kCurvedCoverage ? 1 : kMostAutomaticDegree;
-    std::vector<Surface> rigid(most + 1, Surface{flexible.trend});
+    Surface flexible = plane_;
+    std::vector<Surface> rigid(most + 1, plane_);
     std::vector<double> risks(most + 1);
-    parallel_each(most + 1, [&](Index degree) {
+    parallel_each(most + 2, [&](Index degree) {
+      if (degree > most) {
+        flexible = detailed(helpful(all_layers()));
+        return;
+      }
       rigid[degree] = polynomial(static_cast<int>(degree));
       risks[degree] = risk(rigid[degree]);
     });
@@ -184,9 +183,8 @@ class Fitter {
     for (const Sheet& layer : like.sheets) {
       watch_.advance(0);
       const Vector least_gain = surface.sheets.size() < like.depth ? Vector(0, 0) : like.least_gain;
-      const Sheet& sheet =
-          surface.sheets.emplace_back(reference_, layer.spacing(), some.kept, left, weights, least_gain);
-      parallel_for(std::ssize(left), [&](std::size_t k) { left[k] -= sheet.at(some.kept[k].at); });
+      surface.sheets.emplace_back(reference_, layer.spacing(), some.kept, left, weights, least_gain)
+          .subtract(some.kept, left);
     }
     return surface;
   }
@@ -212,6 +210,28 @@ class Fitter {
   }
 
  private:
+  /// Settles which windows a rubbersheet is fitted to, and their weights.
+  void prepare_for_sheets() {
+    if (all_.kept.size() < measured_.kept.size()) plane_ = polynomial(1);
+    weigh(plane_);
+    Layers first{plane_};
+    parallel_each(2, [&](Index task) {
+      if (task == 0) return measure_absorption();
+      first = all_layers();
+    });
+    // Against a first sheet, the test can be as strict as the noise allows, and may take windows back. It
+    // stays lenient on smooth relief, whose crests that sheet falls short of.
+    parallel_for(std::ssize(measured_.kept), [&](std::size_t k) {
+      Observation& own = measured_.kept[k];
+      own.smooth = own.smooth && (own.offset - plane_.at(own.at)).norm() > near_enough(0);
+    });
+    const double floor = 2 * std::sqrt(all_.usual_variance.maxCoeff());
+    Observations closer = cull(measured_, residuals(detailed(helpful(std::move(first))), measured_), grid_,
+                               floor, std::max<double>(floor, kScatterFloor));
+    if (!closer.kept.empty()) all_ = std::move(closer);
+    weigh(plane_);
+  }
+
   /// Sets the weights for fitting sheets. A lone window could bend a sheet as it liked, so it counts only if
   /// it agrees with the trend.
   void weigh(const Surface& trend) {
@@ -235,12 +255,17 @@ class Fitter {
     });
   }
 
+  /// The weighted sum of the squares of residuals, in variances.
+  [[nodiscard]] double misfit(std::span<const Vector> left) const {
+    return weighted_products(left, left).cwiseQuotient(all_.usual_variance).sum();
+  }
+
   /// The error to expect at a window that took no part in the fit: the residuals, over the share of the noise
   /// that the model does not follow. Overlapping windows share their noise, so they count as fewer.
-  [[nodiscard]] double risk(const Surface& surface, const std::vector<Vector>& left) const {
+  [[nodiscard]] double risk(const Surface& surface, double misfit) const {
     const auto terms =
         static_cast<double>(term_count(surface.trend.degree()) * (surface.sheets.empty() ? 1 : 2));
-    const auto windows = static_cast<double>(left.size());
+    const auto windows = static_cast<double>(all_.kept.size());
     if (terms > 1 && terms >= windows) return std::numeric_limits<double>::infinity();
     // The terms count half as much again, since a chance improvement by a few terms is common.
     const double x = 1.5 * terms / std::max(windows * step_.prod() / window_.prod(), 1.0);
@@ -248,10 +273,12 @@ class Fitter {
     double inflation = 1 + x + x * x;
     if (!surface.sheets.empty())
       inflation = std::max(inflation, 1 / std::max(1 - absorbed_[surface.depth - 1], 0.01));
-    return weighted_products(left, left).cwiseQuotient(all_.usual_variance).sum() * inflation * inflation;
+    return misfit * inflation * inflation;
   }
 
-  [[nodiscard]] double risk(const Surface& surface) const { return risk(surface, residuals(surface, all_)); }
+  [[nodiscard]] double risk(const Surface& surface) const {
+    return risk(surface, misfit(residuals(surface, all_)));
+  }
 
   /// Whether the sheet is to be preferred. A needless sheet costs far more than a needless term, above all at
   /// the edges, so it needs more evidence.
@@ -267,7 +294,7 @@ class Fitter {
     const double absorbed = std::clamp(absorbed_[sheet.depth - 1], 0.0, 0.9);
     const double independent = std::max(static_cast<double>(own.size()) * step_.prod() / window_.prod(), 1.0);
     const double doubt = std::sqrt(absorbed / (1 - absorbed) / independent);
-    return risk(sheet, own) * std::exp(3 * doubt) < kBetterShare * risk(rigid, other);
+    return risk(sheet, misfit(own)) * std::exp(3 * doubt) < kBetterShare * risk(rigid, misfit(other));
   }
 
   /// The layers' knot spacings, from the whole image down to half a window, which is the finest that windows
@@ -284,7 +311,7 @@ class Fitter {
                                 const Vector& least_gain = {0, 0}) const {
     watch_.advance(0);
     Sheet sheet(reference_, spacing, all_.kept, left, weights_, least_gain);
-    parallel_for(std::ssize(left), [&](std::size_t k) { left[k] -= sheet.at(all_.kept[k].at); });
+    sheet.subtract(all_.kept, left);
     return sheet;
   }
 
@@ -302,23 +329,33 @@ class Fitter {
     }
   }
 
-  /// Adds the layers that help.
-  [[nodiscard]] Surface layered(Surface surface) const {
+  /// Fits every layer on top of the plane.
+  [[nodiscard]] Layers all_layers() const {
+    Layers layers{plane_};
+    Surface& surface = layers.surface;
     std::vector<Vector> left = residuals(surface, all_);
     for (const Observation& own : all_.kept) {
       surface.low = surface.low.cwiseMin(own.at - window_);
       surface.high = surface.high.cwiseMax(own.at + window_);
     }
-    std::pair best{std::numeric_limits<double>::infinity(), std::size_t{1}};
     for (const Vector& spacing : spacings()) {
       surface.sheets.push_back(fit_layer(spacing, left));
-      surface.depth = surface.sheets.size();
-      const double own = risk(surface, left);
-      if (own < kBetterShare * best.first) best = {own, surface.sheets.size()};
+      layers.misfits.push_back(misfit(left));
+    }
+    return layers;
+  }
+
+  /// Keeps the layers that help.
+  [[nodiscard]] Surface helpful(Layers layers) const {
+    Surface& surface = layers.surface;
+    std::pair best{std::numeric_limits<double>::infinity(), std::size_t{1}};
+    for (surface.depth = 1; surface.depth <= surface.sheets.size(); ++surface.depth) {
+      const double own = risk(surface, layers.misfits[surface.depth - 1]);
+      if (own < kBetterShare * best.first) best = {own, surface.depth};
     }
     surface.sheets.erase(surface.sheets.begin() + static_cast<Index>(best.second), surface.sheets.end());
     surface.depth = best.second;
-    return surface;
+    return std::move(surface);
   }
 
   /// Adds the finer layers where they explain far more than noise could, as for a landslide in a quiet scene.
@@ -342,6 +379,7 @@ class Fitter {
   Size reference_;
   Vector step_;
   Vector window_;                ///< The usual size of a window, but at least the step.
+  Surface plane_;                ///< The trend beneath a rubbersheet.
   std::vector<Vector> weights_;  ///< The rubbersheet's weights, by which all models are compared.
   /// The share of the noise that each number of layers follows, from 1 layer up.
   std::vector<double> absorbed_;
@@ -400,12 +438,19 @@ Model fit(const Field& field, Size reference, const ModelOptions& options, std::
     const Vector& spacing = surface.sheets[surface.depth - 1].spacing();
     model.knot_spacing = {spacing[0], spacing[1]};
   }
-  fitter.describe(surface, model);
-  const std::vector<Observation> inliers = near_to(surface, observe(field));
-  model.inliers = std::ssize(inliers);
-  model.coverage = coverage(inliers, field.grid);
-  model.support = held_out(field, footprints, fitter.kept(), [&](std::span<const Index> training) {
-    return [other = fitter.refit(surface, training)](const Vector& position) { return other.at(position); };
+  parallel_each(3, [&](Index part) {
+    if (part == 0) {
+      fitter.describe(surface, model);
+    } else if (part == 1) {
+      const std::vector<Observation> inliers = near_to(surface, observe(field));
+      model.inliers = std::ssize(inliers);
+      model.coverage = coverage(inliers, field.grid);
+    } else {
+      model.support = held_out(field, footprints, fitter.kept(), [&](std::span<const Index> training) {
+        return
+            [other = fitter.refit(surface, training)](const Vector& position) { return other.at(position); };
+      });
+    }
   });
   model.support.detached = consensus.detached;
   require_support(field, footprints, model);
