@@ -13,11 +13,13 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from workloads import Workloads, chunk_extents, inflating_seconds
+from workloads import Workloads, chunk_extents, flattening_seconds, inflating_seconds
 
 PINNED = ("--window=64", "--search=20", "--step=32", "--passes=1", "--method=amplitude")
 PINNED_REAL = (*PINNED, "--prefilter=none")
-ISCE3_ROWS = 15  # ISCE3 measures this many of the grid's 240 rows, which takes it about 15 s.
+ISCE3_ROWS = 15  # ISCE3 measures this many of the grid's rows, which takes it about 15 s.
+GRID_ROWS = 240
+CUAMPCOR_AT_ITS_FASTEST = ("--batch", 30, 120, "--streams", 2, "--repeats", 3)
 
 
 @dataclass(frozen=True)
@@ -53,9 +55,25 @@ def devices_present(subpix: Path) -> list[str]:
 class Jobs:
     """One command on one device. Each method in ROWS gives the lines of one row of the table."""
 
-    def __init__(self, subpix: Path, device: str, files: Workloads, repeats: int, isce3: Path | None) -> None:
-        self.subpix, self.device, self.files, self.repeats, self.isce3 = subpix, device, files, repeats, isce3
+    def __init__(self, subpix: Path, device: str, files: Workloads, repeats: int, peer: Path | None) -> None:
+        """`peer` is a Python that imports cuAmpcor if the device is a GPU, and else ISCE3."""
+        self.subpix, self.device, self.files, self.repeats, self.peer = subpix, device, files, repeats, peer
+        self._peer_seconds = cache(self._measure_peer)
         self._time = cache(self._measure)
+
+    def peers(self) -> Iterator[Line]:
+        """ISCE3 has one thread, so on the CPU we are given one too."""
+        if not self.peer:
+            return
+        name, flags = ("cuAmpcor", ()) if self.device == "cuda" else ("ISCE3", ("--threads=1",))
+        flat, nisar = self.files.radar(), self.files.nisar()
+        yield Line(self._offsets(flat, *flags), f"{name}; we have no flags", self._peer_seconds())
+        copying = sum(flattening_seconds(path, self._cleared("copy.raw")) for path in nisar)
+        yield Line(
+            self._offsets(nisar, *flags),
+            f"{name} after {copying:.3g} s of copying; we have no flags, and read NISAR's storage",
+            copying + self._peer_seconds(),
+        )
 
     def pinned(self) -> Iterator[Line]:
         yield Line(self._offsets(self.files.radar(), *PINNED))
@@ -102,13 +120,21 @@ class Jobs:
             return
         pair = self.files.radar()
         ours = self._time("field.tif", "offsets", *pair, *PINNED, "--threads=1", repeats=1)
-        if not self.isce3:
-            yield Line(ours)
-            return
-        words = [Path(__file__).with_name("ampcor.py"), "isce3", "standard", *pair]
-        text = output_of(self.isce3, *words, self.files.folder / "peer.offsets", "--rows", ISCE3_ROWS)
+        yield Line(ours, "ISCE3", self._peer_seconds()) if self.peer else Line(ours)
+
+    def _measure_peer(self) -> float:
+        """The peer's time for the whole grid of the standard pair."""
+        on_gpu = self.device == "cuda"
+        rows = GRID_ROWS if on_gpu else ISCE3_ROWS
+        text = output_of(
+            self.peer,
+            Path(__file__).with_name("ampcor.py"),
+            *("cuampcor" if on_gpu else "isce3", "standard", *self.files.radar()),
+            *(self.files.folder / "peer.offsets", "--rows", rows),
+            *(CUAMPCOR_AT_ITS_FASTEST if on_gpu else ()),
+        )
         seconds = next(json.loads(line) for line in text.splitlines() if line.startswith("{"))["seconds"]
-        yield Line(ours, "ISCE3, scaled to the whole grid", statistics.median(seconds) * 240 / ISCE3_ROWS)
+        return float(statistics.median(seconds)) * GRID_ROWS / rows
 
     def _offsets(self, pair: list[Path], *flags: str) -> Timing:
         return self._time("field.tif", "offsets", *pair, *flags)
@@ -154,6 +180,7 @@ class Jobs:
 
 
 ROWS: dict[str, Callable[[Jobs], Iterator[Line]]] = {
+    "peers": Jobs.peers,
     "pinned": Jobs.pinned,
     "nisar": Jobs.nisar,
     "deflate": Jobs.deflate,

@@ -80,9 +80,10 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         folder = (args.folder or Path(scratch)) / f"{args.side}_{args.tiles}"
         files = Workloads(args.subpix[0], folder, args.side, args.tiles)
+        peers = {"cuda": args.cuampcor, "cpu": args.isce3}
         complete = print_table(
             args.rows,
-            [Jobs(one, on, files, args.repeats, args.isce3) for on in args.devices for one in args.subpix],
+            [Jobs(one, on, files, args.repeats, peers[on]) for on in args.devices for one in args.subpix],
         )
     for command in commands(args) if args.all else []:
         words = [str(word) for word in command]

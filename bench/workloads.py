@@ -115,6 +115,18 @@ def _write_nisar(path: Path, image: np.ndarray) -> None:
             array.id.write_direct_chunk(corner, packed)
 
 
+def flattening_seconds(path: Path, flat: Path) -> float:
+    """Times a copy to a flat file, a thousand rows at a time, which NISAR's workflow makes for Ampcor."""
+    import h5py
+
+    start = time.perf_counter()
+    with h5py.File(path) as file, flat.open("wb") as out:
+        array = file[NISAR_ARRAY]
+        for top in range(0, array.shape[0], 1000):
+            array[top : top + 1000].tofile(out)
+    return time.perf_counter() - start
+
+
 def chunk_extents(path: Path) -> list[Extent]:
     if path.suffix == ".tif":
         with tifffile.TiffFile(path) as tiff:
