@@ -216,8 +216,8 @@ class Worker final : public Matcher {
   DeviceBuffer<Gradient> gradients_{slab_};
   DeviceBuffer<SideStart> sides_{slab_};
   DeviceBuffer<Cell> cells_{slab_};
-  Deformer deformer_;
-  DeviceBuffer<float> phase_;
+  Deformer deformer_{slab_};
+  DeviceBuffer<float> phase_{slab_};
   FftCorrelator fft_;
   DeviceBuffer<char> results_{slab_};
   DeviceBuffer<float> window_scratch_{slab_};

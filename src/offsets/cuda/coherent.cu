@@ -299,13 +299,14 @@ class CoherentStrips {
       const Complex<float> own = chip.value(coming[0], chip_phases(row) + columns[0].phase);
       const Complex<float> beyond = chip.value(coming[1], chip_phases(row) + columns[1].phase);
       const Complex<float> t = pattern_scale * pattern.value(coming[2], pattern_phases(y) + columns[2].phase);
-      coming[0] = chip.load(min(row + 1, rows - 1), columns[0]);
-      coming[1] = chip.load(min(row + 1, rows - 1), columns[1]);
-      coming[2] = pattern.load(min(max(y + 1, 0), rows - kCoherentTaps), columns[2]);
       __syncwarp();
       line[lane()] = {own.real, own.imag};
       if (lane() < kLead) line[kWarp + lane()] = {beyond.real, beyond.imag};
       __syncwarp();
+      // Waiting for one load waits for all, so the next begin only once the last have been used.
+      coming[0] = chip.load(min(row + 1, rows - 1), columns[0]);
+      coming[1] = chip.load(min(row + 1, rows - 1), columns[1]);
+      coming[2] = pattern.load(min(max(y + 1, 0), rows - kCoherentTaps), columns[2]);
       Complex<float> value = values[1][0] * own;
       Complex<float> slope = slopes[1][0] * own;
 #pragma unroll

@@ -124,6 +124,8 @@ inline constexpr int kResidentBlocks = 528;
 
 class Deformer {
  public:
+  explicit Deformer(DeviceSlab* slab) : planes_(slab), scratch_(slab) {}
+
   /// Planes that hold the batch's deformed windows one below another, from pixel (0, 0), until the next call.
   [[nodiscard]] Planes run(const DeformKernel& kernel, const Batch& batch, const WindowBatch& windows,
                            const Planes& reference, cudaStream_t stream);
