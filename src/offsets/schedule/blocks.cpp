@@ -230,7 +230,8 @@ void BlockCutter::describe(const Rect& place, Block& block) const {
 }
 
 bool BlockCutter::is_sparse(const Block& block) const {
-  if (block.idle()) return false;
+  // A GPU takes longer over one small block than over conditioning a whole one.
+  if (block.idle() || !traits_.thread_per_block) return false;
   const Rect& read = block.images.secondary.input;
   const Index margin = dsp::kCarrierRows;
   // Beginning a block costs about as much as reading a sixteenth of a whole one.
