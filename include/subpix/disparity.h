@@ -1,4 +1,5 @@
-// Disparity for each tile of a rectified camera array. See docs/disparity.md.
+// Disparity and depth from a stereo pair or a camera array, for each tile or for each pixel. See
+// docs/disparity.md.
 #pragma once
 
 #include "subpix/lapped.h"
@@ -27,15 +28,43 @@ struct DisparityRange {
   double most = 0;
 };
 
+/// A pinhole camera with Brown's distortion, in OpenCV's terms. A ray is the point at which it meets the
+/// plane z = 1, with y as its row and x as its column.
+struct Lens {
+  Offset focal_length;  ///< fy and fx, in pixels.
+  Point principal_point;
+  std::array<double, 12> distortion{};  ///< k1, k2, p1, p2, k3, k4, k5, k6, s1, s2, s3 and s4.
+
+  [[nodiscard]] Point pixel_of(Point ray) const;
+  /// Returns NaN if no ray reaches the pixel.
+  [[nodiscard]] Point ray_of(Point pixel) const;
+};
+
+/// A point X of the left camera's frame is rotation X + translation in the right one's. The axes are x to the
+/// right, y down and z forward.
+struct StereoCalibration {
+  Lens left;
+  Lens right;
+  std::array<double, 9> rotation{1, 0, 0, 0, 1, 0, 0, 0, 1};  ///< Row by row.
+  std::array<double, 3> translation{};                        ///< Depths have this unit.
+};
+
 struct DisparityOptions {
-  /// The disparities to search. They are needed unless there is an initial map.
+  /// The disparities to accept. By default they are found from the images.
   std::optional<DisparityRange> range{};
   int surface_radius = 7;  ///< The radius of the correlation surfaces that are written, from 1 to 7 pixels.
+  int step = kTileStride;  ///< The side of a cell of the result: 8 for a tile, or 1 for a pixel.
+  /// Whether a cell with no match takes the further of the nearest values along the baseline. Its confidence
+  /// stays 0.
+  bool fill = false;
+  /// If set, a pair is rectified by it, and the cameras' offsets are ignored. The result still lies on the
+  /// left image's grid, and has depths. Its disparities are in rectified pixels.
+  std::optional<StereoCalibration> calibration{};
 };
 
 struct DisparityExtras {
-  /// A map to refine in place of the sweep, with a value for each pixel or for each tile. Values that are
-  /// missing or outside the range are no match.
+  /// A map to refine in place of matching, with a value for each pixel or for each tile. Values that are
+  /// missing or outside the range are no match. It needs a step of 8.
   const ImageSource* initial = nullptr;
   double initial_scale = 1;  ///< The factor that turns the initial map's values into pixels.
   /// A sink for each colour of the merged image, which is float32. Without any, no image is merged.
@@ -56,29 +85,47 @@ struct Baseline {
 
 [[nodiscard]] std::vector<Baseline> baselines(std::span<const Camera> cameras);
 
+/// What a run found in its images, and allowed for.
+struct SceneSurvey {
+  /// The disparities that were searched. There are none with an initial map, or if nothing suggested any.
+  std::optional<DisparityRange> searched{};
+  /// How far below its place the second image of a pair lay, at the least and at the most, in pixels. It is
+  /// not set if that was too little to remove.
+  std::optional<std::array<double, 2>> misalignment{};
+  Index hot_pixels = 0;        ///< The number of hot or dead pixels that were mended, in all images.
+  Index margin_pixels = 0;     ///< The number of pixels of blank margins that were left out, in all images.
+  bool mosaic = false;         ///< Whether an image was found to be a raw mosaic, though not given as one.
+  bool fixed_pattern = false;  ///< Whether the images share a pattern that does not move with the scene.
+};
+
 struct DisparitySummary {
-  Index matched = 0;  ///< The number of tiles that matched.
-  /// These four describe the matched tiles, and are NaN if there is none.
+  Index matched = 0;  ///< The number of cells that matched.
+  /// These four describe the matched cells, and are NaN if there is none.
   double least = 0;
   double median = 0;
   double most = 0;
   double median_confidence = 0;
-  Index out_of_range = 0;  ///< The number of tiles that are NaN because they matched just beyond the range.
-  Index kept = 0;          ///< The number of tiles that keep their initial value, with a confidence of 0.
+  Index out_of_range = 0;  ///< The number of cells that have no match because it lay beyond the range.
+  Index kept = 0;          ///< The number of cells that keep their initial value, with a confidence of 0.
   Device device;           ///< The device that ran the job, which is never `automatic`.
   int threads = 0;
   double seconds = 0;
+  Index ambiguous = 0;  ///< About the number of cells that have no match because a pattern repeats there.
+  Index filled = 0;     ///< The number of cells that were filled in, with a confidence of 0.
+  SceneSurvey survey{};
 };
 
 struct DisparityResult {
-  Size tiles;
-  std::vector<float> disparity;  ///< Each tile's disparity, row by row, or NaN where there is no match.
-  /// Each tile's confidence: 0 where there is no match, and 1 for identical, sharp tiles.
+  Size tiles;                    ///< The rows and columns of cells, which with a step of 1 are the pixels.
+  std::vector<float> disparity;  ///< Each cell's disparity, row by row, or NaN where there is no match.
+  /// The confidence of each cell's tile: 0 where nothing was measured, and 1 for identical, sharp tiles.
   std::vector<float> confidence;
   DisparitySummary summary;
+  /// With a calibration, each cell's z in the left camera's frame, or NaN. Otherwise it is empty.
+  std::vector<float> depths{};
 
-  /// Returns each tile's depth, or NaN unless its disparity is above 0. `focal_length` is in pixels.
-  /// `baseline` is the length of an offset of 1, and the depths are in its unit.
+  /// Returns each cell's depth in a rectified rig, or NaN unless its disparity is above 0. `focal_length` is
+  /// in pixels. `baseline` is the length of an offset of 1, and the depths are in its unit.
   [[nodiscard]] std::vector<float> depth(double focal_length, double baseline) const;
 };
 

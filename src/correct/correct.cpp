@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "core/watch.h"
+#include "lapped/demosaic.h"
 #include "lapped/kernel_grid.h"
 #include "lapped/levels.h"
 #include "lapped/overlap_adder.h"
@@ -35,23 +36,15 @@ CorrectSummary CorrectPlan::run(const Shot& shot, std::span<ImageSink* const> ou
     lapped::balance_mosaics(loaded);
     std::optional<KernelGrid> kernels = shot.kernels;
     if (!options_.psfs.empty()) {
-      summary.noise = options_.noise ? *options_.noise : lapped::measure_levels(loaded, 1)[0].noise_ratio();
+      summary.noise = options_.noise ? *options_.noise : lapped::measure_noise_ratio(loaded, 0, shot);
       kernels = lapped::invert_psfs(options_.psfs, summary.noise, &watch);
     }
     if (kernels) summary.nodes = kernels->nodes();
     loaded.set_kernels(0, kernels);
 
-    const Index strip = loaded.strip_rows((colours + 1) * lapped::kCellBytes, 2 * colours);
-    for (Index first = 0; first < tiles.rows; first += strip) {
-      const Index end = std::min(first + strip, tiles.rows);
-      std::vector<Point> centres = tile_centres({kTileStride * (end - first), size.cols}, 1);
-      for (Point& centre : centres) centre.row += static_cast<double>(kTileStride * first);
-      loaded.cover(centres.front().row, centres.back().row);
-      lapped::OverlapAdder adder(workspace, size, first, end, colours);
-      adder.render(loaded.views[0], centres, 0);
-      summary.missing += adder.deliver(out);
-      watch.advance(end - first);
-    }
+    // Point-spread functions move the colours, which must then be sharpened before they are compared.
+    summary.missing = shot.bayer && !kernels ? lapped::demosaic(loaded, out, watch)
+                                             : lapped::render_shot(loaded, 0, out, &watch);
     watch.report();
   };
   session_->run(correct, &watch);

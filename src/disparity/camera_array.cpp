@@ -28,12 +28,13 @@ std::vector<Shot> shots_of(std::span<const Camera> cameras) {
 }
 
 CameraArray::CameraArray(Workspace& own_workspace, std::span<const Camera> own_cameras, DisparityRange bounds,
-                         Watch& watch)
+                         Size own_tiles, Watch& watch)
     : workspace(own_workspace),
       cameras(own_cameras),
       step(step_of(cameras)),
       loaded(workspace, shots_of(cameras)),
-      bounds_(bounds) {
+      bounds_(bounds),
+      tiles_(own_tiles) {
   balance_mosaics(loaded);
   make_kernels(watch);
   equalise();
@@ -45,8 +46,7 @@ CameraArray::CameraArray(Workspace& own_workspace, std::span<const Camera> own_c
          {static_cast<float>(offset.down), static_cast<float>(offset.across)},
          camera.centres.empty()
              ? nullptr
-             : workspace.upload(Purpose::geometry, camera.centres.data(), tiles().area(), number),
-         phase_ramp({step * offset.down, step * offset.across})});
+             : workspace.upload(Purpose::geometry, camera.centres.data(), tiles().area(), number)});
   }
 }
 
@@ -54,8 +54,8 @@ void CameraArray::make_kernels(Watch& watch) {
   // All cameras use one noise ratio, so that all are sharpened to much the same blur.
   double noise = 0;
   if (std::ranges::any_of(cameras, [](const Camera& camera) { return !camera.psfs.empty(); })) {
-    for (const ShotLevels& level : measure_levels(loaded, cameras.size()))
-      noise = std::max(noise, level.noise_ratio());
+    for (std::size_t i = 0; i < cameras.size(); ++i)
+      noise = std::max(noise, measure_noise_ratio(loaded, i, cameras[i].shot));
   }
   // Cameras often share their rasters, and each cell costs a solve.
   std::map<std::vector<const ImageSource*>, std::optional<KernelGrid>> inverses;

@@ -16,9 +16,10 @@ namespace subpix::disparity {
 
 class CameraArray {
  public:
-  /// No disparity that is tried lies outside `bounds`.
+  /// No disparity that is tried lies outside `bounds`. `own_tiles` is the images' own grid, unless every
+  /// camera gives its centres.
   CameraArray(Workspace& own_workspace, std::span<const Camera> own_cameras, DisparityRange bounds,
-              Watch& watch);
+              Size own_tiles, Watch& watch);
 
   /// Loads the pixels that these rows of tiles need. The rig that is returned lasts until the next call.
   Rig cover(Index first_row, Index end_row);
@@ -32,7 +33,7 @@ class CameraArray {
     workspace.backend->run(&any, items);
   }
 
-  [[nodiscard]] Size tiles() const { return loaded.tiles(); }
+  [[nodiscard]] Size tiles() const { return tiles_; }
   /// Whether any camera's shot is a raw mosaic.
   [[nodiscard]] bool mosaic() const;
   /// The band for measuring fractions of a pixel, which the highest frequencies tell least well.
@@ -49,6 +50,7 @@ class CameraArray {
   void equalise();
 
   DisparityRange bounds_;
+  Size tiles_;
   std::vector<RigCamera> rig_cameras_;
 };
 

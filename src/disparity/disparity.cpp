@@ -8,11 +8,20 @@
 #include "core/median.h"
 #include "core/normalised.h"
 #include "core/option_ranges.h"
+#include "core/parallel.h"
 #include "core/resources.h"
+#include "disparity/dense/maps.h"
+#include "disparity/pixels.h"
 #include "disparity/products.h"
+#include "disparity/survey/conditioning.h"
+#include "disparity/survey/scene.h"
+#include "lapped/overlap_adder.h"
 
 namespace subpix::disparity {
 namespace {
+
+/// Matching the pixels takes as long as this many passes over the tiles.
+constexpr Index kMatchingStages = 6;
 
 Size check_cameras(std::span<const Camera> cameras) {
   if (cameras.size() < 2 || cameras.size() > kMostCameras)
@@ -101,41 +110,262 @@ DisparityRange widened(DisparityRange range, double by) {
   return {range.least - by, range.most + by};
 }
 
-/// Drops the estimates that lie outside the range, and returns how many of them were good matches.
-Index drop_outside(Estimates& estimates, DisparityRange range) {
-  constexpr float kGood = 0.5F;
+/// Drops the estimates that lie outside the range, and returns how many of them had this score or more.
+Index drop_outside(Estimates& estimates, DisparityRange range, float good) {
   Index count = 0;
   for (Estimate& estimate : estimates) {
     if (!(estimate.disparity < range.least || estimate.disparity > range.most)) continue;
-    count += static_cast<Index>(estimate.score > kGood);
+    count += static_cast<Index>(estimate.score >= good);
     estimate = kNoMatch;
   }
   return count;
 }
 
-void report(const Estimates& estimates, DisparityResult& result) {
+/// Describes the result's measured cells. The medians of a large one are those of an even sample.
+void summarise(DisparityResult& result) {
+  constexpr Index kSample = 1 << 15;
+  DisparitySummary& summary = result.summary;
+  const Index cells = result.tiles.area();
+  const Index stride = (cells / kSample) | 1;
   std::vector<float> values;
   std::vector<float> scores;
-  DisparitySummary& summary = result.summary;
-  for (const Estimate& estimate : estimates) {
-    const float confidence = std::clamp(estimate.score, 0.0F, 1.0F);
-    result.disparity.push_back(estimate.disparity);
-    result.confidence.push_back(confidence);
-    if (estimate.significance > 0) {
-      values.push_back(estimate.disparity);
-      scores.push_back(confidence);
-    } else if (!std::isnan(estimate.disparity)) {
-      ++summary.kept;
+  float least = kInfinity;
+  float most = -kInfinity;
+  for (Index k = 0, wait = 0; k < cells; ++k) {
+    const float own = result.disparity[k];
+    if (result.confidence[k] == 0) {
+      summary.kept += Index{!std::isnan(own)};
+      continue;
     }
+    ++summary.matched;
+    least = std::min(least, own);
+    most = std::max(most, own);
+    if (wait-- > 0) continue;
+    wait = stride - 1;
+    values.push_back(own);
+    scores.push_back(result.confidence[k]);
   }
-  summary.matched = std::ssize(values);
   summary.least = summary.median = summary.most = summary.median_confidence = kNan;
   if (values.empty()) return;
-  summary.least = std::ranges::min(values);
-  summary.most = std::ranges::max(values);
+  summary.least = least;
+  summary.most = most;
   summary.median = median(values);
   summary.median_confidence = median(scores);
 }
+
+/// Adds a share of the rows that it is given to a picture.
+class AddingSink final : public ImageSink {
+ public:
+  AddingSink(dense::Picture& picture, float share) : picture_(picture), share_(share) {}
+
+  void write(Index first_row, Index rows, const void* samples) override {
+    const auto* in = static_cast<const float*>(samples);
+    for (Index row = first_row; row < first_row + rows; ++row) {
+      for (float& sum : std::span(picture_.row(row), picture_.size().cols)) sum += share_ * *in++;
+    }
+  }
+
+ private:
+  dense::Picture& picture_;
+  float share_;
+};
+
+/// The stages of one run.
+class Measurement {
+ public:
+  Measurement(Workspace& workspace, Device device, std::span<const Camera> cameras,
+              const DisparityOptions& options, const DisparityExtras& extras, Watch& watch)
+      : workspace_(workspace),
+        cameras_(cameras),
+        options_(options),
+        extras_(extras),
+        watch_(watch),
+        size_(cameras.front().shot.bands.front()->info().size),
+        tiles_(tile_grid(size_)),
+        step_(step_of(cameras)),
+        result_{options.step == 1 ? size_ : tiles_, {}, {}, {}},
+        scene_(workspace, device, cameras, conditioned_pictures(), options, result_.summary.survey),
+        centres_(tile_centres(size_)) {
+    for (Point& centre : centres_) centre = mapped(scene_.frame().from_result, centre);
+  }
+
+  [[nodiscard]] DisparityResult finish() {
+    extras_.initial != nullptr ? refine_initial() : match();
+    if (options_.step == 1) {
+      result_.confidence = pixel_confidences(result_.disparity, size_, estimates_);
+    } else {
+      for (const Estimate& estimate : estimates_) {
+        result_.disparity.push_back(estimate.disparity);
+        result_.confidence.push_back(std::clamp(estimate.score, 0.0F, 1.0F));
+      }
+    }
+    summarise(result_);
+    if (DisparitySummary& summary = result_.summary; options_.fill && summary.matched + summary.kept > 0) {
+      const Offset way = scene_.frame().baseline;
+      dense::fill_holes(result_.disparity, result_.tiles,
+                        std::abs(way.down) > std::abs(way.across) ? dense::Axis::down : dense::Axis::across);
+      summary.filled = result_.tiles.area() - summary.matched - summary.kept;
+    }
+    if (scene_.frame().depth)
+      result_.depths = cell_depths(result_.disparity, result_.tiles, options_.step, scene_.frame());
+    write_products();
+    return std::move(result_);
+  }
+
+ private:
+  static constexpr int kMostRounds = 8;
+
+  /// Returns each camera's luminance, sharpened by any kernels that it has.
+  [[nodiscard]] std::vector<dense::Picture> conditioned_pictures() {
+    std::deque<Normalised> bands;
+    const std::vector<Camera> cameras = normalised(cameras_, bands);
+    std::vector<dense::Picture> pictures(cameras.size());
+    std::vector<bool> mosaics(cameras.size());
+    if (std::ranges::any_of(
+            cameras, [](const Camera& camera) { return !camera.psfs.empty() || camera.shot.kernels; })) {
+      CameraArray array(workspace_, cameras, {}, tiles_, watch_);
+      for (int i = 0; i < std::ssize(cameras); ++i) {
+        const int colours = cameras[i].shot.colours();
+        pictures[i] = dense::Picture(size_);
+        AddingSink green(pictures[i], colours == 1 ? 1 : share_of(kGreen));
+        AddingSink other(pictures[i], share_of(0));
+        const std::vector<ImageSink*> sinks =
+            colours == 1 ? std::vector<ImageSink*>{&green} : std::vector<ImageSink*>{&other, &green, &other};
+        render_shot(array.loaded, i, sinks, nullptr);
+      }
+    } else {
+      parallel_each(std::ssize(cameras), [&](Index i) { pictures[i] = read_luminance(cameras[i].shot); });
+      for (std::size_t i = 0; i < cameras.size(); ++i) mosaics[i] = cameras[i].shot.bayer.has_value();
+    }
+    watch_.advance(0);
+    condition(pictures, mosaics, result_.summary.survey);
+    return pictures;
+  }
+
+  /// Calls use(array) with the scene's pictures on the tile processor.
+  template <class Use>
+  void with_scene_array(Use use) {
+    std::deque<ImageView> views;
+    std::vector<Camera> cameras;
+    for (const dense::Picture& picture : scene_.pictures()) {
+      cameras.push_back({{{&views.emplace_back(picture.view())}},
+                         scene_.frame().offsets[cameras.size()],
+                         {},
+                         scene_.frame().from_result ? centres_ : std::span<const Point>()});
+    }
+    // A step of refinement may pass the range.
+    CameraArray array(workspace_, cameras, widened(bounds_, 2 * step_), tiles_, watch_);
+    use(array);
+  }
+
+  void match() {
+    DisparitySummary& summary = result_.summary;
+    const Scene::Map map = scene_.match(kMatchingStages * tiles_.rows);
+    summary.ambiguous = map.ambiguous / (Index{options_.step} * options_.step);
+    bounds_ = summary.survey.searched.value_or(DisparityRange{});
+    const std::vector<Seed> seeds = seed_tiles(map.values, centres_, scene_.unit());
+    for (const Seed& seed : seeds) estimates_.push_back(seed.estimate);
+    // A map of pixels takes only their confidence from the tiles.
+    const int rounds = options_.step == 1 ? 1 : kMostRounds;
+    with_scene_array([&](CameraArray& array) { refine(array, bounds_, rounds, estimates_, watch_); });
+    settle_seeds(seeds, options_.step == 1 ? 0 : step_, estimates_);
+    const DisparityRange range =
+        widened(options_.range.value_or(DisparityRange{-kInfinity, kInfinity}), step_ / 2);
+    summary.out_of_range = drop_outside(estimates_, range, 0);
+    if (options_.step != 1) return;
+    result_.disparity = pixel_disparities(map.values, scene_.unit(), scene_.frame().from_result, size_);
+    summary.out_of_range = 0;
+    for (float& value : result_.disparity) {
+      if (!(value < range.least || value > range.most)) continue;
+      value = kNan;
+      ++summary.out_of_range;
+    }
+  }
+
+  void refine_initial() {
+    constexpr double kWander = 4;  // Refinement may move this many steps beyond the map's values.
+    constexpr float kGood = 0.5F;
+    Estimates initial = read_initial(*extras_.initial, size_);
+    for (Estimate& estimate : initial) estimate.disparity *= static_cast<float>(extras_.initial_scale);
+    const DisparityRange spanned = bound_initial(initial, options_.range);
+    const DisparityRange range = options_.range.value_or(widened(spanned, kWander * step_));
+    bounds_ = widened(range, step_);
+    estimates_ = initial;
+    result_.summary.survey.searched.reset();
+    with_scene_array([&](CameraArray& array) {
+      refine(array, bounds_, kMostRounds, estimates_, watch_);
+      result_.summary.out_of_range = drop_outside(estimates_, widened(range, step_ / 2), kGood);
+      drop_unsupported(estimates_, tiles_, step_);
+      forget_least(initial, spanned);
+      settle_moves(array, initial, estimates_);
+    });
+  }
+
+  /// Returns the centres that put each tile where the scene found it in a camera's own image.
+  [[nodiscard]] std::vector<Point> centres_in(std::size_t camera, double usual) const {
+    const Offset own = cameras_[camera].offset;
+    const Offset turned = scene_.frame().offsets[camera];
+    std::vector<Point> centres = centres_;
+    for (std::size_t tile = 0; tile < centres.size(); ++tile) {
+      const double d = std::isnan(estimates_[tile].disparity) ? usual : estimates_[tile].disparity;
+      const Point seen = scene_.frame().to_image[camera](
+          {centres[tile].row - d * turned.down, centres[tile].col - d * turned.across});
+      centres[tile] = {seen.row + d * own.down, seen.col + d * own.across};
+    }
+    return centres;
+  }
+
+  /// These come from the images themselves, with their colours and on their own axes.
+  void write_products() {
+    if (extras_.surfaces.empty() && extras_.fused.empty() && extras_.further_fused.empty()) return;
+    const double usual = result_.summary.matched > 0 ? result_.summary.median
+                                                     : options_.range.value_or(DisparityRange{}).least;
+    std::vector<Camera> cameras(cameras_.begin(), cameras_.end());
+    std::deque<std::vector<Point>> centres;
+    for (std::size_t i = 0; i < cameras.size(); ++i) {
+      if (scene_.frame().to_image[i]) cameras[i].centres = centres.emplace_back(centres_in(i, usual));
+    }
+    const DisparityRange bounds = widened(bounds_, 2 * step_);
+    std::deque<Normalised> bands;
+    const std::vector<Camera> scaled = normalised(cameras, bands);
+    CameraArray array(workspace_, scaled, bounds, tiles_, watch_);
+    // Merging needs to know how much these views differ.
+    Estimates compared = estimates_;
+    for (Estimate& estimate : compared) estimate.slope = {};
+    refine(array, bounds_, 1, compared, watch_);
+    for (std::size_t tile = 0; tile < compared.size(); ++tile)
+      compared[tile].disparity = estimates_[tile].disparity;
+
+    if (!extras_.surfaces.empty())
+      write_surfaces(array, compared, options_.surface_radius, extras_.surfaces, watch_);
+    if (!extras_.fused.empty()) {
+      // The fused picture keeps the images' own values.
+      std::optional<CameraArray> unchanged;
+      if (bands_of(shots_of(scaled)) != bands_of(shots_of(cameras)))
+        unchanged.emplace(workspace_, cameras, bounds, tiles_, watch_);
+      write_fused(unchanged ? *unchanged : array, compared, usual, extras_.fused, watch_);
+    }
+    for (std::size_t band = 0; band < extras_.further_fused.size(); ++band) {
+      const std::vector<Camera> having = cameras_of_band(cameras, band);
+      CameraArray views(workspace_, having, bounds, tiles_, watch_);
+      write_fused(views, compared, usual, {&extras_.further_fused[band], 1}, watch_);
+    }
+  }
+
+  Workspace& workspace_;
+  std::span<const Camera> cameras_;
+  const DisparityOptions& options_;
+  const DisparityExtras& extras_;
+  Watch& watch_;
+  Size size_;
+  Size tiles_;
+  double step_;
+  DisparityResult result_;
+  Scene scene_;
+  std::vector<Point> centres_;  ///< Where each tile lies in the scene's frame.
+  DisparityRange bounds_;       ///< No estimate lies outside this.
+  Estimates estimates_;
+};
 
 }  // namespace
 }  // namespace subpix::disparity
@@ -168,11 +398,11 @@ std::vector<Baseline> baselines(std::span<const Camera> cameras) {
 }
 
 std::vector<float> DisparityResult::depth(double focal_length, double baseline) const {
-  std::vector<float> depths(disparity.size());
-  std::ranges::transform(disparity, depths.begin(), [&](float own) {
+  std::vector<float> all(disparity.size());
+  std::ranges::transform(disparity, all.begin(), [&](float own) {
     return own > 0 ? static_cast<float>(focal_length * baseline / own) : kNan;
   });
-  return depths;
+  return all;
 }
 
 DisparityPlan::DisparityPlan(const DisparityOptions& options, const Execution& execution)
@@ -183,6 +413,8 @@ DisparityPlan::DisparityPlan(const DisparityOptions& options, const Execution& e
       throw OptionError("range", fmt::format("{}:{} is empty; the second number must be the larger",
                                              range->least, range->most));
   }
+  if (options.step != 1 && options.step != kTileStride)
+    throw OptionError("step", fmt::format("must be 8, for tiles, or 1, for pixels, not {}", options.step));
   static_assert(ranges::kSurfaceRadius.most <= lapped::kPsfReach);
   ranges::kSurfaceRadius.check(options.surface_radius);
 }
@@ -190,72 +422,41 @@ DisparityPlan::~DisparityPlan() = default;
 DisparityPlan::DisparityPlan(DisparityPlan&&) noexcept = default;
 DisparityPlan& DisparityPlan::operator=(DisparityPlan&&) noexcept = default;
 
-DisparityResult DisparityPlan::run(std::span<const Camera> cameras, const DisparityExtras& extras) {
+DisparityResult DisparityPlan::run(std::span<const Camera> given, const DisparityExtras& extras) {
   using namespace disparity;
-  constexpr double kMostTrials = 1 << 14;
-  constexpr double kWander = 4;  // Refinement may move this many steps beyond the initial map's values.
-  // Each tile needs this much for its estimates, its trials and its results.
-  constexpr Index kTileBytes = 96;
   const Clock::time_point start = Clock::now();
+  std::vector<Camera> cameras(given.begin(), given.end());
+  if (options_.calibration) {
+    if (cameras.size() != 2)
+      throw OptionError("calibration",
+                        fmt::format("describes two cameras, but there are {} images", cameras.size()));
+    cameras[0].offset = {0, 0};
+    cameras[1].offset = {0, 1};
+  }
   const Size size = check_cameras(cameras);
   check_extras(cameras, extras, size);
-  const double step = step_of(cameras);
-  Estimates initial;
-  if (extras.initial != nullptr) {
-    initial = read_initial(*extras.initial, size);
-    for (Estimate& estimate : initial) estimate.disparity *= static_cast<float>(extras.initial_scale);
-  } else if (!options_.range) {
-    throw OptionError("range", "is needed, unless there is an initial map");
-  } else if (const double pixels = (options_.range->most - options_.range->least) / step;
-             pixels > kMostTrials) {
-    throw OptionError("range", fmt::format("spans {:.0f} pixels between cameras, over the limit of {}",
-                                           pixels, kMostTrials));
-  }
-  const DisparityRange spanned = bound_initial(initial, options_.range);
-  const DisparityRange range = options_.range.value_or(widened(spanned, kWander * step));
+  if (extras.initial != nullptr && options_.step == 1)
+    throw OptionError("init", "refines tiles, and cannot give a value for each pixel");
 
-  DisparityResult result{tile_grid(size), {}, {}, {}};
-  const Index transforms = 4 + (initial.empty() ? trials_of(range, step) / kTrialsAtOnce : 0);
-  session_->choose(
-      static_cast<double>(transforms * std::ssize(cameras)) * static_cast<double>(result.tiles.area()),
-      bands_of(shots_of(cameras)), kTileBytes * result.tiles.area());
-  const Index stages = 1 + Index{initial.empty()} + Index{!extras.fused.empty()} +
-                       Index{!extras.surfaces.empty()} + std::ssize(extras.further_fused);
-  Watch watch(extras.progress, stages * result.tiles.rows);
-  const auto match = [&](Workspace& workspace) {
-    std::deque<Normalised> bands;
-    const std::vector<Camera> matched = normalised(cameras, bands);
-    // The sweep's last trials, and then a step of refinement, may pass the range.
-    CameraArray array(workspace, matched, widened(range, 3 * step), watch);
-    Estimates estimates = initial.empty() ? sweep(array, range, watch) : initial;
-    refine(array, widened(range, step), estimates, watch);
-    result.summary.out_of_range = drop_outside(estimates, widened(range, step / 2));
-    drop_unsupported(estimates, result.tiles, step);
-    if (initial.empty()) {
-      settle_edges(array, estimates);
-    } else {
-      forget_least(initial, spanned);
-      settle_moves(array, initial, estimates);
-    }
-    report(estimates, result);
-    const double usual = result.summary.matched > 0 ? result.summary.median : range.least;
-    if (!extras.surfaces.empty())
-      write_surfaces(array, estimates, options_.surface_radius, extras.surfaces, watch);
-    if (!extras.fused.empty()) {
-      // The fused picture keeps the images' own values.
-      std::optional<CameraArray> unchanged;
-      if (bands_of(shots_of(matched)) != bands_of(shots_of(cameras)))
-        unchanged.emplace(workspace, cameras, widened(range, 3 * step), watch);
-      write_fused(unchanged ? *unchanged : array, estimates, usual, extras.fused, watch);
-    }
-    for (std::size_t band = 0; band < extras.further_fused.size(); ++band) {
-      const std::vector<Camera> having = cameras_of_band(cameras, band);
-      CameraArray views(workspace, having, widened(range, 3 * step), watch);
-      write_fused(views, estimates, usual, {&extras.further_fused[band], 1}, watch);
-    }
+  // A pixel's level takes a core as long as this share of a transform, for each camera after the first.
+  constexpr double kLevelCost = 0.003;
+  const Size frame = rectify(cameras, reference_camera(cameras), size, options_.calibration).size;
+  const double levels = options_.range ? (options_.range->most - options_.range->least) / step_of(cameras)
+                                       : static_cast<double>(frame.cols) / 8;
+  const Index count = std::ssize(cameras);
+  session_->choose(kLevelCost * (levels + 64) * static_cast<double>(frame.area() * (count > 2 ? count : 1)),
+                   bands_of(shots_of(cameras)),
+                   dense::bytes_held(frame.area() > size.area() ? frame : size, count));
+  const Index products =
+      Index{!extras.fused.empty()} + Index{!extras.surfaces.empty()} + std::ssize(extras.further_fused);
+  const Index stages = 1 + (extras.initial == nullptr ? kMatchingStages : 0) + products + Index{products > 0};
+  Watch watch(extras.progress, stages * tile_grid(size).rows);
+  DisparityResult result;
+  const auto measure = [&](Workspace& workspace) {
+    result = Measurement(workspace, session_->device(), cameras, options_, extras, watch).finish();
     watch.report();
   };
-  session_->run(match, &watch);
+  session_->run(measure, &watch);
   result.summary.device = session_->device();
   result.summary.threads = session_->threads();
   result.summary.seconds = seconds_since(start);

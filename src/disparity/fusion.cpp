@@ -2,6 +2,7 @@
 
 #include "core/median.h"
 #include "core/rect.h"
+#include "disparity/dense/maps.h"
 #include "disparity/products.h"
 #include "lapped/overlap_adder.h"
 
@@ -74,21 +75,12 @@ std::vector<Exposure> match_exposures(CameraArray& array, const Estimates& estim
   return exposures;
 }
 
-/// Holes take the farther of the nearest matches in their row, since most are background that something
-/// hides.
 std::vector<float> without_holes(const Estimates& estimates, Size tiles, float fallback) {
   std::vector<float> filled(estimates.size());
-  for (Index first = 0; first < tiles.area(); first += tiles.cols) {
-    float last = kNan;
-    for (Index tile = first; tile < first + tiles.cols; ++tile)
-      filled[tile] = last = std::isnan(estimates[tile].disparity) ? last : estimates[tile].disparity;
-    last = kNan;
-    for (Index tile = first + tiles.cols - 1; tile >= first; --tile) {
-      last = std::isnan(estimates[tile].disparity) ? last : estimates[tile].disparity;
-      filled[tile] = std::fmin(filled[tile], last);
-      if (std::isnan(filled[tile])) filled[tile] = fallback;
-    }
-  }
+  std::ranges::transform(estimates, filled.begin(), &Estimate::disparity);
+  dense::fill_holes(filled, tiles, dense::Axis::across);
+  std::ranges::replace_if(
+      filled, [](float value) { return std::isnan(value); }, fallback);
   return filled;
 }
 

@@ -1,15 +1,15 @@
 #include "disparity/matching.h"
 
 #include <algorithm>
+#include <array>
 
+#include "core/parallel.h"
 #include "core/rect.h"
+#include "dsp/cholesky.h"
 #include "dsp/cpu/decode.h"
 
 namespace subpix::disparity {
 namespace {
-
-/// A rival must have less than this share of the cost, since a few pixels often agree by chance.
-constexpr float kClearly = 0.7F;
 
 /// Sets the costs of trials that are in order of tile.
 void probe(CameraArray& array, std::vector<Trial>& trials) {
@@ -28,16 +28,77 @@ void probe(CameraArray& array, std::vector<Trial>& trials) {
   }
 }
 
-/// Calls use(number) for the tiles that share a side with this one, and then, if `corners`, for those that
-/// share a corner.
+/// Calls use(number) for the tiles that share a side with this one.
 template <class Use>
-void each_neighbour(Index tile, Size tiles, bool corners, Use use) {
-  constexpr Pixel kWays[] = {{0, -1}, {0, 1}, {-1, 0}, {1, 0}, {-1, -1}, {-1, 1}, {1, -1}, {1, 1}};
+void each_neighbour(Index tile, Size tiles, Use use) {
   const Pixel own{tile / tiles.cols, tile % tiles.cols};
-  for (const Pixel& way : std::span(kWays).first(corners ? 8 : 4)) {
+  for (const Pixel& way : {Pixel{0, -1}, Pixel{0, 1}, Pixel{-1, 0}, Pixel{1, 0}}) {
     if (contains(whole(tiles), {own.row + way.row, own.col + way.col, 1, 1}))
       use(tile + way.row * tiles.cols + way.col);
   }
+}
+
+/// Returns the value that most of the 4x4 pixels from `first` are near, or NaN if too few have one.
+float middle_value(const dense::Picture& map, Pixel first) {
+  constexpr int kFewest = 4;
+  std::array<float, 16> values{};
+  int count = 0;
+  for (int k = 0; k < 16; ++k) {
+    values[count] = map.row(first.row + k / 4)[first.col + k % 4];
+    count += static_cast<int>(!std::isnan(values[count]));
+  }
+  if (count < kFewest) return kNan;
+  // The result is one of the values, since a mean across a depth edge would be neither side's.
+  const float* middle = &map.row(first.row + 2)[first.col + 2];
+  if (std::ranges::all_of(values, [&](float value) { return std::abs(value - *middle) < 1; })) return *middle;
+  std::nth_element(values.begin(), values.begin() + count / 2, values.begin() + count);
+  return values[count / 2];
+}
+
+Seed seed_at(const dense::Picture& map, Point centre) {
+  constexpr float kSteepest = 0.5F;  // In pixels a pixel.
+  constexpr int kSide = 10;          // The plane is fitted to this many pixels on each axis.
+  const Size size = map.size();
+  if (!(centre.row > -1 && centre.col > -1 && centre.row < static_cast<double>(size.rows + 3) &&
+        centre.col < static_cast<double>(size.cols + 3)))
+    return {};
+  // The last tile's centre may lie beyond the map.
+  const Pixel near{std::min<Index>(std::lrint(centre.row - 0.5), size.rows - 1),
+                   std::min<Index>(std::lrint(centre.col - 0.5), size.cols - 1)};
+  const float middle = middle_value(map, {near.row - 1, near.col - 1});
+  if (std::isnan(middle)) return {};
+
+  float n = 0, y = 0, x = 0, d = 0, yy = 0, xy = 0, xx = 0, dy = 0, dx = 0;
+  for (Index row = near.row + 1 - kSide / 2; row <= near.row + kSide / 2; ++row) {
+    const auto down = static_cast<float>(static_cast<double>(row) - centre.row);
+    float count = 0, levers = 0, squares = 0, rises = 0, moments = 0;
+    for (Index col = near.col + 1 - kSide / 2; col <= near.col + kSide / 2; ++col) {
+      const auto across = static_cast<float>(static_cast<double>(col) - centre.col);
+      const float rise = map.row(row)[col] - middle;
+      if (!(std::abs(rise) <= 1 + kSteepest * std::max(std::abs(down), std::abs(across)))) continue;
+      ++count;
+      levers += across;
+      squares += across * across;
+      rises += rise;
+      moments += rise * across;
+    }
+    n += count;
+    y += count * down;
+    x += levers;
+    d += rises;
+    yy += count * down * down;
+    xy += levers * down;
+    xx += squares;
+    dy += rises * down;
+    dx += moments;
+  }
+  const float normal[3][3] = {{n}, {y, yy + 1}, {x, xy, xx + 1}};  // The ones keep a line of pixels level.
+  float plane[3] = {d, dy, dx};
+  dsp::Cholesky<3> factor{};
+  if (!factor.factor(3, [&](int i, int j) { return normal[i][j]; })) return {};
+  factor.solve(plane);
+  const bool whole = n > kSide * kSide - kSide / 2;
+  return {{middle + plane[0], 0, 0, 0, {plane[1], plane[2]}}, whole};
 }
 
 /// How much more the sharpness of a peak scatters by chance than it does for two cameras. The longest pairs
@@ -65,41 +126,29 @@ float chance_factor(std::span<const Camera> cameras) {
 
 }  // namespace
 
-Index trials_of(DisparityRange range, double step) {
-  return static_cast<Index>(std::ceil((range.most - range.least) / step - 1e-6)) + 1;
+std::vector<Seed> seed_tiles(const dense::Picture& map, std::span<const Point> centres, double unit) {
+  std::vector<Seed> seeds(centres.size());
+  parallel_for(std::ssize(seeds), [&](Index tile) {
+    Estimate& own = (seeds[tile] = seed_at(map, centres[tile])).estimate;
+    for (float* value : {&own.disparity, &own.slope.down, &own.slope.across})
+      *value /= static_cast<float>(unit);
+  });
+  return seeds;
 }
 
-Estimates sweep(CameraArray& array, DisparityRange range, Watch& watch) {
-  // The smoothing, in pixels, is slight, since fine detail tells whole pixels apart best.
-  constexpr double kSigma = 0.5;
-  Workspace& workspace = array.workspace;
-  const Size tiles = array.tiles();
-  const Index trials = trials_of(range, array.step);
-  const Index pitch = round_up(round_up(trials, kTrialsAtOnce), kTileSide);
-  const Weights weights = correlation_weights({kSigma, array.mosaic()});
-  const Weights* uploaded = workspace.upload(Purpose::weights, &weights, 1);
-  const Index strip = array.loaded.strip_rows(pitch * Index{sizeof(float)},
-                                              ceil_div(trials, kTrialsAtOnce) * std::ssize(array.cameras));
-
-  Estimates estimates(tiles.area());
-  for (Index first = 0; first < tiles.rows; first += strip) {
-    const Rect inner = overlap({first, 0, strip, tiles.cols}, whole(tiles));
-    const Rect outer = overlap(grown(inner, 1, 0), whole(tiles));
-    const Rig rig = array.cover(outer.row, outer.end_row());
-    const ScoreVolume volume{workspace.reserve<float>(Purpose::scores, outer.area() * pitch), outer.row,
-                             static_cast<int>(pitch), static_cast<int>(trials),
-                             static_cast<float>(range.least)};
-    workspace.backend->clear(volume.scores, outer.area() * pitch * Index{sizeof(float)});
-    array.run(Sweep{rig, uploaded, volume}, outer.area());
-    auto* picked = workspace.reserve<Estimate>(Purpose::output, inner.area());
-    array.run(PickBest{rig, volume, first * tiles.cols, picked}, inner.area());
-    workspace.copy(&estimates[first * tiles.cols], picked, inner.area());
-    watch.advance(inner.rows);
+void settle_seeds(std::span<const Seed> seeds, double step, Estimates& estimates) {
+  constexpr double kSmall = 0.5;  // In steps.
+  for (std::size_t tile = 0; tile < seeds.size(); ++tile) {
+    Estimate& own = estimates[tile];
+    const float seed = seeds[tile].estimate.disparity;
+    if (!(seeds[tile].whole && own.significance > 0 && std::abs(own.disparity - seed) <= kSmall * step))
+      own.disparity = seed;
+    // The pixels vouch for a tile whose own correlation says little.
+    if (!std::isnan(seed)) own.score = std::max(own.score, kLeastConfidence);
   }
-  return estimates;
 }
 
-void refine(CameraArray& array, DisparityRange range, Estimates& estimates, Watch& watch) {
+void refine(CameraArray& array, DisparityRange range, int rounds, Estimates& estimates, Watch& watch) {
   constexpr Index kUsualSteps = 4;
   Workspace& workspace = array.workspace;
   const Size tiles = array.tiles();
@@ -110,7 +159,7 @@ void refine(CameraArray& array, DisparityRange range, Estimates& estimates, Watc
     const Rect area = overlap({first, 0, strip, tiles.cols}, whole(tiles));
     const Rig rig = array.cover(first, area.end_row());
     Estimate* own = workspace.upload(Purpose::output, &estimates[first * tiles.cols], area.area());
-    array.run(Refine{rig, uploaded, static_cast<float>(range.least), static_cast<float>(range.most),
+    array.run(Refine{rig, uploaded, static_cast<float>(range.least), static_cast<float>(range.most), rounds,
                      first * tiles.cols, own},
               area.area());
     workspace.copy(&estimates[first * tiles.cols], own, area.area());
@@ -153,7 +202,7 @@ Estimates read_initial(const ImageSource& map, Size image) {
 }
 
 void drop_unsupported(Estimates& estimates, Size tiles, double step) {
-  // The best trial of a sweep reaches this many standard deviations by chance.
+  // A peak reaches this many standard deviations by chance.
   constexpr float kChance = 2.5;
   // A patch needs this many standard deviations beyond that, summed over its tiles.
   constexpr float kEnough = 8;
@@ -172,7 +221,7 @@ void drop_unsupported(Estimates& estimates, Size tiles, double step) {
     for (std::size_t next = 0; next < patch.size(); ++next) {
       const Estimate& own = estimates[patch[next]];
       evidence += own.significance - kChance;
-      each_neighbour(patch[next], tiles, false, [&](Index other) {
+      each_neighbour(patch[next], tiles, [&](Index other) {
         if (seen[other] || !(std::abs(estimates[other].disparity - own.disparity) <= kAlike * step)) return;
         seen[other] = true;
         patch.push_back(other);
@@ -182,42 +231,8 @@ void drop_unsupported(Estimates& estimates, Size tiles, double step) {
     if (evidence >= std::min<double>(kEnough, static_cast<double>(tiles.area()))) continue;
     for (const Index tile : patch) estimates[tile] = kNoMatch;
   }
-}
-
-void settle_edges(CameraArray& array, Estimates& estimates) {
-  const Size tiles = array.tiles();
-  std::vector<Trial> trials;
-  std::vector<float> scores;
-  for (Index tile = 0; tile < tiles.area(); ++tile) {
-    const Estimate& own = estimates[tile];
-    if (std::isnan(own.disparity)) continue;
-    const auto first = std::ssize(trials);
-    trials.push_back({tile, own.disparity, 0});
-    scores.push_back(own.score);
-    each_neighbour(tile, tiles, true, [&](Index other) {
-      const float rival = estimates[other].disparity;
-      const auto apart = [&](const Trial& trial) {
-        return std::abs(trial.disparity - rival) > array.step * (&trial == &trials[first] ? 1 : 0.5);
-      };
-      if (!std::all_of(trials.begin() + first, trials.end(), apart)) return;
-      trials.push_back({tile, rival, 0});
-      scores.push_back(std::min(own.score, estimates[other].score));
-    });
-    if (std::ssize(trials) > first + 1) continue;
-    trials.pop_back();
-    scores.pop_back();
-  }
-  probe(array, trials);
-  float least = 0;
-  for (std::size_t i = 0; i < trials.size(); ++i) {
-    const Trial& trial = trials[i];
-    if (i == 0 || trial.tile != trials[i - 1].tile) {
-      least = kClearly * trial.cost;
-    } else if (trial.cost < least) {
-      least = trial.cost;
-      estimates[trial.tile].disparity = trial.disparity;
-      estimates[trial.tile].score = scores[i];
-    }
+  for (Estimate& estimate : estimates) {
+    if (estimate.significance > 0) estimate.score = std::max(estimate.score, kLeastConfidence);
   }
 }
 

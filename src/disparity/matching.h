@@ -2,6 +2,7 @@
 #pragma once
 
 #include "disparity/camera_array.h"
+#include "disparity/dense/picture.h"
 
 namespace subpix::disparity {
 
@@ -9,13 +10,27 @@ using Estimates = std::vector<Estimate>;
 
 inline constexpr Estimate kNoMatch{kNan, 0, 0, 0};
 
-/// The number of trials, one step apart, from the range's start to its end or just past it.
-[[nodiscard]] Index trials_of(DisparityRange range, double step);
+/// A measured value has at least this confidence, which tells it from one that was filled in or kept.
+inline constexpr float kLeastConfidence = 0.01F;
 
-/// These find each tile's disparity to a whole step, and then to a fraction of one. Each counts as much work
+/// The plane that a map of pixels gives a tile.
+struct Seed {
+  Estimate estimate = kNoMatch;
+  bool whole = false;  ///< Whether nearly all of the tile lies on that plane.
+};
+
+/// Fits each tile's seed to the pixels that are like those at its centre. `unit` is the map's value for a
+/// disparity of 1.
+[[nodiscard]] std::vector<Seed> seed_tiles(const dense::Picture& map, std::span<const Point> centres,
+                                           double unit);
+
+/// Refines each estimate by at most `rounds` steps, the last of which gives its score. It counts as much work
 /// as there are rows of tiles.
-[[nodiscard]] Estimates sweep(CameraArray& array, DisparityRange range, Watch& watch);
-void refine(CameraArray& array, DisparityRange range, Estimates& estimates, Watch& watch);
+void refine(CameraArray& array, DisparityRange range, int rounds, Estimates& estimates, Watch& watch);
+
+/// A tile follows whichever surface in it has more contrast. This restores the seed's disparity, unless the
+/// tile has one surface and stayed on it.
+void settle_seeds(std::span<const Seed> seeds, double step, Estimates& estimates);
 
 /// Reads a map with a value for each pixel or for each tile, and gives an estimate for each tile.
 [[nodiscard]] Estimates read_initial(const ImageSource& map, Size image);
@@ -23,10 +38,6 @@ void refine(CameraArray& array, DisparityRange range, Estimates& estimates, Watc
 /// Chance gives a good score to a tile now and then, but seldom the same disparity to many neighbours. This
 /// drops the patches of like disparity whose tiles do not add up to enough evidence.
 void drop_unsupported(Estimates& estimates, Size tiles, double step);
-
-/// At a depth edge a tile follows whichever side has more contrast. This gives it a neighbour's disparity, if
-/// the few pixels at its centre clearly prefer that.
-void settle_edges(CameraArray& array, Estimates& estimates);
 
 /// Restores the initial value, with a score of 0, where refinement failed, or moved far and the centre
 /// objects.

@@ -6,7 +6,7 @@
 
 namespace subpix::disparity {
 
-/// Writes the views merged into one image. A row of tiles with no match at all is aligned at the disparity
+/// Writes the views merged into one image. If no tile has a match, they are aligned at the disparity
 /// `fallback`.
 void write_fused(CameraArray& array, const Estimates& estimates, double fallback,
                  std::span<ImageSink* const> sinks, Watch& watch);

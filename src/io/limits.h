@@ -31,6 +31,9 @@ inline constexpr Limit kAnnotationSizeLimit{64 << 20, "bytes (64 MiB)"};
 /// A rig of 16 cameras takes about 3 KiB.
 inline constexpr Limit kRigSizeLimit{1 << 16, "bytes (64 KiB)"};
 
+/// OpenCV's tools may add every corner that they found to a calibration.
+inline constexpr Limit kCalibrationSizeLimit{16 << 20, "bytes (16 MiB)"};
+
 /// This limit applies to XML and JSON.
 inline constexpr Limit kNestingLimit{100, "levels of nesting"};
 

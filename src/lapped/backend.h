@@ -27,6 +27,7 @@ class Backend {
 
   /// Returns the buffer with this number, which only grows. Growing discards its contents.
   [[nodiscard]] virtual void* reserve(int number, Index bytes) = 0;
+  virtual void release(int number) = 0;
   /// The bytes that a job may take, if the device has memory of its own.
   [[nodiscard]] virtual std::optional<Index> spare_bytes() const { return std::nullopt; }
 
@@ -35,7 +36,7 @@ class Backend {
   /// Copies rows of `bytes`, and returns when that is done. Either side may be the caller's memory.
   virtual void copy(void* to, Index to_pitch, const void* from, Index from_pitch, Index bytes,
                     Index rows) = 0;
-  virtual void clear(void* memory, Index bytes) = 0;
+  virtual void fill(void* memory, std::uint8_t value, Index bytes) = 0;
 
   /// Reads the same area of each image as floats, which last until the next call.
   [[nodiscard]] virtual std::vector<Plane<const float>> fetch(std::span<const ImageSource* const> images,
@@ -44,6 +45,8 @@ class Backend {
   virtual void run(const Op& op, Index items) = 0;
   /// Waits for every op.
   virtual void finish() = 0;
+  /// A GPU's cudaStream_t, on which other kernels may take their turn among the ops. It is null for the CPU.
+  [[nodiscard]] virtual void* stream() const { return nullptr; }
 
   /// The watch of the run under way, or null if it cannot be cancelled. One op can take a CPU many seconds,
   /// so that back end consults it between items.

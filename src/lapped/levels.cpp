@@ -5,6 +5,7 @@
 
 #include "core/median.h"
 #include "lapped/filters.h"
+#include "lapped/quantisation.h"
 
 namespace subpix::lapped {
 namespace {
@@ -97,6 +98,14 @@ std::vector<ShotLevels> measure_levels(LoadedShots& loaded, std::size_t shots) {
   std::vector<ShotLevels> levels;
   for (auto& samplers : sample(loaded, shots, true)) levels.push_back(samplers[0].level());
   return levels;
+}
+
+double measure_noise_ratio(LoadedShots& loaded, std::size_t shot, const Shot& source) {
+  // JPEG empties the highest bins, where noise is measured. It rounds the others to steps, whose error has a
+  // twelfth of their square as its variance, and a pixel's variance shows four times over in each bin.
+  ShotLevels levels = measure_levels(loaded, shot + 1)[shot];
+  levels.noise += std::pow(jpeg_step(source) * loaded.views[shot].gain[kGreen], 2) / 3;
+  return levels.noise_ratio();
 }
 
 void balance_mosaics(LoadedShots& loaded) {

@@ -20,6 +20,10 @@ struct ShotLevels {
 /// Measures the luminance of each of the first `shots`, with its gains and kernels as they stand.
 [[nodiscard]] std::vector<ShotLevels> measure_levels(LoadedShots& loaded, std::size_t shots);
 
+/// Returns the ratio of noise to signal of one of the shots, which is `source`. It counts what JPEG has lost
+/// as noise.
+[[nodiscard]] double measure_noise_ratio(LoadedShots& loaded, std::size_t shot, const Shot& source);
+
 /// Sets the gains of each raw mosaic so that its colours have equal contrast. Otherwise the luminance would
 /// leak onto the colour carriers.
 void balance_mosaics(LoadedShots& loaded);

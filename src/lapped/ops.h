@@ -132,6 +132,38 @@ struct Render {
   const Demosaic* demosaic;
 };
 
+/// One pass of demosaicing along edges. Its planes hold some rows with a margin, and lie one after another.
+/// An item is 16 pixels.
+struct FollowEdges {
+  static constexpr int kMargin =
+      kTileSide;                    ///< In pixels. It is even, and holds kReach and all passes' reach.
+  static constexpr int kReach = 4;  ///< No pass reads further, or is run nearer to the planes' ends.
+
+  enum class Pass : std::uint8_t { balance, differences, variations, sums, green, opposite, colours };
+  /// The finished colours take the place of the first three.
+  enum Layer : std::uint8_t {
+    kAlongRows,
+    kAlongColumns,
+    kRowVariation,
+    kColumnVariation,
+    kRowSum,
+    kColumnSum,
+    kMosaic,
+    kLayers
+  };
+
+  Pass pass;
+  ShotView view;
+  float* planes;
+  int top;  ///< The image's row at which the planes begin.
+  int rows;
+  int pitch;
+
+  [[nodiscard]] constexpr float* at(int layer, Index pixel) const {
+    return planes + Index{layer} * rows * pitch + pixel;
+  }
+};
+
 /// Transforms each shot and correlates each group. An item is a tile, whose spectra stay near the processor.
 struct Correlate {
   static constexpr int kHeldSpectra =
@@ -156,7 +188,7 @@ struct Correlate {
 
 /// The last kind stands for the ops that disparity builds from the same steps. Only the kernels see inside
 /// it.
-using Op =
-    std::variant<TrigBlocks, MixLuminance, Forward, Inverse, Render, Correlate, const disparity::ArrayOp*>;
+using Op = std::variant<TrigBlocks, MixLuminance, Forward, Inverse, Render, FollowEdges, Correlate,
+                        const disparity::ArrayOp*>;
 
 }  // namespace subpix::lapped

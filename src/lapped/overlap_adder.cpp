@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/rect.h"
+#include "core/watch.h"
 #include "lapped/filters.h"
 
 namespace subpix::lapped {
@@ -13,7 +14,7 @@ OverlapAdder::OverlapAdder(Workspace& workspace, Size image, Index first, Index 
       pixels_(between(kTileStride * first, 0, std::min(kTileStride * end, image.rows), image.cols)),
       canvas_{nullptr, tiles_.size()} {
   canvas_.pixels = workspace.reserve<float>(Purpose::canvas, planes * canvas_.area());
-  workspace.backend->clear(canvas_.pixels, planes * canvas_.area() * Index{sizeof(float)});
+  workspace.backend->fill(canvas_.pixels, 0, planes * canvas_.area() * Index{sizeof(float)});
 }
 
 template <class AddTiles>
@@ -49,6 +50,23 @@ Index OverlapAdder::deliver(std::span<ImageSink* const> sinks) const {
     copy(plane, rows.data(), pixels_.cols * Index{sizeof(float)});
     if (plane == 0) missing = std::ranges::count_if(rows, [](float value) { return std::isnan(value); });
     sinks[plane]->write(pixels_.row, pixels_.rows, rows.data());
+  }
+  return missing;
+}
+
+Index render_shot(LoadedShots& loaded, int shot, std::span<ImageSink* const> sinks, Watch* watch) {
+  const auto colours = static_cast<int>(sinks.size());
+  const Index strip = loaded.strip_rows((colours + 1) * kCellBytes, 2 * colours);
+  Index missing = 0;
+  for (Index first = 0; first < loaded.tiles().rows; first += strip) {
+    const Index end = std::min(first + strip, loaded.tiles().rows);
+    std::vector<Point> centres = tile_centres({kTileStride * (end - first), loaded.size().cols}, 1);
+    for (Point& centre : centres) centre.row += static_cast<double>(kTileStride * first);
+    loaded.cover(centres.front().row, centres.back().row);
+    OverlapAdder adder(loaded.workspace(), loaded.size(), first, end, colours);
+    adder.render(loaded.views[shot], centres, 0);
+    missing += adder.deliver(sinks);
+    if (watch != nullptr) watch->advance(end - first);
   }
   return missing;
 }

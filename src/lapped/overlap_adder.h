@@ -1,7 +1,7 @@
 // Adds tiles up into images, a strip at a time.
 #pragma once
 
-#include "lapped/session.h"
+#include "lapped/loaded_shots.h"
 
 namespace subpix::lapped {
 
@@ -36,5 +36,9 @@ class OverlapAdder {
   Rect pixels_;
   Canvas canvas_;
 };
+
+/// Writes a shot through its kernels, with a sink for each colour, and returns how many of the first colour's
+/// pixels are NaN. Any `watch` is advanced by the rows of tiles.
+Index render_shot(LoadedShots& loaded, int shot, std::span<ImageSink* const> sinks, Watch* watch);
 
 }  // namespace subpix::lapped

@@ -182,7 +182,7 @@ double TileProcessor::noise_ratio(const Shot& shot) {
   impl_->session_for(0, shot.bands).run([&](Workspace& workspace) {
     lapped::LoadedShots loaded(workspace, {&plain, 1});
     lapped::balance_mosaics(loaded);
-    ratio = lapped::measure_levels(loaded, 1)[0].noise_ratio();
+    ratio = lapped::measure_noise_ratio(loaded, 0, plain);
   });
   return ratio;
 }

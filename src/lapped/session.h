@@ -21,13 +21,13 @@ enum class Purpose : std::uint8_t {
   weights,
   cameras,
   views,
-  scores,
   exposures,
   // There is one of each of the following for each shot.
   kernels,
   shifts,
   geometry,
   luminance,
+  dense,  ///< Dense matching has many, which it numbers as shots.
   kinds
 };
 
@@ -37,9 +37,10 @@ class Workspace {
 
   template <class T>
   [[nodiscard]] T* reserve(Purpose purpose, Index count, int shot = 0) {
-    return static_cast<T*>(backend->reserve(
-        shot * static_cast<int>(Purpose::kinds) + static_cast<int>(purpose), count * Index{sizeof(T)}));
+    return static_cast<T*>(backend->reserve(number_of(purpose, shot), count * Index{sizeof(T)}));
   }
+
+  void release(Purpose purpose, int shot = 0) { backend->release(number_of(purpose, shot)); }
 
   template <class T>
   void copy(T* to, const T* from, Index count) {
@@ -74,6 +75,10 @@ class Workspace {
   Index memory = 0;  ///< The bytes of the back end's memory that a run aims to use.
 
  private:
+  static int number_of(Purpose purpose, int shot) {
+    return shot * static_cast<int>(Purpose::kinds) + static_cast<int>(purpose);
+  }
+
   std::map<int, std::pair<std::shared_ptr<const KernelGrid::Data>, KernelTable>> kernels_;
 };
 

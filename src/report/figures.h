@@ -49,8 +49,9 @@ void add_scan(Report& report, const io::ScanFiles& scan, const TileReader& chann
 /// Shows a mosaic's file, which does not record its seams.
 void add_mosaic(Report& report, const std::string& path, Sampler& sampler);
 
-/// `bands` are those of the result: disparity, confidence, and perhaps depth.
-void add_disparity(Report& report, std::span<const ImageSource* const> bands,
+/// `bands` are those of the result: disparity, confidence, and perhaps depth. A cell is `step` pixels on a
+/// side.
+void add_disparity(Report& report, std::span<const ImageSource* const> bands, int step,
                    const std::optional<Layer>& view, Sampler& sampler);
 
 }  // namespace subpix::report

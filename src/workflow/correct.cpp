@@ -27,13 +27,13 @@ class CorrectWorkflow {
   CorrectWorkflow(CorrectRequest& request, Run& run) : request_(request), run_(run) {}
 
   [[nodiscard]] SummaryOf<CorrectSummary> execute() {
-    if (request_.psf.empty() && !request_.shot.bayer) throw InputError("give `psf`, `bayer` or both");
     if (request_.psf.empty() && request_.options.noise)
       throw OptionError("noise", "has no effect without `psf`");
     std::vector<std::string> outputs = io::image_files(request_.output);
     outputs.insert(outputs.end(), {request_.report.page, request_.report.preview});
     check_outputs(outputs, request_.overwrite);
     const ShotFile image(request_.image, request_.shot);
+    if (request_.psf.empty() && !image.shot().bayer) throw InputError("give `psf`, `bayer` or both");
     std::vector<io::Frame> inputs{image.frame()};
     std::optional<PsfFile> psfs;
     if (!request_.psf.empty()) {
@@ -61,7 +61,8 @@ class CorrectWorkflow {
     for (std::size_t k = colours; k < sinks.size(); ++k)
       copy_as_float(*image.further_bands()[k - colours], *sinks[k]);
     writer.commit();
-    SummaryDraft summary = summarise(header, result, run_.seconds());
+    SummaryDraft summary = summarise(header, image.shot().bayer, result, run_.seconds());
+    summary.warn_of_inputs(image.warnings());
     if (header.bands.size() > colours)
       summary.add_line("other bands",
                        fmt::format("{} copied without correction", header.bands.size() - colours));
@@ -77,14 +78,13 @@ class CorrectWorkflow {
   }
 
  private:
-  [[nodiscard]] SummaryDraft summarise(const io::ImageHeader& header, const CorrectSummary& result,
-                                       double seconds) const {
+  [[nodiscard]] SummaryDraft summarise(const io::ImageHeader& header, std::optional<Bayer> bayer,
+                                       const CorrectSummary& result, double seconds) const {
     const Size size = header.info.size;
     SummaryDraft summary(fmt::format("{}: {} pixels, {}", request_.output.name, in_words(size),
                                      header.bands.size() == 1 ? "grey" : "colour"));
     report::Verdict& verdict = summary.verdict;
-    verdict.headline =
-        correction_headline(request_.image.name, !request_.psf.empty(), request_.shot.bayer.has_value());
+    verdict.headline = correction_headline(request_.image.name, !request_.psf.empty(), bayer.has_value());
     verdict.measured = {fmt::format("The result has {} pixels.", in_words(size))};
     judge_gaps(verdict, with_share(result.missing, size.area()),
                static_cast<double>(result.missing) / static_cast<double>(size.area()));
@@ -96,7 +96,7 @@ class CorrectWorkflow {
       summary.add_line("noise ratio", fmt::format("{:.2g}, {}", result.noise,
                                                   request_.options.noise ? "given" : "measured"));
     }
-    if (request_.shot.bayer) summary.add_line("demosaiced", to_string(*request_.shot.bayer));
+    if (bayer) summary.add_line("demosaiced", to_string(request_.shot.bayer.value_or(*bayer)));
     if (result.missing > 0) summary.add_line("missing", with_share(result.missing, size.area()));
     summary.add_line("device", in_words(result.device, result.threads));
     summary.add_line("time", fmt::format("{:.2f} s", seconds));

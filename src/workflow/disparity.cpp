@@ -8,6 +8,7 @@
 #include <map>
 #include <tuple>
 
+#include "subpix/io/depth_files.h"
 #include "subpix/io/rig_file.h"
 #include "workflow/inputs/shots.h"
 #include "workflow/run/figures.h"
@@ -27,6 +28,22 @@ Index nearest_view(const std::vector<Camera>& cameras) {
   return std::ranges::min_element(cameras, {}, distance) - cameras.begin();
 }
 
+/// A rig gives no principal point, so the middle of the image stands for it.
+io::PointCloud cloud_of(const DisparityResult& result, const DisparityOptions& options,
+                        const io::RigFile& rig, const ShotFile& view, bool coloured) {
+  const double focal = rig.focal_length.value_or(0);
+  const Lens plain{
+      {focal, focal},
+      {static_cast<double>(result.tiles.rows - 1) / 2, static_cast<double>(result.tiles.cols - 1) / 2}};
+  io::PointCloud cloud{result.tiles, result.depths, options.calibration ? options.calibration->left : plain,
+                       result.confidence};
+  if (coloured && !view.shot().bayer) {
+    cloud.colours = view.original_bands();
+    cloud.colours.resize(view.shot().bands.size());
+  }
+  return cloud;
+}
+
 class DisparityWorkflow {
  public:
   DisparityWorkflow(DisparityRequest& request, Run& run) : request_(request), run_(run) {}
@@ -36,32 +53,42 @@ class DisparityWorkflow {
       throw OptionError("init-scale", "has no effect without `init`");
     if (request_.surfaces.empty())
       refuse_option(run_.schema(), "surface-radius", "has no effect without `surfaces`");
+    const std::optional<io::DepthFormat> format = io::depth_format(request_.output);
+    if (format && request_.options.step == kTileStride) request_.options.step = 1;
     std::vector<std::string> outputs;
     for (const io::Output* name : {&request_.output, &request_.fused, &request_.surfaces}) {
-      if (!name->empty()) std::ranges::copy(io::image_files(*name), std::back_inserter(outputs));
+      if (name == &request_.output && format) {
+        outputs.push_back(name->name);
+      } else if (!name->empty()) {
+        std::ranges::copy(io::image_files(*name), std::back_inserter(outputs));
+      }
     }
     outputs.insert(outputs.end(), {request_.report.page, request_.report.preview});
     check_outputs(outputs, request_.overwrite);
-    DisparityPlan plan(request_.options, run_.execution());
     const io::RigFile rig = open_rig();
     const std::vector<Camera> cameras = open_cameras(rig);
+    const DisparityOptions options = calibrated_options();
+    const bool has_depth = rig.baseline || options.calibration;
+    if (format == io::DepthFormat::ply && !has_depth)
+      throw InputError(
+          request_.output.name +
+          ": a .ply needs a scale; give `calibration`, or a `rig` with a focal length and a baseline");
+    DisparityPlan plan(options, run_.execution());
     const std::unique_ptr<ImageSource> initial = open_initial();
     protect_inputs(outputs, inputs_);
 
     run_.begin_writing();
     ReportWriter reporter(run_, request_.report, request_.overwrite);
-    results_.capture(request_.output);
     if (!request_.fused.empty()) results_.capture(request_.fused);
     const io::ImageHeader picture = viewpoint(cameras);
     const ShotFile& view = files_[nearest_view(cameras)];
-    io::ImageHeader header{{tile_grid(picture.info.size), SampleType::float32, NAN},
-                           {{"disparity", "px"}, {"confidence"}},
-                           io::regrid(picture.georeference, {}, {kTileStride, kTileStride})};
-    if (rig.baseline) header.bands.push_back({"depth"});
-    header.settings = settings_of(run_);
-    header.settings.emplace_back("view", view.frame().name);
     std::deque<io::ImageWriter> writers;
-    io::ImageWriter& writer = writers.emplace_back(request_.output, header, request_.overwrite);
+    std::optional<io::DepthWriter> depth_writer;
+    if (format) {
+      depth_writer.emplace(request_.output, request_.overwrite);
+    } else {
+      writers.emplace_back(request_.output, map_header(picture, view, has_depth), request_.overwrite);
+    }
     DisparityExtras extras{.initial = initial.get(),
                            .initial_scale = request_.initial_scale.value_or(1),
                            .progress = run_.progress()};
@@ -74,19 +101,29 @@ class DisparityWorkflow {
       }
     }
     if (!request_.surfaces.empty()) {
-      const io::ImageHeader own = surfaces_header(cameras, header.info.size);
+      const io::ImageHeader own = surfaces_header(cameras, tile_grid(picture.info.size));
       io::ImageWriter& surfaces = writers.emplace_back(request_.surfaces, own, request_.overwrite);
       for (int k = 0; k < std::ssize(own.bands); ++k) extras.surfaces.push_back(&surfaces.band(k));
     }
 
-    const DisparityResult result = plan.run(cameras, extras);
-    writer.band(0).write(0, result.tiles.rows, result.disparity.data());
-    writer.band(1).write(0, result.tiles.rows, result.confidence.data());
-    if (rig.baseline)
-      writer.band(2).write(0, result.tiles.rows, result.depth(*rig.focal_length, *rig.baseline).data());
+    DisparityResult result = plan.run(cameras, extras);
+    if (rig.baseline) result.depths = result.depth(*rig.focal_length, *rig.baseline);
+    std::deque<ImageView> maps;
+    std::vector<const ImageSource*> bands;
+    for (const std::vector<float>* values : {&result.disparity, &result.confidence, &result.depths}) {
+      if (values->empty()) continue;
+      if (!format)
+        writers.front().band(static_cast<int>(bands.size())).write(0, result.tiles.rows, values->data());
+      bands.push_back(&maps.emplace_back(values->data(), result.tiles));
+    }
+    if (format == io::DepthFormat::pfm) depth_writer->write_pfm(result.disparity, result.tiles);
+    if (format == io::DepthFormat::ply)
+      depth_writer->write_ply(
+          cloud_of(result, options, rig, view, cameras[nearest_view(cameras)].offset == Offset{}));
+    if (format) depth_writer->commit();
     for (io::ImageWriter& each : writers) each.commit();
     SummaryDraft summary =
-        summarise_disparity(request_.output.name, std::ssize(cameras), result, run_.seconds());
+        summarise_disparity(request_.output.name, std::ssize(cameras), options, result, run_.seconds());
     if (std::ranges::any_of(files_, [&](const ShotFile& file) {
           return file.frame().georeference.transform != files_.front().frame().georeference.transform;
         }))
@@ -96,10 +133,11 @@ class DisparityWorkflow {
       summary.add_line("bands", fmt::format("red, green and blue, of {}", 3 + view.further_bands().size()));
     summary.add_axes(inputs_);
     summary.warn_of_inputs(rig.warnings);
+    for (const ShotFile& file : files_) summary.warn_of_inputs(file.warnings());
     reporter.write(
         layer_name(view.frame().name), summary, [&](report::Report& report, report::Sampler& sampler) {
           const report::Layer seen = layer_of(view.frame().name, view.original_bands(), true);
-          report::add_disparity(report, results_.bands(request_.output), seen, sampler);
+          report::add_disparity(report, bands, options.step, seen, sampler);
           if (request_.fused.empty()) return;
           report::add_comparison(
               report, {{}, seen, layer_of(request_.fused.name, results_.bands(request_.fused), true), true},
@@ -109,7 +147,35 @@ class DisparityWorkflow {
   }
 
  private:
+  [[nodiscard]] DisparityOptions calibrated_options() {
+    DisparityOptions options = request_.options;
+    if (request_.calibration.empty()) return options;
+    with_option_context("calibration", [&] {
+      const io::CalibrationFile file =
+          io::read_calibration(request_.calibration, files_.front().frame().size);
+      options.calibration = file.calibration;
+      if (!options.range) options.range = file.range;
+    });
+    inputs_.push_back(files_as_frame({request_.calibration}));
+    return options;
+  }
+
+  [[nodiscard]] io::ImageHeader map_header(const io::ImageHeader& picture, const ShotFile& view,
+                                           bool has_depth) const {
+    const auto step = static_cast<double>(request_.options.step);
+    io::ImageHeader header{
+        {step == 1 ? picture.info.size : tile_grid(picture.info.size), SampleType::float32, NAN},
+        {{"disparity", "px"}, {"confidence"}},
+        io::regrid(picture.georeference, {}, {step, step})};
+    if (has_depth) header.bands.push_back({"depth"});
+    header.settings = settings_of(run_);
+    header.settings.emplace_back("view", view.frame().name);
+    return header;
+  }
+
   [[nodiscard]] io::RigFile open_rig() {
+    if (!request_.calibration.empty() && (!request_.rig.empty() || request_.images.size() > 2))
+      throw OptionError("calibration", "describes a pair of cameras, and so takes two images and no `rig`");
     if (request_.images.size() < 2 || request_.images.size() > kMostCameras)
       throw InputError(
           fmt::format("disparity takes 2 to {} images, not {}", kMostCameras, request_.images.size()));

@@ -219,11 +219,13 @@ class ReportWorkflow {
     const std::vector<const ImageSource*> bands = results_.bands(request_.result);
     if (bands.size() < 2 || bands.size() > 3)
       throw InputError(request_.result + ": lacks a disparity map's bands");
-    add_saved_tiles(summary, *bands[0], *bands[1], !recorded.value("init").empty());
+    const int step = recorded.value("step") == "1" ? 1 : kTileStride;
+    add_saved_cells(summary, *bands[0], *bands[1], step, !recorded.value("init").empty(),
+                    !recorded.value("fill").empty());
     withhold_praise(summary);
     const ShownImage& view = find(summary, recorded, "view", "reference");
-    return [&view, bands](report::Report& report, report::Sampler& sampler) {
-      report::add_disparity(report, bands, view.layer(), sampler);
+    return [&view, bands, step](report::Report& report, report::Sampler& sampler) {
+      report::add_disparity(report, bands, step, view.layer(), sampler);
     };
   }
 

@@ -13,22 +13,25 @@ namespace subpix::workflow {
 
 /// How to read a camera's image.
 struct ShotOptions {
-  std::optional<Bayer> bayer;  ///< If set, the image is a raw mosaic that begins with these colours.
+  std::optional<Bayer>
+      bayer;  ///< If set, the image is a raw mosaic that begins with these colours. A DNG says so itself.
   ImageOptions image;
 };
 
 struct DisparityRequest : Request {
   std::vector<io::Input> images;  ///< From 2 to 16 images of one size. Of two, the first is the left one.
   ShotOptions shot;
+  /// A name that ends in .pfm gives the disparity of each pixel, and one in .ply a point for each.
   io::Output output;
   io::Output fused;     ///< If set, it receives the aligned views, merged into one image.
   io::Output surfaces;  ///< If set, it receives each tile's correlation surfaces.
   ReportNames report;
 
   DisparityOptions options;
-  std::string rig;    ///< A JSON file with each camera's offset. Two images need none.
-  io::Input psf;      ///< Point-spread functions for each camera that has none in the rig.
-  io::Input initial;  ///< A map to refine, in place of the sweep over the range.
+  std::string rig;          ///< A JSON file with each camera's offset. Two images need none.
+  std::string calibration;  ///< Middlebury's calib.txt or OpenCV's YAML, in place of a rig.
+  io::Input psf;            ///< Point-spread functions for each camera that has none in the rig.
+  io::Input initial;        ///< A map to refine, in place of matching the pixels.
   /// The factor from that map's values to pixels. By default it is the file's own scale.
   std::optional<double> initial_scale;
 };

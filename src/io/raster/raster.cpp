@@ -9,6 +9,7 @@
 #include <gdal_priv.h>
 #include "core/rect.h"
 #include "core/resources.h"
+#include "io/cameras/dng.h"
 #include "io/formats/container.h"
 #include "io/formats/gamma.h"
 #include "io/formats/headerless.h"
@@ -292,9 +293,27 @@ std::unique_ptr<Raster> open_snap(const std::string& name, const SnapImage& imag
                                       make_complex_source(std::move(first), std::move(second)));
 }
 
+std::unique_ptr<Raster> open_dng(const DngFrame& dng, const OpenOptions& options) {
+  refuse_choice(dng.path, options);
+  require_band(dng.path, options.band, 1);
+  std::unique_ptr<ImageSource> stored;
+  if (dng.chunk_starts.empty()) {
+    stored = open_with_gdal(fmt::format("GTIFF_DIR:off:{}:{}", dng.directory, dng.path),
+                            {.band = 1, .no_data = options.no_data, .orientation = Orientation::top_left});
+  } else {
+    stored = lossless_jpeg_source(dng, options.no_data);
+  }
+  if (stored->info().size != dng.size || is_complex(stored->info().type))
+    throw InputError(dng.path + ": is a DNG whose raw frame is not what its tags say");
+  const Frame frame{dng.path, dng.active.size(), {}, {dng.path}, to_orientation(dng.orientation)};
+  return std::make_unique<OpenRaster>(upright_contents(frame, {1}, options), BandLabel{},
+                                      linear_source(dng, std::move(stored)));
+}
+
 /// Returns null unless `name` is in a format that GDAL cannot give whole. Each of these holds one band.
 std::unique_ptr<Raster> open_without_driver(const std::string& name, const OpenOptions& options) {
   if (options.raw) return open_one_band(name, headerless_layout(name, *options.raw), {name}, options);
+  if (const auto dng = find_dng(name)) return open_dng(*dng, options);
   if (const auto image = find_snap(name, options)) return open_snap(name, *image, options);
   if (const auto image = find_gamma(name)) return open_gamma(name, *image, options);
   return nullptr;

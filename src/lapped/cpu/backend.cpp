@@ -15,6 +15,7 @@ namespace {
 class CpuBackend final : public Backend {
  public:
   void* reserve(int number, Index bytes) override { return buffers_[number].reserve(bytes); }
+  void release(int number) override { buffers_.erase(number); }
   [[nodiscard]] bool reaches(Memory memory) const override { return memory == Memory::host; }
 
   void copy(void* to, Index to_pitch, const void* from, Index from_pitch, Index bytes, Index rows) override {
@@ -23,7 +24,7 @@ class CpuBackend final : public Backend {
                   bytes);
   }
 
-  void clear(void* memory, Index bytes) override { std::memset(memory, 0, bytes); }
+  void fill(void* memory, std::uint8_t value, Index bytes) override { std::memset(memory, value, bytes); }
 
   std::vector<Plane<const float>> fetch(std::span<const ImageSource* const> images,
                                         const Rect& area) override {

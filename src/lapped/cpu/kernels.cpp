@@ -15,6 +15,7 @@ HWY_BEFORE_NAMESPACE();
 #include "lapped/transform-inl.h"
 #include "lapped/view-inl.h"
 #include "lapped/ops-inl.h"
+#include "lapped/demosaic-inl.h"
 #include "disparity/matching-inl.h"
 #include "disparity/fusion-inl.h"
 // clang-format on

@@ -60,8 +60,8 @@ HWY_INLINE void each_lane(Vec value, int part, Use use) {
 HWY_INLINE Vec choose(hn::Mask<subpix::HWY_NAMESPACE::Floats> test, Vec yes, Vec no) {
   return hn::IfThenElse(test, yes, no);
 }
-HWY_INLINE float highest(Vec value) {
-  return hn::GetLane(hn::MaxOfLanes(kFloats, value));
+HWY_INLINE Vec absolute(Vec value) {
+  return hn::Abs(value);
 }
 
 HWY_INLINE Vec inverse_root(Vec value) {
@@ -71,6 +71,25 @@ HWY_INLINE Vec inverse_root(Vec value) {
   const Vec rough = hn::ApproximateReciprocalSqrt(value);
   return rough * (splat(1.5F) - splat(0.5F) * value * rough * rough);
 #endif
+}
+
+/// Interpolates a plane of this size, at places that are moved into it if need be.
+HWY_INLINE Vec bilinear(const float* pixels, Index pitch, Size size, Vec row, Vec col) {
+  constexpr hn::RebindToSigned<subpix::HWY_NAMESPACE::Floats> kIntegers;
+  const Vec last_row = splat(static_cast<float>(size.rows - 1));
+  const Vec last_col = splat(static_cast<float>(size.cols - 1));
+  row = hn::Clamp(row, zero(), last_row);
+  col = hn::Clamp(col, zero(), last_col);
+  const Vec top = hn::Floor(row);
+  const Vec left = hn::Floor(col);
+  const auto along = [&](Vec y) HWY_ATTR {
+    const auto start = hn::ConvertTo(kIntegers, y) * hn::Set(kIntegers, static_cast<std::int32_t>(pitch));
+    const Vec first = hn::GatherIndex(kFloats, pixels, start + hn::ConvertTo(kIntegers, left));
+    const Vec second = hn::GatherIndex(kFloats, pixels, start + hn::ConvertTo(kIntegers, hn::Ceil(col)));
+    return first + (col - left) * (second - first);
+  };
+  const Vec upper = along(top);
+  return hn::AllTrue(kFloats, row == top) ? upper : upper + (row - top) * (along(hn::Ceil(row)) - upper);
 }
 
 /// Whether this caller writes what the whole row has worked out.

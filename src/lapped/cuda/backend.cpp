@@ -24,6 +24,11 @@ class CudaBackend final : public Backend {
     return buffers_[number].reserve(bytes);
   }
 
+  void release(int number) override {
+    const DeviceScope scope(device_);
+    buffers_.erase(number);
+  }
+
   // Other programs may want the GPU's memory too.
   [[nodiscard]] std::optional<Index> spare_bytes() const override { return free_bytes_ / 2; }
 
@@ -39,9 +44,9 @@ class CudaBackend final : public Backend {
     finish();
   }
 
-  void clear(void* memory, Index bytes) override {
+  void fill(void* memory, std::uint8_t value, Index bytes) override {
     const DeviceScope scope(device_);
-    check(cudaMemsetAsync(memory, 0, bytes, stream_.get()), "clearing");
+    check(cudaMemsetAsync(memory, value, bytes, stream_.get()), "clearing");
   }
 
   std::vector<Plane<const float>> fetch(std::span<const ImageSource* const> images,
@@ -63,6 +68,7 @@ class CudaBackend final : public Backend {
   }
 
   void finish() override { check(cudaStreamSynchronize(stream_.get()), "processing tiles"); }
+  [[nodiscard]] void* stream() const override { return stream_.get(); }
 
  private:
   int device_;

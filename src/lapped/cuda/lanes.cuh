@@ -59,6 +59,20 @@ SUBPIX_INLINE void each_lane(Vec value, int /*part*/, Use use) {
 SUBPIX_INLINE Vec choose(bool test, Vec yes, Vec no) {
   return test ? yes : no;
 }
+SUBPIX_INLINE Vec absolute(Vec value) {
+  return fabsf(value);
+}
+SUBPIX_RARE Vec bilinear(const float* pixels, Index pitch, Size size, Vec row, Vec col) {
+  row = clamped(row, 0.0F, static_cast<float>(size.rows - 1));
+  col = clamped(col, 0.0F, static_cast<float>(size.cols - 1));
+  const auto along = [&](float y) {
+    const float* line = pixels + static_cast<int>(y) * pitch;
+    const float first = line[static_cast<int>(col)];
+    return first + (col - floorf(col)) * (line[static_cast<int>(ceilf(col))] - first);
+  };
+  const float upper = along(floorf(row));
+  return upper + (row - floorf(row)) * (along(ceilf(row)) - upper);
+}
 SUBPIX_INLINE Vec inverse_root(Vec value) {
   return rsqrtf(value);
 }
@@ -68,11 +82,6 @@ SUBPIX_INLINE Vec inverse_root(Vec value) {
 SUBPIX_INLINE float total(Vec value) {
   SUBPIX_EACH for (int gap = kTileSide / 2; gap > 0; gap /= 2) value =
       __fadd_rn(value, __shfl_xor_sync(team(), value, gap));
-  return value;
-}
-SUBPIX_INLINE float highest(Vec value) {
-  SUBPIX_EACH for (int gap = kTileSide / 2; gap > 0; gap /= 2) value =
-      fmaxf(value, __shfl_xor_sync(team(), value, gap));
   return value;
 }
 

@@ -6,10 +6,16 @@
 #include <array>
 #include <span>
 
+#include "io/cameras/dng.h"
+
 namespace subpix::workflow {
 namespace {
 
 constexpr std::array kPatterns = {Bayer::rggb, Bayer::grbg, Bayer::gbrg, Bayer::bggr};
+
+Bayer pattern_of(std::string_view colours) {
+  return *std::ranges::find_if(kPatterns, [&](Bayer pattern) { return to_string(pattern) == colours; });
+}
 
 /// Returns the colours with which a mosaic begins once it is turned upright.
 std::optional<Bayer> as_displayed(std::optional<Bayer> stored, const io::Frame& frame) {
@@ -19,15 +25,26 @@ std::optional<Bayer> as_displayed(std::optional<Bayer> stored, const io::Frame& 
     const Pixel source = io::stored_pixel(pixel, frame.size, frame.orientation);
     colours += to_string(*stored)[2 * std::abs(source.row % 2) + std::abs(source.col % 2)];
   }
-  return *std::ranges::find_if(kPatterns, [&](Bayer pattern) { return to_string(pattern) == colours; });
+  return pattern_of(colours);
 }
 
 }  // namespace
 
 ShotFile::ShotFile(const io::Input& input, const ShotOptions& options, const ShotFile* partner)
     : opened_(open_image(input, options.image)),
-      picture_(input, *opened_, options.image, !options.image.band),
-      shot_{{}, as_displayed(options.bayer, opened_->frame())} {
+      picture_(input, *opened_, options.image, !options.image.band) {
+  std::optional<Bayer> stored = options.bayer;
+  if (const auto dng = input.array || options.image.shape ? std::nullopt : io::find_dng(input.name)) {
+    if (dng->pattern.empty() && !stored)
+      throw InputError(
+          input.name +
+          ": is a DNG whose mosaic is not of Bayer's kind, with red, green and blue in 2x2 pixels");
+    if (!stored) stored = pattern_of(dng->pattern);
+    if (!dng->pattern.empty() && to_string(*stored) != dng->pattern)
+      warnings_.push_back(fmt::format("{}: says that its mosaic is {}, but `bayer={}` is followed",
+                                      input.name, dng->pattern, to_string(*stored)));
+  }
+  shot_.bayer = as_displayed(stored, opened_->frame());
   if (is_complex(opened_->info().type))
     throw InputError(input.name + ": is complex, and only real images are taken");
   const std::vector<const io::Raster*>& bands = picture_.bands();

@@ -18,6 +18,7 @@ class ShotFile {
 
   [[nodiscard]] const io::Frame& frame() const { return opened_->frame(); }
   [[nodiscard]] const Shot& shot() const { return shot_; }
+  [[nodiscard]] const std::vector<std::string>& warnings() const { return warnings_; }
   /// The bands after red, green and blue, such as near infrared. They are no part of the shot.
   [[nodiscard]] const std::vector<const ImageSource*>& further_bands() const { return further_bands_; }
   /// Returns every band of the file with its own values.
@@ -36,6 +37,7 @@ class ShotFile {
   std::deque<Normalised> scales_;
   Shot shot_;
   std::vector<const ImageSource*> further_bands_;
+  std::vector<std::string> warnings_;
 };
 
 /// Takes a band's float32 rows from a job, and writes them on the scale of the input and in the output's

@@ -9,7 +9,7 @@ void add_shot(SchemaBuilder& schema, ShotOptions& shot) {
   schema.group("Input");
   Option& bayer =
       schema.add_choice<Bayer>("bayer", {Bayer::rggb, Bayer::grbg, Bayer::gbrg, Bayer::bggr}, shot.bayer,
-                               "The images are raw mosaics that begin with these colours");
+                               "The images are raw mosaics that begin with these colours [a DNG's own]");
   bayer.assign = [in_capitals = bayer.assign](const Value& value) {
     std::string colours = to_string(value);
     for (char& letter : colours) letter = static_cast<char>(std::toupper(static_cast<unsigned char>(letter)));
@@ -21,13 +21,19 @@ void add_shot(SchemaBuilder& schema, ShotOptions& shot) {
 Schema declare(DisparityRequest& request) {
   SchemaBuilder schema;
   schema.add_images(request.images, "2 to 16 images of one size: grey, colour or raw mosaics");
-  schema.add_output(request.output, "Bands disparity and confidence, and depth if the rig gives its scale");
+  schema.add_output(request.output,
+                    "Bands disparity, confidence and any depth; or a .pfm map, or a .ply cloud");
+  schema.add("step", "8|1", request.options.step,
+             "A value for each 8x8 pixels, or for each pixel, which .pfm and .ply imply");
+  schema.add_switch("fill", request.options.fill,
+                    "Fill the gaps from the background, with a confidence of 0");
   add_report(schema, request.report, "the disparity");
 
   schema.group("Matching");
   std::optional<DisparityRange>& range = request.options.range;
   schema.add_custom(
-      "range", "MIN:MAX", {Option::Type::numbers}, "The disparities to try, in pixels for an offset of 1",
+      "range", "MIN:MAX", {Option::Type::numbers},
+      "The disparities to accept, in pixels for an offset of 1 [found]",
       [&range](const Value& value) {
         const std::vector<double> ends = numbers_of(list_of(items_of(value, ":")), 2, 2, "MIN:MAX");
         range = {ends[0], ends[1]};
@@ -37,8 +43,10 @@ Schema declare(DisparityRequest& request) {
       });
   schema.add_path("rig", "FILE", request.rig, Option::Type::path,
                   "JSON with each camera's offset, and any point-spread functions");
+  schema.add_path("calibration", "FILE", request.calibration, Option::Type::path,
+                  "Middlebury's calib.txt or OpenCV's stereo YAML: rectifies a pair, and gives depth");
   schema.add("psf", "PSFS", request.psf, "Point-spread functions for each camera that has none in the rig");
-  schema.add("init", "MAP", request.initial, "Refine this map, of pixels or of tiles, in place of the sweep");
+  schema.add("init", "MAP", request.initial, "Refine this map, of pixels or of tiles, in place of matching");
   schema.add("init-scale", "FACTOR", request.initial_scale,
              "From its values to pixels: 0.0625 for OpenCV's integers [the file's own]");
 

@@ -83,12 +83,13 @@ void add_registration(SummaryDraft& summary, const io::ScanFiles& scan, const St
 void add_mosaic(SummaryDraft& summary, const MosaicSummary& mosaic);
 
 [[nodiscard]] SummaryDraft summarise_disparity(const std::string& output, Index cameras,
-                                               const DisparityResult& result, double seconds);
+                                               const DisparityOptions& options, const DisparityResult& result,
+                                               double seconds);
 
 /// Adds the counts and the verdict for a map that was read from a file. `initial` tells whether it refined
-/// another.
-void add_saved_tiles(SummaryDraft& summary, const ImageSource& disparity, const ImageSource& confidence,
-                     bool initial);
+/// another, and `filled` whether its gaps were filled.
+void add_saved_cells(SummaryDraft& summary, const ImageSource& disparity, const ImageSource& confidence,
+                     int step, bool initial, bool filled);
 
 [[nodiscard]] std::string correction_headline(const std::string& image, bool sharpened, bool demosaiced);
 

@@ -1,0 +1,34 @@
+// Where dense matching meets a device. Its memory is that of the tile processor's back end.
+#pragma once
+
+#include <memory>
+
+#include "disparity/dense/volume.h"
+
+namespace subpix {
+class Watch;
+}
+
+namespace subpix::dense {
+
+/// Calls take effect in order, among those of the back end.
+class Kernels {
+ public:
+  virtual ~Kernels() = default;
+
+  /// Runs the op for each pixel of the area. It may also run for up to 15 pixels to the right of each row.
+  virtual void run(const PixelOp& op, const Rect& area) = 0;
+
+  /// Finds the costs, follows the paths, and records each inner pixel's choice.
+  virtual void choose(const Volume& volume) = 0;
+
+  /// How many copies of the volume must fit in Volume::sums.
+  [[nodiscard]] virtual int sum_copies() const = 0;
+};
+
+/// The watch, which may be null, can cancel a call.
+[[nodiscard]] std::unique_ptr<Kernels> cpu_kernels(Watch* watch);
+/// `stream` is the back end's cudaStream_t.
+[[nodiscard]] std::unique_ptr<Kernels> cuda_kernels(int device, void* stream);
+
+}  // namespace subpix::dense

@@ -1,0 +1,137 @@
+#include "disparity/dense/maps.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/parallel.h"
+
+namespace subpix::dense {
+namespace {
+
+/// Adjacent pixels of one row that have like disparities. The first run of a patch has the counts of all.
+struct Run {
+  Index parent = 0;
+  Index first = 0;  ///< The place of its first pixel, counted from the map's.
+  Index length = 0;
+  Index pixels = 0;
+  Index distinct = 0;
+  Index decisive = 0;  ///< The distinct pixels that had every rival in view.
+  Index rivalled = 0;  ///< The pixels that match well, but also elsewhere.
+};
+
+Index root_of(std::vector<Run>& runs, Index run) {
+  while (runs[run].parent != run) run = runs[run].parent = runs[runs[run].parent].parent;
+  return run;
+}
+
+void join(std::vector<Run>& runs, Index a, Index b) {
+  const auto [kept, joined] = std::minmax({root_of(runs, a), root_of(runs, b)});
+  if (kept == joined) return;
+  runs[joined].parent = kept;
+  for (const auto count : {&Run::pixels, &Run::distinct, &Run::decisive, &Run::rivalled})
+    runs[kept].*count += runs[joined].*count;
+}
+
+std::vector<Run> find_patches(const PixelMap& map, const Rect& contested) {
+  const auto alike = [](float a, float b) { return std::abs(a - b) <= 1; };
+  const Size size = map.disparity.size();
+  std::vector<Run> runs;
+  std::vector<Index> above(size.cols);
+  for (Index row = 0; row < size.rows; ++row) {
+    const float* own = map.disparity.row(row);
+    const float* upper = map.disparity.row(row - 1);
+    const std::uint8_t* marks = &map.marks[row * size.cols];
+    const Rect open = overlap(contested, {row, 0, 1, size.cols});
+    for (Index col = 0; col < size.cols;) {
+      if (std::isnan(own[col])) {
+        ++col;
+        continue;
+      }
+      const Index first = col;
+      const Index number = std::ssize(runs);
+      Run run{number, own + first - map.disparity.row(0)};
+      do {
+        run.distinct += marks[col] & kDistinct;
+        run.decisive += marks[col] & Index{open.rows > 0 && col >= open.col && col < open.end_col()};
+        run.rivalled += Index{marks[col] == kGood};
+        ++col;
+      } while (alike(own[col], own[col - 1]));
+      run.pixels = run.length = col - first;
+      runs.push_back(run);
+      for (Index x = first, last = -1; x < col; ++x) {
+        if (above[x] != last && alike(own[x], upper[x])) join(runs, number, last = above[x]);
+        above[x] = number;
+      }
+    }
+  }
+  return runs;
+}
+
+void fill_line(float* values, Index count, Index stride) {
+  float before = kNan;
+  for (Index first = 0; first < count;) {
+    Index end = first;
+    while (end < count && std::isnan(values[end * stride])) ++end;
+    const float after = end < count ? values[end * stride] : kNan;
+    for (; first < end; ++first) values[first * stride] = std::fmin(before, after);
+    before = after;
+    ++first;
+  }
+}
+
+}  // namespace
+
+Index drop_doubtful_patches(PixelMap& map, Index fewest, const Rect& contested) {
+  constexpr Index kByChance = 50;  // Up to one pixel in this many is distinct by chance.
+  std::vector<Run> runs = find_patches(map, contested);
+  Index ambiguous = 0;
+  for (Index number = 0; number < std::ssize(runs); ++number) {
+    const Run& patch = runs[root_of(runs, number)];
+    // A repeating pattern is distinct only at its outline, or where the frame's edge hides its other periods.
+    const bool repeats = 2 * patch.rivalled > patch.pixels && kByChance * patch.decisive < patch.pixels;
+    if (!repeats && patch.pixels >= fewest && 3 * patch.distinct >= fewest &&
+        kByChance * patch.distinct >= patch.pixels)
+      continue;
+    std::fill_n(map.disparity.row(0) + runs[number].first, runs[number].length, kNan);
+    if (repeats) ambiguous += runs[number].length;
+  }
+  return ambiguous;
+}
+
+Picture seen_from(const Picture& map, Offset offset) {
+  const Size size = map.size();
+  Picture moved(size);
+  moved.fill(kNan);
+  for (Index row = 0; row < size.rows; ++row) {
+    for (Index col = 0; col < size.cols; ++col) {
+      const float disparity = map.row(row)[col];
+      if (std::isnan(disparity)) continue;
+      const Rect place{row - std::lrint(disparity * offset.down), col - std::lrint(disparity * offset.across),
+                       1, 1};
+      if (!contains(whole(size), place)) continue;
+      float& there = moved.row(place.row)[place.col];
+      there = std::fmax(there, disparity);  // The nearer point hides the other.
+    }
+  }
+  // A surface that is stretched has cracks, one pixel wide.
+  for (const Index stride : {Index{1}, moved.plane().pitch}) {
+    for (Index row = 0; row < size.rows; ++row) {
+      for (float* own = moved.row(row); own < moved.row(row) + size.cols; ++own) {
+        if (std::isnan(*own) && std::abs(own[-stride] - own[stride]) <= 1)
+          *own = (own[-stride] + own[stride]) / 2;
+      }
+    }
+  }
+  return moved;
+}
+
+void fill_holes(std::span<float> map, Size size, Axis axis) {
+  for (const bool rows : {axis == Axis::across, axis != Axis::across}) {
+    if (std::ranges::none_of(map, [](float value) { return std::isnan(value); })) return;
+    parallel_for(rows ? size.rows : size.cols, [&](Index line) {
+      rows ? fill_line(&map[line * size.cols], size.cols, 1) : fill_line(&map[line], size.rows, size.cols);
+    });
+  }
+}
+
+}  // namespace subpix::dense

@@ -1,0 +1,20 @@
+// What is done to a map of pixels on the host.
+#pragma once
+
+#include "disparity/dense/matcher.h"
+
+namespace subpix::dense {
+
+/// Joins neighbours of like disparity into patches, and drops each patch that has under `fewest` pixels, or
+/// too few that are distinct. Returns how many pixels went because they match as well at another disparity.
+/// `contested` is where every disparity of the search was in view.
+Index drop_doubtful_patches(PixelMap& map, Index fewest, const Rect& contested);
+
+/// Returns the map as seen from a place that lies at `offset` from its camera.
+[[nodiscard]] Picture seen_from(const Picture& map, Offset offset);
+
+/// Gives each NaN the lesser of the nearest values before and after it along an axis, since what one camera
+/// cannot see is background. A line that has no value is filled from the lines beside it.
+void fill_holes(std::span<float> map, Size size, Axis axis);
+
+}  // namespace subpix::dense

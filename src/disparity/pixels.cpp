@@ -1,0 +1,73 @@
+#include "disparity/pixels.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/parallel.h"
+
+namespace subpix::disparity {
+namespace {
+
+/// Interpolates between those of the four pixels around a place that lie on the nearest one's surface.
+float sample_surface(const dense::Picture& map, Point place) {
+  if (!(place.row > -1 && place.col > -1 && place.row < static_cast<double>(map.size().rows) &&
+        place.col < static_cast<double>(map.size().cols)))
+    return kNan;
+  const float nearest = map.row(std::lrint(place.row))[std::lrint(place.col)];
+  const Point corner{std::floor(place.row), std::floor(place.col)};
+  double sum = 0;
+  double weights = 0;
+  for (Index k = 0; k < 4; ++k) {
+    const float own = map.row(static_cast<Index>(corner.row) + k / 2)[static_cast<Index>(corner.col) + k % 2];
+    if (!(std::abs(own - nearest) <= 1)) continue;
+    const double weight = std::abs((corner.row + (k < 2 ? 1 : 0) - place.row) *
+                                   (corner.col + (k % 2 == 0 ? 1 : 0) - place.col));
+    sum += weight * own;
+    weights += weight;
+  }
+  return weights > 0 ? static_cast<float>(sum / weights) : kNan;
+}
+
+}  // namespace
+
+std::vector<float> pixel_disparities(const dense::Picture& map, double unit, const Mapping& from_result,
+                                     Size size) {
+  std::vector<float> values(size.area());
+  const auto scale = static_cast<float>(1 / unit);
+  parallel_for(size.rows, [&](Index row) {
+    float* out = &values[row * size.cols];
+    if (!from_result) {
+      std::transform(map.row(row), map.row(row) + size.cols, out, [scale](float own) { return scale * own; });
+      return;
+    }
+    for (Index col = 0; col < size.cols; ++col)
+      out[col] =
+          scale * sample_surface(map, from_result({static_cast<double>(row), static_cast<double>(col)}));
+  });
+  return values;
+}
+
+std::vector<float> pixel_confidences(std::span<const float> disparities, Size size, const Estimates& tiles) {
+  std::vector<float> values(size.area());
+  parallel_for(size.rows, [&](Index row) {
+    const Estimate* own = &tiles[row / kTileStride * tile_grid(size).cols];
+    for (Index col = 0, k = row * size.cols; col < size.cols; ++col, ++k)
+      values[k] =
+          std::isnan(disparities[k]) ? 0 : clamped(own[col / kTileStride].score, kLeastConfidence, 1.0F);
+  });
+  return values;
+}
+
+std::vector<float> cell_depths(std::span<const float> disparities, Size cells, int step,
+                               const Rectification& frame) {
+  std::vector<float> values(cells.area());
+  const auto centre = [step](Index cell) { return static_cast<double>(step * cell) + (step - 1) / 2.0; };
+  parallel_for(cells.rows, [&](Index row) {
+    for (Index col = 0, k = row * cells.cols; col < cells.cols; ++col, ++k)
+      values[k] = static_cast<float>(
+          frame.depth(mapped(frame.from_result, {centre(row), centre(col)}), disparities[k]));
+  });
+  return values;
+}
+
+}  // namespace subpix::disparity

@@ -1,0 +1,22 @@
+// Brings the map that was matched to the pixels of the result.
+#pragma once
+
+#include "disparity/matching.h"
+#include "disparity/survey/rectification.h"
+
+namespace subpix::disparity {
+
+/// Returns the disparity of each pixel of the result, row by row. `unit` is the map's value for a disparity
+/// of 1.
+[[nodiscard]] std::vector<float> pixel_disparities(const dense::Picture& map, double unit,
+                                                   const Mapping& from_result, Size size);
+
+/// Returns the score of each pixel's tile, or 0 where the pixel has no disparity.
+[[nodiscard]] std::vector<float> pixel_confidences(std::span<const float> disparities, Size size,
+                                                   const Estimates& tiles);
+
+/// Returns the depth of each cell of the result, which is `step` pixels on a side.
+[[nodiscard]] std::vector<float> cell_depths(std::span<const float> disparities, Size cells, int step,
+                                             const Rectification& frame);
+
+}  // namespace subpix::disparity

@@ -1,0 +1,22 @@
+// Makes the cameras' pictures fit to be compared pixel by pixel.
+#pragma once
+
+#include <span>
+
+#include "disparity/dense/picture.h"
+#include "subpix/disparity.h"
+
+namespace subpix::disparity {
+
+/// Returns red, green and blue mixed 1:2:1, or the shot's one band as it is.
+[[nodiscard]] dense::Picture read_luminance(const Shot& shot);
+
+/// Hides blank margins, mends lone pixels that are hot, dead or missing, turns a raw mosaic into luminance,
+/// and brings every picture to the contrast of a photograph in 256 grey levels. `mosaics` says which are
+/// known to be raw. What was found goes to `survey`.
+void condition(std::span<dense::Picture> pictures, const std::vector<bool>& mosaics, SceneSurvey& survey);
+
+/// Whether the finest detail of two pictures agrees in places where their coarser detail does not.
+[[nodiscard]] bool share_fixed_pattern(const dense::Picture& first, const dense::Picture& second);
+
+}  // namespace subpix::disparity

@@ -1,0 +1,264 @@
+#include "disparity/survey/scene.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/parallel.h"
+#include "disparity/dense/maps.h"
+#include "disparity/survey/alignment.h"
+#include "disparity/survey/conditioning.h"
+#include "subpix/error.h"
+
+namespace subpix::disparity {
+namespace {
+
+using dense::Picture;
+
+/// A search goes this many pixels past a range, since its first and last levels cannot win.
+constexpr double kOvershoot = 2;
+
+Index count_missing(const Picture& picture) {
+  Index count = 0;
+  for (Index row = 0; row < picture.size().rows; ++row)
+    count += std::count_if(picture.row(row), picture.row(row) + picture.size().cols,
+                           [](float value) { return std::isnan(value); });
+  return count;
+}
+
+double share_present(const Picture& map) {
+  return 1 - static_cast<double>(count_missing(map)) / static_cast<double>(map.size().area());
+}
+
+std::vector<Picture> halve_all(const std::vector<Picture>& pictures) {
+  std::vector<Picture> halves(pictures.size());
+  parallel_each(std::ssize(pictures), [&](Index i) { halves[i] = pictures[i].halved(); });
+  return halves;
+}
+
+double reach_of(Offset offset) {
+  return std::max(std::abs(offset.down), std::abs(offset.across));
+}
+
+/// How many times the pictures are halved for a first look, which then costs less than the match itself.
+int halvings_for(Size size, bool has_range) {
+  constexpr Index kSmall = 160;  // The shorter side is then too short to spare any of it.
+  const Index widest = has_range ? 256 : 400;
+  int count = 0;
+  // A large frame gets a larger look, so that small things still show in it.
+  for (Index cols = size.cols; cols > (count < 3 ? widest : 1024) || (count == 0 && cols > kSmall); cols /= 2)
+    ++count;
+  while (count > 0 && size.rows >> count < 16) --count;
+  return count;
+}
+
+/// The disparities of a camera whose pictures still overlap usefully.
+DisparityRange likely_range(Index width) {
+  const auto limit = static_cast<double>(std::min<Index>(width, dense::kMostLevels / 2));
+  return {-limit / 4 - kOvershoot, limit * 2 / 5 + kOvershoot};
+}
+
+}  // namespace
+
+int reference_camera(std::span<const Camera> cameras, std::span<const Picture> pictures) {
+  const auto distance = [](const Camera& camera) {
+    return std::hypot(camera.offset.down, camera.offset.across);
+  };
+  const double least = distance(*std::ranges::min_element(cameras, {}, distance));
+  std::vector<int> nearest;
+  for (int i = 0; i < std::ssize(cameras); ++i) {
+    if (distance(cameras[i]) <= 1.01 * least) nearest.push_back(i);
+  }
+  if (nearest.size() == 1 || pictures.empty()) return nearest.front();
+  return std::ranges::min(nearest, {}, [&](int i) { return count_missing(pictures[i]); });
+}
+
+Scene::Scene(lapped::Workspace& workspace, Device device, std::span<const Camera> cameras,
+             std::vector<Picture> pictures, const DisparityOptions& options, SceneSurvey& survey)
+    : workspace_(workspace),
+      device_(device),
+      options_(options),
+      survey_(survey),
+      reference_(reference_camera(cameras, pictures)),
+      frame_(rectify(cameras, reference_, pictures.front().size(), options.calibration)) {
+  const Offset origin = frame_.offsets[reference_];
+  for (const Offset& offset : frame_.offsets)
+    unit_ = std::max(unit_, reach_of({offset.down - origin.down, offset.across - origin.across}));
+  const int other = reference_ == 0 ? 1 : 0;
+  survey.fixed_pattern = share_fixed_pattern(pictures[reference_], pictures[other]);
+  const bool moved = static_cast<bool>(frame_.to_image[other]);
+  for (std::size_t i = 0; i < pictures.size(); ++i) {
+    const Mapping& to_image = frame_.to_image[i];
+    pictures_.push_back(to_image ? resampled(pictures[i], frame_.size, to_image) : std::move(pictures[i]));
+    if (std::ssize(pictures_) != other + 1) pictures[i] = {};
+  }
+
+  Glance first = glance();
+  if (cameras.size() > 2) {
+    check_signs(first.halved.empty() ? pictures_ : first.halved.back());
+  } else if (align(first, moved ? pictures[other] : pictures_[other])) {
+    first = glance();
+  }
+  choose_range(first);
+}
+
+std::vector<dense::View> Scene::views_of(const std::vector<Picture>& pictures) const {
+  std::vector<dense::View> views{{&pictures[reference_], {}}};
+  const Offset origin = frame_.offsets[reference_];
+  for (int i = 0; i < std::ssize(pictures); ++i) {
+    const Offset own = frame_.offsets[i];
+    if (own != origin)
+      views.push_back(
+          {&pictures[i], {(own.down - origin.down) / unit_, (own.across - origin.across) / unit_}});
+  }
+  return views;
+}
+
+Scene::Map Scene::match_views(std::span<const dense::View> views, const dense::Search& search,
+                              Index work) const {
+  // Chance makes patches of up to this many pixels. A first look keeps smaller ones, which at worst widen the
+  // search.
+  const Index fewest = search.refine ? 60 : 36;
+  dense::Matcher matcher(workspace_, device_, views);
+  matcher.match(search, work);
+  dense::PixelMap map = matcher.take();
+  const Size size = map.disparity.size();
+  Rect contested = whole(size);
+  for (const dense::View& view : views) {
+    for (const double disparity : {search.range.least, search.range.most})
+      contested = overlap(contested, moved(whole(size), std::lrint(disparity * view.offset.down),
+                                           std::lrint(disparity * view.offset.across)));
+  }
+  const Index ambiguous = dense::drop_doubtful_patches(map, std::min(fewest, size.area() / 4), contested);
+  return {std::move(map.disparity), ambiguous};
+}
+
+Scene::Glance Scene::glance() const {
+  constexpr double kEnough = 0.4;  // With a smaller share matched, the pictures are noisy or far out of line.
+  constexpr int kMostFurther = 2;
+  constexpr Index kLeastSide = 48;
+  Glance best;
+  const auto smallest = [&]() -> const std::vector<Picture>& {
+    return best.halved.empty() ? pictures_ : best.halved.back();
+  };
+  const auto look = [&] {
+    const DisparityRange range = likely_range(smallest().front().size().cols);
+    return match_views(views_of(smallest()), {range, false, survey_.fixed_pattern});
+  };
+  for (int k = halvings_for(frame_.size, options_.range.has_value()); k > 0; --k)
+    best.halved.push_back(halve_all(smallest()));
+  best.map = look();
+  std::size_t depth = best.halved.size();
+  for (int k = 0; k < kMostFurther && share_present(best.map.values) < kEnough; ++k) {
+    if (const Size size = smallest().front().size(); std::min(size.rows, size.cols) < kLeastSide) break;
+    best.halved.push_back(halve_all(smallest()));
+    if (Map map = look(); share_present(map.values) > 1.5 * share_present(best.map.values)) {
+      best.map = std::move(map);
+      depth = best.halved.size();
+    }
+  }
+  best.halved.resize(depth);
+  return best;
+}
+
+void Scene::check_signs(const std::vector<Picture>& pictures) const {
+  const std::vector<dense::View> views = views_of(pictures);
+  const Size size = pictures.front().size();
+  // Returns the disparities that the camera furthest along one axis gives, if any lies near that axis.
+  const auto along = [&](double Offset::*axis, double Offset::*other) -> std::optional<Picture> {
+    const auto merit = [&](const dense::View& view) {
+      return std::abs(view.offset.*axis) - 2 * std::abs(view.offset.*other);
+    };
+    const dense::View view = std::ranges::max(views, {}, merit);
+    if (!(merit(view) > 0)) return std::nullopt;
+    const double reach = reach_of(view.offset);
+    const double most = -likely_range(std::min(size.rows, size.cols)).least;
+    const dense::View pair[] = {views.front(),
+                                {view.picture, {view.offset.down / reach, view.offset.across / reach}}};
+    return match_views(pair, {{-most, most}, false, survey_.fixed_pattern}).values;
+  };
+  const std::optional<Picture> downward = along(&Offset::down, &Offset::across);
+  const std::optional<Picture> sideways = downward ? along(&Offset::across, &Offset::down) : std::nullopt;
+  if (!sideways) return;
+  constexpr float kClear = 0.5F;  // A smaller disparity has no sure sign.
+  Index alike = 0;
+  Index opposite = 0;
+  for (Index row = 0; row < size.rows; ++row) {
+    for (Index col = 0; col < size.cols; ++col) {
+      const float a = downward->row(row)[col];
+      const float b = sideways->row(row)[col];
+      if (std::abs(a) > kClear && std::abs(b) > kClear) ++(a * b > 0 ? alike : opposite);
+    }
+  }
+  if (opposite > 4 * alike && 10 * opposite > size.area())
+    throw OptionError(
+        "rig",
+        "cameras above one another and cameras side by side give opposite disparities; negate every "
+        "\"down\", or else every \"across\"");
+}
+
+bool Scene::align(const Glance& first, const Picture& unrectified) {
+  const int other = 1 - reference_;
+  std::vector<PairLevel> levels{{&pictures_[reference_], &pictures_[other]}};
+  for (const std::vector<Picture>& own : first.halved) levels.push_back({&own[reference_], &own[other]});
+  const std::optional<Misalignment> model = find_misalignment(levels, first.map.values);
+  if (!model) return false;
+  frame_.to_image[other] = [model = *model, rest = frame_.to_image[other]](Point place) {
+    return mapped(rest, {place.row + model.at(place), place.col});
+  };
+  pictures_[other] = resampled(unrectified, frame_.size, frame_.to_image[other]);
+  const auto [least, most] = survey_.misalignment.emplace(model->extremes());
+  return std::max(-least, most) > std::ldexp(0.5, static_cast<int>(first.halved.size()));
+}
+
+void Scene::choose_range(const Glance& first) {
+  // These are the extremes, since percentiles would lose a small near object.
+  const Picture& map = first.map.values;
+  const double scale = std::ldexp(1.0, static_cast<int>(first.halved.size()));
+  float low = kInfinity;
+  float high = -kInfinity;
+  for (Index row = 0; row < map.size().rows; ++row) {
+    for (const float value : std::span(map.row(row), map.size().cols)) {
+      low = lesser(low, value);
+      high = greater(high, value);
+    }
+  }
+  const int density = dense::levels_per_pixel(views_of(pictures_));
+  const double widest = static_cast<double>(dense::kMostLevels - 3) / density;
+  const DisparityRange seen{scale * low, scale * high};
+  // What is too thin to show at the reduced size mostly lies near what does show.
+  const double margin = kOvershoot * scale + (seen.most - seen.least) / 10;
+  DisparityRange range{seen.least - margin, seen.most + margin};
+  if (const auto& given = options_.range) {
+    const DisparityRange own{unit_ * given->least - kOvershoot, unit_ * given->most + kOvershoot};
+    if (own.most - own.least > widest) {
+      throw OptionError("range", fmt::format("spans {:.0f} pixels between cameras, over the limit of {:.0f}",
+                                             own.most - own.least - 2 * kOvershoot, widest - 2 * kOvershoot));
+    }
+    // A surface beyond the range is searched for too, or it would match something wrong within it.
+    range = {seen.least < own.least ? seen.least - kOvershoot * scale : own.least,
+             seen.most > own.most ? seen.most + kOvershoot * scale : own.most};
+    if (range.most - range.least > widest) range = own;
+  } else if (!(low <= high)) {
+    ambiguous_ = first.map.ambiguous << (2 * first.halved.size());
+    return;
+  }
+  range.least = std::max(range.least, range.most - widest);
+  survey_.searched = {range.least / unit_, range.most / unit_};
+}
+
+Scene::Map Scene::match(Index work) {
+  if (!survey_.searched) {
+    Map nothing{Picture(frame_.size), ambiguous_};
+    nothing.values.fill(kNan);
+    return nothing;
+  }
+  const DisparityRange range{unit_ * survey_.searched->least, unit_ * survey_.searched->most};
+  Map map = match_views(views_of(pictures_), {range, true, survey_.fixed_pattern}, work);
+  if (const Offset own = frame_.offsets[reference_]; own != Offset{})
+    map.values = dense::seen_from(map.values, {-own.down / unit_, -own.across / unit_});
+  return map;
+}
+
+}  // namespace subpix::disparity

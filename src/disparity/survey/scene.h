@@ -1,0 +1,63 @@
+// The cameras' pictures, made ready for matching, and what a first look at them has shown.
+#pragma once
+
+#include "disparity/dense/matcher.h"
+#include "disparity/survey/rectification.h"
+
+namespace subpix::disparity {
+
+/// Returns the camera in whose view the pixels are matched. It is the nearest to the viewpoint, and of
+/// several such the one that misses the fewest pixels, if `pictures` are given.
+[[nodiscard]] int reference_camera(std::span<const Camera> cameras,
+                                   std::span<const dense::Picture> pictures = {});
+
+class Scene {
+ public:
+  /// Takes conditioned pictures, one for each camera. It rectifies them, matches them at a reduced size, and
+  /// lines up a pair's rows. Throws OptionError if the pictures contradict the rig.
+  Scene(lapped::Workspace& workspace, Device device, std::span<const Camera> cameras,
+        std::vector<dense::Picture> pictures, const DisparityOptions& options, SceneSurvey& survey);
+
+  [[nodiscard]] const Rectification& frame() const { return frame_; }
+  /// Each camera's picture on that frame.
+  [[nodiscard]] const std::vector<dense::Picture>& pictures() const { return pictures_; }
+  /// A map's value for a disparity of 1.
+  [[nodiscard]] double unit() const { return unit_; }
+
+  struct Map {
+    dense::Picture values;
+    Index ambiguous = 0;  ///< The number of pixels that have no value because a pattern repeats.
+  };
+
+  /// Matches every pixel of the frame, as seen from the viewpoint, and advances the watch by `work`. It
+  /// searches the range of the options, and whatever the first look found beyond it.
+  [[nodiscard]] Map match(Index work);
+
+ private:
+  /// The pictures at ever smaller sizes, and the map that was made from the last of them.
+  struct Glance {
+    std::vector<std::vector<dense::Picture>> halved;
+    Map map;
+  };
+
+  [[nodiscard]] std::vector<dense::View> views_of(const std::vector<dense::Picture>& pictures) const;
+  [[nodiscard]] Map match_views(std::span<const dense::View> views, const dense::Search& search,
+                                Index work = 0) const;
+  [[nodiscard]] Glance glance() const;
+  void check_signs(const std::vector<dense::Picture>& pictures) const;
+  /// Returns whether the glance was too far out of line to be trusted.
+  bool align(const Glance& first, const dense::Picture& unrectified);
+  void choose_range(const Glance& first);
+
+  lapped::Workspace& workspace_;
+  Device device_;
+  const DisparityOptions& options_;
+  SceneSurvey& survey_;
+  int reference_;
+  Rectification frame_;
+  double unit_ = 0;
+  Index ambiguous_ = 0;  ///< The pixels of the frame in which the first look found a pattern to repeat.
+  std::vector<dense::Picture> pictures_;
+};
+
+}  // namespace subpix::disparity
