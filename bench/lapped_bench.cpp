@@ -84,7 +84,7 @@ void tile_pass(benchmark::State& state, const Execution& execution) {
   for ([[maybe_unused]] auto turn : state) pass();
 }
 
-/// The sweep over 64 pixels, refinement and checks, for the same four mosaics.
+/// A whole run with a range of 64 pixels, for the same four mosaics.
 void disparity(benchmark::State& state, const Execution& execution) {
   Resident resident(execution);
   std::vector<Camera> cameras;

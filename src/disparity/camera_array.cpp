@@ -46,7 +46,8 @@ CameraArray::CameraArray(Workspace& own_workspace, std::span<const Camera> own_c
          {static_cast<float>(offset.down), static_cast<float>(offset.across)},
          camera.centres.empty()
              ? nullptr
-             : workspace.upload(Purpose::geometry, camera.centres.data(), tiles().area(), number)});
+             : workspace.upload(Purpose::geometry, camera.centres.data(), tiles().area(), number),
+         phase_ramp({step * offset.down, step * offset.across})});
   }
 }
 

@@ -244,7 +244,7 @@ class Measurement {
 
   /// Calls use(array) with the scene's pictures on the tile processor.
   template <class Use>
-  void with_scene_array(Use use) {
+  void with_scene_array(DisparityRange bounds, Use use) {
     std::deque<ImageView> views;
     std::vector<Camera> cameras;
     for (const dense::Picture& picture : scene_.pictures()) {
@@ -254,21 +254,23 @@ class Measurement {
                          scene_.frame().from_result ? centres_ : std::span<const Point>()});
     }
     // A step of refinement may pass the range.
-    CameraArray array(workspace_, cameras, widened(bounds_, 2 * step_), tiles_, watch_);
+    CameraArray array(workspace_, cameras, widened(bounds, 2 * step_), tiles_, watch_);
     use(array);
   }
 
   void match() {
     DisparitySummary& summary = result_.summary;
-    const Scene::Map map = scene_.match(kMatchingStages * tiles_.rows);
+    Scene::Map map = scene_.match(kMatchingStages * tiles_.rows);
     summary.ambiguous = map.ambiguous / (Index{options_.step} * options_.step);
     bounds_ = summary.survey.searched.value_or(DisparityRange{});
     const std::vector<Seed> seeds = seed_tiles(map.values, centres_, scene_.unit());
     for (const Seed& seed : seeds) estimates_.push_back(seed.estimate);
     // A map of pixels takes only their confidence from the tiles.
     const int rounds = options_.step == 1 ? 1 : kMostRounds;
-    with_scene_array([&](CameraArray& array) { refine(array, bounds_, rounds, estimates_, watch_); });
+    with_scene_array(bounds_,
+                     [&](CameraArray& array) { refine(array, bounds_, rounds, estimates_, &watch_); });
     settle_seeds(seeds, options_.step == 1 ? 0 : step_, estimates_);
+    if (cameras_.size() > 2 && map.ambiguous < size_.area() / 4) sweep_if_better(map.values);
     const DisparityRange range =
         widened(options_.range.value_or(DisparityRange{-kInfinity, kInfinity}), step_ / 2);
     summary.out_of_range = drop_outside(estimates_, range, 0);
@@ -282,6 +284,34 @@ class Measurement {
     }
   }
 
+  /// An array may be too noisy for its pixels, and yet not for its tiles. Then the map becomes the tiles'.
+  void sweep_if_better(dense::Picture& map) {
+    constexpr Index kFifths = 4;  // With this many fifths of the tiles matched, a sweep would gain little.
+    const auto matched = [](const Estimates& all) {
+      return std::ranges::count_if(all, [](const Estimate& own) { return !std::isnan(own.disparity); });
+    };
+    if (5 * matched(estimates_) >= kFifths * tiles_.area()) return;
+    const double reach = static_cast<double>(std::min(size_.rows, size_.cols)) / 4 / scene_.unit();
+    const DisparityRange range = options_.range ? bounds_ : DisparityRange{-reach, reach};
+    Estimates swept;
+    // The sweep's last trials may pass the range.
+    with_scene_array(widened(range, 3 * step_), [&](CameraArray& array) {
+      swept = sweep(array, range);
+      refine(array, widened(range, step_), kMostRounds, swept, nullptr);
+    });
+    drop_unsupported(swept, tiles_, step_);
+    if (kFifths * matched(swept) <= 5 * matched(estimates_)) return;
+    estimates_ = std::move(swept);
+    result_.summary.survey.searched = bounds_ = range;
+    result_.summary.survey.reduction = kTileStride;
+    dense::Picture small(tiles_);
+    small.fill(kNan);
+    for (Index k = 0; k < tiles_.area(); ++k)
+      small.row(k / tiles_.cols)[k % tiles_.cols] =
+          estimates_[k].disparity * static_cast<float>(scene_.unit() / kTileStride);
+    map = dense::enlarged(small, kTileStride, size_);
+  }
+
   void refine_initial() {
     constexpr double kWander = 4;  // Refinement may move this many steps beyond the map's values.
     constexpr float kGood = 0.5F;
@@ -292,8 +322,8 @@ class Measurement {
     bounds_ = widened(range, step_);
     estimates_ = initial;
     result_.summary.survey.searched.reset();
-    with_scene_array([&](CameraArray& array) {
-      refine(array, bounds_, kMostRounds, estimates_, watch_);
+    with_scene_array(bounds_, [&](CameraArray& array) {
+      refine(array, bounds_, kMostRounds, estimates_, &watch_);
       result_.summary.out_of_range = drop_outside(estimates_, widened(range, step_ / 2), kGood);
       drop_unsupported(estimates_, tiles_, step_);
       forget_least(initial, spanned);
@@ -332,7 +362,7 @@ class Measurement {
     // Merging needs to know how much these views differ.
     Estimates compared = estimates_;
     for (Estimate& estimate : compared) estimate.slope = {};
-    refine(array, bounds_, 1, compared, watch_);
+    refine(array, bounds_, 1, compared, &watch_);
     for (std::size_t tile = 0; tile < compared.size(); ++tile)
       compared[tile].disparity = estimates_[tile].disparity;
 

@@ -62,6 +62,97 @@ SUBPIX_INLINE Vec whitening(float fat_zero, Vec power) {
   return inverse_root(power * power + splat(fat_zero * fat_zero));
 }
 
+SUBPIX_STEP void process(const Sweep& op, Index item) {
+  // This makes up for what a window that is one pixel off loses.
+  constexpr float kTaper = 1.02F;
+  const Rig& rig = op.rig;
+  const Pixel tile = tile_at(rig, op.volume.first_row * rig.tiles.cols + item);
+  float* scores = op.volume.scores + item * op.volume.pitch;
+  // A camera at the viewpoint sees the same tile in every trial.
+  Block still;
+  clear(still);
+  int viewpoint = -1;
+  SUBPIX_LOOP for (int trial = 0; trial < op.volume.trials; trial += kTrialsAtOnce) {
+    const float disparity = op.volume.least + static_cast<float>(trial + 1) * rig.step;
+    Block sum, cosines, sines, power;
+    clear(sum, cosines, sines, power);
+    float n = 0;
+    SUBPIX_LOOP for (int i = 0; i < rig.count; ++i) {
+      const RigCamera& camera = rig.cameras[i];
+      Block spectrum;
+      if (i == viewpoint) {
+        spectrum = still;
+      } else if (!transform_in_camera(rig, camera, tile, disparity, {}, spectrum)) {
+        continue;
+      } else if (camera.offset.down == 0 && camera.offset.across == 0) {
+        still = spectrum;
+        viewpoint = i;
+      }
+      ++n;
+      each<8>([&](int part, int k) SUBPIX_LAMBDA {
+        const Phasor p = bin(spectrum, part, k);
+        const Phasor turn = bin(camera.turn, part, k);
+        add_bin(sum, part, k, p);
+        add_bin(cosines, part, k, turn.real * p);
+        add_bin(sines, part, k, turn.imag * p);
+        power.at[part][k] = power.at[part][k] + dot(p, p);
+      });
+    }
+    Vec middle = zero();
+    Vec even = zero();
+    Vec odd = zero();
+    if (n >= 2) {
+      // Chance scores higher where fewer cameras see the tile.
+      const float scale = std::sqrt((n - 1) / static_cast<float>(rig.count - 1)) / (n * (n - 1));
+      each<8>([&](int part, int k) SUBPIX_LAMBDA {
+        const Vec e = power.at[part][k];
+        const Vec weight =
+            splat(scale) * load(op.weights->at[k], part) * whitening(rig.fat_zero, splat(1 / n) * e);
+        const Phasor s = bin(sum, part, k);
+        const Phasor c = bin(cosines, part, k);
+        const Phasor d = bin(sines, part, k);
+        middle = middle + weight * (dot(s, s) - e);
+        even = even + weight * (dot(c, c) + dot(d, d) - e);
+        odd = odd + weight * cross(c, d);
+      });
+    }
+    const float own = total(middle);
+    const float level = total(even);
+    const float slope = 2 * total(odd);
+    if (!is_leader()) continue;
+    scores[trial] = kTaper * (level - slope);
+    scores[trial + 1] = own;
+    scores[trial + 2] = kTaper * (level + slope);
+  }
+}
+
+/// Takes the best trial once scores are smoothed over neighbouring tiles, and the first of equal ones.
+SUBPIX_STEP void process(const PickBest& op, Index item) {
+  const Size tiles = op.rig.tiles;
+  const Pixel tile = tile_at(op.rig, op.first_tile + item);
+  float best = -kInfinity;
+  float found = 0;
+  SUBPIX_LOOP for (int first = 0; first < op.volume.trials; first += kTileSide) {
+    SUBPIX_LOOP for (int part = 0; part < kParts; ++part) {
+      Vec sum = zero();
+      SUBPIX_EACH for (int k = 0; k < 9; ++k) {
+        const Index row = clamped<Index>(tile.row + k / 3 - 1, 0, tiles.rows - 1) - op.volume.first_row;
+        const Index col = clamped<Index>(tile.col + k % 3 - 1, 0, tiles.cols - 1);
+        const float weight = (k / 3 == 1 ? 4.0F : 1.0F) * (k % 3 == 1 ? 4.0F : 1.0F);
+        sum = sum + splat(weight) *
+                        load(op.volume.scores + (row * tiles.cols + col) * op.volume.pitch + first, part);
+      }
+      const Vec trial = splat(static_cast<float>(first)) + lane_numbers(part);
+      sum = choose(trial < splat(static_cast<float>(op.volume.trials)), sum, splat(-kInfinity));
+      const float top = highest(sum);
+      if (!(top > best)) continue;
+      best = top;
+      found = -highest(choose(sum < splat(top), splat(-kInfinity), zero() - trial));
+    }
+  }
+  if (is_leader()) op.out[item] = {op.volume.least + found * op.rig.step, 0, 0, 0};
+}
+
 /// Takes one Newton step on the sum of all pairs' normalised cross-powers.
 SUBPIX_INLINE Estimate newton_step(const Refine& op, Pixel tile, float disparity, Shift incline) {
   const Rig& rig = op.rig;

@@ -68,6 +68,7 @@ Seed seed_at(const dense::Picture& map, Point centre) {
   const float middle = middle_value(map, {near.row - 1, near.col - 1});
   if (std::isnan(middle)) return {};
 
+  int strangers = 0;
   float n = 0, y = 0, x = 0, d = 0, yy = 0, xy = 0, xx = 0, dy = 0, dx = 0;
   for (Index row = near.row + 1 - kSide / 2; row <= near.row + kSide / 2; ++row) {
     const auto down = static_cast<float>(static_cast<double>(row) - centre.row);
@@ -75,7 +76,9 @@ Seed seed_at(const dense::Picture& map, Point centre) {
     for (Index col = near.col + 1 - kSide / 2; col <= near.col + kSide / 2; ++col) {
       const auto across = static_cast<float>(static_cast<double>(col) - centre.col);
       const float rise = map.row(row)[col] - middle;
-      if (!(std::abs(rise) <= 1 + kSteepest * std::max(std::abs(down), std::abs(across)))) continue;
+      const float reach = 1 + kSteepest * std::max(std::abs(down), std::abs(across));
+      strangers += static_cast<int>(std::abs(rise) > reach);
+      if (!(std::abs(rise) <= reach)) continue;
       ++count;
       levers += across;
       squares += across * across;
@@ -97,8 +100,8 @@ Seed seed_at(const dense::Picture& map, Point centre) {
   dsp::Cholesky<3> factor{};
   if (!factor.factor(3, [&](int i, int j) { return normal[i][j]; })) return {};
   factor.solve(plane);
-  const bool whole = n > kSide * kSide - kSide / 2;
-  return {{middle + plane[0], 0, 0, 0, {plane[1], plane[2]}}, whole};
+  return {{middle + plane[0], 0, 0, 0, {plane[1], plane[2]}},
+          strangers < kSide / 2 && 3 * n > 2 * kSide * kSide};
 }
 
 /// How much more the sharpness of a peak scatters by chance than it does for two cameras. The longest pairs
@@ -148,7 +151,36 @@ void settle_seeds(std::span<const Seed> seeds, double step, Estimates& estimates
   }
 }
 
-void refine(CameraArray& array, DisparityRange range, int rounds, Estimates& estimates, Watch& watch) {
+Estimates sweep(CameraArray& array, DisparityRange range) {
+  // The smoothing, in pixels, is slight, since fine detail tells whole pixels apart best.
+  constexpr double kSigma = 0.5;
+  Workspace& workspace = array.workspace;
+  const Size tiles = array.tiles();
+  const Index trials = static_cast<Index>(std::ceil((range.most - range.least) / array.step - 1e-6)) + 1;
+  const Index pitch = round_up(round_up(trials, kTrialsAtOnce), kTileSide);
+  const Weights weights = correlation_weights({kSigma, array.mosaic()});
+  const Weights* uploaded = workspace.upload(Purpose::weights, &weights, 1);
+  const Index strip = array.loaded.strip_rows(pitch * Index{sizeof(float)},
+                                              ceil_div(trials, kTrialsAtOnce) * std::ssize(array.cameras));
+
+  Estimates estimates(tiles.area());
+  for (Index first = 0; first < tiles.rows; first += strip) {
+    const Rect inner = overlap({first, 0, strip, tiles.cols}, whole(tiles));
+    const Rect outer = overlap(grown(inner, 1, 0), whole(tiles));
+    const Rig rig = array.cover(outer.row, outer.end_row());
+    const ScoreVolume volume{workspace.reserve<float>(Purpose::scores, outer.area() * pitch), outer.row,
+                             static_cast<int>(pitch), static_cast<int>(trials),
+                             static_cast<float>(range.least)};
+    workspace.backend->fill(volume.scores, 0, outer.area() * pitch * Index{sizeof(float)});
+    array.run(Sweep{rig, uploaded, volume}, outer.area());
+    auto* picked = workspace.reserve<Estimate>(Purpose::output, inner.area());
+    array.run(PickBest{rig, volume, first * tiles.cols, picked}, inner.area());
+    workspace.copy(&estimates[first * tiles.cols], picked, inner.area());
+  }
+  return estimates;
+}
+
+void refine(CameraArray& array, DisparityRange range, int rounds, Estimates& estimates, Watch* watch) {
   constexpr Index kUsualSteps = 4;
   Workspace& workspace = array.workspace;
   const Size tiles = array.tiles();
@@ -163,7 +195,7 @@ void refine(CameraArray& array, DisparityRange range, int rounds, Estimates& est
                      first * tiles.cols, own},
               area.area());
     workspace.copy(&estimates[first * tiles.cols], own, area.area());
-    watch.advance(area.rows);
+    if (watch != nullptr) watch->advance(area.rows);
   }
   const float factor = chance_factor(array.cameras);
   for (Estimate& estimate : estimates) estimate.significance /= factor;

@@ -24,9 +24,13 @@ struct Seed {
 [[nodiscard]] std::vector<Seed> seed_tiles(const dense::Picture& map, std::span<const Point> centres,
                                            double unit);
 
-/// Refines each estimate by at most `rounds` steps, the last of which gives its score. It counts as much work
-/// as there are rows of tiles.
-void refine(CameraArray& array, DisparityRange range, int rounds, Estimates& estimates, Watch& watch);
+/// Finds each tile's disparity to a whole step, by correlating all pairs of cameras at each. Many cameras
+/// then average away noise in which no single pixel could be matched.
+[[nodiscard]] Estimates sweep(CameraArray& array, DisparityRange range);
+
+/// Refines each estimate by at most `rounds` steps, the last of which gives its score. Any `watch` is
+/// advanced by the rows of tiles.
+void refine(CameraArray& array, DisparityRange range, int rounds, Estimates& estimates, Watch* watch);
 
 /// A tile follows whichever surface in it has more contrast. This restores the seed's disparity, unless the
 /// tile has one surface and stayed on it.

@@ -16,6 +16,7 @@ struct RigCamera {
   ShotView view;
   Shift offset;
   const Point* centres;  ///< The centre of every tile at disparity 0, or null if they are the usual ones.
+  TileSpectrum turn;     ///< The factor exp(i w . offset) for one step of the sweep.
 };
 
 /// A camera array, as ops see it.
@@ -27,6 +28,25 @@ struct Rig {
   float fat_zero;  ///< The cross-power below which a bin is mostly noise, after the gains.
 };
 
+/// Trials come in threes, and only the middle one needs transforms.
+inline constexpr int kTrialsAtOnce = 3;
+
+/// The disparities that a sweep tries, and their scores for some rows of tiles.
+struct ScoreVolume {
+  float* scores;  ///< The scores, indexed [tile][trial].
+  Index first_row;
+  int pitch;  ///< The floats for each tile: a multiple of 16 that holds whole threes.
+  int trials;
+  float least;
+};
+
+/// Scores every trial disparity. An item is a tile of the volume.
+struct Sweep {
+  Rig rig;
+  const Weights* weights;
+  ScoreVolume volume;
+};
+
 struct Estimate {
   float disparity;
   float score;
@@ -34,6 +54,15 @@ struct Estimate {
   float scatter;       ///< The variance of a pixel among the aligned views, after the gains.
   /// How much the disparity grows with each pixel. It must be 0 unless every shot is grey, with no kernels.
   Shift slope{};
+};
+
+/// Takes each tile's best trial. An item is a tile, counted from `first_tile`, and the volume holds its
+/// neighbours too.
+struct PickBest {
+  Rig rig;
+  ScoreVolume volume;
+  Index first_tile;
+  Estimate* out;
 };
 
 /// Refines each estimate to a fraction of a pixel. An item is a tile, counted from `first_tile`.
@@ -103,7 +132,7 @@ struct MergeViews {
 };
 
 struct ArrayOp {
-  std::variant<Refine, ProbeCentre, GuessPixels, MergeViews> which;
+  std::variant<Sweep, PickBest, Refine, ProbeCentre, GuessPixels, MergeViews> which;
 };
 
 }  // namespace subpix::disparity

@@ -4,31 +4,9 @@
 #include <cmath>
 
 #include "core/parallel.h"
+#include "disparity/dense/maps.h"
 
 namespace subpix::disparity {
-namespace {
-
-/// Interpolates between those of the four pixels around a place that lie on the nearest one's surface.
-float sample_surface(const dense::Picture& map, Point place) {
-  if (!(place.row > -1 && place.col > -1 && place.row < static_cast<double>(map.size().rows) &&
-        place.col < static_cast<double>(map.size().cols)))
-    return kNan;
-  const float nearest = map.row(std::lrint(place.row))[std::lrint(place.col)];
-  const Point corner{std::floor(place.row), std::floor(place.col)};
-  double sum = 0;
-  double weights = 0;
-  for (Index k = 0; k < 4; ++k) {
-    const float own = map.row(static_cast<Index>(corner.row) + k / 2)[static_cast<Index>(corner.col) + k % 2];
-    if (!(std::abs(own - nearest) <= 1)) continue;
-    const double weight = std::abs((corner.row + (k < 2 ? 1 : 0) - place.row) *
-                                   (corner.col + (k % 2 == 0 ? 1 : 0) - place.col));
-    sum += weight * own;
-    weights += weight;
-  }
-  return weights > 0 ? static_cast<float>(sum / weights) : kNan;
-}
-
-}  // namespace
 
 std::vector<float> pixel_disparities(const dense::Picture& map, double unit, const Mapping& from_result,
                                      Size size) {
@@ -41,8 +19,8 @@ std::vector<float> pixel_disparities(const dense::Picture& map, double unit, con
       return;
     }
     for (Index col = 0; col < size.cols; ++col)
-      out[col] =
-          scale * sample_surface(map, from_result({static_cast<double>(row), static_cast<double>(col)}));
+      out[col] = scale * dense::sample_surface(
+                             map, from_result({static_cast<double>(row), static_cast<double>(col)}));
   });
   return values;
 }

@@ -101,10 +101,12 @@ std::vector<ShotLevels> measure_levels(LoadedShots& loaded, std::size_t shots) {
 }
 
 double measure_noise_ratio(LoadedShots& loaded, std::size_t shot, const Shot& source) {
-  // JPEG empties the highest bins, where noise is measured. It rounds the others to steps, whose error has a
-  // twelfth of their square as its variance, and a pixel's variance shows four times over in each bin.
+  // JPEG empties the highest bins, where noise is measured. A coarser step rounds more coefficients to 0,
+  // which adds nothing to amplify, so the variance that matters grows only as the step, and not as its
+  // square. A pixel's variance shows four times over in each bin.
+  constexpr double kVarianceOfAStep = 0.4;  // This is the best for photographs, from quality 30 to 90.
   ShotLevels levels = measure_levels(loaded, shot + 1)[shot];
-  levels.noise += std::pow(jpeg_step(source) * loaded.views[shot].gain[kGreen], 2) / 3;
+  levels.noise += 4 * kVarianceOfAStep * jpeg_step(source);
   return levels.noise_ratio();
 }
 

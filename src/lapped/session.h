@@ -21,6 +21,7 @@ enum class Purpose : std::uint8_t {
   weights,
   cameras,
   views,
+  scores,
   exposures,
   // There is one of each of the following for each shot.
   kernels,

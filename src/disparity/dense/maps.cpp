@@ -15,7 +15,7 @@ struct Run {
   Index length = 0;
   Index pixels = 0;
   Index distinct = 0;
-  Index decisive = 0;  ///< The distinct pixels that had every rival in view.
+  Index decisive = 0;  ///< The decisive pixels that had every rival in view.
   Index rivalled = 0;  ///< The pixels that match well, but also elsewhere.
 };
 
@@ -51,9 +51,10 @@ std::vector<Run> find_patches(const PixelMap& map, const Rect& contested) {
       const Index number = std::ssize(runs);
       Run run{number, own + first - map.disparity.row(0)};
       do {
+        const bool decisive = (marks[col] & kDecisive) != 0;
         run.distinct += marks[col] & kDistinct;
-        run.decisive += marks[col] & Index{open.rows > 0 && col >= open.col && col < open.end_col()};
-        run.rivalled += Index{marks[col] == kGood};
+        run.decisive += Index{decisive && open.rows > 0 && col >= open.col && col < open.end_col()};
+        run.rivalled += Index{!decisive && (marks[col] & kGood) != 0};
         ++col;
       } while (alike(own[col], own[col - 1]));
       run.pixels = run.length = col - first;
@@ -82,7 +83,8 @@ void fill_line(float* values, Index count, Index stride) {
 }  // namespace
 
 Index drop_doubtful_patches(PixelMap& map, Index fewest, const Rect& contested) {
-  constexpr Index kByChance = 50;  // Up to one pixel in this many is distinct by chance.
+  constexpr Index kByChance =
+      50;  // Up to one pixel in this many is decisive by chance, and four times as many distinct.
   std::vector<Run> runs = find_patches(map, contested);
   Index ambiguous = 0;
   for (Index number = 0; number < std::ssize(runs); ++number) {
@@ -90,7 +92,7 @@ Index drop_doubtful_patches(PixelMap& map, Index fewest, const Rect& contested) 
     // A repeating pattern is distinct only at its outline, or where the frame's edge hides its other periods.
     const bool repeats = 2 * patch.rivalled > patch.pixels && kByChance * patch.decisive < patch.pixels;
     if (!repeats && patch.pixels >= fewest && 3 * patch.distinct >= fewest &&
-        kByChance * patch.distinct >= patch.pixels)
+        kByChance * patch.distinct >= 4 * patch.pixels)
       continue;
     std::fill_n(map.disparity.row(0) + runs[number].first, runs[number].length, kNan);
     if (repeats) ambiguous += runs[number].length;
@@ -123,6 +125,36 @@ Picture seen_from(const Picture& map, Offset offset) {
     }
   }
   return moved;
+}
+
+float sample_surface(const Picture& map, Point place) {
+  if (!(place.row > -1 && place.col > -1 && place.row < static_cast<double>(map.size().rows) &&
+        place.col < static_cast<double>(map.size().cols)))
+    return kNan;
+  const float nearest = map.row(std::lrint(place.row))[std::lrint(place.col)];
+  const Point corner{std::floor(place.row), std::floor(place.col)};
+  double sum = 0;
+  double weights = 0;
+  for (Index k = 0; k < 4; ++k) {
+    const float own = map.row(static_cast<Index>(corner.row) + k / 2)[static_cast<Index>(corner.col) + k % 2];
+    if (!(std::abs(own - nearest) <= 1)) continue;
+    const double weight = std::abs((corner.row + (k < 2 ? 1 : 0) - place.row) *
+                                   (corner.col + (k % 2 == 0 ? 1 : 0) - place.col));
+    sum += weight * own;
+    weights += weight;
+  }
+  return weights > 0 ? static_cast<float>(sum / weights) : kNan;
+}
+
+Picture enlarged(const Picture& map, int factor, Size size) {
+  Picture large(size);
+  large.fill(kNan);
+  const auto reduced = [factor](Index pixel) { return (static_cast<double>(pixel) + 0.5) / factor - 0.5; };
+  parallel_for(size.rows, [&](Index row) {
+    for (Index col = 0; col < size.cols; ++col)
+      large.row(row)[col] = static_cast<float>(factor) * sample_surface(map, {reduced(row), reduced(col)});
+  });
+  return large;
 }
 
 void fill_holes(std::span<float> map, Size size, Axis axis) {

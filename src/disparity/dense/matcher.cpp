@@ -111,7 +111,7 @@ ArrayCosts Matcher::array_costs(const Volume& volume) const {
   constexpr float kHandicap = 2;
   constexpr float kFactor = 1.125F;
   for (std::size_t i = 0; i < views_.size(); ++i)
-    kernels_->run(HighPass{images_[i], kMeanRemoved, textures_[i]}, grown(whole(size_), 1, 1));
+    kernels_->run(HighPass{images_[i], kMeanRemoved, 1, textures_[i]}, grown(whole(size_), 1, 1));
 
   const std::span<const View> others = std::span(views_).subspan(1);
   ArrayCosts costs{readable(textures_[0]), nullptr, static_cast<int>(others.size()), nullptr, {}};
@@ -216,7 +216,7 @@ void Matcher::refine() const {
   const Rect frame = whole(size_);
   for (std::size_t i = 0; i < views_.size(); ++i) {
     const Output detail = plane<float>(kOtherMap, bordered(frame));
-    kernels_->run(HighPass{images_[i], 1, detail}, grown(frame, 4, 4));
+    kernels_->run(HighPass{images_[i], 1, 2, detail}, grown(frame, 4, 4));
     kernels_->run(Equalise{readable(detail), textures_[i]}, grown(frame, 2, 2));
   }
   const Index pitch = map_.pitch;
@@ -227,8 +227,14 @@ void Matcher::refine() const {
   auto* scratch = workspace_.reserve<float>(lapped::Purpose::dense, kPlanes * plane_floats, kScratch);
   const Output other = map_plane(kOtherMap);
 
-  // The second round leaves the result where the first began.
-  for (const auto& [from, to] : {std::pair{readable(map_), other}, {readable(other), map_}}) {
+  // An array's levels start further off, since interpolation lessens noise and so favours half pixels. The
+  // rounds are even in number, and leave the result where they began.
+  for (int round = 0; round < (is_pair(views_) ? 2 : 4); ++round) {
+    const Input from = readable(round % 2 == 0 ? map_ : other);
+    const Output& to = round % 2 == 0 ? other : map_;
+    // Some rounds keep to like brightness, which holds the edges. The last takes in more pixels, for
+    // precision.
+    const Guide guide{images_[0], round % 2 == 0 ? 12.0F : 48.0F};
     for (Index row = 0; row < size_.rows; row += rows) {
       const Rect strip = overlap({row, 0, rows, size_.cols}, frame);
       const auto part = [&](Index k) { return Output{scratch + k * plane_floats, pitch, bordered(strip)}; };
@@ -247,9 +253,9 @@ void Matcher::refine() const {
         kernels_->run(Vote{readable(residual), readable(slope), i == 1, weight, change},
                       grown(strip, kPlaneReach, kPlaneReach));
       }
-      kernels_->run(SumRows{images_[0], from, readable(weight), readable(change), sums},
+      kernels_->run(SumRows{guide, from, readable(weight), readable(change), sums},
                     grown(strip, kPlaneReach, 0));
-      kernels_->run(FitPlanes{images_[0], from, sums, to}, strip);
+      kernels_->run(FitPlanes{guide, from, sums, to}, strip);
     }
   }
 }

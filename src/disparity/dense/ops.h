@@ -27,10 +27,11 @@ struct Link {
   Plane<std::uint32_t> links;
 };
 
-/// Subtracts a share of the local mean.
+/// Subtracts a share of the mean of 3x3 pixels, which are `gap` apart.
 struct HighPass {
   Input image;
   float share;
+  int gap;
   Output detail;
 };
 
@@ -78,9 +79,14 @@ struct Moments {
   Kind one, x, xx, d, dx;
 };
 
+struct Guide {
+  Input image;
+  float halving;  ///< A difference of this many grey levels halves a vote's weight.
+};
+
 /// Adds up the votes of like disparity and brightness along each row.
 struct SumRows {
-  Input guide;
+  Guide guide;
   Input map;
   Input weight;
   Input change;
@@ -89,7 +95,7 @@ struct SumRows {
 
 /// Adds up like rows, and takes each pixel's disparity from the plane that fits them.
 struct FitPlanes {
-  Input guide;
+  Guide guide;
   Input map;
   Moments<Output> sums;
   Output refined;

@@ -57,14 +57,6 @@ SUBPIX_INLINE void process(const Link& op, Index row, Index col) {
              op.links.at(row, col));
 }
 
-/// The sum of 3x3 values, with the weights 1, 2 and 1 on each axis.
-SUBPIX_INLINE Vec binomial_sum(const float* own, Index pitch) {
-  const auto along = [](const float* middle) SUBPIX_LAMBDA {
-    return load(middle - 1) + load(middle + 1) + splat(2) * load(middle);
-  };
-  return along(own - pitch) + along(own + pitch) + splat(2) * along(own);
-}
-
 /// The mean square of the values within kReach pixels.
 template <int kReach>
 SUBPIX_INLINE Vec mean_square(const float* own, Index pitch) {
@@ -82,7 +74,12 @@ SUBPIX_INLINE Vec mean_square(const float* own, Index pitch) {
 
 SUBPIX_INLINE void process(const HighPass& op, Index row, Index col) {
   const float* own = op.image.at(row, col);
-  store(mul_add(splat(-op.share / 16), binomial_sum(own, op.image.pitch), load(own)), op.detail.at(row, col));
+  const Index down = op.gap * op.image.pitch;
+  const auto along = [&](const float* middle) SUBPIX_LAMBDA {
+    return load(middle - op.gap) + load(middle + op.gap) + splat(2) * load(middle);
+  };
+  const Vec sum = along(own - down) + along(own + down) + splat(2) * along(own);
+  store(mul_add(splat(-op.share / 16), sum, load(own)), op.detail.at(row, col));
 }
 
 SUBPIX_INLINE void process(const Equalise& op, Index row, Index col) {
@@ -204,13 +201,12 @@ SUBPIX_INLINE void process(const Vote& op, Index row, Index col) {
 /// How much a pixel `k` steps away counts in a plane, and by how much its disparity is greater. Both are 0
 /// for a pixel of another surface, or with no disparity.
 struct Kinship {
-  SUBPIX_INLINE Kinship(const float* guide, const float* map, Index stride, int k) {
-    constexpr float kHalving = 12;  // A difference of this many grey levels halves the weight.
+  SUBPIX_INLINE Kinship(const float* guide, float halving, const float* map, Index stride, int k) {
     const float reach = 1 + 0.25F * static_cast<float>(k < 0 ? -k : k);
     const Vec gap = load(guide + k * stride) - load(guide);
     const Vec own = load(map + k * stride) - load(map);
-    const Vec like = splat(kHalving * kHalving) - own * own * splat(kHalving * kHalving / (reach * reach));
-    weight = choose(like > zero(), like / (splat(kHalving * kHalving) + gap * gap), zero());
+    const Vec like = splat(1) - own * own * splat(1 / (reach * reach));
+    weight = choose(like > zero(), like * reciprocal(splat(halving * halving) + gap * gap), zero());
     rise = choose(like > zero(), own, zero());
   }
 
@@ -222,7 +218,7 @@ SUBPIX_INLINE void process(const SumRows& op, Index row, Index col) {
   Vec one = zero(), x = zero(), xx = zero(), d = zero(), dx = zero();
   SUBPIX_FLAT
   for (int k = -kPlaneReach; k <= kPlaneReach; ++k) {
-    const Kinship kin(op.guide.at(row, col), op.map.at(row, col), 1, k);
+    const Kinship kin(op.guide.image.at(row, col), op.guide.halving, op.map.at(row, col), 1, k);
     const Vec place = splat(static_cast<float>(k));
     const Vec weight = kin.weight * load(op.weight.at(row, col) + k);
     const Vec vote = kin.weight * load(op.change.at(row, col) + k) + weight * kin.rise;
@@ -241,13 +237,13 @@ SUBPIX_INLINE void process(const SumRows& op, Index row, Index col) {
 
 SUBPIX_INLINE void process(const FitPlanes& op, Index row, Index col) {
   constexpr float kRidge =
-      0.3F;  // This many square pixels keep the plane level where the votes lie on a line.
+      0.1F;  // This many square pixels keep the plane level where the votes lie on a line.
   const Index first = op.sums.one.at(row, col) - op.sums.one.data;
   Vec one = zero(), x = zero(), y = zero(), xx = zero(), xy = zero(), yy = zero();
   Vec d = zero(), dx = zero(), dy = zero();
   SUBPIX_FLAT
   for (int k = -kPlaneReach; k <= kPlaneReach; ++k) {
-    const Kinship kin(op.guide.at(row, col), op.map.at(row, col), op.map.pitch, k);
+    const Kinship kin(op.guide.image.at(row, col), op.guide.halving, op.map.at(row, col), op.map.pitch, k);
     const Index at = first + k * op.sums.one.pitch;
     const Vec place = splat(static_cast<float>(k));
     const Vec weight = kin.weight * load(op.sums.one.data + at);

@@ -71,8 +71,9 @@ struct ArrayCosts {
 
 /// What a pixel's own costs say of the level that its paths chose.
 enum Mark : std::uint8_t {
-  kDistinct = 1,  ///< No level further off comes near its cost.
-  kGood = 2,      ///< Its cost is low.
+  kDistinct = 1,  ///< Every level further off costs more.
+  kDecisive = 2,  ///< Each costs so much more that noise cannot be the reason.
+  kGood = 4,      ///< Its cost is low.
 };
 
 struct Volume {
@@ -110,49 +111,46 @@ struct Volume {
   [[nodiscard]] constexpr Index partner(Index col) const { return col - static_cast<Index>(first); }
 };
 
-/// A level is taken only if the sums of all levels more than kSumReach away are above this.
-constexpr int rival_sum(int best) {
-  return lesser(best + best / 12, 255);
-}
+/// A level's rivals are those more than this many levels away, for its sum and for its cost.
 inline constexpr int kSumReach = 1;
-
-/// A level is distinct if the costs of all levels more than kCostReach away are above this.
-constexpr int rival_cost(int own) {
-  return own + 2;
-}
 inline constexpr int kCostReach = 2;
 
 SUBPIX_HD void hide_level(std::uint8_t* cost) {
   *cost = greater<std::uint8_t>(*cost, (cost[-1] + cost[1] + 1) / 2);
 }
 
+/// The first level with the least sum, and the least sum and the least cost of its rivals.
 struct Choice {
   int level;
-  bool unique;
-  bool distinct;
+  int rival_sum;
+  int rival_cost;
 };
 
 /// Writes a pixel's results. sum(index) gives the paths' sum at an index of the volume, up to 255.
 template <class Sum>
 SUBPIX_HD void record(const Volume& volume, Index row, Index col, Choice choice, Sum sum) {
-  constexpr int kGoodCost = 7;
+  constexpr int kGoodCost = 9;
+  constexpr int kManyLevels = 20;      // Among fewer, one often stands out by chance.
   constexpr float kUnderHalf = 0.49F;  // The level can then be had again by rounding.
   const Index own = volume.at(row, col) + choice.level;
+  const int best = sum(own);
   // The least sum may lie beyond the first or the last level.
-  if (!choice.unique || choice.level == 0 || choice.level == volume.levels - 1 ||
+  if (choice.rival_sum <= best + best / 12 || choice.level == 0 || choice.level == volume.levels - 1 ||
       std::isnan(*volume.image_pixels.at(row, col))) {
     *volume.map.at(row, col) = kNan;
     return;
   }
-  const int best = sum(own);
   const int before = sum(own - 1);
   const int after = sum(own + 1);
   const float fraction =
       static_cast<float>(before - after) / static_cast<float>(2 * greater(greater(before, after) - best, 1));
   *volume.map.at(row, col) = volume.first - volume.step * (static_cast<float>(choice.level) +
                                                            clamped(fraction, -kUnderHalf, kUnderHalf));
+  const int cost = volume.costs[own];
+  const bool decisive = choice.rival_cost > cost + cost / 4 + 3;
+  const bool distinct = decisive || (choice.rival_cost > cost + 2 && volume.levels >= kManyLevels);
   *volume.marks.at(row, col) =
-      (choice.distinct ? kDistinct : 0) | (volume.costs[own] <= kGoodCost ? kGood : 0);
+      (distinct ? kDistinct : 0) | (decisive ? kDecisive : 0) | (cost <= kGoodCost ? kGood : 0);
   if (!volume.is_pair()) return;
   int claim = best;
   if (col > volume.area.col) claim = lesser<int>(claim, sum(own - volume.pitch + 1));

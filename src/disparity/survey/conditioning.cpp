@@ -142,6 +142,21 @@ Levels levels_of(const Picture& picture, Index gap, Pixel first = {}) {
           static_cast<float>(sum / static_cast<double>(counted))};
 }
 
+/// The mean difference of neighbours, in a few rows.
+float texture_of(const Picture& picture) {
+  const Size size = picture.size();
+  float sum = 0;
+  float count = 0;
+  for (Index row = 0; row < size.rows; row += ceil_div(size.rows, 16)) {
+    for (const float* own = picture.row(row); own < picture.row(row) + size.cols - 1; ++own) {
+      if (std::isnan(own[1] - own[0])) continue;
+      sum += std::abs(own[1] - own[0]);
+      ++count;
+    }
+  }
+  return sum / count;
+}
+
 /// Replaces lone pixels by the median of their neighbours of the same colour, which are `gap` away. Returns
 /// how many were hot or dead.
 Index mend_lone_pixels(Picture& picture, Index gap) {
@@ -221,6 +236,13 @@ float wanted_texture(const Levels& levels) {
   return levels.spread > 0 ? std::clamp(200 * levels.texture / levels.spread, 2.0F, 9.0F) : 2;
 }
 
+void rescale(Picture& picture, float middle, float gain) {
+  parallel_for(picture.size().rows, [&](Index row) {
+    for (float& value : std::span(picture.row(row), picture.size().cols)) value = gain * (value - middle);
+  });
+  picture.extend();
+}
+
 double correlation(std::span<const float> a, std::span<const float> b) {
   const auto dot = [](std::span<const float> u, std::span<const float> v) {
     return static_cast<double>(std::inner_product(u.begin(), u.end(), v.begin(), 0.0F));
@@ -292,19 +314,23 @@ void condition(std::span<Picture> pictures, const std::vector<bool>& mosaics, Sc
   const float texture =
       wanted_texture(std::ranges::max(levels, {}, [](const Levels& own) { return own.texture > 0; }));
   parallel_each(std::ssize(pictures), [&](Index i) {
-    const float gain = levels[i].texture > 0 ? texture / levels[i].texture : 0;
-    const float middle = levels[i].middle;
-    parallel_for(pictures[i].size().rows, [&](Index row) {
-      for (float& value : std::span(pictures[i].row(row), pictures[i].size().cols))
-        value = gain * (value - middle);
-    });
-    pictures[i].extend();
+    rescale(pictures[i], levels[i].middle, levels[i].texture > 0 ? texture / levels[i].texture : 0);
   });
   for (const SceneSurvey& own : found) {
     survey.margin_pixels += own.margin_pixels;
     survey.hot_pixels += own.hot_pixels;
     survey.mosaic = survey.mosaic || own.mosaic;
   }
+}
+
+std::vector<Picture> at_half_size(std::span<const Picture> pictures) {
+  std::vector<Picture> halves(pictures.size());
+  parallel_each(std::ssize(pictures), [&](Index i) { halves[i] = pictures[i].halved(); });
+  // A photograph gains contrast between neighbours, but a fine or noisy picture loses most of it.
+  if (const float gain = texture_of(pictures.front()) / texture_of(halves.front());
+      gain > 1 && gain < kInfinity)
+    parallel_each(std::ssize(halves), [&](Index i) { rescale(halves[i], 0, gain); });
+  return halves;
 }
 
 bool share_fixed_pattern(const Picture& first, const Picture& second) {

@@ -16,6 +16,9 @@ namespace subpix::disparity {
 /// known to be raw. What was found goes to `survey`.
 void condition(std::span<dense::Picture> pictures, const std::vector<bool>& mosaics, SceneSurvey& survey);
 
+/// Returns conditioned pictures at half their size, with no less contrast.
+[[nodiscard]] std::vector<dense::Picture> at_half_size(std::span<const dense::Picture> pictures);
+
 /// Whether the finest detail of two pictures agrees in places where their coarser detail does not.
 [[nodiscard]] bool share_fixed_pattern(const dense::Picture& first, const dense::Picture& second);
 

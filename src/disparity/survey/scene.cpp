@@ -31,12 +31,6 @@ double share_present(const Picture& map) {
   return 1 - static_cast<double>(count_missing(map)) / static_cast<double>(map.size().area());
 }
 
-std::vector<Picture> halve_all(const std::vector<Picture>& pictures) {
-  std::vector<Picture> halves(pictures.size());
-  parallel_each(std::ssize(pictures), [&](Index i) { halves[i] = pictures[i].halved(); });
-  return halves;
-}
-
 double reach_of(Offset offset) {
   return std::max(std::abs(offset.down), std::abs(offset.across));
 }
@@ -101,6 +95,7 @@ Scene::Scene(lapped::Workspace& workspace, Device device, std::span<const Camera
     first = glance();
   }
   choose_range(first);
+  seen_ = share_present(first.map.values);
 }
 
 std::vector<dense::View> Scene::views_of(const std::vector<Picture>& pictures) const {
@@ -147,12 +142,12 @@ Scene::Glance Scene::glance() const {
     return match_views(views_of(smallest()), {range, false, survey_.fixed_pattern});
   };
   for (int k = halvings_for(frame_.size, options_.range.has_value()); k > 0; --k)
-    best.halved.push_back(halve_all(smallest()));
+    best.halved.push_back(at_half_size(smallest()));
   best.map = look();
   std::size_t depth = best.halved.size();
   for (int k = 0; k < kMostFurther && share_present(best.map.values) < kEnough; ++k) {
     if (const Size size = smallest().front().size(); std::min(size.rows, size.cols) < kLeastSide) break;
-    best.halved.push_back(halve_all(smallest()));
+    best.halved.push_back(at_half_size(smallest()));
     if (Map map = look(); share_present(map.values) > 1.5 * share_present(best.map.values)) {
       best.map = std::move(map);
       depth = best.halved.size();
@@ -256,6 +251,20 @@ Scene::Map Scene::match(Index work) {
   }
   const DisparityRange range{unit_ * survey_.searched->least, unit_ * survey_.searched->most};
   Map map = match_views(views_of(pictures_), {range, true, survey_.fixed_pattern}, work);
+  // Noise or blur may hide at full size what the first look saw.
+  constexpr double kMuchLess = 0.7;
+  constexpr double kBeyondChance = 0.3;
+  constexpr int kMostHalvings = 3;
+  std::vector<Picture> halved;
+  for (int k = 1;
+       k <= kMostHalvings && seen_ > kBeyondChance && share_present(map.values) < kMuchLess * seen_; ++k) {
+    halved = at_half_size(k == 1 ? pictures_ : halved);
+    const DisparityRange own{std::ldexp(range.least, -k) - 1, std::ldexp(range.most, -k) + 1};
+    Map smaller = match_views(views_of(halved), {own, true, survey_.fixed_pattern});
+    if (!(share_present(map.values) < kMuchLess * share_present(smaller.values))) continue;
+    map = {dense::enlarged(smaller.values, 1 << k, frame_.size), smaller.ambiguous << (2 * k)};
+    survey_.reduction = 1 << k;
+  }
   if (const Offset own = frame_.offsets[reference_]; own != Offset{})
     map.values = dense::seen_from(map.values, {-own.down / unit_, -own.across / unit_});
   return map;

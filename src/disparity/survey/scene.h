@@ -56,6 +56,7 @@ class Scene {
   int reference_;
   Rectification frame_;
   double unit_ = 0;
+  double seen_ = 0;      ///< The share of its pixels that the first look matched.
   Index ambiguous_ = 0;  ///< The pixels of the frame in which the first look found a pattern to repeat.
   std::vector<dense::Picture> pictures_;
 };

@@ -60,6 +60,9 @@ HWY_INLINE void each_lane(Vec value, int part, Use use) {
 HWY_INLINE Vec choose(hn::Mask<subpix::HWY_NAMESPACE::Floats> test, Vec yes, Vec no) {
   return hn::IfThenElse(test, yes, no);
 }
+HWY_INLINE float highest(Vec value) {
+  return hn::GetLane(hn::MaxOfLanes(kFloats, value));
+}
 HWY_INLINE Vec absolute(Vec value) {
   return hn::Abs(value);
 }

@@ -84,6 +84,11 @@ SUBPIX_INLINE float total(Vec value) {
       __fadd_rn(value, __shfl_xor_sync(team(), value, gap));
   return value;
 }
+SUBPIX_INLINE float highest(Vec value) {
+  SUBPIX_EACH for (int gap = kTileSide / 2; gap > 0; gap /= 2) value =
+      fmaxf(value, __shfl_xor_sync(team(), value, gap));
+  return value;
+}
 
 SUBPIX_INLINE bool is_leader() {
   return lane() == 0;

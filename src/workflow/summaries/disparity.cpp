@@ -84,6 +84,7 @@ void add_cells(SummaryDraft& summary, const DisparitySummary& totals, const Cell
 Json add_survey(SummaryDraft& summary, const SceneSurvey& survey) {
   Json json = {{"searched", nullptr},
                {"misalignment", nullptr},
+               {"reduction", survey.reduction},
                {"hot_pixels", survey.hot_pixels},
                {"margin_pixels", survey.margin_pixels},
                {"mosaic", survey.mosaic},
@@ -98,6 +99,10 @@ Json add_survey(SummaryDraft& summary, const SceneSurvey& survey) {
                      fmt::format("the second image lay {:.2f} to {:.2f} px too low", least, most));
     json["misalignment"] = {{"least", least}, {"most", most}};
   }
+  if (survey.reduction > 1)
+    summary.add_line(
+        "matched at",
+        fmt::format("1/{} of the size, since finer detail is lost in noise or blur", survey.reduction));
   if (survey.hot_pixels > 0) summary.add_line("mended", grouped(survey.hot_pixels) + " hot or dead pixels");
   if (survey.margin_pixels > 0)
     summary.add_line("left out", grouped(survey.margin_pixels) + " pixels of blank margins");

@@ -43,6 +43,9 @@ HWY_INLINE Vec most(Vec a, Vec b) {
 HWY_INLINE Vec mul_add(Vec a, Vec b, Vec c) {
   return hn::MulAdd(a, b, c);
 }
+HWY_INLINE Vec reciprocal(Vec value) {
+  return splat(1) / value;
+}
 HWY_INLINE Vec root(Vec value) {
   return hn::Sqrt(value);
 }

@@ -218,19 +218,19 @@ inline void sum_columns(const Volume& whole_volume, Index first, Index end) {
   }
 }
 
-/// Tests whether a pixel's values are all above a limit, but for those near one level.
+/// Finds the least of a pixel's values, but for those near one level.
 class Rivals {
  public:
   Rivals(int pitch, int reach) : pitch_(pitch), window_(2 * Index{pitch} + reach + 1) {
     std::fill_n(window_.begin() + pitch - reach, 2 * reach + 1, 255);
   }
 
-  [[nodiscard]] HWY_INLINE bool are_above(const Byte* values, int chosen, int limit) const {
+  [[nodiscard]] HWY_INLINE int least(const Byte* values, int chosen) const {
     const Byte* window = window_.data() + pitch_ - chosen;
     Bytes lowest = bytes(255);
     for (int level = 0; level < pitch_; level += kByteLanes)
       lowest = hn::Min(lowest, hn::Or(load_bytes(values + level), load_bytes(window + level)));
-    return hn::AllFalse(kBytes, hn::Min(lowest, bytes(limit)) == lowest);
+    return hn::GetLane(least_byte(lowest));
   }
 
  private:
@@ -286,8 +286,7 @@ inline void choose_rows(const Volume& whole_volume, Index first, Index end) {
       const Byte* sums = volume.sums + start + x * pitch;
       const Byte* costs = volume.costs + start + x * pitch;
       const int level = levels[x];
-      const Choice choice{level, of_sums.are_above(sums, level, rival_sum(sums[level])),
-                          of_costs.are_above(costs, level, rival_cost(costs[level]))};
+      const Choice choice{level, of_sums.least(sums, level), of_costs.least(costs, level)};
       record(volume, row, volume.inner.col + x, choice, [&](Index index) { return volume.sums[index]; });
     }
     if (volume.is_pair()) bid(volume, row, bids);

@@ -314,8 +314,7 @@ __global__ void __launch_bounds__(kRun) choose_levels(const __grid_constant__ Vo
   }
   if (own >= pixels) return;
   const Index col = first_col + own;
-  const Choice choice{level, static_cast<int>(sum_rival) > rival_sum(static_cast<int>(best >> 16)),
-                      static_cast<int>(cost_rival) > rival_cost(volume.costs[volume.at(row, col) + level])};
+  const Choice choice{level, static_cast<int>(sum_rival), static_cast<int>(cost_rival)};
   record(volume, row, col, choice, [&](Index index) {
     const std::uint8_t* sums = volume.sums + index;
     return min(sums[0] + sums[bytes] + sums[2 * bytes] + sums[3 * bytes], 255);

@@ -48,6 +48,9 @@ SUBPIX_INLINE Vec most(Vec a, Vec b) {
 SUBPIX_INLINE Vec mul_add(Vec a, Vec b, Vec c) {
   return fmaf(a, b, c);
 }
+SUBPIX_INLINE Vec reciprocal(Vec value) {
+  return __fdividef(1, value);
+}
 SUBPIX_INLINE Vec root(Vec value) {
   return sqrtf(value);
 }
