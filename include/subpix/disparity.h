@@ -54,8 +54,8 @@ struct DisparityOptions {
   std::optional<DisparityRange> range{};
   int surface_radius = 7;  ///< The radius of the correlation surfaces that are written, from 1 to 7 pixels.
   int step = kTileStride;  ///< The side of a cell of the result: 8 for a tile, or 1 for a pixel.
-  /// Whether a cell with no match takes the further of the nearest values along the baseline. Its confidence
-  /// stays 0.
+  /// Whether a cell with no match takes the further of the nearest values along the baseline, unless it
+  /// matched faintly. Its confidence stays 0.
   bool fill = false;
   /// If set, a pair is rectified by it, and the cameras' offsets are ignored. The result still lies on the
   /// left image's grid, and has depths. Its disparities are in rectified pixels.

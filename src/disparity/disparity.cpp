@@ -200,12 +200,7 @@ class Measurement {
       }
     }
     summarise(result_);
-    if (DisparitySummary& summary = result_.summary; options_.fill && summary.matched + summary.kept > 0) {
-      const Offset way = scene_.frame().baseline;
-      dense::fill_holes(result_.disparity, result_.tiles,
-                        std::abs(way.down) > std::abs(way.across) ? dense::Axis::down : dense::Axis::across);
-      summary.filled = result_.tiles.area() - summary.matched - summary.kept;
-    }
+    if (options_.fill && result_.summary.matched + result_.summary.kept > 0) fill();
     if (scene_.frame().depth)
       result_.depths = cell_depths(result_.disparity, result_.tiles, options_.step, scene_.frame());
     write_products();
@@ -274,6 +269,7 @@ class Measurement {
     const DisparityRange range =
         widened(options_.range.value_or(DisparityRange{-kInfinity, kInfinity}), step_ / 2);
     summary.out_of_range = drop_outside(estimates_, range, 0);
+    guesses_ = std::move(map.guesses);
     if (options_.step != 1) return;
     result_.disparity = pixel_disparities(map.values, scene_.unit(), scene_.frame().from_result, size_);
     summary.out_of_range = 0;
@@ -310,6 +306,27 @@ class Measurement {
       small.row(k / tiles_.cols)[k % tiles_.cols] =
           estimates_[k].disparity * static_cast<float>(scene_.unit() / kTileStride);
     map = dense::enlarged(small, kTileStride, size_);
+  }
+
+  /// A surface that matched, though too faintly to count as measured, is a better guess than the background.
+  void fill() {
+    const Size cells = result_.tiles;
+    const DisparityRange range = options_.range.value_or(bounds_);
+    parallel_for(guesses_.size().area() > 0 ? cells.rows : 0, [&](Index row) {
+      for (Index col = 0; col < cells.cols; ++col) {
+        float& own = result_.disparity[row * cells.cols + col];
+        if (!std::isnan(own)) continue;
+        const double guess = dense::sample_surface(guesses_, mapped(scene_.frame().from_result,
+                                                                    cell_centre({row, col}, options_.step))) /
+                             scene_.unit();
+        if (guess >= range.least && guess <= range.most) own = static_cast<float>(guess);
+      }
+    });
+    guesses_ = {};
+    const Offset way = scene_.frame().baseline;
+    dense::fill_holes(result_.disparity, cells,
+                      std::abs(way.down) > std::abs(way.across) ? dense::Axis::down : dense::Axis::across);
+    result_.summary.filled = cells.area() - result_.summary.matched - result_.summary.kept;
   }
 
   void refine_initial() {
@@ -395,6 +412,7 @@ class Measurement {
   std::vector<Point> centres_;  ///< Where each tile lies in the scene's frame.
   DisparityRange bounds_;       ///< No estimate lies outside this.
   Estimates estimates_;
+  dense::Picture guesses_;
 };
 
 }  // namespace

@@ -39,11 +39,10 @@ std::vector<float> pixel_confidences(std::span<const float> disparities, Size si
 std::vector<float> cell_depths(std::span<const float> disparities, Size cells, int step,
                                const Rectification& frame) {
   std::vector<float> values(cells.area());
-  const auto centre = [step](Index cell) { return static_cast<double>(step * cell) + (step - 1) / 2.0; };
   parallel_for(cells.rows, [&](Index row) {
     for (Index col = 0, k = row * cells.cols; col < cells.cols; ++col, ++k)
       values[k] = static_cast<float>(
-          frame.depth(mapped(frame.from_result, {centre(row), centre(col)}), disparities[k]));
+          frame.depth(mapped(frame.from_result, cell_centre({row, col}, step)), disparities[k]));
   });
   return values;
 }

@@ -6,6 +6,12 @@
 
 namespace subpix::disparity {
 
+/// Where a cell of the result, which is `step` pixels on a side, is centred.
+constexpr Point cell_centre(Pixel cell, int step) {
+  return {static_cast<double>(step * cell.row) + (step - 1) / 2.0,
+          static_cast<double>(step * cell.col) + (step - 1) / 2.0};
+}
+
 /// Returns the disparity of each pixel of the result, row by row. `unit` is the map's value for a disparity
 /// of 1.
 [[nodiscard]] std::vector<float> pixel_disparities(const dense::Picture& map, double unit,

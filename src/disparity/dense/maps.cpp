@@ -15,8 +15,9 @@ struct Run {
   Index length = 0;
   Index pixels = 0;
   Index distinct = 0;
-  Index decisive = 0;  ///< The decisive pixels that had every rival in view.
-  Index rivalled = 0;  ///< The pixels that match well, but also elsewhere.
+  Index decisive = 0;
+  Index outline = 0;  ///< The decisive pixels that had every rival in view.
+  Index rivalled = 0;
 };
 
 Index root_of(std::vector<Run>& runs, Index run) {
@@ -28,7 +29,7 @@ void join(std::vector<Run>& runs, Index a, Index b) {
   const auto [kept, joined] = std::minmax({root_of(runs, a), root_of(runs, b)});
   if (kept == joined) return;
   runs[joined].parent = kept;
-  for (const auto count : {&Run::pixels, &Run::distinct, &Run::decisive, &Run::rivalled})
+  for (const auto count : {&Run::pixels, &Run::distinct, &Run::decisive, &Run::outline, &Run::rivalled})
     runs[kept].*count += runs[joined].*count;
 }
 
@@ -53,8 +54,9 @@ std::vector<Run> find_patches(const PixelMap& map, const Rect& contested) {
       do {
         const bool decisive = (marks[col] & kDecisive) != 0;
         run.distinct += marks[col] & kDistinct;
-        run.decisive += Index{decisive && open.rows > 0 && col >= open.col && col < open.end_col()};
-        run.rivalled += Index{!decisive && (marks[col] & kGood) != 0};
+        run.decisive += Index{decisive};
+        run.outline += Index{decisive && open.rows > 0 && col >= open.col && col < open.end_col()};
+        run.rivalled += Index{(marks[col] & kRivalled) != 0};
         ++col;
       } while (alike(own[col], own[col - 1]));
       run.pixels = run.length = col - first;
@@ -82,19 +84,27 @@ void fill_line(float* values, Index count, Index stride) {
 
 }  // namespace
 
-Index drop_doubtful_patches(PixelMap& map, Index fewest, const Rect& contested) {
-  constexpr Index kByChance =
-      50;  // Up to one pixel in this many is decisive by chance, and four times as many distinct.
+Index drop_doubtful_patches(PixelMap& map, Index fewest, const Rect& contested, Picture* guesses) {
   std::vector<Run> runs = find_patches(map, contested);
+  if (guesses != nullptr) {
+    *guesses = Picture(map.disparity.size());
+    guesses->fill(kNan);
+  }
   Index ambiguous = 0;
   for (Index number = 0; number < std::ssize(runs); ++number) {
     const Run& patch = runs[root_of(runs, number)];
-    // A repeating pattern is distinct only at its outline, or where the frame's edge hides its other periods.
-    const bool repeats = 2 * patch.rivalled > patch.pixels && kByChance * patch.decisive < patch.pixels;
-    if (!repeats && patch.pixels >= fewest && 3 * patch.distinct >= fewest &&
-        kByChance * patch.distinct >= 4 * patch.pixels)
-      continue;
-    std::fill_n(map.disparity.row(0) + runs[number].first, runs[number].length, kNan);
+    // A repeating pattern is decisive only at its outline, or where the frame's edge hides its other periods.
+    // Noise makes up to one in 25 of its pixels seem so.
+    const bool repeats =
+        patch.rivalled > std::max(patch.pixels / 10, patch.decisive) && 25 * patch.outline < patch.rivalled;
+    // By chance, up to one pixel in 12 is distinct. A blank wall has fewer, but its outline decides.
+    const bool supported =
+        (3 * patch.distinct >= fewest && 12 * patch.distinct >= patch.pixels) || patch.decisive >= 4 * fewest;
+    float* pixels = map.disparity.row(0) + runs[number].first;
+    if (guesses != nullptr && patch.pixels >= fewest)
+      std::copy_n(pixels, runs[number].length, guesses->row(0) + runs[number].first);
+    if (!repeats && supported && patch.pixels >= fewest) continue;
+    std::fill_n(pixels, runs[number].length, kNan);
     if (repeats) ambiguous += runs[number].length;
   }
   return ambiguous;

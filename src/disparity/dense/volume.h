@@ -73,7 +73,7 @@ struct ArrayCosts {
 enum Mark : std::uint8_t {
   kDistinct = 1,  ///< Every level further off costs more.
   kDecisive = 2,  ///< Each costs so much more that noise cannot be the reason.
-  kGood = 4,      ///< Its cost is low.
+  kRivalled = 4,  ///< The pixel has texture and matches well, but about as well elsewhere.
 };
 
 struct Volume {
@@ -130,7 +130,8 @@ struct Choice {
 template <class Sum>
 SUBPIX_HD void record(const Volume& volume, Index row, Index col, Choice choice, Sum sum) {
   constexpr int kGoodCost = 9;
-  constexpr int kManyLevels = 20;      // Among fewer, one often stands out by chance.
+  constexpr int kManyLevels = 28;      // Among fewer, one often stands out by chance.
+  constexpr float kNoise = 4;          // In grey levels.
   constexpr float kUnderHalf = 0.49F;  // The level can then be had again by rounding.
   const Index own = volume.at(row, col) + choice.level;
   const int best = sum(own);
@@ -149,8 +150,10 @@ SUBPIX_HD void record(const Volume& volume, Index row, Index col, Choice choice,
   const int cost = volume.costs[own];
   const bool decisive = choice.rival_cost > cost + cost / 4 + 3;
   const bool distinct = decisive || (choice.rival_cost > cost + 2 && volume.levels >= kManyLevels);
-  *volume.marks.at(row, col) =
-      (distinct ? kDistinct : 0) | (decisive ? kDecisive : 0) | (cost <= kGoodCost ? kGood : 0);
+  const float* pixel = volume.image_pixels.at(row, col);
+  const bool textured = std::fabs(pixel[1] - pixel[-1]) > kNoise;
+  *volume.marks.at(row, col) = (distinct ? kDistinct : 0) | (decisive ? kDecisive : 0) |
+                               (!distinct && textured && cost <= kGoodCost ? kRivalled : 0);
   if (!volume.is_pair()) return;
   int claim = best;
   if (col > volume.area.col) claim = lesser<int>(claim, sum(own - volume.pitch + 1));

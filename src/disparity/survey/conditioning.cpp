@@ -66,9 +66,14 @@ Index hide_margins(Picture& picture) {
       brightest = greater(brightest, value);
     }
   }
-  // No light gives exactly 0, even where sharpening has left darker pixels.
+  // No light gives exactly 0, even where sharpening has left darker pixels. White is more often a highlight,
+  // whose outline can be matched, so it counts only if it surrounds the picture.
+  bool surrounded = true;
+  for (const Index row : {Index{0}, size.rows - 1})
+    surrounded =
+        surrounded && picture.row(row)[0] >= brightest && picture.row(row)[size.cols - 1] >= brightest;
   std::erase_if(runs, [&](const Line& run) {
-    return *run.first > darkest && *run.first < brightest && *run.first != 0;
+    return !(*run.first <= darkest || *run.first == 0 || (surrounded && *run.first >= brightest));
   });
   Index count = 0;
   for (const Line& run : runs) {

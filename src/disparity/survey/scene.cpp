@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <tuple>
 
 #include "core/parallel.h"
 #include "disparity/dense/maps.h"
@@ -18,6 +19,9 @@ using dense::Picture;
 
 /// A search goes this many pixels past a range, since its first and last levels cannot win.
 constexpr double kOvershoot = 2;
+
+/// Pictures with a shorter side than this are not halved in search of a match, since chance would give one.
+constexpr Index kLeastSide = 64;
 
 Index count_missing(const Picture& picture) {
   Index count = 0;
@@ -81,7 +85,6 @@ Scene::Scene(lapped::Workspace& workspace, Device device, std::span<const Camera
     unit_ = std::max(unit_, reach_of({offset.down - origin.down, offset.across - origin.across}));
   const int other = reference_ == 0 ? 1 : 0;
   survey.fixed_pattern = share_fixed_pattern(pictures[reference_], pictures[other]);
-  const bool moved = static_cast<bool>(frame_.to_image[other]);
   for (std::size_t i = 0; i < pictures.size(); ++i) {
     const Mapping& to_image = frame_.to_image[i];
     pictures_.push_back(to_image ? resampled(pictures[i], frame_.size, to_image) : std::move(pictures[i]));
@@ -90,9 +93,9 @@ Scene::Scene(lapped::Workspace& workspace, Device device, std::span<const Camera
 
   Glance first = glance();
   if (cameras.size() > 2) {
-    check_signs(first.halved.empty() ? pictures_ : first.halved.back());
-  } else if (align(first, moved ? pictures[other] : pictures_[other])) {
-    first = glance();
+    check_signs(smallest(first));
+  } else {
+    align(first, std::move(pictures[other]));
   }
   choose_range(first);
   seen_ = share_present(first.map.values);
@@ -125,29 +128,32 @@ Scene::Map Scene::match_views(std::span<const dense::View> views, const dense::S
       contested = overlap(contested, moved(whole(size), std::lrint(disparity * view.offset.down),
                                            std::lrint(disparity * view.offset.across)));
   }
-  const Index ambiguous = dense::drop_doubtful_patches(map, std::min(fewest, size.area() / 4), contested);
-  return {std::move(map.disparity), ambiguous};
+  Map kept;
+  kept.ambiguous = dense::drop_doubtful_patches(map, std::min(fewest, size.area() / 4), contested,
+                                                search.refine && options_.fill ? &kept.guesses : nullptr);
+  kept.values = std::move(map.disparity);
+  return kept;
+}
+
+const std::vector<Picture>& Scene::smallest(const Glance& first) const {
+  return first.halved.empty() ? pictures_ : first.halved.back();
 }
 
 Scene::Glance Scene::glance() const {
   constexpr double kEnough = 0.4;  // With a smaller share matched, the pictures are noisy or far out of line.
   constexpr int kMostFurther = 2;
-  constexpr Index kLeastSide = 48;
   Glance best;
-  const auto smallest = [&]() -> const std::vector<Picture>& {
-    return best.halved.empty() ? pictures_ : best.halved.back();
-  };
   const auto look = [&] {
-    const DisparityRange range = likely_range(smallest().front().size().cols);
-    return match_views(views_of(smallest()), {range, false, survey_.fixed_pattern});
+    const DisparityRange range = likely_range(smallest(best).front().size().cols);
+    return match_views(views_of(smallest(best)), {range, false, survey_.fixed_pattern});
   };
   for (int k = halvings_for(frame_.size, options_.range.has_value()); k > 0; --k)
-    best.halved.push_back(at_half_size(smallest()));
+    best.halved.push_back(at_half_size(smallest(best)));
   best.map = look();
   std::size_t depth = best.halved.size();
   for (int k = 0; k < kMostFurther && share_present(best.map.values) < kEnough; ++k) {
-    if (const Size size = smallest().front().size(); std::min(size.rows, size.cols) < kLeastSide) break;
-    best.halved.push_back(at_half_size(smallest()));
+    if (const Size size = smallest(best).front().size(); std::min(size.rows, size.cols) < kLeastSide) break;
+    best.halved.push_back(at_half_size(smallest(best)));
     if (Map map = look(); share_present(map.values) > 1.5 * share_present(best.map.values)) {
       best.map = std::move(map);
       depth = best.halved.size();
@@ -193,18 +199,59 @@ void Scene::check_signs(const std::vector<Picture>& pictures) const {
         "\"down\", or else every \"across\"");
 }
 
-bool Scene::align(const Glance& first, const Picture& unrectified) {
+double Scene::search_rows(const Glance& first) const {
+  constexpr double kUsual = 0.65;  // Pairs whose rows line up match at least this share.
+  constexpr int kFurthest = 6;     // In rows of the reduced pictures, each of which tolerates one more.
+  const double own = share_present(first.map.values);
+  if (own >= kUsual || 4 * first.map.ambiguous > first.map.values.size().area()) return 0;
+  std::vector<dense::View> views = views_of(smallest(first));
+  const Picture& second = *views[1].picture;
+  double best = std::max(1.2 * own, 0.2);
+  int found = 0;
+  for (int down = -kFurthest; down <= kFurthest; down += 2) {
+    if (down == 0) continue;
+    const Picture moved = resampled(second, second.size(), [down](Point place) {
+      return Point{place.row + down, place.col};
+    });
+    views[1].picture = &moved;
+    const double share = share_present(
+        match_views(views, {likely_range(second.size().cols), false, survey_.fixed_pattern}).values);
+    if (share > best) std::tie(best, found) = std::pair{share, down};
+  }
+  return std::ldexp(found, static_cast<int>(first.halved.size()));
+}
+
+void Scene::align(Glance& first, Picture unrectified) {
+  constexpr int kMostRounds = 3;
   const int other = 1 - reference_;
-  std::vector<PairLevel> levels{{&pictures_[reference_], &pictures_[other]}};
-  for (const std::vector<Picture>& own : first.halved) levels.push_back({&own[reference_], &own[other]});
-  const std::optional<Misalignment> model = find_misalignment(levels, first.map.values);
-  if (!model) return false;
-  frame_.to_image[other] = [model = *model, rest = frame_.to_image[other]](Point place) {
-    return mapped(rest, {place.row + model.at(place), place.col});
+  const Mapping rest = frame_.to_image[other];
+  Misalignment total{frame_.size};
+  // The picture is always resampled from the camera's own, so that it is blurred only once.
+  const auto remove = [&](const Misalignment& more) {
+    std::ranges::transform(total.coefficients, more.coefficients, total.coefficients.begin(), std::plus{});
+    if (!frame_.to_image[other]) unrectified = std::move(pictures_[other]);
+    frame_.to_image[other] = [total, rest](Point place) {
+      return mapped(rest, {place.row + total.at(place), place.col});
+    };
+    pictures_[other] = resampled(unrectified, frame_.size, frame_.to_image[other]);
+    survey_.misalignment = total.extremes();
   };
-  pictures_[other] = resampled(unrectified, frame_.size, frame_.to_image[other]);
-  const auto [least, most] = survey_.misalignment.emplace(model->extremes());
-  return std::max(-least, most) > std::ldexp(0.5, static_cast<int>(first.halved.size()));
+  if (const double down = search_rows(first); down != 0) {
+    remove({frame_.size, {static_cast<float>(down)}});
+    first = glance();
+  }
+  for (int round = 0; round < kMostRounds; ++round) {
+    std::vector<PairLevel> levels{{&pictures_[reference_], &pictures_[other]}};
+    for (const std::vector<Picture>& own : first.halved) levels.push_back({&own[reference_], &own[other]});
+    const std::optional<Misalignment> more = find_misalignment(levels, first.map.values);
+    if (!more) return;
+    remove(*more);
+    // The first look stands, unless its own rows were over half a pixel out.
+    if (const auto [least, most] = more->extremes();
+        std::max(-least, most) < std::ldexp(0.5, static_cast<int>(first.halved.size())))
+      return;
+    first = glance();
+  }
 }
 
 void Scene::choose_range(const Glance& first) {
@@ -245,28 +292,56 @@ void Scene::choose_range(const Glance& first) {
 
 Scene::Map Scene::match(Index work) {
   if (!survey_.searched) {
-    Map nothing{Picture(frame_.size), ambiguous_};
+    Map nothing{Picture(frame_.size), {}, ambiguous_};
     nothing.values.fill(kNan);
     return nothing;
   }
+  // Among few levels, one often stands out by chance. So more are tried, unless they bring in other periods
+  // of a pattern.
+  const auto padded = [&](DisparityRange range) {
+    const double fewest =
+        static_cast<double>(dense::kLevelsAtOnce - 3) / dense::levels_per_pixel(views_of(pictures_));
+    const double spare = std::max(fewest - (range.most - range.least), 0.0) / 2;
+    return dense::Search{{range.least - spare, range.most + spare}, true, survey_.fixed_pattern};
+  };
   const DisparityRange range{unit_ * survey_.searched->least, unit_ * survey_.searched->most};
-  Map map = match_views(views_of(pictures_), {range, true, survey_.fixed_pattern}, work);
-  // Noise or blur may hide at full size what the first look saw.
-  constexpr double kMuchLess = 0.7;
-  constexpr double kBeyondChance = 0.3;
-  constexpr int kMostHalvings = 3;
-  std::vector<Picture> halved;
-  for (int k = 1;
-       k <= kMostHalvings && seen_ > kBeyondChance && share_present(map.values) < kMuchLess * seen_; ++k) {
-    halved = at_half_size(k == 1 ? pictures_ : halved);
-    const DisparityRange own{std::ldexp(range.least, -k) - 1, std::ldexp(range.most, -k) + 1};
-    Map smaller = match_views(views_of(halved), {own, true, survey_.fixed_pattern});
-    if (!(share_present(map.values) < kMuchLess * share_present(smaller.values))) continue;
-    map = {dense::enlarged(smaller.values, 1 << k, frame_.size), smaller.ambiguous << (2 * k)};
-    survey_.reduction = 1 << k;
+  dense::Search search = padded(range);
+  Map map = match_views(views_of(pictures_), search, work);
+  if (search.range.most > range.most && options_.range && 100 * map.ambiguous > frame_.size.area()) {
+    map = {};
+    search.range = range;
+    map = match_views(views_of(pictures_), search);
   }
+  const auto each_picture = [&map](const auto& change) {
+    for (Picture* own : {&map.values, &map.guesses}) {
+      if (own->size().area() > 0) *own = change(*own);
+    }
+  };
+
+  // Noise or blur may hide at full size what the first look saw.
+  constexpr double kMuchLess = 0.5;
+  constexpr double kBeyondChance = 0.3;
+  constexpr int kMostReduction = 8;
+  std::vector<Picture> halved;
+  for (int factor = 2;
+       factor <= kMostReduction && seen_ > kBeyondChance && share_present(map.values) < kMuchLess * seen_ &&
+       2 * std::min(frame_.size.rows, frame_.size.cols) >= factor * kLeastSide;
+       factor *= 2) {
+    halved = at_half_size(factor == 2 ? pictures_ : halved);
+    const dense::Search own = padded({range.least / factor - 1, range.most / factor + 1});
+    Map smaller = match_views(views_of(halved), own);
+    if (!(share_present(map.values) < kMuchLess * share_present(smaller.values))) continue;
+    map = std::move(smaller);
+    map.ambiguous *= Index{factor} * factor;
+    each_picture([&](const Picture& small) { return dense::enlarged(small, factor, frame_.size); });
+    survey_.reduction = factor;
+    search.range = {factor * own.range.least, factor * own.range.most};
+  }
+  survey_.searched = {search.range.least / unit_, search.range.most / unit_};
   if (const Offset own = frame_.offsets[reference_]; own != Offset{})
-    map.values = dense::seen_from(map.values, {-own.down / unit_, -own.across / unit_});
+    each_picture([&](const Picture& seen) {
+      return dense::seen_from(seen, {-own.down / unit_, -own.across / unit_});
+    });
   return map;
 }
 

@@ -26,6 +26,8 @@ class Scene {
 
   struct Map {
     dense::Picture values;
+    /// For filling, the values together with those that are likely but not sure. Otherwise it is empty.
+    dense::Picture guesses{};
     Index ambiguous = 0;  ///< The number of pixels that have no value because a pattern repeats.
   };
 
@@ -43,10 +45,13 @@ class Scene {
   [[nodiscard]] std::vector<dense::View> views_of(const std::vector<dense::Picture>& pictures) const;
   [[nodiscard]] Map match_views(std::span<const dense::View> views, const dense::Search& search,
                                 Index work = 0) const;
+  [[nodiscard]] const std::vector<dense::Picture>& smallest(const Glance& first) const;
   [[nodiscard]] Glance glance() const;
   void check_signs(const std::vector<dense::Picture>& pictures) const;
-  /// Returns whether the glance was too far out of line to be trusted.
-  bool align(const Glance& first, const dense::Picture& unrectified);
+  /// Returns how many pixels too low a pair's second picture lies, if that is too many for the first look.
+  [[nodiscard]] double search_rows(const Glance& first) const;
+  /// `unrectified` is the second camera's own picture, if that is not the one on the frame.
+  void align(Glance& first, dense::Picture unrectified);
   void choose_range(const Glance& first);
 
   lapped::Workspace& workspace_;
