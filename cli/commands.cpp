@@ -70,8 +70,8 @@ std::vector<Command> all_commands() {
        "At disparity d, a point p appears at p - d * offset in each camera. Two images need no rig: the "
        "first is the left one. By default, cell (i, j) of the result is centred on pixel (8i + 3.5, 8j + "
        "3.5).",
-       {"subpix disparity left.png right.png --step 1 --fill -o disparity.tif",
-        "subpix disparity left.png right.png --calibration stereo.yml -o cloud.ply"}}));
+       {"subpix disparity left.tif right.tif --step 1 --fill -o disparity.tif",
+        "subpix disparity left.tif right.tif --range 0:64 -o disparity.pfm"}}));
   commands.push_back(with_workflow<CorrectRequest>(
       {"correct",
        "Remove a lens's blur and colour fringing, and demosaic",

@@ -17,9 +17,10 @@ from ._types import FilePath, ImageLike, Progress
 
 
 class Disparity(Image):
-    """A band of disparity, one of confidence, and one of depth if the rig gives its scale.
+    """A band of disparity, one of confidence, and one of depth if a calibration or a rig gives the scale.
 
-    Cell (i, j) is centred on pixel (8i + 3.5, 8j + 3.5).
+    Cell (i, j) is centred on pixel (8i + 3.5, 8j + 3.5), or with ``step=1`` is pixel (i, j). A result that
+    went to a .pfm or a .ply has only its `summary` and its `path`.
 
     Attributes
     ----------
@@ -38,8 +39,13 @@ class Disparity(Image):
 
     @property
     def confidence(self) -> Any:
-        """From 0 to 1."""
+        """From 0 to 1. It is 0 wherever nothing was measured, even if `fill` gave a value there."""
         return self["confidence"]
+
+    @property
+    def depth(self) -> Any:
+        """Along the camera's axis, in the unit of the baseline."""
+        return self["depth"]
 
 
 def _rig_text(rig: Mapping[str, Any] | Sequence[Sequence[float]]) -> str:
@@ -64,7 +70,7 @@ def disparity(
     progress: Progress = False,
     **options: Unpack[DisparityOptions],
 ) -> Disparity:
-    """Measure disparity in a rectified stereo pair or camera array.
+    """Measure disparity and depth in a stereo pair or camera array.
 
     Parameters
     ----------
@@ -95,6 +101,7 @@ def disparity(
         call.give("rig", rig)
         call.run(progress)
     result = Disparity._from(call)
+    result._cell = result.summary["step"]
     for name in wanted:
         setattr(result, name, Image._from(call, name))
     return result

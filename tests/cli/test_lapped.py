@@ -172,7 +172,8 @@ def test_a_mosaic_gets_its_colours():
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
-        ("disparity left.tif right.tif", "--range"),
+        ("disparity left.tif right.tif --step 4", "--step"),
+        ("disparity left.tif right.tif --step 1 --init left.tif", "--init"),
         ("disparity left.tif right.tif --range 9:3", "empty"),
         ("disparity left.tif right.tif --range 9", "MIN:MAX"),
         ("disparity left.tif --range 0:9", "2 to 16"),

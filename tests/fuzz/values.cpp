@@ -1,5 +1,5 @@
 // Flags and dates (lines of --name=value), a field's metadata (lines of NAME=value), GAMMA's parameters
-// (which begin with its name), a classic netCDF header, or else a rig.
+// (which begin with its name), a classic netCDF header, a calibration, a lossless JPEG, or else a rig.
 #include <gdal_priv.h>
 
 #include <cmath>
@@ -7,9 +7,11 @@
 
 #include "fuzz/give_flags.h"
 #include "fuzz/targets.h"
+#include "io/cameras/lossless_jpeg.h"
 #include "io/field/field_format.h"
 #include "io/formats/classic_netcdf.h"
 #include "io/formats/gamma.h"
+#include "subpix/io/depth_files.h"
 #include "subpix/io/rig_file.h"
 #include "subpix/workflow/cameras.h"
 #include "subpix/workflow/coregister.h"
@@ -78,6 +80,13 @@ void values(std::string_view input) {
     const io::GammaPar par = io::parse_gamma_par(input, "a.par");
     return promise(par.size.area() > 0 && par.line_header_bytes >= 0, "the layout is possible");
   }
+  if (input.starts_with("%YAML") || input.starts_with("cam0")) {
+    const io::CalibrationFile file = io::read_calibration(save("calib.txt", input), {480, 640});
+    return promise(file.calibration.left.focal_length.across > 0, "a focal length is above 0");
+  }
+  if (input.starts_with("\xFF\xD8"))
+    return promise(io::decode_lossless_jpeg(input, 4096).size() <= 4096,
+                   "a chunk has no more than its samples");
   if (!input.empty() && input[0] >= 'A' && input[0] <= 'Z') return read_field_header(input);
   read_rig(input);
 }

@@ -204,6 +204,19 @@ def test_disparity_saves_the_commands_file(texture):
     assert same_image("saved.tif", "command.tif")
 
 
+def test_disparity_gives_each_pixel_a_depth(texture):
+    left, right = texture[0][:, :-8], texture[0][:, 5:-3]
+    rig = {
+        "cameras": [{"offset": {"down": 0, "across": k}} for k in (0, 1)],
+        "focal_length": 500,
+        "baseline": 2,
+    }
+    result = subpix.disparity([left, right], rig=rig, step=1, fill=True)
+    assert result.depth.shape == left.shape
+    assert np.median(result.depth) == pytest.approx(200, rel=0.005)
+    assert result.summary["filled"] == np.sum(result.confidence == 0) > 0
+
+
 def test_correct_demosaics_a_flat_colour():
     mosaic = np.tile(np.float32([[200, 100], [100, 50]]), (32, 32))
     colour = subpix.correct(mosaic, bayer="RGGB").data

@@ -99,7 +99,7 @@ Index drop_doubtful_patches(PixelMap& map, Index fewest, const Rect& contested, 
         patch.rivalled > std::max(patch.pixels / 10, patch.decisive) && 25 * patch.outline < patch.rivalled;
     // By chance, up to one pixel in 12 is distinct. A blank wall has fewer, but its outline decides.
     const bool supported =
-        (3 * patch.distinct >= fewest && 12 * patch.distinct >= patch.pixels) || patch.decisive >= 4 * fewest;
+        (3 * patch.decisive >= fewest && 12 * patch.distinct >= patch.pixels) || patch.decisive >= 4 * fewest;
     float* pixels = map.disparity.row(0) + runs[number].first;
     if (guesses != nullptr && patch.pixels >= fewest)
       std::copy_n(pixels, runs[number].length, guesses->row(0) + runs[number].first);

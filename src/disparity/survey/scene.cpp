@@ -307,7 +307,8 @@ Scene::Map Scene::match(Index work) {
   const DisparityRange range{unit_ * survey_.searched->least, unit_ * survey_.searched->most};
   dense::Search search = padded(range);
   Map map = match_views(views_of(pictures_), search, work);
-  if (search.range.most > range.most && options_.range && 100 * map.ambiguous > frame_.size.area()) {
+  if (const double gaps = (1 - share_present(map.values)) * static_cast<double>(frame_.size.area());
+      search.range.most > range.most && options_.range && static_cast<double>(5 * map.ambiguous) > gaps) {
     map = {};
     search.range = range;
     map = match_views(views_of(pictures_), search);

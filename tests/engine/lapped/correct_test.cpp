@@ -117,12 +117,26 @@ TEST_P(Correct, DemosaicingKeepsDetailAndColourWithoutWhiteBalance) {
   }
 }
 
+TEST_P(Correct, DemosaicingFollowsFineStripesWithoutFalseColour) {
+  for (const bool upright : {false, true}) {
+    const Picture stripes(draw(kSharpSize, [&](double row, double col) {
+      return 100 + 50 * std::cos(2.4 * (upright ? col : row));
+    }));
+    for (const Bayer pattern : kPatterns) {
+      const Bands found = correct({stripes.bands(), pattern});
+      for (int band = 0; band < 3; ++band)
+        EXPECT_LT(rms_difference(found[band], stripes.images[0], kInner), 1);
+    }
+  }
+}
+
 TEST_P(Correct, StripsAndThreadsChangeNothing) {
   const Picture psf(gaussian(1, {5, 0}));
   const Picture picture(random_image({301, 70}));
   const Shot shot{picture.bands(), Bayer::grbg};
   EXPECT_EQ(correct(shot, {psf.bands()})[2].pixels,
             correct(shot, {psf.bands()}, execution(1, 30000))[2].pixels);
+  EXPECT_EQ(correct(shot)[2].pixels, correct(shot, {}, execution(1, 30000))[2].pixels);
 }
 
 TEST_P(Correct, CancellingDoesNotWaitForEveryInverse) {

@@ -4,6 +4,7 @@
 #include <deque>
 
 #include "core/median.h"
+#include "core/rect.h"
 #include "engine/lapped/fixture.h"
 #include "subpix/error.h"
 
@@ -169,6 +170,58 @@ TEST_P(Disparity, AFaintWallKeepsItsDisparityBesideABrightBox) {
   EXPECT_LE(wrong, 3);
 }
 
+TEST_P(Disparity, PixelsEndAtAnEdgeAndWhatIsHiddenIsFilledFromBehind) {
+  for (const bool upright : {false, true}) {
+    const Photographs scene(box_on_wall(), {{0, 0}, upright ? Offset{1, 0} : Offset{0, 1}});
+    const DisparityResult bare = measure(scene.cameras, {.step = 1});
+    const DisparityResult filled = measure(scene.cameras, {.step = 1, .fill = true});
+    ASSERT_EQ(bare.tiles, kSize);
+    Index wrong = 0;
+    for (Index k = 0; k < kSize.area(); ++k) {
+      const bool box = contains({24, 40, 48, 48}, {k / kSize.cols, k % kSize.cols, 1, 1});
+      wrong += Index{!(std::abs(filled.disparity[k] - (box ? 9.0F : 2.0F)) < 0.5)};
+      ASSERT_EQ(bare.confidence[k] > 0, filled.disparity[k] == bare.disparity[k]);
+    }
+    EXPECT_LT(wrong, kSize.area() / 40);
+    EXPECT_TRUE(std::isnan(bare.disparity[upright ? 19 * kSize.cols + 64 : 48 * kSize.cols + 35]));
+    EXPECT_EQ(filled.confidence, bare.confidence);
+    EXPECT_EQ(filled.summary.filled, kSize.area() - bare.summary.matched);
+  }
+}
+
+TEST_P(Disparity, TilesOfAGroundPlaneKeepTheirPrecisionAndConfidence) {
+  const World ground = [scene = waves(1, 1.5)](Offset offset) {
+    return [=](double row, double col) { return scene(row, col + (2 + 0.4 * row) * offset.across); };
+  };
+  const DisparityResult result = measure(Photographs(ground, kStereo, 0, {48, 128}).cameras, {});
+  for (Index row = 1; row < 5; ++row) {
+    EXPECT_NEAR(result.disparity[16 * row + 9], 2 + 0.4 * (8 * static_cast<double>(row) + 3.5), 0.04);
+    EXPECT_GT(result.confidence[16 * row + 9], 0.5);
+  }
+}
+
+TEST_P(Disparity, AnArrayTooNoisyForItsPixelsIsSwept) {
+  const DisparityResult result = measure(Photographs(wall(5.4), kSquare, 1.6F).cameras);
+  EXPECT_GT(result.summary.matched, 150);
+  EXPECT_LT(median_error(result, 5.4), 0.3);
+}
+
+TEST_P(Disparity, RowsOutOfLineAreFoundAndRemoved) {
+  for (const double down : {0.7, -7.0}) {
+    Photographs scene(wall(5.4), kStereo);
+    scene.pictures[1].images[0].edit(whole(kSize), [&, own = waves()](float& pixel, Index row, Index col) {
+      const auto x = static_cast<double>(col);
+      pixel = static_cast<float>(own(static_cast<double>(row) - down - x / 128, x + 5.4));
+    });
+    const DisparityResult result = measure(scene.cameras);
+    EXPECT_LT(median_error(result, 5.4), 0.015);
+    EXPECT_THAT(result.summary.survey.misalignment,
+                testing::Optional(testing::ElementsAre(testing::DoubleNear(down, 0.1),
+                                                       testing::DoubleNear(down + 1, 0.1))));
+  }
+  EXPECT_FALSE(measure(Photographs(wall(5.4), kStereo, 0.1F).cameras).summary.survey.misalignment);
+}
+
 TEST_P(Disparity, AHoleInOneCameraIsCoveredByTheOthers) {
   Photographs scene(wall(5.4), kSquare);
   scene.pictures[0].images[0].fill({10, 10, 76, 108}, kNan);
@@ -257,10 +310,15 @@ TEST_P(Disparity, StripsThreadsAndDevicesChangeNothing) {
   const Photographs scene(box_on_wall(), kSquare, 0.1F, size);
   Bands whole(size, 1);
   Bands strips(size, 1);
-  const DisparityResult expected = measure(scene.cameras, kRange, {.fused = whole.sinks()});
-  const DisparityResult found =
-      DisparityPlan(kRange, execution(1, 67000)).run(scene.cameras, {.fused = strips.sinks()});
-  EXPECT_THAT(found.disparity, testing::Pointwise(testing::NanSensitiveFloatEq(), expected.disparity));
+  const DisparityResult expected = measure(scene.cameras);
+  EXPECT_THAT(DisparityPlan(kRange, execution(1)).run(scene.cameras).disparity,
+              testing::Pointwise(testing::NanSensitiveFloatEq(), expected.disparity));
+  // With this little memory the pixels would be matched in blocks, so the tiles start from the map above.
+  const ImageView initial(expected.disparity.data(), expected.tiles);
+  const DisparityResult roomy = measure(scene.cameras, kRange, {.initial = &initial, .fused = whole.sinks()});
+  const DisparityResult cramped = DisparityPlan(kRange, execution(1, 2'250'000))
+                                      .run(scene.cameras, {.initial = &initial, .fused = strips.sinks()});
+  EXPECT_THAT(cramped.disparity, testing::Pointwise(testing::NanSensitiveFloatEq(), roomy.disparity));
   EXPECT_THAT(strips[0].pixels, testing::Pointwise(testing::NanSensitiveFloatEq(), whole[0].pixels));
   const DisparityResult cpu = DisparityPlan(kRange, {{Device::Kind::cpu}}).run(scene.cameras);
   EXPECT_THAT(cpu.disparity, testing::Pointwise(testing::NanSensitiveFloatNear(0.002F), expected.disparity));
@@ -311,7 +369,8 @@ TEST_P(Disparity, RigsThatCannotBeAreRefused) {
   refusal(std::vector(17, scene.cameras[0]), kRange, "2 to 16");
   refusal({scene.cameras[0], scene.cameras[0]}, kRange, "same offset");
   refusal({scene.cameras[0], small.cameras[1]}, kRange, "image 2 is 20x30");
-  refusal(scene.cameras, {}, "range: is needed");
+  refusal(scene.cameras, {.step = 4}, "step: must be 8");
+  refusal(scene.cameras, {.calibration = StereoCalibration{}}, "focal length");
   refusal(scene.cameras, {DisparityRange{4, 4}}, "empty");
   refusal(scene.cameras, {DisparityRange{0, 1e6}}, "limit");
 }
