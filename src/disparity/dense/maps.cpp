@@ -37,6 +37,7 @@ std::vector<Run> find_patches(const PixelMap& map, const Rect& contested) {
   const auto alike = [](float a, float b) { return std::abs(a - b) <= 1; };
   const Size size = map.disparity.size();
   std::vector<Run> runs;
+  runs.reserve(size.area() / 16);  // This is enough for a photograph.
   std::vector<Index> above(size.cols);
   for (Index row = 0; row < size.rows; ++row) {
     const float* own = map.disparity.row(row);

@@ -214,9 +214,11 @@ void Matcher::refine() const {
   constexpr Index kPlanes = 7;
   constexpr Index kStripPixels = Index{1} << 19;  // A strip's planes then fit a last-level cache.
   const Rect frame = whole(size_);
+  const bool pair = is_pair(views_);
+  // Coarser detail has less noise, but spreads an edge. An array has views enough to do without it.
   for (std::size_t i = 0; i < views_.size(); ++i) {
     const Output detail = plane<float>(kOtherMap, bordered(frame));
-    kernels_->run(HighPass{images_[i], 1, 2, detail}, grown(frame, 4, 4));
+    kernels_->run(HighPass{images_[i], 1, pair ? 2 : 1, detail}, grown(frame, 4, 4));
     kernels_->run(Equalise{readable(detail), textures_[i]}, grown(frame, 2, 2));
   }
   const Index pitch = map_.pitch;
@@ -229,12 +231,12 @@ void Matcher::refine() const {
 
   // An array's levels start further off, since interpolation lessens noise and so favours half pixels. The
   // rounds are even in number, and leave the result where they began.
-  for (int round = 0; round < (is_pair(views_) ? 2 : 4); ++round) {
+  for (int round = 0; round < (pair ? 2 : 4); ++round) {
     const Input from = readable(round % 2 == 0 ? map_ : other);
     const Output& to = round % 2 == 0 ? other : map_;
-    // Some rounds keep to like brightness, which holds the edges. The last takes in more pixels, for
-    // precision.
-    const Guide guide{images_[0], round % 2 == 0 ? 12.0F : 48.0F};
+    // A round among few and like pixels holds the edges. The next takes in more, for precision.
+    const Guide guide = round % 2 == 0 ? Guide{images_[0], 12, kPlaneReach / (pair ? 2 : 1)}
+                                       : Guide{images_[0], 48, kPlaneReach};
     for (Index row = 0; row < size_.rows; row += rows) {
       const Rect strip = overlap({row, 0, rows, size_.cols}, frame);
       const auto part = [&](Index k) { return Output{scratch + k * plane_floats, pitch, bordered(strip)}; };

@@ -70,7 +70,6 @@ struct Vote {
   Output change;  ///< The change times its weight.
 };
 
-/// A plane is fitted to the votes within this many pixels.
 inline constexpr int kPlaneReach = 6;
 
 /// Sums over the votes along a row. x is a vote's place and d its disparity, both less the middle pixel's.
@@ -82,6 +81,7 @@ struct Moments {
 struct Guide {
   Input image;
   float halving;  ///< A difference of this many grey levels halves a vote's weight.
+  int reach;      ///< The plane is fitted to the votes within this many pixels, which is at most kPlaneReach.
 };
 
 /// Adds up the votes of like disparity and brightness along each row.

@@ -9,7 +9,7 @@ namespace subpix::dense {
 
 Picture::Picture(Size size) : size_(size) {
   const Rect area = bordered(whole(size));
-  plane_ = {pixels_.reserve(area.area()), area.cols, area};
+  plane_ = {static_cast<float*>(pixels_.reserve(area.area() * Index{sizeof(float)})), area.cols, area};
 }
 
 ImageView Picture::view() const {
@@ -17,7 +17,7 @@ ImageView Picture::view() const {
 }
 
 void Picture::fill(float value) {
-  std::fill_n(pixels_.data(), plane_.area.area(), value);
+  std::fill_n(plane_.data, plane_.area.area(), value);
 }
 
 void Picture::extend() {

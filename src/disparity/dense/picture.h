@@ -4,6 +4,7 @@
 #include "core/buffer.h"
 #include "core/plane.h"
 #include "core/rect.h"
+#include "lapped/cpu/zeroed_memory.h"
 #include "subpix/image.h"
 
 namespace subpix::dense {
@@ -35,7 +36,7 @@ class Picture {
 
  private:
   Size size_;
-  Buffer<float> pixels_;
+  lapped::ZeroedMemory pixels_;
   Plane<float> plane_;
 };
 

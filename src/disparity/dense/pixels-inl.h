@@ -218,6 +218,7 @@ SUBPIX_INLINE void process(const SumRows& op, Index row, Index col) {
   Vec one = zero(), x = zero(), xx = zero(), d = zero(), dx = zero();
   SUBPIX_FLAT
   for (int k = -kPlaneReach; k <= kPlaneReach; ++k) {
+    if (k < -op.guide.reach || k > op.guide.reach) continue;
     const Kinship kin(op.guide.image.at(row, col), op.guide.halving, op.map.at(row, col), 1, k);
     const Vec place = splat(static_cast<float>(k));
     const Vec weight = kin.weight * load(op.weight.at(row, col) + k);
@@ -243,6 +244,7 @@ SUBPIX_INLINE void process(const FitPlanes& op, Index row, Index col) {
   Vec d = zero(), dx = zero(), dy = zero();
   SUBPIX_FLAT
   for (int k = -kPlaneReach; k <= kPlaneReach; ++k) {
+    if (k < -op.guide.reach || k > op.guide.reach) continue;
     const Kinship kin(op.guide.image.at(row, col), op.guide.halving, op.map.at(row, col), op.map.pitch, k);
     const Index at = first + k * op.sums.one.pitch;
     const Vec place = splat(static_cast<float>(k));

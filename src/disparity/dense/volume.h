@@ -148,12 +148,15 @@ SUBPIX_HD void record(const Volume& volume, Index row, Index col, Choice choice,
   *volume.map.at(row, col) = volume.first - volume.step * (static_cast<float>(choice.level) +
                                                            clamped(fraction, -kUnderHalf, kUnderHalf));
   const int cost = volume.costs[own];
-  const bool decisive = choice.rival_cost > cost + cost / 4 + 3;
-  const bool distinct = decisive || (choice.rival_cost > cost + 2 && volume.levels >= kManyLevels);
+  // These tests are made by arithmetic, since a processor could not foresee branches on them.
+  const int margin = choice.rival_cost - cost;
+  const int decisive_margin = cost / 4 + 3;
+  const int distinct_margin = volume.levels >= kManyLevels ? 2 : decisive_margin;
   const float* pixel = volume.image_pixels.at(row, col);
-  const bool textured = std::fabs(pixel[1] - pixel[-1]) > kNoise;
-  *volume.marks.at(row, col) = (distinct ? kDistinct : 0) | (decisive ? kDecisive : 0) |
-                               (!distinct && textured && cost <= kGoodCost ? kRivalled : 0);
+  const int rivalled =
+      int{margin <= distinct_margin} & int{cost <= kGoodCost} & int{std::fabs(pixel[1] - pixel[-1]) > kNoise};
+  *volume.marks.at(row, col) = kDistinct * int{margin > distinct_margin} +
+                               kDecisive * int{margin > decisive_margin} + kRivalled * rivalled;
   if (!volume.is_pair()) return;
   int claim = best;
   if (col > volume.area.col) claim = lesser<int>(claim, sum(own - volume.pitch + 1));

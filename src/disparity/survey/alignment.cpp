@@ -129,7 +129,7 @@ void solve(Window& window, const PairLevel& level, double scale) {
 
 /// Lays windows where the map is smooth.
 std::vector<Window> lay_windows(const dense::Picture& map, double scale) {
-  constexpr double kWindows = 500;
+  constexpr double kWindows = 400;
   const Size size = map.size();
   const Index spacing =
       std::max<Index>(std::lrint(std::sqrt(static_cast<double>(size.area()) / kWindows)), 2);
@@ -205,7 +205,10 @@ std::array<float, Misalignment::kTerms> Misalignment::terms(Point place) const {
 }
 
 double Misalignment::at(Point place) const {
-  return std::inner_product(coefficients.begin(), coefficients.end(), terms(place).begin(), 0.0F);
+  const double y = place.row * (2 / static_cast<double>(size.rows)) - 1;
+  const double x = place.col * (2 / static_cast<double>(size.cols)) - 1;
+  const auto& c = coefficients;
+  return c[0] + y * (c[1] + y * c[3] + x * c[4]) + x * (c[2] + x * c[5]);
 }
 
 std::array<double, 2> Misalignment::extremes() const {

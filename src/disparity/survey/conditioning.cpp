@@ -162,6 +162,17 @@ float texture_of(const Picture& picture) {
   return sum / count;
 }
 
+/// Marks the pixels of a row that are present, and do not stand out along both axes.
+std::vector<std::uint8_t> usual_pixels(const float* row, Index cols, Index across, Index down, float limit) {
+  std::vector<std::uint8_t> marks(cols);
+  std::ranges::transform(std::span(row, cols), marks.begin(), [=](const float& own) {
+    const float* at = &own;
+    return std::min(std::abs(2 * own - at[-across] - at[across]), std::abs(2 * own - at[-down] - at[down])) <=
+           limit;
+  });
+  return marks;
+}
+
 /// Replaces lone pixels by the median of their neighbours of the same colour, which are `gap` away. Returns
 /// how many were hot or dead.
 Index mend_lone_pixels(Picture& picture, Index gap) {
@@ -174,8 +185,9 @@ Index mend_lone_pixels(Picture& picture, Index gap) {
   std::vector<std::pair<float*, float>> changes;
   std::mutex mutex;
   parallel_for(size.rows, [&](Index row) {
+    const std::vector<std::uint8_t> usual = usual_pixels(picture.row(row), size.cols, gap, down, limit);
     for (float* own = picture.row(row); own < picture.row(row) + size.cols; ++own) {
-      if (std::abs(2 * own[0] - own[-gap] - own[gap]) <= limit) continue;
+      if (usual[own - picture.row(row)] != 0) continue;
       std::array<float, 8> around{};
       int count = 0;
       for (const Index place : {-down - gap, -down, gap - down, -gap, gap, down - gap, down, down + gap}) {

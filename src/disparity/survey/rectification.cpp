@@ -289,8 +289,8 @@ Rectification rectify(std::span<const Camera> cameras, int reference, Size image
 }
 
 dense::Picture resampled(const dense::Picture& picture, Size size, const Mapping& to_picture) {
-  constexpr int kRun = 4;          // No lens bends a run of this many pixels by more than 0.003 of one.
-  constexpr double kLevel = 0.02;  // A run that falls by fewer pixels than this is taken as level.
+  constexpr int kRun = 8;          // No lens bends a run of this many pixels by more than 0.01 of one.
+  constexpr double kLevel = 0.04;  // A run that falls by fewer pixels than this is taken as level.
   static const Quintic kQuintic;
   const auto inside = [own = picture.size()](Point place) {
     return place.row >= -0.5 && place.row <= static_cast<double>(own.rows) - 0.5 && place.col >= -0.5 &&

@@ -287,6 +287,16 @@ void Scene::choose_range(const Glance& first) {
     return;
   }
   range.least = std::max(range.least, range.most - widest);
+  // Levels cost the same in whole batches. What is further than all that was seen can show only through gaps,
+  // so a few levels at that end are not worth a batch of their own.
+  const double top = std::ceil(range.most * density);
+  const auto levels = static_cast<Index>(top - std::floor(range.least * density)) + 1;
+  if (const Index spare = levels % dense::kLevelsAtOnce;
+      levels > dense::kLevelsAtOnce && 4 * spare <= dense::kLevelsAtOnce && low <= high) {
+    const double trimmed = (top - static_cast<double>(levels - spare - 1)) / density;
+    // The half level survives rounding, on the way through other units.
+    if (trimmed + kOvershoot < seen.least) range = {trimmed + 0.5 / density, (top - 0.5) / density};
+  }
   survey_.searched = {range.least / unit_, range.most / unit_};
 }
 

@@ -8,6 +8,7 @@
 #include "core/rect.h"
 #include "core/watch.h"
 #include "dsp/cpu/decode.h"
+#include "lapped/cpu/zeroed_memory.h"
 
 namespace subpix::lapped {
 namespace {
@@ -34,7 +35,8 @@ class CpuBackend final : public Backend {
     planes_.resize(std::max(planes_.size(), images.size()));
     std::vector<Plane<const float>> fetched(images.size());
     tbb::parallel_for(std::size_t{0}, images.size(), [&](std::size_t i) {
-      const Plane<float> plane{planes_[i].reserve(area.rows * pitch), pitch, area};
+      const Plane<float> plane{
+          static_cast<float*>(planes_[i].reserve(area.rows * pitch * Index{sizeof(float)})), pitch, area};
       fetched[i] = {plane.data, pitch, area};
       tbb::parallel_for(area.row, area.end_row(), band, [&](Index top) {
         stop_if_cancelled();
@@ -66,8 +68,8 @@ class CpuBackend final : public Backend {
     if (watch != nullptr) watch->advance(0);
   }
 
-  std::map<int, Buffer<char>> buffers_;
-  std::vector<Buffer<float>> planes_;
+  std::map<int, ZeroedMemory> buffers_;
+  std::vector<ZeroedMemory> planes_;
 };
 
 }  // namespace

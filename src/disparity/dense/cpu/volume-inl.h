@@ -278,9 +278,12 @@ inline void choose_rows(const Volume& whole_volume, Index first, Index end) {
       for (int level = 0; level < pitch; level += kByteLanes)
         lowest = hn::Min(lowest, load_bytes(sums + level));
       lowest = least_byte(lowest);
-      int level = 0;
-      while (hn::AllFalse(kBytes, load_bytes(sums + level) == lowest)) level += kByteLanes;
-      levels[x] = level + static_cast<int>(hn::FindFirstTrue(kBytes, load_bytes(sums + level) == lowest));
+      int first_least = 0;
+      for (int level = pitch - kByteLanes; level >= 0; level -= kByteLanes) {
+        const auto lane = static_cast<int>(hn::FindFirstTrue(kBytes, load_bytes(sums + level) == lowest));
+        first_least = lane < 0 ? first_least : level + lane;
+      }
+      levels[x] = first_least;
     }
     for (Index x = 0; x < volume.inner.cols; ++x) {
       const Byte* sums = volume.sums + start + x * pitch;
