@@ -1,8 +1,10 @@
 #include "disparity/dense/maps.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
+#include "core/median.h"
 #include "core/parallel.h"
 
 namespace subpix::dense {
@@ -71,15 +73,29 @@ std::vector<Run> find_patches(const PixelMap& map, const Rect& contested) {
   return runs;
 }
 
+/// The median of the few values that lie on one surface with `*edge`, which alone may have strayed toward the
+/// hole beside it. `room` values lie that way.
+float value_behind(const float* edge, Index stride, Index room) {
+  constexpr Index kMost = 7;
+  std::array<float, kMost> values{*edge};
+  Index count = 1;
+  while (count < std::min(kMost, room) && std::abs(edge[count * stride] - values[count - 1]) <= 1) {
+    values[count] = edge[count * stride];
+    ++count;
+  }
+  return median(std::span(values).first(count));
+}
+
 void fill_line(float* values, Index count, Index stride) {
-  float before = kNan;
-  for (Index first = 0; first < count;) {
+  for (Index first = 0, start = 0; first < count; ++first) {
+    if (!std::isnan(values[first * stride])) continue;
     Index end = first;
     while (end < count && std::isnan(values[end * stride])) ++end;
-    const float after = end < count ? values[end * stride] : kNan;
+    const float before =
+        first > 0 ? value_behind(values + (first - 1) * stride, -stride, first - start) : kNan;
+    const float after = end < count ? value_behind(values + end * stride, stride, count - end) : kNan;
     for (; first < end; ++first) values[first * stride] = std::fmin(before, after);
-    before = after;
-    ++first;
+    start = end;
   }
 }
 
@@ -102,9 +118,11 @@ Index drop_doubtful_patches(PixelMap& map, Index fewest, const Rect& contested, 
     const bool supported =
         (3 * patch.decisive >= fewest && 12 * patch.distinct >= patch.pixels) || patch.decisive >= 4 * fewest;
     float* pixels = map.disparity.row(0) + runs[number].first;
-    if (guesses != nullptr && patch.pixels >= fewest)
+    const bool sure = !repeats && supported && patch.pixels >= fewest;
+    // Small patches with no support are mostly chance matches of what is hidden.
+    if (guesses != nullptr && (sure || patch.pixels >= 4 * fewest))
       std::copy_n(pixels, runs[number].length, guesses->row(0) + runs[number].first);
-    if (!repeats && supported && patch.pixels >= fewest) continue;
+    if (sure) continue;
     std::fill_n(pixels, runs[number].length, kNan);
     if (repeats) ambiguous += runs[number].length;
   }

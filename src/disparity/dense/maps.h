@@ -8,7 +8,7 @@ namespace subpix::dense {
 /// Joins neighbours of like disparity into patches, and drops each patch that has under `fewest` pixels, or
 /// too few that are distinct. Returns how many pixels went because they match as well at another disparity.
 /// `contested` is where every disparity of the search was in view. Unless `guesses` is null, it gets every
-/// patch that is large enough.
+/// patch that is kept, and the large ones that are not.
 Index drop_doubtful_patches(PixelMap& map, Index fewest, const Rect& contested, Picture* guesses);
 
 /// Returns the map as seen from a place that lies at `offset` from its camera.
@@ -20,7 +20,7 @@ Index drop_doubtful_patches(PixelMap& map, Index fewest, const Rect& contested, 
 /// Interpolates between those of the four pixels around a place that lie on the nearest one's surface.
 [[nodiscard]] float sample_surface(const Picture& map, Point place);
 
-/// Gives each NaN the lesser of the nearest values before and after it along an axis, since what one camera
+/// Gives each NaN the lesser of the values before and after it along an axis, since what one camera
 /// cannot see is background. A line that has no value is filled from the lines beside it.
 void fill_holes(std::span<float> map, Size size, Axis axis);
 
