@@ -118,11 +118,9 @@ Index drop_doubtful_patches(PixelMap& map, Index fewest, const Rect& contested, 
     const bool supported =
         (3 * patch.decisive >= fewest && 12 * patch.distinct >= patch.pixels) || patch.decisive >= 4 * fewest;
     float* pixels = map.disparity.row(0) + runs[number].first;
-    const bool sure = !repeats && supported && patch.pixels >= fewest;
-    // Small patches with no support are mostly chance matches of what is hidden.
-    if (guesses != nullptr && (sure || patch.pixels >= 4 * fewest))
+    if (guesses != nullptr && patch.pixels >= fewest)
       std::copy_n(pixels, runs[number].length, guesses->row(0) + runs[number].first);
-    if (sure) continue;
+    if (!repeats && supported && patch.pixels >= fewest) continue;
     std::fill_n(pixels, runs[number].length, kNan);
     if (repeats) ambiguous += runs[number].length;
   }

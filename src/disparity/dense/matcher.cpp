@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <tuple>
 
 #include "core/watch.h"
 
@@ -56,9 +57,14 @@ Taps taps_of(Offset offset, double disparity) {
   const Offset whole{std::floor(shift.down), std::floor(shift.across)};
   const auto y = static_cast<float>(shift.down - whole.down);
   const auto x = static_cast<float>(shift.across - whole.across);
+  // Interpolation lessens noise, which would make half pixels the cheapest on a blank surface. Removing the
+  // local mean leaves neighbours' noise with a correlation of -0.25.
+  constexpr float kCostOfAGreyLevel = 6;
+  const auto variance = [](float fraction) { return 1 - 2.5F * fraction * (1 - fraction); };
   return {static_cast<int>(whole.down),
           static_cast<int>(whole.across),
-          {(1 - y) * (1 - x), (1 - y) * x, y * (1 - x), y * x}};
+          {(1 - y) * (1 - x), (1 - y) * x, y * (1 - x), y * x},
+          kCostOfAGreyLevel * std::sqrt(2 / (1 + variance(y) * variance(x)))};
 }
 
 }  // namespace
@@ -106,7 +112,7 @@ Index Matcher::scratch_bytes() const {
 
 ArrayCosts Matcher::array_costs(const Volume& volume) const {
   // Shading changes with the viewpoint, so most of the local mean goes. The rest tells blank surfaces apart.
-  constexpr float kMeanRemoved = 0.875F;
+  constexpr float kMeanRemoved = 0.90625F;
   // The least of several noisy means is low by chance, and the more so the fewer views they have.
   constexpr float kHandicap = 2;
   constexpr float kFactor = 1.125F;
@@ -207,18 +213,19 @@ void Matcher::match(const Search& search, Index work) {
   }
   if (volume.is_pair())
     kernels_->run(CrossCheck{readable(volume.claims), readable(volume.bids), size_.cols, map_}, frame);
-  if (search.refine) refine();
+  if (!search.refine) return;
+  if (volume.is_pair()) return refine(2, kPlaneReach / 2);
+  // Coarse detail has less noise, but spreads an edge. An array has views enough to end on the finest.
+  for (const int gap : {2, 1}) refine(gap, kPlaneReach);
 }
 
-void Matcher::refine() const {
+void Matcher::refine(int gap, int first_reach) const {
   constexpr Index kPlanes = 7;
   constexpr Index kStripPixels = Index{1} << 19;  // A strip's planes then fit a last-level cache.
   const Rect frame = whole(size_);
-  const bool pair = is_pair(views_);
-  // Coarser detail has less noise, but spreads an edge. An array has views enough to do without it.
   for (std::size_t i = 0; i < views_.size(); ++i) {
     const Output detail = plane<float>(kOtherMap, bordered(frame));
-    kernels_->run(HighPass{images_[i], 1, pair ? 2 : 1, detail}, grown(frame, 4, 4));
+    kernels_->run(HighPass{images_[i], 1, gap, detail}, grown(frame, 4, 4));
     kernels_->run(Equalise{readable(detail), textures_[i]}, grown(frame, 2, 2));
   }
   const Index pitch = map_.pitch;
@@ -229,14 +236,9 @@ void Matcher::refine() const {
   auto* scratch = workspace_.reserve<float>(lapped::Purpose::dense, kPlanes * plane_floats, kScratch);
   const Output other = map_plane(kOtherMap);
 
-  // An array's levels start further off, since interpolation lessens noise and so favours half pixels. The
-  // rounds are even in number, and leave the result where they began.
-  for (int round = 0; round < (pair ? 2 : 4); ++round) {
-    const Input from = readable(round % 2 == 0 ? map_ : other);
-    const Output& to = round % 2 == 0 ? other : map_;
-    // A round among few and like pixels holds the edges. The next takes in more, for precision.
-    const Guide guide = round % 2 == 0 ? Guide{images_[0], 12, kPlaneReach / (pair ? 2 : 1)}
-                                       : Guide{images_[0], 48, kPlaneReach};
+  // A round among like pixels holds the edges. The next takes in more, for precision.
+  for (const auto& [from, to, guide] : {std::tuple{readable(map_), other, Guide{images_[0], 12, first_reach}},
+                                        {readable(other), map_, Guide{images_[0], 48, kPlaneReach}}}) {
     for (Index row = 0; row < size_.rows; row += rows) {
       const Rect strip = overlap({row, 0, rows, size_.cols}, frame);
       const auto part = [&](Index k) { return Output{scratch + k * plane_floats, pitch, bordered(strip)}; };

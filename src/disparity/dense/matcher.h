@@ -55,7 +55,8 @@ class Matcher {
   [[nodiscard]] Index scratch_bytes() const;
   [[nodiscard]] ArrayCosts array_costs(const Volume& volume) const;
   void choose(Volume volume, const Rect& inner, const Rect& area) const;
-  void refine() const;
+  /// Fits planes twice, to the detail at the scale of `gap` pixels.
+  void refine(int gap, int first_reach) const;
 
   lapped::Workspace& workspace_;
   std::unique_ptr<Kernels> kernels_;

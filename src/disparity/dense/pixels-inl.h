@@ -165,17 +165,25 @@ SUBPIX_INLINE Sample sample_reference(const Compare& op, const float* own) {
               (below.value - above.value) * splat(op.down / 2)};
 }
 
-/// Whether a place lies within an axis of this many pixels. NaN does not.
-SUBPIX_INLINE auto inside(Vec place, Index pixels) {
-  return both(place > splat(-0.5F), place < splat(static_cast<float>(pixels) - 0.5F));
+/// Whether a place lies within an axis of this many pixels, and `margin` from its ends. NaN does not.
+SUBPIX_INLINE auto inside(Vec place, Index pixels, float margin = 0) {
+  return both(place > splat(margin - 0.5F), place < splat(static_cast<float>(pixels) - 0.5F - margin));
+}
+
+/// Whether a pixel and its match are both clear of the edges that it moves toward. A texture is distorted
+/// there, by what its filters took from beyond the frame.
+SUBPIX_INLINE auto in_both(Vec place, Vec shift, float offset, Index pixels) {
+  const float margin = offset == 0 ? 0 : 2;
+  return both(inside(place, pixels, margin), inside(place + shift, pixels, margin));
 }
 
 SUBPIX_INLINE void process(const Compare& op, Index row, Index col) {
   const Vec disparity = load(op.map.at(row, col));
   const Vec down = splat(-op.down) * disparity;
   const Vec across = splat(-op.across) * disparity;
-  const auto seen = both(inside(splat(static_cast<float>(row)) + down, op.size.rows),
-                         inside(splat(static_cast<float>(col)) + lane_numbers() + across, op.size.cols));
+  const auto seen =
+      both(in_both(splat(static_cast<float>(row)), down, op.down, op.size.rows),
+           in_both(splat(static_cast<float>(col)) + lane_numbers(), across, op.across, op.size.cols));
   // A lane that sees nothing still loads, so it takes the nearest pixel that is sure to be there.
   const Vec idle_down = splat(static_cast<float>(clamped<Index>(row, 0, op.size.rows - 1) - row));
   const Sample other =
@@ -277,7 +285,6 @@ SUBPIX_INLINE void process(const FitPlanes& op, Index row, Index col) {
 
 /// Returns an array's cost at one level, as a whole number.
 SUBPIX_INLINE Vec array_cost(const Volume& volume, Index row, Index col, int level) {
-  constexpr float kCostOfAGreyLevel = 4;
   const ArrayCosts& array = volume.array;
   const Vec negated = zero() - load(array.reference.at(row, col));
   Vec groups[kViewGroups];
@@ -295,7 +302,7 @@ SUBPIX_INLINE Vec array_cost(const Volume& volume, Index row, Index col, int lev
       SUBPIX_FLAT
       for (int k = 0; k < 4; ++k)
         gap = mul_add(splat(taps.weights[k]), load(pixels + k / 2 * view.detail.pitch + k % 2), gap);
-      gap = splat(kCostOfAGreyLevel) * absolute(gap);
+      gap = splat(taps.cost) * absolute(gap);
       const auto seen = both(inside(splat(static_cast<float>(x)) + lane_numbers(), volume.image.cols),
                              gap < splat(kInfinity));
       cost = choose(seen, least(gap, splat(kMostCost)), cost);

@@ -50,6 +50,7 @@ struct Taps {
   int down;
   int across;
   float weights[4];
+  float cost;  ///< That of a difference of one grey level.
 };
 
 /// A point beside a near object is hidden from the cameras on one side (Kang, Szeliski and Chai, 2001). So an
