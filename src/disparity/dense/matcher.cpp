@@ -59,7 +59,7 @@ Taps taps_of(Offset offset, double disparity) {
   const auto x = static_cast<float>(shift.across - whole.across);
   // Interpolation lessens noise, which would make half pixels the cheapest on a blank surface. Removing the
   // local mean leaves neighbours' noise with a correlation of -0.25.
-  constexpr float kCostOfAGreyLevel = 6;
+  constexpr float kCostOfAGreyLevel = 5;
   const auto variance = [](float fraction) { return 1 - 2.5F * fraction * (1 - fraction); };
   return {static_cast<int>(whole.down),
           static_cast<int>(whole.across),
@@ -112,7 +112,7 @@ Index Matcher::scratch_bytes() const {
 
 ArrayCosts Matcher::array_costs(const Volume& volume) const {
   // Shading changes with the viewpoint, so most of the local mean goes. The rest tells blank surfaces apart.
-  constexpr float kMeanRemoved = 0.90625F;
+  constexpr float kMeanRemoved = 0.89F;
   // The least of several noisy means is low by chance, and the more so the fewer views they have.
   constexpr float kHandicap = 2;
   constexpr float kFactor = 1.125F;

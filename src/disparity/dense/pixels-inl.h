@@ -99,58 +99,47 @@ SUBPIX_INLINE void process(const CrossCheck& op, Index row, Index first) {
   }
 }
 
-/// The cubic B-spline's weights for 4 pixels, and their derivatives. It blurs, but unlike an interpolating
-/// kernel it does so alike at every fraction, and so draws no disparity toward whole pixels.
+/// The cubic B-spline's weights for 4 pixels. It blurs, but unlike an interpolating kernel it does so alike
+/// at every fraction, and so draws no disparity toward whole pixels.
 struct Spline {
   SUBPIX_INLINE explicit Spline(Vec f) {
     const Vec g = splat(1) - f;
-    value[0] = g * g * g * splat(1.0F / 6);
-    value[1] = splat(2.0F / 3) - f * f * (splat(1) - splat(0.5F) * f);
-    value[3] = f * f * f * splat(1.0F / 6);
-    value[2] = splat(1) - value[0] - value[1] - value[3];
-    slope[0] = splat(-0.5F) * g * g;
-    slope[1] = f * (splat(1.5F) * f - splat(2));
-    slope[3] = splat(0.5F) * f * f;
-    slope[2] = zero() - slope[0] - slope[1] - slope[3];
+    of[0] = g * g * g * splat(1.0F / 6);
+    of[1] = splat(2.0F / 3) - f * f * (splat(1) - splat(0.5F) * f);
+    of[3] = f * f * f * splat(1.0F / 6);
+    of[2] = splat(1) - of[0] - of[1] - of[3];
   }
 
-  Vec value[4];
-  Vec slope[4];
+  Vec of[4];
 };
 
-/// A view's value, and its gradient along the other camera's offset.
-struct Sample {
-  Vec value;
-  Vec slope;
-};
-
-/// Samples at whole shifts `down` and `across` from the lanes' own pixels, plus fractions.
-SUBPIX_INLINE Sample sample_other(const Compare& op, const float* own, Vec down, Vec across) {
+/// Samples the other view at these shifts from the lanes' own pixels.
+SUBPIX_INLINE Vec sample_other(const Compare& op, const float* own, Vec down, Vec across) {
   const Vec top = floored(down);
   const Vec left = floored(across);
   const Indices places = indices(top, op.other.pitch, left + lane_numbers());
   const Spline x(across - left);
   const auto along_row = [&](int y) SUBPIX_LAMBDA {
-    Sample sum{zero(), zero()};
+    Vec sum = zero();
     SUBPIX_FLAT
-    for (int k = 0; k < 4; ++k) {
-      const Vec pixel = gather(own + y * op.other.pitch + k - 1, places);
-      sum = {sum.value + x.value[k] * pixel, sum.slope + x.slope[k] * pixel};
-    }
-    return Sample{sum.value, splat(op.across) * sum.slope};
+    for (int k = 0; k < 4; ++k) sum = sum + x.of[k] * gather(own + y * op.other.pitch + k - 1, places);
+    return sum;
   };
   if (op.down == 0) return along_row(0);
   const Spline y(down - top);
-  Sample sum{zero(), zero()};
-  for (int k = 0; k < 4; ++k) {
-    const Sample line = along_row(k - 1);
-    sum = {sum.value + y.value[k] * line.value,
-           sum.slope + y.value[k] * line.slope + splat(op.down) * y.slope[k] * line.value};
-  }
+  Vec sum = zero();
+  for (int k = 0; k < 4; ++k) sum = sum + y.of[k] * along_row(k - 1);
   return sum;
 }
 
-/// Does what sample_other() does with no shift, for which the weights are known.
+/// The reference's value, and its gradient along the other camera's offset. The other view's gradient would
+/// share noise with its value, and so draw a blank surface toward half pixels.
+struct Sample {
+  Vec value;
+  Vec slope;
+};
+
+/// Samples through the same spline, whose weights are known where there is no shift.
 SUBPIX_INLINE Sample sample_reference(const Compare& op, const float* own) {
   const auto along_row = [&](const float* middle) SUBPIX_LAMBDA {
     return Sample{(load(middle - 1) + splat(4) * load(middle) + load(middle + 1)) * splat(1.0F / 6),
@@ -186,12 +175,12 @@ SUBPIX_INLINE void process(const Compare& op, Index row, Index col) {
            in_both(splat(static_cast<float>(col)) + lane_numbers(), across, op.across, op.size.cols));
   // A lane that sees nothing still loads, so it takes the nearest pixel that is sure to be there.
   const Vec idle_down = splat(static_cast<float>(clamped<Index>(row, 0, op.size.rows - 1) - row));
-  const Sample other =
+  const Vec other =
       sample_other(op, op.other.at(row, col), choose(seen, down, idle_down), choose(seen, across, zero()));
   const Sample own = sample_reference(op, op.reference.at(row, col));
-  const Vec residual = choose(seen, other.value - own.value, splat(kNan));
+  const Vec residual = choose(seen, other - own.value, splat(kNan));
   store(where_present(residual, residual), op.residual.at(row, col));
-  store(where_present(residual, splat(0.5F) * (own.slope + other.slope)), op.slope.at(row, col));
+  store(where_present(residual, own.slope), op.slope.at(row, col));
 }
 
 SUBPIX_INLINE void process(const Vote& op, Index row, Index col) {
