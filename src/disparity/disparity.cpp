@@ -470,30 +470,30 @@ DisparityPlan::~DisparityPlan() = default;
 DisparityPlan::DisparityPlan(DisparityPlan&&) noexcept = default;
 DisparityPlan& DisparityPlan::operator=(DisparityPlan&&) noexcept = default;
 
-DisparityResult DisparityPlan::run(std::span<const Camera> given, const DisparityExtras& extras) {
+DisparityResult DisparityPlan::run(std::span<const Camera> cameras, const DisparityExtras& extras) {
   using namespace disparity;
   const Clock::time_point start = Clock::now();
-  std::vector<Camera> cameras(given.begin(), given.end());
+  std::vector<Camera> posed(cameras.begin(), cameras.end());
   if (options_.calibration) {
-    if (cameras.size() != 2)
+    if (posed.size() != 2)
       throw OptionError("calibration",
-                        fmt::format("describes two cameras, but there are {} images", cameras.size()));
-    cameras[0].offset = {0, 0};
-    cameras[1].offset = {0, 1};
+                        fmt::format("describes two cameras, but there are {} images", posed.size()));
+    posed[0].offset = {0, 0};
+    posed[1].offset = {0, 1};
   }
-  const Size size = check_cameras(cameras);
-  check_extras(cameras, extras, size);
+  const Size size = check_cameras(posed);
+  check_extras(posed, extras, size);
   if (extras.initial != nullptr && options_.step == 1)
     throw OptionError("init", "refines tiles, and cannot give a value for each pixel");
 
   // A pixel's level takes a core as long as this share of a transform, for each camera after the first.
   constexpr double kLevelCost = 0.003;
-  const Size frame = rectify(cameras, reference_camera(cameras), size, options_.calibration).size;
-  const double levels = options_.range ? (options_.range->most - options_.range->least) / step_of(cameras)
+  const Size frame = rectify(posed, reference_camera(posed), size, options_.calibration).size;
+  const double levels = options_.range ? (options_.range->most - options_.range->least) / step_of(posed)
                                        : static_cast<double>(frame.cols) / 8;
-  const Index count = std::ssize(cameras);
+  const Index count = std::ssize(posed);
   session_->choose(kLevelCost * (levels + 64) * static_cast<double>(frame.area() * (count > 2 ? count : 1)),
-                   bands_of(shots_of(cameras)),
+                   bands_of(shots_of(posed)),
                    dense::bytes_held(frame.area() > size.area() ? frame : size, count));
   const Index products =
       Index{!extras.fused.empty()} + Index{!extras.surfaces.empty()} + std::ssize(extras.further_fused);
@@ -501,7 +501,7 @@ DisparityResult DisparityPlan::run(std::span<const Camera> given, const Disparit
   Watch watch(extras.progress, stages * tile_grid(size).rows);
   DisparityResult result;
   const auto measure = [&](Workspace& workspace) {
-    result = Measurement(workspace, session_->device(), cameras, options_, extras, watch).finish();
+    result = Measurement(workspace, session_->device(), posed, options_, extras, watch).finish();
     watch.report();
   };
   session_->run(measure, &watch);

@@ -23,7 +23,7 @@ std::optional<TiffTags> raw_directory(const BinaryFile& file, const TiffTags& fi
   places.resize(std::min(places.size(), kMostChildren));
   places.insert(places.begin(), 0);
   for (const double place : places) {
-    const TiffTags tags(file, 0, place > 0 && place < 0x1p62 ? static_cast<std::uint64_t>(place) : 0);
+    TiffTags tags(file, 0, place > 0 && place < 0x1p62 ? static_cast<std::uint64_t>(place) : 0);
     if (tags.whole(TIFFTAG_PHOTOMETRIC) == PHOTOMETRIC_CFA && tags.whole(TIFFTAG_SUBFILETYPE) == 0)
       return tags;
   }
