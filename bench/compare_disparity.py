@@ -1,8 +1,8 @@
 """Measures `subpix disparity --step 1` beside OpenCV's SGBM on stereo pairs with known disparity.
 
 Each scene is a folder with left.png, right.png, and the left image's truth as disp_left.pfm or disp_left.png,
-in which 0 is unknown. It may have nonocc.png, which is 255 where both cameras see. Middlebury's scenes suit it:
-https://vision.middlebury.edu/stereo/data/
+in which 0 is unknown. It may have nonocc.png, which is 255 where both cameras see. Middlebury's scenes
+suit it: https://vision.middlebury.edu/stereo/data/
 """
 
 from __future__ import annotations

@@ -122,6 +122,11 @@ def test_black_margins_get_no_disparity():
     assert_wall(found[~margin], share=0.8)
 
 
+def test_a_projectors_dots_on_black_are_neither_margins_nor_hot_pixels():
+    dots = 255 * (np.random.default_rng(3).random((128, 199)) < 0.03).astype("uint8")
+    assert_wall(measure([dots[:, :-7], dots[:, 7:]], "--step=1")[0]["disparity"], 7)
+
+
 def test_an_undeclared_mosaic_is_matched_as_one():
     gains = np.array([[1, 2.0], [2, 0.6]], "float32")[ROWS % 2, COLS % 2]
     bands, summary = measure([gains * image for image in wall()])

@@ -31,8 +31,7 @@ void each_block(Size size, Use use) {
 /// Hides the runs of the picture's darkest or brightest value that reach its edge, as rectification leaves
 /// them, and the pixels beside them, which interpolation has mixed with them. Returns how many there were.
 Index hide_margins(Picture& picture) {
-  constexpr Index kLong =
-      8;  // A run is a margin if it is this long, or its end lies in as long a stretch of edge.
+  constexpr Index kLong = 6;  // A margin has at least this many runs side by side.
   const Size size = picture.size();
   const Index pitch = picture.plane().pitch;
   struct Line {
@@ -42,14 +41,19 @@ Index hide_margins(Picture& picture) {
   };
   std::vector<Line> runs;
   const auto follow = [&](const Line& edge, Index depth, Index inward) {
+    std::vector<Index> lengths(edge.length, 1);
+    const auto start = [&](Index k) { return edge.first + k * edge.stride; };
+    for (Index k = 0; k < edge.length; ++k) {
+      while (lengths[k] < depth && start(k)[lengths[k] * inward] == *start(k)) ++lengths[k];
+    }
+    // A margin's rim is smooth, unlike the runs between the dots of a projector on a black scene.
+    const auto in_line = [&](Index k, Index other) {
+      return *start(other) == *start(k) && std::abs(lengths[other] - lengths[k]) <= 2;
+    };
     for (Index first = 0, end = 0; first < edge.length; first = end) {
-      const float value = edge.first[first * edge.stride];
-      for (end = first + 1; end < edge.length && edge.first[end * edge.stride] == value;) ++end;
-      for (Index k = first; k < end && !std::isnan(value); ++k) {
-        Line run{edge.first + k * edge.stride, 1, inward};
-        while (run.length < depth && run.first[run.length * inward] == value) ++run.length;
-        if (run.length >= kLong || end - first >= kLong) runs.push_back(run);
-      }
+      for (end = first + 1; end < edge.length && in_line(end - 1, end);) ++end;
+      for (Index k = first; k < end && end - first >= kLong; ++k)
+        runs.push_back({start(k), lengths[k], inward});
     }
   };
   follow({picture.row(0), size.cols, 1}, size.rows, pitch);

@@ -307,7 +307,7 @@ TEST_P(Disparity, SurfacesPeakAtTheirMiddleForEachBaseline) {
 
 TEST_P(Disparity, StripsThreadsAndDevicesChangeNothing) {
   const Size size{203, 117};
-  const Photographs scene(box_on_wall(), kSquare, 0.1F, size);
+  const Photographs scene(box_on_wall(), kStereo, 0.1F, size);
   Bands whole(size, 1);
   Bands strips(size, 1);
   const DisparityResult expected = measure(scene.cameras);
@@ -316,7 +316,7 @@ TEST_P(Disparity, StripsThreadsAndDevicesChangeNothing) {
   // With this little memory the pixels would be matched in blocks, so the tiles start from the map above.
   const ImageView initial(expected.disparity.data(), expected.tiles);
   const DisparityResult roomy = measure(scene.cameras, kRange, {.initial = &initial, .fused = whole.sinks()});
-  const DisparityResult cramped = DisparityPlan(kRange, execution(1, 2'250'000))
+  const DisparityResult cramped = DisparityPlan(kRange, execution(1, 1'480'000))
                                       .run(scene.cameras, {.initial = &initial, .fused = strips.sinks()});
   EXPECT_THAT(cramped.disparity, testing::Pointwise(testing::NanSensitiveFloatEq(), roomy.disparity));
   EXPECT_THAT(strips[0].pixels, testing::Pointwise(testing::NanSensitiveFloatEq(), whole[0].pixels));
