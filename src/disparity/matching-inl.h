@@ -8,17 +8,48 @@ namespace subpix::lapped::SUBPIX_LANES {
 
 using namespace disparity;
 
+/// Transforms a tile of a sloping surface, whose pixels are moved back to where the viewpoint sees them.
+SUBPIX_STEP void transform_sheared(const RigCamera& camera, Point centre, Shift slope, Block& spectrum) {
+  const ShotView& view = camera.view;
+  const Place place = place_of(centre);
+  const float* pixels = view.planes[kLuminance];
+  const Index pitch = view.pitch[kLuminance];
+  Block sheared;
+  SUBPIX_LOOP for (int part = 0; part < kParts; ++part) {
+    const Vec across = splat(slope.across) * (lane_numbers(part) - splat(7.5F + place.shift.across));
+    SUBPIX_EACH for (int y = 0; y < kTileSide; ++y) {
+      const Vec rise = across + splat(slope.down * (static_cast<float>(y) - 7.5F - place.shift.down));
+      const Vec row = splat(static_cast<float>(place.row - view.top + y)) - splat(camera.offset.down) * rise;
+      const Vec col =
+          splat(static_cast<float>(place.col)) + lane_numbers(part) - splat(camera.offset.across) * rise;
+      sheared.at[part][y] =
+          splat(view.gain[0]) * bilinear(pixels, pitch, {view.bottom - view.top, view.cols}, row, col);
+    }
+  }
+  Block quadrants;
+  to_quadrants(sheared, place.shift, quadrants);
+  to_spectrum(quadrants, place.shift, 1, spectrum);
+}
+
 /// Transforms a tile as one camera sees it. Returns false if it lies outside that camera's frame, or is
 /// missing there.
 SUBPIX_INLINE bool transform_in_camera(const Rig& rig, const RigCamera& camera, Pixel tile, float disparity,
-                                       Block& spectrum) {
+                                       Shift slope, Block& spectrum) {
+  // A gentler slope than this, in pixels a pixel, costs less than interpolation would.
+  constexpr float kGentle = 0.05F;
   Point centre =
       camera.centres != nullptr ? camera.centres[tile.row * rig.tiles.cols + tile.col] : centre_of(tile);
   centre = {centre.row - disparity * camera.offset.down, centre.col - disparity * camera.offset.across};
-  if (!(centre.row >= -1 && centre.row <= static_cast<double>(kTileStride * rig.tiles.rows) &&
-        centre.col >= -1 && centre.col <= static_cast<double>(kTileStride * rig.tiles.cols)))
+  if (!(centre.row >= -1 && centre.row <= static_cast<double>(camera.view.rows + kTileStride / 2) &&
+        centre.col >= -1 && centre.col <= static_cast<double>(camera.view.cols + kTileStride / 2)))
     return false;
-  luminance(camera.view, centre, spectrum);
+  if ((std::fabs(slope.down) + std::fabs(slope.across)) *
+          (std::fabs(camera.offset.down) + std::fabs(camera.offset.across)) >
+      kGentle) {
+    transform_sheared(camera, centre, slope, spectrum);
+  } else {
+    luminance(camera.view, centre, spectrum);
+  }
   return is_number(total(spectrum.at[0][0]));
 }
 
@@ -51,7 +82,7 @@ SUBPIX_STEP void process(const Sweep& op, Index item) {
       Block spectrum;
       if (i == viewpoint) {
         spectrum = still;
-      } else if (!transform_in_camera(rig, camera, tile, disparity, spectrum)) {
+      } else if (!transform_in_camera(rig, camera, tile, disparity, {}, spectrum)) {
         continue;
       } else if (camera.offset.down == 0 && camera.offset.across == 0) {
         still = spectrum;
@@ -123,7 +154,7 @@ SUBPIX_STEP void process(const PickBest& op, Index item) {
 }
 
 /// Takes one Newton step on the sum of all pairs' normalised cross-powers.
-SUBPIX_INLINE Estimate newton_step(const Refine& op, Pixel tile, float disparity) {
+SUBPIX_INLINE Estimate newton_step(const Refine& op, Pixel tile, float disparity, Shift incline) {
   const Rig& rig = op.rig;
   // With b = w . offset, these are the sums of P, b P, b^2 P and |P|^2.
   Block sum, first, second, power;
@@ -134,7 +165,7 @@ SUBPIX_INLINE Estimate newton_step(const Refine& op, Pixel tile, float disparity
   SUBPIX_LOOP for (int i = 0; i < rig.count; ++i) {
     const RigCamera& camera = rig.cameras[i];
     Block spectrum;
-    if (!transform_in_camera(rig, camera, tile, disparity, spectrum)) continue;
+    if (!transform_in_camera(rig, camera, tile, disparity, incline, spectrum)) continue;
     // Offsets are counted in steps and from the first camera, so that no unit or origin of the rig costs
     // precision.
     const Shift o{(camera.offset.down - rig.cameras[0].offset.down) * rig.step,
@@ -196,20 +227,19 @@ SUBPIX_INLINE Estimate newton_step(const Refine& op, Pixel tile, float disparity
   if (!(bend > kFaintest * pairs)) return {kNan, 0, 0, 0};
   // A pixel's variance shows four times over in each bin.
   return {disparity + rig.step * clamped(total(slope) / bend, -1.0F, 1.0F), total(score) / (2 * pairs),
-          total(sharpness) / std::sqrt(total(chance) / (2 * pairs)), total(scatter) / (4 * (n - 1))};
+          total(sharpness) / std::sqrt(total(chance) / (2 * pairs)), total(scatter) / (4 * (n - 1)), incline};
 }
 
 SUBPIX_STEP void process(const Refine& op, Index item) {
-  constexpr int kMostSteps = 8;
   // A step below this many pixels is the last. Those that would follow add up to about a quarter of it.
   constexpr float kSettled = 0.002F;
   const Pixel tile = tile_at(op.rig, op.first_tile + item);
   Estimate estimate = op.estimates[item];
   SUBPIX_LOOP for (int round = 0;
-                   round < kMostSteps && estimate.disparity >= op.least && estimate.disparity <= op.most;
+                   round < op.rounds && estimate.disparity >= op.least && estimate.disparity <= op.most;
                    ++round) {
     const float before = estimate.disparity;
-    estimate = newton_step(op, tile, before);
+    estimate = newton_step(op, tile, before, estimate.slope);
     if (std::fabs(estimate.disparity - before) < kSettled * op.rig.step) break;
   }
   gather_lanes();
@@ -225,7 +255,7 @@ SUBPIX_STEP void process(const ProbeCentre& op, Index item) {
   float n = 0;
   SUBPIX_LOOP for (int i = 0; i < rig.count; ++i) {
     Block block;
-    if (!transform_in_camera(rig, rig.cameras[i], tile, op.trials[item].disparity, block)) continue;
+    if (!transform_in_camera(rig, rig.cameras[i], tile, op.trials[item].disparity, {}, block)) continue;
     ++n;
     each<8>([&](int part, int k) SUBPIX_LAMBDA {
       set_bin(block, part, k, load(op.filter->at[k], part) * bin(block, part, k));

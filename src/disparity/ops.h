@@ -52,6 +52,8 @@ struct Estimate {
   float score;
   float significance;  ///< The standard deviations by which the peak is sharper than chance makes it.
   float scatter;       ///< The variance of a pixel among the aligned views, after the gains.
+  /// How much the disparity grows with each pixel. It must be 0 unless every shot is grey, with no kernels.
+  Shift slope{};
 };
 
 /// Takes each tile's best trial. An item is a tile, counted from `first_tile`, and the volume holds its
@@ -69,6 +71,7 @@ struct Refine {
   const Weights* weights;
   float least;
   float most;
+  int rounds;  ///< The most steps of Newton's method.
   Index first_tile;
   Estimate* estimates;
 };

@@ -5,6 +5,7 @@
 
 #include "core/median.h"
 #include "lapped/filters.h"
+#include "lapped/quantisation.h"
 
 namespace subpix::lapped {
 namespace {
@@ -97,6 +98,16 @@ std::vector<ShotLevels> measure_levels(LoadedShots& loaded, std::size_t shots) {
   std::vector<ShotLevels> levels;
   for (auto& samplers : sample(loaded, shots, true)) levels.push_back(samplers[0].level());
   return levels;
+}
+
+double measure_noise_ratio(LoadedShots& loaded, std::size_t shot, const Shot& source) {
+  // JPEG empties the highest bins, where noise is measured. A coarser step rounds more coefficients to 0,
+  // which adds nothing to amplify, so the variance that matters grows only as the step, and not as its
+  // square. A pixel's variance shows four times over in each bin.
+  constexpr double kVarianceOfAStep = 0.4;  // This is the best for photographs, from quality 30 to 90.
+  ShotLevels levels = measure_levels(loaded, shot + 1)[shot];
+  levels.noise += 4 * kVarianceOfAStep * jpeg_step(source);
+  return levels.noise_ratio();
 }
 
 void balance_mosaics(LoadedShots& loaded) {

@@ -59,6 +59,20 @@ SUBPIX_INLINE void each_lane(Vec value, int /*part*/, Use use) {
 SUBPIX_INLINE Vec choose(bool test, Vec yes, Vec no) {
   return test ? yes : no;
 }
+SUBPIX_INLINE Vec absolute(Vec value) {
+  return fabsf(value);
+}
+SUBPIX_RARE Vec bilinear(const float* pixels, Index pitch, Size size, Vec row, Vec col) {
+  row = clamped(row, 0.0F, static_cast<float>(size.rows - 1));
+  col = clamped(col, 0.0F, static_cast<float>(size.cols - 1));
+  const auto along = [&](float y) {
+    const float* line = pixels + static_cast<int>(y) * pitch;
+    const float first = line[static_cast<int>(col)];
+    return first + (col - floorf(col)) * (line[static_cast<int>(ceilf(col))] - first);
+  };
+  const float upper = along(floorf(row));
+  return upper + (row - floorf(row)) * (along(ceilf(row)) - upper);
+}
 SUBPIX_INLINE Vec inverse_root(Vec value) {
   return rsqrtf(value);
 }
