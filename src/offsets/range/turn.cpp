@@ -123,7 +123,7 @@ std::optional<Trend> find_turn(const Binned& reference, const Binned& secondary,
   // Among tens of millions of places and trials, chance reaches about 6 standard deviations.
   constexpr float kFarAboveChance = 7;
   // On lines, such as brickwork or print, every place matches at the right turn. The best then stands little
-  // above the rest, however well it correlates, and a few rivals are refined too.
+  // above the rest, however well it correlates, and a few rivals are refined too, at every scale.
   constexpr float kClose = 0.5F;
   constexpr float kUnique = 10;
   constexpr std::size_t kRivals = 5;
@@ -156,6 +156,7 @@ std::optional<Trend> find_turn(const Binned& reference, const Binned& secondary,
 
   // The seeds lie around the middle, where a turn about any place nearby keeps them in view.
   const dsp::Vector sides{static_cast<float>(first.area.rows), static_cast<float>(first.area.cols)};
+  std::optional<Trial> best;
   for (const float scale : {1.0F, kScaleStep, 1 / kScaleStep}) {
     std::vector<Trial> trials;
     for (const dsp::Vector share : {dsp::Vector{0.35F, 0.5F}, {0.6F, 0.35F}, {0.6F, 0.65F}}) {
@@ -174,15 +175,18 @@ std::optional<Trend> find_turn(const Binned& reference, const Binned& secondary,
       fine = refined({&rough, 1}, kSeedRadius);
       if (fine.height < kFarAboveChance) continue;
     }
-    const Point seed{fine.seed.down + static_cast<double>(first.area.row),
-                     fine.seed.across + static_cast<double>(first.area.col)};
-    const Gradient gradient = turning_by(fine.turn(1));
-    const Offset turned = Trend{{}, gradient}.at(seed);
-    return Trend{{fine.found.down + static_cast<double>(second.area.row) - seed.row - turned.down,
-                  fine.found.across + static_cast<double>(second.area.col) - seed.col - turned.across},
-                 gradient};
+    const auto rank = [](const Trial& own) { return std::pair{own.radius, own.correlation}; };
+    if (!best || rank(fine) > rank(*best)) best = fine;
+    if (rough.height >= kUnique) break;
   }
-  return {};
+  if (!best) return {};
+  const Point seed{best->seed.down + static_cast<double>(first.area.row),
+                   best->seed.across + static_cast<double>(first.area.col)};
+  const Gradient gradient = turning_by(best->turn(1));
+  const Offset turned = Trend{{}, gradient}.at(seed);
+  return Trend{{best->found.down + static_cast<double>(second.area.row) - seed.row - turned.down,
+                best->found.across + static_cast<double>(second.area.col) - seed.col - turned.across},
+               gradient};
 }
 
 }  // namespace subpix::offsets
