@@ -86,11 +86,12 @@ TiffTags::TiffTags(const BinaryFile& file, std::uint64_t start, std::uint64_t di
   constexpr std::uint64_t kMostEntries = 4096;
   const std::size_t count_bytes = word_ == 8 ? 8 : 2;
   const std::uint64_t entries = std::min(number(directory_, count_bytes), kMostEntries);
-  for (std::uint64_t k = 0; k < entries; ++k) {
-    // An entry holds a tag, a type, a count, and the values or their position.
-    const std::uint64_t entry = directory_ + count_bytes + k * (4 + 2 * word_);
-    entries_.try_emplace(number(entry, 2), entry);
-  }
+  // An entry holds a tag, a type, a count, and the values or their position.
+  const std::uint64_t entry_bytes = 4 + 2 * word_;
+  const std::uint64_t first = directory_ + count_bytes;
+  const std::string all = file.text(start + first, entries * entry_bytes);
+  for (std::uint64_t at = 0; at < all.size(); at += entry_bytes)
+    entries_.try_emplace(from_digits(all.substr(at, 2), big_endian_), first + at);
 }
 
 std::uint64_t TiffTags::number(std::uint64_t position, std::size_t bytes) const {
