@@ -92,10 +92,10 @@ struct SceneSurvey {
   /// How far below its place the second image of a pair lay, at the least and at the most, in pixels. It is
   /// not set if that was too little to remove.
   std::optional<std::array<double, 2>> misalignment{};
-  int reduction = 1;     ///< How many times smaller the images were matched, because of their noise or blur.
-  Index hot_pixels = 0;  ///< The number of hot or dead pixels that were mended, in all images.
-  Index margin_pixels = 0;     ///< The number of pixels of blank margins that were left out, in all images.
-  bool mosaic = false;         ///< Whether an image was found to be a raw mosaic, though not given as one.
+  int reduction = 1;        ///< How many times smaller the images were matched, for noise, memory or range.
+  Index hot_pixels = 0;     ///< The number of hot or dead pixels that were mended, in all images.
+  Index margin_pixels = 0;  ///< The number of pixels of blank margins that were left out, in all images.
+  bool mosaic = false;      ///< Whether an image was found to be a raw mosaic, though not given as one.
   bool fixed_pattern = false;  ///< Whether the images share a pattern that does not move with the scene.
 };
 

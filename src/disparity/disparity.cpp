@@ -170,11 +170,35 @@ class AddingSink final : public ImageSink {
   float share_;
 };
 
-/// The stages of one run.
+Size reduced(Size size, int factor) {
+  return {ceil_div(size.rows, factor), ceil_div(size.cols, factor)};
+}
+
+/// Returns where a point lies in a picture that is `scale` times as large.
+Point rescaled(Point point, double scale) {
+  return {(point.row + 0.5) * scale - 0.5, (point.col + 0.5) * scale - 0.5};
+}
+
+/// Returns how many times smaller the pictures must be to seed the tiles, and takes their memory from the
+/// workspace's.
+int reduce_to_fit(Workspace& workspace, Size frame, Index cameras) {
+  constexpr Index kSlight = Index{8} << 20;  // This much is lost among what the program itself takes.
+  constexpr Index kMostHeld = Index{512} << 20;
+  constexpr Index kStreaming = Index{384} << 20;  // Larger blocks and strips would gain little.
+  const auto held = [&](int factor) { return dense::bytes_held(reduced(frame, factor), cameras); };
+  int factor = 1;
+  while (held(factor) > std::clamp(workspace.memory / 3 * 2, kSlight, kMostHeld)) factor *= 2;
+  workspace.memory = std::max(workspace.memory - held(factor), workspace.memory / 3);
+  if (factor > 1) workspace.memory = std::min(workspace.memory, kStreaming);
+  return factor;
+}
+
+/// The stages of one run. If `factor` is above 1, the pixels are matched in pictures that many times smaller,
+/// and the tiles are then refined in the images themselves, a strip at a time.
 class Measurement {
  public:
   Measurement(Workspace& workspace, Device device, std::span<const Camera> cameras,
-              const DisparityOptions& options, const DisparityExtras& extras, Watch& watch)
+              const DisparityOptions& options, const DisparityExtras& extras, int factor, Watch& watch)
       : workspace_(workspace),
         cameras_(cameras),
         options_(options),
@@ -183,10 +207,13 @@ class Measurement {
         size_(cameras.front().shot.bands.front()->info().size),
         tiles_(tile_grid(size_)),
         step_(step_of(cameras)),
+        factor_(factor),
         result_{options.step == 1 ? size_ : tiles_, {}, {}, {}},
-        scene_(workspace, device, cameras, conditioned_pictures(), options, result_.summary.survey),
+        scaled_(normalised(cameras, bands_)),
+        scene_(workspace, device, reduced_cameras(), factor > 1 ? reduced_pictures() : conditioned_pictures(),
+               options, result_.summary.survey),
         centres_(tile_centres(size_)) {
-    for (Point& centre : centres_) centre = mapped(scene_.frame().from_result, centre);
+    for (Point& centre : centres_) centre = on_frame(centre);
   }
 
   [[nodiscard]] DisparityResult finish() {
@@ -200,6 +227,10 @@ class Measurement {
       }
     }
     summarise(result_);
+    SceneSurvey& survey = result_.summary.survey;
+    if (extras_.initial == nullptr) survey.reduction = swept_ ? int{kTileStride} : factor_ * survey.reduction;
+    survey.margin_pixels *= Index{factor_} * factor_;
+    if (auto& rows = survey.misalignment) *rows = {factor_ * rows->front(), factor_ * rows->back()};
     if (options_.fill && result_.summary.matched + result_.summary.kept > 0) fill();
     if (scene_.frame().depth)
       result_.depths = cell_depths(result_.disparity, result_.tiles, options_.step, scene_.frame());
@@ -210,14 +241,56 @@ class Measurement {
  private:
   static constexpr int kMostRounds = 8;
 
+  [[nodiscard]] Point on_frame(Point in_result) const {
+    return mapped(scene_.frame().from_result, rescaled(in_result, 1.0 / factor_));
+  }
+
+  [[nodiscard]] bool has_kernels() const {
+    return std::ranges::any_of(
+        cameras_, [](const Camera& camera) { return !camera.psfs.empty() || camera.shot.kernels; });
+  }
+
+  /// Returns the cameras as the scene has them. Their offsets shrink with the pictures, so a disparity keeps
+  /// its value.
+  [[nodiscard]] std::vector<Camera> reduced_cameras() {
+    std::vector<Camera> cameras(cameras_.begin(), cameras_.end());
+    if (factor_ == 1) return cameras;
+    for (Camera& camera : cameras) {
+      camera.offset = {camera.offset.down / factor_, camera.offset.across / factor_};
+      if (camera.centres.empty()) continue;
+      std::vector<Point>& centres = reduced_centres_.emplace_back(tile_centres(reduced(size_, factor_)));
+      for (Point& centre : centres) {
+        const Point place = rescaled(centre, factor_);
+        const Pixel tile{std::min(static_cast<Index>(place.row) / kTileStride, tiles_.rows - 1),
+                         std::min(static_cast<Index>(place.col) / kTileStride, tiles_.cols - 1)};
+        const Point given = camera.centres[tile.row * tiles_.cols + tile.col];
+        const Point plain = cell_centre(tile, kTileStride);
+        centre = {centre.row + (given.row - plain.row) / factor_,
+                  centre.col + (given.col - plain.col) / factor_};
+      }
+      camera.centres = centres;
+    }
+    return cameras;
+  }
+
+  [[nodiscard]] std::vector<dense::Picture> reduced_pictures() {
+    std::vector<dense::Picture> pictures;
+    pictures.reserve(scaled_.size());
+    for (const Camera& camera : scaled_)
+      pictures.push_back(mended_.emplace_back(camera.shot).reduced(factor_, result_.summary.survey, watch_));
+    // What is lone in these pictures is the scene's own, so only their margins are reported.
+    SceneSurvey found;
+    condition(pictures, std::vector<bool>(pictures.size()), found);
+    result_.summary.survey.margin_pixels = found.margin_pixels;
+    return pictures;
+  }
+
   /// Returns each camera's luminance, sharpened by any kernels that it has.
   [[nodiscard]] std::vector<dense::Picture> conditioned_pictures() {
-    std::deque<Normalised> bands;
-    const std::vector<Camera> cameras = normalised(cameras_, bands);
+    const std::vector<Camera>& cameras = scaled_;
     std::vector<dense::Picture> pictures(cameras.size());
     std::vector<bool> mosaics(cameras.size());
-    if (std::ranges::any_of(
-            cameras, [](const Camera& camera) { return !camera.psfs.empty() || camera.shot.kernels; })) {
+    if (has_kernels()) {
       CameraArray array(workspace_, cameras, {}, tiles_, watch_);
       for (int i = 0; i < std::ssize(cameras); ++i) {
         const int colours = cameras[i].shot.colours();
@@ -229,7 +302,8 @@ class Measurement {
         render_shot(array.loaded, i, sinks, nullptr);
       }
     } else {
-      parallel_each(std::ssize(cameras), [&](Index i) { pictures[i] = read_luminance(cameras[i].shot); });
+      parallel_each(std::ssize(cameras),
+                    [&](Index i) { pictures[i] = read_luminance(cameras[i].shot, whole(size_)); });
       for (std::size_t i = 0; i < cameras.size(); ++i) mosaics[i] = cameras[i].shot.bayer.has_value();
     }
     watch_.advance(0);
@@ -237,35 +311,68 @@ class Measurement {
     return pictures;
   }
 
-  /// Calls use(array) with the scene's pictures on the tile processor.
+  /// Calls use(array) with the scene's pictures on the tile processor, or with the images if those are
+  /// larger.
   template <class Use>
   void with_scene_array(DisparityRange bounds, Use use) {
     std::deque<ImageView> views;
+    std::deque<std::vector<Point>> centres;
     std::vector<Camera> cameras;
-    for (const dense::Picture& picture : scene_.pictures()) {
-      cameras.push_back({{{&views.emplace_back(picture.view())}},
-                         scene_.frame().offsets[cameras.size()],
-                         {},
-                         scene_.frame().from_result ? centres_ : std::span<const Point>()});
+    if (factor_ > 1) {
+      dense::release_buffers(workspace_);
+      cameras = placed(scaled_, (bounds.least + bounds.most) / 2, centres);
+      for (std::size_t i = 0; i < cameras.size() && !has_kernels(); ++i) cameras[i].shot = {{&mended_[i]}};
+    } else {
+      for (const dense::Picture& picture : scene_.pictures()) {
+        cameras.push_back({{{&views.emplace_back(picture.view())}},
+                           scene_.frame().offsets[cameras.size()],
+                           {},
+                           scene_.frame().from_result ? centres_ : std::span<const Point>()});
+      }
     }
     // A step of refinement may pass the range.
     CameraArray array(workspace_, cameras, widened(bounds, 2 * step_), tiles_, watch_);
     use(array);
   }
 
+  /// Brings a seed from the reduced frame to the images' own axes and pixels.
+  void enlarge(Seed& seed) const {
+    const Offset way = scene_.frame().baseline;
+    const Shift slope = seed.estimate.slope;
+    // The tile processor cannot shear what it sharpens.
+    const double scale = has_kernels() ? 0 : 1.0 / factor_;
+    seed.estimate.slope = {static_cast<float>(scale * (slope.down * way.across + slope.across * way.down)),
+                           static_cast<float>(scale * (slope.across * way.across - slope.down * way.down))};
+  }
+
   void match() {
     DisparitySummary& summary = result_.summary;
     Scene::Map map = scene_.match(kMatchingStages * tiles_.rows);
-    summary.ambiguous = map.ambiguous / (Index{options_.step} * options_.step);
+    summary.ambiguous = map.ambiguous * factor_ * factor_ / (Index{options_.step} * options_.step);
     bounds_ = summary.survey.searched.value_or(DisparityRange{});
-    const std::vector<Seed> seeds = seed_tiles(map.values, centres_, scene_.unit());
-    for (const Seed& seed : seeds) estimates_.push_back(seed.estimate);
+    std::vector<Seed> seeds = seed_tiles(map.values, centres_, scene_.unit());
+    const int coarseness = factor_ * map.coarseness;
+    estimates_.reserve(seeds.size());
+    for (Seed& seed : seeds) {
+      if (factor_ > 1) enlarge(seed);
+      seed.whole = seed.whole || coarseness > 1;  // A coarse map places an edge no better than a tile does.
+      estimates_.push_back(seed.estimate);
+    }
     // A map of pixels takes only their confidence from the tiles.
     const int rounds = options_.step == 1 ? 1 : kMostRounds;
     with_scene_array(bounds_,
                      [&](CameraArray& array) { refine(array, bounds_, rounds, estimates_, &watch_); });
-    settle_seeds(seeds, options_.step == 1 ? 0 : step_, estimates_);
-    if (cameras_.size() > 2 && map.ambiguous < size_.area() / 4) sweep_if_better(map.values);
+    if (options_.step != 1 && 4 * coarseness > kTileStride) {
+      // So few pixels cannot vouch for a tile, which must then match by itself.
+      drop_unsupported(estimates_, tiles_, step_);
+    } else {
+      settle_seeds(seeds, options_.step == 1 ? 0 : coarseness * step_, estimates_);
+    }
+    seeds = std::vector<Seed>();
+    constexpr Index kThin = 32;  // A picture with a shorter side has too few pixels to vouch for a patch.
+    const bool thin = coarseness > 1 && std::min(size_.rows, size_.cols) < coarseness * kThin;
+    if ((cameras_.size() > 2 || thin) && map.ambiguous < scene_.frame().size.area() / 4)
+      sweep_if_better(map.values);
     const DisparityRange range =
         widened(options_.range.value_or(DisparityRange{-kInfinity, kInfinity}), step_ / 2);
     summary.out_of_range = drop_outside(estimates_, range, 0);
@@ -280,14 +387,18 @@ class Measurement {
     }
   }
 
-  /// An array may be too noisy for its pixels, and yet not for its tiles. Then the map becomes the tiles'.
+  /// An array may be too noisy for its pixels, or a reduced picture too thin, and yet the tiles may match.
+  /// Then the map becomes the tiles'.
   void sweep_if_better(dense::Picture& map) {
     constexpr Index kFifths = 4;  // With this many fifths of the tiles matched, a sweep would gain little.
     const auto matched = [](const Estimates& all) {
       return std::ranges::count_if(all, [](const Estimate& own) { return !std::isnan(own.disparity); });
     };
     if (5 * matched(estimates_) >= kFifths * tiles_.area()) return;
-    const double reach = static_cast<double>(std::min(size_.rows, size_.cols)) / 4 / scene_.unit();
+    if (options_.step == 1 && scene_.frame().from_result)
+      return;  // The tiles do not lie along that map's axes.
+    const double reach =
+        static_cast<double>(std::min(size_.rows, size_.cols)) / 4 / (factor_ * scene_.unit());
     const DisparityRange range = options_.range ? bounds_ : DisparityRange{-reach, reach};
     Estimates swept;
     // The sweep's last trials may pass the range.
@@ -299,7 +410,8 @@ class Measurement {
     if (kFifths * matched(swept) <= 5 * matched(estimates_)) return;
     estimates_ = std::move(swept);
     result_.summary.survey.searched = bounds_ = range;
-    result_.summary.survey.reduction = kTileStride;
+    swept_ = true;
+    if (options_.step != 1) return;
     dense::Picture small(tiles_);
     small.fill(kNan);
     for (Index k = 0; k < tiles_.area(); ++k)
@@ -316,9 +428,8 @@ class Measurement {
       for (Index col = 0; col < cells.cols; ++col) {
         float& own = result_.disparity[row * cells.cols + col];
         if (!std::isnan(own)) continue;
-        const double guess = dense::sample_surface(guesses_, mapped(scene_.frame().from_result,
-                                                                    cell_centre({row, col}, options_.step))) /
-                             scene_.unit();
+        const double guess =
+            dense::sample_surface(guesses_, on_frame(cell_centre({row, col}, options_.step))) / scene_.unit();
         if (guess >= range.least && guess <= range.most) own = static_cast<float>(guess);
       }
     });
@@ -355,11 +466,25 @@ class Measurement {
     std::vector<Point> centres = centres_;
     for (std::size_t tile = 0; tile < centres.size(); ++tile) {
       const double d = std::isnan(estimates_[tile].disparity) ? usual : estimates_[tile].disparity;
-      const Point seen = scene_.frame().to_image[camera](
-          {centres[tile].row - d * turned.down, centres[tile].col - d * turned.across});
+      const Point seen = rescaled(scene_.frame().to_image[camera]({centres[tile].row - d * turned.down,
+                                                                   centres[tile].col - d * turned.across}),
+                                  factor_);
       centres[tile] = {seen.row + d * own.down, seen.col + d * own.across};
     }
     return centres;
+  }
+
+  /// Returns the cameras with the centres that the scene found, which `centres` owns.
+  [[nodiscard]] std::vector<Camera> placed(std::span<const Camera> given, double usual,
+                                           std::deque<std::vector<Point>>& centres) const {
+    std::vector<Camera> cameras(given.begin(), given.end());
+    for (std::size_t i = 0; i < cameras.size(); ++i) {
+      // A camera's own centres are finer than a reduced scene's.
+      const bool found = factor_ == 1 || (result_.summary.survey.misalignment && cameras[i].centres.empty());
+      if (found && scene_.frame().to_image[i])
+        cameras[i].centres = centres.emplace_back(centres_in(i, usual));
+    }
+    return cameras;
   }
 
   /// These come from the images themselves, with their colours and on their own axes.
@@ -367,14 +492,11 @@ class Measurement {
     if (extras_.surfaces.empty() && extras_.fused.empty() && extras_.further_fused.empty()) return;
     const double usual = result_.summary.matched > 0 ? result_.summary.median
                                                      : options_.range.value_or(DisparityRange{}).least;
-    std::vector<Camera> cameras(cameras_.begin(), cameras_.end());
     std::deque<std::vector<Point>> centres;
-    for (std::size_t i = 0; i < cameras.size(); ++i) {
-      if (scene_.frame().to_image[i]) cameras[i].centres = centres.emplace_back(centres_in(i, usual));
-    }
+    const std::vector<Camera> cameras = placed(cameras_, usual, centres);
     const DisparityRange bounds = widened(bounds_, 2 * step_);
-    std::deque<Normalised> bands;
-    const std::vector<Camera> scaled = normalised(cameras, bands);
+    std::vector<Camera> scaled = scaled_;
+    for (std::size_t i = 0; i < scaled.size(); ++i) scaled[i].centres = cameras[i].centres;
     CameraArray array(workspace_, scaled, bounds, tiles_, watch_);
     // Merging needs to know how much these views differ.
     Estimates compared = estimates_;
@@ -407,12 +529,18 @@ class Measurement {
   Size size_;
   Size tiles_;
   double step_;
+  int factor_;
   DisparityResult result_;
+  std::deque<Normalised> bands_;
+  std::vector<Camera> scaled_;  ///< The cameras, with bands that suit single precision.
+  std::deque<MendedLuminance> mended_;
+  std::deque<std::vector<Point>> reduced_centres_;
   Scene scene_;
   std::vector<Point> centres_;  ///< Where each tile lies in the scene's frame.
   DisparityRange bounds_;       ///< No estimate lies outside this.
   Estimates estimates_;
   dense::Picture guesses_;
+  bool swept_ = false;
 };
 
 }  // namespace
@@ -492,16 +620,21 @@ DisparityResult DisparityPlan::run(std::span<const Camera> cameras, const Dispar
   const double levels = options_.range ? (options_.range->most - options_.range->least) / step_of(posed)
                                        : static_cast<double>(frame.cols) / 8;
   const Index count = std::ssize(posed);
+  const Size held = frame.area() > size.area() ? frame : size;
+  // Tiles can start from smaller pictures, unless they are refined in rectified ones.
+  const bool reducible = options_.step != 1 && !options_.calibration;
+  constexpr Index kTileBytes = 96;  // Each tile needs this much for its seed, its estimates and its results.
   session_->choose(kLevelCost * (levels + 64) * static_cast<double>(frame.area() * (count > 2 ? count : 1)),
                    bands_of(shots_of(posed)),
-                   dense::bytes_held(frame.area() > size.area() ? frame : size, count));
+                   reducible ? kTileBytes * tile_grid(size).area() : dense::bytes_held(held, count));
   const Index products =
       Index{!extras.fused.empty()} + Index{!extras.surfaces.empty()} + std::ssize(extras.further_fused);
   const Index stages = 1 + (extras.initial == nullptr ? kMatchingStages : 0) + products + Index{products > 0};
   Watch watch(extras.progress, stages * tile_grid(size).rows);
   DisparityResult result;
   const auto measure = [&](Workspace& workspace) {
-    result = Measurement(workspace, session_->device(), posed, options_, extras, watch).finish();
+    const int factor = reducible ? reduce_to_fit(workspace, held, count) : 1;
+    result = Measurement(workspace, session_->device(), posed, options_, extras, factor, watch).finish();
     watch.report();
   };
   session_->run(measure, &watch);

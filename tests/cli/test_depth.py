@@ -170,8 +170,9 @@ def test_a_pfm_holds_the_map_from_the_bottom_up():
     assert "One value for each pixel" in Path("d.html").read_text()
 
 
-def test_middleburys_depth_allows_for_the_principal_points():
-    Path("calib.txt").write_text(MIDDLEBURY)
+@pytest.mark.parametrize("ending", ["\n", "\r"])
+def test_middleburys_depth_allows_for_the_principal_points(ending):
+    Path("calib.txt").write_text(MIDDLEBURY.replace("\n", ending))
     bands, _ = measure(wall(), "--calibration=calib.txt")
     np.testing.assert_allclose(bands["depth"], 400 * 150 / (bands["disparity"] + 12.5), rtol=1e-6)
     assert_wall(bands["disparity"])
@@ -229,6 +230,7 @@ def test_a_rigs_cloud_is_centred_and_tells_filled_points_apart():
         (OPENCV.read_text().replace(" 96.9", " 396.9"), "seems to be for images of about"),
         (OPENCV.read_text().replace("0., 0. ]", "0.1, 0. ]"), "D1 has the terms of a tilted sensor"),
         (OPENCV.read_text().split("R:")[0], "has no R"),
+        ('<?xml version="1.0"?>\n<opencv_storage>\n', "is XML or JSON"),
         (OPENCV.read_text() + "distortion_model: fisheye\n", "is for fisheye"),
     ],
     ids=lambda value: value[:12],
@@ -260,6 +262,50 @@ def test_costs_that_pass_the_memory_allowed_are_matched_in_blocks():
     free, held = (peak_of(*words, "d.tif", *flags) for flags in ([], ["--memory=100M"]))
     assert held < free - 150e6
     assert_wall(read_field("d.tif")[0]["disparity"], 100)
+
+
+def large_pair(down, across, shape=(700, 1000)):
+    """Returns a pair that is too large to be held whole within `--memory 40M`."""
+    noise = np.random.default_rng(1).standard_normal(shape)
+    spectrum = sum(ndimage.fourier_gaussian(np.fft.fft2(noise), sigma) * sigma for sigma in (1, 4))
+    moved = (ndimage.fourier_shift(spectrum, (-k * down, -k * across)) for k in (0, 1))
+    return [(128 + 60 * np.fft.ifft2(own).real).astype("float32") for own in moved]
+
+
+@pytest.mark.parametrize("fault", ["none", "rows", "hot", "mosaic", "vertical", "init"])
+def test_tiles_of_images_that_pass_the_memory_allowed_keep_their_precision(fault):
+    images = large_pair(*{"rows": (1.5, 21.3), "vertical": (21.3, 0)}.get(fault, (0, 21.3)))
+    rows, cols = np.indices(images[0].shape)
+    flags = ["--memory=40M"]
+    if fault == "hot":
+        hot = np.random.default_rng(3).random(rows.shape) < 0.004
+        images = [np.where(hot, 4095, image) for image in images]
+    if fault == "mosaic":
+        images = [np.array([[1, 2.0], [2, 0.6]], "float32")[rows % 2, cols % 2] * image for image in images]
+    if fault == "vertical":
+        flags.append(write_rig([(0, 0), (1, 0)]))
+    if fault == "init":
+        tifffile.imwrite("init.tif", np.full(rows.shape, 21, "float32"))
+        flags.append("--init=init.tif")
+    bands, summary = measure(images, *flags)
+    assert_wall(bands["disparity"], 21.3, 0.9)
+    assert np.nanmedian(abs(bands["disparity"] - 21.3)) < 0.02
+    survey = summary["survey"]
+    assert (survey["reduction"] > 1) == (fault != "init")
+    assert survey["mosaic"] == (fault == "mosaic")
+    assert survey["hot_pixels"] == (pytest.approx(2 * hot.sum(), rel=0.05) if fault == "hot" else 0)
+    if fault == "rows":
+        assert survey["misalignment"]["most"] == pytest.approx(-1.5, abs=0.1)
+
+
+def test_a_range_may_be_wider_than_the_images():
+    assert_wall(measure(wall(), "--range=-8192:8192")[0]["disparity"])
+
+
+def test_a_range_may_have_more_levels_than_the_matcher():
+    texture = ndimage.gaussian_filter(np.random.default_rng(1).random((8, 8500), "float32"), 1.5)
+    found = measure([texture[:, :-4200], texture[:, 4200:]], "--range=0:16384", "--step=1")[0]["disparity"]
+    assert_wall(found[:, 4216:], 4200)
 
 
 def lossless_jpeg(samples):

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <utility>
 
 #include "core/median.h"
 #include "core/parallel.h"
@@ -128,28 +129,48 @@ Index drop_doubtful_patches(PixelMap& map, Index fewest, const Rect& contested, 
 }
 
 Picture seen_from(const Picture& map, Offset offset) {
+  constexpr Index kBand = 64;
   const Size size = map.size();
+  // A band of the result is one thread's, which reads only the rows that can land in it.
+  std::vector<std::pair<Index, Index>> landings(size.rows);
+  parallel_for(size.rows, [&](Index row) {
+    float low = kInfinity;
+    float high = -kInfinity;
+    for (const float value : std::span(map.row(row), size.cols)) {
+      low = lesser(low, value);
+      high = greater(high, value);
+    }
+    landings[row] = {size.rows, -1};
+    if (low <= high)
+      landings[row] =
+          std::minmax({row - std::lrint(low * offset.down), row - std::lrint(high * offset.down)});
+  });
   Picture moved(size);
   moved.fill(kNan);
-  for (Index row = 0; row < size.rows; ++row) {
-    for (Index col = 0; col < size.cols; ++col) {
-      const float disparity = map.row(row)[col];
-      if (std::isnan(disparity)) continue;
-      const Rect place{row - std::lrint(disparity * offset.down), col - std::lrint(disparity * offset.across),
-                       1, 1};
-      if (!contains(whole(size), place)) continue;
-      float& there = moved.row(place.row)[place.col];
-      there = std::fmax(there, disparity);  // The nearer point hides the other.
-    }
-  }
-  // A surface that is stretched has cracks, one pixel wide.
-  for (const Index stride : {Index{1}, moved.plane().pitch}) {
+  parallel_each(ceil_div(size.rows, kBand), [&](Index number) {
+    const Rect band = overlap({number * kBand, 0, kBand, size.cols}, whole(size));
     for (Index row = 0; row < size.rows; ++row) {
+      if (landings[row].first >= band.end_row() || landings[row].second < band.row) continue;
+      for (Index col = 0; col < size.cols; ++col) {
+        const float disparity = map.row(row)[col];
+        if (std::isnan(disparity)) continue;
+        const Rect place{row - std::lrint(disparity * offset.down),
+                         col - std::lrint(disparity * offset.across), 1, 1};
+        if (!contains(band, place)) continue;
+        float& there = moved.row(place.row)[place.col];
+        there = there > disparity ? there : disparity;  // The nearer point hides the other.
+      }
+    }
+  });
+  // A surface that is stretched has cracks, one pixel wide. Both sides of a crack have values, so no thread
+  // reads a pixel that another fills.
+  for (const Index stride : {Index{1}, moved.plane().pitch}) {
+    parallel_for(size.rows, [&](Index row) {
       for (float* own = moved.row(row); own < moved.row(row) + size.cols; ++own) {
         if (std::isnan(*own) && std::abs(own[-stride] - own[stride]) <= 1)
           *own = (own[-stride] + own[stride]) / 2;
       }
-    }
+    });
   }
   return moved;
 }

@@ -43,13 +43,14 @@ bool is_pair(std::span<const View> views) {
 /// Returns the size of the blocks' inner parts, such that a block with its run-up has at most `pixels`.
 Size block_size(Size image, Index pixels) {
   constexpr Index kMostRows = 1 << 15;  // A GPU's grid has at most twice this many rows.
-  if (image.area() <= pixels && image.rows <= kMostRows) return image;
+  constexpr Index kRing = 12;  // However few rows a block has, a CPU's thread needs the room of this many.
+  if (std::max(image.rows, kRing) * image.cols <= pixels && image.rows <= kMostRows) return image;
   const auto evenly = [](Index length, Index most) {
     return length <= most ? length : ceil_div(length, ceil_div(length, std::max(most - 2 * kRunUp, kRunUp)));
   };
   const auto side = static_cast<Index>(std::sqrt(static_cast<double>(pixels)));
   const Index rows = evenly(image.rows, side);
-  return {rows, evenly(image.cols, pixels / std::min(rows + 2 * kRunUp, image.rows))};
+  return {rows, evenly(image.cols, pixels / std::max(std::min(rows + 2 * kRunUp, image.rows), kRing))};
 }
 
 Taps taps_of(Offset offset, double disparity) {
@@ -72,6 +73,10 @@ Taps taps_of(Offset offset, double disparity) {
 Index bytes_held(Size size, Index views) {
   // Each view has its picture and its texture. There are three maps, two sets of marks, and the claims.
   return (2 * views + 3) * bordered(whole(size)).area() * Index{sizeof(float)} + 3 * size.area();
+}
+
+void release_buffers(lapped::Workspace& workspace) {
+  for (int slot = 0; slot < kTextures + kMostCameras; ++slot) workspace.release(lapped::Purpose::dense, slot);
 }
 
 int levels_per_pixel(std::span<const View> views) {
@@ -106,7 +111,7 @@ Output Matcher::map_plane(int slot) const {
 }
 
 Index Matcher::scratch_bytes() const {
-  // The tile processor's strips may have a quarter of the memory, and the blocks' signatures need a little.
+  // The rest is for the blocks' signatures, and for the tile processor's copies of small pictures.
   return workspace_.memory / 3 * 2;
 }
 
@@ -269,10 +274,7 @@ PixelMap Matcher::take() {
   workspace_.copy(map.disparity.plane().data, map_.data, map_.area.area());
   workspace_.copy(map.marks.data(), marks_.data, size_.area());
   // A plan keeps its buffers for the next run, but not if what follows needs their room.
-  if (bytes_held(size_, std::ssize(views_)) > workspace_.memory) {
-    for (int slot = 0; slot < kTextures + kMostCameras; ++slot)
-      workspace_.release(lapped::Purpose::dense, slot);
-  }
+  if (3 * bytes_held(size_, std::ssize(views_)) > workspace_.memory) release_buffers(workspace_);
   return map;
 }
 

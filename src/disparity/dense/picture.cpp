@@ -17,7 +17,9 @@ ImageView Picture::view() const {
 }
 
 void Picture::fill(float value) {
-  std::fill_n(plane_.data, plane_.area.area(), value);
+  parallel_runs(plane_.area.rows, [&](Index first, Index end) {
+    std::fill_n(plane_.data + first * plane_.pitch, (end - first) * plane_.pitch, value);
+  });
 }
 
 void Picture::extend() {

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <cmath>
+#include <cstring>
 #include <mutex>
 #include <numeric>
 #include <utility>
@@ -117,14 +119,8 @@ bool looks_like_mosaic(const Picture& picture) {
       steadiness, [](std::vector<double>& own) { return own.size() >= 4 && median(own) > kSteady; });
 }
 
-struct Levels {
-  float middle = 0;
-  float spread = 0;   ///< From the darkest hundredth to the brightest.
-  float texture = 0;  ///< The mean difference of neighbours, less the greatest hundredth.
-};
-
 /// Measures a sample of the pixels that are `gap` apart, from `first` on.
-Levels levels_of(const Picture& picture, Index gap, Pixel first = {}) {
+PictureLevels levels_of(const Picture& picture, Index gap, Pixel first = {}) {
   constexpr Index kSide = 80;
   const Size size = picture.size();
   std::vector<float> values;
@@ -167,91 +163,157 @@ float texture_of(const Picture& picture) {
 }
 
 /// Marks the pixels of a row that are present, and do not stand out along both axes.
-std::vector<std::uint8_t> usual_pixels(const float* row, Index cols, Index across, Index down, float limit) {
-  std::vector<std::uint8_t> marks(cols);
-  std::ranges::transform(std::span(row, cols), marks.begin(), [=](const float& own) {
+void mark_usual(const float* row, Index across, Index down, float limit, std::span<std::uint8_t> marks) {
+  std::ranges::transform(std::span(row, marks.size()), marks.begin(), [=](const float& own) {
     const float* at = &own;
     return std::min(std::abs(2 * own - at[-across] - at[across]), std::abs(2 * own - at[-down] - at[down])) <=
            limit;
   });
-  return marks;
 }
 
-/// Replaces lone pixels by the median of their neighbours of the same colour, which are `gap` away. Returns
-/// how many were hot or dead.
-Index mend_lone_pixels(Picture& picture, Index gap) {
-  constexpr float kFarOut = 10;  // In mean differences of neighbours.
-  constexpr Index kRarest =
-      100;  // If more than one pixel in this many stands out, such dots are the texture.
-  const Size size = picture.size();
-  const float limit = kFarOut * levels_of(picture, gap).texture;
-  const Index down = gap * picture.plane().pitch;
-  std::vector<std::pair<float*, float>> changes;
-  std::mutex mutex;
-  parallel_for(size.rows, [&](Index row) {
-    const std::vector<std::uint8_t> usual = usual_pixels(picture.row(row), size.cols, gap, down, limit);
-    for (float* own = picture.row(row); own < picture.row(row) + size.cols; ++own) {
-      if (usual[own - picture.row(row)] != 0) continue;
-      std::array<float, 8> around{};
-      int count = 0;
-      for (const Index place : {-down - gap, -down, gap - down, -gap, gap, down - gap, down, down + gap}) {
-        around[count] = own[place];
-        count += static_cast<int>(!std::isnan(own[place]));
-      }
-      const auto far = [&](float other) { return std::abs(*own - other) > limit; };
-      if (count < 6 ||
-          (!std::isnan(*own) && std::count_if(around.begin(), around.begin() + count, far) < count - 1))
-        continue;
-      std::stable_sort(around.begin(), around.begin() + count);
-      // One neighbour may be hot too.
-      const float low = around[1];
-      const float high = around[count - 2];
-      if (std::max(*own - high, low - *own) <= limit + 2 * (high - low)) continue;
-      const std::lock_guard lock(mutex);
-      changes.emplace_back(own, around[count / 2]);
-    }
-  });
-  const Index hot =
-      std::ranges::count_if(changes, [](const auto& change) { return !std::isnan(*change.first); });
-  const bool rare = kRarest * hot <= size.area();
-  for (const auto& [pixel, value] : changes) {
-    if (rare || std::isnan(*pixel)) *pixel = value;
+/// Returns the median of a lone pixel's neighbours, or NaN if the pixel is not lone.
+float mended_value(const float* own, Index gap, Index down, float limit) {
+  std::array<float, 8> around{};
+  int count = 0;
+  for (const Index place : {-down - gap, -down, gap - down, -gap, gap, down - gap, down, down + gap}) {
+    around[count] = own[place];
+    count += static_cast<int>(!std::isnan(own[place]));
   }
-  return rare ? hot : 0;
+  const auto far = [&](float other) { return std::abs(*own - other) > limit; };
+  if (count < 6 ||
+      (!std::isnan(*own) && std::count_if(around.begin(), around.begin() + count, far) < count - 1))
+    return kNan;
+  std::stable_sort(around.begin(), around.begin() + count);
+  // One neighbour may be hot too.
+  const float low = around[1];
+  const float high = around[count - 2];
+  return std::max(*own - high, low - *own) <= limit + 2 * (high - low) ? kNan : around[count / 2];
+}
+
+/// How far a lone pixel lies from its neighbours of the same colour, which are `gap` away.
+float lone_limit(const Picture& picture, Index gap) {
+  constexpr float kFarOut = 10;  // In mean differences of neighbours.
+  return kFarOut * levels_of(picture, gap).texture;
+}
+
+/// The pixels of a picture that are unlike all their neighbours, or alone in being missing.
+class LonePixels {
+ public:
+  LonePixels(Picture& picture, Index gap, float limit) : picture_(picture) {
+    const Index down = gap * picture.plane().pitch;
+    std::mutex mutex;
+    parallel_runs(picture.size().rows, [&](Index first, Index end) {
+      std::vector<std::uint8_t> usual(picture.size().cols);
+      for (Index row = first; row < end; ++row) {
+        mark_usual(picture.row(row), gap, down, limit, usual);
+        for (Index col = 0; col < std::ssize(usual); ++col) {
+          const void* next = std::memchr(&usual[col], 0, usual.size() - col);
+          if (next == nullptr) break;
+          col = static_cast<const std::uint8_t*>(next) - usual.data();
+          const float* own = picture.row(row) + col;
+          const float value = mended_value(own, gap, down, limit);
+          if (std::isnan(value)) continue;
+          const std::lock_guard lock(mutex);
+          changes_.push_back({{row, col}, value, !std::isnan(*own)});
+        }
+      }
+    });
+  }
+
+  /// Returns how many in this area are hot or dead, and not missing.
+  [[nodiscard]] Index hot(const Rect& area) const {
+    return std::ranges::count_if(changes_, [&](const Change& change) {
+      return change.hot && contains(area, {change.place.row, change.place.col, 1, 1});
+    });
+  }
+
+  /// If more than one pixel in a hundred stands out, such dots are the texture.
+  [[nodiscard]] bool rare() const { return 100 * hot(whole(picture_.size())) <= picture_.size().area(); }
+
+  void mend(bool hot_too) const {
+    for (const Change& change : changes_) {
+      if (hot_too || !change.hot) picture_.row(change.place.row)[change.place.col] = change.value;
+    }
+  }
+
+ private:
+  struct Change {
+    Pixel place;
+    float value;
+    bool hot;
+  };
+
+  Picture& picture_;
+  std::vector<Change> changes_;
+};
+
+MosaicLevels sites_of(const Picture& raw) {
+  MosaicLevels sites;
+  for (Index k = 0; k < 4; ++k) sites[k] = levels_of(raw, 2, {k / 2, k % 2});
+  return sites;
 }
 
 /// Whatever the pattern, the weights 1, 2 and 1 on each axis mix red, green and blue 1:2:1 at every pixel.
-Picture mosaic_luminance(const Picture& raw) {
+/// The colours get equal contrast first, or each edge would leave a ripple.
+Picture mosaic_luminance(const Picture& raw, const MosaicLevels& sites) {
   const Size size = raw.size();
-  // The colours get equal contrast first, or each edge would leave a ripple.
-  Levels sites[2][2];
-  for (Index k = 0; k < 4; ++k) sites[k / 2][k % 2] = levels_of(raw, 2, {k / 2, k % 2});
   const auto mirrored = [](Index place, Index length) {
     return std::clamp<Index>(place < 0 ? 1 : place < length ? place : length - 2, 0, length - 1);
   };
+  // Rows of gains and middles let the loop below take whole vectors.
+  std::vector<float> gains(2 * size.cols);
+  std::vector<float> middles(2 * size.cols);
+  for (Index k = 0; k < 2 * size.cols; ++k) {
+    const PictureLevels& own = sites[k / size.cols * 2 + k % size.cols % 2];
+    gains[k] = 1 / (own.texture > 0 ? own.texture : 1);
+    middles[k] = own.middle;
+  }
   Picture luminance(size);
   parallel_runs(size.rows, [&](Index first, Index end) {
-    std::vector<float> sums(size.cols);
+    std::vector<float> padded(size.cols + 2);
+    float* sums = &padded[1];
     for (Index row = first; row < end; ++row) {
-      std::ranges::fill(sums, 0);
+      std::ranges::fill(padded, 0);
       for (const Index down : {-1, 0, 1}) {
         const Index y = mirrored(row + down, size.rows);
-        for (const Index phase : {0, 1}) {
-          const Levels& own = sites[y % 2][phase];
-          const float gain = (down == 0 ? 2.0F : 1.0F) / (own.texture > 0 ? own.texture : 1);
-          for (Index x = phase; x < size.cols; x += 2) sums[x] += gain * (raw.row(y)[x] - own.middle);
-        }
+        const float weight = down == 0 ? 2 : 1;
+        const float* in = raw.row(y);
+        const float* gain = &gains[y % 2 * size.cols];
+        const float* middle = &middles[y % 2 * size.cols];
+        for (Index x = 0; x < size.cols; ++x) sums[x] += weight * gain[x] * (in[x] - middle[x]);
       }
-      for (Index x = 0; x < size.cols; ++x)
-        luminance.row(row)[x] =
-            sums[mirrored(x - 1, size.cols)] + 2 * sums[x] + sums[mirrored(x + 1, size.cols)];
+      for (const Index x : {Index{-1}, size.cols}) sums[x] = sums[mirrored(x, size.cols)];
+      float* out = luminance.row(row);
+      for (Index x = 0; x < size.cols; ++x) out[x] = sums[x - 1] + 2 * sums[x] + sums[x + 1];
     }
   });
   return luminance;
 }
 
+/// Returns patches from all over a shot, one below the other. Each begins on an even row and column.
+Picture sample_of(const Shot& shot) {
+  constexpr Index kPatches = 32;
+  constexpr Index kScatter = 13;  // This shares no factor with the count, so each patch gets its own columns.
+  const Size size = shot.bands.front()->info().size;
+  const Size patch{std::clamp<Index>(round_down(size.rows, 2), 1, 32), std::min<Index>(size.cols, 256)};
+  Picture sample({kPatches * patch.rows, patch.cols});
+  parallel_each(kPatches, [&](Index k) {
+    const auto place = [](Index number, Index room) { return round_down(number * room / (kPatches - 1), 2); };
+    const Picture own = read_luminance(
+        shot, {place(k, size.rows - patch.rows), place(k * kScatter % kPatches, size.cols - patch.cols),
+               patch.rows, patch.cols});
+    for (Index row = 0; row < patch.rows; ++row)
+      std::copy_n(own.row(row), patch.cols, sample.row(k * patch.rows + row));
+  });
+  sample.extend();
+  return sample;
+}
+
+/// A large image is mended in pieces of this size, which fit a core's cache.
+constexpr Size kPiece{128, 1024};
+
 /// Returns the mean difference of neighbours that the pictures are to have.
-float wanted_texture(const Levels& levels) {
+float wanted_texture(const PictureLevels& levels) {
   // Photographs span about 200 levels, with 3 to 9 between neighbours. The bounds serve pictures that are all
   // noise, and those in which a few things are far brighter than the rest.
   return levels.spread > 0 ? std::clamp(200 * levels.texture / levels.spread, 2.0F, 9.0F) : 2;
@@ -290,27 +352,27 @@ auto twists(const Picture& picture, Pixel first) {
 
 }  // namespace
 
-Picture read_luminance(const Shot& shot) {
+Picture read_luminance(const Shot& shot, const Rect& area) {
   constexpr Index kBandPixels = Index{1} << 16;
-  const Size size = shot.bands.front()->info().size;
-  const Index rows = ceil_div(kBandPixels, size.cols);
-  Picture picture(size);
-  parallel_runs(ceil_div(size.rows, rows), [&](Index first, Index end) {
+  const Index rows = std::min(ceil_div(kBandPixels, area.cols), area.rows);
+  Picture picture(area.size());
+  const Plane<float> mixed{picture.row(0), picture.plane().pitch, area};
+  parallel_runs(ceil_div(area.rows, rows), [&](Index first, Index end) {
     Buffer<std::uint8_t> scratch;
     Buffer<float> colour;
     for (Index band = first; band < end; ++band) {
-      const Rect area = overlap({band * rows, 0, rows, size.cols}, whole(size));
+      const Rect part = overlap({area.row + band * rows, area.col, rows, area.cols}, area);
       if (shot.bands.size() == 1) {
-        dsp::cpu::decode_area(*shot.bands[0], area, picture.plane(), {}, scratch);
+        dsp::cpu::decode_area(*shot.bands[0], part, mixed, {}, scratch);
         continue;
       }
-      const Index pitch = picture.plane().pitch;
-      const Plane<float> own{colour.reserve(rows * pitch), pitch, area};
+      const Plane<float> own{colour.reserve(rows * mixed.pitch), mixed.pitch, part};
       for (std::size_t k = 0; k < 3; ++k) {
-        dsp::cpu::decode_area(*shot.bands[k], area, own, {}, scratch);
+        dsp::cpu::decode_area(*shot.bands[k], part, own, {}, scratch);
         const float share = k == 1 ? 0.5F : 0.25F;
-        for (Index row = area.row; row < area.end_row(); ++row) {
-          std::transform(own.at(row, 0), own.at(row, size.cols), picture.row(row), picture.row(row),
+        for (Index row = part.row; row < part.end_row(); ++row) {
+          std::transform(own.at(row, part.col), own.at(row, part.end_col()), mixed.at(row, part.col),
+                         mixed.at(row, part.col),
                          [share](float value, float sum) { return sum + share * value; });
         }
       }
@@ -319,21 +381,99 @@ Picture read_luminance(const Shot& shot) {
   return picture;
 }
 
+struct MendedLuminance::Piece {
+  Rect area;
+  Picture picture;
+  Index hot = 0;
+
+  [[nodiscard]] const float* at(Index row, Index col) const {
+    return picture.row(row - area.row) + col - area.col;
+  }
+};
+
+MendedLuminance::MendedLuminance(Shot shot)
+    : shot_(std::move(shot)), info_{shot_.bands.front()->info().size, SampleType::float32, {}} {
+  Picture sample = sample_of(shot_);
+  const Index gap = shot_.bayer || looks_like_mosaic(sample) ? 2 : 1;
+  limit_ = lone_limit(sample, gap);
+  rare_ = LonePixels(sample, gap, limit_).rare();
+  if (gap == 2) mosaic_ = sites_of(sample);
+}
+
+MendedLuminance::Piece MendedLuminance::piece(const Rect& area, const Rect& counted) const {
+  constexpr Index kReach = 3;  // Mending a mosaic reaches two pixels, and mixing its colours one more.
+  const Rect wide = overlap(grown(area, kReach, kReach), whole(info_.size));
+  Piece own{between(round_down(wide.row, 2), round_down(wide.col, 2), wide.end_row(), wide.end_col()), {}};
+  own.picture = read_luminance(shot_, own.area);
+  own.picture.extend();
+  const LonePixels lone(own.picture, mosaic_ ? 2 : 1, limit_);
+  lone.mend(rare_);
+  if (rare_) own.hot = lone.hot(moved(counted, -own.area.row, -own.area.col));
+  if (mosaic_) own.picture = mosaic_luminance(own.picture, *mosaic_);
+  return own;
+}
+
+void MendedLuminance::read(const Rect& area, void* out, Index row_bytes) const {
+  for (Index top = area.row; top < area.end_row(); top += kPiece.rows) {
+    for (Index left = area.col; left < area.end_col(); left += kPiece.cols) {
+      const Rect part = overlap({top, left, kPiece.rows, kPiece.cols}, area);
+      const Piece own = piece(part, {});
+      for (Index row = top; row < part.end_row(); ++row) {
+        std::memcpy(
+            static_cast<char*>(out) + (row - area.row) * row_bytes + (left - area.col) * sizeof(float),
+            own.at(row, left), part.cols * sizeof(float));
+      }
+    }
+  }
+}
+
+Picture MendedLuminance::reduced(int factor, SceneSurvey& survey, Watch& watch) const {
+  const Rect image = whole(info_.size);
+  const Size step{round_up(kPiece.rows, factor), round_up(kPiece.cols, factor)};
+  Picture result({ceil_div(image.rows, factor), ceil_div(image.cols, factor)});
+  std::atomic<Index> hot = 0;
+  parallel_each(ceil_div(image.rows, step.rows), [&](Index band) {
+    for (Index left = 0; left < image.cols; left += step.cols) {
+      watch.advance(0);
+      const Rect part = overlap({band * step.rows, left, step.rows, step.cols}, image);
+      // All the halvings together reach less than one reduced pixel beyond the part.
+      const Rect wide = overlap(grown(part, factor, factor), image);
+      const Piece own = piece(wide, part);
+      hot += own.hot;
+      Picture small(wide.size());
+      for (Index row = 0; row < wide.rows; ++row)
+        std::copy_n(own.at(wide.row + row, wide.col), wide.cols, small.row(row));
+      small.extend();
+      for (int done = 1; done < factor; done *= 2) small = small.halved();
+      for (Index row = part.row; row < part.end_row(); row += factor) {
+        std::copy_n(small.row((row - wide.row) / factor) + (left - wide.col) / factor,
+                    ceil_div(part.cols, factor), result.row(row / factor) + left / factor);
+      }
+    }
+  });
+  survey.hot_pixels += hot;
+  survey.mosaic = survey.mosaic || (mosaic_ && !shot_.bayer);
+  return result;
+}
+
 void condition(std::span<Picture> pictures, const std::vector<bool>& mosaics, SceneSurvey& survey) {
   std::vector<SceneSurvey> found(pictures.size());
-  std::vector<Levels> levels(pictures.size());
+  std::vector<PictureLevels> levels(pictures.size());
   parallel_each(std::ssize(pictures), [&](Index i) {
     Picture& picture = pictures[i];
     found[i].margin_pixels = hide_margins(picture);
     picture.extend();
     found[i].mosaic = !mosaics[i] && looks_like_mosaic(picture);
     const bool mosaic = mosaics[i] || found[i].mosaic;
-    found[i].hot_pixels = mend_lone_pixels(picture, mosaic ? 2 : 1);
-    if (mosaic) picture = mosaic_luminance(picture);
+    const Index gap = mosaic ? 2 : 1;
+    const LonePixels lone(picture, gap, lone_limit(picture, gap));
+    if (lone.rare()) found[i].hot_pixels = lone.hot(whole(picture.size()));
+    lone.mend(lone.rare());
+    if (mosaic) picture = mosaic_luminance(picture, sites_of(picture));
     levels[i] = levels_of(picture, 1);
   });
   const float texture =
-      wanted_texture(std::ranges::max(levels, {}, [](const Levels& own) { return own.texture > 0; }));
+      wanted_texture(std::ranges::max(levels, {}, [](const PictureLevels& own) { return own.texture > 0; }));
   parallel_each(std::ssize(pictures), [&](Index i) {
     rescale(pictures[i], levels[i].middle, levels[i].texture > 0 ? texture / levels[i].texture : 0);
   });

@@ -1,7 +1,5 @@
 #include "disparity/survey/scene.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 #include <tuple>
@@ -23,16 +21,17 @@ constexpr double kOvershoot = 2;
 /// Pictures with a shorter side than this are not halved in search of a match, since chance would give one.
 constexpr Index kLeastSide = 64;
 
-Index count_missing(const Picture& picture) {
+/// A large picture is judged by rows that are spread evenly, with an odd spacing that no mosaic or block
+/// shares.
+double share_present(const Picture& picture) {
+  constexpr Index kSample = Index{1} << 18;
+  const Size size = picture.size();
+  Index present = 0;
   Index count = 0;
-  for (Index row = 0; row < picture.size().rows; ++row)
-    count += std::count_if(picture.row(row), picture.row(row) + picture.size().cols,
-                           [](float value) { return std::isnan(value); });
-  return count;
-}
-
-double share_present(const Picture& map) {
-  return 1 - static_cast<double>(count_missing(map)) / static_cast<double>(map.size().area());
+  for (Index row = 0; row < size.rows; row += (size.area() / kSample) | 1, count += size.cols)
+    present += std::count_if(picture.row(row), picture.row(row) + size.cols,
+                             [](float value) { return !std::isnan(value); });
+  return static_cast<double>(present) / static_cast<double>(count);
 }
 
 double reach_of(Offset offset) {
@@ -69,7 +68,7 @@ int reference_camera(std::span<const Camera> cameras, std::span<const Picture> p
     if (distance(cameras[i]) <= 1.01 * least) nearest.push_back(i);
   }
   if (nearest.size() == 1 || pictures.empty()) return nearest.front();
-  return std::ranges::min(nearest, {}, [&](int i) { return count_missing(pictures[i]); });
+  return std::ranges::max(nearest, {}, [&](int i) { return share_present(pictures[i]); });
 }
 
 Scene::Scene(lapped::Workspace& workspace, Device device, std::span<const Camera> cameras,
@@ -266,27 +265,28 @@ void Scene::choose_range(const Glance& first) {
       high = greater(high, value);
     }
   }
-  const int density = dense::levels_per_pixel(views_of(pictures_));
-  const double widest = static_cast<double>(dense::kMostLevels - 3) / density;
+  const std::vector<dense::View> views = views_of(pictures_);
+  const int density = dense::levels_per_pixel(views);
   const DisparityRange seen{scale * low, scale * high};
   // What is too thin to show at the reduced size mostly lies near what does show.
   const double margin = kOvershoot * scale + (seen.most - seen.least) / 10;
   DisparityRange range{seen.least - margin, seen.most + margin};
   if (const auto& given = options_.range) {
-    const DisparityRange own{unit_ * given->least - kOvershoot, unit_ * given->most + kOvershoot};
-    if (own.most - own.least > widest) {
-      throw OptionError("range", fmt::format("spans {:.0f} pixels between cameras, over the limit of {:.0f}",
-                                             own.most - own.least - 2 * kOvershoot, widest - 2 * kOvershoot));
+    // Beyond this, not even the nearest camera's picture overlaps the reference's.
+    double apart = 0;
+    for (const dense::View& view : std::span(views).subspan(1)) {
+      apart = std::max(apart, std::min(static_cast<double>(frame_.size.rows) / std::abs(view.offset.down),
+                                       static_cast<double>(frame_.size.cols) / std::abs(view.offset.across)));
     }
+    const DisparityRange own{std::clamp(unit_ * given->least, -apart, apart) - kOvershoot,
+                             std::clamp(unit_ * given->most, -apart, apart) + kOvershoot};
     // A surface beyond the range is searched for too, or it would match something wrong within it.
     range = {seen.least < own.least ? seen.least - kOvershoot * scale : own.least,
              seen.most > own.most ? seen.most + kOvershoot * scale : own.most};
-    if (range.most - range.least > widest) range = own;
   } else if (!(low <= high)) {
     ambiguous_ = first.map.ambiguous << (2 * first.halved.size());
     return;
   }
-  range.least = std::max(range.least, range.most - widest);
   // Levels cost the same in whole batches. What is further than all that was seen can show only through gaps,
   // so a few levels at that end are not worth a batch of their own.
   const double top = std::ceil(range.most * density);
@@ -316,37 +316,56 @@ Scene::Map Scene::match(Index work) {
   };
   const DisparityRange range{unit_ * survey_.searched->least, unit_ * survey_.searched->most};
   dense::Search search = padded(range);
-  Map map = match_views(views_of(pictures_), search, work);
-  if (const double gaps = (1 - share_present(map.values)) * static_cast<double>(frame_.size.area());
-      search.range.most > range.most && options_.range && static_cast<double>(5 * map.ambiguous) > gaps) {
-    map = {};
-    search.range = range;
-    map = match_views(views_of(pictures_), search);
-  }
+  Map map;
   const auto each_picture = [&map](const auto& change) {
     for (Picture* own : {&map.values, &map.guesses}) {
       if (own->size().area() > 0) *own = change(*own);
     }
   };
 
-  // Noise or blur may hide at full size what the first look saw.
-  constexpr double kMuchLess = 0.5;
-  constexpr double kBeyondChance = 0.3;
-  constexpr int kMostReduction = 8;
-  std::vector<Picture> halved;
-  for (int factor = 2;
-       factor <= kMostReduction && seen_ > kBeyondChance && share_present(map.values) < kMuchLess * seen_ &&
-       2 * std::min(frame_.size.rows, frame_.size.cols) >= factor * kLeastSide;
-       factor *= 2) {
-    halved = at_half_size(factor == 2 ? pictures_ : halved);
-    const dense::Search own = padded({range.least / factor - 1, range.most / factor + 1});
-    Map smaller = match_views(views_of(halved), own);
-    if (!(share_present(map.values) < kMuchLess * share_present(smaller.values))) continue;
+  const auto search_at = [&](int factor) {
+    return padded({range.least / factor - 1, range.most / factor + 1});
+  };
+  const auto adopt = [&](Map smaller, int factor) {
     map = std::move(smaller);
     map.ambiguous *= Index{factor} * factor;
     each_picture([&](const Picture& small) { return dense::enlarged(small, factor, frame_.size); });
     survey_.reduction = factor;
-    search.range = {factor * own.range.least, factor * own.range.most};
+    search.range = {factor * search_at(factor).range.least, factor * search_at(factor).range.most};
+  };
+
+  // Smaller pictures bring a range of any width within the levels that a matcher has.
+  const double widest =
+      static_cast<double>(dense::kMostLevels - 5) / dense::levels_per_pixel(views_of(pictures_)) - 2;
+  std::vector<Picture> halved;
+  int coarseness = 1;
+  for (; range.most - range.least > coarseness * widest; coarseness *= 2)
+    halved = at_half_size(coarseness == 1 ? pictures_ : halved);
+  if (coarseness > 1) {
+    adopt(match_views(views_of(halved), search_at(coarseness), work), coarseness);
+    map.coarseness = coarseness;
+  } else {
+    map = match_views(views_of(pictures_), search, work);
+    if (const double gaps = (1 - share_present(map.values)) * static_cast<double>(frame_.size.area());
+        search.range.most > range.most && options_.range && static_cast<double>(5 * map.ambiguous) > gaps) {
+      map = {};
+      search.range = range;
+      map = match_views(views_of(pictures_), search);
+    }
+  }
+
+  // Noise or blur may hide at full size what the first look saw.
+  constexpr double kMuchLess = 0.5;
+  constexpr double kBeyondChance = 0.3;
+  constexpr int kMostReduction = 8;
+  for (int factor = 2 * coarseness;
+       factor <= kMostReduction && seen_ > kBeyondChance && share_present(map.values) < kMuchLess * seen_ &&
+       2 * std::min(frame_.size.rows, frame_.size.cols) >= factor * kLeastSide;
+       factor *= 2) {
+    halved = at_half_size(factor == 2 ? pictures_ : halved);
+    Map smaller = match_views(views_of(halved), search_at(factor));
+    if (share_present(map.values) < kMuchLess * share_present(smaller.values))
+      adopt(std::move(smaller), factor);
   }
   survey_.searched = {search.range.least / unit_, search.range.most / unit_};
   if (const Offset own = frame_.offsets[reference_]; own != Offset{})

@@ -29,6 +29,7 @@ class Scene {
     /// For filling, the values together with those that are likely but not sure. Otherwise it is empty.
     dense::Picture guesses{};
     Index ambiguous = 0;  ///< The number of pixels that have no value because a pattern repeats.
+    int coarseness = 1;   ///< How many times smaller the pictures were matched, for the sake of a wide range.
   };
 
   /// Matches every pixel of the frame, as seen from the viewpoint, and advances the watch by `work`. It

@@ -23,8 +23,10 @@ class CalibrationReader {
     std::string* value = nullptr;
     std::string_view rest = text;
     if (rest.starts_with("\xEF\xBB\xBF")) rest.remove_prefix(3);
+    if (trimmed(rest).starts_with('<') || trimmed(rest).starts_with('{'))
+      refuse("is XML or JSON; give OpenCV's FileStorage a name that ends in .yml, and it writes YAML");
     while (!rest.empty()) {
-      std::string_view line = rest.substr(0, rest.find('\n'));
+      std::string_view line = rest.substr(0, rest.find_first_of("\r\n"));
       rest.remove_prefix(std::min(line.size() + 1, rest.size()));
       line = line.substr(0, line.find('#'));
       if (line.starts_with('%') || line.starts_with("---") || line.starts_with("...")) continue;

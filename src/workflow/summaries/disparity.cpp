@@ -100,9 +100,9 @@ Json add_survey(SummaryDraft& summary, const SceneSurvey& survey) {
     json["misalignment"] = {{"least", least}, {"most", most}};
   }
   if (survey.reduction > 1)
-    summary.add_line(
-        "matched at",
-        fmt::format("1/{} of the size, since finer detail is lost in noise or blur", survey.reduction));
+    summary.add_line("matched at",
+                     fmt::format("1/{} of the size, because of noise, blur, a large frame or a wide range",
+                                 survey.reduction));
   if (survey.hot_pixels > 0) summary.add_line("mended", grouped(survey.hot_pixels) + " hot or dead pixels");
   if (survey.margin_pixels > 0)
     summary.add_line("left out", grouped(survey.margin_pixels) + " pixels of blank margins");
