@@ -298,6 +298,13 @@ def test_tiles_of_images_that_pass_the_memory_allowed_keep_their_precision(fault
         assert survey["misalignment"]["most"] == pytest.approx(-1.5, abs=0.1)
 
 
+def test_tiles_that_start_from_a_quarter_of_the_size_keep_their_precision():
+    bands, summary = measure(large_pair(0, 21.3, (1080, 1080)), "--memory=20M")
+    assert summary["survey"]["reduction"] == 4
+    assert_wall(bands["disparity"], 21.3, 0.9)
+    assert np.nanmedian(abs(bands["disparity"] - 21.3)) < 0.02
+
+
 def test_a_range_may_be_wider_than_the_images():
     assert_wall(measure(wall(), "--range=-8192:8192")[0]["disparity"])
 

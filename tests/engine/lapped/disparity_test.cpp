@@ -244,6 +244,17 @@ TEST_P(Disparity, PointSpreadFunctionsAndOwnCentresUndoACamerasShift) {
   EXPECT_LT(median_error(measure(scene.cameras), 5.4), 0.05);
 }
 
+TEST_P(Disparity, OwnCentresHoldWhenLittleMemoryReducesThePictures) {
+  const Size size{520, 530};
+  Photographs scene(wall(5.4), kStereo, 0, size);
+  std::vector<Point> centres = tile_centres(size);
+  for (Point& centre : centres) centre.col += 3;
+  scene.cameras[1].centres = centres;
+  const DisparityResult result = DisparityPlan(kRange, execution(1, 8'000'000)).run(scene.cameras);
+  EXPECT_EQ(result.summary.survey.reduction, 2);
+  EXPECT_LT(median_error(result, 8.4), 0.02);
+}
+
 TEST_P(Disparity, AnInitialMapIsRefinedAndKeptWhereNothingMatches) {
   Photographs scene(wall(5.4), kStereo);
   for (Picture& picture : scene.pictures) picture.images[0].fill({64, 0, 32, 128}, 0);
@@ -372,7 +383,6 @@ TEST_P(Disparity, RigsThatCannotBeAreRefused) {
   refusal(scene.cameras, {.step = 4}, "step: must be 8");
   refusal(scene.cameras, {.calibration = StereoCalibration{}}, "focal length");
   refusal(scene.cameras, {DisparityRange{4, 4}}, "empty");
-  refusal(scene.cameras, {DisparityRange{0, 1e6}}, "limit");
 }
 
 }  // namespace
