@@ -128,6 +128,25 @@ Index drop_doubtful_patches(PixelMap& map, Index fewest, const Rect& contested, 
   return ambiguous;
 }
 
+void drop_clipped_areas(Picture& map, const Picture& picture) {
+  constexpr Index kLeastRun = 16;     // A highlight is narrower, and lies on the surface around it.
+  constexpr float kRounding = 0.01F;  // Resampling leaves a constant within this many grey levels.
+  const Size size = map.size();
+  std::vector<float> highest(size.rows, -kInfinity);
+  parallel_for(size.rows, [&](Index row) {
+    for (const float value : std::span(picture.row(row), size.cols))
+      highest[row] = greater(highest[row], value);
+  });
+  const float least = std::ranges::max(highest) - kRounding;
+  parallel_for(size.rows, [&](Index row) {
+    const float* own = picture.row(row);
+    for (Index first = 0, end = 0; highest[row] >= least && first < size.cols; first = end + 1) {
+      for (end = first; end < size.cols && own[end] >= least;) ++end;
+      if (end - first >= kLeastRun) std::fill(map.row(row) + first, map.row(row) + end, kNan);
+    }
+  });
+}
+
 Picture seen_from(const Picture& map, Offset offset) {
   constexpr Index kBand = 64;
   const Size size = map.size();

@@ -11,6 +11,10 @@ namespace subpix::dense {
 /// patch that is large enough.
 Index drop_doubtful_patches(PixelMap& map, Index fewest, const Rect& contested, Picture* guesses);
 
+/// Drops the pixels at which the picture is clipped over a wide area, as a sky often is. They would take the
+/// disparity of whatever stands in front.
+void drop_clipped_areas(Picture& map, const Picture& picture);
+
 /// Returns the map as seen from a place that lies at `offset` from its camera.
 [[nodiscard]] Picture seen_from(const Picture& map, Offset offset);
 

@@ -130,6 +130,7 @@ Scene::Map Scene::match_views(std::span<const dense::View> views, const dense::S
   Map kept;
   kept.ambiguous = dense::drop_doubtful_patches(map, std::min(fewest, size.area() / 4), contested,
                                                 search.refine && options_.fill ? &kept.guesses : nullptr);
+  if (search.refine) dense::drop_clipped_areas(map.disparity, *views.front().picture);
   kept.values = std::move(map.disparity);
   return kept;
 }

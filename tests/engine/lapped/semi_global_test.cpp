@@ -237,6 +237,21 @@ TEST_P(DenseMatcher, AnArrayUsesTheCamerasThatSeeEachPoint) {
               testing::Pointwise(testing::NanSensitiveFloatNear(0.002F), map.pixels));
 }
 
+TEST(DenseMaps, AClippedSkyHasNoMatchButAHighlightKeepsItsOwn) {
+  constexpr Size kSize{3, 60};
+  dense::Picture picture(kSize);
+  dense::Picture map(kSize);
+  picture.fill(100);
+  map.fill(7);
+  std::fill_n(picture.row(0) + 35, 25, 255.0F);
+  std::fill_n(picture.row(2) + 10, 6, 255.0F);
+  dense::drop_clipped_areas(map, picture);
+  for (Index row = 0; row < kSize.rows; ++row) {
+    for (Index col = 0; col < kSize.cols; ++col)
+      EXPECT_EQ(std::isnan(map.row(row)[col]), row == 0 && col >= 35) << row << "," << col;
+  }
+}
+
 TEST(DenseMaps, HolesTakeTheFurtherSideAndEmptyLinesTheirNeighbours) {
   std::vector<float> map{kNan, 7, kNan, kNan, 3, kNan, kNan, kNan, kNan, kNan, 2, kNan, 9, 9, kNan};
   dense::fill_holes(map, {3, 5}, dense::Axis::across);
