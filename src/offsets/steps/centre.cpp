@@ -49,6 +49,18 @@ Census count_around(const Estimates& estimates, Pixel place, Accept accept) {
   return census;
 }
 
+/// The windows within kStepReach that lie on the grid and are not masked.
+int count_tried(const Estimates& estimates, Pixel place) {
+  int tried = 0;
+  for (int i = -kStepReach; i <= kStepReach; ++i) {
+    for (int j = -kStepReach; j <= kStepReach; ++j) {
+      const Estimate* other = estimates.find(estimates.neighbour(place, i, j));
+      tried += other != nullptr && other->outcome.match.status != Status::masked ? 1 : 0;
+    }
+  }
+  return tried;
+}
+
 /// Whether sound windows lead from one window to another, this many neighbours away, with no step between any
 /// two. Where the motion curves, the gradients of the two ends alone would not account for their difference.
 bool is_joined_smoothly(const Estimates& estimates, Pixel place, Pixel steps) {
@@ -162,8 +174,8 @@ bool may_straddle_step(const Estimates& estimates, Pixel place) {
   constexpr int kLeastWitnesses = 4;
   const Census steps = count_steps(estimates, place, kLeastStep);
   // Where most windows are lost, those on the other side of a step may all be.
-  constexpr int kAround = (2 * kStepReach + 1) * (2 * kStepReach + 1);
-  if (2 * steps.sound < kAround && has_discordant_parts(estimates.at(place).outcome)) return true;
+  if (has_discordant_parts(estimates.at(place).outcome) && 2 * steps.sound < count_tried(estimates, place))
+    return true;
   const bool alone = steps.sound < kLeastWitnesses && !estimates.at(place).outcome.match.coherent;
   return ((steps.accepted > 0 || alone) && !is_all_of_a_piece(estimates, place)) ||
          fits_worse_than_neighbours(estimates, place) ||
