@@ -238,16 +238,16 @@ TEST_P(DenseMatcher, AnArrayUsesTheCamerasThatSeeEachPoint) {
 }
 
 TEST(DenseMaps, AClippedSkyHasNoMatchButAHighlightKeepsItsOwn) {
-  constexpr Size kSize{3, 60};
-  dense::Picture picture(kSize);
-  dense::Picture map(kSize);
+  constexpr Size kStrip{3, 60};
+  dense::Picture picture(kStrip);
+  dense::Picture map(kStrip);
   picture.fill(100);
   map.fill(7);
   std::fill_n(picture.row(0) + 35, 25, 255.0F);
   std::fill_n(picture.row(2) + 10, 6, 255.0F);
   dense::drop_clipped_areas(map, picture);
-  for (Index row = 0; row < kSize.rows; ++row) {
-    for (Index col = 0; col < kSize.cols; ++col)
+  for (Index row = 0; row < kStrip.rows; ++row) {
+    for (Index col = 0; col < kStrip.cols; ++col)
       EXPECT_EQ(std::isnan(map.row(row)[col]), row == 0 && col >= 35) << row << "," << col;
   }
 }
