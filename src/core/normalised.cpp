@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/parallel.h"
+#include "core/ranked.h"
 #include "core/samples.h"
 
 namespace subpix {
@@ -102,14 +103,11 @@ std::optional<Levels> levels_of(const ImageSource& source, Index patches) {
   std::vector<double> values = sample_patches(source, patches);
   const Index count = std::ssize(values);
   if (count < kLeastValues) return std::nullopt;
-  const auto ranked = [&](Index rank) {
-    std::ranges::nth_element(values, values.begin() + rank);
-    return values[rank];
-  };
   const auto [least, most] = std::ranges::minmax(values);
-  const double range =
-      is_complex(source.info().type) ? 0 : ranked(count - 1 - count / 200) - ranked(count / 200);
-  const Levels levels{least, ranked(count / 2), most, range};
+  const double range = is_complex(source.info().type)
+                           ? 0
+                           : ranked(values, count - 1 - count / 200) - ranked(values, count / 200);
+  const Levels levels{least, ranked(values, count / 2), most, range};
   return std::isnormal(levels.magnitude()) ? std::optional(levels) : std::nullopt;
 }
 

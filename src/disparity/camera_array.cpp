@@ -27,6 +27,15 @@ std::vector<Shot> shots_of(std::span<const Camera> cameras) {
   return shots;
 }
 
+std::vector<Camera> cameras_of_band(std::span<const Camera> cameras, std::size_t band) {
+  std::vector<Camera> result;
+  for (const Camera& camera : cameras) {
+    if (band < camera.further_bands.size())
+      result.push_back({{{camera.further_bands[band]}}, camera.offset, {}, camera.centres});
+  }
+  return result;
+}
+
 CameraArray::CameraArray(Workspace& own_workspace, std::span<const Camera> own_cameras, DisparityRange bounds,
                          Size own_tiles, Watch& watch)
     : workspace(own_workspace),

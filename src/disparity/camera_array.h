@@ -14,6 +14,9 @@ namespace subpix::disparity {
 /// The cameras' shots, without their kernels.
 [[nodiscard]] std::vector<Shot> shots_of(std::span<const Camera> cameras);
 
+/// Returns the cameras that have this further band, each with that band as its shot.
+[[nodiscard]] std::vector<Camera> cameras_of_band(std::span<const Camera> cameras, std::size_t band);
+
 class CameraArray {
  public:
   /// No disparity that is tried lies outside `bounds`. `own_tiles` is the images' own grid, unless every

@@ -36,15 +36,8 @@ void refine(CameraArray& array, DisparityRange range, int rounds, Estimates& est
 /// tile has one surface and stayed on it.
 void settle_seeds(std::span<const Seed> seeds, double step, Estimates& estimates);
 
-/// Reads a map with a value for each pixel or for each tile, and gives an estimate for each tile.
-[[nodiscard]] Estimates read_initial(const ImageSource& map, Size image);
-
 /// Chance gives a good score to a tile now and then, but seldom the same disparity to many neighbours. This
 /// drops the patches of like disparity whose tiles do not add up to enough evidence.
 void drop_unsupported(Estimates& estimates, Size tiles, double step);
-
-/// Restores the initial value, with a score of 0, where refinement failed, or moved far and the centre
-/// objects.
-void settle_moves(CameraArray& array, const Estimates& initial, Estimates& estimates);
 
 }  // namespace subpix::disparity

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/median.h"
 #include "core/parallel.h"
 #include "disparity/dense/maps.h"
 
@@ -45,6 +46,37 @@ std::vector<float> cell_depths(std::span<const float> disparities, Size cells, i
           frame.depth(mapped(frame.from_result, cell_centre({row, col}, step)), disparities[k]));
   });
   return values;
+}
+
+void summarise(DisparityResult& result) {
+  constexpr Index kSample = 1 << 15;
+  DisparitySummary& summary = result.summary;
+  const Index cells = result.tiles.area();
+  const Index stride = (cells / kSample) | 1;
+  std::vector<float> values;
+  std::vector<float> scores;
+  float least = kInfinity;
+  float most = -kInfinity;
+  for (Index k = 0, wait = 0; k < cells; ++k) {
+    const float own = result.disparity[k];
+    if (result.confidence[k] == 0) {
+      summary.kept += Index{!std::isnan(own)};
+      continue;
+    }
+    ++summary.matched;
+    least = std::min(least, own);
+    most = std::max(most, own);
+    if (wait-- > 0) continue;
+    wait = stride - 1;
+    values.push_back(own);
+    scores.push_back(result.confidence[k]);
+  }
+  summary.least = summary.median = summary.most = summary.median_confidence = kNan;
+  if (values.empty()) return;
+  summary.least = least;
+  summary.most = most;
+  summary.median = median(values);
+  summary.median_confidence = median(scores);
 }
 
 }  // namespace subpix::disparity

@@ -1,4 +1,4 @@
-// Brings the map that was matched to the pixels of the result.
+// Brings the map that was matched to the cells of the result.
 #pragma once
 
 #include "disparity/matching.h"
@@ -24,5 +24,8 @@ constexpr Point cell_centre(Pixel cell, int step) {
 /// Returns the depth of each cell of the result, which is `step` pixels on a side.
 [[nodiscard]] std::vector<float> cell_depths(std::span<const float> disparities, Size cells, int step,
                                              const Rectification& frame);
+
+/// Describes the result's measured cells. The medians of a large one are those of an even sample.
+void summarise(DisparityResult& result);
 
 }  // namespace subpix::disparity

@@ -28,6 +28,8 @@ enum class Purpose : std::uint8_t {
   shifts,
   geometry,
   luminance,
+  mended,
+  halved,
   dense,  ///< Dense matching has many, which it numbers as shots.
   kinds
 };
@@ -71,6 +73,9 @@ class Workspace {
   /// Transforms the tiles at `count` centres, which are in the back end's memory, and returns their spectra.
   [[nodiscard]] std::vector<TileSpectrum> spectra(const ShotView& view, const Point* centres, Index count,
                                                   bool luminance);
+
+  /// The bytes for what lies on the device alone. A GPU's memory is not the process's.
+  [[nodiscard]] Index device_memory() const { return backend->spare_bytes().value_or(memory); }
 
   const std::unique_ptr<Backend> backend;
   Index memory = 0;  ///< The bytes of the back end's memory that a run aims to use.

@@ -22,8 +22,8 @@ class Kernels {
   /// Finds the costs, follows the paths, and records each inner pixel's choice.
   virtual void choose(const Volume& volume) = 0;
 
-  /// How many copies of the volume must fit in Volume::sums.
-  [[nodiscard]] virtual int sum_copies() const = 0;
+  /// The bytes that choose() needs for an area of this size, whose pixels have `pitch` levels.
+  [[nodiscard]] virtual Index room(Size area, int pitch) const = 0;
 };
 
 /// The watch, which may be null, can cancel a call.

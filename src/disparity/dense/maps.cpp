@@ -11,69 +11,6 @@
 namespace subpix::dense {
 namespace {
 
-/// Adjacent pixels of one row that have like disparities. The first run of a patch has the counts of all.
-struct Run {
-  Index parent = 0;
-  Index first = 0;  ///< The place of its first pixel, counted from the map's.
-  Index length = 0;
-  Index pixels = 0;
-  Index distinct = 0;
-  Index decisive = 0;
-  Index outline = 0;  ///< The decisive pixels that had every rival in view.
-  Index rivalled = 0;
-};
-
-Index root_of(std::vector<Run>& runs, Index run) {
-  while (runs[run].parent != run) run = runs[run].parent = runs[runs[run].parent].parent;
-  return run;
-}
-
-void join(std::vector<Run>& runs, Index a, Index b) {
-  const auto [kept, joined] = std::minmax({root_of(runs, a), root_of(runs, b)});
-  if (kept == joined) return;
-  runs[joined].parent = kept;
-  for (const auto count : {&Run::pixels, &Run::distinct, &Run::decisive, &Run::outline, &Run::rivalled})
-    runs[kept].*count += runs[joined].*count;
-}
-
-std::vector<Run> find_patches(const PixelMap& map, const Rect& contested) {
-  const auto alike = [](float a, float b) { return std::abs(a - b) <= 1; };
-  const Size size = map.disparity.size();
-  std::vector<Run> runs;
-  runs.reserve(size.area() / 16);  // This is enough for a photograph.
-  std::vector<Index> above(size.cols);
-  for (Index row = 0; row < size.rows; ++row) {
-    const float* own = map.disparity.row(row);
-    const float* upper = map.disparity.row(row - 1);
-    const std::uint8_t* marks = &map.marks[row * size.cols];
-    const Rect open = overlap(contested, {row, 0, 1, size.cols});
-    for (Index col = 0; col < size.cols;) {
-      if (std::isnan(own[col])) {
-        ++col;
-        continue;
-      }
-      const Index first = col;
-      const Index number = std::ssize(runs);
-      Run run{number, own + first - map.disparity.row(0)};
-      do {
-        const bool decisive = (marks[col] & kDecisive) != 0;
-        run.distinct += marks[col] & kDistinct;
-        run.decisive += Index{decisive};
-        run.outline += Index{decisive && open.rows > 0 && col >= open.col && col < open.end_col()};
-        run.rivalled += Index{(marks[col] & kRivalled) != 0};
-        ++col;
-      } while (alike(own[col], own[col - 1]));
-      run.pixels = run.length = col - first;
-      runs.push_back(run);
-      for (Index x = first, last = -1; x < col; ++x) {
-        if (above[x] != last && alike(own[x], upper[x])) join(runs, number, last = above[x]);
-        above[x] = number;
-      }
-    }
-  }
-  return runs;
-}
-
 /// The median of the few values that lie on one surface with `*edge`, which alone may have strayed toward the
 /// hole beside it. `room` values lie that way.
 float value_behind(const float* edge, Index stride, Index room) {
@@ -101,32 +38,6 @@ void fill_line(float* values, Index count, Index stride) {
 }
 
 }  // namespace
-
-Index drop_doubtful_patches(PixelMap& map, Index fewest, const Rect& contested, Picture* guesses) {
-  std::vector<Run> runs = find_patches(map, contested);
-  if (guesses != nullptr) {
-    *guesses = Picture(map.disparity.size());
-    guesses->fill(kNan);
-  }
-  Index ambiguous = 0;
-  for (Index number = 0; number < std::ssize(runs); ++number) {
-    const Run& patch = runs[root_of(runs, number)];
-    // A repeating pattern is decisive only at its outline, or where the frame's edge hides its other periods.
-    // Noise makes up to one in 25 of its pixels seem so.
-    const bool repeats =
-        patch.rivalled > std::max(patch.pixels / 10, patch.decisive) && 25 * patch.outline < patch.rivalled;
-    // By chance, up to one pixel in 12 is distinct. A blank wall has fewer, but its outline decides.
-    const bool supported =
-        (3 * patch.decisive >= fewest && 12 * patch.distinct >= patch.pixels) || patch.decisive >= 4 * fewest;
-    float* pixels = map.disparity.row(0) + runs[number].first;
-    if (guesses != nullptr && patch.pixels >= fewest)
-      std::copy_n(pixels, runs[number].length, guesses->row(0) + runs[number].first);
-    if (!repeats && supported && patch.pixels >= fewest) continue;
-    std::fill_n(pixels, runs[number].length, kNan);
-    if (repeats) ambiguous += runs[number].length;
-  }
-  return ambiguous;
-}
 
 void drop_clipped_areas(Picture& map, const Picture& picture) {
   constexpr Index kLeastRun = 16;     // A highlight is narrower, and lies on the surface around it.
@@ -216,10 +127,11 @@ float sample_surface(const Picture& map, Point place) {
 Picture enlarged(const Picture& map, int factor, Size size) {
   Picture large(size);
   large.fill(kNan);
-  const auto reduced = [factor](Index pixel) { return (static_cast<double>(pixel) + 0.5) / factor - 0.5; };
   parallel_for(size.rows, [&](Index row) {
     for (Index col = 0; col < size.cols; ++col)
-      large.row(row)[col] = static_cast<float>(factor) * sample_surface(map, {reduced(row), reduced(col)});
+      large.row(row)[col] =
+          static_cast<float>(factor) *
+          sample_surface(map, rescaled({static_cast<double>(row), static_cast<double>(col)}, 1.0 / factor));
   });
   return large;
 }

@@ -27,7 +27,8 @@ enum Slot : std::uint8_t {
   kTextures = kImages + kMostCameras,
 };
 
-/// A larger block would gain little, since the paths' run-up is then a small part of it.
+/// A larger block would gain little, since the paths' run-up is then a small part of it. Blocks change the
+/// result, so they are smaller only where memory forbids this size.
 constexpr Index kMostCells = Index{1} << 27;
 constexpr Index kRunUp = 24;  // In pixels. A path has forgotten its start by then, except on a blank surface.
 
@@ -43,14 +44,13 @@ bool is_pair(std::span<const View> views) {
 /// Returns the size of the blocks' inner parts, such that a block with its run-up has at most `pixels`.
 Size block_size(Size image, Index pixels) {
   constexpr Index kMostRows = 1 << 15;  // A GPU's grid has at most twice this many rows.
-  constexpr Index kRing = 12;  // However few rows a block has, a CPU's thread needs the room of this many.
-  if (std::max(image.rows, kRing) * image.cols <= pixels && image.rows <= kMostRows) return image;
+  if (image.area() <= pixels && image.rows <= kMostRows) return image;
   const auto evenly = [](Index length, Index most) {
     return length <= most ? length : ceil_div(length, ceil_div(length, std::max(most - 2 * kRunUp, kRunUp)));
   };
   const auto side = static_cast<Index>(std::sqrt(static_cast<double>(pixels)));
   const Index rows = evenly(image.rows, side);
-  return {rows, evenly(image.cols, pixels / std::max(std::min(rows + 2 * kRunUp, image.rows), kRing))};
+  return {rows, evenly(image.cols, pixels / std::min(rows + 2 * kRunUp, image.rows))};
 }
 
 Taps taps_of(Offset offset, double disparity) {
@@ -112,7 +112,7 @@ Output Matcher::map_plane(int slot) const {
 
 Index Matcher::scratch_bytes() const {
   // The rest is for the blocks' signatures, and for the tile processor's copies of small pictures.
-  return workspace_.memory / 3 * 2;
+  return workspace_.device_memory() / 3 * 2;
 }
 
 ArrayCosts Matcher::array_costs(const Volume& volume) const {
@@ -168,7 +168,6 @@ void Matcher::choose(Volume volume, const Rect& inner, const Rect& area) const {
     volume.right = words.operator()<Describe>(kRight, images_[1],
                                               reached.empty() ? Rect{area.row, 0, area.rows, 1} : reached);
   }
-  volume.sums = volume.costs + volume.bytes();
   kernels_->choose(volume);
 }
 
@@ -201,13 +200,15 @@ void Matcher::match(const Search& search, Index work) {
     volume.array = array_costs(volume);
   }
 
-  const Index copies = 1 + kernels_->sum_copies();
-  const Size block =
-      block_size(size_, std::max<Index>(std::min(kMostCells, scratch_bytes() / copies) / volume.pitch, 1));
-  const Size largest{std::min(block.rows + 2 * kRunUp, size_.rows),
-                     std::min(block.cols + 2 * kRunUp, size_.cols)};
-  volume.costs = workspace_.reserve<std::uint8_t>(lapped::Purpose::dense,
-                                                  largest.area() * volume.pitch * copies, kScratch);
+  const auto room = [&](Size inner) {
+    return kernels_->room(
+        {std::min(inner.rows + 2 * kRunUp, size_.rows), std::min(inner.cols + 2 * kRunUp, size_.cols)},
+        volume.pitch);
+  };
+  Index pixels = kMostCells / volume.pitch;
+  while (pixels > 1 && room(block_size(size_, pixels)) > scratch_bytes()) pixels /= 2;
+  const Size block = block_size(size_, pixels);
+  volume.costs = workspace_.reserve<std::uint8_t>(lapped::Purpose::dense, room(block), kScratch);
   const Size blocks = tiles_under(frame, block).size();
   for (Index k = 0; k < blocks.area(); ++k) {
     const Rect inner =
@@ -226,7 +227,8 @@ void Matcher::match(const Search& search, Index work) {
 
 void Matcher::refine(int gap, int first_reach) const {
   constexpr Index kPlanes = 7;
-  constexpr Index kStripPixels = Index{1} << 19;  // A strip's planes then fit a last-level cache.
+  // A strip's planes then fit the caches of a few cores, or those of a GPU.
+  const Index strip_pixels = Index{1} << (workspace_.backend->reaches(Memory::host) ? 16 : 19);
   const Rect frame = whole(size_);
   for (std::size_t i = 0; i < views_.size(); ++i) {
     const Output detail = plane<float>(kOtherMap, bordered(frame));
@@ -234,7 +236,7 @@ void Matcher::refine(int gap, int first_reach) const {
     kernels_->run(Equalise{readable(detail), textures_[i]}, grown(frame, 2, 2));
   }
   const Index pitch = map_.pitch;
-  const Index fit = std::min(std::max(kStripPixels / pitch, Index{64}),
+  const Index fit = std::min(std::max(strip_pixels / pitch, Index{64}),
                              scratch_bytes() / (kPlanes * pitch * Index{sizeof(float)}));
   const Index rows = std::min(std::max<Index>(fit, kPlaneReach), size_.rows);
   const Index plane_floats = bordered({0, 0, rows, size_.cols}).area();
@@ -274,7 +276,7 @@ PixelMap Matcher::take() {
   workspace_.copy(map.disparity.plane().data, map_.data, map_.area.area());
   workspace_.copy(map.marks.data(), marks_.data, size_.area());
   // A plan keeps its buffers for the next run, but not if what follows needs their room.
-  if (3 * bytes_held(size_, std::ssize(views_)) > workspace_.memory) release_buffers(workspace_);
+  if (3 * bytes_held(size_, std::ssize(views_)) > workspace_.device_memory()) release_buffers(workspace_);
   return map;
 }
 

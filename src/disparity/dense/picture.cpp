@@ -36,7 +36,7 @@ void Picture::extend() {
 }
 
 Picture Picture::halved() const {
-  Picture half({ceil_div(size_.rows, 2), ceil_div(size_.cols, 2)});
+  Picture half(reduced(size_, 2));
   const Index cols = half.size_.cols;
   parallel_runs(half.size_.rows, [&](Index first, Index end) {
     // The taps are 1, 3, 3 and 1 on each axis.

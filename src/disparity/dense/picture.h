@@ -14,6 +14,15 @@ constexpr Rect bordered(const Rect& area) {
   return {area.row - 8, area.col - kMaxLanes, area.rows + 16, round_up(area.cols, kMaxLanes) + 3 * kMaxLanes};
 }
 
+constexpr Size reduced(Size size, int factor) {
+  return {ceil_div(size.rows, factor), ceil_div(size.cols, factor)};
+}
+
+/// Returns where a point lies in a picture that is `scale` times as large.
+constexpr Point rescaled(Point point, double scale) {
+  return {(point.row + 0.5) * scale - 0.5, (point.col + 0.5) * scale - 0.5};
+}
+
 /// Missing pixels are NaN.
 class Picture {
  public:

@@ -3,6 +3,7 @@
 //
 // A cost is averaged over like pixels along the row, and then along the column. Four paths, from the left,
 // the right, above and below, add their penalties to it. After that averaging, diagonal paths gain nothing.
+// The path from below starts afresh for each strip of rows, so that a CPU need hold only one strip's costs.
 #pragma once
 
 #include <cmath>
@@ -24,11 +25,14 @@ inline constexpr int kStepPenalty = 8;    ///< What a path pays to move by one l
 inline constexpr int kJumpPenalty = 80;   ///< What it pays to move further, between pixels that look alike.
 static_assert(kMostCost + kJumpPenalty < kPaddingCost && kPaddingCost + kJumpPenalty + kStepPenalty < 256);
 
+inline constexpr Index kStripRows = 64;  ///< Strips are counted from the top of a block's area.
+inline constexpr Index kRowsBelow = 32;  ///< How far below a strip the path from below starts.
+
 enum class Axis : std::uint8_t { across, down };
 
 /// The eighths with which the pixels from 2 before to 2 after this one enter its average cost.
 struct Eighths {
-  SUBPIX_HD Eighths(std::uint32_t link, Axis axis) {
+  constexpr Eighths(std::uint32_t link, Axis axis) {
     const std::uint32_t own = link >> (axis == Axis::across ? 0 : 8);
     of[0] = own & 3;
     of[1] = own >> 2 & 3;
@@ -92,8 +96,8 @@ struct Volume {
   Plane<const std::uint32_t> right;
   ArrayCosts array;
 
-  std::uint8_t* costs;  ///< These are indexed [row][column][level], over the area.
-  std::uint8_t* sums;   ///< Room for the device's other copies of the volume.
+  /// The room that Kernels::room() asks for. It begins with the costs, indexed [row][column][level].
+  std::uint8_t* costs;
 
   Input image_pixels;  ///< A pixel that is missing here gets no disparity.
   Output map;
@@ -105,6 +109,7 @@ struct Volume {
 
   [[nodiscard]] constexpr bool is_pair() const { return array.count == 0; }
   [[nodiscard]] constexpr Index bytes() const { return area.area() * pitch; }
+  [[nodiscard]] constexpr Index strips() const { return (area.rows + kStripRows - 1) / kStripRows; }
   [[nodiscard]] constexpr Index at(Index row, Index col) const {
     return ((row - area.row) * area.cols + col - area.col) * pitch;
   }
@@ -120,35 +125,35 @@ SUBPIX_HD void hide_level(std::uint8_t* cost) {
   *cost = greater<std::uint8_t>(*cost, (cost[-1] + cost[1] + 1) / 2);
 }
 
-/// The first level with the least sum, and the least sum and the least cost of its rivals.
+/// The first level with the least sum, its cost, and the least sum and the least cost of its rivals.
 struct Choice {
   int level;
+  int cost;
   int rival_sum;
   int rival_cost;
 };
 
-/// Writes a pixel's results. sum(index) gives the paths' sum at an index of the volume, up to 255.
+/// Writes a pixel's results. sum(k) gives the paths' sum, up to 255, at k bytes past the chosen level's.
 template <class Sum>
 SUBPIX_HD void record(const Volume& volume, Index row, Index col, Choice choice, Sum sum) {
   constexpr int kGoodCost = 9;
   constexpr int kManyLevels = 28;      // Among fewer, one often stands out by chance.
   constexpr float kNoise = 4;          // In grey levels.
   constexpr float kUnderHalf = 0.49F;  // The level can then be had again by rounding.
-  const Index own = volume.at(row, col) + choice.level;
-  const int best = sum(own);
+  const int best = sum(0);
   // The least sum may lie beyond the first or the last level.
   if (choice.rival_sum <= best + best / 12 || choice.level == 0 || choice.level == volume.levels - 1 ||
       std::isnan(*volume.image_pixels.at(row, col))) {
     *volume.map.at(row, col) = kNan;
     return;
   }
-  const int before = sum(own - 1);
-  const int after = sum(own + 1);
+  const int before = sum(-1);
+  const int after = sum(1);
   const float fraction =
       static_cast<float>(before - after) / static_cast<float>(2 * greater(greater(before, after) - best, 1));
   *volume.map.at(row, col) = volume.first - volume.step * (static_cast<float>(choice.level) +
                                                            clamped(fraction, -kUnderHalf, kUnderHalf));
-  const int cost = volume.costs[own];
+  const int cost = choice.cost;
   // These tests are made by arithmetic, since a processor could not foresee branches on them.
   const int margin = choice.rival_cost - cost;
   const int decisive_margin = cost / 4 + 3;
@@ -160,8 +165,8 @@ SUBPIX_HD void record(const Volume& volume, Index row, Index col, Choice choice,
                                kDecisive * int{margin > decisive_margin} + kRivalled * rivalled;
   if (!volume.is_pair()) return;
   int claim = best;
-  if (col > volume.area.col) claim = lesser<int>(claim, sum(own - volume.pitch + 1));
-  if (col + 1 < volume.area.end_col()) claim = lesser<int>(claim, sum(own + volume.pitch - 1));
+  if (col > volume.area.col) claim = lesser<int>(claim, sum(1 - volume.pitch));
+  if (col + 1 < volume.area.end_col()) claim = lesser<int>(claim, sum(volume.pitch - 1));
   *volume.claims.at(row, col) = static_cast<std::uint8_t>(claim);
 }
 

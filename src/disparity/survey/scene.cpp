@@ -5,9 +5,11 @@
 #include <tuple>
 
 #include "core/parallel.h"
+#include "disparity/conditioning/conditioning.h"
+#include "disparity/conditioning/fixed_pattern.h"
 #include "disparity/dense/maps.h"
+#include "disparity/dense/patches.h"
 #include "disparity/survey/alignment.h"
-#include "disparity/survey/conditioning.h"
 #include "subpix/error.h"
 
 namespace subpix::disparity {
@@ -41,7 +43,7 @@ double reach_of(Offset offset) {
 /// How many times the pictures are halved for a first look, which then costs less than the match itself.
 int halvings_for(Size size, bool has_range) {
   constexpr Index kSmall = 160;  // The shorter side is then too short to spare any of it.
-  const Index widest = has_range ? 256 : 400;
+  const Index widest = has_range ? 256 : 320;
   int count = 0;
   // A large frame gets a larger look, so that small things still show in it.
   for (Index cols = size.cols; cols > (count < 3 ? widest : 1024) || (count == 0 && cols > kSmall); cols /= 2)

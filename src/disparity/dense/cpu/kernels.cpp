@@ -3,11 +3,14 @@
 #include <tbb/task_arena.h>
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <vector>
 
 #include "core/parallel.h"
 #include "core/rect.h"
 #include "core/watch.h"
+#include "disparity/dense/cpu/window.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "disparity/dense/cpu/kernels.cpp"
@@ -20,7 +23,9 @@ HWY_BEFORE_NAMESPACE();
 // clang-format off
 #include "disparity/dense/cpu/lanes-inl.h"
 #include "disparity/dense/pixels-inl.h"
-#include "disparity/dense/cpu/volume-inl.h"
+#include "disparity/dense/cpu/bytes-inl.h"
+#include "disparity/dense/cpu/costs-inl.h"
+#include "disparity/dense/cpu/paths-inl.h"
 // clang-format on
 
 namespace subpix::dense::HWY_NAMESPACE {
@@ -56,30 +61,35 @@ class CpuKernels final : public Kernels {
   }
 
   void choose(const Volume& volume) override {
-    // A band of rows needs the costs of four more, so it is as tall as sharing the work allows.
-    constexpr Index kFewestRows = 12;
-    constexpr Index kMostRows = 128;
-    constexpr Index kColumnBytes =
-        2048;  // The paths of a band of columns then stay in the first-level cache.
     const Rect& area = volume.area;
-    const Rect& inner = volume.inner;
+    const Window window(volume);
     const Index threads = tbb::this_task_arena::max_concurrency();
-    const Index rows =
-        std::max(ceil_div(area.rows, round_up(ceil_div(area.rows, kMostRows), threads)), kFewestRows);
-    in_bands(area.row, area.end_row(), rows, [&](Index first, Index end) {
-      SUBPIX_DISPATCH(sum_rows)(volume, first, end);
-    });
-    in_bands(area.col, area.end_col(), ceil_div(kColumnBytes, volume.pitch), [&](Index first, Index end) {
-      SUBPIX_DISPATCH(sum_columns)(volume, first, end);
-    });
-    in_bands(inner.row, inner.end_row(), kFewestRows, [&](Index first, Index end) {
-      SUBPIX_DISPATCH(choose_rows)(volume, first, end);
-    });
+    // A band of columns needs the costs of four more, and its paths should stay in the first-level cache.
+    const Index widest = std::clamp(kBandBytes / volume.pitch, kFewestColumns, kMostColumns);
+    const Index bands = round_up(ceil_div(area.cols, widest), threads);
+    const Index cols = std::max(ceil_div(area.cols, bands), kFewestColumns);
+    for (Index top = area.row, known = top; top < volume.inner.end_row(); top += kStripRows) {
+      const Rect strip = overlap({top, area.col, kStripRows, area.cols}, area);
+      const Index end_row = std::min(strip.end_row() + kRowsBelow, area.end_row());
+      in_bands(area.col, area.end_col(), cols, [&](Index first, Index end) {
+        if (known < end_row) SUBPIX_DISPATCH(find_costs)(window, between(known, first, end_row, end));
+        SUBPIX_DISPATCH(sum_columns)(window, between(top, first, strip.end_row(), end), end_row);
+      });
+      known = end_row;
+      const Rect inner = overlap(strip, volume.inner);
+      in_bands(inner.row, inner.end_row(), ceil_div(kStripRows, 4 * threads), [&](Index first, Index end) {
+        SUBPIX_DISPATCH(choose_rows)(window, first, end);
+      });
+    }
   }
 
-  [[nodiscard]] int sum_copies() const override { return 1; }
+  [[nodiscard]] Index room(Size area, int pitch) const override { return Window::room(area, pitch); }
 
  private:
+  static constexpr Index kBandBytes = Index{12} << 10;
+  static constexpr Index kFewestColumns = 28;
+  static constexpr Index kMostColumns = 124;
+
   void in_bands(Index first, Index end, Index size, const std::function<void(Index, Index)>& work) const {
     parallel_each(ceil_div(end - first, size), [&](Index band) {
       if (watch_ != nullptr) watch_->advance(0);

@@ -37,6 +37,16 @@ SUBPIX_INLINE Word warp_least(Word value) {
 #endif
 }
 
+/// The paths' copies of the volume follow the costs.
+constexpr std::uint8_t* sums_of(const Volume& volume) {
+  return volume.costs + volume.bytes();
+}
+
+/// Each row has two paths. Each column has one from above, and one from below for each strip.
+constexpr Index paths_of(const Volume& volume) {
+  return 2 * volume.area.rows + (1 + volume.strips()) * volume.area.cols;
+}
+
 /// A block takes kWarp columns of several rows. Blocks are numbered along one axis, which has no low limit.
 template <class Op>
 __global__ void __launch_bounds__(kThreads)
@@ -177,14 +187,17 @@ __global__ void __launch_bounds__(kThreads / 2) follow_paths(const __grid_consta
   constexpr int kAhead = kWords < 8 ? 8 / kWords : 1;
   const Rect& area = volume.area;
   const Index number = thread_number() / kWarp;
-  if (number >= 2 * (area.rows + area.cols)) return;
-  const Axis axis = number < 2 * area.rows ? Axis::across : Axis::down;
-  const bool across = axis == Axis::across;
-  const bool backward = number % 2 == 1;
-  const auto length = static_cast<int>(across ? area.cols : area.rows);
-  const Index start = backward ? length - 1 : 0;
-  const Index row = area.row + (across ? number / 2 : start);
-  const Index col = area.col + (across ? start : number / 2 - area.rows);
+  if (number >= paths_of(volume)) return;
+  const bool across = number < 2 * area.rows;
+  const Axis axis = across ? Axis::across : Axis::down;
+  const Index upright = number - 2 * area.rows;
+  const bool backward = across ? number % 2 == 1 : upright >= area.cols;
+  const Index top = across || !backward ? 0 : (upright / area.cols - 1) * kStripRows;
+  const Index end = across || !backward ? area.rows : lesser(top + kStripRows + kRowsBelow, area.rows);
+  const auto length = static_cast<int>(across ? area.cols : end - top);
+  const auto unwritten = static_cast<int>(!across && backward ? length - kStripRows : 0);
+  const Index row = area.row + (across ? number / 2 : backward ? end - 1 : 0);
+  const Index col = area.col + (!across ? upright % area.cols : backward ? length - 1 : 0);
   const int first_word = static_cast<int>(threadIdx.x % kWarp) * kWords;
   const int words = volume.pitch / 4 - first_word;
   const Index stride = (backward ? -1 : 1) * (across ? 1 : area.cols) * (volume.pitch / 4);
@@ -192,7 +205,8 @@ __global__ void __launch_bounds__(kThreads / 2) follow_paths(const __grid_consta
   const Word* in = reinterpret_cast<const Word*>(volume.costs + volume.at(row, col)) + first_word;
   const Word* links = volume.links.at(row, col) - (backward ? link_stride : 0);
   const int copy = (across ? 0 : 2) + (backward ? 1 : 0);
-  Word* out = reinterpret_cast<Word*>(volume.sums + copy * volume.bytes() + volume.at(row, col)) + first_word;
+  Word* out =
+      reinterpret_cast<Word*>(sums_of(volume) + copy * volume.bytes() + volume.at(row, col)) + first_word;
 
   struct Batch {
     Word costs[kAhead][kWords];
@@ -219,7 +233,7 @@ __global__ void __launch_bounds__(kThreads / 2) follow_paths(const __grid_consta
       path.advance(batch.costs[i], jump_penalty(batch.links[i], axis));
 #pragma unroll
       for (int k = 0; k < kWords; ++k) {
-        if (first + i < length && k < words) out[k] = batch.costs[i][k];
+        if (first + i >= unwritten && first + i < length && k < words) out[k] = batch.costs[i][k];
       }
     }
   }
@@ -283,7 +297,7 @@ __global__ void __launch_bounds__(kRun) choose_levels(const __grid_constant__ Vo
   Word best = kAllLanes;  // The sum is above the level, so that the first of equal sums wins.
   for (int first = 0; first < volume.pitch; first += kChunk) {
     const int count = chunk(first);
-    hold(volume.sums, kSums, first, count);
+    hold(sums_of(volume), kSums, first, count);
     for (int k = 0; k < count / 4 && own < pixels; ++k) {
       const Word sums = held[own][k];
 #pragma unroll
@@ -304,7 +318,7 @@ __global__ void __launch_bounds__(kRun) choose_levels(const __grid_constant__ Vo
   Word sum_rival = 255;
   Word cost_rival = 255;
   for (int first = 0; first < volume.pitch; first += kChunk) {
-    if (volume.pitch > kChunk) hold(volume.sums, kSums, first, chunk(first));
+    if (volume.pitch > kChunk) hold(sums_of(volume), kSums, first, chunk(first));
     __syncthreads();
     if (own < pixels)
       sum_rival = min(sum_rival, least_rival<kSumReach>(held[own], chunk(first), level - first));
@@ -314,9 +328,10 @@ __global__ void __launch_bounds__(kRun) choose_levels(const __grid_constant__ Vo
   }
   if (own >= pixels) return;
   const Index col = first_col + own;
-  const Choice choice{level, static_cast<int>(sum_rival), static_cast<int>(cost_rival)};
-  record(volume, row, col, choice, [&](Index index) {
-    const std::uint8_t* sums = volume.sums + index;
+  const Index chosen = volume.at(row, col) + level;
+  const Choice choice{level, volume.costs[chosen], static_cast<int>(sum_rival), static_cast<int>(cost_rival)};
+  record(volume, row, col, choice, [&](int past) {
+    const std::uint8_t* sums = sums_of(volume) + chosen + past;
     return min(sums[0] + sums[bytes] + sums[2 * bytes] + sums[3 * bytes], 255);
   });
 }
@@ -338,8 +353,8 @@ class CudaKernels final : public Kernels {
     const subpix::cuda::DeviceScope scope(device_);
     const Rect& area = volume.area;
     const dim3 grid(ceil_div(area.cols * volume.pitch / 16, kThreads), area.rows);
-    std::uint8_t* raw = volume.sums;
-    std::uint8_t* halfway = volume.sums + volume.bytes();
+    std::uint8_t* raw = sums_of(volume);
+    std::uint8_t* halfway = raw + volume.bytes();
     (volume.is_pair() ? pair_costs : array_costs)<<<grid, kThreads, 0, stream_>>>(volume, raw);
     average<Axis::across><<<grid, kThreads, 0, stream_>>>(volume, raw, halfway);
     average<Axis::down><<<grid, kThreads, 0, stream_>>>(volume, halfway, volume.costs);
@@ -349,12 +364,12 @@ class CudaKernels final : public Kernels {
                         : words <= 2 ? follow_paths<2>
                         : words <= 5 ? follow_paths<5>
                                      : follow_paths<kMostLevels / (4 * kWarp)>;
-    follow<<<ceil_div(2 * (area.rows + area.cols) * kWarp, kThreads / 2), kThreads / 2, 0, stream_>>>(volume);
+    follow<<<ceil_div(paths_of(volume) * kWarp, kThreads / 2), kThreads / 2, 0, stream_>>>(volume);
     choose_levels<<<dim3(ceil_div(volume.inner.cols, kRun), volume.inner.rows), kRun, 0, stream_>>>(volume);
     subpix::cuda::check_launch("choosing disparities");
   }
 
-  [[nodiscard]] int sum_copies() const override { return kPaths; }
+  [[nodiscard]] Index room(Size area, int pitch) const override { return (1 + kPaths) * area.area() * pitch; }
 
  private:
   int device_;
