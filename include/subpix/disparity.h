@@ -97,6 +97,9 @@ struct SceneSurvey {
   Index margin_pixels = 0;  ///< The number of pixels of blank margins that were left out, in all images.
   bool mosaic = false;      ///< Whether an image was found to be a raw mosaic, though not given as one.
   bool fixed_pattern = false;  ///< Whether the images share a pattern that does not move with the scene.
+  /// The detail that was lost with the blocks of compressed images, in 256ths of their range of brightness.
+  /// JPEG gives about 4 at a quality of 75, and 10 at 40. It is 0 if no blocks were found.
+  double blocking = 0;
 };
 
 struct DisparitySummary {
@@ -114,6 +117,8 @@ struct DisparitySummary {
   Index ambiguous = 0;  ///< About the number of cells that have no match because a pattern repeats there.
   Index filled = 0;     ///< The number of cells that were filled in, with a confidence of 0.
   SceneSurvey survey{};
+  Index blank =
+      0;  ///< About the number of cells that have no match because they lie in a blank region, such as a sky.
 };
 
 struct DisparityResult {

@@ -121,7 +121,11 @@ class Measurement {
   void match() {
     DisparitySummary& summary = result_.summary;
     Scene::Map map = scene_.match(kMatchingStages * tiles_.rows);
-    summary.ambiguous = map.ambiguous * factor_ * factor_ / (Index{options_.step} * options_.step);
+    const auto cells = [&](Index pixels) {
+      return pixels * factor_ * factor_ / (Index{options_.step} * options_.step);
+    };
+    summary.ambiguous = cells(map.ambiguous);
+    summary.blank = cells(map.blank);
     bounds_ = summary.survey.searched.value_or(DisparityRange{});
     std::vector<Seed> seeds = seed_tiles(map.values, centres_, scene_.unit());
     const int coarseness = factor_ * map.coarseness;

@@ -94,6 +94,64 @@ def test_what_lies_beyond_the_range_is_no_match_within_it():
     assert "too narrow" in summary["warnings"][0]
 
 
+def before_a_sky(noise):
+    """A pole and a house stand on a ground that runs to the horizon."""
+    rows, cols = np.indices((160, 320))
+    images = []
+    for across in (1, 0):
+        truth = np.maximum(0.25 * (rows - 96), 0)
+        image = np.where(rows > 96, paint(rows, cols + across * truth) - 30, 235 - 0.1 * rows)
+        for left, right, foot in ((200, 280, 128), (110, 118, 152)):
+            near = (foot - 96) // 4
+            cover = (cols + across * near >= left) & (cols + across * near < right) & (rows < foot)
+            image = np.where(cover, paint(rows, cols + across * near, 2) - 40, image)
+            truth[cover] = near
+        images.insert(
+            0, (image + np.random.default_rng(across).normal(0, noise, image.shape)).astype("uint8")
+        )
+    return images, truth
+
+
+@pytest.mark.parametrize("noise", [0, 1.5])
+def test_a_blank_sky_widens_nothing_and_is_filled_as_the_furthest(noise):
+    images, truth = before_a_sky(noise)
+    bands, summary = measure(images, "--step=1", "--fill")
+    sky, measured = truth == 0, bands["confidence"] > 0
+    assert np.mean(measured[:90, np.r_[100:110, 118:128]]) < 0.02
+    assert np.mean(measured[sky]) < 0.01
+    assert np.mean(bands["disparity"][sky] < 1.5) > 0.99
+    assert_wall(np.where(measured, bands["disparity"], np.nan)[:90, 111:117], 14)
+    assert summary["blank"] == pytest.approx(sky.sum(), rel=0.05)
+    assert not summary["warnings"]
+
+
+def test_a_blank_board_that_leaves_the_frame_is_not_taken_for_a_sky():
+    rows, cols = np.indices((128, 320))
+    noise = np.random.default_rng(1).normal(0, 1.5, (2, *rows.shape)).astype("float32")
+    images = [
+        np.where(abs(cols + 15 * k - 170) < 70, 230, paint(rows, cols + 4 * k) - 30) + noise[k]
+        for k in (0, 1)
+    ]
+    bands, summary = measure(images, "--step=1", "--fill")
+    assert summary["blank"] == 0
+    assert np.median(bands["disparity"][:, 105:235]) == pytest.approx(15, abs=1)
+
+
+def test_a_jpegs_blocks_are_no_match_and_the_summary_warns_of_them():
+    rows, cols = np.indices((160, 320))
+    for k in (0, 1):
+        contrast = np.where(rows < 50, 1, 0.15)
+        Image.fromarray((128 + contrast * (paint(rows, cols + 11.3 * k) - 128)).astype("uint8")).save(
+            f"{k}.jpg", quality=40
+        )
+    summary = succeed("disparity", "0.jpg", "1.jpg", "--step=1", "-o", "d.tif")
+    found = read_field("d.tif")[0]["disparity"]
+    assert np.mean(abs(found[np.isfinite(found)] - 11.3) > 2) < 0.01
+    assert_wall(found[:44, 16:], 11.3)
+    assert "heavily compressed" in summary["warnings"][0]
+    assert measure(wall())[1]["survey"]["blocking"] == 0
+
+
 def test_swapped_images_get_a_warning():
     assert "swapped" in measure(wall()[::-1])[1]["warnings"][0]
 
@@ -249,19 +307,17 @@ def test_a_cloud_needs_a_scale():
     assert "cloud.ply: a .ply needs a scale" in done.stderr
 
 
-def test_costs_that_pass_the_memory_allowed_are_matched_in_blocks():
+def test_the_costs_of_a_wide_range_take_little_memory_and_a_limit_changes_nothing():
     dots = ndimage.gaussian_filter(np.random.default_rng(1).random((400, 1000), "float32"), 1)
-    words = [
-        "disparity",
-        *save([dots[:, :-100], dots[:, 100:]]),
-        "--range=0:500",
-        "--step=1",
-        "--overwrite",
-        "-o",
-    ]
-    free, held = (peak_of(*words, "d.tif", *flags) for flags in ([], ["--memory=100M"]))
-    assert held < free - 150e6
-    assert_wall(read_field("d.tif")[0]["disparity"], 100)
+    dots[100:300, 300:800] = np.random.default_rng(2).normal(0.5, 0.001, (200, 500))
+    words = ["disparity", *save([dots[:, :-100], dots[:, 100:]]), "--step=1", "--fill", "--device=cpu"]
+    narrow = peak_of(*words, "--range=90:110", "-o", "narrow.tif")
+    # All the costs and their sums would take 370 MB.
+    assert peak_of(*words, "--range=0:500", "-o", "free.tif") < narrow + 100e6
+    succeed(*words, "--range=0:500", "--memory=150M", "--threads=1", "-o", "held.tif")
+    free, held = (read_field(name)[0]["disparity"] for name in ("free.tif", "held.tif"))
+    np.testing.assert_array_equal(held, free)
+    assert_wall(free[:90, 110:], 100)
 
 
 def large_pair(down, across, shape=(700, 1000)):

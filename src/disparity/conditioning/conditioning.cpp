@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/parallel.h"
+#include "disparity/conditioning/blocks.h"
 #include "disparity/conditioning/lone_pixels.h"
 #include "disparity/conditioning/margins.h"
 #include "disparity/conditioning/mosaic.h"
@@ -51,6 +52,10 @@ void condition(std::span<Picture> pictures, const std::vector<bool>& mosaics, Sc
   parallel_each(std::ssize(pictures), [&](Index i) {
     rescale(pictures[i], levels[i].middle, levels[i].texture > 0 ? texture / levels[i].texture : 0);
   });
+  if (const float blocking = measure_blocking(pictures); blocking > 0) {
+    for (Picture& picture : pictures) picture = deblocked(picture, blocking);
+    survey.blocking = blocking;
+  }
   for (const SceneSurvey& own : found) {
     survey.margin_pixels += own.margin_pixels;
     survey.hot_pixels += own.hot_pixels;

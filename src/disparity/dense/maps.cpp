@@ -58,6 +58,34 @@ void drop_clipped_areas(Picture& map, const Picture& picture) {
   });
 }
 
+void drop_scattered(Picture& map, double share) {
+  constexpr Index kReach = 5;
+  const Size size = map.size();
+  const auto around = [](Index place, Index length) {
+    return std::pair{std::max<Index>(place - kReach, 0), std::min(place + kReach + 1, length)};
+  };
+  std::vector<std::uint8_t> along_rows(size.area());
+  parallel_for(size.rows, [&](Index row) {
+    const float* own = map.row(row);
+    std::uint8_t* counts = &along_rows[row * size.cols];
+    for (Index k = -kReach; k <= kReach; ++k) {
+      for (Index col = 0, cols = size.cols; col < cols; ++col)
+        counts[col] += static_cast<int>(!std::isnan(own[col + k]));
+    }
+  });
+  parallel_for(size.rows, [&](Index row) {
+    const auto [top, bottom] = around(row, size.rows);
+    std::vector<std::uint8_t> counts(size.cols);
+    for (Index y = top; y < bottom; ++y)
+      std::transform(counts.begin(), counts.end(), &along_rows[y * size.cols], counts.begin(), std::plus{});
+    for (Index col = 0; col < size.cols; ++col) {
+      const auto [left, right] = around(col, size.cols);
+      if (counts[col] < share * static_cast<double>((bottom - top) * (right - left)))
+        map.row(row)[col] = kNan;
+    }
+  });
+}
+
 Picture seen_from(const Picture& map, Offset offset) {
   constexpr Index kBand = 64;
   const Size size = map.size();

@@ -9,6 +9,9 @@ namespace subpix::dense {
 /// disparity of whatever stands in front.
 void drop_clipped_areas(Picture& map, const Picture& picture);
 
+/// Drops the pixels around which less than this share has a value.
+void drop_scattered(Picture& map, double share);
+
 /// Returns the map as seen from a place that lies at `offset` from its camera.
 [[nodiscard]] Picture seen_from(const Picture& map, Offset offset);
 

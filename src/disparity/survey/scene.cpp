@@ -7,6 +7,7 @@
 #include "core/parallel.h"
 #include "disparity/conditioning/conditioning.h"
 #include "disparity/conditioning/fixed_pattern.h"
+#include "disparity/dense/blank_regions.h"
 #include "disparity/dense/maps.h"
 #include "disparity/dense/patches.h"
 #include "disparity/survey/alignment.h"
@@ -99,7 +100,7 @@ Scene::Scene(lapped::Workspace& workspace, Device device, std::span<const Camera
     align(first, std::move(pictures[other]));
   }
   choose_range(first);
-  seen_ = share_present(first.map.values);
+  seen_ = first.map.share;
 }
 
 std::vector<dense::View> Scene::views_of(const std::vector<Picture>& pictures) const {
@@ -132,7 +133,16 @@ Scene::Map Scene::match_views(std::span<const dense::View> views, const dense::S
   Map kept;
   kept.ambiguous = dense::drop_doubtful_patches(map, std::min(fewest, size.area() / 4), contested,
                                                 search.refine && options_.fill ? &kept.guesses : nullptr);
-  if (search.refine) dense::drop_clipped_areas(map.disparity, *views.front().picture);
+  kept.share = share_present(map.disparity);
+  if (search.refine) {
+    kept.blank = dense::drop_blank_regions(map, *views.front().picture, contested,
+                                           options_.fill ? &kept.guesses : nullptr);
+    // Where compression has left little detail, a match is sure only among many others. The share that is
+    // asked for is 0.4 at JPEG's quality of 90, and 0.75 at 40.
+    if (survey_.blocking > 0)
+      dense::drop_scattered(map.disparity, 0.8 * survey_.blocking / (survey_.blocking + 0.6));
+    dense::drop_clipped_areas(map.disparity, *views.front().picture);
+  }
   kept.values = std::move(map.disparity);
   return kept;
 }
@@ -153,10 +163,10 @@ Scene::Glance Scene::glance() const {
     best.halved.push_back(at_half_size(smallest(best)));
   best.map = look();
   std::size_t depth = best.halved.size();
-  for (int k = 0; k < kMostFurther && share_present(best.map.values) < kEnough; ++k) {
+  for (int k = 0; k < kMostFurther && best.map.share < kEnough; ++k) {
     if (const Size size = smallest(best).front().size(); std::min(size.rows, size.cols) < kLeastSide) break;
     best.halved.push_back(at_half_size(smallest(best)));
-    if (Map map = look(); share_present(map.values) > 1.5 * share_present(best.map.values)) {
+    if (Map map = look(); map.share > 1.5 * best.map.share) {
       best.map = std::move(map);
       depth = best.halved.size();
     }
@@ -204,7 +214,7 @@ void Scene::check_signs(const std::vector<Picture>& pictures) const {
 double Scene::search_rows(const Glance& first) const {
   constexpr double kUsual = 0.65;  // Pairs whose rows line up match at least this share.
   constexpr int kFurthest = 6;     // In rows of the reduced pictures, each of which tolerates one more.
-  const double own = share_present(first.map.values);
+  const double own = first.map.share;
   if (own >= kUsual || 4 * first.map.ambiguous > first.map.values.size().area()) return 0;
   std::vector<dense::View> views = views_of(smallest(first));
   const Picture& second = *views[1].picture;
@@ -216,8 +226,8 @@ double Scene::search_rows(const Glance& first) const {
       return Point{place.row + down, place.col};
     });
     views[1].picture = &moved;
-    const double share = share_present(
-        match_views(views, {likely_range(second.size().cols), false, survey_.fixed_pattern}).values);
+    const double share =
+        match_views(views, {likely_range(second.size().cols), false, survey_.fixed_pattern}).share;
     if (share > best) std::tie(best, found) = std::pair{share, down};
   }
   return std::ldexp(found, static_cast<int>(first.halved.size()));
@@ -331,7 +341,7 @@ Scene::Map Scene::match(Index work) {
   };
   const auto adopt = [&](Map smaller, int factor) {
     map = std::move(smaller);
-    map.ambiguous *= Index{factor} * factor;
+    for (Index* count : {&map.ambiguous, &map.blank}) *count *= Index{factor} * factor;
     each_picture([&](const Picture& small) { return dense::enlarged(small, factor, frame_.size); });
     survey_.reduction = factor;
     search.range = {factor * search_at(factor).range.least, factor * search_at(factor).range.most};
@@ -349,7 +359,7 @@ Scene::Map Scene::match(Index work) {
     map.coarseness = coarseness;
   } else {
     map = match_views(views_of(pictures_), search, work);
-    if (const double gaps = (1 - share_present(map.values)) * static_cast<double>(frame_.size.area());
+    if (const double gaps = (1 - map.share) * static_cast<double>(frame_.size.area());
         search.range.most > range.most && options_.range && static_cast<double>(5 * map.ambiguous) > gaps) {
       map = {};
       search.range = range;
@@ -362,13 +372,12 @@ Scene::Map Scene::match(Index work) {
   constexpr double kBeyondChance = 0.3;
   constexpr int kMostReduction = 8;
   for (int factor = 2 * coarseness;
-       factor <= kMostReduction && seen_ > kBeyondChance && share_present(map.values) < kMuchLess * seen_ &&
+       factor <= kMostReduction && seen_ > kBeyondChance && map.share < kMuchLess * seen_ &&
        2 * std::min(frame_.size.rows, frame_.size.cols) >= factor * kLeastSide;
        factor *= 2) {
     halved = at_half_size(factor == 2 ? pictures_ : halved);
     Map smaller = match_views(views_of(halved), search_at(factor));
-    if (share_present(map.values) < kMuchLess * share_present(smaller.values))
-      adopt(std::move(smaller), factor);
+    if (map.share < kMuchLess * smaller.share) adopt(std::move(smaller), factor);
   }
   survey_.searched = {search.range.least / unit_, search.range.most / unit_};
   if (const Offset own = frame_.offsets[reference_]; own != Offset{})

@@ -30,6 +30,8 @@ class Scene {
     dense::Picture guesses{};
     Index ambiguous = 0;  ///< The number of pixels that have no value because a pattern repeats.
     int coarseness = 1;   ///< How many times smaller the pictures were matched, for the sake of a wide range.
+    Index blank = 0;   ///< About the number of pixels that have no value because they lie in a blank region.
+    double share = 0;  ///< The share of the pixels that matched, counting those of blank regions.
   };
 
   /// Matches every pixel of the frame, as seen from the viewpoint, and advances the watch by `work`. It

@@ -46,6 +46,8 @@ void add_cells(SummaryDraft& summary, const DisparitySummary& totals, const Cell
   summary.add_line("matched", with_share(totals.matched, cells.count));
   if (totals.kept > 0)
     summary.add_line("not refined", with_share(totals.kept, cells.count) + ", with a confidence of 0");
+  if (totals.blank > 0)
+    summary.add_line("blank", "about " + grouped(totals.blank) + ", with no match, as in a sky");
   if (totals.filled > 0)
     summary.add_line("filled", with_share(totals.filled, cells.count) + ", with a confidence of 0");
   if (totals.matched > 0) {
@@ -58,7 +60,7 @@ void add_cells(SummaryDraft& summary, const DisparitySummary& totals, const Cell
         "about {} {}s match as well at several disparities, as a repeating pattern does; a `range` "
         "narrower than its period would settle them",
         grouped(totals.ambiguous), cells.noun));
-  } else if (2 * totals.matched < cells.count) {
+  } else if (2 * totals.matched < cells.count - totals.blank) {
     summary.warn(fmt::format(
         "{} matched; check {}that the images are rectified, and their order: the left one comes first",
         totals.matched == 0 ? "no " + cells.noun : "under half of the " + cells.noun + 's',
@@ -88,7 +90,8 @@ Json add_survey(SummaryDraft& summary, const SceneSurvey& survey) {
                {"hot_pixels", survey.hot_pixels},
                {"margin_pixels", survey.margin_pixels},
                {"mosaic", survey.mosaic},
-               {"fixed_pattern", survey.fixed_pattern}};
+               {"fixed_pattern", survey.fixed_pattern},
+               {"blocking", survey.blocking}};
   if (const auto& range = survey.searched) {
     summary.add_line("searched", fmt::format("{:.4g} to {:.4g} px", range->least, range->most));
     json["searched"] = {{"least", range->least}, {"most", range->most}};
@@ -106,6 +109,13 @@ Json add_survey(SummaryDraft& summary, const SceneSurvey& survey) {
   if (survey.hot_pixels > 0) summary.add_line("mended", grouped(survey.hot_pixels) + " hot or dead pixels");
   if (survey.margin_pixels > 0)
     summary.add_line("left out", grouped(survey.margin_pixels) + " pixels of blank margins");
+  if (survey.blocking > 0) summary.add_line("smoothed", "the blocks that compression left");
+  if (constexpr double kHeavy = 5; survey.blocking > kHeavy) {
+    summary.warn(
+        "the images are heavily compressed, so faint surfaces have no match and the rest are about a third "
+        "as "
+        "precise; JPEG of quality 90 or more, or a lossless format, would keep their detail");
+  }
   if (survey.mosaic)
     summary.warn("the images look like raw mosaics, and were matched as such; `bayer` names their colours",
                  Diagnostic::Code::assumption);
@@ -166,6 +176,7 @@ SummaryDraft summarise_disparity(const std::string& output, Index cameras, const
                   {"kept", totals.kept},
                   {"filled", totals.filled},
                   {"ambiguous", totals.ambiguous},
+                  {"blank", totals.blank},
                   {"out_of_range", totals.out_of_range},
                   {"disparity", {{"least", totals.least}, {"median", totals.median}, {"most", totals.most}}},
                   {"median_confidence", totals.median_confidence},

@@ -255,6 +255,29 @@ TEST_P(Disparity, OwnCentresHoldWhenLittleMemoryReducesThePictures) {
   EXPECT_LT(median_error(result, 8.4), 0.02);
 }
 
+TEST_P(Disparity, ReducedPicturesAreMendedAlikeOnEveryDevice) {
+  const Size size{521, 531};
+  const Photographs grey(wall(5.4, waves(1, 1.5)), kStereo, 0, size);
+  std::deque<Picture> colours;
+  std::deque<Picture> mosaics;
+  for (const Picture& picture : grey.pictures) {
+    std::vector<Image<float>> bands(3, picture.images[0]);
+    for (Image<float>& band : bands) {
+      for (Index k = 1; k <= 50; ++k) band(10 * k, 7 * k) = k % 5 == 0 ? kNan : 500;
+    }
+    mosaics.push_back(colours.emplace_back(bands).mosaic(Bayer::grbg));
+  }
+  for (const bool raw : {false, true}) {
+    std::vector<Camera> cameras;
+    for (int k = 0; k < 2; ++k)
+      cameras.push_back({raw ? Shot{mosaics[k].bands(), Bayer::grbg} : Shot{colours[k].bands()}, kStereo[k]});
+    const DisparityResult result = DisparityPlan(kRange, execution(1, 8'000'000)).run(cameras);
+    EXPECT_EQ(result.summary.survey.reduction, 2);
+    EXPECT_EQ(result.summary.survey.hot_pixels, 80);
+    EXPECT_LT(median_error(result, 5.4), 0.02);
+  }
+}
+
 TEST_P(Disparity, AnInitialMapIsRefinedAndKeptWhereNothingMatches) {
   Photographs scene(wall(5.4), kStereo);
   for (Picture& picture : scene.pictures) picture.images[0].fill({64, 0, 32, 128}, 0);

@@ -44,7 +44,8 @@ class SemiGlobalTwin {
     });
     average({0, 1});
     average({1, 0});
-    for (const Pixel way : {Pixel{0, 1}, Pixel{0, -1}, Pixel{1, 0}, Pixel{-1, 0}}) follow(way);
+    for (const Pixel way : {Pixel{0, 1}, Pixel{0, -1}, Pixel{1, 0}}) follow(way, whole(size_), 0);
+    for (Index top = 0; top < size_.rows; top += 64) follow({-1, 0}, {top, 0, 64, size_.cols}, 32);
   }
 
   [[nodiscard]] float disparity(Index row, Index col) const {
@@ -121,13 +122,15 @@ class SemiGlobalTwin {
     });
   }
 
-  void follow(Pixel way) {
+  /// The paths start this many rows below the part whose sums they add to.
+  void follow(Pixel way, const Rect& part, Index below) {
+    const Rect followed = overlap({part.row, 0, part.rows + below, part.cols}, whole(size_));
     std::vector<int> path = costs_;
     for (Index k = 0; k < size_.area(); ++k) {
       const Index pixel = way.row + way.col > 0 ? k : size_.area() - 1 - k;
       const Index row = pixel / size_.cols;
       const Index col = pixel % size_.cols;
-      if (!contains(whole(size_), {row - way.row, col - way.col, 1, 1})) continue;
+      if (!contains(followed, {row - way.row, col - way.col, 1, 1})) continue;
       const int* before = &path[at(row - way.row, col - way.col, 0)];
       const int floor = *std::min_element(before, before + levels_);
       const auto jump = static_cast<int>(std::fmax(std::nearbyint(400 / (5 + gap(row, col, way, -1))), 8));
@@ -136,8 +139,8 @@ class SemiGlobalTwin {
         path[at(row, col, level)] += std::min({before[level], beside + 8, floor + jump}) - floor;
       }
     }
-    std::ranges::transform(sums_, path, sums_.begin(),
-                           [](int sum, int own) { return std::min(sum + own, 255); });
+    for (Index k = at(part.row, 0, 0); k < at(std::min(part.end_row(), size_.rows), 0, 0); ++k)
+      sums_[k] = std::min(sums_[k] + path[k], 255);
   }
 
   const dense::Picture& left_;
@@ -185,9 +188,13 @@ class DenseMatcher : public BackendTest {
 SUBPIX_TEST_ON(targets, DenseMatcher);
 
 TEST_P(DenseMatcher, APairsLevelsAreThoseOfTheTwin) {
-  // The ranges give a GPU's lanes 1, 2, 3 and 6 words, and the last two end within a word.
-  for (const auto& [size, least, most] :
-       {std::tuple{Size{27, 53}, -4, 27}, {{5, 141}, -30, 129}, {{4, 37}, -150, 150}, {{3, 20}, -600, 69}}) {
+  // The ranges give a GPU's lanes 1, 2, 3 and 6 words, and two end within a word. The last picture has three
+  // strips.
+  for (const auto& [size, least, most] : {std::tuple{Size{27, 53}, -4, 27},
+                                          {{5, 141}, -30, 129},
+                                          {{4, 37}, -150, 150},
+                                          {{3, 20}, -600, 69},
+                                          {{150, 34}, -2, 11}}) {
     Image<float> images[2];
     for (int k = 0; k < 2; ++k) {
       images[k] = draw(size, [k, scene = waves()](double row, double col) {
