@@ -50,32 +50,43 @@ Seed seed_at(const dense::Picture& map, Point centre) {
   const float middle = middle_value(map, {near.row - 1, near.col - 1});
   if (std::isnan(middle)) return {};
 
-  int strangers = 0;
-  float n = 0, y = 0, x = 0, d = 0, yy = 0, xy = 0, xx = 0, dy = 0, dx = 0;
-  for (Index row = near.row + 1 - kSide / 2; row <= near.row + kSide / 2; ++row) {
+  // Each column has sums of its own, so that the loops take whole vectors. The two to spare count for
+  // nothing.
+  constexpr int kColumns = kSide + 2;
+  const Pixel first{near.row + 1 - kSide / 2, near.col + 1 - kSide / 2};
+  const auto left = static_cast<float>(static_cast<double>(first.col) - centre.col);
+  float others[kColumns]{}, counts[kColumns]{}, levers[kColumns]{}, squares[kColumns]{}, rises[kColumns]{},
+      moments[kColumns]{};
+  for (Index row = first.row; row < first.row + kSide; ++row) {
     const auto down = static_cast<float>(static_cast<double>(row) - centre.row);
-    float count = 0, levers = 0, squares = 0, rises = 0, moments = 0;
-    for (Index col = near.col + 1 - kSide / 2; col <= near.col + kSide / 2; ++col) {
-      const auto across = static_cast<float>(static_cast<double>(col) - centre.col);
-      const float rise = map.row(row)[col] - middle;
-      const float reach = 1 + kSteepest * std::max(std::abs(down), std::abs(across));
-      strangers += static_cast<int>(std::abs(rise) > reach);
-      if (!(std::abs(rise) <= reach)) continue;
-      ++count;
-      levers += across;
-      squares += across * across;
-      rises += rise;
-      moments += rise * across;
+    const float* values = map.row(row) + first.col;
+#pragma GCC unroll 1
+    for (int k = 0; k < kColumns; ++k) {
+      const float rise = values[k] - middle;
+      const float reach = 1 + kSteepest * greater(std::abs(down), std::abs(left + static_cast<float>(k)));
+      const float counted = std::abs(rise) <= reach ? 1 : 0;
+      const float own = std::abs(rise) <= reach ? rise : 0;
+      others[k] += std::abs(rise) > reach ? 1 : 0;
+      counts[k] += counted;
+      levers[k] += counted * down;
+      squares[k] += counted * down * down;
+      rises[k] += own;
+      moments[k] += own * down;
     }
-    n += count;
-    y += count * down;
-    x += levers;
-    d += rises;
-    yy += count * down * down;
-    xy += levers * down;
-    xx += squares;
-    dy += rises * down;
-    dx += moments;
+  }
+  float strangers = 0, n = 0, y = 0, x = 0, d = 0, yy = 0, xy = 0, xx = 0, dy = 0, dx = 0;
+  for (int k = 0; k < kSide; ++k) {
+    const float across = left + static_cast<float>(k);
+    strangers += others[k];
+    n += counts[k];
+    y += levers[k];
+    x += counts[k] * across;
+    d += rises[k];
+    yy += squares[k];
+    xy += levers[k] * across;
+    xx += counts[k] * across * across;
+    dy += moments[k];
+    dx += rises[k] * across;
   }
   const float normal[3][3] = {{n}, {y, yy + 1}, {x, xy, xx + 1}};  // The ones keep a line of pixels level.
   float plane[3] = {d, dy, dx};
@@ -83,7 +94,7 @@ Seed seed_at(const dense::Picture& map, Point centre) {
   if (!factor.factor(3, [&](int i, int j) { return normal[i][j]; })) return {};
   factor.solve(plane);
   return {{middle + plane[0], 0, 0, 0, {plane[1], plane[2]}},
-          strangers < kSide / 2 && 3 * n > 2 * kSide * kSide};
+          2 * strangers < kSide && 3 * n > 2 * kSide * kSide};
 }
 
 /// How much more the sharpness of a peak scatters by chance than it does for two cameras. The longest pairs

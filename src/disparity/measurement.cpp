@@ -50,7 +50,7 @@ class Measurement {
         scene_(workspace, device, images_.reduced(), images_.pictures(result_.summary.survey), options,
                result_.summary.survey),
         centres_(tile_centres(size_)) {
-    for (Point& centre : centres_) centre = on_frame(centre);
+    parallel_for(std::ssize(centres_), [&](Index tile) { centres_[tile] = on_frame(centres_[tile]); });
   }
 
   [[nodiscard]] DisparityResult finish() {
@@ -58,10 +58,11 @@ class Measurement {
     if (options_.step == 1) {
       result_.confidence = pixel_confidences(result_.disparity, size_, estimates_);
     } else {
-      for (const Estimate& estimate : estimates_) {
-        result_.disparity.push_back(estimate.disparity);
-        result_.confidence.push_back(std::clamp(estimate.score, 0.0F, 1.0F));
-      }
+      result_.disparity.resize(estimates_.size());
+      result_.confidence.resize(estimates_.size());
+      std::ranges::transform(estimates_, result_.disparity.begin(), &Estimate::disparity);
+      std::ranges::transform(estimates_, result_.confidence.begin(),
+                             [](const Estimate& own) { return clamped(own.score, 0.0F, 1.0F); });
     }
     summarise(result_);
     SceneSurvey& survey = result_.summary.survey;

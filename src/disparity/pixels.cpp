@@ -49,7 +49,7 @@ std::vector<float> cell_depths(std::span<const float> disparities, Size cells, i
 }
 
 void summarise(DisparityResult& result) {
-  constexpr Index kSample = 1 << 15;
+  constexpr Index kSample = 1 << 13;
   DisparitySummary& summary = result.summary;
   const Index cells = result.tiles.area();
   const Index stride = (cells / kSample) | 1;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/parallel.h"
+#include "disparity/conditioning/blocks.h"
 #include "disparity/conditioning/conditioning.h"
 #include "disparity/dense/matcher.h"
 #include "disparity/pixels.h"
@@ -42,7 +43,7 @@ int reduce_to_fit(Workspace& workspace, Size frame, std::span<const Camera> came
     return dense::bytes_held(dense::reduced(frame, factor), std::ssize(cameras));
   };
   int factor = frame.area() > kMostWhole && !sharpened ? 2 : 1;
-  while (held(factor) > std::clamp(workspace.memory / 3 * 2, kSlight, most_held)) factor *= 2;
+  while (held(factor) > std::clamp(workspace.memory / 4 * 3, kSlight, most_held)) factor *= 2;
   workspace.memory = std::max(workspace.memory - held(factor), workspace.memory / 3);
   if (factor > 1) workspace.memory = std::min(workspace.memory, kStreaming);
   return factor;
@@ -105,12 +106,21 @@ std::vector<dense::Picture> SceneImages::reduced_pictures(SceneSurvey& survey) {
     watch_.advance(0);
     pictures[i] = on_gpu ? mended_[i]->reduced_on_gpu(workspace_, device_.index, i, factor_, survey)
                          : mended_[i]->reduced(factor_, survey, watch_);
-    survey.mosaic = survey.mosaic || mended_[i]->undeclared_mosaic();
+    survey.mosaic = survey.mosaic || (mended_[i]->mosaic() && !scaled_[i].shot.bayer);
   }
   // What is lone in these pictures is the scene's own, so only their margins are reported.
   SceneSurvey found;
   condition(pictures, std::vector<bool>(pictures.size()), found);
   survey.margin_pixels = found.margin_pixels;
+  if (std::ranges::any_of(mended_, &MendedLuminance::mosaic)) return pictures;
+  // Blocks show clearly only at the full size, though they still mislead at a reduced one.
+  std::vector<dense::Picture> samples(count);
+  std::ranges::transform(mended_, samples.begin(), &MendedLuminance::take_sample);
+  condition(samples, std::vector<bool>(count), found);
+  survey.blocking = found.blocking;
+  for (dense::Picture& picture : pictures) {
+    if (found.blocking > 0) picture = deblocked(picture, static_cast<float>(found.blocking / factor_));
+  }
   return pictures;
 }
 

@@ -17,6 +17,7 @@ Size tile_grid(Size image) {
 std::vector<Point> tile_centres(Size image, int ring) {
   const Rect tiles = grown(whole(tile_grid(image)), ring, ring);
   std::vector<Point> centres;
+  centres.reserve(tiles.area());
   for (Index row = tiles.row; row < tiles.end_row(); ++row) {
     for (Index col = tiles.col; col < tiles.end_col(); ++col)
       centres.push_back(lapped::centre_of({row, col}));

@@ -152,6 +152,28 @@ def test_a_jpegs_blocks_are_no_match_and_the_summary_warns_of_them():
     assert measure(wall())[1]["survey"]["blocking"] == 0
 
 
+def test_a_jpegs_blocks_are_found_in_a_frame_that_is_matched_at_half_its_size():
+    for k, image in enumerate(large_pair(0, 21.3)):
+        Image.fromarray(image.clip(0, 255).astype("uint8")).save(f"{k}.jpg", quality=25)
+    summary = succeed("disparity", "0.jpg", "1.jpg", "--memory=40M", "-o", "d.tif")
+    assert summary["survey"]["reduction"] == 2
+    assert "heavily compressed" in summary["warnings"][0]
+    assert_wall(read_field("d.tif")[0]["disparity"], 21.3, 0.6)
+
+
+def test_nine_cameras_keep_a_step_of_two_pixels_sharp():
+    places = [(down, across) for down in (-1, 0, 1) for across in (-1, 0, 1)]
+    images = [
+        np.where(abs(COLS + 3.2 * place[1] - 96) < 30, near[::-1] - 50, far)
+        for place, far, near in zip(
+            places, wall(1.2, places), wall(3.2, [(-down, across) for down, across in places]), strict=True
+        )
+    ]
+    found = measure(images, write_rig(places), "--step=1", "--fill")[0]["disparity"]
+    truth = np.where(abs(COLS - 96) < 30, 3.2, 1.2)
+    assert np.mean(abs(found - truth)[8:-8, 8:-8] > 0.07) < 0.03
+
+
 def test_swapped_images_get_a_warning():
     assert "swapped" in measure(wall()[::-1])[1]["warnings"][0]
 

@@ -14,7 +14,8 @@ namespace {
 
 using dense::Picture;
 
-/// Returns patches from all over a shot, one below the other. Each begins on an even row and column.
+/// Returns patches from all over a shot, one below the other. Each begins at the corner of a JPEG block, and
+/// so of a mosaic.
 Picture sample_of(const Shot& shot) {
   constexpr Index kPatches = 32;
   constexpr Index kScatter = 13;  // This shares no factor with the count, so each patch gets its own columns.
@@ -22,7 +23,7 @@ Picture sample_of(const Shot& shot) {
   const Size patch{std::clamp<Index>(round_down(size.rows, 2), 1, 32), std::min<Index>(size.cols, 256)};
   Picture sample({kPatches * patch.rows, patch.cols});
   parallel_each(kPatches, [&](Index k) {
-    const auto place = [](Index number, Index room) { return round_down(number * room / (kPatches - 1), 2); };
+    const auto place = [](Index number, Index room) { return round_down(number * room / (kPatches - 1), 8); };
     const Picture own = read_luminance(
         shot, {place(k, size.rows - patch.rows), place(k * kScatter % kPatches, size.cols - patch.cols),
                patch.rows, patch.cols});
@@ -78,14 +79,15 @@ struct MendedLuminance::Piece {
 };
 
 MendedLuminance::MendedLuminance(Shot shot)
-    : shot_(std::move(shot)), info_{shot_.bands.front()->info().size, SampleType::float32, {}} {
-  Picture sample = sample_of(shot_);
-  mending_.mosaic = shot_.bayer || looks_like_mosaic(sample);
+    : shot_(std::move(shot)),
+      info_{shot_.bands.front()->info().size, SampleType::float32, {}},
+      sample_(sample_of(shot_)) {
+  mending_.mosaic = shot_.bayer || looks_like_mosaic(sample_);
   const Index gap = mending_.mosaic ? 2 : 1;
-  mending_.limit = lone_limit(sample, gap);
+  mending_.limit = lone_limit(sample_, gap);
   mending_.hot_too =
-      are_rare(LonePixels(sample, gap, mending_.limit).hot(whole(sample.size())), sample.size());
-  if (mending_.mosaic) mending_.balance = balance_of(sample);
+      are_rare(LonePixels(sample_, gap, mending_.limit).hot(whole(sample_.size())), sample_.size());
+  if (mending_.mosaic) mending_.balance = balance_of(sample_);
 }
 
 MendedLuminance::Piece MendedLuminance::piece(const Rect& area, const Rect& counted) const {

@@ -32,8 +32,10 @@ class MendedLuminance final : public ImageSource {
   [[nodiscard]] dense::Picture reduced_on_gpu(lapped::Workspace& workspace, int device, int number,
                                               int factor, SceneSurvey& survey);
 
-  /// Whether the shot is a raw mosaic, though it was not given as one.
-  [[nodiscard]] bool undeclared_mosaic() const { return mending_.mosaic && !shot_.bayer; }
+  /// Whether the shot is a raw mosaic, even if it was not given as one.
+  [[nodiscard]] bool mosaic() const { return mending_.mosaic; }
+  /// Gives up the patches by which the shot was judged, which lie one below the other.
+  [[nodiscard]] dense::Picture take_sample() { return std::move(sample_); }
 
  private:
   struct Piece;
@@ -43,6 +45,7 @@ class MendedLuminance final : public ImageSource {
 
   Shot shot_;
   ImageInfo info_;
+  dense::Picture sample_;
   Mending mending_;
   std::optional<ImageView> on_gpu_;
 };

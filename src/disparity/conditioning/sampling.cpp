@@ -30,7 +30,9 @@ PictureLevels levels_of(const Picture& picture, Index gap, Pixel first) {
   // A picture that is blank but for a small part has only its greatest steps.
   const Index counted = ranked(steps, usual - 1) > 0 ? usual : count;
   const double sum = std::accumulate(steps.begin(), steps.begin() + counted, 0.0);
-  return {ranked(values, count / 2), ranked(values, usual - 1) - ranked(values, count / 100),
+  const float middle = ranked(values, count / 2);
+  const float high = ranked(std::span(values).subspan(count / 2), usual - 1 - count / 2);
+  return {middle, high - (count > 1 ? ranked(std::span(values).first(count / 2), count / 100) : high),
           static_cast<float>(sum / static_cast<double>(counted))};
 }
 

@@ -24,6 +24,8 @@ class Kernels {
 
   /// The bytes that choose() needs for an area of this size, whose pixels have `pitch` levels.
   [[nodiscard]] virtual Index room(Size area, int pitch) const = 0;
+  /// The pixels on which a series of ops should run, to keep the device busy and yet stay in its caches.
+  [[nodiscard]] virtual Index pixels_at_once() const = 0;
 };
 
 /// The watch, which may be null, can cancel a call.

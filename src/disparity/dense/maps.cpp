@@ -139,6 +139,7 @@ float sample_surface(const Picture& map, Point place) {
     return kNan;
   const float nearest = map.row(std::lrint(place.row))[std::lrint(place.col)];
   const Point corner{std::floor(place.row), std::floor(place.col)};
+  if (std::isnan(nearest) || (corner.row == place.row && corner.col == place.col)) return nearest;
   double sum = 0;
   double weights = 0;
   for (Index k = 0; k < 4; ++k) {

@@ -227,8 +227,6 @@ void Matcher::match(const Search& search, Index work) {
 
 void Matcher::refine(int gap, int first_reach) const {
   constexpr Index kPlanes = 7;
-  // A strip's planes then fit the caches of a few cores, or those of a GPU.
-  const Index strip_pixels = Index{1} << (workspace_.backend->reaches(Memory::host) ? 16 : 19);
   const Rect frame = whole(size_);
   for (std::size_t i = 0; i < views_.size(); ++i) {
     const Output detail = plane<float>(kOtherMap, bordered(frame));
@@ -236,16 +234,20 @@ void Matcher::refine(int gap, int first_reach) const {
     kernels_->run(Equalise{readable(detail), textures_[i]}, grown(frame, 2, 2));
   }
   const Index pitch = map_.pitch;
-  const Index fit = std::min(std::max(strip_pixels / pitch, Index{64}),
+  const Index fit = std::min(std::max(kernels_->pixels_at_once() / pitch, Index{64}),
                              scratch_bytes() / (kPlanes * pitch * Index{sizeof(float)}));
   const Index rows = std::min(std::max<Index>(fit, kPlaneReach), size_.rows);
   const Index plane_floats = bordered({0, 0, rows, size_.cols}).area();
   auto* scratch = workspace_.reserve<float>(lapped::Purpose::dense, kPlanes * plane_floats, kScratch);
   const Output other = map_plane(kOtherMap);
 
+  // An array's map is finer than a pair's, so it tells closer surfaces apart.
+  const float near = is_pair(views_) ? 1 : 0.4F;
+  const float steepest = is_pair(views_) ? 0.25F : 0.1F;
   // A round among like pixels holds the edges. The next takes in more, for precision.
-  for (const auto& [from, to, guide] : {std::tuple{readable(map_), other, Guide{images_[0], 12, first_reach}},
-                                        {readable(other), map_, Guide{images_[0], 48, kPlaneReach}}}) {
+  for (const auto& [from, to, guide] :
+       {std::tuple{readable(map_), other, Guide{images_[0], 12, first_reach, near, steepest}},
+        {readable(other), map_, Guide{images_[0], 48, kPlaneReach, near, steepest}}}) {
     for (Index row = 0; row < size_.rows; row += rows) {
       const Rect strip = overlap({row, 0, rows, size_.cols}, frame);
       const auto part = [&](Index k) { return Output{scratch + k * plane_floats, pitch, bordered(strip)}; };

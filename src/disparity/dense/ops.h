@@ -82,6 +82,9 @@ struct Guide {
   Input image;
   float halving;  ///< A difference of this many grey levels halves a vote's weight.
   int reach;      ///< The plane is fitted to the votes within this many pixels, which is at most kPlaneReach.
+  float near;     ///< A vote counts if its disparity differs by less than this, and `steepest` more for each
+                  ///< pixel away.
+  float steepest;
 };
 
 /// Adds up the votes of like disparity and brightness along each row.

@@ -198,12 +198,13 @@ SUBPIX_INLINE void process(const Vote& op, Index row, Index col) {
 /// How much a pixel `k` steps away counts in a plane, and by how much its disparity is greater. Both are 0
 /// for a pixel of another surface, or with no disparity.
 struct Kinship {
-  SUBPIX_INLINE Kinship(const float* guide, float halving, const float* map, Index stride, int k) {
-    const float reach = 1 + 0.25F * static_cast<float>(k < 0 ? -k : k);
-    const Vec gap = load(guide + k * stride) - load(guide);
+  SUBPIX_INLINE Kinship(const Guide& guide, const float* pixel, const float* map, Index stride, int k) {
+    const float reach = guide.near + guide.steepest * static_cast<float>(k < 0 ? -k : k);
+    const Vec gap = load(pixel + k * stride) - load(pixel);
     const Vec own = load(map + k * stride) - load(map);
     const Vec like = splat(1) - own * own * splat(1 / (reach * reach));
-    weight = choose(like > zero(), like * reciprocal(splat(halving * halving) + gap * gap), zero());
+    weight =
+        choose(like > zero(), like * reciprocal(splat(guide.halving * guide.halving) + gap * gap), zero());
     rise = choose(like > zero(), own, zero());
   }
 
@@ -216,7 +217,7 @@ SUBPIX_INLINE void process(const SumRows& op, Index row, Index col) {
   SUBPIX_FLAT
   for (int k = -kPlaneReach; k <= kPlaneReach; ++k) {
     if (k < -op.guide.reach || k > op.guide.reach) continue;
-    const Kinship kin(op.guide.image.at(row, col), op.guide.halving, op.map.at(row, col), 1, k);
+    const Kinship kin(op.guide, op.guide.image.at(row, col), op.map.at(row, col), 1, k);
     const Vec place = splat(static_cast<float>(k));
     const Vec weight = kin.weight * load(op.weight.at(row, col) + k);
     const Vec vote = kin.weight * load(op.change.at(row, col) + k) + weight * kin.rise;
@@ -242,7 +243,7 @@ SUBPIX_INLINE void process(const FitPlanes& op, Index row, Index col) {
   SUBPIX_FLAT
   for (int k = -kPlaneReach; k <= kPlaneReach; ++k) {
     if (k < -op.guide.reach || k > op.guide.reach) continue;
-    const Kinship kin(op.guide.image.at(row, col), op.guide.halving, op.map.at(row, col), op.map.pitch, k);
+    const Kinship kin(op.guide, op.guide.image.at(row, col), op.map.at(row, col), op.map.pitch, k);
     const Index at = first + k * op.sums.one.pitch;
     const Vec place = splat(static_cast<float>(k));
     const Vec weight = kin.weight * load(op.sums.one.data + at);

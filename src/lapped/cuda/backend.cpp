@@ -1,7 +1,9 @@
 #include "lapped/backend.h"
 
+#include <cstring>
 #include <map>
 
+#include "core/parallel.h"
 #include "dsp/cuda/decode.h"
 #include "lapped/cuda/kernels.h"
 
@@ -36,6 +38,10 @@ class CudaBackend final : public Backend {
 
   void copy(void* to, Index to_pitch, const void* from, Index from_pitch, Index bytes, Index rows) override {
     const DeviceScope scope(device_);
+    if (bytes * rows >= kLeastStaged && (rows == 1 || bytes <= kStagingBytes) &&
+        is_pageable(to) != is_pageable(from))
+      return copy_in_stages(static_cast<char*>(to), to_pitch, static_cast<const char*>(from), from_pitch,
+                            bytes, rows);
     // A pitch may not pass 2 GiB, which a single long run can.
     check(rows == 1 ? cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream_.get())
                     : cudaMemcpy2DAsync(to, to_pitch, from, from_pitch, bytes, rows, cudaMemcpyDefault,
@@ -71,11 +77,45 @@ class CudaBackend final : public Backend {
   [[nodiscard]] void* stream() const override { return stream_.get(); }
 
  private:
+  static constexpr Index kLeastStaged = Index{2} << 20;
+  static constexpr Index kStagingBytes = Index{8} << 20;
+
+  static bool is_pageable(const void* memory) {
+    cudaPointerAttributes attributes{};
+    check(cudaPointerGetAttributes(&attributes, memory), "finding where memory lies");
+    return attributes.type == cudaMemoryTypeUnregistered;
+  }
+
+  /// The driver copies pageable memory on one thread. Here all threads copy it, through a pinned buffer.
+  void copy_in_stages(char* to, Index to_pitch, const char* from, Index from_pitch, Index bytes, Index rows) {
+    if (constexpr Index kRow = Index{64} << 10; rows == 1) {
+      const Index done = round_down(bytes, kRow);
+      copy_in_stages(to, kRow, from, kRow, kRow, done / kRow);
+      return copy(to + done, 0, from + done, 0, bytes - done, 1);
+    }
+    if (!staging_) staging_ = subpix::cuda::pin(subpix::cuda::allocate_pages(kStagingBytes));
+    auto* stage = static_cast<char*>(staging_.get());
+    const bool upward = is_pageable(from);
+    for (Index done = 0, count = 0; done < rows;
+         done += count, to += count * to_pitch, from += count * from_pitch) {
+      count = std::min(kStagingBytes / bytes, rows - done);
+      if (upward)
+        parallel_for(count, [&](Index y) { std::memcpy(stage + y * bytes, from + y * from_pitch, bytes); });
+      check(cudaMemcpy2DAsync(upward ? to : stage, upward ? to_pitch : bytes, upward ? stage : from,
+                              upward ? bytes : from_pitch, bytes, count, cudaMemcpyDefault, stream_.get()),
+            "copying");
+      finish();
+      if (!upward)
+        parallel_for(count, [&](Index y) { std::memcpy(to + y * to_pitch, stage + y * bytes, bytes); });
+    }
+  }
+
   int device_;
   Index free_bytes_ = 0;
   subpix::cuda::Uploader uploader_;
   std::map<int, subpix::cuda::DeviceBuffer<char>> buffers_;
   std::map<std::size_t, dsp::cuda::Decoder> decoders_;
+  subpix::cuda::Allocation staging_{nullptr, nullptr};
   subpix::cuda::Stream stream_;  ///< The stream comes last, so that its work ends before the buffers go.
 };
 

@@ -85,6 +85,10 @@ class CpuKernels final : public Kernels {
 
   [[nodiscard]] Index room(Size area, int pitch) const override { return Window::room(area, pitch); }
 
+  [[nodiscard]] Index pixels_at_once() const override {
+    return Index{tbb::this_task_arena::max_concurrency()} << 16;
+  }
+
  private:
   static constexpr Index kBandBytes = Index{12} << 10;
   static constexpr Index kFewestColumns = 28;

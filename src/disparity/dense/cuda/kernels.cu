@@ -371,6 +371,8 @@ class CudaKernels final : public Kernels {
 
   [[nodiscard]] Index room(Size area, int pitch) const override { return (1 + kPaths) * area.area() * pitch; }
 
+  [[nodiscard]] Index pixels_at_once() const override { return Index{1} << 19; }
+
  private:
   int device_;
   cudaStream_t stream_;
