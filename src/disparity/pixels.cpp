@@ -57,20 +57,24 @@ void summarise(DisparityResult& result) {
   std::vector<float> scores;
   float least = kInfinity;
   float most = -kInfinity;
+  Index kept = 0;
+  Index matched = 0;
   for (Index k = 0, wait = 0; k < cells; ++k) {
     const float own = result.disparity[k];
     if (result.confidence[k] == 0) {
-      summary.kept += Index{!std::isnan(own)};
+      kept += Index{!std::isnan(own)};
       continue;
     }
-    ++summary.matched;
-    least = std::min(least, own);
-    most = std::max(most, own);
+    ++matched;
+    least = lesser(least, own);
+    most = greater(most, own);
     if (wait-- > 0) continue;
     wait = stride - 1;
     values.push_back(own);
     scores.push_back(result.confidence[k]);
   }
+  summary.kept = kept;
+  summary.matched = matched;
   summary.least = summary.median = summary.most = summary.median_confidence = kNan;
   if (values.empty()) return;
   summary.least = least;

@@ -137,9 +137,8 @@ struct Choice {
 template <class Sum>
 SUBPIX_HD void record(const Volume& volume, Index row, Index col, Choice choice, Sum sum) {
   constexpr int kGoodCost = 9;
-  constexpr int kManyLevels = 28;      // Among fewer, one often stands out by chance.
-  constexpr float kNoise = 4;          // In grey levels.
-  constexpr float kUnderHalf = 0.49F;  // The level can then be had again by rounding.
+  constexpr int kManyLevels = 28;  // Among fewer, one often stands out by chance.
+  constexpr float kNoise = 4;      // In grey levels.
   const int best = sum(0);
   // The least sum may lie beyond the first or the last level.
   if (choice.rival_sum <= best + best / 12 || choice.level == 0 || choice.level == volume.levels - 1 ||
@@ -149,10 +148,11 @@ SUBPIX_HD void record(const Volume& volume, Index row, Index col, Choice choice,
   }
   const int before = sum(-1);
   const int after = sum(1);
-  const float fraction =
-      static_cast<float>(before - after) / static_cast<float>(2 * greater(greater(before, after) - best, 1));
-  *volume.map.at(row, col) = volume.first - volume.step * (static_cast<float>(choice.level) +
-                                                           clamped(fraction, -kUnderHalf, kUnderHalf));
+  // The fraction stays within 0.49 of a level, which can then be had again by rounding.
+  const int rise = greater(greater(before, after) - best, 1);
+  const float fraction = static_cast<float>(clamped(50 * (before - after), -49 * rise, 49 * rise)) /
+                         static_cast<float>(100 * rise);
+  *volume.map.at(row, col) = volume.first - volume.step * (static_cast<float>(choice.level) + fraction);
   const int cost = choice.cost;
   // These tests are made by arithmetic, since a processor could not foresee branches on them.
   const int margin = choice.rival_cost - cost;

@@ -72,16 +72,42 @@ HWY_INLINE Bytes lanes_after(Bytes own, Bytes after) {
 }
 #endif
 
-/// Returns the least byte, in every lane.
-HWY_INLINE Bytes least_byte(Bytes value) {
 #if HWY_TARGET <= HWY_AVX2
+HWY_INLINE __m128i least_in_first_lane(Bytes value) {
   const __m128i half = hn::Min(hn::LowerHalf(value), hn::UpperHalf(hn::Half<ByteTag>(), value)).raw;
-  return Bytes{_mm256_broadcastb_epi8(_mm_minpos_epu16(_mm_min_epu8(half, _mm_srli_epi16(half, 8))))};
+  return _mm_minpos_epu16(_mm_min_epu8(half, _mm_srli_epi16(half, 8)));
+}
+HWY_INLINE int least_byte(Bytes value) {
+  return _mm_cvtsi128_si32(least_in_first_lane(value)) & 0xFF;
+}
+HWY_INLINE Bytes least_in_all_lanes(Bytes value) {
+  return Bytes{_mm256_broadcastb_epi8(least_in_first_lane(value))};
+}
 #else
+HWY_INLINE int least_byte(Bytes value) {
   Byte lanes[kByteLanes];
   store_bytes(value, lanes);
-  return bytes(*std::min_element(lanes, lanes + kByteLanes));
+  return *std::min_element(lanes, lanes + kByteLanes);
+}
+HWY_INLINE Bytes least_in_all_lanes(Bytes value) {
+  return bytes(least_byte(value));
+}
 #endif
+
+/// Kernels are compiled for a few usual pitches, whose short loops then unroll, and with 0 for any other.
+template <int kPitch>
+constexpr int pitch_of(const Volume& volume) {
+  return kPitch > 0 ? kPitch : volume.pitch;
+}
+
+template <class Use>
+void with_pitch(const Volume& volume, Use use) {
+  if constexpr (kByteLanes == kLevelsAtOnce) {
+    if (volume.pitch == 64) return use(std::integral_constant<int, 64>());
+    if (volume.pitch == 96) return use(std::integral_constant<int, 96>());
+    if (volume.pitch == 128) return use(std::integral_constant<int, 128>());
+  }
+  use(std::integral_constant<int, 0>());
 }
 
 }  // namespace subpix::dense::HWY_NAMESPACE

@@ -38,9 +38,10 @@ inline void spread_signatures(const std::uint32_t* HWY_RESTRICT words, Index cou
 
 /// Finds the costs of part of a row, before any averaging. `scratch` has a row for each part of a signature,
 /// with a byte for each column and each level, so that a left pixel's levels lie side by side.
-inline void pair_costs(const Volume& volume, const Rect& line, Byte* HWY_RESTRICT scratch,
-                       Byte* HWY_RESTRICT costs) {
-  const int pitch = volume.pitch;
+template <int kPitch>
+void pair_costs(const Volume& volume, const Rect& line, Byte* HWY_RESTRICT scratch,
+                Byte* HWY_RESTRICT costs) {
+  const int pitch = pitch_of<kPitch>(volume);
   const Index length = line.cols + pitch;
   const Rect reached{line.row, volume.partner(line.col), 1, length};
   if (const Rect known = overlap(reached, volume.right.area); !known.empty())
@@ -85,7 +86,7 @@ inline void array_costs(const Volume& volume, const Rect& line, Byte* HWY_RESTRI
 /// Averages the costs of five lines of pixels along an axis. The second averaging, which is the one down the
 /// columns, also sets the bits of `padding`.
 template <Axis kAxis>
-HWY_INLINE void average(std::array<const Byte*, 5> from, const std::uint32_t* links, Index cols, int pitch,
+HWY_INLINE void average(std::array<const Byte*, 5> from, const std::uint32_t* links, Index cols, Index pitch,
                         const Byte* padding, Byte* HWY_RESTRICT to) {
   for (Index x = 0, at = 0; x < cols; ++x) {
     Bytes factors[5];
@@ -103,13 +104,14 @@ HWY_INLINE void average(std::array<const Byte*, 5> from, const std::uint32_t* li
 }
 
 /// Finds the averaged costs of a part of the window.
-inline void find_costs(const Window& shared, const Rect& wanted) {
+template <int kPitch>
+void find_costs(const Window& shared, const Rect& wanted) {
   // Stores of bytes might change the caller's, for all the compiler knows.
   const Window window = shared;
   const Rect part = wanted;
   const Volume& volume = window.volume;
   const Rect wide = overlap(grown(part, 2, 2), volume.area);
-  const Index pitch = volume.pitch;
+  const Index pitch = pitch_of<kPitch>(volume);
   const Index row_bytes = part.cols * pitch;
   std::vector<Byte> scratch((kNibbles + 1) * (wide.cols + pitch));
   std::vector<Byte> padding(pitch);
@@ -123,20 +125,20 @@ inline void find_costs(const Window& shared, const Rect& wanted) {
   for (Index row = part.row, next = wide.row; row < part.end_row(); ++row) {
     for (; next < std::min(row + 3, wide.end_row()); ++next) {
       const Rect line{next, wide.col, 1, wide.cols};
-      volume.is_pair() ? pair_costs(volume, line, scratch.data(), raw_at(wide.col))
+      volume.is_pair() ? pair_costs<kPitch>(volume, line, scratch.data(), raw_at(wide.col))
                        : array_costs(volume, line, raw_at(wide.col));
       for (Index col = part.col - 2; col < wide.col; ++col) std::copy_n(raw_at(wide.col), pitch, raw_at(col));
       for (Index col = wide.end_col(); col < part.end_col() + 2; ++col)
         std::copy_n(raw_at(col - 1), pitch, raw_at(col));
       average<Axis::across>({raw, raw + pitch, raw + 2 * pitch, raw + 3 * pitch, raw + 4 * pitch},
-                            volume.links.at(next, part.col), part.cols, volume.pitch, nullptr,
+                            volume.links.at(next, part.col), part.cols, pitch, nullptr,
                             ring + next % 5 * row_bytes);
     }
     std::array<const Byte*, 5> rows{};
     for (int k = 0; k < 5; ++k)
       rows[k] = ring + std::clamp(row + k - 2, wide.row, wide.end_row() - 1) % 5 * row_bytes;
     Byte* costs = window.costs(row, part.col);
-    average<Axis::down>(rows, volume.links.at(row, part.col), part.cols, volume.pitch, padding.data(), costs);
+    average<Axis::down>(rows, volume.links.at(row, part.col), part.cols, pitch, padding.data(), costs);
     for (Index x = 0; volume.blind >= 0 && x < part.cols; ++x) hide_level(costs + x * pitch + volume.blind);
   }
 }

@@ -42,6 +42,18 @@ void run_area(const PixelOp& op, const Rect& area) {
   std::visit([&](const auto& own) HWY_ATTR { process_area(own, area); }, op);
 }
 
+/// Takes some columns of a strip. The costs of the rows above `known` are in the window already.
+void match_columns(const Window& window, const Rect& part, Index known, Index end_row) {
+  with_pitch(window.volume, [&](auto pitch) HWY_ATTR {
+    if (known < end_row) find_costs<pitch>(window, between(known, part.col, end_row, part.end_col()));
+    sum_columns<pitch>(window, part, end_row);
+  });
+}
+
+void match_rows(const Window& window, Index first, Index end) {
+  with_pitch(window.volume, [&](auto pitch) HWY_ATTR { choose_rows<pitch>(window, first, end); });
+}
+
 }  // namespace subpix::dense::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -72,13 +84,12 @@ class CpuKernels final : public Kernels {
       const Rect strip = overlap({top, area.col, kStripRows, area.cols}, area);
       const Index end_row = std::min(strip.end_row() + kRowsBelow, area.end_row());
       in_bands(area.col, area.end_col(), cols, [&](Index first, Index end) {
-        if (known < end_row) SUBPIX_DISPATCH(find_costs)(window, between(known, first, end_row, end));
-        SUBPIX_DISPATCH(sum_columns)(window, between(top, first, strip.end_row(), end), end_row);
+        SUBPIX_DISPATCH(match_columns)(window, between(top, first, strip.end_row(), end), known, end_row);
       });
       known = end_row;
       const Rect inner = overlap(strip, volume.inner);
       in_bands(inner.row, inner.end_row(), ceil_div(kStripRows, 4 * threads), [&](Index first, Index end) {
-        SUBPIX_DISPATCH(choose_rows)(window, first, end);
+        SUBPIX_DISPATCH(match_rows)(window, first, end);
       });
     }
   }

@@ -29,17 +29,25 @@ HWY_INLINE void advance(Byte* HWY_RESTRICT path, int pitch, const Byte* costs, s
   for (int level = kByteLanes; level < pitch; level += kByteLanes)
     take(level - kByteLanes, load_bytes(path + level));
   take(pitch - kByteLanes, bytes(kPaddingCost));
-  store_bytes(least_byte(lowest), path + pitch);
+  store_bytes(least_in_all_lanes(lowest), path + pitch);
 }
 
 /// Takes the paths of some columns one row on. `links` are those between that row and the one before.
-template <Summing kSumming>
+template <int kPitch, Summing kSumming>
 HWY_INLINE void advance_columns(const Window& window, const Rect& line, const std::uint32_t* links,
                                 Byte* paths) {
-  const int pitch = window.volume.pitch;
+  const int pitch = pitch_of<kPitch>(window.volume);
   const Byte* costs = window.costs(line.row, line.col);
   Byte* sums = kSumming == Summing::none ? nullptr : window.sums(line.row, line.col);
+  // The path from below is the first to meet these rows since they left the core's caches.
+  const Index above = std::max(line.row - 1, window.volume.area.row);
+  const Byte* next_costs = window.costs(above, line.col);
+  const Byte* next_sums = window.sums(above, line.col);
   for (Index x = 0, cols = line.cols; x < cols; ++x, paths += Window::path_bytes(pitch)) {
+    if constexpr (kSumming == Summing::first) {
+      subpix::HWY_NAMESPACE::prefetch(next_costs + x * pitch, pitch);
+      subpix::HWY_NAMESPACE::prefetch(next_sums + x * pitch, pitch);
+    }
     advance<kSumming>(paths, pitch, costs + x * pitch, jump_penalty(links[x], Axis::down),
                       kSumming == Summing::none ? nullptr : sums + x * pitch);
   }
@@ -47,7 +55,8 @@ HWY_INLINE void advance_columns(const Window& window, const Rect& line, const st
 
 /// Starts the sums of some columns of a strip with the paths from above and from below. The second starts
 /// above `end_row`.
-inline void sum_columns(const Window& window, const Rect& part, Index end_row) {
+template <int kPitch>
+void sum_columns(const Window& window, const Rect& part, Index end_row) {
   const Volume& volume = window.volume;
   const Index bytes_of_paths = part.cols * Window::path_bytes(volume.pitch);
   Buffer<Byte> memory;
@@ -55,20 +64,21 @@ inline void sum_columns(const Window& window, const Rect& part, Index end_row) {
   for (Index row = end_row - 1; row >= part.row; --row) {
     const Rect line{row, part.col, 1, part.cols};
     const std::uint32_t* links = volume.links.at(row + 1, part.col);
-    row < part.end_row() ? advance_columns<Summing::first>(window, line, links, from_below)
-                         : advance_columns<Summing::none>(window, line, links, from_below);
+    row < part.end_row() ? advance_columns<kPitch, Summing::first>(window, line, links, from_below)
+                         : advance_columns<kPitch, Summing::none>(window, line, links, from_below);
   }
   Byte* from_above = window.path_from_above(part.col);
   if (part.row == volume.area.row) std::fill_n(from_above, bytes_of_paths, 0);
   for (Index row = part.row; row < part.end_row(); ++row)
-    advance_columns<Summing::further>(window, {row, part.col, 1, part.cols}, volume.links.at(row, part.col),
-                                      from_above);
+    advance_columns<kPitch, Summing::further>(window, {row, part.col, 1, part.cols},
+                                              volume.links.at(row, part.col), from_above);
 }
 
 /// Adds the paths from the left and from the right to a row's sums. `paths` has room for both.
-inline void sum_row(const Window& window, Index row, Byte* paths) {
+template <int kPitch>
+void sum_row(const Window& window, Index row, Byte* paths) {
   const Rect area = window.volume.area;
-  const int pitch = window.volume.pitch;
+  const int pitch = pitch_of<kPitch>(window.volume);
   const std::uint32_t* links = window.volume.links.at(row, area.col);
   const Byte* costs = window.costs(row, area.col);
   Byte* sums = window.sums(row, area.col);
@@ -85,27 +95,27 @@ inline void sum_row(const Window& window, Index row, Byte* paths) {
 /// Finds the least of a pixel's values, but for those near one level.
 class Rivals {
  public:
-  Rivals(int pitch, int reach) : pitch_(pitch), window_(2 * Index{pitch} + reach + 1) {
+  Rivals(int pitch, int reach) : window_(2 * Index{pitch} + reach + 1) {
     std::fill_n(window_.begin() + pitch - reach, 2 * reach + 1, 255);
   }
 
-  [[nodiscard]] HWY_INLINE int least(const Byte* values, int chosen) const {
-    const Byte* window = window_.data() + pitch_ - chosen;
+  [[nodiscard]] HWY_INLINE int least(const Byte* values, int pitch, int chosen) const {
+    const Byte* window = window_.data() + pitch - chosen;
     Bytes lowest = bytes(255);
-    for (int level = 0; level < pitch_; level += kByteLanes)
+    for (int level = 0; level < pitch; level += kByteLanes)
       lowest = hn::Min(lowest, hn::Or(load_bytes(values + level), load_bytes(window + level)));
-    return hn::GetLane(least_byte(lowest));
+    return least_byte(lowest);
   }
 
  private:
-  int pitch_;
   std::vector<Byte> window_;
 };
 
 /// Adds a row's offers to the bids for the right image's pixels.
-inline void bid(const Volume& volume, Index row, const Byte* sums, std::vector<Byte>& bids) {
+template <int kPitch>
+void bid(const Volume& volume, Index row, const Byte* sums, std::vector<Byte>& bids) {
   const Index cols = volume.inner.cols;
-  const int pitch = volume.pitch;
+  const int pitch = pitch_of<kPitch>(volume);
   Byte* own = bids.data();
   std::ranges::fill(bids, 255);
   // Pixels are taken a vector apart, since a load must wait for any recent store that it overlaps in part.
@@ -127,7 +137,7 @@ inline void bid(const Volume& volume, Index row, const Byte* sums, std::vector<B
 HWY_INLINE int best_level(const Byte* sums, int pitch) {
   Bytes lowest = bytes(255);
   for (int level = 0; level < pitch; level += kByteLanes) lowest = hn::Min(lowest, load_bytes(sums + level));
-  lowest = least_byte(lowest);
+  lowest = least_in_all_lanes(lowest);
   // Neighbours mostly agree, so a processor foresees where this loop ends.
   for (int level = 0;; level += kByteLanes) {
     if (const auto lane = static_cast<int>(hn::FindFirstTrue(kBytes, load_bytes(sums + level) == lowest));
@@ -137,30 +147,30 @@ HWY_INLINE int best_level(const Byte* sums, int pitch) {
 }
 
 /// Completes the sums of some rows, and chooses a level for each of their inner pixels.
-inline void choose_rows(const Window& window, Index first, Index end) {
+template <int kPitch>
+void choose_rows(const Window& window, Index first, Index end) {
   const Volume volume = window.volume;
   const Rect inner = volume.inner;
-  const int pitch = volume.pitch;
+  const int pitch = pitch_of<kPitch>(volume);
   const Rivals of_sums(pitch, kSumReach);
   const Rivals of_costs(pitch, kCostReach);
   std::vector<Byte> bids(inner.cols + pitch);
   std::vector<Choice> choices(inner.cols);
   Buffer<Byte> paths;
   for (Index row = first; row < end; ++row) {
-    sum_row(window, row, paths.reserve(2 * Window::path_bytes(pitch)));
+    sum_row<kPitch>(window, row, paths.reserve(2 * Window::path_bytes(pitch)));
     const Byte* sums = window.sums(row, inner.col);
     const Byte* costs = window.costs(row, inner.col);
     // Short loops overlap more pixels in the processor than one long one would.
     for (Index x = 0; x < inner.cols; ++x) choices[x].level = best_level(sums + x * pitch, pitch);
     for (Index x = 0; x < inner.cols; ++x) {
       const int level = choices[x].level;
-      choices[x] = {level, costs[x * pitch + level], of_sums.least(sums + x * pitch, level),
-                    of_costs.least(costs + x * pitch, level)};
+      choices[x] = {level, costs[x * pitch + level], of_sums.least(sums + x * pitch, pitch, level),
+                    of_costs.least(costs + x * pitch, pitch, level)};
     }
     for (Index x = 0; x < inner.cols; ++x)
-      record(volume, row, inner.col + x, choices[x],
-             [own = sums + x * pitch + choices[x].level](int past) { return own[past]; });
-    if (volume.is_pair()) bid(volume, row, sums, bids);
+      record(volume, row, inner.col + x, choices[x], SumsAround{sums + x * pitch + choices[x].level});
+    if (volume.is_pair()) bid<kPitch>(volume, row, sums, bids);
   }
 }
 

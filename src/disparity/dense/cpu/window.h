@@ -7,6 +7,14 @@
 
 namespace subpix::dense {
 
+/// Gives record() the sums around a pixel's chosen one. A lambda would have its kernel's instruction set, and
+/// so could not be inlined there.
+struct SumsAround {
+  int operator()(int past) const { return chosen[past]; }
+
+  const std::uint8_t* chosen;
+};
+
 /// It has a strip's sums, the costs of that strip and of the rows below it, and the paths from above.
 class Window {
  public:
