@@ -39,6 +39,27 @@ __device__ __forceinline__ T warp_highest(T value) {
   return warp_reduce(value, Greater{});
 }
 
+/// Sums kCount values over a warp, and returns to each lane the sum of the value with its own number, modulo
+/// kCount. At each stage a lane hands half of its values to its partner, so 32 values take 31 shuffles in
+/// place of 160.
+template <int kCount>
+__device__ __forceinline__ float sum_transposed(float* values) {
+#pragma unroll
+  for (int gap = kCount / 2; gap > 0; gap /= 2) {
+    const bool upper = (threadIdx.x & gap) != 0;
+#pragma unroll
+    for (int n = 0; n < kCount / 2; ++n) {
+      if (n >= gap) continue;
+      const float given = upper ? values[n] : values[n + gap];
+      values[n] = (upper ? values[n + gap] : values[n]) + __shfl_xor_sync(kAllLanes, given, gap);
+    }
+  }
+  float sum = values[0];
+#pragma unroll
+  for (int gap = kCount; gap < kWarp; gap *= 2) sum += __shfl_xor_sync(kAllLanes, sum, gap);
+  return sum;
+}
+
 /// Starts an address on its way to the cache of that level.
 template <int kLevel = 1>
 __device__ __forceinline__ void prefetch(const void* address) {

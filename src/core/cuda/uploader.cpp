@@ -4,6 +4,7 @@
 #include <tbb/task_arena.h>
 
 #include <algorithm>
+#include <cstdint>
 
 #include "core/gpu.h"
 #include "core/rect.h"
@@ -19,6 +20,21 @@ constexpr Index kPinnedBytes = Index{1} << 20;
 constexpr int kMostReaders = 16;
 
 }  // namespace
+
+DeviceImage resident_part(const ImageView& image, const Rect& area, DeviceBuffer<char>& memory,
+                          cudaStream_t stream) {
+  const ImageInfo& info = image.info();
+  const Index bytes = sample_bytes(info.type);
+  const auto* corner = static_cast<const char*>(image.at({area.row, area.col}));
+  if ((reinterpret_cast<std::uintptr_t>(corner) | image.row_bytes()) % bytes == 0)
+    return {corner, image.row_bytes(), area, info.type, no_data_of(info)};
+  const Index row_bytes = area.cols * bytes;
+  char* copy = memory.reserve(area.rows * row_bytes);
+  check(cudaMemcpy2DAsync(copy, row_bytes, corner, image.row_bytes(), row_bytes, area.rows,
+                          cudaMemcpyDeviceToDevice, stream),
+        "aligning an image");
+  return {copy, row_bytes, area, info.type, no_data_of(info)};
+}
 
 Uploader::Uploader(int device, int threads)
     : device_(device), pages_made_(std::async(std::launch::async, [this, threads] {
@@ -41,9 +57,8 @@ DeviceImage Uploader::fetch(const ImageSource& source, const Rect& area, DeviceB
                             cudaStream_t stream, const DeviceImage& before) {
   const ImageInfo& info = source.info();
   if (gpu::holds(source)) {
-    const ImageView* view = source.view();
-    return {static_cast<const char*>(view->at({area.row, area.col})), view->row_bytes(), area, info.type,
-            no_data_of(info)};
+    const DeviceScope scope(device_);
+    return resident_part(*source.view(), area, memory, stream);
   }
 
   const Index bytes = sample_bytes(info.type);

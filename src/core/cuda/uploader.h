@@ -19,12 +19,22 @@ struct DeviceImage {
   SampleType type;
   float no_data;
 
-  /// The sample at (y, x), counted from the corner of `area`.
+  /// The sample at (y, x), counted from the corner of `area`. Samples lie on multiples of their size, so that
+  /// a complex one takes a single load.
   template <class T>
   [[nodiscard]] constexpr T at(int y, int x) const {
-    return reinterpret_cast<const T*>(data + y * row_bytes)[x];
+    struct alignas(sizeof(T)) Aligned {
+      T sample;
+    };
+    const Aligned loaded = reinterpret_cast<const Aligned*>(data + y * row_bytes)[x];
+    return loaded.sample;
   }
 };
+
+/// Part of an image that is in the GPU's memory. It is used where it lies, unless its samples are not aligned
+/// and must be copied into `memory`.
+[[nodiscard]] DeviceImage resident_part(const ImageView& image, const Rect& area, DeviceBuffer<char>& memory,
+                                        cudaStream_t stream);
 
 /// The threads of the current arena read pieces of an image straight into a ring of pinned buffers, each of
 /// which is copied while the next ones fill.
@@ -33,7 +43,7 @@ class Uploader {
   /// The buffers' memory is made in the background, so make this before starting the GPU.
   Uploader(int device, int threads);
 
-  /// Queues `area` on `stream`, into `memory`. An image that is on the device already is used where it lies.
+  /// Queues `area` on `stream`, into `memory`. See resident_part() for an image that is on the GPU.
   /// If `before`, an earlier fetch into other memory, holds the first rows of `area`, they are copied from
   /// it. Calls may overlap.
   [[nodiscard]] DeviceImage fetch(const ImageSource& source, const Rect& area, DeviceBuffer<char>& memory,

@@ -101,14 +101,10 @@ using dsp::cpu::Patch;
 
 namespace {
 
-/// The mean of a few samples spread over the area, which is near enough to the whole's.
 float rough_level(const Plane<float>& plane, const Rect& area) {
-  constexpr Index kSamples = 8;
-  const auto spread = [](Index k, Index length) { return (2 * k + 1) * length / (2 * kSamples); };
   float sum = 0;
-  for (Index k = 0; k < kSamples; ++k)
-    sum += *plane.at(area.row + spread(3 * k % kSamples, area.rows), area.col + spread(k, area.cols));
-  return sum / kSamples;
+  for (int k = 0; k < kLevelSamples; ++k) sum += level_sample(plane, area, k);
+  return sum / kLevelSamples;
 }
 
 }  // namespace

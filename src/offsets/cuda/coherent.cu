@@ -1,248 +1,97 @@
 // The loops over a window's pixels that refine_coherent() leaves to a device.
-//
-// A warp walks down a strip of 32 columns. Each row of the chip passes through one line of shared memory to
-// be interpolated across, and then through filters in registers, so no plane is ever stored.
-#include "core/cuda/block_team.cuh"
-#include "offsets/cuda/kernels.h"
+#include "offsets/cuda/coherent_strip.cuh"
 #include "offsets/refine/match.h"
 
 namespace subpix::offsets::cuda {
 namespace {
 
-constexpr int kMostStrips = 4;
-constexpr int kCoherentSums = CoherentSums::kFloats;
-
-__device__ __forceinline__ Complex<float> quick_phasor(float cycles) {
-  Complex<float> turn;
-  __sincosf(kTwoPi * cycles, &turn.imag, &turn.real);
-  return turn;
-}
-
-/// A sample as it was loaded. Loading and using are apart, so that a row's work can fill the wait.
-struct StoredSample {
-  int real;
-  int imag;
-  unsigned gap;
-  bool held;
-};
-
-/// One column of a Baseband.
-struct BasebandColumn {
-  int x;  ///< The nearest column that the image holds.
-  bool held;
-  float phase;  ///< The carrier's phase, in cycles.
-};
-
-/// Reads a Baseband, less its scale. Nothing branches, since few warps are there to fill the waits. If it is
-/// `kWhole`, every sample is known to be present, which spares two thirds of the work.
-template <bool kWhole>
-class BasebandReader {
- public:
-  __device__ __forceinline__ BasebandReader(const GappedImage& from, const Baseband& band)
-      : data_(from.image.data),
-        row_bytes_(from.image.row_bytes),
-        gaps_(from.gaps),
-        top_(band.area.row - from.image.area.row),
-        left_(band.area.col - from.image.area.col),
-        rows_(from.image.area.rows),
-        cols_(from.image.area.cols),
-        integers_(from.image.type == SampleType::complex_int16),
-        no_data_(from.image.no_data),
-        band_(band) {}
-
-  __device__ __forceinline__ BasebandColumn column(int x) const {
-    const int nearest = clamped(left_ + x, 0, cols_ - 1);
-    return {nearest, nearest == left_ + x, band_.carrier.col_phase(band_.area.col + x)};
-  }
-
-  __device__ __forceinline__ StoredSample load(int row, BasebandColumn column) const {
-    const int y = kWhole ? top_ + row : min(max(top_ + row, 0), rows_ - 1);
-    StoredSample sample{0, 0, kWhole ? 0U : __ldca(gaps_ + (y * cols_ + column.x)),
-                        y == top_ + row && column.held};
-    asm("{ .reg .pred p; setp.ne.b32 p, %3, 0;"
-        " @p ld.global.s16 %0, [%2]; @p ld.global.s16 %1, [%2 + 2];"
-        " @!p ld.global.b32 %0, [%2]; @!p ld.global.b32 %1, [%2 + 4]; }"
-        : "=r"(sample.real), "=r"(sample.imag)
-        : "l"(address(y, column)), "r"(int{integers_})
-        : "memory");
-    return sample;
-  }
-
-  /// Starts all the samples on their way from memory, whose wait is longer than a row's work.
-  __device__ __forceinline__ void prefetch() const {
-    const int per_line = integers_ ? 32 : 16;
-    const int cols = band_.area.cols;
-    BlockTeam{}.spread(band_.area.rows, ceil_div(cols, per_line) + 1, [&](int row, int line) {
-      subpix::cuda::prefetch<2>(
-          address(clamped(top_ + row, 0, rows_ - 1), column(min(line * per_line, cols - 1))));
-    });
-  }
-
-  /// `phase` is in cycles.
-  __device__ __forceinline__ Complex<float> value(StoredSample sample, float phase) const {
-    const auto part = [&](int bits) { return integers_ ? static_cast<float>(bits) : __int_as_float(bits); };
-    const Complex<float> z{part(sample.real), part(sample.imag)};
-    const float real = decode(z, no_data_).real;
-    const bool present = kWhole || (sample.held & (sample.gap == 0) & (real == real));
-    return Complex<float>{present ? z.real : 0, present ? z.imag : 0} * quick_phasor(-phase);
-  }
-
- private:
-  __device__ __forceinline__ const char* address(int y, BasebandColumn column) const {
-    return data_ + y * row_bytes_ + column.x * (integers_ ? 4 : 8);
-  }
-
-  const char* data_;
-  Index row_bytes_;
-  const std::uint8_t* gaps_;
-  int top_;
-  int left_;
-  int rows_;
-  int cols_;
-  bool integers_;
-  float no_data_;
-  const Baseband& band_;
-};
-
-/// A carrier's phase at each row of a Baseband.
-struct RowPhases {
-  float first;
-  float down;
-  float half_rate;
-
-  __device__ explicit RowPhases(const Baseband& band)
-      : first(static_cast<float>(band.area.row - band.carrier.origin.row)),
-        down(band.carrier.down),
-        half_rate(band.carrier.rate / 2) {}
-
-  __device__ __forceinline__ float operator()(int row) const {
-    const float y = first + static_cast<float>(row);
-    return y * (down + half_rate * y);
-  }
-};
-
-/// A filter in transposed form, whose multiply-adds also move its sums along.
-struct RunningFilter {
-  Complex<float> sums[kCoherentTaps - 1]{};
-
-  /// Returns the output whose last tap is `sample`.
-  __device__ __forceinline__ Complex<float> push(Complex<float> sample,
-                                                 const float (&weights)[kCoherentTaps]) {
-    const Complex<float> out = sums[kCoherentTaps - 2] + weights[kCoherentTaps - 1] * sample;
-#pragma unroll
-    for (int tap = kCoherentTaps - 2; tap > 0; --tap) sums[tap] = sums[tap - 1] + weights[tap] * sample;
-    sums[0] = weights[0] * sample;
-    return out;
-  }
-};
-
-/// What a warp keeps in shared memory.
-struct StripMemory {
-  float2 line[kWarp + kCoherentTaps];
-  float parts[kParts][kCoherentSums];
-};
+constexpr int kCoherentWarps = kPartsPerSide;
 
 class CoherentStrips {
  public:
   /// `gapless` is a part of the secondary that has no gaps. It is empty if the pattern may have any.
   __device__ CoherentStrips(const GappedImage& reference, const Baseband& pattern,
-                            const GappedImage& secondary, const Rect& gapless, StripMemory* memory)
-      : reference_(reference), secondary_(secondary), pattern_(pattern), gapless_(gapless), memory_(memory) {}
+                            const GappedImage& secondary, const Rect& gapless)
+      : reference_(reference), secondary_(secondary), pattern_(pattern), gapless_(gapless) {}
 
   __device__ __forceinline__ void move(const Baseband& chip, const CoherentWorkspace& /*w*/) { chip_ = chip; }
 
   __device__ __forceinline__ void gather_looks(CoherentWorkspace& w) const {
-    const Size size = pattern_.area.size();
-    const int rows = size.rows;
-    const int look_rows = look_size(size).rows;
-    const int look_cols = look_size(size).cols;
+    __shared__ alignas(16) float2 all_products[kCoherentWarps][kStripCols][kBlock];
+    auto& products = all_products[warp()];
+    const int rows = pattern_.area.rows;
+    const int cols = pattern_.area.cols;
+    const int look_rows = look_size(pattern_.area.size()).rows;
+    const int look_cols = look_size(pattern_.area.size()).cols;
     // A warp takes whole looks, so that no two add to one.
-    const int width = max(kWarp / look_cols, 1) * look_cols;
-    for (int first = warp() * width; first < size.cols; first += warps() * width) {
-      const int end = min(first + width, static_cast<int>(size.cols));
-      for (int left = first; left < end; left += kWarp) {
-        const int x = left + lane();
-        const int own = min(look_cols - x % look_cols, min(end, left + kWarp) - x);
-        const bool leads = x < end && (lane() == 0 || x % look_cols == 0);
-        int look = x / look_cols;
-        int due = look_rows;
-        Complex<float> sum{};
-        walk<false>(left, {}, w,
-                    [&](int y, Complex<float> t, Complex<float> s, auto /*down*/, auto /*across*/) {
-                      sum = sum + t * conjugate(s);
-                      if (--due > 0 && y + 1 < rows) return;
-                      Complex<float> all = sum;
+    const int looks = max(kStripCols / look_cols, 1);
+    const int own_look = lane() % looks;
+    const int own_row = lane() / looks;
+    const int row_step = kWarp / looks;
+    for (int first = warp() * looks * look_cols; first < cols; first += warps() * looks * look_cols) {
+      const int end = min(first + looks * look_cols, cols);
+      for (int left = first; left < end; left += kStripCols) {
+        const int width = min(end - left, kStripCols);
+        const int first_x = own_look * look_cols;
+        const int end_x = own_row < row_step ? min(first_x + look_cols, width) : 0;
+        const int look_col = first / look_cols + own_look;
+        Strip<false> strip = begin<false>(left, width, {}, w);
+        for (int top = 0; top < rows; top += kBlock) {
+          strip.advance(top);
+          const StripTile tile = strip.tile(0, rows - top);
+          __syncwarp();
+#pragma unroll
+          for (int half = 0; half < 2; ++half) {
+            const Complex<float> upper = tile.t[2 * half] * conjugate(tile.s[2 * half]);
+            const Complex<float> lower = tile.t[2 * half + 1] * conjugate(tile.s[2 * half + 1]);
+            reinterpret_cast<float4*>(products)[half * kWarp + lane()] = {upper.real, upper.imag, lower.real,
+                                                                          lower.imag};
+          }
+          __syncwarp();
+          const int bottom = first_x < end_x ? min(top + kBlock, rows) : 0;
 #pragma unroll 1
-                      for (int k = 1; k < min(look_cols, kWarp); ++k) {
-                        const Complex<float> other{__shfl_down_sync(kAllLanes, sum.real, k),
-                                                   __shfl_down_sync(kAllLanes, sum.imag, k)};
-                        if (k < own) all = all + other;
-                      }
-                      if (leads) {
-                        w.fringe.looks[0][look] += all.real;
-                        w.fringe.looks[1][look] += all.imag;
-                      }
-                      look += FringeWorkspace::kPitch;
-                      due = look_rows;
-                      sum = {};
-                    });
+          for (int i = top / look_rows + own_row; i * look_rows < bottom; i += row_step) {
+            Complex<float> sum{};
+#pragma unroll 1
+            for (int y = max(i * look_rows, top); y < min((i + 1) * look_rows, bottom); ++y) {
+#pragma unroll 1
+              for (int x = first_x; x < end_x; ++x)
+                sum = sum + Complex<float>{products[x][y - top].x, products[x][y - top].y};
+            }
+            w.fringe.looks[0][i * FringeWorkspace::kPitch + look_col] += sum.real;
+            w.fringe.looks[1][i * FringeWorkspace::kPitch + look_col] += sum.imag;
+          }
+        }
       }
     }
   }
 
+  /// A warp takes a column of parts.
   __device__ __forceinline__ void sum_parts(dsp::Vector frequency, CoherentWorkspace& w) const {
-    // The columns' sums are handed over in the memory of the looks, which are done with.
-    constexpr int kStagePitch = kWarp + 1;
-    static_assert(kMostStrips * kCoherentSums * kStagePitch * sizeof(float) <= sizeof w.fringe.looks);
-    float* stage = reinterpret_cast<float*>(&w.fringe.looks) + warp() * kCoherentSums * kStagePitch;
-    float* parts = memory_[warp()].parts[0];
     const int rows = pattern_.area.rows;
     const int cols = pattern_.area.cols;
-    for (int k = lane(); k < kParts * kCoherentSums; k += kWarp) parts[k] = 0;
-    __syncthreads();
-    for (int left = warp() * kWarp; left < cols; left += warps() * kWarp) {
-      float sums[kCoherentSums]{};
-      int band = 0;
-      int band_end = part_edge(rows, 1);
-      walk<true>(left, frequency, w,
-                 [&](int y, Complex<float> t, Complex<float> s, Complex<float> down, Complex<float> across) {
-                   const Complex<float> firsts[]{t, t, t, s, s, t, s, down, across, down};
-                   const Complex<float> seconds[]{s, down, across, down, across, t, s, down, across, across};
-#pragma unroll
-                   for (int k = 0; k < 10; ++k) {
-                     const Complex<float> a = firsts[k];
-                     const Complex<float> b = seconds[k];
-                     float& real = sums[k < 5 ? 2 * k : k + 5];
-                     real = fmaf(a.real, b.real, fmaf(a.imag, b.imag, real));
-                     if (k < 5)
-                       sums[2 * k + 1] = fmaf(a.imag, b.real, fmaf(-a.real, b.imag, sums[2 * k + 1]));
-                   }
-                   if (y + 1 < band_end) return;
-#pragma unroll
-                   for (int k = 0; k < kCoherentSums; ++k) {
-                     stage[k * kStagePitch + lane()] = sums[k];
-                     sums[k] = 0;
-                   }
-                   __syncwarp();
-                   const int first_part = ((left + 1) * kPartsPerSide - 1) / cols;
+    for (int column = warp(); column < kPartsPerSide; column += warps()) {
+      const int first = part_edge(cols, column);
+      const int end = part_edge(cols, column + 1);
+      for (int left = first; left < end; left += kStripCols) {
+        Strip<true> strip = begin<true>(left, min(end - left, kStripCols), frequency, w);
+        int top = -kBlock;
 #pragma unroll 1
-                   for (int task = first_part * kCoherentSums + lane(); task < kPartsPerSide * kCoherentSums;
-                        task += kWarp) {
-                     const int part = task / kCoherentSums;
-                     float sum = 0;
-                     for (int x = max(part_edge(cols, part) - left, 0);
-                          x < min(part_edge(cols, part + 1) - left, kWarp); ++x)
-                       sum += stage[task % kCoherentSums * kStagePitch + x];
-                     parts[band * kPartsPerSide * kCoherentSums + task] += sum;
-                   }
-                   band_end = part_edge(rows, ++band + 1);
-                 });
+        for (int band = 0; band < kPartsPerSide; ++band) {
+          const int band_end = part_edge(rows, band + 1);
+          float sums[kWarp / 2]{};
+#pragma unroll 1
+          for (int y = part_edge(rows, band); y < band_end; y = top + kBlock) {
+            if (y == top + kBlock) strip.advance(top += kBlock);
+            add_products(strip.tile(y - top, band_end - top), sums);
+          }
+          const float sum = sum_transposed<kWarp / 2>(sums);
+          if (lane() >= CoherentSums::kFloats) continue;
+          float& total = w.sums[band * kPartsPerSide + column][lane()];
+          total = left == first ? sum : total + sum;
+        }
+      }
     }
-    BlockTeam{}.each(kParts, kCoherentSums, [&](int part, int k) {
-      float sum = 0;
-      for (int other = 0; other < warps(); ++other) sum += memory_[other].parts[part][k];
-      w.sums[part][k] = sum;
-    });
   }
 
  private:
@@ -256,70 +105,36 @@ class CoherentStrips {
     return blockDim.x / kWarp;
   }
 
-  /// Calls visit(y, t, s, down, across) for each row of the strip that begins at column `left`, with the
-  /// pattern less this fringe, the secondary, and its slopes if they are wanted.
-  template <bool kSlopes, class Visit>
-  __device__ __forceinline__ void walk(int left, dsp::Vector fringe, const CoherentWorkspace& w,
-                                       Visit visit) const {
-    if (contains(gapless_, chip_.area)) return walk<kSlopes, true>(left, fringe, w, visit);
-    walk<kSlopes, false>(left, fringe, w, visit);
+  /// Adds the members of CoherentSums, in order.
+  __device__ __forceinline__ static void add_products(const StripTile& tile, float* sums) {
+#pragma unroll
+    for (int n = 0; n < StripTile::kSamples; ++n) {
+      const Complex<float> t = tile.t[n];
+      const Complex<float> s = tile.s[n];
+      const Complex<float> down = tile.down[n];
+      const Complex<float> across = tile.across[n];
+      const Complex<float> firsts[]{t, t, t, s, s, t, s, down, across, down};
+      const Complex<float> seconds[]{s, down, across, down, across, t, s, down, across, across};
+#pragma unroll
+      for (int k = 0; k < 10; ++k) {
+        const Complex<float> a = firsts[k];
+        const Complex<float> b = seconds[k];
+        float& real = sums[k < 5 ? 2 * k : k + 5];
+        real = fmaf(a.real, b.real, fmaf(a.imag, b.imag, real));
+        if (k < 5) sums[2 * k + 1] = fmaf(a.imag, b.real, fmaf(-a.real, b.imag, sums[2 * k + 1]));
+      }
+    }
   }
 
-  template <bool kSlopes, bool kWhole, class Visit>
-  __device__ __forceinline__ void walk(int left, dsp::Vector fringe, const CoherentWorkspace& w,
-                                       Visit visit) const {
-    constexpr int kLead = kCoherentTaps - 1;
-    float values[2][kCoherentTaps];
-    float slopes[2][kCoherentTaps];
-#pragma unroll
-    for (int tap = 0; tap < kCoherentTaps; ++tap) {
-      values[0][tap] = w.value[0][tap];
-      slopes[0][tap] = w.slope[0][tap];
-      values[1][tap] = chip_.scale * w.value[1][tap];
-      slopes[1][tap] = chip_.scale * w.slope[1][tap];
-    }
+  /// Begins a strip of the window, with this fringe removed from the pattern.
+  template <bool kSlopes>
+  __device__ __forceinline__ Strip<kSlopes> begin(int left, int width, dsp::Vector fringe,
+                                                  const CoherentWorkspace& w) const {
     Baseband defringed = pattern_;
     defringed.carrier.down += fringe.down;
     defringed.carrier.across += fringe.across;
-    const BasebandReader<kWhole> pattern(reference_, defringed);
-    const BasebandReader<kWhole> chip(secondary_, chip_);
-    const BasebandColumn columns[]{chip.column(left + lane()), chip.column(left + kWarp + min(lane(), kLead)),
-                                   pattern.column(left + lane())};
-    const RowPhases pattern_phases(defringed);
-    const RowPhases chip_phases(chip_);
-    float2* line = memory_[warp()].line;
-    const int rows = chip_.area.rows;
-    const float pattern_scale = pattern_.scale;
-
-    RunningFilter filters[3];
-    StoredSample coming[]{chip.load(0, columns[0]), chip.load(0, columns[1]), {}};
-#pragma unroll 1
-    for (int row = 0; row < rows; ++row) {
-      const int y = row - kLead;
-      const Complex<float> own = chip.value(coming[0], chip_phases(row) + columns[0].phase);
-      const Complex<float> beyond = chip.value(coming[1], chip_phases(row) + columns[1].phase);
-      const Complex<float> t = pattern_scale * pattern.value(coming[2], pattern_phases(y) + columns[2].phase);
-      __syncwarp();
-      line[lane()] = {own.real, own.imag};
-      if (lane() < kLead) line[kWarp + lane()] = {beyond.real, beyond.imag};
-      __syncwarp();
-      // Waiting for one load waits for all, so the next begin only once the last have been used.
-      coming[0] = chip.load(min(row + 1, rows - 1), columns[0]);
-      coming[1] = chip.load(min(row + 1, rows - 1), columns[1]);
-      coming[2] = pattern.load(min(max(y + 1, 0), rows - kCoherentTaps), columns[2]);
-      Complex<float> value = values[1][0] * own;
-      Complex<float> slope = slopes[1][0] * own;
-#pragma unroll
-      for (int tap = 1; tap < kCoherentTaps; ++tap) {
-        const float2 sample = line[lane() + tap];
-        value = value + values[1][tap] * Complex<float>{sample.x, sample.y};
-        slope = slope + slopes[1][tap] * Complex<float>{sample.x, sample.y};
-      }
-      const Complex<float> s = filters[0].push(value, values[0]);
-      const Complex<float> down = kSlopes ? filters[1].push(value, slopes[0]) : s;
-      const Complex<float> across = kSlopes ? filters[2].push(slope, values[0]) : s;
-      if (y >= 0) visit(y, t, s, down, across);
-    }
+    const bool whole = contains(gapless_, chip_.area);
+    return {reference_, defringed, secondary_, chip_, whole, left, width, w};
   }
 
   const GappedImage& reference_;
@@ -327,7 +142,6 @@ class CoherentStrips {
   const Baseband& pattern_;
   Rect gapless_;
   Baseband chip_{};
-  StripMemory* memory_;
 };
 
 /// The floats of scratch for a deformed window of this size, of which up to `margin` more pixels are read.
@@ -346,11 +160,13 @@ __device__ __noinline__ GappedImage deformed_pattern(const DeformKernel& kernel,
   const int area = task.size.area();
   const SplitComplex loaded{scratch, scratch + wide.area()};
   const SplitComplex pattern{scratch + 2 * wide.area(), scratch + 2 * wide.area() + area};
-  const RowPhases phases(band);
-  const BasebandReader<false> reader(reference, band);
+  const BasebandReader reader(reference, band, false);
   team.each(wide.rows, cols, [&](int y, int x) {
-    const BasebandColumn column = reader.column(x);
-    loaded.put(y * cols + x, band.scale * reader.value(reader.load(y, column), phases(y) + column.phase));
+    const BasebandLine row = reader.row(y);
+    const BasebandLine columns[]{reader.column(x)};
+    Complex<float> sample;
+    reader.load(row.place, columns, &sample);
+    loaded.put(y * cols + x, sample * (row.turn * columns[0].turn));
   });
   for (int part = 0; part < 2; ++part) {
     deform_coherent(team, kernel, task, {part == 0 ? loaded.real : loaded.imag, cols, wide},
@@ -371,12 +187,11 @@ __device__ __noinline__ GappedImage deformed_pattern(const DeformKernel& kernel,
 
 /// The first `deformers` blocks have scratch, and take the deformed windows in turn. Each of the others takes
 /// one window if it is rigid.
-__global__ void __launch_bounds__(kMostStrips* kWarp, 2)
+__global__ void __launch_bounds__(kCoherentWarps* kWarp, 3)
     coherent_kernel(const __grid_constant__ Setup setup, const __grid_constant__ CoherentKernels kernels,
                     const WindowBatch batch, const __grid_constant__ CoherentInputs in, float* scratch,
                     Index scratch_floats, int deformers, Evidence* out) {
   __shared__ CoherentWorkspace workspace;
-  extern __shared__ float2 strip_memory[];
   const bool rigid = blockIdx.x >= deformers;
   for (int k = blockIdx.x - (rigid ? deformers : 0); k < batch.count();
        k += rigid ? batch.count() : deformers) {
@@ -385,8 +200,8 @@ __global__ void __launch_bounds__(kMostStrips* kWarp, 2)
     const CoherentTask task =
         coherent_task(setup, batch.windows[k], in.searches[k], in.evidence[k], in.carriers);
     if (rigid != (task.gradient == Gradient{})) continue;
-    BasebandReader<false>(in.reference, coherent_pattern(task)).prefetch();
-    BasebandReader<false>(in.secondary, coherent_chip(task, task.start)).prefetch();
+    BasebandReader(in.reference, coherent_pattern(task), false).prefetch();
+    BasebandReader(in.secondary, coherent_chip(task, task.start), false).prefetch();
     const GappedImage reference =
         rigid ? in.reference
               : deformed_pattern(kernels.deform, task, in.reference, scratch + blockIdx.x * scratch_floats);
@@ -395,8 +210,7 @@ __global__ void __launch_bounds__(kMostStrips* kWarp, 2)
     // A search that met no gap vouches for the pixels that it took.
     const bool whole =
         !in.searches[k].weighted && in.searches[k].present == 1 && (!rigid || batch.gradients == nullptr);
-    CoherentStrips strips(reference, pattern, in.secondary, whole ? setup.chip(task.window) : Rect{},
-                          reinterpret_cast<StripMemory*>(strip_memory));
+    CoherentStrips strips(reference, pattern, in.secondary, whole ? setup.chip(task.window) : Rect{});
     refine_coherent(BlockTeam{}, kernels, task, strips, workspace, out[k]);
   }
 }
@@ -408,11 +222,12 @@ const EarlyKernel kEarlyCoherent(coherent_kernel);
 void correlate_coherently(const Setup& setup, const CoherentKernels& kernels, const WindowBatch& windows,
                           const CoherentInputs& inputs, DeviceBuffer<float>& scratch, Evidence* out,
                           cudaStream_t stream) {
-  const int strips = lesser<Index>(ceil_div(setup.window.cols, kWarp), kMostStrips);
+  // Every warp repeats the window's own arithmetic, so each should have two strips.
+  const int warps = setup.window.cols > kPartsPerSide * kStripCols ? kCoherentWarps : kCoherentWarps / 2;
   const Index floats = deform_floats(setup.window, coherent_margin(setup));
   const int deformers =
       setup.with.shapes || windows.gradients != nullptr ? blocks_with_scratch(windows.count(), floats) : 0;
-  coherent_kernel<<<deformers + windows.count(), strips * kWarp, strips * sizeof(StripMemory), stream>>>(
+  coherent_kernel<<<deformers + windows.count(), warps * kWarp, 0, stream>>>(
       setup, kernels, windows, inputs, scratch.reserve(deformers * floats), floats, deformers, out);
   check_launch("correlating coherently");
 }

@@ -10,10 +10,10 @@
 
 #include "core/cuda/block_team.cuh"
 #include "offsets/cuda/cell_view.cuh"
+#include "offsets/cuda/tensor_cores.cuh"
 
 namespace subpix::offsets::cuda {
 
-inline constexpr int kBlock = 8;  // The instructions work on matrices with this side.
 inline constexpr int kPieceRows = 32;
 inline constexpr int kMaxWarps = 3;  // Three warps cover the 41 lags of the default search.
 
@@ -29,14 +29,6 @@ __device__ __forceinline__ void load_blocks(const __half* row, unsigned* out) {
                : "=r"(out[0]), "=r"(out[1]), "=r"(out[2]), "=r"(out[3])
                : "r"(static_cast<unsigned>(__cvta_generic_to_shared(row)))
                : "memory");
-}
-
-/// Adds a 16 x 8 matrix times an 8 x 8 one. Lane 4 g + t holds columns 2 t and 2 t + 1 of rows g and g + 8 of
-/// `left` and `sums`, and rows 2 t and 2 t + 1 of column g of `right`.
-__device__ __forceinline__ void multiply_add(const unsigned* left, unsigned right, float (&sums)[4]) {
-  asm("mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"
-      : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
-      : "r"(left[0]), "r"(left[1]), "r"(right));
 }
 
 /// Calls put(y, x, sample) for `rows` x kCols samples from (top, left), where the edge repeats and a missing

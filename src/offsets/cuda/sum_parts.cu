@@ -204,14 +204,9 @@ __global__ void claim_kernel(const __grid_constant__ Setup setup, const Round ro
   }
 }
 
-/// The mean of eight samples spread over the area, which is near enough to the whole's.
 __device__ __forceinline__ float level_of(const Plane<float>& plane, const Rect& area) {
-  const int lane = threadIdx.x % kPartLanes;
-  const auto spread = [](int k, Index length) {
-    return (2 * k + 1) * static_cast<int>(length) / (2 * kPartLanes);
-  };
-  float sum =
-      *plane.at(area.row + spread(3 * lane % kPartLanes, area.rows), area.col + spread(lane, area.cols));
+  static_assert(kLevelSamples == kPartLanes);
+  float sum = level_sample(plane, area, threadIdx.x % kPartLanes);
 #pragma unroll
   for (int gap = kPartLanes / 2; gap > 0; gap /= 2) sum += __shfl_xor_sync(kAllLanes, sum, gap);
   return sum / kPartLanes;

@@ -60,6 +60,17 @@ constexpr unsigned part_hash(const Rect& part, Pixel offset, int bits) {
   return add(add(add(add(0, offset.row), offset.col), part.row / 2), part.col / 2) >> (64 - bits);
 }
 
+/// A part's level is the mean of this many of its samples, which is near enough to that of them all.
+inline constexpr int kLevelSamples = 8;
+
+/// One of those samples. They are spread over the rows and over the columns.
+constexpr float level_sample(const Plane<float>& plane, const Rect& area, int k) {
+  const auto spread = [](int place, Index length) {
+    return (2 * place + 1) * static_cast<int>(length) / (2 * kLevelSamples);
+  };
+  return *plane.at(area.row + spread(3 * k % kLevelSamples, area.rows), area.col + spread(k, area.cols));
+}
+
 /// Which sums a window needs next.
 struct Refinement {
   HalfLag centre;

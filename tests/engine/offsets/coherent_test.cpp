@@ -132,6 +132,19 @@ TEST_P(OffsetsCoherent, DoublePrecisionAndGapsGiveWhatSinglePrecisionGives) {
   expect_same(measure(Pair(widened(pair.reference), widened(pair.secondary)), options), field, 1e-5);
 }
 
+TEST_P(OffsetsCoherent, ABrightTargetJustOutsideAWindowDoesNotSpoilIt) {
+  // The shift is whole, so that the target is one sample in each image. The filters still read it.
+  constexpr Offset kWhole{3, -2};
+  Pair<Complex64> pair(speckle({140, 140}, 0.9, kWhole));
+  OffsetsOptions options = coherently(grid_of(64, 6, 200));
+  options.start = Pixel{30, 30};
+  pair.reference(60, 98) *= 1000;
+  pair.secondary(63, 96) *= 1000;
+  const Field field = measure(pair, options);
+  EXPECT_EQ(coherent_share(field), 1);
+  EXPECT_LT(errors(field, steady(kWhole)).largest, 0.03);
+}
+
 TEST_P(OffsetsCoherent, FallsBackToAmplitudeWhereThePhaseIsLost) {
   // Both images see one pattern of bright and dark ground; on the right, through unrelated speckle.
   const Pair<float> ground(texture({300, 400}, 1));

@@ -192,6 +192,24 @@ TEST(OffsetsDevices, AgreeOnAHardScene) {
   EXPECT_THROW(run(Device::Kind::cpu, reference.view(), secondary.view()), OptionError);
 }
 
+TEST(OffsetsDevices, ResidentComplexSamplesNeedOnlyTheAlignmentOfTheirParts) {
+  if (!has_gpu()) GTEST_SKIP() << "no GPU";
+  const Pair<Complex64> pair(chirped({200, 260}));
+  const Size size = pair.reference.size;
+  Image<float> padded({size.rows, 2 * size.cols + 1});
+  padded.edit({0, 1, size.rows, 2 * size.cols}, [&](float& part, Index row, Index col) {
+    const Complex64 sample = pair.secondary(row, (col - 1) / 2);
+    part = col % 2 == 1 ? sample.real() : sample.imag();
+  });
+  const DeviceCopy copy(padded.view());
+  const ImageView odd(static_cast<const float*>(copy.data()) + 1, pair.secondary.view().info(),
+                      padded.view().row_bytes(), Memory::device);
+  OffsetsPlan plan(size, {}, {{Device::Kind::cuda}});
+  const Field field = plan.run(pair.reference.view(), odd).field;
+  EXPECT_EQ(share(field, Status::measured), 1);
+  EXPECT_TRUE(identical(field, plan.run(pair.reference.view(), pair.secondary.view()).field));
+}
+
 TEST(OffsetsDevices, OnlyResidentImagesRepayStartingTheGpusFft) {
   if (!has_gpu()) GTEST_SKIP() << "no GPU";
   const Pair<Complex64> pair(chirped({800, 800}));
