@@ -172,11 +172,5 @@ int owner(const void* pointer) {
   return attributes.device;
 }
 
-void download(void* out, Index out_row_bytes, const void* in, Index in_row_bytes, Index rows, Index bytes) {
-  const cuda::DeviceScope scope(owner(in));
-  cuda::check(cudaMemcpy2D(out, out_row_bytes, in, in_row_bytes, bytes, rows, cudaMemcpyDeviceToHost),
-              "downloading");
-}
-
 }  // namespace gpu
 }  // namespace subpix
