@@ -47,11 +47,16 @@ class Scene:
             lands = np.arange(self.truth.shape[1]) - self.truth
             seen = (lands >= 0) & (lands <= np.fmin.accumulate(lands[:, ::-1], axis=1)[:, ::-1] + 0.5)
         self.seen = seen & np.isfinite(self.truth)
+        self.tolerance = 2
+
+    def score_as_road(self) -> None:
+        self.seen, self.tolerance = np.isfinite(self.truth), 3
 
     def score(self, filled: Array, measured: Array) -> list[float]:
         error = np.nan_to_num(abs(filled - self.truth), nan=np.inf)
         given = error[measured & np.isfinite(self.truth)]
-        return [100 * np.mean(error[self.seen] > 2), np.median(error[self.seen]), 100 * np.mean(given > 2)]
+        off, wrong = (100 * np.mean(own > self.tolerance) for own in (error[self.seen], given))
+        return [off, np.median(error[self.seen]), wrong]
 
 
 def from_background(found: Array) -> Array:
@@ -94,7 +99,10 @@ def main() -> None:
     parser.add_argument("--subpix", type=Path, default=Path("build/release/bin/subpix"))
     parser.add_argument("--threads", type=int, default=len(cores), help="both programs get this many cores")
     parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--road", action="store_true", help="count errors over 3 px, occluded pixels too")
     args = parser.parse_args()
+    for scene in args.scenes if args.road else []:
+        scene.score_as_road()
     if not 1 <= args.threads <= len(cores):
         parser.error(f"--threads must be between 1 and {len(cores)}")
 
@@ -107,7 +115,10 @@ def main() -> None:
         "subpix, with no range": partial(subpix, args.subpix, False),
     }
     print(f"OpenCV {cv2.__version__}, {args.threads} cores\n")
-    print("| Scene | Method | Off by over 2 px, % | Median error, px | Wrong of the measured, % | ms |")
+    limit = args.scenes[0].tolerance
+    print(
+        f"| Scene | Method | Off by over {limit} px, % | Median error, px | Wrong of the measured, % | ms |"
+    )
     print("|---|---|---|---|---|---|")
     rows: dict[str, list[list[float]]] = {name: [] for name in methods}
 

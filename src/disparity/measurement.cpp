@@ -91,8 +91,6 @@ class Measurement {
     std::deque<std::vector<Point>> centres;
     std::vector<Camera> cameras;
     if (factor_ > 1) {
-      constexpr Index kAmple = Index{4} << 30;  // A GPU with this much keeps its buffers for the next run.
-      if (workspace_.device_memory() < kAmple) dense::release_buffers(workspace_);
       cameras = placed(images_.scaled(), (bounds.least + bounds.most) / 2, centres);
       for (std::size_t i = 0; i < cameras.size() && !has_kernels(cameras_); ++i)
         cameras[i].shot = {{&images_.luminance(i)}};

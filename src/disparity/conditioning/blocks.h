@@ -12,8 +12,7 @@ namespace subpix::disparity {
 /// blocks.
 [[nodiscard]] float measure_blocking(std::span<const dense::Picture> pictures);
 
-/// Removes the detail below `blocking` from cosine transforms on shifted grids, and averages those (after
-/// Nosratinia, 2001).
+/// Removes the detail below `blocking` from cosine transforms on shifted grids, and averages those.
 [[nodiscard]] dense::Picture deblocked(const dense::Picture& picture, float blocking);
 
 }  // namespace subpix::disparity

@@ -75,10 +75,6 @@ Index bytes_held(Size size, Index views) {
   return (2 * views + 3) * bordered(whole(size)).area() * Index{sizeof(float)} + 3 * size.area();
 }
 
-void release_buffers(lapped::Workspace& workspace) {
-  for (int slot = 0; slot < kTextures + kMostCameras; ++slot) workspace.release(lapped::Purpose::dense, slot);
-}
-
 int levels_per_pixel(std::span<const View> views) {
   // An array compares single pixels, which half a pixel's shift already changes much.
   return is_pair(views) ? 1 : 2;
@@ -277,8 +273,11 @@ PixelMap Matcher::take() {
   PixelMap map{Picture(size_), std::vector<std::uint8_t>(size_.area())};
   workspace_.copy(map.disparity.plane().data, map_.data, map_.area.area());
   workspace_.copy(map.marks.data(), marks_.data, size_.area());
-  // A plan keeps its buffers for the next run, but not if what follows needs their room.
-  if (3 * bytes_held(size_, std::ssize(views_)) > workspace_.device_memory()) release_buffers(workspace_);
+  // A plan keeps its buffers for the next run only if they are slight, since what follows needs room too.
+  if (64 * bytes_held(size_, std::ssize(views_)) > workspace_.device_memory()) {
+    for (int slot = 0; slot < kTextures + kMostCameras; ++slot)
+      workspace_.release(lapped::Purpose::dense, slot);
+  }
   return map;
 }
 

@@ -34,9 +34,6 @@ struct PixelMap {
 /// The most bytes that whole pictures and maps take at once. The costs take what the workspace has besides.
 [[nodiscard]] Index bytes_held(Size size, Index views);
 
-/// Frees the buffers that matchers have left in the workspace.
-void release_buffers(lapped::Workspace& workspace);
-
 /// The number of levels by which a disparity grows by 1.
 [[nodiscard]] int levels_per_pixel(std::span<const View> views);
 
