@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <queue>
 #include <utility>
 #include <vector>
 
@@ -219,10 +220,10 @@ class BlankRegions {
       for (Index y = 0; y < kCellSide; ++y)
         std::fill_n(taken.at(kCellSide * cell.row + y, kCellSide * cell.col), kCellSide, 1);
     }
-    std::vector<Step> steps;
+    std::queue<Step> steps;
     const auto offer = [&](const Step& step) {
       if (const Pixel to = stepped(step.from, step.way); *taken.at(to.row, to.col) == 0)
-        steps.push_back(step);
+        steps.push(step);
     };
     for (const Pixel cell : region.cells) {
       for (const Pixel way : kWays) {
@@ -232,8 +233,8 @@ class BlankRegions {
           offer({stepped(corner, {std::abs(way.col), std::abs(way.row)}, k), way, 1, cell_at(cell).mean});
       }
     }
-    for (std::size_t next = 0; next < steps.size(); ++next) {
-      const Step step = steps[next];
+    for (; !steps.empty(); steps.pop()) {
+      const Step step = steps.front();
       const Pixel pixel = stepped(step.from, step.way);
       if (std::exchange(*taken.at(pixel.row, pixel.col), 1) != 0) continue;
       const float gap = within(size_, pixel) ? picture_.row(pixel.row)[pixel.col] - step.mean : kNan;
