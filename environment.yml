@@ -23,6 +23,7 @@ dependencies:
   - nlohmann_json
   - pugixml
   - tbb-devel
+  - yaml-cpp
   - zstd
   # Tests and benchmarks
   - benchmark

@@ -22,10 +22,16 @@ subpix_need(libhwy-dev libhwy hwy)
 subpix_need(libpugixml-dev pugixml pugixml)
 subpix_need(libtbb-dev tbb-devel TBB)
 subpix_need(libtiff-dev libtiff TIFF 4.5)
+subpix_need(libyaml-cpp-dev yaml-cpp yaml-cpp)
 subpix_need(nlohmann-json3-dev nlohmann_json nlohmann_json 3.9)
 subpix_need(libdeflate-dev libdeflate LibDeflate)
 subpix_need(libhdf5-dev hdf5 LibHdf5)
 subpix_need(libzstd-dev zstd LibZstd)
+
+# The target has had its namespace only since yaml-cpp 0.8.
+if(TARGET yaml-cpp AND NOT TARGET yaml-cpp::yaml-cpp)
+  add_library(yaml-cpp::yaml-cpp ALIAS yaml-cpp)
+endif()
 
 # The version files of GDAL 3.7 to 3.10 accept only their own minor version, so none is asked of them.
 if(GDAL_FOUND AND GDAL_VERSION VERSION_LESS 3.6)

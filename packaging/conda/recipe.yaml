@@ -33,6 +33,7 @@ requirements:
     - nlohmann_json
     - pugixml
     - tbb-devel
+    - yaml-cpp
     - zstd
   run:
     - python

@@ -294,6 +294,20 @@ def test_opencvs_own_file_gives_depth_and_points_in_the_left_cameras_frame():
     np.testing.assert_array_equal(points["green"], images[0][measured])
 
 
+def test_older_files_of_opencv_may_be_joined_and_matrices_may_be_plain_lists():
+    first, second = OPENCV.read_text().replace("%YAML 1.2", "%YAML:1.0").split("R:")
+    Path("joined.yml").write_text(f"{first}%YAML:1.0\n---\nR:{second}")
+    expected = measure(wall(), f"--calibration={OPENCV}")[0]["depth"]
+    np.testing.assert_array_equal(measure(wall(), "--calibration=joined.yml")[0]["depth"], expected)
+
+    lens, none = [[400, 0, 96], [0, 400, 64], [0, 0, 1]], [0] * 5
+    rig = {"K1": lens, "K2": lens, "D1": none, "D2": none, "R": np.eye(3).tolist(), "T": [-150, 0, 0]}
+    Path("lists.json").write_text(json.dumps(rig))
+    assert np.nanmedian(measure(wall(), "--calibration=lists.json")[0]["depth"]) == pytest.approx(
+        400 * 150 / 7.3, rel=0.002
+    )
+
+
 def test_a_rigs_cloud_is_centred_and_tells_filled_points_apart():
     rig = write_rig([(0, 0), (0, 1)], focal_length=365, baseline=0.1)
     summary = succeed("disparity", *save(wall()), rig, "--fill", "-o", "cloud.ply")
@@ -310,7 +324,9 @@ def test_a_rigs_cloud_is_centred_and_tells_filled_points_apart():
         (OPENCV.read_text().replace(" 96.9", " 396.9"), "seems to be for images of about"),
         (OPENCV.read_text().replace("0., 0. ]", "0.1, 0. ]"), "D1 has the terms of a tilted sensor"),
         (OPENCV.read_text().split("R:")[0], "has no R"),
-        ('<?xml version="1.0"?>\n<opencv_storage>\n', "is XML or JSON"),
+        ('<?xml version="1.0"?>\n<opencv_storage>\n', "is XML"),
+        ("%YAML:1.0\nM1: [1, 2\nD1: }\n", "is neither Middlebury's calib.txt nor YAML; at line 3"),
+        ("M1: &loop [*loop]\n", "M1 is not a number or a small matrix"),
         (OPENCV.read_text() + "distortion_model: fisheye\n", "is for fisheye"),
     ],
     ids=lambda value: value[:12],

@@ -43,6 +43,9 @@ struct Frame {
   Metadata metadata{};
   /// The bursts or the Doppler centroids of a radar image, or null if its product does not give them.
   std::shared_ptr<const Swath> swath{};
+  /// If the file says that it holds a raw mosaic, the colours of its first 2x2 stored pixels, such as "RGGB".
+  /// They are empty if the mosaic is not of Bayer's kind.
+  std::optional<std::string> mosaic{};
 
   /// Whether the frame has a transform other than GDAL's placeholder for an image with no place.
   [[nodiscard]] bool on_map() const;

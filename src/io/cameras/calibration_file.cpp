@@ -1,8 +1,8 @@
-// Both kinds of file are lines of a key and its numbers. OpenCV's is not quite YAML, and a matrix in it needs
-// only its `data`, so one reader serves them.
+// Middlebury's file is lines of a key and its numbers, and OpenCV's is YAML but for its first line.
 #include "subpix/io/depth_files.h"
 
 #include <fmt/format.h>
+#include <yaml-cpp/yaml.h>
 
 #include <algorithm>
 #include <cmath>
@@ -16,28 +16,58 @@ namespace {
 
 using Names = std::initializer_list<const char*>;
 
+using Entries = std::map<std::string, YAML::Node>;  // The keys are in lower case.
+
+/// Returns the lines `key=value`. A matrix there is a sequence of words, such as [1 0; 0 1].
+Entries middlebury_entries(const std::string& text) {
+  Entries entries;
+  for (const std::string_view line : split_trimmed(text, '\n')) {
+    const std::size_t mark = line.find('=');
+    if (mark == std::string_view::npos) continue;
+    std::string value(line.substr(mark + 1, line.find('#') - mark - 1));
+    std::ranges::replace_if(
+        value, [](char letter) { return std::string_view("[],;\t").find(letter) != std::string_view::npos; },
+        ' ');
+    YAML::Node words(YAML::NodeType::Sequence);
+    for (const std::string_view word : split_trimmed(value, ' ')) {
+      if (!word.empty()) words.push_back(std::string(word));
+    }
+    entries[lower_case(trimmed(line.substr(0, mark)))].reset(words);
+  }
+  return entries;
+}
+
+/// Throws YAML::Exception. Files that were joined count as one document.
+Entries yaml_entries(std::string text) {
+  // No strict parser takes OpenCV's directive, "%YAML:1.0", so directives and markers become comments.
+  text.insert(0, 1, '\n');
+  for (const char* start : {"\n%", "\n---", "\n..."}) {
+    for (std::size_t at = text.find(start); at != std::string::npos; at = text.find(start, at + 1))
+      text[at + 1] = '#';
+  }
+  Entries entries;
+  if (const YAML::Node document = YAML::Load(text); document.IsMap()) {
+    for (const auto& entry : document) entries[lower_case(entry.first.Scalar())].reset(entry.second);
+  }
+  return entries;
+}
+
 class CalibrationReader {
  public:
   CalibrationReader(const std::string& path, Size image) : path_(path), image_(image) {
-    const std::string text = read_text(path, kCalibrationSizeLimit);
-    std::string* value = nullptr;
-    std::string_view rest = text;
-    if (rest.starts_with("\xEF\xBB\xBF")) rest.remove_prefix(3);
-    if (trimmed(rest).starts_with('<') || trimmed(rest).starts_with('{'))
-      refuse("is XML or JSON; give OpenCV's FileStorage a name that ends in .yml, and it writes YAML");
-    while (!rest.empty()) {
-      std::string_view line = rest.substr(0, rest.find_first_of("\r\n"));
-      rest.remove_prefix(std::min(line.size() + 1, rest.size()));
-      line = line.substr(0, line.find('#'));
-      if (line.starts_with('%') || line.starts_with("---") || line.starts_with("...")) continue;
-      const std::size_t mark = line.find_first_of("=:");
-      // In YAML, an indented line belongs to the key above it.
-      if (mark != std::string_view::npos &&
-          (line[mark] == '=' || !(line.starts_with(' ') || line.starts_with('\t')))) {
-        value = &(entries_[lower_case(trimmed(line.substr(0, mark)))] = line.substr(mark + 1));
-      } else if (value != nullptr) {
-        value->append(" ").append(line);
-      }
+    std::string text = read_text(path, kCalibrationSizeLimit);
+    if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
+    if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
+    if (trimmed(text).starts_with('<'))
+      refuse("is XML; give OpenCV's FileStorage a name that ends in .yml, and it writes YAML");
+    entries_ = middlebury_entries(text);
+    if (entries_.contains("cam0")) return;
+    try {
+      entries_ = yaml_entries(std::move(text));
+    } catch (const YAML::Exception& error) {
+      // The parser counts lines from 0, and was given an empty one first.
+      refuse(fmt::format("is neither Middlebury's calib.txt nor YAML; at line {}: {}", error.mark.line,
+                         valid_utf8(error.msg)));
     }
   }
 
@@ -50,23 +80,25 @@ class CalibrationReader {
  private:
   [[noreturn]] void refuse(const std::string& cause) const { throw InputError(path_ + ": " + cause); }
 
+  /// Takes a number, or sequences of them that are nested at most `depth` deep.
+  void collect(const YAML::Node& node, const char* name, int depth, std::vector<double>& values) const {
+    constexpr std::size_t kMost = 1000;  // Aliases let a small file repeat a sequence very often.
+    if (node.IsScalar() && values.size() < kMost)
+      return values.push_back(require_number(node.Scalar(), path_, fmt::format("a value of {}", name)));
+    if (!node.IsSequence() || node.size() == 0 || depth == 0)
+      refuse(fmt::format("{} is not a number or a small matrix", name));
+    for (const YAML::Node& part : node) collect(part, name, depth - 1, values);
+  }
+
   /// Returns the numbers under the first of these names that the file has, or nothing if it has none.
   [[nodiscard]] std::optional<std::vector<double>> find(Names names) const {
     for (const char* name : names) {
       const auto entry = entries_.find(lower_case(name));
       if (entry == entries_.end()) continue;
-      std::string text = entry->second;
-      if (const std::size_t data = text.find("data:"); data != std::string::npos)
-        text = text.substr(data + 5, text.find(']', data) - data - 5);
-      std::ranges::replace_if(
-          text,
-          [](char letter) { return std::string_view("[],;\t\r").find(letter) != std::string_view::npos; },
-          ' ');
+      const YAML::Node& given = entry->second;
+      const bool matrix = given.IsMap() && given["data"].IsDefined();
       std::vector<double> values;
-      for (const std::string_view word : split_trimmed(text, ' ')) {
-        if (!word.empty() && word != "-")
-          values.push_back(require_number(word, path_, fmt::format("a value of {}", name)));
-      }
+      collect(matrix ? given["data"] : given, name, 2, values);
       return values;
     }
     return std::nullopt;
@@ -121,7 +153,7 @@ class CalibrationReader {
     for (const char* key : {"distortion_model", "fisheye_model", "model"}) {
       const auto entry = entries_.find(key);
       if (entry == entries_.end()) continue;
-      const std::string model = lower_case(trimmed(entry->second));
+      const std::string model = lower_case(entry->second.Scalar());
       if (model == "1" || model.find("fisheye") != std::string::npos ||
           model.find("equidistant") != std::string::npos)
         refuse("is for fisheye lenses, which are not modelled");
@@ -162,7 +194,7 @@ class CalibrationReader {
 
   const std::string& path_;
   Size image_;
-  std::map<std::string, std::string> entries_;  ///< The keys are in lower case.
+  Entries entries_;
 };
 
 }  // namespace

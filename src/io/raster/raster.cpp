@@ -307,7 +307,8 @@ std::unique_ptr<Raster> open_dng(const DngFrame& dng, const OpenOptions& options
   }
   if (stored->info().size != dng.size || is_complex(stored->info().type))
     throw InputError(dng.path + ": is a DNG whose raw frame is not what its tags say");
-  const Frame frame{dng.path, dng.active.size(), {}, {dng.path}, to_orientation(dng.orientation)};
+  Frame frame{dng.path, dng.active.size(), {}, {dng.path}, to_orientation(dng.orientation)};
+  frame.mosaic = dng.pattern;
   return std::make_unique<OpenRaster>(upright_contents(frame, {1}, options), BandLabel{},
                                       linear_source(dng, std::move(stored)));
 }

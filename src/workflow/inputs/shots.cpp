@@ -6,8 +6,6 @@
 #include <array>
 #include <span>
 
-#include "io/cameras/dng.h"
-
 namespace subpix::workflow {
 namespace {
 
@@ -34,15 +32,15 @@ ShotFile::ShotFile(const io::Input& input, const ShotOptions& options, const Sho
     : opened_(open_image(input, options.image)),
       picture_(input, *opened_, options.image, !options.image.band) {
   std::optional<Bayer> stored = options.bayer;
-  if (const auto dng = input.array || options.image.shape ? std::nullopt : io::find_dng(input.name)) {
-    if (dng->pattern.empty() && !stored)
+  if (const std::optional<std::string>& declared = opened_->frame().mosaic) {
+    if (declared->empty() && !stored)
       throw InputError(
           input.name +
           ": is a DNG whose mosaic is not of Bayer's kind, with red, green and blue in 2x2 pixels");
-    if (!stored) stored = pattern_of(dng->pattern);
-    if (!dng->pattern.empty() && to_string(*stored) != dng->pattern)
+    if (!stored) stored = pattern_of(*declared);
+    if (!declared->empty() && to_string(*stored) != *declared)
       warnings_.push_back(fmt::format("{}: says that its mosaic is {}, but `bayer={}` is followed",
-                                      input.name, dng->pattern, to_string(*stored)));
+                                      input.name, *declared, to_string(*stored)));
   }
   shot_.bayer = as_displayed(stored, opened_->frame());
   if (is_complex(opened_->info().type))

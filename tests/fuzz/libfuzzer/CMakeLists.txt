@@ -18,6 +18,7 @@ set(parsers
   src/workflow/schema/shared_options.cpp
   src/workflow/schema/stitch_options.cpp
   src/workflow/schema/values.cpp
+  src/io/cameras/calibration_file.cpp
   src/io/formats/classic_netcdf.cpp
   src/io/metadata/dates.cpp
   src/io/field/field_format.cpp
@@ -49,7 +50,7 @@ target_compile_definitions(parsers PRIVATE _GLIBCXX_ASSERTIONS)
 target_link_libraries(parsers PUBLIC
   ${release}/lib/libsubpix_workflow.so ${release}/lib/libsubpix_io.so ${release}/lib/libsubpix.so
   GDAL::GDAL hwy::hwy TBB::tbb TIFF::TIFF fmt::fmt nlohmann_json::nlohmann_json pugixml::pugixml
-  ${DEFLATE_LIBRARY} ${ZSTD_LIBRARY})
+  yaml-cpp::yaml-cpp ${DEFLATE_LIBRARY} ${ZSTD_LIBRARY})
 
 foreach(name ${names})
   add_executable(${name} main.cpp)
