@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/rect.h"
+#include "core/resources.h"
 #include "dsp/cpu/decode.h"
 
 namespace subpix::disparity {

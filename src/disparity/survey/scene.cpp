@@ -137,6 +137,9 @@ Scene::Map Scene::match_views(std::span<const dense::View> views, const dense::S
   if (search.refine) {
     kept.blank = dense::drop_blank_regions(map, *views.front().picture, contested,
                                            options_.fill ? &kept.guesses : nullptr);
+    // A sky's noise may seem to repeat, but its pixels are counted only as blank.
+    const auto gaps = std::lrint((1 - share_present(map.disparity)) * static_cast<double>(size.area()));
+    if (kept.blank > 0) kept.ambiguous = std::clamp<Index>(gaps - kept.blank, 0, kept.ambiguous);
     // Where compression has left little detail, a match is sure only among many others. The share that is
     // asked for is 0.4 at JPEG's quality of 90, and 0.75 at 40.
     if (survey_.blocking > 0)
