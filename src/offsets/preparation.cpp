@@ -82,10 +82,12 @@ double prepare(Scene& scene, SearchRange& range, const Grid& grid, const Offsets
   // range.
   if (!options.auto_search && !near.may_hide_ground && is_within_reach(scene, grid, range.first(), execution))
     return 0;
-  if (range.begin_wide(part_of(progress, 0, kWideShare)) && scene.is_real() &&
-      (!near.aligned || near.may_hide_ground)) {
+  const bool guided = range.begin_wide(part_of(progress, 0, kWideShare));
+  // No shift aligns a turned pair. If a patch matched in part, the rest of its detail has passed for noise.
+  const bool turned = range.first().gradient != Gradient{};
+  if (guided && scene.is_real() && ((turned ? near.aligned : !near.aligned) || near.may_hide_ground)) {
     const survey::Findings wide = look();
-    if (wide.aligned) scene.matching = wide.matching;
+    if (wide.aligned || turned) scene.matching = wide.matching;
     scene.matching.with.static_layer |= near.may_hide_ground && wide.moved;
   }
   return kWideShare;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdint>
 #include <numeric>
 
 #include "core/median.h"
@@ -122,11 +123,18 @@ Size widest_search(const Level& level) {
   return {reach(size.rows), reach(size.cols)};
 }
 
-/// Windows overlap by half, unless they are to lie `apart`.
-Field measure_level(const Scene& full, const Level& level, const SearchAreas& areas, bool apart,
-                    Backend& backend, const Execution& execution, const Progress& progress) {
-  constexpr Index kWindow = 32;
+/// The side of a window of binned images.
+constexpr Index kLevelWindow = 32;
 
+/// How closely a level's windows lie.
+enum class Density : std::uint8_t {
+  overlapping,  ///< The windows overlap by half.
+  apart,
+  sample  ///< Nine windows are spread over the level, and none is enlarged.
+};
+
+Field measure_level(const Scene& full, const Level& level, const SearchAreas& areas, Density density,
+                    Backend& backend, const Execution& execution, const Progress& progress) {
   const ImageView reference = level.reference.view();
   const ImageView secondary = level.secondary.view();
   Scene scene{.reference = reference, .secondary = secondary, .journal = full.journal};
@@ -137,13 +145,19 @@ Field measure_level(const Scene& full, const Level& level, const SearchAreas& ar
 
   const Size size = overlap(whole(level.reference.size), whole(level.secondary.size)).size();
   OffsetsOptions layout;
-  layout.window = {std::min(kWindow, size.rows), std::min(kWindow, size.cols)};
-  layout.step = apart ? Size{kWindow, kWindow} : Size{kWindow / 2, kWindow / 2};
+  layout.window = {std::min(kLevelWindow, size.rows), std::min(kLevelWindow, size.cols)};
+  const Index step = density == Density::apart ? kLevelWindow : kLevelWindow / 2;
+  layout.step = {step, step};
   Field field{lay_grid(level.reference.size, layout), {}};
+  Escalation escalation{.larger = {{layout.window.rows + kLevelWindow, layout.window.cols + kLevelWindow}}};
+  if (density == Density::sample) {
+    const Size quarter{(size.rows - layout.window.rows) / 4, (size.cols - layout.window.cols) / 4};
+    field.grid = {{3, 3}, {quarter.rows, quarter.cols}, quarter, layout.window};
+    escalation = {};
+  }
   FieldCollector collector(field);
   SearchRange range(areas);
-  solve(scene, field.grid, range, {.larger = {{layout.window.rows + kWindow, layout.window.cols + kWindow}}},
-        backend, execution, collector, progress);
+  solve(scene, field.grid, range, escalation, backend, execution, collector, progress);
   return field;
 }
 
@@ -193,6 +207,19 @@ std::optional<Trend> turn_of_level(const Scene& scene, const Level& level, Offse
 Index measured_count(const Field& field) {
   return std::ranges::count(field.matches, Status::measured, &Match::status);
 }
+
+/// A level as it is measured under a turn.
+struct TurnedField {
+  Field field;
+  Gradient gradient;
+
+  /// Whether so many windows match, and so deformed, that under a quarter could match as rigid ones.
+  [[nodiscard]] bool is_decisive() const {
+    constexpr float kTooDeformed = 1.5F;  // pixels at a window's corners
+    return 4 * measured_count(field) > 3 * field.grid.count.area() &&
+           longer(corner_motion(gradient, field.grid.window)) > kTooDeformed;
+  }
+};
 
 /// The median change of offset between neighbouring windows. Where none are measured, `expected` stands.
 Gradient usual_gradient(const Field& field, Gradient expected) {
@@ -317,26 +344,43 @@ std::optional<Guide> find_guide(const Scene& scene, const SearchAreas& areas, Ba
       return 0.5 + (finer == std::ssize(levels) ? 0 : std::exp2(-1 - 2 * finer));
     };
     // Where a coarser level found nothing, this one has four times as many windows to search as widely.
-    const bool apart = !guide && k + 1 < std::ssize(levels);
+    const Density density = !guide && k + 1 < std::ssize(levels) ? Density::apart : Density::overlapping;
     const auto measure = [&](const SearchAreas& where, const Progress& part) {
-      const Field found = measure_level(scene, level, where, apart, backend, execution, part);
+      const Field found = measure_level(scene, level, where, density, backend, execution, part);
       return arena.execute([&] { return corroborated(found, where.gradient); });
     };
-    Field field = measure(coarse, part_of(progress, done(k + 1), done(k)));
-    std::optional<Gradient> turned = guide ? guide->turned() : std::nullopt;
+    const auto measure_turned = [&](const Progress& pause) -> std::optional<TurnedField> {
+      constexpr Size kTurnedReach{12, 12};  // This covers the error of the turn at the level's edges.
+      const std::optional<Trend> trend = turn_of_level(scene, level, coarse.prior, execution, pause);
+      if (!trend) return {};
+      const TrendPrior along(*trend);
+      return TurnedField{measure({{}, kTurnedReach, &along, nullptr, kWidening, trend->gradient}, pause),
+                         trend->gradient};
+    };
     // A caller's field of priors already says how the images lie.
-    if (k + 1 == std::ssize(levels) && scene.matching.with.shapes && areas.priors == nullptr &&
-        4 * measured_count(field) < field.grid.count.area()) {
-      const Progress pause = part_of(progress, done(k), done(k));
-      if (const std::optional<Trend> trend = turn_of_level(scene, level, coarse.prior, execution, pause)) {
-        constexpr Size kTurnedReach{12, 12};  // This covers the error of the turn at the level's edges.
-        const TrendPrior along(*trend);
-        Field again = measure({{}, kTurnedReach, &along, nullptr, kWidening, trend->gradient}, pause);
-        if (measured_count(again) > 2 * measured_count(field) + 2) {
-          field = std::move(again);
-          turned = trend->gradient;
-        }
+    const bool may_turn =
+        k + 1 == std::ssize(levels) && scene.matching.with.shapes && areas.priors == nullptr;
+    // A rigid search that fails everywhere costs several times what the search for a turn does.
+    const Progress before = part_of(progress, done(k + 1), done(k + 1));
+    const Size sides = overlap(whole(level.reference.size), whole(level.secondary.size)).size();
+    const bool turn_first =
+        may_turn && std::min(sides.rows, sides.cols) >= 4 * kLevelWindow &&
+        measured_count(measure_level(scene, level, coarse, Density::sample, backend, execution, before)) == 0;
+    std::optional<TurnedField> again = turn_first ? measure_turned(before) : std::nullopt;
+
+    Field field{};
+    if (!(again && again->is_decisive())) {
+      field = measure(coarse, part_of(progress, done(k + 1), done(k)));
+      if (!may_turn || 4 * measured_count(field) >= field.grid.count.area()) {
+        again.reset();
+      } else if (!turn_first) {
+        again = measure_turned(part_of(progress, done(k), done(k)));
       }
+    }
+    std::optional<Gradient> turned = guide ? guide->turned() : std::nullopt;
+    if (again && measured_count(again->field) > 2 * measured_count(field) + 2) {
+      field = std::move(again->field);
+      turned = again->gradient;
     }
     if (measured_count(field) > 0) guide.emplace(field, level.factor, turned);
   }

@@ -3,6 +3,7 @@
 #include <tbb/enumerable_thread_specific.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
 
@@ -20,6 +21,7 @@ constexpr int kWideRadius = 36;
 constexpr int kTurns = 45;
 constexpr float kTurnStep = kTwoPi / kTurns;
 constexpr float kScaleStep = 1.17F;
+constexpr float kStretchStep = 0.13F;
 
 /// The part of an image within 128 pixels of `middle`, with a local contrast of 1, and zero where it is
 /// missing.
@@ -58,15 +60,63 @@ struct Trial {
   dsp::Vector seed;  ///< The seed's centre in the reference's cut.
   float angle;       ///< radians
   float scale;
+  /// The strain that changes no area: half the excess of the stretch down over that across, and the shear.
+  dsp::Vector stretch{};
   int radius = kSeedRadius;
   float correlation = 0;  ///< The best match's correlation, which a seed's gaps lower.
   float height = 0;       ///< The best match, in standard deviations of all the others.
   dsp::Vector found{};    ///< Where the seed's centre then lies in the secondary's cut.
 
-  [[nodiscard]] dsp::Vector turn(float sign) const {
-    return std::pow(scale, sign) * dsp::Vector{std::cos(angle), sign * std::sin(angle)};
+  /// The gradient of a motion that stretches, and then turns and scales.
+  [[nodiscard]] Gradient gradient() const {
+    const Gradient turn = turning_by(scale * dsp::Vector{std::cos(angle), std::sin(angle)});
+    const auto moved = [&](dsp::Vector place) { return place + change_over(turn, place); };
+    const dsp::Vector per_row = moved({1 + stretch.down, stretch.across});
+    const dsp::Vector per_col = moved({stretch.across, 1 - stretch.down});
+    return {per_row.down - 1, per_col.down, per_row.across, per_col.across - 1};
   }
 };
+
+/// The gradient of the motion that undoes this one.
+Gradient inverse_of(const Gradient& g) {
+  const float ratio = area_ratio(g);
+  return {(1 + g.across_per_col) / ratio - 1, -g.down_per_col / ratio, -g.across_per_row / ratio,
+          (1 + g.down_per_row) / ratio - 1};
+}
+
+/// The seeds lie around the middle, where a turn about any place nearby keeps them in view.
+std::array<dsp::Vector, 3> seeds_in(Size size) {
+  const auto at = [&](float down, float across) {
+    return dsp::Vector{down * static_cast<float>(size.rows), across * static_cast<float>(size.cols)};
+  };
+  return {at(0.35F, 0.5F), at(0.6F, 0.35F), at(0.6F, 0.65F)};
+}
+
+std::vector<Trial> every_turn(Size size, float scale) {
+  std::vector<Trial> trials;
+  for (const dsp::Vector seed : seeds_in(size)) {
+    for (int turn = 0; turn < kTurns; ++turn)
+      trials.push_back({seed, kTurnStep * static_cast<float>(turn), scale});
+  }
+  return trials;
+}
+
+/// Stretches and shears of up to about 30%, with as much of a turn as a simple shear brings.
+std::vector<Trial> every_stretch(Size size) {
+  constexpr int kDirections = 6;
+  std::vector<Trial> trials;
+  for (const dsp::Vector seed : seeds_in(size)) {
+    for (int k = 0; k < kDirections; ++k) {
+      const float direction = kTwoPi / kDirections * static_cast<float>(k);
+      for (const float angle : {0.0F, -kTurnStep, kTurnStep}) {
+        for (const float scale : {1.0F, 1 - kStretchStep, 1 + kStretchStep})
+          trials.push_back(
+              {seed, angle, scale, kStretchStep * dsp::Vector{std::cos(direction), std::sin(direction)}});
+      }
+    }
+  }
+  return trials;
+}
 
 /// Correlates seeds with the secondary's cut on one thread.
 class SeedSearch {
@@ -78,7 +128,7 @@ class SeedSearch {
   }
 
   void run(const Cut& reference, bool reversible, Trial& trial) {
-    const Gradient back = turning_by(trial.turn(-1));
+    const Gradient back = inverse_of(trial.gradient());
     const int radius = trial.radius;
     const Size seed{2 * radius + 1, 2 * radius + 1};
     std::vector<float> disc(seed.area() + kMaxLanes);
@@ -145,44 +195,46 @@ std::optional<Trend> find_turn(const Binned& reference, const Binned& secondary,
     for (const Trial& own : rough) {
       for (const float turns : {-0.5F, -0.25F, 0.0F, 0.25F, 0.5F}) {
         for (const float scales : {-0.75F, -0.5F, -0.25F, 0.0F, 0.25F, 0.5F, 0.75F})
-          trials.push_back(
-              {own.seed, own.angle + turns * kTurnStep, own.scale * std::pow(kScaleStep, scales), radius});
+          trials.push_back({own.seed, own.angle + turns * kTurnStep, own.scale * std::pow(kScaleStep, scales),
+                            own.stretch, radius});
       }
     }
     return ranked(trials).front();
   };
-  const auto wide =
-      static_cast<int>(std::min<Index>(kWideRadius, std::min(second.area.rows, second.area.cols) / 4));
-
-  // The seeds lie around the middle, where a turn about any place nearby keeps them in view.
-  const dsp::Vector sides{static_cast<float>(first.area.rows), static_cast<float>(first.area.cols)};
-  std::optional<Trial> best;
-  for (const float scale : {1.0F, kScaleStep, 1 / kScaleStep}) {
+  const auto restretched = [&](const Trial& own, float step) {
     std::vector<Trial> trials;
-    for (const dsp::Vector share : {dsp::Vector{0.35F, 0.5F}, {0.6F, 0.35F}, {0.6F, 0.65F}}) {
-      for (int turn = 0; turn < kTurns; ++turn) {
-        trials.push_back({{share.down * sides.down, share.across * sides.across},
-                          kTurnStep * static_cast<float>(turn),
-                          scale});
-      }
+    for (int k = 0; k < 25; ++k) {
+      const dsp::Vector steps{static_cast<float>(k / 5 - 2), static_cast<float>(k % 5 - 2)};
+      trials.push_back({own.seed, own.angle, own.scale, own.stretch + step * steps, own.radius});
     }
-    trials = ranked(trials);
-    const Trial& rough = trials.front();
+    return ranked(trials).front();
+  };
+  const auto wide = static_cast<int>(
+      std::clamp<Index>(std::min(second.area.rows, second.area.cols) / 4, kSeedRadius, kWideRadius));
+
+  const Size size = first.area.size();
+  std::optional<Trial> best;
+  for (const std::vector<Trial>& family : {every_turn(size, 1), every_stretch(size),
+                                           every_turn(size, kScaleStep), every_turn(size, 1 / kScaleStep)}) {
+    std::vector<Trial> trials = ranked(family);
+    Trial& rough = trials.front();
     if (rough.height < kFarAboveChance - 1 && rough.correlation < kClose) continue;
-    Trial fine =
-        refined(std::span(trials).first(rough.height < kUnique ? kRivals : 1), std::max(wide, kSeedRadius));
+    const bool stretched = longer(rough.stretch) > 0;
+    if (stretched) rough = restretched(rough, kStretchStep / 4);
+    Trial fine = refined(std::span(trials).first(rough.height < kUnique ? kRivals : 1), wide);
     if (fine.height < kFarAboveChance && fine.correlation < kClose) {
-      fine = refined({&rough, 1}, kSeedRadius);
+      if (wide > kSeedRadius) fine = refined({&rough, 1}, kSeedRadius);
       if (fine.height < kFarAboveChance) continue;
     }
+    if (stretched) fine = restretched(fine, kStretchStep / 8);
     const auto rank = [](const Trial& own) { return std::pair{own.radius, own.correlation}; };
     if (!best || rank(fine) > rank(*best)) best = fine;
-    if (rough.height >= kUnique) break;
+    if (rough.height >= kUnique || fine.height >= 2 * kUnique) break;
   }
   if (!best) return {};
   const Point seed{best->seed.down + static_cast<double>(first.area.row),
                    best->seed.across + static_cast<double>(first.area.col)};
-  const Gradient gradient = turning_by(best->turn(1));
+  const Gradient gradient = best->gradient();
   const Offset turned = Trend{{}, gradient}.at(seed);
   return Trend{{best->found.down + static_cast<double>(second.area.row) - seed.row - turned.down,
                 best->found.across + static_cast<double>(second.area.col) - seed.col - turned.across},

@@ -1,5 +1,6 @@
-// Finds how far a pair is turned and scaled, when that is too far for rigid windows to match. A few small
-// discs of the reference, the seeds, are each sought in the secondary under every turn and a few scales.
+// Finds how far a pair is turned, scaled or stretched, when that is too far for rigid windows to match. A few
+// small discs of the reference, the seeds, are each sought in the secondary under every turn and a few
+// scales, and under a few stretches.
 #pragma once
 
 #include <optional>

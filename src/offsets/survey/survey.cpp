@@ -263,7 +263,8 @@ Findings survey(const Scene& scene, const Grid& grid, const SearchAreas& areas, 
   found.moved = 2 * moved > matched;
   found.may_hide_ground = open.static_layer && !static_layer && 2 * patterned > matched;
 
-  const bool rigid = found.aligned && (static_layer || !is_strained(patches, grounds));
+  const bool rigid =
+      found.aligned && (static_layer || (areas.gradient == Gradient{} && !is_strained(patches, grounds)));
   const std::vector<Matching> bases = bases_for(despiking, rigid && cell == 1);
   std::vector<std::vector<Rings>> rings = for_each_patch(patches, [&](std::size_t k) {
     std::vector<Rings> own;
