@@ -7,6 +7,8 @@
 
 #include "core/option_ranges.h"
 #include "core/rect.h"
+#include "field/neighbours.h"
+#include "field/seams.h"
 #include "subpix/error.h"
 
 namespace subpix {
@@ -75,18 +77,25 @@ class GroundAxes {
   Four to_pixels_{};
 };
 
+/// The size of the window that measured a match.
+Size window_of(const Match& match, const Grid& grid, std::span<const Size> merged_windows) {
+  return match.window < merged_windows.size() ? merged_windows[match.window] : grid.window;
+}
+
+/// The distance, in windows of the grid, between the neighbours of one of this size.
+Size spacing_for(Size window, Grid grid) {
+  grid.window = {std::max<Index>(window.rows, 2), std::max<Index>(window.cols, 2)};
+  return neighbour_spacing(grid);
+}
+
 /// The measured windows around one, through whose offsets a plane is fitted.
 class Stencil {
  public:
   Stencil(const Field& field, Index i, Index j, Index reach, std::span<const Size> merged_windows) {
     const Grid& grid = field.grid;
-    const auto size_of = [&](const Match& match) {
-      return match.window < merged_windows.size() ? merged_windows[match.window] : grid.window;
-    };
     if (field.at(i, j).status != Status::measured) return;
     // Windows that share most of their pixels share their errors, and differ by little else.
-    const Size window = size_of(field.at(i, j));
-    const Size spacing{ceil_div(window.rows, 2 * grid.step.rows), ceil_div(window.cols, 2 * grid.step.cols)};
+    const Size spacing = spacing_for(window_of(field.at(i, j), grid, merged_windows), grid);
     apart_ = {spacing.rows * grid.step.rows, spacing.cols * grid.step.cols};
     members_.reserve((2 * reach + 1) * (2 * reach + 1));
     for (Index y = -reach; y <= reach; ++y) {
@@ -95,7 +104,8 @@ class Stencil {
         const Index col = j + x * spacing.cols;
         if (row < 0 || row >= grid.count.rows || col < 0 || col >= grid.count.cols) continue;
         const Match& match = field.at(row, col);
-        if (match.status == Status::measured) members_.push_back({y, x, &match, size_of(match)});
+        if (match.status == Status::measured)
+          members_.push_back({y, x, &match, window_of(match, grid, merged_windows)});
       }
     }
     weigh();
@@ -197,21 +207,90 @@ class Stencil {
   std::vector<Member> members_;
 };
 
+bool has_own_gradient(const Match& match) {
+  return std::ranges::all_of(elements_of(match.gradient_variance),
+                             [](double variance) { return variance > 0; });
+}
+
+/// What the seams around a window say of motion that is too fine for windows to follow.
+struct Roughness {
+  Four gaps{};           ///< The squared gaps, over the squared half side along each element's slope.
+  Four unresolved{};     ///< The variance that such motion adds to each element of any gradient.
+  bool stepped = false;  ///< A step in the motion passes between the window and a neighbour.
+};
+
+/// `plane` is the gradient of the window's stencil.
+Roughness roughness_around(const Field& field, Index i, Index j, const Gradient& plane, bool own_shapes,
+                           std::span<const Size> merged_windows) {
+  // This was fitted to particle images of turbulence and to photographs under waves; see docs/mathematics.md.
+  constexpr double kUnresolved = 22;
+  constexpr float kStep = 0.5F;          // pixels
+  constexpr double kStepOverGaps = 100;  // A step is ten times as wide as the usual gap.
+  constexpr std::array<Pixel, 8> kRing{
+      {{-1, -1}, {-1, 0}, {-1, 1}, {0, 1}, {1, 1}, {1, 0}, {1, -1}, {0, -1}}};
+
+  const Match& own = field.at(i, j);
+  const Size window = window_of(own, field.grid, merged_windows);
+  const Size spacing = spacing_for(window, field.grid);
+  const auto place_of = [&](std::size_t k) {
+    return Pixel{i + kRing.at(k).row * spacing.rows, j + kRing.at(k).col * spacing.cols};
+  };
+  std::array<Facet, kRing.size()> ring{};
+  bool shaped = own.gradient != Gradient{};
+  for (std::size_t k = 0; k < ring.size(); ++k) {
+    const auto [row, col] = place_of(k);
+    if (!contains(whole(field.grid.count), {row, col, 1, 1}) || field.at(row, col).status != Status::measured)
+      continue;
+    ring[k] = {&field.at(row, col), field.at(row, col).gradient, field.grid.centre(row, col)};
+    shaped = shaped || ring[k].gradient != Gradient{};
+  }
+  const Facet central{&own, own_shapes && has_own_gradient(own) ? own.gradient : plane,
+                      field.grid.centre(i, j)};
+  // Motion that left every window rigid is not rough.
+  if (!shaped || std::isnan(central.gradient.down_per_row)) return {};
+  for (std::size_t k = 0; k < ring.size(); ++k) {
+    if (ring[k].match == nullptr || (own_shapes && has_own_gradient(*ring[k].match))) continue;
+    ring[k].gradient = Stencil(field, place_of(k).row, place_of(k).col, 1, merged_windows).gradient();
+    if (std::isnan(ring[k].gradient.down_per_row)) ring[k].match = nullptr;
+  }
+
+  float widest = 0;
+  Seams seams(own, window);
+  for (std::size_t k = 0; k < ring.size(); ++k) {
+    if (ring[k].match == nullptr) continue;
+    widest = std::max(widest, widest_gap(central, ring[k]));
+    seams.add(central, ring[k]);
+    // The seams to the centre all share its error, so those along the ring steady the estimate.
+    const Facet& next = ring[(k + 1) % ring.size()];
+    if (next.match != nullptr) seams.add(ring[k], next);
+  }
+  const std::array gaps{seams.gap(0), seams.gap(1)};
+  const std::array unresolved{seams.unresolved(0), seams.unresolved(1)};
+  Roughness out{.stepped = widest > kStep && widest * widest > kStepOverGaps * (gaps[0] + gaps[1])};
+  for (int p = 0; p < 4; ++p) {
+    const double half = static_cast<double>(p % 2 == 0 ? window.rows : window.cols) / 2;
+    out.gaps[p] = gaps[p / 2] / (half * half);
+    out.unresolved[p] = kUnresolved * unresolved[p / 2] / (half * half);
+  }
+  return out;
+}
+
 /// Whether a window's own shape is nearer the truth than the plane through its neighbours. The plane is
 /// usually the less noisy, but it blurs whatever changes within its reach.
-bool prefers_own_shape(const Match& match, const GradientFit& plane) {
-  constexpr double kChance = 18;  // Four differences reach this score by chance in 1 window of 800.
+bool prefers_own_shape(const Match& match, const GradientFit& plane, const Roughness& roughness) {
+  constexpr double kChance = 18;     // Four differences reach this score by chance in 1 window of 800.
+  constexpr double kMoreBlur = 0.5;  // The plane's squared blur exceeds a shape's by this share of the gaps.
+  if (!has_own_gradient(match)) return false;
   const Four own = elements_of(match.gradient);
   const Four own_variance = elements_of(match.gradient_variance);
   const Four blurred = elements_of(plane.gradient);
   double score = 0;
-  double noise_ratio = 0;
+  double error_ratio = 0;
   for (int p = 0; p < 4; ++p) {
-    if (!(own_variance[p] > 0)) return false;
     score += std::pow(own[p] - blurred[p], 2) / (own_variance[p] + plane.covariance[p][p]);
-    noise_ratio += plane.covariance[p][p] / own_variance[p] / 4;
+    error_ratio += (plane.covariance[p][p] + kMoreBlur * roughness.gaps[p]) / own_variance[p] / 4;
   }
-  return std::isnan(score) || score > kChance || noise_ratio > 1;
+  return std::isnan(score) || score > kChance || error_ratio > 1;
 }
 
 /// Adds the square of what a fit blurs to its covariance.
@@ -258,6 +337,33 @@ Four blur_of_shape(const Field& field, Index i, Index j, Size window) {
   return blur;
 }
 
+/// A window's own gradient, with its errors.
+GradientFit own_gradient(const Field& field, Index i, Index j, Size window, const GradientFit& plane,
+                         bool stepped) {
+  // Sparse texture gives the gradient of where it lies, and not the centre's. This share of the squared
+  // difference from a plane over the same ground is then the window's error.
+  constexpr double kOwnShare = 0.4;
+
+  const Match& match = field.at(i, j);
+  GradientFit own{match.gradient};
+  const Four variance = elements_of(match.gradient_variance);
+  for (int p = 0; p < 4; ++p) own.covariance[p][p] = variance[p];
+  own = with_blur(own, blur_of_shape(field, i, j, window));
+  if (stepped || std::isnan(plane.gradient.down_per_row)) return own;
+  const Size spacing = spacing_for(window, field.grid);
+  // A plane's blur grows as the square of its reach, and so a wider plane says less of the window.
+  const double nearness = std::min(
+      static_cast<double>(window.area()) / static_cast<double>(4 * spacing.area() * field.grid.step.area()),
+      1.0);
+  for (int p = 0; p < 4; ++p) {
+    const double difference = elements_of(match.gradient)[p] - elements_of(plane.gradient)[p];
+    const double excess = difference * difference - variance[p] - plane.covariance[p][p];
+    own.covariance[p][p] =
+        std::max(own.covariance[p][p], variance[p] + kOwnShare * nearness * nearness * excess);
+  }
+  return own;
+}
+
 GradientFit best_gradient(const Field& field, Index i, Index j, const StrainOptions& options,
                           std::span<const Size> merged_windows) {
   const Stencil stencil(field, i, j, options.reach, merged_windows);
@@ -265,13 +371,15 @@ GradientFit best_gradient(const Field& field, Index i, Index j, const StrainOpti
   const Match& match = field.at(i, j);
   // A caller who widens the reach asks for the blur.
   if (options.reach > 1 || match.status != Status::measured) return plane;
-  if (!options.own_shapes || !prefers_own_shape(match, plane))
-    return with_blur(plane,
-                     blur_of_plane(plane.gradient, Stencil(field, i, j, 2, merged_windows).gradient()));
-  GradientFit own{match.gradient};
-  for (int p = 0; p < 4; ++p) own.covariance[p][p] = elements_of(match.gradient_variance)[p];
-  const Size window = match.window < merged_windows.size() ? merged_windows[match.window] : field.grid.window;
-  return with_blur(own, blur_of_shape(field, i, j, window));
+  const Roughness roughness =
+      roughness_around(field, i, j, plane.gradient, options.own_shapes, merged_windows);
+  GradientFit fit =
+      options.own_shapes && prefers_own_shape(match, plane, roughness)
+          ? own_gradient(field, i, j, window_of(match, field.grid, merged_windows), plane, roughness.stepped)
+          : with_blur(plane,
+                      blur_of_plane(plane.gradient, Stencil(field, i, j, 2, merged_windows).gradient()));
+  for (int p = 0; p < 4; ++p) fit.covariance[p][p] += roughness.unresolved[p];
+  return fit;
 }
 
 void check_for_gradients(const Field& field, const StrainOptions& options) {

@@ -75,6 +75,9 @@ TEST(Gradients, TakeNeighboursHalfAWindowApart) {
   field.matches[middle].window = 1;
   const std::array<Size, 2> sizes = {{{16, 16}, {16, 48}}};
   EXPECT_FLOAT_EQ(fit_gradients(field, {}, sizes)[middle].across_per_col, 24 * 24);
+  // Half of an odd side is rounded down, so that the usual step has no neighbour skipped.
+  const std::array<Size, 2> odd = {{{16, 16}, {19, 19}}};
+  EXPECT_FLOAT_EQ(fit_gradients(field, {}, odd)[middle].across_per_col, 9 * 9);
   EXPECT_THROW((void)fit_gradients(field, {0}), OptionError);
 }
 

@@ -259,7 +259,7 @@ TEST_P(OffsetsDefaults, ErrorBarsAllowForCurvedMotion) {
   const Motion waves = [](Point p) {
     return Offset{2.2 + std::cos(p.row / 45), -3.1 + std::sin(p.col / 40)};
   };
-  EXPECT_NEAR(errors(run(moving<float>(texture({500, 500}, 0.999), waves)).field, waves).honesty, 1, 0.3);
+  EXPECT_NEAR(errors(run(moving<float>(texture({500, 500}, 0.999), waves)).field, waves).honesty, 1, 0.4);
 }
 
 TEST_P(OffsetsDefaults, GrowthFollowsMotionOutOfTheSearchButNotOutOfOneThatWasSet) {

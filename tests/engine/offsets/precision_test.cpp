@@ -134,13 +134,89 @@ TEST_P(OffsetsPrecision, TheErrorOfStrainIncludesWhatAWindowsOwnShapeBlurs) {
   EXPECT_NEAR(std::sqrt(squares / variances), 1.05, 0.45);
 }
 
+TEST_P(OffsetsPrecision, TheErrorOfStrainIncludesEddiesThatAreSmallerThanAWindow) {
+  // Each wave is a fifth shorter than the last, down to 30 px, and all have the same slope.
+  const Motion eddies = [](Point p) {
+    Offset sum{};
+    for (int k = 0; k < 9; ++k) {
+      const double length = 180 * std::pow(0.8, k) / (2 * std::numbers::pi);
+      const std::complex<double> along = std::polar(1.0, 2.4 * k);
+      const double height =
+          0.03 * length * std::sin((along.real() * p.row + along.imag() * p.col) / length + k * k);
+      sum = {sum.down - height * along.imag(), sum.across + height * along.real()};
+    }
+    return sum;
+  };
+  const Pair<float> pair = moving<float>(texture({192, 192}, 0.999), eddies);
+  for (const Index side : {21, 32}) {
+    SCOPED_TRACE(side);
+    const Field field = measure(pair, windows({side, side}, side / 2));
+    double squares = 0;
+    double variances = 0;
+    for (Index i = 1; i + 1 < field.grid.count.rows; ++i) {
+      for (Index j = 1; j + 1 < field.grid.count.cols; ++j) {
+        if (field.at(i, j).status != Status::measured) continue;
+        const GradientFit fit = fit_gradient(field, i, j, {.own_shapes = true});
+        const auto [row, col] = field.grid.centre(i, j);
+        const double truth = eddies({row, col + 0.5}).down - eddies({row, col - 0.5}).down;
+        squares += std::pow(fit.gradient.down_per_col - truth, 2);
+        variances += fit.covariance[1][1];
+      }
+    }
+    EXPECT_NEAR(std::sqrt(squares / variances), 1.05, 0.45);
+  }
+}
+
+TEST_P(OffsetsPrecision, TheErrorBarIncludesWhatAShapeMissesOnUnevenTexture) {
+  const Motion waves = [](Point p) {
+    return Offset{0.6 * std::cos((0.8 * p.row - 0.6 * p.col) / 10), 0.7 * std::sin(p.col / 12)};
+  };
+  // The contrast comes in patches, so a window's offset is carried to its centre from elsewhere.
+  Pair<float> pair = moving<float>(texture({208, 208}, 0.9999), waves);
+  const float level = std::reduce(pair.secondary.pixels.begin(), pair.secondary.pixels.end()) / (208 * 208);
+  const auto fade = [&](float& pixel, double row, double col) {
+    pixel =
+        (pixel - level) * static_cast<float>(std::exp(std::sin(row / 6.3) * std::sin(col / 7.1 + row / 29)));
+  };
+  pair.reference.edit(pair.reference.all(), [&](float& pixel, Index y, Index x) {
+    const Point at{static_cast<double>(y), static_cast<double>(x)};
+    fade(pixel, at.row + waves(at).down, at.col + waves(at).across);
+  });
+  pair.secondary.edit(pair.secondary.all(), [&](float& pixel, Index y, Index x) {
+    fade(pixel, static_cast<double>(y), static_cast<double>(x));
+  });
+  OffsetsOptions options = windows({32, 32}, 16);
+  options.prefilters = {};
+  const Field field = measure(pair, options);
+  double squares = 0;
+  double count = 0;
+  for (Index k = 0; k < field.grid.count.area(); ++k) {
+    const Match& match = field.matches[k];
+    if (match.status != Status::measured) continue;
+    const Offset truth = waves(field.grid.centre(k / field.grid.count.cols, k % field.grid.count.cols));
+    squares += std::pow(match.down - truth.down, 2) / match.var_down +
+               std::pow(match.across - truth.across, 2) / match.var_across;
+    count += 2;
+  }
+  EXPECT_GT(count, 200);
+  EXPECT_NEAR(std::sqrt(squares / count), 1.05, 0.45);
+}
+
 TEST_P(OffsetsPrecision, EvenStrainComesFromTheNeighboursWhichAreLessNoisy) {
   const Motion stretch = [](Point p) { return Offset{0.02 * p.row, 0.3}; };
   const Field field = measure(moving<float>(texture({144, 144}, 0.99), stretch), windows({33, 33}, 16));
-  const GradientFit fit = fit_gradient(field, 3, 3, {.own_shapes = true});
-  EXPECT_NEAR(field.at(3, 3).gradient.down_per_row, 0.02, 0.003);
-  EXPECT_NEAR(fit.gradient.down_per_row, 0.02, 0.001);
-  EXPECT_LT(fit.covariance[0][0], field.at(3, 3).gradient_variance.down_per_row / 2);
+  double of_fits = 0;
+  double of_shapes = 0;
+  double variances = 0;
+  for (Index k = 0; k < 25; ++k) {
+    const GradientFit fit = fit_gradient(field, 1 + k / 5, 1 + k % 5, {.own_shapes = true});
+    of_fits += std::pow(fit.gradient.down_per_row - 0.02, 2) / 25;
+    of_shapes += std::pow(field.at(1 + k / 5, 1 + k % 5).gradient.down_per_row - 0.02, 2) / 25;
+    variances += fit.covariance[0][0] / 25;
+  }
+  EXPECT_LT(std::sqrt(of_shapes), 0.002);
+  EXPECT_LT(of_fits, of_shapes / 2);
+  EXPECT_NEAR(std::sqrt(of_fits / variances), 1.05, 0.45);
 }
 
 TEST_P(OffsetsPrecision, AWindowOnAFaultTakesTheSideOfItsCentre) {
@@ -212,6 +288,50 @@ TEST_P(OffsetsPrecision, APairMayBeTurnedByAnyAngle) {
     expect_precise({208, 208}, motion, windows(window, 24), 0.008,
                    [](Point p) { return std::hypot(p.row - 100, p.col - 96) < 62; });
   }
+}
+
+TEST_P(OffsetsPrecision, APairMayBeStretchedOrShearedFarFromThePrior) {
+  for (const Gradient& g : {Gradient{0.2F, 0, 0, -0.1F}, Gradient{0, 0.24F, 0, 0}}) {
+    SCOPED_TRACE(g.down_per_col);
+    const Motion motion = [&](Point p) {
+      return Offset{g.down_per_row * (p.row - 128) + g.down_per_col * (p.col - 128) + 2.3,
+                    g.across_per_col * (p.col - 128) + 44.6};
+    };
+    const Errors found =
+        errors(measure(moving<float>(texture({256, 256}, 0.99), motion), windows({33, 33}, 16)), motion,
+               [](Point p) { return is_inside(p, 256, 46) && p.col < 180; });
+    EXPECT_GT(found.measured, 0.9);
+    EXPECT_LT(found.largest, 0.1);
+    EXPECT_NEAR(found.honesty, 1, 0.35);
+  }
+}
+
+TEST_P(OffsetsPrecision, ASmallTurnedPairIsNotFilteredAsIfItsDetailWereNoise) {
+  // The broad features match well enough without the turn, and the fine ones do not.
+  const auto broad = [](double row, double col) {
+    double sum = 0;
+    for (int k = 0; k < 10; ++k) {
+      const double along = std::cos(2.4 * k) * row + std::sin(2.4 * k) * col;
+      sum += std::pow(0.55, k) * std::sin(along / (24 * std::pow(0.75, k)) + k * k);
+    }
+    return static_cast<float>(std::tanh(6 * sum));
+  };
+  const std::complex<double> turn = std::polar(1.0, 0.3) - 1.0;
+  const Motion motion = [&](Point p) {
+    const std::complex<double> moved = turn * std::complex(p.row - 40, p.col - 40);
+    return Offset{moved.real() + 1.3, moved.imag() + 1.3};
+  };
+  Pair<float> pair = moving<float>(texture({80, 80}, 0.999), motion);
+  const auto [low, high] = std::ranges::minmax(pair.secondary.pixels);
+  const float faint = 0.35F / (high - low);
+  pair.reference.edit(pair.reference.all(), [&](float& pixel, Index row, Index col) {
+    const Point at{static_cast<double>(row), static_cast<double>(col)};
+    pixel = faint * pixel + broad(at.row + motion(at).down, at.col + motion(at).across);
+    pair.secondary(row, col) = faint * pair.secondary(row, col) + broad(at.row, at.col);
+  });
+  const Errors found = errors(measure(pair, windows({32, 32}, 16)), motion);
+  EXPECT_GT(found.measured, 0.9);
+  EXPECT_LT(found.largest, 0.3);
 }
 
 TEST_P(OffsetsPrecision, AGapUnderOneSeedDoesNotHideTheTurn) {
