@@ -222,8 +222,7 @@ class BlankRegions {
     }
     std::queue<Step> steps;
     const auto offer = [&](const Step& step) {
-      if (const Pixel to = stepped(step.from, step.way); *taken.at(to.row, to.col) == 0)
-        steps.push(step);
+      if (const Pixel to = stepped(step.from, step.way); *taken.at(to.row, to.col) == 0) steps.push(step);
     };
     for (const Pixel cell : region.cells) {
       for (const Pixel way : kWays) {
