@@ -268,9 +268,9 @@ TEST_P(Disparity, ReducedPicturesAreMendedAlikeOnEveryDevice) {
     mosaics.push_back(colours.emplace_back(bands).mosaic(Bayer::grbg));
   }
   for (const bool raw : {false, true}) {
-    std::vector<Camera> cameras;
+    std::vector<Camera> cameras(2);
     for (int k = 0; k < 2; ++k)
-      cameras.push_back({raw ? Shot{mosaics[k].bands(), Bayer::grbg} : Shot{colours[k].bands()}, kStereo[k]});
+      cameras[k] = {raw ? Shot{mosaics[k].bands(), Bayer::grbg} : Shot{colours[k].bands()}, kStereo[k]};
     const DisparityResult result = DisparityPlan(kRange, execution(1, 8'000'000)).run(cameras);
     EXPECT_EQ(result.summary.survey.reduction, 2);
     EXPECT_EQ(result.summary.survey.hot_pixels, 80);
