@@ -268,9 +268,11 @@ TEST_P(Disparity, ReducedPicturesAreMendedAlikeOnEveryDevice) {
     mosaics.push_back(colours.emplace_back(bands).mosaic(Bayer::grbg));
   }
   for (const bool raw : {false, true}) {
-    std::vector<Camera> cameras(2);
-    for (int k = 0; k < 2; ++k)
-      cameras[k] = {raw ? Shot{mosaics[k].bands(), Bayer::grbg} : Shot{colours[k].bands()}, kStereo[k]};
+    std::vector<Camera> cameras = grey.cameras;
+    for (int k = 0; k < 2; ++k) {
+      cameras[k].shot.bands = (raw ? mosaics : colours)[k].bands();
+      if (raw) cameras[k].shot.bayer = Bayer::grbg;
+    }
     const DisparityResult result = DisparityPlan(kRange, execution(1, 8'000'000)).run(cameras);
     EXPECT_EQ(result.summary.survey.reduction, 2);
     EXPECT_EQ(result.summary.survey.hot_pixels, 80);
