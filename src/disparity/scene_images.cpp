@@ -7,6 +7,7 @@
 #include "disparity/conditioning/conditioning.h"
 #include "disparity/dense/matcher.h"
 #include "disparity/pixels.h"
+#include "disparity/survey/scene.h"
 #include "lapped/overlap_adder.h"
 
 namespace subpix::disparity {
@@ -32,20 +33,20 @@ class AddingSink final : public ImageSink {
 }  // namespace
 
 int reduce_to_fit(Workspace& workspace, Size frame, std::span<const Camera> cameras) {
-  // At half the size a tile still has 4x4 pixels to choose its surface by, for an eighth of the work.
-  constexpr Index kMostWhole = Index{1} << 21;
   constexpr Index kSlight = Index{8} << 20;       // This much is lost among what the program itself takes.
   constexpr Index kStreaming = Index{192} << 20;  // Larger strips would gain little.
-  // Reduced pictures go without their kernels, so those that have any are kept whole for longer.
-  const bool sharpened = has_kernels(cameras);
-  const Index most_held = Index{sharpened ? 512 : 192} << 20;
+  // Halving sharp pictures makes two or three times as many tiles wrong, and leaves them without their
+  // kernels. An array of mosaics loses less, since their luminance is smooth, and saves much time.
+  const bool keep_whole = cameras.size() == 2 || !cameras.front().shot.bayer || has_kernels(cameras);
+  const Index most_held = Index{keep_whole ? 512 : 192} << 20;
   const auto held = [&](int factor) {
     return dense::bytes_held(dense::reduced(frame, factor), std::ssize(cameras));
   };
-  int factor = frame.area() > kMostWhole && !sharpened ? 2 : 1;
+  const bool large = frame.area() > kLargeFrame;
+  int factor = large && !keep_whole ? 2 : 1;
   while (held(factor) > std::clamp(workspace.memory / 4 * 3, kSlight, most_held)) factor *= 2;
   workspace.memory = std::max(workspace.memory - held(factor), workspace.memory / 3);
-  if (factor > 1) workspace.memory = std::min(workspace.memory, kStreaming);
+  if (large || factor > 1) workspace.memory = std::min(workspace.memory, kStreaming);
   return factor;
 }
 

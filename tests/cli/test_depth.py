@@ -399,6 +399,32 @@ def test_tiles_that_start_from_a_quarter_of_the_size_keep_their_precision():
     assert np.nanmedian(abs(bands["disparity"] - 21.3)) < 0.02
 
 
+def tall(images):
+    """Repeats a pair downward until it has over 2.1 megapixels."""
+    return [np.tile(image, (2**21 // image.size + 1, 1)) for image in images]
+
+
+def test_a_large_sharp_pair_keeps_its_thin_objects():
+    def bars(cols):
+        return (cols % 40 >= 9) & (cols % 40 < 15) & (cols > 40)
+
+    near = [paint(ROWS, COLS + shift, seed=2) for shift in (0, 12)]
+    images = [np.where(bars(COLS + 12 * k), near[k], far) for k, far in enumerate(wall(4))]
+    bands, summary = measure(tall(images), "--range=0:16")
+    assert summary["survey"]["reduction"] == 1
+    assert_wall(bands["disparity"][:, 6::5], 12, 0.95)
+
+
+def test_the_tiles_of_a_large_soft_pair_start_from_half_its_size():
+    noise = np.random.default_rng(3).normal(0, 8, (2, *SHAPE)).astype("float32")
+    images = [ndimage.gaussian_filter(image, 3) + own for image, own in zip(wall(), noise, strict=True)]
+    for image, sharp in zip(images, wall(), strict=True):
+        image[:64] = sharp[:64]
+    bands, summary = measure(tall(images), "--range=0:16")
+    assert summary["survey"]["reduction"] == 2
+    assert np.mean(abs(bands["disparity"][:, 1:] - 7.3) < 1) > 0.9
+
+
 def test_a_range_may_be_wider_than_the_images():
     assert_wall(measure(wall(), "--range=-8192:8192")[0]["disparity"])
 

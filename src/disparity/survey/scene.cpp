@@ -374,13 +374,19 @@ Scene::Map Scene::match(Index work) {
   constexpr double kMuchLess = 0.5;
   constexpr double kBeyondChance = 0.3;
   constexpr int kMostReduction = 8;
-  for (int factor = 2 * coarseness;
-       factor <= kMostReduction && seen_ > kBeyondChance && map.share < kMuchLess * seen_ &&
-       2 * std::min(frame_.size.rows, frame_.size.cols) >= factor * kLeastSide;
+  // Tiles are refined at full size anyway, so those of a large, soft frame start from half the size for a
+  // smaller gain. A sharp frame matches nearly as much at full size, and places its edges better there.
+  constexpr double kClearlyLess = 0.875;
+  const bool large_for_tiles = options_.step != 1 && frame_.size.area() > kLargeFrame;
+  for (int factor = 2 * coarseness; factor <= kMostReduction && seen_ > kBeyondChance &&
+                                    2 * std::min(frame_.size.rows, frame_.size.cols) >= factor * kLeastSide;
        factor *= 2) {
+    const bool eager = large_for_tiles && factor == 2;
+    const double less = eager ? kClearlyLess : kMuchLess;
+    if (map.share >= less * (eager ? 1 : seen_)) break;
     halved = at_half_size(factor == 2 ? pictures_ : halved);
     Map smaller = match_views(views_of(halved), search_at(factor));
-    if (map.share < kMuchLess * smaller.share) adopt(std::move(smaller), factor);
+    if (map.share < less * smaller.share) adopt(std::move(smaller), factor);
   }
   survey_.searched = {search.range.least / unit_, search.range.most / unit_};
   if (const Offset own = frame_.offsets[reference_]; own != Offset{})

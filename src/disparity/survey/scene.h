@@ -6,6 +6,9 @@
 
 namespace subpix::disparity {
 
+/// A frame of more pixels than this is large, and may hold no more detail than it would at half the size.
+inline constexpr Index kLargeFrame = Index{1} << 21;
+
 /// Returns the camera in whose view the pixels are matched. It is the nearest to the viewpoint, and of
 /// several such the one that misses the fewest pixels, if `pictures` are given.
 [[nodiscard]] int reference_camera(std::span<const Camera> cameras,
