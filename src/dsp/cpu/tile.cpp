@@ -74,6 +74,16 @@ void gather_carrier(const dsp::cpu::Tile& tile, const Rect& support, dsp::Carrie
   sums.across = across.sum();
 }
 
+/// The first place at which two rows are equal, or `count` if there is none.
+int first_equal(const float* first, const float* second, int count) {
+  for (int x = 0; x < count; x += kLanes) {
+    const auto equal = hn::Eq(load(first + x), load(second + x));
+    if (!hn::AllFalse(kFloats, equal))
+      return std::min(x + static_cast<int>(hn::FindFirstTrue(kFloats, equal)), count);
+  }
+  return count;
+}
+
 }  // namespace
 }  // namespace subpix::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -123,9 +133,13 @@ void Tile::erase_fill(const FillRule& rule) {
         });
   };
   for (int y = 0; y < rows; ++y) {
-    for (int x = 0; x + spacing < cols; x += spacing) scan(y * pitch, 1, x, cols);
+    // Most rows of most images hold no equal samples at all, which vectors show quickly.
+    const float* row = real + y * pitch;
+    const int first = SUBPIX_DISPATCH(first_equal)(row, row + spacing, std::max(cols - spacing, 0));
+    for (int x = first - first % spacing; x + spacing < cols; x += spacing) scan(y * pitch, 1, x, cols);
     if (y % spacing != 0 || y + spacing >= rows) continue;
-    for (int x = 0; x < cols; ++x) scan(x, pitch, y, rows);
+    for (int x = SUBPIX_DISPATCH(first_equal)(row, row + spacing * pitch, cols); x < cols; ++x)
+      scan(x, pitch, y, rows);
   }
   for (Index k = 0; !complex() && k < std::ssize(fill_); ++k) {
     if (fill_[k] != 1) continue;

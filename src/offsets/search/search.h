@@ -48,13 +48,16 @@ constexpr Search failed_search(Status status) {
 /// floor suits speckle, whose neighbouring lags fall to zero.
 SUBPIX_HD int nearest_half(float before, float peak, float after) {
   constexpr float kFloor = 0.05F;
+  // A quarter of a pixel from a Gaussian's peak the two falls are as 3 to 1, and the floor narrows that. A
+  // wrong choice costs time, since the window then shares no sums with its neighbours.
+  constexpr float kAtQuarter = 2.7F;
   const auto fall = [&](float side) {
     return std::log((1 + kFloor) / (greater(side / peak, 0.0F) + kFloor));
   };
   const float left = fall(before);
   const float right = fall(after);
-  if (left > 3 * right) return 1;
-  return right > 3 * left ? -1 : 0;
+  if (left > kAtQuarter * right) return 1;
+  return right > kAtQuarter * left ? -1 : 0;
 }
 
 /// Makes a candidate of the best lag. `chip_mean(lag)` is the secondary's level beneath the window.
