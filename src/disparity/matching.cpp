@@ -4,29 +4,12 @@
 #include <array>
 
 #include "core/parallel.h"
+#include "core/ranked.h"
 #include "core/rect.h"
 #include "dsp/cholesky.h"
-#include "dsp/cpu/decode.h"
 
 namespace subpix::disparity {
 namespace {
-
-/// Sets the costs of trials that are in order of tile.
-void probe(CameraArray& array, std::vector<Trial>& trials) {
-  const Weights weights[] = {texture_filter(array.mosaic()), centre_focus()};
-  const Weights* uploaded = array.workspace.upload(Purpose::weights, weights, 2);
-  const Index cols = array.tiles().cols;
-  const Index strip = array.loaded.strip_rows(4 * Index{sizeof(Trial)}, std::ssize(array.cameras));
-  for (auto first = trials.begin(); first != trials.end();) {
-    const Index row = first->tile / cols;
-    const auto end = std::ranges::lower_bound(trials, (row + strip) * cols, {}, &Trial::tile);
-    const Rig rig = array.cover(row, std::prev(end)->tile / cols + 1);
-    Trial* own = array.workspace.upload(Purpose::output, &*first, end - first);
-    array.run(ProbeCentre{rig, uploaded, uploaded + 1, own}, end - first);
-    array.workspace.copy(&*first, own, end - first);
-    first = end;
-  }
-}
 
 /// Calls use(number) for the tiles that share a side with this one.
 template <class Use>
@@ -51,8 +34,7 @@ float middle_value(const dense::Picture& map, Pixel first) {
   // The result is one of the values, since a mean across a depth edge would be neither side's.
   const float* middle = &map.row(first.row + 2)[first.col + 2];
   if (std::ranges::all_of(values, [&](float value) { return std::abs(value - *middle) < 1; })) return *middle;
-  std::nth_element(values.begin(), values.begin() + count / 2, values.begin() + count);
-  return values[count / 2];
+  return ranked(std::span(values).first(count), count / 2);
 }
 
 Seed seed_at(const dense::Picture& map, Point centre) {
@@ -68,32 +50,43 @@ Seed seed_at(const dense::Picture& map, Point centre) {
   const float middle = middle_value(map, {near.row - 1, near.col - 1});
   if (std::isnan(middle)) return {};
 
-  int strangers = 0;
-  float n = 0, y = 0, x = 0, d = 0, yy = 0, xy = 0, xx = 0, dy = 0, dx = 0;
-  for (Index row = near.row + 1 - kSide / 2; row <= near.row + kSide / 2; ++row) {
+  // Each column has sums of its own, so that the loops take whole vectors. The two to spare count for
+  // nothing.
+  constexpr int kColumns = kSide + 2;
+  const Pixel first{near.row + 1 - kSide / 2, near.col + 1 - kSide / 2};
+  const auto left = static_cast<float>(static_cast<double>(first.col) - centre.col);
+  float others[kColumns]{}, counts[kColumns]{}, levers[kColumns]{}, squares[kColumns]{}, rises[kColumns]{},
+      moments[kColumns]{};
+  for (Index row = first.row; row < first.row + kSide; ++row) {
     const auto down = static_cast<float>(static_cast<double>(row) - centre.row);
-    float count = 0, levers = 0, squares = 0, rises = 0, moments = 0;
-    for (Index col = near.col + 1 - kSide / 2; col <= near.col + kSide / 2; ++col) {
-      const auto across = static_cast<float>(static_cast<double>(col) - centre.col);
-      const float rise = map.row(row)[col] - middle;
-      const float reach = 1 + kSteepest * std::max(std::abs(down), std::abs(across));
-      strangers += static_cast<int>(std::abs(rise) > reach);
-      if (!(std::abs(rise) <= reach)) continue;
-      ++count;
-      levers += across;
-      squares += across * across;
-      rises += rise;
-      moments += rise * across;
+    const float* values = map.row(row) + first.col;
+#pragma GCC unroll 1
+    for (int k = 0; k < kColumns; ++k) {
+      const float rise = values[k] - middle;
+      const float reach = 1 + kSteepest * greater(std::abs(down), std::abs(left + static_cast<float>(k)));
+      const float counted = std::abs(rise) <= reach ? 1 : 0;
+      const float own = std::abs(rise) <= reach ? rise : 0;
+      others[k] += std::abs(rise) > reach ? 1 : 0;
+      counts[k] += counted;
+      levers[k] += counted * down;
+      squares[k] += counted * down * down;
+      rises[k] += own;
+      moments[k] += own * down;
     }
-    n += count;
-    y += count * down;
-    x += levers;
-    d += rises;
-    yy += count * down * down;
-    xy += levers * down;
-    xx += squares;
-    dy += rises * down;
-    dx += moments;
+  }
+  float strangers = 0, n = 0, y = 0, x = 0, d = 0, yy = 0, xy = 0, xx = 0, dy = 0, dx = 0;
+  for (int k = 0; k < kSide; ++k) {
+    const float across = left + static_cast<float>(k);
+    strangers += others[k];
+    n += counts[k];
+    y += levers[k];
+    x += counts[k] * across;
+    d += rises[k];
+    yy += squares[k];
+    xy += levers[k] * across;
+    xx += counts[k] * across * across;
+    dy += moments[k];
+    dx += rises[k] * across;
   }
   const float normal[3][3] = {{n}, {y, yy + 1}, {x, xy, xx + 1}};  // The ones keep a line of pixels level.
   float plane[3] = {d, dy, dx};
@@ -101,7 +94,7 @@ Seed seed_at(const dense::Picture& map, Point centre) {
   if (!factor.factor(3, [&](int i, int j) { return normal[i][j]; })) return {};
   factor.solve(plane);
   return {{middle + plane[0], 0, 0, 0, {plane[1], plane[2]}},
-          strangers < kSide / 2 && 3 * n > 2 * kSide * kSide};
+          2 * strangers < kSide && 3 * n > 2 * kSide * kSide};
 }
 
 /// How much more the sharpness of a peak scatters by chance than it does for two cameras. The longest pairs
@@ -201,38 +194,6 @@ void refine(CameraArray& array, DisparityRange range, int rounds, Estimates& est
   for (Estimate& estimate : estimates) estimate.significance /= factor;
 }
 
-Estimates read_initial(const ImageSource& map, Size image) {
-  const Size tiles = tile_grid(image);
-  const Size size = map.info().size;
-  Estimates estimates(tiles.area(), kNoMatch);
-  std::vector<float> rows(2 * size.cols);
-  std::vector<float> values;
-  Buffer<std::uint8_t> scratch;
-  // A tile reads the four pixels around its centre, or the nearest that the image has.
-  const auto cell = [&](Index row, Index col) -> Rect {
-    if (size != image) return {row, col, 1, 1};
-    return overlap(whole(size), {std::min(kTileStride * row + 3, size.rows - 1),
-                                 std::min(kTileStride * col + 3, size.cols - 1), 2, 2});
-  };
-  for (Index row = 0; row < tiles.rows; ++row) {
-    const Plane<float> plane{rows.data(), size.cols, {cell(row, 0).row, 0, cell(row, 0).rows, size.cols}};
-    dsp::cpu::decode_area(map, plane.area, plane, {}, scratch);
-    for (Index col = 0; col < tiles.cols; ++col) {
-      const Rect area = cell(row, col);
-      values.clear();
-      for (Index k = 0; k < area.area(); ++k) {
-        if (const float value = *plane.at(area.row + k / area.cols, area.col + k % area.cols);
-            !std::isnan(value))
-          values.push_back(value);
-      }
-      // The tile takes one of the values, since a mean across a depth edge would be neither side's.
-      std::ranges::sort(values);
-      if (!values.empty()) estimates[row * tiles.cols + col].disparity = values[values.size() / 2];
-    }
-  }
-  return estimates;
-}
-
 void drop_unsupported(Estimates& estimates, Size tiles, double step) {
   // A peak reaches this many standard deviations by chance.
   constexpr float kChance = 2.5;
@@ -265,21 +226,6 @@ void drop_unsupported(Estimates& estimates, Size tiles, double step) {
   }
   for (Estimate& estimate : estimates) {
     if (estimate.significance > 0) estimate.score = std::max(estimate.score, kLeastConfidence);
-  }
-}
-
-void settle_moves(CameraArray& array, const Estimates& initial, Estimates& estimates) {
-  constexpr double kSmall = 0.5;  // A move of up to this many steps is accepted without a test.
-  std::vector<Trial> trials;
-  for (Index tile = 0; tile < std::ssize(estimates); ++tile) {
-    if (std::isnan(estimates[tile].disparity)) estimates[tile] = initial[tile];
-    if (!(std::abs(estimates[tile].disparity - initial[tile].disparity) > kSmall * array.step)) continue;
-    trials.push_back({tile, initial[tile].disparity, 0});
-    trials.push_back({tile, estimates[tile].disparity, 0});
-  }
-  probe(array, trials);
-  for (std::size_t i = 0; i < trials.size(); i += 2) {
-    if (!(trials[i + 1].cost < trials[i].cost)) estimates[trials[i].tile] = initial[trials[i].tile];
   }
 }
 

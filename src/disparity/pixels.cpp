@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/median.h"
 #include "core/parallel.h"
 #include "disparity/dense/maps.h"
 
@@ -45,6 +46,41 @@ std::vector<float> cell_depths(std::span<const float> disparities, Size cells, i
           frame.depth(mapped(frame.from_result, cell_centre({row, col}, step)), disparities[k]));
   });
   return values;
+}
+
+void summarise(DisparityResult& result) {
+  constexpr Index kSample = 1 << 13;
+  DisparitySummary& summary = result.summary;
+  const Index cells = result.tiles.area();
+  const Index stride = (cells / kSample) | 1;
+  std::vector<float> values;
+  std::vector<float> scores;
+  float least = kInfinity;
+  float most = -kInfinity;
+  Index kept = 0;
+  Index matched = 0;
+  for (Index k = 0, wait = 0; k < cells; ++k) {
+    const float own = result.disparity[k];
+    if (result.confidence[k] == 0) {
+      kept += Index{!std::isnan(own)};
+      continue;
+    }
+    ++matched;
+    least = lesser(least, own);
+    most = greater(most, own);
+    if (wait-- > 0) continue;
+    wait = stride - 1;
+    values.push_back(own);
+    scores.push_back(result.confidence[k]);
+  }
+  summary.kept = kept;
+  summary.matched = matched;
+  summary.least = summary.median = summary.most = summary.median_confidence = kNan;
+  if (values.empty()) return;
+  summary.least = least;
+  summary.most = most;
+  summary.median = median(values);
+  summary.median_confidence = median(scores);
 }
 
 }  // namespace subpix::disparity

@@ -27,7 +27,8 @@ enum Slot : std::uint8_t {
   kTextures = kImages + kMostCameras,
 };
 
-/// A larger block would gain little, since the paths' run-up is then a small part of it.
+/// A larger block would gain little, since the paths' run-up is then a small part of it. Blocks change the
+/// result, so they are smaller only where memory forbids this size.
 constexpr Index kMostCells = Index{1} << 27;
 constexpr Index kRunUp = 24;  // In pixels. A path has forgotten its start by then, except on a blank surface.
 
@@ -43,14 +44,13 @@ bool is_pair(std::span<const View> views) {
 /// Returns the size of the blocks' inner parts, such that a block with its run-up has at most `pixels`.
 Size block_size(Size image, Index pixels) {
   constexpr Index kMostRows = 1 << 15;  // A GPU's grid has at most twice this many rows.
-  constexpr Index kRing = 12;  // However few rows a block has, a CPU's thread needs the room of this many.
-  if (std::max(image.rows, kRing) * image.cols <= pixels && image.rows <= kMostRows) return image;
+  if (image.area() <= pixels && image.rows <= kMostRows) return image;
   const auto evenly = [](Index length, Index most) {
     return length <= most ? length : ceil_div(length, ceil_div(length, std::max(most - 2 * kRunUp, kRunUp)));
   };
   const auto side = static_cast<Index>(std::sqrt(static_cast<double>(pixels)));
   const Index rows = evenly(image.rows, side);
-  return {rows, evenly(image.cols, pixels / std::max(std::min(rows + 2 * kRunUp, image.rows), kRing))};
+  return {rows, evenly(image.cols, pixels / std::min(rows + 2 * kRunUp, image.rows))};
 }
 
 Taps taps_of(Offset offset, double disparity) {
@@ -73,10 +73,6 @@ Taps taps_of(Offset offset, double disparity) {
 Index bytes_held(Size size, Index views) {
   // Each view has its picture and its texture. There are three maps, two sets of marks, and the claims.
   return (2 * views + 3) * bordered(whole(size)).area() * Index{sizeof(float)} + 3 * size.area();
-}
-
-void release_buffers(lapped::Workspace& workspace) {
-  for (int slot = 0; slot < kTextures + kMostCameras; ++slot) workspace.release(lapped::Purpose::dense, slot);
 }
 
 int levels_per_pixel(std::span<const View> views) {
@@ -112,7 +108,7 @@ Output Matcher::map_plane(int slot) const {
 
 Index Matcher::scratch_bytes() const {
   // The rest is for the blocks' signatures, and for the tile processor's copies of small pictures.
-  return workspace_.memory / 3 * 2;
+  return workspace_.device_memory() / 3 * 2;
 }
 
 ArrayCosts Matcher::array_costs(const Volume& volume) const {
@@ -168,7 +164,6 @@ void Matcher::choose(Volume volume, const Rect& inner, const Rect& area) const {
     volume.right = words.operator()<Describe>(kRight, images_[1],
                                               reached.empty() ? Rect{area.row, 0, area.rows, 1} : reached);
   }
-  volume.sums = volume.costs + volume.bytes();
   kernels_->choose(volume);
 }
 
@@ -201,13 +196,15 @@ void Matcher::match(const Search& search, Index work) {
     volume.array = array_costs(volume);
   }
 
-  const Index copies = 1 + kernels_->sum_copies();
-  const Size block =
-      block_size(size_, std::max<Index>(std::min(kMostCells, scratch_bytes() / copies) / volume.pitch, 1));
-  const Size largest{std::min(block.rows + 2 * kRunUp, size_.rows),
-                     std::min(block.cols + 2 * kRunUp, size_.cols)};
-  volume.costs = workspace_.reserve<std::uint8_t>(lapped::Purpose::dense,
-                                                  largest.area() * volume.pitch * copies, kScratch);
+  const auto room = [&](Size inner) {
+    return kernels_->room(
+        {std::min(inner.rows + 2 * kRunUp, size_.rows), std::min(inner.cols + 2 * kRunUp, size_.cols)},
+        volume.pitch);
+  };
+  Index pixels = kMostCells / volume.pitch;
+  while (pixels > 1 && room(block_size(size_, pixels)) > scratch_bytes()) pixels /= 2;
+  const Size block = block_size(size_, pixels);
+  volume.costs = workspace_.reserve<std::uint8_t>(lapped::Purpose::dense, room(block), kScratch);
   const Size blocks = tiles_under(frame, block).size();
   for (Index k = 0; k < blocks.area(); ++k) {
     const Rect inner =
@@ -226,7 +223,6 @@ void Matcher::match(const Search& search, Index work) {
 
 void Matcher::refine(int gap, int first_reach) const {
   constexpr Index kPlanes = 7;
-  constexpr Index kStripPixels = Index{1} << 19;  // A strip's planes then fit a last-level cache.
   const Rect frame = whole(size_);
   for (std::size_t i = 0; i < views_.size(); ++i) {
     const Output detail = plane<float>(kOtherMap, bordered(frame));
@@ -234,16 +230,20 @@ void Matcher::refine(int gap, int first_reach) const {
     kernels_->run(Equalise{readable(detail), textures_[i]}, grown(frame, 2, 2));
   }
   const Index pitch = map_.pitch;
-  const Index fit = std::min(std::max(kStripPixels / pitch, Index{64}),
+  const Index fit = std::min(std::max(kernels_->pixels_at_once() / pitch, Index{64}),
                              scratch_bytes() / (kPlanes * pitch * Index{sizeof(float)}));
   const Index rows = std::min(std::max<Index>(fit, kPlaneReach), size_.rows);
   const Index plane_floats = bordered({0, 0, rows, size_.cols}).area();
   auto* scratch = workspace_.reserve<float>(lapped::Purpose::dense, kPlanes * plane_floats, kScratch);
   const Output other = map_plane(kOtherMap);
 
+  // An array's map is finer than a pair's, so it tells closer surfaces apart.
+  const float near = is_pair(views_) ? 1 : 0.4F;
+  const float steepest = is_pair(views_) ? 0.25F : 0.1F;
   // A round among like pixels holds the edges. The next takes in more, for precision.
-  for (const auto& [from, to, guide] : {std::tuple{readable(map_), other, Guide{images_[0], 12, first_reach}},
-                                        {readable(other), map_, Guide{images_[0], 48, kPlaneReach}}}) {
+  for (const auto& [from, to, guide] :
+       {std::tuple{readable(map_), other, Guide{images_[0], 12, first_reach, near, steepest}},
+        {readable(other), map_, Guide{images_[0], 48, kPlaneReach, near, steepest}}}) {
     for (Index row = 0; row < size_.rows; row += rows) {
       const Rect strip = overlap({row, 0, rows, size_.cols}, frame);
       const auto part = [&](Index k) { return Output{scratch + k * plane_floats, pitch, bordered(strip)}; };
@@ -273,8 +273,11 @@ PixelMap Matcher::take() {
   PixelMap map{Picture(size_), std::vector<std::uint8_t>(size_.area())};
   workspace_.copy(map.disparity.plane().data, map_.data, map_.area.area());
   workspace_.copy(map.marks.data(), marks_.data, size_.area());
-  // A plan keeps its buffers for the next run, but not if what follows needs their room.
-  if (3 * bytes_held(size_, std::ssize(views_)) > workspace_.memory) release_buffers(workspace_);
+  // A plan keeps its buffers for the next run only if they are slight, since what follows needs room too.
+  if (64 * bytes_held(size_, std::ssize(views_)) > workspace_.device_memory()) {
+    for (int slot = 0; slot < kTextures + kMostCameras; ++slot)
+      workspace_.release(lapped::Purpose::dense, slot);
+  }
   return map;
 }
 
