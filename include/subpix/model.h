@@ -84,7 +84,9 @@ class NoAlignment : public Error {
 };
 
 /// Weights the measured windows by their covariance, and ignores outliers, so the field need not be culled.
-/// A window that is not of the grid's own size is taken to be twice that. Throws NoAlignment.
-[[nodiscard]] Model fit_model(const Field& field, Size reference, const ModelOptions& options = {});
+/// A window that is not of the grid's own size is taken to be twice that. It runs on the CPU, and throws
+/// NoAlignment.
+[[nodiscard]] Model fit_model(const Field& field, Size reference, const ModelOptions& options = {},
+                              const Execution& execution = {});
 
 }  // namespace subpix

@@ -179,8 +179,9 @@ std::shared_ptr<const Swath> find(const ImageSource& image, double rough_rate) {
 std::shared_ptr<const Swath> find_bursts(const ImageSource& image, const Execution& execution) {
   check_image_size("image", image.info().size);
   if (!is_complex(image.info().type)) return std::make_shared<Swath>();
-  return tbb::task_arena(checked({.device = {Device::Kind::cpu}, .threads = execution.threads}).threads)
-      .execute([&] { return bursts::find(image, bursts::probe_rate(image)); });
+  return tbb::task_arena(thread_count(execution)).execute([&] {
+    return bursts::find(image, bursts::probe_rate(image));
+  });
 }
 
 }  // namespace subpix

@@ -23,6 +23,11 @@ void check_companion(const char* option, const ImageSource& raster, const char* 
 /// Checks `execution`, the GPU's existence included, and gives it a definite thread count.
 [[nodiscard]] Execution checked(Execution execution);
 
+/// The definite number of threads, for work that needs no device.
+[[nodiscard]] inline int thread_count(const Execution& execution) {
+  return checked({{Device::Kind::cpu}, execution.threads}).threads;
+}
+
 /// The device for a job that would take `core_seconds` on one CPU core. If any of the images lies in a GPU's
 /// memory, that GPU is chosen. Null images are ignored.
 [[nodiscard]] Device choose_device(const Execution& execution, double core_seconds,

@@ -51,7 +51,7 @@ class Backend {
 [[nodiscard]] std::unique_ptr<Backend> cpu_backend(int threads);
 [[nodiscard]] std::unique_ptr<Backend> cuda_backend(int device, int threads);
 
-/// The carriers of an image in device memory, row by row, in columns of cells that are `stride` apart.
+/// The carriers of an aligned image on the GPU, row by row, in columns of cells that are `stride` apart.
 [[nodiscard]] std::vector<dsp::Carrier> carriers_on_device(const ImageView& image, const Rect& cells,
                                                            int stride);
 

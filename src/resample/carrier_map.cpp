@@ -47,7 +47,7 @@ CarrierSamples sample_carriers(const ImageSource& image, Size cells) {
   for (Index k = 0; k < count; ++k) s.columns.push_back((cells.cols - 1) % stride / 2 + k * stride);
   s.found.resize(cells.rows * count);
 
-  if (gpu::holds(image)) {
+  if (gpu::holds(image) && gpu::is_aligned(*image.view())) {
     s.found =
         carriers_on_device(*image.view(), {0, s.columns[0], cells.rows, count}, static_cast<int>(stride));
     return s;

@@ -1,4 +1,5 @@
 subpix_test(workflow_tests workflow_test.cpp)
+target_link_libraries(workflow_tests PRIVATE TBB::tbb)
 add_executable(run_each_workflow run_each.cpp)
 foreach(target workflow_tests run_each_workflow)
   target_link_libraries(${target} PRIVATE subpix::workflow)

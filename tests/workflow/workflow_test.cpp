@@ -1,7 +1,9 @@
 // The schema, diagnostics, and what a C++ caller sees of a workflow.
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
+#include <tbb/task_arena.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <deque>
 #include <filesystem>
@@ -125,6 +127,17 @@ TEST_F(WorkflowRuns, CheckACallersRequestAsTheyDoACommandLine) {
   EXPECT_THAT(attempt, ThrowsMessage<InputError>(HasSubstr("also an input")));
   request.output = {};
   EXPECT_THAT(attempt, ThrowsMessage<InputError>(HasSubstr("output: is required")));
+}
+
+TEST_F(WorkflowRuns, KeepEveryStepWithinTheRequestsThreads) {
+  int most = 0;
+  request.threads = 1;
+  request.report.page = request.output.name + ".html";
+  run(request, {.progress = [&](double /*done*/) {
+        most = std::max(most, tbb::this_task_arena::max_concurrency());
+        return true;
+      }});
+  EXPECT_EQ(most, 1);
 }
 
 TEST_F(WorkflowRuns, UseAnArrayThatHasNoName) {

@@ -4,7 +4,6 @@
 #include <tbb/task_arena.h>
 
 #include <algorithm>
-#include <cstdint>
 
 #include "core/gpu.h"
 #include "core/rect.h"
@@ -19,15 +18,13 @@ constexpr Index kPinnedBytes = Index{1} << 20;
 // More readers than this outrun the bus.
 constexpr int kMostReaders = 16;
 
-}  // namespace
-
+/// Part of an image that is on the GPU. It is copied into `memory` only if it is not aligned.
 DeviceImage resident_part(const ImageView& image, const Rect& area, DeviceBuffer<char>& memory,
                           cudaStream_t stream) {
   const ImageInfo& info = image.info();
   const Index bytes = sample_bytes(info.type);
   const auto* corner = static_cast<const char*>(image.at({area.row, area.col}));
-  if ((reinterpret_cast<std::uintptr_t>(corner) | image.row_bytes()) % bytes == 0)
-    return {corner, image.row_bytes(), area, info.type, no_data_of(info)};
+  if (gpu::is_aligned(image)) return {corner, image.row_bytes(), area, info.type, no_data_of(info)};
   const Index row_bytes = area.cols * bytes;
   char* copy = memory.reserve(area.rows * row_bytes);
   check(cudaMemcpy2DAsync(copy, row_bytes, corner, image.row_bytes(), row_bytes, area.rows,
@@ -35,6 +32,8 @@ DeviceImage resident_part(const ImageView& image, const Rect& area, DeviceBuffer
         "aligning an image");
   return {copy, row_bytes, area, info.type, no_data_of(info)};
 }
+
+}  // namespace
 
 Uploader::Uploader(int device, int threads)
     : device_(device), pages_made_(std::async(std::launch::async, [this, threads] {

@@ -31,11 +31,6 @@ struct DeviceImage {
   }
 };
 
-/// Part of an image that is in the GPU's memory. It is used where it lies, unless its samples are not aligned
-/// and must be copied into `memory`.
-[[nodiscard]] DeviceImage resident_part(const ImageView& image, const Rect& area, DeviceBuffer<char>& memory,
-                                        cudaStream_t stream);
-
 /// The threads of the current arena read pieces of an image straight into a ring of pinned buffers, each of
 /// which is copied while the next ones fill.
 class Uploader {
@@ -43,7 +38,7 @@ class Uploader {
   /// The buffers' memory is made in the background, so make this before starting the GPU.
   Uploader(int device, int threads);
 
-  /// Queues `area` on `stream`, into `memory`. See resident_part() for an image that is on the GPU.
+  /// Queues `area` on `stream`, into `memory`. An aligned image that is on the GPU is used where it lies.
   /// If `before`, an earlier fetch into other memory, holds the first rows of `area`, they are copied from
   /// it. Calls may overlap.
   [[nodiscard]] DeviceImage fetch(const ImageSource& source, const Rect& area, DeviceBuffer<char>& memory,

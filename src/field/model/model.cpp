@@ -1,5 +1,6 @@
 // Fits the models, and chooses among them by generalised cross-validation.
 #include <fmt/format.h>
+#include <tbb/task_arena.h>
 
 #include <algorithm>
 #include <array>
@@ -465,8 +466,10 @@ std::string_view to_string(ModelType type) {
   return kNames.at(static_cast<std::size_t>(type));
 }
 
-Model fit_model(const Field& field, Size reference, const ModelOptions& options) {
-  return models::fit(field, reference, options, {}, {});
+Model fit_model(const Field& field, Size reference, const ModelOptions& options, const Execution& execution) {
+  return tbb::task_arena(thread_count(execution)).execute([&] {
+    return models::fit(field, reference, options, {}, {});
+  });
 }
 
 }  // namespace subpix

@@ -208,8 +208,8 @@ cuda::DeviceKernel cuda::upload(const Kernel& kernel, SampleType type, DeviceBuf
 std::vector<dsp::Carrier> carriers_on_device(const ImageView& image, const Rect& cells, int stride) {
   const DeviceScope scope(gpu::owner(image.at({0, 0})));
   const ImageInfo& info = image.info();
-  DeviceBuffer<char> aligned;
-  const cuda::DeviceImage all = subpix::cuda::resident_part(image, whole(info.size), aligned, nullptr);
+  const cuda::DeviceImage all{static_cast<const char*>(image.at({0, 0})), image.row_bytes(), whole(info.size),
+                              info.type, no_data_of<float>(info)};
   DeviceBuffer<dsp::Carrier> on_device;
   dsp::cuda::find_carriers(all, info.size, cells, stride, on_device.reserve(cells.area()), nullptr);
   std::vector<dsp::Carrier> found(cells.area());

@@ -67,10 +67,14 @@ void Run::decode_while_gpu_starts(const std::vector<const ImageSource*>& images)
     return gpu_ready_.wait_for(std::chrono::seconds(0)) != std::future_status::ready;
   };
   // One core is left to the driver.
-  const int threads = checked({{Device::Kind::cpu}, execution_.threads}).threads;
+  const int threads = thread_count(execution_);
   tbb::task_arena(std::clamp(cpu_info().threads - 1, 1, threads)).execute([&] {
     parallel_each(std::ssize(images), [&](Index k) { io::decode_ahead(*images[k], starting); });
   });
+}
+
+void Run::within_threads(const std::function<void()>& work) const {
+  tbb::task_arena(thread_count(execution_)).execute(work);
 }
 
 void Run::begin_writing() const {

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <future>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -46,6 +48,10 @@ class Run {
   /// Returns the callback for a step that makes up the part of the run between the shares `from` and `to`.
   [[nodiscard]] Progress progress(double from = 0, double to = 1) const;
 
+  /// Calls `work` on this thread. Any loops in it, such as those that decode an input, keep to the request's
+  /// threads.
+  void within_threads(const std::function<void()>& work) const;
+
   /// Tells the observer what is left, and throws the exception that is being handled.
   [[noreturn]] void notify_and_rethrow() const;
 
@@ -69,7 +75,9 @@ template <class AnyRequest, class Work>
 auto perform(const char* job, AnyRequest request, const Observer& observer, Work work) {
   Run run(job, schema_of(request), request, observer);
   try {
-    return work(request, run);
+    std::optional<decltype(work(request, run))> result;
+    run.within_threads([&] { result.emplace(work(request, run)); });
+    return std::move(result).value();
   } catch (...) {
     run.notify_and_rethrow();
   }

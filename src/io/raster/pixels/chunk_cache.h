@@ -24,7 +24,7 @@ class ChunkCache {
   using Decode = std::function<void(const Rect& area, std::byte* out)>;
 
   /// Who decodes the chunks of a read: only the threads that want them, or also any that idle in the
-  /// reader's arena. The latter suits a decoder that needs nothing of its own for each thread.
+  /// reader's arena. The latter suits a decoder that seldom needs anything of its own for each thread.
   enum class Decoders : std::uint8_t { readers, any_threads };
 
   /// `min_bytes` may be kept however small the reads are.
