@@ -1,6 +1,8 @@
 #include "offsets/schedule/cluster.h"
 
 #include <algorithm>
+#include <functional>
+#include <utility>
 
 #include "offsets/options.h"
 #include "offsets/schedule/strips.h"
@@ -32,6 +34,16 @@ std::string request_for(const Sweep& sweep, Index first_row, Index rows) {
       .put(sweep.common)
       .put_all(sites)
       .bytes();
+}
+
+/// Whether the sites lie on a grid of this many windows, row by row and from the left, with none twice.
+bool lie_in_order(std::span<const Site> sites, Size count) {
+  const auto on_grid = [&](const Site& site) {
+    return contains(whole(count), {site.spot.row, site.spot.col, 1, 1});
+  };
+  const auto place = [](const Site& site) { return std::pair(site.spot.row, site.spot.col); };
+  return std::ranges::all_of(sites, on_grid) &&
+         std::ranges::adjacent_find(sites, std::greater_equal{}, place) == sites.end();
 }
 
 }  // namespace
@@ -80,6 +92,7 @@ ClusterRequest::ClusterRequest(const Scene& images, std::string_view request) : 
   sweep_.grid = reader.get<Grid>();
   sweep_.common = reader.get<CommonSearch>();
   sites_ = reader.get_all<Site>();
+  MessageReader::require(lie_in_order(sites_, sweep_.grid.count));
   sweep_.place = [this](Index row, std::vector<Site>& out) {
     const auto own =
         std::ranges::equal_range(sites_, row, {}, [](const Site& site) { return Index{site.spot.row}; });

@@ -53,16 +53,12 @@ void StripRecorder::add(std::span<const Spot> spots, std::span<const Outcome> ou
     if (strip_end > 0) sink_.reach(strip_end);
   };
   const auto record = [&] {
-    put_outcomes(record_, spots, outcomes);
-    if (strip_end == 0) return;
     end_outcomes(record_);
     journal_->record(record_.put(grid_).put(done_).put(strip_end).bytes());
     record_.clear();
   };
-  if (journal_ == nullptr) {
-    deliver();
-  } else if (strip_end == 0) {
-    record();
+  if (journal_ != nullptr) put_outcomes(record_, spots, outcomes);
+  if (journal_ == nullptr || strip_end == 0) {
     deliver();
   } else {
     // Recording takes about as long as delivering, and the pipeline waits for both.
