@@ -134,12 +134,16 @@ Match allowing_for_curvature(const Estimates& estimates, Pixel place) {
   // Curvature also scatters the window's parts, by a thirtieth of what it moves their mean. Any more than
   // that comes from a step outside the window.
   constexpr float kMostRatio = 30;
+  // A probe proves an offset to within twice the root of this many square pixels, however the motion curves.
+  constexpr float kProvedVariance = 0.35F * 0.35F;
+  const float most = estimates.at(place).proved ? kProvedVariance : kInfinity;
   const Outcome& own = estimates.at(place).outcome;
   Match match = own.match;
   const auto add = [&](dsp::Vector bias, float most_ratio) {
     const auto beyond_noise = [&](float error, float variance) {
-      return std::copysign(
-          std::sqrt(clamped(error * error - kNoiseShare * variance, 0.0F, most_ratio * variance)), error);
+      return std::copysign(std::sqrt(clamped(error * error - kNoiseShare * variance, 0.0F,
+                                             lesser(most_ratio * variance, most))),
+                           error);
     };
     const dsp::Symmetric added = dsp::square(
         {beyond_noise(bias.down, own.match.var_down), beyond_noise(bias.across, own.match.var_across)});

@@ -4,7 +4,6 @@
 #include <array>
 #include <cmath>
 #include <cstdint>
-#include <optional>
 #include <span>
 #include <vector>
 
@@ -30,9 +29,8 @@ struct Estimate {
   bool sound = false;      ///< It is measured, and has the support of others; see support.h.
   bool one_sided = false;  ///< It was fitted on one side of a step; see steps.h.
   bool unconfirmed =
-      false;  ///< It is near a step, and nothing has shown that its offset holds at its centre.
-  std::optional<std::uint8_t>
-      probe{};  ///< The probe that is to test its centre, as an index of probe_sizes().
+      false;            ///< It is near a step, and nothing has shown that its offset holds at its centre.
+  bool proved = false;  ///< A probe has proved its offset, so it needs no support; see probes.h.
   /// The area of the grid's window over that of the window that measured it, but at most 1.
   float overlap = 1;
   float tie = 0;  ///< The height of two peaks between which its first search could not decide, or else zero.

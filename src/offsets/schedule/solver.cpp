@@ -66,10 +66,11 @@ class Solver {
       return counts_;
     }
     const Index height = band_rows(grid_, escalation_);
+    const bool rereads = escalation_.waves > 0 || range_.is_open();
     for (Index top = 0; top < rows; top += height) {
       const Index end = std::min(top + height, rows);
       const auto share = [&](double part) { return std::lerp(top, end, part) / static_cast<double>(rows); };
-      if (escalation_.waves > 0 || range_.is_open()) {
+      if (rereads) {
         const Index pixels =
             (end - top + halo_rows(grid_, escalation_)) * grid_.step.rows + grid_.window.rows;
         // Windows that lie far apart read little of the rows between them.
@@ -86,7 +87,7 @@ class Solver {
         deliver_settled();
       });
     }
-    if (escalation_.waves > 0 || range_.is_open()) band_.backend.keep({}, 0);
+    if (rereads) band_.backend.keep({}, 0);
     Watch watch(progress, 1);
     watch.advance(1);
     watch.report();
@@ -134,7 +135,8 @@ class Solver {
   void update_soundness(Index end) {
     const bool strict = halo_rows(grid_, escalation_) > 0;
     band_.each_window(end, [&](Pixel place) {
-      estimates_.at(place).sound = strict ? is_supported(estimates_, place) : estimates_.at(place).measured();
+      Estimate& own = estimates_.at(place);
+      own.sound = strict ? own.proved || is_supported(estimates_, place) : own.measured();
     });
   }
 
@@ -211,6 +213,7 @@ class Solver {
     grow();
     if (range_.is_open() && search_whole_range()) grow();
     if (escalation_.waves > 0 && send_scouts()) grow();
+    if (escalation_.waves > 0 && prove_lone_windows(band_, escalation_)) grow();
     for (std::size_t k = 0; k < escalation_.larger.size(); ++k) {
       if (enlarge(k)) grow();
     }
@@ -236,6 +239,8 @@ class Solver {
     band_.search(scene_.matching, window, common, [&](Pixel place, Outcome found) {
       Estimate& estimate = estimates_.at(place);
       if (found.match.status != Status::measured || !replaces(estimate, found)) return;
+      const dsp::Vector change = dsp::Vector{found.match.down, found.match.across} - estimate.offset();
+      estimate.proved = estimate.proved && longer(change) < kLeastStep;
       estimate.outcome = found;
       gained = true;
     });

@@ -9,9 +9,6 @@
 namespace subpix::offsets {
 namespace {
 
-/// A difference between two offsets is put down to noise up to this many standard errors.
-constexpr float kNoiseSigmas = 2;
-
 /// Whether a change of offset is larger than `allowed` pixels, plus what the two errors account for.
 bool exceeds(dsp::Vector change, float allowed, const Match& first, const Match& second) {
   return std::fabs(change.down) > allowed + kNoiseSigmas * std::sqrt(first.var_down + second.var_down) ||
@@ -126,13 +123,18 @@ bool joins_unlike_features(const Outcome& own) {
          greater(own.match.var_down, own.match.var_across) > kWideVariance;
 }
 
-/// Whether a window's parts disagree by far more than so significant a match's should. Noise gives a standard
-/// error of about one pixel over the significance.
+/// Whether a window's standard error is over `least` pixels, and `over_noise` times what noise would give,
+/// which is about one pixel over the significance.
+bool scatters(const Outcome& own, float least, float over_noise) {
+  const float sigma = std::sqrt(greater(own.match.var_down, own.match.var_across));
+  return sigma > least && sigma * own.significance > over_noise;
+}
+
+/// Whether a window's parts disagree by far more than so significant a match's should.
 bool has_discordant_parts(const Outcome& own) {
+  constexpr float kHarmless = 0.0707F;  // pixels
   constexpr float kOverNoise = 2;
-  constexpr float kHarmlessVariance = 0.005F;  // square pixels
-  const float variance = greater(own.match.var_down, own.match.var_across);
-  return variance > kHarmlessVariance && std::sqrt(variance) * own.significance > kOverNoise;
+  return scatters(own, kHarmless, kOverNoise);
 }
 
 /// Whether a window has texture all over, and fits about as well as the best around it. Had any of it moved
@@ -195,38 +197,43 @@ bool is_calm_around(const Estimates& estimates, Pixel place) {
   return steps.accepted == 0 && steps.sound > kLeastNeighbours && 2 * unlike.accepted < unlike.sound;
 }
 
-std::vector<Size> probe_sizes(std::vector<Size> windows) {
-  for (Size size = windows.front(); scout_window(size) != size;) {
-    size = scout_window(size);
-    if (std::ranges::count(windows, size) == 0) windows.push_back(size);
-  }
-  std::ranges::stable_sort(windows, {}, &Size::area);
-  return windows;
+bool lies_on_plain(const Estimates& estimates, Pixel place) {
+  constexpr float kSame = 0.75F;       // pixels
+  constexpr float kLeastShare = 0.4F;  // One side of a straight step has this share, less a few lost windows.
+
+  const dsp::Vector own = estimates.at(place).offset();
+  const Census same =
+      count_around(estimates, place, [&](const Estimate& other, dsp::Vector /*distance*/, Pixel /*steps*/) {
+        return longer(other.offset() - own) <= kSame;
+      });
+  return static_cast<float>(same.accepted) > kLeastShare * static_cast<float>(count_tried(estimates, place));
 }
 
-std::optional<std::uint8_t> choose_probe(const Outcome& whole, Size window, std::span<const Size> probes) {
-  constexpr float kLeastSignificance = 4;  // Chance reaches 3 standard deviations in so short a search.
-  for (std::size_t k = 0; probes[k].area() < window.area(); ++k) {
-    const float share = static_cast<float>(probes[k].area()) / static_cast<float>(window.area());
-    if (whole.significance * std::sqrt(share) >= kLeastSignificance) return static_cast<std::uint8_t>(k);
-  }
-  return {};
+bool may_hide_object(const Estimates& estimates, Pixel place) {
+  constexpr float kHarmless = 0.045F;  // pixels
+  constexpr float kOverNoise = 1.4F;
+  return scatters(estimates.at(place).outcome, kHarmless, kOverNoise) && !lies_on_plain(estimates, place);
 }
 
-bool confirms(const Match& probe, const Match& whole) {
-  // Where the whole window is noisy, a probe that fits about as well does not land so near by chance. In a
-  // clean window, a probe with a wide error bar saw only an edge, along which it would fit anywhere.
-  constexpr float kNoisyPeak = 0.65F;
-  constexpr float kAboutAsWell = 0.7F;
-  constexpr float kNear = 0.7F;  // pixels
+bool may_hide_step(const Estimates& estimates, Pixel place) {
+  constexpr float kLeastInner = 0.2F;  // Even texture has 0.25.
+  const Outcome& own = estimates.at(place).outcome;
+  return own.inner > kLeastInner && has_discordant_parts(own) && !lies_on_plain(estimates, place);
+}
 
-  const dsp::Vector difference{probe.down - whole.down, probe.across - whole.across};
-  if (greater(std::fabs(probe.peak), std::fabs(whole.peak)) < kNoisyPeak &&
-      probe.peak / whole.peak > kAboutAsWell && longer(difference) < kNear) {
-    return true;
-  }
-  return std::fabs(difference.down) + kNoiseSigmas * std::sqrt(probe.var_down) < 1 &&
-         std::fabs(difference.across) + kNoiseSigmas * std::sqrt(probe.var_across) < 1;
+bool may_be_wrong_period(const Estimates& estimates, Pixel place) {
+  return repeats(estimates.at(place).outcome) && !lies_on_plain(estimates, place) &&
+         !is_calm_around(estimates, place);
+}
+
+bool is_carried_out_of_sight(const Estimates& estimates, Pixel place, Size secondary, Offset shift) {
+  const Outcome& own = estimates.at(place).outcome;
+  const Point centre = estimates.grid().centre(place.row, place.col);
+  const auto within = [](double at, Index length) { return at > -1 && at < static_cast<double>(length); };
+  if (within(centre.row + shift.down + own.match.down, secondary.rows) &&
+      within(centre.col + shift.across + own.match.across, secondary.cols))
+    return false;
+  return !lies_on_plain(estimates, place) && (has_discordant_parts(own) || !is_calm_around(estimates, place));
 }
 
 }  // namespace subpix::offsets

@@ -1,11 +1,9 @@
 // A window's offset is that of its strongest texture, wherever in the window that lies. Near a step in the
-// motion, such as a fault or the outline of a nearer object, the window's centre may move otherwise. There a
-// small window on the same centre, a probe, must confirm the offset before it is reported.
+// motion, such as a fault or the outline of a nearer object, the window's centre may move otherwise. These
+// tests pick out such windows, from their own fits and from those around them.
 #pragma once
 
-#include <optional>
 #include <span>
-#include <vector>
 
 #include "offsets/schedule/estimates.h"
 
@@ -13,6 +11,9 @@ namespace subpix::offsets {
 
 /// A smaller jump in the motion is not taken for a step, in pixels.
 inline constexpr float kLeastStep = 0.5F;
+
+/// A difference between two offsets is put down to noise up to this many standard errors.
+inline constexpr float kNoiseSigmas = 2;
 
 /// The windows on a step are often lost, so its two sides are sought this many neighbours away.
 inline constexpr int kStepReach = 3;
@@ -38,9 +39,6 @@ void each_sound_around(const Estimates& estimates, Pixel place, Visit visit) {
   }
 }
 
-/// A probe searches this many pixels around the offset that it is to confirm.
-inline constexpr int kProbeReach = 4;
-
 /// Whether a window has a shape that rests on only a few of its parts.
 [[nodiscard]] bool is_stretched(const Outcome& outcome);
 
@@ -57,15 +55,23 @@ inline constexpr int kProbeReach = 4;
 /// large step. Its offset is then about right, whatever its centre shows.
 [[nodiscard]] bool is_calm_around(const Estimates& estimates, Pixel place);
 
-/// The sizes of window that a run uses and the repeated halves of the first, from the smallest up.
-[[nodiscard]] std::vector<Size> probe_sizes(std::vector<Size> windows);
+/// Whether much of the ground around a window has its very offset. Its centre then seldom moves otherwise.
+[[nodiscard]] bool lies_on_plain(const Estimates& estimates, Pixel place);
 
-/// The index of the smallest probe that would find the match, if the centre were like the rest of the window.
-/// Weak signal needs a larger probe, and the weakest cannot be tested.
-[[nodiscard]] std::optional<std::uint8_t> choose_probe(const Outcome& whole, Size window,
-                                                       std::span<const Size> probes);
+/// Whether a window's parts disagree enough that its centre may lie on something too thin for any window to
+/// measure, such as a pole. Only the centre's own pixels can tell.
+[[nodiscard]] bool may_hide_object(const Estimates& estimates, Pixel place);
 
-/// Whether the probe shows that the centre moves to within a pixel of the window's offset.
-[[nodiscard]] bool confirms(const Match& probe, const Match& whole);
+/// Whether a window's parts disagree so much that it may hold a step which no neighbour has measured, and its
+/// middle has the texture for a probe to tell.
+[[nodiscard]] bool may_hide_step(const Estimates& estimates, Pixel place);
+
+/// Whether a window lies on a pattern that repeats, with too few like it around to settle the period.
+[[nodiscard]] bool may_be_wrong_period(const Estimates& estimates, Pixel place);
+
+/// Whether a window's offset is carried to a centre that the secondary does not show, over ground that is not
+/// smooth. `shift` leads from the reference's pixels to the secondary's, as Matching::origin_shift does.
+[[nodiscard]] bool is_carried_out_of_sight(const Estimates& estimates, Pixel place, Size secondary,
+                                           Offset shift);
 
 }  // namespace subpix::offsets

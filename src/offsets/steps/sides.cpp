@@ -25,6 +25,14 @@ float tolerance_of(const Outcome& donor) {
 
 }  // namespace
 
+Side side_of(const Outcome& outcome) {
+  const Match& match = outcome.match;
+  return {{{match.down, match.across}, match.gradient},
+          std::copysign(1.0F, match.peak),
+          misfit(outcome),
+          tolerance_of(outcome)};
+}
+
 std::vector<Side> sides_around(const Estimates& estimates, Pixel place) {
   struct Donor {
     Side side;
@@ -36,12 +44,8 @@ std::vector<Side> sides_around(const Estimates& estimates, Pixel place) {
     if (misfit(outcome) > kCleanMisfit) return;
     // A shape that is stretched between a few features says nothing of the ground beyond them.
     if (&other != &estimates.at(place) && is_stretched(outcome)) return;
-    const dsp::Vector at =
-        other.offset() + change_over(outcome.match.gradient, estimates.distance(there, place));
-    const Side side{{at, outcome.match.gradient},
-                    std::copysign(1.0F, outcome.match.peak),
-                    misfit(outcome),
-                    tolerance_of(outcome)};
+    Side side = side_of(outcome);
+    side.motion.at = side.motion.at + change_over(side.motion.gradient, estimates.distance(there, place));
     const Index squared_steps = steps.row * steps.row + steps.col * steps.col;
     donors.push_back({side, side.misfit * static_cast<float>(1 + 2 * squared_steps)});
   });

@@ -21,6 +21,9 @@ struct Side {
 /// The distinct motions of the clean windows around a window, its own included, carried to its centre.
 [[nodiscard]] std::vector<Side> sides_around(const Estimates& estimates, Pixel place);
 
+/// A window's own motion, as a side.
+[[nodiscard]] Side side_of(const Outcome& outcome);
+
 enum class SideVerdict : unsigned char {
   undecided,  ///< The pixels at the centre are too noisy to tell, but a probe may.
   doubted,    ///< The pixels at the centre do not fit, which may be noise. Only a probe can clear it.

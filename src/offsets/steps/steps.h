@@ -11,6 +11,10 @@ namespace subpix::offsets {
 /// The most bytes that settle_steps() holds for each window.
 [[nodiscard]] Index settling_bytes();
 
+/// Makes sound each window that lacks support, but whose probe proves its offset. In a narrow stream under
+/// strong shear, no neighbour may have a like motion. Returns whether there was any.
+[[nodiscard]] bool prove_lone_windows(Band& band, const Escalation& escalation);
+
 /// Takes the band's rows before `end`. A sound window that is left in doubt is marked as `unconfirmed`.
 void settle_steps(Band& band, Index end, const Escalation& escalation);
 

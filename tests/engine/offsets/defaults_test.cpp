@@ -144,6 +144,28 @@ TEST_P(OffsetsDefaults, APatchTooSmallToMeasureDoesNotGetTheOffsetOfTheGroundAro
   EXPECT_LT(found.largest, 0.5);
 }
 
+TEST_P(OffsetsDefaults, AThinPoleDoesNotGetTheOffsetOfTheGroundBehind) {
+  // The centres of one column of windows lie on the pole.
+  const Motion motion = [](Point p) { return std::abs(p.col - 159.5) < 4 ? Offset{0, -15} : kShift; };
+  const Errors found = errors(run(moving<float>(texture(kSize), motion)).field, motion);
+  EXPECT_GT(found.measured, 0.8);
+  EXPECT_LT(found.largest, 1);
+}
+
+TEST_P(OffsetsDefaults, AWindowThatNoNeighbourSupportsIsKeptIfItsCentreProvesIt) {
+  // A patch is all that the images share, and only one window is centred on it.
+  Pair<float> pair{noise(1), noise(2)};
+  pair.secondary.edit({163, 157, 24, 24}, [&](float& pixel, Index row, Index col) {
+    pixel = 0.5F * pixel + pair.reference(row - 3, col + 3);
+  });
+  OffsetsOptions options;
+  options.search = {12, 12};
+  options.prefilters = {};
+  const Field field = run(pair, options).field;
+  EXPECT_EQ(field.at(4, 4).status, Status::measured);
+  EXPECT_LT(errors(field, steady({3, -3})).largest, 0.5);
+}
+
 TEST_P(OffsetsDefaults, ASensorsPatternIsPassedOverUnlessTheGroundIsAtRestToo) {
   const Image<float> pattern = noise(2);
   const auto sensor = [&](float& pixel, Index row, Index col) { pixel += 1.2F * pattern(row, col); };
