@@ -81,6 +81,17 @@ bool is_joined_smoothly(const Estimates& estimates, Pixel place, Pixel steps) {
 
 Census count_steps(const Estimates& estimates, Pixel place, float least) {
   const Estimate& own = estimates.at(place);
+  // Every window is asked, and around most of them no offset differs by enough to look further.
+  Census quiet;
+  dsp::Vector widest{};
+  each_sound_around(estimates, place,
+                    [&, offset = own.offset()](const Estimate& other, Pixel /*there*/, Pixel /*steps*/) {
+                      const dsp::Vector change = other.offset() - offset;
+                      widest = {greater(widest.down, std::fabs(change.down)),
+                                greater(widest.across, std::fabs(change.across))};
+                      ++quiet.sound;
+                    });
+  if (longer(widest) <= least) return quiet;
   return count_around(estimates, place, [&](const Estimate& other, dsp::Vector distance, Pixel steps) {
     return is_step(own, other, distance, least) && !is_joined_smoothly(estimates, place, steps);
   });
