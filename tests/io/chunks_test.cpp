@@ -14,6 +14,7 @@
 
 #include "io/files.h"
 #include "io/raster/chunks/chunk_reader.h"
+#include "io/raster/file_layout.h"
 #include "io/raster/pixels/decoding_ahead.h"
 
 namespace subpix::io {
@@ -340,6 +341,30 @@ TEST_F(TiffChunks, TilesOfAVolumeAreRefused) {
   for (const int tile : {0, 1}) TIFFWriteRawTile(tiff, tile, stream.data(), std::ssize(stream));
   TIFFClose(tiff);
   EXPECT_THAT(refusal([&] { read_bytes(*open_raster(name)); }), testing::StartsWith(name + ": is a volume"));
+}
+
+TEST_F(TiffChunks, DamageThatLengthensAStreamIsAnErrorWhereGdalDecodesToo) {
+  const std::string name = save("a.tif", in_memory({70, 90}, GDT_Float32), "GTiff",
+                                {"COMPRESS=DEFLATE", "BLOCKYSIZE=16", "PREDICTOR=3"});
+  const Index position = tiff_block(*open_dataset(name)->GetRasterBand(1), "OFFSET", 1, 0);
+  const std::vector<char> longer(std::size_t{17} * 90 * sizeof(float));
+  std::array<char, 100> stream{};
+  std::size_t length = 0;
+  ASSERT_NE(CPLZLibDeflate(longer.data(), longer.size(), -1, stream.data(), stream.size(), &length), nullptr);
+  const auto store = [&] {
+    std::fstream(name, std::ios::in | std::ios::out | std::ios::binary)
+        .seekp(position)
+        .write(stream.data(), static_cast<std::streamsize>(length));
+  };
+  // Some writers pad a strip, and its checksum then holds.
+  store();
+  EXPECT_NO_THROW(read_bytes(*open_raster(name)));
+  stream.at(length - 1) ^= 1;
+  store();
+  for (const std::string& own : {name, "GTIFF_DIR:1:" + name}) {
+    EXPECT_THAT(refusal([&] { read_bytes(*open_raster(own)); }),
+                testing::HasSubstr("damaged: the chunk at row 16, column 0"));
+  }
 }
 
 TEST_F(TiffChunks, ADamagedStripIsAnErrorThatNamesTheFile) {

@@ -30,6 +30,13 @@ std::string only_subdataset(const std::string& name, GDALDataset& dataset) {
   // Without HDF5's driver, netCDF's takes its files and leaves out what it cannot read.
   if (name.ends_with(".h5")) require_driver(name);
   std::vector<std::string> names = subdatasets(dataset, "NAME");
+  if (names.empty() && driver_name(dataset) == "HDF5") {
+    throw InputError(
+        name +
+        ": holds no image that GDAL can read. It leaves out arrays behind external links, compounds other "
+        "than (real, imaginary), and formats newer than its HDF5 library; with h5py, write the file with "
+        "libver='v110' or the default");
+  }
   if (names.empty()) throw InputError(name + ": holds no image");
   if (names.size() == 1) return names.front();
 

@@ -19,12 +19,6 @@ namespace {
 
 // TIFF, from the block positions that GDAL gives as metadata.
 
-/// Returns a block's "OFFSET" or "SIZE" in bytes, or 0 if it was never written.
-Index tiff_block(GDALRasterBand& band, std::string_view what, Index i, Index j) {
-  const char* value = band.GetMetadataItem(fmt::format("BLOCK_{}_{}_{}", what, j, i).c_str(), "TIFF");
-  return value != nullptr ? CPLAtoGIntBig(value) : 0;
-}
-
 Size block_count(GDALRasterBand& band) {
   return tiles_under(whole({band.GetYSize(), band.GetXSize()}), block_size(band)).size();
 }
@@ -149,6 +143,11 @@ std::vector<std::optional<FileLayout>> find_layouts(GDALDataset& dataset, const 
       layout.reset();
   }
   return layouts;
+}
+
+Index tiff_block(GDALRasterBand& band, std::string_view what, Index i, Index j) {
+  const char* value = band.GetMetadataItem(fmt::format("BLOCK_{}_{}_{}", what, j, i).c_str(), "TIFF");
+  return value != nullptr ? CPLAtoGIntBig(value) : 0;
 }
 
 bool is_split_strip(GDALDataset& dataset) {

@@ -7,6 +7,7 @@
 #include <bit>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "io/gdal_support.h"
@@ -56,5 +57,8 @@ inline constexpr std::array<const char*, 5> kFlatDrivers = {"ENVI", "ISCE", "ROI
 
 /// Whether this is a TIFF compressed as a single strip, which GDAL presents as many strips of one row.
 [[nodiscard]] bool is_split_strip(GDALDataset& dataset);
+
+/// Returns a TIFF block's "OFFSET" or "SIZE" in bytes, or 0 if it was never written.
+[[nodiscard]] Index tiff_block(GDALRasterBand& band, std::string_view what, Index i, Index j);
 
 }  // namespace subpix::io

@@ -10,6 +10,12 @@
 
 namespace subpix::io {
 
+/// Each thread holds a chunk twice over while it decodes, so larger chunks are left to GDAL.
+inline constexpr Index kMostChunkBytes = Index{16} << 20;
+
+/// Throws the InputError for a damaged chunk with this top left pixel.
+[[noreturn]] void refuse_chunk(const std::string& name, Pixel corner);
+
 /// The bytes of a file that hold one chunk.
 struct ChunkExtent {
   Index position = 0;

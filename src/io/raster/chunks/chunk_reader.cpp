@@ -13,9 +13,6 @@
 namespace subpix::io {
 namespace {
 
-/// Each thread holds a chunk twice over while it decodes, so larger chunks are left to GDAL.
-constexpr Index kMostChunkBytes = Index{16} << 20;
-
 constexpr Size kAnyFile{1, std::numeric_limits<Index>::max() / 4};
 
 /// Whether a writer could have stored a chunk there. A sparse TIFF gives zeros for the tiles that it lacks.
@@ -26,6 +23,11 @@ bool is_plausible(const ChunkExtent& extent, const ChunkFormat& format) {
 }
 
 }  // namespace
+
+void refuse_chunk(const std::string& name, Pixel corner) {
+  throw InputError(fmt::format("{}: truncated or damaged: the chunk at row {}, column {} cannot be decoded",
+                               name, corner.row, corner.col));
+}
 
 /// Scratch memory that all open readers share, so that it follows the number of threads and not of files.
 class ChunkReader::Workspaces {
@@ -104,9 +106,7 @@ bool ChunkReader::read(const Rect& area, std::byte* out) const {
     if (!workspace.decoder.decode(
             format, std::span(workspace.stored).first(extent.bytes), part.size(),
             out + (part.row - area.row) * row_bytes + (part.col - area.col) * sample_bytes_, row_bytes)) {
-      throw InputError(
-          fmt::format("{}: truncated or damaged: the chunk at row {}, column {} cannot be decoded", name_,
-                      part.row, part.col));
+      refuse_chunk(name_, {part.row, part.col});
     }
   }
   workspaces_->give_back(std::move(workspace));

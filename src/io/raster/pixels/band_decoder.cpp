@@ -12,6 +12,7 @@
 #include <vector>
 
 #include <gdal_priv.h>
+#include "io/raster/chunks/deflate_check.h"
 #include "io/raster/pixels/decoded_source.h"
 #include "io/refusals.h"
 #include "io/text_file.h"
@@ -237,6 +238,7 @@ void BandDecoder::decode(GDALDataset& dataset, const Rect& area, std::byte* out,
   if (!keep) flush_block_cache(dataset, bands_);
   require_unshrunk();
   errors.check(name_, "truncated or damaged", result);
+  if (!keep) require_sound_deflate(name_, dataset, bands_, area);
 }
 
 void BandDecoder::decode_all(std::span<const BandDecoder> decoders, GDALDataset& dataset, const Rect& area,
@@ -260,6 +262,7 @@ void BandDecoder::decode_all(std::span<const BandDecoder> decoders, GDALDataset&
     if (&decoder == &first || decoder.watched_ != first.watched_) decoder.require_unshrunk();
   }
   errors.check(first.name_, "truncated or damaged", result);
+  require_sound_deflate(first.name_, dataset, bands, area);
   for (const BandDecoder& decoder : decoders) {
     if (!alike) decoder.decode(dataset, area, out, /*keep=*/true);
     out += area.area() * sample_bytes(decoder.info_.type);
