@@ -65,6 +65,25 @@ dsp::Vector slope_along(const Estimates& estimates, Pixel place, bool downward) 
   return {};
 }
 
+/// A bound on how far gradient_around() would move a window's corners, in pixels. It is far quicker to find.
+float most_corner_motion(const Estimates& estimates, Pixel place) {
+  const dsp::Vector own = estimates.at(place).offset();
+  float widest = 0;
+  for (int i = -1; i <= 1; ++i) {
+    for (int j = -1; j <= 1; ++j) {
+      const Estimate* other = estimates.find_sound(estimates.neighbour(place, i, j));
+      if (other == nullptr) return kInfinity;
+      const dsp::Vector change = other->offset() - own;
+      widest = std::max({widest, std::fabs(change.down), std::fabs(change.across)});
+    }
+  }
+  // Two of the nine differ by up to twice that, and the corners lie half a window from the centre.
+  const Size window = estimates.grid().window;
+  const dsp::Vector apart = estimates.distance(place, estimates.neighbour(place, 1, 1));
+  return widest *
+         (static_cast<float>(window.rows) / apart.down + static_cast<float>(window.cols) / apart.across);
+}
+
 /// Limits the strain of a gradient, and leaves its rotation free.
 Gradient bounded(const Gradient& g) {
   constexpr float kMostStrain = 0.3F;
@@ -154,7 +173,10 @@ std::optional<Start> start_afresh(Estimates& estimates, Pixel place) {
   Estimate& own = estimates.at(place);
   const Gradient& fitted = own.outcome.match.gradient;
   const Size window = estimates.grid().window;
-  Start start{{own.offset(), gradient_around(estimates, place)}, !own.scout && lacks_bend(estimates, place)};
+  const bool curved = !own.scout && lacks_bend(estimates, place);
+  if (!own.scout && !curved && fitted == Gradient{} && most_corner_motion(estimates, place) <= kRigidLimit)
+    return {};
+  Start start{{own.offset(), gradient_around(estimates, place)}, curved};
   Gradient& gradient = start.shape.gradient;
   if (own.scout) {
     if (fitted != Gradient{} && own.start_count % 2 == 0) gradient = bounded(fitted);
