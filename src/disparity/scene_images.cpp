@@ -36,17 +36,15 @@ int reduce_to_fit(Workspace& workspace, Size frame, std::span<const Camera> came
   constexpr Index kSlight = Index{8} << 20;       // This much is lost among what the program itself takes.
   constexpr Index kStreaming = Index{192} << 20;  // Larger strips would gain little.
   // Halving sharp pictures makes two or three times as many tiles wrong, and leaves them without their
-  // kernels. An array of mosaics loses less, since their luminance is smooth, and saves much time.
-  const bool keep_whole = cameras.size() == 2 || !cameras.front().shot.bayer || has_kernels(cameras);
-  const Index most_held = Index{keep_whole ? 512 : 192} << 20;
+  // kernels.
+  constexpr Index kMostHeld = Index{512} << 20;
   const auto held = [&](int factor) {
     return dense::bytes_held(dense::reduced(frame, factor), std::ssize(cameras));
   };
-  const bool large = frame.area() > kLargeFrame;
-  int factor = large && !keep_whole ? 2 : 1;
-  while (held(factor) > std::clamp(workspace.memory / 4 * 3, kSlight, most_held)) factor *= 2;
+  int factor = 1;
+  while (held(factor) > std::clamp(workspace.memory / 4 * 3, kSlight, kMostHeld)) factor *= 2;
   workspace.memory = std::max(workspace.memory - held(factor), workspace.memory / 3);
-  if (large || factor > 1) workspace.memory = std::min(workspace.memory, kStreaming);
+  if (frame.area() > kLargeFrame || factor > 1) workspace.memory = std::min(workspace.memory, kStreaming);
   return factor;
 }
 
