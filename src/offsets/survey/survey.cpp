@@ -9,6 +9,7 @@
 #include "core/parallel.h"
 #include "offsets/survey/artefacts.h"
 #include "offsets/survey/background.h"
+#include "offsets/survey/deformation.h"
 #include "offsets/survey/weighting.h"
 
 namespace subpix::offsets::survey {
@@ -72,13 +73,14 @@ bool is_strained(std::span<const Patch> patches, std::span<const std::optional<L
   return !gradients.empty() && median(gradients) > kMostGradient;
 }
 
-/// The rings of the middle of a patch, with the secondary moved by the whole pixels of the ground's offset.
-Rings rings_of(const Patch& patch, const Matching& base, const std::optional<Layer>& ground,
-               bool white_pattern) {
-  const Pixel whole_offset =
-      ground ? Pixel{std::lrint(ground->at.down), std::lrint(ground->at.across)} : Pixel{};
+Pixel whole_offset_of(const Layer& layer) {
+  return {std::lrint(layer.at.down), std::lrint(layer.at.across)};
+}
+
+/// The part of a patch that is weighed, after the steps of `base`, with the secondary moved by `offset`.
+std::optional<std::pair<Pixels, Pixels>> middle_of(const Patch& patch, const Matching& base, Pixel offset) {
   const Rect all = whole(patch.reference.size);
-  const Rect both = overlap(all, moved(all, -whole_offset.row, -whole_offset.col));
+  const Rect both = overlap(all, moved(all, -offset.row, -offset.col));
   const Rect middle = overlap(both, {both.row + (both.rows - kWeighedSide) / 2,
                                      both.col + (both.cols - kWeighedSide) / 2, kWeighedSide, kWeighedSide});
   if (middle.empty()) return {};
@@ -86,15 +88,40 @@ Rings rings_of(const Patch& patch, const Matching& base, const std::optional<Lay
     const Rect read = overlap(all, grown(area, base.prefilters.margin(), base.prefilters.margin()));
     return filtered(image.cut(read), base, false).cut(moved(area, -read.row, -read.col));
   };
-  Layer left = ground.value_or(Layer{});
-  left.at = left.at - as_vector(whole_offset);
   Pixels reference = part(patch.reference, middle);
-  Pixels secondary = part(patch.secondary, moved(middle, whole_offset.row, whole_offset.col));
+  Pixels secondary = part(patch.secondary, moved(middle, offset.row, offset.col));
   // The matcher takes only what both images have, so a gap in one must not pass for a difference.
   for (std::size_t k = 0; k < reference.values.size(); ++k) {
     if (std::isunordered(reference.values[k], secondary.values[k]))
       reference.values[k] = secondary.values[k] = kNan;
   }
+  return std::pair{std::move(reference), std::move(secondary)};
+}
+
+/// Forgets the ground of each patch that is deformed within itself, since its own detail would pass for
+/// noise. Returns how many there were.
+Index drop_deformed(std::span<const Patch> patches, const Matching& base,
+                    std::span<std::optional<Layer>> grounds) {
+  const std::vector<int> dropped = for_each_patch(patches, [&](std::size_t k) {
+    std::optional<Layer>& ground = grounds[k];
+    if (!ground) return 0;
+    const auto middle = middle_of(patches[k], base, whole_offset_of(*ground));
+    if (!middle || !is_deformed(middle->first, middle->second, ground->sign)) return 0;
+    ground.reset();
+    return 1;
+  });
+  return std::ranges::count(dropped, 1);
+}
+
+/// The rings of the middle of a patch, with the secondary moved by the whole pixels of the ground's offset.
+Rings rings_of(const Patch& patch, const Matching& base, const std::optional<Layer>& ground,
+               bool white_pattern) {
+  Layer left = ground.value_or(Layer{});
+  const Pixel whole_offset = whole_offset_of(left);
+  left.at = left.at - as_vector(whole_offset);
+  const auto middle = middle_of(patch, base, whole_offset);
+  if (!middle) return {};
+  const auto& [reference, secondary] = *middle;
   const Spectra spectra =
       spectra_of(filtered(reference, {}, true), filtered(secondary, {}, true), kWeighedSide, 1, left.at);
   if (!ground) return unaligned_rings(spectra);
@@ -263,19 +290,6 @@ Findings survey(const Scene& scene, const Grid& grid, const SearchAreas& areas, 
   found.moved = 2 * moved > matched;
   found.may_hide_ground = open.static_layer && !static_layer && 2 * patterned > matched;
 
-  const bool rigid =
-      found.aligned && (static_layer || (areas.gradient == Gradient{} && !is_strained(patches, grounds)));
-  const std::vector<Matching> bases = bases_for(despiking, rigid && cell == 1);
-  std::vector<std::vector<Rings>> rings = for_each_patch(patches, [&](std::size_t k) {
-    std::vector<Rings> own;
-    for (const Matching& base : bases) {
-      if (rigid && !grounds[k]) break;
-      own.push_back(rings_of(patches[k], base, rigid ? grounds[k] : std::nullopt, 2 * patterned > matched));
-    }
-    return own;
-  });
-  std::erase_if(rings, [](const std::vector<Rings>& own) { return own.empty(); });
-  const bool uneven = is_uneven(rings);
   // Cells leave copies of the spectrum around their own frequency, which a narrow blur would pass. Detected
   // speckle is free of aliasing only below about 0.2 cycles a pixel.
   const std::vector<int> speckled = for_each_patch(patches, [&](std::size_t k) {
@@ -287,12 +301,36 @@ Findings survey(const Scene& scene, const Grid& grid, const SearchAreas& areas, 
   // A reach joins 2 pi times as many pixels into one grain, and a shape needs 16 grains in a window.
   const auto most_smoothing = static_cast<int>(
       std::max<Index>(grid.window.area() / 100, std::bit_ceil(static_cast<unsigned>(least_smoothing))));
-  std::vector<Candidate> candidates = candidates_for(bases, least_smoothing, most_smoothing, rigid, uneven);
-  weigh(candidates, rings, grid.window, uneven);
-  const Candidate& best = *std::ranges::min_element(candidates, {}, &Candidate::cost);
-  if (open.prefilters) found.matching.prefilters = prefilters_of(bases[best.base].prefilters, best.weighting);
+  const auto choose = [&](bool rigid) {
+    const std::vector<Matching> bases = bases_for(despiking, rigid && cell == 1);
+    std::vector<std::vector<Rings>> rings = for_each_patch(patches, [&](std::size_t k) {
+      std::vector<Rings> own;
+      for (const Matching& base : bases) {
+        if (rigid && !grounds[k]) break;
+        own.push_back(rings_of(patches[k], base, rigid ? grounds[k] : std::nullopt, 2 * patterned > matched));
+      }
+      return own;
+    });
+    std::erase_if(rings, [](const std::vector<Rings>& own) { return own.empty(); });
+    const bool uneven = is_uneven(rings);
+    std::vector<Candidate> candidates = candidates_for(bases, least_smoothing, most_smoothing, rigid, uneven);
+    weigh(candidates, rings, grid.window, uneven);
+    const Candidate& best = *std::ranges::min_element(candidates, {}, &Candidate::cost);
+    return prefilters_of(bases[best.base].prefilters, best.weighting);
+  };
+
+  const bool rigid =
+      found.aligned && (static_layer || (areas.gradient == Gradient{} && !is_strained(patches, grounds)));
+  Prefilters best = choose(rigid);
+  // A wide blur is chosen where the images share no fine detail. Waves and eddies hide that detail as noise
+  // does, and may yet leave all the patches at about one offset.
+  if (rigid && !static_layer && best.smoothing > std::max(least_smoothing, 1)) {
+    if (const Index deformed = drop_deformed(patches, plain, grounds); deformed > 0)
+      best = choose(2 * deformed < matched);
+  }
+  if (open.prefilters) found.matching.prefilters = best;
   found.matching.with.stripes =
-      best.weighting.destripe && !found.matching.prefilters.has(Prefilter::destripe);
+      best.has(Prefilter::destripe) && !found.matching.prefilters.has(Prefilter::destripe);
   return found;
 }
 

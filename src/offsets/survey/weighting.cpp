@@ -80,7 +80,9 @@ Rings aligned_rings(const Spectra& spectra, const Layer& ground, std::optional<d
 
 Rings unaligned_rings(const Spectra& spectra) {
   // At most this share of a ring's power is noise, since texture may itself be white.
-  constexpr float kMostNoise = 0.9F;
+  constexpr float kMostNoise = 0.99F;
+  // By chance, a ring of noise alone has up to about this many times the power that the corners show.
+  constexpr float kChanceExcess = 1.3F;
 
   Rings rings{.slope_power = spectra.slope_power};
   Ring corners;
@@ -97,8 +99,8 @@ Rings unaligned_rings(const Spectra& spectra) {
   for (auto& half : rings.rings) {
     for (Ring& ring : half) {
       if (!(ring.reference > 0)) continue;
-      const float signal =
-          1 - lesser(corners.reference / corners.bins * ring.bins / ring.reference, kMostNoise);
+      const float noise = kChanceExcess * corners.reference / corners.bins * ring.bins;
+      const float signal = 1 - lesser(noise / ring.reference, kMostNoise);
       ring.shared = signal * ring.reference;
       ring.curvature = signal * ring.curvature;
       ring.pull = (1 - signal * signal) * ring.reference * ring.reference / (2 * ring.bins);

@@ -284,6 +284,24 @@ TEST_P(OffsetsDefaults, ErrorBarsAllowForCurvedMotion) {
   EXPECT_NEAR(errors(run(moving<float>(texture({500, 500}, 0.999), waves)).field, waves).honesty, 1, 0.4);
 }
 
+TEST_P(OffsetsDefaults, WavesAreNotSmoothedAsIfTheyWereNoise) {
+  // The waves repeat about as the survey's patches do, so all of those have one offset.
+  const Motion waves = [](Point p) { return Offset{2 * std::sin(p.col / 19), 2 * std::cos(p.row / 17)}; };
+  Pair<float> pair = moving<float>(texture(kSize, 0.999), waves);
+  OffsetsOptions options;
+  options.window = {32, 32};
+  options.step = {16, 16};
+  EXPECT_THAT(expect_right(pair, waves, 0.03, options).choices.prefilters, Not(Contains(Prefilter::smooth)));
+
+  unsigned seed = 0;
+  for (Image<float>* image : {&pair.reference, &pair.secondary}) {
+    image->edit(image->all(), [grain = noise(++seed)](float& pixel, Index row, Index col) {
+      pixel += 0.5F * grain(row, col);
+    });
+  }
+  EXPECT_THAT(run(pair, options).summary.choices.prefilters, Contains(Prefilter::smooth));
+}
+
 TEST_P(OffsetsDefaults, GrowthFollowsMotionOutOfTheSearchButNotOutOfOneThatWasSet) {
   // At the right the shear is too strong for any rigid window.
   const Motion motion = [](Point p) { return Offset{2.6e-4 * p.col * p.col, 1.3}; };
