@@ -9,6 +9,14 @@
 
 namespace subpix {
 
+/// Whether a window's gradient was fitted to its pixels. Others are rigid, or keep the gradient that they
+/// were given.
+[[nodiscard]] inline bool has_own_gradient(const Match& match) {
+  const Gradient& variance = match.gradient_variance;
+  return variance.down_per_row > 0 && variance.down_per_col > 0 && variance.across_per_row > 0 &&
+         variance.across_per_col > 0;
+}
+
 /// A measured window, as one side of a seam.
 struct Facet {
   const Match* match = nullptr;

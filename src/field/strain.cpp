@@ -207,11 +207,6 @@ class Stencil {
   std::vector<Member> members_;
 };
 
-bool has_own_gradient(const Match& match) {
-  return std::ranges::all_of(elements_of(match.gradient_variance),
-                             [](double variance) { return variance > 0; });
-}
-
 /// What the seams around a window say of motion that is too fine for windows to follow.
 struct Roughness {
   Four gaps{};           ///< The squared gaps, over the squared half side along each element's slope.

@@ -11,11 +11,6 @@
 namespace subpix::offsets {
 namespace {
 
-/// Whether a window's gradient was fitted to its pixels.
-bool has_own_gradient(const Estimate& estimate) {
-  return estimate.outcome.match.gradient_variance.down_per_row > 0;
-}
-
 /// How far the curvature down, and that across, each move a window's mean from its centre's offset.
 std::array<dsp::Vector, 2> excess_by_axis(const Estimates& estimates, Pixel place) {
   const Estimate& own = estimates.at(place);
@@ -30,7 +25,8 @@ std::array<dsp::Vector, 2> excess_by_axis(const Estimates& estimates, Pixel plac
         static_cast<float>(across == 1 ? window.cols : window.rows) / longer(estimates.distance(place, next));
     // A bent neighbour gives its centre's offset, and this window its mean, which hides most of the curve.
     const bool by_gradients = !own.one_sided && (before->outcome.bent || after->outcome.bent) &&
-                              has_own_gradient(*before) && has_own_gradient(*after);
+                              has_own_gradient(before->outcome.match) &&
+                              has_own_gradient(after->outcome.match);
     const dsp::Vector half = 0.5F * estimates.distance(place, next);
     const dsp::Vector second = by_gradients ? change_over(after->outcome.match.gradient, half) -
                                                   change_over(before->outcome.match.gradient, half)
@@ -55,7 +51,7 @@ dsp::Vector error_of_carrying(const Estimates& estimates, Pixel place) {
                                        centroid.across * static_cast<float>(window.cols)};
   const dsp::Vector error =
       change_over(gradient_around(estimates, place), away) - change_over(own.outcome.match.gradient, away);
-  if (!has_own_gradient(own)) return error;
+  if (!has_own_gradient(own.outcome.match)) return error;
   // Neighbours that lie over half a window away blur the gradient by the square of their distance.
   const dsp::Vector apart = estimates.distance(place, estimates.neighbour(place, 1, 1));
   return lesser(static_cast<float>(window.area()) / (4 * apart.down * apart.across), 1.0F) * error;
@@ -63,7 +59,7 @@ dsp::Vector error_of_carrying(const Estimates& estimates, Pixel place) {
 
 /// Whether a window's pixels decided its shape. Others are rigid, or keep the gradient that they were given.
 bool is_shaped(const Estimate* estimate) {
-  return estimate != nullptr && (estimate->outcome.bent || has_own_gradient(*estimate));
+  return estimate != nullptr && (estimate->outcome.bent || has_own_gradient(estimate->outcome.match));
 }
 
 /// The variances, down and across, that a window's shape leaves out, as judged from its seams. The factors

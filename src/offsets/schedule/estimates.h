@@ -28,8 +28,8 @@ struct Estimate {
   bool grown = false;      ///< It was lost, and then found from a neighbour.
   bool sound = false;      ///< It is measured, and has the support of others; see support.h.
   bool one_sided = false;  ///< It was fitted on one side of a step; see steps.h.
-  bool unconfirmed =
-      false;            ///< It is near a step, and nothing has shown that its offset holds at its centre.
+  /// It is in doubt, and nothing has shown that its offset holds at its centre.
+  bool unconfirmed = false;
   bool proved = false;  ///< A probe has proved its offset, so it needs no support; see probes.h.
   /// The area of the grid's window over that of the window that measured it, but at most 1.
   float overlap = 1;

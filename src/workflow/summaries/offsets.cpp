@@ -37,7 +37,8 @@ constexpr std::array<Failure, kStatusCount - 1> kFailures = {{
     {Status::edge, "the best match is at the limit of the search", 0.1,
      "Many peaks lie at the edge: widen `search`, or centre it with `prior`."},
     {Status::ambiguous, "another offset fits about as well, or may hold at its centre", 0.25,
-     "The pattern may repeat: narrow `search` around a `prior`, or try a larger `window`."},
+     "The pattern may repeat: narrow `search` around a `prior`, or try a larger `window`. "
+     "If instead the motion jumps or curves within a window, try a smaller one."},
     {Status::weak, "below `min-peak` or `min-snr`", 0.5,
      "Lower `min-peak` or `min-snr` to keep more windows."},
     {Status::uncertain, "the standard error is above `max-sigma`", 0.02,
