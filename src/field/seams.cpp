@@ -61,9 +61,10 @@ void Seams::add(const Facet& from, const Facet& to) {
     variances_[axis][count_] = variance_on(*to.match, axis);
   }
   ++count_;
+  medians_.reset();
 }
 
-float Seams::unresolved(int axis) const {
+float Seams::unresolved(int axis) {
   // The gaps are far below the curves under motion that the windows resolve, and rival them where the
   // spectrum goes on to finer scales. Those scales also scatter each window's parts, and so show in its
   // variance.
@@ -83,11 +84,14 @@ float Seams::common_share() const {
   return (on(0) + on(1)) / 2;
 }
 
-float Seams::usual_variance(int axis) const {
-  std::array<float, kMost + 1> all{};
-  std::ranges::copy(variances_[axis], all.begin());
-  all[count_] = variance_on(own_, axis);
-  return median(std::span(all).first(count_ + 1));
+const std::array<Seams::Medians, 2>& Seams::medians() {
+  const auto on = [&](int axis) {
+    std::array<float, kMost + 1> all{};
+    std::ranges::copy(variances_[axis], all.begin());
+    all[count_] = variance_on(own_, axis);
+    return Medians{typical(gaps_, axis), median(std::span(all).first(count_ + 1))};
+  };
+  return medians_ ? *medians_ : medians_.emplace(std::array{on(0), on(1)});
 }
 
 float Seams::typical(const Squares& squares, int axis) const {

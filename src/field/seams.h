@@ -4,6 +4,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 
 #include "subpix/field.h"
 
@@ -36,27 +37,35 @@ class Seams {
   void add(const Facet& from, const Facet& to);
 
   /// The mean squared gap, beyond what noise explains.
-  [[nodiscard]] float gap(int axis) const { return typical(gaps_, axis); }
+  [[nodiscard]] float gap(int axis) { return medians()[axis].gap; }
   /// The same, if only the first facet's gradient carries its offset. This includes the motion's curvature.
   [[nodiscard]] float affine_gap(int axis) const { return typical(affine_gaps_, axis); }
   /// A measure, in square pixels, of motion that is too fine for the windows to resolve.
-  [[nodiscard]] float unresolved(int axis) const;
+  [[nodiscard]] float unresolved(int axis);
   /// The share of the squared gaps that all seams have in common. The gaps to opposite neighbours cancel
   /// under cubic motion, which leaves the offset at the centre as it is.
   [[nodiscard]] float common_share() const;
   /// The median of the variances of the window and of the seams' second facets.
-  [[nodiscard]] float usual_variance(int axis) const;
+  [[nodiscard]] float usual_variance(int axis) { return medians()[axis].variance; }
 
  private:
   static constexpr int kMost = 16;
   using Squares = std::array<std::array<float, kMost>, 2>;
 
+  struct Medians {
+    float gap;
+    float variance;
+  };
+
+  /// These are asked for many times, and are found once for each axis.
+  [[nodiscard]] const std::array<Medians, 2>& medians();
   /// A mean that a step on one side of the window does not sway.
   [[nodiscard]] float typical(const Squares& squares, int axis) const;
 
   const Match& own_;
   Size window_;
   int count_ = 0;
+  std::optional<std::array<Medians, 2>> medians_;
   Squares gaps_{};
   Squares affine_gaps_{};
   Squares variances_{};
