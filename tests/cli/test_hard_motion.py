@@ -46,7 +46,8 @@ def test_unmerged_sizes_have_a_file_each_on_the_same_centres():
     fields = [read_field(f"f-{size}.tif") for size in (32, 64, 128)]
     assert {metadata["FIRST_CENTRE"] for _, _, metadata in fields} == {"19.5,19.5"}
     assert [metadata["WINDOW"] for _, _, metadata in fields] == ["32,32", "64,64", "128,128"]
-    sigmas = [np.sqrt(np.nanmedian(bands["var_down"])) for bands, _, _ in fields]
+    # Many of the largest windows overhang the image, and fall back on amplitudes.
+    sigmas = [np.sqrt(np.median(bands["var_down"][bands["coherent"] == 1])) for bands, _, _ in fields]
     assert sigmas == pytest.approx([0.032, 0.016, 0.008], rel=0.25)
     # A file whose first windows overhang the image still serves as a prior.
     assert offsets("--prior", "f-128.tif", "--search", 2)["median"]["down"] == pytest.approx(
