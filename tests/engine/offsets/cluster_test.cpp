@@ -16,6 +16,7 @@ TEST(ClusterRequest, TakesOnlySitesThatLieOnItsGridInOrder) {
   const ImageView image(pixels.data(), kImage);
   const auto sites_in_last_row = [&](const std::vector<Spot>& spots) {
     std::vector<Site> sites;
+    sites.reserve(spots.size());
     for (const Spot spot : spots) sites.push_back({spot});
     Message request;
     request.put(kImage).put(kImage).put(Matching{}).put(Grid{{3, 4}, {0, 0}, {16, 16}, {32, 32}});

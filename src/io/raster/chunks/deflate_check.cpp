@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <memory>
 #include <new>
-#include <string_view>
 #include <vector>
 
 #include <cpl_vsi.h>
@@ -18,10 +17,9 @@ namespace subpix::io {
 namespace {
 
 /// The file behind a name such as "GTIFF_DIR:2:a.tif" or "GTIFF_DIR:off:8:a.tif".
-std::string file_of_page(std::string_view name) {
-  constexpr std::string_view kPrefix = "GTIFF_DIR:";
-  if (!STARTS_WITH_CI(name.data(), kPrefix.data())) return std::string(name);
-  return std::string(name.substr(name.find(':', name.find_first_of("0123456789")) + 1));
+std::string file_of_page(const std::string& name) {
+  if (!STARTS_WITH_CI(name.c_str(), "GTIFF_DIR:")) return name;
+  return name.substr(name.find(':', name.find_first_of("0123456789")) + 1);
 }
 
 /// A TIFF whose fill order is reversed stores no such header, and is not checked.
