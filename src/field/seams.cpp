@@ -5,6 +5,7 @@
 #include <span>
 
 #include "core/median.h"
+#include "core/ranked.h"
 
 namespace subpix {
 namespace {
@@ -100,9 +101,7 @@ float Seams::typical(const Squares& squares, int axis) const {
   std::array<float, kMost> copy = squares[axis];
   const std::span<float> values = std::span(copy).first(count_);
   // A straight step cuts off half of the neighbours at most, so the lower median is on the window's side.
-  const auto middle = values.begin() + (count_ - 1) / 2;
-  std::ranges::nth_element(values, middle);
-  const float most = kMostOverMedian * std::max(*middle, variance_on(own_, axis));
+  const float most = kMostOverMedian * std::max(ranked(values, (count_ - 1) / 2), variance_on(own_, axis));
   float sum = 0;
   for (const float value : values) sum += std::min(value, most);
   return std::max(sum / static_cast<float>(count_), 0.0F);

@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 
+#include "core/median.h"
 #include "offsets/schedule/curvature.h"
 
 namespace subpix::offsets {
@@ -16,13 +17,6 @@ float limited(float before, float after) {
   if (before * after <= 0) return 0;
   return std::copysign(std::min({2 * std::fabs(before), 2 * std::fabs(after), std::fabs(before + after) / 2}),
                        before);
-}
-
-/// The median of the first one, two or three values. Every window takes eight of these, so nothing is sorted.
-float median_of_few(const std::array<float, 3>& values, std::size_t count) {
-  const auto [first, second, third] = values;
-  if (count < 3) return count == 1 ? first : (first + second) / 2;
-  return clamped(third, lesser(first, second), greater(first, second));
 }
 
 /// The change of both offsets along one axis, from neighbours that are about half a window apart.
@@ -44,7 +38,7 @@ dsp::Vector slope_along(const Estimates& estimates, Pixel place, bool downward) 
     }
     if (count == 0) return {};
     return 1 / longer(estimates.distance(neighbour(from, 0), neighbour(to, 0))) *
-           dsp::Vector{median_of_few(down, count), median_of_few(across, count)};
+           dsp::Vector{median(std::span(down).first(count)), median(std::span(across).first(count))};
   };
 
   // A hole is bridged over this many neighbours to either side. Holes are often the shear margin itself.
